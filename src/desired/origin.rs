@@ -1,0 +1,87 @@
+//! Which fields of the resource each part of a desired object comes from.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::object::{Json, Path, Segment};
+
+/// A tree beside the desired object. It also has the parts that were left out, since a field decided that too.
+#[derive(Clone, Debug, Default)]
+pub struct Origin {
+    pub line: u64,
+    /// The expression that gave this value and all below it.
+    pub expression: Option<Arc<str>>,
+    pub inputs: Vec<Path>,
+    /// The inputs of this map's `$when`.
+    pub condition: Vec<Path>,
+    pub omitted: bool,
+    pub fields: BTreeMap<String, Origin>,
+    /// Each item's scalar fields, by which a keyed path finds it.
+    pub items: Vec<(Value, Origin)>,
+}
+
+impl Origin {
+    fn child(&self, segment: &Segment) -> Option<&Self> {
+        let found = match segment {
+            Segment::Field(name) => return self.fields.get(name),
+            Segment::Index(index) => self.items.iter().filter(|(_, origin)| !origin.omitted).nth(*index),
+            Segment::Keyed(keys) => {
+                // A key that the item lacks is left to its default.
+                let matches = |item: &Value| {
+                    let given: Vec<bool> =
+                        keys.iter().filter_map(|(key, value)| Some(item.get(key)?.plain() == *value)).collect();
+                    !given.is_empty() && !given.contains(&false)
+                };
+                self.items.iter().filter(|(item, _)| matches(item)).min_by_key(|(_, origin)| origin.omitted)
+            }
+            Segment::Any => None,
+        };
+        found.map(|(_, origin)| origin)
+    }
+
+    /// The deepest node on the way to `path`, and whether that node decides what is at `path`.
+    pub fn nearest(&self, path: &Path) -> (&Self, bool) {
+        let mut node = self;
+        for segment in &path.0 {
+            match node.child(segment).filter(|_| !node.omitted) {
+                Some(child) => node = child,
+                None => return (node, node.omitted || node.expression.is_some()),
+            }
+        }
+        (node, true)
+    }
+
+    /// The fields that decide the value at `path`, or its absence.
+    pub fn inputs_at(&self, path: &Path) -> Vec<Path> {
+        let mut inputs = BTreeSet::new();
+        let mut paths = vec![path.clone()];
+        if path.is_under("data") && self.fields.contains_key("stringData") {
+            paths.push(Path([&[Segment::Field("stringData".into())], &path.0[1..]].concat()));
+        }
+        for (node, _) in paths.iter().map(|path| self.nearest(path)).filter(|(_, decides)| *decides) {
+            node.collect(&mut inputs);
+        }
+        inputs
+            .iter()
+            .filter(|input| !inputs.iter().any(|other| other != *input && input.starts_with(other)))
+            .cloned()
+            .collect()
+    }
+
+    fn collect(&self, inputs: &mut BTreeSet<Path>) {
+        inputs.extend(self.inputs.iter().chain(&self.condition).cloned());
+        if !self.omitted {
+            self.fields
+                .values()
+                .chain(self.items.iter().map(|(_, origin)| origin))
+                .for_each(|inner| inner.collect(inputs));
+        }
+    }
+}
+
+/// Whether an input is one that never changes, and so explains no drift.
+pub fn is_identity(input: &Path) -> bool {
+    ["metadata.name", "metadata.namespace", "metadata.uid"].iter().any(|field| input.is_under(field))
+}

@@ -1,0 +1,238 @@
+//! The profile format.
+
+use anyhow::{Result, ensure};
+
+use super::reader::Reader;
+use super::template::Template;
+use super::{Binding, ChildTemplate, Hold, Profile, Read};
+use crate::desired::expression::is_reserved;
+use crate::desired::ignore::Rule;
+use crate::desired::{Action, FieldPolicy, Ownership, Policy};
+use crate::files::located::{self, Content, Node};
+use crate::files::read::Text;
+use crate::object::time::parse_duration;
+use crate::object::{Path, text};
+use crate::schema::builtin;
+use crate::schema::check::{self, Fault};
+
+const API_VERSION: &str = "kubectl-drift/v1";
+const PROFILE_KEYS: &str = "apiVersion kind name description for manager exact wait fits let read hold ignore children";
+const CHILD_KEYS: &str = "template when forEach partial selector owner hold repair warning";
+const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
+const ACTIONS: &[(&str, Action)] = &[("write", Action::Write), ("never", Action::Never)];
+const MAX_BINDINGS: usize = 200;
+
+/// Every profile in a file.
+pub fn profiles(file: &Text) -> Result<Vec<Profile>> {
+    let documents = located::documents(file)?;
+    ensure!(!documents.is_empty(), "{} holds no profile", file.name);
+    documents.iter().map(|node| profile(file, node)).collect()
+}
+
+fn profile(file: &Text, node: &Node) -> Result<Profile> {
+    let mut variables: std::collections::HashMap<_, _> =
+        ["metadata", "spec", "status"].map(|name| (name.to_owned(), None)).into();
+    variables.insert("schema".into(), Some(Vec::new()));
+    let mut reader = Reader { file: &file.name, variables };
+    reader.choice(node, "kind", &[("Profile", ())])?;
+    reader.choice(node, "apiVersion", &[(API_VERSION, ())])?;
+    reader.keys(node, "a profile", PROFILE_KEYS)?;
+    for key in ["apiVersion", "kind"] {
+        reader.required(node, "a profile", key)?;
+    }
+    let subject = reader.required(node, "a profile", "for")?;
+    reader.keys(subject, "for", "group kind")?;
+    let bindings = bindings(&mut reader, node)?;
+    let policy = Policy {
+        exact: reader.flag(node, "exact")?.unwrap_or(true),
+        manager: reader.string(node, "manager")?,
+        ..Policy::default()
+    };
+    let children: Vec<_> =
+        reader.list(node, "children")?.iter().map(|node| child(&mut reader, node, &policy)).collect::<Result<_>>()?;
+    let shaping = children.iter().flat_map(|child| {
+        [Some(&child.template), child.when.as_ref(), child.for_each.as_ref(), child.selector.as_ref()]
+    });
+    let mut inputs: Vec<Path> = shaping.flatten().flat_map(Template::inputs).collect();
+    inputs.sort();
+    inputs.dedup();
+    Ok(Profile {
+        name: reader.required_string(node, "a profile", "name")?,
+        description: reader.string(node, "description")?.unwrap_or_default(),
+        group: reader.required_string(subject, "for", "group")?,
+        kind: reader.required_string(subject, "for", "kind")?,
+        source: file.name.clone(),
+        line: node.line,
+        is_builtin: false,
+        text: file.text.clone(),
+        wait: reader.parsed(node, "wait", parse_duration)?,
+        fits: reader
+            .list(node, "fits")?
+            .iter()
+            .map(|node| reader.condition(node, "each item of fits"))
+            .collect::<Result<_>>()?,
+        holds: holds(&reader, node)?,
+        ignore: reader.list(node, "ignore")?.iter().map(|node| rule(&reader, node)).collect::<Result<_>>()?,
+        bindings,
+        children,
+        inputs,
+    })
+}
+
+/// `let` and `read`, in the order of the file. Each may use those above it, so there can be no cycle.
+fn bindings(reader: &mut Reader, profile: &Node) -> Result<Vec<(String, Binding)>> {
+    let mut bindings = Vec::new();
+    for section in reader
+        .pairs(profile, "a profile")?
+        .iter()
+        .filter(|pair| (pair.key == "let" || pair.key == "read") && !pair.value.is_null())
+    {
+        for pair in reader.pairs(&section.value, &section.key)? {
+            let name = &pair.key;
+            let is_identifier = name.starts_with(|c: char| c.is_ascii_alphabetic())
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            if !is_identifier
+                || is_reserved(name)
+                || reader.variables.contains_key(name)
+                || ["item", "index", "live", "namespace"].contains(&name.as_str())
+            {
+                return Err(reader.error(
+                    pair.line,
+                    format!("{name:?} cannot name a variable: it is taken, or not made of letters, digits and _"),
+                ));
+            }
+            if bindings.len() == MAX_BINDINGS {
+                return Err(reader.error(pair.line, format!("more than the limit of {MAX_BINDINGS} variables")));
+            }
+            let (binding, inputs) = if section.key == "let" {
+                let template = reader.template(&pair.value)?;
+                let inputs = template.inputs();
+                (Binding::Let(template), inputs)
+            } else {
+                (Binding::Read(Box::new(read(reader, &pair.value)?)), vec![Path::dotted("read").field(name)])
+            };
+            reader.variables.insert(name.clone(), Some(inputs));
+            bindings.push((name.clone(), binding));
+        }
+    }
+    Ok(bindings)
+}
+
+fn read(reader: &Reader, node: &Node) -> Result<Read> {
+    reader.keys(node, "a read", "apiVersion kind namespace name selector")?;
+    Ok(Read {
+        api_version: reader.required_string(node, "a read", "apiVersion")?,
+        kind: reader.required_string(node, "a read", "kind")?,
+        namespace: reader.optional_template(node, "namespace")?,
+        name: reader.optional_template(node, "name")?,
+        selector: reader.optional_template(node, "selector")?,
+    })
+}
+
+fn holds(reader: &Reader, parent: &Node) -> Result<Vec<Hold>> {
+    let hold = |node: &Node| {
+        reader.keys(node, "a hold", "when reason")?;
+        let when = reader.condition(reader.required(node, "a hold", "when")?, "when")?;
+        Ok(Hold { when, reason: reader.template(reader.required(node, "a hold", "reason")?)? })
+    };
+    reader.list(parent, "hold")?.iter().map(hold).collect()
+}
+
+fn rule(reader: &Reader, node: &Node) -> Result<(Rule, Option<Template>)> {
+    reader.keys(node, "an ignore rule", "kind namespace name path reason until")?;
+    if node.get("kind").is_none() {
+        reader.required(node, "an ignore rule with no kind", "path")?;
+    }
+    let rule = Rule {
+        kind: reader.string(node, "kind")?,
+        namespace: reader.string(node, "namespace")?,
+        name: None,
+        path: reader.parsed(node, "path", str::parse)?.unwrap_or_default(),
+        reason: reader.required_string(node, "an ignore rule", "reason")?,
+        until: reader.parsed(node, "until", |date| {
+            date.parse().map_err(|_| format!("{date:?} is not a date such as 2030-01-31"))
+        })?,
+    };
+    Ok((rule, reader.optional_template(node, "name")?))
+}
+
+fn child(reader: &mut Reader, node: &Node, inherited: &Policy) -> Result<ChildTemplate> {
+    reader.keys(node, "a child", CHILD_KEYS)?;
+    let for_each = reader.optional_template(node, "forEach")?;
+    if let Some(list) = &for_each {
+        reader.variables.extend(["item", "index"].map(|name| (name.to_owned(), Some(list.inputs()))));
+    }
+    let selector = reader.optional_template(node, "selector")?;
+    let owners = [("controller", Ownership::Controller), ("shared", Ownership::Shared), ("none", Ownership::None)];
+    let mut policy = Policy {
+        partial: reader.flag(node, "partial")?.unwrap_or(false) || selector.is_some(),
+        owner: reader.choice(node, "owner", &owners)?.unwrap_or_default(),
+        ..inherited.clone()
+    };
+    repair(reader, node, &mut policy)?;
+    let template = object_template(reader, reader.required(node, "a child", "template")?, selector.is_none())?;
+    let when = node.get("when").map(|when| reader.condition(when, "when")).transpose()?;
+    let warning = reader.optional_template(node, "warning")?;
+    reader.variables.insert("live".into(), Some(Vec::new()));
+    let holds = holds(reader, node)?;
+    reader.variables.retain(|name, _| !["item", "index", "live"].contains(&name.as_str()));
+    Ok(ChildTemplate { template, when, for_each, selector, holds, warning, policy })
+}
+
+fn repair(reader: &Reader, child: &Node, policy: &mut Policy) -> Result<()> {
+    let Some(node) = child.get("repair") else { return Ok(()) };
+    if !matches!(node.content, Content::Map(_)) {
+        policy.on_missing = reader.choice(child, "repair", ACTIONS)?;
+        policy.on_changed = policy.on_missing.unwrap_or_default();
+        return Ok(());
+    }
+    reader.keys(node, "repair", REPAIR_KEYS)?;
+    policy.on_missing = reader.choice(node, "missing", ACTIONS)?;
+    policy.on_changed = reader.choice(node, "changed", ACTIONS)?.unwrap_or_default();
+    policy.keep_running = reader.flag(node, "keepRunning")?.unwrap_or(false);
+    policy.restart_pods = reader.flag(node, "restartPods")?.unwrap_or(false);
+    for field in reader.list(node, "fields")? {
+        reader.keys(field, "a field's repair", "path repair reason")?;
+        let (Some(path), Some(action)) =
+            (reader.parsed(field, "path", str::parse)?, reader.choice(field, "repair", ACTIONS)?)
+        else {
+            return Err(reader.error(field.line, "a field's repair needs path and repair"));
+        };
+        policy.fields.push(FieldPolicy { path, action, reason: reader.string(field, "reason")? });
+    }
+    Ok(())
+}
+
+fn object_template(reader: &Reader, node: &Node, needs_name: bool) -> Result<Template> {
+    for pair in reader.pairs(node, "template")? {
+        if let Some(near) = text::nearest(&pair.key, ["apiVersion", "kind", "metadata"])
+            .filter(|near| node.get(near).is_none() && *near != pair.key)
+        {
+            return Err(
+                reader.error(pair.line, format!("unknown key {:?} in a template; did you mean {near:?}?", pair.key))
+            );
+        }
+    }
+    let (api_version, kind) = (
+        reader.required_string(node, "a template", "apiVersion")?,
+        reader.required_string(node, "a template", "kind")?,
+    );
+    let template = reader.template(node)?;
+    let (mut outline, origin) = template.outline();
+    outline
+        .as_object_mut()
+        .into_iter()
+        .for_each(|map| map.retain(|key, _| !["apiVersion", "kind", "status"].contains(&key.as_str())));
+    let faults = builtin::shape(&api_version, &kind).map(|shape| check::faults(shape, &outline)).unwrap_or_default();
+    if let Some((path, fault)) = faults.first() {
+        let problem = match fault {
+            Fault::Misspelt(near) => format!("unknown key {:?} in a {kind}; did you mean {near:?}?", path.last_field()),
+            _ => fault.describe(path),
+        };
+        return Err(reader.error(origin.nearest(path).0.line, problem));
+    }
+    if needs_name && node.get("metadata").and_then(|metadata| metadata.get("name")).is_none() {
+        return Err(reader.error(node.line, "a template needs metadata.name, unless its child has a selector"));
+    }
+    Ok(template)
+}

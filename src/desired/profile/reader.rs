@@ -1,0 +1,179 @@
+//! Reads the nodes of a profile file, and words what is wrong with them.
+
+use std::collections::HashMap;
+
+use anyhow::{Error, Result, anyhow};
+use serde_json::Value;
+
+use super::template::{Form, Part, Template};
+use crate::desired::expression::Expression;
+use crate::desired::expression::scan::{self, Piece};
+use crate::files::located::{Content, Node, Pair};
+use crate::object::{Path, text};
+
+/// Keeps a map only under a condition.
+const WHEN: &str = "$when";
+
+pub struct Reader<'a> {
+    pub file: &'a str,
+    /// The variables in scope, each with the resource's fields that it depends on. `None` is a part of the resource.
+    pub variables: HashMap<String, Option<Vec<Path>>>,
+}
+
+/// An expression on one line, cut if it is long.
+pub fn excerpt(expression: &str) -> String {
+    let flat = expression.split_whitespace().collect::<Vec<_>>().join(" ");
+    match flat.char_indices().nth(160) {
+        Some((end, _)) => format!("{}...", &flat[..end]),
+        None => flat,
+    }
+}
+
+impl Reader<'_> {
+    pub fn error(&self, line: u64, problem: impl std::fmt::Display) -> Error {
+        anyhow!("{}:{line}: {problem}", self.file)
+    }
+
+    pub fn pairs<'n>(&self, node: &'n Node, what: &str) -> Result<&'n [Pair]> {
+        match &node.content {
+            Content::Map(pairs) => Ok(pairs),
+            _ => Err(self.error(node.line, format!("{what} must be a map"))),
+        }
+    }
+
+    /// Checks that `node` is a map with no keys but these, which are separated by spaces.
+    pub fn keys(&self, node: &Node, what: &str, known: &str) -> Result<()> {
+        match self.pairs(node, what)?.iter().find(|pair| !known.split_whitespace().any(|key| key == pair.key)) {
+            Some(pair) => {
+                Err(self.error(pair.line, format!("unknown key {:?} in {what}{}", pair.key, choices(&pair.key, known))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn required<'n>(&self, node: &'n Node, what: &str, key: &str) -> Result<&'n Node> {
+        node.get(key).ok_or_else(|| self.error(node.line, format!("{what} needs {key}")))
+    }
+
+    pub fn list<'n>(&self, node: &'n Node, key: &str) -> Result<&'n [Node]> {
+        match node.get(key) {
+            Some(Node { content: Content::List(items), .. }) => Ok(items),
+            Some(other) => Err(self.error(other.line, format!("{key} must be a list"))),
+            None => Ok(&[]),
+        }
+    }
+
+    /// A string with no expression in it, converted by `parse`.
+    pub fn parsed<T>(&self, node: &Node, key: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<Option<T>> {
+        let Some(node) = node.get(key) else { return Ok(None) };
+        let literal = node.as_str().filter(|text| !text.contains("${"));
+        let literal = literal.ok_or_else(|| self.error(node.line, format!("{key} must be a literal string")))?;
+        parse(literal).map(Some).map_err(|problem| self.error(node.line, format!("{key}: {problem}")))
+    }
+
+    pub fn string(&self, node: &Node, key: &str) -> Result<Option<String>> {
+        self.parsed(node, key, |text| Ok(text.to_owned()))
+    }
+
+    pub fn required_string(&self, node: &Node, what: &str, key: &str) -> Result<String> {
+        self.string(node, key)?.ok_or_else(|| self.error(node.line, format!("{what} needs {key}")))
+    }
+
+    pub fn choice<T: Copy>(&self, node: &Node, key: &str, options: &[(&str, T)]) -> Result<Option<T>> {
+        self.parsed(node, key, |word| {
+            let names = options.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(" ");
+            let chosen = options.iter().find(|(name, _)| *name == word);
+            chosen.map(|(_, value)| *value).ok_or_else(|| format!("unknown value {word:?}{}", choices(word, &names)))
+        })
+    }
+
+    pub fn flag(&self, node: &Node, key: &str) -> Result<Option<bool>> {
+        match node.get(key) {
+            Some(Node { content: Content::Scalar(Value::Bool(flag)), .. }) => Ok(Some(*flag)),
+            Some(other) => Err(self.error(other.line, format!("{key} must be true or false"))),
+            None => Ok(None),
+        }
+    }
+
+    pub fn optional_template(&self, node: &Node, key: &str) -> Result<Option<Template>> {
+        node.get(key).map(|node| self.template(node)).transpose()
+    }
+
+    /// A lone expression, or true or false.
+    pub fn condition(&self, node: &Node, key: &str) -> Result<Template> {
+        let template = self.template(node)?;
+        if template.lone().is_none() && !matches!(template.form, Form::Literal(Value::Bool(_))) {
+            return Err(self.error(node.line, format!("{key} must be one expression, as in \"${{spec.enabled}}\"")));
+        }
+        Ok(template)
+    }
+
+    pub fn template(&self, node: &Node) -> Result<Template> {
+        let form = match &node.content {
+            Content::Scalar(Value::String(text)) => return self.text(node.line, text),
+            Content::Scalar(value) => Form::Literal(value.clone()),
+            Content::List(items) => Form::List(items.iter().map(|item| self.template(item)).collect::<Result<_>>()?),
+            Content::Map(pairs) => {
+                if let Some(slip) = pairs.iter().find(|pair| {
+                    pair.key != WHEN && pair.key.starts_with('$') && text::nearest(&pair.key, [WHEN]).is_some()
+                }) {
+                    return Err(self.error(slip.line, format!("unknown key {:?}; did you mean {WHEN:?}?", slip.key)));
+                }
+                let when = node.get(WHEN).map(|when| self.condition(when, WHEN).map(Box::new)).transpose()?;
+                let pairs = pairs.iter().filter(|pair| pair.key != WHEN);
+                let pairs = pairs.map(|pair| Ok((self.text(pair.line, &pair.key)?, self.template(&pair.value)?)));
+                Form::Map { when, pairs: pairs.collect::<Result<_>>()? }
+            }
+        };
+        Ok(Template { line: node.line, form })
+    }
+
+    fn text(&self, line: u64, source: &str) -> Result<Template> {
+        let fail = |problem: String| self.error(line, format!("{}: {problem}", excerpt(source)));
+        // A block scalar ends in a newline, which must not turn a lone expression into text.
+        let pieces = match scan::split(source.trim_end_matches('\n')) {
+            Ok(pieces) if matches!(pieces.as_slice(), [Piece::Expression(_)]) => pieces,
+            _ => scan::split(source).map_err(fail)?,
+        };
+        let (mut parts, mut inputs) = (Vec::new(), Vec::new());
+        for piece in pieces {
+            parts.push(match piece {
+                Piece::Text(text) => Part::Text(text),
+                Piece::Expression(source) => {
+                    let expression = Expression::compile(source).map_err(fail)?;
+                    for (reference, name) in expression.references.iter().zip(expression.variables()) {
+                        match self.variables.get(&name) {
+                            Some(Some(indirect)) => inputs.extend(indirect.iter().cloned()),
+                            Some(None) => inputs.push(reference.clone()),
+                            None => return Err(fail(self.unknown_variable(&name))),
+                        }
+                    }
+                    Part::Expression(expression)
+                }
+            });
+        }
+        inputs.sort();
+        inputs.dedup();
+        let form = match parts.as_slice() {
+            [] => Form::Literal("".into()),
+            [Part::Text(text)] => Form::Literal(text.as_str().into()),
+            _ => Form::Text { source: source.into(), parts, inputs },
+        };
+        Ok(Template { line, form })
+    }
+
+    fn unknown_variable(&self, name: &str) -> String {
+        let advice = match text::suggestion(name, self.variables.keys().map(String::as_str)) {
+            near if near.is_empty() => "; define it above under let, or write $${ for a literal ${".into(),
+            near => near,
+        };
+        format!("unknown variable {name}{advice}")
+    }
+}
+
+fn choices(word: &str, known: &str) -> String {
+    match text::suggestion(word, known.split_whitespace()) {
+        near if near.is_empty() => format!("; expected {}", known.split_whitespace().collect::<Vec<_>>().join(", ")),
+        near => near,
+    }
+}

@@ -1,0 +1,182 @@
+//! Applies a profile to a resource.
+
+use serde_json::{Value, json};
+
+use super::scope::{Scope, Stop};
+use super::{ChildTemplate, Hold, Profile};
+use crate::desired::ignore::Rule;
+use crate::desired::{Child, Desired, Unchecked};
+use crate::object::edit::set;
+use crate::object::id::is_valid_name;
+use crate::object::store::{Lookup, Store};
+use crate::object::{Id, Json, Path};
+
+const MAX_REPEATS: usize = 10_000;
+
+impl Profile {
+    /// Adds what this profile wants for `resource`. A child that an earlier source knows stays as that one gave it.
+    pub fn render(&self, resource: &Value, store: &Store, desired: &mut Desired) {
+        let mut scope = Scope::new(self, resource, store);
+        if let Err(stop) = self.render_in(&mut scope, desired) {
+            record(stop, desired);
+        }
+        desired.masker.absorb(&scope.masker);
+    }
+
+    fn render_in(&self, scope: &mut Scope, desired: &mut Desired) -> Result<(), Stop> {
+        for condition in &self.fits {
+            if !scope.condition(condition)? {
+                return Ok(());
+            }
+        }
+        desired.profiles.push(self.name.clone());
+        desired.wait = desired.wait.max(self.wait);
+        desired.inputs.extend(self.inputs.iter().cloned());
+        // A profile that cannot say whether it holds the resource, or what it ignores, must not let another repair it.
+        let guard = self.guards(scope, desired).inspect_err(|_| desired.is_undecided = true);
+        if guard? {
+            return Ok(());
+        }
+        let earlier = desired.children.len();
+        for template in &self.children {
+            match template.render(scope) {
+                Ok(children) => {
+                    for child in children {
+                        match desired.children.iter().position(|known| known.id == child.id) {
+                            Some(index) if index < earlier => {}
+                            Some(_) => record(
+                                scope.mistake(&template.template, &format!("it describes {} twice", child.id)),
+                                desired,
+                            ),
+                            None => desired.children.push(child),
+                        }
+                    }
+                }
+                Err(stop) => record(stop, desired),
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the ignore rules and the hold, and says whether there is one.
+    fn guards(&self, scope: &mut Scope, desired: &mut Desired) -> Result<bool, Stop> {
+        if let Some(reason) = first_hold(scope, &self.holds, true)? {
+            desired.holds.push(reason);
+            return Ok(true);
+        }
+        for (rule, name) in &self.ignore {
+            let name = name.as_ref().map(|name| scope.text(Some(name))).transpose()?.map(Option::unwrap_or_default);
+            desired.ignore.push(Rule { name, ..rule.clone() });
+        }
+        Ok(false)
+    }
+}
+
+fn record(stop: Stop, desired: &mut Desired) {
+    match stop {
+        Stop::Mistake(message) => desired.errors.push(message),
+        Stop::Unknown(unchecked) => desired.unchecked.push(unchecked),
+    }
+}
+
+/// A hold that looks at the live child cannot apply to one that is missing.
+fn first_hold(scope: &mut Scope, holds: &[Hold], has_live: bool) -> Result<Option<String>, Stop> {
+    for hold in holds.iter().filter(|hold| has_live || !(hold.when.uses("live") || hold.reason.uses("live"))) {
+        if scope.condition(&hold.when)? {
+            let reason = scope.text(Some(&hold.reason))?.unwrap_or_else(|| "its profile holds it".into());
+            return Ok(Some(scope.masker.message(reason.trim())));
+        }
+    }
+    Ok(None)
+}
+
+impl ChildTemplate {
+    fn render(&self, scope: &mut Scope) -> Result<Vec<Child>, Stop> {
+        let Some(for_each) = &self.for_each else { return self.render_one(scope) };
+        let list = scope.value(for_each)?.unwrap_or_else(|| json!([]));
+        if !list.is_array() || list.items().len() > MAX_REPEATS {
+            return Err(scope.mistake(for_each, &format!("forEach needs a list of at most {MAX_REPEATS} items")));
+        }
+        let mut children = Vec::new();
+        for (index, item) in list.items().iter().enumerate() {
+            scope.set("item", item);
+            scope.set("index", &json!(index));
+            children.extend(self.render_one(scope)?);
+        }
+        Ok(children)
+    }
+
+    fn render_one(&self, scope: &mut Scope) -> Result<Vec<Child>, Stop> {
+        if !self.when.as_ref().map_or(Ok(true), |when| scope.condition(when))? {
+            return Ok(Vec::new());
+        }
+        let (Some(mut object), origin) = self.template.render(scope)? else { return Ok(Vec::new()) };
+        scope.masker.learn(&object);
+        let mut id = Id::of(&object);
+        id.namespace = scope.namespace_for(&id.api_version, &id.kind, &id.namespace);
+        if !id.namespace.is_empty() {
+            set(&mut object, &Path::dotted("metadata.namespace").0, id.namespace.as_str().into());
+        }
+        let mut child = Child {
+            id,
+            object,
+            origin,
+            source: scope.profile.source.clone(),
+            unmatched: None,
+            policy: self.policy.clone(),
+            hold: None,
+            warning: scope.text(self.warning.as_ref())?.map(|warning| scope.masker.message(warning.trim())),
+        };
+        let is_namespaced =
+            scope.store.catalog.find(&child.id.api_version, &child.id.kind).is_some_and(|kind| kind.namespaced);
+        let invalid = |field: &str| {
+            let (path, resource) = (Path::dotted(field), Id::of(scope.resource));
+            Stop::Mistake(child.mistake(&path, &resource, &format!("{field} is absent, or not a valid name")))
+        };
+        if (is_namespaced || !child.id.namespace.is_empty()) && !is_valid_name(&child.id.namespace) {
+            return Err(invalid("metadata.namespace"));
+        }
+        let mut ids = vec![child.id.clone()];
+        if let Some(selector) = &self.selector {
+            let selector = scope.selector(selector)?;
+            let Id { api_version, kind, namespace, .. } = &child.id;
+            let unknown = |why| Stop::Unknown(Unchecked { what: format!("each {kind} with {selector}"), why });
+            ids = scope.store.select_ids(api_version, kind, namespace, &selector).map_err(unknown)?;
+            if ids.is_empty() {
+                ids.push(Id { name: selector.to_string(), ..child.id.clone() });
+                child.unmatched = Some(selector);
+            }
+        } else if !is_valid_name(&child.id.name) {
+            return Err(invalid("metadata.name"));
+        }
+        ids.into_iter().map(|id| self.held(scope, Child { id, ..child.clone() })).collect()
+    }
+
+    fn held(&self, scope: &mut Scope, mut child: Child) -> Result<Child, Stop> {
+        let mut has_live = false;
+        if !self.holds.is_empty()
+            && child.unmatched.is_none()
+            && let Lookup::Found(mut live) = scope.store.get(&child.id)
+        {
+            crate::object::meta::take(&mut live["metadata"], "managedFields");
+            scope.set("live", &live);
+            has_live = true;
+        }
+        child.hold = first_hold(scope, &self.holds, has_live)?;
+        Ok(child)
+    }
+}
+
+impl Child {
+    /// A message about the part of the profile that gave the value at `path`.
+    pub fn mistake(&self, path: &Path, resource: &Id, problem: &str) -> String {
+        let node = self.origin.nearest(path).0;
+        super::scope::mistake(
+            &self.source,
+            node.line,
+            node.expression.as_deref().unwrap_or_default(),
+            resource,
+            problem,
+        )
+    }
+}

@@ -1,0 +1,6 @@
+//! YAML and JSON as people save them.
+
+pub mod located;
+pub mod objects;
+pub mod read;
+pub mod syntax;

@@ -1,0 +1,111 @@
+//! Builds a store from saved objects, as `kubectl get -o yaml` or `-o json` prints them.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use super::read::{MIB, Text};
+use super::syntax;
+use crate::object::kinds::{Catalog, Kind, guess_plural};
+use crate::object::meta::take;
+use crate::object::store::Store;
+use crate::object::{Id, Json};
+
+pub const MAX_SIZE: u64 = 256 * MIB;
+
+/// The objects of every file. Of two copies of one object, the one that the server stored later is kept.
+pub fn parse(files: &[Text]) -> Result<BTreeMap<Id, Value>> {
+    let mut objects: BTreeMap<Id, Value> = BTreeMap::new();
+    for file in files {
+        for (number, document) in syntax::documents(file)?.into_iter().enumerate() {
+            let mut found = Vec::new();
+            flatten(document, &mut found).with_context(|| format!("{}, document {}", file.name, number + 1))?;
+            for object in found {
+                let id = Id::of(&object);
+                let version = |object: &Value| object["metadata"]["resourceVersion"].text().parse::<u64>().ok();
+                match objects.get(&id) {
+                    Some(first) if version(first).is_none() && version(&object).is_none() && *first != object => {
+                        bail!("{}: {id} is given twice, with different content", file.name)
+                    }
+                    Some(first) if version(first) > version(&object) => {}
+                    _ => drop(objects.insert(id, object)),
+                }
+            }
+        }
+    }
+    Ok(objects)
+}
+
+fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
+    let (api_version, kind) = (document["apiVersion"].clone(), document["kind"].text().to_owned());
+    let is_list = document.is_array() || (kind.ends_with("List") && document.get("items").is_some());
+    if !is_list {
+        ensure!(document.is_object(), "this is not a Kubernetes object; save objects with kubectl get -o yaml");
+        for (field, value) in [("apiVersion", api_version.text()), ("kind", &kind), ("metadata.name", document.name())]
+        {
+            ensure!(!value.is_empty(), "an object has no {field}, or it is not a string");
+        }
+        ensure!(
+            matches!(document["metadata"]["namespace"], Value::Null | Value::String(_)),
+            "metadata.namespace is not a string"
+        );
+        found.push(document);
+        return Ok(());
+    }
+    let items = match take(&mut document, "items").unwrap_or(document) {
+        Value::Array(items) => items,
+        Value::Null => Vec::new(),
+        _ => bail!("items is not a list"),
+    };
+    for (index, mut item) in items.into_iter().enumerate() {
+        // The server leaves the type out of the items of a PodList.
+        if item.is_object() && item["kind"].is_null() && kind.len() > "List".len() {
+            item["kind"] = kind.trim_end_matches("List").into();
+            item["apiVersion"] = api_version.clone();
+        }
+        flatten(item, found).with_context(|| format!("item {}", index + 1))?;
+    }
+    Ok(())
+}
+
+/// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
+pub fn into_store<'a>(objects: BTreeMap<Id, Value>, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
+    let mut catalog = Catalog { kinds: builtin.cloned().collect(), unavailable: Vec::new() };
+    let crds: Vec<&Value> =
+        objects.iter().filter(|(id, _)| id.is(&["CustomResourceDefinition"])).map(|(_, crd)| &crd["spec"]).collect();
+    let mut schemas = Vec::new();
+    for id in objects.keys() {
+        if catalog.find(&id.api_version, &id.kind).is_some() {
+            continue;
+        }
+        let crd = crds
+            .iter()
+            .copied()
+            .find(|crd| crd["group"] == id.group() && crd["names"]["kind"] == id.kind)
+            .unwrap_or(&Value::Null);
+        let strings = |field: &str| crd["names"][field].items().iter().map(Json::plain).collect::<Vec<_>>();
+        catalog.kinds.push(Kind {
+            api_version: id.api_version.clone(),
+            kind: id.kind.clone(),
+            plural: crd["names"]["plural"].as_str().map_or_else(|| guess_plural(&id.kind), Into::into),
+            aliases: strings("shortNames"),
+            categories: strings("categories"),
+            namespaced: crd["scope"] == "Namespaced" || !id.namespace.is_empty(),
+        });
+        schemas
+            .extend(crate::object::kinds::schema_in(crd, &id.api_version).map(|schema| (id.clone(), schema.clone())));
+    }
+    let mut store = Store::new(Rc::new(catalog));
+    for (id, schema) in schemas {
+        store.insert_schema(&id.api_version, &id.kind, Rc::new(schema));
+    }
+    for (id, object) in objects {
+        store
+            .insert(&id.api_version, &id.kind, serde_json::value::to_raw_value(&object)?)
+            .with_context(|| id.to_string())?;
+    }
+    store.close();
+    Ok(store)
+}

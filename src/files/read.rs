@@ -1,0 +1,99 @@
+//! Finds files and decodes their text.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+
+pub const MIB: u64 = 1 << 20;
+
+pub struct Text {
+    /// What to call it in a message.
+    pub name: String,
+    pub text: String,
+}
+
+/// Reads a file, the YAML and JSON files below a folder, or standard input for `-`. No file may exceed `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> Result<Vec<Text>> {
+    if path == Path::new("-") {
+        return Ok(vec![read_from("standard input".into(), std::io::stdin(), limit)?]);
+    }
+    let mut files = Vec::new();
+    if path.is_dir() {
+        collect(path, &mut files)?;
+        ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
+    } else {
+        files.push(path.to_owned());
+    }
+    files.iter().map(|file| read_file(file, limit)).collect()
+}
+
+pub fn read_file(path: &Path, limit: u64) -> Result<Text> {
+    let name = path.display().to_string();
+    let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
+    check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()), limit)?;
+    read_from(name, file, limit)
+}
+
+fn check_size(name: &str, size: u64, limit: u64) -> Result<()> {
+    ensure!(size <= limit, "{name} is larger than the limit of {} MiB", limit / MIB);
+    Ok(())
+}
+
+fn read_from(name: String, reader: impl Read, limit: u64) -> Result<Text> {
+    let mut bytes = Vec::new();
+    reader.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    check_size(&name, bytes.len() as u64, limit)?;
+    let text = decode(bytes).with_context(|| name.clone())?;
+    Ok(Text { name, text })
+}
+
+/// Hidden entries are skipped, such as a mounted ConfigMap's `..data`, and so are links to folders, which may loop.
+fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+    let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
+    let mut paths: Vec<PathBuf> = entries
+        .with_context(|| format!("cannot read {}", folder.display()))?
+        .iter()
+        .map(|entry| entry.path())
+        .collect();
+    paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
+    paths.sort();
+    for path in paths {
+        let is_wanted = path
+            .extension()
+            .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
+        if path.is_dir() && !path.is_symlink() {
+            collect(&path, files)?;
+        } else if is_wanted && !path.is_dir() {
+            files.push(path);
+        }
+    }
+    Ok(())
+}
+
+/// UTF-8, or UTF-16 as PowerShell's `>` writes it, with or without a byte order mark.
+fn decode(bytes: Vec<u8>) -> Result<String> {
+    let unit: fn([u8; 2]) -> u16 = match bytes.as_slice() {
+        [0x1f, 0x8b, ..] => bail!("this is a gzip archive; unpack it first"),
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
+        _ => {
+            return String::from_utf8(bytes).map(without_marks).map_err(|error| {
+                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+                anyhow::anyhow!(
+                    "line {} is not UTF-8 or UTF-16 text; save the file as UTF-8",
+                    valid.split(|byte| *byte == b'\n').count()
+                )
+            });
+        }
+    };
+    let (pairs, odd) = bytes.as_chunks::<2>();
+    let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty());
+    text.map(without_marks).context("the UTF-16 text is damaged or cut short")
+}
+
+/// Files that were joined with `cat` have a byte order mark wherever one of them began.
+fn without_marks(text: String) -> String {
+    if text.contains('\u{feff}') { text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n") } else { text }
+}

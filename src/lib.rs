@@ -1,0 +1,4 @@
+pub mod desired;
+pub mod files;
+pub mod object;
+pub mod schema;

@@ -1,0 +1,67 @@
+//! What names an object.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Json;
+
+/// Sorts by namespace, then kind, then name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Id {
+    /// Empty for a cluster-scoped object.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    pub kind: String,
+    pub api_version: String,
+    pub name: String,
+}
+
+impl Id {
+    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), kind: kind.into(), api_version: api_version.into(), name: name.into() }
+    }
+
+    pub fn of(object: &Value) -> Self {
+        Self::new(
+            object["apiVersion"].text(),
+            object["kind"].text(),
+            object["metadata"]["namespace"].text(),
+            object.name(),
+        )
+    }
+
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    /// Whether this is one of the built-in kinds listed, as opposed to a custom kind of the same name.
+    pub fn is(&self, kinds: &[&str]) -> bool {
+        kinds.contains(&self.kind.as_str()) && super::kinds::is_builtin_group(self.group())
+    }
+
+    /// `Kind name`, with the namespace only if it is not `namespace`.
+    pub fn within(&self, namespace: &str) -> String {
+        if self.namespace == namespace { format!("{} {}", self.kind, self.name) } else { self.to_string() }
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+pub fn group_of(api_version: &str) -> &str {
+    api_version.split_once('/').map_or("", |(group, _)| group)
+}
+
+/// Whether a name can stand as one segment of a URL, which is the server's own least rule for names.
+pub fn is_valid_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..") && name.len() <= 253 && !name.contains(['/', '%'])
+}

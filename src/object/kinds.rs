@@ -1,0 +1,122 @@
+//! The kinds that a cluster serves or that files hold, and kubectl's rules for naming them.
+
+use serde_json::Value;
+
+use super::id::group_of;
+use super::{Id, Json, text};
+
+/// Groups that are part of Kubernetes. Others that end in `k8s.io`, such as the Gateway API's, are custom.
+const BUILTIN_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication authorization \
+    certificates coordination discovery events flowcontrol.apiserver internal.apiserver metrics custom.metrics \
+    external.metrics networking node rbac.authorization resource scheduling storage storagemigration";
+
+pub fn is_builtin_group(group: &str) -> bool {
+    match group.strip_suffix(".k8s.io") {
+        Some(name) => BUILTIN_GROUPS.split(' ').any(|builtin| builtin == name),
+        None => matches!(group, "" | "apps" | "autoscaling" | "batch" | "extensions" | "policy"),
+    }
+}
+
+/// One kind at one version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Kind {
+    pub api_version: String,
+    pub kind: String,
+    pub plural: String,
+    /// The singular and the short names.
+    pub aliases: Vec<String>,
+    pub categories: Vec<String>,
+    pub namespaced: bool,
+}
+
+impl Kind {
+    pub fn group(&self) -> &str {
+        group_of(&self.api_version)
+    }
+
+    pub fn is_custom(&self) -> bool {
+        !is_builtin_group(self.group())
+    }
+
+    /// `plural.group`, which is also the name of a custom kind's CRD.
+    pub fn qualified(&self) -> String {
+        format!("{}.{}", self.plural, self.group()).trim_end_matches('.').into()
+    }
+
+    fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.kind, &self.plural].into_iter().chain(&self.aliases).map(String::as_str)
+    }
+
+    /// Whether `text` is `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP` for this kind. A group may be cut short.
+    pub fn answers_to(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        let (name, qualifier) = text.split_once('.').unwrap_or((&text, ""));
+        let version = self.api_version.rsplit('/').next().unwrap_or_default();
+        self.names().any(|known| known.eq_ignore_ascii_case(name))
+            && (self.group().starts_with(qualifier) || qualifier == format!("{version}.{}", self.group()))
+    }
+}
+
+/// In the server's order of preference: built-in groups first, and a group's preferred version first.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    pub kinds: Vec<Kind>,
+    /// Group versions whose discovery failed.
+    pub unavailable: Vec<String>,
+}
+
+impl Catalog {
+    pub fn find(&self, api_version: &str, kind: &str) -> Option<&Kind> {
+        self.kinds.iter().find(|known| known.kind == kind && known.api_version == api_version)
+    }
+
+    /// Whether `word` is one of kubectl's names for the object's kind.
+    pub fn is_name_of(&self, word: &str, id: &Id) -> bool {
+        word.eq_ignore_ascii_case(&id.kind)
+            || self.find(&id.api_version, &id.kind).is_some_and(|kind| kind.answers_to(word))
+    }
+
+    /// Each kind once, at its preferred version.
+    pub fn preferred(&self) -> impl Iterator<Item = &Kind> {
+        let mut seen = std::collections::HashSet::new();
+        self.kinds.iter().filter(move |kind| seen.insert((kind.group(), kind.kind.as_str())))
+    }
+
+    /// The kinds that a command-line word names: one, or all of a category.
+    pub fn resolve(&self, word: &str) -> Result<Vec<&Kind>, String> {
+        let is_category = |kind: &&Kind| kind.categories.iter().any(|category| category.eq_ignore_ascii_case(word));
+        let named = self.kinds.iter().find(|kind| kind.answers_to(word));
+        let found: Vec<&Kind> = named.map_or_else(|| self.preferred().filter(is_category).collect(), |kind| vec![kind]);
+        if found.is_empty() {
+            let names = self.kinds.iter().flat_map(|kind| kind.names().skip(1));
+            return Err(format!("no resource type {word:?}{}", text::suggestion(word, names)));
+        }
+        Ok(found)
+    }
+
+    /// The shortest usual word that resolves to this kind.
+    pub fn word_for(&self, api_version: &str, kind: &str) -> String {
+        let (word, group) = (kind.to_lowercase(), group_of(api_version));
+        let is_shared = self.kinds.iter().any(|other| other.answers_to(&word) && other.group() != group);
+        if is_shared { format!("{word}.{group}") } else { word }
+    }
+}
+
+/// The plural that controller-gen would give a kind, for files that come without their CRD.
+pub fn guess_plural(kind: &str) -> String {
+    let kind = kind.to_lowercase();
+    match kind.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
+        _ if kind.ends_with(['s', 'x']) || kind.ends_with("ch") || kind.ends_with("sh") => kind + "es",
+        _ => kind + "s",
+    }
+}
+
+/// The schema of one version in a CRD's spec.
+pub fn schema_in<'a>(crd_spec: &'a Value, api_version: &str) -> Option<&'a Value> {
+    let version = crd_spec["versions"]
+        .items()
+        .iter()
+        .find(|version| api_version.rsplit('/').next() == version["name"].as_str())?;
+    version["schema"].get("openAPIV3Schema")
+}

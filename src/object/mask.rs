@@ -1,0 +1,228 @@
+//! Keeps Secret values and credentials out of everything that is printed.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::sync::LazyLock;
+
+use base64::prelude::*;
+use regex::Regex;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Id, Json, Path, Segment};
+
+pub const MASK: &str = "***";
+
+/// A value that has been through a [`Masker`]. Reports hold no other kind, so no renderer can reach a secret.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+pub struct Shown {
+    value: Value,
+    #[serde(skip)]
+    redacted: bool,
+}
+
+impl Shown {
+    pub fn value(&self) -> &Value {
+        &self.value
+    }
+
+    pub fn is_redacted(&self) -> bool {
+        self.redacted
+    }
+}
+
+/// Masks by place (a Secret's data), by name (`DB_PASSWORD`) and by value (a Secret's value copied elsewhere).
+#[derive(Clone, Default)]
+pub struct Masker {
+    known: BTreeSet<String>,
+}
+
+impl fmt::Debug for Masker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Masker")
+    }
+}
+
+/// A shorter value is too likely to be an ordinary word, so inside a field it is masked only where it stands alone.
+const DISTINCTIVE_LENGTH: usize = 10;
+
+const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|secret[_-]?(?:access[_-]?)?key";
+
+static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?i-u){SENSITIVE}|(?:pwd|secret|credentials?|(?:^|[_.-])pass)$")).expect("a valid pattern")
+});
+
+/// Names that point at a credential and do not hold one.
+static POINTER_NAME: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret)$").expect("a valid pattern"));
+
+/// `password: x`, `--token=x`, `<password>x` and `scheme://user:x@` inside longer text.
+static INLINE: LazyLock<Regex> = LazyLock::new(|| {
+    let name = format!(r"(?i-u:{SENSITIVE}|pwd|secret|requirepass)");
+    let assignment = format!(
+        r#"(?<a>{name}["']?[ \t]*[=:>][ \t]*|(?:--[a-z-]*{name}|requirepass)[ \t]+)(?:"[^"\n]*"|'[^'\n]*'|[^ \t\r\n<][^\r\n<]*)"#
+    );
+    Regex::new(&format!(r"{assignment}|(?<b>://[^/:@ \n]*:)[^/@ \n]+(?<c>@)")).expect("a valid pattern")
+});
+
+fn is_sensitive(name: &str) -> bool {
+    SENSITIVE_NAME.is_match(name) && !POINTER_NAME.is_match(name)
+}
+
+/// Annotations in which tools keep a copy of the object, Secret data included.
+fn is_record(name: &str) -> bool {
+    name.contains('/')
+        && ["last-applied", "last-handled", "/applied", "/original"].iter().any(|mark| name.contains(mark))
+}
+
+impl Masker {
+    /// Remembers the values of `object`, if it is a Secret.
+    pub fn learn(&mut self, object: &Value) {
+        if !Id::of(object).is(&["Secret"]) {
+            return;
+        }
+        let recorded = serde_json::from_str(object["metadata"]["annotations"][super::meta::LAST_APPLIED].text());
+        for secret in [object, &recorded.unwrap_or_default()] {
+            let decoded = secret["data"]
+                .entries()
+                .map(|(_, value)| BASE64_STANDARD.decode(value.text()).unwrap_or_else(|_| value.plain().into_bytes()));
+            for bytes in decoded.chain(secret["stringData"].entries().map(|(_, value)| value.plain().into_bytes())) {
+                let plain = String::from_utf8_lossy(&bytes);
+                let escaped = Value::from(plain.as_ref()).to_string();
+                self.known.extend([
+                    BASE64_STANDARD.encode(&bytes),
+                    plain.trim().into(),
+                    escaped.trim_matches('"').into(),
+                ]);
+            }
+        }
+        self.known.remove("");
+    }
+
+    pub fn absorb(&mut self, other: &Self) {
+        self.known.extend(other.known.iter().cloned());
+    }
+
+    /// A message from a server or a controller, which may quote anything that it was sent.
+    pub fn message(&self, text: &str) -> String {
+        let text = self.without_known(text, 4);
+        // Go prints a Secret's bytes as numbers, and a refused patch is echoed whole.
+        let end = ["[]byte{", "[]uint8{", "{\\\"", "{\"apiVersion", "{\"kind"]
+            .iter()
+            .filter_map(|dump| text.find(dump))
+            .min();
+        let text = end.map_or_else(|| text.clone(), |end| format!("{}{MASK}", &text[..end]));
+        INLINE.replace_all(&text, format!("${{a}}${{b}}{MASK}${{c}}")).into_owned()
+    }
+
+    fn without_known(&self, text: &str, least: usize) -> String {
+        let mut present: Vec<&String> =
+            self.known.iter().filter(|known| known.len() >= least && text.contains(*known)).collect();
+        present.sort_by_key(|known| std::cmp::Reverse(known.len()));
+        present.into_iter().fold(text.to_owned(), |text, known| text.replace(known, MASK))
+    }
+
+    /// The value at `path` in the object `id`. `secret` says that it is known to be one, wherever it stands.
+    pub fn show(&self, id: &Id, path: &Path, value: &Value, secret: bool) -> Shown {
+        let mut masked = value.clone();
+        let is_secret_object = id.is(&["Secret"]);
+        let named = match path.0.as_slice() {
+            [.., Segment::Keyed(keys), Segment::Field(field)] if field == "value" => {
+                keys.iter().any(|(_, name)| is_sensitive(name))
+            }
+            _ => false,
+        };
+        let in_data = is_secret_object && (path.is_under("data") || path.is_under("stringData"));
+        self.mask(path.last_field(), &mut masked, secret || named || in_data);
+        if is_secret_object && path.is_empty() {
+            for field in ["data", "stringData"] {
+                masked.get_mut(field).into_iter().for_each(|data| self.mask(field, data, true));
+            }
+        }
+        Shown { redacted: masked != *value, value: masked }
+    }
+
+    fn mask(&self, name: &str, value: &mut Value, all: bool) {
+        match value {
+            Value::Object(map) => {
+                let named = map.get("name").is_some_and(|name| is_sensitive(name.text()));
+                map.iter_mut().for_each(|(key, inner)| self.mask(key, inner, all || (named && key == "value")));
+            }
+            Value::Array(items) => {
+                let mut follows_flag = false;
+                for item in items {
+                    let is_flag =
+                        item.text().starts_with('-') && !item.text().contains(['=', ' ']) && is_sensitive(item.text());
+                    self.mask(name, item, all || follows_flag);
+                    follows_flag = is_flag;
+                }
+            }
+            Value::String(text) if !all => {
+                let is_copy = text.len() >= 4 && self.known.contains(text.trim());
+                *text = if !text.is_empty() && (is_copy || is_sensitive(name) || is_record(name)) {
+                    MASK.into()
+                } else {
+                    let text = self.without_known(text, DISTINCTIVE_LENGTH);
+                    INLINE.replace_all(&text, format!("${{a}}${{b}}{MASK}${{c}}")).into_owned()
+                };
+            }
+            _ if all => *value = MASK.into(),
+            _ => {}
+        }
+    }
+}
+
+/// Whether the value at `path` in `object` is named as a credential by the item that holds it.
+pub fn is_named_credential(path: &Path, object: &Value) -> bool {
+    path.last_field() == "value" && path.parent().get(object).is_some_and(|item| is_sensitive(item["name"].text()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn show(masker: &Masker, kind: &str, path: &str, value: Value) -> Value {
+        masker.show(&Id::new("v1", kind, "n", "x"), &path.parse().unwrap(), &value, false).value
+    }
+
+    #[test]
+    fn values_are_masked_by_place_and_by_name() {
+        let masker = Masker::default();
+        assert_eq!(show(&masker, "Secret", "data", json!({"a": "eA=="})), json!({"a": "***"}));
+        assert_eq!(show(&masker, "Pod", "env[name=DB_PASSWORD].value", json!("x")), "***");
+        assert_eq!(
+            show(&masker, "Pod", "env", json!([{"name": "API_TOKEN", "value": "x"}])),
+            json!([{"name": "API_TOKEN", "value": "***"}])
+        );
+        assert_eq!(
+            show(&masker, "Pod", "args", json!(["--password", "x", "--token=y", "-v"])),
+            json!(["--password", "***", "--token=***", "-v"])
+        );
+        assert_eq!(
+            show(&masker, "ConfigMap", "data.conf", json!("a=1\ndb.password = two words\nurl=pg://me:pw@db/x\n")),
+            "a=1\ndb.password = ***\nurl=pg://me:***@db/x\n"
+        );
+    }
+
+    #[test]
+    fn references_to_secrets_stay_readable() {
+        let value = json!({"secretName": "db", "tokenFile": "/t", "automountServiceAccountToken": false, "secretKeyRef": {"key": "password"}});
+        assert_eq!(show(&Masker::default(), "Pod", "spec", value.clone()), value);
+    }
+
+    #[test]
+    fn a_known_value_is_masked_wherever_it_was_copied() {
+        let mut masker = Masker::default();
+        masker.learn(
+            &json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "correct-horse", "b": "postgres"}}),
+        );
+        assert_eq!(
+            show(&masker, "ConfigMap", "data", json!({"x": "use correct-horse", "y": "postgres:16"})),
+            json!({"x": "use ***", "y": "postgres:16"})
+        );
+        assert_eq!(masker.message("refused Y29ycmVjdC1ob3JzZQ== and postgres"), "refused *** and ***");
+    }
+}

@@ -1,0 +1,203 @@
+//! `metadata.managedFields`: who wrote each field.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use super::{Json, Path, Segment};
+
+/// The field manager that repairs are written under, until they are handed back.
+pub const OUR_MANAGER: &str = "kubectl-drift";
+
+/// A FieldsV1 tree. Keys keep their `f:`, `k:`, `v:` or `i:` prefix.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct FieldSet {
+    /// Whether this very node is owned, and not only something below it.
+    pub member: bool,
+    children: BTreeMap<String, FieldSet>,
+}
+
+impl FieldSet {
+    pub fn parse(fields: &Value) -> Self {
+        let mut set = Self::parse_node(fields);
+        set.member = false;
+        set
+    }
+
+    fn parse_node(fields: &Value) -> Self {
+        let children: BTreeMap<_, _> = fields
+            .entries()
+            .filter(|(key, _)| *key != ".")
+            .map(|(key, inner)| (key.clone(), Self::parse_node(inner)))
+            .collect();
+        Self { member: children.is_empty() || fields.get(".").is_some(), children }
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut map: Map<_, _> = self.children.iter().map(|(key, inner)| (key.clone(), inner.to_json())).collect();
+        if self.member && !map.is_empty() {
+            map.insert(".".into(), json!({}));
+        }
+        map.into()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.member && self.children.is_empty()
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        self.children.is_empty()
+    }
+
+    pub fn leaves(&self) -> usize {
+        self.children.values().map(Self::leaves).sum::<usize>().max(usize::from(self.member))
+    }
+
+    /// The plain fields directly below this node.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, &Self)> {
+        self.children.iter().filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, inner)))
+    }
+
+    fn key_for(&self, segment: &Segment, parent: &Value) -> Option<&String> {
+        if let Segment::Field(name) = segment {
+            return self.children.get_key_value(&format!("f:{name}")).map(|(key, _)| key);
+        }
+        let index = segment.position(parent)?;
+        let item = &parent[index];
+        self.children.keys().find(|key| {
+            let parsed = |text: &str| serde_json::from_str::<Value>(text).ok();
+            match key.split_once(':') {
+                Some(("k", keys)) => parsed(keys).is_some_and(|keys| {
+                    // The server spells out a key that the item leaves to its default.
+                    keys.is_object() && keys.entries().all(|(key, value)| item.get(key).is_none_or(|has| has == value))
+                }),
+                Some(("v", value)) => parsed(value).as_ref() == Some(item),
+                Some(("i", position)) => position.parse() == Ok(index),
+                _ => false,
+            }
+        })
+    }
+
+    /// The node at `path`, where list items are found in `object`.
+    pub fn at(&self, path: &Path, object: &Value) -> Option<&Self> {
+        let (mut set, mut value) = (self, object);
+        for segment in &path.0 {
+            set = &set.children[set.key_for(segment, value)?];
+            value = segment.get(value).unwrap_or(&Value::Null);
+        }
+        Some(set)
+    }
+
+    /// Removes what lies at and below `path`.
+    pub fn remove(&mut self, path: &[Segment], object: &Value) {
+        let Some((segment, rest)) = path.split_first() else { return *self = Self::default() };
+        let Some(key) = self.key_for(segment, object).cloned() else { return };
+        if let Some(child) = self.children.get_mut(&key) {
+            child.remove(rest, segment.get(object).unwrap_or(&Value::Null));
+        }
+        self.children.retain(|_, child| !child.is_empty());
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.member |= other.member;
+        for (key, inner) in &other.children {
+            self.children.entry(key.clone()).or_default().merge(inner);
+        }
+    }
+
+    /// The members of this set that are (`inside`) or are not in `other`.
+    pub fn filter(&self, other: &Self, inside: bool) -> Self {
+        let nothing = Self::default();
+        let children = self
+            .children
+            .iter()
+            .map(|(key, inner)| (key.clone(), inner.filter(other.children.get(key).unwrap_or(&nothing), inside)));
+        Self {
+            member: self.member && other.member == inside,
+            children: children.filter(|(_, inner)| !inner.is_empty()).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Entry {
+    pub manager: String,
+    /// Whether the manager writes by server-side apply, and not by update.
+    pub applies: bool,
+    pub subresource: String,
+    pub api_version: String,
+    /// The manager's last real change to any of its fields.
+    pub time: Option<Timestamp>,
+    pub fields: FieldSet,
+}
+
+impl Entry {
+    pub fn all(object: &Value) -> Vec<Self> {
+        let parse = |entry: &Value| Self {
+            manager: entry["manager"].text().into(),
+            applies: entry["operation"] == "Apply",
+            subresource: entry["subresource"].text().into(),
+            api_version: entry["apiVersion"].text().into(),
+            time: entry["time"].time(),
+            fields: FieldSet::parse(&entry["fieldsV1"]),
+        };
+        object["metadata"]["managedFields"].items().iter().map(parse).collect()
+    }
+
+    pub fn to_json(&self) -> Value {
+        let mut entry = json!({
+            "manager": self.manager,
+            "operation": if self.applies { "Apply" } else { "Update" },
+            "apiVersion": self.api_version,
+            "fieldsType": "FieldsV1",
+            "fieldsV1": self.fields.to_json(),
+        });
+        if let Some(time) = self.time {
+            entry["time"] = json!(time);
+        }
+        if !self.subresource.is_empty() {
+            entry["subresource"] = json!(self.subresource);
+        }
+        entry
+    }
+
+    pub fn is_ours(&self) -> bool {
+        self.manager == OUR_MANAGER
+    }
+
+    pub fn owns(&self, path: &Path, object: &Value) -> bool {
+        self.fields.at(path, object).is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_are_found_by_key_value_and_position() {
+        let fields = json!({
+            "f:ports": {r#"k:{"port":53,"protocol":"UDP"}"#: {".": {}, "f:name": {}}},
+            "f:tags": {r#"v:"b""#: {}},
+            "f:old": {"i:0": {}},
+        });
+        let object = json!({"ports": [{"port": 53, "protocol": "TCP"}, {"port": 53, "protocol": "UDP"}], "tags": ["a", "b"], "old": [1]});
+        let set = FieldSet::parse(&fields);
+        let owns = |path: &str| set.at(&path.parse().unwrap(), &object).is_some();
+        assert!(["ports[1].name", "ports[port=53,protocol=UDP]", "tags[1]", "old[0]"].into_iter().all(owns));
+        assert!(!["ports[0]", "ports[1].port", "tags[0]", "other"].into_iter().any(owns));
+        assert_eq!(set.to_json(), fields);
+    }
+
+    #[test]
+    fn a_set_splits_and_merges_back() {
+        let all = FieldSet::parse(&json!({"f:a": {".": {}, "f:x": {}, "f:y": {}}, "f:b": {}}));
+        let some = FieldSet::parse(&json!({"f:a": {"f:x": {}}, "f:c": {}}));
+        let (mut inside, outside) = (all.filter(&some, true), all.filter(&some, false));
+        assert_eq!(inside.to_json(), json!({"f:a": {"f:x": {}}}));
+        assert_eq!(outside.to_json(), json!({"f:a": {".": {}, "f:y": {}}, "f:b": {}}));
+        inside.merge(&outside);
+        assert_eq!(inside, all);
+    }
+}

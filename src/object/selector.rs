@@ -1,0 +1,152 @@
+//! Label selectors, from `-l` and from objects.
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::Json;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Test {
+    In(Vec<String>),
+    NotIn(Vec<String>),
+    Exists,
+    Absent,
+    Above(i64),
+    Below(i64),
+}
+
+/// The empty selector matches everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Selector(Vec<(String, Test)>);
+
+impl Selector {
+    /// From a map of labels, as in a Service, or from a LabelSelector.
+    pub fn of(selector: &Value) -> Self {
+        let structured = selector["matchLabels"].is_object() || selector["matchExpressions"].is_array();
+        let labels = if structured { &selector["matchLabels"] } else { selector };
+        let equalities = labels.entries().map(|(key, value)| (key.clone(), Test::In(vec![value.plain()])));
+        let expressions = selector["matchExpressions"].items().iter().map(|expression| {
+            let values = expression["values"].items().iter().map(Json::plain).collect();
+            let test = match expression["operator"].text() {
+                "NotIn" => Test::NotIn(values),
+                "Exists" => Test::Exists,
+                "DoesNotExist" => Test::Absent,
+                _ => Test::In(values),
+            };
+            (expression["key"].plain(), test)
+        });
+        Self(equalities.chain(expressions).collect())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The labels that every match must have, for looking in an index.
+    pub fn required_labels(&self) -> Vec<(&str, &str)> {
+        let single = self.0.iter().filter_map(|(key, test)| match test {
+            Test::In(values) if values.len() == 1 => Some((key.as_str(), values[0].as_str())),
+            _ => None,
+        });
+        single.collect()
+    }
+
+    pub fn matches(&self, labels: &Value) -> bool {
+        self.0.iter().all(|(key, test)| {
+            let label = labels.get(key).map(Json::plain);
+            let number = || label.as_ref().and_then(|label| label.parse::<i64>().ok());
+            match test {
+                Test::In(values) => label.is_some_and(|label| values.contains(&label)),
+                Test::NotIn(values) => !label.is_some_and(|label| values.contains(&label)),
+                Test::Exists => label.is_some(),
+                Test::Absent => label.is_none(),
+                Test::Above(bound) => number().is_some_and(|number| number > *bound),
+                Test::Below(bound) => number().is_some_and(|number| number < *bound),
+            }
+        })
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let terms = self.0.iter().map(|(key, test)| match test {
+            Test::In(values) if values.len() == 1 => format!("{key}={}", values[0]),
+            Test::NotIn(values) if values.len() == 1 => format!("{key}!={}", values[0]),
+            Test::In(values) => format!("{key} in ({})", values.join(",")),
+            Test::NotIn(values) => format!("{key} notin ({})", values.join(",")),
+            Test::Exists => key.clone(),
+            Test::Absent => format!("!{key}"),
+            Test::Above(bound) => format!("{key}>{bound}"),
+            Test::Below(bound) => format!("{key}<{bound}"),
+        });
+        f.write_str(&terms.collect::<Vec<_>>().join(","))
+    }
+}
+
+static TERM: LazyLock<Regex> = LazyLock::new(|| {
+    let (key, value) = (r"[A-Za-z0-9][A-Za-z0-9._/-]*", r"[A-Za-z0-9._-]*");
+    let test = format!(
+        r" *(?<op>==|!=|=|<|>) *(?<value>{value})| +(?<set>in|notin) *\((?<values> *{value} *(?:, *{value} *)*)\)"
+    );
+    Regex::new(&format!(r"^ *(?:! *(?<absent>{key})|(?<key>{key})(?:{test})?) *(?<end>,|$)")).expect("a valid pattern")
+});
+
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (mut terms, mut rest) = (Vec::new(), text.trim());
+        let mut more = !rest.is_empty();
+        while more {
+            let bad =
+                || format!("expected KEY=VALUE, KEY!=VALUE, KEY in (A,B), KEY notin (A,B), KEY or !KEY at {rest:?}");
+            let term = TERM.captures(rest).ok_or_else(bad)?;
+            let part = |name: &str| term.name(name).map_or("", |part| part.as_str());
+            let values = || part("values").split(',').map(|value| value.trim().to_owned()).collect();
+            let test = match (part("op"), part("set")) {
+                ("=" | "==", _) => Test::In(vec![part("value").into()]),
+                ("!=", _) => Test::NotIn(vec![part("value").into()]),
+                (">", _) => Test::Above(part("value").parse().map_err(|_| bad())?),
+                ("<", _) => Test::Below(part("value").parse().map_err(|_| bad())?),
+                (_, "in") => Test::In(values()),
+                (_, "notin") => Test::NotIn(values()),
+                _ if part("key").is_empty() => Test::Absent,
+                _ => Test::Exists,
+            };
+            terms.push((format!("{}{}", part("key"), part("absent")), test));
+            more = part("end") == ",";
+            rest = &rest[term[0].len()..];
+        }
+        Ok(Self(terms))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn every_operator_matches_as_on_the_server() {
+        let labels = json!({"app": "web", "a.b/n": "3"});
+        let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
+        assert!(
+            ["", "app=web", "app == web, !tier", "app in (db, web),a.b/n>2", "tier!=x", "tier notin (x)", "app"]
+                .into_iter()
+                .all(matches)
+        );
+        assert!(!["app=db", "app!=web", "tier", "!app", "app notin (web)", "a.b/n<3", "app="].into_iter().any(matches));
+    }
+
+    #[test]
+    fn nonsense_is_refused() {
+        for text in ["=a", "a=b,", "a in b", "a b", "a=(b)", "a>x", "!a=b"] {
+            assert!(text.parse::<Selector>().is_err(), "{text}");
+        }
+    }
+}

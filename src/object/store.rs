@@ -1,0 +1,224 @@
+//! The objects that have been read, and what is known about those that have not.
+//!
+//! A look-up for something that nobody has tried to read yet answers `Unknown` and leaves a [`Need`] behind. The engine
+//! meets the needs and asks again, so the logic that does the asking stays free of I/O.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::kinds::Catalog;
+use super::selector::Selector;
+use super::{Id, Json};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Lookup<T> {
+    Found(T),
+    Absent,
+    /// With the reason.
+    Unknown(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Scope {
+    Named(String),
+    Matching(Selector),
+    /// The kind's OpenAPI schema.
+    Schema,
+}
+
+/// Something to read. An empty namespace means all of them, or a cluster-scoped kind.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Need {
+    pub api_version: String,
+    pub kind: String,
+    pub namespace: String,
+    pub scope: Scope,
+}
+
+impl Need {
+    pub fn new(api_version: &str, kind: &str, namespace: &str, scope: Scope) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), scope }
+    }
+
+    pub fn named(id: &Id) -> Self {
+        Self::new(&id.api_version, &id.kind, &id.namespace, Scope::Named(id.name.clone()))
+    }
+
+    /// Everything of this kind in `namespace`.
+    pub fn widened(&self, namespace: &str) -> Self {
+        Self::new(&self.api_version, &self.kind, namespace, Scope::Matching(Selector::default()))
+    }
+}
+
+/// Objects stay raw JSON until they are asked for, which takes a tenth of the memory.
+#[derive(Default)]
+struct Shelf {
+    objects: BTreeMap<(String, String), Box<RawValue>>,
+    /// Names by namespace, label and value.
+    by_label: HashMap<(String, String, String), BTreeSet<String>>,
+}
+
+#[derive(Default)]
+pub struct Store {
+    pub catalog: Rc<Catalog>,
+    shelves: HashMap<(String, String), Shelf>,
+    schemas: HashMap<(String, String), Rc<Value>>,
+    /// Each read that was tried, with the reason if it failed.
+    tried: HashMap<Need, Option<String>>,
+    /// Set for files: nothing more can be read.
+    closed: bool,
+    needs: RefCell<BTreeSet<Need>>,
+}
+
+#[derive(Deserialize)]
+struct Head {
+    metadata: Metadata,
+}
+
+#[derive(Deserialize)]
+struct Metadata {
+    name: String,
+    namespace: Option<String>,
+    #[serde(default)]
+    labels: Value,
+}
+
+impl Store {
+    pub fn new(catalog: Rc<Catalog>) -> Self {
+        Self { catalog, ..Self::default() }
+    }
+
+    /// Declares that what the store holds is all there is: a kind that it lacks is unknown.
+    pub fn close(&mut self) {
+        self.closed = true;
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    pub fn insert(&mut self, api_version: &str, kind: &str, object: Box<RawValue>) -> serde_json::Result<()> {
+        let Metadata { name, namespace, labels } = serde_json::from_str::<Head>(object.get())?.metadata;
+        let namespace = namespace.unwrap_or_default();
+        let shelf = self.shelves.entry((api_version.into(), kind.into())).or_default();
+        for (key, value) in labels.entries() {
+            shelf.by_label.entry((namespace.clone(), key.clone(), value.plain())).or_default().insert(name.clone());
+        }
+        shelf.objects.insert((namespace, name), object);
+        Ok(())
+    }
+
+    pub fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Rc<Value>) {
+        self.schemas.insert((api_version.into(), kind.into()), schema);
+    }
+
+    /// Records that a read was made, or why it failed.
+    pub fn mark(&mut self, need: Need, failure: Option<String>) {
+        self.tried.insert(need, failure);
+    }
+
+    pub fn take_needs(&self) -> BTreeSet<Need> {
+        self.needs.take()
+    }
+
+    fn shelf(&self, api_version: &str, kind: &str) -> Option<&Shelf> {
+        self.shelves.get(&(api_version.to_owned(), kind.to_owned()))
+    }
+
+    fn covered(&self, need: Need) -> Result<(), String> {
+        if self.closed {
+            let is_held = need.scope != Scope::Schema && self.shelf(&need.api_version, &need.kind).is_some();
+            let what = if need.scope == Scope::Schema { "CRD for" } else { &need.api_version };
+            return is_held.then_some(()).ok_or_else(|| format!("the files hold no {what} {}", need.kind));
+        }
+        let listed = |namespace: &str| self.tried.get(&need.widened(namespace)).is_some_and(Option::is_none);
+        if need.scope != Scope::Schema && (listed("") || listed(&need.namespace)) {
+            return Ok(());
+        }
+        match self.tried.get(&need) {
+            Some(failure) => failure.clone().map_or(Ok(()), Err),
+            None => {
+                self.needs.borrow_mut().insert(need);
+                Err("not read yet".into())
+            }
+        }
+    }
+
+    pub fn get(&self, id: &Id) -> Lookup<Value> {
+        let key = (id.namespace.clone(), id.name.clone());
+        match self.shelf(&id.api_version, &id.kind).and_then(|shelf| shelf.objects.get(&key)) {
+            Some(raw) => parse(&id.api_version, &id.kind, raw).map_or_else(Lookup::Unknown, Lookup::Found),
+            None => self.covered(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent),
+        }
+    }
+
+    /// The objects that match, by namespace and name, or the reason that they are unknown.
+    pub fn select(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        selector: &Selector,
+    ) -> Result<Vec<Value>, String> {
+        let ids = self.select_ids(api_version, kind, namespace, selector)?;
+        let found = ids.iter().filter_map(|id| match self.get(id) {
+            Lookup::Found(object) => Some(Ok(object)),
+            Lookup::Absent => None,
+            Lookup::Unknown(why) => Some(Err(why)),
+        });
+        found.collect()
+    }
+
+    pub fn select_ids(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        selector: &Selector,
+    ) -> Result<Vec<Id>, String> {
+        self.covered(Need::new(api_version, kind, namespace, Scope::Matching(selector.clone())))?;
+        let Some(shelf) = self.shelf(api_version, kind) else { return Ok(Vec::new()) };
+        let labelled = selector
+            .required_labels()
+            .into_iter()
+            .map(|(key, value)| shelf.by_label.get(&(namespace.into(), key.into(), value.into())));
+        let keys: Vec<(String, String)> = match labelled.min_by_key(|names| names.map_or(0, BTreeSet::len)) {
+            Some(names) if !namespace.is_empty() => {
+                names.into_iter().flatten().map(|name| (namespace.into(), name.clone())).collect()
+            }
+            _ => {
+                let onward = shelf.objects.range((namespace.to_owned(), String::new())..).map(|(key, _)| key);
+                onward.take_while(|(within, _)| namespace.is_empty() || within == namespace).cloned().collect()
+            }
+        };
+        let matches = |key: &&(String, String)| {
+            let head = || serde_json::from_str::<Head>(shelf.objects[*key].get());
+            selector.is_empty() || head().is_ok_and(|head| selector.matches(&head.metadata.labels))
+        };
+        Ok(keys.iter().filter(matches).map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
+    }
+
+    /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.
+    pub fn schema(&self, api_version: &str, kind: &str) -> Lookup<Rc<Value>> {
+        match self.schemas.get(&(api_version.to_owned(), kind.to_owned())) {
+            Some(schema) => Lookup::Found(schema.clone()),
+            None => self
+                .covered(Need::new(api_version, kind, "", Scope::Schema))
+                .map_or_else(Lookup::Unknown, |()| Lookup::Absent),
+        }
+    }
+}
+
+/// The items of a built-in kind's list come without their type.
+fn parse(api_version: &str, kind: &str, raw: &RawValue) -> Result<Value, String> {
+    let mut object: serde_json::Map<String, Value> =
+        serde_json::from_str(raw.get()).map_err(|_| format!("the {kind} is nested more than 128 levels deep"))?;
+    object.insert("apiVersion".into(), api_version.into());
+    object.insert("kind".into(), kind.into());
+    Ok(object.into())
+}

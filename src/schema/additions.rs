@@ -1,0 +1,113 @@
+//! What the server allocates, generates or admits into an object of a built-in kind. None of it is ever drift.
+
+use std::sync::LazyLock;
+
+use serde_json::Value;
+
+use super::Shape;
+use crate::object::edit::{self, Edit};
+use crate::object::{Id, Json, Path, Segment};
+
+/// Decides from the value, its path and the whole object.
+type Test = fn(&Value, &Path, &Value) -> bool;
+
+const ALWAYS: Test = |_, _, _| true;
+
+const JOB_LABEL: Test =
+    |_, path, _| matches!(path.last_field().trim_start_matches("batch.kubernetes.io/"), "controller-uid" | "job-name");
+
+const TEMPLATE_LABEL: Test = |value, path, object| object["spec"]["template"].labels()[path.last_field()] == *value;
+
+const TOKEN_VOLUME: Test = |item, _, _| item["name"].text().starts_with("kube-api-access-");
+
+/// A container's request defaults to its limit.
+const REQUEST_FROM_LIMIT: Test = |value, path, object| {
+    path.parent().parent().get(object).is_some_and(|resources| resources["limits"][path.last_field()] == *value)
+};
+
+/// Kind, paths and test.
+const ADDITIONS: &[(&str, &str, Test)] = &[
+    ("Service", "spec.clusterIP", |address, _, _| address != "None"),
+    ("Service", "spec.clusterIPs spec.ipFamilies spec.healthCheckNodePort spec.ports[*].nodePort", ALWAYS),
+    ("Service", "spec.ipFamilyPolicy", |policy, _, service| {
+        let has_no_endpoints_of_its_own =
+            service["spec"]["clusterIP"] == "None" && service["spec"]["selector"].is_blank();
+        policy == "SingleStack" || (policy == "RequireDualStack" && has_no_endpoints_of_its_own)
+    }),
+    ("Job", "spec.selector", ALWAYS),
+    ("Job", "spec.template.metadata.labels[*] metadata.labels[*]", JOB_LABEL),
+    ("Job", "metadata.labels[*]", TEMPLATE_LABEL),
+    ("Job", "spec.parallelism spec.completions", |count, _, _| count == 1),
+    ("Job", "spec.backoffLimit", |limit, _, _| limit == 6 || limit == i32::MAX),
+    ("Job", "spec.completionMode", |mode, _, _| mode == "NonIndexed"),
+    ("Job", "spec.suspend spec.manualSelector", |flag, _, _| flag == false),
+    ("Job", "spec.podReplacementPolicy", |policy, _, job| {
+        policy == if job["spec"]["podFailurePolicy"].is_null() { "TerminatingOrFailed" } else { "Failed" }
+    }),
+    ("ReplicationController", "metadata.labels[*] spec.selector[*]", TEMPLATE_LABEL),
+    ("DaemonSet", "metadata.annotations['deprecated.daemonset.template.generation']", ALWAYS),
+    ("Deployment", "metadata.annotations['deployment.kubernetes.io/revision']", ALWAYS),
+    ("HorizontalPodAutoscaler", "metadata.annotations[*]", |_, path, _| {
+        path.last_field().starts_with("autoscaling.alpha.")
+    }),
+    ("Namespace", "metadata.labels['kubernetes.io/metadata.name'] spec.finalizers", ALWAYS),
+    ("PersistentVolumeClaim", "spec.dataSource spec.dataSourceRef", |_, _, claim| {
+        claim["spec"]["dataSource"] == claim["spec"]["dataSourceRef"]
+    }),
+    ("Pod", "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead", ALWAYS),
+    ("Pod", "spec.enableServiceLinks", |flag, _, _| flag == true),
+    ("Pod", "spec.serviceAccountName", |name, _, _| name == "default"),
+    ("Pod", "spec.tolerations[*]", |toleration, _, _| toleration["key"].text().starts_with("node.kubernetes.io/")),
+    ("Pod", "spec.volumes[*] spec.containers[*].volumeMounts[*] spec.initContainers[*].volumeMounts[*]", TOKEN_VOLUME),
+    (
+        "Pod",
+        "spec.containers[*].resources.requests[*] spec.initContainers[*].resources.requests[*]",
+        REQUEST_FROM_LIMIT,
+    ),
+    ("Pod", "spec.containers[*].ports[*].hostPort spec.initContainers[*].ports[*].hostPort", |_, _, pod| {
+        pod["spec"]["hostNetwork"] == true
+    }),
+];
+
+static PARSED: LazyLock<Vec<(&str, Path, Test)>> = LazyLock::new(|| {
+    let paths = |(kind, paths, test): &(&'static str, &'static str, Test)| {
+        paths.split(' ').map(|path| (*kind, path.parse().expect("a valid path"), *test)).collect::<Vec<_>>()
+    };
+    ADDITIONS.iter().flat_map(paths).collect()
+});
+
+/// The paths of what the server put into `live` and `desired` does not ask for.
+pub fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> {
+    let mut found = Vec::new();
+    for (_, pattern, test) in PARSED.iter().filter(|(kind, ..)| id.is(&[kind])) {
+        expand(shape, live, &pattern.0, Path::default(), &mut |path, value| {
+            let is_desired = match path.0.last() {
+                Some(Segment::Index(_)) => path.parent().get(desired).is_some_and(|list| list.items().contains(value)),
+                _ => path.get(desired).is_some(),
+            };
+            if !is_desired && test(value, &path, live) {
+                found.push(path);
+            }
+        });
+    }
+    found
+}
+
+/// `live` without those.
+pub fn strip(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Value {
+    let removals: Vec<Edit> = find(id, shape, live, desired).into_iter().map(Edit::Remove).collect();
+    edit::apply(live, &removals)
+}
+
+/// Visits what a pattern matches.
+pub fn expand(shape: &Shape, value: &Value, pattern: &[Segment], path: Path, visit: &mut impl FnMut(Path, &Value)) {
+    let Some((segment, rest)) = pattern.split_first() else { return visit(path, value) };
+    for (key, inner) in value.entries() {
+        if *segment == Segment::Any || matches!(segment, Segment::Field(name) if name == key) {
+            expand(shape.field(key), inner, rest, path.field(key), visit);
+        }
+    }
+    for (index, item) in value.items().iter().enumerate().filter(|(index, item)| segment.selects(*index, item)) {
+        expand(shape.item(), item, rest, path.join(shape.segment_for(index, item)), visit);
+    }
+}

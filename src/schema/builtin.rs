@@ -1,0 +1,116 @@
+//! Reads `builtin.txt`, the table of built-in kinds that a test derives from a real server.
+
+use std::collections::HashMap;
+use std::sync::{Arc, LazyLock};
+
+use super::{Field, ListKind, Scalar, Shape, Struct, defaults};
+use crate::object::kinds::Kind;
+
+type Words = Vec<&'static str>;
+
+#[derive(Default)]
+struct Table {
+    kinds: Vec<(Kind, Arc<Shape>)>,
+    /// Each type's own row, then its fields' rows.
+    rows: HashMap<&'static str, Vec<Words>>,
+    built: HashMap<&'static str, Arc<Shape>>,
+}
+
+static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let mut table = Table::default();
+    let (mut kinds, mut current) = (Vec::new(), "");
+    for line in include_str!("builtin.txt").lines().filter(|line| !line.starts_with('#')) {
+        let words: Words = line.split_whitespace().collect();
+        if line.starts_with("kind ") {
+            kinds.push(words);
+            continue;
+        }
+        if line.starts_with("type ") {
+            current = words[1];
+        }
+        table.rows.entry(current).or_default().push(words);
+    }
+    for words in kinds {
+        let kind = Kind {
+            api_version: words[1].into(),
+            kind: words[2].into(),
+            plural: words[3].into(),
+            namespaced: words[4] == "namespaced",
+            aliases: words[6..].iter().map(|name| (*name).into()).collect(),
+            categories: Vec::new(),
+        };
+        let shape = table.named(words[5]);
+        table.kinds.push((kind, shape));
+    }
+    table
+});
+
+pub fn kinds() -> impl Iterator<Item = &'static Kind> {
+    TABLE.kinds.iter().map(|(kind, _)| kind)
+}
+
+pub fn shape(api_version: &str, kind: &str) -> Option<&'static Arc<Shape>> {
+    TABLE.kinds.iter().find(|(known, _)| known.kind == kind && known.api_version == api_version).map(|(_, shape)| shape)
+}
+
+/// A type by its name in the table.
+pub fn named(name: &str) -> Arc<Shape> {
+    TABLE.built[name].clone()
+}
+
+impl Table {
+    fn named(&mut self, name: &'static str) -> Arc<Shape> {
+        if let Some(shape) = self.built.get(name) {
+            return shape.clone();
+        }
+        let rows = self.rows.remove(name).unwrap_or_default();
+        let mut layout =
+            Struct { name, atomic: rows.first().is_some_and(|row| row.get(2).is_some()), ..Struct::default() };
+        for row in rows.iter().skip(1) {
+            let (field, flags) = (row[0], &row[2..]);
+            // The table shows what an empty object gets, which for these fields is only one of the possibilities.
+            let is_fixed = !defaults::is_computed(name, field);
+            let default = flags.iter().find_map(|flag| serde_json::from_str(flag.strip_prefix("default=")?).ok());
+            let definition = Field {
+                shape: self.parse(row[1], flags, defaults::is_unordered(name, field)),
+                keeps_zero: flags.contains(&"zero"),
+                always: (is_fixed && flags.contains(&"always")) || defaults::is_nothing_when_empty(name, field),
+                nullable: false,
+                immutable: false,
+                default: default.filter(|_| is_fixed),
+            };
+            layout.fields.insert(field.into(), definition);
+        }
+        self.built.entry(name).or_insert(Arc::new(Shape::Struct(layout))).clone()
+    }
+
+    fn parse(&mut self, shape: &'static str, flags: &[&str], unordered: bool) -> Arc<Shape> {
+        let atomic = flags.contains(&"atomic");
+        Arc::new(match shape {
+            "string" => Shape::Scalar(Scalar::String),
+            "integer" => Shape::Scalar(Scalar::Integer),
+            "number" => Shape::Scalar(Scalar::Number),
+            "boolean" => Shape::Scalar(Scalar::Boolean),
+            "intstr" => Shape::Scalar(Scalar::IntOrString),
+            "quantity" => Shape::Quantity { rounded: false },
+            "any" => Shape::Any,
+            "{}quantity" => Shape::Map { values: Arc::new(Shape::Quantity { rounded: true }), atomic },
+            _ if shape.starts_with("{}") => Shape::Map { values: self.parse(&shape[2..], &[], false), atomic },
+            _ if shape.starts_with("[]") => {
+                let kind = match flags.iter().find_map(|flag| flag.strip_prefix("key=")) {
+                    Some(keys) => ListKind::Keyed(keys.split(',').map(Into::into).collect()),
+                    None if flags.contains(&"set") => ListKind::Set,
+                    None => ListKind::Atomic { ordered: !unordered },
+                };
+                Shape::List { items: self.parse(&shape[2..], &[], false), kind }
+            }
+            name => {
+                let shared = self.named(name);
+                match &*shared {
+                    Shape::Struct(layout) if atomic => Shape::Struct(Struct { atomic, ..layout.clone() }),
+                    _ => return shared,
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,83 @@
+//! Finds what a desired object holds that its schema does not allow.
+
+use serde_json::Value;
+
+use super::quantity::Quantity;
+use super::{Scalar, Shape};
+use crate::object::{Json, Path, text};
+
+#[derive(Debug, PartialEq)]
+pub enum Fault {
+    /// The installed CRD would drop this field.
+    Pruned,
+    /// A built-in type has no such field, but has this one. A name that is like no other may be a newer server's.
+    Misspelt(String),
+    WrongType {
+        found: &'static str,
+        wanted: &'static str,
+    },
+}
+
+pub fn faults(shape: &Shape, value: &Value) -> Vec<(Path, Fault)> {
+    let mut found = Vec::new();
+    walk(shape, value, &Path::default(), &mut found);
+    found
+}
+
+fn walk(shape: &Shape, value: &Value, path: &Path, found: &mut Vec<(Path, Fault)>) {
+    let (fits, wanted) = match shape {
+        Shape::Unknown | Shape::Any => return,
+        Shape::Scalar(Scalar::String) => (value.is_string(), "a string"),
+        Shape::Scalar(Scalar::Integer) => (value.is_i64() || value.is_u64(), "an integer"),
+        Shape::Scalar(Scalar::Number) => (value.is_number(), "a number"),
+        Shape::Scalar(Scalar::Boolean) => (value.is_boolean(), "a boolean"),
+        Shape::Scalar(Scalar::IntOrString) => (value.is_string() || value.is_i64(), "an integer or a string"),
+        Shape::Quantity { .. } => (Quantity::parse(&value.plain(), false).is_some(), "a quantity"),
+        Shape::List { .. } => (value.is_array(), "a list"),
+        Shape::Map { .. } | Shape::Struct(_) => (value.is_object(), "a map"),
+    };
+    if !fits && !value.is_null() {
+        return found.push((path.clone(), Fault::WrongType { found: type_of(value), wanted }));
+    }
+    for (key, inner) in value.entries() {
+        match shape {
+            Shape::Struct(layout) if !layout.fields.contains_key(key) => {
+                if layout.prunes && !inner.is_null() && !(path.is_empty() && key == "status") {
+                    found.push((path.field(key), Fault::Pruned));
+                } else if let Some(near) =
+                    text::nearest(key, layout.fields.keys().map(String::as_str)).filter(|_| !layout.name.is_empty())
+                {
+                    found.push((path.field(key), Fault::Misspelt(near.into())));
+                }
+            }
+            _ => walk(shape.field(key), inner, &path.field(key), found),
+        }
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        walk(shape.item(), item, &path.join(shape.segment_for(index, item)), found);
+    }
+}
+
+pub fn type_of(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "a boolean",
+        Value::Number(_) => "a number",
+        Value::String(_) => "a string",
+        Value::Array(_) => "a list",
+        Value::Object(_) => "a map",
+    }
+}
+
+impl Fault {
+    pub fn describe(&self, path: &Path) -> String {
+        match self {
+            Self::Pruned => format!("the installed CRD has no field {path}"),
+            Self::Misspelt(near) => format!("there is no field {path}; did you mean {near:?}?"),
+            Self::WrongType { found, wanted: "a string" } => {
+                format!("{path} is {found}, but must be a string; quote it or use string()")
+            }
+            Self::WrongType { found, wanted } => format!("{path} is {found}, but must be {wanted}"),
+        }
+    }
+}

@@ -1,0 +1,145 @@
+//! The forms in which objects are compared and shown.
+
+use base64::prelude::*;
+use serde_json::{Value, json};
+
+use super::{Scalar, Shape, Struct, defaults, diff};
+use crate::object::meta::take;
+use crate::object::{Id, Json};
+
+/// The part of an object that can be desired: no type, status or server-kept metadata, and `stringData` under `data`.
+pub fn content(object: &Value) -> Value {
+    let skipped = ["apiVersion", "kind", "metadata", "status"];
+    let mut content: Value = object
+        .entries()
+        .filter(|(key, _)| !skipped.contains(&key.as_str()))
+        .map(|(k, v)| (k.clone(), v.clone()))
+        .collect();
+    for field in ["labels", "annotations"] {
+        if !object["metadata"][field].is_blank() {
+            content["metadata"][field] = object["metadata"][field].clone();
+        }
+    }
+    if Id::of(object).is(&["Secret"]) {
+        let wrapped =
+            object["data"].entries().filter_map(|(key, value)| Some((key, value.as_str()?.replace(['\r', '\n'], ""))));
+        let plain = object["stringData"]
+            .entries()
+            .filter_map(|(key, value)| Some((key, BASE64_STANDARD.encode(value.as_str()?))));
+        content["data"] = wrapped.chain(plain).map(|(key, value)| (key.clone(), value)).collect();
+        take(&mut content, "stringData");
+    }
+    content
+}
+
+/// What `value` asks for: without the nulls, zeros and empty collections that the server treats as absent.
+pub fn given(shape: &Shape, value: &Value) -> Value {
+    let mut value = value.clone();
+    normalize(shape, &mut value, false);
+    value
+}
+
+/// What the server would store: the same, with defaults.
+pub fn full(shape: &Shape, value: &Value) -> Value {
+    let mut value = value.clone();
+    normalize(shape, &mut value, true);
+    value
+}
+
+fn normalize(shape: &Shape, value: &mut Value, fill: bool) {
+    match (shape, &mut *value) {
+        (Shape::Struct(layout), Value::Object(_)) => normalize_struct(layout, value, fill),
+        (Shape::Map { values, .. }, Value::Object(map)) => {
+            map.retain(|_, inner| !inner.is_null());
+            map.values_mut().for_each(|inner| normalize(values, inner, fill));
+        }
+        (_, Value::Object(map)) => {
+            map.retain(|_, inner| !inner.is_null());
+            map.values_mut().for_each(|inner| normalize(shape.item(), inner, fill));
+        }
+        (_, Value::Array(items)) => items.iter_mut().for_each(|item| normalize(shape.item(), item, fill)),
+        _ => {}
+    }
+}
+
+fn normalize_struct(layout: &Struct, value: &mut Value, fill: bool) {
+    let Value::Object(map) = value else { return };
+    if !layout.name.is_empty() && layout.fields.contains_key("metadata") {
+        map.retain(|key, _| !["apiVersion", "kind", "status"].contains(&key.as_str()));
+    }
+    if layout.name == "PodSpec"
+        && let Some(deprecated) = map.remove("serviceAccount")
+        && map.get("serviceAccountName").is_none_or(Json::is_blank)
+    {
+        map.insert("serviceAccountName".into(), deprecated);
+    }
+    map.retain(|key, inner| match layout.fields.get(key) {
+        Some(field) if inner.is_null() => field.nullable && field.default.is_some(),
+        Some(field) => field.keeps_zero || !is_zero(&field.shape, inner),
+        None => !inner.is_null(),
+    });
+    for (name, field) in layout.fields.iter().filter(|_| fill) {
+        if let Some(default) = field.default.clone().or_else(|| field.always.then(|| json!({}))) {
+            map.entry(name).or_insert(default);
+        }
+    }
+    for (key, inner) in map.iter_mut() {
+        normalize(layout.fields.get(key).map_or(&Shape::Any, |field| &field.shape), inner, fill);
+    }
+    map.retain(|key, inner| {
+        let is_collection = |shape: &Shape| matches!(shape, Shape::List { .. } | Shape::Map { .. });
+        !(inner.is_blank() && layout.fields.get(key).is_some_and(|field| field.always || is_collection(&field.shape)))
+    });
+    for row in defaults::computed(layout.name).filter(|_| fill) {
+        if let (Some(default), Some(field)) = ((row.value)(value), layout.fields.get(row.field)) {
+            fill_in(&mut value[row.field], full(&field.shape, &default));
+        }
+    }
+}
+
+/// A default that is a map supplies each key that is missing.
+fn fill_in(value: &mut Value, default: Value) {
+    match (value, default) {
+        (value @ Value::Null, default) => *value = default,
+        (Value::Object(map), Value::Object(default)) => {
+            for (key, inner) in default {
+                map.entry(key).or_insert(inner);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn is_zero(shape: &Shape, value: &Value) -> bool {
+    match shape {
+        Shape::Scalar(Scalar::String) => value == "",
+        Shape::Scalar(Scalar::Boolean) => value == false,
+        Shape::Scalar(_) | Shape::Quantity { .. } => value == 0 || value == "" || value == "0",
+        _ => false,
+    }
+}
+
+/// Whether the struct `parent`, in full form, has in `field` just what the server would default it to.
+pub fn is_default(shape: &Shape, parent: &Value, field: &str) -> bool {
+    let Shape::Struct(layout) = shape else { return false };
+    let Some(definition) = layout.fields.get(field) else { return false };
+    let computed = defaults::computed(layout.name).find(|row| row.field == field).and_then(|row| (row.value)(parent));
+    let default = computed.or_else(|| definition.default.clone());
+    default.is_some_and(|default| diff::same(&definition.shape, &full(&definition.shape, &default), &parent[field]))
+}
+
+/// `value` as a person would write it, without defaults.
+pub fn bare(shape: &Shape, value: &Value) -> Value {
+    fn strip(shape: &Shape, value: &Value) -> Value {
+        match value {
+            // An emptyDir is a volume's default, but says too much to leave out.
+            Value::Object(map) => {
+                let said = map.iter().filter(|(key, _)| *key == "emptyDir" || !is_default(shape, value, key));
+                said.map(|(key, inner)| (key.clone(), strip(shape.field(key), inner))).collect()
+            }
+            Value::Array(items) => items.iter().map(|item| strip(shape.item(), item)).collect(),
+            _ => value.clone(),
+        }
+    }
+    given(shape, &strip(shape, &full(shape, value)))
+}

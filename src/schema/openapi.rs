@@ -1,0 +1,88 @@
+//! Shapes of custom kinds, from their OpenAPI schemas.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{Field, ListKind, Scalar, Shape, Struct, builtin};
+use crate::object::store::{Lookup, Store};
+use crate::object::{Id, Json};
+
+/// Converts each kind's schema once.
+#[derive(Default)]
+pub struct Shapes(RefCell<HashMap<(String, String), Arc<Shape>>>);
+
+impl Shapes {
+    pub fn of(&self, id: &Id, store: &Store) -> Arc<Shape> {
+        if let Some(shape) = builtin::shape(&id.api_version, &id.kind) {
+            return shape.clone();
+        }
+        let Lookup::Found(schema) = store.schema(&id.api_version, &id.kind) else { return Arc::new(Shape::Unknown) };
+        let key = (id.api_version.clone(), id.kind.clone());
+        self.0.borrow_mut().entry(key).or_insert_with(|| Arc::new(convert(&schema, true))).clone()
+    }
+}
+
+fn convert(schema: &Value, is_object: bool) -> Shape {
+    let atomic = schema["x-kubernetes-map-type"] == "atomic";
+    let inner = |schema: &Value| Arc::new(convert(schema, schema["x-kubernetes-embedded-resource"] == true));
+    // The pattern that controller-gen writes is the only sign of a quantity.
+    if schema["pattern"].text().contains("[KMGTPE]i") {
+        return Shape::Quantity { rounded: false };
+    }
+    match schema["type"].text() {
+        _ if schema["x-kubernetes-int-or-string"] == true => Shape::Scalar(Scalar::IntOrString),
+        "string" => Shape::Scalar(Scalar::String),
+        "integer" => Shape::Scalar(Scalar::Integer),
+        "number" => Shape::Scalar(Scalar::Number),
+        "boolean" => Shape::Scalar(Scalar::Boolean),
+        "array" => {
+            let kind = match schema["x-kubernetes-list-type"].text() {
+                "map" => {
+                    ListKind::Keyed(schema["x-kubernetes-list-map-keys"].items().iter().map(Json::plain).collect())
+                }
+                "set" => ListKind::Set,
+                _ => ListKind::Atomic { ordered: true },
+            };
+            Shape::List { items: inner(&schema["items"]), kind }
+        }
+        "object" if schema["additionalProperties"].is_object() || schema["additionalProperties"] == true => {
+            Shape::Map { values: inner(&schema["additionalProperties"]), atomic }
+        }
+        "object" => {
+            let prunes = schema["x-kubernetes-preserve-unknown-fields"] != true;
+            let mut layout = Struct { atomic, prunes, ..Struct::default() };
+            layout.fields.extend(
+                schema["properties"].entries().map(|(name, property)| (name.clone(), field(property, inner(property)))),
+            );
+            if is_object {
+                for (name, shape) in [
+                    ("apiVersion", Arc::new(Shape::Any)),
+                    ("kind", Arc::new(Shape::Any)),
+                    ("metadata", builtin::named("ObjectMeta")),
+                ] {
+                    layout
+                        .fields
+                        .insert(name.into(), Field { always: name == "metadata", ..field(&Value::Null, shape) });
+                }
+            }
+            Shape::Struct(layout)
+        }
+        _ => Shape::Any,
+    }
+}
+
+fn field(schema: &Value, shape: Arc<Shape>) -> Field {
+    let freezes =
+        |rule: &Value| matches!(rule["rule"].text().replace(' ', "").as_str(), "self==oldSelf" | "oldSelf==self");
+    Field {
+        shape,
+        keeps_zero: true,
+        always: false,
+        nullable: schema["nullable"] == true,
+        immutable: schema["x-kubernetes-validations"].items().iter().any(freezes),
+        default: schema.get("default").cloned(),
+    }
+}

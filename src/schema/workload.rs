@@ -1,0 +1,92 @@
+//! How each kind of workload treats its pods.
+
+use serde_json::{Value, json};
+
+use crate::object::selector::Selector;
+use crate::object::{Id, Json};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rollout {
+    /// A new template replaces the pods a few at a time.
+    Rolling,
+    /// A new template stops every pod first.
+    AllAtOnce,
+    /// Pods keep the template that they were made from.
+    Never,
+}
+
+/// `None` for what keeps no pods running.
+pub fn rollout(object: &Value) -> Option<Rollout> {
+    let (id, spec) = (Id::of(object), &object["spec"]);
+    if !id.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"]) {
+        return None;
+    }
+    Some(match () {
+        () if id.kind.starts_with("Replica") || spec["updateStrategy"]["type"] == "OnDelete" => Rollout::Never,
+        () if spec["strategy"]["type"] == "Recreate" => Rollout::AllAtOnce,
+        () => Rollout::Rolling,
+    })
+}
+
+/// The selector with which a workload, Service, disruption budget or network policy picks pods.
+pub fn pod_selector(object: &Value) -> Option<Selector> {
+    let spec = &object["spec"];
+    let selector = Selector::of(if spec["podSelector"].is_null() { &spec["selector"] } else { &spec["podSelector"] });
+    let picks_pods =
+        Id::of(object).is(&["Service", "PodDisruptionBudget", "NetworkPolicy", "Job"]) || rollout(object).is_some();
+    (picks_pods && !selector.is_empty()).then_some(selector)
+}
+
+/// The labels of the pods that an object stands for.
+pub fn pod_labels(object: &Value) -> &Value {
+    if Id::of(object).is(&["Pod"]) { object.labels() } else { object["spec"]["template"].labels() }
+}
+
+pub fn replicas(object: &Value) -> i64 {
+    match object["kind"].text() {
+        "DaemonSet" => object["status"]["desiredNumberScheduled"].int(),
+        _ => object["spec"]["replicas"].as_i64().unwrap_or(1),
+    }
+}
+
+pub fn ready(object: &Value) -> i64 {
+    object["status"]["readyReplicas"].int() + object["status"]["numberReady"].int()
+}
+
+/// How many pods of the present template are surely ready, once the controller has seen that template.
+pub fn ready_and_current(object: &Value) -> i64 {
+    let status = &object["status"];
+    if status["observedGeneration"].int() < object["metadata"]["generation"].int() {
+        return 0;
+    }
+    let is_partitioned = object["spec"]["updateStrategy"]["rollingUpdate"]["partition"].int() > 0;
+    let all = status["replicas"].int() + status["currentNumberScheduled"].int();
+    let updated = status["updatedReplicas"].int() + status["updatedNumberScheduled"].int();
+    let old = if rollout(object) == Some(Rollout::Never) || is_partitioned { 0 } else { all - updated };
+    (ready(object) - old).max(0)
+}
+
+/// A pod as the workload's controller would submit it.
+pub fn pod_from(workload: &Value) -> Option<Value> {
+    let template =
+        workload["spec"].get("template").filter(|_| rollout(workload).is_some() || Id::of(workload).is(&["Job"]))?;
+    let metadata = json!({
+        "generateName": format!("{}-", workload.name()),
+        "namespace": workload["metadata"]["namespace"],
+        "labels": template.labels(),
+        "annotations": template["metadata"]["annotations"],
+    });
+    let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]});
+    let claims = workload["spec"]["volumeClaimTemplates"].items();
+    if !claims.is_empty() && pod["spec"].is_object() {
+        let own = template["spec"]["volumes"]
+            .items()
+            .iter()
+            .filter(|volume| claims.iter().all(|claim| volume["name"] != claim.name()));
+        let claimed = claims
+            .iter()
+            .map(|claim| json!({"name": claim.name(), "persistentVolumeClaim": {"claimName": claim.name()}}));
+        pod["spec"]["volumes"] = own.cloned().chain(claimed).collect();
+    }
+    Some(pod)
+}

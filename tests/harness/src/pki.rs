@@ -1,0 +1,42 @@
+//! Throwaway keys and certificates for 127.0.0.1.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::pki_types::PrivateKeyDer;
+
+pub struct Pki {
+    pub ca: String,
+    pub certificate: String,
+    pub key: String,
+    pub public_key: String,
+    /// Serves the same certificate, for webhooks.
+    pub tls: Arc<rustls::ServerConfig>,
+}
+
+impl Pki {
+    pub fn generate() -> Result<Self> {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, "kubectl-drift test CA");
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let key = KeyPair::generate()?;
+        let certificate = CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&key, &authority)?;
+        #[expect(
+            deprecated,
+            reason = "a second provider in the build would leave the product's client without a default"
+        )]
+        let tls = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
+        Ok(Self {
+            ca: authority.pem(),
+            certificate: certificate.pem(),
+            key: key.serialize_pem(),
+            public_key: key.public_key_pem(),
+            tls: Arc::new(tls),
+        })
+    }
+}

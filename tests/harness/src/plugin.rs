@@ -1,0 +1,122 @@
+//! Runs the real binary in a cleared environment, with a home folder of its own.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::{items, text};
+
+pub struct Plugin {
+    program: PathBuf,
+    pub home: TempDir,
+}
+
+#[derive(Debug)]
+pub struct Run {
+    /// `None` if a signal ended it.
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Plugin {
+    pub fn new(program: &str) -> Self {
+        Self { program: program.into(), home: tempfile::tempdir().expect("a temporary folder") }
+    }
+
+    /// Writes a file in the home folder, which is also the working directory.
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        let path = self.home.path().join(name);
+        std::fs::create_dir_all(path.parent().expect("a parent")).expect("a writable folder");
+        std::fs::write(path, content).expect("a writable file");
+    }
+
+    pub fn set_kubeconfig(&self, kubeconfig: &Value) {
+        self.write(".kube/config", kubeconfig.to_string());
+    }
+
+    /// `arguments` are split at spaces.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(arguments.split_whitespace()).current_dir(self.home.path());
+        command.env_clear().env("HOME", self.home.path());
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn spawn(&self, arguments: &str) -> Child {
+        self.command(arguments).spawn().expect("the plugin starts")
+    }
+
+    pub fn run(&self, arguments: &str) -> Run {
+        Run::of(self.spawn(arguments))
+    }
+
+    pub fn run_with_input(&self, arguments: &str, input: &[u8]) -> Run {
+        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().expect("the plugin starts");
+        let _ = child.stdin.take().expect("a pipe").write_all(input);
+        Run::of(child)
+    }
+}
+
+impl Run {
+    pub fn of(child: Child) -> Self {
+        let output = child.wait_with_output().expect("the plugin ends");
+        let decode = |bytes| String::from_utf8(bytes).expect("output is UTF-8");
+        let run = Self { status: output.status.code(), stdout: decode(output.stdout), stderr: decode(output.stderr) };
+        assert!(!run.stderr.contains("panicked"), "{}", run.stderr);
+        run
+    }
+
+    pub fn all(&self) -> String {
+        format!("{}{}", self.stdout, self.stderr)
+    }
+
+    #[track_caller]
+    pub fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "\n{}", self.all());
+        self
+    }
+
+    /// Checks for a phrase in either stream, wherever its lines were wrapped.
+    #[track_caller]
+    pub fn says(self, phrase: &str) -> Self {
+        assert!(self.contains(phrase), "{phrase:?} is not in:\n{}", self.all());
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, phrase: &str) -> Self {
+        assert!(!self.contains(phrase), "{phrase:?} is in:\n{}", self.all());
+        self
+    }
+
+    fn contains(&self, phrase: &str) -> bool {
+        let flat = |text: &str| text.replace('│', " ").split_whitespace().collect::<Vec<_>>().join(" ");
+        flat(&self.all()).contains(&flat(phrase))
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("not JSON ({error}):\n{}", self.all()))
+    }
+
+    /// The findings of every resource in a JSON report.
+    #[track_caller]
+    pub fn findings(&self) -> Vec<Value> {
+        items(&self.json()["resources"]).iter().flat_map(|resource| items(&resource["findings"]).to_vec()).collect()
+    }
+
+    /// Each finding as `TYPE KIND/NAME PATH`.
+    #[track_caller]
+    pub fn brief(&self) -> Vec<String> {
+        let line = |f: &Value| {
+            let (kind, name) = (text(&f["object"]["kind"]), text(&f["object"]["name"]));
+            format!("{} {kind}/{name} {}", text(&f["type"]), text(&f["path"])).trim_end().to_owned()
+        };
+        self.findings().iter().map(line).collect()
+    }
+}
