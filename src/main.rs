@@ -1,1 +1,10 @@
-fn main() {}
+use std::process::ExitCode;
+
+/// The expression parser recurses deeply, and a main thread's stack may be as small as 1 MiB.
+const STACK_SIZE: usize = 256 << 20;
+
+fn main() -> ExitCode {
+    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(kubectl_drift::cli::main);
+    // Status 1 would say that drift was found.
+    thread.map_or_else(|_| kubectl_drift::cli::main(), |thread| thread.join().unwrap_or(ExitCode::from(2)))
+}

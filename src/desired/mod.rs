@@ -65,6 +65,8 @@ pub struct Policy {
     pub exact: bool,
     /// The operator's field manager.
     pub manager: Option<String>,
+    /// Whether the operator writes by server-side apply, for when no live object shows it.
+    pub applies: Option<bool>,
     /// Compared on what it gives, and never created.
     pub partial: bool,
     pub owner: Ownership,

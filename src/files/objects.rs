@@ -15,11 +15,13 @@ use crate::object::{Id, Json};
 
 pub const MAX_SIZE: u64 = 256 * MIB;
 
-/// The objects of every file. Of two copies of one object, the one that the server stored later is kept.
-pub fn parse(files: &[Text]) -> Result<BTreeMap<Id, Value>> {
+/// The objects of every file, and the number of documents. Of two copies of one object, the one that the server stored later is kept.
+pub fn parse(files: &[Text]) -> Result<(BTreeMap<Id, Value>, usize)> {
+    let mut documents = 0;
     let mut objects: BTreeMap<Id, Value> = BTreeMap::new();
     for file in files {
         for (number, document) in syntax::documents(file)?.into_iter().enumerate() {
+            documents += 1;
             let mut found = Vec::new();
             flatten(document, &mut found).with_context(|| format!("{}, document {}", file.name, number + 1))?;
             for object in found {
@@ -35,7 +37,7 @@ pub fn parse(files: &[Text]) -> Result<BTreeMap<Id, Value>> {
             }
         }
     }
-    Ok(objects)
+    Ok((objects, documents))
 }
 
 fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {

@@ -53,9 +53,11 @@ static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"(?i-u){SENSITIVE}|(?:pwd|secret|credentials?|(?:^|[_.-])pass)$")).expect("a valid pattern")
 });
 
-/// Names that point at a credential and do not hold one.
-static POINTER_NAME: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret)$").expect("a valid pattern"));
+/// Names that point at a credential or configure one, and do not hold it.
+static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled)$")
+        .expect("a valid pattern")
+});
 
 /// `password: x`, `--token=x`, `<password>x` and `scheme://user:x@` inside longer text.
 static INLINE: LazyLock<Regex> = LazyLock::new(|| {
@@ -65,6 +67,13 @@ static INLINE: LazyLock<Regex> = LazyLock::new(|| {
     );
     Regex::new(&format!(r"{assignment}|(?<b>://[^/:@ \n]*:)[^/@ \n]+(?<c>@)")).expect("a valid pattern")
 });
+
+/// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
+pub fn holds_credential(name: &str) -> bool {
+    let name = name.to_lowercase();
+    is_sensitive(&name)
+        && (name.ends_with("clientsecret") || !(name.ends_with("secret") || name.ends_with("credentials")))
+}
 
 fn is_sensitive(name: &str) -> bool {
     SENSITIVE_NAME.is_match(name) && !POINTER_NAME.is_match(name)
@@ -98,6 +107,19 @@ impl Masker {
             }
         }
         self.known.remove("");
+    }
+
+    /// Remembers the credentials that a resource's spec holds in the clear, since children may copy them anywhere.
+    pub fn learn_named(&mut self, value: &Value) {
+        value.items().iter().for_each(|item| self.learn_named(item));
+        for (key, inner) in value.entries() {
+            match inner.as_str() {
+                Some(text) if holds_credential(if key == "value" { value["name"].text() } else { key }) => {
+                    self.known.insert(text.trim().into());
+                }
+                _ => self.learn_named(inner),
+            }
+        }
     }
 
     pub fn absorb(&mut self, other: &Self) {

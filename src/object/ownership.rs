@@ -10,6 +10,9 @@ use super::{Json, Path, Segment};
 /// The field manager that repairs are written under, until they are handed back.
 pub const OUR_MANAGER: &str = "kubectl-drift";
 
+/// The server's own name for the manager of fields whose writer it never knew.
+pub const UNKNOWN_MANAGER: &str = "before-first-apply";
+
 /// A FieldsV1 tree. Keys keep their `f:`, `k:`, `v:` or `i:` prefix.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FieldSet {

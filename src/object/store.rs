@@ -215,7 +215,7 @@ impl Store {
 }
 
 /// The items of a built-in kind's list come without their type.
-fn parse(api_version: &str, kind: &str, raw: &RawValue) -> Result<Value, String> {
+pub fn parse(api_version: &str, kind: &str, raw: &RawValue) -> Result<Value, String> {
     let mut object: serde_json::Map<String, Value> =
         serde_json::from_str(raw.get()).map_err(|_| format!("the {kind} is nested more than 128 levels deep"))?;
     object.insert("apiVersion".into(), api_version.into());

@@ -57,7 +57,14 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
     ("Pod", "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead", ALWAYS),
     ("Pod", "spec.enableServiceLinks", |flag, _, _| flag == true),
     ("Pod", "spec.serviceAccountName", |name, _, _| name == "default"),
-    ("Pod", "spec.tolerations[*]", |toleration, _, _| toleration["key"].text().starts_with("node.kubernetes.io/")),
+    ("Pod", "spec.tolerations[*]", |toleration, _, _| {
+        let taints =
+            "not-ready unreachable memory-pressure disk-pressure pid-pressure unschedulable network-unavailable";
+        toleration["key"]
+            .text()
+            .strip_prefix("node.kubernetes.io/")
+            .is_some_and(|key| taints.split(' ').any(|taint| taint == key))
+    }),
     ("Pod", "spec.volumes[*] spec.containers[*].volumeMounts[*] spec.initContainers[*].volumeMounts[*]", TOKEN_VOLUME),
     (
         "Pod",
@@ -97,6 +104,23 @@ pub fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> 
 pub fn strip(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Value {
     let removals: Vec<Edit> = find(id, shape, live, desired).into_iter().map(Edit::Remove).collect();
     edit::apply(live, &removals)
+}
+
+/// Edits that drop what the server derived for `live` and would not derive for `target`, such as a Job's copy of its
+/// pods' labels. Left there, it would look like the operator's.
+pub fn outdated(id: &Id, shape: &Shape, live: &Value, target: &Value, desired: &Value) -> Vec<Edit> {
+    let still = find(id, shape, target, desired);
+    let is_outdated =
+        |path: &Path| !still.contains(path) && !path.last_field().is_empty() && path.get(live) == path.get(target);
+    let edits = |path: Path| match path.last_field() {
+        // The server keeps the old policy if it is only removed.
+        "ipFamilyPolicy" => vec![
+            Edit::Set(path, "SingleStack".into()),
+            Edit::Remove(Path::dotted("spec.ipFamilies").join(Segment::Index(1))),
+        ],
+        _ => vec![Edit::Remove(path)],
+    };
+    find(id, shape, live, desired).into_iter().filter(is_outdated).flat_map(edits).collect()
 }
 
 /// Visits what a pattern matches.

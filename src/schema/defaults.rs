@@ -42,7 +42,9 @@ const COMPUTED: &[Computed] = &[
         let is_external = s["type"] == "NodePort" || s["type"] == "LoadBalancer";
         (is_external || (s["type"] == "ClusterIP" && !s["externalIPs"].is_blank())).then(|| json!("Cluster"))
     }),
-    row("ServiceSpec", "allocateLoadBalancerNodePorts", "type", |s| (s["type"] == "LoadBalancer").then(|| json!(true))),
+    row("ServiceSpec", "allocateLoadBalancerNodePorts", "type", |s| {
+        (s["type"] == "LoadBalancer").then_some(Value::Bool(true))
+    }),
     row("ServiceSpec", "sessionAffinityConfig", "sessionAffinity", |s| {
         (s["sessionAffinity"] == "ClientIP").then(|| json!({}))
     }),

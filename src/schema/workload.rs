@@ -53,10 +53,15 @@ pub fn ready(object: &Value) -> i64 {
     object["status"]["readyReplicas"].int() + object["status"]["numberReady"].int()
 }
 
+/// Whether the workload's controller has seen its present spec.
+pub fn is_observed(object: &Value) -> bool {
+    object["status"]["observedGeneration"].int() >= object["metadata"]["generation"].int()
+}
+
 /// How many pods of the present template are surely ready, once the controller has seen that template.
 pub fn ready_and_current(object: &Value) -> i64 {
     let status = &object["status"];
-    if status["observedGeneration"].int() < object["metadata"]["generation"].int() {
+    if !is_observed(object) {
         return 0;
     }
     let is_partitioned = object["spec"]["updateStrategy"]["rollingUpdate"]["partition"].int() > 0;

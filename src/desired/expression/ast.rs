@@ -10,6 +10,9 @@ pub const SPEND: &str = "@spend";
 /// The same for what a macro loops over. It also sorts a map's keys, whose order would differ from run to run.
 pub const ITERATE: &str = "@iterate";
 
+/// Ends a loop once the budget is spent. An error alone would not, since `exists` and `all` go on after one.
+pub const PROCEED: &str = "@proceed";
+
 pub const MAX_DEPTH: usize = 100;
 
 /// Names that are not variables: function namespaces and types.
@@ -97,6 +100,14 @@ impl Survey {
                     .into_iter()
                     .chain(&mut call.args)
                     .for_each(|inner| self.visit(inner, depth + 1));
+                let searched = match call.func_name.as_str() {
+                    operators::IN => call.args.last_mut(),
+                    "contains" | "distinct" | "flatten" | "indexOf" | "matches" | "merge" | "reverse" | "sort" => {
+                        call.target.as_deref_mut()
+                    }
+                    _ => None,
+                };
+                searched.into_iter().for_each(|operand| wrap(SPEND, operand));
             }
             Expr::Comprehension(each) => {
                 self.visit(&mut each.iter_range, depth + 1);
@@ -105,6 +116,10 @@ impl Survey {
                 self.bound.extend([each.iter_var.clone(), each.accu_var.clone()]);
                 for inner in [&mut each.loop_cond, &mut each.loop_step, &mut each.result] {
                     self.visit(inner, depth + 1);
+                }
+                // The others stop at an error by themselves, and the crate runs them faster as they are.
+                if !matches!(each.loop_cond.expr, Expr::Literal(_)) {
+                    wrap(PROCEED, &mut each.loop_cond);
                 }
                 self.bound.truncate(self.bound.len() - 2);
             }

@@ -37,6 +37,7 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
     let added = [
         root.add_function(ast::SPEND, spend),
         root.add_function(ast::ITERATE, iterate),
+        root.add_function(ast::PROCEED, |wanted: bool| wanted && SPENT.get() <= MAX_COST),
         root.add_function("merge", merge),
         root.add_function("truncate", truncate),
     ];

@@ -16,7 +16,8 @@ use crate::schema::builtin;
 use crate::schema::check::{self, Fault};
 
 const API_VERSION: &str = "kubectl-drift/v1";
-const PROFILE_KEYS: &str = "apiVersion kind name description for manager exact wait fits let read hold ignore children";
+const PROFILE_KEYS: &str =
+    "apiVersion kind name description for manager writes exact wait fits let read hold ignore children";
 const CHILD_KEYS: &str = "template when forEach partial selector owner hold repair warning";
 const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
 const ACTIONS: &[(&str, Action)] = &[("write", Action::Write), ("never", Action::Never)];
@@ -46,6 +47,7 @@ fn profile(file: &Text, node: &Node) -> Result<Profile> {
     let policy = Policy {
         exact: reader.flag(node, "exact")?.unwrap_or(true),
         manager: reader.string(node, "manager")?,
+        applies: reader.choice(node, "writes", &[("apply", true), ("update", false)])?,
         ..Policy::default()
     };
     let children: Vec<_> =

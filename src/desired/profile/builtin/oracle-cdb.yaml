@@ -4,6 +4,7 @@ name: oracle-cdb
 description: Oracle Database Operator 1.0.0 to 1.2.0
 for: {group: database.oracle.com, kind: CDB}
 manager: manager
+writes: update
 exact: false
 
 let:

@@ -4,6 +4,7 @@ name: oracle-lrest-1.2
 description: Oracle Database Operator 1.2.0
 for: {group: database.oracle.com, kind: LREST}
 manager: manager
+writes: update
 exact: false
 
 # The CRD gives each of these fields a default, so a stored spec shows which release is installed.

@@ -4,6 +4,7 @@ name: oracle-lrest-2.0
 description: Oracle Database Operator 2.0.0
 for: {group: database.oracle.com, kind: LREST}
 manager: manager
+writes: update
 exact: false
 wait: 16s # The operator polls every 15 seconds.
 

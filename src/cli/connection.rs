@@ -1,0 +1,121 @@
+//! kubectl's flags for choosing a cluster.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::ui::Ui;
+use crate::cluster::{Cluster, config};
+use crate::object::time::parse_duration;
+
+#[derive(Args)]
+#[command(next_help_heading = "Connection")]
+pub struct Connection {
+    /// The namespace to look in [default: the context's]
+    #[arg(short, long, global = true)]
+    pub namespace: Option<String>,
+    /// The kubeconfig file to use
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// The kubeconfig cluster to use
+    #[arg(long, global = true, value_name = "NAME")]
+    cluster: Option<String>,
+    /// The kubeconfig user to use
+    #[arg(long, global = true, value_name = "NAME")]
+    user: Option<String>,
+    /// How long to wait for one request; 0 waits for ever
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    request_timeout: Duration,
+    /// The user to impersonate
+    #[arg(long = "as", global = true, value_name = "USER", hide_short_help = true)]
+    as_user: Option<String>,
+    /// A group to impersonate; repeatable
+    #[arg(long, global = true, value_name = "GROUP", hide_short_help = true)]
+    as_group: Vec<String>,
+    /// The uid to impersonate
+    #[arg(long, global = true, value_name = "UID", hide_short_help = true)]
+    as_uid: Option<String>,
+    /// The API server's address
+    #[arg(short, long, global = true, value_name = "URL", hide_short_help = true)]
+    server: Option<String>,
+    /// A bearer token
+    #[arg(long, global = true, hide_short_help = true)]
+    token: Option<String>,
+    /// The certificate authority's file
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    certificate_authority: Option<String>,
+    /// The client certificate's file
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    client_certificate: Option<String>,
+    /// The client key's file
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    client_key: Option<String>,
+    /// Do not check the server's certificate
+    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_short_help = true)]
+    insecure_skip_tls_verify: Option<bool>,
+    /// The name to check the server's certificate against
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
+    tls_server_name: Option<String>,
+}
+
+impl Connection {
+    pub async fn connect(&self, ui: &Ui) -> Result<Cluster> {
+        let given = |flag: &Option<String>| flag.clone().filter(|value| !value.is_empty());
+        let options = config::Options {
+            kubeconfig: self.kubeconfig.clone(),
+            context: given(&self.context),
+            cluster: given(&self.cluster),
+            user: given(&self.user),
+            as_user: given(&self.as_user),
+            as_uid: given(&self.as_uid),
+            as_groups: self.as_group.clone(),
+            server: given(&self.server),
+            token: given(&self.token),
+            certificate_authority: given(&self.certificate_authority),
+            client_certificate: given(&self.client_certificate),
+            client_key: given(&self.client_key),
+            insecure_skip_tls_verify: self.insecure_skip_tls_verify.unwrap_or(false),
+            tls_server_name: given(&self.tls_server_name),
+            request_timeout: self.request_timeout,
+        };
+        let cluster = Cluster::connect(&options).await?;
+        if !cluster.catalog.unavailable.is_empty() {
+            ui.warn(&format!(
+                "these APIs are not answering, and were left out: {}",
+                cluster.catalog.unavailable.join(", ")
+            ));
+        }
+        Ok(cluster)
+    }
+
+    /// The flags that a suggested command needs to reach the same cluster as the same user. A token is never repeated.
+    pub fn carried(&self) -> Vec<String> {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let server = self.server.clone().filter(|url| !url.contains('@'));
+        let flags = [
+            ("--kubeconfig", &kubeconfig),
+            ("--context", &self.context),
+            ("--cluster", &self.cluster),
+            ("--user", &self.user),
+            ("--server", &server),
+            ("--certificate-authority", &self.certificate_authority),
+            ("--client-certificate", &self.client_certificate),
+            ("--client-key", &self.client_key),
+            ("--tls-server-name", &self.tls_server_name),
+            ("--as", &self.as_user),
+            ("--as-uid", &self.as_uid),
+        ];
+        let single = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
+        let pairs = single
+            .chain(self.as_group.iter().map(|group| ("--as-group", group)))
+            .flat_map(|(flag, value)| [flag.to_owned(), value.clone()]);
+        pairs
+            .chain(self.insecure_skip_tls_verify.filter(|skips| *skips).map(|_| "--insecure-skip-tls-verify".into()))
+            .collect()
+    }
+}

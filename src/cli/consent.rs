@@ -1,0 +1,106 @@
+//! What `fix` and `undo` share: showing a plan, asking, and stopping cleanly at Ctrl-C.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use clap::{Args, ValueEnum};
+
+use super::ui::Ui;
+use crate::cluster::Cluster;
+use crate::engine::Engine;
+use crate::engine::scan::Scanner;
+use crate::object::text::{count, line};
+use crate::object::time::parse_duration;
+use crate::plan::step::Step;
+use crate::report;
+
+/// kubectl's spellings. A dry run is always made on the server.
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum DryRun {
+    Server,
+    Client,
+    None,
+}
+
+#[derive(Args)]
+pub struct Consent {
+    /// Show the plan, tried on the server, and change nothing
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "server", value_name = "server", hide_possible_values = true)]
+    dry_run: Option<DryRun>,
+    /// Do not ask; needed without a terminal
+    #[arg(short, long)]
+    yes: bool,
+    /// Evict, one at a time, the pods that nothing else would replace
+    #[arg(long)]
+    pub restart_pods: bool,
+    /// How long to wait for each replacement pod, rollout or deletion
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    timeout: Duration,
+}
+
+impl Consent {
+    pub fn engine<'a>(&self, cluster: &'a Cluster, scanner: &'a Scanner<'a>, ui: &'a Ui) -> Engine<'a> {
+        Engine { cluster, scanner, progress: ui, timeout: self.timeout, interrupted: Default::default() }
+    }
+
+    /// Shows the plan, on stdout or else on stderr, and says whether to carry it out.
+    pub fn ask(&self, steps: &[Step], engine: &Engine, on_stdout: bool, ui: &Ui) -> Result<bool> {
+        let (writes, is_dry) = (
+            steps.iter().filter(|step| step.is_planned()).count(),
+            self.dry_run.is_some_and(|mode| mode != DryRun::None),
+        );
+        let place = if engine.cluster.context.is_empty() {
+            engine.cluster.server.clone()
+        } else {
+            format!("context {}", engine.cluster.context)
+        };
+        let plan = if steps.is_empty() {
+            String::new()
+        } else {
+            format!("Plan for {}:\n\n{}", line(&place), report::plan::render(steps, ui.layout))
+        };
+        let asks = writes > 0 && !is_dry && !self.yes;
+        let is_seen = !on_stdout || ui.print(&plan)?;
+        // Whoever is asked must have the plan in front of them, wherever stdout goes.
+        if (!on_stdout && !is_dry) || (asks && ui.can_ask() && on_stdout && !ui.is_stdout_a_terminal()) {
+            ui.print_aside(&plan);
+        }
+        if writes == 0 || is_dry || !is_seen {
+            return Ok(false);
+        }
+        if asks && !ui.can_ask() {
+            bail!(
+                "there is no terminal to ask at, so nothing was changed; add --yes to carry out this plan, or --dry-run"
+            );
+        }
+        if asks && !ui.confirm(&format!("Carry out {}?", count(writes, "step")))? {
+            return Ok(false);
+        }
+        stop_on_signal(engine)?;
+        Ok(true)
+    }
+}
+
+/// The first signal lets the write under way finish. A second ends the process, and the next run finishes the job.
+fn stop_on_signal(engine: &Engine) -> Result<()> {
+    #[cfg(unix)]
+    let signals = {
+        use tokio::signal::unix::{SignalKind, signal};
+        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
+    };
+    #[cfg(windows)]
+    let signals = [tokio::signal::windows::ctrl_c()?];
+    for mut signal in signals {
+        let interrupted = engine.interrupted.clone();
+        tokio::spawn(async move {
+            while signal.recv().await.is_some() {
+                if interrupted.swap(true, Ordering::SeqCst) {
+                    std::process::exit(super::ERROR.into());
+                }
+                super::ui::aside("Stopping after the write under way; Ctrl-C again stops at once.\n");
+            }
+        });
+    }
+    Ok(())
+}

@@ -1,0 +1,85 @@
+//! `kubectl drift profile`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Subcommand;
+
+use super::sources::ProfileFlags;
+use super::ui::{Ui, table};
+use crate::desired::profile::{MAX_SIZE, Profile, Profiles};
+use crate::files::read::read;
+use crate::object::text;
+
+/// List, print and check profiles, which say what children a kind of resource should have
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the profiles in force
+    List(ProfileFlags),
+    /// Print a profile, to read it or to start your own from it
+    Get {
+        name: String,
+        #[command(flatten)]
+        flags: ProfileFlags,
+    },
+    /// Check profile files for mistakes, with no cluster
+    Check {
+        #[arg(required = true, value_name = "FILE|DIR|-")]
+        paths: Vec<PathBuf>,
+    },
+}
+
+impl Command {
+    pub fn run(&self, ui: &Ui) -> Result<u8> {
+        match self {
+            Self::List(flags) => {
+                let row = |profile: &Profile| {
+                    let source = if profile.is_builtin { "built-in" } else { &profile.source };
+                    vec![
+                        profile.name.clone(),
+                        format!("{}.{}", profile.kind, profile.group),
+                        source.into(),
+                        profile.description.clone(),
+                    ]
+                };
+                ui.print(&table(
+                    &["NAME", "FOR", "SOURCE", "DESCRIPTION"],
+                    flags.load()?.all.iter().map(row).collect(),
+                ))?;
+            }
+            Self::Get { name, flags } => {
+                let profiles = flags.load()?;
+                let unknown = || {
+                    format!(
+                        "there is no profile {name:?}{}",
+                        text::suggestion(name, profiles.all.iter().map(|profile| profile.name.as_str()))
+                    )
+                };
+                let profile = profiles.all.iter().find(|profile| profile.name == *name).with_context(unknown)?;
+                let lines = profile
+                    .text
+                    .lines()
+                    .map(|line| line.split('\t').map(text::line).collect::<Vec<_>>().join("\t") + "\n");
+                ui.print(&lines.collect::<String>())?;
+            }
+            Self::Check { paths } => return check(paths, ui),
+        }
+        Ok(0)
+    }
+}
+
+/// Goes on after a bad file, so that one run names them all.
+fn check(paths: &[PathBuf], ui: &Ui) -> Result<u8> {
+    let (mut profiles, mut errors) = (Profiles::default(), Vec::new());
+    for path in paths {
+        match read(path, MAX_SIZE) {
+            Ok(files) => errors.extend(files.iter().filter_map(|file| profiles.add_file(file).err())),
+            Err(error) => errors.push(error),
+        }
+    }
+    for profile in &profiles.all {
+        ui.print(&(text::line(&format!("{}: profile {} is valid", profile.source, profile.name)) + "\n"))?;
+    }
+    errors.iter().for_each(|error| ui.error(&format!("{error:#}")));
+    Ok(if errors.is_empty() { 0 } else { super::ERROR })
+}

@@ -1,0 +1,87 @@
+//! The flags that say what is desired and what counts as drift.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use clap::Args;
+
+use crate::cluster::Cluster;
+use crate::compare::writers::People;
+use crate::desired::ignore::Rule;
+use crate::desired::profile::{MAX_SIZE, Profiles};
+use crate::engine::scan::Scanner;
+use crate::files::read::read;
+use crate::object::text;
+
+#[derive(Args)]
+pub struct ProfileFlags {
+    /// A profile file, a folder of them, or a built-in profile's name; repeatable
+    #[arg(long, value_name = "NAME|FILE|DIR")]
+    profile: Vec<String>,
+    /// Use only the profiles that --profile names
+    #[arg(long)]
+    no_builtin_profiles: bool,
+}
+
+impl ProfileFlags {
+    pub fn load(&self) -> Result<Profiles> {
+        let (mut profiles, mut builtin) = (Profiles::default(), Vec::new());
+        for word in &self.profile {
+            let (path, is_builtin) = (Path::new(word), Profiles::builtin_names().any(|name| name == word));
+            if is_builtin && !path.is_file() {
+                builtin.push(word.as_str());
+            } else if path.exists() || word == "-" {
+                read(path, MAX_SIZE)?.iter().try_for_each(|file| profiles.add_file(file))?;
+            } else {
+                bail!(
+                    "--profile {word}: there is no such file, folder or built-in profile{}",
+                    text::suggestion(word, Profiles::builtin_names())
+                );
+            }
+        }
+        profiles.add_builtin(&builtin, !self.no_builtin_profiles)?;
+        Ok(profiles)
+    }
+
+    pub fn carried(&self) -> Vec<String> {
+        repeat("--profile", &self.profile)
+            .chain(self.no_builtin_profiles.then(|| "--no-builtin-profiles".into()))
+            .collect()
+    }
+}
+
+#[derive(Args)]
+pub struct Sources {
+    #[command(flatten)]
+    pub profiles: ProfileFlags,
+    /// Accept differences at or below this path, in one kind or in all; repeatable
+    #[arg(long, value_name = "[KIND:]PATH")]
+    ignore: Vec<String>,
+    /// Another field manager that is a person's tool; a last * matches any ending
+    #[arg(long, value_name = "MANAGER", env = "KUBECTL_DRIFT_PEOPLE", value_delimiter = ',', hide_env_values = true)]
+    person: Vec<String>,
+}
+
+impl Sources {
+    pub fn scanner<'a>(&self, cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Result<Scanner<'a>> {
+        let ignore = self
+            .ignore
+            .iter()
+            .map(|text| Rule::from_flag(text).map_err(|problem| anyhow!("--ignore: {problem}")))
+            .collect::<Result<_>>()?;
+        Ok(Scanner { people: People(self.person.clone()), ignore, ..Scanner::new(cluster, profiles) })
+    }
+
+    pub fn carried(&self) -> Vec<String> {
+        self.profiles
+            .carried()
+            .into_iter()
+            .chain(repeat("--ignore", &self.ignore))
+            .chain(repeat("--person", &self.person))
+            .collect()
+    }
+}
+
+fn repeat<'a>(flag: &'a str, values: &'a [String]) -> impl Iterator<Item = String> + 'a {
+    values.iter().flat_map(move |value| [flag.to_owned(), value.clone()])
+}

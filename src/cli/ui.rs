@@ -1,0 +1,137 @@
+//! The terminal. Results go to stdout; remarks, progress and the prompt to stderr.
+
+use std::cell::RefCell;
+use std::io::{ErrorKind, IsTerminal, Write, stderr, stdin, stdout};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressStyle};
+use owo_colors::OwoColorize;
+use unicode_width::UnicodeWidthStr;
+
+use crate::engine::Progress;
+use crate::object::text::line;
+use crate::report::Layout;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Color {
+    Auto,
+    Always,
+    Never,
+}
+
+pub struct Ui {
+    pub layout: Layout,
+    /// What is being waited for, with its spinner on a terminal.
+    wait: RefCell<Option<(String, Option<ProgressBar>)>>,
+}
+
+/// Writes to stderr. Nothing can be done if that is closed.
+pub fn aside(text: &str) {
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
+impl Ui {
+    pub fn new(color: Color, verbose: bool) -> Self {
+        match color {
+            Color::Auto => anstream::ColorChoice::Auto,
+            Color::Always => anstream::ColorChoice::Always,
+            Color::Never => anstream::ColorChoice::Never,
+        }
+        .write_global();
+        let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
+        let width = terminal_size::terminal_size_of(stdout()).map(|(width, _)| usize::from(width.0)).or(asked);
+        Self {
+            layout: Layout { width: width.unwrap_or(80).clamp(40, 400), folds: width.is_some(), verbose },
+            wait: RefCell::default(),
+        }
+    }
+
+    /// `text` must already be safe for a terminal. Returns false if the reader has gone, which is no error.
+    pub fn print(&self, text: &str) -> Result<bool> {
+        let mut out = anstream::stdout().lock();
+        match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+            result => result.map(|()| true).context("cannot write to standard output"),
+        }
+    }
+
+    /// The same, to stderr.
+    pub fn print_aside(&self, text: &str) {
+        match &*self.wait.borrow() {
+            Some((_, Some(spinner))) => spinner.suspend(|| aside(text)),
+            _ => aside(text),
+        }
+    }
+
+    pub fn remark(&self, text: &str) {
+        self.print_aside(&(line(text) + "\n"));
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.print_aside(&format!("{} {}\n", "warning:".yellow().bold(), line(text)));
+    }
+
+    pub fn error(&self, text: &str) {
+        self.waiting(None);
+        self.print_aside(&format!("{} {}\n", "error:".red().bold(), line(text)));
+    }
+
+    pub fn can_ask(&self) -> bool {
+        stdin().is_terminal()
+    }
+
+    pub fn is_stdout_a_terminal(&self) -> bool {
+        stdout().is_terminal()
+    }
+
+    pub fn confirm(&self, question: &str) -> Result<bool> {
+        self.print_aside(&format!("{} [y/N] ", question.bold()));
+        let mut answer = String::new();
+        stdin().read_line(&mut answer).context("cannot read the answer")?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+}
+
+impl Progress for Ui {
+    fn say(&self, text: &str) {
+        self.remark(text);
+    }
+
+    fn waiting(&self, what: Option<&str>) {
+        if self.wait.borrow().as_ref().map(|(current, _)| current.as_str()) == what {
+            return;
+        }
+        self.wait.take().and_then(|(_, spinner)| spinner).inspect(|spinner| spinner.finish_and_clear());
+        let Some(what) = what else { return };
+        let spinner = stderr().is_terminal().then(|| {
+            let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+                .unwrap_or_else(|_| ProgressStyle::default_spinner());
+            ProgressBar::new_spinner().with_style(style).with_message(line(what))
+        });
+        match &spinner {
+            Some(spinner) => spinner.enable_steady_tick(Duration::from_millis(100)),
+            None => self.remark(what),
+        }
+        self.wait.replace(Some((what.into(), spinner)));
+    }
+}
+
+/// Columns as kubectl prints them.
+pub fn table(heads: &[&str], rows: Vec<Vec<String>>) -> String {
+    let heads = heads.iter().map(|head| (*head).to_owned()).collect();
+    let rows: Vec<Vec<String>> =
+        [heads].into_iter().chain(rows.iter().map(|row| row.iter().map(|cell| line(cell)).collect())).collect();
+    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0) + 3;
+    let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
+    let print = |row: &Vec<String>| {
+        row.iter()
+            .zip(&widths)
+            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width()))
+            .collect::<String>()
+            .trim_end()
+            .to_owned()
+            + "\n"
+    };
+    rows.iter().map(print).collect()
+}

@@ -1,0 +1,211 @@
+//! Loads a kubeconfig as kubectl does, which in many small ways is not how `kube` does.
+
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use kube::Config;
+use kube::config::{AuthInfo, Cluster, Context, ExecInteractiveMode, KubeConfigOptions, Kubeconfig, KubeconfigError};
+use kube::config::{NamedAuthInfo, NamedCluster, NamedContext};
+use serde_json::Value;
+
+use crate::files::read::{MIB, read_file};
+use crate::files::syntax;
+use crate::object::{Json, text};
+
+/// kubectl's connection flags.
+#[derive(Clone, Default)]
+pub struct Options {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub cluster: Option<String>,
+    pub user: Option<String>,
+    pub as_user: Option<String>,
+    pub as_uid: Option<String>,
+    pub as_groups: Vec<String>,
+    pub server: Option<String>,
+    pub token: Option<String>,
+    pub certificate_authority: Option<String>,
+    pub client_certificate: Option<String>,
+    pub client_key: Option<String>,
+    pub insecure_skip_tls_verify: bool,
+    pub tls_server_name: Option<String>,
+    /// Zero waits for ever.
+    pub request_timeout: Duration,
+}
+
+/// The client's configuration and the context's name.
+pub(super) async fn load(options: &Options) -> Result<(Config, String)> {
+    let merged = merged(options)?;
+    let name = options.context.clone().or_else(|| merged.current_context.clone()).unwrap_or_default();
+    let mut config = if merged.clusters.is_empty() && options.server.is_none() && name.is_empty() {
+        let mut config = Config::incluster().map_err(|_| {
+            anyhow!("no kubeconfig was found; give one with --kubeconfig or KUBECONFIG, or read files with --from")
+        })?;
+        override_user(&mut config.auth_info, options)?;
+        config
+    } else {
+        from_kubeconfig(&merged, &name, options).await?
+    };
+    config.default_retry = false;
+    config.headers.push((
+        http::header::USER_AGENT,
+        http::HeaderValue::from_static(concat!("kubectl-drift/", env!("CARGO_PKG_VERSION"))),
+    ));
+    Ok((config, name))
+}
+
+fn merged(options: &Options) -> Result<Kubeconfig> {
+    let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
+    let mut paths: Vec<PathBuf> = match (&options.kubeconfig, listed) {
+        (Some(path), _) => return read(path),
+        (None, Some(list)) => std::env::split_paths(&list).collect(),
+        (None, None) => std::env::home_dir().map(|home| home.join(".kube").join("config")).into_iter().collect(),
+    };
+    paths.retain(|path| path.exists());
+    paths.iter().try_fold(Kubeconfig::default(), |merged, path| Ok(merged.merge(read(path)?)?))
+}
+
+fn read(path: &Path) -> Result<Kubeconfig> {
+    let mut document =
+        syntax::documents(&read_file(path, 64 * MIB)?)?.into_iter().next().unwrap_or_else(|| serde_json::json!({}));
+    tidy(&mut document, std::path::absolute(path)?.parent().unwrap_or(Path::new("")));
+    // serde's message would quote the value, which may be a token.
+    serde_json::from_value(document)
+        .map_err(|_| anyhow!("{} is not a kubeconfig: a field is missing or has the wrong type", path.display()))
+}
+
+/// Makes empty strings absent, unwraps base64 and resolves paths against the file's folder.
+fn tidy(value: &mut Value, folder: &Path) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| tidy(item, folder)),
+        Value::Object(map) => {
+            map.retain(|key, inner| {
+                !inner.is_null() && (inner != "" || ["name", "value", "cluster"].contains(&key.as_str()))
+            });
+            for (key, inner) in map {
+                let is_file =
+                    ["certificate-authority", "client-certificate", "client-key", "tokenFile"].contains(&key.as_str());
+                match inner.as_str() {
+                    Some(data) if key.ends_with("-data") => *inner = data.split_whitespace().collect::<String>().into(),
+                    Some(file) if is_file || (key == "command" && file.contains(std::path::is_separator)) => {
+                        *inner = folder.join(file).to_string_lossy().into();
+                    }
+                    _ if inner.is_number()
+                        && ["name", "namespace", "cluster", "user", "current-context"].contains(&key.as_str()) =>
+                    {
+                        *inner = inner.plain().into()
+                    }
+                    _ => tidy(inner, folder),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn pick<'a, T: Clone + Default + 'a>(
+    what: &str,
+    name: &str,
+    entries: impl Iterator<Item = (&'a String, &'a Option<T>)> + Clone,
+) -> Result<T> {
+    match entries.clone().find(|(known, _)| *known == name) {
+        Some((_, entry)) => Ok(entry.clone().unwrap_or_default()),
+        None if name.is_empty() => Ok(T::default()),
+        None => bail!(
+            "the kubeconfig has no {what} {name:?}{}",
+            text::suggestion(name, entries.map(|(known, _)| known.as_str()))
+        ),
+    }
+}
+
+async fn from_kubeconfig(all: &Kubeconfig, name: &str, options: &Options) -> Result<Config> {
+    let context: Context = pick("context", name, all.contexts.iter().map(|entry| (&entry.name, &entry.context)))?;
+    let cluster_name = options.cluster.as_ref().unwrap_or(&context.cluster);
+    let mut cluster: Cluster =
+        pick("cluster", cluster_name, all.clusters.iter().map(|entry| (&entry.name, &entry.cluster)))?;
+    let user_name = options.user.as_ref().or(context.user.as_ref()).map_or("", String::as_str);
+    let mut user: AuthInfo =
+        pick("user", user_name, all.auth_infos.iter().map(|entry| (&entry.name, &entry.auth_info)))?;
+    override_cluster(&mut cluster, options)?;
+    if cluster.server.as_ref().is_some_and(|server| server.starts_with("http://")) {
+        // Credentials never travel in the clear.
+        user = AuthInfo::default();
+        override_user(&mut user, &Options { token: None, ..options.clone() })?;
+    } else {
+        override_user(&mut user, options)?;
+    }
+    let proxy = cluster.proxy_url.clone();
+    let only = || "only".to_owned();
+    let context = Context { cluster: only(), user: Some(only()), ..context };
+    let single = Kubeconfig {
+        clusters: vec![NamedCluster { name: only(), cluster: Some(cluster), ..Default::default() }],
+        auth_infos: vec![NamedAuthInfo { name: only(), auth_info: Some(user), ..Default::default() }],
+        contexts: vec![NamedContext { name: only(), context: Some(context), ..Default::default() }],
+        current_context: Some(only()),
+        ..Default::default()
+    };
+    let mut config =
+        Config::from_custom_kubeconfig(single, &KubeConfigOptions::default()).await.map_err(|error| match error {
+            KubeconfigError::ParseNoProxy(_) => {
+                anyhow!("NO_PROXY is not a list of hosts and ranges; look for a stray comma")
+            }
+            error => anyhow!("cannot use the kubeconfig: {error}"),
+        })?;
+    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
+    let is_loopback =
+        host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+    let proxy = proxy.or_else(|| config.proxy_url.as_ref().filter(|_| !is_loopback).map(ToString::to_string));
+    config.proxy_url =
+        proxy.map(|url| with_scheme(&url, "http").parse()).transpose().context("the proxy's URL is not valid")?;
+    Ok(config)
+}
+
+fn with_scheme(url: &str, scheme: &str) -> String {
+    if url.contains("://") { url.into() } else { format!("{scheme}://{url}") }
+}
+
+fn override_cluster(cluster: &mut Cluster, options: &Options) -> Result<()> {
+    let server = options.server.as_ref().or(cluster.server.as_ref());
+    let server =
+        with_scheme(server.context("the kubeconfig names no current cluster; choose one with --context")?, "https");
+    let is_valid = server.parse::<http::Uri>().is_ok_and(|url| {
+        matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
+    });
+    ensure!(is_valid, "the server's address is not an http or https URL");
+    cluster.server = Some(server);
+    if options.certificate_authority.is_some() || options.insecure_skip_tls_verify {
+        (cluster.certificate_authority, cluster.certificate_authority_data) =
+            (options.certificate_authority.clone(), None);
+        cluster.insecure_skip_tls_verify = Some(options.insecure_skip_tls_verify);
+    }
+    cluster.tls_server_name = options.tls_server_name.clone().or(cluster.tls_server_name.take());
+    Ok(())
+}
+
+fn override_user(user: &mut AuthInfo, options: &Options) -> Result<()> {
+    if let Some(token) = &options.token {
+        (user.token, user.token_file, user.exec, user.auth_provider) = (Some(token.as_str().into()), None, None, None);
+    } else if let Some(file) = &user.token_file {
+        let token = std::fs::read_to_string(file).with_context(|| format!("cannot read the token file {file}"))?;
+        // `kube` follows a file that rotates, but only if it has no newline.
+        user.token = (token.trim() != token).then(|| token.trim().into());
+    }
+    if options.client_certificate.is_some() {
+        (user.client_certificate, user.client_certificate_data) = (options.client_certificate.clone(), None);
+    }
+    if options.client_key.is_some() {
+        (user.client_key, user.client_key_data) = (options.client_key.clone(), None);
+    }
+    user.impersonate = options.as_user.clone().or(user.impersonate.take());
+    user.impersonate_uid = options.as_uid.clone().or(user.impersonate_uid.take());
+    if !options.as_groups.is_empty() {
+        ensure!(user.impersonate.is_some(), "--as-group needs --as");
+        user.impersonate_groups = Some(options.as_groups.clone());
+    }
+    if let Some(exec) = user.exec.as_mut().filter(|_| !std::io::stdin().is_terminal()) {
+        exec.interactive_mode = Some(ExecInteractiveMode::Never);
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! The only user of `kube` and the network.
+
+pub mod config;
+mod discovery;
+mod failure;
+mod read;
+mod request;
+mod write;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::Value;
+
+pub use self::failure::Failure;
+pub use self::write::{Accepted, Cascade, Mode};
+use crate::object::kinds::Catalog;
+
+/// By apiVersion and kind.
+type Schemas = HashMap<(String, String), Option<Rc<Value>>>;
+
+pub struct Cluster {
+    client: kube::Client,
+    timeout: Option<Duration>,
+    /// The credential plugin's name and its install hint, for errors.
+    plugin: Option<(String, Option<String>)>,
+    schemas: RefCell<Schemas>,
+    pub context: String,
+    pub server: String,
+    /// The context's namespace.
+    pub namespace: String,
+    pub catalog: Rc<Catalog>,
+}
+
+impl Cluster {
+    pub async fn connect(options: &config::Options) -> Result<Self> {
+        // Left to choose, rustls panics if any dependency has switched on a second provider.
+        #[expect(deprecated, reason = "ring builds for every release target with no more than a C compiler")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let (config, context) = config::load(options).await?;
+        let plugin = config
+            .auth_info
+            .exec
+            .as_ref()
+            .map(|exec| (exec.command.clone().unwrap_or_default(), exec.install_hint.clone()));
+        let url = &config.cluster_url;
+        // The authority may hold a password.
+        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
+        let namespace = config.default_namespace.clone();
+        let client =
+            kube::Client::try_from(config).map_err(|error| anyhow!(Failure::transport(&error, plugin.as_ref())));
+        let client = client.with_context(|| format!("cannot use the credentials for {server}"))?;
+        let timeout = Some(options.request_timeout).filter(|timeout| !timeout.is_zero());
+        let mut cluster = Self {
+            client,
+            timeout,
+            plugin,
+            schemas: RefCell::default(),
+            context,
+            server,
+            namespace,
+            catalog: Rc::default(),
+        };
+        cluster.catalog =
+            Rc::new(cluster.discover().await.with_context(|| format!("cannot use the cluster at {}", cluster.server))?);
+        Ok(cluster)
+    }
+}

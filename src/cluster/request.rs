@@ -1,0 +1,120 @@
+//! One request, with a deadline and a short retry policy. `kube`'s own would repeat writes for minutes.
+
+use std::time::Duration;
+
+use http::Method;
+use serde::de::DeserializeOwned;
+
+use super::{Cluster, Failure};
+use crate::object::Id;
+use crate::object::id::is_valid_name;
+
+const TRIES: u32 = 4;
+
+pub struct Request {
+    pub method: Method,
+    pub path: String,
+    pub query: Vec<(&'static str, String)>,
+    /// The Accept header of a GET, and the Content-Type of anything else.
+    pub media_type: &'static str,
+    pub body: Vec<u8>,
+}
+
+pub const JSON: &str = "application/json";
+
+impl Request {
+    pub fn get(path: impl Into<String>) -> Self {
+        Self { method: Method::GET, path: path.into(), query: Vec::new(), media_type: JSON, body: Vec::new() }
+    }
+}
+
+pub fn api_root(api_version: &str) -> String {
+    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+}
+
+/// Names come from specs, so they are kept from steering the URL.
+fn segment(name: &str) -> Result<String, Failure> {
+    if !is_valid_name(name) {
+        return Err(Failure::local(format!("{name:?} is not a valid name")));
+    }
+    Ok(form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20"))
+}
+
+impl Cluster {
+    pub(super) fn collection(&self, api_version: &str, kind: &str, namespace: &str) -> Result<String, Failure> {
+        let known = self
+            .catalog
+            .find(api_version, kind)
+            .ok_or_else(|| Failure::local(format!("the server does not serve {kind} in {api_version}")))?;
+        let scope = if known.namespaced && !namespace.is_empty() {
+            format!("/namespaces/{}", segment(namespace)?)
+        } else {
+            String::new()
+        };
+        Ok(format!("{}{scope}/{}", api_root(api_version), known.plural))
+    }
+
+    pub(super) fn path(&self, id: &Id) -> Result<String, Failure> {
+        Ok(format!("{}/{}", self.collection(&id.api_version, &id.kind, &id.namespace)?, segment(&id.name)?))
+    }
+
+    /// Sends once. Returns the answer and the server's warnings.
+    pub(super) async fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
+        let header = if request.method == Method::GET { http::header::ACCEPT } else { http::header::CONTENT_TYPE };
+        let built = http::Request::builder()
+            .method(request.method.clone())
+            .uri(if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) })
+            .header(header, request.media_type)
+            .body(request.body.clone().into())
+            .map_err(|error| Failure::local(error.to_string()))?;
+        let exchange = async {
+            let (head, body) = self.client.send(built).await?.into_parts();
+            Ok((head, body.collect_bytes().await?))
+        };
+        let answer = match self.timeout {
+            Some(limit) => tokio::time::timeout(limit, exchange).await.map_err(|_| Failure::timeout(limit))?,
+            None => exchange.await,
+        };
+        let (head, body) = answer.map_err(|error: kube::Error| Failure::transport(&error, self.plugin.as_ref()))?;
+        let values =
+            |name: http::HeaderName| head.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+        let warnings = values(http::header::WARNING)
+            .filter_map(|warning| serde_json::from_str(&warning[warning.find('"')?..]).ok())
+            .collect();
+        if !head.status.is_success() {
+            let mut failure = Failure::answered(head.status.as_u16(), &body);
+            failure.retry_after =
+                values(http::header::RETRY_AFTER).find_map(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+            failure.warnings = warnings;
+            return Err(failure);
+        }
+        let parsed = serde_json::from_slice(&body)
+            .map_err(|_| Failure::answered(502, br#"{"message": "the answer is not the JSON that was asked for"}"#))?;
+        Ok((parsed, warnings))
+    }
+
+    /// Sends a request that changes nothing, again if that may help. One that hangs is repeated only once.
+    pub(super) async fn send_again<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
+        let (mut attempt, mut has_hung) = (1, false);
+        loop {
+            match self.send(request).await {
+                Err(failure)
+                    if attempt < TRIES
+                        && failure.is_transient()
+                        && !failure.is_by_disruption_budget()
+                        && !(failure.timed_out && has_hung) =>
+                {
+                    has_hung |= failure.timed_out;
+                    tokio::time::sleep(failure.pause(attempt)).await;
+                }
+                result => return result,
+            }
+            attempt += 1;
+        }
+    }
+
+    pub(super) async fn read<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
+        Ok(self.send_again(request).await?.0)
+    }
+}

@@ -1,0 +1,183 @@
+//! Decides, by who wrote it, whether a difference is drift.
+
+use serde_json::Value;
+
+use super::Context;
+use super::fields::{Difference, Mismatch};
+use super::finding::{Cause, Type};
+use super::writers::{Role, Writers};
+use crate::desired::Child;
+use crate::object::meta::LAST_APPLIED;
+use crate::object::ownership::Entry;
+use crate::object::selector::Selector;
+use crate::object::{Json, Path, time};
+use crate::schema::{Shape, diff};
+
+/// Annotations that kubectl leaves behind. Removing the first would roll the pods again.
+const STAMPS: [&str; 3] = ["kubectl.kubernetes.io/restartedAt", LAST_APPLIED, "kubernetes.io/change-cause"];
+
+/// Such a field may be drift, so its resource cannot be called in sync.
+pub const WRITER_UNKNOWN: &str = "not desired, but without managedFields its writer is unknown";
+
+pub enum Judgement {
+    Drift(Type, Cause),
+    /// Listed in every report.
+    Ignored(String),
+    /// Listed with `-v`.
+    Expected(String),
+}
+
+pub struct Judge<'a> {
+    pub context: &'a Context<'a>,
+    pub child: &'a Child,
+    pub live: &'a Value,
+    pub shape: &'a Shape,
+    pub writers: &'a Writers<'a>,
+}
+
+type Writer<'a> = Option<(&'a Entry, Role)>;
+
+impl Judge<'_> {
+    pub fn writer(&self, difference: &Difference) -> Writer<'_> {
+        match difference.mismatch {
+            Mismatch::Value => {
+                let made_counterpart = || {
+                    self.writers.keeper(difference.counterpart.as_ref()?).filter(|(_, role)| *role == Role::Operator)
+                };
+                self.writers.latest(&difference.path).or_else(made_counterpart)
+            }
+            Mismatch::Extra => self.writers.keeper(&difference.path),
+            Mismatch::Order => None,
+        }
+    }
+
+    /// `is_fed` says whether any field of the resource decides this value.
+    pub fn judge(&self, difference: &Difference, is_fed: bool) -> Judgement {
+        let writer = self.writer(difference);
+        let is_replicas = difference.path == Path::dotted("spec.replicas");
+        if is_replicas && let Some(reason) = self.autoscaled(writer) {
+            return Judgement::Expected(reason);
+        }
+        // A removal records no writer, but an object in its first generation is as the operator made it.
+        let is_operators = writer
+            .map_or(difference.live.is_none() && self.is_as_created(&difference.path), |(_, role)| {
+                role == Role::Operator
+            });
+        let judgement = match difference.mismatch {
+            Mismatch::Order => Judgement::Drift(Type::Changed, Cause::Reordered),
+            // Scaling to zero leaves the field with no owner.
+            Mismatch::Extra
+                if is_replicas && writer.is_none() && !self.child.policy.partial && self.writers.are_recorded() =>
+            {
+                Judgement::Drift(Type::Changed, Cause::Unattributed)
+            }
+            Mismatch::Extra => self.extra(difference, writer, is_fed),
+            Mismatch::Value if is_operators => Judgement::Drift(Type::Changed, operator_cause(is_fed)),
+            Mismatch::Value => self.value(difference, writer),
+        };
+        match judgement {
+            Judgement::Drift(..) if is_fed || self.child.policy.exact => judgement,
+            Judgement::Drift(..)
+                if !is_operators
+                    && difference.live.is_none()
+                    && self.writers.has_operator_written_since(self.live.created()) =>
+            {
+                Judgement::Ignored(
+                    "no spec field feeds it, and the operator may have dropped it when it last wrote".into(),
+                )
+            }
+            Judgement::Drift(..) if is_operators => Judgement::Ignored(
+                "the operator made it so and no spec field feeds it; the profile may be older than the operator".into(),
+            ),
+            judgement => judgement,
+        }
+    }
+
+    fn is_as_created(&self, path: &Path) -> bool {
+        self.live.is_first_generation() && !path.is_under("metadata")
+    }
+
+    fn by_hand(&self, verb: &'static str, entry: &Entry) -> Cause {
+        Cause::ByHand {
+            verb,
+            manager: entry.manager.clone(),
+            last_wrote: entry.time.map(|then| time::since(then, self.context.now)),
+        }
+    }
+
+    fn value(&self, difference: &Difference, writer: Writer) -> Judgement {
+        let cause = match writer {
+            Some((entry, Role::Controller)) => {
+                let (desired, live) =
+                    (difference.desired.as_ref().unwrap_or_default(), difference.live.as_ref().unwrap_or_default());
+                let shape = self.shape.at(&difference.path);
+                let full = crate::schema::normal::full(shape, desired);
+                if desired.is_blank() {
+                    return Judgement::Expected(format!("a placeholder that {} fills", entry.manager));
+                } else if desired.is_array()
+                    && diff::surplus(shape, full.items(), live.items()).is_empty()
+                    && live.items().len() > full.items().len()
+                {
+                    return Judgement::Expected(format!("{} only appended to it", entry.manager));
+                }
+                Cause::ByController(entry.manager.clone())
+            }
+            Some((entry, _)) => self.by_hand("changed", entry),
+            None if difference.live.is_none() => Cause::Absent,
+            None => Cause::Unattributed,
+        };
+        Judgement::Drift(Type::Changed, cause)
+    }
+
+    fn extra(&self, difference: &Difference, writer: Writer, is_fed: bool) -> Judgement {
+        match writer {
+            _ if STAMPS.contains(&difference.path.last_field()) => {
+                Judgement::Expected("a stamp that kubectl leaves".into())
+            }
+            _ if self.child.policy.partial && !is_fed => {
+                Judgement::Expected("the profile describes only part of this object".into())
+            }
+            Some((entry, Role::Person)) => Judgement::Drift(Type::Added, self.by_hand("added", entry)),
+            Some((_, Role::Operator)) if matches!(self.shape, Shape::Unknown) && !is_fed => {
+                Judgement::Ignored("it may be a default; the kind's schema is not known".into())
+            }
+            // A typed client writes empty structs that it does not mean.
+            Some((_, Role::Operator))
+                if self.shape.type_name().is_empty()
+                    && difference.live.as_ref().is_some_and(|live| live.is_object() && live.is_blank()) =>
+            {
+                Judgement::Expected("empty, and written by the operator".into())
+            }
+            Some((_, Role::Operator)) => Judgement::Drift(Type::Leftover, operator_cause(is_fed)),
+            Some((entry, Role::Controller)) => Judgement::Expected(format!("added by {}", entry.manager)),
+            None if self.writers.are_recorded() => {
+                Judgement::Expected("no writer is recorded, as for what admission adds".into())
+            }
+            None => Judgement::Ignored(WRITER_UNKNOWN.into()),
+        }
+    }
+
+    fn autoscaled(&self, writer: Writer) -> Option<String> {
+        match writer {
+            Some((entry, Role::Controller)) if entry.subresource == "scale" => {
+                return Some(format!("scaled by {}", entry.manager));
+            }
+            Some((_, Role::Person | Role::Operator)) => return None,
+            _ => {}
+        }
+        let id = &self.child.id;
+        let scalers = self
+            .context
+            .store
+            .select("autoscaling/v2", "HorizontalPodAutoscaler", &id.namespace, &Selector::default())
+            .ok()?;
+        let targets = |scaler: &&Value| {
+            scaler["spec"]["scaleTargetRef"]["kind"] == id.kind && scaler["spec"]["scaleTargetRef"]["name"] == id.name
+        };
+        scalers.iter().find(targets).map(|scaler| format!("scaled by HorizontalPodAutoscaler {}", scaler.name()))
+    }
+}
+
+fn operator_cause(is_fed: bool) -> Cause {
+    if is_fed { Cause::NotFollowed } else { Cause::OperatorDiffers }
+}

@@ -1,0 +1,68 @@
+//! What the garbage collector would delete along with an object.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::Engine;
+use crate::cluster::Failure;
+use crate::object::selector::Selector;
+use crate::object::{Id, Json};
+
+/// What no write may delete, even by cascade. Only a cluster-scoped object can own any but the first.
+const PROTECTED: [(&str, &str); 4] = [
+    ("v1", "PersistentVolumeClaim"),
+    ("v1", "PersistentVolume"),
+    ("v1", "Namespace"),
+    ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
+];
+
+/// What workloads make.
+const MADE_BY_WORKLOADS: [(&str, &str); 4] =
+    [("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("apps/v1", "ControllerRevision"), ("batch/v1", "Job")];
+
+impl Engine<'_> {
+    /// A claim, volume, namespace or CRD that hangs from `object`, through any number of owners.
+    pub(super) async fn protected_dependent(&self, object: &Value) -> Result<Option<Id>, Failure> {
+        let namespace = object["metadata"]["namespace"].text();
+        let mut seen = BTreeSet::new();
+        for (api_version, kind) in &PROTECTED[..if namespace.is_empty() { PROTECTED.len() } else { 1 }] {
+            for protected in self.cluster.list(api_version, kind, namespace, &Selector::default()).await? {
+                let id = Id::of(&protected);
+                let mut owners = protected.owners().to_vec();
+                while let Some(owner) = owners.pop() {
+                    if owner["uid"] == object.uid() {
+                        return Ok(Some(id));
+                    }
+                    let group = crate::object::id::group_of(owner["apiVersion"].text());
+                    let kind = self
+                        .cluster
+                        .catalog
+                        .preferred()
+                        .find(|kind| owner["kind"] == kind.kind && kind.group() == group);
+                    if let Some(kind) = kind.filter(|_| seen.insert(owner["uid"].plain())) {
+                        let parent = self
+                            .cluster
+                            .get(&Id::new(&kind.api_version, &kind.kind, &id.namespace, owner["name"].text()))
+                            .await?;
+                        owners.extend(parent.unwrap_or_default().owners().iter().cloned());
+                    }
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The pods, ReplicaSets, revisions and Jobs that `workload` owns.
+    pub(super) async fn made_by(&self, workload: &Value) -> Result<Vec<Value>, Failure> {
+        let mut owned = Vec::new();
+        for (api_version, kind) in MADE_BY_WORKLOADS {
+            let all = self
+                .cluster
+                .list(api_version, kind, workload["metadata"]["namespace"].text(), &Selector::default())
+                .await?;
+            owned.extend(all.into_iter().filter(|object| object.is_owned_by(workload)));
+        }
+        Ok(owned)
+    }
+}

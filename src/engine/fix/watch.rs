@@ -1,0 +1,66 @@
+//! Watches whether repairs hold. It never repairs again: that would be a fight with the operator.
+
+use std::collections::BTreeSet;
+use std::time::{Duration, Instant};
+
+use super::{DEFAULT_WAIT, Plan};
+use crate::engine::Engine;
+use crate::engine::scan::Scan;
+use crate::object::{Id, time};
+use crate::plan::step::Outcome;
+
+impl Engine<'_> {
+    /// Leaves the plan's scan as things stand afterwards.
+    pub(super) async fn watch(&self, plan: &mut Plan) {
+        let ids: BTreeSet<Id> = plan.resources.iter().map(|(id, _)| id.clone()).collect();
+        let is_watched = |plan: &Plan| {
+            plan.resources
+                .iter()
+                .flat_map(|(_, tasks)| tasks)
+                .any(|task| task.step.outcome == Outcome::Done && !task.changes.is_empty())
+        };
+        let waits = ids
+            .iter()
+            .filter_map(|id| Plan::assessment(&plan.scan, id))
+            .map(|assessment| assessment.wait.unwrap_or(DEFAULT_WAIT));
+        let limit = plan.wait.or(waits.max()).filter(|_| is_watched(plan)).unwrap_or_default();
+        let (start, mut latest) = (Instant::now(), Scan::default());
+        let probe = async || {
+            latest = self.scanner.rescan(&ids).await;
+            note_reversals(plan, &latest, start.elapsed());
+            (!is_watched(plan)).then_some(())
+        };
+        self.poll(&format!("watching for {} whether the repair holds", time::brief(limit)), limit, probe).await;
+        plan.watched =
+            Some(Duration::from_secs(start.elapsed().as_secs()).min(limit)).filter(|watched| !watched.is_zero());
+        self.scanner.verify(self.cluster, &mut latest).await;
+        plan.scan.update(&ids, latest);
+        plan.correct_findings();
+    }
+}
+
+fn note_reversals(plan: &mut Plan, latest: &Scan, elapsed: Duration) {
+    for (id, tasks) in &mut plan.resources {
+        let (Some(then), Some(now)) = (Plan::assessment(&plan.scan, id), Plan::assessment(latest, id)) else {
+            continue;
+        };
+        for task in tasks
+            .iter_mut()
+            .filter(|task| task.step.outcome == Outcome::Done && then.resource["spec"] == now.resource["spec"])
+        {
+            let Some((compared, finding)) =
+                now.child(&task.step.object).and_then(|compared| Some((compared, task.returned(compared)?)))
+            else {
+                continue;
+            };
+            let who = match &finding.manager {
+                Some(manager) if compared.operator.as_ref().is_some_and(|operator| operator.manager == *manager) => {
+                    format!("the operator ({manager})")
+                }
+                Some(manager) => manager.clone(),
+                None => "the operator, or another writer,".into(),
+            };
+            task.step.outcome = Outcome::Undone(format!("{who} undid it within {}s", elapsed.as_secs() + 1));
+        }
+    }
+}

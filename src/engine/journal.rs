@@ -1,0 +1,207 @@
+//! The previous state of everything that a run writes, on disk before the first write.
+//!
+//! One file a run, one JSON object a line: a header, then records. Lines are only ever appended, and a later record
+//! replaces an earlier one with its number, so a run that is killed loses at most the line that it was writing.
+
+use std::collections::BTreeMap;
+use std::fs::{self, DirBuilder, OpenOptions};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use etcetera::BaseStrategy;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::compare::writers::Operator;
+use crate::object::{Id, time};
+use crate::plan::step::Action;
+
+const API_VERSION: &str = "kubectl-drift/v1";
+const ENDING: &str = "jsonl";
+pub const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Header {
+    api_version: String,
+    kind: String,
+    pub time: Timestamp,
+    pub context: String,
+    pub server: String,
+    /// The uid of the namespace kube-system, if it could be read.
+    pub cluster: Option<String>,
+    /// The run that this one reverses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub undoes: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// Nothing has been written.
+    Planned,
+    /// The write may have taken effect, and its fields have not been handed back.
+    Writing,
+    Done,
+    Undone,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Record {
+    pub number: usize,
+    pub stage: Stage,
+    pub action: Action,
+    pub resource: Id,
+    /// The resource's uid and generation.
+    pub revision: (String, i64),
+    pub object: Id,
+    /// Null for a create.
+    pub before: Value,
+    /// What was to be sent, until the server's answer is known. Null for a delete.
+    pub after: Value,
+    pub operator: Option<Operator>,
+    /// The pods that were there for a created workload to adopt.
+    pub adopted: Vec<String>,
+    pub warning: Option<String>,
+    pub keep_running: bool,
+    pub restart_pods: bool,
+}
+
+#[derive(Debug)]
+pub struct Journal {
+    pub id: String,
+    pub header: Header,
+    /// As they were when the journal was opened.
+    pub records: Vec<Record>,
+    path: PathBuf,
+}
+
+impl Header {
+    pub fn new(context: &str, server: &str, cluster: Option<String>, undoes: Option<String>) -> Self {
+        let (api_version, kind, time) = (API_VERSION.into(), "Journal".into(), Timestamp::now());
+        Self { api_version, kind, time, context: context.into(), server: server.into(), cluster, undoes }
+    }
+
+    /// An address can be reused, as by a local cluster that is made anew, so it decides only where nothing else can.
+    pub fn is_same_cluster(&self, other: &Self) -> bool {
+        self.cluster.as_ref().zip(other.cluster.as_ref()).map_or(self.server == other.server, |(a, b)| a == b)
+    }
+}
+
+pub fn folder() -> Result<PathBuf> {
+    let base = etcetera::choose_base_strategy().context("cannot keep a journal: there is no home folder")?;
+    Ok(base.state_dir().unwrap_or_else(|| base.data_dir()).join("kubectl-drift").join("journal"))
+}
+
+fn line(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string(value)? + "\n")
+}
+
+impl Journal {
+    pub fn create(folder: &Path, header: Header, records: Vec<Record>) -> Result<Self> {
+        let id = format!("{}-{:x}", header.time.strftime("%Y%m%d-%H%M%S"), std::process::id());
+        let journal = Self { path: folder.join(&id).with_extension(ENDING), id, header, records };
+        let text =
+            [line(&journal.header)].into_iter().chain(journal.records.iter().map(line)).collect::<Result<String>>()?;
+        let (mut builder, mut options) = (DirBuilder::new(), OpenOptions::new());
+        #[cfg(unix)]
+        {
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        }
+        let written = builder.recursive(true).create(folder).and_then(|()| {
+            let mut file = options.write(true).create_new(true).open(&journal.path)?;
+            file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).inspect_err(|_| journal.discard())
+        });
+        written.with_context(|| {
+            format!("cannot write the journal in {}, so nothing was changed; XDG_STATE_HOME moves it", folder.display())
+        })?;
+        Ok(journal)
+    }
+
+    pub fn set(&self, record: &mut Record, stage: Stage) -> Result<()> {
+        record.stage = stage;
+        // The first newline ends a line that an earlier run left torn.
+        let text = format!("\n{}", line(record)?);
+        let appended = OpenOptions::new()
+            .append(true)
+            .open(&self.path)
+            .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_data()));
+        appended.with_context(|| format!("cannot write the journal {}", self.path.display()))
+    }
+
+    /// Returns the journal's name, or removes it if the run wrote nothing.
+    pub fn close(self) -> Option<String> {
+        if Self::open(&self.path).is_ok_and(|journal| journal.written().next().is_none()) {
+            self.discard();
+            return None;
+        }
+        Some(self.id)
+    }
+
+    fn discard(&self) {
+        let _ = fs::remove_file(&self.path);
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = fs::read(path).with_context(|| format!("cannot read the journal {}", path.display()))?;
+        let mut lines = bytes.split(|byte| *byte == b'\n').enumerate().filter(|(_, line)| !line.is_empty());
+        let header: Header = lines
+            .next()
+            .and_then(|(_, line)| serde_json::from_slice(line).ok())
+            .with_context(|| format!("{} is not a journal", path.display()))?;
+        ensure!(header.api_version == API_VERSION, "{} was written by a later release", path.display());
+        let mut records = BTreeMap::new();
+        for (index, line) in lines {
+            match serde_json::from_slice::<Record>(line) {
+                Ok(record) => drop(records.insert(record.number, record)),
+                Err(error) if error.is_eof() => {}
+                Err(_) => {
+                    bail!("{}:{}: the record is damaged, or was written by a later release", path.display(), index + 1)
+                }
+            }
+        }
+        let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { id, header, records: records.into_values().collect(), path: path.into() })
+    }
+
+    /// Every journal, newest first, and what is wrong with those that cannot be opened.
+    pub fn all(folder: &Path) -> (Vec<Self>, Vec<String>) {
+        let (mut journals, mut problems) = (Vec::new(), Vec::new());
+        for path in files(folder) {
+            Self::open(&path)
+                .map(|journal| journals.push(journal))
+                .unwrap_or_else(|error| problems.push(format!("{error:#}")));
+        }
+        journals.sort_by_key(|journal| std::cmp::Reverse((journal.header.time, journal.id.clone())));
+        (journals, problems)
+    }
+
+    /// The records of writes that took effect, or may have.
+    pub fn written(&self) -> impl DoubleEndedIterator<Item = &Record> {
+        self.records.iter().filter(|record| matches!(record.stage, Stage::Writing | Stage::Done))
+    }
+}
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    paths.filter(|path| path.extension().is_some_and(|ending| ending == ENDING)).collect()
+}
+
+/// Removes the journals that were last written more than [`KEPT_FOR`] ago.
+pub fn expire(folder: &Path, now: Timestamp) {
+    for path in files(folder) {
+        let written = path
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+            .and_then(|time| Timestamp::try_from(time).ok());
+        if written.is_some_and(|written| time::since(written, now) > KEPT_FOR) {
+            let _ = fs::remove_file(path);
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! Reads what the sources need, then assesses each selected resource.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::select::{Selected, Selection};
+use crate::cluster::Cluster;
+use crate::compare::admission::Rewrites;
+use crate::compare::writers::People;
+use crate::compare::{self, Assessment, Context, Unchecked};
+use crate::desired::ignore::Rule;
+use crate::desired::profile::Profiles;
+use crate::object::Id;
+use crate::object::store::{Lookup, Store};
+use crate::plan;
+use crate::schema::Shapes;
+
+pub struct Scanner<'a> {
+    /// `None` when objects come from files.
+    pub cluster: Option<&'a Cluster>,
+    pub profiles: &'a Profiles,
+    pub people: People,
+    pub ignore: Vec<Rule>,
+    pub shapes: Shapes,
+    pub rewrites: RefCell<Rewrites>,
+}
+
+#[derive(Debug, Default)]
+pub struct Scan {
+    /// Sorted by namespace, kind and name.
+    pub assessments: Vec<Assessment>,
+    pub errors: Vec<String>,
+    pub unchecked: Vec<Unchecked>,
+    /// Kinds that could not be listed, but for which no profile asked.
+    pub passed_over: Vec<Unchecked>,
+}
+
+impl Scan {
+    pub fn has_drift(&self) -> bool {
+        self.assessments.iter().any(|assessment| !assessment.verdict.findings.is_empty())
+    }
+
+    /// Takes in a later reading of the resources `ids`. Those that it lacks are gone.
+    pub fn update(&mut self, ids: &BTreeSet<Id>, later: Self) {
+        self.assessments.retain(|assessment| !ids.contains(&assessment.verdict.id));
+        self.assessments.extend(later.assessments);
+        self.assessments.sort_by(|a, b| a.verdict.id.cmp(&b.verdict.id));
+        self.errors.extend(later.errors);
+        self.unchecked.extend(later.unchecked);
+    }
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Self {
+        Self {
+            cluster,
+            profiles,
+            people: People::default(),
+            ignore: Vec::new(),
+            shapes: Shapes::default(),
+            rewrites: RefCell::default(),
+        }
+    }
+
+    pub fn empty_store(&self) -> Store {
+        Store::new(self.cluster.map(|cluster| cluster.catalog.clone()).unwrap_or_default())
+    }
+
+    /// Asks again until `question` needs nothing more to be read.
+    pub(super) async fn answer<T>(&self, store: &mut Store, question: impl Fn(&Store) -> T) -> T {
+        loop {
+            let (answer, needs) = (question(store), store.take_needs());
+            match self.cluster.filter(|_| !needs.is_empty()) {
+                Some(cluster) => cluster.fill(store, needs).await,
+                None => return answer,
+            }
+        }
+    }
+
+    pub async fn scan(&self, mut store: Store, selection: &Selection) -> Result<Scan> {
+        let selected = self.answer(&mut store, |store| selection.resolve(store, self.profiles)).await?;
+        let Selected { resources, children, candidates, mut errors, unchecked, passed_over } = selected;
+        let mut claimed = BTreeSet::new();
+        let keep = |mut assessment: Assessment| {
+            let family: Vec<&Id> = assessment.child_ids.iter().chain([&assessment.verdict.id]).collect();
+            let is_kin = |id: &Id| {
+                family.iter().any(|member| {
+                    (&member.kind, &member.name) == (&id.kind, &id.name)
+                        && (member.namespace == id.namespace || id.namespace.is_empty())
+                })
+            };
+            let own: Vec<usize> = (0..children.len()).filter(|index| children[*index].0.iter().any(is_kin)).collect();
+            let is_selected = resources.contains(&assessment.verdict.id) || !own.is_empty();
+            claimed.extend(own);
+            // A fleet's clean resources would otherwise stay in memory, parsed.
+            if assessment.verdict.findings.is_empty() && !assessment.children.iter().any(plan::has_our_entry) {
+                (assessment.children, assessment.resource, assessment.masker) = Default::default();
+            }
+            is_selected.then_some(assessment)
+        };
+        let mut scan = self.assess(&mut store, &resources | &candidates, keep).await;
+        let strays = children.iter().enumerate().filter(|(index, (_, is_named))| *is_named && !claimed.contains(index));
+        errors
+            .extend(strays.map(|(_, (chain, _))| {
+                format!("{} was not found among the children of any custom resource", chain[0])
+            }));
+        scan.errors.extend(errors);
+        scan.unchecked.extend(unchecked);
+        Ok(Scan { passed_over, ..scan })
+    }
+
+    /// Reads these resources and their children afresh.
+    pub async fn rescan(&self, ids: &BTreeSet<Id>) -> Scan {
+        self.assess(&mut self.empty_store(), ids.clone(), Some).await
+    }
+
+    /// `Ok(None)` if the resource is gone.
+    pub async fn reread(&self, id: &Id) -> Result<Option<Assessment>, String> {
+        let mut scan = self.rescan(&[id.clone()].into()).await;
+        scan.unchecked.pop().map_or(Ok(scan.assessments.pop()), |unchecked| Err(unchecked.why))
+    }
+
+    async fn assess(
+        &self,
+        store: &mut Store,
+        mut pending: BTreeSet<Id>,
+        mut keep: impl FnMut(Assessment) -> Option<Assessment>,
+    ) -> Scan {
+        let mut scan = Scan::default();
+        while !pending.is_empty() {
+            let mut needs = BTreeSet::new();
+            pending.retain(|id| {
+                let resource = store.get(id);
+                let outcome = match resource {
+                    Lookup::Found(resource) => {
+                        Ok(Some(self.assess_one(self.profiles.desired(&resource, store), resource, store)))
+                    }
+                    Lookup::Absent => Ok(None),
+                    Lookup::Unknown(why) => Err(Unchecked { what: id.to_string(), why }),
+                };
+                let unmet = store.take_needs();
+                match outcome {
+                    _ if !unmet.is_empty() && self.cluster.is_some() => {
+                        needs.extend(unmet);
+                        return true;
+                    }
+                    Ok(assessment) => scan.assessments.extend(assessment.and_then(&mut keep)),
+                    Err(unchecked) => scan.unchecked.push(unchecked),
+                }
+                false
+            });
+            if let Some(cluster) = self.cluster {
+                cluster.fill(store, needs).await;
+            }
+        }
+        scan.assessments.sort_by(|a, b| a.verdict.id.cmp(&b.verdict.id));
+        scan
+    }
+
+    pub(super) fn assess_one(
+        &self,
+        desired: crate::desired::Desired,
+        resource: serde_json::Value,
+        store: &Store,
+    ) -> Assessment {
+        let rewrites = self.rewrites.borrow();
+        let context = Context {
+            store,
+            shapes: &self.shapes,
+            people: &self.people,
+            ignore: &self.ignore,
+            rewrites: &rewrites,
+            now: Timestamp::now(),
+        };
+        compare::assess(resource, desired, &context)
+    }
+}

@@ -1,0 +1,130 @@
+//! Lines of styled text. Everything that is drawn passes through here, where control characters are made visible.
+
+use owo_colors::{OwoColorize, Style};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::object::text;
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = Style::new().red();
+pub const GREEN: Style = Style::new().green();
+pub const YELLOW: Style = Style::new().yellow();
+pub const CYAN: Style = Style::new().cyan();
+
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub width: usize,
+    /// Whether paths and values may be cut to fit. In a pipe they stay whole, for grep and for pasting.
+    pub folds: bool,
+    pub verbose: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Line {
+    text: String,
+    pub width: usize,
+}
+
+impl Line {
+    pub fn new(text: &str, style: Style) -> Self {
+        Self::default().and(text, style)
+    }
+
+    pub fn and(mut self, text: &str, style: Style) -> Self {
+        let clean = text::line(text);
+        self.width += clean.width();
+        self.text += &if clean.is_empty() { clean } else { clean.style(style).to_string() };
+        self
+    }
+
+    pub fn pad_to(self, column: usize) -> Self {
+        let gap = " ".repeat(column.saturating_sub(self.width));
+        self.and(&gap, PLAIN)
+    }
+
+    pub fn after(self, prefix: &str, style: Style) -> Self {
+        let prefix = Self::new(prefix, style);
+        Self { text: prefix.text + &self.text, width: prefix.width + self.width }
+    }
+}
+
+pub fn join(lines: impl IntoIterator<Item = Line>) -> String {
+    lines.into_iter().map(|line| line.text + "\n").collect()
+}
+
+pub fn indent(lines: Vec<Line>, by: usize) -> Vec<Line> {
+    lines.into_iter().map(|line| line.after(&" ".repeat(by), PLAIN)).collect()
+}
+
+/// Prose, broken at spaces. Later lines hang by `hang` columns.
+pub fn wrap(first: Line, prose: &str, style: Style, width: usize, hang: usize) -> Vec<Line> {
+    let (mut lines, mut start, mut words) = (Vec::new(), first, String::new());
+    for word in prose.split_whitespace().map(text::line) {
+        if !words.is_empty() && start.width + words.width() + 1 + word.width() > width {
+            lines.push(
+                std::mem::replace(&mut start, Line::default().pad_to(hang)).and(&std::mem::take(&mut words), style),
+            );
+        }
+        words += if words.is_empty() { "" } else { " " };
+        words += &word;
+    }
+    lines.push(start.and(&words, style));
+    lines
+}
+
+/// `label` as it is, then `prose`: on the same line from `column` if it all fits there, else below it.
+pub fn annotate(
+    mut lines: Vec<Line>,
+    column: usize,
+    prose: &str,
+    style: Style,
+    width: usize,
+    hang: usize,
+) -> Vec<Line> {
+    match lines.pop() {
+        Some(last) if prose.is_empty() => lines.push(last),
+        Some(last) if column.max(last.width + 2) + prose.width() <= width => {
+            lines.push(last.and("  ", PLAIN).pad_to(column).and(prose, style))
+        }
+        last => lines.extend(last.into_iter().chain(wrap(Line::default().pad_to(hang), prose, style, width, hang))),
+    }
+    lines
+}
+
+/// Text that has no spaces to break at, cut to fit if the layout folds: before one of `breaks` where it can be.
+pub fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) -> Vec<String> {
+    let (clean, mut pieces) = (text::line(text), Vec::new());
+    let mut rest = clean.as_str();
+    let width = if layout.folds { width } else { usize::MAX };
+    loop {
+        let (mut used, room) =
+            (0, width.saturating_sub(if pieces.is_empty() || breaks.is_empty() { 0 } else { 2 }).max(8));
+        let overflows = |(_, c): &(usize, char)| {
+            used += c.width().unwrap_or(0);
+            used > room
+        };
+        let Some((end, _)) = rest.char_indices().find(overflows) else { break };
+        let (piece, later) = rest.split_at(rest[..end].rfind(breaks).filter(|at| *at > 0).unwrap_or(end));
+        pieces.push(piece.to_owned());
+        rest = later;
+    }
+    pieces.push(rest.to_owned());
+    pieces
+}
+
+/// A heading with branches. A branch's first line is its title, and the rest are indented below it.
+pub fn tree(heading: Vec<Line>, branches: Vec<Vec<Line>>) -> Vec<Line> {
+    let (mut lines, count) = (heading, branches.len());
+    for (index, branch) in branches.into_iter().enumerate() {
+        let (fork, trunk) = if index + 1 == count { ("└─ ", "     ") } else { ("├─ ", "│    ") };
+        lines.extend(
+            branch.into_iter().enumerate().map(|(row, line)| line.after(if row == 0 { fork } else { trunk }, DIM)),
+        );
+    }
+    lines
+}
+
+/// The columns that [`tree`] takes from a branch's lines.
+pub const TREE_INDENT: usize = 5;

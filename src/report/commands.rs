@@ -1,0 +1,42 @@
+//! The `fix` commands that a report suggests: complete, and safe to paste.
+
+use std::collections::BTreeMap;
+
+use crate::compare::finding::{Finding, Repair, Verdict};
+use crate::object::kinds::Catalog;
+use crate::object::text::shell_word;
+
+/// `carried` are the flags of this run without which `fix` would see something else.
+pub fn suggest(resources: &[Verdict], catalog: &Catalog, carried: &[String]) -> Vec<String> {
+    let mut commands: BTreeMap<(bool, &str, Vec<String>), Vec<String>> = BTreeMap::new();
+    for resource in resources {
+        let repairable = resource.findings.iter().filter(|finding| finding.repair != Repair::None);
+        let (named, ordinary): (Vec<&Finding>, Vec<&Finding>) = repairable.partition(|finding| finding.only.is_some());
+        for findings in [ordinary, named].into_iter().filter(|findings| !findings.is_empty()) {
+            let mut only: Vec<&String> = findings.iter().filter_map(|finding| finding.only.as_ref()).collect();
+            only.dedup();
+            let mut flags: Vec<String> = only.iter().flat_map(|only| ["--only".into(), (*only).clone()]).collect();
+            let needs = |repair: Repair| findings.iter().any(|finding| finding.repair == repair);
+            flags.extend(needs(Repair::Recreate).then(|| "--recreate".into()));
+            flags.extend(
+                (resource.needs_restart && (only.is_empty() || needs(Repair::RestartPods)))
+                    .then(|| "--restart-pods".into()),
+            );
+            let id = &resource.id;
+            let word = format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name);
+            commands.entry((!only.is_empty(), &id.namespace, flags)).or_default().push(word);
+        }
+    }
+    let command = |((_, namespace, flags), words): ((bool, &str, Vec<String>), Vec<String>)| {
+        let scope = ["-n".to_owned(), namespace.to_owned()].into_iter().filter(|_| !namespace.is_empty());
+        let words: Vec<String> = words
+            .into_iter()
+            .chain(scope)
+            .chain(carried.iter().cloned())
+            .chain(flags)
+            .map(|word| shell_word(&word))
+            .collect();
+        format!("kubectl drift fix {}", words.join(" "))
+    };
+    commands.into_iter().map(command).collect()
+}

@@ -1,0 +1,74 @@
+//! A unified diff of each drifted child: live against what a repair would leave.
+
+use similar::{ChangeTag, TextDiff};
+
+use super::canvas::{self, BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED};
+use super::{Report, values};
+use crate::compare::finding::{ObjectDiff, Type};
+use crate::object::mask::{MASK, Shown};
+
+pub fn render(report: &Report) -> String {
+    let mut lines = Vec::new();
+    for resource in &report.resources {
+        // What has no lines of its own must not look clean.
+        for finding in resource
+            .findings
+            .iter()
+            .filter(|finding| matches!(finding.kind, Type::StalePods | Type::Foreign | Type::Schema))
+        {
+            lines.push(
+                Line::new(format!("# {} {}", finding.object, finding.path).trim_end(), DIM)
+                    .and(&format!(": {}", finding.cause), DIM),
+            );
+        }
+        for diff in &resource.diffs {
+            let masked = resource.findings.iter().filter(|finding| {
+                finding.object == diff.id
+                    && finding.redacted
+                    && finding.live.is_some()
+                    && finding.live == finding.desired
+            });
+            lines.extend(object(diff, masked.map(|finding| &finding.path).collect()));
+        }
+    }
+    canvas::join(lines)
+}
+
+fn object(diff: &ObjectDiff, masked: Vec<&crate::object::Path>) -> Vec<Line> {
+    let id = &diff.id;
+    let text = |side: Option<&Shown>, when: &str| {
+        let Some(mut object) = side.map(|shown| shown.value().clone()) else { return String::new() };
+        // Two masked values look alike, and must still show as a change.
+        for path in &masked {
+            if let Some(value) = path.get_mut(&mut object) {
+                *value =
+                    value.as_str().map_or(MASK.into(), str::to_owned).replace(MASK, &format!("{MASK} ({when})")).into();
+            }
+        }
+        (object["apiVersion"], object["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
+        object["metadata"]["name"] = id.name.as_str().into();
+        values::yaml_rows(&object).join("\n") + "\n"
+    };
+    let (old, new) = (text(diff.live.as_ref(), "before"), text(Some(&diff.target), "after"));
+    let name = [&id.namespace, &id.kind, &id.name]
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .cloned()
+        .collect::<Vec<_>>()
+        .join("/");
+    let old_name = if diff.live.is_some() { format!("live/{name}") } else { "/dev/null".into() };
+    let mut lines = vec![Line::new(&format!("--- {old_name}"), BOLD), Line::new(&format!("+++ desired/{name}"), BOLD)];
+    let text_diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
+    for hunk in text_diff.unified_diff().iter_hunks() {
+        lines.push(Line::new(&hunk.header().to_string(), CYAN));
+        lines.extend(hunk.iter_changes().map(|change| {
+            let style = match change.tag() {
+                ChangeTag::Delete => RED,
+                ChangeTag::Insert => GREEN,
+                ChangeTag::Equal => PLAIN,
+            };
+            Line::new(&format!("{}{}", change.tag(), change.value().trim_end_matches('\n')), style)
+        }));
+    }
+    lines
+}

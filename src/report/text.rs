@@ -1,0 +1,188 @@
+//! The report as a tree for people to read.
+
+use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
+use super::{Report, values};
+use crate::compare::finding::{Cause, Finding, Ignored, Repair, State, Type, Verdict};
+use crate::object::Id;
+use crate::object::text::count;
+
+/// Past this many resources, those with nothing to say are only counted.
+const MAX_LISTED: usize = 20;
+const MAX_COMMANDS: usize = 5;
+
+pub fn render(report: &Report, layout: Layout) -> String {
+    let is_listed = |resource: &&Verdict| {
+        layout.verbose
+            || report.resources.len() <= MAX_LISTED
+            || !resource.findings.is_empty()
+            || !resource.ignored.is_empty()
+            || !resource.notes.is_empty()
+    };
+    let mut lines = Vec::new();
+    let mut was_tall = false;
+    for block in report
+        .resources
+        .iter()
+        .filter(is_listed)
+        .map(|resource| verdict(resource, layout))
+        .chain(unchecked(report, layout))
+    {
+        lines.extend((!lines.is_empty() && (was_tall || block.len() > 1)).then(Line::default));
+        was_tall = block.len() > 1;
+        lines.extend(block);
+    }
+    if !report.resources.is_empty() {
+        lines.extend((!lines.is_empty()).then(Line::default));
+        lines.extend(summary(report, layout));
+    }
+    canvas::join(lines)
+}
+
+fn verdict(resource: &Verdict, layout: Layout) -> Vec<Line> {
+    let (word, style) = match resource.state {
+        State::Drifted => ("drifted", RED.bold()),
+        State::InSync => ("in sync", GREEN),
+        State::Held => ("held", YELLOW),
+        State::Unverified => ("unverified", YELLOW),
+    };
+    let source = match resource.profiles.as_slice() {
+        [] => "(no profile)".to_owned(),
+        [one] => format!("(profile {one})"),
+        many => format!("(profiles {})", many.join(", ")),
+    };
+    let heading = Line::new(&resource.id.to_string(), BOLD).and("  ", PLAIN).and(word, style);
+    let width = layout.width.saturating_sub(TREE_INDENT);
+    let mut branches: Vec<Vec<Line>> = resource
+        .findings
+        .chunk_by(|a, b| a.object == b.object)
+        .map(|findings| child(findings, &resource.id, width, layout))
+        .collect();
+    if !resource.ignored.is_empty() {
+        let entries = resource.ignored.iter().flat_map(|entry| ignored(entry, &resource.id, width, layout));
+        branches.push([Line::new("ignored", DIM)].into_iter().chain(entries).collect());
+    }
+    branches.extend(resource.notes.iter().map(|note| canvas::wrap(Line::default(), note, YELLOW, width, 0)));
+    canvas::tree(canvas::annotate(vec![heading], 0, &source, DIM, layout.width, 2), branches)
+}
+
+fn child(findings: &[Finding], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
+    let mut title = Line::new(&findings[0].object.within(&resource.namespace), BOLD);
+    let mut labels: Vec<&str> = findings.iter().filter_map(|finding| label(finding.kind)).collect();
+    labels.dedup();
+    for label in labels {
+        title = title.and("  ", PLAIN).and(label, RED);
+    }
+    let mut lines = vec![title];
+    for finding in findings {
+        lines.extend(details(finding, width, layout));
+        lines.extend(
+            caveat(finding)
+                .into_iter()
+                .flat_map(|caveat| canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2)),
+        );
+    }
+    lines
+}
+
+/// The signs before a field's values already tell the other types apart.
+fn label(kind: Type) -> Option<&'static str> {
+    match kind {
+        Type::Missing => Some("missing"),
+        Type::Foreign => Some("foreign"),
+        Type::StalePods => Some("stale pods"),
+        Type::Schema => Some("outdated CRD"),
+        Type::Changed | Type::Added | Type::Leftover => None,
+    }
+}
+
+pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {
+    if finding.cause == Cause::DoesNotExist {
+        return Vec::new();
+    }
+    let inputs: Vec<String> = finding.from.iter().map(ToString::to_string).collect();
+    let from = match (finding.kind, inputs.join(", ")) {
+        (Type::Leftover, from) if !from.is_empty() => format!("no longer wanted, given {from}; "),
+        (Type::Leftover, _) => "no longer wanted; ".into(),
+        (_, from) if from.is_empty() => from,
+        (_, from) => format!("from {from}; "),
+    };
+    let cause = if finding.kind == Type::Leftover && inputs.is_empty() {
+        "written by the operator".into()
+    } else {
+        finding.cause.to_string()
+    };
+    values::field(&finding.path, [finding.live.as_ref(), finding.desired.as_ref()], &(from + &cause), width, layout)
+}
+
+fn caveat(finding: &Finding) -> Option<String> {
+    let note = finding.repair_note.as_deref().unwrap_or_default();
+    match (finding.repair, &finding.only) {
+        (Repair::None, _) => Some(format!("fix leaves this: {note}")),
+        (_, Some(only)) => Some(format!("fix needs --only {}: {note}", crate::object::text::shell_word(only))),
+        (Repair::Recreate, None) => Some("only re-creating the object can change this".into()),
+        (Repair::InPlace | Repair::Create | Repair::RestartPods, None) => None,
+    }
+}
+
+fn ignored(entry: &Ignored, resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
+    let object = (entry.object != *resource).then(|| Line::new(&entry.object.within(&resource.namespace), PLAIN));
+    let path = canvas::indent(
+        values::path_lines(&entry.path, width.saturating_sub(2), layout),
+        if object.is_some() { 2 } else { 0 },
+    );
+    let hang = if object.is_some() && !path.is_empty() { 4 } else { 2 };
+    canvas::annotate(object.into_iter().chain(path).collect(), 20, &entry.reason, DIM, width, hang)
+}
+
+fn unchecked(report: &Report, layout: Layout) -> Option<Vec<Line>> {
+    let mut by_reason: Vec<_> = report.unchecked.iter().map(|entry| (&entry.why, entry.what.as_str())).collect();
+    by_reason.sort();
+    let describe = |same: &[(&String, &str)]| {
+        let shown = if layout.verbose { same.len() } else { 3 };
+        let mut what = same.iter().take(shown).map(|(_, what)| *what).collect::<Vec<_>>().join(", ");
+        if same.len() > shown {
+            what += &format!(" and {} more", same.len() - shown);
+        }
+        canvas::wrap(
+            Line::default(),
+            &format!("{what}: {}", same[0].0),
+            PLAIN,
+            layout.width.saturating_sub(TREE_INDENT),
+            0,
+        )
+    };
+    let branches: Vec<_> = by_reason.chunk_by(|a, b| a.0 == b.0).map(describe).collect();
+    (!branches.is_empty()).then(|| canvas::tree(vec![Line::new("Could not check", YELLOW.bold())], branches))
+}
+
+pub(super) fn summary(report: &Report, layout: Layout) -> Vec<Line> {
+    let summary = &report.summary;
+    let counts = [
+        (summary.drifted, "drifted"),
+        (summary.in_sync, "in sync"),
+        (summary.held, "held"),
+        (summary.unverified, "unverified"),
+    ];
+    let counts: Vec<String> =
+        counts.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")).collect();
+    let mut lines = vec![Line::new(&format!("{}: {}", count(summary.resources, "resource"), counts.join(", ")), BOLD)];
+    let shown = if layout.verbose { usize::MAX } else { MAX_COMMANDS };
+    match report.commands.as_slice() {
+        [] if summary.drifted > 0 => {
+            lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN))
+        }
+        [] => {}
+        [command] if command.len() + "To repair: ".len() <= layout.width => {
+            lines.push(Line::new("To repair: ", PLAIN).and(command, BOLD))
+        }
+        commands => {
+            lines.push(Line::new("To repair:", PLAIN));
+            lines.extend(commands.iter().take(shown).map(|command| Line::new("  ", PLAIN).and(command, BOLD)));
+            lines.extend(
+                (commands.len() > shown)
+                    .then(|| Line::new(&format!("  ... {} more; -v shows them", commands.len() - shown), DIM)),
+            );
+        }
+    }
+    lines
+}
