@@ -1,13 +1,76 @@
+//! The real binary against a real control plane. One process owns the cluster, and each test has a namespace.
+
+mod admission;
+mod cases;
+mod faults;
+mod guards;
+mod oracle;
+mod ownership;
+mod pods;
+mod properties;
+mod races;
+mod recreate;
+mod rights;
+mod secrecy;
+mod shop;
+mod show;
 mod tables;
+mod undo;
 mod world;
-pub type Test = fn(&world::World);
+
+use std::process::ExitCode;
+use std::sync::{Arc, LazyLock};
+
+use harness::control_plane::ControlPlane;
+use libtest_mimic::{Arguments, Trial};
+
+use self::world::World;
+
+pub type Test = (String, Box<dyn FnOnce(&World) + Send>);
+
+/// Names each test after its module and function.
 #[macro_export]
-macro_rules! tests { ($($t:ident),*) => { vec![$($t as $crate::Test),*] } }
-fn main() {
-    let plane = std::sync::Arc::new(harness::control_plane::ControlPlane::start(&[]).unwrap());
-    plane.api.create_namespace("t");
-    let w = world::World { api: plane.api.clone(), plane, namespace: "t".into() };
-    for t in tables::tests() {
-        t(&w)
-    }
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        vec![$($crate::test(&format!("{}::{}", module_path!().trim_start_matches("cluster::"), stringify!($test)), $test)),*]
+    };
+}
+
+pub fn test(name: &str, body: impl FnOnce(&World) + Send + 'static) -> Test {
+    (name.to_owned(), Box::new(body))
+}
+
+fn main() -> ExitCode {
+    let mut arguments = Arguments::from_args();
+    // Most of a test's time is spent waiting.
+    arguments.test_threads = arguments.test_threads.or(Some(4));
+    let plane = Arc::new(LazyLock::new(|| {
+        let crds = [world::crds(), cases::crds(), oracle::crds()].concat();
+        Arc::new(ControlPlane::start(&crds).unwrap_or_else(|error| panic!("cannot start a control plane: {error:#}")))
+    }));
+    let suites = [
+        faults::tests(),
+        properties::tests(),
+        pods::tests(),
+        admission::tests(),
+        cases::tests(),
+        guards::tests(),
+        oracle::tests(),
+        ownership::tests(),
+        races::tests(),
+        recreate::tests(),
+        rights::tests(),
+        secrecy::tests(),
+        show::tests(),
+        tables::tests(),
+        undo::tests(),
+    ];
+    let trial = |(name, body): Test| {
+        let plane = plane.clone();
+        Trial::test(name, move || {
+            body(&World::new(&plane));
+            Ok(())
+        })
+    };
+    libtest_mimic::run(&arguments, suites.into_iter().flatten().map(trial).collect()).exit_code()
 }

@@ -52,7 +52,12 @@ impl Api {
     pub(crate) fn new(url: String, ca: &str, token: String) -> Result<Self> {
         let roots = RootCerts::new_with_certs(&[Certificate::from_pem(ca.as_bytes())?]);
         let agent = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().root_certs(roots).build())
+            .tls_config(
+                TlsConfig::builder()
+                    .root_certs(roots)
+                    .unversioned_rustls_crypto_provider(crate::pki::provider())
+                    .build(),
+            )
             .http_status_as_error(false)
             .proxy(None)
             .timeout_global(Some(Duration::from_secs(60)))

@@ -61,7 +61,10 @@ impl ControlPlane {
             ("server.crt", pki.certificate.as_str()),
             ("server.key", &pki.key),
             ("server.pub", &pki.public_key),
-            ("tokens.csv", &format!("{token},admin,admin,system:masters\n")),
+            (
+                "tokens.csv",
+                &format!("{token},admin,admin,system:masters\n{token}-audited,audited,audited,system:masters\n"),
+            ),
             ("audit.yaml", AUDIT_POLICY),
         ] {
             fs::write(folder.path().join(name), content)?;
@@ -115,6 +118,7 @@ impl ControlPlane {
     pub fn kubeconfig(&self, server: &str, namespace: &str, user: Option<(&str, &str)>) -> Value {
         let mut credentials = json!({"token": self.api.token});
         if let Some((name, group)) = user {
+            credentials["token"] = json!(format!("{}-audited", self.api.token));
             credentials["as"] = json!(name);
             credentials["as-groups"] = json!([group]);
         }
@@ -132,6 +136,8 @@ impl ControlPlane {
 
     /// The verb and URI of every request that `user` has sent, from the server's audit log.
     pub fn audit(&self, user: &str) -> Vec<(String, String)> {
+        // A request is logged just after it is answered.
+        std::thread::sleep(Duration::from_millis(200));
         let log = fs::read_to_string(self.folder.path().join("audit.log")).expect("the audit log exists");
         log.lines()
             .filter(|line| line.contains(user))
@@ -201,7 +207,7 @@ impl ControlPlane {
 const AUDIT_POLICY: &str = "apiVersion: audit.k8s.io/v1
 kind: Policy
 rules:
-- {level: Metadata, users: [admin], omitStages: [RequestReceived]}
+- {level: Metadata, users: [audited], omitStages: [RequestReceived]}
 ";
 
 fn tail(log: &Path) -> String {

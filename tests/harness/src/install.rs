@@ -124,7 +124,9 @@ fn check(folder: &Path) -> Result<()> {
 
 fn fetch(url: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let response = ureq::get(url).call().with_context(|| format!("downloading {url}"))?;
+    let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crate::pki::provider()).build();
+    let response =
+        ureq::get(url).config().tls_config(tls).build().call().with_context(|| format!("downloading {url}"))?;
     response.into_body().into_reader().read_to_end(&mut bytes).with_context(|| format!("downloading {url}"))?;
     Ok(bytes)
 }

@@ -47,3 +47,41 @@ pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {
 pub fn until(what: &str, mut probe: impl FnMut() -> bool) {
     eventually(what, || probe().then_some(()));
 }
+
+/// A namespaced CRD with a status subresource that allows any field.
+pub fn schemaless_crd(api_version: &str, kind: &str) -> Value {
+    let (group, version) = api_version.split_once('/').expect("a group and a version");
+    let plural = format!("{}s", kind.to_lowercase());
+    serde_json::json!({
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {
+            "group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural},
+            "versions": [{
+                "name": version, "served": true, "storage": true, "subresources": {"status": {}},
+                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}},
+            }],
+        },
+    })
+}
+
+/// `base` with a JSON merge patch, written in YAML, applied to it.
+pub fn with(base: &Value, patch: &str) -> Value {
+    fn merge(target: &mut Value, patch: Value) {
+        match (target.as_object_mut(), patch) {
+            (Some(map), Value::Object(patch)) => {
+                for (key, value) in patch {
+                    if value.is_null() {
+                        drop(map.remove(&key))
+                    } else {
+                        merge(map.entry(key).or_insert(Value::Null), value)
+                    }
+                }
+            }
+            (_, patch) => *target = patch,
+        }
+    }
+    let mut merged = base.clone();
+    merge(&mut merged, yaml(patch));
+    merged
+}

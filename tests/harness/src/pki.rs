@@ -15,6 +15,11 @@ pub struct Pki {
     pub tls: Arc<rustls::ServerConfig>,
 }
 
+#[expect(deprecated, reason = "it is the product's provider, and a second one would double the build")]
+pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
+    Arc::new(rustls::crypto::ring::default_provider())
+}
+
 impl Pki {
     pub fn generate() -> Result<Self> {
         let mut authority = CertificateParams::default();
@@ -23,11 +28,7 @@ impl Pki {
         let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
         let key = KeyPair::generate()?;
         let certificate = CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&key, &authority)?;
-        #[expect(
-            deprecated,
-            reason = "a second provider in the build would leave the product's client without a default"
-        )]
-        let tls = rustls::ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
+        let tls = rustls::ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;

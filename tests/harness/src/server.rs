@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -21,6 +22,8 @@ pub struct Server {
     pub url: String,
     port: u16,
     stopped: Arc<AtomicBool>,
+    /// A handler runs on another thread, where a failed assertion would pass for a dropped connection.
+    has_panicked: Arc<AtomicBool>,
 }
 
 impl Server {
@@ -32,6 +35,13 @@ impl Server {
         let port = listener.local_addr().expect("a bound address").port();
         let url = format!("{}://127.0.0.1:{port}", if tls.is_some() { "https" } else { "http" });
         let stopped = Arc::new(AtomicBool::new(false));
+        let has_panicked = Arc::new(AtomicBool::new(false));
+        let flag = has_panicked.clone();
+        let handler = move |request: &Request| {
+            catch_unwind(AssertUnwindSafe(|| handler(request)))
+                .inspect_err(|_| flag.store(true, Ordering::SeqCst))
+                .ok()?
+        };
         let (handler, stop): (Arc<Handler>, _) = (Arc::new(handler), stopped.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !stop.load(Ordering::SeqCst)) {
@@ -45,7 +55,7 @@ impl Server {
                 });
             }
         });
-        Self { url, port, stopped }
+        Self { url, port, stopped, has_panicked }
     }
 }
 
@@ -53,6 +63,7 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.stopped.store(true, Ordering::SeqCst);
         let _ = TcpStream::connect(("127.0.0.1", self.port));
+        assert!(std::thread::panicking() || !self.has_panicked.load(Ordering::SeqCst), "a handler panicked");
     }
 }
 

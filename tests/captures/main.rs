@@ -1,0 +1,135 @@
+//! Replays what real operators made, and checks each scenario's verdict and repair on a real server.
+//!
+//! `DRIFT_TEST_CAPTURES` names a folder with one folder for each operator release, holding `scenarios.yaml` and a
+//! saved namespace for each scenario. `DRIFT_TEST_CRDS` has folders of the same names with that release's CRDs.
+
+mod release;
+
+use std::process::ExitCode;
+
+use harness::plugin::Run;
+use harness::{items, text};
+use libtest_mimic::{Arguments, Trial};
+use serde_json::{Value, json};
+
+use self::release::{Release, of_kind};
+
+const ORACLE: [&str; 5] =
+    ["oracle-cdb-1.1.0", "oracle-cdb-1.2.0", "oracle-lrest-1.2.0", "oracle-lrest-2.0.0", "oracle-lrest-2.1.0"];
+
+/// The objects of an earlier release, the CRD of a later one, and the state that must be reported.
+const UPGRADES: [(&str, &str, &str); 3] = [
+    ("oracle-cdb-1.1.0", "oracle-cdb-1.2.0", "in-sync"),
+    ("oracle-lrest-1.2.0", "oracle-lrest-2.0.0", "held"),
+    ("oracle-lrest-2.0.0", "oracle-lrest-2.1.0", "held"),
+];
+
+fn main() -> ExitCode {
+    let trial = |name: String, body: Box<dyn FnOnce() + Send>| {
+        Trial::test(name, move || {
+            body();
+            Ok(())
+        })
+    };
+    let releases = ORACLE.map(|name| trial(name.into(), Box::new(move || every_scenario(name))));
+    let upgrades = UPGRADES
+        .map(|(old, new, state)| trial(format!("{old} under {new}"), Box::new(move || upgrade(old, new, state))));
+    libtest_mimic::run(&Arguments::from_args(), releases.into_iter().chain(upgrades).collect()).exit_code()
+}
+
+fn every_scenario(name: &str) {
+    let release = Release::start(name);
+    let scenarios = release::read(name, "scenarios.yaml");
+    for (scenario, labels) in scenarios["scenarios"].as_object().unwrap() {
+        let (file, label) = (format!("{scenario}.yaml"), format!("{name}/{scenario}"));
+        let stage = release.replay(name, &file);
+        check_verdict(&stage.run("show -o json"), labels, &label);
+        let requests = release.plane.audit(&stage.namespace);
+        assert!(
+            !requests.is_empty() && requests.iter().all(|(verb, _)| verb == "get" || verb == "list"),
+            "{label}: {requests:?}"
+        );
+        if labels["role"] != "deleted" {
+            check_verdict(
+                &stage.run(&format!("show -o json --from {}", release::path(name, &file).display())),
+                labels,
+                &label,
+            );
+        }
+        if scenario == "cdbname-changed" {
+            stage.run("show").says("spec.cdbName changed by kubectl-edit; reaches no child");
+        }
+
+        stage
+            .run(&format!(
+                "fix --yes --wait 0s --restart-pods {}",
+                if scenario == "clusterip-changed" { "--recreate" } else { "" }
+            ))
+            .exits(0);
+        let model = labels["twin"].as_str().unwrap_or(if labels["drift"].is_null() { &file } else { "healthy.yaml" });
+        let model = stage.moved(release::read(name, model));
+        for kind in ["ReplicaSet", "Service"] {
+            let (model, live) = (of_kind(&model, kind), release.plane.api.get(of_kind(&model, kind)));
+            assert_eq!(essence(&live), essence(model), "{label}: the {kind} is not as the operator makes it");
+        }
+        let image = &of_kind(&model, "ReplicaSet")["spec"]["template"]["spec"]["containers"][0]["image"];
+        let pods = harness::eventually("pods", || {
+            Some(release.plane.api.list("v1", "Pod", &stage.namespace)).filter(|pods| !pods.is_empty())
+        });
+        assert!(pods.iter().all(|pod| pod["spec"]["containers"][0]["image"] == *image), "{label}");
+
+        let earlier = release.plane.audit(&stage.namespace).len();
+        stage.run("fix --yes --wait 0s --restart-pods --recreate").exits(0).says("Nothing was changed");
+        assert!(
+            release.plane.audit(&stage.namespace)[earlier..].iter().all(|(verb, _)| verb == "get" || verb == "list"),
+            "{label}"
+        );
+    }
+}
+
+/// The findings must be the labelled ones, no more and no fewer.
+fn check_verdict(run: &Run, labels: &Value, label: &str) {
+    let expected = items(&labels["drift"]);
+    assert_eq!(run.status, Some(i32::from(!expected.is_empty())), "{label}\n{}", run.all());
+    assert_eq!(run.json()["resources"][0]["state"], if expected.is_empty() { "in-sync" } else { "drifted" }, "{label}");
+    let (findings, briefs) = (run.findings(), run.brief());
+    assert_eq!(findings.len(), expected.len(), "{label}: {briefs:#?}");
+    for drift in expected {
+        let brief = format!("{} {} {}", text(&drift["type"]), text(&drift["object"]), text(&drift["path"]));
+        let found = &findings[briefs
+            .iter()
+            .position(|found| found == brief.trim_end())
+            .unwrap_or_else(|| panic!("{label}: no {brief} in {briefs:#?}"))];
+        assert!(
+            ["live", "desired"].iter().all(|side| drift[side].is_null() || drift[side] == found[side]),
+            "{label}: {found}"
+        );
+        assert!(drift["from"].is_null() || items(&found["from"]).contains(&drift["from"]), "{label}: {found}");
+    }
+}
+
+/// What must equal the operator's own: all but identity, allocated addresses and status.
+fn essence(object: &Value) -> Value {
+    let (metadata, mut spec) = (&object["metadata"], object["spec"].clone());
+    if spec["clusterIP"] != "None" {
+        spec.as_object_mut().unwrap().retain(|key, _| !key.starts_with("clusterIP"));
+    }
+    let managers = items(&metadata["managedFields"]).iter().filter(|entry| entry["subresource"].is_null());
+    let owner = |owner: &Value| json!([owner["kind"], owner["name"], owner["controller"], owner["blockOwnerDeletion"]]);
+    json!({
+        "labels": metadata["labels"], "annotations": metadata["annotations"], "spec": spec,
+        "owners": items(&metadata["ownerReferences"]).iter().map(owner).collect::<Value>(),
+        "managers": managers.map(|entry| json!([entry["manager"], entry["operation"]])).collect::<Value>(),
+    })
+}
+
+fn upgrade(old: &str, new: &str, state: &str) {
+    let release = Release::start(new);
+    let stage = release.replay(old, "healthy.yaml");
+    assert_eq!(stage.run("show -o json").exits(0).json()["resources"][0]["state"], state);
+    let run = stage.run("fix --yes --wait 0s --restart-pods --recreate").exits(0);
+    if state == "held" {
+        run.says("built by an earlier release");
+    }
+    assert!(release.plane.audit(&stage.namespace).iter().all(|(verb, _)| verb == "get" || verb == "list"));
+}

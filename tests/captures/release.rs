@@ -1,0 +1,103 @@
+//! A cluster with one operator release's CRDs, and captures replayed into it.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+
+use harness::control_plane::ControlPlane;
+use harness::kubelet::{self, Background};
+use harness::plugin::{Plugin, Run};
+use harness::{items, text, until, yaml};
+use serde_json::Value;
+
+fn folder(setting: &str) -> PathBuf {
+    std::path::absolute(std::env::var_os(setting).unwrap_or_else(|| panic!("{setting} must name a folder"))).unwrap()
+}
+
+pub fn path(release: &str, file: &str) -> PathBuf {
+    folder("DRIFT_TEST_CAPTURES").join(release).join(file)
+}
+
+pub fn read(release: &str, file: &str) -> Value {
+    yaml(&std::fs::read_to_string(path(release, file)).unwrap())
+}
+
+pub fn of_kind<'a>(capture: &'a Value, kind: &str) -> &'a Value {
+    items(&capture["items"]).iter().find(|object| object["kind"] == kind).unwrap()
+}
+
+pub struct Release {
+    pub plane: ControlPlane,
+    replays: Cell<usize>,
+}
+
+/// One capture, in a namespace of its own.
+pub struct Stage {
+    _kubelet: Background,
+    plugin: Plugin,
+    pub namespace: String,
+    number: usize,
+}
+
+impl Release {
+    pub fn start(name: &str) -> Self {
+        let files = folder("DRIFT_TEST_CRDS").join(name).read_dir().unwrap();
+        let crds: Vec<Value> =
+            files.map(|file| yaml(&std::fs::read_to_string(file.unwrap().path()).unwrap())).collect();
+        Self { plane: ControlPlane::start(&crds).unwrap(), replays: Cell::new(0) }
+    }
+
+    pub fn replay(&self, release: &str, file: &str) -> Stage {
+        let number = self.replays.replace(self.replays.get() + 1);
+        let (namespace, api) = (format!("stage-{number}"), &self.plane.api);
+        api.create_namespace(&namespace);
+        let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
+        plugin.set_kubeconfig(&self.plane.kubeconfig(&api.url, &namespace, Some((&namespace, "system:masters"))));
+        let stage = Stage { _kubelet: kubelet::start(api, &namespace, |_| true), plugin, namespace, number };
+        let mut objects = items(&stage.moved(read(release, file))["items"]).to_vec();
+        // With the collector running, an owner must come before what it owns. A ReplicaSet would then start pods of
+        // its own, so it is kept from acting by a deletion mark until its pods are there.
+        objects.sort_by_key(|object| (object["kind"] == "Pod", object["metadata"]["ownerReferences"].is_array()));
+        let is_set = |object: &&Value| object["kind"] == "ReplicaSet";
+        for object in &objects {
+            let mut first = object.clone();
+            if is_set(&object) {
+                first["metadata"]["deletionTimestamp"] = object["metadata"]["creationTimestamp"].clone();
+            }
+            self.plane.replay(&first);
+        }
+        let pods = objects.iter().filter(|object| object["kind"] == "Pod").count();
+        for set in objects.iter().filter(is_set) {
+            until("the controller to see the pods", || api.get(set)["status"]["replicas"] == pods);
+            std::thread::sleep(std::time::Duration::from_millis(300));
+            self.plane.replay(set);
+        }
+        stage
+    }
+}
+
+impl Stage {
+    /// Also checks that no planted Secret value is printed.
+    pub fn run(&self, arguments: &str) -> Run {
+        self.plugin.run(arguments).never_says("PLANTED").never_says("UExBTlRF")
+    }
+
+    /// The capture with this stage's namespace, and uids that no other stage has.
+    pub fn moved(&self, mut capture: Value) -> Value {
+        fn walk(value: &mut Value, from: &str, to: &str) {
+            match value {
+                Value::Object(map) => map.iter_mut().for_each(|(key, inner)| {
+                    if key == "namespace" && inner == from { *inner = to.into() } else { walk(inner, from, to) }
+                }),
+                Value::Array(items) => items.iter_mut().for_each(|item| walk(item, from, to)),
+                _ => {}
+            }
+        }
+        let from = text(&capture["items"][0]["metadata"]["namespace"]).to_owned();
+        walk(&mut capture, &from, &self.namespace);
+        let uids = items(&capture["items"]).iter().map(|object| text(&object["metadata"]["uid"]));
+        serde_json::from_str(
+            &uids.fold(capture.to_string(), |all, uid| all.replace(uid, &format!("{:04}{}", self.number, &uid[4..]))),
+        )
+        .unwrap()
+    }
+}

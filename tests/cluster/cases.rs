@@ -1,0 +1,78 @@
+//! Runs each file in `tests/cases`.
+
+use harness::{items, text, yaml};
+use serde_json::{Value, json};
+
+use crate::world::World;
+
+fn load() -> Vec<(String, Value)> {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let case = |path: std::path::PathBuf| {
+        (path.file_stem().unwrap().to_string_lossy().into_owned(), yaml(&std::fs::read_to_string(&path).unwrap()))
+    };
+    let mut cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "yaml").map(case).collect();
+    cases.sort_by(|a, b| a.0.cmp(&b.0));
+    cases
+}
+
+pub fn crds() -> Vec<Value> {
+    load().into_iter().filter_map(|(_, case)| case.get("crd").cloned()).collect()
+}
+
+pub fn tests() -> Vec<crate::Test> {
+    load()
+        .into_iter()
+        .map(|(name, case)| crate::test(&format!("cases::{name}"), move |world| run(world, &case)))
+        .collect()
+}
+
+fn run(world: &World, case: &Value) {
+    let (_, [child]) = world.family([&case["desired"]]);
+    for edit in items(&case["edits"]) {
+        let how = format!("{}/{}", text(&edit["type"]), text(&edit["subresource"]));
+        world.api.patch(text(&edit["manager"]), &child, how.trim_end_matches('/'), &edit["patch"]);
+    }
+    world.want(&[case.get("desiredAfter").unwrap_or(&case["desired"])]);
+    let (expect, repair) = (&case["expect"], text(&case["expect"]["repair"]));
+    let status = i32::from(expect["drift"] == true);
+
+    let shown = world.show("-o json").exits(status);
+    let findings = json!(shown.findings()).to_string();
+    for mention in items(&expect["mentions"]) {
+        assert!(findings.contains(text(mention)), "{mention} is not in {findings}");
+    }
+    for finding in shown.findings().iter().filter(|_| repair != "recreate") {
+        assert_eq!(finding["repair"], repair, "{finding}");
+    }
+    assert_eq!(
+        shown.findings().iter().any(|finding| finding["repair"] == "recreate"),
+        repair == "recreate",
+        "{findings}"
+    );
+    world.restrict("[{apiGroups: ['*'], resources: ['*'], verbs: [get, list]}]");
+    assert_eq!(world.show("-o json").exits(status).brief(), shown.brief());
+    world.connect(&world.api.url);
+
+    match repair {
+        "in-place" => drop(world.fix("").exits(0)),
+        "recreate" => {
+            world.fix_in_vain("").exits(1).says("--recreate");
+            world.fix("--recreate").exits(0);
+        }
+        _ => drop(world.fix_in_vain("--recreate").exits(status)),
+    }
+    let after = world.api.get(&child);
+    assert_eq!(after["metadata"]["uid"] != child["metadata"]["uid"], repair == "recreate");
+    assert_eq!(after["metadata"]["ownerReferences"], child["metadata"]["ownerReferences"]);
+    assert!(!after["metadata"]["managedFields"].to_string().contains("kubectl-drift"));
+    if repair != "none" {
+        world.show("").exits(0);
+    }
+    for check in items(&expect["after"]) {
+        let name = format!("{}/{}", text(&child["kind"]), text(&child["metadata"]["name"]));
+        let value = world.kubectl(&["get", &name, "-o", &format!("jsonpath={}", text(&check["jsonpath"]))]);
+        assert_eq!(value, text(&check["equals"]), "{}", check["jsonpath"]);
+    }
+}

@@ -1,0 +1,114 @@
+//! `--from`: files as people save them, and files that cannot be used.
+
+use harness::plugin::Run;
+use harness::yaml;
+use serde_json::{Value, json};
+
+use crate::{EXAMPLE, plugin};
+
+fn from(content: impl AsRef<[u8]>) -> Run {
+    let plugin = plugin();
+    plugin.write("saved.yaml", content);
+    plugin.run("show --from saved.yaml")
+}
+
+fn objects() -> Vec<Value> {
+    harness::items(&yaml(EXAMPLE)["items"]).to_vec()
+}
+
+#[test]
+fn every_ordinary_form_gives_the_same_report() {
+    let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    let (list, marked) =
+        (json!({"apiVersion": "v1", "kind": "List", "items": objects()}), format!("\u{feff}{EXAMPLE}"));
+    let forms: [(&str, Vec<u8>); 10] = [
+        ("BOM", marked.clone().into()),
+        ("CRLF", EXAMPLE.replace('\n', "\r\n").into()),
+        ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
+        ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
+        ("UTF-16 JSON with no mark", utf16(&list.to_string(), u16::to_le_bytes)),
+        ("empty documents", format!("---\n# nothing\n---\n{EXAMPLE}\n---\n---\n").into()),
+        ("a JSON List", format!("{list:#}").into()),
+        ("a JSON array", json!(objects()).to_string().into()),
+        ("JSON objects in a row", objects().iter().map(Value::to_string).collect::<String>().into()),
+        ("every object twice", format!("{EXAMPLE}---\n{EXAMPLE}").into()),
+    ];
+    let expected = from(EXAMPLE).exits(1).stdout;
+    for (form, bytes) in forms {
+        assert_eq!(from(bytes).all(), expected, "{form}");
+    }
+}
+
+#[test]
+fn a_folder_is_read_to_any_depth() {
+    let plugin = plugin();
+    for (index, object) in objects().iter().enumerate() {
+        plugin.write(&format!("dump/{}{index}.json", "deeper/".repeat(index)), object.to_string());
+    }
+    plugin.write("dump/notes.txt", "not: [yaml");
+    plugin.write("dump/.git/config.yaml", "not: [yaml");
+    assert_eq!(plugin.run("show --from dump").stdout, from(EXAMPLE).stdout);
+}
+
+#[test]
+fn resources_are_selected_by_type_name_namespace_and_label() {
+    let plugin = plugin();
+    plugin.write("saved.yaml", EXAMPLE);
+    for (arguments, status) in [
+        ("cdbs cdb-dev", 1),
+        ("CDB -n oracle", 1),
+        ("rs/cdb-dev-ords-rs", 1),
+        ("-n other", 0),
+        ("-l a=b", 0),
+        ("cdb/x", 2),
+        ("site", 2),
+    ] {
+        plugin.run(&format!("show --from saved.yaml {arguments}")).exits(status);
+    }
+}
+
+#[test]
+fn a_kind_that_the_files_lack_is_unknown_and_not_absent() {
+    from(objects()[0].to_string())
+        .exits(3)
+        .says("unverified")
+        .says("the files hold no apps/v1 ReplicaSet")
+        .never_says("missing");
+}
+
+#[test]
+fn a_file_that_cannot_be_used_is_named_with_its_place_and_never_quoted() {
+    for (content, message) in [
+        (&b"kind: Secret\ndata:\n  a: \"PLANTED\n b: [\n"[..], "saved.yaml:"),
+        (b"a: 1\nb: PLANTED\nb: 2\n", "saved.yaml:3:1: not valid YAML: duplicate"),
+        (b"{\"a\": \"PLANTED\",\n \"b\": [}", "saved.yaml:2:8: not valid JSON"),
+        (b"a: !!int PLANTED\n", "saved.yaml:1:"),
+        (b"NAME   AGE\nPLANTED 1d\n", "document 1: this is not a Kubernetes object"),
+        (b"kind: List\nitems:\n- {apiVersion: v1, kind: Pod}\n", "item 1: an object has no metadata.name"),
+        (b"a: 1\nb: caf\xe9\n", "line 2 is not UTF-8"),
+        (b"\xff\xfea\x00:", "cut short"),
+        (b"\x1f\x8b\x08", "gzip"),
+        (b"", "holds no Kubernetes objects"),
+    ] {
+        from(content).exits(2).says(message).never_says("PLANTED");
+    }
+    plugin().run("show --from absent.yaml").exits(2).says("cannot read absent.yaml");
+}
+
+#[test]
+fn input_past_a_limit_is_refused() {
+    from(format!("a: {}{}", "[".repeat(20_000), "]".repeat(20_000))).exits(2).says("nested more than the limit");
+    from("[".repeat(20_000)).exits(2).says("nested more than the limit");
+    from((0..200).map(|depth| format!("{}a:\n", " ".repeat(depth))).collect::<String>())
+        .exits(2)
+        .says("nested more than the limit");
+    let bomb: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1)).collect();
+    from(format!("a0: &a0 [x]\n{bomb}")).exits(2).says("aliases expand past the limit");
+    from(format!("a: &a [{}]\nb: [{}]", "x,".repeat(2000), "*a,".repeat(2000)))
+        .exits(2)
+        .says("aliases expand past the limit");
+    let plugin = plugin();
+    std::fs::File::create(plugin.home.path().join("huge.yaml")).unwrap().set_len(257 << 20).unwrap();
+    plugin.run("show --from huge.yaml").exits(2).says("larger than the limit of 256 MiB");
+    plugin.run("profile check huge.yaml").exits(2).says("larger than the limit of 4 MiB");
+}

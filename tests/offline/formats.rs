@@ -1,0 +1,37 @@
+//! A sample of each stored format's every version must open, whole, in every later release. Never edit the samples.
+
+use kubectl_drift::engine::journal::Journal;
+use serde_json::{Value, json};
+
+use crate::plugin;
+
+const JOURNAL: &str = include_str!("samples/journal-v1.jsonl");
+const FOLDER: &str = ".local/state/kubectl-drift/journal";
+
+#[test]
+fn a_version_1_profile_is_valid() {
+    plugin().run_with_input("profile check -", include_bytes!("samples/profile-v1.yaml")).exits(0).says("is valid");
+}
+
+#[test]
+fn a_version_1_journal_opens_whole() {
+    let journal =
+        Journal::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/offline/samples/journal-v1.jsonl").as_ref()).unwrap();
+    let lines: Vec<Value> =
+        JOURNAL.lines().filter(|line| !line.is_empty()).map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(json!(journal.header), lines[0]);
+    assert_eq!(journal.written().count(), 3);
+    for record in &journal.records {
+        assert_eq!(Some(&json!(record)), lines.iter().rfind(|line| line["number"] == record.number));
+    }
+}
+
+#[test]
+fn a_torn_last_line_is_passed_over_and_a_damaged_journal_is_named() {
+    let plugin = plugin();
+    plugin.write(&format!("{FOLDER}/torn.jsonl"), &JOURNAL[..JOURNAL.len() - 40]);
+    plugin.run("undo --list").exits(0).says("torn test cut short").never_says("warning");
+    plugin.write(&format!("{FOLDER}/damaged.jsonl"), format!("{JOURNAL}[]\n"));
+    plugin.run("undo --list").exits(0).says("torn").says("damaged.jsonl:");
+    plugin.run("undo --yes").exits(2).says("name the repair to undo");
+}
