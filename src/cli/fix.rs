@@ -36,6 +36,18 @@ pub struct Fix {
     /// Delete and create anew a child that cannot be changed in place
     #[arg(long)]
     recreate: bool,
+    /// Delete the children that are no longer wanted; needs a TYPE
+    #[arg(long, requires = "resources")]
+    prune: bool,
+    /// Annotate the resource for a moment, so that its operator reconciles it
+    #[arg(long)]
+    nudge: bool,
+    /// Remove this finalizer from what is terminating; needs a TYPE, and cannot be undone
+    #[arg(long, value_name = "NAME", requires = "resources")]
+    remove_finalizer: Vec<String>,
+    /// Remove from the status what this field manager alone applied
+    #[arg(long, value_name = "MANAGER")]
+    release_status: Vec<String>,
     /// Let a spec change get this old before acting, and watch this long afterwards [default: the profile's, or 5s]
     #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
     wait: Option<Duration>,
@@ -44,13 +56,25 @@ pub struct Fix {
 impl Fix {
     pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
         let reporting = &self.reporting;
-        let (selection, profiles) = (reporting.selection(connection)?, reporting.sources.profiles.load()?);
+        let (selection, mut profiles) = (reporting.selection(connection)?, reporting.sources.profiles.load()?);
         let cluster = connection.connect(ui).await?;
+        reporting.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let selection = reporting.on_cluster(selection, &cluster);
-        let scanner = reporting.sources.scanner(Some(&cluster), &profiles)?;
+        let mut scanner = reporting.sources.scanner(Some(&cluster), &profiles)?;
+        scanner.keeps_all = self.nudge || !self.release_status.is_empty();
+        if !self.remove_finalizer.is_empty() {
+            scanner.patience = Duration::ZERO;
+        }
         let (engine, journals) = (self.consent.engine(&cluster, &scanner, ui), journal::folder()?);
-        let options =
-            Options { only: self.only.clone(), restart_pods: self.consent.restart_pods, recreate: self.recreate };
+        let options = Options {
+            only: self.only.clone(),
+            restart_pods: self.consent.restart_pods,
+            recreate: self.recreate,
+            prune: self.prune,
+            nudge: self.nudge,
+            remove_finalizers: self.remove_finalizer.clone(),
+            release_status: self.release_status.clone(),
+        };
         let mut plan = engine.plan(&selection, &options, self.wait, &journals).await?;
 
         let is_text = reporting.output == Format::Text;
@@ -69,6 +93,7 @@ impl Fix {
                 .chain(engine.is_interrupted().then(|| "interrupted; run fix again to finish".into())),
         );
         let mut report = reporting.report(scan, &cluster.context, &cluster.catalog, connection, ui);
+        report.has_unmet_request = steps.iter().any(Step::is_unmet_request);
         (report.steps, report.journal) = (Some(steps), journal);
         let text = if is_text {
             self.text(&report, goes_ahead, watched, connection, ui)

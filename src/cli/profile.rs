@@ -33,8 +33,14 @@ impl Command {
     pub fn run(&self, ui: &Ui) -> Result<u8> {
         match self {
             Self::List(flags) => {
-                let row = |profile: &Profile| {
-                    let source = if profile.is_builtin { "built-in" } else { &profile.source };
+                let row = |(profile, is_opt_in): &(Profile, bool)| {
+                    let source = if *is_opt_in {
+                        "built-in, opt-in"
+                    } else if profile.is_builtin {
+                        "built-in"
+                    } else {
+                        &profile.source
+                    };
                     vec![
                         profile.name.clone(),
                         format!("{}.{}", profile.kind, profile.group),
@@ -42,20 +48,17 @@ impl Command {
                         profile.description.clone(),
                     ]
                 };
-                ui.print(&table(
-                    &["NAME", "FOR", "SOURCE", "DESCRIPTION"],
-                    flags.load()?.all.iter().map(row).collect(),
-                ))?;
+                ui.print(&table(&["NAME", "FOR", "SOURCE", "DESCRIPTION"], every(flags)?.iter().map(row).collect()))?;
             }
             Self::Get { name, flags } => {
-                let profiles = flags.load()?;
+                let profiles: Vec<Profile> = every(flags)?.into_iter().map(|(profile, _)| profile).collect();
                 let unknown = || {
                     format!(
                         "there is no profile {name:?}{}",
-                        text::suggestion(name, profiles.all.iter().map(|profile| profile.name.as_str()))
+                        text::suggestion(name, profiles.iter().map(|profile| profile.name.as_str()))
                     )
                 };
-                let profile = profiles.all.iter().find(|profile| profile.name == *name).with_context(unknown)?;
+                let profile = profiles.iter().find(|profile| profile.name == *name).with_context(unknown)?;
                 let lines = profile
                     .text
                     .lines()
@@ -66,6 +69,18 @@ impl Command {
         }
         Ok(0)
     }
+}
+
+/// Each profile, and whether it is opt-in.
+fn every(flags: &ProfileFlags) -> Result<Vec<(Profile, bool)>> {
+    let mut profiles = flags.load()?;
+    flags.add_builtin(&mut profiles, None)?;
+    Ok(profiles
+        .all
+        .into_iter()
+        .map(|profile| (profile, false))
+        .chain(profiles.opt_in.into_iter().map(|profile| (profile, true)))
+        .collect())
 }
 
 /// Goes on after a bad file, so that one run names them all.

@@ -43,9 +43,10 @@ pub struct Show {
 impl Show {
     pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
         let reporting = &self.reporting;
-        let (mut selection, profiles) = (reporting.selection(connection)?, reporting.sources.profiles.load()?);
+        let (mut selection, mut profiles) = (reporting.selection(connection)?, reporting.sources.profiles.load()?);
         let report = if self.from.is_empty() {
             let cluster = connection.connect(ui).await?;
+            reporting.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
             selection = reporting.on_cluster(selection, &cluster);
             let scan = self
                 .scan_cluster(&reporting.sources.scanner(Some(&cluster), &profiles)?, &cluster, &selection, ui)
@@ -55,6 +56,7 @@ impl Show {
         } else {
             let store = self.read_files()?;
             let catalog = store.catalog.clone();
+            reporting.sources.profiles.add_builtin(&mut profiles, Some(&catalog))?;
             let scan = reporting.sources.scanner(None, &profiles)?.scan(store, &selection).await?;
             reporting.report(scan, "", &catalog, connection, ui)
         };

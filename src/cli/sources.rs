@@ -11,6 +11,7 @@ use crate::desired::ignore::Rule;
 use crate::desired::profile::{MAX_SIZE, Profiles};
 use crate::engine::scan::Scanner;
 use crate::files::read::read;
+use crate::object::kinds::Catalog;
 use crate::object::text;
 
 #[derive(Args)]
@@ -24,23 +25,28 @@ pub struct ProfileFlags {
 }
 
 impl ProfileFlags {
+    fn is_builtin(word: &str) -> bool {
+        Profiles::builtin_names().any(|name| name == word) && !Path::new(word).is_file()
+    }
+
+    /// The user's own profiles. They are read first, so that a mistake in one needs no cluster to show.
     pub fn load(&self) -> Result<Profiles> {
-        let (mut profiles, mut builtin) = (Profiles::default(), Vec::new());
-        for word in &self.profile {
-            let (path, is_builtin) = (Path::new(word), Profiles::builtin_names().any(|name| name == word));
-            if is_builtin && !path.is_file() {
-                builtin.push(word.as_str());
-            } else if path.exists() || word == "-" {
-                read(path, MAX_SIZE)?.iter().try_for_each(|file| profiles.add_file(file))?;
-            } else {
+        let mut profiles = Profiles::default();
+        for word in self.profile.iter().filter(|word| !Self::is_builtin(word)) {
+            if !Path::new(word).exists() && word != "-" {
                 bail!(
                     "--profile {word}: there is no such file, folder or built-in profile{}",
                     text::suggestion(word, Profiles::builtin_names())
                 );
             }
+            read(Path::new(word), MAX_SIZE)?.iter().try_for_each(|file| profiles.add_file(file))?;
         }
-        profiles.add_builtin(&builtin, !self.no_builtin_profiles)?;
         Ok(profiles)
+    }
+
+    pub fn add_builtin(&self, profiles: &mut Profiles, catalog: Option<&Catalog>) -> Result<()> {
+        let named: Vec<&str> = self.profile.iter().map(String::as_str).filter(|word| Self::is_builtin(word)).collect();
+        profiles.add_builtin(&named, !self.no_builtin_profiles, catalog)
     }
 
     pub fn carried(&self) -> Vec<String> {

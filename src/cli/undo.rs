@@ -47,8 +47,9 @@ impl Undo {
             problems.is_empty() || self.id.is_some(),
             "a journal cannot be read, so name the repair to undo; see kubectl drift undo --list"
         );
-        let (journal, profiles) = (choose(journals, self.id.as_deref())?, self.profiles.load()?);
+        let (journal, mut profiles) = (choose(journals, self.id.as_deref())?, self.profiles.load()?);
         let cluster = connection.connect(ui).await?;
+        self.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let scanner = Scanner::new(Some(&cluster), &profiles);
         let engine = self.consent.engine(&cluster, &scanner, ui);
         let mut undo = engine.plan_undo(journal, self.consent.restart_pods).await?;

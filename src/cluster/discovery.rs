@@ -58,6 +58,13 @@ impl Cluster {
                         [&resource["name"], &resource["singularName"]],
                         resource["namespaced"] == true,
                     )
+                    .map(|kind| {
+                        let status = format!("{}/status", kind.plural);
+                        Kind {
+                            has_status: list["resources"].items().iter().any(|other| other["name"] == status),
+                            ..kind
+                        }
+                    })
                 })),
                 Err(_) => catalog.unavailable.push(api_version.into()),
             }
@@ -84,6 +91,7 @@ fn kind(
             .filter(|name| !name.is_empty())
             .collect(),
         categories: strings("categories"),
+        has_status: resource["subresources"].items().iter().any(|inner| inner["subresource"] == "status"),
         namespaced,
     })
 }

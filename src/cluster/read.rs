@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::request::{Request, api_root};
+use super::request::{JSON, Request, api_root};
 use super::{Cluster, Failure};
 use crate::object::kinds::schema_in;
 use crate::object::selector::Selector;
@@ -17,6 +17,7 @@ use crate::object::{Id, Json};
 
 /// Requests in flight at once.
 pub(super) const WIDTH: usize = 8;
+const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 const PAGE_SIZE: usize = 500;
 
 #[derive(Deserialize)]
@@ -38,7 +39,7 @@ impl Cluster {
         let mut single = Vec::new();
         for need in needs {
             // Listing Secrets would fetch values that nothing asked for.
-            if need.scope == Scope::Schema || need.kind == "Secret" {
+            if matches!(need.scope, Scope::Schema | Scope::Metadata) || need.kind == "Secret" {
                 single.push(need)
             } else {
                 by_kind.entry(need.widened("")).or_default().push(need)
@@ -71,6 +72,10 @@ impl Cluster {
                     schema.into_iter().for_each(|schema| store.insert_schema(api_version, kind, schema));
                     Ok(())
                 }
+                Answer::Objects(objects) if need.scope == Scope::Metadata => {
+                    objects.iter().for_each(|object| store.insert_metadata(api_version, kind, object));
+                    Ok(())
+                }
                 Answer::Objects(objects) => objects
                     .into_iter()
                     .try_for_each(|object| store.insert(api_version, kind, object))
@@ -88,7 +93,12 @@ impl Cluster {
             Scope::Named(name) => {
                 Answer::Objects(self.get_as(&Id::new(api_version, kind, namespace, name)).await?.into_iter().collect())
             }
-            Scope::Matching(selector) => Answer::Objects(self.list_raw(api_version, kind, namespace, selector).await?),
+            Scope::Matching(selector) => {
+                Answer::Objects(self.list_raw(api_version, kind, namespace, selector, JSON).await?)
+            }
+            Scope::Metadata => {
+                Answer::Objects(self.list_raw(api_version, kind, namespace, &Selector::default(), METADATA).await?)
+            }
             Scope::Schema => Answer::Schema(self.schema(api_version, kind).await?),
         })
     }
@@ -111,7 +121,7 @@ impl Cluster {
         namespace: &str,
         selector: &Selector,
     ) -> Result<Vec<Value>, Failure> {
-        let objects = self.list_raw(api_version, kind, namespace, selector).await?;
+        let objects = self.list_raw(api_version, kind, namespace, selector, JSON).await?;
         objects.iter().map(|raw| crate::object::store::parse(api_version, kind, raw).map_err(Failure::local)).collect()
     }
 
@@ -121,11 +131,12 @@ impl Cluster {
         kind: &str,
         namespace: &str,
         selector: &Selector,
+        media_type: &'static str,
     ) -> Result<Vec<Box<RawValue>>, Failure> {
         let path = self.collection(api_version, kind, namespace)?;
         let (mut objects, mut token, mut is_paged) = (Vec::new(), String::new(), true);
         loop {
-            let mut request = Request::get(&path);
+            let mut request = Request { media_type, ..Request::get(&path) };
             request.query.extend((!selector.is_empty()).then(|| ("labelSelector", selector.to_string())));
             request.query.extend(is_paged.then(|| ("limit", PAGE_SIZE.to_string())));
             request.query.extend((!token.is_empty()).then(|| ("continue", token.clone())));

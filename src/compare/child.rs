@@ -11,7 +11,7 @@ use super::pods::Pods;
 use super::writers::{Operator, Role, Writers};
 use super::{Subject, guards};
 use crate::desired::origin::is_identity;
-use crate::desired::{Child, Ownership, markers};
+use crate::desired::{Child, Ownership, Write, markers};
 use crate::object::edit::{self, Edit};
 use crate::object::mask::{self, Shown};
 use crate::object::meta::refers_to;
@@ -108,6 +108,9 @@ impl Compared {
         for change in &mut self.changes {
             guards::restrict(&mut change.finding, &self.child, &subject.id, self.live.as_ref(), &target);
             guards::restrict_adoption(&mut change.finding, &target, &self.pods.all);
+            if let Some(why) = subject.forbids(Write::Nudge).filter(|_| change.finding.repair == Repair::Nudge) {
+                change.finding.refuse(why);
+            }
             if !pruned.is_empty() && change.finding.kind == Type::Missing {
                 change.finding.refuse("the installed CRD would drop part of it");
             }
@@ -264,7 +267,9 @@ impl Compared {
     }
 
     pub fn diff(&self, subject: &Subject) -> Option<ObjectDiff> {
-        if !self.changes.iter().any(|change| change.difference.is_some() || change.finding.kind == Type::Missing) {
+        if !self.changes.iter().any(|change| {
+            (change.difference.is_some() && change.finding.kind != Type::Edited) || change.finding.kind == Type::Missing
+        }) {
             return None;
         }
         let id = &self.child.id;
@@ -294,6 +299,7 @@ impl Compared {
 pub fn edits_of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Edit> {
     changes
         .into_iter()
+        .filter(|change| change.finding.kind != Type::Edited)
         .filter_map(|change| change.difference.as_ref())
         .flat_map(|difference| difference.edits.clone())
         .collect()

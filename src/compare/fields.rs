@@ -28,6 +28,8 @@ pub struct Difference {
     pub edits: Vec<Edit>,
     /// For a list item whose key seems to have changed, such as a renumbered port: the item under its other key.
     pub counterpart: Option<Path>,
+    /// Whether it is a new item or key in a list or an atomic map that the desired object gives.
+    pub extends_given: bool,
 }
 
 /// One place in three trees: what is asked for, the same with defaults, and what is live, with defaults.
@@ -75,7 +77,8 @@ impl Walk<'_> {
         }
         let all = |test: fn(&Value) -> bool| [sides.full, sides.live].into_iter().flatten().all(test);
         let both = sides.full.is_some() && sides.live.is_some();
-        let is_shared_extra = || sides.full.is_none() && !path.last_field().is_empty() && self.writers.is_mixed(path);
+        let is_shared_extra =
+            || sides.full.is_none() && (self.loose || !path.last_field().is_empty()) && self.writers.is_mixed(path);
         let (wanted, present) = sides.lists();
         if all(Value::is_object) && (both || open || matches!(shape, Shape::Map { .. }) || is_shared_extra()) {
             return self.map(shape, path, sides);
@@ -116,7 +119,14 @@ impl Walk<'_> {
             desired: sides.given.cloned(),
             edits,
             counterpart: None,
+            extends_given: false,
         });
+    }
+
+    fn note_extension(&mut self, first: usize, member: &Path, parent: Sides) {
+        self.found[first..]
+            .iter_mut()
+            .for_each(|difference| difference.extends_given |= parent.given.is_some() && difference.path == *member);
     }
 
     fn pair(&mut self, first: usize, counterpart: Option<Path>) {
@@ -136,6 +146,9 @@ impl Walk<'_> {
                 || matches!(shape, Shape::Struct(layout) if layout.fields.get(*key).is_some_and(|field| field.always));
             let first = self.found.len();
             self.value(shape.field(key), &path.field(key), inner, open);
+            if matches!(shape, Shape::Map { atomic: true, .. }) {
+                self.note_extension(first, &path.field(key), sides);
+            }
             let followers = defaults::computed(type_name)
                 .filter(|row| row.follows == key.as_str())
                 .map(|row| row.field)
@@ -179,6 +192,7 @@ impl Walk<'_> {
         for at in extras.iter().copied() {
             let first = self.found.len();
             self.value(shape.item(), &live_path(at), sides.item(None, Some(at)), false);
+            self.note_extension(first, &live_path(at), sides);
             self.pair(
                 first,
                 (0..wanted.len())
@@ -215,6 +229,7 @@ impl Walk<'_> {
                 desired: names(wanted),
                 edits: vec![order],
                 counterpart: None,
+                extends_given: false,
             });
         }
     }

@@ -15,9 +15,15 @@ pub enum Type {
     Changed,
     Added,
     Leftover,
+    Edited,
     StalePods,
+    Unexpected,
     Foreign,
+    Status,
+    StaleCondition,
+    Unobserved,
     Schema,
+    Stuck,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -27,6 +33,10 @@ pub enum Repair {
     Create,
     Recreate,
     RestartPods,
+    Nudge,
+    Prune,
+    ReleaseStatus,
+    RemoveFinalizer,
     None,
 }
 
@@ -51,6 +61,17 @@ pub enum Cause {
     OldPods(Vec<String>),
     OwnedBy(String),
     Pruned,
+    /// The CRD refuses a status without this field.
+    Required,
+    NoLongerWanted,
+    /// What lags, its generation, and the one that it should have reached.
+    Lags(&'static str, i64, i64),
+    Terminating {
+        since: Duration,
+        finalizers: Vec<String>,
+    },
+    /// In a profile's words.
+    Stated(String),
 }
 
 impl fmt::Display for Cause {
@@ -72,6 +93,13 @@ impl fmt::Display for Cause {
                 _ => write!(f, "{} pods differ from the template, and nothing will replace them", pods.len()),
             },
             Self::OwnedBy(owner) => write!(f, "the name is taken by an object that belongs to {owner}"),
+            Self::Required => f.write_str("the installed CRD refuses every status that lacks it"),
+            Self::NoLongerWanted => f.write_str("it is no longer wanted"),
+            Self::Lags(behind, seen, current) => write!(f, "it is at generation {seen}, and {behind} at {current}"),
+            Self::Terminating { since, finalizers } => {
+                write!(f, "terminating for {}, held by {}", time::brief(*since), finalizers.join(", "))
+            }
+            Self::Stated(reason) => f.write_str(reason),
             Self::Pruned => f.write_str("the installed CRD has no such field and would drop it"),
         }
     }
@@ -112,6 +140,15 @@ pub struct Finding {
     /// The stale pods.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pods: Vec<String>,
+    /// The type of a stale condition.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub condition: Option<String>,
+    /// What holds a stuck object.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub finalizers: Vec<String>,
+    /// The flags that `fix` needs for this, where `repair` does not tell.
+    #[serde(skip)]
+    pub flags: Vec<String>,
 }
 
 impl Finding {
@@ -130,6 +167,9 @@ impl Finding {
             repair_note: None,
             only: None,
             pods: Vec::new(),
+            condition: None,
+            finalizers: Vec::new(),
+            flags: Vec::new(),
         }
     }
 

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::finding::{Finding, Repair, Type};
 use crate::desired::origin::is_identity;
-use crate::desired::{Action, Child};
+use crate::desired::{Action, Child, FieldPolicy};
 use crate::object::{Id, Json, Path};
 use crate::schema::quantity::Quantity;
 use crate::schema::{normal, workload};
@@ -19,6 +19,19 @@ const DELETES_CLAIMS: &str = "scaling this StatefulSet down would delete its cla
 /// Sets `repair`, its note and `only`. `target` is the object with all of its drift repaired.
 pub fn restrict(finding: &mut Finding, child: &Child, resource: &Id, live: Option<&Value>, target: &Value) {
     if finding.repair == Repair::None {
+        return;
+    }
+    if finding.kind == Type::Edited {
+        return finding.refuse("no desired value is known");
+    }
+    let action = match live {
+        None => child.policy.on_missing,
+        Some(live) => {
+            Some(field_policy(finding, child, [live, target]).map_or(child.policy.on_changed, |rule| rule.action))
+        }
+    };
+    if action == Some(Action::Nudge) {
+        finding.repair = Repair::Nudge;
         return;
     }
     let refusal = match live {
@@ -91,17 +104,23 @@ pub fn against_deleting(child: &Child) -> Option<String> {
     if child.id.is(NEVER_DELETED) {
         return Some(format!("it cannot be changed in place, and a {} is never deleted", child.id.kind));
     }
-    let is_forbidden = child.policy.keep_running || child.policy.on_missing == Some(Action::Never);
+    let is_forbidden =
+        child.policy.keep_running || child.policy.on_missing.is_some_and(|action| action != Action::Write);
     is_forbidden.then(|| "it cannot be changed in place, and the profile forbids re-creating it".into())
+}
+
+fn field_policy<'a>(finding: &Finding, child: &'a Child, objects: [&Value; 2]) -> Option<&'a FieldPolicy> {
+    let path = &finding.path;
+    child
+        .policy
+        .fields
+        .iter()
+        .find(|rule| rule.path.covers(path, &objects) || rule.path.remainder_below(path, &objects).is_some())
 }
 
 fn against_changing(finding: &Finding, child: &Child, live: &Value, target: &Value) -> Option<String> {
     let (path, objects) = (&finding.path, [live, target]);
-    let rule = child
-        .policy
-        .fields
-        .iter()
-        .find(|rule| rule.path.covers(path, &objects) || rule.path.remainder_below(path, &objects).is_some());
+    let rule = field_policy(finding, child, objects);
     if rule.map_or(child.policy.on_changed, |rule| rule.action) == Action::Never {
         return Some(
             rule.and_then(|rule| rule.reason.clone()).unwrap_or_else(|| "the profile forbids changing it".into()),
@@ -148,7 +167,7 @@ fn removes_members(finding: &Finding, live: &Value, target: &Value) -> bool {
 }
 
 /// Whoever may write a custom resource must not be able to borrow an administrator's rights through `fix`.
-fn borrows_rights(child: &Child, resource: &Id) -> Option<&'static str> {
+pub fn borrows_rights(child: &Child, resource: &Id) -> Option<&'static str> {
     if !resource.namespace.is_empty() && child.id.namespace != resource.namespace {
         return Some("it is outside the resource's namespace");
     }

@@ -134,7 +134,10 @@ impl Judge<'_> {
             _ if STAMPS.contains(&difference.path.last_field()) => {
                 Judgement::Expected("a stamp that kubectl leaves".into())
             }
-            _ if self.child.policy.partial && !is_fed => {
+            Some((entry, Role::Person)) if self.child.policy.partial && !is_fed && !difference.extends_given => {
+                Judgement::Drift(Type::Edited, self.by_hand("written", entry))
+            }
+            _ if self.child.policy.partial && !is_fed && !matches!(writer, Some((_, Role::Person))) => {
                 Judgement::Expected("the profile describes only part of this object".into())
             }
             Some((entry, Role::Person)) => Judgement::Drift(Type::Added, self.by_hand("added", entry)),

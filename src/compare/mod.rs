@@ -7,8 +7,10 @@ pub mod finding;
 pub mod guards;
 mod judge;
 mod notes;
+pub mod own;
 pub mod pods;
 mod rules;
+pub mod strays;
 pub mod writers;
 
 use std::cell::RefCell;
@@ -18,13 +20,14 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use self::admission::Rewrites;
-use self::child::Compared;
-use self::finding::{State, Verdict};
+use self::child::{Change, Compared};
+use self::finding::{Finding, Ignored, State, Verdict};
 use self::rules::Rules;
+use self::strays::Stray;
 use self::writers::People;
-use crate::desired::Desired;
 pub use crate::desired::Unchecked;
 use crate::desired::ignore::Rule;
+use crate::desired::{Desired, Write, markers};
 use crate::object::Id;
 use crate::object::mask::Masker;
 use crate::object::store::{Lookup, Store};
@@ -39,6 +42,8 @@ pub struct Context<'a> {
     pub ignore: &'a [Rule],
     pub rewrites: &'a Rewrites,
     pub now: Timestamp,
+    /// How long an object must have been terminating to be stuck.
+    pub patience: Duration,
 }
 
 /// The resource whose children are being compared.
@@ -48,6 +53,18 @@ pub struct Subject<'a> {
     id: Id,
     rules: Rules<'a>,
     masker: RefCell<Masker>,
+    has_children: bool,
+    forbidden: &'a [(Write, String)],
+}
+
+impl Subject<'_> {
+    fn forbids(&self, write: Write) -> Option<&str> {
+        forbids(self.forbidden, write)
+    }
+}
+
+fn forbids(forbidden: &[(Write, String)], write: Write) -> Option<&str> {
+    forbidden.iter().find(|(known, _)| *known == write).map(|(_, why)| why.as_str())
 }
 
 /// A verdict, with the unmasked objects that a plan is made from.
@@ -56,6 +73,11 @@ pub struct Assessment {
     pub verdict: Verdict,
     pub resource: Value,
     pub children: Vec<Compared>,
+    /// The findings on the resource's own status and spec.
+    pub own: Vec<Change>,
+    /// The objects that should go, or are trying to.
+    pub strays: Vec<Stray>,
+    forbidden: Vec<(Write, String)>,
     /// Every desired child, compared or not.
     pub child_ids: Vec<Id>,
     /// Why the resource as a whole is left alone.
@@ -70,7 +92,10 @@ pub struct Assessment {
 pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessment {
     let Desired {
         profiles,
+        offers,
         children,
+        unwanted,
+        own,
         holds,
         is_undecided,
         ignore,
@@ -85,11 +110,20 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
     let (expired, in_force): (Vec<&Rule>, Vec<&Rule>) =
         context.ignore.iter().chain(&ignore).partition(|rule| rule.has_expired(context.now));
     let rules = Rules { rules: in_force, resource: &id, catalog: &context.store.catalog };
-    let subject = Subject { context, resource: &resource, id: id.clone(), rules, masker: RefCell::new(masker) };
+    let subject = Subject {
+        context,
+        resource: &resource,
+        id: id.clone(),
+        rules,
+        masker: RefCell::new(masker),
+        has_children: !children.is_empty(),
+        forbidden: &own.forbidden,
+    };
+    let is_judged = holds.is_empty() && !is_undecided;
 
-    let child_ids = children.iter().map(|child| child.id.clone()).collect();
+    let mut child_ids: Vec<Id> = children.iter().map(|child| child.id.clone()).collect();
     let mut found = Vec::new();
-    for child in children.into_iter().filter(|_| holds.is_empty() && !is_undecided) {
+    for child in children.into_iter().filter(|_| is_judged && own.outdated_crd.is_empty()) {
         match if child.unmatched.is_some() { Lookup::Absent } else { context.store.get(&child.id) } {
             Lookup::Found(live) => {
                 subject.masker.borrow_mut().learn(&live);
@@ -105,8 +139,26 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
         compared.filter_map(|result| result.map_err(|mistake| errors.push(mistake)).ok()).collect();
     unchecked.extend(children.iter().filter_map(|child| child.pods.unchecked.clone()));
 
-    let findings: Vec<_> =
-        children.iter().flat_map(|child| &child.changes).map(|change| change.finding.clone()).collect();
+    let mut ignored: Vec<_> = children.iter().flat_map(|child| child.ignored.iter().cloned()).collect();
+    let mut changes = if is_judged { own::compare(&subject, &own) } else { Vec::new() };
+    let unwanted = unwanted.iter().filter(|child| is_judged && !child_ids.contains(&child.id));
+    let mut strays = strays::find(&subject, &children, unwanted, &mut unchecked);
+    child_ids.extend(strays.iter().map(|stray| stray.finding.object.clone()));
+    let mut is_unruled = |finding: &Finding| {
+        let reason = subject.rules.covering(&finding.object, &finding.path, &[&resource]);
+        let entry = reason.map(|reason| Ignored {
+            object: finding.object.clone(),
+            path: finding.path.clone(),
+            reason,
+            quiet: false,
+        });
+        entry.map(|entry| ignored.push(entry)).is_none()
+    };
+    changes.retain(|change| is_unruled(&change.finding));
+    strays.retain(|stray| is_unruled(&stray.finding));
+
+    let all = changes.iter().chain(children.iter().flat_map(|child| &child.changes)).map(|change| &change.finding);
+    let findings: Vec<_> = all.chain(strays.iter().map(|stray| &stray.finding)).cloned().collect();
     let held = children.iter().filter_map(|child| {
         Some(format!("{} is held: {}", child.id().within(&id.namespace), child.child.hold.as_ref()?))
     });
@@ -124,7 +176,8 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
             .then(|| "save objects with --show-managed-fields, so that additions can be judged".into()),
     );
     let failing_conditions = notes::failing_conditions(&subject);
-    notes.extend(failing_conditions.iter().cloned());
+    notes.retain(|note| strays.is_empty() || !note.ends_with(markers::TERMINATING));
+    notes.extend(failing_conditions.iter().chain(&own.notes).chain(&offers).cloned());
     notes.extend(
         children.iter().flat_map(|child| child.notes.iter().cloned().chain(notes::outdated_claims(&subject, child))),
     );
@@ -135,8 +188,7 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
         expired.iter().filter(is_relevant).map(|rule| format!("an ignore rule has expired: {}", rule.explain())),
     );
 
-    let mut ignored: Vec<_> = children.iter().flat_map(|child| child.ignored.iter().cloned()).collect();
-    if !children.is_empty() {
+    if is_judged && (!children.is_empty() || !subject.has_children) {
         let operators: Vec<&str> =
             children.iter().filter_map(|child| Some(child.operator.as_ref()?.manager.as_str())).collect();
         ignored.extend(notes::ignored_fields(&subject, &inputs, &operators));
@@ -151,6 +203,9 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
         verdict,
         resource,
         children,
+        own: changes,
+        strays,
+        forbidden: own.forbidden,
         child_ids,
         hold: holds.into_iter().next(),
         failing_conditions,
@@ -162,6 +217,11 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
 }
 
 impl Assessment {
+    /// Why the resource must not be written in this way.
+    pub fn forbids(&self, write: Write) -> Option<&str> {
+        forbids(&self.forbidden, write)
+    }
+
     pub fn child(&self, id: &Id) -> Option<&Compared> {
         self.children.iter().find(|child| child.id() == id)
     }

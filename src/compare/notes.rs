@@ -12,7 +12,7 @@ use crate::object::{Json, Path};
 use crate::schema::{builtin, diff};
 
 /// Endings of condition types that are bad when true, and those that are bad when false.
-const BAD_WHEN_TRUE: [&str; 6] = ["Degraded", "Error", "Errors", "Failed", "Failure", "Stalled"];
+pub const BAD_WHEN_TRUE: [&str; 6] = ["Degraded", "Error", "Errors", "Failed", "Failure", "Stalled"];
 const BAD_WHEN_FALSE: [&str; 8] =
     ["Available", "Healthy", "Ready", "Reconciled", "Succeeded", "Success", "Synced", "WellFormed"];
 
@@ -90,12 +90,18 @@ pub fn ignored_fields(subject: &Subject, inputs: &[Path], operators: &[&str]) ->
     let applied: Value =
         serde_json::from_str(resource["metadata"]["annotations"][LAST_APPLIED].text()).unwrap_or_default();
     let describe = |(path, why): (Path, String)| {
+        let is_noted = subject.rules.rules.iter().any(|rule| rule.is_conditional && rule.path == path);
         let by_manager = later.iter().filter(|entry| entry.owns(&path, resource)).max_by_key(|entry| entry.time);
         let since_apply = path.get(&applied).zip(path.get(resource)).is_some_and(|(then, now)| !is_within(then, now));
         let change = by_manager
             .map(|entry| format!("changed by {}; ", entry.manager))
             .or_else(|| since_apply.then(|| "changed since the last kubectl apply; ".into()));
-        Ignored { object: subject.id.clone(), path, quiet: change.is_none(), reason: change.unwrap_or_default() + &why }
+        Ignored {
+            object: subject.id.clone(),
+            path,
+            quiet: change.is_none() && !is_noted,
+            reason: change.unwrap_or_default() + &why,
+        }
     };
     fields.into_iter().map(describe).collect()
 }
@@ -116,6 +122,7 @@ fn unreached(subject: &Subject, inputs: &[Path], path: Path, value: &Value, foun
     if let Some(reason) = subject.rules.covering(&subject.id, &path, &[]) {
         found.push((path, reason));
     } else if path.0.len() > 1
+        && subject.has_children
         && !inputs.iter().any(|input| input.overlaps(&path))
         && !(value.is_object() && has_rule_below())
     {

@@ -19,6 +19,8 @@ pub struct Rule {
     pub reason: String,
     /// The last day, in UTC, on which the rule holds.
     pub until: Option<Date>,
+    /// A rule that holds only under a condition has something to say about its field even if nothing shows a change.
+    pub is_conditional: bool,
 }
 
 impl Rule {

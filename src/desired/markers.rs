@@ -30,10 +30,12 @@ const MARKERS: &[(&str, &[&str])] = &[
 const SWITCHES: &str =
     "spec.paused spec.suspend spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
 
+pub const TERMINATING: &str = "it is being deleted";
+
 /// Why any object must be left alone, if it must.
 pub fn on_object(object: &Value) -> Option<String> {
     if object.is_terminating() {
-        return Some("it is being deleted".into());
+        return Some(TERMINATING.into());
     }
     ["annotation", "label"].into_iter().find_map(|place| {
         let marks = &object["metadata"][format!("{place}s")];

@@ -22,7 +22,12 @@ use crate::object::{Id, Path};
 pub struct Desired {
     /// The profiles that fit.
     pub profiles: Vec<String>,
+    /// A note for each built-in profile that fits, but applies only when it is named.
+    pub offers: Vec<String>,
     pub children: Vec<Child>,
+    /// Children whose `when` is false, of which only the name is known.
+    pub unwanted: Vec<Child>,
+    pub own: Own,
     /// Why the resource must be neither judged nor repaired now.
     pub holds: Vec<String>,
     /// Whether a profile that fits failed to say if there is a hold.
@@ -36,6 +41,30 @@ pub struct Desired {
     pub errors: Vec<String>,
     /// Knows the Secrets that were read or rendered.
     pub masker: Masker,
+}
+
+/// What the sources say of the resource itself.
+#[derive(Debug, Default)]
+pub struct Own {
+    /// Each is an object with just a status, which is compared on what it gives.
+    pub statuses: Vec<(Value, Origin)>,
+    /// `Some` replaces the check of `observedGeneration`, and holds the reason if the operator has not seen the spec.
+    pub unobserved: Option<Option<String>>,
+    /// Each stale condition's type, with the reason.
+    pub stale_conditions: Vec<(String, String)>,
+    /// Fields that the installed CRD rejects or prunes, each with the reason.
+    pub outdated_crd: Vec<(Path, String)>,
+    /// Writes to the resource that must not be made, each with the reason.
+    pub forbidden: Vec<(Write, String)>,
+    pub notes: Vec<String>,
+}
+
+/// The ways in which `fix` can write a custom resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Write {
+    Nudge,
+    Status,
+    Finalizer,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -92,6 +121,8 @@ pub enum Ownership {
 pub enum Action {
     #[default]
     Write,
+    /// Leave it to the operator, and make that reconcile.
+    Nudge,
     Never,
 }
 

@@ -6,6 +6,7 @@ use super::journal::{Journal, Record, Stage};
 use super::recreate::Recreated;
 use super::{Engine, INTERRUPTED};
 use crate::cluster::{Cascade, Failure, Mode};
+use crate::object::edit::json_patch;
 use crate::object::mask::Masker;
 use crate::object::{Id, Json};
 use crate::plan::hand_back::{self, Heirs};
@@ -20,6 +21,9 @@ pub enum Write {
     Patch,
     Recreate,
     Delete(Cascade),
+    /// A patch of the status, under this manager.
+    Status(String),
+    Release(String),
 }
 
 /// What reading again showed.
@@ -34,6 +38,17 @@ pub enum Check {
     Settled(Value),
     Changed(String),
     Unreadable(String),
+}
+
+/// The outcome of a step that goes no further than this check.
+impl From<Check> for Outcome {
+    fn from(check: Check) -> Self {
+        match check {
+            Check::Changed(why) => Self::Skipped(why),
+            Check::Unreadable(why) => Self::Failed(why),
+            Check::Settled(_) | Check::Ready { .. } => Self::NotNeeded,
+        }
+    }
 }
 
 pub struct Commit<'a> {
@@ -111,9 +126,11 @@ impl Engine<'_> {
         let written = match write {
             Write::Create => self.cluster.create(after, Mode::Real).await?.object,
             Write::Apply(body) => self.cluster.apply(body, Mode::Real).await?.object,
-            Write::Patch => {
-                self.cluster.patch(before, &crate::object::edit::json_patch(before, after), Mode::Real).await?.object
+            Write::Patch => self.cluster.patch(before, &json_patch(before, after), Mode::Real).await?.object,
+            Write::Status(manager) => {
+                self.cluster.patch_status(before, &json_patch(before, after), manager, Mode::Real).await?.object
             }
+            Write::Release(manager) => self.cluster.release_status(before, manager, Mode::Real).await?.object,
             Write::Delete(cascade) => self.cluster.delete(before, *cascade, Mode::Real).await.map(|_| Value::Null)?,
             Write::Recreate => match self.recreate(commit.shape, before, after).await? {
                 Recreated::Done(created) => created,

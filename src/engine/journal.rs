@@ -134,13 +134,17 @@ impl Journal {
         appended.with_context(|| format!("cannot write the journal {}", self.path.display()))
     }
 
-    /// Returns the journal's name, or removes it if the run wrote nothing.
+    /// Returns the journal's name if it holds anything to undo, and removes it if the run wrote nothing.
     pub fn close(self) -> Option<String> {
-        if Self::open(&self.path).is_ok_and(|journal| journal.written().next().is_none()) {
+        let Ok(journal) = Self::open(&self.path) else { return Some(self.id) };
+        if journal.written().next().is_none() {
             self.discard();
-            return None;
         }
-        Some(self.id)
+        journal.can_be_undone().then_some(self.id)
+    }
+
+    pub fn can_be_undone(&self) -> bool {
+        self.written().any(|record| record.action != Action::RemoveFinalizer)
     }
 
     fn discard(&self) {

@@ -18,6 +18,8 @@ use std::time::{Duration, Instant};
 
 use self::scan::Scanner;
 use crate::cluster::Cluster;
+use crate::object::Id;
+use crate::schema::Shape;
 
 /// Where remarks go while work is under way. The library itself never touches the terminal.
 pub trait Progress {
@@ -58,6 +60,10 @@ impl Engine<'_> {
         }
         self.progress.waiting(None);
         answer
+    }
+
+    async fn shape_of(&self, id: &Id) -> Arc<Shape> {
+        self.scanner.answer(&mut self.scanner.empty_store(), |store| self.scanner.shapes.of(id, store)).await
     }
 
     /// Why a wait of `self.timeout` ended with no answer.

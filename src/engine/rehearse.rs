@@ -77,6 +77,16 @@ impl Engine<'_> {
             };
             let is_supplied = will_supply(&tasks[index]);
             let task = &mut tasks[index];
+            if task.step.is_planned() && !task.is_for_child() {
+                let result = match task.step.action {
+                    Action::HandBack => Ok(()),
+                    action if action.is_clean_up() => self.rehearse_clean_up(task, assessment).await,
+                    _ => self.rehearse_own(task, assessment).await,
+                };
+                task.is_refused = matches!(result, Err(Outcome::Skipped(_)));
+                task.step.outcome = result.err().unwrap_or(Outcome::Planned);
+                continue;
+            }
             let Some(compared) = assessment.child(&task.step.object).filter(|_| task.step.is_planned()) else {
                 continue;
             };
@@ -86,9 +96,7 @@ impl Engine<'_> {
                     self.rehearse_restart(&mut task.step, &compared.pods.all, &assessment.masker).await
                 }
                 Action::HandBack => self.rehearse_hand_back(compared, assessment).await,
-                Action::Patch | Action::Recreate | Action::Delete => {
-                    self.rehearse_patch(task, compared, &assessment.masker, options).await
-                }
+                _ => self.rehearse_patch(task, compared, &assessment.masker, options).await,
             };
             task.is_refused = matches!(result, Err(Outcome::Skipped(_))) && task.step.action != Action::Recreate;
             if let (Ok(()), Some(live), false) = (&result, &task.live, is_supplied) {

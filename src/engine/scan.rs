@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -18,6 +19,9 @@ use crate::object::store::{Lookup, Store};
 use crate::plan;
 use crate::schema::Shapes;
 
+/// Load balancers and volumes often take a few minutes to go.
+const PATIENCE: Duration = Duration::from_secs(300);
+
 pub struct Scanner<'a> {
     /// `None` when objects come from files.
     pub cluster: Option<&'a Cluster>,
@@ -26,6 +30,10 @@ pub struct Scanner<'a> {
     pub ignore: Vec<Rule>,
     pub shapes: Shapes,
     pub rewrites: RefCell<Rewrites>,
+    /// How long an object must have been terminating to be stuck.
+    pub patience: Duration,
+    /// Whether resources with no findings are needed whole too.
+    pub keeps_all: bool,
 }
 
 #[derive(Debug, Default)]
@@ -62,6 +70,8 @@ impl<'a> Scanner<'a> {
             ignore: Vec::new(),
             shapes: Shapes::default(),
             rewrites: RefCell::default(),
+            patience: PATIENCE,
+            keeps_all: false,
         }
     }
 
@@ -96,7 +106,7 @@ impl<'a> Scanner<'a> {
             let is_selected = resources.contains(&assessment.verdict.id) || !own.is_empty();
             claimed.extend(own);
             // A fleet's clean resources would otherwise stay in memory, parsed.
-            if assessment.verdict.findings.is_empty() && !assessment.children.iter().any(plan::has_our_entry) {
+            if assessment.verdict.findings.is_empty() && !self.keeps_all && !plan::is_unfinished(&assessment) {
                 (assessment.children, assessment.resource, assessment.masker) = Default::default();
             }
             is_selected.then_some(assessment)
@@ -174,6 +184,7 @@ impl<'a> Scanner<'a> {
             ignore: &self.ignore,
             rewrites: &rewrites,
             now: Timestamp::now(),
+            patience: self.patience,
         };
         compare::assess(resource, desired, &context)
     }

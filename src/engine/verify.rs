@@ -8,6 +8,7 @@ use super::rehearse::try_in_place;
 use super::scan::{Scan, Scanner};
 use crate::cluster::{Cluster, Failure, Mode};
 use crate::compare::child::{Change, Compared, edits_of};
+use crate::compare::finding::Type;
 use crate::compare::{Assessment, Unchecked, pods};
 use crate::object::Id;
 use crate::schema::immutable::{is_immutable, is_silently_kept};
@@ -46,7 +47,11 @@ impl Scanner<'_> {
         let suspects: Vec<&Change> = compared
             .changes
             .iter()
-            .filter(|change| change.difference.is_some() && !is_silently_kept(id, &change.finding.path))
+            .filter(|change| {
+                change.difference.is_some()
+                    && change.finding.kind != Type::Edited
+                    && !is_silently_kept(id, &change.finding.path)
+            })
             .collect();
         if suspects.is_empty() {
             return Ok(false);

@@ -94,6 +94,7 @@ pub fn into_store<'a>(objects: BTreeMap<Id, Value>, builtin: impl Iterator<Item 
             plural: crd["names"]["plural"].as_str().map_or_else(|| guess_plural(&id.kind), Into::into),
             aliases: strings("shortNames"),
             categories: strings("categories"),
+            has_status: false,
             namespaced: crd["scope"] == "Namespaced" || !id.namespace.is_empty(),
         });
         schemas
@@ -104,9 +105,11 @@ pub fn into_store<'a>(objects: BTreeMap<Id, Value>, builtin: impl Iterator<Item 
         store.insert_schema(&id.api_version, &id.kind, Rc::new(schema));
     }
     for (id, object) in objects {
-        store
-            .insert(&id.api_version, &id.kind, serde_json::value::to_raw_value(&object)?)
-            .with_context(|| id.to_string())?;
+        let raw = serde_json::value::to_raw_value(&object)?;
+        if !object.owners().is_empty() {
+            store.insert_metadata(&id.api_version, &id.kind, &raw);
+        }
+        store.insert(&id.api_version, &id.kind, raw).with_context(|| id.to_string())?;
     }
     store.close();
     Ok(store)

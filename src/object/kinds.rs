@@ -27,6 +27,8 @@ pub struct Kind {
     pub aliases: Vec<String>,
     pub categories: Vec<String>,
     pub namespaced: bool,
+    /// Whether it is known to have a status subresource.
+    pub has_status: bool,
 }
 
 impl Kind {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::kinds::Catalog;
+use super::kinds::{Catalog, Kind};
 use super::selector::Selector;
 use super::{Id, Json};
 
@@ -27,6 +27,8 @@ pub enum Lookup<T> {
 pub enum Scope {
     Named(String),
     Matching(Selector),
+    /// Every object's metadata, and no more: enough to follow owners, and no Secret's data.
+    Metadata,
     /// The kind's OpenAPI schema.
     Schema,
 }
@@ -68,6 +70,8 @@ pub struct Store {
     pub catalog: Rc<Catalog>,
     shelves: HashMap<(String, String), Shelf>,
     schemas: HashMap<(String, String), Rc<Value>>,
+    /// The objects with an owner, from lists of metadata, by that owner's uid.
+    owned: HashMap<String, BTreeMap<Id, Value>>,
     /// Each read that was tried, with the reason if it failed.
     tried: HashMap<Need, Option<String>>,
     /// Set for files: nothing more can be read.
@@ -113,6 +117,17 @@ impl Store {
         Ok(())
     }
 
+    pub fn insert_metadata(&mut self, api_version: &str, kind: &str, object: &RawValue) {
+        let mut object = parse(api_version, kind, object).unwrap_or_default();
+        for field in ["managedFields", "annotations"] {
+            object.get_mut("metadata").and_then(|metadata| super::meta::take(metadata, field));
+        }
+        let head = serde_json::json!({"apiVersion": api_version, "kind": kind, "metadata": object["metadata"]});
+        for owner in head.owners() {
+            self.owned.entry(owner["uid"].plain()).or_default().insert(Id::of(&head), head.clone());
+        }
+    }
+
     pub fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Rc<Value>) {
         self.schemas.insert((api_version.into(), kind.into()), schema);
     }
@@ -137,7 +152,7 @@ impl Store {
             return is_held.then_some(()).ok_or_else(|| format!("the files hold no {what} {}", need.kind));
         }
         let listed = |namespace: &str| self.tried.get(&need.widened(namespace)).is_some_and(Option::is_none);
-        if need.scope != Scope::Schema && (listed("") || listed(&need.namespace)) {
+        if !matches!(need.scope, Scope::Schema | Scope::Metadata) && (listed("") || listed(&need.namespace)) {
             return Ok(());
         }
         match self.tried.get(&need) {
@@ -201,6 +216,29 @@ impl Store {
             selector.is_empty() || head().is_ok_and(|head| selector.matches(&head.metadata.labels))
         };
         Ok(keys.iter().filter(matches).map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
+    }
+
+    /// The metadata of everything that hangs from `owner`, nearest first, and the kinds that could not be listed.
+    /// This lists every kind, so it is for the rare object that is stuck or about to be deleted.
+    pub fn dependents(&self, owner: &Value) -> (Vec<Value>, Vec<String>) {
+        let namespace = owner["metadata"]["namespace"].text();
+        let kinds = self.catalog.preferred().filter(|kind| {
+            (kind.namespaced || namespace.is_empty())
+                && kind.kind != "Event"
+                && !kind.group().ends_with("metrics.k8s.io")
+        });
+        let is_unread =
+            |kind: &&Kind| self.covered(Need::new(&kind.api_version, &kind.kind, namespace, Scope::Metadata)).is_err();
+        let unread = kinds.filter(is_unread).map(Kind::qualified).collect();
+        let (mut found, mut next) = (vec![owner.clone()], 0);
+        while let Some(uid) = found.get(next).map(|object| object.uid().to_owned()) {
+            let owned = self.owned.get(&uid).into_iter().flat_map(BTreeMap::values);
+            let new: Vec<Value> =
+                owned.filter(|object| found.iter().all(|known| known.uid() != object.uid())).cloned().collect();
+            found.extend(new);
+            next += 1;
+        }
+        (found.split_off(1), unread)
     }
 
     /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.

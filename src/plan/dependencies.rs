@@ -23,6 +23,9 @@ const REFERENCES: &[(&str, &str)] = &[
 pub fn rank(task: &Task) -> u8 {
     let id = &task.step.object;
     match () {
+        // Whatever the operator puts right by itself needs no write of ours.
+        () if task.step.action == Action::Nudge => 0,
+        () if !task.is_for_child() => 8,
         () if task.step.action == Action::RestartPods => 5,
         () if id.is(&["Namespace", "CustomResourceDefinition"]) => 0,
         () if id.is(&["RoleBinding", "ClusterRoleBinding"]) => 2,
@@ -70,7 +73,9 @@ fn depends_on(task: &Task, other: &Task) -> bool {
 pub fn propagate(tasks: &mut [Task], assessment: &Assessment) {
     let reason = |tasks: &[Task], task: &Task| {
         let is_blocker = |other: &&Task| {
-            other.step.outcome.is_blocked() && !matches!(other.step.action, Action::HandBack | Action::RestartPods)
+            other.is_for_child()
+                && other.step.outcome.is_blocked()
+                && !matches!(other.step.action, Action::HandBack | Action::RestartPods)
         };
         match tasks.iter().filter(is_blocker).find(|other| depends_on(task, other)).map(|other| &other.step) {
             Some(other) if other.object == task.step.object => Some("its template was not repaired".into()),
@@ -85,7 +90,7 @@ pub fn propagate(tasks: &mut [Task], assessment: &Assessment) {
     while let Some((index, why)) = tasks
         .iter()
         .enumerate()
-        .filter(|(_, task)| task.step.is_planned())
+        .filter(|(_, task)| task.step.is_planned() && task.is_for_child())
         .find_map(|(index, task)| Some((index, reason(tasks, task)?)))
     {
         tasks[index].step.outcome = Outcome::Skipped(why);

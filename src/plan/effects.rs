@@ -10,6 +10,8 @@ use crate::object::text::count;
 use crate::object::{Id, Json};
 use crate::schema::workload::{self, Rollout};
 
+pub const SECRET_IS_SAVED: &str = "its present values will be saved in the journal, which only you can read";
+
 fn pods(number: i64) -> String {
     count(number.try_into().unwrap_or(0), "pod")
 }
@@ -39,7 +41,7 @@ pub fn of_write(action: Action, live: &Value, target: &Value, will_restart: bool
     let id = Id::of(live);
     let mut notes = Vec::new();
     if id.is(&["Secret"]) {
-        notes.push("its present values will be saved in the journal, which only you can read".into());
+        notes.push(SECRET_IS_SAVED.into());
     }
     if id.is(&["Pod"]) {
         notes.push(
@@ -134,7 +136,7 @@ pub fn describe(tasks: &mut [Task], assessment: &Assessment) {
         .map(|task| task.step.object.clone())
         .collect();
     let mut warned = Vec::new();
-    for task in tasks.iter_mut().filter(|task| task.step.is_planned()) {
+    for task in tasks.iter_mut().filter(|task| task.step.is_planned() && task.is_for_child()) {
         let Some(compared) = assessment.child(&task.step.object) else { continue };
         let (step, id) = (&mut task.step, compared.id());
         let will_restart = restarted.contains(id)

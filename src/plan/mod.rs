@@ -5,6 +5,7 @@ pub mod dependencies;
 pub mod effects;
 pub mod hand_back;
 pub mod only;
+pub mod own;
 pub mod reversal;
 pub mod step;
 
@@ -15,15 +16,30 @@ use self::step::{Action, Outcome, Step};
 use crate::compare::child::{Change, Compared};
 use crate::compare::finding::{Finding, Repair, Type};
 use crate::compare::{Assessment, guards};
-use crate::object::Json;
 use crate::object::kinds::Catalog;
 use crate::object::ownership::Entry;
+use crate::object::{Id, Json};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub only: Vec<Only>,
     pub restart_pods: bool,
     pub recreate: bool,
+    pub prune: bool,
+    pub nudge: bool,
+    pub remove_finalizers: Vec<String>,
+    pub release_status: Vec<String>,
+}
+
+impl Options {
+    /// Whether `--only` lets this finding of `resource` through. `objects` are consulted for list items.
+    fn selects(&self, finding: &Finding, resource: &Id, objects: &[&Value], catalog: &Catalog) -> bool {
+        let covers = |only: &Only| {
+            (only.names(resource, catalog) && only.path.is_empty())
+                || (only.names(&finding.object, catalog) && only.path.covers(&finding.path, objects))
+        };
+        self.only.is_empty() || self.only.iter().any(covers)
+    }
 }
 
 /// A step, with the unmasked data that carrying it out takes.
@@ -41,12 +57,15 @@ pub struct Task {
     pub is_refused: bool,
     /// The old and the new object, if this step finishes a re-create that was cut short.
     pub resumes: Option<(Value, Value)>,
+    /// Its number in the journal.
+    pub record: Option<usize>,
 }
 
 /// The steps for one resource, in order, before any has been tried on the server.
 pub fn draft(assessment: &Assessment, options: &Options, catalog: &Catalog) -> Vec<Task> {
     let mut tasks: Vec<Task> =
         assessment.children.iter().flat_map(|compared| for_child(assessment, compared, options, catalog)).collect();
+    tasks.extend(own::draft(assessment, options, catalog));
     tasks.sort_by_key(dependencies::rank);
     tasks
 }
@@ -57,8 +76,9 @@ fn for_child(assessment: &Assessment, compared: &Compared, options: &Options, ca
         options.only.iter().any(|only| only.names(&assessment.verdict.id, catalog) && only.path.is_empty());
     let objects = [compared.live.as_ref().unwrap_or_default(), &compared.given];
     let covers = |only: &Only, finding: &Finding| only.path.covers(&finding.path, &objects);
-    let is_selected =
-        |finding: &Finding| options.only.is_empty() || names_resource || named.iter().any(|only| covers(only, finding));
+    let is_selected = |finding: &Finding| {
+        finding.repair != Repair::Nudge && options.selects(finding, &assessment.verdict.id, &objects, catalog)
+    };
     let is_allowed = |finding: &Finding| {
         let needs_path = finding.only.as_ref().is_some_and(|only| only.ends_with(&format!(":{}", finding.path)));
         let is_named = named.iter().any(|only| covers(only, finding) && (!needs_path || only.path.0.len() > 1));
@@ -69,19 +89,9 @@ fn for_child(assessment: &Assessment, compared: &Compared, options: &Options, ca
         selected.partition(|change| change.finding.kind == Type::StalePods);
     let (allowed, refused): (Vec<&Change>, Vec<&Change>) =
         content.into_iter().partition(|change| is_allowed(&change.finding));
-    let task = |action: Action, changes: &[&Change]| Task {
-        step: Step::new(
-            &assessment.verdict.id,
-            compared.id(),
-            action,
-            changes.iter().map(|change| change.finding.clone()).collect(),
-        ),
-        changes: changes.iter().copied().cloned().collect(),
-        live: compared.live.clone(),
-        target: compared.target(allowed.iter().copied()),
-        applies: false,
-        is_refused: false,
-        resumes: None,
+    let task = |action: Action, changes: &[&Change]| {
+        let (changes, target) = (changes.iter().copied().cloned().collect(), compared.target(allowed.iter().copied()));
+        Task::new(&assessment.verdict.id, compared.id(), action, changes, compared.live.clone(), target)
     };
     let action = if compared.live.is_none() { Action::Create } else { Action::Patch };
     let mut tasks = Vec::new();
@@ -94,7 +104,7 @@ fn for_child(assessment: &Assessment, compared: &Compared, options: &Options, ca
         let mut skipped = task(action, &[change]);
         skipped.step.outcome = Outcome::Skipped(change.finding.repair_note.clone().unwrap_or_default());
         tasks.push(skipped);
-    } else if has_our_entry(compared)
+    } else if compared.live.as_ref().is_some_and(has_our_entry)
         && compared.child.hold.is_none()
         && (options.only.is_empty() || names_resource || !named.is_empty())
     {
@@ -116,11 +126,28 @@ fn for_child(assessment: &Assessment, compared: &Compared, options: &Options, ca
 }
 
 /// Whether a run that was killed left its field manager behind.
-pub fn has_our_entry(compared: &Compared) -> bool {
-    compared.live.as_ref().is_some_and(|live| Entry::all(live).iter().any(Entry::is_ours))
+fn has_our_entry(object: &Value) -> bool {
+    Entry::all(object).iter().any(Entry::is_ours)
 }
 
-/// How a task stands against the resource as it has just been read again.
+/// Whether a killed run left something on this resource or its children for the next to finish.
+pub fn is_unfinished(assessment: &Assessment) -> bool {
+    let objects = assessment.children.iter().filter_map(|compared| compared.live.as_ref());
+    own::is_nudged(&assessment.resource) || objects.chain([&assessment.resource]).any(has_our_entry)
+}
+
+/// The resource as it has just been read again, or why no write may be made for it any more.
+pub fn same_resource(planned: &Assessment, fresh: Option<Assessment>) -> Result<Assessment, String> {
+    let changed = |why: &str| Err(format!("{why} since the plan was made"));
+    match fresh.filter(|fresh| fresh.resource.uid() == planned.resource.uid()) {
+        None => changed("the resource was deleted"),
+        Some(fresh) if fresh.resource["spec"] != planned.resource["spec"] => changed("the resource's spec has changed"),
+        Some(Assessment { hold: Some(reason), .. }) => Err(format!("it is now held: {reason}")),
+        Some(fresh) => Ok(fresh),
+    }
+}
+
+/// How a task stands against its child as that has just been read again.
 pub enum Standing<'a> {
     /// All is as it was shown. These are the same changes, made against the fresh object.
     Unchanged(&'a Compared, Vec<&'a Change>),
@@ -131,6 +158,23 @@ pub enum Standing<'a> {
 }
 
 impl Task {
+    fn new(
+        resource: &Id,
+        object: &Id,
+        action: Action,
+        changes: Vec<Change>,
+        live: Option<Value>,
+        target: Value,
+    ) -> Self {
+        let step = Step::new(resource, object, action, changes.iter().map(|change| change.finding.clone()).collect());
+        Self { step, changes, live, target, applies: false, is_refused: false, resumes: None, record: None }
+    }
+
+    /// Whether it brings a desired child into line, as opposed to writing the resource or removing something.
+    pub fn is_for_child(&self) -> bool {
+        self.step.object != self.step.resource && !self.step.action.is_clean_up()
+    }
+
     /// The object that a create sends.
     pub fn creation(&self, assessment: &Assessment) -> Value {
         match (&self.resumes, assessment.child(&self.step.object)) {
@@ -141,26 +185,32 @@ impl Task {
     }
 
     /// A finding that stands where this task repairs one.
-    pub fn returned<'a>(&self, now: &'a Compared) -> Option<&'a Finding> {
-        let shown = || self.changes.iter().map(|change| &change.finding).filter(|shown| shown.kind != Type::StalePods);
-        let findings = now
-            .changes
-            .iter()
-            .map(|change| &change.finding)
-            .filter(|finding| !matches!(finding.kind, Type::StalePods | Type::Schema));
-        findings.into_iter().find(|finding| shown().any(|shown| shown.path.overlaps(&finding.path)))
+    pub fn returned_in<'a>(&self, now: &'a Assessment) -> Option<&'a Finding> {
+        let counts = |finding: &&Finding| !matches!(finding.kind, Type::StalePods | Type::Schema);
+        let shown = || self.changes.iter().map(|change| &change.finding).filter(counts);
+        let is_near = |a: &Finding, b: &Finding| {
+            a.object == b.object && a.path.overlaps(&b.path) && (self.is_for_child() || a.kind == b.kind)
+        };
+        now.verdict.findings.iter().filter(counts).find(|finding| shown().any(|shown| is_near(shown, finding)))
     }
 
-    pub fn standing<'a>(&self, planned: &Assessment, fresh: Option<&'a Assessment>) -> Standing<'a> {
-        let changed = |why: &str| Standing::Changed(format!("{why} since the plan was made"));
-        let Some(fresh) = fresh.filter(|fresh| fresh.resource.uid() == planned.resource.uid()) else {
-            return changed("the resource was deleted");
+    /// The fresh changes that are just as they were shown.
+    pub fn unchanged_among<'a>(&self, fresh: &'a [Change]) -> Vec<&'a Change> {
+        let is_same = |change: &Change, shown: &Change| {
+            let values = |change: &Change| {
+                change.difference.as_ref().map(|difference| (difference.live.clone(), difference.desired.clone()))
+            };
+            let (now, then) = (&change.finding, &shown.finding);
+            (now.kind, &now.path, now.repair, &now.only) == (then.kind, &then.path, then.repair, &then.only)
+                && values(change) == values(shown)
         };
-        if fresh.resource["spec"] != planned.resource["spec"] {
-            return changed("the resource's spec has changed");
-        }
+        self.changes.iter().filter_map(|shown| fresh.iter().find(|change| is_same(change, shown))).collect()
+    }
+
+    pub fn standing<'a>(&self, planned: &Assessment, fresh: &'a Assessment) -> Standing<'a> {
+        let changed = |why: &str| Standing::Changed(format!("{why} since the plan was made"));
         let compared = fresh.child(&self.step.object);
-        if let Some(reason) = fresh.hold.as_ref().or_else(|| compared?.child.hold.as_ref()) {
+        if let Some(reason) = compared.and_then(|compared| compared.child.hold.as_ref()) {
             return Standing::Changed(format!("it is now held: {reason}"));
         }
         let Some(compared) = compared else {
@@ -171,23 +221,11 @@ impl Task {
         if planned.child(compared.id()).is_none_or(|then| then.child.object != compared.child.object) {
             return changed("its desired state has changed");
         }
-        let is_same = |change: &Change, shown: &Change| {
-            let values = |change: &Change| {
-                change.difference.as_ref().map(|difference| (difference.live.clone(), difference.desired.clone()))
-            };
-            let (now, then) = (&change.finding, &shown.finding);
-            (now.kind, &now.path, now.repair, &now.only) == (then.kind, &then.path, then.repair, &then.only)
-                && values(change) == values(shown)
-        };
-        let same: Vec<&Change> = self
-            .changes
-            .iter()
-            .filter_map(|shown| compared.changes.iter().find(|change| is_same(change, shown)))
-            .collect();
+        let same = self.unchanged_among(&compared.changes);
         match (self.live.as_ref().map(Json::uid), compared.live.as_ref().map(Json::uid)) {
             _ if self.step.action == Action::RestartPods => Standing::Unchanged(compared, Vec::new()),
             (Some(_), None) => changed("it was deleted"),
-            _ if self.returned(compared).is_none() => Standing::Settled(compared),
+            _ if self.returned_in(fresh).is_none() => Standing::Settled(compared),
             (None, Some(_)) => changed("another object has taken its name"),
             (then, now) if then != now => changed("it was replaced"),
             _ if same.len() < self.changes.len() => changed("it has changed"),

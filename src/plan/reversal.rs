@@ -21,9 +21,20 @@ pub fn form(shape: &Shape, object: &Value) -> Value {
     if id.is(&["Service"]) { full } else { additions::strip(&id, shape, &full, &Value::Null) }
 }
 
+fn status(object: &Value) -> Value {
+    serde_json::json!({"status": if object["status"].is_null() { serde_json::json!({}) } else { object["status"].clone() }})
+}
+
+/// The status fields in which two copies of an object differ.
+pub fn status_changes(shape: &Shape, before: &Value, after: &Value) -> Vec<Path> {
+    let edits = diff::edits(shape, &status(before), &status(after));
+    edits.iter().filter(|edit| !matches!(edit, Edit::Order(..))).map(|edit| edit.path().clone()).collect()
+}
+
 /// Reverses the write that turned `before` into `after`, on the object as it is `now`.
-pub fn reverse(shape: &Shape, [before, after, now]: [&Value; 3], keep_running: bool) -> Reversal {
-    let [old, written, current] = [before, after, now].map(|object| form(shape, object));
+pub fn reverse(shape: &Shape, [before, after, now]: [&Value; 3], keep_running: bool, on_status: bool) -> Reversal {
+    let [old, written, current] =
+        [before, after, now].map(|object| if on_status { status(object) } else { form(shape, object) });
     let (mut edits, mut refused) = (Vec::new(), Vec::new());
     for edit in diff::edits(shape, &written, &old) {
         let path = edit.path();

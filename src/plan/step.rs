@@ -15,8 +15,12 @@ pub enum Action {
     RestartPods,
     /// Gives the operator the fields that a killed run left under our name.
     HandBack,
-    /// Only when a create is undone.
+    /// A prune, or the undoing of a create.
     Delete,
+    Nudge,
+    PatchStatus,
+    ReleaseStatus,
+    RemoveFinalizer,
 }
 
 impl Action {
@@ -28,7 +32,20 @@ impl Action {
             Self::RestartPods => "restart the pods of",
             Self::HandBack => "finish an earlier repair of",
             Self::Delete => "delete",
+            Self::Nudge => "nudge",
+            Self::PatchStatus => "patch the status of",
+            Self::ReleaseStatus => "release a manager's status in",
+            Self::RemoveFinalizer => "remove a finalizer from",
         }
+    }
+
+    pub fn is_on_status(self) -> bool {
+        matches!(self, Self::PatchStatus | Self::ReleaseStatus)
+    }
+
+    /// Whether it makes an object go.
+    pub fn is_clean_up(self) -> bool {
+        matches!(self, Self::Delete | Self::RemoveFinalizer)
     }
 }
 
@@ -55,7 +72,7 @@ impl Outcome {
     }
 }
 
-/// A field that an undo puts back.
+/// A field that an undo puts back, or that a release takes away.
 #[derive(Clone, Debug, Serialize)]
 pub struct Reverted {
     pub path: Path,
@@ -77,6 +94,12 @@ pub struct Step {
     pub repairs: Vec<Finding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reverts: Vec<Reverted>,
+    /// The manager whose status it releases.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub manager: Option<String>,
+    /// The finalizer that it removes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub finalizer: Option<String>,
     /// The pods that it evicts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pods: Vec<String>,
@@ -97,6 +120,8 @@ impl Step {
             outcome: Outcome::Planned,
             repairs,
             reverts: Vec::new(),
+            manager: None,
+            finalizer: None,
             pods: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
@@ -107,6 +132,12 @@ impl Step {
         self.outcome == Outcome::Planned
     }
 
+    /// Whether it was asked for by a flag of its own, and has not been done or has not held.
+    pub fn is_unmet_request(&self) -> bool {
+        let is_request = matches!(self.action, Action::Nudge | Action::ReleaseStatus | Action::RemoveFinalizer);
+        is_request && matches!(self.outcome, Outcome::Skipped(_) | Outcome::Undone(_))
+    }
+
     pub fn is_about(&self, finding: &Finding) -> bool {
         self.repairs
             .iter()
@@ -115,7 +146,9 @@ impl Step {
 
     /// `patch Deployment web`.
     pub fn title(&self) -> String {
-        format!("{} {}", self.action.verb(), self.object.within(&self.resource.namespace))
+        let detail =
+            self.manager.as_ref().or(self.finalizer.as_ref()).map(|name| format!(" ({name})")).unwrap_or_default();
+        format!("{} {}{detail}", self.action.verb(), self.object.within(&self.resource.namespace))
     }
 
     /// The error that this step amounts to, if any.

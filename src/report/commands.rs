@@ -22,6 +22,10 @@ pub fn suggest(resources: &[Verdict], catalog: &Catalog, carried: &[String]) -> 
                 (resource.needs_restart && (only.is_empty() || needs(Repair::RestartPods)))
                     .then(|| "--restart-pods".into()),
             );
+            flags.extend(needs(Repair::Prune).then(|| "--prune".into()));
+            let own: std::collections::BTreeSet<&[String]> =
+                findings.iter().flat_map(|finding| finding.flags.chunks(2)).collect();
+            flags.extend(own.into_iter().flatten().cloned());
             let id = &resource.id;
             let word = format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name);
             commands.entry((!only.is_empty(), &id.namespace, flags)).or_default().push(word);

@@ -14,7 +14,7 @@ pub fn render(report: &Report) -> String {
         for finding in resource
             .findings
             .iter()
-            .filter(|finding| matches!(finding.kind, Type::StalePods | Type::Foreign | Type::Schema))
+            .filter(|finding| !matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover))
         {
             lines.push(
                 Line::new(format!("# {} {}", finding.object, finding.path).trim_end(), DIM)

@@ -50,6 +50,9 @@ pub struct Report {
     /// Whether a check that a source asked for could not run.
     #[serde(skip)]
     pub is_incomplete: bool,
+    /// Whether a step that the user asked for by name was skipped or undone.
+    #[serde(skip)]
+    pub has_unmet_request: bool,
 }
 
 #[derive(Debug, Serialize)]
@@ -91,6 +94,7 @@ impl Report {
             commands: Vec::new(),
             steps: None,
             journal: None,
+            has_unmet_request: false,
         }
     }
 
@@ -101,7 +105,7 @@ impl Report {
         match () {
             () if !self.errors.is_empty() => 2,
             () if exit_zero => 0,
-            () if self.summary.drifted > 0 => 1,
+            () if self.summary.drifted > 0 || self.has_unmet_request => 1,
             () if self.is_incomplete || (strict && is_doubtful) => 3,
             () => 0,
         }

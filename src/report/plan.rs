@@ -10,7 +10,17 @@ pub fn render(steps: &[Step], layout: Layout) -> String {
         steps,
         |step, width| {
             let mut lines = headline(step, width);
-            lines.extend(step.repairs.iter().flat_map(|finding| text::details(finding, width, layout)));
+            lines.extend(
+                step.repairs
+                    .iter()
+                    .filter(|finding| !step.reverts.iter().any(|field| field.path == finding.path))
+                    .flat_map(|finding| {
+                        // A nudge is for findings on other objects.
+                        let name = format!("for {}", finding.object.within(&step.resource.namespace));
+                        let heading = (finding.object != step.object).then(|| Line::new(&name, PLAIN));
+                        heading.into_iter().chain(text::details(finding, width, layout))
+                    }),
+            );
             lines.extend(step.reverts.iter().flat_map(|field| {
                 values::field(&field.path, [field.live.as_ref(), field.desired.as_ref()], "", width, layout)
             }));

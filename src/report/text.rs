@@ -91,6 +91,12 @@ fn label(kind: Type) -> Option<&'static str> {
         Type::Foreign => Some("foreign"),
         Type::StalePods => Some("stale pods"),
         Type::Schema => Some("outdated CRD"),
+        Type::Edited => Some("edited"),
+        Type::Unexpected => Some("unexpected"),
+        Type::Status => Some("wrong status"),
+        Type::StaleCondition => Some("stale condition"),
+        Type::Unobserved => Some("unobserved"),
+        Type::Stuck => Some("stuck"),
         Type::Changed | Type::Added | Type::Leftover => None,
     }
 }
@@ -104,12 +110,17 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
         (Type::Leftover, from) if !from.is_empty() => format!("no longer wanted, given {from}; "),
         (Type::Leftover, _) => "no longer wanted; ".into(),
         (_, from) if from.is_empty() => from,
+        (Type::Unexpected, from) => format!("given {from}, "),
         (_, from) => format!("from {from}; "),
     };
     let cause = if finding.kind == Type::Leftover && inputs.is_empty() {
         "written by the operator".into()
     } else {
         finding.cause.to_string()
+    };
+    let cause = match (finding.kind, &finding.manager) {
+        (Type::StaleCondition, Some(manager)) => format!("owned by {manager}; {cause}"),
+        _ => cause,
     };
     values::field(&finding.path, [finding.live.as_ref(), finding.desired.as_ref()], &(from + &cause), width, layout)
 }
@@ -120,7 +131,16 @@ fn caveat(finding: &Finding) -> Option<String> {
         (Repair::None, _) => Some(format!("fix leaves this: {note}")),
         (_, Some(only)) => Some(format!("fix needs --only {}: {note}", crate::object::text::shell_word(only))),
         (Repair::Recreate, None) => Some("only re-creating the object can change this".into()),
-        (Repair::InPlace | Repair::Create | Repair::RestartPods, None) => None,
+        (Repair::Nudge, None) => Some("only the operator can put this right; fix nudges it".into()),
+        (
+            Repair::InPlace
+            | Repair::Create
+            | Repair::RestartPods
+            | Repair::Prune
+            | Repair::ReleaseStatus
+            | Repair::RemoveFinalizer,
+            None,
+        ) => None,
     }
 }
 

@@ -27,7 +27,14 @@ pub fn field(
     let values = canvas::indent(changes(path, live, desired, width.saturating_sub(2), layout), 2);
     let is_short = values.len() <= usize::from(live.is_some()) + usize::from(desired.is_some());
     lines.extend(values);
-    canvas::annotate(lines, if is_short { CAUSE_COLUMN } else { width }, cause, DIM, width, 2)
+    canvas::annotate(
+        lines,
+        if is_short { CAUSE_COLUMN } else { width },
+        cause,
+        DIM,
+        width,
+        if path.is_empty() { 0 } else { 2 },
+    )
 }
 
 pub fn path_lines(path: &Path, width: usize, layout: Layout) -> Vec<Line> {

@@ -38,6 +38,7 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
             namespaced: words[4] == "namespaced",
             aliases: words[6..].iter().map(|name| (*name).into()).collect(),
             categories: Vec::new(),
+            has_status: false,
         };
         let shape = table.named(words[5]);
         table.kinds.push((kind, shape));

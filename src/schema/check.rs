@@ -81,3 +81,17 @@ impl Fault {
         }
     }
 }
+
+/// The fields that an OpenAPI schema requires of `value`, and that it lacks.
+pub fn absent_but_required(schema: &Value, value: &Value, path: &Path) -> Vec<Path> {
+    let required = schema["required"].items().iter().map(Json::text).filter(|_| value.is_object());
+    let is_absent = |name: &&str| value[*name].is_null() && schema["properties"][*name]["default"].is_null();
+    let mut absent: Vec<Path> = required.filter(is_absent).map(|name| path.field(name)).collect();
+    for (name, inner) in value.entries() {
+        absent.extend(absent_but_required(&schema["properties"][name], inner, &path.field(name)));
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        absent.extend(absent_but_required(&schema["items"], item, &path.join(crate::object::Segment::Index(index))));
+    }
+    absent
+}

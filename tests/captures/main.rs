@@ -38,11 +38,13 @@ fn main() -> ExitCode {
 }
 
 fn every_scenario(name: &str) {
-    let release = Release::start(name);
+    let mut release = Release::start(name);
     let scenarios = release::read(name, "scenarios.yaml");
-    for (scenario, labels) in scenarios["scenarios"].as_object().unwrap() {
+    let scenarios = scenarios["scenarios"].as_object().unwrap();
+    let stages: Vec<_> = scenarios.keys().map(|scenario| release.replay(name, &format!("{scenario}.yaml"))).collect();
+    release.plane.start_controllers().unwrap();
+    for ((scenario, labels), stage) in scenarios.iter().zip(stages) {
         let (file, label) = (format!("{scenario}.yaml"), format!("{name}/{scenario}"));
-        let stage = release.replay(name, &file);
         check_verdict(&stage.run("show -o json"), labels, &label);
         let requests = release.plane.audit(&stage.namespace);
         assert!(

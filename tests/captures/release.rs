@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use harness::control_plane::ControlPlane;
 use harness::kubelet::{self, Background};
 use harness::plugin::{Plugin, Run};
-use harness::{items, text, until, yaml};
+use harness::{items, text, yaml};
 use serde_json::Value;
 
 fn folder(setting: &str) -> PathBuf {
@@ -43,9 +43,10 @@ impl Release {
         let files = folder("DRIFT_TEST_CRDS").join(name).read_dir().unwrap();
         let crds: Vec<Value> =
             files.map(|file| yaml(&std::fs::read_to_string(file.unwrap().path()).unwrap())).collect();
-        Self { plane: ControlPlane::start(&crds).unwrap(), replays: Cell::new(0) }
+        Self { plane: ControlPlane::without_controllers(&crds).unwrap(), replays: Cell::new(0) }
     }
 
+    /// Controllers would act on half a capture, so they are started only after the last replay.
     pub fn replay(&self, release: &str, file: &str) -> Stage {
         let number = self.replays.replace(self.replays.get() + 1);
         let (namespace, api) = (format!("stage-{number}"), &self.plane.api);
@@ -53,24 +54,7 @@ impl Release {
         let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
         plugin.set_kubeconfig(&self.plane.kubeconfig(&api.url, &namespace, Some((&namespace, "system:masters"))));
         let stage = Stage { _kubelet: kubelet::start(api, &namespace, |_| true), plugin, namespace, number };
-        let mut objects = items(&stage.moved(read(release, file))["items"]).to_vec();
-        // With the collector running, an owner must come before what it owns. A ReplicaSet would then start pods of
-        // its own, so it is kept from acting by a deletion mark until its pods are there.
-        objects.sort_by_key(|object| (object["kind"] == "Pod", object["metadata"]["ownerReferences"].is_array()));
-        let is_set = |object: &&Value| object["kind"] == "ReplicaSet";
-        for object in &objects {
-            let mut first = object.clone();
-            if is_set(&object) {
-                first["metadata"]["deletionTimestamp"] = object["metadata"]["creationTimestamp"].clone();
-            }
-            self.plane.replay(&first);
-        }
-        let pods = objects.iter().filter(|object| object["kind"] == "Pod").count();
-        for set in objects.iter().filter(is_set) {
-            until("the controller to see the pods", || api.get(set)["status"]["replicas"] == pods);
-            std::thread::sleep(std::time::Duration::from_millis(300));
-            self.plane.replay(set);
-        }
+        items(&stage.moved(read(release, file))["items"]).iter().for_each(|object| self.plane.replay(object));
         stage
     }
 }

@@ -1,6 +1,7 @@
 //! CEL expressions. The crate's API changes between minor versions, so nothing outside this folder uses it.
 
 mod ast;
+mod digest;
 pub mod scan;
 mod value;
 
@@ -40,6 +41,9 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
         root.add_function(ast::PROCEED, |wanted: bool| wanted && SPENT.get() <= MAX_COST),
         root.add_function("merge", merge),
         root.add_function("truncate", truncate),
+        root.add_function("md5", digest::md5),
+        root.add_function("sha256", digest::sha256),
+        root.add_function("toJson", digest::to_json),
     ];
     assert!(added.iter().all(Result::is_ok), "our functions do not clash with the crate's");
     root
@@ -126,6 +130,8 @@ pub struct Variables(Context<'static, 'static>);
 pub enum Failure {
     /// A field that the expression names is absent.
     NoSuchKey(String),
+    /// Evaluation reached a variable that has not been set.
+    Unbound(String),
     Other(String),
 }
 
@@ -173,11 +179,9 @@ fn describe(error: &ExecutionError, source: &str) -> Failure {
     use ExecutionError as E;
     Failure::Other(match error {
         E::NoSuchKey(key) if source.contains(key.as_str()) => return Failure::NoSuchKey(key.to_string()),
+        E::UndeclaredReference(name) => return Failure::Unbound(name.split('.').next().unwrap_or_default().into()),
         E::NoSuchKey(_) => "a map lacks the key that was computed".into(),
-        E::NoSuchOverload(_)
-        | E::UnexpectedType { .. }
-        | E::UndeclaredReference(_)
-        | E::InvalidArgumentCount { .. } => error.to_string(),
+        E::NoSuchOverload(_) | E::UnexpectedType { .. } | E::InvalidArgumentCount { .. } => error.to_string(),
         E::UnsupportedBinaryOperator(operator, a, b) => {
             format!("cannot {operator} {} and {}", a.type_of(), b.type_of())
         }
@@ -211,6 +215,11 @@ mod tests {
             ("spec.?gone.orValue('x')", json!("x")),
             ("{'a': spec.?no, 'b': [spec.?n, spec.?no]}", json!({"b": [2]})),
             ("spec.m.map(k, k)", json!(["a", "b", "c"])),
+            (
+                "toJson([spec.m, '<ü&', 1e21, 1e-7, 0.25, 2.0])",
+                json!(r#"[{"a":3,"b":1,"c":2},"\u003cü\u0026",1e+21,1e-7,0.25,2]"#),
+            ),
+            ("md5('a').truncate(8) + sha256('a').truncate(8)", json!("0cc175b9ca978112")),
             ("spec.m.merge({'a': 0}).a", json!(0)),
             ("spec.s.lowerAscii().truncate(5) + 'x'.truncate(63)", json!("plantx")),
             ("spec.?s.optMap(s, s.size()).orValue(0)", json!(7)),

@@ -1,5 +1,6 @@
 //! Profiles: YAML that says which children a kind of custom resource should have.
 
+mod own;
 mod parse;
 mod reader;
 mod render;
@@ -31,7 +32,8 @@ pub struct Profile {
     fits: Vec<Template>,
     bindings: Vec<(String, Binding)>,
     holds: Vec<Hold>,
-    ignore: Vec<(Rule, Option<Template>)>,
+    ignore: Vec<RuleTemplate>,
+    own: own::OwnTemplates,
     children: Vec<ChildTemplate>,
     /// The resource's fields that can reach a child.
     inputs: Vec<Path>,
@@ -54,6 +56,14 @@ struct Read {
     selector: Option<Template>,
 }
 
+#[derive(Debug)]
+struct RuleTemplate {
+    rule: Rule,
+    name: Option<Template>,
+    when: Option<Template>,
+}
+
+/// A condition, and what to say while it is true.
 #[derive(Debug)]
 struct Hold {
     when: Template,

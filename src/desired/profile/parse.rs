@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 
+use super::own::OwnTemplates;
 use super::reader::Reader;
 use super::template::Template;
-use super::{Binding, ChildTemplate, Hold, Profile, Read};
+use super::{Binding, ChildTemplate, Hold, Profile, Read, RuleTemplate};
 use crate::desired::expression::is_reserved;
 use crate::desired::ignore::Rule;
 use crate::desired::{Action, FieldPolicy, Ownership, Policy};
@@ -16,11 +17,11 @@ use crate::schema::builtin;
 use crate::schema::check::{self, Fault};
 
 const API_VERSION: &str = "kubectl-drift/v1";
-const PROFILE_KEYS: &str =
-    "apiVersion kind name description for manager writes exact wait fits let read hold ignore children";
+const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact wait fits let read hold ignore \
+    children status observed staleConditions outdatedCrd forbid notes";
 const CHILD_KEYS: &str = "template when forEach partial selector owner hold repair warning";
 const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
-const ACTIONS: &[(&str, Action)] = &[("write", Action::Write), ("never", Action::Never)];
+const ACTIONS: &[(&str, Action)] = &[("write", Action::Write), ("nudge", Action::Nudge), ("never", Action::Never)];
 const MAX_BINDINGS: usize = 200;
 
 /// Every profile in a file.
@@ -33,7 +34,7 @@ pub fn profiles(file: &Text) -> Result<Vec<Profile>> {
 fn profile(file: &Text, node: &Node) -> Result<Profile> {
     let mut variables: std::collections::HashMap<_, _> =
         ["metadata", "spec", "status"].map(|name| (name.to_owned(), None)).into();
-    variables.insert("schema".into(), Some(Vec::new()));
+    variables.extend(["schema", "managedFields"].map(|name| (name.to_owned(), Some(Vec::new()))));
     let mut reader = Reader { file: &file.name, variables };
     reader.choice(node, "kind", &[("Profile", ())])?;
     reader.choice(node, "apiVersion", &[(API_VERSION, ())])?;
@@ -75,6 +76,7 @@ fn profile(file: &Text, node: &Node) -> Result<Profile> {
             .collect::<Result<_>>()?,
         holds: holds(&reader, node)?,
         ignore: reader.list(node, "ignore")?.iter().map(|node| rule(&reader, node)).collect::<Result<_>>()?,
+        own: OwnTemplates::parse(&reader, node)?,
         bindings,
         children,
         inputs,
@@ -132,16 +134,11 @@ fn read(reader: &Reader, node: &Node) -> Result<Read> {
 }
 
 fn holds(reader: &Reader, parent: &Node) -> Result<Vec<Hold>> {
-    let hold = |node: &Node| {
-        reader.keys(node, "a hold", "when reason")?;
-        let when = reader.condition(reader.required(node, "a hold", "when")?, "when")?;
-        Ok(Hold { when, reason: reader.template(reader.required(node, "a hold", "reason")?)? })
-    };
-    reader.list(parent, "hold")?.iter().map(hold).collect()
+    reader.list(parent, "hold")?.iter().map(|node| reader.hold(node, "a hold", "when reason")).collect()
 }
 
-fn rule(reader: &Reader, node: &Node) -> Result<(Rule, Option<Template>)> {
-    reader.keys(node, "an ignore rule", "kind namespace name path reason until")?;
+fn rule(reader: &Reader, node: &Node) -> Result<RuleTemplate> {
+    reader.keys(node, "an ignore rule", "kind namespace name path reason until when")?;
     if node.get("kind").is_none() {
         reader.required(node, "an ignore rule with no kind", "path")?;
     }
@@ -149,13 +146,18 @@ fn rule(reader: &Reader, node: &Node) -> Result<(Rule, Option<Template>)> {
         kind: reader.string(node, "kind")?,
         namespace: reader.string(node, "namespace")?,
         name: None,
+        is_conditional: node.get("when").is_some(),
         path: reader.parsed(node, "path", str::parse)?.unwrap_or_default(),
         reason: reader.required_string(node, "an ignore rule", "reason")?,
         until: reader.parsed(node, "until", |date| {
             date.parse().map_err(|_| format!("{date:?} is not a date such as 2030-01-31"))
         })?,
     };
-    Ok((rule, reader.optional_template(node, "name")?))
+    Ok(RuleTemplate {
+        rule,
+        name: reader.optional_template(node, "name")?,
+        when: reader.optional_condition(node, "when")?,
+    })
 }
 
 fn child(reader: &mut Reader, node: &Node, inherited: &Policy) -> Result<ChildTemplate> {
@@ -173,7 +175,7 @@ fn child(reader: &mut Reader, node: &Node, inherited: &Policy) -> Result<ChildTe
     };
     repair(reader, node, &mut policy)?;
     let template = object_template(reader, reader.required(node, "a child", "template")?, selector.is_none())?;
-    let when = node.get("when").map(|when| reader.condition(when, "when")).transpose()?;
+    let when = reader.optional_condition(node, "when")?;
     let warning = reader.optional_template(node, "warning")?;
     reader.variables.insert("live".into(), Some(Vec::new()));
     let holds = holds(reader, node)?;

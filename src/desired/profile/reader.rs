@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Error, Result, anyhow};
 use serde_json::Value;
 
+use super::Hold;
 use super::template::{Form, Part, Template};
 use crate::desired::expression::Expression;
 use crate::desired::expression::scan::{self, Piece};
@@ -108,6 +109,17 @@ impl Reader<'_> {
         Ok(template)
     }
 
+    pub fn optional_condition(&self, node: &Node, key: &str) -> Result<Option<Template>> {
+        node.get(key).map(|node| self.condition(node, key)).transpose()
+    }
+
+    /// The `when` and `reason` of a map with these keys.
+    pub fn hold(&self, node: &Node, what: &str, keys: &str) -> Result<Hold> {
+        self.keys(node, what, keys)?;
+        let when = self.condition(self.required(node, what, "when")?, "when")?;
+        Ok(Hold { when, reason: self.template(self.required(node, what, "reason")?)? })
+    }
+
     pub fn template(&self, node: &Node) -> Result<Template> {
         let form = match &node.content {
             Content::Scalar(Value::String(text)) => return self.text(node.line, text),
@@ -119,7 +131,7 @@ impl Reader<'_> {
                 }) {
                     return Err(self.error(slip.line, format!("unknown key {:?}; did you mean {WHEN:?}?", slip.key)));
                 }
-                let when = node.get(WHEN).map(|when| self.condition(when, WHEN).map(Box::new)).transpose()?;
+                let when = self.optional_condition(node, WHEN)?.map(Box::new);
                 let pairs = pairs.iter().filter(|pair| pair.key != WHEN);
                 let pairs = pairs.map(|pair| Ok((self.text(pair.line, &pair.key)?, self.template(&pair.value)?)));
                 Form::Map { when, pairs: pairs.collect::<Result<_>>()? }

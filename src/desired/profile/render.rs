@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 
 use super::scope::{Scope, Stop};
-use super::{ChildTemplate, Hold, Profile};
+use super::template::Template;
+use super::{ChildTemplate, Hold, Profile, RuleTemplate};
 use crate::desired::ignore::Rule;
+use crate::desired::origin::Origin;
 use crate::desired::{Child, Desired, Unchecked};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
@@ -23,12 +25,19 @@ impl Profile {
         desired.masker.absorb(&scope.masker);
     }
 
+    pub fn fits(&self, resource: &Value, store: &Store) -> bool {
+        self.fits_in(&mut Scope::new(self, resource, store)).unwrap_or(false)
+    }
+
+    fn fits_in(&self, scope: &mut Scope) -> Result<bool, Stop> {
+        self.fits.iter().try_fold(true, |fits, condition| Ok(fits && scope.condition(condition)?))
+    }
+
     fn render_in(&self, scope: &mut Scope, desired: &mut Desired) -> Result<(), Stop> {
-        for condition in &self.fits {
-            if !scope.condition(condition)? {
-                return Ok(());
-            }
+        if !self.fits_in(scope)? {
+            return Ok(());
         }
+        self.own.render_forbidden(scope, &mut desired.own);
         desired.profiles.push(self.name.clone());
         desired.wait = desired.wait.max(self.wait);
         desired.inputs.extend(self.inputs.iter().cloned());
@@ -37,9 +46,12 @@ impl Profile {
         if guard? {
             return Ok(());
         }
+        if let Err(stop) = self.own.render(scope, &mut desired.own) {
+            record(stop, desired);
+        }
         let earlier = desired.children.len();
         for template in &self.children {
-            match template.render(scope) {
+            match template.render(scope, &mut desired.unwanted) {
                 Ok(children) => {
                     for child in children {
                         match desired.children.iter().position(|known| known.id == child.id) {
@@ -58,15 +70,20 @@ impl Profile {
         Ok(())
     }
 
-    /// Adds the ignore rules and the hold, and says whether there is one.
+    /// Adds the ignore rules and the hold, and says whether judging must stop here.
     fn guards(&self, scope: &mut Scope, desired: &mut Desired) -> Result<bool, Stop> {
+        if self.own.render_outdated_crd(scope, &mut desired.own)? {
+            return Ok(true);
+        }
         if let Some(reason) = first_hold(scope, &self.holds, true)? {
             desired.holds.push(reason);
             return Ok(true);
         }
-        for (rule, name) in &self.ignore {
-            let name = name.as_ref().map(|name| scope.text(Some(name))).transpose()?.map(Option::unwrap_or_default);
-            desired.ignore.push(Rule { name, ..rule.clone() });
+        for RuleTemplate { rule, name, when } in &self.ignore {
+            if when.as_ref().map_or(Ok(true), |when| scope.condition(when))? {
+                let name = name.as_ref().map(|name| scope.text(Some(name))).transpose()?.map(Option::unwrap_or_default);
+                desired.ignore.push(Rule { name, ..rule.clone() });
+            }
         }
         Ok(false)
     }
@@ -82,17 +99,16 @@ fn record(stop: Stop, desired: &mut Desired) {
 /// A hold that looks at the live child cannot apply to one that is missing.
 fn first_hold(scope: &mut Scope, holds: &[Hold], has_live: bool) -> Result<Option<String>, Stop> {
     for hold in holds.iter().filter(|hold| has_live || !(hold.when.uses("live") || hold.reason.uses("live"))) {
-        if scope.condition(&hold.when)? {
-            let reason = scope.text(Some(&hold.reason))?.unwrap_or_else(|| "its profile holds it".into());
-            return Ok(Some(scope.masker.message(reason.trim())));
+        if let Some(reason) = scope.reason(hold)? {
+            return Ok(Some(reason));
         }
     }
     Ok(None)
 }
 
 impl ChildTemplate {
-    fn render(&self, scope: &mut Scope) -> Result<Vec<Child>, Stop> {
-        let Some(for_each) = &self.for_each else { return self.render_one(scope) };
+    fn render(&self, scope: &mut Scope, unwanted: &mut Vec<Child>) -> Result<Vec<Child>, Stop> {
+        let Some(for_each) = &self.for_each else { return self.render_one(scope, unwanted) };
         let list = scope.value(for_each)?.unwrap_or_else(|| json!([]));
         if !list.is_array() || list.items().len() > MAX_REPEATS {
             return Err(scope.mistake(for_each, &format!("forEach needs a list of at most {MAX_REPEATS} items")));
@@ -101,13 +117,14 @@ impl ChildTemplate {
         for (index, item) in list.items().iter().enumerate() {
             scope.set("item", item);
             scope.set("index", &json!(index));
-            children.extend(self.render_one(scope)?);
+            children.extend(self.render_one(scope, unwanted)?);
         }
         Ok(children)
     }
 
-    fn render_one(&self, scope: &mut Scope) -> Result<Vec<Child>, Stop> {
+    fn render_one(&self, scope: &mut Scope, unwanted: &mut Vec<Child>) -> Result<Vec<Child>, Stop> {
         if !self.when.as_ref().map_or(Ok(true), |when| scope.condition(when))? {
+            unwanted.extend(self.name_only(scope));
             return Ok(Vec::new());
         }
         let (Some(mut object), origin) = self.template.render(scope)? else { return Ok(Vec::new()) };
@@ -117,16 +134,8 @@ impl ChildTemplate {
         if !id.namespace.is_empty() {
             set(&mut object, &Path::dotted("metadata.namespace").0, id.namespace.as_str().into());
         }
-        let mut child = Child {
-            id,
-            object,
-            origin,
-            source: scope.profile.source.clone(),
-            unmatched: None,
-            policy: self.policy.clone(),
-            hold: None,
-            warning: scope.text(self.warning.as_ref())?.map(|warning| scope.masker.message(warning.trim())),
-        };
+        let warning = self.warning.as_ref().map(|warning| scope.remark(warning)).transpose()?;
+        let mut child = Child { object, origin, warning, ..self.blank(scope, id) };
         let is_namespaced =
             scope.store.catalog.find(&child.id.api_version, &child.id.kind).is_some_and(|kind| kind.namespaced);
         let invalid = |field: &str| {
@@ -150,6 +159,32 @@ impl ChildTemplate {
             return Err(invalid("metadata.name"));
         }
         ids.into_iter().map(|id| self.held(scope, Child { id, ..child.clone() })).collect()
+    }
+
+    fn blank(&self, scope: &Scope, id: Id) -> Child {
+        let (source, policy) = (scope.profile.source.clone(), self.policy.clone());
+        Child {
+            id,
+            object: Value::Null,
+            origin: Origin::default(),
+            source,
+            unmatched: None,
+            policy,
+            hold: None,
+            warning: None,
+        }
+    }
+
+    /// A child that is not wanted, if its name can be told without the fields that would want it.
+    fn name_only(&self, scope: &mut Scope) -> Option<Child> {
+        let metadata = self.template.get("metadata").filter(|_| self.selector.is_none())?;
+        let mut text = |template: Option<&Template>| scope.text(template).ok().map(Option::unwrap_or_default);
+        let (api_version, kind) = (text(self.template.get("apiVersion"))?, text(self.template.get("kind"))?);
+        let (name, namespace) =
+            (text(metadata.get("name")).filter(|name| is_valid_name(name))?, text(metadata.get("namespace"))?);
+        let id = Id::new(&api_version, &kind, &scope.namespace_for(&api_version, &kind, &namespace), &name);
+        let origin = Origin { condition: self.when.as_ref()?.inputs(), ..Origin::default() };
+        self.held(scope, Child { origin, ..self.blank(scope, id) }).ok()
     }
 
     fn held(&self, scope: &mut Scope, mut child: Child) -> Result<Child, Stop> {

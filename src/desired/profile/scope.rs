@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::template::Template;
-use super::{Binding, Profile, Read};
+use super::{Binding, Hold, Profile, Read};
 use crate::desired::Unchecked;
 use crate::desired::expression::{Expression, Failure, Variables};
 use crate::object::id::is_valid_name;
@@ -14,6 +14,8 @@ use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
 use crate::object::{Id, Json, text};
 use crate::schema::check::type_of;
+
+const RESOURCE_PARTS: [&str; 3] = ["metadata", "spec", "status"];
 
 /// Why a profile gave no answer.
 #[derive(Debug)]
@@ -54,8 +56,30 @@ impl<'a> Scope<'a> {
     }
 
     pub fn evaluate(&mut self, template: &Template, expression: &Expression) -> Result<Option<Value>, Stop> {
-        self.bind_variables(expression)?;
-        self.variables.evaluate(expression).map_err(|failure| self.failed(template, expression, failure))
+        self.run(template, expression, |variables| variables.evaluate(expression))
+    }
+
+    /// A variable that cannot be had matters only if evaluation reaches it, which `&&` and `||` may not.
+    fn run<T>(
+        &mut self,
+        template: &Template,
+        expression: &Expression,
+        mut job: impl FnMut(&mut Variables) -> Result<T, Failure>,
+    ) -> Result<T, Stop> {
+        let (own, defined): (Vec<String>, Vec<String>) =
+            expression.variables().partition(|name| RESOURCE_PARTS.contains(&name.as_str()));
+        own.iter().try_for_each(|name| self.bind(name))?;
+        loop {
+            match job(&mut self.variables) {
+                Ok(value) => return Ok(value),
+                Err(failure) => {
+                    // Another error may have been reported in place of an unset variable's, which could excuse it.
+                    let unset = || defined.iter().filter(|name| !self.bound.contains(*name));
+                    let next = unset().find(|name| failure == Failure::Unbound((*name).clone())).or(unset().next());
+                    self.bind(&next.ok_or_else(|| self.failed(template, expression, failure))?.clone())?;
+                }
+            }
+        }
     }
 
     pub fn value(&mut self, template: &Template) -> Result<Option<Value>, Stop> {
@@ -72,6 +96,17 @@ impl<'a> Scope<'a> {
 
     pub fn text(&mut self, template: Option<&Template>) -> Result<Option<String>, Stop> {
         Ok(template.map(|template| self.value(template)).transpose()?.flatten().map(|value| value.plain()))
+    }
+
+    /// Text for the report, which may quote the resource.
+    pub fn remark(&mut self, template: &Template) -> Result<String, Stop> {
+        let text = self.text(Some(template))?.unwrap_or_else(|| "its profile says so".into());
+        Ok(self.masker.message(text.trim()))
+    }
+
+    /// The reason, while the condition is true.
+    pub fn reason(&mut self, hold: &Hold) -> Result<Option<String>, Stop> {
+        self.condition(&hold.when)?.then(|| self.remark(&hold.reason)).transpose()
     }
 
     pub fn selector(&mut self, template: &Template) -> Result<Selector, Stop> {
@@ -92,44 +127,37 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn bind_variables(&mut self, expression: &Expression) -> Result<(), Stop> {
-        for name in expression.variables() {
-            if self.bound.contains(&name) {
-                continue;
-            }
-            match self.profile.bindings.iter().find(|(bound, _)| *bound == name).map(|(_, binding)| binding) {
-                Some(Binding::Let(template)) => self.bind_let(&name, template)?,
-                Some(Binding::Read(read)) => {
-                    let value = self.read(read)?;
-                    self.set(&name, &value);
-                }
-                None if name == "schema" => {
-                    let id = Id::of(self.resource);
-                    match self.store.schema(&id.api_version, &id.kind) {
-                        Lookup::Found(schema) => self.set(&name, &schema),
-                        Lookup::Unknown(why) if !self.store.is_closed() => {
-                            return Err(Stop::Unknown(Unchecked { what: format!("the schema of {}", id.kind), why }));
-                        }
-                        _ => self.set(&name, &json!({})),
-                    }
-                }
-                None => {
-                    let mut part =
-                        self.resource.get(&name).filter(|part| !part.is_null()).cloned().unwrap_or_else(|| json!({}));
-                    if name == "metadata" {
-                        crate::object::meta::take(&mut part, "managedFields");
-                    }
-                    self.set(&name, &part);
-                }
-            }
+    fn bind(&mut self, name: &str) -> Result<(), Stop> {
+        if self.bound.contains(name) {
+            return Ok(());
         }
+        let value = match self.profile.bindings.iter().find(|(bound, _)| bound == name).map(|(_, binding)| binding) {
+            Some(Binding::Let(template)) => return self.bind_let(name, template),
+            Some(Binding::Read(read)) => self.read(read)?,
+            None if name == "managedFields" => self.resource["metadata"]["managedFields"].items().into(),
+            None if name == "schema" => {
+                let id = Id::of(self.resource);
+                match self.store.schema(&id.api_version, &id.kind) {
+                    Lookup::Found(schema) => (*schema).clone(),
+                    Lookup::Unknown(why) if !self.store.is_closed() => {
+                        return Err(Stop::Unknown(Unchecked { what: format!("the schema of {}", id.kind), why }));
+                    }
+                    _ => json!({}),
+                }
+            }
+            None => self.resource[name]
+                .entries()
+                .filter(|(key, _)| name != "metadata" || *key != "managedFields")
+                .map(|(key, value)| (key.clone(), value.clone()))
+                .collect(),
+        };
+        self.set(name, &value);
         Ok(())
     }
 
     fn bind_let(&mut self, name: &str, template: &Template) -> Result<(), Stop> {
         if let Some(expression) = template.lone() {
-            self.bind_variables(expression)?;
-            self.variables.bind(name, expression).map_err(|failure| self.failed(template, expression, failure))?;
+            self.run(template, expression, |variables| variables.bind(name, expression))?;
         } else {
             let value = self.value(template)?;
             self.variables.set(name, value.as_ref());
@@ -163,6 +191,7 @@ impl<'a> Scope<'a> {
     fn failed(&self, template: &Template, expression: &Expression, failure: Failure) -> Stop {
         let key = match failure {
             Failure::Other(problem) => return self.mistake(template, &problem),
+            Failure::Unbound(name) => return self.mistake(template, &format!("{name} has no value here")),
             Failure::NoSuchKey(key) => key,
         };
         let prefixes =

@@ -74,6 +74,12 @@ impl Template {
         }
     }
 
+    /// The template under a literal key of this map.
+    pub fn get(&self, name: &str) -> Option<&Self> {
+        let Form::Map { pairs, .. } = &self.form else { return None };
+        pairs.iter().find(|(key, _)| matches!(&key.form, Form::Literal(key) if key == name)).map(|(_, value)| value)
+    }
+
     pub fn source(&self) -> &str {
         match &self.form {
             Form::Text { source, .. } => source,

@@ -1,12 +1,14 @@
 //! Carries out a plan, one resource after another.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::Plan;
+use super::own::status_writer;
+use super::{DEFAULT_WAIT, Plan};
 use crate::compare::Assessment;
 use crate::compare::child::{Change, Compared, edits_of};
 use crate::engine::commit::{Check, Commit, Write};
@@ -15,7 +17,7 @@ use crate::engine::{Engine, INTERRUPTED};
 use crate::object::{Id, Json};
 use crate::plan::hand_back::Heirs;
 use crate::plan::step::{Action, Outcome, Step};
-use crate::plan::{Standing, Task, bodies, dependencies, effects};
+use crate::plan::{Standing, Task, bodies, dependencies, effects, same_resource};
 
 /// When several resources would roll, one goes first.
 enum Canary {
@@ -33,12 +35,15 @@ fn rolls(task: &Task) -> bool {
 impl Engine<'_> {
     pub async fn carry_out(&self, plan: &mut Plan, journals: &Path) -> Result<()> {
         let mut records = Vec::new();
-        for (id, tasks) in &plan.resources {
+        for (id, tasks) in &mut plan.resources {
             let Some(assessment) = Plan::assessment(&plan.scan, id) else { continue };
-            for task in tasks.iter().filter(|task| {
-                task.step.is_planned() && !matches!(task.step.action, Action::RestartPods | Action::HandBack)
-            }) {
-                records.extend(self.record(records.len(), task, assessment));
+            let is_journalled = |task: &&mut Task| {
+                task.step.is_planned()
+                    && !matches!(task.step.action, Action::RestartPods | Action::HandBack | Action::Nudge)
+            };
+            for task in tasks.iter_mut().filter(is_journalled) {
+                task.record = Some(records.len());
+                records.push(self.record(records.len(), task, assessment));
             }
         }
         journal::expire(journals, Timestamp::now());
@@ -55,7 +60,15 @@ impl Engine<'_> {
                         .for_each(|task| task.step.outcome = Outcome::Skipped(why.clone()));
                 }
             }
-            errors.extend(self.carry_out_resource(tasks, assessment, &journal).await);
+            errors.extend(
+                self.carry_out_resource(
+                    tasks,
+                    assessment,
+                    &journal,
+                    plan.wait.or(assessment.wait).unwrap_or(DEFAULT_WAIT),
+                )
+                .await,
+            );
             let began = |task: &&Task| rolls(task) && matches!(task.step.outcome, Outcome::Done | Outcome::Unknown(_));
             let rolled: Vec<Value> = tasks.iter().filter(began).filter_map(|task| task.live.clone()).collect();
             if tasks
@@ -85,32 +98,49 @@ impl Engine<'_> {
     }
 
     /// Returns the errors that came after a write had taken effect.
-    async fn carry_out_resource(&self, tasks: &mut [Task], assessment: &Assessment, journal: &Journal) -> Vec<String> {
+    async fn carry_out_resource(
+        &self,
+        tasks: &mut [Task],
+        assessment: &Assessment,
+        journal: &Journal,
+        wait: Duration,
+    ) -> Vec<String> {
         let mut errors = Vec::new();
         for index in 0..tasks.len() {
             dependencies::propagate(tasks, assessment);
             let task = &tasks[index];
-            let Some(compared) = assessment.child(&task.step.object).filter(|_| task.step.is_planned()) else {
-                continue;
-            };
-            let outcome = match task.step.action {
-                _ if self.is_interrupted() => Outcome::Skipped(INTERRUPTED.into()),
-                Action::RestartPods => self.restart_for(task, tasks, compared, assessment).await,
+            let (outcome, mut remark) = match task.step.action {
+                _ if !task.step.is_planned() => continue,
+                _ if self.is_interrupted() => (Outcome::Skipped(INTERRUPTED.into()), None),
+                Action::Nudge => self.nudge(task, assessment, wait).await,
+                Action::RestartPods => (self.restart_for(task, tasks, assessment).await, None),
                 Action::HandBack => {
-                    let (live, heirs) =
-                        (task.live.as_ref().unwrap_or_default(), self.heirs(task, compared, assessment));
-                    self.hand_back(live, &heirs, &assessment.masker)
-                        .await
-                        .map_or_else(Outcome::Failed, |()| Outcome::Done)
+                    let result = self
+                        .hand_back(
+                            task.live.as_ref().unwrap_or_default(),
+                            &self.heirs(task, assessment),
+                            &assessment.masker,
+                        )
+                        .await;
+                    (result.map_or_else(Outcome::Failed, |()| Outcome::Done), None)
                 }
-                Action::Create | Action::Patch | Action::Recreate | Action::Delete => {
-                    let (outcome, error) = self.write(task, compared, assessment, journal).await;
+                _ => {
+                    let (outcome, error) = self.write(task, assessment, journal).await;
                     errors.extend(error);
-                    outcome
+                    (outcome, None)
                 }
             };
-            tasks[index].step.outcome = outcome;
-            self.announce(&tasks[index].step);
+            let is_last = !tasks[index + 1..]
+                .iter()
+                .any(|later| later.step.is_planned() && later.step.object == task.step.object);
+            if outcome == Outcome::Done && task.step.action.is_clean_up() && is_last {
+                remark = self.lingers(task, wait).await;
+            }
+            let step = &mut tasks[index].step;
+            step.outcome = outcome;
+            self.announce(step);
+            remark.iter().for_each(|remark| self.progress.say(&format!("{}: {remark}", step.object)));
+            step.notes.extend(remark);
         }
         errors
     }
@@ -121,7 +151,11 @@ impl Engine<'_> {
         }
     }
 
-    fn heirs(&self, task: &Task, compared: &Compared, assessment: &Assessment) -> Heirs {
+    fn heirs(&self, task: &Task, assessment: &Assessment) -> Heirs {
+        let Some(compared) = assessment.child(&task.step.object).filter(|_| task.is_for_child()) else {
+            let operator = status_writer(&assessment.resource, self).filter(|_| !task.step.action.is_clean_up());
+            return Heirs { earlier: Vec::new(), operator };
+        };
         let heirs = Heirs::of(compared, assessment, &self.scanner.people);
         match (&task.resumes, &task.live) {
             (Some((old, new)), _) => heirs.replacing(&compared.shape, old, new),
@@ -132,9 +166,10 @@ impl Engine<'_> {
         }
     }
 
-    fn record(&self, number: usize, task: &Task, assessment: &Assessment) -> Option<Record> {
-        let (compared, resource) = (assessment.child(&task.step.object)?, &assessment.resource);
-        Some(Record {
+    fn record(&self, number: usize, task: &Task, assessment: &Assessment) -> Record {
+        let (compared, resource) = (assessment.child(&task.step.object), &assessment.resource);
+        let orphans = compared.iter().filter(|_| task.live.is_none()).flat_map(|compared| &compared.pods.all);
+        Record {
             number,
             stage: Stage::Planned,
             action: task.step.action,
@@ -143,80 +178,78 @@ impl Engine<'_> {
             object: task.step.object.clone(),
             before: task.live.clone().unwrap_or_default(),
             after: task.target.clone(),
-            operator: self.heirs(task, compared, assessment).operator,
-            adopted: compared.pods.all.iter().filter(|_| task.live.is_none()).map(|pod| pod.name().into()).collect(),
-            warning: compared.child.warning.clone(),
-            keep_running: compared.child.policy.keep_running,
-            restart_pods: crate::compare::guards::against_restarting(&compared.child).is_none(),
-        })
+            operator: self.heirs(task, assessment).operator,
+            adopted: orphans.map(|pod| pod.name().into()).collect(),
+            warning: compared.and_then(|compared| compared.child.warning.clone()),
+            keep_running: compared.is_some_and(|compared| compared.child.policy.keep_running),
+            restart_pods: compared
+                .is_some_and(|compared| crate::compare::guards::against_restarting(&compared.child).is_none()),
+        }
     }
 
-    async fn write(
-        &self,
-        task: &Task,
-        compared: &Compared,
-        planned: &Assessment,
-        journal: &Journal,
-    ) -> (Outcome, Option<String>) {
-        let is_this = |record: &&Record| record.object == task.step.object && record.resource == task.step.resource;
-        let Some(record) = journal.records.iter().find(is_this).cloned() else {
+    /// The resource and its children as they are now, if it is still the one that was planned for.
+    pub(super) async fn recheck(&self, task: &Task, planned: &Assessment) -> Result<Assessment, Check> {
+        let fresh = self.scanner.reread(&task.step.resource).await.map_err(Check::Unreadable)?;
+        same_resource(planned, fresh).map_err(Check::Changed)
+    }
+
+    async fn check_child(&self, task: &Task, planned: &Assessment) -> Check {
+        match self.recheck(task, planned).await {
+            Ok(fresh) => match task.standing(planned, &fresh) {
+                Standing::Unchanged(compared, changes) => prepare(task, compared, &changes, planned),
+                Standing::Settled(compared) => Check::Settled(compared.live.clone().unwrap_or_default()),
+                Standing::Changed(why) => Check::Changed(why),
+                Standing::Unreadable(why) => Check::Unreadable(why),
+            },
+            Err(check) => check,
+        }
+    }
+
+    async fn write(&self, task: &Task, planned: &Assessment, journal: &Journal) -> (Outcome, Option<String>) {
+        let Some(record) = task.record.and_then(|number| journal.records.get(number)).cloned() else {
             return (Outcome::Failed("it is not in the journal".into()), None);
         };
-        if let Some(live) = &task.live {
-            let what = "a ready pod with the labels of its new selector";
+        if let Some(live) = task.live.as_ref().filter(|_| task.is_for_child()) {
+            let what = "a ready pod that it would send traffic to";
             let has_pods = async || self.empties_service(live, &task.target).await.ok().filter(|empties| !empties);
             if self.poll(&format!("waiting for {what}"), self.timeout, has_pods).await.is_none() {
                 return (Outcome::Skipped(self.gave_up(what)), None);
             }
         }
-        let check = async || {
-            let fresh = match self.scanner.reread(&task.step.resource).await {
-                Ok(fresh) => fresh,
-                Err(why) => return Check::Unreadable(why),
-            };
-            match task.standing(planned, fresh.as_ref()) {
-                Standing::Unchanged(compared, changes) => prepare(task, compared, &changes, planned),
-                Standing::Settled(compared) => Check::Settled(compared.live.clone().unwrap_or_default()),
-                Standing::Changed(why) => Check::Changed(why),
-                Standing::Unreadable(why) => Check::Unreadable(why),
-            }
+        let check = async || match task.step.action {
+            action if action.is_on_status() => self.check_own(task, planned).await,
+            action if action.is_clean_up() => self.check_clean_up(task, planned).await,
+            _ => self.check_child(task, planned).await,
         };
-        let commit = Commit {
-            journal,
-            record,
-            shape: &compared.shape,
-            heirs: self.heirs(task, compared, planned),
-            masker: &planned.masker,
-        };
-        self.commit(commit, check).await
+        let shape = self.shape_of(&task.step.object).await;
+        self.commit(
+            Commit { journal, record, shape: &shape, heirs: self.heirs(task, planned), masker: &planned.masker },
+            check,
+        )
+        .await
     }
 
-    async fn restart_for(&self, task: &Task, tasks: &[Task], compared: &Compared, planned: &Assessment) -> Outcome {
+    async fn restart_for(&self, task: &Task, tasks: &[Task], planned: &Assessment) -> Outcome {
         let repaired: Vec<&Task> = tasks
             .iter()
             .filter(|other| other.step.object == task.step.object && other.step.action != Action::RestartPods)
             .collect();
         let recheck = async || {
-            let fresh = match self.scanner.reread(&task.step.resource).await {
+            let fresh = match self.recheck(task, planned).await {
                 Ok(fresh) => fresh,
-                Err(why) => return Some(Outcome::Failed(why)),
+                Err(check) => return Some(check.into()),
             };
-            match task.standing(planned, fresh.as_ref()) {
+            match task.standing(planned, &fresh) {
                 Standing::Changed(why) => Some(Outcome::Skipped(why)),
                 Standing::Unreadable(why) => Some(Outcome::Failed(why)),
-                Standing::Unchanged(now, _) | Standing::Settled(now) => repaired
+                Standing::Unchanged(..) | Standing::Settled(_) => repaired
                     .iter()
-                    .any(|other| other.returned(now).is_some())
+                    .any(|other| other.returned_in(&fresh).is_some())
                     .then(|| Outcome::Skipped("the repair of its template was undone".into())),
             }
         };
-        let pods = compared
-            .pods
-            .all
-            .iter()
-            .filter(|pod| task.step.pods.iter().any(|name| name == pod.name()))
-            .cloned()
-            .collect();
+        let all = planned.child(&task.step.object).into_iter().flat_map(|compared| &compared.pods.all);
+        let pods = all.filter(|pod| task.step.pods.iter().any(|name| name == pod.name())).cloned().collect();
         self.restart(&task.step.object, pods, &planned.masker, recheck).await
     }
 }

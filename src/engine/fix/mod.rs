@@ -1,7 +1,9 @@
 //! `fix`: plan, carry out, watch.
 
 mod carry_out;
+mod clean_up;
 mod event;
+mod own;
 mod watch;
 
 use std::collections::BTreeSet;
@@ -18,7 +20,8 @@ use super::select::Selection;
 use crate::compare::Assessment;
 use crate::compare::finding::{Repair, Type};
 use crate::object::ownership::Entry;
-use crate::object::{Id, Json, time};
+use crate::object::{Id, Json, text, time};
+use crate::plan::own::status_entry;
 use crate::plan::step::{Action, Outcome, Step};
 use crate::plan::{self, Options, Task};
 
@@ -91,6 +94,7 @@ impl Engine<'_> {
                 only.text
             );
         }
+        check_requests(&scan, options)?;
         self.let_operator_react(&mut scan, wait).await;
         // What cannot be verified here fails again in its own dry run, where it is reported.
         self.scanner.verify(self.cluster, &mut scan).await;
@@ -123,7 +127,11 @@ impl Engine<'_> {
                 .filter(|(_, remaining)| !remaining.is_zero())
         };
         let is_drifted = |assessment: &&Assessment| {
-            assessment.verdict.findings.iter().any(|finding| finding.kind != Type::StalePods)
+            assessment
+                .verdict
+                .findings
+                .iter()
+                .any(|finding| !matches!(finding.kind, Type::StalePods | Type::Stuck | Type::Schema))
         };
         let (ids, pauses): (BTreeSet<Id>, Vec<Duration>) =
             scan.assessments.iter().filter(is_drifted).filter_map(remaining).unzip();
@@ -137,6 +145,37 @@ impl Engine<'_> {
     pub(super) async fn journal_header(&self, undoes: Option<String>) -> Header {
         Header::new(&self.cluster.context, &self.cluster.server, self.cluster.identity().await, undoes)
     }
+}
+
+/// A flag that names something which no selected resource has is a slip, and must not pass for success.
+fn check_requests(scan: &Scan, options: &Options) -> Result<()> {
+    let resources = || scan.assessments.iter().map(|assessment| &assessment.resource);
+    for manager in options.release_status.iter().filter(|_| scan.errors.is_empty()) {
+        let entries: Vec<Entry> = resources().flat_map(Entry::all).collect();
+        let near = text::suggestion(
+            manager,
+            entries.iter().map(|entry| entry.manager.as_str()).filter(|known| known != manager),
+        );
+        ensure!(
+            resources().any(|resource| status_entry(resource, manager).is_some()),
+            "--release-status: {manager:?} owns nothing in the status of the selected resources{near}"
+        );
+    }
+    for name in options.remove_finalizers.iter().filter(|_| !scan.assessments.is_empty()) {
+        let held: Vec<&str> = scan
+            .assessments
+            .iter()
+            .flat_map(|assessment| &assessment.strays)
+            .flat_map(|stray| &stray.finding.finalizers)
+            .map(String::as_str)
+            .collect();
+        ensure!(
+            held.contains(&name.as_str()),
+            "--remove-finalizer: no selected object is terminating and held by {name:?}{}",
+            text::suggestion(name, held.iter().copied())
+        );
+    }
+    Ok(())
 }
 
 /// If the last write to this child was a re-create that was cut short, this step finishes it, with the addresses and

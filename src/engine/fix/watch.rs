@@ -4,31 +4,30 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::{DEFAULT_WAIT, Plan};
+use crate::compare::Assessment;
+use crate::compare::finding::Type;
 use crate::engine::Engine;
 use crate::engine::scan::Scan;
 use crate::object::{Id, time};
-use crate::plan::step::Outcome;
+use crate::plan::Task;
+use crate::plan::own::status_entry;
+use crate::plan::step::{Action, Outcome};
 
 impl Engine<'_> {
     /// Leaves the plan's scan as things stand afterwards.
     pub(super) async fn watch(&self, plan: &mut Plan) {
         let ids: BTreeSet<Id> = plan.resources.iter().map(|(id, _)| id.clone()).collect();
-        let is_watched = |plan: &Plan| {
-            plan.resources
-                .iter()
-                .flat_map(|(_, tasks)| tasks)
-                .any(|task| task.step.outcome == Outcome::Done && !task.changes.is_empty())
-        };
+        let has_watched = |plan: &Plan| plan.resources.iter().flat_map(|(_, tasks)| tasks).any(is_watched);
         let waits = ids
             .iter()
             .filter_map(|id| Plan::assessment(&plan.scan, id))
             .map(|assessment| assessment.wait.unwrap_or(DEFAULT_WAIT));
-        let limit = plan.wait.or(waits.max()).filter(|_| is_watched(plan)).unwrap_or_default();
+        let limit = plan.wait.or(waits.max()).filter(|_| has_watched(plan)).unwrap_or_default();
         let (start, mut latest) = (Instant::now(), Scan::default());
         let probe = async || {
             latest = self.scanner.rescan(&ids).await;
             note_reversals(plan, &latest, start.elapsed());
-            (!is_watched(plan)).then_some(())
+            (!has_watched(plan)).then_some(())
         };
         self.poll(&format!("watching for {} whether the repair holds", time::brief(limit)), limit, probe).await;
         plan.watched =
@@ -39,28 +38,37 @@ impl Engine<'_> {
     }
 }
 
+fn is_watched(task: &Task) -> bool {
+    let can_return = matches!(task.step.action, Action::Create | Action::Patch | Action::Recreate | Action::Delete)
+        || task.step.action.is_on_status();
+    task.step.outcome == Outcome::Done && can_return
+}
+
+/// Who has undone this step, if anyone has.
+fn undoer(task: &Task, now: &Assessment) -> Option<String> {
+    if let Some(manager) = &task.step.manager {
+        return status_entry(&now.resource, manager).map(|_| format!("a late write by {manager}"));
+    }
+    let finding = task.returned_in(now).filter(|finding| finding.kind != Type::Stuck)?;
+    let operator = now.child(&task.step.object).and_then(|compared| compared.operator.as_ref());
+    Some(match &finding.manager {
+        Some(manager) if operator.is_some_and(|operator| operator.manager == *manager) => {
+            format!("the operator ({manager})")
+        }
+        Some(manager) => manager.clone(),
+        None => "the operator, or another writer,".into(),
+    })
+}
+
 fn note_reversals(plan: &mut Plan, latest: &Scan, elapsed: Duration) {
     for (id, tasks) in &mut plan.resources {
         let (Some(then), Some(now)) = (Plan::assessment(&plan.scan, id), Plan::assessment(latest, id)) else {
             continue;
         };
-        for task in tasks
-            .iter_mut()
-            .filter(|task| task.step.outcome == Outcome::Done && then.resource["spec"] == now.resource["spec"])
-        {
-            let Some((compared, finding)) =
-                now.child(&task.step.object).and_then(|compared| Some((compared, task.returned(compared)?)))
-            else {
-                continue;
-            };
-            let who = match &finding.manager {
-                Some(manager) if compared.operator.as_ref().is_some_and(|operator| operator.manager == *manager) => {
-                    format!("the operator ({manager})")
-                }
-                Some(manager) => manager.clone(),
-                None => "the operator, or another writer,".into(),
-            };
-            task.step.outcome = Outcome::Undone(format!("{who} undid it within {}s", elapsed.as_secs() + 1));
+        for task in tasks.iter_mut().filter(|task| is_watched(task) && then.resource["spec"] == now.resource["spec"]) {
+            if let Some(who) = undoer(task, now) {
+                task.step.outcome = Outcome::Undone(format!("{who} undid it within {}s", elapsed.as_secs() + 1));
+            }
         }
     }
 }

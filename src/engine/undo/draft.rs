@@ -13,6 +13,7 @@ use crate::engine::journal::Record;
 use crate::engine::rehearse::blocked;
 use crate::object::edit::{Edit, json_patch};
 use crate::object::mask::{Masker, is_named_credential};
+use crate::object::ownership::OUR_MANAGER;
 use crate::object::{Json, Path};
 use crate::plan::reversal::{self, Reversal};
 use crate::plan::step::{Action, Outcome, Reverted, Step};
@@ -48,10 +49,7 @@ fn unreadable(failure: Failure) -> Check {
 
 impl Engine<'_> {
     pub(super) async fn draft_undo(&self, record: &Record, restart_pods: bool) -> Vec<Task> {
-        let shape = self
-            .scanner
-            .answer(&mut self.scanner.empty_store(), |store| self.scanner.shapes.of(&record.object, store))
-            .await;
+        let shape = self.shape_of(&record.object).await;
         let mut masker = self
             .scanner
             .reread(&record.resource)
@@ -64,15 +62,12 @@ impl Engine<'_> {
         let action = match record.action {
             Action::Create => Action::Delete,
             Action::Delete => Action::Create,
+            Action::ReleaseStatus => Action::PatchStatus,
             other => other,
         };
         let mut step = Step::new(&record.resource, &record.object, action, Vec::new());
         step.warnings.extend(record.warning.clone());
-        let draft = self.redraft(record, &shape).await.map_err(|check| match check {
-            Check::Changed(why) => Outcome::Skipped(why),
-            Check::Unreadable(why) => Outcome::Failed(why),
-            Check::Settled(_) | Check::Ready { .. } => Outcome::NotNeeded,
-        });
+        let draft = self.redraft(record, &shape).await.map_err(Outcome::from);
         let mut pods = Vec::new();
         step.outcome = match &draft {
             Err(outcome) => outcome.clone(),
@@ -124,6 +119,9 @@ impl Engine<'_> {
 
     pub(super) async fn redraft(&self, record: &Record, shape: &Shape) -> Result<Draft, Check> {
         let changed = |why: &str| Err(Check::Changed(why.into()));
+        if record.action == Action::RemoveFinalizer {
+            return changed("a terminating object takes no finalizer back");
+        }
         self.hold_on(record).await.map_err(Check::Changed)?;
         let now = self.cluster.get(&record.object).await.map_err(unreadable)?.unwrap_or_default();
         match (record.action, now.is_null()) {
@@ -144,8 +142,12 @@ impl Engine<'_> {
         if record.action == Action::Create {
             return self.draft_delete(record, shape, now).await;
         }
-        let Reversal { edits, target, refused } =
-            reversal::reverse(shape, [&record.before, &record.after, &now], record.keep_running);
+        let Reversal { edits, target, refused } = reversal::reverse(
+            shape,
+            [&record.before, &record.after, &now],
+            record.keep_running,
+            record.action.is_on_status(),
+        );
         match refused.first() {
             None if edits.is_empty() => Err(Check::Settled(now)),
             _ if now.uid() != record.after.uid() => changed("it has been replaced since the repair"),
@@ -156,6 +158,9 @@ impl Engine<'_> {
             _ if record.action == Action::Recreate => {
                 let target = bodies::replacement(shape, &target, &reversal::form(shape, &record.before));
                 Ok(Draft { edits, refused, ..Draft::new(Write::Recreate, now, target) })
+            }
+            _ if record.action.is_on_status() => {
+                Ok(Draft { edits, refused, ..Draft::new(Write::Status(OUR_MANAGER.into()), now, target) })
             }
             _ => Ok(Draft { edits, refused, ..Draft::new(Write::Patch, now, target) }),
         }
@@ -202,18 +207,21 @@ impl Engine<'_> {
                     .await
                     .map(|warnings| step.warnings.extend(warnings));
             }
-            // The status may have moved; the real write is guarded and tried again.
+            Write::Status(manager) | Write::Release(manager) => self
+                .on_fresh(now, async |fresh| {
+                    self.cluster.patch_status(fresh, &json_patch(now, target), manager, Mode::DryRun).await
+                })
+                .await
+                .map(drop),
             Write::Patch | Write::Apply(_) => {
-                let mut unguarded = now.clone();
-                unguarded["metadata"]["resourceVersion"] = self
-                    .cluster
-                    .get(&step.object)
-                    .await
-                    .ok()
-                    .flatten()
-                    .unwrap_or_default()["metadata"]["resourceVersion"]
-                    .take();
-                self.cluster.patch(&unguarded, &json_patch(now, target), Mode::DryRun).await.map(drop)
+                if self.empties_service(now, target).await.map_err(|failure| blocked(&failure, masker))? {
+                    step.warnings.push("no ready pod would be behind it at first: downtime".into());
+                }
+                self.on_fresh(now, async |fresh| {
+                    self.cluster.patch(fresh, &json_patch(now, target), Mode::DryRun).await
+                })
+                .await
+                .map(drop)
             }
         };
         result.map_err(|failure| blocked(&failure, masker))
@@ -254,8 +262,12 @@ fn describe(step: &mut Step, draft: &Draft, shape: &Shape, masker: &Masker, rest
     step.warnings.extend(draft.refused.iter().map(|(path, why)| format!("{path} is not put back: {why}")));
     match draft.write {
         Write::Create => step.action = Action::Create,
+        Write::Status(_) | Write::Release(_) => {}
         Write::Delete(Cascade::Orphan) => {
             step.notes.push("what it adopted, and any claim, is kept; the pods that it started are removed".into())
+        }
+        Write::Delete(Cascade::Background) if step.object.is(&["ConfigMap", "Secret", "Service", "ServiceAccount"]) => {
+            step.warnings.push("whatever uses it will be without it again".into());
         }
         Write::Delete(Cascade::Background) => {
             step.notes.extend(workload::rollout(&draft.now).map(|_| "its pods will be removed: downtime".into()))

@@ -14,6 +14,7 @@ use super::journal::{Header, Journal, Record, Stage};
 use super::{Engine, INTERRUPTED};
 use crate::cluster::{Cascade, Mode};
 use crate::object::mask::Masker;
+use crate::object::ownership::Entry;
 use crate::object::{Json, text};
 use crate::plan::hand_back::{Heirs, former_writers};
 use crate::plan::step::{Action, Outcome, Step};
@@ -62,7 +63,7 @@ impl Task {
 
 /// The journal with this name, or else the last repair that has not been undone.
 pub fn choose(mut journals: Vec<Journal>, id: Option<&str>) -> Result<Journal> {
-    let is_open = |journal: &Journal| journal.written().next().is_some();
+    let is_open = Journal::can_be_undone;
     let index = match id {
         None => journals
             .iter()
@@ -76,7 +77,11 @@ pub fn choose(mut journals: Vec<Journal>, id: Option<&str>) -> Result<Journal> {
             )
         })?,
     };
-    ensure!(is_open(&journals[index]), "repair {} has already been undone", journals[index].id);
+    ensure!(
+        is_open(&journals[index]),
+        "repair {} has already been undone, or only removed finalizers",
+        journals[index].id
+    );
     Ok(journals.swap_remove(index))
 }
 
@@ -165,7 +170,10 @@ impl Engine<'_> {
         if task.step.action == Action::Recreate {
             heirs = heirs.replacing(&task.shape, &shown.now, &shown.target);
         }
-        heirs.earlier.extend(former_writers(&task.record.before));
+        let on_status = Entry::all(&task.record.before)
+            .into_iter()
+            .filter(|entry| entry.subresource == "status" && task.step.action.is_on_status());
+        heirs.earlier.extend(former_writers(&task.record.before).into_iter().chain(on_status));
         let (outcome, mut error) =
             self.commit(Commit { journal, record, shape: &task.shape, heirs, masker: &task.masker }, check).await;
         if outcome == Outcome::Done && matches!(shown.write, Write::Delete(Cascade::Orphan)) {

@@ -34,6 +34,9 @@ hold:
   - when: "${phase != 'ValidatingPods' && !(phase == 'Ready' && status.?status.orValue(false))}"
     reason: "the operator has not finished with it (phase ${phase == '' ? 'not set' : phase})"
 
+forbid:
+  - {when: true, reason: "an annotation starts no reconcile, and the operator's webhooks can refuse any write"}
+
 children:
   - owner: none # An ownerReference wakes the operator before the pod exists, which crashes release 1.1.0.
     repair: {keepRunning: true}
