@@ -59,10 +59,9 @@ impl Compared {
                 Fault::WrongType { .. } => return Err(child.mistake(&path, &subject.id, &fault.describe(&path))),
             }
         }
-        let given = normal::given(
-            &shape,
-            &edit::apply(&content, &pruned.iter().cloned().map(Edit::Remove).collect::<Vec<_>>()),
-        );
+        let spent = live.iter().flat_map(|live| additions::spent(&child.id, &content, live));
+        let unwanted: Vec<Edit> = pruned.iter().cloned().map(Edit::Remove).chain(spent).collect();
+        let given = normal::given(&shape, &edit::apply(&content, &unwanted));
         child.hold = child.hold.take().or_else(|| markers::on_object(live.as_ref()?));
         let operator =
             Operator::of(live.as_ref().unwrap_or_default(), subject.resource, &given, child.policy.manager.as_deref());
@@ -221,7 +220,12 @@ impl Compared {
                 Judgement::Drift(kind, cause) => {
                     let repair =
                         if is_immutable(&id, &shape, &object, &path) { Repair::Recreate } else { Repair::InPlace };
-                    let [live, desired] = [&difference.live, &difference.desired]
+                    // A field that goes back to its default is shown with that, since that is what a repair leaves.
+                    let default = path
+                        .get(&full)
+                        .filter(|value| kind != Type::Edited && !value.is_object() && !value.is_array())
+                        .cloned();
+                    let [live, desired] = [&difference.live, &difference.desired.clone().or(default)]
                         .map(|side| side.as_ref().map(|value| self.show(subject, &path, value)));
                     let manager = writer.map(|(entry, _)| entry.manager.clone());
                     let finding = Finding { from, manager, ..Finding::new(kind, &id, cause, repair) }

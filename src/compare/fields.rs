@@ -123,6 +123,20 @@ impl Walk<'_> {
         });
     }
 
+    /// An item that a controller injected is not ours to judge, but an item that a person put inside it is.
+    fn additions_within(&mut self, shape: &Shape, path: &Path, sides: Sides) {
+        let role = |path: &Path| self.writers.keeper(path).map(|(_, role)| role);
+        if self.loose || role(path) != Some(Role::Controller) || !self.writers.is_mixed(path) {
+            return;
+        }
+        let mut inner = Walk { found: Vec::new(), ..*self };
+        inner.map(shape, path, sides);
+        inner.found.retain(|difference| {
+            difference.path.last_field().is_empty() && role(&difference.path) == Some(Role::Person)
+        });
+        self.found.append(&mut inner.found);
+    }
+
     fn note_extension(&mut self, first: usize, member: &Path, parent: Sides) {
         self.found[first..]
             .iter_mut()
@@ -193,6 +207,7 @@ impl Walk<'_> {
             let first = self.found.len();
             self.value(shape.item(), &live_path(at), sides.item(None, Some(at)), false);
             self.note_extension(first, &live_path(at), sides);
+            self.additions_within(shape.item(), &live_path(at), sides.item(None, Some(at)));
             self.pair(
                 first,
                 (0..wanted.len())

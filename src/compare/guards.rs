@@ -14,7 +14,7 @@ pub const NEVER_DELETED: &[&str] =
     &["PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"];
 
 pub const REMOVES_MEMBERS: &str = "this would remove members of a StatefulSet, which hold data";
-const DELETES_CLAIMS: &str = "scaling this StatefulSet down would delete its claims";
+pub const DELETES_CLAIMS: &str = "scaling this StatefulSet down would delete its claims";
 
 /// Sets `repair`, its note and `only`. `target` is the object with all of its drift repaired.
 pub fn restrict(finding: &mut Finding, child: &Child, resource: &Id, live: Option<&Value>, target: &Value) {
@@ -79,17 +79,20 @@ fn against_creating(child: &Child) -> Option<String> {
         () if id.is(&["PersistentVolumeClaim", "PersistentVolume"]) => {
             "a new one would be empty; restore it from a backup"
         }
-        () if id.is(&["Secret"])
-            && normal::content(&child.object)["data"].entries().all(|(_, value)| value.is_blank()) =>
-        {
-            "its values are the operator's to generate"
-        }
+        () if id.is(&["Secret"]) && has_placeholder(child) => "its values are the operator's to generate",
         () if id.is(&["Job", "Pod"]) && policy.on_missing.is_none() => {
             "it would run again, and the profile does not opt in"
         }
         () => return None,
     };
     Some(why.into())
+}
+
+/// An empty value is taken for a real one only beside others, and where the profile asks for the Secret to be created.
+fn has_placeholder(child: &Child) -> bool {
+    let blank: Vec<bool> =
+        normal::content(&child.object)["data"].entries().map(|(_, value)| value.is_blank()).collect();
+    !blank.contains(&false) || (blank.contains(&true) && child.policy.on_missing.is_none())
 }
 
 pub fn against_restarting(child: &Child) -> Option<String> {
@@ -132,6 +135,16 @@ fn against_changing(finding: &Finding, child: &Child, live: &Value, target: &Val
     if removes_members(finding, live, target) && objects.into_iter().any(deletes_claims_when_scaled) {
         return Some(DELETES_CLAIMS.into());
     }
+    if path.is_under("spec.persistentVolumeClaimRetentionPolicy") && condemns_claims(live, target) {
+        return Some(DELETES_CLAIMS.into());
+    }
+    if child.id.is(&["Secret"])
+        && path.is_under("data")
+        && path.get(target).is_some_and(Json::is_blank)
+        && path.get(live).is_some()
+    {
+        return Some("the profile gives an empty value, which may stand for one that the operator generates".into());
+    }
     let size = |object: &Value| {
         Quantity::parse(&object["spec"]["resources"]["requests"]["storage"].plain(), true).map(Quantity::approximate)
     };
@@ -150,6 +163,13 @@ fn against_changing(finding: &Finding, child: &Child, live: &Value, target: &Val
 fn deletes_claims_when_scaled(object: &Value) -> bool {
     Id::of(object).is(&["StatefulSet"])
         && object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"] == "Delete"
+}
+
+/// Whether a scale-down is still under way, whose pods would take their claims with them under the target's policy.
+pub fn condemns_claims(live: &Value, target: &Value) -> bool {
+    deletes_claims_when_scaled(target)
+        && !deletes_claims_when_scaled(live)
+        && (live["status"]["replicas"].int() > workload::replicas(target) || !workload::is_observed(live))
 }
 
 /// Whether going from one state to the other ends a StatefulSet's member.

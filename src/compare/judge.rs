@@ -11,7 +11,7 @@ use crate::object::meta::LAST_APPLIED;
 use crate::object::ownership::Entry;
 use crate::object::selector::Selector;
 use crate::object::{Json, Path, time};
-use crate::schema::{Shape, diff};
+use crate::schema::{ListKind, Shape, diff};
 
 /// Annotations that kubectl leaves behind. Removing the first would roll the pods again.
 const STAMPS: [&str; 3] = ["kubectl.kubernetes.io/restartedAt", LAST_APPLIED, "kubernetes.io/change-cause"];
@@ -55,8 +55,18 @@ impl Judge<'_> {
     pub fn judge(&self, difference: &Difference, is_fed: bool) -> Judgement {
         let writer = self.writer(difference);
         let is_replicas = difference.path == Path::dotted("spec.replicas");
-        if is_replicas && let Some(reason) = self.autoscaled(writer) {
+        // A custom kind may keep its replicas anywhere, but only they can be written through the scale subresource.
+        let is_scaled = writer.is_some_and(|(entry, _)| entry.subresource == "scale");
+        if (is_replicas || is_scaled)
+            && let Some(reason) = self.autoscaled(writer)
+        {
             return Judgement::Expected(reason);
+        }
+        let is_placeholder = difference.path.is_under("data")
+            && difference.desired.as_ref().is_some_and(Json::is_blank)
+            && difference.live.is_some();
+        if self.child.id.is(&["Secret"]) && is_placeholder && !is_fed && !matches!(writer, Some((_, Role::Person))) {
+            return Judgement::Expected("a placeholder for a value that the operator generates".into());
         }
         // A removal records no writer, but an object in its first generation is as the operator made it.
         let is_operators = writer
@@ -114,10 +124,7 @@ impl Judge<'_> {
                 let full = crate::schema::normal::full(shape, desired);
                 if desired.is_blank() {
                     return Judgement::Expected(format!("a placeholder that {} fills", entry.manager));
-                } else if desired.is_array()
-                    && diff::surplus(shape, full.items(), live.items()).is_empty()
-                    && live.items().len() > full.items().len()
-                {
+                } else if desired.is_array() && is_extension(shape, full.items(), live.items()) {
                     return Judgement::Expected(format!("{} only appended to it", entry.manager));
                 }
                 Cause::ByController(entry.manager.clone())
@@ -179,6 +186,19 @@ impl Judge<'_> {
         };
         scalers.iter().find(targets).map(|scaler| format!("scaled by HorizontalPodAutoscaler {}", scaler.name()))
     }
+}
+
+/// Whether `live` is `wanted` and more. Among words such as a command's, only what comes last leaves the rest as it was.
+fn is_extension(shape: &Shape, wanted: &[Value], live: &[Value]) -> bool {
+    let mut rest = live.iter();
+    live.len() > wanted.len()
+        && match shape.list_kind() {
+            ListKind::Atomic { ordered: true } if !wanted.iter().all(Value::is_object) => live.starts_with(wanted),
+            ListKind::Atomic { ordered: true } => {
+                wanted.iter().all(|item| rest.any(|other| diff::same(shape.item(), item, other)))
+            }
+            _ => diff::surplus(shape, wanted, live).is_empty(),
+        }
 }
 
 fn operator_cause(is_fed: bool) -> Cause {

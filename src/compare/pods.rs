@@ -159,8 +159,8 @@ fn differences(compared: &Compared, subject: &Subject, pod: &Value, given: &Valu
         match role {
             _ if is_excused => false,
             Some(Role::Controller) => false,
-            // A label, an annotation or a debug container that someone put on a pod is no reason to replace it.
-            Some(Role::Person) => path.is_under("spec") && !path.is_under("spec.ephemeralContainers"),
+            // A label or an annotation that someone put on a pod is no reason to replace it.
+            Some(Role::Person) => path.is_under("spec"),
             None if is_extra => false,
             _ if is_drifted(compared, path) => true,
             // What admission adds has no owner, so this came from a template.

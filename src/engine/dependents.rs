@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::Engine;
 use crate::cluster::Failure;
 use crate::object::selector::Selector;
+use crate::object::text::count;
 use crate::object::{Id, Json};
 
 /// What no write may delete, even by cascade. Only a cluster-scoped object can own any but the first.
@@ -20,6 +21,8 @@ const PROTECTED: [(&str, &str); 4] = [
 /// What workloads make.
 const MADE_BY_WORKLOADS: [(&str, &str); 4] =
     [("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("apps/v1", "ControllerRevision"), ("batch/v1", "Job")];
+
+const MAX_LISTED: usize = 10;
 
 impl Engine<'_> {
     /// A claim, volume, namespace or CRD that hangs from `object`, through any number of owners.
@@ -51,6 +54,21 @@ impl Engine<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// What would be deleted with `object`, in words, if anything would or might.
+    pub(super) async fn cascade(&self, object: &Value) -> Option<String> {
+        let (dependents, unread) =
+            self.scanner.answer(&mut self.scanner.empty_store(), |store| store.dependents(object)).await;
+        let namespace = object["metadata"]["namespace"].text();
+        let mut names: Vec<String> =
+            dependents.iter().take(MAX_LISTED).map(|dependent| Id::of(dependent).within(namespace)).collect();
+        names.extend((dependents.len() > MAX_LISTED).then(|| format!("{} more", dependents.len() - MAX_LISTED)));
+        names.extend(
+            (!unread.is_empty())
+                .then(|| format!("whatever it owns of the {} that could not be listed", count(unread.len(), "kind"))),
+        );
+        (!names.is_empty()).then(|| format!("these are deleted with it: {}", names.join(", ")))
     }
 
     /// The pods, ReplicaSets, revisions and Jobs that `workload` owns.

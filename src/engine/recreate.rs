@@ -70,7 +70,9 @@ impl Engine<'_> {
             });
         }
         self.rehearse_delete(old, cascade_for(old, new)).await.map_err(refuse)?;
-        Ok(warnings.iter().map(|warning| masker.message(warning)).collect())
+        // The plan has its own words for what becomes of a workload's pods and a Service's endpoints.
+        let cascade = if workload::pod_selector(old).is_none() { self.cascade(old).await } else { None };
+        Ok(warnings.iter().map(|warning| masker.message(warning)).chain(cascade).collect())
     }
 
     /// A conflict comes after authorisation, and only means that the status has moved on.

@@ -102,7 +102,7 @@ impl Engine<'_> {
             if let (Ok(()), Some(live), false) = (&result, &task.live, is_supplied) {
                 result = match self.empties_service(live, &task.target).await {
                     Ok(true) => Err(Outcome::Skipped(
-                        "no ready pod has the new selector's labels, so it would be left with none".into(),
+                        "no ready pod has its new labels and ports, so it would be left with none".into(),
                     )),
                     other => other.map(drop).map_err(|failure| blocked(&failure, &assessment.masker)),
                 };
@@ -176,12 +176,16 @@ impl Engine<'_> {
         let id = Id::of(live);
         let has_ready_pod = async |service: &Value| match workload::pod_selector(service) {
             Some(selector) => Ok::<_, Failure>(
-                self.cluster.list("v1", "Pod", &id.namespace, &selector).await?.iter().any(Json::is_ready),
+                self.cluster
+                    .list("v1", "Pod", &id.namespace, &selector)
+                    .await?
+                    .iter()
+                    .any(|pod| pod.is_ready() && workload::has_ports_for(service, &pod["spec"])),
             ),
             None => Ok(false),
         };
         let is_repointed = id.is(&["Service"])
-            && live["spec"]["selector"] != target["spec"]["selector"]
+            && ["selector", "ports"].iter().any(|field| live["spec"][field] != target["spec"][field])
             && target["spec"]["type"] != "ExternalName";
         Ok(is_repointed && has_ready_pod(live).await? && !has_ready_pod(target).await?)
     }

@@ -50,7 +50,10 @@ const DISTINCTIVE_LENGTH: usize = 10;
 const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|secret[_-]?(?:access[_-]?)?key";
 
 static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(r"(?i-u){SENSITIVE}|(?:pwd|secret|credentials?|(?:^|[_.-])pass)$")).expect("a valid pattern")
+    Regex::new(&format!(
+        r"(?i-u){SENSITIVE}|(?:pwd|secret|credentials?|(?:^|[_.-]|pg|db|admin|root|user|store|key)(?:pass|pw))$"
+    ))
+    .expect("a valid pattern")
 });
 
 /// Names that point at a credential or configure one, and do not hold it.
@@ -59,14 +62,40 @@ static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
         .expect("a valid pattern")
 });
 
-/// `password: x`, `--token=x`, `<password>x` and `scheme://user:x@` inside longer text.
-static INLINE: LazyLock<Regex> = LazyLock::new(|| {
+/// Credentials inside longer text. Each pattern's groups are what stays, before and after the mask.
+static INLINE: LazyLock<[Regex; 4]> = LazyLock::new(|| {
     let name = format!(r"(?i-u:{SENSITIVE}|pwd|secret|requirepass)");
-    let assignment = format!(
-        r#"(?<a>{name}["']?[ \t]*[=:>][ \t]*|(?:--[a-z-]*{name}|requirepass)[ \t]+)(?:"[^"\n]*"|'[^'\n]*'|[^ \t\r\n<][^\r\n<]*)"#
-    );
-    Regex::new(&format!(r"{assignment}|(?<b>://[^/:@ \n]*:)[^/@ \n]+(?<c>@)")).expect("a valid pattern")
+    let value = r#"(?:"[^"\n]*"|'[^'\n]*'|[^ \t\r\n<][^\r\n<]*)"#;
+    [
+        format!(r#"({name}["']?[ \t]*[=:>][ \t]*|(?:--[a-z-]*{name}|requirepass)[ \t]+){value}()"#),
+        format!(r#"({name}["']?[,\s]+["']?value["']?[ \t]*[=:][ \t]*){value}()"#),
+        r"((?i-u:authorization)[^ \n]*[ \t]*[^ \n]?(?i-u:bearer|basic)[ \t]+)[^\s]+()".into(),
+        r"(://[^/:@ \n]*:)[^@ \n]+(@)".into(),
+    ]
+    .map(|pattern| Regex::new(&pattern).expect("a valid pattern"))
 });
+
+fn without_inline(text: &str) -> String {
+    // A YAML block scalar, or a PEM key, keeps its value on the lines that follow.
+    let (mut block, mut in_key) = (None, false);
+    let lines = text.split_inclusive('\n').map(|line| {
+        let (content, depth) = (line.trim(), line.len() - line.trim_start().len());
+        in_key &= !content.starts_with("-----END");
+        block = block.filter(|outer| depth > *outer || content.is_empty());
+        if (in_key || block.is_some()) && !content.is_empty() {
+            return line.replacen(content, MASK, 1);
+        }
+        in_key |= content.contains("-----BEGIN") && content.ends_with("PRIVATE KEY-----");
+        let opens = content
+            .split_once(':')
+            .is_some_and(|(name, rest)| is_sensitive(name) && rest.trim_start().starts_with(['|', '>']));
+        block = block.or(opens.then_some(depth));
+        line.to_owned()
+    });
+    INLINE
+        .iter()
+        .fold(lines.collect(), |text, pattern| pattern.replace_all(&text, format!("${{1}}{MASK}${{2}}")).into_owned())
+}
 
 /// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
 pub fn holds_credential(name: &str) -> bool {
@@ -77,6 +106,11 @@ pub fn holds_credential(name: &str) -> bool {
 
 fn is_sensitive(name: &str) -> bool {
     SENSITIVE_NAME.is_match(name) && !POINTER_NAME.is_match(name)
+}
+
+/// A field of a map such as `passwords` or `token`, unless it only says where the credential is kept.
+fn is_within_credential(parent: &str, field: &str) -> bool {
+    holds_credential(parent) && parent != "serviceAccountToken" && field != "key" && !POINTER_NAME.is_match(field)
 }
 
 /// Annotations in which tools keep a copy of the object, Secret data included.
@@ -98,6 +132,10 @@ impl Masker {
                 .map(|(_, value)| BASE64_STANDARD.decode(value.text()).unwrap_or_else(|_| value.plain().into_bytes()));
             for bytes in decoded.chain(secret["stringData"].entries().map(|(_, value)| value.plain().into_bytes())) {
                 let plain = String::from_utf8_lossy(&bytes);
+                // A copy of a long value may be indented, or wrapped in other lines.
+                self.known.extend(
+                    plain.lines().map(str::trim).filter(|line| line.len() >= 2 * DISTINCTIVE_LENGTH).map(Into::into),
+                );
                 let escaped = Value::from(plain.as_ref()).to_string();
                 self.known.extend([
                     BASE64_STANDARD.encode(&bytes),
@@ -135,7 +173,7 @@ impl Masker {
             .filter_map(|dump| text.find(dump))
             .min();
         let text = end.map_or_else(|| text.clone(), |end| format!("{}{MASK}", &text[..end]));
-        INLINE.replace_all(&text, format!("${{a}}${{b}}{MASK}${{c}}")).into_owned()
+        without_inline(&text)
     }
 
     fn without_known(&self, text: &str, least: usize) -> String {
@@ -153,6 +191,7 @@ impl Masker {
             [.., Segment::Keyed(keys), Segment::Field(field)] if field == "value" => {
                 keys.iter().any(|(_, name)| is_sensitive(name))
             }
+            [.., Segment::Field(parent), Segment::Field(field)] => is_within_credential(parent, field),
             _ => false,
         };
         let in_data = is_secret_object && (path.is_under("data") || path.is_under("stringData"));
@@ -169,7 +208,13 @@ impl Masker {
         match value {
             Value::Object(map) => {
                 let named = map.get("name").is_some_and(|name| is_sensitive(name.text()));
-                map.iter_mut().for_each(|(key, inner)| self.mask(key, inner, all || (named && key == "value")));
+                map.iter_mut().for_each(|(key, inner)| {
+                    self.mask(
+                        key,
+                        inner,
+                        all || (named && key == "value") || (!inner.is_object() && is_within_credential(name, key)),
+                    )
+                });
             }
             Value::Array(items) => {
                 let mut follows_flag = false;
@@ -186,10 +231,10 @@ impl Masker {
                     MASK.into()
                 } else {
                     let text = self.without_known(text, DISTINCTIVE_LENGTH);
-                    INLINE.replace_all(&text, format!("${{a}}${{b}}{MASK}${{c}}")).into_owned()
+                    without_inline(&text)
                 };
             }
-            _ if all => *value = MASK.into(),
+            _ if all || (value.is_number() && holds_credential(name)) => *value = MASK.into(),
             _ => {}
         }
     }
@@ -226,6 +271,33 @@ mod tests {
         assert_eq!(
             show(&masker, "ConfigMap", "data.conf", json!("a=1\ndb.password = two words\nurl=pg://me:pw@db/x\n")),
             "a=1\ndb.password = ***\nurl=pg://me:***@db/x\n"
+        );
+    }
+
+    #[test]
+    fn credentials_are_masked_in_any_shape() {
+        for value in [
+            json!({"password": 7_654_321, "passwords": {"admin": "7654321"}, "token": {"value": "7654321"}}),
+            json!([{"name": "PGPASS", "value": "7654321"}, {"name": "ADMIN_PW", "value": "7654321"}]),
+            json!("db:\n  password: >-\n    7654321\n\n    7654321\n  kept: a\n"),
+            json!("-----BEGIN EC PRIVATE KEY-----\n7654321\n-----END EC PRIVATE KEY-----\nkept"),
+            json!(r#"[{"name":"DB_PASSWORD","value":"7654321"}]"#),
+            json!("Authorization: Bearer 7654321 pg://u:AB/7654321@db kept"),
+        ] {
+            let shown = show(&Masker::default(), "Thing", "spec", value.clone()).to_string();
+            assert!(
+                !shown.contains("7654321") && shown.contains("kept") == value.to_string().contains("kept"),
+                "{shown}"
+            );
+        }
+        assert_eq!(show(&Masker::default(), "Thing", "spec.passwords.admin", json!("x")), "***");
+        let mut masker = Masker::default();
+        masker.learn(
+            &json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "first line of a long value\nb\n"}}),
+        );
+        assert_eq!(
+            show(&masker, "ConfigMap", "data.a", json!("a: |\n  first line of a long value\n")),
+            "a: |\n  ***\n"
         );
     }
 

@@ -15,6 +15,9 @@ use super::kinds::{Catalog, Kind};
 use super::selector::Selector;
 use super::{Id, Json};
 
+/// The reason that a look-up gives when it has left a need behind.
+pub const NOT_READ: &str = "not read yet";
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Lookup<T> {
     Found(T),
@@ -159,7 +162,7 @@ impl Store {
             Some(failure) => failure.clone().map_or(Ok(()), Err),
             None => {
                 self.needs.borrow_mut().insert(need);
-                Err("not read yet".into())
+                Err(NOT_READ.into())
             }
         }
     }

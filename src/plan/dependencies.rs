@@ -58,6 +58,10 @@ pub fn selects(object: &Value, pods_of: &Value) -> bool {
     !labels.is_null() && workload::pod_selector(object).is_some_and(|selector| selector.matches(labels))
 }
 
+fn serves(service: &Value, workload: &Value) -> bool {
+    selects(service, workload) && workload::has_ports_for(service, &workload["spec"]["template"]["spec"])
+}
+
 fn depends_on(task: &Task, other: &Task) -> bool {
     let (id, needed) = (&task.step.object, &other.step.object);
     if id == needed {
@@ -105,8 +109,6 @@ fn stranded_service<'a>(tasks: &[Task], task: &Task, assessment: &'a Assessment)
         child.id().is(&["Service"]) && child.id().namespace == task.step.object.namespace && !follows(child.id())
     });
     services
-        .find_map(|child| {
-            child.live.as_ref().filter(|service| selects(service, live) && !selects(service, &task.target))
-        })
+        .find_map(|child| child.live.as_ref().filter(|service| serves(service, live) && !serves(service, &task.target)))
         .map(Json::name)
 }

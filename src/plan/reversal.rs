@@ -64,6 +64,9 @@ pub fn reverse(shape: &Shape, [before, after, now]: [&Value; 3], keep_running: b
 }
 
 fn harm(now: &Value, target: &Value, keep_running: bool) -> Option<&'static str> {
+    if guards::condemns_claims(now, target) {
+        return Some(guards::DELETES_CLAIMS);
+    }
     if guards::loses_members(now, target) {
         return Some(guards::REMOVES_MEMBERS);
     }

@@ -38,7 +38,9 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
     ("Job", "spec.template.metadata.labels[*] metadata.labels[*]", JOB_LABEL),
     ("Job", "metadata.labels[*]", TEMPLATE_LABEL),
     ("Job", "spec.parallelism spec.completions", |count, _, _| count == 1),
-    ("Job", "spec.backoffLimit", |limit, _, _| limit == 6 || limit == i32::MAX),
+    ("Job", "spec.backoffLimit", |limit, _, job| {
+        limit == if job["spec"]["backoffLimitPerIndex"].is_null() { 6 } else { i32::MAX }
+    }),
     ("Job", "spec.completionMode", |mode, _, _| mode == "NonIndexed"),
     ("Job", "spec.suspend spec.manualSelector", |flag, _, _| flag == false),
     ("Job", "spec.podReplacementPolicy", |policy, _, job| {
@@ -54,7 +56,7 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
     ("PersistentVolumeClaim", "spec.dataSource spec.dataSourceRef", |_, _, claim| {
         claim["spec"]["dataSource"] == claim["spec"]["dataSourceRef"]
     }),
-    ("Pod", "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead", ALWAYS),
+    ("Pod", "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead spec.ephemeralContainers", ALWAYS),
     ("Pod", "spec.enableServiceLinks", |flag, _, _| flag == true),
     ("Pod", "spec.serviceAccountName", |name, _, _| name == "default"),
     ("Pod", "spec.tolerations[*]", |toleration, _, _| {
@@ -112,15 +114,27 @@ pub fn outdated(id: &Id, shape: &Shape, live: &Value, target: &Value, desired: &
     let still = find(id, shape, target, desired);
     let is_outdated =
         |path: &Path| !still.contains(path) && !path.last_field().is_empty() && path.get(live) == path.get(target);
-    let edits = |path: Path| match path.last_field() {
-        // The server keeps the old policy if it is only removed.
-        "ipFamilyPolicy" => vec![
-            Edit::Set(path, "SingleStack".into()),
-            Edit::Remove(Path::dotted("spec.ipFamilies").join(Segment::Index(1))),
-        ],
-        _ => vec![Edit::Remove(path)],
-    };
-    find(id, shape, live, desired).into_iter().filter(is_outdated).flat_map(edits).collect()
+    let mut paths: Vec<Path> = find(id, shape, live, desired).into_iter().filter(is_outdated).collect();
+    // A Service keeps its old family policy if that is only removed.
+    let policy = Path::dotted("spec.ipFamilyPolicy");
+    let is_dropped =
+        id.is(&["Service"]) && policy.get(live).is_some() && (paths.contains(&policy) || policy.get(target).is_none());
+    paths.retain(|path| *path != policy);
+    paths.extend(
+        ["spec.ipFamilies", "spec.clusterIPs"]
+            .map(|list| Path::dotted(list).join(Segment::Index(1)))
+            .into_iter()
+            .filter(|_| is_dropped),
+    );
+    paths.into_iter().map(Edit::Remove).chain(is_dropped.then(|| Edit::Set(policy, "SingleStack".into()))).collect()
+}
+
+/// Edits that drop from `desired` what is meant to be used up: a pod's scheduling gates that have been lifted.
+pub fn spent(id: &Id, desired: &Value, live: &Value) -> Vec<Edit> {
+    let gates = Path::dotted("spec.schedulingGates");
+    let wanted = gates.get(desired).filter(|_| id.is(&["Pod"])).map_or(&[][..], Json::items).iter().enumerate();
+    let lifted = wanted.filter(|(_, gate)| !live["spec"]["schedulingGates"].items().contains(gate));
+    lifted.map(|(index, _)| Edit::Remove(gates.join(Segment::Index(index)))).collect()
 }
 
 /// Visits what a pattern matches.

@@ -88,7 +88,11 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: bool) {
     }
     map.retain(|key, inner| {
         let is_collection = |shape: &Shape| matches!(shape, Shape::List { .. } | Shape::Map { .. });
-        !(inner.is_blank() && layout.fields.get(key).is_some_and(|field| field.always || is_collection(&field.shape)))
+        !(inner.is_blank()
+            && layout
+                .fields
+                .get(key)
+                .is_some_and(|field| field.always || (is_collection(&field.shape) && field.default.is_none())))
     });
     for row in defaults::computed(layout.name).filter(|_| fill) {
         if let (Some(default), Some(field)) = ((row.value)(value), layout.fields.get(row.field)) {

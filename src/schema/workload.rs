@@ -42,6 +42,14 @@ pub fn pod_labels(object: &Value) -> &Value {
     if Id::of(object).is(&["Pod"]) { object.labels() } else { object["spec"]["template"].labels() }
 }
 
+/// Whether pods with this spec have every port that a Service targets by name.
+pub fn has_ports_for(service: &Value, pod_spec: &Value) -> bool {
+    let containers = || pod_spec["containers"].items().iter().chain(pod_spec["initContainers"].items());
+    let has =
+        |name: &str| containers().flat_map(|container| container["ports"].items()).any(|port| port["name"] == name);
+    service["spec"]["ports"].items().iter().filter_map(|port| port["targetPort"].as_str()).all(has)
+}
+
 pub fn replicas(object: &Value) -> i64 {
     match object["kind"].text() {
         "DaemonSet" => object["status"]["desiredNumberScheduled"].int(),

@@ -17,6 +17,10 @@ use self::release::{Release, of_kind};
 const ORACLE: [&str; 5] =
     ["oracle-cdb-1.1.0", "oracle-cdb-1.2.0", "oracle-lrest-1.2.0", "oracle-lrest-2.0.0", "oracle-lrest-2.1.0"];
 
+/// For these only the verdicts are checked, since their repairs need the operator.
+const OTHERS: [&str; 5] =
+    ["infinispan-2.0.6", "infinispan-2.5.14", "openshift-authentication", "sap-btp-0.11.8", "sap-btp-0.6.0"];
+
 /// The objects of an earlier release, the CRD of a later one, and the state that must be reported.
 const UPGRADES: [(&str, &str, &str); 3] = [
     ("oracle-cdb-1.1.0", "oracle-cdb-1.2.0", "in-sync"),
@@ -34,7 +38,9 @@ fn main() -> ExitCode {
     let releases = ORACLE.map(|name| trial(name.into(), Box::new(move || every_scenario(name))));
     let upgrades = UPGRADES
         .map(|(old, new, state)| trial(format!("{old} under {new}"), Box::new(move || upgrade(old, new, state))));
-    libtest_mimic::run(&Arguments::from_args(), releases.into_iter().chain(upgrades).collect()).exit_code()
+    let others = OTHERS.map(|name| trial(name.into(), Box::new(move || every_verdict(name))));
+    libtest_mimic::run(&Arguments::from_args(), releases.into_iter().chain(upgrades).chain(others).collect())
+        .exit_code()
 }
 
 fn every_scenario(name: &str) {
@@ -89,25 +95,66 @@ fn every_scenario(name: &str) {
     }
 }
 
+fn every_verdict(name: &str) {
+    let release = Release::start(name);
+    for (scenario, labels) in release::read(name, "scenarios.yaml")["scenarios"].as_object().unwrap() {
+        let (file, label) = (format!("{scenario}.yaml"), format!("{name}/{scenario}"));
+        let stage = release.replay(name, &file);
+        let mut runs = vec![stage.run("show -o json")];
+        runs.extend(
+            (labels["role"] != "deleted")
+                .then(|| stage.run(&format!("show -o json --from {}", release::path(name, &file).display()))),
+        );
+        for run in runs {
+            let (expected, findings) = (items(&labels["drift"]), run.findings());
+            assert_eq!(run.status, Some(i32::from(!expected.is_empty())), "{label}\n{}", run.all());
+            // One label may stand for two fields, such as a limit and its request.
+            assert!(
+                expected.iter().all(|drift| findings.iter().any(|finding| fits(drift, finding))),
+                "{label}: {findings:#?}"
+            );
+            assert!(
+                findings.iter().all(|finding| expected.iter().any(|drift| fits(drift, finding))),
+                "{label}: {findings:#?}"
+            );
+            assert_eq!(run.json()["summary"]["held"] == 1, text(&labels["did"]).contains("is held"), "{label}");
+            let blames_the_stamp = run.stdout.contains("\"path\": \"spec.userInfo\"");
+            assert_eq!(
+                blames_the_stamp,
+                ["replaced", "replaced-with-removal", "secret-deleted-update-refused"].contains(&scenario.as_str()),
+                "{label}"
+            );
+        }
+        if let Some(twin) = labels["twin"].as_str().filter(|_| name.starts_with("infinispan")) {
+            stage.run("fix infinispan --yes --wait 0s --prune").exits(0);
+            let twin = stage.moved(release::read(name, twin));
+            let (model, resources) = (of_kind(&twin, "StatefulSet"), "/spec/template/spec/containers/0/resources");
+            assert_eq!(release.plane.api.get(model).pointer(resources), model.pointer(resources), "{label}");
+        }
+    }
+}
+
+fn fits(drift: &Value, finding: &Value) -> bool {
+    let object = format!("{}/{}", text(&finding["object"]["kind"]), text(&finding["object"]["name"]));
+    drift["object"] == object
+        && ["type", "live", "desired", "condition", "manager"]
+            .iter()
+            .all(|key| drift[key].is_null() || drift[key] == finding[key])
+        && text(&finding["path"]).ends_with(text(drift.get("path").unwrap_or(&drift["field"])))
+        && (drift["from"].is_null() || items(&finding["from"]).contains(&drift["from"]))
+}
+
 /// The findings must be the labelled ones, no more and no fewer.
 fn check_verdict(run: &Run, labels: &Value, label: &str) {
     let expected = items(&labels["drift"]);
     assert_eq!(run.status, Some(i32::from(!expected.is_empty())), "{label}\n{}", run.all());
     assert_eq!(run.json()["resources"][0]["state"], if expected.is_empty() { "in-sync" } else { "drifted" }, "{label}");
-    let (findings, briefs) = (run.findings(), run.brief());
-    assert_eq!(findings.len(), expected.len(), "{label}: {briefs:#?}");
-    for drift in expected {
-        let brief = format!("{} {} {}", text(&drift["type"]), text(&drift["object"]), text(&drift["path"]));
-        let found = &findings[briefs
-            .iter()
-            .position(|found| found == brief.trim_end())
-            .unwrap_or_else(|| panic!("{label}: no {brief} in {briefs:#?}"))];
-        assert!(
-            ["live", "desired"].iter().all(|side| drift[side].is_null() || drift[side] == found[side]),
-            "{label}: {found}"
-        );
-        assert!(drift["from"].is_null() || items(&found["from"]).contains(&drift["from"]), "{label}: {found}");
-    }
+    let findings = run.findings();
+    assert!(
+        findings.len() == expected.len()
+            && expected.iter().all(|drift| findings.iter().any(|finding| fits(drift, finding))),
+        "{label}: {findings:#?}"
+    );
 }
 
 /// What must equal the operator's own: all but identity, allocated addresses and status.

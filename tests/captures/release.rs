@@ -77,6 +77,10 @@ impl Stage {
             }
         }
         let from = text(&capture["items"][0]["metadata"]["namespace"]).to_owned();
+        // OpenShift's objects are found by their fixed names, so each capture replaces the last.
+        if from.starts_with("openshift") {
+            return capture;
+        }
         walk(&mut capture, &from, &self.namespace);
         let uids = items(&capture["items"]).iter().map(|object| text(&object["metadata"]["uid"]));
         serde_json::from_str(

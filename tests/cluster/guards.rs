@@ -15,6 +15,9 @@ pub fn tests() -> Vec<crate::Test> {
         claims_generated_secrets_jobs_and_pods_are_not_invented,
         a_stateful_set_is_scaled_down_only_when_its_replicas_are_named,
         a_scale_down_that_would_delete_claims_is_never_made,
+        a_retention_policy_is_not_restored_during_a_scale_down,
+        an_empty_secret_value_is_a_placeholder,
+        a_service_is_not_pointed_at_a_port_that_no_pod_has,
         another_namespace_is_written_only_when_named,
         a_role_chosen_by_the_spec_is_bound_only_when_named,
         dependencies_go_first,
@@ -124,6 +127,45 @@ fn a_scale_down_that_would_delete_claims_is_never_made(world: &World) {
     world.fix_in_vain("--recreate --only sts/shop:spec.replicas").exits(1).says("would delete its claims");
     world.api.delete(&set, "Orphan");
     world.fix_in_vain("--only sts/shop").exits(1).says("would delete its claims");
+}
+
+fn a_retention_policy_is_not_restored_during_a_scale_down(world: &World) {
+    let kubelet = world.kubelet();
+    let (_, [set]) = world.family([&shop::stateful_set(2, "{whenScaled: Delete}")]);
+    let last = world.ready_pods(2).remove(1);
+    drop(kubelet);
+    world.api.patch("keeper", &last, "merge", &yaml("metadata: {finalizers: [example.com/keep]}"));
+    world.edit(&set, "spec: {replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Retain}}");
+    world.want(&[&shop::stateful_set(1, "{whenScaled: Delete}")]);
+    world.fix_in_vain("").exits(1).says("would delete its claims");
+    world.api.patch("keeper", &last, "merge", &yaml("metadata: {finalizers: null}"));
+    until("the scale-down to end", || world.at(&set, "/status/replicas") == 1);
+    world.fix("").exits(0);
+}
+
+fn an_empty_secret_value_is_a_placeholder(world: &World) {
+    let (_, [secret]) = world.family([&with(&shop::secret(), "stringData: {password: generated}")]);
+    world.want(&[&with(&shop::secret(), "stringData: {password: ''}")]);
+    world.fix_in_vain("").exits(0);
+    world.edit(&secret, "stringData: {password: chosen}");
+    world.fix_in_vain("").exits(1).says("the profile gives an empty value");
+    world.api.delete(&secret, "Background");
+    world.fix_in_vain("").exits(1).says("the operator's to generate");
+}
+
+fn a_service_is_not_pointed_at_a_port_that_no_pod_has(world: &World) {
+    let _kubelet = world.kubelet();
+    let pair = |name: &str| {
+        let deployment =
+            container(&shop::workload("Deployment", 1), &format!("ports: [{{name: {name}, containerPort: 80}}]"));
+        [deployment, with(&shop::service(), &format!("spec: {{ports: [{{port: 80, targetPort: {name}}}]}}"))]
+    };
+    let (_, [child, _]) = world.family(pair("old").each_ref());
+    until("a ready Deployment", || world.at(&child, "/status/readyReplicas") == 1);
+    world.want(&pair("new").each_ref());
+    world.fix_in_vain("--only svc/shop").exits(1).says("would be left with none");
+    world.fix_in_vain("--only deploy/shop").exits(1).says("would be left with no ready pod");
+    world.fix("").exits(0);
 }
 
 fn another_namespace_is_written_only_when_named(world: &World) {

@@ -2,8 +2,11 @@
 
 mod admission;
 mod cases;
+mod clean_up;
+mod conditions;
 mod faults;
 mod guards;
+mod infinispan;
 mod oracle;
 mod ownership;
 mod pods;
@@ -11,6 +14,7 @@ mod properties;
 mod races;
 mod recreate;
 mod rights;
+mod sap;
 mod secrecy;
 mod shop;
 mod show;
@@ -45,7 +49,8 @@ fn main() -> ExitCode {
     // Most of a test's time is spent waiting.
     arguments.test_threads = arguments.test_threads.or(Some(4));
     let plane = Arc::new(LazyLock::new(|| {
-        let crds = [world::crds(), cases::crds(), oracle::crds()].concat();
+        let crds = [world::crds(), cases::crds(), oracle::crds(), infinispan::crds(), sap::crds(), conditions::crds()]
+            .concat();
         Arc::new(ControlPlane::start(&crds).unwrap_or_else(|error| panic!("cannot start a control plane: {error:#}")))
     }));
     let suites = [
@@ -54,7 +59,11 @@ fn main() -> ExitCode {
         pods::tests(),
         admission::tests(),
         cases::tests(),
+        clean_up::tests(),
+        conditions::tests(),
         guards::tests(),
+        infinispan::tests(),
+        sap::tests(),
         oracle::tests(),
         ownership::tests(),
         races::tests(),

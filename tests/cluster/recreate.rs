@@ -17,6 +17,7 @@ pub fn tests() -> Vec<crate::Test> {
         a_stateful_set_keeps_its_claims_and_pods,
         a_stateful_set_with_a_new_selector_gets_new_pods_on_its_old_claims,
         what_owns_a_claim_is_not_deleted,
+        the_plan_lists_what_would_be_deleted_with_it,
         it_waits_for_the_deletion_and_a_later_run_finishes,
         a_refused_create_puts_the_old_object_back,
     ]
@@ -140,6 +141,13 @@ fn what_owns_a_claim_is_not_deleted(world: &World) {
     world.want(&[&shop::relabelled(&template), &retyped_secret()]);
     let claim = |name: &str| format!("would delete PersistentVolumeClaim {}/{name}", world.namespace);
     world.fix_in_vain("--recreate").exits(1).says(&claim("data-shop-0")).says(&claim("shop"));
+}
+
+fn the_plan_lists_what_would_be_deleted_with_it(world: &World) {
+    let (_, [secret]) = world.family([&shop::secret()]);
+    world.child(&world.child(&secret, &shop::config_map()), &shop::service());
+    world.want(&[&retyped_secret()]);
+    world.fix_in_vain("--recreate --dry-run").says("these are deleted with it: ConfigMap shop, Service shop");
 }
 
 fn it_waits_for_the_deletion_and_a_later_run_finishes(world: &World) {

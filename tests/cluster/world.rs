@@ -174,6 +174,20 @@ impl World {
         writes.map(|(verb, uri)| format!("{verb} {}", tail(&uri))).collect()
     }
 
+    /// Plays an operator that does `job` only while the resource carries an annotation, as if that had woken it.
+    pub fn on_nudge(&self, resource: &Value, job: impl Fn(&Api) + Send + 'static) -> Background {
+        let (api, resource) = (self.api.clone(), resource.clone());
+        Background::every(std::time::Duration::from_millis(100), move || {
+            if api.get(&resource)["metadata"]["annotations"].is_object() {
+                job(&api);
+            }
+        })
+    }
+
+    pub fn set_status(&self, manager: &str, resource: &Value, status: &str) {
+        self.api.patch(manager, resource, "merge/status", &json!({"status": yaml(status)}));
+    }
+
     pub fn kubelet(&self) -> Background {
         kubelet::start(&self.api, &self.namespace, |_| true)
     }

@@ -11,7 +11,7 @@ use crate::desired::expression::{Expression, Failure, Variables};
 use crate::object::id::is_valid_name;
 use crate::object::mask::Masker;
 use crate::object::selector::Selector;
-use crate::object::store::{Lookup, Store};
+use crate::object::store::{Lookup, NOT_READ, Store};
 use crate::object::{Id, Json, text};
 use crate::schema::check::type_of;
 
@@ -59,7 +59,7 @@ impl<'a> Scope<'a> {
         self.run(template, expression, |variables| variables.evaluate(expression))
     }
 
-    /// A variable that cannot be had matters only if evaluation reaches it, which `&&` and `||` may not.
+    /// Variables are bound from left to right until there is an answer. One that cannot be had matters only if evaluation reaches it, which `&&` and `||` may not.
     fn run<T>(
         &mut self,
         template: &Template,
@@ -69,15 +69,22 @@ impl<'a> Scope<'a> {
         let (own, defined): (Vec<String>, Vec<String>) =
             expression.variables().partition(|name| RESOURCE_PARTS.contains(&name.as_str()));
         own.iter().try_for_each(|name| self.bind(name))?;
+        let mut unavailable: Vec<(&String, Stop)> = Vec::new();
         loop {
-            match job(&mut self.variables) {
+            let failure = match job(&mut self.variables) {
                 Ok(value) => return Ok(value),
-                Err(failure) => {
-                    // Another error may have been reported in place of an unset variable's, which could excuse it.
-                    let unset = || defined.iter().filter(|name| !self.bound.contains(*name));
-                    let next = unset().find(|name| failure == Failure::Unbound((*name).clone())).or(unset().next());
-                    self.bind(&next.ok_or_else(|| self.failed(template, expression, failure))?.clone())?;
-                }
+                Err(failure) => failure,
+            };
+            let Some(next) = defined
+                .iter()
+                .find(|name| !self.bound.contains(*name) && unavailable.iter().all(|(tried, _)| tried != name))
+            else {
+                let reached = unavailable.into_iter().find(|(name, _)| failure == Failure::Unbound((*name).clone()));
+                return Err(reached.map_or_else(|| self.failed(template, expression, failure), |(_, stop)| stop));
+            };
+            match self.bind(next) {
+                Err(Stop::Unknown(unchecked)) if unchecked.why == NOT_READ => return Err(Stop::Unknown(unchecked)),
+                result => unavailable.extend(result.err().map(|stop| (next, stop))),
             }
         }
     }

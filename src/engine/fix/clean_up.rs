@@ -9,14 +9,12 @@ use crate::compare::Assessment;
 use crate::engine::Engine;
 use crate::engine::commit::{Check, Write};
 use crate::engine::rehearse::blocked;
+use crate::object::Json;
 use crate::object::edit::json_patch;
-use crate::object::text::count;
-use crate::object::{Id, Json};
 use crate::plan::Task;
 use crate::plan::own::without_finalizer;
 use crate::plan::step::Outcome;
 
-const MAX_LISTED: usize = 10;
 /// The collector takes a moment, however short `--wait` is.
 const LEAST_WAIT: Duration = Duration::from_secs(2);
 
@@ -43,24 +41,7 @@ impl Engine<'_> {
         if let Some(protected) = self.protected_dependent(&live).await.map_err(refuse)? {
             return Err(Outcome::Skipped(format!("{protected} would be deleted with it")));
         }
-        let (dependents, unread) =
-            self.scanner.answer(&mut self.scanner.empty_store(), |store| store.dependents(&live)).await;
-        let mut names: Vec<String> = dependents
-            .iter()
-            .take(MAX_LISTED)
-            .map(|object| Id::of(object).within(&task.step.object.namespace))
-            .collect();
-        names.extend((dependents.len() > MAX_LISTED).then(|| format!("and {} more", dependents.len() - MAX_LISTED)));
-        task.step.notes.push(if names.is_empty() {
-            "nothing else is deleted with it".into()
-        } else {
-            format!("these are deleted with it: {}", names.join(", "))
-        });
-        task.step.warnings.extend(
-            (!unread.is_empty()).then(|| {
-                format!("{} could not be listed, so more may be deleted with it", count(unread.len(), "kind"))
-            }),
-        );
+        task.step.notes.push(self.cascade(&live).await.unwrap_or_else(|| "nothing else is deleted with it".into()));
         task.step.notes.extend(task.step.object.is(&["Secret"]).then(|| crate::plan::effects::SECRET_IS_SAVED.into()));
         task.live = Some(live);
         Ok(())

@@ -12,6 +12,8 @@ pub enum Verdict {
     /// Admit, with this JSON patch.
     Patch(Vec<Value>),
     Deny(String),
+    /// Drop the connection, as a webhook that is down would.
+    Unreachable,
 }
 
 pub struct Webhook {
@@ -38,6 +40,7 @@ impl Webhook {
                 Verdict::Patch(patch) => {
                     json!({"allowed": true, "patchType": "JSONPatch", "patch": BASE64_STANDARD.encode(json!(patch).to_string())})
                 }
+                Verdict::Unreachable => return None,
                 Verdict::Deny(message) => json!({"allowed": false, "status": {"message": message}}),
             };
             response["uid"] = request["uid"].clone();

@@ -17,7 +17,7 @@ read:
 hold:
   - {when: "${status.?upgrading}", reason: "it is upgrading to ${spec.image}"}
 ignore:
-  - {kind: Deployment, namespace: web, name: "${name}", path: spec.replicas, reason: a load test, until: 2030-01-31}
+  - {kind: Deployment, namespace: web, name: "${name}", path: spec.replicas, reason: a load test, when: true, until: 2030-01-31}
 children:
   - forEach: "${spec.?groups}"
     when: "${index < 3}"
@@ -44,3 +44,15 @@ children:
     owner: none
     repair: never
     template: {apiVersion: v1, kind: Pod}
+  - repair: nudge
+    template: {apiVersion: v1, kind: Secret, metadata: {name: "${name}"}}
+status: {hash: "${sha256(toJson(spec)) + md5(name)}"}
+observed: {when: "${managedFields.size() > 0}", reason: never seen}
+staleConditions:
+  - {type: Degraded, when: "${spec.?off}", reason: its writer is off}
+outdatedCrd:
+  - {path: status.hash, when: "${!has(schema.properties)}", reason: it is pruned}
+forbid:
+  - {write: finalizer, when: true, reason: it would orphan a database}
+notes:
+  - {when: "${spec.?off}", text: it is off}

@@ -8,7 +8,10 @@ let:
   generation: "${metadata.?generation.orValue(1)}"
   conditions: "${status.?conditions.orValue([])}"
   succeeded: "${conditions.filter(c, c.type == 'Succeeded')[?0]}"
-  refused: "${succeeded.?status.orValue('') == 'False' && succeeded.?reason.orValue('').startsWith('Update') && succeeded.?message.orValue('').contains('Error')}"
+  # 0.6.0 retries for ever, and calls that being in progress.
+  refused: >-
+    ${succeeded.?status.orValue('') == 'False' && (succeeded.?reason.orValue('') == 'UpdateFailed'
+    || (succeeded.?reason.orValue('') == 'UpdateInProgress' && succeeded.?message.orValue('').matches('(?i)error|not supported|failed')))}
 
   # status.hashedSpec is a hash of the spec as Go encodes it: in this order, without what is empty.
   user: "${spec.?userInfo.orValue({})}"
