@@ -184,11 +184,12 @@ impl Walk<'_> {
 
     fn keyed_list(&mut self, shape: &Shape, path: &Path, sides: Sides) {
         let (wanted, present) = sides.lists();
-        let (wanted_keys, present_keys) = (diff::keys(shape, wanted), diff::keys(shape, present));
+        let (wanted_keys, present_keys) = (keys(shape, wanted), keys(shape, present));
         let order = Edit::Order(path.clone(), wanted_keys.iter().map(|(key, _)| key.clone()).collect());
         // A repeated key names only its first item.
+        let is_named = |(key, repeats): &(Segment, usize)| *key != KEYLESS && *repeats == 0;
         let live_path = |at: usize| {
-            path.join(if present_keys[at].1 == 0 { present_keys[at].0.clone() } else { Segment::Index(at) })
+            path.join(if is_named(&present_keys[at]) { present_keys[at].0.clone() } else { Segment::Index(at) })
         };
         let places: Vec<Option<usize>> =
             wanted_keys.iter().map(|key| present_keys.iter().position(|other| other == key)).collect();
@@ -220,14 +221,10 @@ impl Walk<'_> {
             if let Some(at) = place {
                 self.value(shape.item(), &live_path(*at), item, false);
             } else {
-                let (key, repeats) = &wanted_keys[index];
-                let slot = if *repeats == 0 { key.clone() } else { Segment::Index(usize::MAX) };
-                self.push(
-                    &path.join(key.clone()),
-                    Mismatch::Value,
-                    item,
-                    vec![Edit::to(path.join(slot), item.full), order.clone()],
-                );
+                let key = &wanted_keys[index].0;
+                let slot = if is_named(&wanted_keys[index]) { key.clone() } else { KEYLESS };
+                let shown = path.join(if *key == KEYLESS { Segment::Index(index) } else { key.clone() });
+                self.push(&shown, Mismatch::Value, item, vec![Edit::to(path.join(slot), item.full), order.clone()]);
                 self.pair(first, extras.iter().copied().find(|at| is_rekeyed(index, *at)).map(live_path));
             }
         }
@@ -275,4 +272,16 @@ fn depends_on(list: &str, item: &Value, other: &Value) -> bool {
         "env" => item["value"].text().contains(&format!("$({})", other["name"].text())),
         _ => false,
     }
+}
+
+/// Stands for an item with no key, such as a pull secret with an empty name. Setting it appends.
+const KEYLESS: Segment = Segment::Index(usize::MAX);
+
+fn keys(shape: &Shape, list: &[Value]) -> Vec<(Segment, usize)> {
+    let mut keyless = 0..;
+    let number = |(key, repeats)| match key {
+        Segment::Index(_) => (KEYLESS, keyless.next().unwrap_or_default()),
+        key => (key, repeats),
+    };
+    diff::keys(shape, list).into_iter().map(number).collect()
 }

@@ -15,6 +15,7 @@ use crate::compare::{self, Assessment, Context, Unchecked};
 use crate::desired::ignore::Rule;
 use crate::desired::profile::Profiles;
 use crate::object::Id;
+use crate::object::mask::Masker;
 use crate::object::store::{Lookup, Store};
 use crate::plan;
 use crate::schema::Shapes;
@@ -30,6 +31,8 @@ pub struct Scanner<'a> {
     pub ignore: Vec<Rule>,
     pub shapes: Shapes,
     pub rewrites: RefCell<Rewrites>,
+    /// The Secret values that a repair has replaced, which a status may go on quoting.
+    pub replaced: RefCell<Masker>,
     /// How long an object must have been terminating to be stuck.
     pub patience: Duration,
     /// Whether resources with no findings are needed whole too.
@@ -70,6 +73,7 @@ impl<'a> Scanner<'a> {
             ignore: Vec::new(),
             shapes: Shapes::default(),
             rewrites: RefCell::default(),
+            replaced: RefCell::default(),
             patience: PATIENCE,
             keeps_all: false,
         }
@@ -172,10 +176,11 @@ impl<'a> Scanner<'a> {
 
     pub(super) fn assess_one(
         &self,
-        desired: crate::desired::Desired,
+        mut desired: crate::desired::Desired,
         resource: serde_json::Value,
         store: &Store,
     ) -> Assessment {
+        desired.masker.absorb(&self.replaced.borrow());
         let rewrites = self.rewrites.borrow();
         let context = Context {
             store,

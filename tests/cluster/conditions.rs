@@ -152,9 +152,10 @@ fn an_atomic_list_or_an_update_cannot_be_released(world: &World) {
     let conditions = "conditions: [{type: Degraded, status: 'True', observedGeneration: 1}, {type: Ready, status: 'True', observedGeneration: 2}]";
     apply_status(&world.api, "operator", &world.site("shop", "{}"), conditions);
     world.plugin.run("fix sites --yes --wait 0s --release-status operator").exits(1).says("one atomic list");
-    let portal = world
-        .api
-        .create("test", &world.place(yaml("{apiVersion: example.com/v1, kind: Portal, metadata: {name: shop}}")));
+    let portal = world.api.create(
+        "test",
+        &world.place(yaml("{apiVersion: example.com/v1, kind: Portal, metadata: {name: shop, labels: {a: b}}}")),
+    );
     world.set_status("operator", &portal, conditions);
     world.plugin.run(&format!("{FIX} --release-status operator")).exits(1).says("operator wrote by update");
     assert!(world.writes().is_empty());

@@ -108,7 +108,8 @@ impl Sample<'_> {
             "application/json",
             &twin,
         );
-        (reply.status == 201).then(|| content(&reply.json()))
+        // The server records no writers for an object with a list item that lacks its key and has no default for it.
+        (reply.status == 201 && reply.json()["metadata"]["managedFields"].is_array()).then(|| content(&reply.json()))
     }
 
     /// The rich object with random parts dropped or set to zero, as far as the server still accepts it.

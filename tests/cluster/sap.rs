@@ -101,7 +101,7 @@ fn a_missing_secret_is_nudged_for_unless_that_would_cost_the_binding(world: &Wor
         .plugin
         .run("fix servicebinding --yes --wait 0s --nudge")
         .exits(1)
-        .says("Secret shop missing")
+        .says("create Secret shop skipped")
         .says("cost the binding its bindingID");
     assert!(world.writes().is_empty());
     refuse_update(world, &instance, "UpdateFailed");
