@@ -6,6 +6,7 @@ pub mod compare;
 pub mod desired;
 pub mod engine;
 pub mod files;
+pub mod learn;
 pub mod object;
 pub mod plan;
 pub mod report;

@@ -56,10 +56,10 @@ pub struct Fix {
 impl Fix {
     pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
         let reporting = &self.reporting;
-        let (selection, mut profiles) = (reporting.selection(connection)?, reporting.sources.profiles.load()?);
+        let (selection, mut profiles) = (reporting.choice.selection(connection)?, reporting.sources.profiles.load()?);
         let cluster = connection.connect(ui).await?;
         reporting.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
-        let selection = reporting.on_cluster(selection, &cluster);
+        let selection = reporting.choice.on_cluster(selection, &cluster);
         let mut scanner = reporting.sources.scanner(Some(&cluster), &profiles)?;
         scanner.keeps_all = self.nudge || !self.release_status.is_empty();
         if !self.remove_finalizer.is_empty() {
@@ -75,7 +75,7 @@ impl Fix {
             remove_finalizers: self.remove_finalizer.clone(),
             release_status: self.release_status.clone(),
         };
-        let mut plan = engine.plan(&selection, &options, self.wait, &journals).await?;
+        let mut plan = ui.while_busy("planning", engine.plan(&selection, &options, self.wait, &journals)).await?;
 
         let is_text = reporting.output == Format::Text;
         let planned: Vec<Step> = plan.steps().cloned().collect();

@@ -1,11 +1,14 @@
 //! The command line: one file a command, and one place that turns errors into messages and exit statuses.
 
+mod choice;
 mod connection;
 mod consent;
 mod fix;
+mod learn;
 mod profile;
 mod reporting;
 mod show;
+mod snapshot;
 mod sources;
 mod ui;
 mod undo;
@@ -48,6 +51,8 @@ enum Command {
     Show(show::Show),
     Fix(fix::Fix),
     Undo(undo::Undo),
+    Snapshot(snapshot::Snapshot),
+    Learn(learn::Learn),
     #[command(subcommand)]
     Profile(profile::Command),
 }
@@ -68,6 +73,8 @@ fn run(cli: &Cli, ui: &Ui) -> Result<u8> {
             Command::Show(show) => show.run(&cli.connection, ui).await,
             Command::Fix(fix) => fix.run(&cli.connection, ui).await,
             Command::Undo(undo) => undo.run(&cli.connection, ui).await,
+            Command::Snapshot(snapshot) => snapshot.run(&cli.connection, ui).await,
+            Command::Learn(learn) => learn.run(&cli.connection, ui).await,
             Command::Profile(command) => command.run(ui),
         }
     });

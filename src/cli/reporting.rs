@@ -1,30 +1,21 @@
-//! What `show` and `fix` share: choosing resources, and turning a scan into output and an exit status.
+//! What `show` and `fix` share: turning a scan into output and an exit status.
 
-use anyhow::Result;
 use clap::Args;
 
+use super::choice::Choice;
 use super::connection::Connection;
 use super::sources::Sources;
 use super::ui::Ui;
-use crate::cluster::Cluster;
 use crate::desired::profile::Profiles;
 use crate::engine::scan::Scan;
 use crate::engine::select::Selection;
 use crate::object::kinds::Catalog;
-use crate::object::selector::Selector;
 use crate::report::{Format, Report, commands};
 
 #[derive(Args)]
 pub struct Reporting {
-    /// Custom resources, or their children, named as for kubectl get [default: every custom resource]
-    #[arg(value_name = "TYPE[/NAME]")]
-    resources: Vec<String>,
-    /// Look in every namespace
-    #[arg(short = 'A', long)]
-    all_namespaces: bool,
-    /// Only resources with these labels
-    #[arg(short = 'l', long)]
-    selector: Option<Selector>,
+    #[command(flatten)]
+    pub choice: Choice,
     #[command(flatten)]
     pub sources: Sources,
     /// The format of the report
@@ -41,15 +32,6 @@ pub struct Reporting {
 const MAX_ERRORS: usize = 10;
 
 impl Reporting {
-    pub fn selection(&self, connection: &Connection) -> Result<Selection> {
-        Selection::new(&self.resources, connection.namespace.as_deref(), self.all_namespaces, self.selector.clone())
-    }
-
-    /// On a cluster, no `-n` means the context's namespace. In files it means all of them.
-    pub fn on_cluster(&self, selection: Selection, cluster: &Cluster) -> Selection {
-        if self.all_namespaces { selection } else { selection.defaulting_to(&cluster.namespace) }
-    }
-
     pub fn report(&self, scan: Scan, context: &str, catalog: &Catalog, connection: &Connection, ui: &Ui) -> Report {
         let Scan { assessments, mut errors, mut unchecked, passed_over } = scan;
         let mut resources = Vec::new();
@@ -63,6 +45,7 @@ impl Reporting {
         report.unchecked.extend(passed_over);
         report.commands =
             commands::suggest(&report.resources, catalog, &[connection.carried(), self.sources.carried()].concat());
+        report.to_learn = commands::learn(&report.resources, catalog, &connection.carried());
         report
     }
 

@@ -3,20 +3,18 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
 
 use super::connection::Connection;
 use super::reporting::Reporting;
+use super::sources::read_store;
 use super::ui::Ui;
 use crate::cluster::Cluster;
 use crate::engine::Progress;
 use crate::engine::scan::{Scan, Scanner};
 use crate::engine::select::Selection;
-use crate::files::{objects, read};
-use crate::object::store::Store;
 use crate::object::time::parse_duration;
-use crate::schema::builtin;
 
 /// Report how the children of custom resources differ from what their specs ask for
 #[derive(Args)]
@@ -43,18 +41,19 @@ pub struct Show {
 impl Show {
     pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
         let reporting = &self.reporting;
-        let (mut selection, mut profiles) = (reporting.selection(connection)?, reporting.sources.profiles.load()?);
+        let (mut selection, mut profiles) =
+            (reporting.choice.selection(connection)?, reporting.sources.profiles.load()?);
         let report = if self.from.is_empty() {
             let cluster = connection.connect(ui).await?;
             reporting.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
-            selection = reporting.on_cluster(selection, &cluster);
+            selection = reporting.choice.on_cluster(selection, &cluster);
             let scan = self
                 .scan_cluster(&reporting.sources.scanner(Some(&cluster), &profiles)?, &cluster, &selection, ui)
                 .await;
             ui.waiting(None);
             reporting.report(scan?, &cluster.context, &cluster.catalog, connection, ui)
         } else {
-            let store = self.read_files()?;
+            let store = read_store(&self.from)?;
             let catalog = store.catalog.clone();
             reporting.sources.profiles.add_builtin(&mut profiles, Some(&catalog))?;
             let scan = reporting.sources.scanner(None, &profiles)?.scan(store, &selection).await?;
@@ -73,7 +72,8 @@ impl Show {
     ) -> Result<Scan> {
         let start = Instant::now();
         loop {
-            let mut scan = scanner.scan(scanner.empty_store(), selection).await?;
+            let mut scan =
+                ui.while_busy("reading and comparing", scanner.scan(scanner.empty_store(), selection)).await?;
             if self.verify {
                 let unverified = scanner.verify(cluster, &mut scan).await;
                 scan.unchecked.extend(unverified);
@@ -85,24 +85,5 @@ impl Show {
             ui.waiting(Some("waiting for the operator to catch up"));
             tokio::time::sleep(left.min(Duration::from_secs(1))).await;
         }
-    }
-
-    fn read_files(&self) -> Result<Store> {
-        let files: Vec<_> = self
-            .from
-            .iter()
-            .map(|path| read::read(path, objects::MAX_SIZE))
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect();
-        let (objects, documents) = objects::parse(&files)?;
-        // An empty pipe usually means that the command before it failed, which must not pass for a clean cluster.
-        ensure!(
-            documents > 0,
-            "{} holds no Kubernetes objects",
-            files.iter().map(|file| file.name.as_str()).collect::<Vec<_>>().join(", ")
-        );
-        objects::into_store(objects, builtin::kinds())
     }
 }

@@ -1,8 +1,8 @@
 //! The flags that say what is desired and what counts as drift.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 
 use crate::cluster::Cluster;
@@ -10,9 +10,13 @@ use crate::compare::writers::People;
 use crate::desired::ignore::Rule;
 use crate::desired::profile::{MAX_SIZE, Profiles};
 use crate::engine::scan::Scanner;
+use crate::files::objects;
 use crate::files::read::read;
+use crate::learn::since::Baseline;
 use crate::object::kinds::Catalog;
+use crate::object::store::Store;
 use crate::object::text;
+use crate::schema::builtin;
 
 #[derive(Args)]
 pub struct ProfileFlags {
@@ -60,12 +64,33 @@ impl ProfileFlags {
 pub struct Sources {
     #[command(flatten)]
     pub profiles: ProfileFlags,
+    /// A snapshot of a good state: also report what has changed since
+    #[arg(long, value_name = "SNAPSHOT")]
+    since: Option<PathBuf>,
     /// Accept differences at or below this path, in one kind or in all; repeatable
     #[arg(long, value_name = "[KIND:]PATH")]
     ignore: Vec<String>,
+    #[command(flatten)]
+    people: PeopleFlags,
+}
+
+#[derive(Args)]
+pub struct PeopleFlags {
     /// Another field manager that is a person's tool; a last * matches any ending
     #[arg(long, value_name = "MANAGER", env = "KUBECTL_DRIFT_PEOPLE", value_delimiter = ',', hide_env_values = true)]
     person: Vec<String>,
+}
+
+impl PeopleFlags {
+    pub fn scanner<'a>(&self, cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Scanner<'a> {
+        let mut scanner = Scanner::new(cluster, profiles);
+        scanner.people = People(self.person.clone());
+        scanner
+    }
+}
+
+pub fn read_store(paths: &[PathBuf]) -> Result<Store> {
+    objects::into_store(objects::load(paths)?, builtin::kinds())
 }
 
 impl Sources {
@@ -75,7 +100,11 @@ impl Sources {
             .iter()
             .map(|text| Rule::from_flag(text).map_err(|problem| anyhow!("--ignore: {problem}")))
             .collect::<Result<_>>()?;
-        Ok(Scanner { people: People(self.person.clone()), ignore, ..Scanner::new(cluster, profiles) })
+        let mut scanner = self.people.scanner(cluster, profiles);
+        let since =
+            self.since.as_ref().map(|path| read_store(std::slice::from_ref(path)).context("--since")).transpose()?;
+        (scanner.ignore, scanner.since) = (ignore, since.map(|store| Baseline::new(store, &scanner.people)));
+        Ok(scanner)
     }
 
     pub fn carried(&self) -> Vec<String> {
@@ -83,7 +112,8 @@ impl Sources {
             .carried()
             .into_iter()
             .chain(repeat("--ignore", &self.ignore))
-            .chain(repeat("--person", &self.person))
+            .chain(self.since.iter().flat_map(|path| ["--since".into(), path.display().to_string()]))
+            .chain(repeat("--person", &self.people.person))
             .collect()
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::io::{ErrorKind, IsTerminal, Write, stderr, stdin, stdout};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -24,6 +25,8 @@ pub struct Ui {
     pub layout: Layout,
     /// What is being waited for, with its spinner on a terminal.
     wait: RefCell<Option<(String, Option<ProgressBar>)>>,
+    /// The spinner of work that is taking long.
+    busy: Arc<Mutex<Option<ProgressBar>>>,
 }
 
 /// Writes to stderr. Nothing can be done if that is closed.
@@ -44,6 +47,7 @@ impl Ui {
         Self {
             layout: Layout { width: width.unwrap_or(80).clamp(40, 400), folds: width.is_some(), verbose },
             wait: RefCell::default(),
+            busy: Arc::default(),
         }
     }
 
@@ -77,6 +81,34 @@ impl Ui {
         self.print_aside(&format!("{} {}\n", "error:".red().bold(), line(text)));
     }
 
+    /// Runs `work`, with a spinner on a terminal once it has taken a second.
+    pub async fn while_busy<T>(&self, what: &str, work: impl Future<Output = T>) -> T {
+        let (done, wait) = std::sync::mpsc::channel::<()>();
+        let spinner = self.busy.clone();
+        let what = line(what);
+        // A thread, since comparing a fleet never yields to the runtime.
+        let shower = stderr().is_terminal().then(|| {
+            std::thread::spawn(move || {
+                if wait.recv_timeout(Duration::from_secs(1)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                    spinner
+                        .lock()
+                        .iter_mut()
+                        .filter(|slot| slot.is_none())
+                        .for_each(|slot| **slot = Some(start_spinner(&what)));
+                }
+            })
+        });
+        let result = work.await;
+        drop(done);
+        drop(shower.map(std::thread::JoinHandle::join));
+        self.stop_busy();
+        result
+    }
+
+    fn stop_busy(&self) {
+        self.busy.lock().ok().and_then(|mut slot| slot.take()).inspect(|spinner| spinner.finish_and_clear());
+    }
+
     pub fn can_ask(&self) -> bool {
         stdin().is_terminal()
     }
@@ -104,17 +136,23 @@ impl Progress for Ui {
         }
         self.wait.take().and_then(|(_, spinner)| spinner).inspect(|spinner| spinner.finish_and_clear());
         let Some(what) = what else { return };
-        let spinner = stderr().is_terminal().then(|| {
-            let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
-                .unwrap_or_else(|_| ProgressStyle::default_spinner());
-            ProgressBar::new_spinner().with_style(style).with_message(line(what))
-        });
-        match &spinner {
-            Some(spinner) => spinner.enable_steady_tick(Duration::from_millis(100)),
-            None => self.remark(what),
+        // An empty bar in its place keeps the spinner of long work from starting over this one.
+        self.stop_busy();
+        self.busy.lock().iter_mut().for_each(|slot| **slot = Some(ProgressBar::hidden()));
+        let spinner = stderr().is_terminal().then(|| start_spinner(&line(what)));
+        if spinner.is_none() {
+            self.remark(what);
         }
         self.wait.replace(Some((what.into(), spinner)));
     }
+}
+
+fn start_spinner(what: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
+        .unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let spinner = ProgressBar::new_spinner().with_style(style).with_message(what.to_owned());
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
 }
 
 /// Columns as kubectl prints them.

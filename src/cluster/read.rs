@@ -27,6 +27,12 @@ struct Page {
     metadata: Value,
 }
 
+const NOT_ALLOWED: &str = "forbidden: you may not list them";
+
+fn is_sweep(need: &Need) -> bool {
+    need.scope == Scope::Metadata || need.scope == Scope::Matching(Selector::default())
+}
+
 enum Answer {
     Objects(Vec<Box<RawValue>>),
     Schema(Option<Rc<Value>>),
@@ -67,7 +73,11 @@ impl Cluster {
         let mut failed = Vec::new();
         while let Some((answer, need)) = answers.next().await {
             let (api_version, kind) = (&need.api_version, &need.kind);
-            let stored = answer.map_err(|failure| failure.message).and_then(|answer| match answer {
+            // The same words for every kind, so that a report can say it once.
+            let describe = |failure: Failure| {
+                if failure.code == Some(403) && is_sweep(&need) { NOT_ALLOWED.into() } else { failure.message }
+            };
+            let stored = answer.map_err(describe).and_then(|answer| match answer {
                 Answer::Schema(schema) => {
                     schema.into_iter().for_each(|schema| store.insert_schema(api_version, kind, schema));
                     Ok(())

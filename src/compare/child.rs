@@ -9,9 +9,9 @@ use super::finding::{Cause, Finding, Ignored, ObjectDiff, Repair, Type};
 use super::judge::{Judge, Judgement};
 use super::pods::Pods;
 use super::writers::{Operator, Role, Writers};
-use super::{Subject, guards};
+use super::{Subject, edits, guards, inexact};
 use crate::desired::origin::is_identity;
-use crate::desired::{Child, Ownership, Write, markers};
+use crate::desired::{Child, Ownership, Source, Write, markers};
 use crate::object::edit::{self, Edit};
 use crate::object::mask::{self, Shown};
 use crate::object::meta::refers_to;
@@ -63,8 +63,9 @@ impl Compared {
         let unwanted: Vec<Edit> = pruned.iter().cloned().map(Edit::Remove).chain(spent).collect();
         let given = normal::given(&shape, &edit::apply(&content, &unwanted));
         child.hold = child.hold.take().or_else(|| markers::on_object(live.as_ref()?));
-        let operator =
-            Operator::of(live.as_ref().unwrap_or_default(), subject.resource, &given, child.policy.manager.as_deref());
+        let object = live.as_ref().unwrap_or_default();
+        let own = if child.policy.source == Source::Ownership { object } else { &given };
+        let operator = Operator::of(object, subject.resource, own, child.policy.manager.as_deref());
         let mut compared = Self {
             child,
             shape,
@@ -86,7 +87,12 @@ impl Compared {
     fn compare(&mut self, subject: &Subject, content: &Value, pruned: &[Path]) {
         let id = self.child.id.clone();
         match self.live.as_ref().map(|live| self.rival_owner(live, subject.resource)) {
+            None if self.is_optional(subject) => {
+                let reason = "the spec fields that feed it are not set or not enabled".into();
+                return self.ignored.push(Ignored { object: id, path: Path::default(), reason, quiet: true });
+            }
             None => self.whole(subject, Finding::new(Type::Missing, &id, Cause::DoesNotExist, Repair::Create)),
+            Some(_) if self.child.policy.source == Source::Ownership => edits::find(self, subject),
             Some(Some(owner)) => {
                 let mut finding = Finding::new(Type::Foreign, &id, Cause::OwnedBy(owner), Repair::None);
                 finding.refuse("another controller's object is never touched");
@@ -103,9 +109,13 @@ impl Compared {
             self.whole(subject, finding);
         }
         let target = self.target(&self.changes);
-        super::pods::compare(self, subject, &target);
+        if self.child.policy.source != Source::Ownership {
+            super::pods::compare(self, subject, &target);
+        }
+        edits::add_earlier(self, subject);
         for change in &mut self.changes {
             guards::restrict(&mut change.finding, &self.child, &subject.id, self.live.as_ref(), &target);
+            guards::restrict_inferred(&mut change.finding, &self.child, change.difference.as_ref());
             guards::restrict_adoption(&mut change.finding, &target, &self.pods.all);
             if let Some(why) = subject.forbids(Write::Nudge).filter(|_| change.finding.repair == Repair::Nudge) {
                 change.finding.refuse(why);
@@ -114,6 +124,23 @@ impl Compared {
                 change.finding.refuse("the installed CRD would drop part of it");
             }
         }
+    }
+
+    /// Whether a learned child may exist only for a part of the spec that this resource does not use.
+    fn is_optional(&self, subject: &Subject) -> bool {
+        let mut inputs = self.inputs(&Path::default());
+        inputs.retain(|input| input.is_under("spec"));
+        let is_unused = |input: &Path| {
+            inexact::is_switched_off(input, subject.resource)
+                || (input.0.len() > 2 && input.prefix(2).get(subject.resource).is_none())
+        };
+        // A workload is there whatever the spec leaves out, and so is most of what has the resource's own name.
+        let is_core = self.child.id.name == subject.id.name || self.child.object["spec"]["template"].is_object();
+        self.child.policy.source == Source::Learned
+            && !inputs.is_empty()
+            && inputs
+                .iter()
+                .all(|input| is_unused(input) && (!is_core || inexact::is_switched_off(input, subject.resource)))
     }
 
     /// Adds a finding that has no edits, unless a rule covers it.
@@ -128,7 +155,8 @@ impl Compared {
 
     fn rival_owner(&self, live: &Value, resource: &Value) -> Option<String> {
         // What a selector finds, such as a StatefulSet's pods, may be a grandchild.
-        let is_found_by_labels = self.child.object.name() != self.child.id.name;
+        let is_found_by_labels = self.child.object.name() != self.child.id.name
+            || self.child.earlier.as_ref().is_some_and(|earlier| earlier.owners() == live.owners());
         let owner = live.controller().filter(|_| !live.is_owned_by(resource) && !is_found_by_labels)?;
         let is_namesake =
             owner["kind"] == resource["kind"] && owner["name"] == resource.name() && !refers_to(owner, resource);
@@ -172,7 +200,14 @@ impl Compared {
     fn fields(&mut self, subject: &Subject) {
         let Some(object) = self.live.clone() else { return };
         let (id, shape) = (self.child.id.clone(), self.shape.clone());
+        let source = self.child.policy.source;
+        if source == Source::Learned
+            && edits::is_input(&object, subject.resource, self.operator.as_ref(), subject.context.people)
+        {
+            return;
+        }
         if self.child.policy.owner != Ownership::None
+            && source == Source::Profile
             && !object.is_owned_by(subject.resource)
             && object.controller().is_none()
             && id.namespace == subject.id.namespace
@@ -188,13 +223,28 @@ impl Compared {
         }
         let writers = Writers::new(&object, &live, &shape, self.operator.as_ref(), subject.context.people);
         let child = self.child.clone();
-        let judge = Judge { context: subject.context, child: &child, live: &object, shape: &shape, writers: &writers };
+        let judge = Judge {
+            context: subject.context,
+            resource: subject.resource,
+            child: &child,
+            live: &object,
+            shape: &shape,
+            writers: &writers,
+        };
         let sides = Sides { given: Some(&self.given), full: Some(&full), live: Some(&live) };
-        for mut difference in
-            fields::differences(&shape, sides, &writers, child.policy.partial || matches!(*shape, Shape::Unknown))
-        {
+        for mut difference in fields::differences(
+            &shape,
+            sides,
+            &writers,
+            child.policy.partial
+                || matches!(source, Source::Learned | Source::Snapshot)
+                || matches!(*shape, Shape::Unknown),
+        ) {
             let (path, from) = (difference.path.clone(), self.inputs_of(&difference));
-            let judgement = match judge.judge(&difference, !from.is_empty()) {
+            if !judge.narrow(&mut difference) {
+                continue;
+            }
+            let judgement = match judge.judge(&difference, &from) {
                 drift @ Judgement::Drift(..) => {
                     let ruled = subject
                         .rules
@@ -227,6 +277,7 @@ impl Compared {
                         .cloned();
                     let [live, desired] = [&difference.live, &difference.desired.clone().or(default)]
                         .map(|side| side.as_ref().map(|value| self.show(subject, &path, value)));
+                    let desired = desired.filter(|_| kind != Type::Edited);
                     let manager = writer.map(|(entry, _)| entry.manager.clone());
                     let finding = Finding { from, manager, ..Finding::new(kind, &id, cause, repair) }
                         .with_values(path, live, desired);

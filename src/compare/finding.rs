@@ -64,6 +64,8 @@ pub enum Cause {
     /// The CRD refuses a status without this field.
     Required,
     NoLongerWanted,
+    /// Whether an ownerReference says so, and not just a label.
+    OwnerGone(bool),
     /// What lags, its generation, and the one that it should have reached.
     Lags(&'static str, i64, i64),
     Terminating {
@@ -95,6 +97,8 @@ impl fmt::Display for Cause {
             Self::OwnedBy(owner) => write!(f, "the name is taken by an object that belongs to {owner}"),
             Self::Required => f.write_str("the installed CRD refuses every status that lacks it"),
             Self::NoLongerWanted => f.write_str("it is no longer wanted"),
+            Self::OwnerGone(true) => f.write_str("the owner in its ownerReference is gone"),
+            Self::OwnerGone(false) => f.write_str("the owner that its labels or annotations name is gone"),
             Self::Lags(behind, seen, current) => write!(f, "it is at generation {seen}, and {behind} at {current}"),
             Self::Terminating { since, finalizers } => {
                 write!(f, "terminating for {}, held by {}", time::brief(*since), finalizers.join(", "))
@@ -123,6 +127,9 @@ pub struct Finding {
     pub live: Option<Shown>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub desired: Option<Shown>,
+    /// For a hand edit, what the newest revision that differs has there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub earlier: Option<Earlier>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub redacted: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -151,6 +158,13 @@ pub struct Finding {
     pub flags: Vec<String>,
 }
 
+#[derive(Clone, Debug, Serialize)]
+pub struct Earlier {
+    pub revision: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<Shown>,
+}
+
 impl Finding {
     pub fn new(kind: Type, object: &Id, cause: Cause, repair: Repair) -> Self {
         Self {
@@ -159,6 +173,7 @@ impl Finding {
             path: Path::default(),
             live: None,
             desired: None,
+            earlier: None,
             redacted: false,
             from: Vec::new(),
             manager: None,
@@ -203,6 +218,40 @@ pub enum State {
     Unverified,
 }
 
+/// The most that a resource's children were compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Basis {
+    Profile,
+    Snapshot,
+    Record,
+    /// Who wrote each field, which shows only hand edits.
+    Ownership,
+    Nothing,
+}
+
+/// A field of the resource that has changed since a snapshot.
+#[derive(Clone, Debug, Serialize)]
+pub struct Changed {
+    pub path: Path,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Shown>,
+    pub effect: Effect,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Effect {
+    Followed,
+    NotFollowed,
+    /// A rule covers it.
+    Ignored,
+    /// No child is known to take its value.
+    Unknown,
+}
+
 /// One object as it is and as a repair would leave it.
 #[derive(Clone, Debug)]
 pub struct ObjectDiff {
@@ -217,8 +266,11 @@ pub struct Verdict {
     #[serde(flatten)]
     pub id: Id,
     pub state: State,
+    pub basis: Basis,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub profiles: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Changed>,
     pub findings: Vec<Finding>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<String>,

@@ -2,16 +2,15 @@
 
 use serde_json::Value;
 
+use super::fields::Difference;
 use super::finding::{Finding, Repair, Type};
 use crate::desired::origin::is_identity;
-use crate::desired::{Action, Child, FieldPolicy};
+use crate::desired::{Action, Child, FieldPolicy, Source};
+pub use crate::object::kinds::NEVER_DELETED;
+use crate::object::withhold::is_withheld;
 use crate::object::{Id, Json, Path};
 use crate::schema::quantity::Quantity;
 use crate::schema::{normal, workload};
-
-/// Kinds that hold data or other objects.
-pub const NEVER_DELETED: &[&str] =
-    &["PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"];
 
 pub const REMOVES_MEMBERS: &str = "this would remove members of a StatefulSet, which hold data";
 pub const DELETES_CLAIMS: &str = "scaling this StatefulSet down would delete its claims";
@@ -51,6 +50,21 @@ pub fn restrict(finding: &mut Finding, child: &Child, resource: &Id, live: Optio
     }
 }
 
+/// An operator may have a default of its own for a field that the spec leaves unset.
+pub fn restrict_inferred(finding: &mut Finding, child: &Child, difference: Option<&Difference>) {
+    let is_unset = finding.kind == Type::Leftover
+        && difference
+            .is_some_and(|difference| difference.counterpart.is_none() && !difference.path.last_field().is_empty());
+    if is_unset && matches!(child.policy.source, Source::Learned | Source::Snapshot) {
+        finding.refuse("what the operator makes of an unset field cannot be inferred");
+    }
+    if difference.and_then(|difference| difference.desired.as_ref()).is_some_and(is_withheld)
+        && child.policy.source == Source::Snapshot
+    {
+        finding.refuse("the snapshot withholds part of its value");
+    }
+}
+
 /// A new StatefulSet adopts the pods that an old one left, and removes those beyond its replicas.
 pub fn restrict_adoption(finding: &mut Finding, target: &Value, orphans: &[Value]) {
     let end = target["spec"]["ordinals"]["start"].int().saturating_add(workload::replicas(target));
@@ -75,6 +89,7 @@ fn against_creating(child: &Child) -> Option<String> {
     let (id, policy) = (&child.id, &child.policy);
     let why = match () {
         () if policy.on_missing == Some(Action::Never) => "the profile forbids creating it",
+        () if policy.partial && policy.source == Source::Snapshot => "the snapshot cannot tell all of it",
         () if policy.partial => "the profile describes only part of it",
         () if id.is(&["PersistentVolumeClaim", "PersistentVolume"]) => {
             "a new one would be empty; restore it from a backup"
@@ -190,6 +205,11 @@ fn removes_members(finding: &Finding, live: &Value, target: &Value) -> bool {
 pub fn borrows_rights(child: &Child, resource: &Id) -> Option<&'static str> {
     if !resource.namespace.is_empty() && child.id.namespace != resource.namespace {
         return Some("it is outside the resource's namespace");
+    }
+    if child.policy.source == Source::Record
+        && ["rbac.authorization.k8s.io", "admissionregistration.k8s.io"].contains(&child.id.group())
+    {
+        return Some("it grants rights or controls admission, and a record is not to be trusted with that");
     }
     // The resource's own name is chosen freely too, and `cluster-admin` is a name.
     let names_cluster_role = child.object["roleRef"]["kind"] == "ClusterRole";

@@ -7,14 +7,11 @@ use super::fields::{Difference, Mismatch};
 use super::finding::{Cause, Type};
 use super::writers::{Role, Writers};
 use crate::desired::Child;
-use crate::object::meta::LAST_APPLIED;
 use crate::object::ownership::Entry;
+use crate::object::people::STAMPS;
 use crate::object::selector::Selector;
 use crate::object::{Json, Path, time};
 use crate::schema::{ListKind, Shape, diff};
-
-/// Annotations that kubectl leaves behind. Removing the first would roll the pods again.
-const STAMPS: [&str; 3] = ["kubectl.kubernetes.io/restartedAt", LAST_APPLIED, "kubernetes.io/change-cause"];
 
 /// Such a field may be drift, so its resource cannot be called in sync.
 pub const WRITER_UNKNOWN: &str = "not desired, but without managedFields its writer is unknown";
@@ -29,6 +26,7 @@ pub enum Judgement {
 
 pub struct Judge<'a> {
     pub context: &'a Context<'a>,
+    pub resource: &'a Value,
     pub child: &'a Child,
     pub live: &'a Value,
     pub shape: &'a Shape,
@@ -51,8 +49,9 @@ impl Judge<'_> {
         }
     }
 
-    /// `is_fed` says whether any field of the resource decides this value.
-    pub fn judge(&self, difference: &Difference, is_fed: bool) -> Judgement {
+    /// `from` are the fields of the resource that decide this value.
+    pub fn judge(&self, difference: &Difference, from: &[Path]) -> Judgement {
+        let is_fed = !from.is_empty();
         let writer = self.writer(difference);
         let is_replicas = difference.path == Path::dotted("spec.replicas");
         // A custom kind may keep its replicas anywhere, but only they can be written through the scale subresource.
@@ -86,20 +85,8 @@ impl Judge<'_> {
             Mismatch::Value => self.value(difference, writer),
         };
         match judgement {
-            Judgement::Drift(..) if is_fed || self.child.policy.exact => judgement,
-            Judgement::Drift(..)
-                if !is_operators
-                    && difference.live.is_none()
-                    && self.writers.has_operator_written_since(self.live.created()) =>
-            {
-                Judgement::Ignored(
-                    "no spec field feeds it, and the operator may have dropped it when it last wrote".into(),
-                )
-            }
-            Judgement::Drift(..) if is_operators => Judgement::Ignored(
-                "the operator made it so and no spec field feeds it; the profile may be older than the operator".into(),
-            ),
-            judgement => judgement,
+            Judgement::Drift(..) => self.temper(judgement, difference, from, is_operators),
+            other => other,
         }
     }
 
@@ -107,7 +94,7 @@ impl Judge<'_> {
         self.live.is_first_generation() && !path.is_under("metadata")
     }
 
-    fn by_hand(&self, verb: &'static str, entry: &Entry) -> Cause {
+    pub(super) fn by_hand(&self, verb: &'static str, entry: &Entry) -> Cause {
         Cause::ByHand {
             verb,
             manager: entry.manager.clone(),
@@ -144,7 +131,11 @@ impl Judge<'_> {
             Some((entry, Role::Person)) if self.child.policy.partial && !is_fed && !difference.extends_given => {
                 Judgement::Drift(Type::Edited, self.by_hand("written", entry))
             }
-            _ if self.child.policy.partial && !is_fed && !matches!(writer, Some((_, Role::Person))) => {
+            _ if self.child.policy.partial
+                && !is_fed
+                && self.child.earlier.is_none()
+                && !matches!(writer, Some((_, Role::Person))) =>
+            {
                 Judgement::Expected("the profile describes only part of this object".into())
             }
             Some((entry, Role::Person)) => Judgement::Drift(Type::Added, self.by_hand("added", entry)),

@@ -2,14 +2,17 @@
 
 pub mod admission;
 pub mod child;
+pub mod edits;
 pub mod fields;
 pub mod finding;
 pub mod guards;
+mod inexact;
 mod judge;
 mod notes;
 pub mod own;
 pub mod pods;
 mod rules;
+mod since;
 pub mod strays;
 pub mod writers;
 
@@ -21,13 +24,13 @@ use serde_json::Value;
 
 use self::admission::Rewrites;
 use self::child::{Change, Compared};
-use self::finding::{Finding, Ignored, State, Verdict};
+use self::finding::{Basis, Effect, Finding, Ignored, State, Verdict};
 use self::rules::Rules;
 use self::strays::Stray;
 use self::writers::People;
 pub use crate::desired::Unchecked;
 use crate::desired::ignore::Rule;
-use crate::desired::{Desired, Write, markers};
+use crate::desired::{Desired, Source, Write, markers};
 use crate::object::Id;
 use crate::object::mask::Masker;
 use crate::object::store::{Lookup, Store};
@@ -95,6 +98,10 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
         offers,
         children,
         unwanted,
+        family,
+        orphans,
+        since,
+        is_described: _,
         own,
         holds,
         is_undecided,
@@ -116,12 +123,20 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
         id: id.clone(),
         rules,
         masker: RefCell::new(masker),
-        has_children: !children.is_empty(),
+        has_children: children.iter().any(|child| child.policy.source >= Source::Learned),
         forbidden: &own.forbidden,
     };
     let is_judged = holds.is_empty() && !is_undecided;
 
     let mut child_ids: Vec<Id> = children.iter().map(|child| child.id.clone()).collect();
+    let basis = match children.iter().map(|child| child.policy.source).max() {
+        Some(Source::Profile | Source::Learned) => Basis::Profile,
+        _ if !profiles.is_empty() && !holds.is_empty() => Basis::Profile,
+        _ if since.is_some() => Basis::Snapshot,
+        Some(Source::Record) => Basis::Record,
+        _ if !family.is_empty() => Basis::Ownership,
+        _ => Basis::Nothing,
+    };
     let mut found = Vec::new();
     for child in children.into_iter().filter(|_| is_judged && own.outdated_crd.is_empty()) {
         match if child.unmatched.is_some() { Lookup::Absent } else { context.store.get(&child.id) } {
@@ -134,16 +149,24 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
             Lookup::Unknown(why) => unchecked.push(Unchecked { what: child.id.to_string(), why }),
         }
     }
-    let compared = found.into_iter().map(|(child, live)| Compared::new(&subject, child, live));
-    let children: Vec<Compared> =
-        compared.filter_map(|result| result.map_err(|mistake| errors.push(mistake)).ok()).collect();
+    let mut children = Vec::new();
+    for (child, live) in found {
+        let (what, source) = (child.id.to_string(), child.policy.source);
+        match Compared::new(&subject, child, live) {
+            Ok(compared) => children.push(compared),
+            Err(mistake) if source >= Source::Learned => errors.push(mistake),
+            Err(_) => {
+                unchecked.push(Unchecked { what, why: "its record or snapshot has a field of the wrong type".into() })
+            }
+        }
+    }
     unchecked.extend(children.iter().filter_map(|child| child.pods.unchecked.clone()));
 
     let mut ignored: Vec<_> = children.iter().flat_map(|child| child.ignored.iter().cloned()).collect();
     let mut changes = if is_judged { own::compare(&subject, &own) } else { Vec::new() };
     let unwanted = unwanted.iter().filter(|child| is_judged && !child_ids.contains(&child.id));
-    let mut strays = strays::find(&subject, &children, unwanted, &mut unchecked);
-    child_ids.extend(strays.iter().map(|stray| stray.finding.object.clone()));
+    let mut strays = strays::find(&subject, &children, unwanted, &orphans, &mut unchecked);
+    child_ids.extend(strays.iter().map(|stray| stray.finding.object.clone()).chain(family));
     let mut is_unruled = |finding: &Finding| {
         let reason = subject.rules.covering(&finding.object, &finding.path, &[&resource]);
         let entry = reason.map(|reason| Ignored {
@@ -165,10 +188,20 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
     let mut notes: Vec<String> = holds.iter().map(|reason| format!("held: {reason}")).chain(held).collect();
     let is_doubtful =
         children.iter().flat_map(|child| &child.ignored).any(|ignored| ignored.reason == judge::WRITER_UNKNOWN);
-    let state = match () {
+    let is_withheld = context.store.is_closed()
+        && ignored.iter().any(|ignored| ignored.reason == inexact::WITHHELD && !ignored.quiet);
+    let mut state = match () {
         () if !findings.is_empty() => State::Drifted,
         () if !notes.is_empty() => State::Held,
-        () if children.is_empty() || is_doubtful || !unchecked.is_empty() || !errors.is_empty() => State::Unverified,
+        () if children.is_empty()
+            || !matches!(basis, Basis::Profile | Basis::Snapshot)
+            || is_doubtful
+            || is_withheld
+            || !unchecked.is_empty()
+            || !errors.is_empty() =>
+        {
+            State::Unverified
+        }
         () => State::InSync,
     };
     notes.extend(
@@ -193,12 +226,33 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
             children.iter().filter_map(|child| Some(child.operator.as_ref()?.manager.as_str())).collect();
         ignored.extend(notes::ignored_fields(&subject, &inputs, &operators));
     }
+    let spec_changes = since
+        .filter(|_| is_judged)
+        .map(|since| since::changes(&subject, &since, &inputs, &children, &findings, &mut ignored, &mut notes))
+        .unwrap_or_default();
+    if state == State::InSync
+        && basis == Basis::Snapshot
+        && spec_changes.iter().any(|change| change.effect == Effect::Unknown)
+    {
+        state = State::Unverified;
+    }
     let needs_restart = children
         .iter()
         .any(|child| !child.pods.outdated.is_empty() && guards::against_restarting(&child.child).is_none());
     let diffs = children.iter().filter_map(|child| child.diff(&subject)).collect();
     let masker = subject.masker.take();
-    let verdict = Verdict { id: id.clone(), state, profiles, findings, ignored, notes, needs_restart, diffs };
+    let verdict = Verdict {
+        id: id.clone(),
+        state,
+        basis,
+        profiles,
+        changes: spec_changes,
+        findings,
+        ignored,
+        notes,
+        needs_restart,
+        diffs,
+    };
     Assessment {
         verdict,
         resource,

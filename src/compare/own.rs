@@ -55,14 +55,27 @@ fn unobserved(subject: &Subject, own: &Own) -> Option<Finding> {
         Some(reason) => (Path::default(), Cause::Stated(reason.clone()?)),
         None => {
             let generation = subject.resource["metadata"]["generation"].int();
-            let seen = observed_generation(&subject.resource["status"]).filter(|seen| *seen < generation)?;
-            (Path::dotted("status.observedGeneration"), Cause::Lags("the spec", seen, generation))
+            let status = &subject.resource["status"];
+            let (path, seen) = match observed_generation(status) {
+                Some(seen) => ("status.observedGeneration", seen),
+                None => ("status.conditions", generation_of_conditions(status["conditions"].items())?),
+            };
+            (seen < generation).then(|| (Path::dotted(path), Cause::Lags("the spec", seen, generation)))?
         }
     };
     let mut finding = Finding { path, ..Finding::new(Type::Unobserved, &subject.id, cause, Repair::None) };
     let hint = if subject.forbids(Write::Nudge).is_none() { "; if it is, --nudge asks it to look again" } else { "" };
     finding.refuse(format!("only the operator can act on a spec, so see whether it is running{hint}"));
     Some(finding)
+}
+
+/// Some operators say what they have seen only in their conditions. One that is about reconciling is kept current.
+fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
+    let is_current = |condition: &Value| {
+        ["Reconciled", "Synced", "Ready"].contains(&condition["type"].text())
+            && observed_generation(condition) > Some(0)
+    };
+    conditions.iter().filter_map(observed_generation).max().filter(|_| conditions.iter().any(is_current))
 }
 
 fn records_an_event(condition: &Value) -> bool {

@@ -22,6 +22,7 @@ pub(super) fn find<'a>(
     subject: &Subject,
     children: &[Compared],
     unwanted: impl Iterator<Item = &'a Child>,
+    orphans: &[(Id, bool)],
     unchecked: &mut Vec<Unchecked>,
 ) -> Vec<Stray> {
     let (resource, store) = (subject.resource, subject.context.store);
@@ -41,6 +42,19 @@ pub(super) fn find<'a>(
                 strays.push(unexpected(subject, child, live))
             }
             Lookup::Unknown(why) if !store.is_closed() => unchecked.push(Unchecked { what: child.id.to_string(), why }),
+            _ => {}
+        }
+    }
+    for (id, is_referenced) in orphans {
+        match store.get(id) {
+            Lookup::Found(live) if live.is_terminating() => terminating.push(live),
+            Lookup::Found(live)
+                if markers::on_object(&live).is_none()
+                    && live.owners().len() == usize::from(*is_referenced)
+                    && live.owners().iter().all(|owner| owner["uid"] != resource.uid()) =>
+            {
+                strays.push(orphan(subject, live, *is_referenced));
+            }
             _ => {}
         }
     }
@@ -76,6 +90,15 @@ fn unexpected(subject: &Subject, child: &Child, object: Value) -> Stray {
             (Some(format!("{}/{}", id.kind.to_lowercase(), id.name)), Some(why.into()));
     }
     Stray { finding, object }
+}
+
+fn orphan(subject: &Subject, object: Value, is_referenced: bool) -> Stray {
+    let mut stray = unexpected(subject, &Child::new(Id::of(&object), "", Default::default()), object);
+    stray.finding.cause = Cause::OwnerGone(is_referenced);
+    if !is_referenced {
+        stray.finding.refuse("a label is no proof that it is unwanted; delete it yourself if it is");
+    }
+    stray
 }
 
 const FOREGROUND: &str = "foregroundDeletion";

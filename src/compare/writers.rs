@@ -3,26 +3,9 @@
 use serde_json::Value;
 
 use crate::object::ownership::{Entry, FieldSet, UNKNOWN_MANAGER};
+pub use crate::object::people::People;
 use crate::object::{Json, Path, Segment, meta};
 use crate::schema::Shape;
-
-/// The managers that people's tools write under, in lower case. A `*` stands for any ending.
-const PEOPLE: &str = "kubectl* oc oc.exe k9s* lens* openlens* freelens* node-fetch* dashboard* kubernetes-dashboard* \
-    headlamp* octant* kubenav* aptakube* mozilla* curl httpie postmanruntime";
-
-/// The built-in list, and the names that the user added.
-#[derive(Clone, Debug, Default)]
-pub struct People(pub Vec<String>);
-
-impl People {
-    pub fn contains(&self, manager: &str) -> bool {
-        let manager = manager.to_lowercase();
-        PEOPLE.split(' ').chain(self.0.iter().map(String::as_str)).any(|pattern| match pattern.strip_suffix('*') {
-            Some(start) => manager.starts_with(&start.to_lowercase()),
-            None => pattern.eq_ignore_ascii_case(&manager),
-        })
-    }
-}
 
 /// In the order in which they keep a field that several own: what a controller also wants is not a person's to lose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -122,6 +105,15 @@ impl<'a> Writers<'a> {
         self.entries.iter().any(|(entry, role)| {
             *role == Role::Operator && entry.subresource.is_empty() && time.is_some() && entry.time > time
         })
+    }
+
+    /// Whether the operator has written since it left these entries.
+    pub fn has_operator_written_beyond(&self, earlier: &[Entry]) -> bool {
+        let is_old =
+            |entry: &Entry| earlier.iter().any(|then| then.manager == entry.manager && then.time >= entry.time);
+        self.entries
+            .iter()
+            .any(|(entry, role)| *role == Role::Operator && entry.subresource.is_empty() && !is_old(entry))
     }
 
     fn owners(&self, path: &Path) -> impl Iterator<Item = (&Entry, Role, bool)> {

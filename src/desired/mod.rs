@@ -1,11 +1,16 @@
 //! Where the desired state comes from. Every source yields the same thing: desired children, each with its origin.
 
+pub mod census;
 pub mod expression;
+pub mod family;
 pub mod ignore;
+mod links;
 pub mod markers;
 pub mod origin;
 pub mod profile;
+pub mod records;
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -18,7 +23,7 @@ use crate::object::selector::Selector;
 use crate::object::{Id, Path};
 
 /// What the sources want for one custom resource.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Desired {
     /// The profiles that fit.
     pub profiles: Vec<String>,
@@ -27,6 +32,14 @@ pub struct Desired {
     pub children: Vec<Child>,
     /// Children whose `when` is false, of which only the name is known.
     pub unwanted: Vec<Child>,
+    /// Every child that was found by what ties it to the resource, whether or not a source describes it.
+    pub family: Vec<Id>,
+    /// Children whose owner is gone, each with whether an ownerReference says so, and not just a label.
+    pub orphans: Vec<(Id, bool)>,
+    /// What a snapshot shows, if one knows this resource.
+    pub since: Option<Since>,
+    /// Whether a profile that a person wrote describes the children, so that none need be searched for.
+    pub is_described: bool,
     pub own: Own,
     /// Why the resource must be neither judged nor repaired now.
     pub holds: Vec<String>,
@@ -43,8 +56,22 @@ pub struct Desired {
     pub masker: Masker,
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct Since {
+    pub changes: Vec<SpecChange>,
+    /// Children that the operator seems to have made or removed, each with what to say.
+    pub turnover: Vec<(Id, &'static str)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct SpecChange {
+    pub path: Path,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
 /// What the sources say of the resource itself.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Own {
     /// Each is an object with just a status, which is compared on what it gives.
     pub statuses: Vec<(Value, Origin)>,
@@ -86,10 +113,50 @@ pub struct Child {
     pub hold: Option<String>,
     /// What the plan must tell the user.
     pub warning: Option<String>,
+    /// The object as a snapshot has it.
+    pub earlier: Option<Rc<Value>>,
+}
+
+impl Child {
+    /// A child of which nothing is desired yet. `source` says where it was described.
+    pub fn new(id: Id, source: &str, policy: Policy) -> Self {
+        Self {
+            id,
+            object: Value::Null,
+            origin: Origin::default(),
+            source: source.into(),
+            unmatched: None,
+            policy,
+            hold: None,
+            warning: None,
+            earlier: None,
+        }
+    }
+}
+
+impl Desired {
+    /// Whether an earlier source has spoken for this child, at any version of its kind.
+    pub fn knows(&self, id: &Id) -> bool {
+        self.children.iter().chain(&self.unwanted).any(|child| child.id.is_same(id))
+    }
+}
+
+/// From the one that can tell least to the one that can tell most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Source {
+    /// Field ownership alone, which shows hand edits and no desired value.
+    Ownership,
+    Record,
+    Snapshot,
+    /// A profile whose ties to the spec were inferred.
+    Learned,
+    #[default]
+    Profile,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
+    pub source: Source,
     /// An inexact source may be older than the operator, and yields to it.
     pub exact: bool,
     /// The operator's field manager.

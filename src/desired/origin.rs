@@ -70,6 +70,12 @@ impl Origin {
             .collect()
     }
 
+    /// Whether any field of the resource gave a value at or below this node, as opposed to leaving one out.
+    pub fn is_given_by_input(&self) -> bool {
+        let mut below = self.fields.values().chain(self.items.iter().map(|(_, origin)| origin));
+        !self.omitted && (self.inputs.iter().any(|input| !is_identity(input)) || below.any(Self::is_given_by_input))
+    }
+
     fn collect(&self, inputs: &mut BTreeSet<Path>) {
         inputs.extend(self.inputs.iter().chain(&self.condition).cloned());
         if !self.omitted {
@@ -84,4 +90,12 @@ impl Origin {
 /// Whether an input is one that never changes, and so explains no drift.
 pub fn is_identity(input: &Path) -> bool {
     ["metadata.name", "metadata.namespace", "metadata.uid"].iter().any(|field| input.is_under(field))
+}
+
+/// The fields by which a keyed path finds a list item.
+pub fn scalars_of(item: &Value) -> Value {
+    item.entries()
+        .filter(|(_, value)| !value.is_object() && !value.is_array())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }

@@ -1,5 +1,6 @@
 //! The async part: scan, verify, journal, carry out.
 
+pub mod capture;
 mod commit;
 mod dependents;
 pub mod fix;
@@ -9,6 +10,7 @@ mod rehearse;
 mod restart;
 pub mod scan;
 pub mod select;
+mod sources;
 pub mod undo;
 mod verify;
 

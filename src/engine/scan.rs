@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,9 +13,13 @@ use crate::cluster::Cluster;
 use crate::compare::admission::Rewrites;
 use crate::compare::writers::People;
 use crate::compare::{self, Assessment, Context, Unchecked};
+use crate::desired::census::Census;
+use crate::desired::family;
 use crate::desired::ignore::Rule;
 use crate::desired::profile::Profiles;
+use crate::learn::since::Baseline;
 use crate::object::Id;
+use crate::object::kinds::is_builtin_group;
 use crate::object::mask::Masker;
 use crate::object::store::{Lookup, Store};
 use crate::plan;
@@ -27,6 +32,11 @@ pub struct Scanner<'a> {
     /// `None` when objects come from files.
     pub cluster: Option<&'a Cluster>,
     pub profiles: &'a Profiles,
+    pub since: Option<Baseline>,
+    /// Taken when a resource first needs it. A repair goes on with the children that its scan found.
+    pub(super) census: RefCell<Option<Rc<Census>>>,
+    /// The namespace that the census covers; empty for all.
+    pub(super) reach: RefCell<String>,
     pub people: People,
     pub ignore: Vec<Rule>,
     pub shapes: Shapes,
@@ -69,6 +79,9 @@ impl<'a> Scanner<'a> {
         Self {
             cluster,
             profiles,
+            since: None,
+            census: RefCell::default(),
+            reach: RefCell::default(),
             people: People::default(),
             ignore: Vec::new(),
             shapes: Shapes::default(),
@@ -95,8 +108,19 @@ impl<'a> Scanner<'a> {
     }
 
     pub async fn scan(&self, mut store: Store, selection: &Selection) -> Result<Scan> {
-        let selected = self.answer(&mut store, |store| selection.resolve(store, self.profiles)).await?;
-        let Selected { resources, children, candidates, mut errors, unchecked, passed_over } = selected;
+        self.scan_into(&mut store, selection).await
+    }
+
+    pub(super) async fn scan_into(&self, store: &mut Store, selection: &Selection) -> Result<Scan> {
+        let selected = self.answer(store, |store| selection.resolve(store, self.profiles)).await?;
+        let Selected { resources, children, mut candidates, mut errors, unchecked, mut passed_over } = selected;
+        self.survey(&resources, selection);
+        let is_ownerless = |(chain, _): &(Vec<Id>, bool)| chain.iter().all(|id| is_builtin_group(id.group()));
+        if !selection.has_types() || children.iter().any(is_ownerless) {
+            let (census, objects) =
+                (self.take_census(store).await, children.iter().flat_map(|(chain, _)| chain).collect());
+            candidates.extend(census.owners_of(&objects).filter_map(|owner| store.catalog.served(owner)));
+        }
         let mut claimed = BTreeSet::new();
         let keep = |mut assessment: Assessment| {
             let family: Vec<&Id> = assessment.child_ids.iter().chain([&assessment.verdict.id]).collect();
@@ -115,7 +139,7 @@ impl<'a> Scanner<'a> {
             }
             is_selected.then_some(assessment)
         };
-        let mut scan = self.assess(&mut store, &resources | &candidates, keep).await;
+        let mut scan = self.assess(store, &resources | &candidates, keep).await;
         let strays = children.iter().enumerate().filter(|(index, (_, is_named))| *is_named && !claimed.contains(index));
         errors
             .extend(strays.map(|(_, (chain, _))| {
@@ -123,6 +147,27 @@ impl<'a> Scanner<'a> {
             }));
         scan.errors.extend(errors);
         scan.unchecked.extend(unchecked);
+        let census = self.census.borrow().clone().unwrap_or_default();
+        let gone: BTreeSet<Id> =
+            census.gone.iter().filter(|id| selection.would_hold(id, &store.catalog)).cloned().collect();
+        // Read afresh, since an owner and its child may both have been made between two lists.
+        let remains =
+            if self.cluster.is_some() { self.rescan(&gone).await } else { self.assess(store, gone, Some).await };
+        scan.update(&remains.assessments.iter().map(|assessment| assessment.verdict.id.clone()).collect(), remains);
+        let is_new =
+            |unread: &&Unchecked| passed_over.iter().chain(&scan.unchecked).all(|known| known.what != unread.what);
+        passed_over.extend(census.unread.iter().filter(is_new).cloned().collect::<Vec<_>>());
+        let missing = self
+            .since
+            .iter()
+            .flat_map(Baseline::resources)
+            .filter(|id| selection.would_hold(id, &store.catalog) && store.get(id) == Lookup::Absent);
+        passed_over.extend(
+            missing.map(|id| Unchecked {
+                what: id.to_string(),
+                why: "it is in the snapshot, and no longer exists".into(),
+            }),
+        );
         Ok(Scan { passed_over, ..scan })
     }
 
@@ -145,14 +190,26 @@ impl<'a> Scanner<'a> {
     ) -> Scan {
         let mut scan = Scan::default();
         while !pending.is_empty() {
-            let mut needs = BTreeSet::new();
+            let (mut needs, mut needs_census) = (BTreeSet::new(), false);
+            let census = self.census.borrow().clone();
             pending.retain(|id| {
-                let resource = store.get(id);
-                let outcome = match resource {
+                let outcome = match if store.catalog.served(id).is_some() { store.get(id) } else { Lookup::Absent } {
                     Lookup::Found(resource) => {
-                        Ok(Some(self.assess_one(self.profiles.desired(&resource, store), resource, store)))
+                        let Some(desired) = self.desired(&resource, store, census.as_deref()) else {
+                            needs_census = true;
+                            return true;
+                        };
+                        Ok(Some(self.assess_with(desired, resource, store, census.as_deref())))
                     }
-                    Lookup::Absent => Ok(None),
+                    Lookup::Absent => {
+                        let remains = census
+                            .as_ref()
+                            .filter(|census| census.gone.contains(id))
+                            .map(|census| family::remains(id, census));
+                        Ok(remains
+                            .map(|(resource, desired)| self.assess_one(desired, resource, store))
+                            .filter(|assessment| !assessment.strays.is_empty()))
+                    }
                     Lookup::Unknown(why) => Err(Unchecked { what: id.to_string(), why }),
                 };
                 let unmet = store.take_needs();
@@ -168,6 +225,9 @@ impl<'a> Scanner<'a> {
             });
             if let Some(cluster) = self.cluster {
                 cluster.fill(store, needs).await;
+            }
+            if needs_census {
+                self.take_census(store).await;
             }
         }
         scan.assessments.sort_by(|a, b| a.verdict.id.cmp(&b.verdict.id));

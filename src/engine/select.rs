@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail, ensure};
 use crate::desired::Unchecked;
 use crate::desired::profile::Profiles;
 use crate::object::id::is_valid_name;
-use crate::object::kinds::Kind;
+use crate::object::kinds::{Catalog, Kind};
 use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
 use crate::object::{Id, Json};
@@ -74,6 +74,14 @@ impl Selection {
 
     pub fn has_types(&self) -> bool {
         !self.wanted.is_empty()
+    }
+
+    /// Whether a resource that is gone, and so has no labels, would have been selected with the others of its kind.
+    pub fn would_hold(&self, id: &Id, catalog: &Catalog) -> bool {
+        let is_wanted = |(word, name): &(String, Option<String>)| name.is_none() && catalog.is_name_of(word, id);
+        (self.namespace.is_empty() || self.namespace == id.namespace)
+            && self.labels.is_empty()
+            && (self.wanted.is_empty() || self.wanted.iter().any(is_wanted))
     }
 
     /// Sets the context's namespace, unless the user chose one.

@@ -3,4 +3,5 @@
 pub mod located;
 pub mod objects;
 pub mod read;
+pub mod snapshot;
 pub mod syntax;

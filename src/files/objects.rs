@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::read::{MIB, Text};
+use super::snapshot::{ReadKind, Snapshot};
 use super::syntax;
 use crate::object::kinds::{Catalog, Kind, guess_plural};
 use crate::object::meta::take;
@@ -15,29 +16,42 @@ use crate::object::{Id, Json};
 
 pub const MAX_SIZE: u64 = 256 * MIB;
 
-/// The objects of every file, and the number of documents. Of two copies of one object, the one that the server stored later is kept.
-pub fn parse(files: &[Text]) -> Result<(BTreeMap<Id, Value>, usize)> {
-    let mut documents = 0;
-    let mut objects: BTreeMap<Id, Value> = BTreeMap::new();
+#[derive(Default)]
+pub struct Saved {
+    pub objects: BTreeMap<Id, Value>,
+    pub documents: usize,
+    /// The snapshots among the documents, without their objects.
+    pub snapshots: Vec<Snapshot>,
+}
+
+/// Of two copies of one object, the one that the server stored later is kept.
+pub fn parse(files: &[Text]) -> Result<Saved> {
+    let mut saved = Saved::default();
     for file in files {
-        for (number, document) in syntax::documents(file)?.into_iter().enumerate() {
-            documents += 1;
+        for (number, mut document) in syntax::documents(file)?.into_iter().enumerate() {
+            saved.documents += 1;
+            let place = || format!("{}, document {}", file.name, number + 1);
+            if Snapshot::is_one(&document) {
+                let mut snapshot = Snapshot::open(document).with_context(place)?;
+                document = std::mem::take(&mut snapshot.items).into();
+                saved.snapshots.push(snapshot);
+            }
             let mut found = Vec::new();
-            flatten(document, &mut found).with_context(|| format!("{}, document {}", file.name, number + 1))?;
+            flatten(document, &mut found).with_context(place)?;
             for object in found {
                 let id = Id::of(&object);
                 let version = |object: &Value| object["metadata"]["resourceVersion"].text().parse::<u64>().ok();
-                match objects.get(&id) {
+                match saved.objects.get(&id) {
                     Some(first) if version(first).is_none() && version(&object).is_none() && *first != object => {
                         bail!("{}: {id} is given twice, with different content", file.name)
                     }
                     Some(first) if version(first) > version(&object) => {}
-                    _ => drop(objects.insert(id, object)),
+                    _ => drop(saved.objects.insert(id, object)),
                 }
             }
         }
     }
-    Ok((objects, documents))
+    Ok(saved)
 }
 
 fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
@@ -73,8 +87,15 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
 }
 
 /// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
-pub fn into_store<'a>(objects: BTreeMap<Id, Value>, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
+pub fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
+    let Saved { objects, snapshots, .. } = saved;
     let mut catalog = Catalog { kinds: builtin.cloned().collect(), unavailable: Vec::new() };
+    let read = || snapshots.iter().flat_map(|snapshot| &snapshot.kinds);
+    for kind in read().map(ReadKind::to_kind) {
+        if catalog.find(&kind.api_version, &kind.kind).is_none() {
+            catalog.kinds.push(kind);
+        }
+    }
     let crds: Vec<&Value> =
         objects.iter().filter(|(id, _)| id.is(&["CustomResourceDefinition"])).map(|(_, crd)| &crd["spec"]).collect();
     let mut schemas = Vec::new();
@@ -101,16 +122,42 @@ pub fn into_store<'a>(objects: BTreeMap<Id, Value>, builtin: impl Iterator<Item 
             .extend(crate::object::kinds::schema_in(crd, &id.api_version).map(|schema| (id.clone(), schema.clone())));
     }
     let mut store = Store::new(Rc::new(catalog));
+    for ReadKind { api_version, kind, schema, .. } in read() {
+        store.insert_kind(api_version, kind);
+        schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Rc::new(schema.clone())));
+    }
     for (id, schema) in schemas {
         store.insert_schema(&id.api_version, &id.kind, Rc::new(schema));
     }
     for (id, object) in objects {
         let raw = serde_json::value::to_raw_value(&object)?;
-        if !object.owners().is_empty() {
-            store.insert_metadata(&id.api_version, &id.kind, &raw);
-        }
         store.insert(&id.api_version, &id.kind, raw).with_context(|| id.to_string())?;
     }
     store.close();
     Ok(store)
+}
+
+/// Everything in these files, folders or standard input.
+pub fn load(paths: &[std::path::PathBuf]) -> Result<Saved> {
+    let files: Vec<Text> = paths
+        .iter()
+        .map(|path| super::read::read(path, MAX_SIZE))
+        .collect::<Result<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .collect();
+    let saved = parse(&files)?;
+    // An empty pipe usually means that the command before it failed, which must not pass for a clean cluster.
+    let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+    ensure!(saved.documents > 0, "{} holds no Kubernetes objects", names.join(", "));
+    Ok(saved)
+}
+
+/// The objects of a chart's manifest, in order. Helm lets a map repeat a key, and takes the last.
+pub fn in_manifest(manifest: &Text) -> Result<Vec<Value>> {
+    let mut found = Vec::new();
+    for (number, document) in syntax::lenient_documents(manifest)?.into_iter().enumerate() {
+        flatten(document, &mut found).with_context(|| format!("{}, document {}", manifest.name, number + 1))?;
+    }
+    Ok(found)
 }

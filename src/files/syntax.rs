@@ -7,6 +7,7 @@ use serde_json::Value;
 use serde_saphyr::{Error, Options};
 
 use super::read::Text;
+use crate::object::Json;
 
 /// Objects are stored as JSON and parsed again, so this stays below serde_json's own limit of 128.
 const MAX_DEPTH: usize = 100;
@@ -61,8 +62,22 @@ fn json(file: &Text) -> Option<Result<Vec<Value>>> {
     })
 }
 
+/// Each YAML document that is not empty, where the last of a repeated key counts.
+pub fn lenient_documents(file: &Text) -> Result<Vec<Value>> {
+    let mut options = options();
+    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
+    let mut documents: Vec<Value> = yaml_with(file, options)?;
+    documents.retain(|document| !document.is_blank());
+    documents.iter_mut().for_each(whole_numbers);
+    Ok(documents)
+}
+
 pub fn yaml<T: DeserializeOwned>(file: &Text) -> Result<Vec<T>> {
-    serde_saphyr::from_multiple_with_options(&file.text, options()).map_err(|error| {
+    yaml_with(file, options())
+}
+
+fn yaml_with<T: DeserializeOwned>(file: &Text, options: Options) -> Result<Vec<T>> {
+    serde_saphyr::from_multiple_with_options(&file.text, options).map_err(|error| {
         let place = error.location().map(|at| format!(":{}:{}", at.line(), at.column())).unwrap_or_default();
         anyhow!("{}{place}: {}", file.name, describe(&error))
     })

@@ -37,6 +37,17 @@ impl Id {
         group_of(&self.api_version)
     }
 
+    /// Whether both name one object, at any version of its kind.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (&self.name, &self.kind, &self.namespace, self.group())
+            == (&other.name, &other.kind, &other.namespace, other.group())
+    }
+
+    /// The same for every version of the kind, for use as a key.
+    pub fn unversioned(&self) -> Self {
+        Self { api_version: format!("{}/", self.group()), ..self.clone() }
+    }
+
     /// Whether this is one of the built-in kinds listed, as opposed to a custom kind of the same name.
     pub fn is(&self, kinds: &[&str]) -> bool {
         kinds.contains(&self.kind.as_str()) && super::kinds::is_builtin_group(self.group())

@@ -10,6 +10,10 @@ const BUILTIN_GROUPS: &str = "admissionregistration apiextensions apiregistratio
     certificates coordination discovery events flowcontrol.apiserver internal.apiserver metrics custom.metrics \
     external.metrics networking node rbac.authorization resource scheduling storage storagemigration";
 
+/// Kinds that hold data or other objects.
+pub const NEVER_DELETED: &[&str] =
+    &["PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"];
+
 pub fn is_builtin_group(group: &str) -> bool {
     match group.strip_suffix(".k8s.io") {
         Some(name) => BUILTIN_GROUPS.split(' ').any(|builtin| builtin == name),
@@ -70,6 +74,12 @@ pub struct Catalog {
 impl Catalog {
     pub fn find(&self, api_version: &str, kind: &str) -> Option<&Kind> {
         self.kinds.iter().find(|known| known.kind == kind && known.api_version == api_version)
+    }
+
+    /// The object at its kind's preferred version, if the kind is served.
+    pub fn served(&self, id: &Id) -> Option<Id> {
+        let kind = self.kinds.iter().find(|kind| kind.kind == id.kind && kind.group() == id.group())?;
+        Some(Id { api_version: kind.api_version.clone(), ..id.clone() })
     }
 
     /// Whether `word` is one of kubectl's names for the object's kind.

@@ -114,7 +114,7 @@ fn is_within_credential(parent: &str, field: &str) -> bool {
 }
 
 /// Annotations in which tools keep a copy of the object, Secret data included.
-fn is_record(name: &str) -> bool {
+pub fn is_record(name: &str) -> bool {
     name.contains('/')
         && ["last-applied", "last-handled", "/applied", "/original"].iter().any(|mark| name.contains(mark))
 }

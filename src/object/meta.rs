@@ -39,6 +39,15 @@ pub trait Json {
         }
     }
 
+    /// Every scalar at or below this value.
+    fn scalars(&self) -> Vec<&Value> {
+        match self.json() {
+            Value::Object(map) => map.values().flat_map(Json::scalars).collect(),
+            Value::Array(items) => items.iter().flat_map(Json::scalars).collect(),
+            scalar => vec![scalar],
+        }
+    }
+
     /// A scalar as it is written in a path or a message.
     fn plain(&self) -> String {
         self.json().as_str().map_or_else(|| self.json().to_string(), str::to_owned)

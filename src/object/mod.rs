@@ -7,10 +7,12 @@ pub mod mask;
 pub mod meta;
 pub mod ownership;
 pub mod path;
+pub mod people;
 pub mod selector;
 pub mod store;
 pub mod text;
 pub mod time;
+pub mod withhold;
 
 pub use id::Id;
 pub use meta::Json;

@@ -92,6 +92,34 @@ impl FieldSet {
         Some(set)
     }
 
+    /// What this set owns in `object` and `others` does not: whole list items, and otherwise single fields.
+    pub fn sole_paths(&self, others: &Self, object: &Value) -> Vec<Path> {
+        let mut found = Vec::new();
+        self.collect_sole(Some(others), object, &Path::default(), &mut found);
+        found.retain(|path| {
+            let is_content = ["metadata.labels", "metadata.annotations"].iter().any(|map| path.is_under(map));
+            !path.is_under("status") && (is_content || !path.is_under("metadata"))
+        });
+        found
+    }
+
+    fn collect_sole(&self, others: Option<&Self>, value: &Value, path: &Path, found: &mut Vec<Path>) {
+        let fields = value.entries().map(|(name, inner)| (Segment::Field(name.clone()), inner));
+        let items = value.items().iter().enumerate().map(|(index, item)| (Segment::Index(index), item));
+        for (segment, inner) in fields.chain(items) {
+            let Some(key) = self.key_for(&segment, value) else { continue };
+            let (own, shared) = (&self.children[key], others.and_then(|others| others.children.get(key)));
+            let names = key.strip_prefix("k:").and_then(|keys| serde_json::from_str::<Value>(keys).ok());
+            let names: Option<Vec<String>> = names.map(|keys| keys.entries().map(|(name, _)| name.clone()).collect());
+            let path = path.join(names.as_ref().map_or(segment, |names| Segment::key_of(inner, names)));
+            if shared.is_none() && (own.is_leaf() || (own.member && names.is_some())) {
+                found.push(path);
+            } else {
+                own.collect_sole(shared, inner, &path, found);
+            }
+        }
+    }
+
     /// Removes what lies at and below `path`.
     pub fn remove(&mut self, path: &[Segment], object: &Value) {
         let Some((segment, rest)) = path.split_first() else { return *self = Self::default() };
@@ -163,6 +191,13 @@ impl Entry {
             entry["subresource"] = json!(self.subresource);
         }
         entry
+    }
+
+    /// What these entries own between them.
+    pub fn union<'a>(entries: impl IntoIterator<Item = &'a Self>) -> FieldSet {
+        let mut all = FieldSet::default();
+        entries.into_iter().for_each(|entry| all.merge(&entry.fields));
+        all
     }
 
     pub fn is_ours(&self) -> bool {

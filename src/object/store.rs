@@ -11,7 +11,10 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::kinds::{Catalog, Kind};
+use super::id::group_of;
+use super::kinds::{Catalog, Kind, is_builtin_group};
+use super::mask::{MASK, is_record};
+use super::meta::take;
 use super::selector::Selector;
 use super::{Id, Json};
 
@@ -60,10 +63,22 @@ impl Need {
     }
 }
 
+type Objects = BTreeMap<(String, String), Box<RawValue>>;
+
+/// Longer annotations are records, which a list of metadata need only show to be there.
+const MAX_ANNOTATION: usize = 400;
+
+#[derive(Default)]
+pub struct Seen {
+    pub objects: BTreeSet<Id>,
+    /// By apiVersion and kind.
+    pub schemas: BTreeMap<(String, String), Rc<Value>>,
+}
+
 /// Objects stay raw JSON until they are asked for, which takes a tenth of the memory.
 #[derive(Default)]
 struct Shelf {
-    objects: BTreeMap<(String, String), Box<RawValue>>,
+    objects: Objects,
     /// Names by namespace, label and value.
     by_label: HashMap<(String, String, String), BTreeSet<String>>,
 }
@@ -73,8 +88,10 @@ pub struct Store {
     pub catalog: Rc<Catalog>,
     shelves: HashMap<(String, String), Shelf>,
     schemas: HashMap<(String, String), Rc<Value>>,
-    /// The objects with an owner, from lists of metadata, by that owner's uid.
-    owned: HashMap<String, BTreeMap<Id, Value>>,
+    /// From lists of metadata, by type and then by namespace and name.
+    heads: HashMap<(String, String), Objects>,
+    /// What look-ups have found, while that is being recorded.
+    seen: RefCell<Option<Seen>>,
     /// Each read that was tried, with the reason if it failed.
     tried: HashMap<Need, Option<String>>,
     /// Set for files: nothing more can be read.
@@ -120,15 +137,28 @@ impl Store {
         Ok(())
     }
 
+    /// Declares that this kind was read, even if none of it was found.
+    pub fn insert_kind(&mut self, api_version: &str, kind: &str) {
+        self.shelves.entry((api_version.into(), kind.into())).or_default();
+    }
+
     pub fn insert_metadata(&mut self, api_version: &str, kind: &str, object: &RawValue) {
-        let mut object = parse(api_version, kind, object).unwrap_or_default();
-        for field in ["managedFields", "annotations"] {
-            object.get_mut("metadata").and_then(|metadata| super::meta::take(metadata, field));
+        let mut head = head_of(api_version, kind, object);
+        // Of a workload's pods, which are most of a cluster, only the owners are ever asked for.
+        if head.controller().is_some_and(|owner| is_builtin_group(group_of(owner["apiVersion"].text()))) {
+            ["managedFields", "labels", "annotations"]
+                .into_iter()
+                .for_each(|field| drop(take(&mut head["metadata"], field)));
         }
-        let head = serde_json::json!({"apiVersion": api_version, "kind": kind, "metadata": object["metadata"]});
-        for owner in head.owners() {
-            self.owned.entry(owner["uid"].plain()).or_default().insert(Id::of(&head), head.clone());
-        }
+        let Id { namespace, name, .. } = Id::of(&head);
+        let objects = self.heads.entry((api_version.into(), kind.into())).or_default();
+        objects.extend(serde_json::value::to_raw_value(&head).ok().map(|raw| ((namespace, name), raw)));
+    }
+
+    /// Runs `job`, and also returns what its look-ups found.
+    pub fn record<T>(&self, job: impl FnOnce() -> T) -> (T, Seen) {
+        self.seen.replace(Some(Seen::default()));
+        (job(), self.seen.take().unwrap_or_default())
     }
 
     pub fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Rc<Value>) {
@@ -155,7 +185,7 @@ impl Store {
             return is_held.then_some(()).ok_or_else(|| format!("the files hold no {what} {}", need.kind));
         }
         let listed = |namespace: &str| self.tried.get(&need.widened(namespace)).is_some_and(Option::is_none);
-        if !matches!(need.scope, Scope::Schema | Scope::Metadata) && (listed("") || listed(&need.namespace)) {
+        if need.scope != Scope::Schema && (listed("") || listed(&need.namespace)) {
             return Ok(());
         }
         match self.tried.get(&need) {
@@ -170,7 +200,10 @@ impl Store {
     pub fn get(&self, id: &Id) -> Lookup<Value> {
         let key = (id.namespace.clone(), id.name.clone());
         match self.shelf(&id.api_version, &id.kind).and_then(|shelf| shelf.objects.get(&key)) {
-            Some(raw) => parse(&id.api_version, &id.kind, raw).map_or_else(Lookup::Unknown, Lookup::Found),
+            Some(raw) => {
+                self.seen.borrow_mut().iter_mut().for_each(|seen| seen.objects.extend([id.clone()]));
+                parse(&id.api_version, &id.kind, raw).map_or_else(Lookup::Unknown, Lookup::Found)
+            }
             None => self.covered(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent),
         }
     }
@@ -221,33 +254,65 @@ impl Store {
         Ok(keys.iter().filter(matches).map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
     }
 
+    /// Every kind that can belong to something in this namespace, or anywhere.
+    pub fn ownable_kinds(&self, namespace: &str) -> Vec<&Kind> {
+        let kinds: Vec<&Kind> =
+            if self.closed { self.catalog.kinds.iter().collect() } else { self.catalog.preferred().collect() };
+        let is_ownable = |kind: &&Kind| {
+            (kind.namespaced || namespace.is_empty())
+                && (kind.is_custom() || !["Event", "ComponentStatus"].contains(&kind.kind.as_str()))
+                && !kind.group().ends_with("metrics.k8s.io")
+        };
+        kinds.into_iter().filter(is_ownable).collect()
+    }
+
+    /// The metadata of each object of a kind in whose text `word` occurs.
+    pub fn heads<'a>(
+        &'a self,
+        kind: &'a Kind,
+        namespace: &'a str,
+        word: &'a str,
+    ) -> Result<impl Iterator<Item = Value> + 'a, String> {
+        let need = Need::new(&kind.api_version, &kind.kind, namespace, Scope::Metadata);
+        let is_listed = self.tried.get(&need).is_some_and(Option::is_none);
+        self.covered(need)?;
+        let objects = if is_listed {
+            self.heads.get(&(kind.api_version.clone(), kind.kind.clone()))
+        } else {
+            self.shelf(&kind.api_version, &kind.kind).map(|shelf| &shelf.objects)
+        };
+        let within = objects.into_iter().flatten().filter(move |((within, _), raw)| {
+            (namespace.is_empty() || within == namespace) && raw.get().contains(word)
+        });
+        Ok(within.map(|(_, raw)| head_of(&kind.api_version, &kind.kind, raw)))
+    }
+
     /// The metadata of everything that hangs from `owner`, nearest first, and the kinds that could not be listed.
     /// This lists every kind, so it is for the rare object that is stuck or about to be deleted.
     pub fn dependents(&self, owner: &Value) -> (Vec<Value>, Vec<String>) {
         let namespace = owner["metadata"]["namespace"].text();
-        let kinds = self.catalog.preferred().filter(|kind| {
-            (kind.namespaced || namespace.is_empty())
-                && kind.kind != "Event"
-                && !kind.group().ends_with("metrics.k8s.io")
-        });
-        let is_unread =
-            |kind: &&Kind| self.covered(Need::new(&kind.api_version, &kind.kind, namespace, Scope::Metadata)).is_err();
-        let unread = kinds.filter(is_unread).map(Kind::qualified).collect();
+        let (kinds, unread): (Vec<&Kind>, Vec<&Kind>) =
+            self.ownable_kinds(namespace).into_iter().partition(|kind| self.heads(kind, namespace, "").is_ok());
         let (mut found, mut next) = (vec![owner.clone()], 0);
         while let Some(uid) = found.get(next).map(|object| object.uid().to_owned()) {
-            let owned = self.owned.get(&uid).into_iter().flat_map(BTreeMap::values);
+            let heads = kinds.iter().filter_map(|kind| self.heads(kind, namespace, &uid).ok()).flatten();
+            let owned = heads.filter(|head| head.owners().iter().any(|owner| owner["uid"] == uid));
             let new: Vec<Value> =
-                owned.filter(|object| found.iter().all(|known| known.uid() != object.uid())).cloned().collect();
+                owned.filter(|object| found.iter().all(|known| known.uid() != object.uid())).collect();
             found.extend(new);
             next += 1;
         }
-        (found.split_off(1), unread)
+        (found.split_off(1), unread.into_iter().map(Kind::qualified).collect())
     }
 
     /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.
     pub fn schema(&self, api_version: &str, kind: &str) -> Lookup<Rc<Value>> {
         match self.schemas.get(&(api_version.to_owned(), kind.to_owned())) {
-            Some(schema) => Lookup::Found(schema.clone()),
+            Some(schema) => {
+                let key = || (api_version.to_owned(), kind.to_owned());
+                self.seen.borrow_mut().iter_mut().for_each(|seen| drop(seen.schemas.insert(key(), schema.clone())));
+                Lookup::Found(schema.clone())
+            }
             None => self
                 .covered(Need::new(api_version, kind, "", Scope::Schema))
                 .map_or_else(Lookup::Unknown, |()| Lookup::Absent),
@@ -262,4 +327,21 @@ pub fn parse(api_version: &str, kind: &str, raw: &RawValue) -> Result<Value, Str
     object.insert("apiVersion".into(), api_version.into());
     object.insert("kind".into(), kind.into());
     Ok(object.into())
+}
+
+/// An object's metadata, without the copies of the object that annotations may hold.
+fn head_of(api_version: &str, kind: &str, raw: &RawValue) -> Value {
+    let mut head = serde_json::json!({"apiVersion": api_version, "kind": kind});
+    head["metadata"] = serde_json::from_str::<Whole>(raw.get()).map(|whole| whole.metadata).unwrap_or_default().into();
+    for (key, value) in head["metadata"].get_mut("annotations").and_then(Value::as_object_mut).into_iter().flatten() {
+        if is_record(key) || value.text().len() > MAX_ANNOTATION {
+            *value = MASK.into();
+        }
+    }
+    head
+}
+
+#[derive(Deserialize)]
+struct Whole {
+    metadata: serde_json::Map<String, Value>,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::compare::finding::{Finding, Repair, Verdict};
+use crate::compare::finding::{Basis, Finding, Repair, Verdict};
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
 
@@ -43,4 +43,22 @@ pub fn suggest(resources: &[Verdict], catalog: &Catalog, carried: &[String]) -> 
         format!("kubectl drift fix {}", words.join(" "))
     };
     commands.into_iter().map(command).collect()
+}
+
+/// The command that would write a profile for the commonest kind that has children and none.
+pub fn learn(resources: &[Verdict], catalog: &Catalog, carried: &[String]) -> Option<String> {
+    let mut kinds: BTreeMap<(&str, &str), Vec<&Verdict>> = BTreeMap::new();
+    for resource in resources.iter().filter(|resource| matches!(resource.basis, Basis::Record | Basis::Ownership)) {
+        kinds.entry((&resource.id.api_version, &resource.id.kind)).or_default().push(resource);
+    }
+    let ((api_version, kind), all) = kinds.into_iter().max_by_key(|(_, all)| all.len())?;
+    let (word, namespace) = (catalog.word_for(api_version, kind), &all[0].id.namespace);
+    let scope = match () {
+        () if all.iter().any(|resource| resource.id.namespace != *namespace) => vec!["-A"],
+        () if namespace.is_empty() => Vec::new(),
+        () => vec!["-n", namespace],
+    };
+    let words: Vec<String> =
+        [word.as_str()].into_iter().chain(scope).chain(carried.iter().map(String::as_str)).map(shell_word).collect();
+    Some(format!("kubectl drift learn {} > {}", words.join(" "), shell_word(&format!("{}.yaml", kind.to_lowercase()))))
 }

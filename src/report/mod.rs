@@ -13,7 +13,7 @@ use serde::Serialize;
 
 pub use self::canvas::Layout;
 use crate::compare::Unchecked;
-use crate::compare::finding::{State, Verdict};
+use crate::compare::finding::{Basis, State, Verdict};
 use crate::object::text::{line, lines};
 use crate::plan::step::Step;
 
@@ -47,6 +47,9 @@ pub struct Report {
     /// The name under which `undo` knows this run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub journal: Option<String>,
+    /// The `learn` command that would help most.
+    #[serde(skip)]
+    pub to_learn: Option<String>,
     /// Whether a check that a source asked for could not run.
     #[serde(skip)]
     pub is_incomplete: bool,
@@ -64,12 +67,31 @@ pub struct Summary {
     pub held: usize,
     pub unverified: usize,
     pub findings: usize,
+    pub checked: Checked,
+}
+
+/// How many resources had their children compared with each kind of source.
+#[derive(Debug, Serialize)]
+pub struct Checked {
+    pub profile: usize,
+    pub snapshot: usize,
+    pub record: usize,
+    pub ownership: usize,
+    pub nothing: usize,
 }
 
 impl Report {
     pub fn new(context: &str, resources: Vec<Verdict>, mut unchecked: Vec<Unchecked>, mut errors: Vec<String>) -> Self {
         let count = |state: State| resources.iter().filter(|resource| resource.state == state).count();
+        let by = |basis: Basis| resources.iter().filter(|resource| resource.basis == basis).count();
         let summary = Summary {
+            checked: Checked {
+                profile: by(Basis::Profile),
+                snapshot: by(Basis::Snapshot),
+                record: by(Basis::Record),
+                ownership: by(Basis::Ownership),
+                nothing: by(Basis::Nothing),
+            },
             resources: resources.len(),
             drifted: count(State::Drifted),
             in_sync: count(State::InSync),
@@ -92,6 +114,7 @@ impl Report {
             unchecked,
             errors,
             commands: Vec::new(),
+            to_learn: None,
             steps: None,
             journal: None,
             has_unmet_request: false,

@@ -2,9 +2,9 @@
 
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::{Report, values};
-use crate::compare::finding::{Cause, Finding, Ignored, Repair, State, Type, Verdict};
-use crate::object::Id;
+use crate::compare::finding::{Basis, Cause, Changed, Effect, Finding, Ignored, Repair, State, Type, Verdict};
 use crate::object::text::count;
+use crate::object::{Id, Json};
 
 /// Past this many resources, those with nothing to say are only counted.
 const MAX_LISTED: usize = 20;
@@ -17,6 +17,7 @@ pub fn render(report: &Report, layout: Layout) -> String {
             || !resource.findings.is_empty()
             || !resource.ignored.is_empty()
             || !resource.notes.is_empty()
+            || !resource.changes.is_empty()
     };
     let mut lines = Vec::new();
     let mut was_tall = false;
@@ -46,7 +47,13 @@ fn verdict(resource: &Verdict, layout: Layout) -> Vec<Line> {
         State::Unverified => ("unverified", YELLOW),
     };
     let source = match resource.profiles.as_slice() {
-        [] => "(no profile)".to_owned(),
+        [] => match resource.basis {
+            Basis::Snapshot => "(snapshot)",
+            Basis::Record => "(no profile; checked against records)",
+            Basis::Ownership => "(no profile; checked for hand edits)",
+            Basis::Profile | Basis::Nothing => "(no profile)",
+        }
+        .to_owned(),
         [one] => format!("(profile {one})"),
         many => format!("(profiles {})", many.join(", ")),
     };
@@ -57,12 +64,36 @@ fn verdict(resource: &Verdict, layout: Layout) -> Vec<Line> {
         .chunk_by(|a, b| a.object == b.object)
         .map(|findings| child(findings, &resource.id, width, layout))
         .collect();
-    if !resource.ignored.is_empty() {
-        let entries = resource.ignored.iter().flat_map(|entry| ignored(entry, &resource.id, width, layout));
+    let is_change = |entry: &Ignored, change: &Changed| entry.object == resource.id && entry.path == change.path;
+    if !resource.changes.is_empty() {
+        let entries = resource.changes.iter().flat_map(|change| {
+            changed(change, resource.ignored.iter().find(|entry| is_change(entry, change)), width, layout)
+        });
+        branches.insert(0, [Line::new("changed since the snapshot", BOLD)].into_iter().chain(entries).collect());
+    }
+    let rest: Vec<&Ignored> = resource
+        .ignored
+        .iter()
+        .filter(|entry| !resource.changes.iter().any(|change| is_change(entry, change)))
+        .collect();
+    if !rest.is_empty() {
+        let entries = rest.into_iter().flat_map(|entry| ignored(entry, &resource.id, width, layout));
         branches.push([Line::new("ignored", DIM)].into_iter().chain(entries).collect());
     }
     branches.extend(resource.notes.iter().map(|note| canvas::wrap(Line::default(), note, YELLOW, width, 0)));
     canvas::tree(canvas::annotate(vec![heading], 0, &source, DIM, layout.width, 2), branches)
+}
+
+/// Here `-` is the snapshot's value, and `+` the present one.
+fn changed(change: &Changed, ignored: Option<&Ignored>, width: usize, layout: Layout) -> Vec<Line> {
+    let effect = match change.effect {
+        Effect::Followed => "the operator followed".into(),
+        Effect::NotFollowed => "the operator did not follow".into(),
+        Effect::Ignored | Effect::Unknown => {
+            format!("ignored: {}", ignored.and_then(|entry| entry.reason.split_once("; ")).map_or("", |(_, why)| why))
+        }
+    };
+    values::field(&change.path, [change.before.as_ref(), change.after.as_ref()], &effect, width, layout)
 }
 
 fn child(findings: &[Finding], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
@@ -73,10 +104,13 @@ fn child(findings: &[Finding], resource: &Id, width: usize, layout: Layout) -> V
         title = title.and("  ", PLAIN).and(label, RED);
     }
     let mut lines = vec![title];
-    for finding in findings {
+    for (index, finding) in findings.iter().enumerate() {
         lines.extend(details(finding, width, layout));
+        let is_last_edit =
+            finding.kind != Type::Edited || findings.get(index + 1).is_none_or(|next| next.kind != Type::Edited);
         lines.extend(
             caveat(finding)
+                .filter(|_| is_last_edit)
                 .into_iter()
                 .flat_map(|caveat| canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2)),
         );
@@ -122,7 +156,24 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
         (Type::StaleCondition, Some(manager)) => format!("owned by {manager}; {cause}"),
         _ => cause,
     };
-    values::field(&finding.path, [finding.live.as_ref(), finding.desired.as_ref()], &(from + &cause), width, layout)
+    let mut lines = values::field(
+        &finding.path,
+        [finding.live.as_ref(), finding.desired.as_ref()],
+        &(from + &cause),
+        width,
+        layout,
+    );
+    if let Some(earlier) = &finding.earlier {
+        let value = earlier.value.as_ref().map_or("none".into(), |shown| shown.value().plain());
+        lines.extend(canvas::wrap(
+            Line::new("  ", PLAIN),
+            &format!("revision {} had {value}", earlier.revision),
+            PLAIN,
+            width,
+            4,
+        ));
+    }
+    lines
 }
 
 fn caveat(finding: &Finding) -> Option<String> {
@@ -185,7 +236,8 @@ pub(super) fn summary(report: &Report, layout: Layout) -> Vec<Line> {
     ];
     let counts: Vec<String> =
         counts.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")).collect();
-    let mut lines = vec![Line::new(&format!("{}: {}", count(summary.resources, "resource"), counts.join(", ")), BOLD)];
+    let mut lines = coverage(report, layout);
+    lines.push(Line::new(&format!("{}: {}", count(summary.resources, "resource"), counts.join(", ")), BOLD));
     let shown = if layout.verbose { usize::MAX } else { MAX_COMMANDS };
     match report.commands.as_slice() {
         [] if summary.drifted > 0 => {
@@ -204,5 +256,24 @@ pub(super) fn summary(report: &Report, layout: Layout) -> Vec<Line> {
             );
         }
     }
+    if let Some(command) = &report.to_learn {
+        lines.push(Line::new("To compare children with the spec too, learn a profile from healthy resources:", PLAIN));
+        lines.push(Line::new("  ", PLAIN).and(command, BOLD));
+    }
     lines
+}
+
+/// How much could be checked, unless that was everything.
+fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
+    let (checked, all) = (&report.summary.checked, report.summary.resources);
+    let by_spec = checked.profile + checked.snapshot;
+    let rest = [
+        (checked.record, "against records"),
+        (checked.ownership, "only for hand edits"),
+        (checked.nothing, "with no children found"),
+    ];
+    let rest: String =
+        rest.iter().filter(|(number, _)| *number > 0).map(|(number, how)| format!(", {number} {how}")).collect();
+    let prose = format!("Checked {by_spec} of {all} against the spec{rest}.");
+    if by_spec == all { Vec::new() } else { canvas::wrap(Line::default(), &prose, PLAIN, layout.width, 0) }
 }

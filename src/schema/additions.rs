@@ -94,7 +94,9 @@ pub fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> 
                 Some(Segment::Index(_)) => path.parent().get(desired).is_some_and(|list| list.items().contains(value)),
                 _ => path.get(desired).is_some(),
             };
-            if !is_desired && test(value, &path, live) {
+            // A Job gets one completion by default only if it gives no parallelism either.
+            let is_no_default = path.last_field() == "completions" && !desired["spec"]["parallelism"].is_null();
+            if !is_desired && !is_no_default && test(value, &path, live) {
                 found.push(path);
             }
         });

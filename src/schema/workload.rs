@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::object::selector::Selector;
+use crate::object::store::Store;
 use crate::object::{Id, Json};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,4 +103,29 @@ pub fn pod_from(workload: &Value) -> Option<Value> {
         pod["spec"]["volumes"] = own.cloned().chain(claimed).collect();
     }
     Some(pod)
+}
+
+/// The kind in which a workload's controller keeps its earlier templates.
+pub fn revision_kind(workload: &Id) -> Option<&'static str> {
+    let kind = if workload.kind == "Deployment" { "ReplicaSet" } else { "ControllerRevision" };
+    workload.is(&["Deployment", "StatefulSet", "DaemonSet"]).then_some(kind)
+}
+
+/// Each revision's number and an object with its `spec.template`, newest first.
+pub fn revisions(workload: &Value, store: &Store) -> Vec<(i64, Value)> {
+    let id = Id::of(workload);
+    let found = revision_kind(&id)
+        .zip(pod_selector(workload))
+        .and_then(|(kind, selector)| store.select("apps/v1", kind, &id.namespace, &selector).ok());
+    let numbered = |mut revision: Value| match revision["revision"].as_i64() {
+        Some(number) => (number, revision["data"].take()),
+        None => (
+            revision["metadata"]["annotations"]["deployment.kubernetes.io/revision"].text().parse().unwrap_or(0),
+            revision,
+        ),
+    };
+    let mut revisions: Vec<_> =
+        found.into_iter().flatten().filter(|revision| revision.is_owned_by(workload)).map(numbered).collect();
+    revisions.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
+    revisions
 }

@@ -124,6 +124,8 @@ impl Sample<'_> {
             match smaller.pointer_mut(&pointer).filter(|_| self.rng.u8(..4) == 0) {
                 Some(value @ Value::Bool(_)) => *value = json!(false),
                 Some(value @ Value::Number(_)) => *value = json!(0),
+                // An empty value in a Secret stands for one that the operator generates.
+                Some(Value::String(_)) if template["kind"] == "Secret" && pointer.to_lowercase().contains("data/") => {}
                 Some(value @ Value::String(_)) => *value = json!(""),
                 Some(value @ Value::Array(_)) => *value = json!([]),
                 Some(value) => *value = json!({}),

@@ -8,7 +8,7 @@ use super::template::Template;
 use super::{Binding, ChildTemplate, Hold, Profile, Read, RuleTemplate};
 use crate::desired::expression::is_reserved;
 use crate::desired::ignore::Rule;
-use crate::desired::{Action, FieldPolicy, Ownership, Policy};
+use crate::desired::{Action, FieldPolicy, Ownership, Policy, Source};
 use crate::files::located::{self, Content, Node};
 use crate::files::read::Text;
 use crate::object::time::parse_duration;
@@ -17,7 +17,7 @@ use crate::schema::builtin;
 use crate::schema::check::{self, Fault};
 
 const API_VERSION: &str = "kubectl-drift/v1";
-const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact wait fits let read hold ignore \
+const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact inferred wait fits let read hold ignore \
     children status observed staleConditions outdatedCrd forbid notes";
 const CHILD_KEYS: &str = "template when forEach partial selector owner hold repair warning";
 const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
@@ -45,8 +45,10 @@ fn profile(file: &Text, node: &Node) -> Result<Profile> {
     let subject = reader.required(node, "a profile", "for")?;
     reader.keys(subject, "for", "group kind")?;
     let bindings = bindings(&mut reader, node)?;
+    let is_inferred = reader.flag(node, "inferred")?.unwrap_or(false);
     let policy = Policy {
-        exact: reader.flag(node, "exact")?.unwrap_or(true),
+        source: if is_inferred { Source::Learned } else { Source::Profile },
+        exact: reader.flag(node, "exact")?.unwrap_or(true) && !is_inferred,
         manager: reader.string(node, "manager")?,
         applies: reader.choice(node, "writes", &[("apply", true), ("update", false)])?,
         ..Policy::default()

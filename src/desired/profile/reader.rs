@@ -6,7 +6,7 @@ use anyhow::{Error, Result, anyhow};
 use serde_json::Value;
 
 use super::Hold;
-use super::template::{Form, Part, Template};
+use super::template::{Form, Part, SPLICE, Template};
 use crate::desired::expression::Expression;
 use crate::desired::expression::scan::{self, Piece};
 use crate::files::located::{Content, Node, Pair};
@@ -126,10 +126,10 @@ impl Reader<'_> {
             Content::Scalar(value) => Form::Literal(value.clone()),
             Content::List(items) => Form::List(items.iter().map(|item| self.template(item)).collect::<Result<_>>()?),
             Content::Map(pairs) => {
-                if let Some(slip) = pairs.iter().find(|pair| {
-                    pair.key != WHEN && pair.key.starts_with('$') && text::nearest(&pair.key, [WHEN]).is_some()
-                }) {
-                    return Err(self.error(slip.line, format!("unknown key {:?}; did you mean {WHEN:?}?", slip.key)));
+                for Pair { key, line, .. } in pairs.iter().filter(|pair| pair.key.starts_with('$')) {
+                    if let Some(near) = text::nearest(key, [WHEN, SPLICE]).filter(|near| near != key) {
+                        return Err(self.error(*line, format!("unknown key {key:?}; did you mean {near:?}?")));
+                    }
                 }
                 let when = self.optional_condition(node, WHEN)?.map(Box::new);
                 let pairs = pairs.iter().filter(|pair| pair.key != WHEN);

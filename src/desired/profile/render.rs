@@ -7,7 +7,7 @@ use super::template::Template;
 use super::{ChildTemplate, Hold, Profile, RuleTemplate};
 use crate::desired::ignore::Rule;
 use crate::desired::origin::Origin;
-use crate::desired::{Child, Desired, Unchecked};
+use crate::desired::{Child, Desired, Source, Unchecked};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
 use crate::object::store::{Lookup, Store};
@@ -40,6 +40,7 @@ impl Profile {
         self.own.render_forbidden(scope, &mut desired.own);
         desired.profiles.push(self.name.clone());
         desired.wait = desired.wait.max(self.wait);
+        desired.is_described |= self.children.iter().any(|child| child.policy.source == Source::Profile);
         desired.inputs.extend(self.inputs.iter().cloned());
         // A profile that cannot say whether it holds the resource, or what it ignores, must not let another repair it.
         let guard = self.guards(scope, desired).inspect_err(|_| desired.is_undecided = true);
@@ -162,17 +163,7 @@ impl ChildTemplate {
     }
 
     fn blank(&self, scope: &Scope, id: Id) -> Child {
-        let (source, policy) = (scope.profile.source.clone(), self.policy.clone());
-        Child {
-            id,
-            object: Value::Null,
-            origin: Origin::default(),
-            source,
-            unmatched: None,
-            policy,
-            hold: None,
-            warning: None,
-        }
+        Child::new(id, &scope.profile.source, self.policy.clone())
     }
 
     /// A child that is not wanted, if its name can be told without the fields that would want it.

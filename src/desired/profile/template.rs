@@ -6,8 +6,14 @@ use serde_json::{Map, Value};
 
 use super::scope::{Scope, Stop};
 use crate::desired::expression::Expression;
-use crate::desired::origin::Origin;
+use crate::desired::origin::{Origin, scalars_of};
 use crate::object::{Json, Path};
+
+/// Stands for the entries of a map, or as a list item's only key for the items of a list.
+pub const SPLICE: &str = "$splice";
+
+/// Words a problem with a part of a template.
+type Fail<'a> = &'a dyn Fn(&Template, &str) -> Stop;
 
 #[derive(Debug)]
 pub struct Template {
@@ -89,14 +95,20 @@ impl Template {
 
     /// The literal parts, with null for each expression: what can be checked without a resource.
     pub fn outline(&self) -> (Value, Origin) {
-        let (value, origin) = self.build(&mut |_| Ok::<_, Stop>(None), &mut |_| Ok(true)).unwrap_or_default();
+        let (value, origin) = self
+            .build(&mut |_| Ok::<_, Stop>(None), &mut |_| Ok(true), &|_, problem| Stop::Mistake(problem.into()))
+            .unwrap_or_default();
         (value.unwrap_or_default(), origin)
     }
 
     /// `None` if it is an absent optional, or a map whose `$when` is false.
     pub fn render(&self, scope: &mut Scope) -> Result<(Option<Value>, Origin), Stop> {
         let scope = std::cell::RefCell::new(scope);
-        self.build(&mut |text| text.fill(&mut scope.borrow_mut()), &mut |when| scope.borrow_mut().condition(when))
+        self.build(
+            &mut |text| text.fill(&mut scope.borrow_mut()),
+            &mut |when| scope.borrow_mut().condition(when),
+            &|part, problem| scope.borrow().mistake(part, problem),
+        )
     }
 
     fn fill(&self, scope: &mut Scope) -> Result<Option<Value>, Stop> {
@@ -124,6 +136,7 @@ impl Template {
         &self,
         fill: &mut dyn FnMut(&Self) -> Result<Option<Value>, Stop>,
         holds: &mut dyn FnMut(&Self) -> Result<bool, Stop>,
+        fail: Fail,
     ) -> Result<(Option<Value>, Origin), Stop> {
         let mut origin = Origin { line: self.line, ..Origin::default() };
         let value = match &self.form {
@@ -135,8 +148,20 @@ impl Template {
             Form::List(items) => {
                 let mut list = Vec::new();
                 for item in items {
-                    let (value, inner) = item.build(fill, holds)?;
-                    origin.items.push((value.as_ref().map_or_else(|| item.scalars(fill), scalars_of), inner));
+                    if let Some(spliced) = item
+                        .get(SPLICE)
+                        .filter(|_| matches!(&item.form, Form::Map { when: None, pairs } if pairs.len() == 1))
+                    {
+                        let (value, inner) = spliced.build(fill, holds, fail)?;
+                        let Value::Array(items) = value.unwrap_or(Value::Array(Vec::new())) else {
+                            return Err(fail(spliced, "$splice needs a list here"));
+                        };
+                        origin.items.extend(items.iter().map(|item| (scalars_of(item), inner.clone())));
+                        list.extend(items);
+                        continue;
+                    }
+                    let (value, inner) = item.build(fill, holds, fail)?;
+                    origin.items.push((value.as_ref().map_or_else(|| item.naming_fields(fill), scalars_of), inner));
                     list.extend(value);
                 }
                 Some(list.into())
@@ -146,8 +171,16 @@ impl Template {
                 let is_wanted = when.as_ref().map_or(Ok(true), |when| holds(when))?;
                 let mut map = Map::new();
                 for (key, template) in pairs.iter().filter(|_| is_wanted) {
-                    let Some(name) = key.build(fill, holds)?.0.map(|name| name.plain()) else { continue };
-                    let (value, mut inner) = template.build(fill, holds)?;
+                    let Some(name) = key.build(fill, holds, fail)?.0.map(|name| name.plain()) else { continue };
+                    let (value, mut inner) = template.build(fill, holds, fail)?;
+                    if matches!(&key.form, Form::Literal(key) if key == SPLICE) {
+                        let Value::Object(entries) = value.unwrap_or(Value::Object(Map::new())) else {
+                            return Err(fail(template, "$splice needs a map here"));
+                        };
+                        origin.fields.extend(entries.keys().map(|name| (name.clone(), inner.clone())));
+                        map.extend(entries);
+                        continue;
+                    }
                     inner.condition.extend(key.inputs());
                     inner.line = if inner.expression.is_some() { inner.line } else { key.line };
                     map.extend(value.map(|value| (name.clone(), value)));
@@ -161,7 +194,7 @@ impl Template {
     }
 
     /// What an omitted item would have been called, as far as that can be told.
-    fn scalars(&self, fill: &mut dyn FnMut(&Self) -> Result<Option<Value>, Stop>) -> Value {
+    fn naming_fields(&self, fill: &mut dyn FnMut(&Self) -> Result<Option<Value>, Stop>) -> Value {
         let Form::Map { pairs, .. } = &self.form else { return Value::Null };
         let mut scalar = |template: &Self| match &template.form {
             Form::Literal(value) => Some(value.clone()),
@@ -170,11 +203,4 @@ impl Template {
         };
         pairs.iter().filter_map(|(key, value)| Some((scalar(key)?.plain(), scalar(value)?))).collect()
     }
-}
-
-fn scalars_of(item: &Value) -> Value {
-    item.entries()
-        .filter(|(_, value)| !value.is_object() && !value.is_array())
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect()
 }

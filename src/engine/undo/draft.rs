@@ -58,7 +58,7 @@ impl Engine<'_> {
             .flatten()
             .map(|assessment| assessment.masker)
             .unwrap_or_default();
-        [&record.before, &record.after].into_iter().for_each(|object| masker.learn(object));
+        masker.absorb(&self.scanner.replaced.borrow());
         let action = match record.action {
             Action::Create => Action::Delete,
             Action::Delete => Action::Create,

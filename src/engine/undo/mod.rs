@@ -96,6 +96,9 @@ impl Engine<'_> {
             then.context,
             then.server
         );
+        for object in journal.written().flat_map(|record| [&record.before, &record.after]) {
+            self.scanner.replaced.borrow_mut().learn(object);
+        }
         let mut tasks = Vec::new();
         for record in journal.written().rev() {
             tasks.extend(self.draft_undo(record, restart_pods).await);

@@ -1,0 +1,382 @@
+//! Writes what was learned as a profile.
+
+use serde_json::Value;
+
+use super::draft::{Entry, Repeat, When, draft};
+use super::facts::words;
+use super::sample::Sample;
+use super::yaml::{self, Yaml};
+use super::{Cast, Doubt, Node, Part, fields_of};
+use crate::desired::Ownership;
+use crate::object::{Id, Json, Path, Segment};
+use crate::schema::{ListKind, Shape};
+
+/// `samples` are resources of one kind, and there is at least one.
+pub fn profile(mut samples: Vec<Sample>) -> String {
+    samples.sort_by_key(|sample| std::cmp::Reverse((sample.children.len(), sample.resource["spec"].scalars().len())));
+    let (draft, id) = (draft(&samples), Id::of(&samples[0].resource));
+    let mut writer = Writer::default();
+    let children: Vec<Yaml> = draft.entries.iter().map(|entry| writer.child(entry)).collect();
+    let operator = draft.entries.iter().find_map(|entry| entry.made.operator.as_ref());
+    let is_only_operator = |manager: &&String| {
+        draft.entries.iter().filter_map(|entry| entry.made.operator.as_ref()).all(|other| other.manager == **manager)
+    };
+    let mut keys = vec![
+        ("apiVersion", Yaml::text("kubectl-drift/v1")),
+        ("kind", Yaml::text("Profile")),
+        ("name", Yaml::text(&format!("{}-learned", id.kind.to_lowercase()))),
+        ("for", map([("group", Yaml::text(id.group())), ("kind", Yaml::text(&id.kind))])),
+    ];
+    keys.extend(
+        operator
+            .map(|operator| &operator.manager)
+            .filter(is_only_operator)
+            .map(|manager| ("manager", Yaml::text(&yaml::escape(manager).replace("${", "")))),
+    );
+    keys.extend(operator.map(|operator| ("writes", Yaml::text(if operator.applies { "apply" } else { "update" }))));
+    keys.push(("", Yaml::Comment("Where this disagrees with the operator and may be wrong, it yields. Once you have checked it, make this `exact: false`.".into())));
+    keys.push(("inferred", Yaml::Scalar("true".into())));
+    if !writer.variables.is_empty() {
+        keys.push((
+            "let",
+            Yaml::Map(
+                writer
+                    .variables
+                    .into_iter()
+                    .map(|(name, source)| (name, Yaml::text(&format!("${{{source}}}"))))
+                    .collect(),
+            ),
+        ));
+    }
+    keys.push(("children", Yaml::List(children)));
+
+    let names: Vec<String> = samples.iter().take(3).map(|sample| Id::of(&sample.resource).to_string()).collect();
+    let mut notes = vec![match samples.len() {
+        1 => format!(
+            "Learned from {} alone, so a value that is written out here may still depend on the spec.",
+            names[0]
+        ),
+        2 | 3 => format!("Learned from {}.", names.join(", ")),
+        count => format!("Learned from {} and {} more.", names.join(", "), count - 3),
+    }];
+    let mut unreached = Vec::new();
+    let inputs = draft
+        .entries
+        .iter()
+        .flat_map(|entry| entry.node.inputs().into_iter().chain(fields_of(&entry.name)))
+        .chain(&writer.conditions);
+    find_unreached(Path::dotted("spec"), &samples[0].resource["spec"], &inputs.collect::<Vec<_>>(), &mut unreached);
+    notes.extend((!unreached.is_empty()).then(|| {
+        format!("No child was seen to take these, so a change to one goes unnoticed: {}.", unreached.join(", "))
+    }));
+    notes.extend(
+        draft
+            .left_out
+            .iter()
+            .map(|(made, why)| format!("{} {} and its like are left out: {why}.", made.id.kind, made.id.name)),
+    );
+    let header = notes.iter().flat_map(|note| yaml::comment(note, 0));
+    header.chain(map(keys).lines(0)).map(|line| line + "\n").collect()
+}
+
+fn map<'a>(pairs: impl IntoIterator<Item = (&'a str, Yaml)>) -> Yaml {
+    Yaml::Map(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect())
+}
+
+fn find_unreached(path: Path, value: &Value, inputs: &[&Path], found: &mut Vec<String>) {
+    if inputs.iter().any(|input| input.overlaps(&path)) || path.0.len() == 1 {
+        if !inputs.iter().any(|input| path.starts_with(input)) {
+            value.entries().for_each(|(key, inner)| find_unreached(path.field(key), inner, inputs, found));
+        }
+    } else if !value.scalars().iter().all(|scalar| scalar.is_blank()) {
+        found.push(path.to_string());
+    }
+}
+
+#[derive(Default)]
+struct Writer {
+    /// A name and an expression for each item of a spec's list that is used.
+    variables: Vec<(String, String)>,
+    conditions: Vec<Path>,
+    /// The rest is about the child that is being written.
+    item: Option<Path>,
+    is_partial: bool,
+    /// Lists that are written out though an item is in doubt.
+    doubtful: Vec<Path>,
+}
+
+fn cel_string(text: &str) -> String {
+    let quoted = crate::object::text::quoted(text);
+    format!("'{}'", quoted[1..quoted.len() - 1].replace('\'', "\\'"))
+}
+
+fn cel_value(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), cel_string)
+}
+
+fn expression(source: &str) -> Yaml {
+    Yaml::text(&format!("${{{source}}}"))
+}
+
+fn explain(doubt: &Doubt) -> String {
+    match doubt {
+        Doubt::Withheld => "it is or holds a secret".into(),
+        Doubt::Generated => "it looks like a hash, an id or a time".into(),
+        Doubt::Computed => "it may be computed from the spec".into(),
+        Doubt::Echoes(path) => format!("it may come from {path}"),
+        Doubt::Varies => "it varies, and no field says how".into(),
+    }
+}
+
+impl Writer {
+    /// An optional with the value at `path`; or the value, and false, if it is always there.
+    fn reference(&mut self, path: &Path) -> (String, bool) {
+        if crate::desired::origin::is_identity(path) {
+            return (path.to_string(), false);
+        }
+        let (mut source, start) = match &self.item {
+            Some(item) if path.starts_with(item) => ("item".to_owned(), item.0.len()),
+            _ => (path.prefix(1).to_string(), 1),
+        };
+        let mut is_optional = false;
+        for (depth, segment) in path.0.iter().enumerate().skip(start) {
+            is_optional = true;
+            match segment {
+                Segment::Field(name)
+                    if name.starts_with(char::is_alphabetic)
+                        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+                        && !["in", "true", "false", "null"].contains(&name.as_str()) =>
+                {
+                    source += &format!(".?{name}")
+                }
+                Segment::Field(name) => source += &format!("[?{}]", cel_string(name)),
+                Segment::Index(index) => source += &format!("[?{index}]"),
+                Segment::Keyed(keys) => {
+                    let name = &keys[0].1;
+                    source = format!(
+                        "{source}.orValue([]).filter(each, each.?name.orValue('') == {})[?0]",
+                        cel_string(name)
+                    );
+                    if !source.starts_with("item") {
+                        source = self.variable(&format!("{name} {}", path.prefix(depth).last_field()), source);
+                    }
+                }
+                Segment::Any => {}
+            }
+        }
+        (source, is_optional)
+    }
+
+    fn variable(&mut self, about: &str, source: String) -> String {
+        if let Some((name, _)) = self.variables.iter().find(|(_, known)| *known == source) {
+            return name.clone();
+        }
+        let mut name = words(about).into_iter().filter(|word| word.is_ascii()).collect::<Vec<_>>().join("_");
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic())
+            || !name.contains('_')
+            || self.variables.iter().any(|(known, _)| *known == name)
+        {
+            name = format!("item{}_{name}", self.variables.len() + 1);
+        }
+        self.variables.push((name.clone(), source));
+        name
+    }
+
+    fn text(&mut self, parts: &[Part]) -> String {
+        let piece = |(index, part): (usize, &Part)| match part {
+            Part::Text(text) if text == "$when" || text == "$splice" => format!("${{{}}}", cel_string(text)),
+            // A dollar sign before an expression would escape it.
+            Part::Text(text) if text.ends_with('$') && index + 1 < parts.len() => format!(
+                "{}${{{}}}",
+                yaml::escape(text.trim_end_matches('$')),
+                cel_string(&text[text.trim_end_matches('$').len()..])
+            ),
+            Part::Text(text) => yaml::escape(text),
+            Part::Field(path) => format!("${{{}}}", self.reference(path).0),
+        };
+        parts.iter().enumerate().map(piece).collect()
+    }
+
+    fn node(&mut self, node: &Node, shape: &Shape, path: &Path) -> Yaml {
+        match node {
+            Node::Constant(value) | Node::Unsure { seen: value, .. } => Yaml::literal(value),
+            Node::Text(parts) => Yaml::text(&self.text(parts)),
+            Node::Splice(from) => expression(&self.reference(from).0),
+            Node::Field { from, cast, fallback, .. } => {
+                let (mut source, is_optional) = self.reference(from);
+                match (cast, is_optional) {
+                    (Cast::Same, _) => {}
+                    (Cast::ToText, true) => source += ".optMap(v, string(v))",
+                    (Cast::ToNumber, true) => source += ".optMap(v, int(v))",
+                    (Cast::ToText, false) => source = format!("string({source})"),
+                    (Cast::ToNumber, false) => source = format!("int({source})"),
+                }
+                let fallback =
+                    fallback.as_ref().filter(|_| is_optional).map(|value| format!(".orValue({})", cel_value(value)));
+                expression(&(source + &fallback.unwrap_or_default()))
+            }
+            Node::Map(entries) => self.map(entries, shape, path),
+            Node::List(items) => self.list(items, shape, path),
+        }
+    }
+
+    fn map(&mut self, entries: &[(Vec<Part>, Node)], shape: &Shape, path: &Path) -> Yaml {
+        let (mut pairs, mut unsure): (Vec<(String, Yaml)>, Vec<(String, &Doubt)>) = Default::default();
+        for (key, node) in entries {
+            let key = if key.is_empty() { "$splice".into() } else { self.text(key) };
+            match doubt_about(node) {
+                Some(why) => unsure.push((key, why)),
+                None => pairs.push((key.clone(), self.node(node, shape.field(&key), &path.field(&key)))),
+            }
+        }
+        pairs.sort_by_key(|(key, _)| {
+            ["name", "image", "metadata", "replicas"].iter().position(|first| first == key).unwrap_or(usize::MAX)
+        });
+        for same in unsure.chunk_by(|a, b| a.1 == b.1) {
+            self.is_partial |= *same[0].1 != Doubt::Generated || path.last_field() != "annotations";
+            let keys: Vec<&str> = same.iter().map(|(key, _)| key.as_str()).collect();
+            pairs.push((String::new(), Yaml::Comment(format!("not {}: {}", keys.join(", "), explain(same[0].1)))));
+        }
+        Yaml::Map(pairs)
+    }
+
+    fn list(&mut self, items: &[Node], shape: &Shape, path: &Path) -> Yaml {
+        let (mut list, is_keyed) = (Vec::new(), matches!(shape.list_kind(), ListKind::Keyed(_)));
+        for node in items {
+            match node {
+                Node::Unsure { seen, why } if is_keyed => {
+                    self.is_partial = true;
+                    list.push(Yaml::Comment(format!(
+                        "not {}: {}",
+                        Path(vec![shape.segment_for(0, seen)]),
+                        explain(why)
+                    )));
+                    continue;
+                }
+                Node::Unsure { why, .. } => {
+                    self.doubtful.push(path.clone());
+                    list.push(Yaml::Comment(format!("unsure: {}", explain(why))));
+                }
+                _ => {}
+            }
+            let value = self.node(node, shape.item(), &path.join(Segment::Any));
+            list.push(if matches!(node, Node::Splice(_)) { map([("$splice", value)]) } else { value });
+        }
+        Yaml::List(list)
+    }
+
+    fn condition(&mut self, when: &When) -> String {
+        let (When::True(path) | When::Set(path) | When::NotZero(path)) = when;
+        self.conditions.push(path.clone());
+        self.reference(path).0
+            + match when {
+                When::True(_) => ".orValue(false)",
+                When::Set(_) => ".hasValue()",
+                When::NotZero(_) => ".orValue(0) > 0",
+            }
+    }
+
+    fn child(&mut self, entry: &Entry) -> Yaml {
+        let (id, mut keys) = (&entry.made.id, Vec::new());
+        (self.item, self.is_partial, self.doubtful) = (None, !entry.made.edited.is_empty(), Vec::new());
+        if let Some(item) = &entry.item {
+            keys.push(("forEach", expression(&self.reference(&item.parent()).0)));
+        }
+        self.item.clone_from(&entry.item);
+        let conditions: Vec<String> = entry.when.iter().map(|when| self.condition(when)).collect();
+        keys.extend((!conditions.is_empty()).then(|| ("when", expression(&conditions.join(" && ")))));
+        let mut name = Some(self.text(&entry.name));
+        match &entry.repeat {
+            Repeat::Once => {}
+            Repeat::Counted(count, start) => {
+                self.conditions.push(count.clone());
+                keys.insert(
+                    0,
+                    ("forEach", expression(&format!("lists.range({}.orValue(0))", self.reference(count).0))),
+                );
+                name = name.map(|stem| stem + if *start == 0 { "${index}" } else { "${index + 1}" });
+            }
+            Repeat::Labelled(labels) => {
+                let labels = labels
+                    .iter()
+                    .map(|(key, node)| (yaml::escape(key), self.node(node, &Shape::Any, &Path::default())));
+                keys.push(("selector", Yaml::Map(labels.collect())));
+                name = None;
+            }
+        }
+        let template = self.template(entry, name);
+        match entry.owner {
+            Ownership::Controller => {}
+            Ownership::Shared => keys.push(("owner", Yaml::text("shared"))),
+            Ownership::None => keys.push(("owner", Yaml::text("none"))),
+        }
+        self.doubtful.dedup();
+        if (self.is_partial || !self.doubtful.is_empty() || id.is(&["Secret"]))
+            && !matches!(entry.repeat, Repeat::Labelled(_))
+        {
+            keys.push(("partial", Yaml::Scalar("true".into())));
+        }
+        let never = |path: &Path| {
+            map([
+                ("path", Yaml::text(&path.to_string())),
+                ("repair", Yaml::text("never")),
+                ("reason", Yaml::text("the profile is unsure of it")),
+            ])
+        };
+        if id.is(&["Pod"]) {
+            keys.push(("repair", Yaml::text("never")));
+        } else if !self.doubtful.is_empty() {
+            keys.push(("repair", map([("fields", Yaml::List(self.doubtful.iter().map(never).collect()))])));
+        }
+        keys.push(("template", template));
+        let edited: Vec<String> = entry.made.edited.iter().map(ToString::to_string).collect();
+        keys.extend((!edited.is_empty()).then(|| {
+            ("", Yaml::Comment(format!("A person wrote these, so they are left out: {}", edited.join(", "))))
+        }));
+        map(keys)
+    }
+
+    fn template(&mut self, entry: &Entry, name: Option<String>) -> Yaml {
+        let id = &entry.made.id;
+        let Yaml::Map(mut pairs) = self.node(&entry.node, &entry.made.shape, &Path::default()) else {
+            return Yaml::Map(Vec::new());
+        };
+        let mut metadata: Vec<(String, Yaml)> =
+            name.map(|name| ("name".into(), Yaml::text(&name))).into_iter().collect();
+        metadata.extend(entry.namespace.as_ref().map(|parts| ("namespace".into(), Yaml::text(&self.text(parts)))));
+        if let Some(Yaml::Map(rest)) =
+            pairs.iter().position(|(key, _)| key == "metadata").map(|index| pairs.remove(index).1)
+        {
+            metadata.extend(rest);
+        }
+        pairs.retain(|(key, _)| !(id.is(&["Secret"]) && key == "data"));
+        let head = [
+            ("apiVersion", Yaml::text(&id.api_version)),
+            ("kind", Yaml::text(&id.kind)),
+            ("metadata", Yaml::Map(metadata)),
+        ];
+        Yaml::Map(head.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(pairs).collect())
+    }
+}
+
+/// Why a map's entry is left out. A list of words stays, for the sake of those that are bound, unless one is unfit to show.
+fn doubt_about(node: &Node) -> Option<&Doubt> {
+    match node {
+        Node::Unsure { why, .. } => Some(why),
+        Node::List(items) => {
+            let is_fed = node.inputs().iter().any(|input| input.is_under("spec"));
+            items.iter().find_map(|item| match item {
+                Node::Unsure { seen, why }
+                    if !seen.is_object()
+                        && (!is_fed
+                            || matches!(why, Doubt::Withheld | Doubt::Generated)
+                            || seen.text().len() > 200) =>
+                {
+                    Some(why)
+                }
+                _ => None,
+            })
+        }
+        _ => None,
+    }
+}
