@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use harness::api::Reply;
-use harness::install::{Sources, etcd_release, sha256};
+use harness::install::{HELM, Sources, etcd_release, sha256};
 use harness::server::Server;
 use tempfile::TempDir;
 
@@ -23,6 +23,12 @@ fn mirror(spoiled: &'static str) -> (Server, Arc<AtomicUsize>) {
         let script = format!("#!/bin/sh\necho {program}\n").into_bytes();
         files.extend([(format!("{program}.sha256"), sha256(&script).into_bytes()), (program.to_owned(), script)]);
     }
+    let platform = release.splitn(3, '-').last().unwrap();
+    std::fs::create_dir(work.path().join(platform)).unwrap();
+    std::fs::write(work.path().join(platform).join("helm"), "helm").unwrap();
+    let helm = Command::new("tar").args(["-czf", "-", platform]).current_dir(work.path()).output().unwrap().stdout;
+    let name = format!("helm-v{HELM}-{platform}.tar.gz");
+    files.extend([(format!("{name}.sha256sum"), format!("{}  {name}", sha256(&helm)).into_bytes()), (name, helm)]);
     let requests = Arc::new(AtomicUsize::new(0));
     let count = requests.clone();
     let server = Server::start(None, move |request| {
@@ -43,6 +49,7 @@ fn sources(server: &Server, cache: &TempDir) -> Sources {
         conda_clients,
         kubernetes_url,
         etcd_url,
+        helm_url: server.url.clone(),
         kubernetes_version: "1.0.0".into(),
         cache: cache.path().into(),
     }
@@ -56,6 +63,7 @@ fn without_conda_the_binaries_are_downloaded_once() {
     assert_eq!(std::fs::read(bin.join("etcd")).unwrap(), b"etcd");
     assert_eq!(sources(&server, &cache).binaries().unwrap(), bin);
     assert_eq!(requests.load(Ordering::SeqCst), 8);
+    assert_eq!(std::fs::read(sources(&server, &cache).helm().unwrap()).unwrap(), b"helm");
 }
 
 #[test]

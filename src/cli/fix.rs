@@ -62,6 +62,7 @@ impl Fix {
         let selection = reporting.choice.on_cluster(selection, &cluster);
         let mut scanner = reporting.sources.scanner(Some(&cluster), &profiles)?;
         scanner.keeps_all = self.nudge || !self.release_status.is_empty();
+        scanner.cleans_up = self.prune || !self.remove_finalizer.is_empty();
         if !self.remove_finalizer.is_empty() {
             scanner.patience = Duration::ZERO;
         }

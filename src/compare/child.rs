@@ -56,6 +56,7 @@ impl Compared {
                 Fault::Pruned if live.as_ref().is_some_and(|live| path.get(live).is_some()) => {}
                 Fault::Pruned => pruned.push(path),
                 Fault::Misspelt(_) => {}
+                Fault::WrongType { .. } if child.policy.source == Source::Learned => {}
                 Fault::WrongType { .. } => return Err(child.mistake(&path, &subject.id, &fault.describe(&path))),
             }
         }

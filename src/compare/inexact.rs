@@ -6,15 +6,15 @@ use super::fields::{Difference, Mismatch};
 use super::finding::Type;
 use super::judge::{Judge, Judgement};
 use super::writers::Role;
-use crate::desired::Source;
+use crate::desired::{Evidence, Source};
 use crate::object::edit::Edit;
 use crate::object::ownership::Entry;
 use crate::object::withhold::is_withheld;
 use crate::object::{Json, Path, Segment};
-use crate::schema::quantity::Quantity;
-use crate::schema::{Shape, diff, normal};
+use crate::schema::{check, diff, normal};
 
 pub const WITHHELD: &str = "the snapshot withholds its value";
+const ONE_SAMPLE: &str = "the profile was learned from another resource, and this one may not need it";
 pub const BY_OPERATOR: &str = "the operator has changed it since the snapshot";
 
 impl Judge<'_> {
@@ -40,6 +40,17 @@ impl Judge<'_> {
             Source::Snapshot => self.since_snapshot(drift, difference, !from.is_empty(), is_operators),
             Source::Learned if !from.is_empty() => self.if_inferred(drift, difference, from),
             _ if !from.is_empty() => drift,
+            Source::Learned if is_gone && self.child.policy.evidence == Evidence::Another => {
+                Judgement::Expected(ONE_SAMPLE.into())
+            }
+            Source::Learned
+                if difference.mismatch == Mismatch::Value
+                    && !is_gone
+                    && self.writers.are_recorded()
+                    && self.writer(difference).is_none() =>
+            {
+                Judgement::Expected("the server chose it".into())
+            }
             // A record is written anew with each of the operator's writes, so what it has, the operator wants.
             Source::Profile | Source::Learned
                 if is_gone && self.writers.has_operator_written_since(self.live.created()) =>
@@ -100,6 +111,10 @@ impl Judge<'_> {
     fn doubt(&self, difference: &Difference, from: &[Path]) -> Option<&'static str> {
         let (node, shape) = (self.child.origin.nearest(&difference.path).0, self.shape.at(&difference.path));
         let is_unset = !node.is_given_by_input() || from.iter().all(|input| input.get(self.resource).is_none());
+        let evidence = self.child.policy.evidence;
+        let is_unwanted = difference.mismatch == Mismatch::Extra
+            && difference.counterpart.is_none()
+            && !matches!(self.writer(difference), Some((_, Role::Person)));
         let lengths = [&difference.live, &difference.desired].map(|side| {
             side.as_ref().and_then(Value::as_array).filter(|items| items.iter().all(Value::is_object)).map(Vec::len)
         });
@@ -108,8 +123,17 @@ impl Judge<'_> {
                 Some("the part of the spec that feeds it is not enabled")
             }
             () if difference.mismatch == Mismatch::Value && is_unset => Some("the spec field that feeds it is not set"),
-            () if difference.desired.as_ref().is_some_and(|desired| has_bad_quantity(shape, desired)) => {
-                Some("the spec's value is no quantity, so the operator must rework it")
+            () if difference.desired.as_ref().is_some_and(|desired| !check::faults(shape, desired).is_empty()) => {
+                Some("the spec's value does not suit the field, so the operator must rework it")
+            }
+            () if is_unwanted && evidence != Evidence::Itself => {
+                Some("the operator may have a default of its own for an unset field")
+            }
+            () if difference.live.is_none() && node.expression.is_none() && evidence == Evidence::Another => {
+                Some(ONE_SAMPLE)
+            }
+            () if evidence != Evidence::Itself && self.is_reworked(difference, from) => {
+                Some("the operator has taken the spec's value, and added to it")
             }
             () if matches!(lengths, [Some(live), Some(desired)] if live != desired) && node.expression.is_none() => {
                 Some("the list has other items than the one that was learned")
@@ -118,22 +142,31 @@ impl Judge<'_> {
         }
     }
 
+    /// Whether the live text holds each field that feeds it, as `15.2.1.Final` holds the version `15.2.1`.
+    fn is_reworked(&self, difference: &Difference, from: &[Path]) -> bool {
+        let live = difference.live.as_ref().map_or("", Json::text);
+        let goes_on = |rest: &str| {
+            rest.starts_with(char::is_alphanumeric)
+                || rest.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit())
+        };
+        let holds = |value: &str| {
+            value.len() > 4
+                && live
+                    .match_indices(value)
+                    .any(|(at, _)| !live[..at].ends_with(char::is_numeric) && !goes_on(&live[at + value.len()..]))
+        };
+        matches!(self.writer(difference), Some((_, Role::Operator)))
+            && from.iter().all(|input| input.get(self.resource).is_some_and(|value| holds(value.text())))
+    }
+
     /// Whether nobody can have changed the spec, in which case the operator cannot have failed to follow it.
     fn is_spec_as_built(&self, difference: &Difference, from: &[Path]) -> bool {
         let spec = Path::dotted("spec");
-        let is_operators = |entry: &Entry| {
-            self.child.policy.manager.as_ref() == Some(&entry.manager) && entry.owns(&spec, self.resource)
-        };
-        // Operators raise the generation too. Where a mistake would be likely, as for an unset field, that is allowed for.
-        let spare = difference.mismatch == Mismatch::Extra
-            && difference.counterpart.is_none()
-            && Entry::all(self.resource).iter().any(is_operators);
-        let generation = self.resource["metadata"]["generation"].as_i64().unwrap_or(i64::MAX);
         let leaf = difference.path.last_field();
         let is_plain = ["image", "replicas"].contains(&leaf)
             && difference.mismatch == Mismatch::Value
             && from.iter().all(|input| input.last_field().to_lowercase().ends_with(leaf));
-        generation <= 1 + i64::from(spare) && !is_plain && from.iter().all(|input| input.starts_with(&spec))
+        self.resource.is_first_generation() && !is_plain && from.iter().all(|input| input.starts_with(&spec))
     }
 
     /// Of a list of words that the operator wrote, such as arguments, a learned profile answers only for those that
@@ -189,11 +222,4 @@ pub fn is_switched_off(input: &Path, resource: &Value) -> bool {
         && (2..=input.0.len())
             .filter_map(|length| input.prefix(length).get(resource))
             .any(|section| section["enabled"] == false || section["enable"] == false)
-}
-
-fn has_bad_quantity(shape: &Shape, value: &Value) -> bool {
-    match shape {
-        Shape::Quantity { .. } => Quantity::parse(&value.plain(), false).is_none(),
-        _ => value.entries().any(|(key, inner)| has_bad_quantity(shape.field(key), inner)),
-    }
 }

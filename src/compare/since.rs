@@ -50,8 +50,12 @@ pub(super) fn changes(
         reason: (*reason).into(),
         quiet: false,
     }));
-    if !changes.is_empty() && changes.iter().all(|change| change.effect == Effect::Ignored) {
-        notes.push("only ignored fields have changed since the snapshot".into());
+    match changes.iter().filter(|change| change.effect == Effect::Ignored).count() {
+        0 => {}
+        count if count == changes.len() => {
+            notes.push("the snapshot shows that only ignored fields have changed".into())
+        }
+        _ => notes.push("the snapshot shows a real change, beside the ignored fields".into()),
     }
     changes
 }

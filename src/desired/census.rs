@@ -223,10 +223,13 @@ impl Taker<'_> {
             && !id.is(&["Lease"])
             && !records::is_release(head);
         // A person's edits can outnumber the maker's fields, but cannot come before them.
-        let maker = entries
-            .iter()
-            .filter(|_| is_free)
-            .min_by_key(|entry| (entry.time > head.created(), std::cmp::Reverse(entry.fields.leaves())))?;
+        let maker = entries.iter().filter(|_| is_free).min_by_key(|entry| {
+            (
+                entry.time > head.created(),
+                self.people.contains(&entry.manager),
+                std::cmp::Reverse(entry.fields.leaves()),
+            )
+        })?;
         let words = [head.name()].into_iter().chain(head.labels().entries().map(|(_, value)| value.text()));
         (!self.people.contains(&maker.manager)).then(|| Loose {
             member: member(Tie::Name),

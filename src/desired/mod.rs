@@ -141,6 +141,16 @@ impl Desired {
     }
 }
 
+/// Which resources a learned profile has seen, as against the one that it is applied to.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Evidence {
+    /// One other, whose children may have parts that this one's rightly lack.
+    Another,
+    Several,
+    #[default]
+    Itself,
+}
+
 /// From the one that can tell least to the one that can tell most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
@@ -157,6 +167,7 @@ pub enum Source {
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub source: Source,
+    pub evidence: Evidence,
     /// An inexact source may be older than the operator, and yields to it.
     pub exact: bool,
     /// The operator's field manager.

@@ -19,7 +19,7 @@ use crate::desired::ignore::Rule;
 use crate::desired::profile::Profiles;
 use crate::learn::since::Baseline;
 use crate::object::Id;
-use crate::object::kinds::is_builtin_group;
+use crate::object::kinds::{Kind, is_builtin_group};
 use crate::object::mask::Masker;
 use crate::object::store::{Lookup, Store};
 use crate::plan;
@@ -47,6 +47,8 @@ pub struct Scanner<'a> {
     pub patience: Duration,
     /// Whether resources with no findings are needed whole too.
     pub keeps_all: bool,
+    /// Whether the children of resources that are gone are searched for, even where a profile makes no search necessary.
+    pub cleans_up: bool,
 }
 
 #[derive(Debug, Default)]
@@ -89,6 +91,7 @@ impl<'a> Scanner<'a> {
             replaced: RefCell::default(),
             patience: PATIENCE,
             keeps_all: false,
+            cleans_up: false,
         }
     }
 
@@ -116,7 +119,11 @@ impl<'a> Scanner<'a> {
         let Selected { resources, children, mut candidates, mut errors, unchecked, mut passed_over } = selected;
         self.survey(&resources, selection);
         let is_ownerless = |(chain, _): &(Vec<Id>, bool)| chain.iter().all(|id| is_builtin_group(id.group()));
-        if !selection.has_types() || children.iter().any(is_ownerless) {
+        let is_unprofiled =
+            |kind: &&Kind| kind.is_custom() && self.profiles.for_kind(kind.group(), &kind.kind).next().is_none();
+        let may_have_orphans =
+            !selection.has_types() || self.cleans_up || selection.whole_kinds(&store.catalog).iter().any(is_unprofiled);
+        if may_have_orphans || children.iter().any(is_ownerless) {
             let (census, objects) =
                 (self.take_census(store).await, children.iter().flat_map(|(chain, _)| chain).collect());
             candidates.extend(census.owners_of(&objects).filter_map(|owner| store.catalog.served(owner)));

@@ -76,6 +76,15 @@ impl Selection {
         !self.wanted.is_empty()
     }
 
+    /// The kinds that were asked for with no name.
+    pub fn whole_kinds<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Kind> {
+        self.wanted
+            .iter()
+            .filter(|(_, name)| name.is_none())
+            .flat_map(|(word, _)| catalog.resolve(word).unwrap_or_default())
+            .collect()
+    }
+
     /// Whether a resource that is gone, and so has no labels, would have been selected with the others of its kind.
     pub fn would_hold(&self, id: &Id, catalog: &Catalog) -> bool {
         let is_wanted = |(word, name): &(String, Option<String>)| name.is_none() && catalog.is_name_of(word, id);

@@ -156,7 +156,7 @@ impl<'a> Binder<'a> {
         let is_map = !matches!(place.shape, Shape::Struct(_));
         let fields = place.value.entries().map(|(key, value)| Place {
             path: place.path.field(key),
-            name: place.name.clone().then(key.rsplit('/').next().unwrap_or_default()),
+            name: if key == "name" && place.path.last_field().is_empty() { Name::of(&place.path.parent()) } else { place.name.clone() }.then(key.rsplit('/').next().unwrap_or_default()),
             shape: place.shape.field(key),
             value,
             peers: peers(&|map, resource| map.get(if is_map { fill(&self.key(key), resource)? } else { key.clone() })),
@@ -275,16 +275,18 @@ impl<'a> Binder<'a> {
     /// The field that this whole value comes from, or else one that it may come from.
     fn whole(&self, place: &Place) -> (Option<Node>, Option<Path>) {
         let is_own_name = ["name", "namespace"].iter().any(|field| self.resource["metadata"][field] == *place.value);
+        // Operators add keys of their own to these as time goes on, so they are at most spliced.
         let is_labels = ["labels", "matchLabels", "selector", "annotations"].contains(&place.path.last_field());
         let equal = self.facts.iter().filter(|fact| {
             place.name.admits(&fact.name)
                 && !place.path.is_empty()
                 && (!fact.is_key() || (place.is_key && !place.name.has("container") && place.name.has("secret")))
-                && (!is_own_name || (place.name.has("secret") && fact.name.has("secret")))
+                && (!is_own_name
+                    || (place.path.is_under("spec") && place.name.has("secret") && fact.name.has("secret")))
                 && (fact.path.is_under("spec")
                     || place.path.last_field() == fact.path.last_field()
                     || place.name.likeness(&fact.name) > 1)
-                && !(is_labels && !fact.name.ends_in_any("label annotation selector"))
+                && !is_labels
                 && cast(place.shape, place.value, fact.value).is_some()
         });
         let borne_out: Vec<(&Fact, bool)> =
@@ -357,7 +359,11 @@ impl<'a> Binder<'a> {
     /// The spec's values that are parts of this text.
     fn fields_in(&self, place: &Place, text: &str, sort: Sort) -> Vec<Match> {
         let scalars = self.facts.iter().filter(|fact| {
-            fact.path.is_under("spec") && !fact.value.is_object() && !fact.value.is_array() && !fact.is_key()
+            fact.path.is_under("spec")
+                && !fact.value.is_object()
+                && !fact.value.is_array()
+                && !fact.is_key()
+                && !fact.path.last_field().is_empty()
         });
         let mut found: Vec<(std::ops::Range<usize>, &Fact)> = Vec::new();
         for fact in scalars.filter(|fact| place.name.admits(&fact.name) && *fact.value != self.resource.name()) {
@@ -398,7 +404,8 @@ impl<'a> Binder<'a> {
                     .get(peer.resource)
                     .is_none_or(|source| source.is_blank() || peer.value.is_some_and(|value| holds(value, source)))
             };
-            let is_about = place.name.likeness(&fact.name) > 1 && place.name.admits(&fact.name);
+            let by_value = fact.value.is_array() && fact.value.items().iter().any(is_distinctive);
+            let is_about = (by_value || place.name.likeness(&fact.name) > 1) && place.name.admits(&fact.name);
             fact.path.is_under("spec") && is_about && holds(place.value, fact.value) && place.peers.iter().all(in_peer)
         };
         self.best(place, &place.name, self.facts.iter().filter(is_spliced).collect())?.ok()
@@ -435,11 +442,19 @@ impl<'a> Binder<'a> {
         let taken: Vec<usize> =
             spliced.iter().flat_map(|fact| fact.value.items()).filter_map(|item| position(place.value, item)).collect();
         let is_keyed = matches!(place.shape.list_kind(), ListKind::Keyed(_));
+        // Words that differ only in a number, such as one peer for each replica, may be more or fewer for another spec.
+        let stem = |word: &Value| word.text().replace(|c: char| c.is_ascii_digit(), "");
+        let is_numbered = |word: &Value| {
+            stem(word).len() > 4 && place.value.items().iter().any(|other| other != word && stem(other) == stem(word))
+        };
         let mut items = Vec::new();
         for (index, inner) in self.below(place).iter().enumerate() {
             match spliced {
                 Some(fact) if taken.iter().min() == Some(&index) => items.push(Node::Splice(fact.path.clone())),
                 _ if taken.contains(&index) => {}
+                _ if is_numbered(inner.value) => {
+                    items.push(Node::Unsure { seen: inner.value.clone(), why: Doubt::Computed })
+                }
                 _ => {
                     let node = self.node(inner).unwrap_or(Node::Constant(inner.value.clone()));
                     let is_everywhere = inner.peers.iter().all(|peer| peer.value.is_some())

@@ -101,7 +101,7 @@ fn pattern(source: &str) -> Regex {
 
 static GENERATED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"[0-9]{4}-[0-9][0-9]-[0-9][0-9][T ][0-9][0-9]:[0-9][0-9]|[0-9a-f]{8}-[0-9a-f]{4}-|(?:^|[^0-9A-Za-z])(?:[0-9a-f]{12,}|[0-9A-Z]{24,}|[0-9A-Za-z+/]{40,}=+|1[6-9][0-9]{8})(?:$|[^0-9A-Za-z])",
+        r"[0-9]{4}-[0-9][0-9]-[0-9][0-9][T ][0-9][0-9]:[0-9][0-9]|[0-9a-f]{8}-[0-9a-f]{4}-|(?:^|[^0-9A-Za-z])(?:[0-9a-f]{12,}|[0-9A-Z]{24,}|[0-9A-Za-z+/]{40,}=+)(?:$|[^0-9A-Za-z])",
     )
 });
 static LONG_NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]{6,}"));
@@ -122,7 +122,17 @@ pub fn doubt(parts: &[Part], facts: &[Fact], sort: Sort, name: &Name) -> Option<
                     && places(&lower, &value, Sort::Other).next().is_some()
                     && lower.contains(' ')
             }
-            Value::String(_) if value.len() < 3 || fact.is_key() || !fact.path.is_under("spec") => false,
+            Value::String(_)
+                if value.len() < 3
+                    || fact.is_key()
+                    || !fact.path.is_under("spec")
+                    || fact.name.ends_in_any("protocol") =>
+            {
+                false
+            }
+            Value::String(_) if fact.path.last_field().is_empty() && value.len() > 4 => {
+                places(&lower, &value, Sort::Other).next().is_some()
+            }
             Value::String(_) if has_digit && value.len() > 3 => {
                 lower.contains(value.trim_start_matches('v'))
                     || (lower.contains('.') && lower.contains(|c: char| c.is_ascii_digit()) && value.contains(&lower))

@@ -34,8 +34,12 @@ pub fn profile(mut samples: Vec<Sample>) -> String {
             .map(|manager| ("manager", Yaml::text(&yaml::escape(manager).replace("${", "")))),
     );
     keys.extend(operator.map(|operator| ("writes", Yaml::text(if operator.applies { "apply" } else { "update" }))));
-    keys.push(("", Yaml::Comment("Where this disagrees with the operator and may be wrong, it yields. Once you have checked it, make this `exact: false`.".into())));
-    keys.push(("inferred", Yaml::Scalar("true".into())));
+    let advice = "This makes the profile yield wherever it may have guessed wrong. Once you have checked it, put `exact: false` in its place.";
+    let names: std::collections::BTreeSet<&str> = samples.iter().map(|sample| sample.resource.name()).collect();
+    keys.extend([
+        ("", Yaml::Comment(advice.into())),
+        ("learnedFrom", Yaml::List(names.into_iter().map(Yaml::text).collect())),
+    ]);
     if !writer.variables.is_empty() {
         keys.push((
             "let",
@@ -50,15 +54,12 @@ pub fn profile(mut samples: Vec<Sample>) -> String {
     }
     keys.push(("children", Yaml::List(children)));
 
-    let names: Vec<String> = samples.iter().take(3).map(|sample| Id::of(&sample.resource).to_string()).collect();
-    let mut notes = vec![match samples.len() {
-        1 => format!(
-            "Learned from {} alone, so a value that is written out here may still depend on the spec.",
-            names[0]
-        ),
-        2 | 3 => format!("Learned from {}.", names.join(", ")),
-        count => format!("Learned from {} and {} more.", names.join(", "), count - 3),
-    }];
+    let alone = "One resource cannot show which of the values that are written out here depend on the spec.";
+    let mut notes = vec![
+        format!("Inferred by kubectl drift learn. {}", if samples.len() == 1 { alone } else { "" })
+            .trim_end()
+            .to_owned(),
+    ];
     let mut unreached = Vec::new();
     let inputs = draft
         .entries

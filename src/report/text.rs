@@ -77,7 +77,12 @@ fn verdict(resource: &Verdict, layout: Layout) -> Vec<Line> {
         .filter(|entry| !resource.changes.iter().any(|change| is_change(entry, change)))
         .collect();
     if !rest.is_empty() {
-        let entries = rest.into_iter().flat_map(|entry| ignored(entry, &resource.id, width, layout));
+        let follows =
+            |index: usize| index > 0 && rest[index - 1].object == rest[index].object && !rest[index].path.is_empty();
+        let entries = rest
+            .iter()
+            .enumerate()
+            .flat_map(|(index, entry)| ignored(entry, &resource.id, follows(index), width, layout));
         branches.push([Line::new("ignored", DIM)].into_iter().chain(entries).collect());
     }
     branches.extend(resource.notes.iter().map(|note| canvas::wrap(Line::default(), note, YELLOW, width, 0)));
@@ -106,11 +111,13 @@ fn child(findings: &[Finding], resource: &Id, width: usize, layout: Layout) -> V
     let mut lines = vec![title];
     for (index, finding) in findings.iter().enumerate() {
         lines.extend(details(finding, width, layout));
-        let is_last_edit =
-            finding.kind != Type::Edited || findings.get(index + 1).is_none_or(|next| next.kind != Type::Edited);
+        let is_repeated = finding.repair == Repair::None
+            && findings.get(index + 1).is_some_and(|next| caveat(next) == caveat(finding));
+        let is_run = index > 0 && finding.repair == Repair::None && caveat(&findings[index - 1]) == caveat(finding);
         lines.extend(
             caveat(finding)
-                .filter(|_| is_last_edit)
+                .filter(|_| !is_repeated)
+                .map(|text| if is_run { text.replacen("this", "these", 1) } else { text })
                 .into_iter()
                 .flat_map(|caveat| canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2)),
         );
@@ -164,10 +171,11 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
         layout,
     );
     if let Some(earlier) = &finding.earlier {
-        let value = earlier.value.as_ref().map_or("none".into(), |shown| shown.value().plain());
+        let had =
+            earlier.value.as_ref().map_or("did not have it".into(), |shown| format!("had {}", shown.value().plain()));
         lines.extend(canvas::wrap(
             Line::new("  ", PLAIN),
-            &format!("revision {} had {value}", earlier.revision),
+            &format!("revision {} {had}", earlier.revision),
             PLAIN,
             width,
             4,
@@ -195,14 +203,15 @@ fn caveat(finding: &Finding) -> Option<String> {
     }
 }
 
-fn ignored(entry: &Ignored, resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
+/// `follows` says that the entry before it has already named its object.
+fn ignored(entry: &Ignored, resource: &Id, follows: bool, width: usize, layout: Layout) -> Vec<Line> {
     let object = (entry.object != *resource).then(|| Line::new(&entry.object.within(&resource.namespace), PLAIN));
     let path = canvas::indent(
         values::path_lines(&entry.path, width.saturating_sub(2), layout),
         if object.is_some() { 2 } else { 0 },
     );
     let hang = if object.is_some() && !path.is_empty() { 4 } else { 2 };
-    canvas::annotate(object.into_iter().chain(path).collect(), 20, &entry.reason, DIM, width, hang)
+    canvas::annotate(object.into_iter().filter(|_| !follows).chain(path).collect(), 20, &entry.reason, DIM, width, hang)
 }
 
 fn unchecked(report: &Report, layout: Layout) -> Option<Vec<Line>> {

@@ -4,6 +4,7 @@
 //! saved namespace for each scenario. `DRIFT_TEST_CRDS` has folders of the same names with that release's CRDs.
 
 mod release;
+mod unknown;
 
 use std::process::ExitCode;
 
@@ -39,8 +40,14 @@ fn main() -> ExitCode {
     let upgrades = UPGRADES
         .map(|(old, new, state)| trial(format!("{old} under {new}"), Box::new(move || upgrade(old, new, state))));
     let others = OTHERS.map(|name| trial(name.into(), Box::new(move || every_verdict(name))));
-    libtest_mimic::run(&Arguments::from_args(), releases.into_iter().chain(upgrades).chain(others).collect())
-        .exit_code()
+    let unknown = unknown::releases().into_iter().map(|name| {
+        trial(format!("{name} with no built-in profile"), Box::new(move || unknown::every_scenario(&name)))
+    });
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        releases.into_iter().chain(upgrades).chain(others).chain(unknown).collect(),
+    )
+    .exit_code()
 }
 
 fn every_scenario(name: &str) {

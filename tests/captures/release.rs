@@ -1,6 +1,6 @@
 //! A cluster with one operator release's CRDs, and captures replayed into it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 
 use harness::control_plane::ControlPlane;
@@ -9,7 +9,7 @@ use harness::plugin::{Plugin, Run};
 use harness::{items, text, yaml};
 use serde_json::Value;
 
-fn folder(setting: &str) -> PathBuf {
+pub fn folder(setting: &str) -> PathBuf {
     std::path::absolute(std::env::var_os(setting).unwrap_or_else(|| panic!("{setting} must name a folder"))).unwrap()
 }
 
@@ -21,6 +21,16 @@ pub fn read(release: &str, file: &str) -> Value {
     yaml(&std::fs::read_to_string(path(release, file)).unwrap())
 }
 
+fn unzipped(path: &std::path::Path) -> String {
+    let file = std::fs::File::open(path).unwrap();
+    if path.extension().is_some_and(|ending| ending == "gz") {
+        std::io::read_to_string(flate2::read::GzDecoder::new(file))
+    } else {
+        std::io::read_to_string(file)
+    }
+    .unwrap()
+}
+
 pub fn of_kind<'a>(capture: &'a Value, kind: &str) -> &'a Value {
     items(&capture["items"]).iter().find(|object| object["kind"] == kind).unwrap()
 }
@@ -28,6 +38,7 @@ pub fn of_kind<'a>(capture: &'a Value, kind: &str) -> &'a Value {
 pub struct Release {
     pub plane: ControlPlane,
     replays: Cell<usize>,
+    last: RefCell<Vec<Value>>,
 }
 
 /// One capture, in a namespace of its own.
@@ -41,9 +52,26 @@ pub struct Stage {
 impl Release {
     pub fn start(name: &str) -> Self {
         let files = folder("DRIFT_TEST_CRDS").join(name).read_dir().unwrap();
-        let crds: Vec<Value> =
-            files.map(|file| yaml(&std::fs::read_to_string(file.unwrap().path()).unwrap())).collect();
-        Self { plane: ControlPlane::without_controllers(&crds).unwrap(), replays: Cell::new(0) }
+        let crds: Vec<Value> = files.map(|file| yaml(&unzipped(&file.unwrap().path()))).collect();
+        Self {
+            plane: ControlPlane::without_controllers(&crds).unwrap(),
+            replays: Cell::new(0),
+            last: RefCell::default(),
+        }
+    }
+
+    /// Replays a capture just as it is, in its own namespace, in place of the last.
+    pub fn replace(&self, release: &str, file: &str) -> Plugin {
+        let capture = read(release, file);
+        self.last.replace(items(&capture["items"]).to_vec()).iter().for_each(|object| self.plane.erase(object));
+        items(&capture["items"]).iter().for_each(|object| self.plane.replay(object));
+        let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
+        plugin.set_kubeconfig(&self.plane.kubeconfig(
+            &self.plane.api.url,
+            text(&capture["items"][0]["metadata"]["namespace"]),
+            None,
+        ));
+        plugin
     }
 
     /// Controllers would act on half a capture, so they are started only after the last replay.

@@ -4,14 +4,17 @@ mod admission;
 mod cases;
 mod clean_up;
 mod conditions;
+mod discovery;
 mod faults;
 mod guards;
 mod infinispan;
+mod learning;
 mod oracle;
 mod ownership;
 mod pods;
 mod properties;
 mod races;
+mod records;
 mod recreate;
 mod rights;
 mod sap;
@@ -49,8 +52,17 @@ fn main() -> ExitCode {
     // Most of a test's time is spent waiting.
     arguments.test_threads = arguments.test_threads.or(Some(4));
     let plane = Arc::new(LazyLock::new(|| {
-        let crds = [world::crds(), cases::crds(), oracle::crds(), infinispan::crds(), sap::crds(), conditions::crds()]
-            .concat();
+        let crds = [
+            world::crds(),
+            cases::crds(),
+            oracle::crds(),
+            infinispan::crds(),
+            sap::crds(),
+            conditions::crds(),
+            discovery::crds(),
+            records::crds(),
+        ]
+        .concat();
         Arc::new(ControlPlane::start(&crds).unwrap_or_else(|error| panic!("cannot start a control plane: {error:#}")))
     }));
     let suites = [
@@ -61,6 +73,9 @@ fn main() -> ExitCode {
         cases::tests(),
         clean_up::tests(),
         conditions::tests(),
+        discovery::tests(),
+        learning::tests(),
+        records::tests(),
         guards::tests(),
         infinispan::tests(),
         sap::tests(),

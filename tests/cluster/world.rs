@@ -61,20 +61,25 @@ impl World {
         let user = format!("{}-restricted", self.namespace);
         let role = self.place(json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": user}, "rules": yaml(rules)}));
         self.api.apply("test", &role).ok();
+        self.bind(&user, "Role", &user);
+    }
+
+    /// Makes the plugin this user, with this role in this namespace. The role must allow listing Sites.
+    pub fn bind(&self, user: &str, kind: &str, role: &str) {
         let binding = json!({
             "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": {"name": user},
-            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": user},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": role},
             "subjects": [{"kind": "User", "name": user}],
         });
         self.api.apply("test", &self.place(binding)).ok();
         let path = self.api.collection("example.com/v1", "Site", &self.namespace);
         harness::until("the role to apply", || {
-            self.api.try_send("GET", &path, &[("impersonate-user", &user)], &[]).unwrap().status == 200
+            self.api.try_send("GET", &path, &[("impersonate-user", user)], &[]).unwrap().status == 200
         });
         self.plugin.set_kubeconfig(&self.plane.kubeconfig(
             &self.api.url,
             &self.namespace,
-            Some((&user, "system:authenticated")),
+            Some((user, "system:authenticated")),
         ));
     }
 

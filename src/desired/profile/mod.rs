@@ -29,6 +29,7 @@ pub struct Profile {
     /// The whole file, comments and all.
     pub text: String,
     wait: Option<Duration>,
+    learned_from: Vec<String>,
     fits: Vec<Template>,
     bindings: Vec<(String, Binding)>,
     holds: Vec<Hold>,

@@ -17,7 +17,7 @@ use crate::schema::builtin;
 use crate::schema::check::{self, Fault};
 
 const API_VERSION: &str = "kubectl-drift/v1";
-const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact inferred wait fits let read hold ignore \
+const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact learnedFrom wait fits let read hold ignore \
     children status observed staleConditions outdatedCrd forbid notes";
 const CHILD_KEYS: &str = "template when forEach partial selector owner hold repair warning";
 const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
@@ -45,7 +45,11 @@ fn profile(file: &Text, node: &Node) -> Result<Profile> {
     let subject = reader.required(node, "a profile", "for")?;
     reader.keys(subject, "for", "group kind")?;
     let bindings = bindings(&mut reader, node)?;
-    let is_inferred = reader.flag(node, "inferred")?.unwrap_or(false);
+    let name = |item: &Node| {
+        item.as_str().map(String::from).ok_or_else(|| reader.error(item.line, "learnedFrom must list names"))
+    };
+    let learned_from: Vec<String> = reader.list(node, "learnedFrom")?.iter().map(name).collect::<Result<_>>()?;
+    let is_inferred = !learned_from.is_empty();
     let policy = Policy {
         source: if is_inferred { Source::Learned } else { Source::Profile },
         exact: reader.flag(node, "exact")?.unwrap_or(true) && !is_inferred,
@@ -79,6 +83,7 @@ fn profile(file: &Text, node: &Node) -> Result<Profile> {
         holds: holds(&reader, node)?,
         ignore: reader.list(node, "ignore")?.iter().map(|node| rule(&reader, node)).collect::<Result<_>>()?,
         own: OwnTemplates::parse(&reader, node)?,
+        learned_from,
         bindings,
         children,
         inputs,

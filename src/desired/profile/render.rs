@@ -7,7 +7,7 @@ use super::template::Template;
 use super::{ChildTemplate, Hold, Profile, RuleTemplate};
 use crate::desired::ignore::Rule;
 use crate::desired::origin::Origin;
-use crate::desired::{Child, Desired, Source, Unchecked};
+use crate::desired::{Child, Desired, Evidence, Policy, Source, Unchecked};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
 use crate::object::store::{Lookup, Store};
@@ -163,7 +163,13 @@ impl ChildTemplate {
     }
 
     fn blank(&self, scope: &Scope, id: Id) -> Child {
-        Child::new(id, &scope.profile.source, self.policy.clone())
+        let samples = &scope.profile.learned_from;
+        let evidence = match samples.iter().any(|name| name == scope.resource.name()) {
+            true => Evidence::Itself,
+            false if samples.len() > 1 => Evidence::Several,
+            false => Evidence::Another,
+        };
+        Child::new(id, &scope.profile.source, Policy { evidence, ..self.policy.clone() })
     }
 
     /// A child that is not wanted, if its name can be told without the fields that would want it.

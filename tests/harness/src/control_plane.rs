@@ -19,7 +19,7 @@ use crate::text;
 
 /// The volume binder is left out, so that a test can play its part.
 const CONTROLLERS: &str = "replicaset,replicationcontroller,deployment,statefulset,daemonset,job,garbagecollector,\
-                           serviceaccount,namespace,disruption,resourcequota,pvc-protection";
+                           serviceaccount,namespace,disruption,resourcequota,pvc-protection,clusterrole-aggregation";
 
 /// Runs a server until its standard input closes, which happens however the test process ends, SIGKILL included.
 const GUARD: &str = r#"folder=$1; shift; "$@" & read -r _; kill -9 $!; wait $!; rm -rf "$folder""#;
@@ -151,6 +151,15 @@ impl ControlPlane {
     pub fn replay(&self, object: &Value) {
         let mut object = object.clone();
         object["metadata"].as_object_mut().expect("metadata").remove("resourceVersion");
+        self.in_etcd("put", &object, json!({"value": BASE64_STANDARD.encode(object.to_string())}));
+    }
+
+    /// Takes an object straight out of etcd, whatever its finalizers.
+    pub fn erase(&self, object: &Value) {
+        self.in_etcd("deleterange", object, json!({}));
+    }
+
+    fn in_etcd(&self, verb: &str, object: &Value, mut body: Value) {
         let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
         let plural = self.api.resource(api_version, kind).0;
         let prefix = match api_version.split_once('/') {
@@ -161,8 +170,8 @@ impl ControlPlane {
         let parts = [&prefix, text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"])];
         let key =
             parts.iter().filter(|part| !part.is_empty()).fold("/registry".to_owned(), |key, part| key + "/" + part);
-        let body = json!({"key": BASE64_STANDARD.encode(key), "value": BASE64_STANDARD.encode(object.to_string())});
-        let response = self.api.agent.post(format!("{}/v3/kv/put", self.etcd_url)).send(body.to_string());
+        body["key"] = BASE64_STANDARD.encode(key).into();
+        let response = self.api.agent.post(format!("{}/v3/kv/{verb}", self.etcd_url)).send(body.to_string());
         assert!(response.expect("etcd answers").status().is_success(), "etcd refused {kind}");
     }
 

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 
 const KUBERNETES: &str = "1.34.3";
 const ETCD: &str = "3.6.5";
+pub const HELM: &str = "4.2.0";
 const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
 
 /// Where the binaries may come from, in the order that they are tried.
@@ -21,6 +22,7 @@ pub struct Sources {
     pub conda_clients: Vec<String>,
     pub kubernetes_url: String,
     pub etcd_url: String,
+    pub helm_url: String,
     pub kubernetes_version: String,
     /// Installs are kept here, one folder a version.
     pub cache: PathBuf,
@@ -38,6 +40,7 @@ impl Sources {
             conda_clients: ["micromamba", "mamba", "conda"].map(String::from).into(),
             kubernetes_url: "https://dl.k8s.io/release".into(),
             etcd_url: "https://github.com/etcd-io/etcd/releases/download".into(),
+            helm_url: "https://get.helm.sh".into(),
             kubernetes_version: setting("DRIFT_TEST_KUBERNETES").unwrap_or_else(|| KUBERNETES.into()),
             cache: cache.join("kubectl-drift-tests"),
         }
@@ -49,40 +52,52 @@ impl Sources {
             check(folder).context("DRIFT_TEST_BINARIES names an incomplete folder")?;
             return Ok(folder.clone());
         }
+        let packages =
+            ["kubernetes-server", "kubernetes-client"].map(|name| format!("{name}={}", self.kubernetes_version));
+        let bin =
+            self.install(&self.kubernetes_version, &[&packages[0], &packages[1], "etcd"], |bin| self.download(bin))?;
+        check(&bin).map(|()| bin)
+    }
+
+    /// The real `helm`, from the same places.
+    pub fn helm(&self) -> Result<PathBuf> {
+        if let Some(given) = self.folder.as_ref().map(|folder| folder.join("helm")).filter(|helm| helm.is_file()) {
+            return Ok(given);
+        }
+        let download = |bin: &Path| {
+            let platform = format!("linux-{}", arch());
+            let url = format!("{}/helm-v{HELM}-{platform}.tar.gz", self.helm_url);
+            unpack(
+                &fetch_verified(&url, &String::from_utf8(fetch(&format!("{url}.sha256sum"))?)?)?,
+                &format!("{platform}/helm"),
+                bin,
+            )
+        };
+        Ok(self.install(&format!("helm-{HELM}"), &[&format!("kubernetes-helm={HELM}")], download)?.join("helm"))
+    }
+
+    /// Returns the install's `bin` folder.
+    fn install(&self, name: &str, packages: &[&str], download: impl Fn(&Path) -> Result<()>) -> Result<PathBuf> {
         fs::create_dir_all(&self.cache).with_context(|| format!("creating {}", self.cache.display()))?;
         let lock = File::create(self.cache.join("lock"))?;
         lock.lock()?;
-        let prefix = self.cache.join(&self.kubernetes_version);
+        let prefix = self.cache.join(name);
         let (bin, complete) = (prefix.join("bin"), prefix.join("complete"));
-        if !complete.exists() || check(&bin).is_err() {
-            if !self.conda_clients.iter().any(|client| self.install_with_conda(client, &prefix)) {
-                self.download(&bin).context("no conda client could install the control plane, nor could a download")?;
+        if !complete.exists() || !bin.exists() {
+            if !self.conda_clients.iter().any(|client| install_with_conda(client, packages, &prefix)) {
+                fs::create_dir_all(&bin)?;
+                download(&bin).with_context(|| {
+                    format!("no conda client could install {}, nor could a download", packages.join(" "))
+                })?;
             }
-            check(&bin)?;
             fs::write(complete, "")?;
         }
         Ok(bin)
     }
 
-    fn install_with_conda(&self, client: &str, prefix: &Path) -> bool {
-        if Command::new(client).arg("--version").output().is_err() {
-            return false;
-        }
-        eprintln!("installing Kubernetes {} and etcd from conda-forge with {client}", self.kubernetes_version);
-        let _ = fs::remove_dir_all(prefix);
-        Command::new(client)
-            .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
-            .arg(prefix)
-            .args(["kubernetes-server", "kubernetes-client"].map(|name| format!("{name}={}", self.kubernetes_version)))
-            .arg("etcd")
-            .status()
-            .is_ok_and(|status| status.success())
-    }
-
     fn download(&self, bin: &Path) -> Result<()> {
         ensure!(cfg!(target_os = "linux"), "kube-apiserver is published for Linux only; set DRIFT_TEST_BINARIES");
         eprintln!("downloading Kubernetes {} and etcd {ETCD}", self.kubernetes_version);
-        fs::create_dir_all(bin)?;
         for program in KUBERNETES_PROGRAMS {
             let url = format!("{}/v{}/bin/linux/{}/{program}", self.kubernetes_url, self.kubernetes_version, arch());
             let sum = String::from_utf8(fetch(&format!("{url}.sha256"))?)?;
@@ -93,13 +108,32 @@ impl Sources {
         let sums = String::from_utf8(fetch(&format!("{}/v{ETCD}/SHA256SUMS", self.etcd_url))?)?;
         let name = format!("{release}.tar.gz");
         let sum = sums.lines().find(|line| line.ends_with(&name)).with_context(|| format!("no checksum for {name}"))?;
-        let archive = bin.join(&name);
-        fs::write(&archive, fetch_verified(&format!("{}/v{ETCD}/{name}", self.etcd_url), sum)?)?;
-        let mut tar = Command::new("tar");
-        tar.arg("-xzf").arg(&archive).arg("-C").arg(bin).args(["--strip-components=1", &format!("{release}/etcd")]);
-        ensure!(tar.status().context("running tar")?.success(), "tar could not unpack {name}");
-        Ok(fs::remove_file(archive)?)
+        unpack(&fetch_verified(&format!("{}/v{ETCD}/{name}", self.etcd_url), sum)?, &format!("{release}/etcd"), bin)
     }
+}
+
+fn install_with_conda(client: &str, packages: &[&str], prefix: &Path) -> bool {
+    if Command::new(client).arg("--version").output().is_err() {
+        return false;
+    }
+    eprintln!("installing {} from conda-forge with {client}", packages.join(" "));
+    let _ = fs::remove_dir_all(prefix);
+    Command::new(client)
+        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .arg(prefix)
+        .args(packages)
+        .status()
+        .is_ok_and(|status| status.success())
+}
+
+/// Takes one file, a folder deep, out of a `.tar.gz`.
+fn unpack(archive: &[u8], member: &str, bin: &Path) -> Result<()> {
+    let file = bin.join("archive.tar.gz");
+    fs::write(&file, archive)?;
+    let mut tar = Command::new("tar");
+    tar.arg("-xzf").arg(&file).arg("-C").arg(bin).args(["--strip-components=1", member]);
+    ensure!(tar.status().context("running tar")?.success(), "tar could not unpack {member}");
+    Ok(fs::remove_file(file)?)
 }
 
 /// The name of etcd's archive for this machine, and of the folder inside it.

@@ -1,0 +1,63 @@
+//! The fleet that the benchmark measures: Sites, each with a Deployment and a Service.
+
+use harness::api::Api;
+use harness::{schemaless_crd, yaml};
+use serde_json::{Value, json};
+
+pub const PROFILE: &str = include_str!("profile.yaml");
+const PER_NAMESPACE: usize = 100;
+
+pub fn crd() -> Value {
+    schemaless_crd("example.com/v1", "Site")
+}
+
+pub fn namespace(number: usize) -> String {
+    format!("team-{}", number / PER_NAMESPACE)
+}
+
+fn site(number: usize) -> Value {
+    let spec = json!({"image": "registry.example/shop:2", "replicas": 2, "port": 8080, "memory": "256Mi"});
+    json!({"apiVersion": "example.com/v1", "kind": "Site", "metadata": {"name": format!("site-{number}"), "namespace": namespace(number)}, "spec": spec})
+}
+
+/// What the profile gives for this Site, but with this image tag.
+pub fn children(number: usize, tag: u32) -> [Value; 2] {
+    let (name, namespace) = (format!("site-{number}"), namespace(number));
+    let metadata = format!("metadata: {{name: {name}, namespace: {namespace}, labels: {{app: {name}}}}}");
+    let container = format!(
+        "{{name: web, image: 'registry.example/shop:{tag}', ports: [{{containerPort: 8080}}], env: [{{name: SITE, value: {name}}}], resources: {{limits: {{memory: 256Mi}}}}}}"
+    );
+    let template = format!("{{metadata: {{labels: {{app: {name}}}}}, spec: {{containers: [{container}]}}}}");
+    [
+        yaml(&format!(
+            "{{apiVersion: apps/v1, kind: Deployment, {metadata}, spec: {{replicas: 2, selector: {{matchLabels: {{app: {name}}}}}, template: {template}}}}}"
+        )),
+        yaml(&format!(
+            "{{apiVersion: v1, kind: Service, {metadata}, spec: {{selector: {{app: {name}}}, ports: [{{port: 80, targetPort: 8080}}]}}}}"
+        )),
+    ]
+}
+
+/// One in a hundred has a Deployment with an old image.
+pub fn is_drifted(number: usize) -> bool {
+    number % 100 == 7
+}
+
+pub fn seed(api: &Api, numbers: std::ops::Range<usize>) {
+    numbers.clone().step_by(PER_NAMESPACE).for_each(|number| api.create_namespace(&namespace(number)));
+    let create = |number: usize| {
+        let site = api.create("kubectl-create", &site(number));
+        let metadata = &site["metadata"];
+        let owner = json!({"apiVersion": "example.com/v1", "kind": "Site", "name": metadata["name"], "uid": metadata["uid"], "controller": true});
+        for mut child in children(number, if is_drifted(number) { 1 } else { 2 }) {
+            child["metadata"]["ownerReferences"] = json!([owner]);
+            api.create("operator", &child);
+        }
+    };
+    std::thread::scope(|scope| {
+        for worker in 0..4 {
+            let numbers = numbers.clone();
+            scope.spawn(move || numbers.skip(worker).step_by(4).for_each(create));
+        }
+    });
+}

@@ -1,0 +1,172 @@
+//! Desired state from records: releases that the real `helm` installed, and last-applied annotations.
+
+use std::process::Command;
+
+use harness::install::Sources;
+use harness::plugin::Run;
+use harness::{schemaless_crd, with, yaml};
+use serde_json::{Value, json};
+
+use crate::shop::{self, IMAGE, container_patch};
+use crate::world::World;
+
+pub fn tests() -> Vec<crate::Test> {
+    crate::tests![
+        a_helm_release_gives_diffs_and_repairs,
+        a_failed_upgrade_and_another_cluster_are_held,
+        drift_detections_ignore_rules_are_honoured,
+        a_manifest_in_the_status_is_a_record_and_is_withheld,
+        a_record_lends_no_rights,
+        an_annotation_describes_only_its_own_object,
+    ]
+}
+
+pub fn crds() -> Vec<Value> {
+    vec![schemaless_crd("helm.toolkit.fluxcd.io/v2", "HelmRelease")]
+}
+
+const CHART: &str = r#"
+{apiVersion: v1, kind: Secret, metadata: {name: shop}, stringData: {phrase: PLANTED-in-the-chart}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: shop}, spec: {selector: {app: shop}, ports: [{port: {{ .Values.port }} }]}}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: shop}
+spec:
+  replicas: 0
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec:
+      tolerations:
+      containers: [{name: app, image: "shop:1", tty: false, resources: {limits: {cpu: 0.25, memory: 1024Mi}}}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: shop-test, annotations: {helm.sh/hook: test}}
+spec: {containers: [{name: test, image: test}]}
+"#;
+
+/// Returns whether it succeeded.
+fn helm(world: &World, arguments: &str) -> bool {
+    world.plugin.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    world.plugin.write("chart/templates/all.yaml", CHART);
+    let mut command = Command::new(Sources::from_env().helm().unwrap());
+    command.env_clear().env("HOME", world.plugin.home.path()).env("KUBECONFIG", world.plane.kubeconfig_path());
+    let output = command
+        .current_dir(world.plugin.home.path())
+        .args(["-n", &world.namespace])
+        .args(arguments.split(' '))
+        .output();
+    output.unwrap().status.success()
+}
+
+/// The HelmRelease, and its Deployment.
+fn release(world: &World, spec: &str) -> (Value, Value) {
+    assert!(helm(world, "install shop chart --set port=80"));
+    let resource = json!({"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "metadata": {"name": "shop"}, "spec": yaml(spec)});
+    (
+        world.api.create("kubectl-create", &world.place(resource)),
+        world.api.get(&world.place(shop::workload("Deployment", 0))),
+    )
+}
+
+fn run(world: &World, arguments: &str) -> Run {
+    world.plugin.run(arguments).never_says("PLANTED").never_says("UExBTlRF")
+}
+
+fn a_helm_release_gives_diffs_and_repairs(world: &World) {
+    let (_, deployment) = release(world, "{}");
+    assert_eq!(run(world, "show -o json").exits(0).json()["resources"][0]["state"], "unverified");
+    world.edit(&deployment, &container_patch("image: 'shop:9', env: [{name: DEBUG, value: '1'}]"));
+    world.edit(&world.place(shop::secret()), "stringData: {phrase: PLANTED-by-hand}");
+    world.api.delete(&world.place(shop::service()), "Background");
+    let container = "Deployment/shop spec.template.spec.containers[name=app]";
+    let mut found = run(world, "show -o json").exits(1).brief();
+    found.sort();
+    assert_eq!(
+        found,
+        [
+            format!("added {container}.env[name=DEBUG]"),
+            format!("changed {container}.image"),
+            "changed Secret/shop data.phrase".into(),
+            "missing Service/shop".into()
+        ]
+    );
+    run(world, "fix --yes --wait 0s").exits(0);
+    assert_eq!(world.at(&deployment, "/spec/template"), deployment["spec"]["template"]);
+    assert!(helm(world, "upgrade shop chart --set port=81"));
+    run(world, "show").exits(0);
+    run(world, "snapshot").exits(0).never_says("H4sI").never_says("SDRzS");
+}
+
+fn a_failed_upgrade_and_another_cluster_are_held(world: &World) {
+    let (resource, deployment) = release(world, "kubeConfig: {secretRef: {name: far}}");
+    world.edit(&deployment, &container_patch("image: 'shop:9'"));
+    run(world, "fix --yes --wait 0s").exits(0).says("another cluster");
+    world.set_spec(&resource, "kubeConfig: null");
+    assert!(!helm(world, "upgrade shop chart --set port=80800"));
+    run(world, "fix --yes --wait 0s").exits(0).says("its newest Helm release, number 2, is failed");
+    assert!(world.writes().is_empty());
+}
+
+fn drift_detections_ignore_rules_are_honoured(world: &World) {
+    let rules = "[{paths: [/spec/template/spec/containers/0/image], target: {kind: Deploy.*}}, {paths: [''], target: {kind: Service}},
+        {paths: [/spec/minReadySeconds], target: {name: other}}]";
+    let (_, deployment) = release(world, &format!("{{driftDetection: {{ignore: {rules}}}}}"));
+    world.edit(&deployment, &container_patch("image: 'shop:9'"));
+    world.edit(&deployment, "spec: {minReadySeconds: 5}");
+    world.api.delete(&world.place(shop::service()), "Background");
+    assert_eq!(run(world, "show -o json").brief(), ["added Deployment/shop spec.minReadySeconds"]);
+    run(world, "fix --yes --wait 0s").exits(0).says("spec.driftDetection.ignore covers it");
+    assert_eq!(world.at(&deployment, IMAGE), "shop:9");
+}
+
+fn with_manifest(world: &World, objects: &[Value]) -> Value {
+    let (site, manifest) =
+        (world.site("shop", "{}"), objects.iter().map(|object| format!("---\n{object}\n")).collect::<String>());
+    world.set_status(
+        "helm-operator",
+        &site,
+        &json!({"deployedRelease": {"name": "shop", "manifest": manifest}}).to_string(),
+    );
+    site
+}
+
+fn a_manifest_in_the_status_is_a_record_and_is_withheld(world: &World) {
+    let secret = with(&shop::secret(), "stringData: {phrase: PLANTED-in-the-status}");
+    let site = with_manifest(world, &[shop::config_map(), secret]);
+    let map = world.child(&site, &shop::config_map());
+    run(world, "snapshot").exits(0).says("colour");
+    assert_eq!(run(world, "show -o json").brief(), ["missing Secret/shop"]);
+    run(world, "fix --yes --wait 0s").exits(0);
+    assert_eq!(world.at(&world.place(shop::secret()), "/metadata/ownerReferences"), map["metadata"]["ownerReferences"]);
+    world.api.patch("operator", &map, "merge", &yaml("data: {colour: green}"));
+    run(world, "show").exits(0).says("the record may be older than the operator");
+}
+
+fn a_record_lends_no_rights(world: &World) {
+    let binding = yaml("{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: mine}, subjects: [{kind: User, name: me}],
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}}");
+    with_manifest(world, &[binding, world.another().place(shop::config_map())]);
+    run(world, "fix --yes --wait 0s").exits(1).says("--only rolebinding/mine").says("outside the resource's namespace");
+    assert!(world.writes().is_empty());
+}
+
+fn an_annotation_describes_only_its_own_object(world: &World) {
+    let site = world.site("shop", "{}");
+    let recorded = |object: &Value, record: &Value| {
+        with(
+            object,
+            &json!({"metadata": {"annotations": {"banzaicloud.com/last-applied": record.to_string()}}}).to_string(),
+        )
+    };
+    let service = world.child(&site, &recorded(&shop::service(), &shop::service()));
+    world.child(&site, &recorded(&shop::config_map(), &shop::service()));
+    run(world, "show").exits(0).says("checked against records");
+    world.api.patch("kubectl-patch", &service, "json", &json!([{"op": "remove", "path": "/spec/selector"}]));
+    assert_eq!(run(world, "show -o json").brief(), ["changed Service/shop spec.selector.app"]);
+    run(world, "fix --yes --wait 0s").exits(0);
+    assert_eq!(world.at(&service, "/spec"), service["spec"]);
+}
