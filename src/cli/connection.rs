@@ -64,9 +64,9 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub async fn connect(&self, ui: &Ui) -> Result<Cluster> {
+    pub fn options(&self) -> config::Options {
         let given = |flag: &Option<String>| flag.clone().filter(|value| !value.is_empty());
-        let options = config::Options {
+        config::Options {
             kubeconfig: self.kubeconfig.clone(),
             context: given(&self.context),
             cluster: given(&self.cluster),
@@ -82,8 +82,11 @@ impl Connection {
             insecure_skip_tls_verify: self.insecure_skip_tls_verify.unwrap_or(false),
             tls_server_name: given(&self.tls_server_name),
             request_timeout: self.request_timeout,
-        };
-        let cluster = Cluster::connect(&options).await?;
+        }
+    }
+
+    pub async fn connect(&self, ui: &Ui) -> Result<Cluster> {
+        let cluster = Cluster::connect(&self.options(), super::ui::warn_aside).await?;
         if !cluster.catalog.unavailable.is_empty() {
             ui.warn(&format!(
                 "these APIs are not answering, and were left out: {}",

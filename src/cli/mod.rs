@@ -1,6 +1,7 @@
 //! The command line: one file a command, and one place that turns errors into messages and exit statuses.
 
 mod choice;
+mod complete;
 mod connection;
 mod consent;
 mod fix;
@@ -31,6 +32,11 @@ const ERROR: u8 = 2;
     version,
     max_term_width = 100,
     after_help = "\
+Examples:
+  kubectl drift show -A
+  kubectl drift fix cdb/ledger --dry-run
+  kubectl drift learn rabbitmqclusters -A > rabbitmq.yaml
+
 Exit status: 0 no drift, 1 drift, 2 error, 3 no drift found but a check could not run."
 )]
 struct Cli {
@@ -58,27 +64,37 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    if let Some(words) = complete::request(&arguments) {
+        let ui = Ui::new(Color::Never, false);
+        return conclude(&ui, async { ui.print(&complete::complete(words).await).map(|_| 0) });
+    }
     let cli = Cli::parse();
     let ui = Ui::new(cli.color, cli.verbose);
-    ExitCode::from(run(&cli, &ui).unwrap_or_else(|error| {
+    conclude(&ui, run(&cli, &ui))
+}
+
+fn conclude(ui: &Ui, work: impl Future<Output = Result<u8>>) -> ExitCode {
+    let status =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Into::into).and_then(|runtime| {
+            let status = runtime.block_on(work);
+            // A name look-up that hangs must not hold the exit.
+            runtime.shutdown_background();
+            status
+        });
+    ExitCode::from(status.unwrap_or_else(|error| {
         ui.error(&format!("{error:#}"));
         ERROR
     }))
 }
 
-fn run(cli: &Cli, ui: &Ui) -> Result<u8> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let status = runtime.block_on(async {
-        match &cli.command {
-            Command::Show(show) => show.run(&cli.connection, ui).await,
-            Command::Fix(fix) => fix.run(&cli.connection, ui).await,
-            Command::Undo(undo) => undo.run(&cli.connection, ui).await,
-            Command::Snapshot(snapshot) => snapshot.run(&cli.connection, ui).await,
-            Command::Learn(learn) => learn.run(&cli.connection, ui).await,
-            Command::Profile(command) => command.run(ui),
-        }
-    });
-    // A name look-up that hangs must not hold the exit.
-    runtime.shutdown_background();
-    status
+async fn run(cli: &Cli, ui: &Ui) -> Result<u8> {
+    match &cli.command {
+        Command::Show(show) => show.run(&cli.connection, ui).await,
+        Command::Fix(fix) => fix.run(&cli.connection, ui).await,
+        Command::Undo(undo) => undo.run(&cli.connection, ui).await,
+        Command::Snapshot(snapshot) => snapshot.run(&cli.connection, ui).await,
+        Command::Learn(learn) => learn.run(&cli.connection, ui).await,
+        Command::Profile(command) => command.run(ui),
+    }
 }

@@ -13,6 +13,11 @@ use crate::object::text;
 
 /// List, print and check profiles, which say what children a kind of resource should have
 #[derive(Subcommand)]
+#[command(after_help = "\
+Examples:
+  kubectl drift profile list
+  kubectl drift profile get oracle-cdb > mine.yaml
+  kubectl drift profile check mine.yaml")]
 pub enum Command {
     /// List the profiles in force
     List(ProfileFlags),

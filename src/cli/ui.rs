@@ -34,6 +34,14 @@ pub fn aside(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
+fn warning(text: &str) -> String {
+    format!("{} {}\n", "warning:".yellow().bold(), line(text))
+}
+
+pub fn warn_aside(text: &str) {
+    aside(&warning(text));
+}
+
 impl Ui {
     pub fn new(color: Color, verbose: bool) -> Self {
         match color {
@@ -73,7 +81,7 @@ impl Ui {
     }
 
     pub fn warn(&self, text: &str) {
-        self.print_aside(&format!("{} {}\n", "warning:".yellow().bold(), line(text)));
+        self.print_aside(&warning(text));
     }
 
     pub fn error(&self, text: &str) {

@@ -56,6 +56,16 @@ pub(super) async fn load(options: &Options) -> Result<(Config, String)> {
     Ok((config, name))
 }
 
+/// The names of the kubeconfig's contexts, clusters or users.
+pub fn names(options: &Options, what: &str) -> Vec<String> {
+    let all = merged(options).unwrap_or_default();
+    match what {
+        "context" => all.contexts.into_iter().map(|entry| entry.name).collect(),
+        "cluster" => all.clusters.into_iter().map(|entry| entry.name).collect(),
+        _ => all.auth_infos.into_iter().map(|entry| entry.name).collect(),
+    }
+}
+
 fn merged(options: &Options) -> Result<Kubeconfig> {
     let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
     let mut paths: Vec<PathBuf> = match (&options.kubeconfig, listed) {
@@ -191,6 +201,14 @@ fn override_user(user: &mut AuthInfo, options: &Options) -> Result<()> {
         let token = std::fs::read_to_string(file).with_context(|| format!("cannot read the token file {file}"))?;
         // `kube` follows a file that rotates, but only if it has no newline.
         user.token = (token.trim() != token).then(|| token.trim().into());
+    }
+    // `kube` would refresh the token and not save it, which can spoil the refresh token that kubectl has stored.
+    if let Some(provider) = user.auth_provider.as_ref().filter(|provider| provider.name == "oidc") {
+        let token = provider
+            .config
+            .get("id-token")
+            .context("the kubeconfig holds no OIDC id-token; run any kubectl command to get one")?;
+        (user.token, user.auth_provider) = (Some(token.as_str().into()), None);
     }
     if options.client_certificate.is_some() {
         (user.client_certificate, user.client_certificate_data) = (options.client_certificate.clone(), None);

@@ -23,6 +23,11 @@ impl Cluster {
             for version in group["versions"].items() {
                 let api_version =
                     format!("{}/{}", group.name(), version["version"].text()).trim_start_matches('/').to_owned();
+                // The server still lists what a dead API once served, and each request to it would hang.
+                if version["freshness"] == "Stale" {
+                    catalog.unavailable.push(api_version);
+                    continue;
+                }
                 catalog.kinds.extend(version["resources"].items().iter().filter_map(|resource| {
                     kind(
                         &api_version,
@@ -32,7 +37,6 @@ impl Cluster {
                         resource["scope"] == "Namespaced",
                     )
                 }));
-                catalog.unavailable.extend((version["freshness"] == "Stale").then_some(api_version));
             }
         }
         Ok(catalog)

@@ -8,7 +8,7 @@ mod request;
 mod write;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -28,6 +28,9 @@ pub struct Cluster {
     /// The credential plugin's name and its install hint, for errors.
     plugin: Option<(String, Option<String>)>,
     schemas: RefCell<Schemas>,
+    /// Gets each warning that the server sends with a read, once. Those of a write go into its plan.
+    warn: fn(&str),
+    warned: RefCell<HashSet<String>>,
     pub context: String,
     pub server: String,
     /// The context's namespace.
@@ -36,7 +39,7 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    pub async fn connect(options: &config::Options) -> Result<Self> {
+    pub async fn connect(options: &config::Options, warn: fn(&str)) -> Result<Self> {
         // Left to choose, rustls panics if any dependency has switched on a second provider.
         #[expect(deprecated, reason = "ring builds for every release target with no more than a C compiler")]
         let _ = rustls::crypto::ring::default_provider().install_default();
@@ -60,6 +63,8 @@ impl Cluster {
             timeout,
             plugin,
             schemas: RefCell::default(),
+            warn,
+            warned: RefCell::default(),
             context,
             server,
             namespace,

@@ -115,6 +115,13 @@ impl Cluster {
     }
 
     pub(super) async fn read<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
-        Ok(self.send_again(request).await?.0)
+        let (answer, warnings) = self.send_again(request).await?;
+        // A search through every kind would warn of deprecated ones that nobody asked for.
+        for warning in warnings.iter().filter(|_| request.media_type == JSON) {
+            if self.warned.borrow_mut().insert(warning.clone()) {
+                (self.warn)(warning);
+            }
+        }
+        Ok(answer)
     }
 }

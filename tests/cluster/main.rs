@@ -4,6 +4,7 @@ mod admission;
 mod cases;
 mod clean_up;
 mod conditions;
+mod connection;
 mod discovery;
 mod faults;
 mod guards;
@@ -18,6 +19,7 @@ mod records;
 mod recreate;
 mod rights;
 mod sap;
+mod scheduled;
 mod secrecy;
 mod shop;
 mod show;
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
             conditions::crds(),
             discovery::crds(),
             records::crds(),
+            connection::crds(),
         ]
         .concat();
         Arc::new(ControlPlane::start(&crds).unwrap_or_else(|error| panic!("cannot start a control plane: {error:#}")))
@@ -73,6 +76,8 @@ fn main() -> ExitCode {
         cases::tests(),
         clean_up::tests(),
         conditions::tests(),
+        connection::tests(),
+        scheduled::tests(),
         discovery::tests(),
         learning::tests(),
         records::tests(),

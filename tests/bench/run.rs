@@ -186,7 +186,7 @@ fn measure(commands: Vec<Command>, status: i32) -> (Duration, u64) {
             .unwrap_or_else(|error| panic!("{:?}: {error}", command.get_program()))
     };
     let children: Vec<_> = commands.into_iter().map(spawn).collect();
-    let ends: Vec<_> = children.into_iter().map(|mut child| child.wait4().expect("a child to wait for")).collect();
+    let ends: Vec<_> = children.into_iter().map(|child| child.wait4().expect("a child to wait for")).collect();
     assert!(ends.iter().all(|end| end.status.code() == Some(status)), "a command ended with {}", ends[0].status);
     (start.elapsed(), ends.iter().map(|end| end.rusage.maxrss).max().unwrap_or(0))
 }

@@ -1,0 +1,303 @@
+//! kubectl's ways of reaching a cluster, and its manners.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::fs::PermissionsExt;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+
+use harness::api::Reply;
+use harness::control_plane::ControlPlane;
+use harness::plugin::Run;
+use harness::server::Server;
+use harness::{schemaless_crd, text, until, with, yaml};
+use serde_json::{Value, json};
+
+use crate::world::World;
+
+pub fn tests() -> Vec<crate::Test> {
+    crate::tests![
+        a_list_of_kubeconfigs_is_merged,
+        flags_override_the_kubeconfig,
+        a_token_file_beats_a_token,
+        a_credential_plugin_is_run_and_its_output_is_never_shown,
+        an_oidc_token_is_used_as_it_is_stored,
+        a_bad_kubeconfig_is_named_and_not_quoted,
+        proxies_are_chosen_as_by_kubectl,
+        no_token_travels_in_the_clear,
+        a_dead_api_is_named_and_never_asked,
+        warnings_are_shown_once,
+        colour_and_pipes_are_respected,
+        words_are_completed,
+        requests_do_not_grow_with_objects,
+    ]
+}
+
+pub fn crds() -> Vec<Value> {
+    let mut relic = schemaless_crd("example.com/v1", "Relic");
+    relic["spec"]["versions"][0] =
+        with(&relic["spec"]["versions"][0], "{deprecated: true, deprecationWarning: use a Site}");
+    vec![relic]
+}
+
+const SHOW: &str = "show site/shop -o name";
+
+/// An administrator's kubeconfig with these changes to its cluster and its user.
+fn config(world: &World, cluster: &str, user: &str) -> Value {
+    let mut config = world.plane.kubeconfig(&world.api.url, &world.namespace, None);
+    config["clusters"][0]["cluster"] = with(&config["clusters"][0]["cluster"], cluster);
+    config["users"][0]["user"] = with(&config["users"][0]["user"], user);
+    config
+}
+
+fn token(world: &World) -> String {
+    text(&config(world, "{}", "{}")["users"][0]["user"]["token"]).into()
+}
+
+fn run(world: &World, config: &Value, arguments: &str, variables: &[(&str, &str)]) -> Run {
+    world.plugin.set_kubeconfig(config);
+    Run::of(world.plugin.command(&format!("{SHOW} {arguments}")).envs(variables.iter().copied()).spawn().unwrap())
+        .never_says(&token(world))
+        .never_says("PLANTED")
+}
+
+fn a_list_of_kubeconfigs_is_merged(world: &World) {
+    world.site("shop", "{}");
+    let wrapped: Vec<String> =
+        world.plane.ca_bundle().as_bytes().chunks(64).map(|line| String::from_utf8_lossy(line).into()).collect();
+    let cluster = json!({"certificate-authority-data": wrapped.join("\n"), "tls-server-name": ""});
+    world.plugin.write("second", config(world, &cluster.to_string(), "{}").to_string());
+    world.plugin.write("first", "current-context: ''");
+    world.plugin.write("empty", "");
+    run(world, &json!({}), "", &[("KUBECONFIG", "gone:empty:first::second")]).exits(0);
+    let mut nowhere = config(world, "{}", "{}");
+    nowhere["contexts"][0]["context"]["namespace"] = json!("");
+    run(world, &nowhere, "", &[]).exits(2).says("Site default/shop was not found");
+}
+
+fn flags_override_the_kubeconfig(world: &World) {
+    world.site("shop", "{}");
+    let (url, token, namespace) = (&world.api.url, token(world), &world.namespace);
+    let wrong = config(world, "{server: 'https://127.0.0.1:1', certificate-authority-data: null}", "token: PLANTED");
+    run(world, &wrong, "", &[]).exits(2).says("https://127.0.0.1:1");
+    run(world, &wrong, &format!("--server {url} --token {token}"), &[]).exits(2).says("certificate");
+    run(world, &wrong, &format!("--server {url} --insecure-skip-tls-verify"), &[])
+        .exits(2)
+        .says("did not accept the credentials");
+    run(
+        world,
+        &json!({}),
+        &format!("-s {} --token {token} --insecure-skip-tls-verify -n {namespace}", url.trim_start_matches("https://")),
+        &[],
+    )
+    .exits(0);
+    let mut two = config(world, "{}", "{}");
+    for (list, other) in [("clusters", &wrong["clusters"][0]), ("users", &wrong["users"][0])] {
+        two[list] = json!([two[list][0], with(other, "name: wrong")]);
+    }
+    run(world, &two, "--user wrong", &[]).exits(2).says("did not accept the credentials");
+    run(world, &two, "--cluster wrong", &[]).exits(2).says("127.0.0.1:1");
+    run(world, &two, "--context tset", &[]).exits(2).says("did you mean \"test\"");
+    run(world, &two, "--tls-server-name other.example", &[]).exits(2).says("certificate");
+    run(world, &two, "--as someone", &[]).exits(2).says("User \"someone\" cannot get");
+    run(world, &two, "--as someone --as-group system:masters --request-timeout 5s", &[]).exits(0);
+}
+
+fn a_token_file_beats_a_token(world: &World) {
+    world.site("shop", "{}");
+    for ending in ["", "\n"] {
+        world.plugin.write(".kube/token", token(world) + ending);
+        run(world, &config(world, "{}", "{token: PLANTED, tokenFile: token}"), "", &[]).exits(0);
+    }
+}
+
+fn a_credential_plugin_is_run_and_its_output_is_never_shown(world: &World) {
+    world.site("shop", "{}");
+    let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login, interactiveMode: IfAvailable, installHint: Get login from the wiki.}}";
+    let attempt = |script: &str| {
+        world.plugin.write(".kube/login", format!("#!/bin/sh\n{script}"));
+        std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755))
+            .unwrap();
+        run(world, &config(world, "{}", exec), "", &[])
+    };
+    run(world, &config(world, "{}", exec), "", &[]).exits(2).says("login").says("Get login from the wiki.");
+    attempt("echo PLANTED; exit 3").exits(2).says("failed (exit status: 3)");
+    attempt("echo PLANTED").exits(2).says("printed no valid ExecCredential");
+    let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token(world)}});
+    attempt(&format!("case $KUBERNETES_EXEC_INFO in *'\"interactive\":false'*) echo '{credential}' ;; esac")).exits(0);
+}
+
+fn an_oidc_token_is_used_as_it_is_stored(world: &World) {
+    world.site("shop", "{}");
+    let user = |stored: &str| {
+        config(
+            world,
+            "{}",
+            &format!("{{token: null, auth-provider: {{name: oidc, config: {{refresh-token: PLANTED, {stored}}}}}}}"),
+        )
+    };
+    run(world, &user(&format!("id-token: '{}'", token(world))), "", &[]).exits(0);
+    run(world, &user(""), "", &[]).exits(2).says("run any kubectl command");
+}
+
+fn a_bad_kubeconfig_is_named_and_not_quoted(world: &World) {
+    // With a kubeconfig at hand, however bad, a pod's own credentials are not tried.
+    let in_pod = [("KUBECONFIG", "bad"), ("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT", "1")];
+    for (content, cause) in [
+        (&b"users:\n- user: {token: PLANTED\n  x: ["[..], "bad:"),
+        (b"users: {token: PLANTED}", "bad is not a kubeconfig"),
+        (b"\xff\xfea\0b", "cut short"),
+    ] {
+        world.plugin.write("bad", content);
+        run(world, &json!({}), "", &in_pod).exits(2).says(cause);
+    }
+    run(world, &json!({}), "", &[]).exits(2).says("no kubeconfig was found");
+    run(world, &config(world, "server: 'ftp://127.0.0.1'", "{}"), "", &[]).exits(2).says("not an http or https URL");
+}
+
+/// An HTTP proxy that tunnels to the API server whatever it is asked for, and notes what that was.
+fn tunnel(world: &World) -> (String, Arc<Mutex<Vec<String>>>) {
+    let (listener, asked) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
+    let (address, log, server) =
+        (listener.local_addr().unwrap().to_string(), asked.clone(), world.api.url.replace("https://", ""));
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().flatten() {
+            let head: Vec<String> =
+                BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            log.lock().unwrap().extend(head.into_iter().next());
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            let upstream = TcpStream::connect(&server).unwrap();
+            for (mut from, mut to) in [(client.try_clone().unwrap(), upstream.try_clone().unwrap()), (upstream, client)]
+            {
+                std::thread::spawn(move || std::io::copy(&mut from, &mut to));
+            }
+        }
+    });
+    (address, asked)
+}
+
+fn proxies_are_chosen_as_by_kubectl(world: &World) {
+    world.site("shop", "{}");
+    let (proxy, asked) = tunnel(world);
+    let was_used = || !std::mem::take(&mut *asked.lock().unwrap()).is_empty();
+    run(world, &config(world, "{}", "{}"), "", &[("HTTPS_PROXY", &proxy)]).exits(0);
+    assert!(!was_used());
+    run(world, &config(world, &format!("proxy-url: 'http://{proxy}'"), "{}"), "", &[("NO_PROXY", "127.0.0.1")])
+        .exits(0);
+    assert!(was_used());
+    // An address that is not a loopback one by its spelling, and that Linux keeps on this machine all the same.
+    let far = config(
+        world,
+        &format!("{{server: '{}', tls-server-name: 127.0.0.1}}", world.api.url.replace("127.0.0.1", "0.0.0.0")),
+        "{}",
+    );
+    run(world, &far, "", &[("HTTPS_PROXY", &proxy)]).exits(0);
+    assert!(was_used());
+    run(world, &far, "", &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "other.example,0.0.0.0/8")]).exits(0);
+    assert!(!was_used());
+    run(world, &far, "", &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "other.example,")])
+        .exits(2)
+        .says("look for a stray comma");
+}
+
+fn no_token_travels_in_the_clear(world: &World) {
+    let server = Server::start(None, |request| {
+        assert!(request.headers.iter().all(|(name, _)| name != "authorization"));
+        Some(Reply::new(401, &json!({})))
+    });
+    run(world, &config(world, &format!("server: '{}'", server.url), "{}"), "--token PLANTED", &[])
+        .exits(2)
+        .says("did not accept the credentials");
+}
+
+/// A dead API stalls the garbage collector, so it has a cluster to itself.
+fn a_dead_api_is_named_and_never_asked(_: &World) {
+    let world = World::new(&Arc::new(ControlPlane::without_controllers(&crate::world::crds()).unwrap()));
+    let service = "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.dead.example.com}, spec: {group: dead.example.com, version: v1,
+        groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true, service: {namespace: default, name: gone}}}";
+    world.api.create("test", &yaml(service));
+    world.site("shop", "{}");
+    until("discovery to know", || world.plugin.run("show").stderr.contains("dead.example.com/v1"));
+    world.plugin.run("show -A").exits(0).says("these APIs are not answering");
+    assert!(world.plane.audit(&world.namespace).iter().all(|(_, uri)| !uri.contains("dead.example.com")));
+}
+
+fn warnings_are_shown_once(world: &World) {
+    for name in ["a", "b"] {
+        world.api.create(
+            "test",
+            &world.place(json!({"apiVersion": "example.com/v1", "kind": "Relic", "metadata": {"name": name}})),
+        );
+    }
+    assert_eq!(world.plugin.run("show relic a b").exits(0).stderr, "warning: use a Site\n");
+}
+
+fn colour_and_pipes_are_respected(world: &World) {
+    world.site("shop", "{}");
+    let is_coloured = |variables: &[(&str, &str)]| {
+        Run::of(world.plugin.command("show sites").envs(variables.iter().copied()).spawn().unwrap())
+            .stdout
+            .contains('\x1b')
+    };
+    assert!(
+        is_coloured(&[("CLICOLOR_FORCE", "1")])
+            && !is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")])
+            && !is_coloured(&[])
+    );
+    for arguments in ["show sites", "snapshot sites", "--help"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        Run::of(world.plugin.command(arguments).stdout(Stdio::from(writer)).spawn().unwrap())
+            .exits(0)
+            .never_says("error");
+    }
+}
+
+fn words_are_completed(world: &World) {
+    ["shop", "till"].into_iter().for_each(|name| drop(world.site(name, "{}")));
+    let home = world.plugin.home.path();
+    for name in ["kubectl-drift", "kubectl_complete-drift"] {
+        std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_kubectl-drift"), home.join(name)).unwrap();
+    }
+    let complete = |line: &str| {
+        let mut kubectl = std::process::Command::new(world.plane.binaries.join("kubectl"));
+        let output = kubectl
+            .env_clear()
+            .env("HOME", home)
+            .env("PATH", home)
+            .args(["__complete", "drift"])
+            .args(line.split(' '))
+            .output()
+            .unwrap();
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .lines()
+            .map(|line| line.split('\t').next().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    assert_eq!(complete("s"), "show snapshot :4");
+    assert_eq!(complete("fix --rec"), "--recreate :4");
+    assert_eq!(complete("show -o y"), "yaml :4");
+    assert_eq!(complete("show --context "), "test :4");
+    assert_eq!(complete("show -v sit"), "sites.example.com :4");
+    assert_eq!(complete("show site/s"), "site/shop :4");
+    assert_eq!(complete("learn sites shop "), "till :4");
+    assert_eq!(complete("show -n default sites "), ":4");
+    assert_eq!(complete("show -n kube-sy"), "kube-system :4");
+    assert_eq!(complete("show --server https://127.0.0.1:1 sit"), ":4");
+}
+
+fn requests_do_not_grow_with_objects(world: &World) {
+    let named = |name: &str| with(&crate::shop::config_map(), &format!("metadata: {{name: '{name}'}}"));
+    world.want(&[&named("${metadata.name}")]);
+    let requests = |numbers: std::ops::Range<u32>| {
+        numbers
+            .map(|number| format!("shop-{number}"))
+            .for_each(|name| drop(world.child(&world.site(&name, "{}"), &named(&name))));
+        let before = world.plane.audit(&world.namespace).len();
+        world.show("").exits(0);
+        world.plane.audit(&world.namespace).len() - before
+    };
+    assert_eq!(requests(0..20), requests(20..60));
+}

@@ -1,0 +1,51 @@
+//! Opt-in: installs what `krew/package` built with the real krew, which `DRIFT_TEST_KREW` names, and uses it through kubectl.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use harness::control_plane::ControlPlane;
+use harness::plugin::Run;
+use harness::{text, yaml};
+
+#[test]
+fn the_archive_installs_and_works_through_kubectl() {
+    let (root, home) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+    let (krew, examples) =
+        (std::env::var("DRIFT_TEST_KREW").expect("DRIFT_TEST_KREW must name krew"), root.join("docs/examples"));
+    let plane =
+        ControlPlane::start(&[yaml(&std::fs::read_to_string(examples.join("site-crd.yaml")).unwrap())]).unwrap();
+    let path =
+        format!("{}/.krew/bin:{}:{}", home.path().display(), plane.binaries.display(), std::env::var("PATH").unwrap());
+    let run = |program: &str, arguments: &[&str]| {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(&examples).env_clear().env("HOME", home.path()).env("PATH", &path);
+        command.env("KUBECONFIG", plane.kubeconfig_path()).env("KREW_NO_UPGRADE_CHECK", "1");
+        Run::of(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+    };
+    let kubectl = |arguments: &str| run("kubectl", &arguments.split(' ').collect::<Vec<_>>());
+
+    let manifest = root.join("target/krew/drift.yaml");
+    let platforms = yaml(&std::fs::read_to_string(&manifest).unwrap())["spec"]["platforms"].take();
+    let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+    let own = harness::items(&platforms)
+        .iter()
+        .find(|platform| text(&platform["uri"]).ends_with(&format!("_linux_{arch}.tar.gz")))
+        .unwrap();
+    run(
+        &krew,
+        &[
+            "install",
+            "--manifest",
+            manifest.to_str().unwrap(),
+            "--archive",
+            text(&own["uri"]).trim_start_matches("file://"),
+        ],
+    )
+    .exits(0);
+    assert!(home.path().join(format!(".krew/store/drift/v{}/LICENSE", env!("CARGO_PKG_VERSION"))).is_file());
+
+    kubectl("apply -f site.yaml").exits(0);
+    kubectl("drift show --profile site-profile.yaml").exits(1).says("Deployment shop missing");
+    kubectl("drift fix --profile site-profile.yaml --yes --wait 0s").exits(0);
+    kubectl("drift show --profile site-profile.yaml").exits(0).says("in sync");
+}
