@@ -3,6 +3,10 @@ use std::process::ExitCode;
 /// The expression parser recurses deeply, and a main thread's stack may be as small as 1 MiB.
 const STACK_SIZE: usize = 256 << 20;
 
+/// Comparing is mostly allocating, and the system allocators, musl's above all, are slow at it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(kubectl_drift::cli::main);
     // Status 1 would say that drift was found.

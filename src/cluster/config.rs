@@ -166,6 +166,8 @@ async fn from_kubeconfig(all: &Kubeconfig, name: &str, options: &Options) -> Res
     let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
     let is_loopback =
         host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+    // Compressing costs both ends more than it saves on this machine's own network.
+    config.disable_compression |= is_loopback;
     let proxy = proxy.or_else(|| config.proxy_url.as_ref().filter(|_| !is_loopback).map(ToString::to_string));
     config.proxy_url =
         proxy.map(|url| with_scheme(&url, "http").parse()).transpose().context("the proxy's URL is not valid")?;

@@ -1,5 +1,6 @@
 //! The only user of `kube` and the network.
 
+mod client;
 pub mod config;
 mod discovery;
 mod failure;
@@ -7,12 +8,12 @@ mod read;
 mod request;
 mod write;
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use parking_lot::RwLock;
 use serde_json::Value;
 
 pub use self::failure::Failure;
@@ -20,22 +21,22 @@ pub use self::write::{Accepted, Cascade, Mode};
 use crate::object::kinds::Catalog;
 
 /// By apiVersion and kind.
-type Schemas = HashMap<(String, String), Option<Rc<Value>>>;
+type Schemas = HashMap<(String, String), Option<Arc<Value>>>;
 
 pub struct Cluster {
     client: kube::Client,
     timeout: Option<Duration>,
     /// The credential plugin's name and its install hint, for errors.
     plugin: Option<(String, Option<String>)>,
-    schemas: RefCell<Schemas>,
+    schemas: RwLock<Schemas>,
     /// Gets each warning that the server sends with a read, once. Those of a write go into its plan.
     warn: fn(&str),
-    warned: RefCell<HashSet<String>>,
+    warned: RwLock<HashSet<String>>,
     pub context: String,
     pub server: String,
     /// The context's namespace.
     pub namespace: String,
-    pub catalog: Rc<Catalog>,
+    pub catalog: Arc<Catalog>,
 }
 
 impl Cluster {
@@ -54,24 +55,24 @@ impl Cluster {
         let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
         let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
         let namespace = config.default_namespace.clone();
-        let client =
-            kube::Client::try_from(config).map_err(|error| anyhow!(Failure::transport(&error, plugin.as_ref())));
+        let client = client::build(config).map_err(|error| anyhow!(Failure::transport(&error, plugin.as_ref())));
         let client = client.with_context(|| format!("cannot use the credentials for {server}"))?;
         let timeout = Some(options.request_timeout).filter(|timeout| !timeout.is_zero());
         let mut cluster = Self {
             client,
             timeout,
             plugin,
-            schemas: RefCell::default(),
+            schemas: RwLock::default(),
             warn,
-            warned: RefCell::default(),
+            warned: RwLock::default(),
             context,
             server,
             namespace,
-            catalog: Rc::default(),
+            catalog: Arc::default(),
         };
-        cluster.catalog =
-            Rc::new(cluster.discover().await.with_context(|| format!("cannot use the cluster at {}", cluster.server))?);
+        cluster.catalog = Arc::new(
+            cluster.discover().await.with_context(|| format!("cannot use the cluster at {}", cluster.server))?,
+        );
         Ok(cluster)
     }
 }

@@ -1,7 +1,7 @@
 //! Meets a store's needs with GETs and paged LISTs, side by side.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use serde::Deserialize;
@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::request::{JSON, Request, api_root};
 use super::{Cluster, Failure};
-use crate::object::kinds::schema_in;
+use crate::object::kinds::{Kind, schema_in};
 use crate::object::selector::Selector;
 use crate::object::store::{Need, Scope, Store};
 use crate::object::{Id, Json};
@@ -18,7 +18,8 @@ use crate::object::{Id, Json};
 /// Requests in flight at once.
 pub(super) const WIDTH: usize = 8;
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-const PAGE_SIZE: usize = 500;
+/// kubectl's size for a first page, and a larger one once the list has proved long.
+const PAGE_SIZES: [usize; 2] = [500, 2000];
 
 #[derive(Deserialize)]
 struct Page {
@@ -35,7 +36,7 @@ fn is_sweep(need: &Need) -> bool {
 
 enum Answer {
     Objects(Vec<Box<RawValue>>),
-    Schema(Option<Rc<Value>>),
+    Schema(Option<Arc<Value>>),
 }
 
 impl Cluster {
@@ -120,6 +121,17 @@ impl Cluster {
         }
     }
 
+    /// How many objects of a kind there are, if the server says, without reading them.
+    pub async fn count(&self, kind: &Kind, namespace: &str) -> Option<usize> {
+        let request = Request {
+            media_type: METADATA,
+            query: vec![("limit", "1".into())],
+            ..Request::get(self.collection(&kind.api_version, &kind.kind, namespace).ok()?)
+        };
+        let (page, _): (Page, _) = self.send(&request).await.ok()?;
+        Some(page.items?.len() + usize::try_from(page.metadata["remainingItemCount"].int()).ok()?)
+    }
+
     pub async fn get(&self, id: &Id) -> Result<Option<Value>, Failure> {
         self.get_as(id).await
     }
@@ -132,7 +144,7 @@ impl Cluster {
         selector: &Selector,
     ) -> Result<Vec<Value>, Failure> {
         let objects = self.list_raw(api_version, kind, namespace, selector, JSON).await?;
-        objects.iter().map(|raw| crate::object::store::parse(api_version, kind, raw).map_err(Failure::local)).collect()
+        objects.iter().map(|raw| crate::object::raw::parse(api_version, kind, raw).map_err(Failure::local)).collect()
     }
 
     async fn list_raw(
@@ -148,7 +160,7 @@ impl Cluster {
         loop {
             let mut request = Request { media_type, ..Request::get(&path) };
             request.query.extend((!selector.is_empty()).then(|| ("labelSelector", selector.to_string())));
-            request.query.extend(is_paged.then(|| ("limit", PAGE_SIZE.to_string())));
+            request.query.extend(is_paged.then(|| ("limit", PAGE_SIZES[usize::from(!token.is_empty())].to_string())));
             request.query.extend((!token.is_empty()).then(|| ("continue", token.clone())));
             match self.read::<Page>(&request).await {
                 // The token that comes with the refusal would join two moments, so the list starts again, in one piece.
@@ -169,9 +181,9 @@ impl Cluster {
     }
 
     /// From the CRD, or from OpenAPI for a user who may not read CRDs.
-    async fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Rc<Value>>, Failure> {
+    async fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Arc<Value>>, Failure> {
         let key = (api_version.to_owned(), kind.to_owned());
-        if let Some(known) = self.schemas.borrow().get(&key) {
+        if let Some(known) = self.schemas.read().get(&key) {
             return Ok(known.clone());
         }
         let Some(served) = self.catalog.find(api_version, kind).filter(|served| served.is_custom()) else {
@@ -193,7 +205,7 @@ impl Cluster {
                 document["components"]["schemas"].entries().map(|(_, schema)| schema).find(is_kind).cloned()
             }
         };
-        Ok(self.schemas.borrow_mut().entry(key).or_insert(schema.map(Rc::new)).clone())
+        Ok(self.schemas.write().entry(key).or_insert(schema.map(Arc::new)).clone())
     }
 
     /// What tells this cluster from another behind the same address, if the user may read it.

@@ -118,7 +118,7 @@ impl Cluster {
         let (answer, warnings) = self.send_again(request).await?;
         // A search through every kind would warn of deprecated ones that nobody asked for.
         for warning in warnings.iter().filter(|_| request.media_type == JSON) {
-            if self.warned.borrow_mut().insert(warning.clone()) {
+            if self.warned.write().insert(warning.clone()) {
                 (self.warn)(warning);
             }
         }

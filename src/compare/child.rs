@@ -16,9 +16,11 @@ use crate::object::edit::{self, Edit};
 use crate::object::mask::{self, Shown};
 use crate::object::meta::refers_to;
 use crate::object::ownership::Entry;
+use crate::object::store::Lookup;
 use crate::object::{Id, Json, Path, Segment};
 use crate::schema::check::{self, Fault};
 use crate::schema::immutable::is_immutable;
+use crate::schema::workload::{self, Rollout};
 use crate::schema::{Shape, additions, normal};
 
 /// A finding, with the unmasked difference behind it where it is about a field.
@@ -36,7 +38,9 @@ pub struct Compared {
     pub given: Value,
     /// `None` if it is missing.
     pub live: Option<Value>,
+    /// Known once `live` has its managedFields.
     pub operator: Option<Operator>,
+    is_lean: bool,
     pub changes: Vec<Change>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<String>,
@@ -62,27 +66,45 @@ impl Compared {
         }
         let spent = live.iter().flat_map(|live| additions::spent(&child.id, &content, live));
         let unwanted: Vec<Edit> = pruned.iter().cloned().map(Edit::Remove).chain(spent).collect();
-        let given = normal::given(&shape, &edit::apply(&content, &unwanted));
+        let given = normal::into_given(&shape, edit::apply(&content, &unwanted));
         child.hold = child.hold.take().or_else(|| markers::on_object(live.as_ref()?));
-        let object = live.as_ref().unwrap_or_default();
-        let own = if child.policy.source == Source::Ownership { object } else { &given };
-        let operator = Operator::of(object, subject.resource, own, child.policy.manager.as_deref());
         let mut compared = Self {
             child,
             shape,
             given,
             live,
-            operator,
+            operator: None,
+            is_lean: true,
             changes: Vec::new(),
             ignored: Vec::new(),
             notes: Vec::new(),
             shared: Vec::new(),
             pods: Pods::default(),
         };
+        if compared.child.policy.source != Source::Profile
+            || compared.live.as_ref().and_then(workload::rollout) == Some(Rollout::Never)
+        {
+            compared.load_writers(subject);
+        }
         if compared.child.hold.is_none() {
             compared.compare(subject, &content, &pruned);
         }
         Ok(compared)
+    }
+
+    /// Reads the live object again with its managedFields, which a child that is as it should be can do without.
+    pub(super) fn load_writers(&mut self, subject: &Subject) {
+        if !std::mem::take(&mut self.is_lean) {
+            return;
+        }
+        if let Some(live) = &mut self.live
+            && let Lookup::Found(whole) = subject.context.store.get(&self.child.id)
+        {
+            *live = whole;
+        }
+        let live = self.live.as_ref().unwrap_or_default();
+        let own = if self.child.policy.source == Source::Ownership { live } else { &self.given };
+        self.operator = Operator::of(live, subject.resource, own, self.child.policy.manager.as_deref());
     }
 
     fn compare(&mut self, subject: &Subject, content: &Value, pruned: &[Path]) {
@@ -108,6 +130,11 @@ impl Compared {
             finding.from = self.inputs(path);
             finding.refuse("update the CRD");
             self.whole(subject, finding);
+        }
+        if self.changes.is_empty()
+            && self.live.as_ref().is_some_and(|live| workload::rollout(live) != Some(Rollout::Never))
+        {
+            return;
         }
         let target = self.target(&self.changes);
         if self.child.policy.source != Source::Ownership {
@@ -194,16 +221,20 @@ impl Compared {
 
     /// An object as it is compared with this child: in full form, without what the server added.
     pub fn comparable(&self, object: &Value) -> Value {
-        let full = normal::full(&self.shape, &normal::content(object));
-        additions::strip(&self.child.id, &self.shape, &full, &normal::full(&self.shape, &self.given))
+        additions::strip(
+            &self.child.id,
+            &self.shape,
+            normal::stored(&self.shape, object),
+            &normal::full(&self.shape, &self.given),
+        )
     }
 
     fn fields(&mut self, subject: &Subject) {
-        let Some(object) = self.live.clone() else { return };
+        let Some(object) = &self.live else { return };
         let (id, shape) = (self.child.id.clone(), self.shape.clone());
         let source = self.child.policy.source;
         if source == Source::Learned
-            && edits::is_input(&object, subject.resource, self.operator.as_ref(), subject.context.people)
+            && edits::is_input(object, subject.resource, self.operator.as_ref(), subject.context.people)
         {
             return;
         }
@@ -218,10 +249,13 @@ impl Compared {
                 id.within(&subject.id.namespace)
             ));
         }
-        let (full, live) = (normal::full(&shape, &self.given), self.comparable(&object));
+        let (full, live) = (normal::full(&shape, &self.given), normal::stored(&shape, object));
+        let live = additions::strip(&id, &shape, live, &full);
         if full == live {
             return;
         }
+        self.load_writers(subject);
+        let object = self.live.clone().unwrap_or_default();
         let writers = Writers::new(&object, &live, &shape, self.operator.as_ref(), subject.context.people);
         let child = self.child.clone();
         let judge = Judge {
@@ -363,6 +397,6 @@ pub fn edits_of<'a>(changes: impl IntoIterator<Item = &'a Change>) -> Vec<Edit> 
 
 /// Folding `stringData` into `data` skips what is not a string, so those are checked as written.
 fn secret_faults(child: &Child, shape: &Shape) -> Vec<(Path, Fault)> {
-    let written = serde_json::json!({"data": child.object["data"], "stringData": child.object["stringData"]});
-    if child.id.is(&["Secret"]) { check::faults(shape, &written) } else { Vec::new() }
+    let written = || serde_json::json!({"data": child.object["data"], "stringData": child.object["stringData"]});
+    if child.id.is(&["Secret"]) { check::faults(shape, &written()) } else { Vec::new() }
 }

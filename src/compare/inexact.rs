@@ -73,7 +73,7 @@ impl Judge<'_> {
 
     fn since_snapshot(&self, drift: Judgement, difference: &Difference, is_fed: bool, is_operators: bool) -> Judgement {
         let (earlier, path) = (self.child.earlier.as_deref().unwrap_or_default(), &difference.path);
-        let form = |object: &Value| normal::full(self.shape, &normal::content(object));
+        let form = |object: &Value| normal::stored(self.shape, object);
         let (then, entries) = (form(earlier), Entry::all(earlier));
         let is_unchanged = diff::same_at(self.shape, path, &then, &form(self.live));
         // A withheld value cannot be compared, but a write to it would show in its writer's entry.

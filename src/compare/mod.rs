@@ -31,9 +31,9 @@ use self::writers::People;
 pub use crate::desired::Unchecked;
 use crate::desired::ignore::Rule;
 use crate::desired::{Desired, Source, Write, markers};
-use crate::object::Id;
 use crate::object::mask::Masker;
 use crate::object::store::{Lookup, Store};
+use crate::object::{Id, Json};
 use crate::schema::Shapes;
 
 /// What every comparison of one scan shares.
@@ -47,6 +47,8 @@ pub struct Context<'a> {
     pub now: Timestamp,
     /// How long an object must have been terminating to be stuck.
     pub patience: Duration,
+    /// Whether a plan may be made even for a resource that has no findings.
+    pub is_for_repair: bool,
 }
 
 /// The resource whose children are being compared.
@@ -139,7 +141,7 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
     };
     let mut found = Vec::new();
     for child in children.into_iter().filter(|_| is_judged && own.outdated_crd.is_empty()) {
-        match if child.unmatched.is_some() { Lookup::Absent } else { context.store.get(&child.id) } {
+        match if child.unmatched.is_some() { Lookup::Absent } else { context.store.get_lean(&child.id) } {
             Lookup::Found(live) => {
                 subject.masker.borrow_mut().learn(&live);
                 found.push((child, Some(live)));
@@ -151,13 +153,14 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
     }
     let mut children = Vec::new();
     for (child, live) in found {
-        let (what, source) = (child.id.to_string(), child.policy.source);
+        let (what, source) = (child.id.clone(), child.policy.source);
         match Compared::new(&subject, child, live) {
             Ok(compared) => children.push(compared),
             Err(mistake) if source >= Source::Learned => errors.push(mistake),
-            Err(_) => {
-                unchecked.push(Unchecked { what, why: "its record or snapshot has a field of the wrong type".into() })
-            }
+            Err(_) => unchecked.push(Unchecked {
+                what: what.to_string(),
+                why: "its record or snapshot has a field of the wrong type".into(),
+            }),
         }
     }
     unchecked.extend(children.iter().filter_map(|child| child.pods.unchecked.clone()));
@@ -182,6 +185,15 @@ pub fn assess(resource: Value, desired: Desired, context: &Context) -> Assessmen
 
     let all = changes.iter().chain(children.iter().flat_map(|child| &child.changes)).map(|change| &change.finding);
     let findings: Vec<_> = all.chain(strays.iter().map(|stray| &stray.finding)).cloned().collect();
+    let spec_writers =
+        resource["metadata"]["managedFields"].items().iter().filter(|entry| !entry["fieldsV1"]["f:spec"].is_null());
+    let is_unfinished = children
+        .iter()
+        .filter_map(|child| child.live.as_ref())
+        .any(|live| live["metadata"].get("managedFields").is_some());
+    if !findings.is_empty() || context.is_for_repair || is_unfinished || spec_writers.count() > 1 {
+        children.iter_mut().for_each(|child| child.load_writers(&subject));
+    }
     let held = children.iter().filter_map(|child| {
         Some(format!("{} is held: {}", child.id().within(&id.namespace), child.child.hold.as_ref()?))
     });

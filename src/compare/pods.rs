@@ -36,7 +36,7 @@ pub fn in_template(path: &Path) -> Path {
 /// A pod as it is compared with `given`.
 pub fn comparable(pod: &Value, given: &Value) -> Value {
     let (id, shape) = (Id::new("v1", "Pod", "", ""), builtin::named("Pod"));
-    additions::strip(&id, &shape, &normal::full(&shape, &normal::content(pod)), given)
+    additions::strip(&id, &shape, normal::stored(&shape, pod), given)
 }
 
 /// What a workload's template asks of a pod.

@@ -10,7 +10,7 @@ pub mod origin;
 pub mod profile;
 pub mod records;
 
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -114,7 +114,7 @@ pub struct Child {
     /// What the plan must tell the user.
     pub warning: Option<String>,
     /// The object as a snapshot has it.
-    pub earlier: Option<Rc<Value>>,
+    pub earlier: Option<Arc<Value>>,
 }
 
 impl Child {

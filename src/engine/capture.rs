@@ -22,7 +22,7 @@ struct Family {
     resource: Value,
     children: Vec<Value>,
     others: Vec<Value>,
-    schemas: BTreeMap<(String, String), std::rc::Rc<Value>>,
+    schemas: BTreeMap<(String, String), std::sync::Arc<Value>>,
     unread: Vec<Unchecked>,
 }
 
@@ -37,7 +37,7 @@ pub struct Capture<T> {
 impl Scanner<'_> {
     pub async fn snapshot(&self, mut store: Store, selection: &Selection, context: &str) -> Result<Capture<Snapshot>> {
         let Capture { content: families, unread, drifted } = self.families(&mut store, selection).await?;
-        let census = self.census.borrow().clone().unwrap_or_default();
+        let census = self.census.read().clone().unwrap_or_default();
         let (mut items, mut schemas) = (BTreeMap::new(), BTreeMap::new());
         for family in families {
             schemas.extend(family.schemas);
@@ -126,7 +126,7 @@ impl Scanner<'_> {
                 );
             }
             self.desired(&resource, store, Some(census))
-                .map(|desired| self.assess_one(desired, resource.clone(), store))
+                .map(|desired| self.assess_one(desired, resource.clone(), store, false))
         });
         seen.objects.retain(|other| other != id && children.iter().all(|child| Id::of(child) != *other));
         let others: Vec<Value> = seen.objects.iter().filter_map(&mut read).collect();

@@ -1,5 +1,6 @@
 //! The async part: scan, verify, journal, carry out.
 
+mod assess;
 pub mod capture;
 mod commit;
 mod dependents;

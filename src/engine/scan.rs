@@ -1,20 +1,18 @@
 //! Reads what the sources need, then assesses each selected resource.
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use jiff::Timestamp;
+use parking_lot::RwLock;
 
 use super::select::{Selected, Selection};
 use crate::cluster::Cluster;
 use crate::compare::admission::Rewrites;
 use crate::compare::writers::People;
-use crate::compare::{self, Assessment, Context, Unchecked};
+use crate::compare::{Assessment, Unchecked};
 use crate::desired::census::Census;
-use crate::desired::family;
 use crate::desired::ignore::Rule;
 use crate::desired::profile::Profiles;
 use crate::learn::since::Baseline;
@@ -22,7 +20,6 @@ use crate::object::Id;
 use crate::object::kinds::{Kind, is_builtin_group};
 use crate::object::mask::Masker;
 use crate::object::store::{Lookup, Store};
-use crate::plan;
 use crate::schema::Shapes;
 
 /// Load balancers and volumes often take a few minutes to go.
@@ -34,15 +31,15 @@ pub struct Scanner<'a> {
     pub profiles: &'a Profiles,
     pub since: Option<Baseline>,
     /// Taken when a resource first needs it. A repair goes on with the children that its scan found.
-    pub(super) census: RefCell<Option<Rc<Census>>>,
+    pub(super) census: RwLock<Option<Arc<Census>>>,
     /// The namespace that the census covers; empty for all.
-    pub(super) reach: RefCell<String>,
+    pub(super) reach: RwLock<String>,
     pub people: People,
     pub ignore: Vec<Rule>,
     pub shapes: Shapes,
-    pub rewrites: RefCell<Rewrites>,
+    pub rewrites: RwLock<Rewrites>,
     /// The Secret values that a repair has replaced, which a status may go on quoting.
-    pub replaced: RefCell<Masker>,
+    pub replaced: RwLock<Masker>,
     /// How long an object must have been terminating to be stuck.
     pub patience: Duration,
     /// Whether resources with no findings are needed whole too.
@@ -82,13 +79,13 @@ impl<'a> Scanner<'a> {
             cluster,
             profiles,
             since: None,
-            census: RefCell::default(),
-            reach: RefCell::default(),
+            census: RwLock::default(),
+            reach: RwLock::default(),
             people: People::default(),
             ignore: Vec::new(),
             shapes: Shapes::default(),
-            rewrites: RefCell::default(),
-            replaced: RefCell::default(),
+            rewrites: RwLock::default(),
+            replaced: RwLock::default(),
             patience: PATIENCE,
             keeps_all: false,
             cleans_up: false,
@@ -115,6 +112,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub(super) async fn scan_into(&self, store: &mut Store, selection: &Selection) -> Result<Scan> {
+        self.prefetch(store, selection).await;
         let selected = self.answer(store, |store| selection.resolve(store, self.profiles)).await?;
         let Selected { resources, children, mut candidates, mut errors, unchecked, mut passed_over } = selected;
         self.survey(&resources, selection);
@@ -128,25 +126,8 @@ impl<'a> Scanner<'a> {
                 (self.take_census(store).await, children.iter().flat_map(|(chain, _)| chain).collect());
             candidates.extend(census.owners_of(&objects).filter_map(|owner| store.catalog.served(owner)));
         }
-        let mut claimed = BTreeSet::new();
-        let keep = |mut assessment: Assessment| {
-            let family: Vec<&Id> = assessment.child_ids.iter().chain([&assessment.verdict.id]).collect();
-            let is_kin = |id: &Id| {
-                family.iter().any(|member| {
-                    (&member.kind, &member.name) == (&id.kind, &id.name)
-                        && (member.namespace == id.namespace || id.namespace.is_empty())
-                })
-            };
-            let own: Vec<usize> = (0..children.len()).filter(|index| children[*index].0.iter().any(is_kin)).collect();
-            let is_selected = resources.contains(&assessment.verdict.id) || !own.is_empty();
-            claimed.extend(own);
-            // A fleet's clean resources would otherwise stay in memory, parsed.
-            if assessment.verdict.findings.is_empty() && !self.keeps_all && !plan::is_unfinished(&assessment) {
-                (assessment.children, assessment.resource, assessment.masker) = Default::default();
-            }
-            is_selected.then_some(assessment)
-        };
-        let mut scan = self.assess(store, &resources | &candidates, keep).await;
+        let mut scan = self.assess(store, &resources | &candidates, self.keeps_all).await;
+        let claimed = claim(&mut scan.assessments, &resources, &children);
         let strays = children.iter().enumerate().filter(|(index, (_, is_named))| *is_named && !claimed.contains(index));
         errors
             .extend(strays.map(|(_, (chain, _))| {
@@ -154,12 +135,12 @@ impl<'a> Scanner<'a> {
             }));
         scan.errors.extend(errors);
         scan.unchecked.extend(unchecked);
-        let census = self.census.borrow().clone().unwrap_or_default();
+        let census = self.census.read().clone().unwrap_or_default();
         let gone: BTreeSet<Id> =
             census.gone.iter().filter(|id| selection.would_hold(id, &store.catalog)).cloned().collect();
         // Read afresh, since an owner and its child may both have been made between two lists.
         let remains =
-            if self.cluster.is_some() { self.rescan(&gone).await } else { self.assess(store, gone, Some).await };
+            if self.cluster.is_some() { self.rescan(&gone).await } else { self.assess(store, gone, true).await };
         scan.update(&remains.assessments.iter().map(|assessment| assessment.verdict.id.clone()).collect(), remains);
         let is_new =
             |unread: &&Unchecked| passed_over.iter().chain(&scan.unchecked).all(|known| known.what != unread.what);
@@ -180,7 +161,7 @@ impl<'a> Scanner<'a> {
 
     /// Reads these resources and their children afresh.
     pub async fn rescan(&self, ids: &BTreeSet<Id>) -> Scan {
-        self.assess(&mut self.empty_store(), ids.clone(), Some).await
+        self.assess(&mut self.empty_store(), ids.clone(), true).await
     }
 
     /// `Ok(None)` if the resource is gone.
@@ -188,76 +169,27 @@ impl<'a> Scanner<'a> {
         let mut scan = self.rescan(&[id.clone()].into()).await;
         scan.unchecked.pop().map_or(Ok(scan.assessments.pop()), |unchecked| Err(unchecked.why))
     }
+}
 
-    async fn assess(
-        &self,
-        store: &mut Store,
-        mut pending: BTreeSet<Id>,
-        mut keep: impl FnMut(Assessment) -> Option<Assessment>,
-    ) -> Scan {
-        let mut scan = Scan::default();
-        while !pending.is_empty() {
-            let (mut needs, mut needs_census) = (BTreeSet::new(), false);
-            let census = self.census.borrow().clone();
-            pending.retain(|id| {
-                let outcome = match if store.catalog.served(id).is_some() { store.get(id) } else { Lookup::Absent } {
-                    Lookup::Found(resource) => {
-                        let Some(desired) = self.desired(&resource, store, census.as_deref()) else {
-                            needs_census = true;
-                            return true;
-                        };
-                        Ok(Some(self.assess_with(desired, resource, store, census.as_deref())))
-                    }
-                    Lookup::Absent => {
-                        let remains = census
-                            .as_ref()
-                            .filter(|census| census.gone.contains(id))
-                            .map(|census| family::remains(id, census));
-                        Ok(remains
-                            .map(|(resource, desired)| self.assess_one(desired, resource, store))
-                            .filter(|assessment| !assessment.strays.is_empty()))
-                    }
-                    Lookup::Unknown(why) => Err(Unchecked { what: id.to_string(), why }),
-                };
-                let unmet = store.take_needs();
-                match outcome {
-                    _ if !unmet.is_empty() && self.cluster.is_some() => {
-                        needs.extend(unmet);
-                        return true;
-                    }
-                    Ok(assessment) => scan.assessments.extend(assessment.and_then(&mut keep)),
-                    Err(unchecked) => scan.unchecked.push(unchecked),
-                }
-                false
-            });
-            if let Some(cluster) = self.cluster {
-                cluster.fill(store, needs).await;
-            }
-            if needs_census {
-                self.take_census(store).await;
-            }
-        }
-        scan.assessments.sort_by(|a, b| a.verdict.id.cmp(&b.verdict.id));
-        scan
+/// Keeps the resources that were selected themselves or by a child, and returns the positions of those children.
+fn claim(assessments: &mut Vec<Assessment>, resources: &BTreeSet<Id>, children: &[(Vec<Id>, bool)]) -> BTreeSet<usize> {
+    let mut by_name: HashMap<(&str, &str), Vec<(&str, usize)>> = HashMap::new();
+    for (index, id) in
+        children.iter().enumerate().flat_map(|(index, (chain, _))| chain.iter().map(move |id| (index, id)))
+    {
+        by_name.entry((&id.kind, &id.name)).or_default().push((&id.namespace, index));
     }
-
-    pub(super) fn assess_one(
-        &self,
-        mut desired: crate::desired::Desired,
-        resource: serde_json::Value,
-        store: &Store,
-    ) -> Assessment {
-        desired.masker.absorb(&self.replaced.borrow());
-        let rewrites = self.rewrites.borrow();
-        let context = Context {
-            store,
-            shapes: &self.shapes,
-            people: &self.people,
-            ignore: &self.ignore,
-            rewrites: &rewrites,
-            now: Timestamp::now(),
-            patience: self.patience,
-        };
-        compare::assess(resource, desired, &context)
-    }
+    let mut claimed = BTreeSet::new();
+    assessments.retain(|assessment| {
+        let own = assessment.child_ids.iter().chain([&assessment.verdict.id]).flat_map(|member| {
+            let namesakes = by_name.get(&(member.kind.as_str(), member.name.as_str())).into_iter().flatten();
+            namesakes
+                .filter(|(namespace, _)| namespace.is_empty() || *namespace == member.namespace)
+                .map(|(_, index)| *index)
+        });
+        let own: Vec<usize> = own.collect();
+        claimed.extend(&own);
+        resources.contains(&assessment.verdict.id) || !own.is_empty()
+    });
+    claimed
 }

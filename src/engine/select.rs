@@ -72,6 +72,10 @@ impl Selection {
         })
     }
 
+    pub fn has_labels(&self) -> bool {
+        !self.labels.is_empty()
+    }
+
     pub fn has_types(&self) -> bool {
         !self.wanted.is_empty()
     }

@@ -1,7 +1,7 @@
 //! Asks each source in turn what a resource's children should be. For each child, the first that knows it decides.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -17,14 +17,14 @@ impl Scanner<'_> {
     /// Starts afresh, and settles where children are searched for. A cluster-scoped resource's may be anywhere.
     pub(super) fn survey(&self, resources: &BTreeSet<Id>, selection: &Selection) {
         let is_local = self.cluster.is_some() && resources.iter().all(|id| !id.namespace.is_empty());
-        self.reach.replace(if is_local { selection.namespace.clone() } else { String::new() });
-        self.census.take();
+        *self.reach.write() = if is_local { selection.namespace.clone() } else { String::new() };
+        *self.census.write() = None;
     }
 
-    pub(super) async fn take_census(&self, store: &mut Store) -> Rc<Census> {
-        let reach = self.reach.borrow().clone();
-        let census = Rc::new(self.answer(store, |store| Census::take(store, &reach, &self.people)).await);
-        self.census.replace(Some(census.clone()));
+    pub(super) async fn take_census(&self, store: &mut Store) -> Arc<Census> {
+        let reach = self.reach.read().clone();
+        let census = Arc::new(self.answer(store, |store| Census::take(store, &reach, &self.people)).await);
+        *self.census.write() = Some(census.clone());
         census
     }
 
@@ -53,11 +53,12 @@ impl Scanner<'_> {
         resource: Value,
         store: &Store,
         census: Option<&Census>,
+        is_for_repair: bool,
     ) -> Assessment {
         let Some(census) = census.filter(|_| !desired.family.is_empty()) else {
-            return self.assess_one(desired, resource, store);
+            return self.assess_one(desired, resource, store, is_for_repair);
         };
-        let first = self.assess_one(desired.clone(), resource, store);
+        let first = self.assess_one(desired.clone(), resource, store, is_for_repair);
         if first.verdict.changes.is_empty()
             && first.verdict.findings.iter().all(|finding| finding.live.is_none() && finding.desired.is_none())
         {
@@ -68,6 +69,6 @@ impl Scanner<'_> {
                 desired.masker.learn(&secret);
             }
         }
-        self.assess_one(desired, first.resource, store)
+        self.assess_one(desired, first.resource, store, is_for_repair)
     }
 }

@@ -71,7 +71,7 @@ impl Scanner<'_> {
             }
             result => (&suspects, result?),
         };
-        let (stored, mut rewrites) = (compared.comparable(&trial.accepted.object), self.rewrites.borrow_mut());
+        let (stored, mut rewrites) = (compared.comparable(&trial.accepted.object), self.rewrites.write());
         let differences = || tried.iter().filter_map(|change| change.difference.as_ref());
         differences().for_each(|difference| rewrites.record(id, false, difference, difference.path.get(&stored)));
         Ok(differences().any(|difference| rewrites.explains(id, false, difference)))
@@ -85,7 +85,7 @@ impl Scanner<'_> {
         };
         let admitted = cluster.create(&pod, Mode::DryRun).await?.object;
         let stored = pods::comparable(&admitted, &normal::full(&builtin::named("Pod"), &pods::given(&target)));
-        let mut rewrites = self.rewrites.borrow_mut();
+        let mut rewrites = self.rewrites.write();
         differences()
             .for_each(|difference| rewrites.record(compared.id(), true, difference, difference.path.get(&stored)));
         Ok(differences().any(|difference| rewrites.explains(compared.id(), true, difference)))

@@ -1,7 +1,7 @@
 //! Builds a store from saved objects, as `kubectl get -o yaml` or `-o json` prints them.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
@@ -121,13 +121,13 @@ pub fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> 
         schemas
             .extend(crate::object::kinds::schema_in(crd, &id.api_version).map(|schema| (id.clone(), schema.clone())));
     }
-    let mut store = Store::new(Rc::new(catalog));
+    let mut store = Store::new(Arc::new(catalog));
     for ReadKind { api_version, kind, schema, .. } in read() {
         store.insert_kind(api_version, kind);
-        schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Rc::new(schema.clone())));
+        schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Arc::new(schema.clone())));
     }
     for (id, schema) in schemas {
-        store.insert_schema(&id.api_version, &id.kind, Rc::new(schema));
+        store.insert_schema(&id.api_version, &id.kind, Arc::new(schema));
     }
     for (id, object) in objects {
         let raw = serde_json::value::to_raw_value(&object)?;

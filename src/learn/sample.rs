@@ -86,7 +86,7 @@ impl Made {
             );
         }
         let kept = edit::apply(&object, &theirs.into_iter().map(Edit::Remove).collect::<Vec<_>>());
-        let content = additions::strip(&id, &shape, &normal::full(&shape, &normal::content(&kept)), &Value::Null);
+        let content = additions::strip(&id, &shape, normal::stored(&shape, &kept), &Value::Null);
         let content = normal::full(&shape, &content);
         Some(Self { id, object, shape, operator, content, edited })
     }

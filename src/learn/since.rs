@@ -1,6 +1,6 @@
 //! A snapshot as a source: each child as it was, with the values that come from changed spec fields brought up to date.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 
@@ -146,7 +146,7 @@ impl Update<'_> {
         Child {
             object,
             origin,
-            earlier: Some(Rc::new(made.object.clone())),
+            earlier: Some(Arc::new(made.object.clone())),
             ..Child::new(id.clone(), "the snapshot", policy)
         }
     }

@@ -122,7 +122,7 @@ pub fn is_record(name: &str) -> bool {
 impl Masker {
     /// Remembers the values of `object`, if it is a Secret.
     pub fn learn(&mut self, object: &Value) {
-        if !Id::of(object).is(&["Secret"]) {
+        if object["kind"] != "Secret" || !Id::of(object).is(&["Secret"]) {
             return;
         }
         let recorded = serde_json::from_str(object["metadata"]["annotations"][super::meta::LAST_APPLIED].text());

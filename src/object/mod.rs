@@ -8,6 +8,7 @@ pub mod meta;
 pub mod ownership;
 pub mod path;
 pub mod people;
+pub mod raw;
 pub mod selector;
 pub mod store;
 pub mod text;

@@ -3,18 +3,18 @@
 //! A look-up for something that nobody has tried to read yet answers `Unknown` and leaves a [`Need`] behind. The engine
 //! meets the needs and asks again, so the logic that does the asking stays free of I/O.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 
+use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::id::group_of;
 use super::kinds::{Catalog, Kind, is_builtin_group};
-use super::mask::{MASK, is_record};
 use super::meta::take;
+use super::raw::{self, head_of, parse};
 use super::selector::Selector;
 use super::{Id, Json};
 
@@ -65,38 +65,40 @@ impl Need {
 
 type Objects = BTreeMap<(String, String), Box<RawValue>>;
 
-/// Longer annotations are records, which a list of metadata need only show to be there.
-const MAX_ANNOTATION: usize = 400;
-
 #[derive(Default)]
 pub struct Seen {
     pub objects: BTreeSet<Id>,
     /// By apiVersion and kind.
-    pub schemas: BTreeMap<(String, String), Rc<Value>>,
+    pub schemas: BTreeMap<(String, String), Arc<Value>>,
 }
 
 /// Objects stay raw JSON until they are asked for, which takes a tenth of the memory.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Shelf {
     objects: Objects,
     /// Names by namespace, label and value.
     by_label: HashMap<(String, String, String), BTreeSet<String>>,
 }
 
-#[derive(Default)]
-pub struct Store {
-    pub catalog: Rc<Catalog>,
+#[derive(Clone, Default)]
+struct Data {
     shelves: HashMap<(String, String), Shelf>,
-    schemas: HashMap<(String, String), Rc<Value>>,
+    schemas: HashMap<(String, String), Arc<Value>>,
     /// From lists of metadata, by type and then by namespace and name.
     heads: HashMap<(String, String), Objects>,
-    /// What look-ups have found, while that is being recorded.
-    seen: RefCell<Option<Seen>>,
     /// Each read that was tried, with the reason if it failed.
     tried: HashMap<Need, Option<String>>,
+}
+
+#[derive(Default)]
+pub struct Store {
+    pub catalog: Arc<Catalog>,
+    data: Arc<Data>,
     /// Set for files: nothing more can be read.
     closed: bool,
-    needs: RefCell<BTreeSet<Need>>,
+    /// What look-ups have found, while that is being recorded.
+    seen: RwLock<Option<Seen>>,
+    needs: RwLock<BTreeSet<Need>>,
 }
 
 #[derive(Deserialize)]
@@ -113,8 +115,13 @@ struct Metadata {
 }
 
 impl Store {
-    pub fn new(catalog: Rc<Catalog>) -> Self {
+    pub fn new(catalog: Arc<Catalog>) -> Self {
         Self { catalog, ..Self::default() }
+    }
+
+    /// The same objects, for another thread, whose look-ups leave needs of their own.
+    pub fn fork(&self) -> Self {
+        Self { catalog: self.catalog.clone(), data: self.data.clone(), closed: self.closed, ..Self::default() }
     }
 
     /// Declares that what the store holds is all there is: a kind that it lacks is unknown.
@@ -129,7 +136,7 @@ impl Store {
     pub fn insert(&mut self, api_version: &str, kind: &str, object: Box<RawValue>) -> serde_json::Result<()> {
         let Metadata { name, namespace, labels } = serde_json::from_str::<Head>(object.get())?.metadata;
         let namespace = namespace.unwrap_or_default();
-        let shelf = self.shelves.entry((api_version.into(), kind.into())).or_default();
+        let shelf = Arc::make_mut(&mut self.data).shelves.entry((api_version.into(), kind.into())).or_default();
         for (key, value) in labels.entries() {
             shelf.by_label.entry((namespace.clone(), key.clone(), value.plain())).or_default().insert(name.clone());
         }
@@ -139,7 +146,7 @@ impl Store {
 
     /// Declares that this kind was read, even if none of it was found.
     pub fn insert_kind(&mut self, api_version: &str, kind: &str) {
-        self.shelves.entry((api_version.into(), kind.into())).or_default();
+        Arc::make_mut(&mut self.data).shelves.entry((api_version.into(), kind.into())).or_default();
     }
 
     pub fn insert_metadata(&mut self, api_version: &str, kind: &str, object: &RawValue) {
@@ -151,31 +158,31 @@ impl Store {
                 .for_each(|field| drop(take(&mut head["metadata"], field)));
         }
         let Id { namespace, name, .. } = Id::of(&head);
-        let objects = self.heads.entry((api_version.into(), kind.into())).or_default();
+        let objects = Arc::make_mut(&mut self.data).heads.entry((api_version.into(), kind.into())).or_default();
         objects.extend(serde_json::value::to_raw_value(&head).ok().map(|raw| ((namespace, name), raw)));
     }
 
     /// Runs `job`, and also returns what its look-ups found.
     pub fn record<T>(&self, job: impl FnOnce() -> T) -> (T, Seen) {
-        self.seen.replace(Some(Seen::default()));
-        (job(), self.seen.take().unwrap_or_default())
+        *self.seen.write() = Some(Seen::default());
+        (job(), self.seen.write().take().unwrap_or_default())
     }
 
-    pub fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Rc<Value>) {
-        self.schemas.insert((api_version.into(), kind.into()), schema);
+    pub fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Arc<Value>) {
+        Arc::make_mut(&mut self.data).schemas.insert((api_version.into(), kind.into()), schema);
     }
 
     /// Records that a read was made, or why it failed.
     pub fn mark(&mut self, need: Need, failure: Option<String>) {
-        self.tried.insert(need, failure);
+        Arc::make_mut(&mut self.data).tried.insert(need, failure);
     }
 
     pub fn take_needs(&self) -> BTreeSet<Need> {
-        self.needs.take()
+        std::mem::take(&mut self.needs.write())
     }
 
     fn shelf(&self, api_version: &str, kind: &str) -> Option<&Shelf> {
-        self.shelves.get(&(api_version.to_owned(), kind.to_owned()))
+        self.data.shelves.get(&(api_version.to_owned(), kind.to_owned()))
     }
 
     fn covered(&self, need: Need) -> Result<(), String> {
@@ -184,25 +191,34 @@ impl Store {
             let what = if need.scope == Scope::Schema { "CRD for" } else { &need.api_version };
             return is_held.then_some(()).ok_or_else(|| format!("the files hold no {what} {}", need.kind));
         }
-        let listed = |namespace: &str| self.tried.get(&need.widened(namespace)).is_some_and(Option::is_none);
+        let listed = |namespace: &str| self.data.tried.get(&need.widened(namespace)).is_some_and(Option::is_none);
         if need.scope != Scope::Schema && (listed("") || listed(&need.namespace)) {
             return Ok(());
         }
-        match self.tried.get(&need) {
+        match self.data.tried.get(&need) {
             Some(failure) => failure.clone().map_or(Ok(()), Err),
             None => {
-                self.needs.borrow_mut().insert(need);
+                self.needs.write().insert(need);
                 Err(NOT_READ.into())
             }
         }
     }
 
     pub fn get(&self, id: &Id) -> Lookup<Value> {
+        self.look_up(id, |raw| parse(&id.api_version, &id.kind, raw))
+    }
+
+    /// The same without managedFields, which are half of an object and matter only where it differs.
+    pub fn get_lean(&self, id: &Id) -> Lookup<Value> {
+        self.look_up(id, |raw| raw::parse_lean(&id.api_version, &id.kind, raw))
+    }
+
+    fn look_up(&self, id: &Id, parse: impl Fn(&RawValue) -> Result<Value, String>) -> Lookup<Value> {
         let key = (id.namespace.clone(), id.name.clone());
         match self.shelf(&id.api_version, &id.kind).and_then(|shelf| shelf.objects.get(&key)) {
             Some(raw) => {
-                self.seen.borrow_mut().iter_mut().for_each(|seen| seen.objects.extend([id.clone()]));
-                parse(&id.api_version, &id.kind, raw).map_or_else(Lookup::Unknown, Lookup::Found)
+                self.seen.write().iter_mut().for_each(|seen| seen.objects.extend([id.clone()]));
+                parse(raw).map_or_else(Lookup::Unknown, Lookup::Found)
             }
             None => self.covered(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent),
         }
@@ -274,10 +290,10 @@ impl Store {
         word: &'a str,
     ) -> Result<impl Iterator<Item = Value> + 'a, String> {
         let need = Need::new(&kind.api_version, &kind.kind, namespace, Scope::Metadata);
-        let is_listed = self.tried.get(&need).is_some_and(Option::is_none);
+        let is_listed = self.data.tried.get(&need).is_some_and(Option::is_none);
         self.covered(need)?;
         let objects = if is_listed {
-            self.heads.get(&(kind.api_version.clone(), kind.kind.clone()))
+            self.data.heads.get(&(kind.api_version.clone(), kind.kind.clone()))
         } else {
             self.shelf(&kind.api_version, &kind.kind).map(|shelf| &shelf.objects)
         };
@@ -306,11 +322,11 @@ impl Store {
     }
 
     /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.
-    pub fn schema(&self, api_version: &str, kind: &str) -> Lookup<Rc<Value>> {
-        match self.schemas.get(&(api_version.to_owned(), kind.to_owned())) {
+    pub fn schema(&self, api_version: &str, kind: &str) -> Lookup<Arc<Value>> {
+        match self.data.schemas.get(&(api_version.to_owned(), kind.to_owned())) {
             Some(schema) => {
                 let key = || (api_version.to_owned(), kind.to_owned());
-                self.seen.borrow_mut().iter_mut().for_each(|seen| drop(seen.schemas.insert(key(), schema.clone())));
+                self.seen.write().iter_mut().for_each(|seen| drop(seen.schemas.insert(key(), schema.clone())));
                 Lookup::Found(schema.clone())
             }
             None => self
@@ -318,30 +334,4 @@ impl Store {
                 .map_or_else(Lookup::Unknown, |()| Lookup::Absent),
         }
     }
-}
-
-/// The items of a built-in kind's list come without their type.
-pub fn parse(api_version: &str, kind: &str, raw: &RawValue) -> Result<Value, String> {
-    let mut object: serde_json::Map<String, Value> =
-        serde_json::from_str(raw.get()).map_err(|_| format!("the {kind} is nested more than 128 levels deep"))?;
-    object.insert("apiVersion".into(), api_version.into());
-    object.insert("kind".into(), kind.into());
-    Ok(object.into())
-}
-
-/// An object's metadata, without the copies of the object that annotations may hold.
-fn head_of(api_version: &str, kind: &str, raw: &RawValue) -> Value {
-    let mut head = serde_json::json!({"apiVersion": api_version, "kind": kind});
-    head["metadata"] = serde_json::from_str::<Whole>(raw.get()).map(|whole| whole.metadata).unwrap_or_default().into();
-    for (key, value) in head["metadata"].get_mut("annotations").and_then(Value::as_object_mut).into_iter().flatten() {
-        if is_record(key) || value.text().len() > MAX_ANNOTATION {
-            *value = MASK.into();
-        }
-    }
-    head
-}
-
-#[derive(Deserialize)]
-struct Whole {
-    metadata: serde_json::Map<String, Value>,
 }

@@ -89,7 +89,7 @@ pub fn new_child(child: &Child, resource: &Value) -> Value {
 pub fn replacement(shape: &Shape, target: &Value, given: &Value) -> Value {
     let (id, mut object) = (Id::of(target), creatable(target));
     if !id.is(&["Service"]) {
-        return additions::strip(&id, shape, &object, given);
+        return additions::strip(&id, shape, object, given);
     }
     // An update clears what the new type has no use for, but a create refuses it.
     let spec = &mut object["spec"];
@@ -132,7 +132,7 @@ pub fn beside(replacement: &Value, old: &Value) -> Value {
 /// Where what a dry run gave is not the target. What admission adds is no miss, but what was meant to go is.
 pub fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value) -> Vec<Path> {
     let id = Id::of(live);
-    let form = |object: &Value| normal::full(shape, &normal::content(object));
+    let form = |object: &Value| normal::stored(shape, object);
     let (live, result) = (form(live), form(result));
     let target = form(target);
     // Allocated values are the server's to keep or drop, unless the repair sets them.

@@ -32,7 +32,7 @@ impl Heirs {
 
     /// For an object that takes the place of `old`: every manager keeps the fields that did not change.
     pub fn replacing(mut self, shape: &Shape, old: &Value, new: &Value) -> Self {
-        let form = |object: &Value| normal::full(shape, &normal::content(object));
+        let form = |object: &Value| normal::stored(shape, object);
         let edits = diff::edits(shape, &form(old), &form(new));
         for mut entry in former_writers(old) {
             for edit in edits.iter().filter(|edit| !matches!(edit, crate::object::edit::Edit::Order(..))) {

@@ -17,8 +17,8 @@ pub struct Reversal {
 
 /// What a write can have changed. A Service's allocated values count, so that an undo gets the old ones back.
 pub fn form(shape: &Shape, object: &Value) -> Value {
-    let (id, full) = (Id::of(object), normal::full(shape, &normal::content(object)));
-    if id.is(&["Service"]) { full } else { additions::strip(&id, shape, &full, &Value::Null) }
+    let (id, full) = (Id::of(object), normal::stored(shape, object));
+    if id.is(&["Service"]) { full } else { additions::strip(&id, shape, full, &Value::Null) }
 }
 
 fn status(object: &Value) -> Value {

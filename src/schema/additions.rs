@@ -88,7 +88,7 @@ static PARSED: LazyLock<Vec<(&str, Path, Test)>> = LazyLock::new(|| {
 /// The paths of what the server put into `live` and `desired` does not ask for.
 pub fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> {
     let mut found = Vec::new();
-    for (_, pattern, test) in PARSED.iter().filter(|(kind, ..)| id.is(&[kind])) {
+    for (_, pattern, test) in PARSED.iter().filter(|(kind, ..)| *kind == id.kind && id.is(&[kind])) {
         expand(shape, live, &pattern.0, Path::default(), &mut |path, value| {
             let is_desired = match path.0.last() {
                 Some(Segment::Index(_)) => path.parent().get(desired).is_some_and(|list| list.items().contains(value)),
@@ -105,9 +105,9 @@ pub fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> 
 }
 
 /// `live` without those.
-pub fn strip(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Value {
-    let removals: Vec<Edit> = find(id, shape, live, desired).into_iter().map(Edit::Remove).collect();
-    edit::apply(live, &removals)
+pub fn strip(id: &Id, shape: &Shape, live: Value, desired: &Value) -> Value {
+    let removals: Vec<Edit> = find(id, shape, &live, desired).into_iter().map(Edit::Remove).collect();
+    if removals.is_empty() { live } else { edit::apply(&live, &removals) }
 }
 
 /// Edits that drop what the server derived for `live` and would not derive for `target`, such as a Job's copy of its

@@ -20,11 +20,12 @@ pub enum Fault {
 
 pub fn faults(shape: &Shape, value: &Value) -> Vec<(Path, Fault)> {
     let mut found = Vec::new();
-    walk(shape, value, &Path::default(), &mut found);
+    walk(shape, value, &Path::default, &mut found);
     found
 }
 
-fn walk(shape: &Shape, value: &Value, path: &Path, found: &mut Vec<(Path, Fault)>) {
+/// A path is built only for a fault, since most objects have none.
+fn walk(shape: &Shape, value: &Value, path: &dyn Fn() -> Path, found: &mut Vec<(Path, Fault)>) {
     let (fits, wanted) = match shape {
         Shape::Unknown | Shape::Any => return,
         Shape::Scalar(Scalar::String) => (value.is_string(), "a string"),
@@ -37,24 +38,24 @@ fn walk(shape: &Shape, value: &Value, path: &Path, found: &mut Vec<(Path, Fault)
         Shape::Map { .. } | Shape::Struct(_) => (value.is_object(), "a map"),
     };
     if !fits && !value.is_null() {
-        return found.push((path.clone(), Fault::WrongType { found: type_of(value), wanted }));
+        return found.push((path(), Fault::WrongType { found: type_of(value), wanted }));
     }
     for (key, inner) in value.entries() {
         match shape {
             Shape::Struct(layout) if !layout.fields.contains_key(key) => {
-                if layout.prunes && !inner.is_null() && !(path.is_empty() && key == "status") {
-                    found.push((path.field(key), Fault::Pruned));
+                if layout.prunes && !inner.is_null() && !(path().is_empty() && key == "status") {
+                    found.push((path().field(key), Fault::Pruned));
                 } else if let Some(near) =
                     text::nearest(key, layout.fields.keys().map(String::as_str)).filter(|_| !layout.name.is_empty())
                 {
-                    found.push((path.field(key), Fault::Misspelt(near.into())));
+                    found.push((path().field(key), Fault::Misspelt(near.into())));
                 }
             }
-            _ => walk(shape.field(key), inner, &path.field(key), found),
+            _ => walk(shape.field(key), inner, &|| path().field(key), found),
         }
     }
     for (index, item) in value.items().iter().enumerate() {
-        walk(shape.item(), item, &path.join(shape.segment_for(index, item)), found);
+        walk(shape.item(), item, &|| path().join(shape.segment_for(index, item)), found);
     }
 }
 

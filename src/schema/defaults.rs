@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::object::Json;
 
 /// A default that depends on the field's siblings, or that the table's probe cannot see.
+#[derive(Debug)]
 pub struct Computed {
     /// Type names, separated by spaces.
     types: &'static str,

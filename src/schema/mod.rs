@@ -12,7 +12,7 @@ pub mod quantity;
 pub mod workload;
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
@@ -68,6 +68,31 @@ pub struct Struct {
     /// Whether the server drops the fields that are not listed.
     pub prunes: bool,
     pub fields: BTreeMap<String, Field>,
+    /// What the server fills in. It follows from the rest, and is worked out when it is first needed.
+    defaults: OnceLock<Defaults>,
+}
+
+#[derive(Clone, Debug)]
+struct Defaults {
+    fixed: Vec<(String, Value)>,
+    computed: Vec<&'static defaults::Computed>,
+    /// Whether this is an object of a built-in kind inside another, as a claim template is.
+    is_embedded: bool,
+}
+
+impl Struct {
+    fn defaults(&self) -> &Defaults {
+        self.defaults.get_or_init(|| {
+            let fixed = |(name, field): (&String, &Field)| {
+                Some((name.clone(), field.default.clone().or_else(|| field.always.then(|| serde_json::json!({})))?))
+            };
+            Defaults {
+                fixed: self.fields.iter().filter_map(fixed).collect(),
+                computed: defaults::computed(self.name).collect(),
+                is_embedded: !self.name.is_empty() && self.fields.contains_key("metadata"),
+            }
+        })
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -1,9 +1,9 @@
 //! The forms in which objects are compared and shown.
 
 use base64::prelude::*;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Scalar, Shape, Struct, defaults, diff};
+use super::{Field, Scalar, Shape, Struct, defaults, diff};
 use crate::object::meta::take;
 use crate::object::{Id, Json};
 
@@ -20,7 +20,7 @@ pub fn content(object: &Value) -> Value {
             content["metadata"][field] = object["metadata"][field].clone();
         }
     }
-    if Id::of(object).is(&["Secret"]) {
+    if object["kind"] == "Secret" && Id::of(object).is(&["Secret"]) {
         let wrapped =
             object["data"].entries().filter_map(|(key, value)| Some((key, value.as_str()?.replace(['\r', '\n'], ""))));
         let plain = object["stringData"]
@@ -34,7 +34,10 @@ pub fn content(object: &Value) -> Value {
 
 /// What `value` asks for: without the nulls, zeros and empty collections that the server treats as absent.
 pub fn given(shape: &Shape, value: &Value) -> Value {
-    let mut value = value.clone();
+    into_given(shape, value.clone())
+}
+
+pub fn into_given(shape: &Shape, mut value: Value) -> Value {
     normalize(shape, &mut value, false);
     value
 }
@@ -42,6 +45,13 @@ pub fn given(shape: &Shape, value: &Value) -> Value {
 /// What the server would store: the same, with defaults.
 pub fn full(shape: &Shape, value: &Value) -> Value {
     let mut value = value.clone();
+    normalize(shape, &mut value, true);
+    value
+}
+
+/// An object's content in full form.
+pub fn stored(shape: &Shape, object: &Value) -> Value {
+    let mut value = content(object);
     normalize(shape, &mut value, true);
     value
 }
@@ -64,7 +74,8 @@ fn normalize(shape: &Shape, value: &mut Value, fill: bool) {
 
 fn normalize_struct(layout: &Struct, value: &mut Value, fill: bool) {
     let Value::Object(map) = value else { return };
-    if !layout.name.is_empty() && layout.fields.contains_key("metadata") {
+    let defaults = layout.defaults();
+    if defaults.is_embedded {
         map.retain(|key, _| !["apiVersion", "kind", "status"].contains(&key.as_str()));
     }
     if layout.name == "PodSpec"
@@ -73,28 +84,29 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: bool) {
     {
         map.insert("serviceAccountName".into(), deprecated);
     }
+    // Whether the field stays, once it is in normal form itself.
+    let settle = |field: &Field, inner: &mut Value| {
+        normalize(&field.shape, inner, fill);
+        let is_collection = matches!(*field.shape, Shape::List { .. } | Shape::Map { .. });
+        !(inner.is_blank() && (field.always || (is_collection && field.default.is_none())))
+    };
     map.retain(|key, inner| match layout.fields.get(key) {
         Some(field) if inner.is_null() => field.nullable && field.default.is_some(),
-        Some(field) => field.keeps_zero || !is_zero(&field.shape, inner),
-        None => !inner.is_null(),
+        Some(field) => (field.keeps_zero || !is_zero(&field.shape, inner)) && settle(field, inner),
+        None => {
+            normalize(&Shape::Any, inner, fill);
+            !inner.is_null()
+        }
     });
-    for (name, field) in layout.fields.iter().filter(|_| fill) {
-        if let Some(default) = field.default.clone().or_else(|| field.always.then(|| json!({}))) {
-            map.entry(name).or_insert(default);
+    for (name, default) in defaults.fixed.iter().filter(|_| fill) {
+        if !map.contains_key(name) {
+            let mut default = default.clone();
+            if settle(&layout.fields[name], &mut default) {
+                map.insert(name.clone(), default);
+            }
         }
     }
-    for (key, inner) in map.iter_mut() {
-        normalize(layout.fields.get(key).map_or(&Shape::Any, |field| &field.shape), inner, fill);
-    }
-    map.retain(|key, inner| {
-        let is_collection = |shape: &Shape| matches!(shape, Shape::List { .. } | Shape::Map { .. });
-        !(inner.is_blank()
-            && layout
-                .fields
-                .get(key)
-                .is_some_and(|field| field.always || (is_collection(&field.shape) && field.default.is_none())))
-    });
-    for row in defaults::computed(layout.name).filter(|_| fill) {
+    for row in defaults.computed.iter().filter(|_| fill) {
         if let (Some(default), Some(field)) = ((row.value)(value), layout.fields.get(row.field)) {
             fill_in(&mut value[row.field], full(&field.shape, &default));
         }

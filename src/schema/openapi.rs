@@ -1,9 +1,9 @@
 //! Shapes of custom kinds, from their OpenAPI schemas.
 
-use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use parking_lot::RwLock;
 use serde_json::Value;
 
 use super::{Field, ListKind, Scalar, Shape, Struct, builtin};
@@ -12,7 +12,7 @@ use crate::object::{Id, Json};
 
 /// Converts each kind's schema once.
 #[derive(Default)]
-pub struct Shapes(RefCell<HashMap<(String, String), Arc<Shape>>>);
+pub struct Shapes(RwLock<HashMap<(String, String), Arc<Shape>>>);
 
 impl Shapes {
     pub fn of(&self, id: &Id, store: &Store) -> Arc<Shape> {
@@ -21,7 +21,7 @@ impl Shapes {
         }
         let Lookup::Found(schema) = store.schema(&id.api_version, &id.kind) else { return Arc::new(Shape::Unknown) };
         let key = (id.api_version.clone(), id.kind.clone());
-        self.0.borrow_mut().entry(key).or_insert_with(|| Arc::new(convert(&schema, true))).clone()
+        self.0.write().entry(key).or_insert_with(|| Arc::new(convert(&schema, true))).clone()
     }
 }
 

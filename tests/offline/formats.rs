@@ -14,6 +14,28 @@ fn a_version_1_profile_is_valid() {
 }
 
 #[test]
+fn a_version_1_snapshot_opens_whole() {
+    let (plugin, snapshot) = (plugin(), include_str!("samples/snapshot-v1.yaml"));
+    plugin.write("good.yaml", snapshot);
+    plugin.write("now.yaml", include_str!("../../docs/examples/queue-now.yaml"));
+    plugin.run("show --from now.yaml --since good.yaml").exits(1).says("from spec.version");
+    let (again, first) = (plugin.run("snapshot --from good.yaml -o json").exits(0).json(), harness::yaml(snapshot));
+    assert_eq!((&again["items"], &again["kinds"]), (&first["items"], &first["kinds"]));
+}
+
+#[test]
+fn a_later_or_damaged_snapshot_is_refused() {
+    let show = |rest: &str| {
+        plugin()
+            .run_with_input("show --from -", format!("kind: Snapshot\napiVersion: kubectl-drift/{rest}").as_bytes())
+            .exits(2)
+    };
+    show("v2").says("needs a later kubectl-drift");
+    show("v1").says("cut short");
+    show("v1\nitems: []\nkinds: PLANTED").says("damaged").never_says("PLANTED");
+}
+
+#[test]
 fn a_version_1_journal_opens_whole() {
     let journal =
         Journal::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/offline/samples/journal-v1.jsonl").as_ref()).unwrap();

@@ -14,7 +14,7 @@ use cel::{Context, Env, ExecutionError, IdedExpr, Value as Cel, extensions};
 use serde_json::Value;
 
 pub use self::ast::is_reserved;
-use crate::object::Path;
+use crate::object::{Path, Segment};
 
 const MAX_LENGTH: usize = 8192;
 const MAX_BRACKETS: u16 = 32;
@@ -119,8 +119,10 @@ impl Expression {
         Ok(Self { source: source.to_owned(), references: survey.references, tree })
     }
 
-    pub fn variables(&self) -> impl Iterator<Item = String> {
-        self.references.iter().map(|reference| reference.prefix(1).last_field().to_owned())
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.references
+            .iter()
+            .map(|reference| if let Some(Segment::Field(name)) = reference.0.first() { name } else { "" })
     }
 }
 

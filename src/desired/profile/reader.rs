@@ -154,10 +154,10 @@ impl Reader<'_> {
                 Piece::Expression(source) => {
                     let expression = Expression::compile(source).map_err(fail)?;
                     for (reference, name) in expression.references.iter().zip(expression.variables()) {
-                        match self.variables.get(&name) {
+                        match self.variables.get(name) {
                             Some(Some(indirect)) => inputs.extend(indirect.iter().cloned()),
                             Some(None) => inputs.push(reference.clone()),
-                            None => return Err(fail(self.unknown_variable(&name))),
+                            None => return Err(fail(self.unknown_variable(name))),
                         }
                     }
                     Part::Expression(expression)

@@ -25,6 +25,14 @@ impl Profile {
         desired.masker.absorb(&scope.masker);
     }
 
+    /// The apiVersion and kind of each child that every resource has.
+    pub fn usual_kinds(&self) -> impl Iterator<Item = (&str, &str)> {
+        let usual = self.children.iter().filter(|child| child.when.is_none() && child.for_each.is_none());
+        usual.filter_map(|child| {
+            Some((child.template.get("apiVersion")?.literal()?, child.template.get("kind")?.literal()?))
+        })
+    }
+
     pub fn fits(&self, resource: &Value, store: &Store) -> bool {
         self.fits_in(&mut Scope::new(self, resource, store)).unwrap_or(false)
     }
@@ -146,18 +154,20 @@ impl ChildTemplate {
         if (is_namespaced || !child.id.namespace.is_empty()) && !is_valid_name(&child.id.namespace) {
             return Err(invalid("metadata.namespace"));
         }
-        let mut ids = vec![child.id.clone()];
-        if let Some(selector) = &self.selector {
-            let selector = scope.selector(selector)?;
-            let Id { api_version, kind, namespace, .. } = &child.id;
-            let unknown = |why| Stop::Unknown(Unchecked { what: format!("each {kind} with {selector}"), why });
-            ids = scope.store.select_ids(api_version, kind, namespace, &selector).map_err(unknown)?;
-            if ids.is_empty() {
-                ids.push(Id { name: selector.to_string(), ..child.id.clone() });
-                child.unmatched = Some(selector);
-            }
-        } else if !is_valid_name(&child.id.name) {
-            return Err(invalid("metadata.name"));
+        let Some(selector) = &self.selector else {
+            return if is_valid_name(&child.id.name) {
+                Ok(vec![self.held(scope, child)?])
+            } else {
+                Err(invalid("metadata.name"))
+            };
+        };
+        let selector = scope.selector(selector)?;
+        let Id { api_version, kind, namespace, .. } = &child.id;
+        let unknown = |why| Stop::Unknown(Unchecked { what: format!("each {kind} with {selector}"), why });
+        let mut ids = scope.store.select_ids(api_version, kind, namespace, &selector).map_err(unknown)?;
+        if ids.is_empty() {
+            ids.push(Id { name: selector.to_string(), ..child.id.clone() });
+            child.unmatched = Some(selector);
         }
         ids.into_iter().map(|id| self.held(scope, Child { id, ..child.clone() })).collect()
     }

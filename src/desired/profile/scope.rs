@@ -66,10 +66,10 @@ impl<'a> Scope<'a> {
         expression: &Expression,
         mut job: impl FnMut(&mut Variables) -> Result<T, Failure>,
     ) -> Result<T, Stop> {
-        let (own, defined): (Vec<String>, Vec<String>) =
-            expression.variables().partition(|name| RESOURCE_PARTS.contains(&name.as_str()));
+        let (own, defined): (Vec<&str>, Vec<&str>) =
+            expression.variables().partition(|name| RESOURCE_PARTS.contains(name));
         own.iter().try_for_each(|name| self.bind(name))?;
-        let mut unavailable: Vec<(&String, Stop)> = Vec::new();
+        let mut unavailable: Vec<(&&str, Stop)> = Vec::new();
         loop {
             let failure = match job(&mut self.variables) {
                 Ok(value) => return Ok(value),
@@ -77,9 +77,9 @@ impl<'a> Scope<'a> {
             };
             let Some(next) = defined
                 .iter()
-                .find(|name| !self.bound.contains(*name) && unavailable.iter().all(|(tried, _)| tried != name))
+                .find(|name| !self.bound.contains(**name) && unavailable.iter().all(|(tried, _)| tried != name))
             else {
-                let reached = unavailable.into_iter().find(|(name, _)| failure == Failure::Unbound((*name).clone()));
+                let reached = unavailable.into_iter().find(|(name, _)| failure == Failure::Unbound((**name).into()));
                 return Err(reached.map_or_else(|| self.failed(template, expression, failure), |(_, stop)| stop));
             };
             match self.bind(next) {

@@ -86,6 +86,10 @@ impl Template {
         pairs.iter().find(|(key, _)| matches!(&key.form, Form::Literal(key) if key == name)).map(|(_, value)| value)
     }
 
+    pub fn literal(&self) -> Option<&str> {
+        if let Form::Literal(value) = &self.form { value.as_str() } else { None }
+    }
+
     pub fn source(&self) -> &str {
         match &self.form {
             Form::Text { source, .. } => source,

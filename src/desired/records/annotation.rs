@@ -56,7 +56,7 @@ pub fn read(live: &Value, people: &People) -> Result<Option<(&'static str, Value
             builtin::shape(&id.api_version, &id.kind).filter(|_| !record["metadata"]["resourceVersion"].is_blank());
         return Ok(Some((
             key,
-            shape.map_or(record.clone(), |shape| additions::strip(&id, shape, &record, &Value::Null)),
+            shape.map_or(record.clone(), |shape| additions::strip(&id, shape, record, &Value::Null)),
         )));
     }
     Ok(None)

@@ -37,7 +37,7 @@ impl Engine<'_> {
         let mut records = Vec::new();
         for (id, tasks) in &mut plan.resources {
             let Some(assessment) = Plan::assessment(&plan.scan, id) else { continue };
-            self.scanner.replaced.borrow_mut().absorb(&assessment.masker);
+            self.scanner.replaced.write().absorb(&assessment.masker);
             let is_journalled = |task: &&mut Task| {
                 task.step.is_planned()
                     && !matches!(task.step.action, Action::RestartPods | Action::HandBack | Action::Nudge)

@@ -58,7 +58,7 @@ impl Engine<'_> {
             .flatten()
             .map(|assessment| assessment.masker)
             .unwrap_or_default();
-        masker.absorb(&self.scanner.replaced.borrow());
+        masker.absorb(&self.scanner.replaced.read());
         let action = match record.action {
             Action::Create => Action::Delete,
             Action::Delete => Action::Create,

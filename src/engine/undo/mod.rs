@@ -97,7 +97,7 @@ impl Engine<'_> {
             then.server
         );
         for object in journal.written().flat_map(|record| [&record.before, &record.after]) {
-            self.scanner.replaced.borrow_mut().learn(object);
+            self.scanner.replaced.write().learn(object);
         }
         let mut tasks = Vec::new();
         for record in journal.written().rev() {

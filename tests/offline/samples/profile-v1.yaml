@@ -7,6 +7,7 @@ for: {group: example.com, kind: Site}
 manager: operator
 writes: apply
 exact: false
+learnedFrom: [shop]
 wait: 10s
 fits: ["${has(spec.image) || has(schema.properties)}"]
 let:
@@ -38,7 +39,7 @@ children:
       metadata:
         name: "${name}-${item.name}"
         labels: "${metadata.?labels.orValue({}).merge({'nodes': string(nodes.size())})}"
-        annotations: {$when: "${has(settings.data)}", "${name}/script": "echo $${HOME}"}
+        annotations: {$when: "${has(settings.data)}", $splice: "${spec.?notes}", "${name}/script": "echo $${HOME}"}
   - selector: {app: "${name}"}
     partial: true
     owner: none
