@@ -114,7 +114,7 @@ impl<'a> Scanner<'a> {
     pub(super) async fn scan_into(&self, store: &mut Store, selection: &Selection) -> Result<Scan> {
         self.prefetch(store, selection).await;
         let selected = self.answer(store, |store| selection.resolve(store, self.profiles)).await?;
-        let Selected { resources, children, mut candidates, mut errors, unchecked, mut passed_over } = selected;
+        let Selected { resources, children, mut candidates, absent, mut errors, unchecked, mut passed_over } = selected;
         self.survey(&resources, selection);
         let is_ownerless = |(chain, _): &(Vec<Id>, bool)| chain.iter().all(|id| is_builtin_group(id.group()));
         let is_unprofiled =
@@ -133,11 +133,16 @@ impl<'a> Scanner<'a> {
             .extend(strays.map(|(_, (chain, _))| {
                 format!("{} was not found among the children of any custom resource", chain[0])
             }));
+        let census = self.census.read().clone().unwrap_or_default();
+        errors.extend(absent.difference(&census.gone).map(|id| format!("{id} was not found")));
         scan.errors.extend(errors);
         scan.unchecked.extend(unchecked);
-        let census = self.census.read().clone().unwrap_or_default();
-        let gone: BTreeSet<Id> =
-            census.gone.iter().filter(|id| selection.would_hold(id, &store.catalog)).cloned().collect();
+        let gone: BTreeSet<Id> = census
+            .gone
+            .iter()
+            .filter(|id| absent.contains(id) || selection.would_hold(id, &store.catalog))
+            .cloned()
+            .collect();
         // Read afresh, since an owner and its child may both have been made between two lists.
         let remains =
             if self.cluster.is_some() { self.rescan(&gone).await } else { self.assess(store, gone, true).await };

@@ -30,6 +30,8 @@ pub struct Selected {
     pub children: Vec<(Vec<Id>, bool)>,
     /// Resources that count only if one of those belongs to them.
     pub candidates: BTreeSet<Id>,
+    /// Resources that were named and do not exist.
+    pub absent: BTreeSet<Id>,
     pub errors: Vec<String>,
     pub unchecked: Vec<Unchecked>,
     /// Kinds that could not be listed, but for which no profile asked.
@@ -120,9 +122,13 @@ impl Selection {
         Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
     }
 
+    fn id(&self, kind: &Kind, name: &str) -> Id {
+        Id::new(&kind.api_version, &kind.kind, if kind.namespaced { &self.namespace } else { "" }, name)
+    }
+
     fn find(&self, store: &Store, kind: &Kind, name: &str) -> Result<Vec<Id>, String> {
-        let id = Id::new(&kind.api_version, &kind.kind, if kind.namespaced { &self.namespace } else { "" }, name);
-        let found = match store.get(&id) {
+        let id = self.id(kind, name);
+        Ok(match store.get(&id) {
             _ if store.is_closed() => self
                 .list(store, kind, &Selector::default())
                 .unwrap_or_default()
@@ -132,13 +138,7 @@ impl Selection {
             Lookup::Found(_) => vec![id.clone()],
             Lookup::Absent => Vec::new(),
             Lookup::Unknown(why) => return Err(format!("cannot read {id}: {why}")),
-        };
-        match found {
-            // A child that is missing still has a resource that wants it.
-            _ if found.is_empty() && !kind.is_custom() => Ok(vec![id]),
-            _ if found.is_empty() => Err(format!("{id} was not found")),
-            found => Ok(found),
-        }
+        })
     }
 
     pub fn resolve(&self, store: &Store, profiles: &Profiles) -> Result<Selected> {
@@ -152,12 +152,19 @@ impl Selection {
                         .list(store, kind, &self.labels)
                         .map_err(|why| format!("cannot list {}: {why}", kind.qualified())),
                 };
-                match found {
-                    Ok(ids) if kind.is_custom() => selected.resources.extend(ids),
-                    Ok(ids) => {
+                match (found, name) {
+                    (Ok(ids), Some(name)) if ids.is_empty() && kind.is_custom() => {
+                        selected.absent.extend([self.id(kind, name)])
+                    }
+                    // A child that is missing still has a resource that wants it.
+                    (Ok(ids), Some(name)) if ids.is_empty() => {
+                        selected.children.push((vec![self.id(kind, name)], true))
+                    }
+                    (Ok(ids), _) if kind.is_custom() => selected.resources.extend(ids),
+                    (Ok(ids), _) => {
                         selected.children.extend(ids.into_iter().map(|id| (ancestors(store, id), name.is_some())))
                     }
-                    Err(error) => selected.errors.push(error),
+                    (Err(error), _) => selected.errors.push(error),
                 }
             }
         }

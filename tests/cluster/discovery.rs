@@ -138,7 +138,7 @@ fn an_orphan_that_is_stuck_can_be_released(world: &World) {
     let map = world.child(&site, &with(&shop::config_map(), "metadata: {finalizers: [example.com/hold]}"));
     world.api.delete(&site, "Background");
     until("the collector", || !world.at(&map, "/metadata/deletionTimestamp").is_null());
-    world.plugin.run("fix sites --remove-finalizer example.com/hold --yes --wait 0s").exits(0);
+    world.plugin.run("fix site/shop --remove-finalizer example.com/hold --yes --wait 0s").exits(0);
     assert!(world.api.find(&map).is_none());
 }
 

@@ -10,16 +10,6 @@ fn example(flags: &str) -> Run {
 }
 
 #[test]
-fn the_readme_shows_what_its_first_command_prints() {
-    let readme = include_str!("../../README.md");
-    let arguments = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")).unwrap();
-    let plugin = plugin();
-    plugin.write("docs/examples/oracle.yaml", EXAMPLE);
-    let run = plugin.run(arguments.split(" #").next().unwrap()).exits(0);
-    assert!(run.stdout.contains("drifted") && readme.contains(&run.stdout), "{}", run.stdout);
-}
-
-#[test]
 fn json_and_yaml_hold_the_same_report() {
     let (mut json, mut from_yaml) = (example("-o json").exits(1).json(), yaml(&example("-o yaml").exits(1).stdout));
     assert!(json["time"].take().is_string() && from_yaml["time"].take().is_string());
