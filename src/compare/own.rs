@@ -107,6 +107,7 @@ fn stale_conditions(subject: &Subject, own: &Own) -> Vec<Finding> {
         stated.or(lag.map(|seen| Cause::Lags("other conditions", seen, newest)))
     };
     let finding = |condition: &Value| {
+        condition.get("type")?;
         let path = condition_path(condition);
         let shown = subject.masker.borrow().show(&subject.id, &path, condition, false);
         let mut finding = Finding::new(Type::StaleCondition, &subject.id, cause(condition)?, Repair::ReleaseStatus)

@@ -17,9 +17,10 @@ pub struct Snapshot {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub context: String,
     pub time: String,
-    /// An object of one of these kinds that belongs to the resources, and is not in `items`, did not exist.
-    pub kinds: Vec<ReadKind>,
     pub items: Vec<Value>,
+    /// An object of one of these kinds that belongs to the resources, and is not in `items`, did not exist.
+    /// It is written last, so that a file that lost some of its items is refused.
+    pub kinds: Vec<ReadKind>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -59,7 +60,7 @@ impl ReadKind {
 impl Snapshot {
     pub fn new(context: &str, kinds: Vec<ReadKind>, items: Vec<Value>) -> Self {
         let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        Self { api_version: API_VERSION.into(), kind: "Snapshot".into(), context: context.into(), time, kinds, items }
+        Self { api_version: API_VERSION.into(), kind: "Snapshot".into(), context: context.into(), time, items, kinds }
     }
 
     pub fn is_one(document: &Value) -> bool {
@@ -69,7 +70,9 @@ impl Snapshot {
     pub fn open(document: Value) -> Result<Self> {
         let version = document["apiVersion"].text();
         ensure!(version == API_VERSION, "this snapshot is of version {version}, which needs a later kubectl-drift");
-        ensure!(document["items"].is_array(), "this snapshot has no items, so it was cut short");
+        for list in ["items", "kinds"] {
+            ensure!(!document[list].is_null(), "this snapshot has no {list}, so it was cut short");
+        }
         // serde's message would quote the value.
         serde_json::from_value(document).map_err(|_| {
             anyhow!("this snapshot is damaged: a field of its header or of kinds is missing or has the wrong type")

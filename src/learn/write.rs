@@ -222,7 +222,8 @@ impl Writer {
     }
 
     fn map(&mut self, entries: &[(Vec<Part>, Node)], shape: &Shape, path: &Path) -> Yaml {
-        let (mut pairs, mut unsure): (Vec<(String, Yaml)>, Vec<(String, &Doubt)>) = Default::default();
+        let mut pairs: Vec<(String, Yaml)> = Vec::new();
+        let mut unsure: Vec<(String, &Doubt)> = Vec::new();
         for (key, node) in entries {
             let key = if key.is_empty() { "$splice".into() } else { self.text(key) };
             match doubt_about(node) {

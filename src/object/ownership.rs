@@ -73,7 +73,8 @@ impl FieldSet {
             match key.split_once(':') {
                 Some(("k", keys)) => parsed(keys).is_some_and(|keys| {
                     // The server spells out a key that the item leaves to its default.
-                    keys.is_object() && keys.entries().all(|(key, value)| item.get(key).is_none_or(|has| has == value))
+                    keys.entries().any(|(key, _)| item.get(key).is_some())
+                        && keys.entries().all(|(key, value)| item.get(key).is_none_or(|has| has == value))
                 }),
                 Some(("v", value)) => parsed(value).as_ref() == Some(item),
                 Some(("i", position)) => position.parse() == Ok(index),
@@ -226,6 +227,13 @@ mod tests {
         assert!(["ports[1].name", "ports[port=53,protocol=UDP]", "tags[1]", "old[0]"].into_iter().all(owns));
         assert!(!["ports[0]", "ports[1].port", "tags[0]", "other"].into_iter().any(owns));
         assert_eq!(set.to_json(), fields);
+    }
+
+    #[test]
+    fn an_item_with_none_of_the_keys_is_not_the_keyed_item() {
+        let set = FieldSet::parse(&json!({"f:p": {r#"k:{"a":1}"#: {}, "k:{}": {}}}));
+        let paths = set.sole_paths(&FieldSet::default(), &json!({"p": [2, {"b": 1}, {"a": 1}]}));
+        assert_eq!(paths, ["p[a=1]".parse().unwrap()]);
     }
 
     #[test]

@@ -32,6 +32,7 @@ fn a_later_or_damaged_snapshot_is_refused() {
     };
     show("v2").says("needs a later kubectl-drift");
     show("v1").says("cut short");
+    show("v1\nitems: [{apiVersion: v1, kind: Pod, metadata: {name: a}}]").says("has no kinds, so it was cut short");
     show("v1\nitems: []\nkinds: PLANTED").says("damaged").never_says("PLANTED");
 }
 

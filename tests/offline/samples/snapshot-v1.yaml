@@ -1,23 +1,6 @@
 apiVersion: kubectl-drift/v1
 kind: Snapshot
 time: "2026-12-25T09:13:32Z"
-kinds:
-- apiVersion: apps/v1
-  kind: StatefulSet
-  plural: statefulsets
-  namespaced: true
-  aliases:
-  - sts
-- apiVersion: v1
-  kind: Service
-  plural: services
-  namespaced: true
-  aliases:
-  - svc
-- apiVersion: example.com/v1
-  kind: Queue
-  plural: queues
-  namespaced: true
 items:
 - apiVersion: example.com/v1
   kind: Queue
@@ -120,3 +103,20 @@ items:
           resources:
             limits:
               memory: 1Gi
+kinds:
+- apiVersion: apps/v1
+  kind: StatefulSet
+  plural: statefulsets
+  namespaced: true
+  aliases:
+  - sts
+- apiVersion: v1
+  kind: Service
+  plural: services
+  namespaced: true
+  aliases:
+  - svc
+- apiVersion: example.com/v1
+  kind: Queue
+  plural: queues
+  namespaced: true
