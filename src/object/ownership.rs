@@ -73,8 +73,11 @@ impl FieldSet {
             match key.split_once(':') {
                 Some(("k", keys)) => parsed(keys).is_some_and(|keys| {
                     // The server spells out a key that the item leaves to its default.
-                    keys.entries().any(|(key, _)| item.get(key).is_some())
-                        && keys.entries().all(|(key, value)| item.get(key).is_none_or(|has| has == value))
+                    let is_keyless = keys.entries().all(|(key, _)| item.get(key).is_none());
+                    let fits = |(key, value): (&String, &Value)| {
+                        item.get(key).map_or(!is_keyless || value == "", |has| has == value)
+                    };
+                    item.is_object() && !keys.is_blank() && keys.entries().all(fits)
                 }),
                 Some(("v", value)) => parsed(value).as_ref() == Some(item),
                 Some(("i", position)) => position.parse() == Ok(index),
@@ -112,7 +115,8 @@ impl FieldSet {
             let (own, shared) = (&self.children[key], others.and_then(|others| others.children.get(key)));
             let names = key.strip_prefix("k:").and_then(|keys| serde_json::from_str::<Value>(keys).ok());
             let names: Option<Vec<String>> = names.map(|keys| keys.entries().map(|(name, _)| name.clone()).collect());
-            let path = path.join(names.as_ref().map_or(segment, |names| Segment::key_of(inner, names)));
+            let given = names.as_ref().filter(|names| names.iter().any(|name| inner.get(name).is_some()));
+            let path = path.join(given.map_or(segment, |names| Segment::key_of(inner, names)));
             if shared.is_none() && (own.is_leaf() || (own.member && names.is_some())) {
                 found.push(path);
             } else {
@@ -227,6 +231,13 @@ mod tests {
         assert!(["ports[1].name", "ports[port=53,protocol=UDP]", "tags[1]", "old[0]"].into_iter().all(owns));
         assert!(!["ports[0]", "ports[1].port", "tags[0]", "other"].into_iter().any(owns));
         assert_eq!(set.to_json(), fields);
+    }
+
+    #[test]
+    fn an_item_with_no_key_is_found_under_the_empty_one() {
+        let set = FieldSet::parse(&json!({"f:p": {r#"k:{"name":""}"#: {}}}));
+        let paths = set.sole_paths(&FieldSet::default(), &json!({"p": [{"name": "pull"}, {}]}));
+        assert_eq!(paths, ["p[1]".parse().unwrap()]);
     }
 
     #[test]

@@ -141,7 +141,7 @@ fn strict_counts_held_unverified_and_unused(world: &World) {
     let (site, _) = world.family([&shop::config_map()]);
     world.show("--profile oracle-cdb").exits(0).says("profile oracle-cdb (for CDB.database.oracle.com) fits none");
     world.show("--profile oracle-cdb --strict").exits(3);
-    world.plugin.run("show sites").exits(0).says("unverified (no profile)");
+    world.plugin.run("show sites").exits(0).says("unverified (no profile; checked for hand edits)");
     world.plugin.run("show sites --strict").exits(3);
     world.set_spec(&site, "paused: true");
     world.show("").exits(0).says("held: paused by spec.paused");
