@@ -26,6 +26,8 @@ pub struct Pods {
     /// Each pod that differs from the desired template, by name, with how. A controller's own verdict has no detail.
     pub outdated: BTreeMap<String, Vec<Difference>>,
     pub unchecked: Option<Unchecked>,
+    /// Whether they are unchecked only until the workload's controller has seen its spec.
+    pub awaits_controller: bool,
 }
 
 /// Where a pod's field is in its workload.
@@ -116,14 +118,14 @@ fn is_drifted(compared: &Compared, in_pod: &Path) -> bool {
 /// StatefulSets and DaemonSets label each pod with the template that it came from.
 fn by_revision(compared: &mut Compared, subject: &Subject) {
     let Some(live) = &compared.live else { return };
-    let (label, current) = match live["kind"].text() {
-        "StatefulSet" => ("controller-revision-hash", &live["status"]["updateRevision"]),
-        _ => ("pod-template-generation", &live["metadata"]["annotations"]["deprecated.daemonset.template.generation"]),
-    };
     let will_change = is_drifted(compared, &Path::default());
-    let is_old = |pod: &&Value| {
-        will_change || (!current.is_blank() && pod.labels().get(label).is_some_and(|revision| revision != current))
-    };
+    if !will_change && !compared.pods.all.is_empty() && !workload::is_observed(live) {
+        let (what, why) = (format!("the pods of {}", compared.id()), "its controller has not yet seen its spec".into());
+        compared.pods.unchecked = Some(Unchecked { what, why });
+        compared.pods.awaits_controller = true;
+        return;
+    }
+    let is_old = |pod: &&Value| will_change || workload::is_current(live, pod) == Some(false);
     compared.pods.outdated =
         compared.pods.all.iter().filter(is_old).map(|pod| (pod.name().to_owned(), Vec::new())).collect();
     if !will_change && !compared.pods.outdated.is_empty() {

@@ -64,6 +64,11 @@ impl Engine<'_> {
             {
                 return stop(outcome);
             }
+            // Repairing a template that was edited can leave its pods right after all.
+            if self.cluster.get(id).await.ok().flatten().and_then(|now| workload::is_current(&now, pod)) == Some(true) {
+                self.progress.say(&format!("left pod {}, which has the right template", pod.name()));
+                continue;
+            }
             match self.evict(pod).await {
                 Ok(()) => self.progress.say(&format!("evicted pod {} ({} of {})", pod.name(), index + 1, pods.len())),
                 Err(failure) => {

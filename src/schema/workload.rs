@@ -67,6 +67,27 @@ pub fn is_observed(object: &Value) -> bool {
     object["status"]["observedGeneration"].int() >= object["metadata"]["generation"].int()
 }
 
+/// Whether a StatefulSet's or DaemonSet's pod is of its present template, if the controller has said so yet.
+pub fn is_current(object: &Value, pod: &Value) -> Option<bool> {
+    let status = &object["status"];
+    let has = |label: &str, current: &Value| {
+        pod.labels().get(label).filter(|_| !current.is_blank()).map(|revision| revision == current)
+    };
+    match object["kind"].text() {
+        _ if !is_observed(object) => None,
+        "StatefulSet" => has("controller-revision-hash", &status["updateRevision"]),
+        // A template that was changed and changed back has a new generation, though its pods are right.
+        "DaemonSet" if status["updatedNumberScheduled"].int() >= status["currentNumberScheduled"].int().max(1) => {
+            Some(true)
+        }
+        "DaemonSet" => has(
+            "pod-template-generation",
+            &object["metadata"]["annotations"]["deprecated.daemonset.template.generation"],
+        ),
+        _ => None,
+    }
+}
+
 /// How many pods of the present template are surely ready, once the controller has seen that template.
 pub fn ready_and_current(object: &Value) -> i64 {
     let status = &object["status"];

@@ -13,6 +13,9 @@ pub fn tests() -> Vec<crate::Test> {
         a_restart_stops_at_a_replacement_that_is_not_ready,
         a_restart_respects_a_disruption_budget,
         a_stateful_sets_pods_are_left_to_its_operator_unless_allowed,
+        pods_are_not_judged_by_a_status_that_lags,
+        a_stateful_sets_pods_are_right_again_when_an_edit_is_reversed,
+        a_daemon_sets_pods_are_right_again_when_an_edit_is_reversed,
         a_created_replica_set_says_what_it_adopts_and_removes,
         the_plan_says_what_restarts_and_what_keeps_old_config,
         one_resource_rolls_first_and_a_bad_rollout_stops_the_rest,
@@ -103,6 +106,60 @@ fn a_stateful_sets_pods_are_left_to_its_operator_unless_allowed(world: &World) {
     world.fix("--restart-pods").exits(1).says("its operator's to restart");
     assert_eq!((world.at(&set, IMAGE), uids(&world.pods())), (json!("shop:2"), uids(&old)));
     world.profile(json!({"children": [{"template": wanted, "repair": {"restartPods": true}}]}));
+    world.fix("--restart-pods").exits(0);
+    assert_eq!(images(&world.pods()), ["shop:2"]);
+}
+
+fn pods_are_not_judged_by_a_status_that_lags(world: &World) {
+    let _kubelet = world.kubelet();
+    let template = with(&shop::stateful_set(1, "{}"), "spec: {updateStrategy: {type: OnDelete}}");
+    let (site, [set]) = world.family([&template]);
+    let pod = world.ready_pods(1).remove(0);
+    until("the status", || world.at(&set, "/status/observedGeneration") == 1);
+    let mut lagging = container(&world.api.get(&set), "image: 'shop:2'");
+    lagging["metadata"]["generation"] = json!(2);
+    world.want(&[&container(&template, "image: 'shop:2'")]);
+    world
+        .plugin
+        .write("saved.json", json!({"apiVersion": "v1", "kind": "List", "items": [site, lagging, pod]}).to_string());
+    world.show("--from saved.json").says("its controller has not yet seen its spec").never_says("in sync");
+}
+
+fn a_stateful_sets_pods_are_right_again_when_an_edit_is_reversed(world: &World) {
+    reverse_an_edit(world, &shop::stateful_set(1, "{}"));
+}
+
+fn a_daemon_sets_pods_are_right_again_when_an_edit_is_reversed(world: &World) {
+    let name = &world.namespace;
+    // The taint keeps other tests' DaemonSets off this node.
+    let node = format!(
+        "{{apiVersion: v1, kind: Node, metadata: {{name: {name}}}, spec: {{taints: [{{key: {name}, effect: NoSchedule}}]}}}}"
+    );
+    let node = world.api.create("test", &yaml(&node));
+    let mut set =
+        with(&shop::workload("DaemonSet", 1), "spec: {template: {spec: {tolerations: [{operator: Exists}]}}}");
+    set["spec"].as_object_mut().unwrap().remove("replicas");
+    reverse_an_edit(world, &set);
+    world.api.delete(&node, "Background");
+}
+
+fn reverse_an_edit(world: &World, workload: &Value) {
+    let _kubelet = world.kubelet();
+    let template = with(workload, "spec: {updateStrategy: {type: OnDelete}}");
+    let want = |template: &Value| {
+        world.profile(json!({"children": [{"template": template, "repair": {"restartPods": true}}]}));
+    };
+    let (_, [child]) = world.family([&template]);
+    let old = world.ready_pods(1);
+    want(&template);
+    for flags in ["", "--restart-pods"] {
+        let edited = world.edit(&child, &container_patch("image: 'shop:hotfix'"));
+        until("the status", || world.at(&child, "/status/observedGeneration") == edited["metadata"]["generation"]);
+        world.fix(flags).exits(0).says("in sync");
+        assert_eq!(uids(&world.pods()), uids(&old));
+    }
+    want(&container(&template, "image: 'shop:2'"));
+    world.fix("").exits(1);
     world.fix("--restart-pods").exits(0);
     assert_eq!(images(&world.pods()), ["shop:2"]);
 }

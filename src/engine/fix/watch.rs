@@ -32,10 +32,22 @@ impl Engine<'_> {
         self.poll(&format!("watching for {} whether the repair holds", time::brief(limit)), limit, probe).await;
         plan.watched =
             Some(Duration::from_secs(start.elapsed().as_secs()).min(limit)).filter(|watched| !watched.is_zero());
+        if awaits_controller(&latest) {
+            let probe = async || {
+                latest = self.scanner.rescan(&ids).await;
+                (!awaits_controller(&latest)).then_some(())
+            };
+            self.poll("waiting for a controller to see the repair", DEFAULT_WAIT, probe).await;
+            note_reversals(plan, &latest, start.elapsed());
+        }
         self.scanner.verify(self.cluster, &mut latest).await;
         plan.scan.update(&ids, latest);
         plan.correct_findings();
     }
+}
+
+fn awaits_controller(scan: &Scan) -> bool {
+    scan.assessments.iter().flat_map(|assessment| &assessment.children).any(|child| child.pods.awaits_controller)
 }
 
 fn is_watched(task: &Task) -> bool {
