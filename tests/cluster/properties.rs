@@ -86,6 +86,11 @@ fn remove(value: &mut Value, pointer: &str) {
     }
 }
 
+/// The server records no writers for an object with a list item that lacks its key and has no default for it.
+fn has_writers(object: &Value) -> bool {
+    object["metadata"]["managedFields"].is_array()
+}
+
 impl Sample<'_> {
     #[track_caller]
     fn expect(&self, run: &harness::plugin::Run, status: i32, property: &str, input: &Value) {
@@ -108,8 +113,17 @@ impl Sample<'_> {
             "application/json",
             &twin,
         );
-        // The server records no writers for an object with a list item that lacks its key and has no default for it.
-        (reply.status == 201 && reply.json()["metadata"]["managedFields"].is_array()).then(|| content(&reply.json()))
+        // Older servers accept a StatefulSet whose pods they would refuse, which `fix` will not write.
+        let as_deployment = || {
+            let spec = json!({"selector": twin["spec"]["selector"], "template": twin["spec"]["template"]});
+            let object =
+                json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": twin["metadata"], "spec": spec});
+            self.twin(&object)
+        };
+        let is_named = |claim: &Value| !text(&claim["metadata"]["name"]).is_empty();
+        let has_valid_pods = twin["kind"] != "StatefulSet"
+            || (items(&twin["spec"]["volumeClaimTemplates"]).iter().all(is_named) && as_deployment().is_some());
+        (reply.status == 201 && has_writers(&reply.json()) && has_valid_pods).then(|| content(&reply.json()))
     }
 
     /// The rich object with random parts dropped or set to zero, as far as the server still accepts it.
@@ -164,7 +178,7 @@ impl Sample<'_> {
             };
             let tried =
                 api.send("PATCH", &format!("{}?dryRun=All", api.path(child)), "application/json-patch+json", &patch);
-            if tried.status == 200 && content(&tried.json()) != before {
+            if tried.status == 200 && has_writers(&tried.json()) && content(&tried.json()) != before {
                 api.patch("kubectl-edit", child, "json", &patch);
                 return Some(patch);
             }

@@ -20,6 +20,10 @@ const GROUP_VERSIONS: &str = "apps/v1 batch/v1 v1 autoscaling/v2 autoscaling/v1 
     rbac.authorization.k8s.io/v1 storage.k8s.io/v1 scheduling.k8s.io/v1 node.k8s.io/v1 discovery.k8s.io/v1 \
     coordination.k8s.io/v1 admissionregistration.k8s.io/v1";
 
+/// The table is of Kubernetes 1.34. An older server may lack this default and this atomic type.
+const TABLE_MINOR: u32 = 34;
+const NEWER_ROWS: [&str; 2] = ["PodFailurePolicyOnPodConditionsPattern.status", "type ServiceBackendPort"];
+
 const HEADER: &str = "\
 # The built-in kinds and types, as kube-apiserver treats them. `UPDATE_TABLES=1 cargo test tables` rewrites this file.
 #
@@ -44,7 +48,10 @@ fn the_table_of_built_in_types_agrees_with_the_server(world: &World) {
     // An older or newer server has other fields; those that both know must agree.
     let shared: Vec<_> = derived.iter().filter_map(|(key, row)| Some((key, row, committed.get(key)?))).collect();
     assert!(shared.len() * 10 > derived.len() * 9, "the table has {} of {} rows", shared.len(), derived.len());
-    let wrong: Vec<_> = shared.iter().filter(|(_, derived, committed)| derived != committed).collect();
+    let minor: u32 = text(&world.api.read("/version").ok()["minor"]).parse().unwrap();
+    let is_newer = |key: &str| minor < TABLE_MINOR && NEWER_ROWS.contains(&key);
+    let wrong: Vec<_> =
+        shared.iter().filter(|(key, derived, committed)| derived != committed && !is_newer(key)).collect();
     assert!(wrong.is_empty(), "(row, server, table): {wrong:#?}");
 }
 
@@ -192,6 +199,11 @@ impl Deriver<'_> {
             match text(&property["x-kubernetes-list-type"]) {
                 "map" => rows += &format!(" key={}", keys.join(",")),
                 "set" => rows += " set",
+                // Older servers give only the patch strategy for some lists, and apply goes by that.
+                "" if text(&property["x-kubernetes-patch-strategy"]).contains("merge") => {
+                    let key = property["x-kubernetes-patch-merge-key"].as_str();
+                    rows += &key.map_or(" set".into(), |key| format!(" key={key}"));
+                }
                 _ => {}
             }
             let (unset, zero) = (&absent[field], zero_of(&shape));
