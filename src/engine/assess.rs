@@ -132,10 +132,10 @@ impl Scanner<'_> {
             }
             Lookup::Unknown(why) => Err(Unchecked { what: id.to_string(), why }),
         };
-        let mut unmet = store.take_needs();
+        let unmet = store.take_needs();
         match outcome {
             _ if !unmet.is_empty() && self.cluster.is_some() => {
-                round.needs.extend(std::mem::take(&mut unmet));
+                round.needs.extend(unmet);
                 round.pending.push(id.clone());
             }
             Ok(Some(mut assessment)) => {

@@ -21,7 +21,11 @@ impl Scanner<'_> {
         *self.census.write() = None;
     }
 
+    /// Once for each survey.
     pub(super) async fn take_census(&self, store: &mut Store) -> Arc<Census> {
+        if let Some(taken) = self.census.read().clone() {
+            return taken;
+        }
         let reach = self.reach.read().clone();
         let census = Arc::new(self.answer(store, |store| Census::take(store, &reach, &self.people)).await);
         *self.census.write() = Some(census.clone());

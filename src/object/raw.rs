@@ -40,12 +40,15 @@ struct Whole {
 
 /// Without managedFields, unless they show that a repair was left unfinished.
 pub fn parse_lean(api_version: &str, kind: &str, raw: &RawValue) -> Result<Value, String> {
+    if raw.get().contains(OUR_MANAGER) {
+        return parse(api_version, kind, raw);
+    }
     match (Lean { depth: 0 }).deserialize(&mut serde_json::Deserializer::from_str(raw.get())) {
-        Ok(mut object) if !raw.get().contains(OUR_MANAGER) => {
+        Ok(mut object) => {
             object.extend([("apiVersion".into(), api_version.into()), ("kind".into(), kind.into())]);
             Ok(object.into())
         }
-        _ => parse(api_version, kind, raw),
+        Err(_) => parse(api_version, kind, raw),
     }
 }
 

@@ -101,8 +101,12 @@ fn add_children(
         } else if id.namespace.is_empty() {
             id.namespace.clone_from(&release.namespace);
         }
-        let is_spent = || id.is(&["Job", "Pod"]) && store.get(&id) == Lookup::Absent;
-        if desired.knows(&id) || is_withheld(&object["data"]) || is_spent() {
+        if desired.knows(&id) || is_withheld(&object["data"]) {
+            continue;
+        }
+        let live = store.get(&id);
+        let is_spent = id.is(&["Job", "Pod"]) && live == Lookup::Absent;
+        if is_spent {
             continue;
         }
         // Helm adds these as it writes, and would refuse to upgrade an object that lacks them.
@@ -111,7 +115,6 @@ fn add_children(
             ("annotations", "meta.helm.sh/release-name", &release.name),
             ("annotations", "meta.helm.sh/release-namespace", &release.namespace),
         ];
-        let live = store.get(&id);
         for (place, key, value) in marks {
             let path = Path::dotted("metadata").field(place).field(key);
             if !matches!(&live, Lookup::Found(live) if path.get(live).is_none()) {
