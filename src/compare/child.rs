@@ -306,10 +306,7 @@ impl Compared {
                     let repair =
                         if is_immutable(&id, &shape, &object, &path) { Repair::Recreate } else { Repair::InPlace };
                     // A field that goes back to its default is shown with that, since that is what a repair leaves.
-                    let default = path
-                        .get(&full)
-                        .filter(|value| kind != Type::Edited && !value.is_object() && !value.is_array())
-                        .cloned();
+                    let default = path.get(&full).filter(|value| kind != Type::Edited && value.is_scalar()).cloned();
                     let [live, desired] = [&difference.live, &difference.desired.clone().or(default)]
                         .map(|side| side.as_ref().map(|value| self.show(subject, &path, value)));
                     let desired = desired.filter(|_| kind != Type::Edited);

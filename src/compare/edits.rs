@@ -8,7 +8,7 @@ use super::finding::{Cause, Earlier, Finding, Repair, Type};
 use super::writers::Operator;
 use crate::object::ownership::Entry;
 use crate::object::people::{People, STAMPS};
-use crate::object::{Json, Path, time};
+use crate::object::{Json, Path};
 use crate::schema::{diff, normal, workload};
 
 /// Whether a person made this object, and the operator at most adopted it or put a label on it.
@@ -67,11 +67,7 @@ pub(super) fn find(compared: &mut Compared, subject: &Subject) {
         };
         let has_more = !paths.iter().all(is_default);
         for path in paths.into_iter().filter(|path| !has_more || !is_default(path)) {
-            let cause = Cause::ByHand {
-                verb: "written",
-                manager: entry.manager.clone(),
-                last_wrote: entry.time.map(|then| time::since(then, subject.context.now)),
-            };
+            let cause = Cause::by_hand("written", entry, subject.context.now);
             let shown = path.get(&comparable).map(|value| compared.show(subject, &path, value));
             let finding = Finding {
                 manager: Some(entry.manager.clone()),

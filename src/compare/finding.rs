@@ -3,9 +3,11 @@
 use std::fmt;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use serde::{Serialize, Serializer};
 
 use crate::object::mask::Shown;
+use crate::object::ownership::Entry;
 use crate::object::{Id, Path, time};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -74,6 +76,12 @@ pub enum Cause {
     },
     /// In a profile's words.
     Stated(String),
+}
+
+impl Cause {
+    pub fn by_hand(verb: &'static str, entry: &Entry, now: Timestamp) -> Self {
+        Self::ByHand { verb, manager: entry.manager.clone(), last_wrote: entry.time.map(|then| time::since(then, now)) }
+    }
 }
 
 impl fmt::Display for Cause {

@@ -10,7 +10,7 @@ use crate::desired::Child;
 use crate::object::ownership::Entry;
 use crate::object::people::STAMPS;
 use crate::object::selector::Selector;
-use crate::object::{Json, Path, time};
+use crate::object::{Json, Path};
 use crate::schema::{ListKind, Shape, diff};
 
 /// Such a field may be drift, so its resource cannot be called in sync.
@@ -95,11 +95,7 @@ impl Judge<'_> {
     }
 
     pub(super) fn by_hand(&self, verb: &'static str, entry: &Entry) -> Cause {
-        Cause::ByHand {
-            verb,
-            manager: entry.manager.clone(),
-            last_wrote: entry.time.map(|then| time::since(then, self.context.now)),
-        }
+        Cause::by_hand(verb, entry, self.context.now)
     }
 
     fn value(&self, difference: &Difference, writer: Writer) -> Judgement {

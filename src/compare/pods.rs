@@ -71,9 +71,7 @@ pub(super) fn compare(compared: &mut Compared, subject: &Subject, target: &Value
     }
     let live = compared.live.clone();
     let is_member = |pod: &Value| live.as_ref().map_or(pod.controller().is_none(), |live| pod.is_owned_by(live));
-    compared.pods.all.retain(|pod| {
-        is_member(pod) && !pod.is_terminating() && !matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed")
-    });
+    compared.pods.all.retain(|pod| is_member(pod) && !pod.is_terminating() && !pod.is_finished());
     if rollout != Rollout::Never {
         return;
     }

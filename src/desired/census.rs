@@ -148,7 +148,7 @@ impl Taker<'_> {
         let is_unserved = || {
             let catalog = &self.store.catalog;
             !self.store.is_closed()
-                && !catalog.kinds.iter().any(is_kind)
+                && catalog.in_group(owner.group(), &owner.kind).is_none()
                 && catalog.unavailable.iter().all(|version| group_of(version) != owner.group())
         };
         let was_read =
@@ -173,12 +173,7 @@ impl Taker<'_> {
         let member = |tie: Tie| Member { id: id.clone(), tie, is_notable };
         for reference in references {
             let (api_version, kind) = (reference["apiVersion"].text(), reference["kind"].text());
-            let served = self
-                .store
-                .catalog
-                .kinds
-                .iter()
-                .find(|known| known.kind == kind && known.group() == group_of(api_version));
+            let served = self.store.catalog.in_group(group_of(api_version), kind);
             let namespace = if served.is_none_or(|kind| kind.namespaced) { id.namespace.as_str() } else { "" };
             let owner = Id::new(
                 served.map_or(api_version, |kind| &kind.api_version),

@@ -94,8 +94,5 @@ pub fn is_identity(input: &Path) -> bool {
 
 /// The fields by which a keyed path finds a list item.
 pub fn scalars_of(item: &Value) -> Value {
-    item.entries()
-        .filter(|(_, value)| !value.is_object() && !value.is_array())
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect()
+    item.entries().filter(|(_, value)| value.is_scalar()).map(|(key, value)| (key.clone(), value.clone())).collect()
 }

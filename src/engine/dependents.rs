@@ -38,11 +38,7 @@ impl Engine<'_> {
                         return Ok(Some(id));
                     }
                     let group = crate::object::id::group_of(owner["apiVersion"].text());
-                    let kind = self
-                        .cluster
-                        .catalog
-                        .preferred()
-                        .find(|kind| owner["kind"] == kind.kind && kind.group() == group);
+                    let kind = self.cluster.catalog.in_group(group, owner["kind"].text());
                     if let Some(kind) = kind.filter(|_| seen.insert(owner["uid"].plain())) {
                         let parent = self
                             .cluster

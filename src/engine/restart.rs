@@ -141,7 +141,7 @@ impl Engine<'_> {
                     && !pod.is_terminating()
                     && evicted.is_none_or(|evicted| evicted.uid() != pod.uid())
             });
-            pods.retain(|pod| !matches!(pod["status"]["phase"].text(), "Succeeded" | "Failed"));
+            pods.retain(|pod| !pod.is_finished());
             let is_whole = pods.len() as i64 >= workload::replicas(&workload)
                 && pods.iter().all(|pod| pod.is_ready() || old.iter().any(|old| old.uid() == pod.uid()));
             (workload::is_observed(&workload) && (is_whole || !all_ready)).then_some(())

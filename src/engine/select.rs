@@ -206,7 +206,7 @@ fn ancestors(store: &Store, id: Id) -> Vec<Id> {
         let Lookup::Found(object) = store.get(&id) else { continue };
         for owner in object.owners().iter().filter(|_| crate::object::kinds::is_builtin_group(id.group())) {
             let group = crate::object::id::group_of(owner["apiVersion"].text());
-            let kind = store.catalog.preferred().find(|kind| owner["kind"] == kind.kind && kind.group() == group);
+            let kind = store.catalog.in_group(group, owner["kind"].text());
             chain.extend(kind.map(|kind| {
                 Id::new(
                     &kind.api_version,

@@ -201,9 +201,8 @@ impl<'a> Binder<'a> {
 
     /// `None` for a default that nothing feeds.
     fn node(&self, place: &Place) -> Option<Node> {
-        let is_scalar = !place.value.is_object() && !place.value.is_array();
         let unsure = |why: Doubt| Some(Node::Unsure { seen: place.value.clone(), why });
-        if is_scalar && is_withheld(place.value) {
+        if place.value.is_scalar() && is_withheld(place.value) {
             return unsure(Doubt::Withheld);
         }
         let (bound, rival) = self.whole(place);
@@ -305,10 +304,7 @@ impl<'a> Binder<'a> {
                 let mut unset =
                     place.peers.iter().filter(|peer| fact.path.get(peer.resource).is_none()).map(|peer| peer.value);
                 let usual = unset.next().flatten().filter(|first| unset.all(|other| other == Some(first)));
-                let fallback = usual
-                    .or(place.is_key.then_some(place.value))
-                    .filter(|value| !value.is_object() && !value.is_array())
-                    .cloned();
+                let fallback = usual.or(place.is_key.then_some(place.value)).filter(|value| value.is_scalar()).cloned();
                 let cast = cast(place.shape, place.value, fact.value).unwrap_or(Cast::Same);
                 (Some(Node::Field { from: fact.path.clone(), cast, seen: place.value.clone(), fallback }), None)
             }
@@ -359,11 +355,7 @@ impl<'a> Binder<'a> {
     /// The spec's values that are parts of this text.
     fn fields_in(&self, place: &Place, text: &str, sort: Sort) -> Vec<Match> {
         let scalars = self.facts.iter().filter(|fact| {
-            fact.path.is_under("spec")
-                && !fact.value.is_object()
-                && !fact.value.is_array()
-                && !fact.is_key()
-                && !fact.path.last_field().is_empty()
+            fact.path.is_under("spec") && fact.value.is_scalar() && !fact.is_key() && !fact.path.last_field().is_empty()
         });
         let mut found: Vec<(std::ops::Range<usize>, &Fact)> = Vec::new();
         for fact in scalars.filter(|fact| place.name.admits(&fact.name) && *fact.value != self.resource.name()) {

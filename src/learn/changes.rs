@@ -23,7 +23,6 @@ pub fn between(before: &Value, after: &Value) -> Vec<SpecChange> {
 
 fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, found: &mut Vec<SpecChange>) {
     let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
-    let is_hollow = |value: &Value| value.scalars().iter().all(|scalar| scalar.is_blank());
     // `1.20` and `1.2` are one amount but two versions, so only a unit makes a quantity.
     let has_unit = [old, new].iter().any(|value| value.text().ends_with(char::is_alphabetic));
     let amount = |value: &Value| Quantity::parse(&value.plain(), false).filter(|_| has_unit);
@@ -31,7 +30,7 @@ fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, found: &mut V
         (0..list.items().len()).all(|index| matches!(segment(list.items(), index), crate::object::Segment::Keyed(_)))
     };
     if old == new
-        || (is_hollow(old) && is_hollow(new))
+        || (old.is_hollow() && new.is_hollow())
         || (amount(old).is_some() && amount(old) == amount(new))
         || (old.text().contains(MASK) && !new.is_null())
     {

@@ -30,7 +30,7 @@ fn collect<'a>(path: Path, value: &'a Value, found: &mut Vec<Fact<'a>>) {
     for (index, item) in value.items().iter().enumerate() {
         collect(path.join(segment(value.items(), index)), item, found);
     }
-    if path.0.len() > 1 && !value.scalars().iter().all(|scalar| scalar.is_blank()) && !is_withheld(value) {
+    if path.0.len() > 1 && !value.is_hollow() && !is_withheld(value) {
         found.push(Fact { name: Name::of(&path), path, value });
     }
 }

@@ -16,7 +16,7 @@ use serde_json::Value;
 
 pub use self::sample::Sample;
 pub use self::write::profile;
-use crate::object::Path;
+use crate::object::{Json, Path};
 
 /// A child's value, and where it comes from.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,9 +110,7 @@ fn fields_of(parts: &[Part]) -> impl Iterator<Item = &Path> {
 fn fill(parts: &[Part], resource: &Value) -> Option<String> {
     let piece = |part: &Part| match part {
         Part::Text(text) => Some(text.clone()),
-        Part::Field(path) => {
-            path.get(resource).filter(|value| !value.is_object() && !value.is_array()).map(crate::object::Json::plain)
-        }
+        Part::Field(path) => path.get(resource).filter(|value| value.is_scalar()).map(Json::plain),
     };
     parts.iter().map(piece).collect()
 }
@@ -121,7 +119,7 @@ impl Cast {
     fn apply(self, value: &Value) -> Value {
         match self {
             Self::Same => value.clone(),
-            Self::ToText => crate::object::Json::plain(value).into(),
+            Self::ToText => value.plain().into(),
             Self::ToNumber => {
                 value.as_str().and_then(|text| text.parse::<i64>().ok()).map_or_else(|| value.clone(), Into::into)
             }

@@ -36,7 +36,7 @@ const PASSING: [&str; 6] = ["ControllerRevision", "Endpoints", "EndpointSlice", 
 
 pub(super) fn is_passing(object: &Value) -> bool {
     let id = Id::of(object);
-    let is_finished = id.is(&["Pod"]) && matches!(object["status"]["phase"].text(), "Succeeded" | "Failed");
+    let is_finished = id.is(&["Pod"]) && object.is_finished();
     // A claim that a StatefulSet made follows its template, and not the spec.
     let is_derived =
         id.is(&["PersistentVolumeClaim"]) && id.name.rsplit('-').next().is_some_and(|last| last.parse::<u32>().is_ok());

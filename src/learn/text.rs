@@ -14,7 +14,7 @@ use crate::object::{Json, Path};
 const DELIMITERS: &str = " \t\n=:/,;@\"'()[]{}<>?&";
 
 /// Longer than this, text is a script or a file, which any spec field might change.
-const MAX_PLAIN: usize = 200;
+pub const MAX_PLAIN: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Sort {

@@ -43,13 +43,7 @@ pub fn profile(mut samples: Vec<Sample>) -> String {
     if !writer.variables.is_empty() {
         keys.push((
             "let",
-            Yaml::Map(
-                writer
-                    .variables
-                    .into_iter()
-                    .map(|(name, source)| (name, Yaml::text(&format!("${{{source}}}"))))
-                    .collect(),
-            ),
+            Yaml::Map(writer.variables.into_iter().map(|(name, source)| (name, expression(&source))).collect()),
         ));
     }
     keys.push(("children", Yaml::List(children)));
@@ -89,7 +83,7 @@ fn find_unreached(path: Path, value: &Value, inputs: &[&Path], found: &mut Vec<S
         if !inputs.iter().any(|input| path.starts_with(input)) {
             value.entries().for_each(|(key, inner)| find_unreached(path.field(key), inner, inputs, found));
         }
-    } else if !value.scalars().iter().all(|scalar| scalar.is_blank()) {
+    } else if !value.is_hollow() {
         found.push(path.to_string());
     }
 }
@@ -372,7 +366,7 @@ fn doubt_about(node: &Node) -> Option<&Doubt> {
                     if !seen.is_object()
                         && (!is_fed
                             || matches!(why, Doubt::Withheld | Doubt::Generated)
-                            || seen.text().len() > 200) =>
+                            || seen.text().len() > super::text::MAX_PLAIN) =>
                 {
                     Some(why)
                 }

@@ -76,9 +76,14 @@ impl Catalog {
         self.kinds.iter().find(|known| known.kind == kind && known.api_version == api_version)
     }
 
+    /// A kind at its preferred version.
+    pub fn in_group(&self, group: &str, kind: &str) -> Option<&Kind> {
+        self.kinds.iter().find(|known| known.kind == kind && known.group() == group)
+    }
+
     /// The object at its kind's preferred version, if the kind is served.
     pub fn served(&self, id: &Id) -> Option<Id> {
-        let kind = self.kinds.iter().find(|kind| kind.kind == id.kind && kind.group() == id.group())?;
+        let kind = self.in_group(id.group(), &id.kind)?;
         Some(Id { api_version: kind.api_version.clone(), ..id.clone() })
     }
 

@@ -39,6 +39,15 @@ pub trait Json {
         }
     }
 
+    fn is_scalar(&self) -> bool {
+        !self.json().is_object() && !self.json().is_array()
+    }
+
+    /// Blank, or made only of what is blank.
+    fn is_hollow(&self) -> bool {
+        self.scalars().iter().all(|scalar| scalar.is_blank())
+    }
+
     /// Every scalar at or below this value.
     fn scalars(&self) -> Vec<&Value> {
         match self.json() {
@@ -76,6 +85,11 @@ pub trait Json {
 
     fn is_terminating(&self) -> bool {
         !self.json()["metadata"]["deletionTimestamp"].is_null()
+    }
+
+    /// Whether a pod has run to its end.
+    fn is_finished(&self) -> bool {
+        matches!(self.json()["status"]["phase"].text(), "Succeeded" | "Failed")
     }
 
     fn owners(&self) -> &[Value] {

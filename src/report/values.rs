@@ -101,8 +101,7 @@ fn rows(path: &Path, value: &Value, marks_end: bool) -> Vec<String> {
         Value::String(text)
             if text.is_empty()
                 || text.trim() != text
-                || serde_json::from_str::<Value>(text)
-                    .is_ok_and(|parsed| !parsed.is_object() && !parsed.is_array()) =>
+                || serde_json::from_str::<Value>(text).is_ok_and(|parsed| parsed.is_scalar()) =>
         {
             vec![text::quoted(text)]
         }

@@ -127,7 +127,7 @@ pub fn pod_from(workload: &Value) -> Option<Value> {
 }
 
 /// The kind in which a workload's controller keeps its earlier templates.
-pub fn revision_kind(workload: &Id) -> Option<&'static str> {
+fn revision_kind(workload: &Id) -> Option<&'static str> {
     let kind = if workload.kind == "Deployment" { "ReplicaSet" } else { "ControllerRevision" };
     workload.is(&["Deployment", "StatefulSet", "DaemonSet"]).then_some(kind)
 }
