@@ -90,7 +90,7 @@ impl Release {
 impl Stage {
     /// Also checks that no planted Secret value is printed.
     pub fn run(&self, arguments: &str) -> Run {
-        self.plugin.run(arguments).never_says("PLANTED").never_says("UExBTlRF")
+        self.plugin.run(arguments).leaks_nothing()
     }
 
     /// The capture with this stage's namespace, and uids that no other stage has.

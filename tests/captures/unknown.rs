@@ -26,7 +26,7 @@ pub fn releases() -> Vec<String> {
 }
 
 fn run(plugin: &Plugin, arguments: &str) -> Run {
-    plugin.run(&format!("{arguments} --no-builtin-profiles")).never_says("PLANTED").never_says("UExBTlRF")
+    plugin.run(&format!("{arguments} --no-builtin-profiles")).leaks_nothing()
 }
 
 pub fn every_scenario(name: &str) {

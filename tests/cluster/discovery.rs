@@ -165,5 +165,5 @@ fn no_secret_is_read_while_nothing_is_amiss(world: &World) {
     world.edit(&map, "data: {colour: PLANTED-by-the-operator}");
     world.plugin.run("show").exits(1).never_says("PLANTED");
     world.edit(&secret, "stringData: {other: PLANTED-by-hand}");
-    world.plugin.run("show -v").exits(1).says("data.other").never_says("PLANTED").never_says("UExBTlRF");
+    world.plugin.run("show -v").exits(1).says("data.other").leaks_nothing();
 }

@@ -56,7 +56,7 @@ fn deploy(world: &World, name: &str, spec: &str) -> (Value, [Value; 4]) {
 }
 
 fn run(world: &World, arguments: &str) -> Run {
-    world.plugin.run(arguments).never_says("PLANTED").never_says("UExBTlRF")
+    world.plugin.run(arguments).leaks_nothing()
 }
 
 fn save(world: &World, arguments: &str, file: &str) -> String {

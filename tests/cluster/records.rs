@@ -73,7 +73,7 @@ fn release(world: &World, spec: &str) -> (Value, Value) {
 }
 
 fn run(world: &World, arguments: &str) -> Run {
-    world.plugin.run(arguments).never_says("PLANTED").never_says("UExBTlRF")
+    world.plugin.run(arguments).leaks_nothing()
 }
 
 fn a_helm_release_gives_diffs_and_repairs(world: &World) {

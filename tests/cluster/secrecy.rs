@@ -22,7 +22,7 @@ const FORMATS: [&str; 5] = ["text", "diff", "json", "yaml", "name"];
 
 /// `PLANTED`, plain and as the start of its base64.
 fn assert_clean(run: Run) -> Run {
-    run.never_says("PLANTED").never_says("UExBTlRF")
+    run.leaks_nothing()
 }
 
 fn a_planted_value_is_in_no_report_plan_or_event(world: &World) {

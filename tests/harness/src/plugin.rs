@@ -94,6 +94,12 @@ impl Run {
         self
     }
 
+    /// Tests plant secrets that start with `PLANTED`. This looks for that, plain and in base64.
+    #[track_caller]
+    pub fn leaks_nothing(self) -> Self {
+        self.never_says("PLANTED").never_says("UExBTlRF")
+    }
+
     fn contains(&self, phrase: &str) -> bool {
         let flat = |text: &str| text.replace('│', " ").split_whitespace().collect::<Vec<_>>().join(" ");
         flat(&self.all()).contains(&flat(phrase))
