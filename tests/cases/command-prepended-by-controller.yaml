@@ -26,6 +26,8 @@ edits:
             command: [sleep, app, serve]
 expect:
   drift: true
+  findings:
+  - changed Deployment/shop spec.template.spec.containers[name=app].command
   mentions: [command]
   repair: in-place
   after:

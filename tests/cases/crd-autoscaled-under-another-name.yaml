@@ -34,6 +34,7 @@ edits:
   subresource: scale
 expect:
   drift: false
+  findings: []
   mentions: []
   repair: none
   after:

@@ -35,6 +35,8 @@ edits:
       paths: []
 expect:
   drift: true
+  findings:
+  - added Gate/shop spec.paths
   mentions: [paths]
   repair: in-place
   after:

@@ -33,6 +33,8 @@ edits:
             - {name: TRACE, value: '1'}
 expect:
   drift: true
+  findings:
+  - added Deployment/shop spec.template.spec.containers[name=proxy].env[name=TRACE]
   mentions: [TRACE]
   repair: in-place
   after:

@@ -22,6 +22,7 @@ edits:
   subresource: ephemeralcontainers
 expect:
   drift: false
+  findings: []
   mentions: []
   repair: none
   after:

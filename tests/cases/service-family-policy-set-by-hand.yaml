@@ -14,6 +14,8 @@ edits:
     spec: {ipFamilyPolicy: PreferDualStack}
 expect:
   drift: true
+  findings:
+  - added Service/shop spec.ipFamilyPolicy
   mentions: [ipFamilyPolicy]
   repair: in-place
   after:

@@ -12,7 +12,8 @@ fn load() -> Vec<(String, Value)> {
     let case = |path: std::path::PathBuf| {
         (path.file_stem().unwrap().to_string_lossy().into_owned(), yaml(&std::fs::read_to_string(&path).unwrap()))
     };
-    let mut cases: Vec<_> = files.filter(|path| path.extension().unwrap() == "yaml").map(case).collect();
+    let mut cases: Vec<_> =
+        files.filter(|path| path.extension().is_some_and(|ending| ending == "yaml")).map(case).collect();
     cases.sort_by(|a, b| a.0.cmp(&b.0));
     cases
 }
@@ -24,21 +25,32 @@ pub fn crds() -> Vec<Value> {
 pub fn tests() -> Vec<crate::Test> {
     load()
         .into_iter()
-        .map(|(name, case)| crate::test(&format!("cases::{name}"), move |world| run(world, &case)))
+        .map(|(name, case)| crate::test(&format!("cases::{name}"), move |world| run(world, &name, &case)))
         .collect()
 }
 
-fn run(world: &World, case: &Value) {
-    let (_, [child]) = world.family([&case["desired"]]);
+/// Saves the objects as the server has them, one a line, for the offline test of the same case.
+fn record(name: &str, objects: &[&Value]) {
+    let lines: String = objects.iter().map(|object| format!("{object}\n")).collect();
+    std::fs::write(format!("{}/tests/cases/recorded/{name}.json", env!("CARGO_MANIFEST_DIR")), lines).unwrap();
+}
+
+fn run(world: &World, name: &str, case: &Value) {
+    let (site, [child]) = world.family([&case["desired"]]);
     for edit in items(&case["edits"]) {
         let how = format!("{}/{}", text(&edit["type"]), text(&edit["subresource"]));
         world.api.patch(text(&edit["manager"]), &child, how.trim_end_matches('/'), &edit["patch"]);
     }
     world.want(&[case.get("desiredAfter").unwrap_or(&case["desired"])]);
+    if std::env::var_os("UPDATE_CASES").is_some() {
+        record(name, &[&site, &world.api.get(&child)]);
+    }
+
     let (expect, repair) = (&case["expect"], text(&case["expect"]["repair"]));
     let status = i32::from(expect["drift"] == true);
 
     let shown = world.show("-o json").exits(status);
+    assert_eq!(json!(shown.brief()), expect["findings"]);
     let findings = json!(shown.findings()).to_string();
     for mention in items(&expect["mentions"]) {
         assert!(findings.contains(text(mention)), "{mention} is not in {findings}");

@@ -1,5 +1,6 @@
 //! The real binary with no cluster: reports from files, profiles, bad input and stored formats.
 
+mod cases;
 mod files;
 mod formats;
 mod manual;
