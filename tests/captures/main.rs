@@ -3,6 +3,7 @@
 //! `DRIFT_TEST_CAPTURES` names a folder with one folder for each operator release, holding `scenarios.yaml` and a
 //! saved namespace for each scenario. `DRIFT_TEST_CRDS` has folders of the same names with that release's CRDs.
 
+mod recording;
 mod release;
 mod unknown;
 
@@ -36,6 +37,11 @@ fn main() -> ExitCode {
             Ok(())
         })
     };
+    if std::env::var_os("DRIFT_TEST_RECORD").is_some() {
+        let record = |name: String| trial(name.clone(), Box::new(move || recording::every_scenario(&name)));
+        return libtest_mimic::run(&Arguments::from_args(), release::names().into_iter().map(record).collect())
+            .exit_code();
+    }
     let releases = ORACLE.map(|name| trial(name.into(), Box::new(move || every_scenario(name))));
     let upgrades = UPGRADES
         .map(|(old, new, state)| trial(format!("{old} under {new}"), Box::new(move || upgrade(old, new, state))));

@@ -13,6 +13,15 @@ pub fn folder(setting: &str) -> PathBuf {
     std::path::absolute(std::env::var_os(setting).unwrap_or_else(|| panic!("{setting} must name a folder"))).unwrap()
 }
 
+/// The operator releases that have captures.
+pub fn names() -> Vec<String> {
+    let entries = folder("DRIFT_TEST_CAPTURES").read_dir().unwrap().map(|entry| entry.unwrap());
+    let folders = entries.filter(|entry| entry.path().is_dir());
+    let mut names: Vec<String> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    names.sort();
+    names
+}
+
 pub fn path(release: &str, file: &str) -> PathBuf {
     folder("DRIFT_TEST_CAPTURES").join(release).join(file)
 }
@@ -29,6 +38,25 @@ fn unzipped(path: &std::path::Path) -> String {
         std::io::read_to_string(file)
     }
     .unwrap()
+}
+
+/// The release's own CRDs, and one that allows any field for each other custom kind in its captures.
+fn crds(release: &str) -> Vec<Value> {
+    let files = folder("DRIFT_TEST_CRDS").join(release).read_dir().into_iter().flatten();
+    let mut crds: Vec<Value> = files.map(|file| yaml(&unzipped(&file.unwrap().path()))).collect();
+    for scenario in read(release, "scenarios.yaml")["scenarios"].as_object().unwrap().keys() {
+        for object in items(&read(release, &format!("{scenario}.yaml"))["items"]) {
+            let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+            let group = api_version.split('/').next().unwrap();
+            let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
+            if is_custom
+                && !crds.iter().any(|crd| crd["spec"]["group"] == group && crd["spec"]["names"]["kind"] == kind)
+            {
+                crds.push(harness::schemaless_crd(api_version, kind));
+            }
+        }
+    }
+    crds
 }
 
 pub fn of_kind<'a>(capture: &'a Value, kind: &str) -> &'a Value {
@@ -51,10 +79,8 @@ pub struct Stage {
 
 impl Release {
     pub fn start(name: &str) -> Self {
-        let files = folder("DRIFT_TEST_CRDS").join(name).read_dir().unwrap();
-        let crds: Vec<Value> = files.map(|file| yaml(&unzipped(&file.unwrap().path()))).collect();
         Self {
-            plane: ControlPlane::without_controllers(&crds).unwrap(),
+            plane: ControlPlane::without_controllers(&crds(name)).unwrap(),
             replays: Cell::new(0),
             last: RefCell::default(),
         }

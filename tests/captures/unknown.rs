@@ -8,21 +8,13 @@ use crate::release::{self, Release};
 
 /// Those with a `second` and an `ignored` scenario.
 pub fn releases() -> Vec<String> {
-    let folders = release::folder("DRIFT_TEST_CAPTURES")
-        .read_dir()
-        .unwrap()
-        .map(|entry| entry.unwrap())
-        .filter(|entry| entry.path().is_dir());
     let has_both = |name: &String| {
         let labels = release::read(name, "scenarios.yaml");
         ["second", "ignored"]
             .iter()
             .all(|role| labels["scenarios"].as_object().unwrap().values().any(|scenario| scenario["role"] == *role))
     };
-    let mut names: Vec<String> =
-        folders.map(|entry| entry.file_name().into_string().unwrap()).filter(has_both).collect();
-    names.sort();
-    names
+    release::names().into_iter().filter(has_both).collect()
 }
 
 fn run(plugin: &Plugin, arguments: &str) -> Run {
