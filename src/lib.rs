@@ -1,13 +1,21 @@
 //! The workings of `kubectl drift`. This library is internal: only the command line is a stable interface.
 
-pub mod cli;
-pub mod cluster;
-pub mod compare;
-pub mod desired;
-pub mod engine;
-pub mod files;
-pub mod learn;
-pub mod object;
-pub mod plan;
-pub mod report;
-pub mod schema;
+#![warn(unreachable_pub)]
+
+mod check;
+mod children;
+mod cli;
+mod cluster;
+mod diff;
+mod engine;
+mod expected;
+mod files;
+mod infer;
+mod learn;
+mod object;
+mod repair;
+mod report;
+mod schema;
+mod source;
+
+pub use self::cli::main;

@@ -8,7 +8,7 @@ const STACK_SIZE: usize = 256 << 20;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(kubectl_drift::cli::main);
+    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(kubectl_drift::main);
     // Status 1 would say that drift was found.
-    thread.map_or_else(|_| kubectl_drift::cli::main(), |thread| thread.join().unwrap_or(ExitCode::from(2)))
+    thread.map_or_else(|_| kubectl_drift::main(), |thread| thread.join().unwrap_or(ExitCode::from(2)))
 }

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use clap::{Arg, Command, CommandFactory, Parser};
 
-use super::Cli;
-use super::connection::Connection;
+use super::arguments::Cli;
+use super::connection::ConnectionArgs;
 use crate::cluster::{Cluster, config};
-use crate::desired::profile::Profiles;
-use crate::object::store::{Need, Scope, Store};
-use crate::object::{Json, text};
+use crate::object::store::{Need, Query, Store};
+use crate::object::text;
+use crate::source::profile::Profiles;
 
 /// Cobra's directives to the shell.
 const FILES: u8 = 0;
@@ -17,7 +17,7 @@ const NO_FILES: u8 = 4;
 const NO_SPACE: u8 = 2;
 
 /// The words to complete, if this program was run for that: under kubectl's name for it, or with Cobra's verb.
-pub fn request(arguments: &[String]) -> Option<&[String]> {
+pub(crate) fn request(arguments: &[String]) -> Option<&[String]> {
     let program = std::path::Path::new(arguments.first()?).file_name()?.to_str()?;
     match arguments.get(1).map(String::as_str) {
         _ if program.starts_with("kubectl_complete-") => arguments.get(1..),
@@ -27,7 +27,7 @@ pub fn request(arguments: &[String]) -> Option<&[String]> {
 }
 
 /// What the words before the cursor have said.
-struct Line {
+struct TypedWords {
     command: Command,
     positionals: Vec<String>,
     /// The flags that say which cluster and namespace, as `--flag=value`.
@@ -36,7 +36,7 @@ struct Line {
     pending: Option<Arg>,
 }
 
-impl Line {
+impl TypedWords {
     fn read(words: &[String]) -> Self {
         let mut command = Cli::command();
         command.build();
@@ -75,19 +75,22 @@ impl Line {
     }
 
     fn note(&mut self, flag: &Arg, value: &str) {
-        let long = flag.get_long().filter(|_| flag.get_help_heading() == Some("Connection"));
-        self.connection.extend(long.map(|long| format!("--{long}={value}")));
+        if flag.get_help_heading() == Some("Connection")
+            && let Some(long) = flag.get_long()
+        {
+            self.connection.push(format!("--{long}={value}"));
+        }
     }
 
     /// A shell must not hang on a cluster that is down.
-    fn connection(&self) -> Option<Connection> {
-        let own = self.connection.iter().map(String::as_str).filter(|flag| !flag.starts_with("--request-timeout"));
-        Some(Cli::try_parse_from(["drift", "show", "--request-timeout=2s"].into_iter().chain(own)).ok()?.connection)
+    fn connection(&self) -> Option<ConnectionArgs> {
+        let typed = self.connection.iter().map(String::as_str).filter(|flag| !flag.starts_with("--request-timeout"));
+        Some(Cli::try_parse_from(["drift", "show", "--request-timeout=2s"].into_iter().chain(typed)).ok()?.connection)
     }
 
     async fn cluster(&self) -> Option<Cluster> {
         let connection = self.connection()?;
-        let mut cluster = Cluster::connect(&connection.options(), |_| {}).await.ok()?;
+        let mut cluster = Cluster::connect(&connection.flags(), |_| {}).await.ok()?;
         cluster.namespace = connection.namespace.unwrap_or(cluster.namespace);
         Some(cluster)
     }
@@ -95,10 +98,12 @@ impl Line {
     async fn names(&self, kind: &str) -> Option<Vec<String>> {
         let cluster = self.cluster().await?;
         let kind = *cluster.catalog.resolve(kind).ok()?.first()?;
-        let (namespace, mut store) =
-            (if kind.namespaced { cluster.namespace.as_str() } else { "" }, Store::new(cluster.catalog.clone()));
-        cluster.fill(&mut store, [Need::new(&kind.api_version, &kind.kind, namespace, Scope::Metadata)].into()).await;
-        Some(store.heads(kind, namespace, "").ok()?.map(|head| head.name().into()).collect())
+        let (namespace, mut store) = (
+            if kind.namespaced { cluster.namespace.as_str() } else { "" },
+            Store::for_cluster(cluster.catalog.clone()),
+        );
+        cluster.fill(&mut store, [Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata)].into()).await;
+        Some(store.metadata_of(kind, namespace, "").ok()?.map(|object| object.name().into()).collect())
     }
 
     async fn values(&self, flag: &Arg) -> (Vec<String>, u8) {
@@ -108,12 +113,30 @@ impl Line {
         let values = match flag.get_id().as_str() {
             "namespace" => self.names("namespaces").await.unwrap_or_default(),
             what @ ("context" | "cluster" | "user") => {
-                self.connection().map(|connection| config::names(&connection.options(), what)).unwrap_or_default()
+                self.connection().map(|connection| config::names(&connection.flags(), what)).unwrap_or_default()
             }
             "profile" | "name" => Profiles::builtin_names().map(Into::into).collect(),
             _ => listed,
         };
         (values, if is_path { FILES } else { NO_FILES })
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let flags = self.command.get_arguments().filter(|flag| !flag.is_hide_set());
+        flags.filter_map(|flag| Some(described(&format!("--{}", flag.get_long()?), flag.get_help()))).collect()
+    }
+
+    async fn positional(&self, partial: &str) -> (Vec<String>, u8) {
+        match self.command.get_positionals().next() {
+            Some(argument) if argument.get_id() == "resources" => {
+                self.resources(partial).await.unwrap_or((Vec::new(), NO_FILES))
+            }
+            Some(argument) => self.values(argument).await,
+            None => (
+                self.command.get_subcommands().map(|inner| described(inner.get_name(), inner.get_about())).collect(),
+                NO_FILES,
+            ),
+        }
     }
 
     async fn resources(&self, partial: &str) -> Option<(Vec<String>, u8)> {
@@ -135,45 +158,20 @@ impl Line {
     }
 }
 
+fn described(word: &str, help: Option<&clap::builder::StyledStr>) -> String {
+    format!("{word}\t{}", help.map(ToString::to_string).unwrap_or_default())
+}
+
 /// One candidate a line, and then the directive.
-pub async fn complete(words: &[String]) -> String {
+pub(crate) async fn complete(words: &[String]) -> String {
     let (partial, before) = words.split_last().map_or(("", &[][..]), |(last, before)| (last.as_str(), before));
-    let line = Line::read(before);
-    let described = |word: String, help: Option<&clap::builder::StyledStr>| {
-        format!("{word}\t{}", help.map(ToString::to_string).unwrap_or_default())
+    let line = TypedWords::read(before);
+    let (partial, (candidates, directive)) = match (&line.pending, line.flag(partial)) {
+        (Some(flag), _) => (partial, line.values(flag).await),
+        (None, Some((flag, value))) if partial.contains('=') => (value.unwrap_or_default(), line.values(&flag).await),
+        (None, _) if partial.starts_with('-') => (partial, (line.flags(), NO_FILES)),
+        (None, _) => (partial, line.positional(partial).await),
     };
-    let joined =
-        line.flag(partial).filter(|_| partial.contains('=')).map(|(flag, value)| (flag, value.unwrap_or_default()));
-    let (partial, (candidates, directive)) =
-        match (line.pending.clone().map(|flag| (flag, partial)).or(joined), line.command.get_positionals().next()) {
-            (Some((flag, value)), _) => (value, line.values(&flag).await),
-            _ if partial.starts_with('-') => {
-                let flags = line.command.get_arguments().filter(|flag| !flag.is_hide_set());
-                (
-                    partial,
-                    (
-                        flags
-                            .filter_map(|flag| Some(described(format!("--{}", flag.get_long()?), flag.get_help())))
-                            .collect(),
-                        NO_FILES,
-                    ),
-                )
-            }
-            (None, Some(argument)) if argument.get_id() == "resources" => {
-                (partial, line.resources(partial).await.unwrap_or((Vec::new(), NO_FILES)))
-            }
-            (None, Some(argument)) => (partial, line.values(argument).await),
-            (None, None) => (
-                partial,
-                (
-                    line.command
-                        .get_subcommands()
-                        .map(|inner| described(inner.get_name().into(), inner.get_about()))
-                        .collect(),
-                    NO_FILES,
-                ),
-            ),
-        };
     let matching: BTreeSet<&String> = candidates.iter().filter(|candidate| candidate.starts_with(partial)).collect();
     let safe = |candidate: &String| candidate.splitn(2, '\t').map(text::line).collect::<Vec<_>>().join("\t") + "\n";
     matching.into_iter().map(safe).chain([format!(":{directive}\n")]).collect()

@@ -12,7 +12,7 @@ use crate::object::time::parse_duration;
 
 #[derive(Args)]
 #[command(next_help_heading = "Connection")]
-pub struct Connection {
+pub(crate) struct ConnectionArgs {
     /// The namespace to look in [default: the context's]
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
@@ -63,10 +63,10 @@ pub struct Connection {
     tls_server_name: Option<String>,
 }
 
-impl Connection {
-    pub fn options(&self) -> config::Options {
+impl ConnectionArgs {
+    pub(crate) fn flags(&self) -> config::ConnectionFlags {
         let given = |flag: &Option<String>| flag.clone().filter(|value| !value.is_empty());
-        config::Options {
+        config::ConnectionFlags {
             kubeconfig: self.kubeconfig.clone(),
             context: given(&self.context),
             cluster: given(&self.cluster),
@@ -85,8 +85,8 @@ impl Connection {
         }
     }
 
-    pub async fn connect(&self, ui: &Ui) -> Result<Cluster> {
-        let cluster = Cluster::connect(&self.options(), super::ui::warn_aside).await?;
+    pub(crate) async fn connect(&self, ui: &Ui) -> Result<Cluster> {
+        let cluster = Cluster::connect(&self.flags(), super::ui::warn_aside).await?;
         if !cluster.catalog.unavailable.is_empty() {
             ui.warn(&format!(
                 "these APIs are not answering, and were left out: {}",
@@ -97,7 +97,7 @@ impl Connection {
     }
 
     /// The flags that a suggested command needs to reach the same cluster as the same user. A token is never repeated.
-    pub fn carried(&self) -> Vec<String> {
+    pub(crate) fn flags_to_repeat(&self) -> Vec<String> {
         let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
         let server = self.server.clone().filter(|url| !url.contains('@'));
         let flags = [
@@ -114,11 +114,12 @@ impl Connection {
             ("--as-uid", &self.as_uid),
         ];
         let single = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
-        let pairs = single
-            .chain(self.as_group.iter().map(|group| ("--as-group", group)))
-            .flat_map(|(flag, value)| [flag.to_owned(), value.clone()]);
-        pairs
-            .chain(self.insecure_skip_tls_verify.filter(|skips| *skips).map(|_| "--insecure-skip-tls-verify".into()))
-            .collect()
+        let groups = self.as_group.iter().map(|group| ("--as-group", group));
+        let mut words: Vec<String> =
+            single.chain(groups).flat_map(|(flag, value)| [flag.to_owned(), value.clone()]).collect();
+        if self.insecure_skip_tls_verify == Some(true) {
+            words.push("--insecure-skip-tls-verify".into());
+        }
+        words
     }
 }

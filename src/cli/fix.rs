@@ -4,19 +4,32 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use derive_more::Display;
 
-use super::connection::Connection;
-use super::consent::Consent;
-use super::reporting::Reporting;
+use super::confirm::{ConfirmArgs, PlanGoesTo};
+use super::connection::ConnectionArgs;
+use super::output::{self, OutputArgs};
+use super::selection::SelectionArgs;
+use super::sources::SourceArgs;
+use super::status::ExitStatus;
 use super::ui::Ui;
-use crate::engine::fix::Plan;
+use crate::engine::fix::plan::Plan;
 use crate::engine::journal;
-use crate::object::text::shell_word;
+use crate::engine::scanner::{Keep, ScanSettings};
+use crate::object::Explanation;
 use crate::object::time::{brief, parse_duration};
-use crate::plan::Options;
-use crate::plan::only::Only;
-use crate::plan::step::{Outcome, Step};
-use crate::report::{self, Format, Report};
+use crate::repair::flags::{Only, RepairFlags};
+use crate::repair::step::{Outcome, Step};
+use crate::report::commands::shell_words;
+use crate::report::model::Report;
+use crate::report::render::{Format, render};
+use crate::report::{self, Layout};
+
+#[derive(Debug, Display)]
+#[display("interrupted; run fix again to finish")]
+struct FixInterrupted;
+
+impl Explanation for FixInterrupted {}
 
 /// Show a plan that repairs the drift, ask, carry it out, and check that it holds
 #[derive(Args)]
@@ -25,11 +38,15 @@ Examples:
   kubectl drift fix cdb/ledger --dry-run
   kubectl drift fix cdb/ledger --restart-pods
   kubectl drift fix site/shop --only deployment/shop:spec.replicas --yes")]
-pub struct Fix {
+pub(crate) struct FixArgs {
     #[command(flatten)]
-    reporting: Reporting,
+    selection: SelectionArgs,
     #[command(flatten)]
-    consent: Consent,
+    sources: SourceArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    confirm: ConfirmArgs,
     /// Repair only this child, or only this part of it; repeatable
     #[arg(long, value_name = "KIND/NAME[:PATH]")]
     only: Vec<Only>,
@@ -53,94 +70,93 @@ pub struct Fix {
     wait: Option<Duration>,
 }
 
-impl Fix {
-    pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
-        let reporting = &self.reporting;
-        let (selection, mut profiles) = (reporting.choice.selection(connection)?, reporting.sources.profiles.load()?);
-        let cluster = connection.connect(ui).await?;
-        reporting.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
-        let selection = reporting.choice.on_cluster(selection, &cluster);
-        let mut scanner = reporting.sources.scanner(Some(&cluster), &profiles)?;
-        scanner.keeps_all = self.nudge || !self.release_status.is_empty();
-        scanner.cleans_up = self.prune || !self.remove_finalizer.is_empty();
-        if !self.remove_finalizer.is_empty() {
-            scanner.patience = Duration::ZERO;
+impl FixArgs {
+    pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
+        let mut profiles = self.sources.profiles.load()?;
+        let (cluster, selection) = self.selection.connect(connection, ui).await?;
+        self.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
+        let mut scanner = self.sources.scanner(Some(&cluster), &profiles)?;
+        self.adjust(&mut scanner.settings);
+        let (engine, journals) = (self.confirm.engine(&cluster, &scanner, ui), journal::folder()?);
+        let mut plan = ui.while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals)).await?;
+
+        let format = self.output.format;
+        let goes_to = if format == Format::Text { PlanGoesTo::Stdout } else { PlanGoesTo::Stderr };
+        let goes_ahead = self.confirm.ask(&plan.steps().cloned().collect::<Vec<_>>(), &engine, goes_to, ui)?;
+        if goes_ahead {
+            engine.execute(&mut plan, &journals).await?;
         }
-        let (engine, journals) = (self.consent.engine(&cluster, &scanner, ui), journal::folder()?);
-        let options = Options {
+
+        let steps: Vec<Step> = plan.steps().cloned().collect();
+        let Plan { mut scan, journal, watched, .. } = plan;
+        scan.errors.extend(steps.iter().filter_map(Step::error));
+        if engine.is_interrupted() {
+            scan.errors.push(FixInterrupted.into());
+        }
+        let mut report = output::report(scan, &cluster.context, &cluster.catalog, connection, &self.sources, ui);
+        (report.steps, report.journal) = (Some(steps), journal);
+        ui.print(&match format {
+            Format::Text if goes_ahead => after_repair(&report, watched, connection, ui.layout),
+            Format::Text => after_plan_alone(&report, ui.layout),
+            _ => render(&report, format, ui.layout)?,
+        })?;
+        Ok(self.output.conclude(&report, &selection, &profiles, ui))
+    }
+
+    fn flags(&self) -> RepairFlags {
+        RepairFlags {
             only: self.only.clone(),
-            restart_pods: self.consent.restart_pods,
+            restart_pods: self.confirm.restart_pods,
             recreate: self.recreate,
             prune: self.prune,
             nudge: self.nudge,
             remove_finalizers: self.remove_finalizer.clone(),
             release_status: self.release_status.clone(),
-        };
-        let mut plan = ui.while_busy("planning", engine.plan(&selection, &options, self.wait, &journals)).await?;
-
-        let is_text = reporting.output == Format::Text;
-        let planned: Vec<Step> = plan.steps().cloned().collect();
-        let goes_ahead = self.consent.ask(&planned, &engine, is_text, ui)?;
-        if goes_ahead {
-            engine.carry_out(&mut plan, &journals).await?;
         }
+    }
 
-        let steps: Vec<Step> = plan.steps().cloned().collect();
-        let Plan { mut scan, journal, watched, .. } = plan;
-        scan.errors.extend(
-            steps
-                .iter()
-                .filter_map(Step::error)
-                .chain(engine.is_interrupted().then(|| "interrupted; run fix again to finish".into())),
+    /// Some flags ask for a write where a report would see no drift.
+    fn adjust(&self, settings: &mut ScanSettings) {
+        if self.nudge || !self.release_status.is_empty() {
+            settings.keep = Keep::Everything;
+        }
+        if !self.remove_finalizer.is_empty() {
+            settings.stuck_after = Duration::ZERO;
+        }
+        settings.always_find_orphans = self.prune || !self.remove_finalizer.is_empty();
+    }
+}
+
+fn after_plan_alone(report: &Report, layout: Layout) -> String {
+    let steps = report.steps.as_deref().unwrap_or_default();
+    let has_plan_said_all = !steps.is_empty()
+        && report.unchecked.is_empty()
+        && report.resources.iter().all(|resource| {
+            resource.verdict.notes.is_empty()
+                && resource.findings.iter().all(|reported| steps.iter().any(|step| step.is_about(&reported.finding)))
+        });
+    let body =
+        if has_plan_said_all { report::plan::summary(report, layout) } else { report::text::render(report, layout) };
+    body + if report.resources.is_empty() { "" } else { "Nothing was changed.\n" }
+}
+
+fn after_repair(report: &Report, watched: Option<Duration>, connection: &ConnectionArgs, layout: Layout) -> String {
+    let steps = report.steps.as_deref().unwrap_or_default();
+    let mut text = "\n".to_owned();
+    if !steps.iter().all(|step| step.outcome.is_done()) {
+        text += &report::plan::outcomes(steps, layout);
+    }
+    text += &report::text::render(report, layout);
+    if let Some(watched) = watched
+        && !steps.iter().any(|step| matches!(step.outcome, Outcome::Undone(_)))
+    {
+        text += &format!("The repair held for {}.\n", brief(watched));
+    }
+    if let Some(id) = &report.journal {
+        text += &format!(
+            "To undo: kubectl drift undo {}\n",
+            shell_words(&[vec![id.clone()], connection.flags_to_repeat()].concat())
         );
-        let mut report = reporting.report(scan, &cluster.context, &cluster.catalog, connection, ui);
-        report.has_unmet_request = steps.iter().any(Step::is_unmet_request);
-        (report.steps, report.journal) = (Some(steps), journal);
-        let text = if is_text {
-            self.text(&report, goes_ahead, watched, connection, ui)
-        } else {
-            report.render(reporting.output, ui.layout)?
-        };
-        ui.print(&text)?;
-        Ok(reporting.conclude(&report, &selection, &profiles, ui))
     }
-
-    fn text(
-        &self,
-        report: &Report,
-        has_run: bool,
-        watched: Option<Duration>,
-        connection: &Connection,
-        ui: &Ui,
-    ) -> String {
-        let steps = report.steps.as_deref().unwrap_or_default();
-        let is_in_plan = |finding: &_| steps.iter().any(|step| step.is_about(finding));
-        let has_said_all = report.unchecked.is_empty()
-            && report
-                .resources
-                .iter()
-                .all(|resource| resource.notes.is_empty() && resource.findings.iter().all(is_in_plan));
-        if !has_run {
-            let body = if has_said_all && !steps.is_empty() {
-                report::plan::summary(report, ui.layout)
-            } else {
-                report::text::render(report, ui.layout)
-            };
-            return body + if report.resources.is_empty() { "" } else { "Nothing was changed.\n" };
-        }
-        let mut text = "\n".to_owned();
-        if steps.iter().any(|step| step.outcome != Outcome::Done) {
-            text += &report::plan::outcomes(steps, ui.layout);
-        }
-        text += &report::text::render(report, ui.layout);
-        let is_undone = steps.iter().any(|step| matches!(step.outcome, Outcome::Undone(_)));
-        if let Some(watched) = watched.filter(|_| !is_undone) {
-            text += &format!("The repair held for {}.\n", brief(watched));
-        }
-        if let Some(id) = &report.journal {
-            let flags: String = connection.carried().iter().map(|word| format!(" {}", shell_word(word))).collect();
-            text += &format!("To undo: kubectl drift undo {id}{flags}\n");
-        }
-        text
-    }
+    text
 }

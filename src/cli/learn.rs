@@ -6,15 +6,17 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::choice::Choice;
-use super::connection::Connection;
+use super::connection::ConnectionArgs;
+use super::selection::{Input, SelectionArgs};
 use super::snapshot::warn_unread;
-use super::sources::PeopleFlags;
+use super::sources::PeopleArgs;
+use super::status::ExitStatus;
 use super::ui::Ui;
-use crate::desired::markers;
-use crate::desired::profile::Profiles;
-use crate::learn::{self, Sample};
+use crate::expected::hold;
+use crate::infer::sample::Sample;
+use crate::learn;
 use crate::object::Id;
+use crate::source::profile::Profiles;
 
 /// Write a profile to standard output, inferred from healthy resources
 #[derive(Args)]
@@ -24,14 +26,14 @@ Examples:
   kubectl drift learn rabbitmqclusters -A > rabbitmq.yaml
   kubectl drift learn site/shop --from good.yaml > site.yaml
   kubectl drift show -A --profile site.yaml")]
-pub struct Learn {
+pub(crate) struct LearnArgs {
     #[command(flatten)]
-    choice: Choice,
+    selection: SelectionArgs,
     /// Read objects from a file, a folder or standard input, and not from a cluster; repeatable
     #[arg(long, value_name = "FILE|DIR|-")]
     from: Vec<PathBuf>,
     #[command(flatten)]
-    people: PeopleFlags,
+    people: PeopleArgs,
     /// Accepted as by the other commands; learning uses no profile
     #[arg(long, hide = true)]
     no_builtin_profiles: bool,
@@ -40,18 +42,15 @@ pub struct Learn {
 /// More than this add time and no knowledge.
 const MAX_SAMPLES: usize = 50;
 
-impl Learn {
-    pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
-        let ((cluster, store, selection), profiles) =
-            (self.choice.open(&self.from, connection, ui).await?, Profiles::default());
-        let scanner = self.people.scanner(cluster.as_ref(), &profiles);
+impl LearnArgs {
+    pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
+        let Input { cluster, store, selection } = self.selection.open(&self.from, connection, ui).await?;
+        let profiles = Profiles::default();
+        let scanner = self.people.scanner(cluster.as_ref(), &profiles, None);
         let capture = ui.while_busy("reading the cluster", scanner.samples(store, &selection)).await?;
         let mut samples = capture.content;
-        let kinds: BTreeSet<String> = samples
-            .iter()
-            .map(|sample| Id::of(&sample.resource))
-            .map(|id| format!("{}.{}", id.kind, id.group()))
-            .collect();
+        let kinds: BTreeSet<String> =
+            samples.iter().map(|sample| sample.resource.id()).map(|id| format!("{}.{}", id.kind, id.group())).collect();
         ensure!(
             !kinds.is_empty(),
             "no such resource was found, so there is nothing to learn from; -A looks in all namespaces"
@@ -62,23 +61,32 @@ impl Learn {
             Vec::from_iter(kinds).join(", ")
         );
         warn_unread(&capture.unread, ui);
-        samples.retain(Sample::has_children);
+        samples.retain(|sample| !sample.children.is_empty());
         ensure!(
             !samples.is_empty(),
             "no children were found, by ownerReference, label or name, so there is nothing to learn from"
         );
-        let flaw = |sample: &Sample| {
-            markers::on_resource(&sample.resource)
-                .or(capture.drifted.contains(&Id::of(&sample.resource)).then(|| "it has drifted".into()))
-        };
-        let has_healthy = samples.iter().any(|sample| flaw(sample).is_none());
-        let fate = if has_healthy { "was left out" } else { "may teach the wrong thing" };
-        for sample in &samples {
-            flaw(sample).iter().for_each(|why| ui.warn(&format!("{} {fate}: {why}", Id::of(&sample.resource))));
-        }
-        samples.retain(|sample| !has_healthy || flaw(sample).is_none());
+        keep_healthy(&mut samples, &capture.drifted, ui);
         samples.truncate(MAX_SAMPLES);
         ui.print(&learn::profile(samples))?;
-        Ok(0)
+        Ok(ExitStatus::Success)
+    }
+}
+
+/// If none is healthy, all are kept.
+fn keep_healthy(samples: &mut Vec<Sample>, drifted: &[Id], ui: &Ui) {
+    let flaw = |sample: &Sample| match hold::on_resource(&sample.resource) {
+        Some(hold) => Some(hold.to_string()),
+        None => drifted.contains(sample.resource.id()).then(|| "it has drifted".into()),
+    };
+    let has_healthy = samples.iter().any(|sample| flaw(sample).is_none());
+    let fate = if has_healthy { "was left out" } else { "may teach the wrong thing" };
+    for sample in samples.iter() {
+        if let Some(why) = flaw(sample) {
+            ui.warn(&format!("{} {fate}: {why}", sample.resource.id()));
+        }
+    }
+    if has_healthy {
+        samples.retain(|sample| flaw(sample).is_none());
     }
 }

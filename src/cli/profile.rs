@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Subcommand;
 
-use super::sources::ProfileFlags;
+use super::sources::ProfileArgs;
+use super::status::ExitStatus;
 use super::ui::{Ui, table};
-use crate::desired::profile::{MAX_SIZE, Profile, Profiles};
 use crate::files::read::read;
 use crate::object::text;
+use crate::source::profile::{MAX_SIZE, Profile, Profiles};
 
 /// List, print and check profiles, which say what children a kind of resource should have
 #[derive(Subcommand)]
@@ -18,14 +19,14 @@ Examples:
   kubectl drift profile list
   kubectl drift profile get oracle-cdb > mine.yaml
   kubectl drift profile check mine.yaml")]
-pub enum Command {
+pub(crate) enum ProfileCommand {
     /// List the profiles in force
-    List(ProfileFlags),
+    List(ProfileArgs),
     /// Print a profile, to read it or to start your own from it
     Get {
         name: String,
         #[command(flatten)]
-        flags: ProfileFlags,
+        flags: ProfileArgs,
     },
     /// Check profile files for mistakes, with no cluster
     Check {
@@ -34,62 +35,54 @@ pub enum Command {
     },
 }
 
-impl Command {
-    pub fn run(&self, ui: &Ui) -> Result<u8> {
-        match self {
-            Self::List(flags) => {
-                let row = |(profile, is_opt_in): &(Profile, bool)| {
-                    let source = if *is_opt_in {
-                        "built-in, opt-in"
-                    } else if profile.is_builtin {
-                        "built-in"
-                    } else {
-                        &profile.source
-                    };
-                    vec![
-                        profile.name.clone(),
-                        format!("{}.{}", profile.kind, profile.group),
-                        source.into(),
-                        profile.description.clone(),
-                    ]
-                };
-                ui.print(&table(&["NAME", "FOR", "SOURCE", "DESCRIPTION"], every(flags)?.iter().map(row).collect()))?;
-            }
-            Self::Get { name, flags } => {
-                let profiles: Vec<Profile> = every(flags)?.into_iter().map(|(profile, _)| profile).collect();
-                let unknown = || {
-                    format!(
-                        "there is no profile {name:?}{}",
-                        text::suggestion(name, profiles.iter().map(|profile| profile.name.as_str()))
-                    )
-                };
-                let profile = profiles.iter().find(|profile| profile.name == *name).with_context(unknown)?;
-                let lines = profile
-                    .text
-                    .lines()
-                    .map(|line| line.split('\t').map(text::line).collect::<Vec<_>>().join("\t") + "\n");
-                ui.print(&lines.collect::<String>())?;
-            }
+impl ProfileCommand {
+    pub(crate) fn run(&self, ui: &Ui) -> Result<ExitStatus> {
+        let text = match self {
+            Self::List(flags) => list(&every(flags)?),
+            Self::Get { name, flags } => get(name, &every(flags)?)?,
             Self::Check { paths } => return check(paths, ui),
-        }
-        Ok(0)
+        };
+        ui.print(&text)?;
+        Ok(ExitStatus::Success)
     }
 }
 
-/// Each profile, and whether it is opt-in.
-fn every(flags: &ProfileFlags) -> Result<Vec<(Profile, bool)>> {
+fn every(flags: &ProfileArgs) -> Result<Profiles> {
     let mut profiles = flags.load()?;
     flags.add_builtin(&mut profiles, None)?;
-    Ok(profiles
-        .all
-        .into_iter()
-        .map(|profile| (profile, false))
-        .chain(profiles.opt_in.into_iter().map(|profile| (profile, true)))
+    Ok(profiles)
+}
+
+fn list(profiles: &Profiles) -> String {
+    let row = |profile: &Profile, source: &str| {
+        vec![
+            profile.name.clone(),
+            format!("{}.{}", profile.kind, profile.group),
+            source.into(),
+            profile.description.clone(),
+        ]
+    };
+    let in_force =
+        profiles.all.iter().map(|profile| row(profile, if profile.is_builtin { "built-in" } else { &profile.source }));
+    let opt_in = profiles.opt_in.iter().map(|profile| row(profile, "built-in, opt-in"));
+    table(&["NAME", "FOR", "SOURCE", "DESCRIPTION"], in_force.chain(opt_in).collect())
+}
+
+fn get(name: &str, profiles: &Profiles) -> Result<String> {
+    let all = || profiles.all.iter().chain(&profiles.opt_in);
+    let profile = all().find(|profile| profile.name == name).with_context(|| {
+        format!("there is no profile {name:?}{}", text::suggestion(name, all().map(|profile| profile.name.as_str())))
+    })?;
+    // Tabs are the one control character that it keeps.
+    Ok(profile
+        .text
+        .lines()
+        .map(|line| line.split('\t').map(text::line).collect::<Vec<_>>().join("\t") + "\n")
         .collect())
 }
 
 /// Goes on after a bad file, so that one run names them all.
-fn check(paths: &[PathBuf], ui: &Ui) -> Result<u8> {
+fn check(paths: &[PathBuf], ui: &Ui) -> Result<ExitStatus> {
     let (mut profiles, mut errors) = (Profiles::default(), Vec::new());
     for path in paths {
         match read(path, MAX_SIZE) {
@@ -101,5 +94,5 @@ fn check(paths: &[PathBuf], ui: &Ui) -> Result<u8> {
         ui.print(&(text::line(&format!("{}: profile {} is valid", profile.source, profile.name)) + "\n"))?;
     }
     errors.iter().for_each(|error| ui.error(&format!("{error:#}")));
-    Ok(if errors.is_empty() { 0 } else { super::ERROR })
+    Ok(if errors.is_empty() { ExitStatus::Success } else { ExitStatus::Error })
 }

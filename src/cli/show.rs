@@ -6,15 +6,19 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use clap::Args;
 
-use super::connection::Connection;
-use super::reporting::Reporting;
-use super::sources::read_store;
+use super::connection::ConnectionArgs;
+use super::output::{self, OutputArgs};
+use super::selection::{Input, SelectionArgs};
+use super::sources::SourceArgs;
+use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::cluster::Cluster;
-use crate::engine::Progress;
-use crate::engine::scan::{Scan, Scanner};
+use crate::engine::scan::Scan;
+use crate::engine::scanner::Scanner;
 use crate::engine::select::Selection;
+use crate::engine::state::Progress;
 use crate::object::time::parse_duration;
+use crate::report::render::render;
 
 /// Report how the children of custom resources differ from what their specs ask for
 #[derive(Args)]
@@ -24,9 +28,13 @@ Examples:
   kubectl drift show cdb/ledger -n finance -o diff
   kubectl drift show sites --profile site.yaml --ignore Deployment:spec.replicas
   kubectl get cdb,rs,svc,pods -o yaml --show-managed-fields | kubectl drift show --from -")]
-pub struct Show {
+pub(crate) struct ShowArgs {
     #[command(flatten)]
-    reporting: Reporting,
+    selection: SelectionArgs,
+    #[command(flatten)]
+    sources: SourceArgs,
+    #[command(flatten)]
+    output: OutputArgs,
     /// Read objects from a file, a folder or standard input, and not from a cluster; repeatable
     #[arg(long, value_name = "FILE|DIR|-")]
     from: Vec<PathBuf>,
@@ -38,29 +46,21 @@ pub struct Show {
     verify: bool,
 }
 
-impl Show {
-    pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
-        let reporting = &self.reporting;
-        let (mut selection, mut profiles) =
-            (reporting.choice.selection(connection)?, reporting.sources.profiles.load()?);
-        let report = if self.from.is_empty() {
-            let cluster = connection.connect(ui).await?;
-            reporting.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
-            selection = reporting.choice.on_cluster(selection, &cluster);
-            let scan = self
-                .scan_cluster(&reporting.sources.scanner(Some(&cluster), &profiles)?, &cluster, &selection, ui)
-                .await;
-            ui.waiting(None);
-            reporting.report(scan?, &cluster.context, &cluster.catalog, connection, ui)
-        } else {
-            let store = read_store(&self.from)?;
-            let catalog = store.catalog.clone();
-            reporting.sources.profiles.add_builtin(&mut profiles, Some(&catalog))?;
-            let scan = reporting.sources.scanner(None, &profiles)?.scan(store, &selection).await?;
-            reporting.report(scan, "", &catalog, connection, ui)
+impl ShowArgs {
+    pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
+        let mut profiles = self.sources.profiles.load()?;
+        let Input { cluster, mut store, selection } = self.selection.open(&self.from, connection, ui).await?;
+        self.sources.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
+        let scanner = self.sources.scanner(cluster.as_ref(), &profiles)?;
+        let scan = match &cluster {
+            Some(cluster) => self.scan_cluster(&scanner, cluster, &selection, ui).await,
+            None => scanner.scan(&mut store, &selection).await,
         };
-        ui.print(&report.render(reporting.output, ui.layout)?)?;
-        Ok(reporting.conclude(&report, &selection, &profiles, ui))
+        ui.waiting(None);
+        let context = cluster.as_ref().map_or("", |cluster| &cluster.context);
+        let report = output::report(scan?, context, &store.catalog, connection, &self.sources, ui);
+        ui.print(&render(&report, self.output.format, ui.layout)?)?;
+        Ok(self.output.conclude(&report, &selection, &profiles, ui))
     }
 
     async fn scan_cluster(
@@ -73,7 +73,7 @@ impl Show {
         let start = Instant::now();
         loop {
             let mut scan =
-                ui.while_busy("reading and comparing", scanner.scan(scanner.empty_store(), selection)).await?;
+                ui.while_busy("reading and comparing", scanner.scan(&mut scanner.empty_store(), selection)).await?;
             if self.verify {
                 let unverified = scanner.verify(cluster, &mut scan).await;
                 scan.unchecked.extend(unverified);

@@ -3,16 +3,20 @@
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum};
 
-use super::choice::Choice;
-use super::connection::Connection;
-use super::sources::{PeopleFlags, ProfileFlags};
+use super::connection::ConnectionArgs;
+use super::selection::{Input, SelectionArgs};
+use super::sources::{PeopleArgs, ProfileArgs};
+use super::status::ExitStatus;
 use super::ui::Ui;
-use crate::compare::Unchecked;
 use crate::files::syntax::to_yaml;
 use crate::object::text::{count, lines};
+use crate::object::unread::Unchecked;
+use crate::report::model::UncheckedEntry;
+
+const MAX_WARNINGS: usize = 10;
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum SnapshotFormat {
     Yaml,
     Json,
 }
@@ -24,54 +28,49 @@ Examples:
   kubectl drift snapshot -A > good.yaml
   kubectl drift show -A --since good.yaml
   kubectl drift show --from good.yaml")]
-pub struct Snapshot {
+pub(crate) struct SnapshotArgs {
     #[command(flatten)]
-    choice: Choice,
+    selection: SelectionArgs,
     /// Read objects from a file, a folder or standard input, and not from a cluster; repeatable
     #[arg(long, value_name = "FILE|DIR|-")]
     from: Vec<std::path::PathBuf>,
     #[command(flatten)]
-    profiles: ProfileFlags,
+    profiles: ProfileArgs,
     #[command(flatten)]
-    people: PeopleFlags,
+    people: PeopleArgs,
     /// The format of the snapshot
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
-    output: Format,
+    output: SnapshotFormat,
 }
 
-impl Snapshot {
-    pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
+impl SnapshotArgs {
+    pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let mut profiles = self.profiles.load()?;
-        let (cluster, store, selection) = self.choice.open(&self.from, connection, ui).await?;
+        let Input { cluster, store, selection } = self.selection.open(&self.from, connection, ui).await?;
         self.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
         let context = cluster.as_ref().map_or("", |cluster| &cluster.context);
-        let scanner = self.people.scanner(cluster.as_ref(), &profiles);
+        let scanner = self.people.scanner(cluster.as_ref(), &profiles, None);
         let capture = ui.while_busy("reading the cluster", scanner.snapshot(store, &selection, context)).await?;
         let snapshot = &capture.content;
         ensure!(!snapshot.items.is_empty(), "no custom resources were found, so there is nothing to save");
         ui.print(&lines(&match self.output {
-            Format::Yaml => to_yaml(snapshot)?,
-            Format::Json => serde_json::to_string_pretty(snapshot)? + "\n",
+            SnapshotFormat::Yaml => to_yaml(snapshot)?,
+            SnapshotFormat::Json => serde_json::to_string_pretty(snapshot)? + "\n",
         }))?;
         warn_unread(&capture.unread, ui);
-        capture
-            .drifted
-            .iter()
-            .take(10)
-            .for_each(|id| ui.warn(&format!("{id} has drifted; --since will take this state for good")));
+        for id in capture.drifted.iter().take(MAX_WARNINGS) {
+            ui.warn(&format!("{id} has drifted; --since will treat this state as the healthy one"));
+        }
         ui.remark(&format!(
             "Saved {}. Secret values are withheld; before you share it, read its specs, ConfigMaps, env and annotations.",
             count(snapshot.items.len(), "object")
         ));
-        Ok(0)
+        Ok(ExitStatus::Success)
     }
 }
 
-pub fn warn_unread(unread: &[Unchecked], ui: &Ui) {
-    let mut unread: Vec<&Unchecked> = unread.iter().collect();
-    unread.sort_by_key(|entry| &entry.why);
-    for same in unread.chunk_by(|a, b| a.why == b.why) {
-        let what: Vec<&str> = same.iter().map(|entry| entry.what.as_str()).collect();
-        ui.warn(&format!("left out {}: {}", what.join(", "), same[0].why));
+pub(crate) fn warn_unread(unread: &[Unchecked], ui: &Ui) {
+    for (why, what) in UncheckedEntry::by_reason(&UncheckedEntry::all(unread)) {
+        ui.warn(&format!("left out {}: {why}", what.join(", ")));
     }
 }

@@ -6,20 +6,20 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 
 use crate::cluster::Cluster;
-use crate::compare::writers::People;
-use crate::desired::ignore::Rule;
-use crate::desired::profile::{MAX_SIZE, Profiles};
-use crate::engine::scan::Scanner;
+use crate::engine::scanner::Scanner;
+use crate::expected::ignore::Rule;
 use crate::files::objects;
 use crate::files::read::read;
-use crate::learn::since::Baseline;
 use crate::object::kinds::Catalog;
+use crate::object::people::People;
 use crate::object::store::Store;
 use crate::object::text;
 use crate::schema::builtin;
+use crate::source;
+use crate::source::profile::{MAX_SIZE, Profiles};
 
 #[derive(Args)]
-pub struct ProfileFlags {
+pub(crate) struct ProfileArgs {
     /// A profile file, a folder of them, or a built-in profile's name; repeatable
     #[arg(long, value_name = "NAME|FILE|DIR")]
     profile: Vec<String>,
@@ -28,13 +28,13 @@ pub struct ProfileFlags {
     no_builtin_profiles: bool,
 }
 
-impl ProfileFlags {
+impl ProfileArgs {
     fn is_builtin(word: &str) -> bool {
         Profiles::builtin_names().any(|name| name == word) && !Path::new(word).is_file()
     }
 
     /// The user's own profiles. They are read first, so that a mistake in one needs no cluster to show.
-    pub fn load(&self) -> Result<Profiles> {
+    pub(crate) fn load(&self) -> Result<Profiles> {
         let mut profiles = Profiles::default();
         for word in self.profile.iter().filter(|word| !Self::is_builtin(word)) {
             if !Path::new(word).exists() && word != "-" {
@@ -48,22 +48,27 @@ impl ProfileFlags {
         Ok(profiles)
     }
 
-    pub fn add_builtin(&self, profiles: &mut Profiles, catalog: Option<&Catalog>) -> Result<()> {
+    /// With a catalog, only those of the operators that are installed.
+    pub(crate) fn add_builtin(&self, profiles: &mut Profiles, catalog: Option<&Catalog>) -> Result<()> {
         let named: Vec<&str> = self.profile.iter().map(String::as_str).filter(|word| Self::is_builtin(word)).collect();
-        profiles.add_builtin(&named, !self.no_builtin_profiles, catalog)
+        let is_installed =
+            |group: &str| catalog.is_none_or(|catalog| catalog.kinds.iter().any(|kind| kind.group() == group));
+        profiles.add_builtin(&named, |group| !self.no_builtin_profiles && is_installed(group))
     }
 
-    pub fn carried(&self) -> Vec<String> {
-        repeat("--profile", &self.profile)
-            .chain(self.no_builtin_profiles.then(|| "--no-builtin-profiles".into()))
-            .collect()
+    fn flags_to_repeat(&self) -> Vec<String> {
+        let mut words: Vec<String> = repeat("--profile", &self.profile).collect();
+        if self.no_builtin_profiles {
+            words.push("--no-builtin-profiles".into());
+        }
+        words
     }
 }
 
 #[derive(Args)]
-pub struct Sources {
+pub(crate) struct SourceArgs {
     #[command(flatten)]
-    pub profiles: ProfileFlags,
+    pub profiles: ProfileArgs,
     /// A snapshot of a good state: also report what has changed since
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
@@ -71,45 +76,50 @@ pub struct Sources {
     #[arg(long, value_name = "[KIND:]PATH")]
     ignore: Vec<String>,
     #[command(flatten)]
-    people: PeopleFlags,
+    people: PeopleArgs,
 }
 
 #[derive(Args)]
-pub struct PeopleFlags {
+pub(crate) struct PeopleArgs {
     /// Another field manager that is a person's tool; a last * matches any ending
     #[arg(long, value_name = "MANAGER", env = "KUBECTL_DRIFT_PEOPLE", value_delimiter = ',', hide_env_values = true)]
     person: Vec<String>,
 }
 
-impl PeopleFlags {
-    pub fn scanner<'a>(&self, cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Scanner<'a> {
-        let mut scanner = Scanner::new(cluster, profiles);
-        scanner.people = People(self.person.clone());
-        scanner
+impl PeopleArgs {
+    pub(crate) fn scanner<'a>(
+        &self,
+        cluster: Option<&'a Cluster>,
+        profiles: &'a Profiles,
+        since: Option<Store>,
+    ) -> Scanner<'a> {
+        let people = People(self.person.clone());
+        Scanner::new(cluster, source::all(profiles, since, &people), people)
     }
 }
 
-pub fn read_store(paths: &[PathBuf]) -> Result<Store> {
+pub(crate) fn read_store(paths: &[PathBuf]) -> Result<Store> {
     objects::into_store(objects::load(paths)?, builtin::kinds())
 }
 
-impl Sources {
-    pub fn scanner<'a>(&self, cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Result<Scanner<'a>> {
+impl SourceArgs {
+    pub(crate) fn scanner<'a>(&self, cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Result<Scanner<'a>> {
         let ignore = self
             .ignore
             .iter()
             .map(|text| Rule::from_flag(text).map_err(|problem| anyhow!("--ignore: {problem}")))
             .collect::<Result<_>>()?;
-        let mut scanner = self.people.scanner(cluster, profiles);
+
         let since =
             self.since.as_ref().map(|path| read_store(std::slice::from_ref(path)).context("--since")).transpose()?;
-        (scanner.ignore, scanner.since) = (ignore, since.map(|store| Baseline::new(store, &scanner.people)));
+        let mut scanner = self.people.scanner(cluster, profiles, since);
+        scanner.settings.ignore = ignore;
         Ok(scanner)
     }
 
-    pub fn carried(&self) -> Vec<String> {
+    pub(crate) fn flags_to_repeat(&self) -> Vec<String> {
         self.profiles
-            .carried()
+            .flags_to_repeat()
             .into_iter()
             .chain(repeat("--ignore", &self.ignore))
             .chain(self.since.iter().flat_map(|path| ["--since".into(), path.display().to_string()]))

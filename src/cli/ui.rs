@@ -10,18 +10,18 @@ use indicatif::{ProgressBar, ProgressStyle};
 use owo_colors::OwoColorize;
 use unicode_width::UnicodeWidthStr;
 
-use crate::engine::Progress;
+use crate::engine::state::Progress;
 use crate::object::text::line;
 use crate::report::Layout;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Color {
+pub(crate) enum Color {
     Auto,
     Always,
     Never,
 }
 
-pub struct Ui {
+pub(crate) struct Ui {
     pub layout: Layout,
     /// What is being waited for, with its spinner on a terminal.
     wait: RefCell<Option<(String, Option<ProgressBar>)>>,
@@ -30,7 +30,7 @@ pub struct Ui {
 }
 
 /// Writes to stderr. Nothing can be done if that is closed.
-pub fn aside(text: &str) {
+pub(crate) fn aside(text: &str) {
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
@@ -38,12 +38,12 @@ fn warning(text: &str) -> String {
     format!("{} {}\n", "warning:".yellow().bold(), line(text))
 }
 
-pub fn warn_aside(text: &str) {
+pub(crate) fn warn_aside(text: &str) {
     aside(&warning(text));
 }
 
 impl Ui {
-    pub fn new(color: Color, verbose: bool) -> Self {
+    pub(crate) fn new(color: Color) -> Self {
         match color {
             Color::Auto => anstream::ColorChoice::Auto,
             Color::Always => anstream::ColorChoice::Always,
@@ -53,14 +53,14 @@ impl Ui {
         let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
         let width = terminal_size::terminal_size_of(stdout()).map(|(width, _)| usize::from(width.0)).or(asked);
         Self {
-            layout: Layout { width: width.unwrap_or(80).clamp(40, 400), folds: width.is_some(), verbose },
+            layout: Layout { width: width.unwrap_or(80).clamp(40, 400), folds: width.is_some(), verbose: false },
             wait: RefCell::default(),
             busy: Arc::default(),
         }
     }
 
     /// `text` must already be safe for a terminal. Returns false if the reader has gone, which is no error.
-    pub fn print(&self, text: &str) -> Result<bool> {
+    pub(crate) fn print(&self, text: &str) -> Result<bool> {
         let mut out = anstream::stdout().lock();
         match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
@@ -69,32 +69,32 @@ impl Ui {
     }
 
     /// The same, to stderr.
-    pub fn print_aside(&self, text: &str) {
+    pub(crate) fn print_aside(&self, text: &str) {
         match &*self.wait.borrow() {
             Some((_, Some(spinner))) => spinner.suspend(|| aside(text)),
             _ => aside(text),
         }
     }
 
-    pub fn remark(&self, text: &str) {
+    pub(crate) fn remark(&self, text: &str) {
         self.print_aside(&(line(text) + "\n"));
     }
 
-    pub fn warn(&self, text: &str) {
+    pub(crate) fn warn(&self, text: &str) {
         self.print_aside(&warning(text));
     }
 
-    pub fn error(&self, text: &str) {
+    pub(crate) fn error(&self, text: &str) {
         self.waiting(None);
         self.print_aside(&format!("{} {}\n", "error:".red().bold(), line(text)));
     }
 
     /// Runs `work`, with a spinner on a terminal once it has taken a second.
-    pub async fn while_busy<T>(&self, what: &str, work: impl Future<Output = T>) -> T {
+    pub(crate) async fn while_busy<T>(&self, what: &str, work: impl Future<Output = T>) -> T {
         let (done, wait) = std::sync::mpsc::channel::<()>();
         let spinner = self.busy.clone();
         let what = line(what);
-        // A thread, since comparing a fleet never yields to the runtime.
+        // A thread, since comparing a fleet never gives the runtime a turn.
         let shower = stderr().is_terminal().then(|| {
             std::thread::spawn(move || {
                 if wait.recv_timeout(Duration::from_secs(1)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
@@ -117,15 +117,15 @@ impl Ui {
         self.busy.lock().ok().and_then(|mut slot| slot.take()).inspect(|spinner| spinner.finish_and_clear());
     }
 
-    pub fn can_ask(&self) -> bool {
+    pub(crate) fn can_ask(&self) -> bool {
         stdin().is_terminal()
     }
 
-    pub fn is_stdout_a_terminal(&self) -> bool {
+    pub(crate) fn is_stdout_a_terminal(&self) -> bool {
         stdout().is_terminal()
     }
 
-    pub fn confirm(&self, question: &str) -> Result<bool> {
+    pub(crate) fn confirm(&self, question: &str) -> Result<bool> {
         self.print_aside(&format!("{} [y/N] ", question.bold()));
         let mut answer = String::new();
         stdin().read_line(&mut answer).context("cannot read the answer")?;
@@ -164,7 +164,7 @@ fn start_spinner(what: &str) -> ProgressBar {
 }
 
 /// Columns as kubectl prints them.
-pub fn table(heads: &[&str], rows: Vec<Vec<String>>) -> String {
+pub(crate) fn table(heads: &[&str], rows: Vec<Vec<String>>) -> String {
     let heads = heads.iter().map(|head| (*head).to_owned()).collect();
     let rows: Vec<Vec<String>> =
         [heads].into_iter().chain(rows.iter().map(|row| row.iter().map(|cell| line(cell)).collect())).collect();

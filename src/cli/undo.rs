@@ -3,15 +3,20 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::connection::Connection;
-use super::consent::Consent;
-use super::sources::ProfileFlags;
+use super::confirm::{ConfirmArgs, PlanGoesTo};
+use super::connection::ConnectionArgs;
+use super::sources::ProfileArgs;
+use super::status::ExitStatus;
 use super::ui::{Ui, table};
-use crate::engine::journal::{self, Journal, Record, Stage};
-use crate::engine::scan::Scanner;
-use crate::engine::undo::choose;
-use crate::plan::step::Step;
-use crate::report;
+use crate::engine::journal::{self, Journal};
+use crate::engine::scanner::Scanner;
+use crate::engine::undo::plan::{RepairedPods, UndoPlan, choose};
+use crate::object::Reason;
+use crate::object::people::People;
+use crate::object::text::line;
+use crate::repair::record::{Record, Stage};
+use crate::repair::step::Step;
+use crate::{report, source};
 
 /// Reverse a repair
 #[derive(Args)]
@@ -21,20 +26,20 @@ Examples:
   kubectl drift undo --restart-pods
 
 Exit status: 0 all was reversed, 1 part was not, 2 error.")]
-pub struct Undo {
+pub(crate) struct UndoArgs {
     /// The repair, as --list names it [default: the last]
     id: Option<String>,
     /// List the repairs of the last 30 days
     #[arg(long, conflicts_with = "id")]
     list: bool,
     #[command(flatten)]
-    consent: Consent,
+    confirm: ConfirmArgs,
     #[command(flatten)]
-    profiles: ProfileFlags,
+    profiles: ProfileArgs,
 }
 
-impl Undo {
-    pub async fn run(&self, connection: &Connection, ui: &Ui) -> Result<u8> {
+impl UndoArgs {
+    pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let folder = journal::folder()?;
         journal::expire(&folder, jiff::Timestamp::now());
         let (journals, problems) = Journal::all(&folder);
@@ -50,29 +55,37 @@ impl Undo {
         let (journal, mut profiles) = (choose(journals, self.id.as_deref())?, self.profiles.load()?);
         let cluster = connection.connect(ui).await?;
         self.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
-        let scanner = Scanner::new(Some(&cluster), &profiles);
-        let engine = self.consent.engine(&cluster, &scanner, ui);
-        let mut undo = engine.plan_undo(journal, self.consent.restart_pods).await?;
-        let planned: Vec<Step> = undo.steps().cloned().collect();
-        if self.consent.ask(&planned, &engine, true, ui)? {
-            engine.carry_out_undo(&mut undo, &folder).await?;
-            let verdict = if undo.is_complete() { "has been undone" } else { "has not been undone in full" };
-            let steps: Vec<Step> = undo.steps().filter(|_| !undo.is_complete()).cloned().collect();
-            ui.print(&format!(
-                "\n{}Repair {} {verdict}.\n",
-                report::plan::outcomes(&steps, ui.layout),
-                crate::object::text::line(undo.id())
-            ))?;
+        let scanner = Scanner::new(Some(&cluster), source::all(&profiles, None, &People::default()), People::default());
+        let engine = self.confirm.engine(&cluster, &scanner, ui);
+        let pods = if self.confirm.restart_pods { RepairedPods::Evict } else { RepairedPods::Leave };
+        let mut undo = engine.plan_undo(journal, pods).await?;
+
+        if self.confirm.ask(&undo.steps().cloned().collect::<Vec<_>>(), &engine, PlanGoesTo::Stdout, ui)? {
+            engine.execute_undo(&mut undo, &folder).await?;
+            ui.print(&outcome(&undo, ui))?;
         } else {
             ui.print("Nothing was changed.\n")?;
         }
-        let errors: Vec<String> = undo.steps().filter_map(Step::error).chain(undo.errors.iter().cloned()).collect();
-        errors.iter().for_each(|error| ui.error(error));
-        Ok(if errors.is_empty() && !engine.is_interrupted() { u8::from(!undo.is_complete()) } else { super::ERROR })
+        let errors: Vec<Reason> = undo.steps().filter_map(Step::error).chain(undo.errors.iter().cloned()).collect();
+        for error in &errors {
+            ui.error(&error.to_string());
+        }
+        if !errors.is_empty() || engine.is_interrupted() {
+            return Ok(ExitStatus::Error);
+        }
+        Ok(if undo.is_complete() { ExitStatus::Success } else { ExitStatus::Drift })
     }
 }
 
-fn list(journals: &[Journal], ui: &Ui) -> Result<u8> {
+fn outcome(undo: &UndoPlan, ui: &Ui) -> String {
+    if undo.is_complete() {
+        return format!("\nRepair {} has been undone.\n", line(undo.id()));
+    }
+    let steps: Vec<Step> = undo.steps().cloned().collect();
+    format!("\n{}Repair {} has not been undone in full.\n", report::plan::outcomes(&steps, ui.layout), line(undo.id()))
+}
+
+fn list(journals: &[Journal], ui: &Ui) -> Result<ExitStatus> {
     let row = |journal: &Journal| {
         let records: Vec<&Record> = journal.records.iter().filter(|record| record.stage != Stage::Planned).collect();
         let has = |stage: Stage| records.iter().any(|record| record.stage == stage);
@@ -97,5 +110,5 @@ fn list(journals: &[Journal], ui: &Ui) -> Result<u8> {
     } else {
         ui.print(&table(&["ID", "CONTEXT", "STATE", "WRITES"], rows))?;
     }
-    Ok(0)
+    Ok(ExitStatus::Success)
 }

@@ -1,4 +1,8 @@
 //! The HTTP client. `kube`'s own leaves Nagle's algorithm on, which stalls each new connection for 40 ms.
+//!
+//! kube-client 5.3 has no setting for `TCP_NODELAY`, so its stack is rebuilt here around a connector that has one.
+//! Behind a proxy, `kube`'s own is used as it is.
+//! <https://docs.rs/kube-client/5.3.0/kube_client/config/struct.Config.html>
 
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -7,7 +11,7 @@ use kube::{Client, Config};
 use tower::{BoxError, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
 
-pub fn build(config: Config) -> kube::Result<Client> {
+pub(crate) fn build(config: Config) -> kube::Result<Client> {
     if config.proxy_url.is_some() {
         return Client::try_from(config);
     }

@@ -1,4 +1,7 @@
 //! Loads a kubeconfig as kubectl does, which in many small ways is not how `kube` does.
+//!
+//! kubectl's rules: <https://kubernetes.io/docs/concepts/configuration/organize-cluster-access-kubeconfig/>
+//! `kube`'s loader: <https://github.com/kube-rs/kube/blob/main/kube-client/src/config/file_config.rs>
 
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
@@ -16,7 +19,7 @@ use crate::object::{Json, text};
 
 /// kubectl's connection flags.
 #[derive(Clone, Default)]
-pub struct Options {
+pub(crate) struct ConnectionFlags {
     pub kubeconfig: Option<PathBuf>,
     pub context: Option<String>,
     pub cluster: Option<String>,
@@ -36,17 +39,17 @@ pub struct Options {
 }
 
 /// The client's configuration and the context's name.
-pub(super) async fn load(options: &Options) -> Result<(Config, String)> {
-    let merged = merged(options)?;
-    let name = options.context.clone().or_else(|| merged.current_context.clone()).unwrap_or_default();
-    let mut config = if merged.clusters.is_empty() && options.server.is_none() && name.is_empty() {
+pub(super) async fn load(flags: &ConnectionFlags) -> Result<(Config, String)> {
+    let merged = merged(flags)?;
+    let name = flags.context.clone().or_else(|| merged.current_context.clone()).unwrap_or_default();
+    let mut config = if merged.clusters.is_empty() && flags.server.is_none() && name.is_empty() {
         let mut config = Config::incluster().map_err(|_| {
             anyhow!("no kubeconfig was found; give one with --kubeconfig or KUBECONFIG, or read files with --from")
         })?;
-        override_user(&mut config.auth_info, options)?;
+        override_user(&mut config.auth_info, flags)?;
         config
     } else {
-        from_kubeconfig(&merged, &name, options).await?
+        from_kubeconfig(&merged, &name, flags).await?
     };
     config.default_retry = false;
     config.headers.push((
@@ -57,8 +60,8 @@ pub(super) async fn load(options: &Options) -> Result<(Config, String)> {
 }
 
 /// The names of the kubeconfig's contexts, clusters or users.
-pub fn names(options: &Options, what: &str) -> Vec<String> {
-    let all = merged(options).unwrap_or_default();
+pub(crate) fn names(flags: &ConnectionFlags, what: &str) -> Vec<String> {
+    let all = merged(flags).unwrap_or_default();
     match what {
         "context" => all.contexts.into_iter().map(|entry| entry.name).collect(),
         "cluster" => all.clusters.into_iter().map(|entry| entry.name).collect(),
@@ -66,9 +69,9 @@ pub fn names(options: &Options, what: &str) -> Vec<String> {
     }
 }
 
-fn merged(options: &Options) -> Result<Kubeconfig> {
+fn merged(flags: &ConnectionFlags) -> Result<Kubeconfig> {
     let listed = std::env::var_os("KUBECONFIG").filter(|list| !list.is_empty());
-    let mut paths: Vec<PathBuf> = match (&options.kubeconfig, listed) {
+    let mut paths: Vec<PathBuf> = match (&flags.kubeconfig, listed) {
         (Some(path), _) => return read(path),
         (None, Some(list)) => std::env::split_paths(&list).collect(),
         (None, None) => std::env::home_dir().map(|home| home.join(".kube").join("config")).into_iter().collect(),
@@ -130,21 +133,21 @@ fn pick<'a, T: Clone + Default + 'a>(
     }
 }
 
-async fn from_kubeconfig(all: &Kubeconfig, name: &str, options: &Options) -> Result<Config> {
+async fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Result<Config> {
     let context: Context = pick("context", name, all.contexts.iter().map(|entry| (&entry.name, &entry.context)))?;
-    let cluster_name = options.cluster.as_ref().unwrap_or(&context.cluster);
+    let cluster_name = flags.cluster.as_ref().unwrap_or(&context.cluster);
     let mut cluster: Cluster =
         pick("cluster", cluster_name, all.clusters.iter().map(|entry| (&entry.name, &entry.cluster)))?;
-    let user_name = options.user.as_ref().or(context.user.as_ref()).map_or("", String::as_str);
+    let user_name = flags.user.as_ref().or(context.user.as_ref()).map_or("", String::as_str);
     let mut user: AuthInfo =
         pick("user", user_name, all.auth_infos.iter().map(|entry| (&entry.name, &entry.auth_info)))?;
-    override_cluster(&mut cluster, options)?;
+    override_cluster(&mut cluster, flags)?;
     if cluster.server.as_ref().is_some_and(|server| server.starts_with("http://")) {
         // Credentials never travel in the clear.
         user = AuthInfo::default();
-        override_user(&mut user, &Options { token: None, ..options.clone() })?;
+        override_user(&mut user, &ConnectionFlags { token: None, ..flags.clone() })?;
     } else {
-        override_user(&mut user, options)?;
+        override_user(&mut user, flags)?;
     }
     let proxy = cluster.proxy_url.clone();
     let only = || "only".to_owned();
@@ -168,7 +171,8 @@ async fn from_kubeconfig(all: &Kubeconfig, name: &str, options: &Options) -> Res
         host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
     // Compressing costs both ends more than it saves on this machine's own network.
     config.disable_compression |= is_loopback;
-    let proxy = proxy.or_else(|| config.proxy_url.as_ref().filter(|_| !is_loopback).map(ToString::to_string));
+    let from_environment = if is_loopback { None } else { config.proxy_url.as_ref().map(ToString::to_string) };
+    let proxy = proxy.or(from_environment);
     config.proxy_url =
         proxy.map(|url| with_scheme(&url, "http").parse()).transpose().context("the proxy's URL is not valid")?;
     Ok(config)
@@ -178,8 +182,8 @@ fn with_scheme(url: &str, scheme: &str) -> String {
     if url.contains("://") { url.into() } else { format!("{scheme}://{url}") }
 }
 
-fn override_cluster(cluster: &mut Cluster, options: &Options) -> Result<()> {
-    let server = options.server.as_ref().or(cluster.server.as_ref());
+fn override_cluster(cluster: &mut Cluster, flags: &ConnectionFlags) -> Result<()> {
+    let server = flags.server.as_ref().or(cluster.server.as_ref());
     let server =
         with_scheme(server.context("the kubeconfig names no current cluster; choose one with --context")?, "https");
     let is_valid = server.parse::<http::Uri>().is_ok_and(|url| {
@@ -187,17 +191,17 @@ fn override_cluster(cluster: &mut Cluster, options: &Options) -> Result<()> {
     });
     ensure!(is_valid, "the server's address is not an http or https URL");
     cluster.server = Some(server);
-    if options.certificate_authority.is_some() || options.insecure_skip_tls_verify {
+    if flags.certificate_authority.is_some() || flags.insecure_skip_tls_verify {
         (cluster.certificate_authority, cluster.certificate_authority_data) =
-            (options.certificate_authority.clone(), None);
-        cluster.insecure_skip_tls_verify = Some(options.insecure_skip_tls_verify);
+            (flags.certificate_authority.clone(), None);
+        cluster.insecure_skip_tls_verify = Some(flags.insecure_skip_tls_verify);
     }
-    cluster.tls_server_name = options.tls_server_name.clone().or(cluster.tls_server_name.take());
+    cluster.tls_server_name = flags.tls_server_name.clone().or(cluster.tls_server_name.take());
     Ok(())
 }
 
-fn override_user(user: &mut AuthInfo, options: &Options) -> Result<()> {
-    if let Some(token) = &options.token {
+fn override_user(user: &mut AuthInfo, flags: &ConnectionFlags) -> Result<()> {
+    if let Some(token) = &flags.token {
         (user.token, user.token_file, user.exec, user.auth_provider) = (Some(token.as_str().into()), None, None, None);
     } else if let Some(file) = &user.token_file {
         let token = std::fs::read_to_string(file).with_context(|| format!("cannot read the token file {file}"))?;
@@ -212,19 +216,21 @@ fn override_user(user: &mut AuthInfo, options: &Options) -> Result<()> {
             .context("the kubeconfig holds no OIDC id-token; run any kubectl command to get one")?;
         (user.token, user.auth_provider) = (Some(token.as_str().into()), None);
     }
-    if options.client_certificate.is_some() {
-        (user.client_certificate, user.client_certificate_data) = (options.client_certificate.clone(), None);
+    if flags.client_certificate.is_some() {
+        (user.client_certificate, user.client_certificate_data) = (flags.client_certificate.clone(), None);
     }
-    if options.client_key.is_some() {
-        (user.client_key, user.client_key_data) = (options.client_key.clone(), None);
+    if flags.client_key.is_some() {
+        (user.client_key, user.client_key_data) = (flags.client_key.clone(), None);
     }
-    user.impersonate = options.as_user.clone().or(user.impersonate.take());
-    user.impersonate_uid = options.as_uid.clone().or(user.impersonate_uid.take());
-    if !options.as_groups.is_empty() {
+    user.impersonate = flags.as_user.clone().or(user.impersonate.take());
+    user.impersonate_uid = flags.as_uid.clone().or(user.impersonate_uid.take());
+    if !flags.as_groups.is_empty() {
         ensure!(user.impersonate.is_some(), "--as-group needs --as");
-        user.impersonate_groups = Some(options.as_groups.clone());
+        user.impersonate_groups = Some(flags.as_groups.clone());
     }
-    if let Some(exec) = user.exec.as_mut().filter(|_| !std::io::stdin().is_terminal()) {
+    if !std::io::stdin().is_terminal()
+        && let Some(exec) = &mut user.exec
+    {
         exec.interactive_mode = Some(ExecInteractiveMode::Never);
     }
     Ok(())

@@ -3,10 +3,12 @@
 use futures::{StreamExt, stream};
 use serde_json::Value;
 
+use super::connect::Cluster;
+use super::failure::Failure;
 use super::request::{Request, api_root};
-use super::{Cluster, Failure};
 use crate::object::Json;
 use crate::object::kinds::{Catalog, Kind};
+use crate::object::metadata::name_of;
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
                           application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
@@ -22,21 +24,15 @@ impl Cluster {
         for group in core["items"].items().iter().chain(groups["items"].items()) {
             for version in group["versions"].items() {
                 let api_version =
-                    format!("{}/{}", group.name(), version["version"].text()).trim_start_matches('/').to_owned();
+                    format!("{}/{}", name_of(group), version["version"].text()).trim_start_matches('/').to_owned();
                 // The server still lists what a dead API once served, and each request to it would hang.
                 if version["freshness"] == "Stale" {
                     catalog.unavailable.push(api_version);
                     continue;
                 }
-                catalog.kinds.extend(version["resources"].items().iter().filter_map(|resource| {
-                    kind(
-                        &api_version,
-                        resource,
-                        &resource["responseKind"]["kind"],
-                        [&resource["resource"], &resource["singularResource"]],
-                        resource["scope"] == "Namespaced",
-                    )
-                }));
+                catalog.kinds.extend(
+                    version["resources"].items().iter().filter_map(|resource| aggregated_kind(&api_version, resource)),
+                );
             }
         }
         Ok(catalog)
@@ -54,22 +50,10 @@ impl Cluster {
         let mut catalog = Catalog::default();
         for (api_version, list) in lists.buffered(super::read::WIDTH).collect::<Vec<_>>().await {
             match list {
-                Ok(list) => catalog.kinds.extend(list["resources"].items().iter().filter_map(|resource| {
-                    kind(
-                        api_version,
-                        resource,
-                        &resource["kind"],
-                        [&resource["name"], &resource["singularName"]],
-                        resource["namespaced"] == true,
-                    )
-                    .map(|kind| {
-                        let status = format!("{}/status", kind.plural);
-                        Kind {
-                            has_status: list["resources"].items().iter().any(|other| other["name"] == status),
-                            ..kind
-                        }
-                    })
-                })),
+                Ok(list) => {
+                    let all = list["resources"].items();
+                    catalog.kinds.extend(all.iter().filter_map(|resource| listed_kind(api_version, resource, all)));
+                }
                 Err(_) => catalog.unavailable.push(api_version.into()),
             }
         }
@@ -77,25 +61,42 @@ impl Cluster {
     }
 }
 
-fn kind(
-    api_version: &str,
-    resource: &Value,
-    kind: &Value,
-    [plural, singular]: [&Value; 2],
-    namespaced: bool,
-) -> Option<Kind> {
-    let strings = |field: &str| resource[field].items().iter().map(Json::plain).collect::<Vec<_>>();
-    strings("verbs").contains(&"list".to_owned()).then(|| Kind {
+/// From an APIResourceDiscovery. A kind that cannot be listed is of no use.
+fn aggregated_kind(api_version: &str, resource: &Value) -> Option<Kind> {
+    can_list(resource).then(|| Kind {
         api_version: api_version.into(),
-        kind: kind.text().into(),
-        plural: plural.text().into(),
-        aliases: [singular.text().to_owned()]
-            .into_iter()
-            .chain(strings("shortNames"))
-            .filter(|name| !name.is_empty())
-            .collect(),
-        categories: strings("categories"),
+        kind: resource["responseKind"]["kind"].text().into(),
+        plural: resource["resource"].text().into(),
+        aliases: aliases(&resource["singularResource"], resource),
+        categories: resource["categories"].items().iter().map(Json::plain).collect(),
         has_status: resource["subresources"].items().iter().any(|inner| inner["subresource"] == "status"),
-        namespaced,
+        namespaced: resource["scope"] == "Namespaced",
     })
+}
+
+/// From an APIResource. Its subresources are among `all`, the others of its group and version.
+fn listed_kind(api_version: &str, resource: &Value, all: &[Value]) -> Option<Kind> {
+    let plural = resource["name"].text();
+    can_list(resource).then(|| Kind {
+        api_version: api_version.into(),
+        kind: resource["kind"].text().into(),
+        plural: plural.into(),
+        aliases: aliases(&resource["singularName"], resource),
+        categories: resource["categories"].items().iter().map(Json::plain).collect(),
+        has_status: all.iter().any(|other| other["name"] == format!("{plural}/status")),
+        namespaced: resource["namespaced"] == true,
+    })
+}
+
+fn can_list(resource: &Value) -> bool {
+    resource["verbs"].items().iter().any(|verb| verb == "list")
+}
+
+fn aliases(singular: &Value, resource: &Value) -> Vec<String> {
+    [singular]
+        .into_iter()
+        .chain(resource["shortNames"].items())
+        .filter(|name| !name.is_blank())
+        .map(Json::plain)
+        .collect()
 }

@@ -1,158 +1,265 @@
 //! Why a request failed, and what that allows a caller to conclude.
 
 use std::error::Error;
-use std::fmt;
 use std::time::Duration;
+use std::{fmt, io};
 
 use kube::client::AuthError;
-use serde_json::Value;
+use kube::core::Status;
+use kube::core::response::StatusCause;
+use rustls::CertificateError;
 
-use crate::object::Json;
+use crate::object::Reason;
+use crate::object::mask::Masker;
+use crate::object::unread::Unread;
 
-#[derive(Clone, Debug, Default)]
-pub struct Failure {
-    /// `None` if no answer came.
-    pub code: Option<u16>,
-    /// The server's words, which may quote what it was sent: mask them before showing them.
-    pub message: String,
+#[derive(Clone, Debug)]
+pub(crate) struct Failure {
+    kind: FailureKind,
+    /// The server's words may quote what it was sent: mask them before showing them.
+    message: String,
     pub warnings: Vec<String>,
-    status: Value,
     pub(super) retry_after: Option<Duration>,
-    pub(super) timed_out: bool,
+}
+
+#[derive(Clone, Debug)]
+enum FailureKind {
     /// Trying again cannot help, as with a bad certificate.
-    permanent: bool,
+    Permanent,
+    Connection,
+    TimedOut(Duration),
+    Answered {
+        code: u16,
+        status: Box<Status>,
+        objector: Objector,
+    },
+}
+
+/// Which part of the server said no.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Objector {
+    Admission,
+    UnreachableWebhook,
+    Quota,
+    Authorization,
+    /// Of node ports and cluster addresses.
+    Allocator,
+    Other,
+}
+
+/// A Status has no field for this: RBAC, a quota and a webhook all answer 403 `Forbidden`. So these phrases, which the
+/// server has kept for years, are looked for here and nowhere else. The tests provoke each from a real server.
+/// <https://github.com/kubernetes/apimachinery/blob/master/pkg/api/errors/errors.go>
+const OBJECTORS: [(&str, Objector); 7] = [
+    ("admission webhook", Objector::Admission),
+    ("AdmissionPolicy", Objector::Admission),
+    ("failed calling webhook", Objector::UnreachableWebhook),
+    ("exceeded quota", Objector::Quota),
+    ("User \"", Objector::Authorization),
+    ("user \"", Objector::Authorization),
+    ("already allocated", Objector::Allocator),
+];
+
+/// For messages. It is empty if the kubeconfig uses none.
+#[derive(Default)]
+pub(crate) struct CredentialPlugin {
+    pub command: String,
+    pub install_hint: Option<String>,
 }
 
 impl Failure {
+    fn new(kind: FailureKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), warnings: Vec::new(), retry_after: None }
+    }
+
     pub(super) fn answered(code: u16, body: &[u8]) -> Self {
-        let status: Value = serde_json::from_slice(body).unwrap_or_default();
-        let message = match (code, status["message"].text()) {
-            (401, _) => "the server did not accept the credentials; log in again".into(),
-            (_, "") => format!(
-                "the server answered {}",
-                http::StatusCode::from_u16(code).map_or_else(|_| code.to_string(), |code| code.to_string())
-            ),
-            (_, message) => message.into(),
+        let status: Box<Status> = serde_json::from_slice(body).unwrap_or_default();
+        let message = if code == 401 {
+            "the server did not accept the credentials; log in again".into()
+        } else if status.message.is_empty() {
+            let code = http::StatusCode::from_u16(code).map_or_else(|_| code.to_string(), |code| code.to_string());
+            format!("the server answered {code}")
+        } else {
+            status.message.clone()
         };
-        Self { code: Some(code), message, status, ..Self::default() }
+        let objector = OBJECTORS
+            .iter()
+            .find(|(phrase, _)| status.message.contains(phrase))
+            .map_or(Objector::Other, |(_, objector)| *objector);
+        Self::new(FailureKind::Answered { code, status, objector }, message)
     }
 
     /// A fault that is found without asking the server, or in what it answered.
-    pub fn local(message: impl Into<String>) -> Self {
-        Self { message: message.into(), permanent: true, ..Self::default() }
+    pub(crate) fn local(problem: impl fmt::Display) -> Self {
+        Self::new(FailureKind::Permanent, problem.to_string())
     }
 
     pub(super) fn timeout(after: Duration) -> Self {
-        Self {
-            message: format!("no answer within {}", crate::object::time::brief(after)),
-            timed_out: true,
-            ..Self::default()
+        Self::new(FailureKind::TimedOut(after), Unread::TimedOut(after).to_string())
+    }
+
+    pub(super) fn transport(error: &kube::Error, plugin: &CredentialPlugin) -> Self {
+        let chain: Vec<&(dyn Error + 'static)> =
+            std::iter::successors(Some(error as _), |error| cause_of(*error)).collect();
+        let cause = chain.last().map(ToString::to_string).unwrap_or_default();
+        for error in chain {
+            if let Some(error) = error.downcast_ref::<AuthError>() {
+                return Self::local(describe_credentials(error, plugin));
+            }
+            if let Some(rustls::Error::InvalidCertificate(error)) = error.downcast_ref() {
+                return Self::local(describe_certificate(error).unwrap_or(&cause));
+            }
+            let is_cut_short = error.downcast_ref().is_some_and(hyper::Error::is_incomplete_message)
+                || error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::UnexpectedEof);
+            if is_cut_short {
+                return Self::new(FailureKind::Connection, "the connection was dropped");
+            }
+        }
+        Self::new(FailureKind::Connection, cause)
+    }
+
+    /// The message, fit to be shown.
+    pub(crate) fn masked(&self, masker: &Masker) -> Reason {
+        masker.message(&self.message).into()
+    }
+
+    /// For a request that sent nothing which could be secret.
+    pub(crate) fn into_unread(self) -> Unread {
+        match self.kind {
+            FailureKind::TimedOut(after) => Unread::TimedOut(after),
+            _ => Unread::failed(self.message),
         }
     }
 
-    /// `kube`'s own text for a credential plugin's failure includes what the plugin printed, so it is never used.
-    pub(super) fn transport(error: &kube::Error, plugin: Option<&(String, Option<String>)>) -> Self {
-        let chain: Vec<&(dyn Error + 'static)> =
-            std::iter::successors(Some(error as &(dyn Error + 'static)), |error| (*error).source()).collect();
-        if let Some(auth) = chain.iter().find_map(|error| error.downcast_ref::<AuthError>()) {
-            let (command, hint) = plugin.map_or(("", None), |(command, hint)| (command.as_str(), hint.as_deref()));
-            return Self::local(match auth {
-                AuthError::AuthExecStart(cause) => format!(
-                    "cannot run the credential plugin {command}: {cause}. {}",
-                    hint.unwrap_or("Is it installed?")
-                ),
-                AuthError::AuthExecRun { out, .. } => {
-                    format!("the credential plugin {command} failed ({}); run kubectl to see its message", out.status)
-                }
-                AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => {
-                    format!("the credential plugin {command} printed no valid ExecCredential")
-                }
-                AuthError::ReadTokenFile(..) | AuthError::MissingCommand | AuthError::NoValidNativeRootCA(_) => {
-                    auth.to_string()
-                }
-                _ => "the credentials in the kubeconfig are not valid, or could not be refreshed".into(),
-            });
+    /// `None` if no answer came.
+    pub(crate) fn code(&self) -> Option<u16> {
+        match self.kind {
+            FailureKind::Answered { code, .. } => Some(code),
+            _ => None,
         }
-        let cause = chain.last().map(ToString::to_string).unwrap_or_default();
-        let all = format!("{error:?}");
-        match () {
-            () if all.contains("UnsupportedCertVersion") => {
-                Self::local("a certificate is X.509 version 1, which is not supported; issue it again as version 3")
-            }
-            () if all.contains("CaUsedAsEndEntity") => Self::local(
-                "the server's certificate is itself a CA, which is not supported; sign a serving certificate with it",
-            ),
-            () if cause.contains("close_notify") || cause.contains("closed before message") => {
-                Self { message: "the connection was dropped".into(), ..Self::default() }
-            }
-            () => Self { permanent: cause.contains("certificate"), message: cause, ..Self::default() },
+    }
+
+    fn status(&self) -> Option<&Status> {
+        match &self.kind {
+            FailureKind::Answered { status, .. } => Some(status),
+            _ => None,
         }
+    }
+
+    fn is_from(&self, wanted: Objector) -> bool {
+        matches!(self.kind, FailureKind::Answered { objector, .. } if objector == wanted)
+    }
+
+    pub(crate) fn causes(&self) -> &[StatusCause] {
+        self.status().and_then(|status| status.details.as_ref()).map_or(&[], |details| &details.causes)
     }
 
     /// Whether the same request may succeed later.
-    pub fn is_transient(&self) -> bool {
-        !self.permanent && matches!(self.code, None | Some(408 | 429 | 500..))
+    pub(crate) fn is_transient(&self) -> bool {
+        match self.kind {
+            FailureKind::Permanent => false,
+            FailureKind::Connection | FailureKind::TimedOut(_) => true,
+            FailureKind::Answered { code, .. } => matches!(code, 408 | 429 | 500..),
+        }
     }
 
     /// Whether a write may have taken effect all the same.
-    pub fn is_ambiguous(&self) -> bool {
-        self.is_transient() && self.code != Some(429) && !self.message.contains("failed calling webhook")
+    pub(crate) fn is_ambiguous(&self) -> bool {
+        self.is_transient() && self.code() != Some(429) && !self.is_from(Objector::UnreachableWebhook)
     }
 
     /// Whether the object, and not its whole kind, is absent.
-    pub fn is_not_found(&self) -> bool {
-        self.code == Some(404) && !self.status["details"]["name"].is_blank()
+    pub(crate) fn is_not_found(&self) -> bool {
+        let details = self.status().and_then(|status| status.details.as_ref());
+        self.code() == Some(404) && details.is_some_and(|details| !details.name.is_empty())
     }
 
-    pub fn already_exists(&self) -> bool {
-        self.status["reason"] == "AlreadyExists"
+    pub(crate) fn already_exists(&self) -> bool {
+        self.status().is_some_and(Status::is_already_exists)
     }
 
     /// Whether a guard failed, because the object is no longer the one that was read. The codes differ by verb and
     /// release, so only reading it again tells what happened.
-    pub fn is_stale(&self) -> bool {
-        let causes = self.causes();
-        let is_guard = causes.is_empty() || causes.iter().any(|cause| cause["field"] == "metadata.uid");
-        !self.is_by_admission() && (matches!(self.code, Some(404 | 409)) || (self.code == Some(422) && is_guard))
+    pub(crate) fn is_stale(&self) -> bool {
+        let is_about_guard =
+            self.causes().is_empty() || self.causes().iter().any(|cause| cause.field == "metadata.uid");
+        !self.is_from(Objector::Admission)
+            && (matches!(self.code(), Some(404 | 409)) || (self.code() == Some(422) && is_about_guard))
     }
 
     /// Whether the server's own validation refused it. That does not tell an immutable field from a wrong value.
-    pub fn is_invalid(&self) -> bool {
-        self.code == Some(422) && !self.is_stale() && !self.is_by_admission()
+    pub(crate) fn is_invalid(&self) -> bool {
+        self.code() == Some(422) && !self.is_stale() && !self.is_from(Objector::Admission)
     }
 
     /// Whether the server understood and said no, for a reason other than the user's rights.
-    pub fn is_refusal(&self) -> bool {
-        let lacks_rights = self.message.contains("User \"") || self.message.contains("user \"");
-        !self.is_transient()
-            && (self.is_by_admission()
-                || matches!(self.code, Some(400 | 422))
-                || (self.code == Some(403) && !lacks_rights))
+    pub(crate) fn is_refusal(&self) -> bool {
+        match self.code() {
+            Some(400 | 422) => true,
+            Some(403) => !self.is_from(Objector::Authorization),
+            _ => self.is_from(Objector::Admission) && !self.is_transient(),
+        }
     }
 
-    pub fn has_timed_out(&self) -> bool {
-        self.timed_out
+    pub(crate) fn has_timed_out(&self) -> bool {
+        matches!(self.kind, FailureKind::TimedOut(_))
     }
 
-    pub fn exceeds_quota(&self) -> bool {
-        self.code == Some(403) && self.message.contains("exceeded quota")
+    pub(crate) fn exceeds_quota(&self) -> bool {
+        self.code() == Some(403) && self.is_from(Objector::Quota)
     }
 
-    pub fn is_by_disruption_budget(&self) -> bool {
-        self.causes().iter().any(|cause| cause["reason"] == "DisruptionBudget")
+    /// Whether a node port or an address that it asks for is in use.
+    pub(crate) fn is_already_allocated(&self) -> bool {
+        self.is_from(Objector::Allocator)
     }
 
-    fn is_by_admission(&self) -> bool {
-        self.message.contains("admission webhook") || self.message.contains("AdmissionPolicy")
+    pub(crate) fn is_by_disruption_budget(&self) -> bool {
+        self.causes().iter().any(|cause| cause.reason == "DisruptionBudget")
     }
+}
 
-    pub fn causes(&self) -> &[Value] {
-        self.status["details"]["causes"].items()
+/// An `io::Error`'s `source` skips the error that it wraps.
+/// <https://doc.rust-lang.org/std/io/struct.Error.html#method.get_ref>
+fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref::<io::Error>() {
+        Some(error) => error.get_ref().map(|inner| inner as _),
+        None => error.source(),
     }
+}
 
-    /// How long to wait before try number `attempt`, counted from 1.
-    pub fn pause(&self, attempt: u32) -> Duration {
-        self.retry_after.unwrap_or(Duration::from_millis(50 << attempt.min(5))).min(Duration::from_secs(5))
+/// `kube`'s own text for a credential plugin's failure includes what the plugin printed, so it is never used.
+fn describe_credentials(error: &AuthError, CredentialPlugin { command, install_hint }: &CredentialPlugin) -> String {
+    match error {
+        AuthError::AuthExecStart(cause) => {
+            let hint = install_hint.as_deref().unwrap_or("Is it installed?");
+            format!("cannot run the credential plugin {command}: {cause}. {hint}")
+        }
+        AuthError::AuthExecRun { out, .. } => {
+            format!("the credential plugin {command} failed ({}); run kubectl to see its message", out.status)
+        }
+        AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => {
+            format!("the credential plugin {command} printed no valid ExecCredential")
+        }
+        AuthError::ReadTokenFile(..) | AuthError::MissingCommand | AuthError::NoValidNativeRootCA(_) => {
+            error.to_string()
+        }
+        _ => "the credentials in the kubeconfig are not valid, or could not be refreshed".into(),
+    }
+}
+
+/// For certificates that kubectl accepts, and rustls does not.
+/// <https://docs.rs/rustls-webpki/0.103/webpki/enum.Error.html>
+fn describe_certificate(error: &CertificateError) -> Option<&'static str> {
+    let CertificateError::Other(other) = error else { return None };
+    match other.0.downcast_ref()? {
+        webpki::Error::UnsupportedCertVersion => {
+            Some("a certificate is X.509 version 1, which is not supported; issue it again as version 3")
+        }
+        webpki::Error::CaUsedAsEndEntity => {
+            Some("the server's certificate is itself a CA, which is not supported; sign a serving certificate with it")
+        }
+        _ => None,
     }
 }
 

@@ -8,18 +8,21 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::connect::Cluster;
+use super::failure::Failure;
 use super::request::{JSON, Request, api_root};
-use super::{Cluster, Failure};
 use crate::object::kinds::{Kind, schema_in};
 use crate::object::selector::Selector;
-use crate::object::store::{Need, Scope, Store};
-use crate::object::{Id, Json};
+use crate::object::store::{Need, Query, Store};
+use crate::object::unread::Unread;
+use crate::object::{Id, Json, Object, raw};
 
 /// Requests in flight at once.
 pub(super) const WIDTH: usize = 8;
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 /// kubectl's size for a first page, and a larger one once the list has proved long.
-const PAGE_SIZES: [usize; 2] = [500, 2000];
+const FIRST_PAGE: usize = 500;
+const LATER_PAGES: usize = 2000;
 
 #[derive(Deserialize)]
 struct Page {
@@ -28,10 +31,9 @@ struct Page {
     metadata: Value,
 }
 
-const NOT_ALLOWED: &str = "forbidden: you may not list them";
-
-fn is_sweep(need: &Need) -> bool {
-    need.scope == Scope::Metadata || need.scope == Scope::Matching(Selector::default())
+/// Whether it asks for every object of a kind.
+fn is_for_whole_kind(need: &Need) -> bool {
+    need.query == Query::Metadata || need.query == Query::Matching(Selector::default())
 }
 
 enum Answer {
@@ -39,28 +41,46 @@ enum Answer {
     Schema(Option<Arc<Value>>),
 }
 
+fn insert(store: &mut Store, Need { api_version, kind, query, .. }: &Need, answer: Answer) -> Result<(), Unread> {
+    match answer {
+        Answer::Schema(None) => {}
+        Answer::Schema(Some(schema)) => store.insert_schema(api_version, kind, schema),
+        Answer::Objects(objects) if *query == Query::Metadata => {
+            for object in objects {
+                store.insert_metadata(api_version, kind, &object);
+            }
+        }
+        Answer::Objects(objects) => {
+            for object in objects {
+                store.insert(api_version, kind, object).map_err(|_| Unread::Nameless)?;
+            }
+        }
+    }
+    Ok(())
+}
+
 impl Cluster {
     /// Many needs for one kind become one list, of their namespace or of all. If that is refused, each is read alone.
-    pub async fn fill(&self, store: &mut Store, needs: BTreeSet<Need>) {
+    pub(crate) async fn fill(&self, store: &mut Store, needs: BTreeSet<Need>) {
         let mut by_kind: BTreeMap<Need, Vec<Need>> = BTreeMap::new();
         let mut single = Vec::new();
         for need in needs {
             // Listing Secrets would fetch values that nothing asked for.
-            if matches!(need.scope, Scope::Schema | Scope::Metadata) || need.kind == "Secret" {
-                single.push(need)
+            if matches!(need.query, Query::Schema | Query::Metadata) || need.kind == "Secret" {
+                single.push(need);
             } else {
-                by_kind.entry(need.widened("")).or_default().push(need)
+                by_kind.entry(need.widened("")).or_default().push(need);
             }
         }
         let mut wide = BTreeMap::new();
         for (everywhere, needs) in by_kind {
             let namespace = &needs[0].namespace;
-            match needs.len() {
-                0..=WIDTH => single.extend(needs),
-                _ if needs.iter().all(|need| need.namespace == *namespace) => {
-                    drop(wide.insert(everywhere.widened(namespace), needs))
-                }
-                _ => drop(wide.insert(everywhere, needs)),
+            if needs.len() <= WIDTH {
+                single.extend(needs);
+            } else if needs.iter().all(|need| need.namespace == *namespace) {
+                wide.insert(everywhere.widened(namespace), needs);
+            } else {
+                wide.insert(everywhere, needs);
             }
         }
         let refused = self.read_into(store, single.into_iter().chain(wide.keys().cloned()).collect()).await;
@@ -73,44 +93,32 @@ impl Cluster {
             stream::iter(needs).map(async |need| (self.answer(&need).await, need)).buffer_unordered(WIDTH);
         let mut failed = Vec::new();
         while let Some((answer, need)) = answers.next().await {
-            let (api_version, kind) = (&need.api_version, &need.kind);
-            // The same words for every kind, so that a report can say it once.
-            let describe = |failure: Failure| {
-                if failure.code == Some(403) && is_sweep(&need) { NOT_ALLOWED.into() } else { failure.message }
+            let result = match answer {
+                Ok(answer) => insert(store, &need, answer),
+                Err(failure) if failure.code() == Some(403) && is_for_whole_kind(&need) => Err(Unread::ListForbidden),
+                Err(failure) => Err(failure.into_unread()),
             };
-            let stored = answer.map_err(describe).and_then(|answer| match answer {
-                Answer::Schema(schema) => {
-                    schema.into_iter().for_each(|schema| store.insert_schema(api_version, kind, schema));
-                    Ok(())
-                }
-                Answer::Objects(objects) if need.scope == Scope::Metadata => {
-                    objects.iter().for_each(|object| store.insert_metadata(api_version, kind, object));
-                    Ok(())
-                }
-                Answer::Objects(objects) => objects
-                    .into_iter()
-                    .try_for_each(|object| store.insert(api_version, kind, object))
-                    .map_err(|_| "the server sent an object with no name".into()),
-            });
-            failed.extend(stored.is_err().then(|| need.clone()));
-            store.mark(need, stored.err());
+            if result.is_err() {
+                failed.push(need.clone());
+            }
+            store.mark_tried(need, result);
         }
         failed
     }
 
     async fn answer(&self, need: &Need) -> Result<Answer, Failure> {
-        let Need { api_version, kind, namespace, scope } = need;
-        Ok(match scope {
-            Scope::Named(name) => {
+        let Need { api_version, kind, namespace, query } = need;
+        Ok(match query {
+            Query::Named(name) => {
                 Answer::Objects(self.get_as(&Id::new(api_version, kind, namespace, name)).await?.into_iter().collect())
             }
-            Scope::Matching(selector) => {
+            Query::Matching(selector) => {
                 Answer::Objects(self.list_raw(api_version, kind, namespace, selector, JSON).await?)
             }
-            Scope::Metadata => {
+            Query::Metadata => {
                 Answer::Objects(self.list_raw(api_version, kind, namespace, &Selector::default(), METADATA).await?)
             }
-            Scope::Schema => Answer::Schema(self.schema(api_version, kind).await?),
+            Query::Schema => Answer::Schema(self.schema(api_version, kind).await?),
         })
     }
 
@@ -122,7 +130,7 @@ impl Cluster {
     }
 
     /// How many objects of a kind there are, if the server says, without reading them.
-    pub async fn count(&self, kind: &Kind, namespace: &str) -> Option<usize> {
+    pub(crate) async fn count(&self, kind: &Kind, namespace: &str) -> Option<usize> {
         let request = Request {
             media_type: METADATA,
             query: vec![("limit", "1".into())],
@@ -132,19 +140,20 @@ impl Cluster {
         Some(page.items?.len() + usize::try_from(page.metadata["remainingItemCount"].int()).ok()?)
     }
 
-    pub async fn get(&self, id: &Id) -> Result<Option<Value>, Failure> {
-        self.get_as(id).await
+    pub(crate) async fn get(&self, id: &Id) -> Result<Option<Object>, Failure> {
+        let object: Option<Box<RawValue>> = self.get_as(id).await?;
+        object.map(|object| raw::parse(&id.api_version, &id.kind, &object).map_err(Failure::local)).transpose()
     }
 
-    pub async fn list(
+    pub(crate) async fn list(
         &self,
         api_version: &str,
         kind: &str,
         namespace: &str,
         selector: &Selector,
-    ) -> Result<Vec<Value>, Failure> {
+    ) -> Result<Vec<Object>, Failure> {
         let objects = self.list_raw(api_version, kind, namespace, selector, JSON).await?;
-        objects.iter().map(|raw| crate::object::raw::parse(api_version, kind, raw).map_err(Failure::local)).collect()
+        objects.iter().map(|object| raw::parse(api_version, kind, object).map_err(Failure::local)).collect()
     }
 
     async fn list_raw(
@@ -159,12 +168,17 @@ impl Cluster {
         let (mut objects, mut token, mut is_paged) = (Vec::new(), String::new(), true);
         loop {
             let mut request = Request { media_type, ..Request::get(&path) };
-            request.query.extend((!selector.is_empty()).then(|| ("labelSelector", selector.to_string())));
-            request.query.extend(is_paged.then(|| ("limit", PAGE_SIZES[usize::from(!token.is_empty())].to_string())));
-            request.query.extend((!token.is_empty()).then(|| ("continue", token.clone())));
+            if !selector.is_empty() {
+                request.query.push(("labelSelector", selector.to_string()));
+            }
+            if !token.is_empty() {
+                request.query.extend([("limit", LATER_PAGES.to_string()), ("continue", token.clone())]);
+            } else if is_paged {
+                request.query.push(("limit", FIRST_PAGE.to_string()));
+            }
             match self.read::<Page>(&request).await {
                 // The token that comes with the refusal would join two moments, so the list starts again, in one piece.
-                Err(failure) if failure.code == Some(410) && is_paged => {
+                Err(failure) if failure.code() == Some(410) && is_paged => {
                     (objects, token, is_paged) = (Vec::new(), String::new(), false)
                 }
                 Err(failure) => return Err(failure),
@@ -209,7 +223,7 @@ impl Cluster {
     }
 
     /// What tells this cluster from another behind the same address, if the user may read it.
-    pub async fn identity(&self) -> Option<String> {
+    pub(crate) async fn identity(&self) -> Option<String> {
         Some(self.get(&Id::new("v1", "Namespace", "", "kube-system")).await.ok()??.uid().to_owned())
     }
 }

@@ -5,13 +5,13 @@ use std::time::Duration;
 use http::Method;
 use serde::de::DeserializeOwned;
 
-use super::{Cluster, Failure};
+use super::connect::Cluster;
+use super::failure::Failure;
+use super::retry::RetryBudget;
 use crate::object::Id;
 use crate::object::id::is_valid_name;
 
-const TRIES: u32 = 4;
-
-pub struct Request {
+pub(crate) struct Request {
     pub method: Method,
     pub path: String,
     pub query: Vec<(&'static str, String)>,
@@ -20,15 +20,19 @@ pub struct Request {
     pub body: Vec<u8>,
 }
 
-pub const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 
 impl Request {
-    pub fn get(path: impl Into<String>) -> Self {
+    pub(crate) fn get(path: impl Into<String>) -> Self {
         Self { method: Method::GET, path: path.into(), query: Vec::new(), media_type: JSON, body: Vec::new() }
+    }
+
+    pub(crate) fn write(method: Method, path: String, media_type: &'static str, body: &serde_json::Value) -> Self {
+        Self { method, path, query: Vec::new(), media_type, body: body.to_string().into() }
     }
 }
 
-pub fn api_root(api_version: &str) -> String {
+pub(crate) fn api_root(api_version: &str) -> String {
     format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
 }
 
@@ -67,7 +71,7 @@ impl Cluster {
             .uri(if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) })
             .header(header, request.media_type)
             .body(request.body.clone().into())
-            .map_err(|error| Failure::local(error.to_string()))?;
+            .map_err(Failure::local)?;
         let exchange = async {
             let (head, body) = self.client.send(built).await?.into_parts();
             Ok((head, body.collect_bytes().await?))
@@ -76,7 +80,7 @@ impl Cluster {
             Some(limit) => tokio::time::timeout(limit, exchange).await.map_err(|_| Failure::timeout(limit))?,
             None => exchange.await,
         };
-        let (head, body) = answer.map_err(|error: kube::Error| Failure::transport(&error, self.plugin.as_ref()))?;
+        let (head, body) = answer.map_err(|error: kube::Error| Failure::transport(&error, &self.plugin))?;
         let values =
             |name: http::HeaderName| head.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
         let warnings = values(http::header::WARNING)
@@ -94,32 +98,27 @@ impl Cluster {
         Ok((parsed, warnings))
     }
 
-    /// Sends a request that changes nothing, again if that may help. One that hangs is repeated only once.
+    /// Sends a request that changes nothing, again if that may help.
     pub(super) async fn send_again<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
-        let (mut attempt, mut has_hung) = (1, false);
+        let mut budget = RetryBudget::for_reads();
         loop {
-            match self.send(request).await {
-                Err(failure)
-                    if attempt < TRIES
-                        && failure.is_transient()
-                        && !failure.is_by_disruption_budget()
-                        && !(failure.timed_out && has_hung) =>
-                {
-                    has_hung |= failure.timed_out;
-                    tokio::time::sleep(failure.pause(attempt)).await;
-                }
-                result => return result,
+            let failure = match self.send(request).await {
+                Ok(answer) => return Ok(answer),
+                Err(failure) => failure,
+            };
+            if !failure.is_transient() || failure.is_by_disruption_budget() || !budget.wait_after(&failure).await {
+                return Err(failure);
             }
-            attempt += 1;
         }
     }
 
     pub(super) async fn read<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
         let (answer, warnings) = self.send_again(request).await?;
         // A search through every kind would warn of deprecated ones that nobody asked for.
-        for warning in warnings.iter().filter(|_| request.media_type == JSON) {
-            if self.warned.write().insert(warning.clone()) {
-                (self.warn)(warning);
+        let is_search = request.media_type != JSON;
+        for warning in warnings {
+            if !is_search && self.warned.write().insert(warning.clone()) {
+                (self.warn)(&warning);
             }
         }
         Ok(answer)

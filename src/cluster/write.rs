@@ -1,132 +1,138 @@
 //! Writes. A real one is sent once: only its caller can tell, by reading again, whether to repeat it.
 
 use http::Method;
+use k8s_openapi::api::policy::v1::Eviction;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{DeleteOptions, ObjectMeta, Preconditions};
 use serde_json::{Value, json};
 
+use super::connect::Cluster;
+use super::failure::Failure;
 use super::request::{JSON, Request};
-use super::{Cluster, Failure};
-use crate::object::ownership::OUR_MANAGER;
-use crate::object::{Id, Json};
+use crate::object::edit::json_patch;
+use crate::object::managed_fields::OUR_MANAGER;
+use crate::object::metadata::Cascade;
+use crate::object::{Id, Object};
+
+const APPLY: &str = "application/apply-patch+yaml";
+const JSON_PATCH: &str = "application/json-patch+json";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mode {
+pub(crate) enum Mode {
     DryRun,
     Real,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cascade {
-    Background,
-    Orphan,
-}
-
-pub struct Accepted {
-    pub object: Value,
+pub(crate) struct Accepted {
+    pub object: Object,
     pub warnings: Vec<String>,
 }
 
 impl Cluster {
-    pub async fn create(&self, object: &Value, mode: Mode) -> Result<Accepted, Failure> {
+    pub(crate) async fn create(&self, object: &Value, mode: Mode) -> Result<Accepted, Failure> {
         let id = Id::of(object);
-        self.write(
-            OUR_MANAGER,
-            Method::POST,
-            self.collection(&id.api_version, &id.kind, &id.namespace)?,
-            JSON,
-            object,
-            mode,
-        )
-        .await
+        let path = self.collection(&id.api_version, &id.kind, &id.namespace)?;
+        self.write(Request::write(Method::POST, path, JSON, object), OUR_MANAGER, mode).await
     }
 
     /// A forced server-side apply.
-    pub async fn apply(&self, object: &Value, mode: Mode) -> Result<Accepted, Failure> {
-        self.write(OUR_MANAGER, Method::PATCH, self.path(&Id::of(object))?, APPLY, object, mode).await
+    pub(crate) async fn apply(&self, object: &Value, mode: Mode) -> Result<Accepted, Failure> {
+        self.write(Request::write(Method::PATCH, self.path(&Id::of(object))?, APPLY, object), OUR_MANAGER, mode).await
     }
 
     /// A JSON patch that holds only if the object is still the one that `read` is a copy of.
-    pub async fn patch(&self, read: &Value, operations: &[Value], mode: Mode) -> Result<Accepted, Failure> {
-        self.write(OUR_MANAGER, Method::PATCH, self.path(&Id::of(read))?, JSON_PATCH, &guarded(read, operations), mode)
-            .await
+    pub(crate) async fn patch(&self, read: &Object, operations: &[Value], mode: Mode) -> Result<Accepted, Failure> {
+        let request = Request::write(Method::PATCH, self.path(read.id())?, JSON_PATCH, &guarded(read, operations));
+        self.write(request, OUR_MANAGER, mode).await
     }
 
-    /// The same on the status, under `manager`. A kind with no status subresource keeps its status in the object.
-    pub async fn patch_status(
+    /// The same, with the operations that turn `read` into `target`.
+    pub(crate) async fn patch_to(&self, read: &Object, target: &Value, mode: Mode) -> Result<Accepted, Failure> {
+        self.patch(read, &json_patch(read, target), mode).await
+    }
+
+    /// A patch of the status, under `manager`. A kind with no status subresource keeps its status in the object.
+    pub(crate) async fn patch_status(
         &self,
-        read: &Value,
+        read: &Object,
         operations: &[Value],
         manager: &str,
         mode: Mode,
     ) -> Result<Accepted, Failure> {
-        let id = Id::of(read);
+        let id = read.id();
         let has_subresource = self.catalog.find(&id.api_version, &id.kind).is_some_and(|kind| kind.has_status);
-        let path = self.path(&id)? + if has_subresource { "/status" } else { "" };
-        self.write(manager, Method::PATCH, path, JSON_PATCH, &guarded(read, operations), mode).await
+        let path = self.path(id)? + if has_subresource { "/status" } else { "" };
+        self.write(Request::write(Method::PATCH, path, JSON_PATCH, &guarded(read, operations)), manager, mode).await
     }
 
     /// An empty apply to the status under `manager`, which removes what that manager alone applied. The server checks
     /// no uid here, so the resourceVersion is the only guard.
-    pub async fn release_status(&self, read: &Value, manager: &str, mode: Mode) -> Result<Accepted, Failure> {
-        let metadata = json!({"name": read.name(), "resourceVersion": read["metadata"]["resourceVersion"]});
+    pub(crate) async fn release_status(&self, read: &Object, manager: &str, mode: Mode) -> Result<Accepted, Failure> {
+        let metadata = json!({"name": read.name(), "resourceVersion": read.resource_version()});
         let body = json!({"apiVersion": read["apiVersion"], "kind": read["kind"], "metadata": metadata});
-        self.write(manager, Method::PATCH, self.path(&Id::of(read))? + "/status", APPLY, &body, mode).await
+        self.write(Request::write(Method::PATCH, self.path(read.id())? + "/status", APPLY, &body), manager, mode).await
     }
 
     /// Deletes the object, if it is still the one that `read` is a copy of.
-    pub async fn delete(&self, read: &Value, cascade: Cascade, mode: Mode) -> Result<Accepted, Failure> {
-        let mut options = delete_options(read, mode);
-        options["preconditions"]["resourceVersion"] = read["metadata"]["resourceVersion"].clone();
-        options["propagationPolicy"] = json!(if cascade == Cascade::Orphan { "Orphan" } else { "Background" });
-        self.write(OUR_MANAGER, Method::DELETE, self.path(&Id::of(read))?, JSON, &options, mode).await
+    pub(crate) async fn delete(&self, read: &Object, cascade: Cascade, mode: Mode) -> Result<Accepted, Failure> {
+        let policy = match cascade {
+            Cascade::Background => "Background",
+            Cascade::Orphan => "Orphan",
+        };
+        let options = DeleteOptions {
+            preconditions: Some(Preconditions {
+                uid: Some(read.uid().into()),
+                resource_version: Some(read.resource_version().into()),
+            }),
+            propagation_policy: Some(policy.into()),
+            ..delete_options(mode)
+        };
+        self.write(Request::write(Method::DELETE, self.path(read.id())?, JSON, &json!(options)), OUR_MANAGER, mode)
+            .await
     }
 
-    pub async fn evict(&self, pod: &Value, mode: Mode) -> Result<Accepted, Failure> {
-        let metadata = json!({"name": pod.name(), "namespace": pod["metadata"]["namespace"]});
-        let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": metadata, "deleteOptions": delete_options(pod, mode)});
-        self.write(OUR_MANAGER, Method::POST, self.path(&Id::of(pod))? + "/eviction", JSON, &eviction, mode).await
+    pub(crate) async fn evict(&self, pod: &Object, mode: Mode) -> Result<Accepted, Failure> {
+        let preconditions = Some(Preconditions { uid: Some(pod.uid().into()), resource_version: None });
+        let eviction = Eviction {
+            metadata: ObjectMeta {
+                name: Some(pod.name().into()),
+                namespace: Some(pod.namespace().into()),
+                ..ObjectMeta::default()
+            },
+            delete_options: Some(DeleteOptions { preconditions, ..delete_options(mode) }),
+        };
+        let request = Request::write(Method::POST, self.path(pod.id())? + "/eviction", JSON, &json!(eviction));
+        self.write(request, OUR_MANAGER, mode).await
     }
 
-    async fn write(
-        &self,
-        manager: &str,
-        method: Method,
-        path: String,
-        media_type: &'static str,
-        body: &Value,
-        mode: Mode,
-    ) -> Result<Accepted, Failure> {
-        let mut query = Vec::new();
-        if method != Method::DELETE {
+    async fn write(&self, mut request: Request, manager: &str, mode: Mode) -> Result<Accepted, Failure> {
+        if request.method != Method::DELETE {
             // Without Strict, a field that the server does not know would be dropped in silence.
-            query.extend([("fieldManager", manager.into()), ("fieldValidation", "Strict".into())]);
+            request.query.extend([("fieldManager", manager.into()), ("fieldValidation", "Strict".into())]);
         }
-        query.extend((media_type == APPLY).then(|| ("force", "true".into())));
-        query.extend((mode == Mode::DryRun).then(|| ("dryRun", "All".into())));
-        let request = Request { method, path, query, media_type, body: body.to_string().into() };
+        if request.media_type == APPLY {
+            request.query.push(("force", "true".into()));
+        }
+        if mode == Mode::DryRun {
+            request.query.push(("dryRun", "All".into()));
+        }
         // The server's parser for applies answers 500 to repeated list keys, however often it is asked.
-        let may_repeat = mode == Mode::DryRun && media_type != APPLY;
+        // https://github.com/kubernetes/kubernetes/issues/113482
+        let may_repeat = mode == Mode::DryRun && request.media_type != APPLY;
         let (object, warnings) =
             if may_repeat { self.send_again(&request).await? } else { self.send(&request).await? };
         Ok(Accepted { object, warnings })
     }
 }
 
-const APPLY: &str = "application/apply-patch+yaml";
-
-const JSON_PATCH: &str = "application/json-patch+json";
-
-fn guarded(read: &Value, operations: &[Value]) -> Value {
+fn guarded(read: &Object, operations: &[Value]) -> Value {
     let guards = [
         json!({"op": "test", "path": "/metadata/uid", "value": read.uid()}),
-        json!({"op": "replace", "path": "/metadata/resourceVersion", "value": read["metadata"]["resourceVersion"]}),
+        json!({"op": "replace", "path": "/metadata/resourceVersion", "value": read.resource_version()}),
     ];
     guards.iter().chain(operations).cloned().collect()
 }
 
-fn delete_options(read: &Value, mode: Mode) -> Value {
-    let mut options = json!({"preconditions": {"uid": read.uid()}});
-    if mode == Mode::DryRun {
-        options["dryRun"] = json!(["All"]);
-    }
-    options
+/// Where a request has these in its body, the server takes `dryRun` from there.
+fn delete_options(mode: Mode) -> DeleteOptions {
+    DeleteOptions { dry_run: (mode == Mode::DryRun).then(|| vec!["All".into()]), ..DeleteOptions::default() }
 }

@@ -2,19 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use jiff::Timestamp;
-use serde_json::Value;
-
-use super::scan::{Scan, Scanner};
+use super::scanner::{Keep, Scanner};
 use super::select::Selection;
-use crate::compare::{self, Assessment, Context, Unchecked};
-use crate::desired::census::Census;
-use crate::desired::{Desired, family};
-use crate::object::Id;
+use crate::children::index::ChildIndex;
 use crate::object::selector::Selector;
-use crate::object::store::{Lookup, Need, Scope, Store};
-use crate::plan;
+use crate::object::store::{Lookup, Need, Query, Store};
+use crate::object::unread::Unchecked;
+use crate::object::{Id, Object};
+use crate::repair::assessment::Assessment;
+use crate::source::IndexNeeded;
+use crate::source::ownership::remains_of;
 
 /// From this many resources on, whole lists of their children beat reading each, and threads pay for themselves.
 const MANY: usize = 32;
@@ -22,80 +21,86 @@ const MAX_THREADS: usize = 8;
 /// For the deepest objects and expressions. Only what is used is ever mapped.
 const STACK_SIZE: usize = 64 << 20;
 
-/// What one round came to.
+#[derive(Default)]
+pub(crate) struct Assessed {
+    /// Sorted by namespace, kind and name.
+    pub assessments: Vec<Assessment>,
+    /// The resources that could not be read.
+    pub unread: Vec<Unchecked>,
+}
+
+/// What one thread came to in one round.
 #[derive(Default)]
 struct Round {
-    scan: Scan,
-    /// Resources that must be assessed again, once these needs are met or a census is taken.
+    assessed: Assessed,
+    /// Resources that must be assessed again, once these needs are met and the index is built.
     pending: Vec<Id>,
     needs: BTreeSet<Need>,
-    needs_census: bool,
+    needs_index: bool,
 }
 
 impl Scanner<'_> {
-    /// For a fleet, lists the resources and the kinds that their profiles give side by side.
+    /// For a fleet, lists the resources and the usual kinds of their children side by side.
     pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) {
-        let Some(cluster) = self.cluster.filter(|_| !selection.has_labels()) else { return };
-        let list = |api_version: &str, kind: &str| {
-            let known =
-                cluster.catalog.find(api_version, kind).filter(|known| known.namespaced && known.kind != "Secret")?;
-            Some(Need::new(&known.api_version, &known.kind, &selection.namespace, Scope::Matching(Selector::default())))
+        let Some(cluster) = self.cluster else { return };
+        if selection.has_labels() {
+            return;
+        }
+        let list = |(api_version, kind): (&str, &str)| {
+            let known = cluster.catalog.find(api_version, kind)?;
+            let need = Need::new(api_version, kind, &selection.namespace, Query::Matching(Selector::default()));
+            (known.namespaced && kind != "Secret").then_some(need)
         };
         let mut needs = BTreeSet::new();
         for kind in selection.whole_kinds(&cluster.catalog) {
-            let children: Vec<Need> = self
-                .profiles
-                .for_kind(kind.group(), &kind.kind)
-                .flat_map(|profile| profile.usual_kinds())
-                .filter_map(|(api_version, kind)| list(api_version, kind))
-                .collect();
+            let children: Vec<Need> = self.sources.usual_children(kind).into_iter().filter_map(list).collect();
             if !children.is_empty() && cluster.count(kind, &selection.namespace).await >= Some(MANY) {
-                needs.extend(children.into_iter().chain(list(&kind.api_version, &kind.kind)));
+                needs.extend(children.into_iter().chain(list((&kind.api_version, &kind.kind))));
             }
         }
         cluster.fill(store, needs).await;
     }
 
-    /// Unless `keeps_all`, a resource that needs no repair keeps only its verdict: a fleet would not fit, parsed.
-    pub(super) async fn assess(&self, store: &mut Store, ids: BTreeSet<Id>, keeps_all: bool) -> Scan {
-        let (mut scan, mut pending) = (Scan::default(), Vec::from_iter(ids));
-        // A few from all over show what the rest will need, which spares most of them a round.
-        let mut later = Vec::new();
-        if pending.len() > 4 * MANY && self.cluster.is_some() {
-            let step = pending.len() / MANY;
-            let (first, rest): (Vec<_>, Vec<_>) =
-                pending.into_iter().enumerate().partition(|(index, _)| index % step == 0);
-            [pending, later] = [first, rest].map(|ids| ids.into_iter().map(|(_, id)| id).collect());
-        }
-        while !pending.is_empty() {
-            let (mut needs, mut needs_census) = (BTreeSet::new(), false);
-            for mut round in self.rounds(store, &std::mem::take(&mut pending), keeps_all) {
-                scan.assessments.append(&mut round.scan.assessments);
-                scan.unchecked.append(&mut round.scan.unchecked);
-                pending.append(&mut round.pending);
-                needs.append(&mut round.needs);
-                needs_census |= round.needs_census;
-            }
-            if let Some(cluster) = self.cluster {
-                cluster.fill(store, needs).await;
-            }
-            if needs_census {
-                self.take_census(store).await;
-            }
-            if pending.is_empty() {
-                pending.append(&mut later);
+    pub(super) async fn assess(&self, store: &mut Store, ids: BTreeSet<Id>, keep: Keep) -> Assessed {
+        let mut all = Assessed::default();
+        for mut pending in self.batches(ids) {
+            while !pending.is_empty() {
+                let (mut needs, mut needs_index) = (BTreeSet::new(), false);
+                for mut round in self.round(store, &std::mem::take(&mut pending), keep) {
+                    all.assessments.append(&mut round.assessed.assessments);
+                    all.unread.append(&mut round.assessed.unread);
+                    pending.append(&mut round.pending);
+                    needs.append(&mut round.needs);
+                    needs_index |= round.needs_index;
+                }
+                if let Some(cluster) = self.cluster {
+                    cluster.fill(store, needs).await;
+                }
+                if needs_index {
+                    self.index(store).await;
+                }
             }
         }
-        scan.assessments.sort_by(|a, b| a.verdict.id.cmp(&b.verdict.id));
-        scan
+        all.assessments.sort_by(|a, b| a.id().cmp(b.id()));
+        all
     }
 
-    fn rounds(&self, store: &Store, ids: &[Id], keeps_all: bool) -> Vec<Round> {
-        let (census, next) = (self.census.read().clone(), std::sync::atomic::AtomicUsize::new(0));
+    /// A few resources from all over a fleet go first. They show what the rest will need, which spares most a round.
+    fn batches(&self, ids: BTreeSet<Id>) -> [Vec<Id>; 2] {
+        let step = if ids.len() > 4 * MANY && self.cluster.is_some() { ids.len() / MANY } else { 1 };
+        let (mut first, mut rest) = (Vec::new(), Vec::new());
+        for (position, id) in ids.into_iter().enumerate() {
+            if position % step == 0 { first.push(id) } else { rest.push(id) }
+        }
+        [first, rest]
+    }
+
+    fn round(&self, store: &Store, ids: &[Id], keep: Keep) -> Vec<Round> {
+        let (index, next) = (self.index_if_built(), AtomicUsize::new(0));
         let work = || {
             let (store, mut round) = (store.fork(), Round::default());
-            while let Some(id) = ids.get(next.fetch_add(1, std::sync::atomic::Ordering::Relaxed)) {
-                self.step(id, &store, census.as_deref(), keeps_all, &mut round);
+            while let Some(id) = ids.get(next.fetch_add(1, Ordering::Relaxed)) {
+                self.add_to_round(id, &store, index.as_deref(), keep, &mut round);
             }
             round
         };
@@ -104,70 +109,70 @@ impl Scanner<'_> {
             // Where no thread can be had, this one does it all.
             let spawn = |_| std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok();
             let helpers: Vec<_> = (1..cores.min(MAX_THREADS)).filter_map(spawn).collect();
-            let own = work();
-            helpers
-                .into_iter()
-                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                .chain([own])
-                .collect()
+            let mut rounds = vec![work()];
+            for helper in helpers {
+                rounds.push(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            }
+            rounds
         })
     }
 
-    fn step(&self, id: &Id, store: &Store, census: Option<&Census>, keeps_all: bool, round: &mut Round) {
-        let outcome = match if store.catalog.served(id).is_some() { store.get(id) } else { Lookup::Absent } {
-            Lookup::Found(resource) => {
-                let Some(desired) = self.desired(&resource, store, census) else {
-                    round.needs_census = true;
-                    round.needs.append(&mut store.take_needs());
-                    return round.pending.push(id.clone());
-                };
-                Ok(Some(self.assess_with(desired, resource, store, census, keeps_all)))
-            }
-            Lookup::Absent => {
-                let remains =
-                    census.filter(|census| census.gone.contains(id)).map(|census| family::remains(id, census));
-                Ok(remains
-                    .map(|(resource, desired)| self.assess_one(desired, resource, store, keeps_all))
-                    .filter(|assessment| !assessment.strays.is_empty()))
-            }
-            Lookup::Unknown(why) => Err(Unchecked { what: id.to_string(), why }),
-        };
-        let unmet = store.take_needs();
-        match outcome {
-            _ if !unmet.is_empty() && self.cluster.is_some() => {
-                round.needs.extend(unmet);
-                round.pending.push(id.clone());
-            }
-            Ok(Some(mut assessment)) => {
-                if assessment.verdict.findings.is_empty() && !keeps_all && !plan::is_unfinished(&assessment) {
-                    (assessment.children, assessment.resource, assessment.masker) = Default::default();
-                }
-                round.scan.assessments.push(assessment);
-            }
-            Ok(None) => {}
-            Err(unchecked) => round.scan.unchecked.push(unchecked),
+    fn add_to_round(&self, id: &Id, store: &Store, index: Option<&ChildIndex>, keep: Keep, round: &mut Round) {
+        let lookup = if store.catalog.served(id).is_some() { store.get(id) } else { Lookup::Absent };
+        let (mut assessment, mut unread, mut needs_index) = (None, None, false);
+        match lookup {
+            Lookup::Found(resource) => match self.assess_resource(resource, store, index) {
+                Ok(done) => assessment = Some(done),
+                Err(IndexNeeded) => needs_index = true,
+            },
+            Lookup::Absent => assessment = index.and_then(|index| self.assess_remains(id, store, index)),
+            Lookup::Unknown(why) => unread = Some(Unchecked::object(id, why)),
         }
+        let mut needs = store.take_needs();
+        if needs_index || (!needs.is_empty() && self.cluster.is_some()) {
+            round.needs_index |= needs_index;
+            round.needs.append(&mut needs);
+            round.pending.push(id.clone());
+            return;
+        }
+        if let Some(assessment) = &mut assessment
+            && keep == Keep::WhatNeedsRepair
+            && !assessment.has_drift()
+            && !assessment.is_unfinished()
+        {
+            assessment.checked.forget_objects();
+        }
+        round.assessed.assessments.extend(assessment);
+        round.assessed.unread.extend(unread);
     }
 
-    pub(super) fn assess_one(
+    /// Secrets that no source describes are read only when values will be shown, so that copies of theirs are masked.
+    fn assess_resource(
         &self,
-        mut desired: Desired,
-        resource: Value,
+        resource: Object,
         store: &Store,
-        is_for_repair: bool,
-    ) -> Assessment {
-        desired.masker.absorb(&self.replaced.read());
-        let rewrites = self.rewrites.read();
-        let context = Context {
-            store,
-            shapes: &self.shapes,
-            people: &self.people,
-            ignore: &self.ignore,
-            rewrites: &rewrites,
-            now: Timestamp::now(),
-            patience: self.patience,
-            is_for_repair,
+        index: Option<&ChildIndex>,
+    ) -> Result<Assessment, IndexNeeded> {
+        let mut expectations = self.expect(&resource, store, index)?;
+        let (Some(index), false) = (index, expectations.linked.is_empty()) else {
+            return Ok(self.assess_one(resource, expectations, store));
         };
-        compare::assess(resource, desired, &context)
+        let first = self.assess_one(resource.clone(), expectations.clone(), store);
+        let shows_values = first.findings().any(|finding| finding.live.is_some() || finding.desired.is_some());
+        if !shows_values && first.checked.verdict.changes.is_empty() {
+            return Ok(first);
+        }
+        for secret in index.secrets_of(&resource).iter().filter_map(|id| store.get(id).found()) {
+            expectations.masker.learn(&secret);
+        }
+        Ok(self.assess_one(resource, expectations, store))
+    }
+
+    /// For a resource that no longer exists. `None` if it has left nothing behind.
+    fn assess_remains(&self, id: &Id, store: &Store, index: &ChildIndex) -> Option<Assessment> {
+        if !index.gone.contains(id) {
+            return None;
+        }
+        Some(self.assess_one(Object::named(id), remains_of(id, index), store)).filter(Assessment::has_drift)
     }
 }

@@ -1,32 +1,34 @@
 //! Reads resources together with all that belongs to them, without their secrets, for `snapshot` and `learn`.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::scan::Scanner;
+use super::scanner::Scanner;
 use super::select::Selection;
-use crate::compare::Unchecked;
-use crate::desired::census::Census;
-use crate::desired::{family, records};
+use crate::children::index::ChildIndex;
 use crate::files::snapshot::{ReadKind, Snapshot};
-use crate::learn::Sample;
+use crate::infer::sample::Sample;
+use crate::object::kinds::Kind;
 use crate::object::store::{Lookup, Store};
-use crate::object::withhold::Withholder;
-use crate::object::{Id, Json};
+use crate::object::unread::{Item, Unchecked};
+use crate::object::withholder::Withholder;
+use crate::object::{Id, Object};
 use crate::schema::workload;
+use crate::source::records::withhold_manifest;
 
 /// One resource, its children, and whatever else a verdict on it looks at.
 struct Family {
-    resource: Value,
-    children: Vec<Value>,
-    others: Vec<Value>,
-    schemas: BTreeMap<(String, String), std::sync::Arc<Value>>,
+    resource: Object,
+    children: Vec<Object>,
+    others: Vec<Object>,
+    schemas: BTreeMap<(String, String), Arc<Value>>,
     unread: Vec<Unchecked>,
 }
 
-pub struct Capture<T> {
+pub(crate) struct Capture<T> {
     pub content: T,
     /// What could not be read, and so is not in it.
     pub unread: Vec<Unchecked>,
@@ -35,46 +37,37 @@ pub struct Capture<T> {
 }
 
 impl Scanner<'_> {
-    pub async fn snapshot(&self, mut store: Store, selection: &Selection, context: &str) -> Result<Capture<Snapshot>> {
+    pub(crate) async fn snapshot(
+        &self,
+        mut store: Store,
+        selection: &Selection,
+        context: &str,
+    ) -> Result<Capture<Snapshot>> {
         let Capture { content: families, unread, drifted } = self.families(&mut store, selection).await?;
-        let census = self.census.read().clone().unwrap_or_default();
+        let index = self.index(&mut store).await;
         let (mut items, mut schemas) = (BTreeMap::new(), BTreeMap::new());
         for family in families {
             schemas.extend(family.schemas);
-            items.extend(
-                family
-                    .others
-                    .into_iter()
-                    .chain(family.children)
-                    .chain([family.resource])
-                    .map(|object| (Id::of(&object), object)),
-            );
+            for object in family.others.into_iter().chain(family.children).chain([family.resource]) {
+                items.insert(object.id().clone(), object);
+            }
         }
-        // A custom kind of which nothing was saved would seem to have no resources at all.
-        let is_saved = |kind: &&crate::object::kinds::Kind| {
-            items.keys().any(|id: &Id| id.kind == kind.kind && id.api_version == kind.api_version)
-        };
-        let is_whole = |kind: &&crate::object::kinds::Kind| {
-            unread.iter().all(|entry| !entry.what.starts_with(&format!("{} ", kind.kind)))
-        };
-        let kinds = store
-            .catalog
-            .kinds
-            .iter()
-            .filter(|kind| is_saved(kind) || (census.read.contains(kind) && is_whole(kind) && !kind.is_custom()));
-        let kinds = kinds.map(|kind| {
-            ReadKind::new(
-                kind,
-                schemas.get(&(kind.api_version.clone(), kind.kind.clone())).map(|schema| (**schema).clone()),
-            )
-        });
-        Ok(Capture { content: Snapshot::new(context, kinds.collect(), items.into_values().collect()), unread, drifted })
+        let mut kinds = Vec::new();
+        for kind in &store.catalog.kinds {
+            let is_saved = items.keys().any(|id| id.kind == kind.kind && id.api_version == kind.api_version);
+            // A custom kind of which nothing was saved would seem to have no resources at all.
+            if is_saved || (!kind.is_custom() && index.read.contains(kind) && !has_unread_object(kind, &unread)) {
+                let schema = schemas.get(&(kind.api_version.clone(), kind.kind.clone()));
+                kinds.push(ReadKind::new(kind, schema.map(|schema| Value::clone(schema))));
+            }
+        }
+        Ok(Capture { content: Snapshot::new(context, kinds, items.into_values().collect()), unread, drifted })
     }
 
-    pub async fn samples(&self, mut store: Store, selection: &Selection) -> Result<Capture<Vec<Sample>>> {
+    pub(crate) async fn samples(&self, mut store: Store, selection: &Selection) -> Result<Capture<Vec<Sample>>> {
         let Capture { content: families, unread, drifted } = self.families(&mut store, selection).await?;
         let sample = |family: &Family, store: &Store| {
-            Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, &self.people)
+            Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, &self.settings.people)
         };
         let content =
             self.answer(&mut store, |store| families.iter().map(|family| sample(family, store)).collect()).await;
@@ -82,62 +75,53 @@ impl Scanner<'_> {
     }
 
     async fn families(&self, store: &mut Store, selection: &Selection) -> Result<Capture<Vec<Family>>> {
-        let scan = self.scan_into(store, selection).await?;
+        let scan = self.scan(store, selection).await?;
         if let Some(error) = scan.errors.first() {
             bail!("{error}");
         }
-        let census = self.take_census(store).await;
-        let verdicts = || scan.assessments.iter().map(|assessment| &assessment.verdict);
-        let content: Vec<Family> = self
-            .answer(store, |store| verdicts().filter_map(|verdict| self.family(&verdict.id, &census, store)).collect())
-            .await;
+        let index = self.index(store).await;
+        let read_all = |store: &Store| {
+            scan.assessments.iter().filter_map(|assessment| self.family(assessment.id(), &index, store)).collect()
+        };
+        let content: Vec<Family> = self.answer(store, read_all).await;
         let unread = content
             .iter()
             .flat_map(|family| &family.unread)
-            .chain(&census.unread)
+            .chain(&index.unread)
             .chain(&scan.unchecked)
             .cloned()
-            .collect::<BTreeSet<_>>();
-        let drifted =
-            verdicts().filter(|verdict| !verdict.findings.is_empty()).map(|verdict| verdict.id.clone()).collect();
-        Ok(Capture { content, unread: unread.into_iter().collect(), drifted })
+            .collect();
+        let drifted = scan.assessments.iter().filter(|assessment| assessment.has_drift());
+        Ok(Capture { content, unread, drifted: drifted.map(|assessment| assessment.id().clone()).collect() })
     }
 
-    fn family(&self, id: &Id, census: &Census, store: &Store) -> Option<Family> {
+    fn family(&self, id: &Id, index: &ChildIndex, store: &Store) -> Option<Family> {
         let mut unread = Vec::new();
         let mut read = |id: &Id| match store.get(id) {
-            Lookup::Found(object) => Some(object),
-            Lookup::Absent => None,
             Lookup::Unknown(why) => {
-                unread.push(Unchecked { what: id.to_string(), why });
+                unread.push(Unchecked::object(id, why));
                 None
             }
+            lookup => lookup.found(),
         };
         let resource = read(id)?;
-        let children: Vec<Value> = census.children(&resource).iter().filter_map(|member| read(&member.id)).collect();
+        let children: Vec<Object> = index.children(&resource).iter().filter_map(|child| read(&child.id)).collect();
         let (assessment, mut seen) = store.record(|| {
             for child in &children {
-                let namespace = child["metadata"]["namespace"].text();
-                drop(workload::revisions(child, store));
-                drop(
-                    workload::pod_selector(child)
-                        .filter(|_| workload::rollout(child).is_some())
-                        .map(|selector| store.select("v1", "Pod", namespace, &selector)),
-                );
+                look_up_pods_and_revisions(child, store);
             }
-            self.desired(&resource, store, Some(census))
-                .map(|desired| self.assess_one(desired, resource.clone(), store, false))
+            let expectations = self.expect(&resource, store, Some(index)).ok()?;
+            Some(self.assess_one(resource.clone(), expectations, store))
         });
-        seen.objects.retain(|other| other != id && children.iter().all(|child| Id::of(child) != *other));
-        let others: Vec<Value> = seen.objects.iter().filter_map(&mut read).collect();
-        let secrets: Vec<Value> = family::secrets(&resource, census).iter().filter_map(&mut read).collect();
+        seen.objects.retain(|other| other != id && children.iter().all(|child| child.id() != other));
+        let others: Vec<Object> = seen.objects.iter().filter_map(&mut read).collect();
+        let secrets: Vec<Object> = index.secrets_of(&resource).iter().filter_map(&mut read).collect();
+
         let mut withholder = Withholder::new(&resource, children.iter().chain(&others).chain(&secrets));
-        assessment.iter().for_each(|assessment| withholder.masker.absorb(&assessment.masker));
-        let mut withhold = |object: &Value| {
-            let mut masked = withholder.object(object);
-            records::withhold_manifest(object, &mut masked, &mut withholder);
-            masked
-        };
+        if let Some(assessment) = assessment {
+            withholder.masker.absorb(&assessment.checked.masker);
+        }
+        let mut withhold = |object: &Object| withhold_manifest(object, withholder.object(object), &mut withholder);
         Some(Family {
             resource: withhold(&resource),
             children: children.iter().map(&mut withhold).collect(),
@@ -146,4 +130,18 @@ impl Scanner<'_> {
             unread,
         })
     }
+}
+
+/// A later verdict may need these, though the present one does not.
+fn look_up_pods_and_revisions(child: &Object, store: &Store) {
+    workload::revisions(child, store);
+    if workload::rollout(child).is_some()
+        && let Some(selector) = workload::pod_selector(child)
+    {
+        drop(store.select("v1", "Pod", child.namespace(), &selector));
+    }
+}
+
+fn has_unread_object(kind: &Kind, unread: &[Unchecked]) -> bool {
+    unread.iter().any(|entry| matches!(&entry.what, Item::Object(id) if id.kind == kind.kind))
 }

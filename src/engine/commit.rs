@@ -1,192 +1,197 @@
 //! Makes one write: read again, journal, write, hand back. Whatever goes wrong, the outcome says only what is known.
 
-use serde_json::Value;
+use derive_more::Display;
 
-use super::journal::{Journal, Record, Stage};
-use super::recreate::Recreated;
-use super::{Engine, INTERRUPTED};
-use crate::cluster::{Cascade, Failure, Mode};
+use super::journal::Journal;
+use super::recreate::{RecreateNote, Recreated};
+use super::state::{Engine, Stopped};
+use crate::cluster::{Failure, Mode, RetryBudget};
 use crate::object::edit::json_patch;
 use crate::object::mask::Masker;
-use crate::object::{Id, Json};
-use crate::plan::hand_back::{self, Heirs};
-use crate::plan::step::Outcome;
+use crate::object::unread::Unread;
+use crate::object::{Explanation, Id, Object, Reason};
+use crate::repair::hand_back::{self, NewOwners};
+use crate::repair::record::{Record, Stage};
+use crate::repair::step::Outcome;
+use crate::repair::write::{Method, NoWrite, Write};
 use crate::schema::Shape;
 
-const TRIES: u32 = 6;
-
-pub enum Write {
-    Create,
-    Apply(Value),
-    Patch,
-    Recreate,
-    Delete(Cascade),
-    /// A patch of the status, under this manager.
-    Status(String),
-    Release(String),
+#[derive(Debug, Display)]
+enum CommitProblem {
+    #[display("{_0}; {_1}")]
+    ChangedAfterFailure(Reason, Reason),
+    #[display("it could not be read again: {_0}")]
+    Unreadable(Unread),
+    #[display("{_0} was written, but its fields could not be handed back to the operator: {_1}; run fix again")]
+    NotHandedBack(Id, Reason),
 }
 
-/// What reading again showed.
-pub enum Check {
-    /// `before` is null for a create, and `after` for a delete.
-    Ready {
-        write: Write,
-        before: Value,
-        after: Value,
-    },
-    /// There is nothing left to write. This is the object, or null.
-    Settled(Value),
-    Changed(String),
-    Unreadable(String),
-}
+impl Explanation for CommitProblem {}
 
-/// The outcome of a step that goes no further than this check.
-impl From<Check> for Outcome {
-    fn from(check: Check) -> Self {
-        match check {
-            Check::Changed(why) => Self::Skipped(why),
-            Check::Unreadable(why) => Self::Failed(why),
-            Check::Settled(_) | Check::Ready { .. } => Self::NotNeeded,
-        }
-    }
-}
-
-pub struct Commit<'a> {
+pub(crate) struct Commit<'a> {
     pub journal: &'a Journal,
     pub record: Record,
     pub shape: &'a Shape,
-    pub heirs: Heirs,
+    pub new_owners: NewOwners,
     pub masker: &'a Masker,
 }
 
-impl Engine<'_> {
-    /// Returns the outcome, and an error that came after the write had taken effect.
-    pub(super) async fn commit(
-        &self,
-        mut commit: Commit<'_>,
-        check: impl AsyncFn() -> Check,
-    ) -> (Outcome, Option<String>) {
-        let (mut may_have_written, mut problem, mut hangs) = (false, String::new(), 0);
-        for attempt in 1..=TRIES {
-            if self.is_interrupted() && !may_have_written {
-                return (Outcome::Skipped(INTERRUPTED.into()), None);
-            }
-            let write = match check().await {
-                Check::Ready { .. } if self.is_interrupted() => break,
-                Check::Ready { write, before, after } => {
-                    (commit.record.before, commit.record.after) = (before, after);
-                    write
-                }
-                Check::Settled(now) if may_have_written => {
-                    if commit.record.before.is_null() || commit.record.before.uid() != now.uid() {
-                        commit.record.after = now.clone();
-                    }
-                    return (Outcome::Done, self.finish(&mut commit, &now).await);
-                }
-                Check::Settled(_) => return (self.abandon(&mut commit, Outcome::NotNeeded), None),
-                Check::Changed(why) if may_have_written => {
-                    return (Outcome::Unknown(format!("{problem}; {why}")), None);
-                }
-                Check::Changed(why) => return (self.abandon(&mut commit, Outcome::Skipped(why)), None),
-                Check::Unreadable(why) if attempt < 3 && hangs == 0 && !why.starts_with("no answer") => {
-                    problem = why;
-                    continue;
-                }
-                Check::Unreadable(why) => {
-                    problem = format!("it could not be read again: {why}");
-                    break;
-                }
-            };
-            if let Err(error) = commit.journal.set(&mut commit.record, Stage::Writing) {
-                problem = format!("{error:#}");
-                break;
-            }
-            match self.send(&write, &mut commit).await {
-                Ok(result) => return result,
-                Err(failure) => {
-                    may_have_written |= failure.is_ambiguous();
-                    problem = commit.masker.message(&failure.message);
-                    hangs += u32::from(failure.has_timed_out());
-                    if hangs > 1 || !(failure.is_transient() || failure.is_stale()) {
-                        break;
-                    }
-                    tokio::time::sleep(failure.pause(attempt - 1)).await;
-                }
-            }
-        }
-        match () {
-            () if may_have_written => (Outcome::Unknown(problem), None),
-            () if self.is_interrupted() => (self.abandon(&mut commit, Outcome::Skipped(INTERRUPTED.into())), None),
-            () => (self.abandon(&mut commit, Outcome::Failed(problem)), None),
-        }
-    }
+pub(crate) struct Committed {
+    pub outcome: Outcome,
+    /// What went wrong after the write had taken effect.
+    pub later_error: Option<Reason>,
+}
 
-    async fn send(&self, write: &Write, commit: &mut Commit<'_>) -> Result<(Outcome, Option<String>), Failure> {
-        let Record { before, after, .. } = &commit.record;
-        let written = match write {
-            Write::Create => self.cluster.create(after, Mode::Real).await?.object,
-            Write::Apply(body) => self.cluster.apply(body, Mode::Real).await?.object,
-            Write::Patch => self.cluster.patch(before, &json_patch(before, after), Mode::Real).await?.object,
-            Write::Status(manager) => {
-                self.cluster.patch_status(before, &json_patch(before, after), manager, Mode::Real).await?.object
-            }
-            Write::Release(manager) => self.cluster.release_status(before, manager, Mode::Real).await?.object,
-            Write::Delete(cascade) => self.cluster.delete(before, *cascade, Mode::Real).await.map(|_| Value::Null)?,
-            Write::Recreate => match self.recreate(commit.shape, before, after).await? {
-                Recreated::Done(created) => created,
-                Recreated::Unfinished(why) => return Ok((Outcome::Failed(commit.masker.message(&why)), None)),
-                Recreated::Unknown(failure) => {
-                    let why = format!("it was deleted, and then {failure}; run fix again to finish");
-                    return Ok((Outcome::Unknown(commit.masker.message(&why)), None));
-                }
-                Recreated::PutBack(restored, failure) => {
-                    let heirs = Heirs { earlier: hand_back::former_writers(before), ..commit.heirs.clone() };
-                    let error = self.hand_back(&restored, &heirs, commit.masker).await.err();
-                    let why = format!("{}; the old object was put back", commit.masker.message(&failure.message));
-                    return Ok((self.abandon(commit, Outcome::Failed(why)), error));
-                }
-            },
-        };
-        commit.record.after = written.clone();
-        Ok((Outcome::Done, self.finish(commit, &written).await))
+impl From<Outcome> for Committed {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, later_error: None }
     }
+}
 
-    async fn finish(&self, commit: &mut Commit<'_>, written: &Value) -> Option<String> {
-        let noted = commit.journal.set(&mut commit.record, Stage::Writing);
-        if let Err(error) = self.hand_back(written, &commit.heirs, commit.masker).await {
-            return Some(error);
-        }
-        noted.and_then(|()| commit.journal.set(&mut commit.record, Stage::Done)).err().map(|error| format!("{error:#}"))
+impl Commit<'_> {
+    fn set_stage(&mut self, stage: Stage) -> Result<(), Reason> {
+        self.journal.set(&mut self.record, stage).map_err(|error| format!("{error:#}").into())
     }
 
     /// Notes that nothing was written. If even that fails, an undo finds nothing to reverse.
-    fn abandon(&self, commit: &mut Commit<'_>, outcome: Outcome) -> Outcome {
-        if commit.record.stage != Stage::Planned {
-            let _ = commit.journal.set(&mut commit.record, Stage::Planned);
+    fn abandon(&mut self, outcome: Outcome) -> Committed {
+        if self.record.stage != Stage::Planned {
+            drop(self.set_stage(Stage::Planned));
         }
-        outcome
+        outcome.into()
+    }
+}
+
+impl Engine<'_> {
+    /// `recheck` reads everything again, and gives the write. It is asked before each try.
+    pub(super) async fn commit(
+        &self,
+        mut commit: Commit<'_>,
+        recheck: impl AsyncFn() -> Result<Write, NoWrite>,
+    ) -> Committed {
+        let (mut writes, mut reads) = (RetryBudget::for_writes(), RetryBudget::for_reads());
+        // Why a write that may have taken effect seemed to fail.
+        let mut doubt: Option<Reason> = None;
+        let problem: Reason = loop {
+            if self.is_interrupted() && doubt.is_none() {
+                break Stopped::Interrupted.into();
+            }
+            let write = match (recheck().await, doubt.clone()) {
+                (Ok(_), doubt) if self.is_interrupted() => break doubt.unwrap_or(Stopped::Interrupted.into()),
+                (Ok(write), _) => write,
+                (Err(NoWrite::Settled(now)), Some(_)) => return self.finish_doubtful(&mut commit, now).await,
+                (Err(NoWrite::Skipped(why)), Some(doubt)) => {
+                    break CommitProblem::ChangedAfterFailure(doubt, why).into();
+                }
+                (Err(NoWrite::Unreadable(why)), _) => {
+                    if !matches!(why, Unread::TimedOut(_)) && reads.wait_after(&Failure::local(&why)).await {
+                        continue;
+                    }
+                    break CommitProblem::Unreadable(why).into();
+                }
+                (Err(no_write), None) => return commit.abandon(no_write.into()),
+            };
+            commit.record.before = write.before().cloned();
+            commit.record.after = write.after().cloned().map(Object::new);
+            if let Err(problem) = commit.set_stage(Stage::Writing) {
+                break problem;
+            }
+            let failure = match self.send(&write, &mut commit).await {
+                Ok(committed) => return committed,
+                Err(failure) => failure,
+            };
+            let problem = failure.masked(commit.masker);
+            if failure.is_ambiguous() || doubt.is_some() {
+                doubt = Some(problem.clone());
+            }
+            if !writes.allows_retry(&failure).await {
+                break problem;
+            }
+        };
+        if doubt.is_some() {
+            Outcome::Unknown(problem).into()
+        } else if self.is_interrupted() {
+            commit.abandon(Outcome::skipped(Stopped::Interrupted))
+        } else {
+            commit.abandon(Outcome::Failed(problem))
+        }
+    }
+
+    async fn send(&self, write: &Write, commit: &mut Commit<'_>) -> Result<Committed, Failure> {
+        let (cluster, real) = (self.cluster, Mode::Real);
+        let accepted = match write {
+            Write::Create(object) => cluster.create(object, real).await?,
+            Write::Delete(live, cascade) => {
+                cluster.delete(live, *cascade, real).await?;
+                return Ok(self.finish(commit, None).await);
+            }
+            Write::Update { live, target, method } => match method {
+                Method::Apply(body) => cluster.apply(body, real).await?,
+                Method::Patch => cluster.patch_to(live, target, real).await?,
+                Method::PatchStatus(manager) => {
+                    cluster.patch_status(live, &json_patch(live, target), manager, real).await?
+                }
+                Method::ReleaseStatus(manager) => cluster.release_status(live, manager, real).await?,
+                Method::Recreate => {
+                    let recreated = self.recreate(commit.shape, live, target, commit.masker).await?;
+                    return Ok(self.finish_recreate(commit, live, recreated).await);
+                }
+            },
+        };
+        commit.record.after = Some(accepted.object.clone());
+        Ok(self.finish(commit, Some(&accepted.object)).await)
+    }
+
+    async fn finish_recreate(&self, commit: &mut Commit<'_>, old: &Object, recreated: Recreated) -> Committed {
+        match recreated {
+            Recreated::Done(created) => {
+                commit.record.after = Some(created.clone());
+                self.finish(commit, Some(&created)).await
+            }
+            Recreated::Stopped(outcome) => outcome.into(),
+            Recreated::PutBack(restored, why) => {
+                let owners = NewOwners {
+                    earlier: hand_back::content_writers(old).cloned().collect(),
+                    ..commit.new_owners.clone()
+                };
+                let later_error = self.hand_back(&restored, &owners, commit.masker).await.err();
+                Committed { later_error, ..commit.abandon(Outcome::failed(RecreateNote::PutBack(why))) }
+            }
+        }
+    }
+
+    /// For a write that seemed to fail, and has turned out to have taken effect.
+    async fn finish_doubtful(&self, commit: &mut Commit<'_>, now: Option<Object>) -> Committed {
+        // An object that was only patched may hold others' changes by now, which an undo must not reverse.
+        let uid = |object: &Option<Object>| object.as_ref().map(|object| object.uid().to_owned());
+        if uid(&commit.record.before) != uid(&now) {
+            commit.record.after.clone_from(&now);
+        }
+        self.finish(commit, now.as_ref()).await
+    }
+
+    /// `written` is the object as the server has it, unless it was deleted.
+    async fn finish(&self, commit: &mut Commit<'_>, written: Option<&Object>) -> Committed {
+        let mut result = commit.set_stage(Stage::Writing);
+        if let Some(written) = written {
+            result = self.hand_back(written, &commit.new_owners, commit.masker).await.and(result);
+        }
+        Committed { outcome: Outcome::Done, later_error: result.and_then(|()| commit.set_stage(Stage::Done)).err() }
     }
 
     /// Drops our field manager from the object, however often its status moves meanwhile.
-    pub(super) async fn hand_back(&self, object: &Value, heirs: &Heirs, masker: &Masker) -> Result<(), String> {
-        let (id, mut current, mut attempt) = (Id::of(object), object.clone(), 0);
-        while let Some(patch) = hand_back::patch(&current, heirs) {
-            let Err(mut failure) = self.cluster.patch(&current, &patch, Mode::Real).await else { break };
-            attempt += if failure.has_timed_out() { TRIES } else { 1 };
-            if attempt <= TRIES + 2 && (failure.is_stale() || failure.is_transient()) {
-                tokio::time::sleep(if failure.is_stale() { Default::default() } else { failure.pause(attempt) }).await;
-                match self.cluster.get(&id).await {
-                    Ok(now) => {
-                        current = now.filter(|now| now.uid() == object.uid()).unwrap_or_default();
-                        continue;
-                    }
-                    Err(unread) => failure = unread,
-                }
+    pub(super) async fn hand_back(&self, object: &Object, owners: &NewOwners, masker: &Masker) -> Result<(), Reason> {
+        let problem = |failure: Failure| CommitProblem::NotHandedBack(object.id().clone(), failure.masked(masker));
+        let (mut current, mut budget) = (object.clone(), RetryBudget::for_writes());
+        while let Some(patch) = hand_back::patch(&current, owners) {
+            let Err(failure) = self.cluster.patch(&current, &patch, Mode::Real).await else { break };
+            if !budget.allows_retry(&failure).await {
+                return Err(problem(failure).into());
             }
-            return Err(format!(
-                "{id} was written, but its fields could not be handed back to the operator: {}; run fix again",
-                masker.message(&failure.message)
-            ));
+            match self.cluster.get(object.id()).await.map_err(problem)? {
+                Some(now) if now.uid() == object.uid() => current = now,
+                _ => break,
+            }
         }
         Ok(())
     }

@@ -1,80 +1,97 @@
-//! What the garbage collector would delete along with an object.
+//! Reads what the garbage collector would delete along with an object.
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use derive_more::Display;
 
-use super::Engine;
+use super::state::Engine;
+use crate::children::dependents::{Dependents, dependents};
 use crate::cluster::Failure;
+use crate::object::id::group_of;
 use crate::object::selector::Selector;
 use crate::object::text::count;
-use crate::object::{Id, Json};
+use crate::object::{Explanation, Id, Object};
+use crate::repair::policy::{Proposal, Refusal, decide};
+use crate::schema::protected::PROTECTED_KINDS;
 
-/// What no write may delete, even by cascade. Only a cluster-scoped object can own any but the first.
-const PROTECTED: [(&str, &str); 4] = [
-    ("v1", "PersistentVolumeClaim"),
-    ("v1", "PersistentVolume"),
-    ("v1", "Namespace"),
-    ("apiextensions.k8s.io/v1", "CustomResourceDefinition"),
-];
-
-/// What workloads make.
 const MADE_BY_WORKLOADS: [(&str, &str); 4] =
     [("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("apps/v1", "ControllerRevision"), ("batch/v1", "Job")];
-
 const MAX_LISTED: usize = 10;
+
+#[derive(Debug, Display)]
+pub(crate) enum DeletedWith {
+    #[display("nothing else is deleted with it")]
+    Nothing,
+    #[display("these are deleted with it: {}", _0.join(", "))]
+    These(Vec<String>),
+}
+
+impl Explanation for DeletedWith {}
 
 impl Engine<'_> {
     /// A claim, volume, namespace or CRD that hangs from `object`, through any number of owners.
-    pub(super) async fn protected_dependent(&self, object: &Value) -> Result<Option<Id>, Failure> {
-        let namespace = object["metadata"]["namespace"].text();
+    pub(super) async fn protected_dependent(&self, object: &Object) -> Result<Option<Id>, Failure> {
+        // Only a cluster-scoped object can own any but a claim.
+        let kinds = if object.namespace().is_empty() { &PROTECTED_KINDS[..] } else { &PROTECTED_KINDS[..1] };
         let mut seen = BTreeSet::new();
-        for (api_version, kind) in &PROTECTED[..if namespace.is_empty() { PROTECTED.len() } else { 1 }] {
-            for protected in self.cluster.list(api_version, kind, namespace, &Selector::default()).await? {
-                let id = Id::of(&protected);
-                let mut owners = protected.owners().to_vec();
-                while let Some(owner) = owners.pop() {
-                    if owner["uid"] == object.uid() {
-                        return Ok(Some(id));
-                    }
-                    let group = crate::object::id::group_of(owner["apiVersion"].text());
-                    let kind = self.cluster.catalog.in_group(group, owner["kind"].text());
-                    if let Some(kind) = kind.filter(|_| seen.insert(owner["uid"].plain())) {
-                        let parent = self
-                            .cluster
-                            .get(&Id::new(&kind.api_version, &kind.kind, &id.namespace, owner["name"].text()))
-                            .await?;
-                        owners.extend(parent.unwrap_or_default().owners().iter().cloned());
-                    }
+        for (api_version, kind) in kinds {
+            for protected in self.cluster.list(api_version, kind, object.namespace(), &Selector::default()).await? {
+                if self.descends_from(&protected, object, &mut seen).await? {
+                    return Ok(Some(protected.id().clone()));
                 }
             }
         }
         Ok(None)
     }
 
-    /// What would be deleted with `object`, in words, if anything would or might.
-    pub(super) async fn cascade(&self, object: &Value) -> Option<String> {
-        let (dependents, unread) =
-            self.scanner.answer(&mut self.scanner.empty_store(), |store| store.dependents(object)).await;
-        let namespace = object["metadata"]["namespace"].text();
+    /// `seen` are the uids of the owners that have been followed already.
+    async fn descends_from(
+        &self,
+        object: &Object,
+        ancestor: &Object,
+        seen: &mut BTreeSet<String>,
+    ) -> Result<bool, Failure> {
+        let mut owners = object.owners().to_vec();
+        while let Some(owner) = owners.pop() {
+            if owner.uid == ancestor.uid() {
+                return Ok(true);
+            }
+            if let Some(kind) = self.cluster.catalog.in_group(group_of(&owner.api_version), &owner.kind)
+                && seen.insert(owner.uid)
+                && let Some(parent) =
+                    self.cluster.get(&Id::new(&kind.api_version, &kind.kind, object.namespace(), &owner.name)).await?
+            {
+                owners.extend_from_slice(parent.owners());
+            }
+        }
+        Ok(false)
+    }
+
+    /// Why `object` must not be deleted together with its dependents.
+    pub(super) async fn why_not_cascade(&self, object: &Object) -> Result<Option<Refusal>, Failure> {
+        let dependent = self.protected_dependent(object).await?;
+        Ok(dependent.and_then(|id| decide(Proposal::DeleteWith(&id)).refusal()))
+    }
+
+    pub(super) async fn deleted_with(&self, object: &Object) -> DeletedWith {
+        let Dependents { objects, unread_kinds } =
+            self.scanner.answer(&mut self.scanner.empty_store(), |store| dependents(object, store)).await;
         let mut names: Vec<String> =
-            dependents.iter().take(MAX_LISTED).map(|dependent| Id::of(dependent).within(namespace)).collect();
-        names.extend((dependents.len() > MAX_LISTED).then(|| format!("{} more", dependents.len() - MAX_LISTED)));
-        names.extend(
-            (!unread.is_empty())
-                .then(|| format!("whatever it owns of the {} that could not be listed", count(unread.len(), "kind"))),
-        );
-        (!names.is_empty()).then(|| format!("these are deleted with it: {}", names.join(", ")))
+            objects.iter().take(MAX_LISTED).map(|dependent| dependent.id().within(object.namespace())).collect();
+        if objects.len() > MAX_LISTED {
+            names.push(format!("{} more", objects.len() - MAX_LISTED));
+        }
+        if unread_kinds > 0 {
+            names.push(format!("whatever it owns of the {} that could not be listed", count(unread_kinds, "kind")));
+        }
+        if names.is_empty() { DeletedWith::Nothing } else { DeletedWith::These(names) }
     }
 
     /// The pods, ReplicaSets, revisions and Jobs that `workload` owns.
-    pub(super) async fn made_by(&self, workload: &Value) -> Result<Vec<Value>, Failure> {
+    pub(super) async fn owned_by(&self, workload: &Object) -> Result<Vec<Object>, Failure> {
         let mut owned = Vec::new();
         for (api_version, kind) in MADE_BY_WORKLOADS {
-            let all = self
-                .cluster
-                .list(api_version, kind, workload["metadata"]["namespace"].text(), &Selector::default())
-                .await?;
+            let all = self.cluster.list(api_version, kind, workload.namespace(), &Selector::default()).await?;
             owned.extend(all.into_iter().filter(|object| object.is_owned_by(workload)));
         }
         Ok(owned)

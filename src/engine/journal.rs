@@ -13,19 +13,17 @@ use anyhow::{Context, Result, bail, ensure};
 use etcetera::BaseStrategy;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::compare::writers::Operator;
-use crate::object::{Id, time};
-use crate::plan::step::Action;
+use crate::object::time;
+use crate::repair::record::{Action, Record, Stage};
 
 const API_VERSION: &str = "kubectl-drift/v1";
 const ENDING: &str = "jsonl";
-pub const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
+pub(crate) const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Header {
+pub(crate) struct Header {
     api_version: String,
     kind: String,
     pub time: Timestamp,
@@ -38,41 +36,8 @@ pub struct Header {
     pub undoes: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Stage {
-    /// Nothing has been written.
-    Planned,
-    /// The write may have taken effect, and its fields have not been handed back.
-    Writing,
-    Done,
-    Undone,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Record {
-    pub number: usize,
-    pub stage: Stage,
-    pub action: Action,
-    pub resource: Id,
-    /// The resource's uid and generation.
-    pub revision: (String, i64),
-    pub object: Id,
-    /// Null for a create.
-    pub before: Value,
-    /// What was to be sent, until the server's answer is known. Null for a delete.
-    pub after: Value,
-    pub operator: Option<Operator>,
-    /// The pods that were there for a created workload to adopt.
-    pub adopted: Vec<String>,
-    pub warning: Option<String>,
-    pub keep_running: bool,
-    pub restart_pods: bool,
-}
-
 #[derive(Debug)]
-pub struct Journal {
+pub(crate) struct Journal {
     pub id: String,
     pub header: Header,
     /// As they were when the journal was opened.
@@ -81,18 +46,18 @@ pub struct Journal {
 }
 
 impl Header {
-    pub fn new(context: &str, server: &str, cluster: Option<String>, undoes: Option<String>) -> Self {
+    pub(crate) fn new(context: &str, server: &str, cluster: Option<String>, undoes: Option<String>) -> Self {
         let (api_version, kind, time) = (API_VERSION.into(), "Journal".into(), Timestamp::now());
         Self { api_version, kind, time, context: context.into(), server: server.into(), cluster, undoes }
     }
 
     /// An address can be reused, as by a local cluster that is made anew, so it decides only where nothing else can.
-    pub fn is_same_cluster(&self, other: &Self) -> bool {
+    pub(crate) fn is_same_cluster(&self, other: &Self) -> bool {
         self.cluster.as_ref().zip(other.cluster.as_ref()).map_or(self.server == other.server, |(a, b)| a == b)
     }
 }
 
-pub fn folder() -> Result<PathBuf> {
+pub(crate) fn folder() -> Result<PathBuf> {
     let base = etcetera::choose_base_strategy().context("cannot keep a journal: there is no home folder")?;
     Ok(base.state_dir().unwrap_or_else(|| base.data_dir()).join("kubectl-drift").join("journal"))
 }
@@ -102,7 +67,7 @@ fn line(value: &impl Serialize) -> Result<String> {
 }
 
 impl Journal {
-    pub fn create(folder: &Path, header: Header, records: Vec<Record>) -> Result<Self> {
+    pub(crate) fn create(folder: &Path, header: Header, records: Vec<Record>) -> Result<Self> {
         let id = format!("{}-{:x}", header.time.strftime("%Y%m%d-%H%M%S"), std::process::id());
         let journal = Self { path: folder.join(&id).with_extension(ENDING), id, header, records };
         let text =
@@ -123,7 +88,7 @@ impl Journal {
         Ok(journal)
     }
 
-    pub fn set(&self, record: &mut Record, stage: Stage) -> Result<()> {
+    pub(crate) fn set(&self, record: &mut Record, stage: Stage) -> Result<()> {
         record.stage = stage;
         // The first newline ends a line that an earlier run left torn.
         let text = format!("\n{}", line(record)?);
@@ -135,7 +100,7 @@ impl Journal {
     }
 
     /// Returns the journal's name if it holds anything to undo, and removes it if the run wrote nothing.
-    pub fn close(self) -> Option<String> {
+    pub(crate) fn close(self) -> Option<String> {
         let Ok(journal) = Self::open(&self.path) else { return Some(self.id) };
         if journal.written().next().is_none() {
             self.discard();
@@ -143,7 +108,7 @@ impl Journal {
         journal.can_be_undone().then_some(self.id)
     }
 
-    pub fn can_be_undone(&self) -> bool {
+    pub(crate) fn can_be_undone(&self) -> bool {
         self.written().any(|record| record.action != Action::RemoveFinalizer)
     }
 
@@ -151,7 +116,7 @@ impl Journal {
         let _ = fs::remove_file(&self.path);
     }
 
-    pub fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let bytes = fs::read(path).with_context(|| format!("cannot read the journal {}", path.display()))?;
         let mut lines = bytes.split(|byte| *byte == b'\n').enumerate().filter(|(_, line)| !line.is_empty());
         let header: Header = lines
@@ -162,7 +127,10 @@ impl Journal {
         let mut records = BTreeMap::new();
         for (index, line) in lines {
             match serde_json::from_slice::<Record>(line) {
-                Ok(record) => drop(records.insert(record.number, record)),
+                Ok(record) => {
+                    records.insert(record.number, record);
+                }
+                // The run was killed while it wrote this line.
                 Err(error) if error.is_eof() => {}
                 Err(_) => {
                     bail!("{}:{}: the record is damaged, or was written by a later release", path.display(), index + 1)
@@ -174,19 +142,20 @@ impl Journal {
     }
 
     /// Every journal, newest first, and what is wrong with those that cannot be opened.
-    pub fn all(folder: &Path) -> (Vec<Self>, Vec<String>) {
+    pub(crate) fn all(folder: &Path) -> (Vec<Self>, Vec<String>) {
         let (mut journals, mut problems) = (Vec::new(), Vec::new());
         for path in files(folder) {
-            Self::open(&path)
-                .map(|journal| journals.push(journal))
-                .unwrap_or_else(|error| problems.push(format!("{error:#}")));
+            match Self::open(&path) {
+                Ok(journal) => journals.push(journal),
+                Err(error) => problems.push(format!("{error:#}")),
+            }
         }
         journals.sort_by_key(|journal| std::cmp::Reverse((journal.header.time, journal.id.clone())));
         (journals, problems)
     }
 
     /// The records of writes that took effect, or may have.
-    pub fn written(&self) -> impl DoubleEndedIterator<Item = &Record> {
+    pub(crate) fn written(&self) -> impl DoubleEndedIterator<Item = &Record> {
         self.records.iter().filter(|record| matches!(record.stage, Stage::Writing | Stage::Done))
     }
 }
@@ -197,7 +166,7 @@ fn files(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// Removes the journals that were last written more than [`KEPT_FOR`] ago.
-pub fn expire(folder: &Path, now: Timestamp) {
+pub(crate) fn expire(folder: &Path, now: Timestamp) {
     for path in files(folder) {
         let written = path
             .metadata()
@@ -206,6 +175,26 @@ pub fn expire(folder: &Path, now: Timestamp) {
             .and_then(|time| Timestamp::try_from(time).ok());
         if written.is_some_and(|written| time::since(written, now) > KEPT_FOR) {
             let _ = fs::remove_file(path);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn a_version_1_journal_opens_whole() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/offline/samples/journal-v1.jsonl");
+        let (journal, text) = (Journal::open(path.as_ref()).unwrap(), fs::read_to_string(path).unwrap());
+        let lines: Vec<Value> =
+            text.lines().filter(|line| !line.is_empty()).map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert_eq!(json!(journal.header), lines[0]);
+        assert_eq!(journal.written().count(), 3);
+        for record in &journal.records {
+            assert_eq!(Some(&json!(record)), lines.iter().rfind(|line| line["number"] == record.number));
         }
     }
 }

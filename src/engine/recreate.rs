@@ -2,153 +2,185 @@
 
 use std::time::{Duration, Instant};
 
+use derive_more::Display;
 use serde_json::Value;
 
-use super::Engine;
-use super::rehearse::blocked;
-use crate::cluster::{Cascade, Failure, Mode};
+use super::dependents::DeletedWith;
+use super::dry_run::{add_warnings, outcome_of};
+use super::state::{Engine, Stopped};
+use crate::cluster::{Failure, Mode, RetryBudget};
 use crate::object::mask::Masker;
-use crate::object::ownership::Entry;
+use crate::object::metadata::Cascade;
 use crate::object::selector::Selector;
-use crate::object::{Id, Json};
-use crate::plan::step::Outcome;
-use crate::plan::{bodies, effects};
+use crate::object::{Explanation, Id, Json, Object, Reason};
+use crate::repair::step::{Outcome, Step};
+use crate::repair::{bodies, consequences};
 use crate::schema::{Shape, workload};
 
-const CREATE_TRIES: u32 = 6;
+#[derive(Debug, Display)]
+pub(crate) enum RecreateNote {
+    #[display("it was deleted during the dry run")]
+    DeletedMeanwhile,
+    #[display("it cannot be changed in place, and {_0}")]
+    Impossible(Reason),
+    #[display("its new address belongs to {_0}")]
+    AddressTaken(Id),
+    #[display("its pods could not be created afterwards; {_0}")]
+    PodsRefused(Reason),
+    #[display("{_0}; run fix again once it has gone")]
+    StillDeleting(Stopped),
+    #[display("it was deleted, and something else created it again first")]
+    CreatedByAnother,
+    #[display("it was deleted, and then {_0}; run fix again to finish")]
+    CreateUncertain(Reason),
+    #[display("{_0}; the old object was put back")]
+    PutBack(Reason),
+    #[display(
+        "it was deleted, and neither the new object ({_0}) nor the old one ({_1}) could be created; both are in the journal, and another fix tries again"
+    )]
+    NeitherCreated(Reason, Reason),
+}
 
-pub enum Recreated {
-    Done(Value),
-    /// The new object was refused, and this is the old one, created again.
-    PutBack(Value, Failure),
-    /// The old object is gone or going, and nothing of ours stands in its place.
-    Unfinished(String),
-    /// The old object is gone, and a create may or may not have taken effect.
-    Unknown(Failure),
+impl Explanation for RecreateNote {}
+
+pub(crate) enum Recreated {
+    Done(Object),
+    /// The new object was refused for this reason, and this is the old one, created again.
+    PutBack(Object, Reason),
+    /// The old object is gone or going, and nothing of ours is known to stand in its place.
+    Stopped(Outcome),
 }
 
 enum Creation {
-    Made(Value),
+    Made(Object),
     Refused(Failure),
     Unknown(Failure),
 }
 
 fn cascade_for(old: &Value, new: &Value) -> Cascade {
-    if effects::adopts_pods(old, new) { Cascade::Orphan } else { Cascade::Background }
+    if consequences::adopts_pods(old, new) { Cascade::Orphan } else { Cascade::Background }
 }
 
 impl Engine<'_> {
-    /// Returns the server's warnings. Without `in_earnest`, only finds out whether re-creating would help.
-    pub(super) async fn rehearse_recreate(
+    /// Finds out whether re-creating would help at all. Returns the server's warnings.
+    pub(super) async fn dry_run_replacement(
         &self,
-        old: &Value,
+        old: &Object,
         new: &Value,
         masker: &Masker,
-        in_earnest: bool,
     ) -> Result<Vec<String>, Outcome> {
-        let refuse = |failure: Failure| blocked(&failure, masker);
         // Validation comes before the look-up by name, and a quota still counts the old object.
         let warnings = match self.cluster.create(&bodies::beside(new, old), Mode::DryRun).await {
             Err(failure) if failure.already_exists() || failure.exceeds_quota() => failure.warnings,
-            Err(failure) => return Err(refuse(failure)),
-            Ok(_) => return Err(Outcome::Skipped("it was deleted during the dry run".into())),
+            Err(failure) => return Err(outcome_of(&failure, masker)),
+            Ok(_) => return Err(Outcome::skipped(RecreateNote::DeletedMeanwhile)),
         };
-        if let Some(obstacle) = self.obstacle(old, new).await.map_err(refuse)? {
-            return Err(Outcome::Skipped(format!("it cannot be changed in place, and {obstacle}")));
+        match self.obstacle(old, new).await.map_err(|failure| outcome_of(&failure, masker))? {
+            Some(obstacle) => Err(Outcome::skipped(RecreateNote::Impossible(obstacle))),
+            None => Ok(warnings),
         }
-        if !in_earnest {
-            return Ok(Vec::new());
-        }
+    }
+
+    /// Tries every part of a re-create, and adds its warnings to the step.
+    pub(super) async fn dry_run_recreate(
+        &self,
+        step: &mut Step,
+        old: &Object,
+        new: &Value,
+        masker: &Masker,
+    ) -> Result<(), Outcome> {
+        let warnings = self.dry_run_replacement(old, new, masker).await?;
         // Pod security only warns about a template, and then refuses its pods.
+        // https://kubernetes.io/docs/concepts/security/pod-security-admission/#workload-resources-and-pod-templates
         if let Some(pod) = workload::pod_from(new)
-            && let Some(failure) =
-                self.cluster.create(&pod, Mode::DryRun).await.err().filter(|failure| !failure.exceeds_quota())
+            && let Err(failure) = self.cluster.create(&pod, Mode::DryRun).await
+            && !failure.exceeds_quota()
         {
-            return Err(match refuse(failure) {
-                Outcome::Skipped(why) => Outcome::Skipped(format!("its pods could not be created afterwards; {why}")),
+            return Err(match outcome_of(&failure, masker) {
+                Outcome::Skipped(why) => Outcome::skipped(RecreateNote::PodsRefused(why)),
                 other => other,
             });
         }
-        self.rehearse_delete(old, cascade_for(old, new)).await.map_err(refuse)?;
+        self.dry_run_delete(old, cascade_for(old, new)).await.map_err(|failure| outcome_of(&failure, masker))?;
+        add_warnings(step, &warnings, masker);
         // The plan has its own words for what becomes of a workload's pods and a Service's endpoints.
-        let cascade = if workload::pod_selector(old).is_none() { self.cascade(old).await } else { None };
-        Ok(warnings.iter().map(|warning| masker.message(warning)).chain(cascade).collect())
-    }
-
-    /// A conflict comes after authorisation, and only means that the status has moved on.
-    pub(super) async fn rehearse_delete(&self, object: &Value, cascade: Cascade) -> Result<(), Failure> {
-        self.cluster
-            .delete(object, cascade, Mode::DryRun)
-            .await
-            .err()
-            .filter(|failure| failure.code != Some(409))
-            .map_or(Ok(()), Err)
+        if workload::pod_selector(old).is_none()
+            && let dependents @ DeletedWith::These(_) = self.deleted_with(old).await
+        {
+            step.warn(dependents);
+        }
+        Ok(())
     }
 
     /// What a dry-run create cannot show.
-    async fn obstacle(&self, old: &Value, new: &Value) -> Result<Option<String>, Failure> {
+    async fn obstacle(&self, old: &Object, new: &Value) -> Result<Option<Reason>, Failure> {
         let address = &new["spec"]["clusterIP"];
-        if Id::of(new).is(&["Service"])
-            && !address.is_blank()
-            && address != "None"
-            && *address != old["spec"]["clusterIP"]
+        if old.id().is(&["Service"]) && !address.is_blank() && address != "None" && *address != old["spec"]["clusterIP"]
         {
             let services = self.cluster.list("v1", "Service", "", &Selector::default()).await?;
             if let Some(holder) =
                 services.iter().find(|service| service["spec"]["clusterIPs"].items().contains(address))
             {
-                return Ok(Some(format!("its new address belongs to {}", Id::of(holder))));
+                return Ok(Some(RecreateNote::AddressTaken(holder.id().clone()).into()));
             }
         }
-        if cascade_for(old, new) == Cascade::Orphan {
-            return Ok(None);
+        match cascade_for(old, new) {
+            Cascade::Orphan => Ok(None),
+            Cascade::Background => Ok(self.why_not_cascade(old).await?.map(Into::into)),
         }
-        Ok(self.protected_dependent(old).await?.map(|dependent| format!("deleting it would delete {dependent}")))
     }
 
     /// `Err` means that `old` still stands. Past the deletion, Ctrl-C no longer stops it.
-    pub(super) async fn recreate(&self, shape: &Shape, old: &Value, new: &Value) -> Result<Recreated, Failure> {
+    pub(super) async fn recreate(
+        &self,
+        shape: &Shape,
+        old: &Object,
+        new: &Value,
+        masker: &Masker,
+    ) -> Result<Recreated, Failure> {
         if let Some(obstacle) = self.obstacle(old, new).await? {
             return Err(Failure::local(obstacle));
         }
-        let id = Id::of(old);
-        if let Err(failure) = self.cluster.delete(old, cascade_for(old, new), Mode::Real).await {
-            let stands = |now: &Value| now.uid() == old.uid() && !now.is_terminating();
-            if !failure.is_ambiguous()
-                || self.cluster.get(&id).await.map_or(true, |now| now.as_ref().is_some_and(stands))
-            {
-                return Err(failure);
-            }
+        if let Err(failure) = self.cluster.delete(old, cascade_for(old, new), Mode::Real).await
+            && !(failure.is_ambiguous() && self.is_gone_or_going(old).await)
+        {
+            return Err(failure);
         }
+        let failed = |note: RecreateNote| Recreated::Stopped(Outcome::failed(note));
+        let uncertain = |failure: Failure| {
+            Recreated::Stopped(Outcome::Unknown(RecreateNote::CreateUncertain(failure.masked(masker)).into()))
+        };
         if !self.await_deletion(old).await {
-            return Ok(Recreated::Unfinished(format!(
-                "{}; run fix again once it has gone",
-                self.gave_up("its deletion")
-            )));
+            return Ok(failed(RecreateNote::StillDeleting(self.gave_up("its deletion"))));
         }
-        let failure = match self.create_persistently(new).await {
+        let why = match self.create_persistently(new).await {
             Creation::Made(created) => return Ok(Recreated::Done(created)),
-            Creation::Unknown(failure) => return Ok(Recreated::Unknown(failure)),
+            Creation::Unknown(failure) => return Ok(uncertain(failure)),
             Creation::Refused(failure) if failure.already_exists() => {
-                return Ok(Recreated::Unfinished("it was deleted, and something else created it again first".into()));
+                return Ok(failed(RecreateNote::CreatedByAnother));
             }
-            Creation::Refused(failure) => failure,
+            Creation::Refused(failure) => failure.masked(masker),
         };
         Ok(match self.create_persistently(&bodies::replacement(shape, old, &Value::Null)).await {
-            Creation::Made(restored) => Recreated::PutBack(restored, failure),
-            Creation::Unknown(failure) => Recreated::Unknown(failure),
-            Creation::Refused(second) => Recreated::Unfinished(format!(
-                "it was deleted, and neither the new object ({failure}) nor the old one ({second}) could be created; \
-                 both are in the journal, and another fix tries again"
-            )),
+            Creation::Made(restored) => Recreated::PutBack(restored, why),
+            Creation::Unknown(failure) => uncertain(failure),
+            Creation::Refused(failure) => failed(RecreateNote::NeitherCreated(why, failure.masked(masker))),
         })
     }
 
-    pub(super) async fn await_deletion(&self, old: &Value) -> bool {
-        let (id, start) = (Id::of(old), Instant::now());
-        self.progress.waiting(Some(&format!("waiting for {id} to be deleted")));
+    /// False also if that cannot be read.
+    pub(super) async fn is_gone_or_going(&self, object: &Object) -> bool {
+        let now = self.cluster.get(object.id()).await;
+        now.is_ok_and(|now| now.is_none_or(|now| now.uid() != object.uid() || now.is_terminating()))
+    }
+
+    /// Ctrl-C does not end this wait, since the object has to be created again after it.
+    pub(super) async fn await_deletion(&self, old: &Object) -> bool {
+        let start = Instant::now();
+        self.progress.waiting(Some(&format!("waiting for {} to be deleted", old.id())));
         let is_gone = loop {
-            let is_gone = self.cluster.get(&id).await.is_ok_and(|now| now.is_none_or(|now| now.uid() != old.uid()));
+            let is_gone =
+                self.cluster.get(old.id()).await.is_ok_and(|now| now.is_none_or(|now| now.uid() != old.uid()));
             if is_gone || start.elapsed() >= self.timeout {
                 break is_gone;
             }
@@ -159,27 +191,25 @@ impl Engine<'_> {
     }
 
     async fn create_persistently(&self, object: &Value) -> Creation {
-        let (mut attempt, mut is_uncertain) = (1, false);
+        let (mut budget, mut is_uncertain) = (RetryBudget::for_writes(), false);
         loop {
             let failure = match self.cluster.create(object, Mode::Real).await {
                 Ok(accepted) => return Creation::Made(accepted.object),
                 Err(failure) => failure,
             };
             is_uncertain = match self.cluster.get(&Id::of(object)).await {
-                Ok(Some(now)) if Entry::all(&now).iter().any(Entry::is_ours) => return Creation::Made(now),
+                Ok(Some(now)) if now.has_our_fields() => return Creation::Made(now),
                 Ok(_) => false,
                 Err(_) => is_uncertain || failure.is_ambiguous(),
             };
             // A quota and an allocated port are released a moment after the object that held them.
             let may_pass = failure.is_transient()
                 || failure.exceeds_quota()
-                || failure.message.contains("already allocated")
-                || (failure.code == Some(409) && (is_uncertain || !failure.already_exists()));
-            if attempt == CREATE_TRIES || !may_pass || (attempt > 1 && failure.has_timed_out()) {
+                || failure.is_already_allocated()
+                || (failure.code() == Some(409) && (is_uncertain || !failure.already_exists()));
+            if !may_pass || !budget.wait_after(&failure).await {
                 return if is_uncertain { Creation::Unknown(failure) } else { Creation::Refused(failure) };
             }
-            tokio::time::sleep(failure.pause(attempt)).await;
-            attempt += 1;
         }
     }
 }

@@ -2,161 +2,177 @@
 
 use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use derive_more::Display;
 
-use super::rehearse::blocked;
-use super::{Engine, INTERRUPTED};
-use crate::cluster::{Failure, Mode};
+use super::dry_run::outcome_of;
+use super::state::{Engine, Stopped};
+use crate::cluster::{Failure, Mode, RetryBudget};
 use crate::object::mask::Masker;
-use crate::object::{Id, Json};
-use crate::plan::step::{Outcome, Step};
+use crate::object::{Explanation, Id, Object, Reason};
+use crate::repair::step::{Outcome, Step};
 use crate::schema::workload;
 
-/// With every earlier replacement ready, a budget that still refuses after this long will go on refusing.
-const BUDGET_PATIENCE: Duration = Duration::from_secs(15);
-const TRIES: u32 = 5;
+/// With every earlier replacement ready, a disruption budget that still refuses after this long will go on refusing.
+const DISRUPTION_WAIT: Duration = Duration::from_secs(15);
+
+#[derive(Debug, Display)]
+enum RestartNote {
+    #[display("a disruption budget does not allow evicting {_0} at present")]
+    DisruptionBudget(String),
+    #[display("evicting {_0}: {_1}")]
+    NotEvicted(String, String),
+    #[display("stopped after {evicted} of {all} pods: {why}")]
+    StoppedPartWay { evicted: usize, all: usize, why: Reason },
+}
+
+impl Explanation for RestartNote {}
+
+/// What to wait for, once the workload's controller has seen its template.
+#[derive(Clone, Copy)]
+enum Await<'a> {
+    NothingMore,
+    /// It has all of its pods, and each is ready, apart from those that are `still_old`.
+    AllPods {
+        still_old: &'a [Object],
+        evicted: Option<&'a Object>,
+    },
+}
 
 impl Engine<'_> {
-    pub(super) async fn rehearse_restart(
+    pub(super) async fn dry_run_restart(
         &self,
         step: &mut Step,
-        pods: &[Value],
+        pods: &[Object],
         masker: &Masker,
     ) -> Result<(), Outcome> {
-        for pod in pods.iter().filter(|pod| step.pods.iter().any(|name| name == pod.name())) {
+        for pod in pods {
             match self.cluster.evict(pod, Mode::DryRun).await {
                 Err(failure) if failure.is_by_disruption_budget() => {
-                    step.warnings
-                        .push(format!("a disruption budget does not allow evicting {} at present", pod.name()));
+                    step.warn(RestartNote::DisruptionBudget(pod.name().into()))
                 }
-                Err(failure) if !failure.is_stale() => return Err(blocked(&failure, masker)),
+                Err(failure) if !failure.is_stale() => return Err(outcome_of(&failure, masker)),
                 _ => {}
             }
         }
         Ok(())
     }
 
-    /// `recheck` says, before each eviction, why the restart must stop.
+    /// `recheck` is asked before each eviction, and can stop the restart.
     pub(super) async fn restart(
         &self,
         id: &Id,
-        mut pods: Vec<Value>,
+        mut pods: Vec<Object>,
         masker: &Masker,
-        recheck: impl AsyncFn() -> Option<Outcome>,
+        recheck: impl AsyncFn() -> Result<(), Outcome>,
     ) -> Outcome {
         // A pod that serves nothing costs nothing to evict.
-        pods.sort_by_key(|pod| (pod.is_ready(), pod.name().to_owned()));
+        pods.sort_by_key(|pod| (pod.is_ready_pod(), pod.name().to_owned()));
         // Times are in whole seconds. A replacement from a later second than the template is known not to be stale.
         tokio::time::sleep(Duration::from_secs(1)).await;
+        let part_way = |evicted: usize, why: Reason| {
+            Outcome::failed(RestartNote::StoppedPartWay { evicted, all: pods.len(), why })
+        };
         for (index, pod) in pods.iter().enumerate() {
-            let stop = |outcome: Outcome| match outcome {
-                Outcome::Skipped(why) | Outcome::Failed(why) if index > 0 => {
-                    Outcome::Failed(format!("stopped after {index} of {} pods: {why}", pods.len()))
-                }
-                other => other,
+            let evicted = async {
+                self.await_others(id, &pods[index..]).await.map_err(Outcome::skipped)?;
+                recheck().await?;
+                self.evict_if_stale(id, pod, masker).await
             };
-            let what = format!("the other pods of {id} to be ready");
-            if !self.await_replacements(id, &pods[index..], None, pod.is_ready(), &what).await {
-                return stop(Outcome::Skipped(self.gave_up(&what)));
-            }
-            if let Some(outcome) =
-                recheck().await.or_else(|| self.is_interrupted().then(|| Outcome::Skipped(INTERRUPTED.into())))
-            {
-                return stop(outcome);
-            }
-            // Repairing a template that was edited can leave its pods right after all.
-            if self.cluster.get(id).await.ok().flatten().and_then(|now| workload::is_current(&now, pod)) == Some(true) {
-                self.progress.say(&format!("left pod {}, which has the right template", pod.name()));
-                continue;
-            }
-            match self.evict(pod).await {
-                Ok(()) => self.progress.say(&format!("evicted pod {} ({} of {})", pod.name(), index + 1, pods.len())),
-                Err(failure) => {
-                    let detail = failure
-                        .causes()
-                        .first()
-                        .map(|cause| format!(" {}", cause["message"].text()))
-                        .unwrap_or_default();
-                    let why = masker.message(&format!("evicting {}: {failure}{detail}", pod.name()));
-                    return stop(match () {
-                        () if failure.is_by_disruption_budget() => Outcome::Skipped(why),
-                        () if failure.is_ambiguous() => Outcome::Unknown(why),
-                        () => Outcome::Failed(why),
-                    });
+            match evicted.await {
+                Ok(Eviction::Made) => {
+                    self.progress.say(&format!("evicted pod {} ({} of {})", pod.name(), index + 1, pods.len()))
                 }
+                Ok(Eviction::NotNeeded) => {
+                    self.progress.say(&format!("left pod {}, which has the right template", pod.name()));
+                    continue;
+                }
+                Err(Outcome::Skipped(why) | Outcome::Failed(why)) if index > 0 => return part_way(index, why),
+                Err(outcome) => return outcome,
             }
+            let replaced = Await::AllPods { still_old: &pods[index + 1..], evicted: Some(pod) };
             let what = format!("the replacement of pod {} to be ready", pod.name());
-            if !self.await_replacements(id, &pods[index + 1..], Some(pod), true, &what).await {
-                return Outcome::Failed(format!(
-                    "stopped after {} of {} pods: {}",
-                    index + 1,
-                    pods.len(),
-                    self.gave_up(&what)
-                ));
+            if let Err(why) = self.wait_for(&what, async || self.has_reached(id, replaced).await).await {
+                return part_way(index + 1, why.into());
             }
         }
         Outcome::Done
     }
 
-    async fn evict(&self, pod: &Value) -> Result<(), Failure> {
-        let (start, mut attempt) = (Instant::now(), 0);
+    /// Before the first of the `still_old` pods is evicted.
+    async fn await_others(&self, id: &Id, still_old: &[Object]) -> Result<(), Stopped> {
+        let goal =
+            if still_old[0].is_ready_pod() { Await::AllPods { still_old, evicted: None } } else { Await::NothingMore };
+        self.wait_for(&format!("the other pods of {id} to be ready"), async || self.has_reached(id, goal).await).await
+    }
+
+    async fn evict_if_stale(&self, id: &Id, pod: &Object, masker: &Masker) -> Result<Eviction, Outcome> {
+        if self.is_interrupted() {
+            return Err(Outcome::skipped(Stopped::Interrupted));
+        }
+        // Repairing a template that was edited can leave its pods right after all.
+        if let Ok(Some(now)) = self.cluster.get(id).await
+            && workload::is_current(&now, pod) == Some(true)
+        {
+            return Ok(Eviction::NotNeeded);
+        }
+        let Err(failure) = self.evict(pod).await else { return Ok(Eviction::Made) };
+        let detail = failure.causes().first().map(|cause| format!(" {}", cause.message)).unwrap_or_default();
+        let why = RestartNote::NotEvicted(pod.name().into(), masker.message(&format!("{failure}{detail}"))).into();
+        Err(if failure.is_by_disruption_budget() {
+            Outcome::Skipped(why)
+        } else if failure.is_ambiguous() {
+            Outcome::Unknown(why)
+        } else {
+            Outcome::Failed(why)
+        })
+    }
+
+    async fn evict(&self, pod: &Object) -> Result<(), Failure> {
+        let (start, mut budget) = (Instant::now(), RetryBudget::for_writes());
         loop {
             let Err(failure) = self.cluster.evict(pod, Mode::Real).await else { return Ok(()) };
-            if self
-                .cluster
-                .get(&Id::of(pod))
-                .await
-                .is_ok_and(|now| now.is_none_or(|now| now.uid() != pod.uid() || now.is_terminating()))
-            {
+            if self.is_gone_or_going(pod).await {
                 return Ok(());
             }
-            attempt += if failure.has_timed_out() { TRIES - 1 } else { 1 };
-            let may_retry = if failure.is_by_disruption_budget() {
-                start.elapsed() < BUDGET_PATIENCE.min(self.timeout)
-            } else {
-                attempt < TRIES && (failure.is_transient() || failure.is_stale())
-            };
-            if !may_retry || self.is_interrupted() {
+            if self.is_interrupted() {
                 return Err(failure);
             }
-            tokio::time::sleep(failure.pause(attempt).min(Duration::from_secs(1))).await;
+            if failure.is_by_disruption_budget() && start.elapsed() < DISRUPTION_WAIT.min(self.timeout) {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            } else if failure.is_by_disruption_budget() || !budget.allows_retry(&failure).await {
+                return Err(failure);
+            }
         }
     }
 
-    /// Waits until the controller has seen the template and, with `all_ready`, has all its pods, each ready but `old`.
-    async fn await_replacements(
-        &self,
-        id: &Id,
-        old: &[Value],
-        evicted: Option<&Value>,
-        all_ready: bool,
-        what: &str,
-    ) -> bool {
-        let probe = async || {
-            let workload = self.cluster.get(id).await.ok()??;
-            let mut pods =
-                self.cluster.list("v1", "Pod", &id.namespace, &workload::pod_selector(&workload)?).await.ok()?;
-            pods.retain(|pod| {
-                pod.is_owned_by(&workload)
-                    && !pod.is_terminating()
-                    && evicted.is_none_or(|evicted| evicted.uid() != pod.uid())
-            });
-            pods.retain(|pod| !pod.is_finished());
-            let is_whole = pods.len() as i64 >= workload::replicas(&workload)
-                && pods.iter().all(|pod| pod.is_ready() || old.iter().any(|old| old.uid() == pod.uid()));
-            (workload::is_observed(&workload) && (is_whole || !all_ready)).then_some(())
-        };
-        self.poll(&format!("waiting for {what}"), self.timeout, probe).await.is_some()
+    /// False also if that cannot be read.
+    async fn has_reached(&self, id: &Id, goal: Await<'_>) -> bool {
+        let Ok(Some(workload)) = self.cluster.get(id).await else { return false };
+        let Await::AllPods { still_old, evicted } = goal else { return workload::is_observed(&workload) };
+        let Some(selector) = workload::pod_selector(&workload) else { return false };
+        let Ok(mut pods) = self.cluster.list("v1", "Pod", &id.namespace, &selector).await else { return false };
+        pods.retain(|pod| {
+            pod.is_owned_by(&workload)
+                && !pod.is_terminating()
+                && !pod.is_finished_pod()
+                && evicted.is_none_or(|evicted| evicted.uid() != pod.uid())
+        });
+        workload::is_observed(&workload)
+            && pods.len() as i64 >= workload::replicas(&workload)
+            && pods.iter().all(|pod| pod.is_ready_pod() || still_old.iter().any(|old| old.uid() == pod.uid()))
     }
 
     /// Waits until a workload that was `before` has as many ready pods again, all of its new template.
-    pub(super) async fn await_recovery(&self, before: &Value) -> Result<(), String> {
-        let id = Id::of(before);
-        let probe = async || {
-            let now = self.cluster.get(&id).await.ok()??;
-            (workload::ready_and_current(&now) >= workload::ready(before).min(workload::replicas(&now))).then_some(())
+    pub(super) async fn await_recovery(&self, before: &Object) -> Result<(), Stopped> {
+        let has_recovered = async || match self.cluster.get(before.id()).await {
+            Ok(Some(now)) => workload::ready_and_current(&now) >= workload::ready(before).min(workload::replicas(&now)),
+            Ok(None) | Err(_) => false,
         };
-        let what = format!("{id} to be as ready as before");
-        self.poll(&format!("waiting for {what}"), self.timeout, probe).await.ok_or_else(|| self.gave_up(&what))
+        self.wait_for(&format!("{} to be as ready as before", before.id()), has_recovered).await
     }
+}
+
+enum Eviction {
+    Made,
+    NotNeeded,
 }

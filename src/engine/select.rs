@@ -3,17 +3,36 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use derive_more::Display;
 
-use crate::desired::Unchecked;
-use crate::desired::profile::Profiles;
-use crate::object::id::is_valid_name;
+use crate::object::id::{group_of, is_valid_name};
 use crate::object::kinds::{Catalog, Kind};
 use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
-use crate::object::{Id, Json};
+use crate::object::unread::{Item, Unchecked, Unread};
+use crate::object::{Explanation, Id, Reason};
+use crate::source::Sources;
+
+#[derive(Debug, Display)]
+enum CannotSelect {
+    #[display("cannot read {_0}: {_1}")]
+    Object(Box<Id>, Unread),
+    #[display("cannot list {_0}: {_1}")]
+    Kind(String, Unread),
+}
+
+impl Explanation for CannotSelect {}
+
+/// What `-n` and `-A` say.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Namespaces<'a> {
+    NotGiven,
+    One(&'a str),
+    All,
+}
 
 #[derive(Clone, Debug, Default)]
-pub struct Selection {
+pub(crate) struct Selection {
     /// Types, each with a name or without. None at all means every custom resource.
     wanted: Vec<(String, Option<String>)>,
     /// Empty for all.
@@ -24,30 +43,39 @@ pub struct Selection {
 }
 
 #[derive(Debug, Default)]
-pub struct Selected {
+pub(crate) struct Selected {
     pub resources: BTreeSet<Id>,
-    /// Each selected object of a built-in kind with its owners, and whether it was asked for by name.
-    pub children: Vec<(Vec<Id>, bool)>,
+    pub children: Vec<SelectedChild>,
     /// Resources that count only if one of those belongs to them.
     pub candidates: BTreeSet<Id>,
     /// Resources that were named and do not exist.
     pub absent: BTreeSet<Id>,
-    pub errors: Vec<String>,
+    pub errors: Vec<Reason>,
     pub unchecked: Vec<Unchecked>,
-    /// Kinds that could not be listed, but for which no profile asked.
+    /// Kinds that could not be listed, but for which no source asked.
     pub passed_over: Vec<Unchecked>,
+}
+
+/// An object of a built-in kind, which stands for the resource that it belongs to.
+#[derive(Debug)]
+pub(crate) struct SelectedChild {
+    /// The object, its owners and theirs.
+    pub lineage: Vec<Id>,
+    /// Whether it was asked for by name.
+    pub is_named: bool,
+}
+
+impl SelectedChild {
+    pub(crate) fn has_no_custom_owner(&self) -> bool {
+        !self.lineage.iter().any(Id::is_custom)
+    }
 }
 
 /// Ownership chains are short; this only ends a cycle.
 const MAX_ANCESTORS: usize = 16;
 
 impl Selection {
-    pub fn new(
-        words: &[String],
-        namespace: Option<&str>,
-        all_namespaces: bool,
-        labels: Option<Selector>,
-    ) -> Result<Self> {
+    pub(crate) fn new(words: &[String], namespaces: Namespaces, labels: Option<Selector>) -> Result<Self> {
         let pairs: Option<Vec<(&str, &str)>> = words.iter().map(|word| word.split_once('/')).collect();
         let wanted: Vec<(&str, Option<&str>)> = match (pairs, words) {
             (Some(pairs), _) => pairs.into_iter().map(|(kind, name)| (kind, Some(name))).collect(),
@@ -63,9 +91,12 @@ impl Selection {
         for name in wanted.iter().filter_map(|(_, name)| *name) {
             ensure!(is_valid_name(name), "{name:?} is not a valid name");
             ensure!(labels.is_none(), "a name cannot be given together with --selector");
-            ensure!(!all_namespaces, "a name cannot be given together with --all-namespaces");
+            ensure!(namespaces != Namespaces::All, "a name cannot be given together with --all-namespaces");
         }
-        let namespace = namespace.filter(|namespace| !all_namespaces && !namespace.is_empty());
+        let namespace = match namespaces {
+            Namespaces::One(namespace) => Some(namespace),
+            Namespaces::NotGiven | Namespaces::All => None,
+        };
         Ok(Self {
             wanted: wanted.into_iter().map(|(kind, name)| (kind.into(), name.map(Into::into))).collect(),
             namespace: namespace.unwrap_or_default().into(),
@@ -74,16 +105,16 @@ impl Selection {
         })
     }
 
-    pub fn has_labels(&self) -> bool {
+    pub(crate) fn has_labels(&self) -> bool {
         !self.labels.is_empty()
     }
 
-    pub fn has_types(&self) -> bool {
+    pub(crate) fn has_types(&self) -> bool {
         !self.wanted.is_empty()
     }
 
     /// The kinds that were asked for with no name.
-    pub fn whole_kinds<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Kind> {
+    pub(crate) fn whole_kinds<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Kind> {
         self.wanted
             .iter()
             .filter(|(_, name)| name.is_none())
@@ -92,7 +123,7 @@ impl Selection {
     }
 
     /// Whether a resource that is gone, and so has no labels, would have been selected with the others of its kind.
-    pub fn would_hold(&self, id: &Id, catalog: &Catalog) -> bool {
+    pub(crate) fn would_hold(&self, id: &Id, catalog: &Catalog) -> bool {
         let is_wanted = |(word, name): &(String, Option<String>)| name.is_none() && catalog.is_name_of(word, id);
         (self.namespace.is_empty() || self.namespace == id.namespace)
             && self.labels.is_empty()
@@ -100,7 +131,7 @@ impl Selection {
     }
 
     /// Sets the context's namespace, unless the user chose one.
-    pub fn defaulting_to(mut self, namespace: &str) -> Self {
+    pub(crate) fn defaulting_to(mut self, namespace: &str) -> Self {
         if !self.is_namespace_given {
             self.namespace = namespace.into();
         }
@@ -111,11 +142,14 @@ impl Selection {
     fn versions<'a>(store: &'a Store, kind: &'a Kind) -> impl Iterator<Item = &'a Kind> {
         store.catalog.kinds.iter().filter(move |other| {
             *other == kind
-                || (store.is_closed() && other.is_custom() && other.kind == kind.kind && other.group() == kind.group())
+                || (store.is_from_files()
+                    && other.is_custom()
+                    && other.kind == kind.kind
+                    && other.group() == kind.group())
         })
     }
 
-    fn list(&self, store: &Store, kind: &Kind, labels: &Selector) -> Result<Vec<Id>, String> {
+    fn list(&self, store: &Store, kind: &Kind, labels: &Selector) -> Result<Vec<Id>, Unread> {
         let namespace = if kind.namespaced { self.namespace.as_str() } else { "" };
         let lists =
             Self::versions(store, kind).map(|kind| store.select_ids(&kind.api_version, &kind.kind, namespace, labels));
@@ -126,96 +160,95 @@ impl Selection {
         Id::new(&kind.api_version, &kind.kind, if kind.namespaced { &self.namespace } else { "" }, name)
     }
 
-    fn find(&self, store: &Store, kind: &Kind, name: &str) -> Result<Vec<Id>, String> {
+    /// Files may hold objects of one name in several namespaces.
+    fn find(&self, store: &Store, kind: &Kind, name: &str) -> Result<Vec<Id>, CannotSelect> {
+        if store.is_from_files() {
+            let mut ids = self.list(store, kind, &Selector::default()).unwrap_or_default();
+            ids.retain(|id| id.name == name);
+            return Ok(ids);
+        }
         let id = self.id(kind, name);
-        Ok(match store.get(&id) {
-            _ if store.is_closed() => self
-                .list(store, kind, &Selector::default())
-                .unwrap_or_default()
-                .into_iter()
-                .filter(|id| id.name == name)
-                .collect(),
-            Lookup::Found(_) => vec![id.clone()],
-            Lookup::Absent => Vec::new(),
-            Lookup::Unknown(why) => return Err(format!("cannot read {id}: {why}")),
-        })
+        match store.get(&id) {
+            Lookup::Found(_) => Ok(vec![id]),
+            Lookup::Absent => Ok(Vec::new()),
+            Lookup::Unknown(why) => Err(CannotSelect::Object(Box::new(id), why)),
+        }
     }
 
-    pub fn resolve(&self, store: &Store, profiles: &Profiles) -> Result<Selected> {
+    pub(crate) fn resolve(&self, store: &Store, sources: &Sources) -> Result<Selected> {
         let mut selected = Selected::default();
+        let holder = if store.is_from_files() { "the files hold" } else { "the server has" };
         for (word, name) in &self.wanted {
-            let holder = if store.is_closed() { "the files hold" } else { "the server has" };
             for kind in store.catalog.resolve(word).map_err(|problem| anyhow!("{holder} {problem}"))? {
-                let found = match name {
-                    Some(name) => self.find(store, kind, name),
-                    None => self
-                        .list(store, kind, &self.labels)
-                        .map_err(|why| format!("cannot list {}: {why}", kind.qualified())),
-                };
-                match (found, name) {
-                    (Ok(ids), Some(name)) if ids.is_empty() && kind.is_custom() => {
-                        selected.absent.extend([self.id(kind, name)])
-                    }
-                    // A child that is missing still has a resource that wants it.
-                    (Ok(ids), Some(name)) if ids.is_empty() => {
-                        selected.children.push((vec![self.id(kind, name)], true))
-                    }
-                    (Ok(ids), _) if kind.is_custom() => selected.resources.extend(ids),
-                    (Ok(ids), _) => {
-                        selected.children.extend(ids.into_iter().map(|id| (ancestors(store, id), name.is_some())))
-                    }
-                    (Err(error), _) => selected.errors.push(error),
+                if let Err(error) = self.add(store, kind, name.as_deref(), &mut selected) {
+                    selected.errors.push(error.into());
                 }
             }
         }
-        Ok(self.sweep(store, profiles, selected))
+        self.add_other_kinds(store, sources, &mut selected);
+        Ok(selected)
+    }
+
+    fn add(&self, store: &Store, kind: &Kind, name: Option<&str>, selected: &mut Selected) -> Result<(), CannotSelect> {
+        let mut ids = match name {
+            Some(name) => self.find(store, kind, name)?,
+            None => self.list(store, kind, &self.labels).map_err(|why| CannotSelect::Kind(kind.qualified(), why))?,
+        };
+        if let Some(name) = name
+            && ids.is_empty()
+        {
+            if kind.is_custom() {
+                selected.absent.insert(self.id(kind, name));
+                return Ok(());
+            }
+            // A child that is missing still has a resource that wants it.
+            ids.push(self.id(kind, name));
+        }
+        if kind.is_custom() {
+            selected.resources.extend(ids);
+        } else {
+            let child = |id: Id| SelectedChild { lineage: lineage(store, id), is_named: name.is_some() };
+            selected.children.extend(ids.into_iter().map(child));
+        }
+        Ok(())
     }
 
     /// With no type, adds every custom resource. For a named child, adds those that may want it.
-    fn sweep(&self, store: &Store, profiles: &Profiles, mut selected: Selected) -> Selected {
+    fn add_other_kinds(&self, store: &Store, sources: &Sources, selected: &mut Selected) {
         let everything = Selector::default();
         let labels = if self.has_types() { &everything } else { &self.labels };
         for kind in store.catalog.preferred().filter(|kind| kind.is_custom()) {
-            let has_profile = profiles.for_kind(kind.group(), &kind.kind).next().is_some();
-            let is_in_scope = kind.namespaced || self.namespace.is_empty() || (has_profile && !self.is_namespace_given);
-            if !is_in_scope || (self.has_types() && (selected.children.is_empty() || !has_profile)) {
+            let is_described = sources.describe(kind);
+            let is_in_scope =
+                kind.namespaced || self.namespace.is_empty() || (is_described && !self.is_namespace_given);
+            if !is_in_scope || (self.has_types() && (selected.children.is_empty() || !is_described)) {
                 continue;
             }
+            let what = Item::Kind(kind.qualified());
             match self.list(store, kind, labels) {
                 Ok(ids) if self.has_types() => selected.candidates.extend(ids),
                 Ok(ids) => selected.resources.extend(ids),
-                Err(why) if has_profile => selected.unchecked.push(Unchecked { what: kind.qualified(), why }),
-                Err(why) => selected.passed_over.push(Unchecked { what: kind.qualified(), why }),
+                Err(why) if is_described => selected.unchecked.push(Unchecked { what, why }),
+                Err(why) => selected.passed_over.push(Unchecked { what, why }),
             }
         }
-        let owners = selected
-            .children
-            .iter()
-            .flat_map(|(chain, _)| chain)
-            .filter(|id| !crate::object::kinds::is_builtin_group(id.group()));
+        let owners = selected.children.iter().flat_map(|child| &child.lineage).filter(|id| id.is_custom());
         selected.candidates.extend(owners.cloned());
-        selected
     }
 }
 
 /// The object, its owners and theirs, up to the first custom resource, each at its kind's preferred version.
-fn ancestors(store: &Store, id: Id) -> Vec<Id> {
-    let (mut chain, mut next) = (vec![id], 0);
-    while let Some(id) = chain.get(next).filter(|_| next < MAX_ANCESTORS).cloned() {
-        next += 1;
-        let Lookup::Found(object) = store.get(&id) else { continue };
-        for owner in object.owners().iter().filter(|_| crate::object::kinds::is_builtin_group(id.group())) {
-            let group = crate::object::id::group_of(owner["apiVersion"].text());
-            let kind = store.catalog.in_group(group, owner["kind"].text());
-            chain.extend(kind.map(|kind| {
-                Id::new(
-                    &kind.api_version,
-                    &kind.kind,
-                    if kind.namespaced { &id.namespace } else { "" },
-                    owner["name"].text(),
-                )
-            }));
+fn lineage(store: &Store, id: Id) -> Vec<Id> {
+    let mut lineage = vec![id];
+    for next in 0..MAX_ANCESTORS {
+        let Some(id) = lineage.get(next) else { break };
+        let Some(object) = store.get(id).found().filter(|object| !object.id().is_custom()) else { continue };
+        for owner in object.owners() {
+            if let Some(kind) = store.catalog.in_group(group_of(&owner.api_version), &owner.kind) {
+                let namespace = if kind.namespaced { object.namespace() } else { "" };
+                lineage.push(Id::new(&kind.api_version, &kind.kind, namespace, &owner.name));
+            }
         }
     }
-    chain
+    lineage
 }

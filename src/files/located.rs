@@ -12,38 +12,38 @@ use super::read::Text;
 use super::syntax;
 
 #[derive(Clone, Debug)]
-pub struct Node {
+pub(crate) struct Located {
     pub line: u64,
     pub content: Content,
 }
 
 #[derive(Clone, Debug)]
-pub enum Content {
+pub(crate) enum Content {
     Scalar(Value),
-    List(Vec<Node>),
+    List(Vec<Located>),
     Map(Vec<Pair>),
 }
 
 #[derive(Clone, Debug)]
-pub struct Pair {
+pub(crate) struct Pair {
     pub key: String,
     pub line: u64,
-    pub value: Node,
+    pub value: Located,
 }
 
 /// Each document that is not empty.
-pub fn documents(file: &Text) -> Result<Vec<Node>> {
-    let mut documents: Vec<Node> = syntax::yaml(file)?;
+pub(crate) fn documents(file: &Text) -> Result<Vec<Located>> {
+    let mut documents: Vec<Located> = syntax::yaml(file)?;
     documents.retain(|node| !node.is_null());
     Ok(documents)
 }
 
-impl Node {
-    pub fn is_null(&self) -> bool {
+impl Located {
+    pub(crate) fn is_null(&self) -> bool {
         matches!(self.content, Content::Scalar(Value::Null))
     }
 
-    pub fn get(&self, key: &str) -> Option<&Self> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         match &self.content {
             Content::Map(pairs) => {
                 pairs.iter().find(|pair| pair.key == key).map(|pair| &pair.value).filter(|node| !node.is_null())
@@ -52,7 +52,7 @@ impl Node {
         }
     }
 
-    pub fn as_str(&self) -> Option<&str> {
+    pub(crate) fn as_str(&self) -> Option<&str> {
         match &self.content {
             Content::Scalar(value) => value.as_str(),
             _ => None,
@@ -60,7 +60,7 @@ impl Node {
     }
 }
 
-impl<'de> Deserialize<'de> for Node {
+impl<'de> Deserialize<'de> for Located {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Content>::deserialize(deserializer)?;
         Ok(Self { line: spanned.defined.line(), content: spanned.value })
@@ -122,7 +122,7 @@ impl<'de> Visitor<'de> for ContentVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Content, A::Error> {
         let mut pairs = Vec::new();
-        while let Some((key, value)) = access.next_entry::<Spanned<String>, Node>()? {
+        while let Some((key, value)) = access.next_entry::<Spanned<String>, Located>()? {
             pairs.push(Pair { line: key.defined.line(), key: key.value, value });
         }
         Ok(Content::Map(pairs))

@@ -1,7 +1,7 @@
 //! YAML and JSON as people save them.
 
-pub mod located;
-pub mod objects;
-pub mod read;
-pub mod snapshot;
-pub mod syntax;
+pub(crate) mod located;
+pub(crate) mod objects;
+pub(crate) mod read;
+pub(crate) mod snapshot;
+pub(crate) mod syntax;

@@ -9,49 +9,80 @@ use serde_json::Value;
 use super::read::{MIB, Text};
 use super::snapshot::{ReadKind, Snapshot};
 use super::syntax;
+use crate::object::json::take;
 use crate::object::kinds::{Catalog, Kind, guess_plural};
-use crate::object::meta::take;
+use crate::object::mask::MASK;
+use crate::object::metadata::name_of;
 use crate::object::store::Store;
+use crate::object::withheld::Withheld;
 use crate::object::{Id, Json};
 
-pub const MAX_SIZE: u64 = 256 * MIB;
+pub(crate) const MAX_SIZE: u64 = 256 * MIB;
+
+/// What tools that collect support bundles put in place of a value.
+const REDACTIONS: [&str; 2] = [MASK, "***HIDDEN***"];
 
 #[derive(Default)]
-pub struct Saved {
-    pub objects: BTreeMap<Id, Value>,
-    pub documents: usize,
+pub(crate) struct Saved {
+    objects: BTreeMap<Id, (Value, Withheld)>,
+    documents: usize,
     /// The snapshots among the documents, without their objects.
-    pub snapshots: Vec<Snapshot>,
+    snapshots: Vec<Snapshot>,
 }
 
-/// Of two copies of one object, the one that the server stored later is kept.
-pub fn parse(files: &[Text]) -> Result<Saved> {
+pub(crate) fn parse(files: &[Text]) -> Result<Saved> {
     let mut saved = Saved::default();
     for file in files {
-        for (number, mut document) in syntax::documents(file)?.into_iter().enumerate() {
+        for (number, document) in syntax::documents(file)?.into_iter().enumerate() {
             saved.documents += 1;
-            let place = || format!("{}, document {}", file.name, number + 1);
-            if Snapshot::is_one(&document) {
-                let mut snapshot = Snapshot::open(document).with_context(place)?;
-                document = std::mem::take(&mut snapshot.items).into();
-                saved.snapshots.push(snapshot);
-            }
-            let mut found = Vec::new();
-            flatten(document, &mut found).with_context(place)?;
-            for object in found {
-                let id = Id::of(&object);
-                let version = |object: &Value| object["metadata"]["resourceVersion"].text().parse::<u64>().ok();
-                match saved.objects.get(&id) {
-                    Some(first) if version(first).is_none() && version(&object).is_none() && *first != object => {
-                        bail!("{}: {id} is given twice, with different content", file.name)
-                    }
-                    Some(first) if version(first) > version(&object) => {}
-                    _ => drop(saved.objects.insert(id, object)),
-                }
+            let objects =
+                saved.objects_in(document).with_context(|| format!("{}, document {}", file.name, number + 1))?;
+            for (object, withheld) in objects {
+                saved.add(object, withheld).with_context(|| file.name.clone())?;
             }
         }
     }
     Ok(saved)
+}
+
+impl Saved {
+    fn objects_in(&mut self, document: Value) -> Result<Vec<(Value, Withheld)>> {
+        let mut objects = Vec::new();
+        let withheld = if Snapshot::is_one(&document) {
+            let mut snapshot = Snapshot::open(document)?;
+            flatten(std::mem::take(&mut snapshot.items).into(), &mut objects)?;
+            let withheld = snapshot.withheld_from(&objects);
+            self.snapshots.push(snapshot);
+            withheld
+        } else {
+            flatten(document, &mut objects)?;
+            objects.iter().map(redacted_in).collect()
+        };
+        Ok(objects.into_iter().zip(withheld).collect())
+    }
+
+    /// Of two copies of one object, the one that the server stored later is kept.
+    fn add(&mut self, object: Value, withheld: Withheld) -> Result<()> {
+        let id = Id::of(&object);
+        let version = |object: &Value| object["metadata"]["resourceVersion"].text().parse::<u64>().ok();
+        if let Some((first, _)) = self.objects.get(&id) {
+            let has_no_order = version(first).is_none() && version(&object).is_none();
+            ensure!(!has_no_order || *first == object, "{id} is given twice, with different content");
+            if version(first) > version(&object) {
+                return Ok(());
+            }
+        }
+        self.objects.insert(id, (object, withheld));
+        Ok(())
+    }
+}
+
+fn redacted_in(object: &Value) -> Withheld {
+    // Looking first spares nearly every object the building of paths.
+    if !object.scalars().into_iter().any(|scalar| REDACTIONS.contains(&scalar.text())) {
+        return Withheld::default();
+    }
+    Withheld::matching(object, |_, text| REDACTIONS.contains(&text))
 }
 
 fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
@@ -59,7 +90,8 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
     let is_list = document.is_array() || (kind.ends_with("List") && document.get("items").is_some());
     if !is_list {
         ensure!(document.is_object(), "this is not a Kubernetes object; save objects with kubectl get -o yaml");
-        for (field, value) in [("apiVersion", api_version.text()), ("kind", &kind), ("metadata.name", document.name())]
+        for (field, value) in
+            [("apiVersion", api_version.text()), ("kind", &kind), ("metadata.name", name_of(&document))]
         {
             ensure!(!value.is_empty(), "an object has no {field}, or it is not a string");
         }
@@ -87,7 +119,7 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
 }
 
 /// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
-pub fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
+pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
     let Saved { objects, snapshots, .. } = saved;
     let mut catalog = Catalog { kinds: builtin.cloned().collect(), unavailable: Vec::new() };
     let read = || snapshots.iter().flat_map(|snapshot| &snapshot.kinds);
@@ -96,8 +128,11 @@ pub fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> 
             catalog.kinds.push(kind);
         }
     }
-    let crds: Vec<&Value> =
-        objects.iter().filter(|(id, _)| id.is(&["CustomResourceDefinition"])).map(|(_, crd)| &crd["spec"]).collect();
+    let crds: Vec<&Value> = objects
+        .iter()
+        .filter(|(id, _)| id.is(&["CustomResourceDefinition"]))
+        .map(|(_, (crd, _))| &crd["spec"])
+        .collect();
     let mut schemas = Vec::new();
     for id in objects.keys() {
         if catalog.find(&id.api_version, &id.kind).is_some() {
@@ -121,7 +156,7 @@ pub fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> 
         schemas
             .extend(crate::object::kinds::schema_in(crd, &id.api_version).map(|schema| (id.clone(), schema.clone())));
     }
-    let mut store = Store::new(Arc::new(catalog));
+    let mut store = Store::for_files(Arc::new(catalog));
     for ReadKind { api_version, kind, schema, .. } in read() {
         store.insert_kind(api_version, kind);
         schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Arc::new(schema.clone())));
@@ -129,16 +164,16 @@ pub fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> 
     for (id, schema) in schemas {
         store.insert_schema(&id.api_version, &id.kind, Arc::new(schema));
     }
-    for (id, object) in objects {
+    for (id, (object, withheld)) in objects {
         let raw = serde_json::value::to_raw_value(&object)?;
         store.insert(&id.api_version, &id.kind, raw).with_context(|| id.to_string())?;
+        store.insert_withheld(id, withheld);
     }
-    store.close();
     Ok(store)
 }
 
 /// Everything in these files, folders or standard input.
-pub fn load(paths: &[std::path::PathBuf]) -> Result<Saved> {
+pub(crate) fn load(paths: &[std::path::PathBuf]) -> Result<Saved> {
     let files: Vec<Text> = paths
         .iter()
         .map(|path| super::read::read(path, MAX_SIZE))
@@ -154,7 +189,7 @@ pub fn load(paths: &[std::path::PathBuf]) -> Result<Saved> {
 }
 
 /// The objects of a chart's manifest, in order. Helm lets a map repeat a key, and takes the last.
-pub fn in_manifest(manifest: &Text) -> Result<Vec<Value>> {
+pub(crate) fn in_manifest(manifest: &Text) -> Result<Vec<Value>> {
     let mut found = Vec::new();
     for (number, document) in syntax::lenient_documents(manifest)?.into_iter().enumerate() {
         flatten(document, &mut found).with_context(|| format!("{}, document {}", manifest.name, number + 1))?;

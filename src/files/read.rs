@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
-pub const MIB: u64 = 1 << 20;
+pub(crate) const MIB: u64 = 1 << 20;
 
-pub struct Text {
+pub(crate) struct Text {
     /// What to call it in a message.
     pub name: String,
     pub text: String,
 }
 
 /// Reads a file, the YAML and JSON files below a folder, or standard input for `-`. No file may exceed `limit` bytes.
-pub fn read(path: &Path, limit: u64) -> Result<Vec<Text>> {
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<Text>> {
     if path == Path::new("-") {
         return Ok(vec![read_from("standard input".into(), std::io::stdin(), limit)?]);
     }
@@ -29,7 +29,7 @@ pub fn read(path: &Path, limit: u64) -> Result<Vec<Text>> {
     files.iter().map(|file| read_file(file, limit)).collect()
 }
 
-pub fn read_file(path: &Path, limit: u64) -> Result<Text> {
+pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Text> {
     let name = path.display().to_string();
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
     check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()), limit)?;
@@ -45,7 +45,7 @@ fn read_from(name: String, reader: impl Read, limit: u64) -> Result<Text> {
     let mut bytes = Vec::new();
     reader.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
     check_size(&name, bytes.len() as u64, limit)?;
-    let text = decode(bytes).with_context(|| name.clone())?;
+    let text = decode(&bytes).with_context(|| name.clone())?;
     Ok(Text { name, text })
 }
 
@@ -72,25 +72,17 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     Ok(())
 }
 
-/// UTF-8, or UTF-16 as PowerShell's `>` writes it, with or without a byte order mark.
-fn decode(bytes: Vec<u8>) -> Result<String> {
-    let unit: fn([u8; 2]) -> u16 = match bytes.as_slice() {
-        [0x1f, 0x8b, ..] => bail!("this is a gzip archive; unpack it first"),
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
-        _ => {
-            return String::from_utf8(bytes).map(without_marks).map_err(|error| {
-                let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-                anyhow::anyhow!(
-                    "line {} is not UTF-8 or UTF-16 text; save the file as UTF-8",
-                    valid.split(|byte| *byte == b'\n').count()
-                )
-            });
-        }
-    };
-    let (pairs, odd) = bytes.as_chunks::<2>();
-    let text = String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty());
-    text.map(without_marks).context("the UTF-16 text is damaged or cut short")
+/// UTF-8, unless a byte order mark says UTF-16, as PowerShell's `>` writes it.
+fn decode(bytes: &[u8]) -> Result<String> {
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if let Some(at) = text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+        let line = text[..at].split('\n').count();
+        bail!(
+            "line {line} is not valid {} text; save the file as UTF-8, or unpack it if it is an archive",
+            encoding.name()
+        );
+    }
+    Ok(without_marks(text.into_owned()))
 }
 
 /// Files that were joined with `cat` have a byte order mark wherever one of them began.

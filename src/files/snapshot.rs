@@ -1,23 +1,28 @@
 //! The snapshot format: objects as they were, and which kinds were read to find them.
 
+use std::collections::HashMap;
+
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::object::Json;
 use crate::object::kinds::Kind;
+use crate::object::withheld::Withheld;
+use crate::object::{Id, Json, Object, Path};
 
 const API_VERSION: &str = "kubectl-drift/v1";
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Snapshot {
+pub(crate) struct Snapshot {
     api_version: String,
     kind: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub context: String,
     pub time: String,
     pub items: Vec<Value>,
+    /// Absent from the snapshots of earlier releases, in which only the mask shows what is withheld.
+    withheld: Option<Vec<WithheldFields>>,
     /// An object of one of these kinds that belongs to the resources, and is not in `items`, did not exist.
     /// It is written last, so that a file that lost some of its items is refused.
     pub kinds: Vec<ReadKind>,
@@ -25,7 +30,7 @@ pub struct Snapshot {
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ReadKind {
+pub(crate) struct ReadKind {
     pub api_version: String,
     pub kind: String,
     plural: String,
@@ -37,14 +42,21 @@ pub struct ReadKind {
     pub schema: Option<Value>,
 }
 
+/// The values of one object that have been replaced, wholly or in part, by the mask.
+#[derive(Debug, Serialize, Deserialize)]
+struct WithheldFields {
+    object: Id,
+    paths: Vec<Path>,
+}
+
 impl ReadKind {
-    pub fn new(kind: &Kind, schema: Option<Value>) -> Self {
+    pub(crate) fn new(kind: &Kind, schema: Option<Value>) -> Self {
         let Kind { api_version, kind, plural, namespaced, aliases, .. } = kind.clone();
         let aliases = aliases.into_iter().filter(|alias| !alias.eq_ignore_ascii_case(&kind)).collect();
         Self { api_version, kind, plural, namespaced, aliases, schema }
     }
 
-    pub fn to_kind(&self) -> Kind {
+    pub(crate) fn to_kind(&self) -> Kind {
         Kind {
             api_version: self.api_version.clone(),
             kind: self.kind.clone(),
@@ -58,16 +70,34 @@ impl ReadKind {
 }
 
 impl Snapshot {
-    pub fn new(context: &str, kinds: Vec<ReadKind>, items: Vec<Value>) -> Self {
-        let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-        Self { api_version: API_VERSION.into(), kind: "Snapshot".into(), context: context.into(), time, items, kinds }
+    pub(crate) fn new(context: &str, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
+        let with_secrets = objects.iter().filter(|object| !object.withheld().is_empty());
+        let withheld = with_secrets
+            .map(|object| WithheldFields { object: object.id().clone(), paths: object.withheld().paths().to_vec() });
+        Self {
+            api_version: API_VERSION.into(),
+            kind: "Snapshot".into(),
+            context: context.into(),
+            time: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            items: objects.iter().map(Object::to_json_with_managed_fields).collect(),
+            withheld: Some(withheld.collect()),
+            kinds,
+        }
     }
 
-    pub fn is_one(document: &Value) -> bool {
+    /// What is withheld from each of these, which are its items.
+    pub(crate) fn withheld_from(&self, items: &[Value]) -> Vec<Withheld> {
+        let Some(list) = &self.withheld else { return items.iter().map(Withheld::wherever_masked).collect() };
+        let by_id: HashMap<&Id, &[Path]> = list.iter().map(|entry| (&entry.object, entry.paths.as_slice())).collect();
+        let of = |item: &Value| Withheld::at(by_id.get(&Id::of(item)).copied().unwrap_or_default().to_vec(), item);
+        items.iter().map(of).collect()
+    }
+
+    pub(crate) fn is_one(document: &Value) -> bool {
         document["kind"] == "Snapshot" && document["apiVersion"].text().starts_with("kubectl-drift/")
     }
 
-    pub fn open(document: Value) -> Result<Self> {
+    pub(crate) fn open(document: Value) -> Result<Self> {
         let version = document["apiVersion"].text();
         ensure!(version == API_VERSION, "this snapshot is of version {version}, which needs a later kubectl-drift");
         for list in ["items", "kinds"] {
@@ -75,7 +105,7 @@ impl Snapshot {
         }
         // serde's message would quote the value.
         serde_json::from_value(document).map_err(|_| {
-            anyhow!("this snapshot is damaged: a field of its header or of kinds is missing or has the wrong type")
+            anyhow!("this snapshot is damaged: a field of its header, of withheld or of kinds is missing or has the wrong type")
         })
     }
 }

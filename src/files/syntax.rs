@@ -1,10 +1,13 @@
 //! Parses YAML and JSON the way kubectl does, within limits, and without ever quoting the input in an error.
 
 use anyhow::{Result, anyhow};
+use derive_more::Display;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_saphyr::{Error, Options};
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::granit_parser::ErrorKind;
+use serde_saphyr::{Error, ExternalMessageSource, Options};
 
 use super::read::Text;
 use crate::object::Json;
@@ -33,11 +36,15 @@ fn options() -> Options {
 }
 
 /// Each document that is not empty.
-pub fn documents(file: &Text) -> Result<Vec<Value>> {
+pub(crate) fn documents(file: &Text) -> Result<Vec<Value>> {
     let mut documents = match json(file) {
         Some(Ok(documents)) => documents,
-        // Flow-style YAML starts like JSON.
-        Some(Err(error)) => yaml(file).map_err(|_| error)?,
+        // Flow-style YAML starts like JSON. A limit holds for both, and only the YAML parser tells it from bad syntax.
+        Some(Err(json_error)) => match parse(file, options()) {
+            Ok(documents) => documents,
+            Err(error) if exceeded_limit(&error).is_some() => return Err(describe(file, &error)),
+            Err(_) => return Err(json_error),
+        },
         None => yaml(file)?,
     };
     documents.retain(|document| !document.is_null());
@@ -45,65 +52,97 @@ pub fn documents(file: &Text) -> Result<Vec<Value>> {
     Ok(documents)
 }
 
+/// `None` if the file does not start like JSON.
 fn json(file: &Text) -> Option<Result<Vec<Value>>> {
-    file.text.trim_start().starts_with(['{', '[']).then(|| {
-        let parsed: serde_json::Result<_> = serde_json::Deserializer::from_str(&file.text).into_iter().collect();
-        parsed.map_err(|error| {
-            let text =
-                error.to_string().replace("recursion limit exceeded", "nested more than the limit of 128 levels");
-            anyhow!(
-                "{}:{}:{}: not valid JSON: {}",
-                file.name,
-                error.line(),
-                error.column(),
-                text.split(" at line ").next().unwrap_or_default()
-            )
-        })
-    })
+    if !file.text.trim_start().starts_with(['{', '[']) {
+        return None;
+    }
+    let parsed: serde_json::Result<_> = serde_json::Deserializer::from_str(&file.text).into_iter().collect();
+    Some(parsed.map_err(|error| {
+        anyhow!("{}:{}:{}: not valid JSON: {}", file.name, error.line(), error.column(), without_place(&error))
+    }))
 }
 
 /// Each YAML document that is not empty, where the last of a repeated key counts.
-pub fn lenient_documents(file: &Text) -> Result<Vec<Value>> {
+pub(crate) fn lenient_documents(file: &Text) -> Result<Vec<Value>> {
     let mut options = options();
     options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    let mut documents: Vec<Value> = yaml_with(file, options)?;
+    let mut documents: Vec<Value> = parse(file, options).map_err(|error| describe(file, &error))?;
     documents.retain(|document| !document.is_blank());
     documents.iter_mut().for_each(whole_numbers);
     Ok(documents)
 }
 
-pub fn yaml<T: DeserializeOwned>(file: &Text) -> Result<Vec<T>> {
-    yaml_with(file, options())
+pub(crate) fn yaml<T: DeserializeOwned>(file: &Text) -> Result<Vec<T>> {
+    parse(file, options()).map_err(|error| describe(file, &error))
 }
 
-fn yaml_with<T: DeserializeOwned>(file: &Text, options: Options) -> Result<Vec<T>> {
-    serde_saphyr::from_multiple_with_options(&file.text, options).map_err(|error| {
-        let place = error.location().map(|at| format!(":{}:{}", at.line(), at.column())).unwrap_or_default();
-        anyhow!("{}{place}: {}", file.name, describe(&error))
-    })
+fn parse<T: DeserializeOwned>(file: &Text, options: Options) -> Result<Vec<T>, Error> {
+    serde_saphyr::from_multiple_with_options(&file.text, options)
 }
 
-fn describe(error: &Error) -> String {
-    let text = error.to_string();
-    let text = text.lines().next().unwrap_or_default();
-    let text = text.split(" at line ").next().unwrap_or_default().trim_start_matches("error: ");
-    let lower = text.to_lowercase();
-    if lower.contains("depth") || lower.contains("recursion") || lower.contains("nesting") {
-        format!("nested more than the limit of {MAX_DEPTH} levels")
-    } else if (lower.contains("alias") || lower.contains("anchor"))
-        && (lower.contains("limit") || lower.contains("budget"))
-    {
-        format!("aliases expand past the limit of {MAX_ALIAS_NODES} nodes")
-    } else if lower.contains("duplicate") {
-        format!("not valid YAML: {}", text.split(", set ").next().unwrap_or_default())
-    } else {
-        // What follows a backtick or a double quote is the user's own text, which may be a secret.
-        format!("not valid YAML: {}", text.split(['`', '"']).next().unwrap_or_default().trim_end_matches([' ', ':']))
+#[derive(Debug, Display, PartialEq)]
+enum Limit {
+    #[display("nested more than the limit of {MAX_DEPTH} levels")]
+    Depth,
+    #[display("aliases expand past the limit of {MAX_ALIAS_NODES} nodes")]
+    Aliases,
+}
+
+fn exceeded_limit(error: &Error) -> Option<Limit> {
+    match error {
+        Error::AliasError { error, .. } => exceeded_limit(error),
+        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Some(Limit::Depth),
+        Error::ExternalMessage { source, .. } => match source.as_ref() {
+            ExternalMessageSource::Parser(error) if *error.kind() == ErrorKind::RecursionLimitExceeded => {
+                Some(Limit::Depth)
+            }
+            _ => None,
+        },
+        // The size of the file bounds all else that the budget counts, so only aliases can pass it.
+        Error::Budget { .. }
+        | Error::AliasReplayCounterOverflow { .. }
+        | Error::AliasReplayLimitExceeded { .. }
+        | Error::AliasExpansionLimitExceeded { .. }
+        | Error::AliasReplayStackDepthExceeded { .. } => Some(Limit::Aliases),
+        _ => None,
     }
 }
 
+fn describe(file: &Text, error: &Error) -> anyhow::Error {
+    let problem = match (exceeded_limit(error), error) {
+        (Some(limit), _) => limit.to_string(),
+        (None, Error::DuplicateMappingKey { key, .. }) => {
+            format!("not valid YAML: duplicate mapping key: {}", key.as_deref().unwrap_or_default())
+        }
+        (None, _) => {
+            // What follows a backtick or a double quote is the user's own text, which may be a secret.
+            let text = without_place(error);
+            format!(
+                "not valid YAML: {}",
+                text.split(['`', '"']).next().unwrap_or_default().trim_end_matches([' ', ':'])
+            )
+        }
+    };
+    let place = error.location().map(|at| format!(":{}:{}", at.line(), at.column())).unwrap_or_default();
+    anyhow!("{}{place}: {problem}", file.name)
+}
+
+/// A parser's message. Both end theirs with the place, which we put first.
+fn without_place(error: &impl ToString) -> String {
+    let text = error.to_string();
+    let line = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+    line.split(" at line ").next().unwrap_or_default().into()
+}
+
+/// Whether kubectl would read this text, with no quotes, as a boolean or a number: `on`, `no`, `1_000`.
+pub(crate) fn reads_as_other_type(text: &str) -> bool {
+    let is_one_word = text.len() <= 32 && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c));
+    is_one_word && !serde_saphyr::from_str_with_options::<Value>(text, options()).is_ok_and(|value| value.is_string())
+}
+
 /// kubectl sends `1.0` and `1e3` as integers.
-pub fn whole_numbers(value: &mut Value) {
+pub(crate) fn whole_numbers(value: &mut Value) {
     match value {
         Value::Number(number) if number.is_f64() => {
             if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15) {
@@ -117,6 +156,31 @@ pub fn whole_numbers(value: &mut Value) {
 }
 
 /// YAML that kubectl reads back unchanged: `on`, `no` and `1_000` stay strings.
-pub fn to_yaml(value: &impl Serialize) -> Result<String> {
+pub(crate) fn to_yaml(value: &impl Serialize) -> Result<String> {
     Ok(serde_saphyr::to_string_with_options(value, serde_saphyr::ser_options! { prefer_block_scalars: false })?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn error(text: &str) -> String {
+        documents(&Text { name: "f".into(), text: text.into() }).unwrap_err().to_string()
+    }
+
+    #[test]
+    fn a_key_that_is_named_like_a_limit_is_no_limit() {
+        for key in ["depth", "recursion", "alias-limit"] {
+            assert_eq!(
+                error(&format!("{key}: 1\n{key}: 2\n")),
+                format!("f:2:1: not valid YAML: duplicate mapping key: {key}")
+            );
+        }
+    }
+
+    #[test]
+    fn words_that_kubectl_would_convert_are_known() {
+        assert!(["on", "No", "y", "1_000", "0x1f", "null"].into_iter().all(reads_as_other_type));
+        assert!(!["once", "1Gi", "a b", "v1.2"].into_iter().any(reads_as_other_type));
+    }
 }

@@ -4,20 +4,21 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::bind::{Binder, Peer};
-use super::facts::Name;
-use super::sample::{Made, Sample};
-use super::{Node, Part, fields_of, text};
-use crate::desired::Ownership;
+use crate::expected::child::OwnerLink;
+use crate::infer::bind::{Binder, Peer};
+use crate::infer::name::Name;
+use crate::infer::node::{Node, Part, fields_of};
+use crate::infer::sample::{Sample, SampleChild};
+use crate::infer::text;
 use crate::object::{Json, Path, Segment};
 
-pub struct Entry<'a> {
-    pub made: &'a Made,
+pub(crate) struct ProfileChild<'a> {
+    pub child: &'a SampleChild,
     /// For a group, the part of the name that its members share.
     pub name: Vec<Part>,
     pub namespace: Option<Vec<Part>>,
     pub node: Node,
-    pub owner: Ownership,
+    pub owner: OwnerLink,
     pub repeat: Repeat,
     /// The spec's list item that this child is made for. Every item of that list gets one.
     pub item: Option<Path>,
@@ -25,7 +26,7 @@ pub struct Entry<'a> {
 }
 
 #[derive(PartialEq)]
-pub enum Repeat {
+pub(crate) enum Repeat {
     Once,
     /// Generated names, found by these labels.
     Labelled(Vec<(String, Node)>),
@@ -33,17 +34,17 @@ pub enum Repeat {
     Counted(Path, usize),
 }
 
-pub enum When {
+pub(crate) enum When {
     True(Path),
     Set(Path),
     NotZero(Path),
 }
 
 #[derive(Default)]
-pub struct Draft<'a> {
-    pub entries: Vec<Entry<'a>>,
+pub(crate) struct ProfileDraft<'a> {
+    pub entries: Vec<ProfileChild<'a>>,
     /// Children that are not described, each with the reason.
-    pub left_out: Vec<(&'a Made, &'static str)>,
+    pub left_out: Vec<(&'a SampleChild, &'static str)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,28 +54,29 @@ enum Naming {
     Generated,
 }
 
-type Member<'a> = (&'a Sample, &'a Made);
+type Example<'a> = (&'a Sample, &'a SampleChild);
 
 /// The first sample is the one that values are taken from.
-pub fn draft(samples: &[Sample]) -> Draft<'_> {
-    let mut groups: BTreeMap<_, Vec<Member>> = BTreeMap::new();
+pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
+    let mut groups: BTreeMap<_, Vec<Example>> = BTreeMap::new();
     for sample in samples {
         let binder = Binder::new(&sample.resource);
-        for made in &sample.children {
-            let (naming, stem) = match (made.stem(&sample.resource), text::stem(&made.id.name, &sample.resource)) {
-                (Some(stem), _) => (Naming::Generated, stem),
-                (None, Some((stem, _))) => (Naming::Numbered, stem),
-                (None, None) => (Naming::Fixed, made.id.name.as_str()),
-            };
+        for child in &sample.children {
+            let (naming, stem) =
+                match (child.generated_stem(&sample.resource), text::stem(&child.id().name, &sample.resource)) {
+                    (Some(stem), _) => (Naming::Generated, stem),
+                    (None, Some((stem, _))) => (Naming::Numbered, stem),
+                    (None, None) => (Naming::Fixed, child.id().name.as_str()),
+                };
             // Workloads first, since they are what a reader looks for.
-            let is_workload = made.id.is(&["Pod"]) || made.content["spec"]["template"].is_object();
+            let is_workload = child.id().is(&["Pod"]) || child.content["spec"]["template"].is_object();
             groups
-                .entry((!is_workload, &made.id.kind, binder.name(&made.id.kind, stem), naming))
+                .entry((!is_workload, &child.id().kind, binder.name(&child.id().kind, stem), naming))
                 .or_default()
-                .push((sample, made));
+                .push((sample, child));
         }
     }
-    let mut draft = Draft::default();
+    let mut draft = ProfileDraft::default();
     for ((_, _, name, naming), members) in groups {
         match entry(name, naming, &members, samples) {
             Ok(entry) if draft.entries.iter().any(|known| is_same_for_another_item(known, &entry)) => {}
@@ -85,8 +87,8 @@ pub fn draft(samples: &[Sample]) -> Draft<'_> {
     draft
 }
 
-fn is_same_for_another_item(a: &Entry, b: &Entry) -> bool {
-    let pattern = |entry: &Entry| {
+fn is_same_for_another_item(a: &ProfileChild, b: &ProfileChild) -> bool {
+    let pattern = |entry: &ProfileChild| {
         let item = entry.item.as_ref()?;
         let general = |part: &Part| match part {
             Part::Field(path) if path.starts_with(item) => {
@@ -94,97 +96,111 @@ fn is_same_for_another_item(a: &Entry, b: &Entry) -> bool {
             }
             other => other.clone(),
         };
-        Some((entry.made.id.kind.clone(), entry.name.iter().map(general).collect::<Vec<_>>()))
+        Some((entry.child.id().kind.clone(), entry.name.iter().map(general).collect::<Vec<_>>()))
     };
     a.item.is_some() && pattern(a) == pattern(b)
+}
+
+/// The path up to its first list item, if it has one.
+fn list_item(path: &Path) -> Option<Path> {
+    Some(path.prefix(path.0.iter().position(|segment| !matches!(segment, Segment::Field(_)))? + 1))
+}
+
+/// The examples that are from one sample.
+fn of_sample<'a>(members: &[Example<'a>], sample: &Sample) -> Vec<&'a SampleChild> {
+    members.iter().filter(|(holder, _)| std::ptr::eq(*holder, sample)).map(|(_, child)| *child).collect()
+}
+
+/// The field, such as `spec.instances`, that says in every sample how many of these children there are.
+fn count_field(binder: &Binder, members: &[Example], item: Option<&Path>) -> Option<Path> {
+    let replicas = Name::default().then("replicas");
+    let is_count = |path: &Path| {
+        members.iter().all(|(sample, _)| {
+            path.get(&sample.resource).is_some_and(|count| *count == of_sample(members, sample).len())
+        })
+    };
+    let counts = binder
+        .facts()
+        .iter()
+        .filter(|fact| replicas.is_like(&fact.name) && is_count(&fact.path) && list_item(&fact.path).as_ref() == item);
+    counts.max_by_key(|fact| replicas.likeness(&fact.name)).map(|fact| fact.path.clone())
+}
+
+fn last_part(child: &SampleChild) -> &str {
+    child.id().name.rsplit('-').next().unwrap_or_default()
+}
+
+/// 0 or 1, if the children are numbered from there with no gap.
+fn first_number(children: &[&SampleChild]) -> Option<usize> {
+    let has = |number: usize| children.iter().any(|child| last_part(child) == number.to_string());
+    (0..=1).find(|start| (*start..start + children.len()).all(has))
+}
+
+/// Whether every sample has just one, with the same short number: `shop-1` is then a fixed name.
+fn has_fixed_number(members: &[Example]) -> bool {
+    let number = last_part(members[0].1);
+    number.len() < 3
+        && members.iter().all(|(sample, child)| of_sample(members, sample).len() == 1 && last_part(child) == number)
 }
 
 fn entry<'a>(
     mut name: Vec<Part>,
     naming: Naming,
-    members: &[Member<'a>],
+    members: &[Example<'a>],
     samples: &'a [Sample],
-) -> Result<Entry<'a>, &'static str> {
-    let (sample, made) = members[0];
-    let (resource, mut binder) = (&sample.resource, Binder::new(&sample.resource));
-    let contents: Vec<Value> = members.iter().map(|(_, made)| made.unedited()).collect();
-    let peers = members
-        .iter()
-        .zip(&contents)
-        .skip(1)
-        .map(|((sample, _), content)| Peer { resource: &sample.resource, value: Some(content) });
-    let node = binder.child(&made.id.kind, &made.shape, &contents[0], peers.collect());
-    let list_item =
-        |path: &Path| Some(path.prefix(path.0.iter().position(|segment| !matches!(segment, Segment::Field(_)))? + 1));
+) -> Result<ProfileChild<'a>, &'static str> {
+    let (sample, child) = members[0];
+    let (resource, id) = (&sample.resource, child.id());
+    let mut binder = Binder::new(resource);
+    let contents: Vec<Value> = members.iter().map(|(_, child)| child.unedited()).collect();
+    let others = members.iter().zip(&contents).skip(1);
+    let peers = others.map(|((sample, _), content)| Peer { resource: &sample.resource, value: Some(content) });
+    let node = binder.child(child, &contents[0], peers.collect());
+
     let item = fields_of(&name).find_map(list_item);
-    let own = |sample: &Sample| {
-        members
-            .iter()
-            .filter(|(holder, _)| std::ptr::eq(*holder, sample))
-            .map(|(_, made)| *made)
-            .collect::<Vec<&Made>>()
-    };
-    let is_count = |path: &Path| {
-        members.iter().all(|(sample, _)| path.get(&sample.resource).is_some_and(|count| *count == own(sample).len()))
-    };
-    let replicas = Name::default().then("replicas");
-    let counts = binder
-        .facts()
-        .iter()
-        .filter(|fact| replicas.likeness(&fact.name) > 1 && is_count(&fact.path) && list_item(&fact.path) == item);
-    let count = counts.max_by_key(|fact| replicas.likeness(&fact.name)).map(|fact| fact.path.clone());
-    let numbers: Vec<&str> = own(sample).iter().filter_map(|made| made.id.name.rsplit('-').next()).collect();
-    let start = (0..=1)
-        .find(|start| (*start..start + numbers.len()).all(|number| numbers.contains(&number.to_string().as_str())));
+    let group = of_sample(members, sample);
     let mut when = Vec::new();
-    let repeat = match (naming, count, start) {
+    let repeat = match (naming, count_field(&binder, members, item.as_ref()), first_number(&group)) {
         (Naming::Fixed, ..) => Repeat::Once,
         (Naming::Numbered, Some(count), Some(start)) if item.is_none() => Repeat::Counted(count, start),
-        (Naming::Numbered, ..)
-            if members.iter().all(|(sample, other)| {
-                own(sample).len() == 1 && other.id.name.ends_with(&format!("-{}", numbers[0]))
-            }) && numbers[0].len() < 3 =>
-        {
-            name = binder.name(&made.id.kind, &made.id.name);
+        (Naming::Numbered, ..) if has_fixed_number(members) => {
+            name = binder.name(&id.kind, &id.name);
             Repeat::Once
         }
         (_, count, _) => {
             when.extend(count.map(When::NotZero));
-            Repeat::Labelled(
-                selector(&node, &name, &own(sample), sample)
-                    .ok_or("their names are generated, and no labels tell them apart")?,
-            )
+            let labels = selector(&node, &name, &group, sample);
+            Repeat::Labelled(labels.ok_or("their names are generated, and no labels tell them apart")?)
         }
     };
-    when.extend(fields_of(&name).filter(|path| path.is_under("spec") && item.is_none()).cloned().map(When::Set));
-    let is_everywhere = samples.iter().all(|sample| !own(sample).is_empty());
+
+    if item.is_none() {
+        when.extend(fields_of(&name).filter(|path| path.is_under("spec")).cloned().map(When::Set));
+    }
     if when.is_empty() && item.is_none() {
-        match switch(&binder, made, samples, |sample| !own(sample).is_empty(), is_everywhere) {
+        let has_it = |sample: &Sample| !of_sample(members, sample).is_empty();
+        match switch(&binder, child, samples, has_it) {
             Some(switch) => when.push(switch),
-            None if is_everywhere => {}
+            None if samples.iter().all(has_it) => {}
             None => return Err("only some of the resources have it, and no field says which"),
         }
     }
-    let is_elsewhere = !made.id.namespace.is_empty() && resource["metadata"]["namespace"] != made.id.namespace;
-    let namespace = is_elsewhere.then(|| binder.name("Namespace", &made.id.namespace));
-    Ok(Entry { made, name, namespace, node, owner: made.ownership(resource), repeat, item, when })
+    let is_elsewhere = !id.namespace.is_empty() && id.namespace != resource.namespace();
+    let namespace = is_elsewhere.then(|| binder.name("Namespace", &id.namespace));
+    Ok(ProfileChild { child, name, namespace, node, owner: child.owner_link(resource), repeat, item, when })
 }
 
 /// The field that switches this child on: one that is set in just the samples that have it, or else the `enabled` of
 /// the part of the spec that it is named after.
-fn switch(
-    binder: &Binder,
-    made: &Made,
-    samples: &[Sample],
-    has_it: impl Fn(&Sample) -> bool,
-    is_everywhere: bool,
-) -> Option<When> {
+fn switch(binder: &Binder, child: &SampleChild, samples: &[Sample], has_it: impl Fn(&Sample) -> bool) -> Option<When> {
+    let is_everywhere = samples.iter().all(&has_it);
     let resource_name = samples
         .iter()
         .map(|sample| sample.resource.name())
-        .filter(|name| made.id.name.contains(name))
+        .filter(|name| child.id().name.contains(name))
         .max_by_key(|name| name.len());
-    let own_words = Name::default().then(&made.id.kind).then(&made.id.name.replace(resource_name.unwrap_or("/"), ""));
+    let own_words =
+        Name::default().then(&child.id().kind).then(&child.id().name.replace(resource_name.unwrap_or("/"), ""));
     let is_on = |path: &Path, sample: &Sample| {
         path.get(&sample.resource).is_some_and(|value| value != false && !value.is_blank())
     };
@@ -204,7 +220,7 @@ fn switch(
 }
 
 /// The fewest labels that find these children and no others, one of which holds the resource's name.
-fn selector(node: &Node, name: &[Part], group: &[&Made], sample: &Sample) -> Option<Vec<(String, Node)>> {
+fn selector(node: &Node, name: &[Part], group: &[&SampleChild], sample: &Sample) -> Option<Vec<(String, Node)>> {
     let (first, labels) = (group[0], node.get("metadata")?.get("labels")?);
     let usable = first.object.labels().entries().filter_map(|(key, value)| Some((key, value, labels.get(key)?)));
     let is_stable = |node: &Node| {
@@ -221,10 +237,10 @@ fn selector(node: &Node, name: &[Part], group: &[&Made], sample: &Sample) -> Opt
             !key.contains("type") && !key.contains("role") && !key.contains("component"),
         )
     });
-    let mut others: Vec<&Made> = sample
+    let mut others: Vec<&SampleChild> = sample
         .children
         .iter()
-        .filter(|other| other.id.kind == first.id.kind && group.iter().all(|member| member.id != other.id))
+        .filter(|other| other.id().kind == first.id().kind && group.iter().all(|member| member.id() != other.id()))
         .collect();
     let (mut chosen, mut wanted): (Vec<(String, Node)>, Vec<Path>) = (Vec::new(), fields_of(name).cloned().collect());
     wanted.push(Path::dotted("metadata.name"));
@@ -232,7 +248,9 @@ fn selector(node: &Node, name: &[Part], group: &[&Made], sample: &Sample) -> Opt
         let before = (others.len(), wanted.len());
         others.retain(|other| other.object.labels()[key] == *value);
         wanted.retain(|field| !node.inputs().contains(&field));
-        chosen.extend((before != (others.len(), wanted.len())).then(|| (key.clone(), node.clone())));
+        if before != (others.len(), wanted.len()) {
+            chosen.push((key.clone(), node.clone()));
+        }
     }
     (others.is_empty() && wanted.is_empty()).then_some(chosen)
 }

@@ -2,24 +2,29 @@
 
 use serde_json::Value;
 
-use super::draft::{Entry, Repeat, When, draft};
-use super::facts::words;
-use super::sample::Sample;
+use super::draft::{ProfileChild, ProfileDraft, Repeat, When, draft};
 use super::yaml::{self, Yaml};
-use super::{Cast, Doubt, Node, Part, fields_of};
-use crate::desired::Ownership;
+use crate::expected::child::OwnerLink;
+use crate::expected::origin::is_identity;
+use crate::infer::name::words;
+use crate::infer::node::{Cast, Doubt, Node, Part, fields_of};
+use crate::infer::sample::Sample;
+use crate::infer::text::MAX_PLAIN;
 use crate::object::{Id, Json, Path, Segment};
 use crate::schema::{ListKind, Shape};
 
+const LEARNED_FROM_ADVICE: &str = "With this key, a value that may have been inferred wrongly is not reported as drift. \
+    Once you have checked the profile, put `exact: false` in its place.";
+
 /// `samples` are resources of one kind, and there is at least one.
-pub fn profile(mut samples: Vec<Sample>) -> String {
+pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
     samples.sort_by_key(|sample| std::cmp::Reverse((sample.children.len(), sample.resource["spec"].scalars().len())));
     let (draft, id) = (draft(&samples), Id::of(&samples[0].resource));
-    let mut writer = Writer::default();
+    let mut writer = ProfileWriter::default();
     let children: Vec<Yaml> = draft.entries.iter().map(|entry| writer.child(entry)).collect();
-    let operator = draft.entries.iter().find_map(|entry| entry.made.operator.as_ref());
+    let operator = draft.entries.iter().find_map(|entry| entry.child.operator.as_ref());
     let is_only_operator = |manager: &&String| {
-        draft.entries.iter().filter_map(|entry| entry.made.operator.as_ref()).all(|other| other.manager == **manager)
+        draft.entries.iter().filter_map(|entry| entry.child.operator.as_ref()).all(|other| other.manager == **manager)
     };
     let mut keys = vec![
         ("apiVersion", Yaml::text("kubectl-drift/v1")),
@@ -34,7 +39,7 @@ pub fn profile(mut samples: Vec<Sample>) -> String {
             .map(|manager| ("manager", Yaml::text(&yaml::escape(manager).replace("${", "")))),
     );
     keys.extend(operator.map(|operator| ("writes", Yaml::text(if operator.applies { "apply" } else { "update" }))));
-    let advice = "This makes the profile yield wherever it may have guessed wrong. Once you have checked it, put `exact: false` in its place.";
+    let advice = LEARNED_FROM_ADVICE;
     let names: std::collections::BTreeSet<&str> = samples.iter().map(|sample| sample.resource.name()).collect();
     keys.extend([
         ("", Yaml::Comment(advice.into())),
@@ -48,30 +53,31 @@ pub fn profile(mut samples: Vec<Sample>) -> String {
     }
     keys.push(("children", Yaml::List(children)));
 
-    let alone = "One resource cannot show which of the values that are written out here depend on the spec.";
-    let mut notes = vec![
-        format!("Inferred by kubectl drift learn. {}", if samples.len() == 1 { alone } else { "" })
-            .trim_end()
-            .to_owned(),
-    ];
+    let header = header(&samples, &draft, &writer.conditions);
+    let comments = header.iter().flat_map(|note| yaml::comment(note, 0));
+    comments.chain(map(keys).lines(0)).map(|line| line + "\n").collect()
+}
+
+/// What a reader should know of the profile's limits. `conditions` are the fields that decide whether children exist.
+fn header(samples: &[Sample], draft: &ProfileDraft, conditions: &[Path]) -> Vec<String> {
+    let mut notes = vec!["Inferred by kubectl drift learn.".to_owned()];
+    if samples.len() == 1 {
+        notes[0] += " One resource cannot show which of the values that are written out here depend on the spec.";
+    }
+    let inputs = draft.entries.iter().flat_map(|entry| entry.node.inputs().into_iter().chain(fields_of(&entry.name)));
+    let inputs: Vec<&Path> = inputs.chain(conditions).collect();
     let mut unreached = Vec::new();
-    let inputs = draft
-        .entries
-        .iter()
-        .flat_map(|entry| entry.node.inputs().into_iter().chain(fields_of(&entry.name)))
-        .chain(&writer.conditions);
-    find_unreached(Path::dotted("spec"), &samples[0].resource["spec"], &inputs.collect::<Vec<_>>(), &mut unreached);
-    notes.extend((!unreached.is_empty()).then(|| {
-        format!("No child was seen to take these, so a change to one goes unnoticed: {}.", unreached.join(", "))
-    }));
-    notes.extend(
-        draft
-            .left_out
-            .iter()
-            .map(|(made, why)| format!("{} {} and its like are left out: {why}.", made.id.kind, made.id.name)),
-    );
-    let header = notes.iter().flat_map(|note| yaml::comment(note, 0));
-    header.chain(map(keys).lines(0)).map(|line| line + "\n").collect()
+    find_unreached(Path::dotted("spec"), &samples[0].resource["spec"], &inputs, &mut unreached);
+    if !unreached.is_empty() {
+        notes.push(format!(
+            "No child was seen to take these, so a change to one goes unnoticed: {}.",
+            unreached.join(", ")
+        ));
+    }
+    for (child, why) in &draft.left_out {
+        notes.push(format!("{} {} and its like are left out: {why}.", child.id().kind, child.id().name));
+    }
+    notes
 }
 
 fn map<'a>(pairs: impl IntoIterator<Item = (&'a str, Yaml)>) -> Yaml {
@@ -83,13 +89,13 @@ fn find_unreached(path: Path, value: &Value, inputs: &[&Path], found: &mut Vec<S
         if !inputs.iter().any(|input| path.starts_with(input)) {
             value.entries().for_each(|(key, inner)| find_unreached(path.field(key), inner, inputs, found));
         }
-    } else if !value.is_hollow() {
+    } else if !value.is_all_blank() {
         found.push(path.to_string());
     }
 }
 
 #[derive(Default)]
-struct Writer {
+struct ProfileWriter {
     /// A name and an expression for each item of a spec's list that is used.
     variables: Vec<(String, String)>,
     conditions: Vec<Path>,
@@ -123,19 +129,22 @@ fn explain(doubt: &Doubt) -> String {
     }
 }
 
-impl Writer {
-    /// An optional with the value at `path`; or the value, and false, if it is always there.
-    fn reference(&mut self, path: &Path) -> (String, bool) {
-        if crate::desired::origin::is_identity(path) {
-            return (path.to_string(), false);
+impl ProfileWriter {
+    /// Whether [`Self::reference`] gives an optional. The resource's identity and the present item are always there.
+    fn is_optional(&self, path: &Path) -> bool {
+        !is_identity(path) && path.0.len() > 1 && self.item.as_ref() != Some(path)
+    }
+
+    /// An expression for the value at `path`.
+    fn reference(&mut self, path: &Path) -> String {
+        if is_identity(path) {
+            return path.to_string();
         }
         let (mut source, start) = match &self.item {
             Some(item) if path.starts_with(item) => ("item".to_owned(), item.0.len()),
             _ => (path.prefix(1).to_string(), 1),
         };
-        let mut is_optional = false;
         for (depth, segment) in path.0.iter().enumerate().skip(start) {
-            is_optional = true;
             match segment {
                 Segment::Field(name)
                     if name.starts_with(char::is_alphabetic)
@@ -159,7 +168,7 @@ impl Writer {
                 Segment::Any => {}
             }
         }
-        (source, is_optional)
+        source
     }
 
     fn variable(&mut self, about: &str, source: String) -> String {
@@ -187,7 +196,7 @@ impl Writer {
                 cel_string(&text[text.trim_end_matches('$').len()..])
             ),
             Part::Text(text) => yaml::escape(text),
-            Part::Field(path) => format!("${{{}}}", self.reference(path).0),
+            Part::Field(path) => format!("${{{}}}", self.reference(path)),
         };
         parts.iter().enumerate().map(piece).collect()
     }
@@ -196,9 +205,9 @@ impl Writer {
         match node {
             Node::Constant(value) | Node::Unsure { seen: value, .. } => Yaml::literal(value),
             Node::Text(parts) => Yaml::text(&self.text(parts)),
-            Node::Splice(from) => expression(&self.reference(from).0),
+            Node::Splice(from) => expression(&self.reference(from)),
             Node::Field { from, cast, fallback, .. } => {
-                let (mut source, is_optional) = self.reference(from);
+                let (mut source, is_optional) = (self.reference(from), self.is_optional(from));
                 match (cast, is_optional) {
                     (Cast::Same, _) => {}
                     (Cast::ToText, true) => source += ".optMap(v, string(v))",
@@ -206,9 +215,10 @@ impl Writer {
                     (Cast::ToText, false) => source = format!("string({source})"),
                     (Cast::ToNumber, false) => source = format!("int({source})"),
                 }
-                let fallback =
-                    fallback.as_ref().filter(|_| is_optional).map(|value| format!(".orValue({})", cel_value(value)));
-                expression(&(source + &fallback.unwrap_or_default()))
+                if is_optional && let Some(value) = fallback {
+                    source += &format!(".orValue({})", cel_value(value));
+                }
+                expression(&source)
             }
             Node::Map(entries) => self.map(entries, shape, path),
             Node::List(items) => self.list(items, shape, path),
@@ -264,7 +274,7 @@ impl Writer {
     fn condition(&mut self, when: &When) -> String {
         let (When::True(path) | When::Set(path) | When::NotZero(path)) = when;
         self.conditions.push(path.clone());
-        self.reference(path).0
+        self.reference(path)
             + match when {
                 When::True(_) => ".orValue(false)",
                 When::Set(_) => ".hasValue()",
@@ -272,24 +282,23 @@ impl Writer {
             }
     }
 
-    fn child(&mut self, entry: &Entry) -> Yaml {
-        let (id, mut keys) = (&entry.made.id, Vec::new());
-        (self.item, self.is_partial, self.doubtful) = (None, !entry.made.edited.is_empty(), Vec::new());
+    fn child(&mut self, entry: &ProfileChild) -> Yaml {
+        let (id, mut keys) = (entry.child.id(), Vec::new());
+        (self.item, self.is_partial, self.doubtful) = (None, !entry.child.edited.is_empty(), Vec::new());
         if let Some(item) = &entry.item {
-            keys.push(("forEach", expression(&self.reference(&item.parent()).0)));
+            keys.push(("forEach", expression(&self.reference(&item.parent()))));
         }
         self.item.clone_from(&entry.item);
         let conditions: Vec<String> = entry.when.iter().map(|when| self.condition(when)).collect();
-        keys.extend((!conditions.is_empty()).then(|| ("when", expression(&conditions.join(" && ")))));
+        if !conditions.is_empty() {
+            keys.push(("when", expression(&conditions.join(" && "))));
+        }
         let mut name = Some(self.text(&entry.name));
         match &entry.repeat {
             Repeat::Once => {}
             Repeat::Counted(count, start) => {
                 self.conditions.push(count.clone());
-                keys.insert(
-                    0,
-                    ("forEach", expression(&format!("lists.range({}.orValue(0))", self.reference(count).0))),
-                );
+                keys.insert(0, ("forEach", expression(&format!("lists.range({}.orValue(0))", self.reference(count)))));
                 name = name.map(|stem| stem + if *start == 0 { "${index}" } else { "${index + 1}" });
             }
             Repeat::Labelled(labels) => {
@@ -302,9 +311,9 @@ impl Writer {
         }
         let template = self.template(entry, name);
         match entry.owner {
-            Ownership::Controller => {}
-            Ownership::Shared => keys.push(("owner", Yaml::text("shared"))),
-            Ownership::None => keys.push(("owner", Yaml::text("none"))),
+            OwnerLink::Controller => {}
+            OwnerLink::Shared => keys.push(("owner", Yaml::text("shared"))),
+            OwnerLink::None => keys.push(("owner", Yaml::text("none"))),
         }
         self.doubtful.dedup();
         if (self.is_partial || !self.doubtful.is_empty() || id.is(&["Secret"]))
@@ -325,16 +334,19 @@ impl Writer {
             keys.push(("repair", map([("fields", Yaml::List(self.doubtful.iter().map(never).collect()))])));
         }
         keys.push(("template", template));
-        let edited: Vec<String> = entry.made.edited.iter().map(ToString::to_string).collect();
-        keys.extend((!edited.is_empty()).then(|| {
-            ("", Yaml::Comment(format!("A person wrote these, so they are left out: {}", edited.join(", "))))
-        }));
+        let edited: Vec<String> = entry.child.edited.iter().map(ToString::to_string).collect();
+        if !edited.is_empty() {
+            keys.push((
+                "",
+                Yaml::Comment(format!("A person wrote these, so they are left out: {}", edited.join(", "))),
+            ));
+        }
         map(keys)
     }
 
-    fn template(&mut self, entry: &Entry, name: Option<String>) -> Yaml {
-        let id = &entry.made.id;
-        let Yaml::Map(mut pairs) = self.node(&entry.node, &entry.made.shape, &Path::default()) else {
+    fn template(&mut self, entry: &ProfileChild, name: Option<String>) -> Yaml {
+        let id = entry.child.id();
+        let Yaml::Map(mut pairs) = self.node(&entry.node, &entry.child.shape, &Path::default()) else {
             return Yaml::Map(Vec::new());
         };
         let mut metadata: Vec<(String, Yaml)> =
@@ -360,13 +372,13 @@ fn doubt_about(node: &Node) -> Option<&Doubt> {
     match node {
         Node::Unsure { why, .. } => Some(why),
         Node::List(items) => {
-            let is_fed = node.inputs().iter().any(|input| input.is_under("spec"));
+            let depends_on_spec = node.inputs().iter().any(|input| input.is_under("spec"));
             items.iter().find_map(|item| match item {
                 Node::Unsure { seen, why }
                     if !seen.is_object()
-                        && (!is_fed
+                        && (!depends_on_spec
                             || matches!(why, Doubt::Withheld | Doubt::Generated)
-                            || seen.text().len() > super::text::MAX_PLAIN) =>
+                            || seen.text().len() > MAX_PLAIN) =>
                 {
                     Some(why)
                 }

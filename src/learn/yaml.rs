@@ -2,11 +2,12 @@
 
 use serde_json::Value;
 
+use crate::files::syntax::reads_as_other_type;
 use crate::object::text;
 
 const WIDTH: usize = 100;
 
-pub enum Yaml {
+pub(crate) enum Yaml {
     /// Already quoted as it needs to be.
     Scalar(String),
     Map(Vec<(String, Yaml)>),
@@ -15,21 +16,21 @@ pub enum Yaml {
     Comment(String),
 }
 
-pub fn string(text: &str) -> String {
+/// A string as it can stand in a flow-style map or list.
+pub(crate) fn string(text: &str) -> String {
     let is_plain = text.starts_with(|c: char| c.is_ascii_alphabetic() || "/$".contains(c))
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_./$".contains(c))
-        && !["y", "n", "yes", "no", "on", "off", "true", "false", "null", "inf", "infinity", "nan"]
-            .contains(&text.to_lowercase().as_str());
+        && !reads_as_other_type(text);
     if is_plain { text.into() } else { text::quoted(text) }
 }
 
 /// Text in which `${` is no expression.
-pub fn escape(text: &str) -> String {
+pub(crate) fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
 
 /// Prose as lines of comments.
-pub fn comment(prose: &str, indent: usize) -> Vec<String> {
+pub(crate) fn comment(prose: &str, indent: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
     for word in text::line(prose).split(' ') {
         match lines.last_mut().filter(|line| indent + line.len() + word.len() < WIDTH) {
@@ -41,11 +42,11 @@ pub fn comment(prose: &str, indent: usize) -> Vec<String> {
 }
 
 impl Yaml {
-    pub fn text(text: &str) -> Self {
+    pub(crate) fn text(text: &str) -> Self {
         Self::Scalar(string(text))
     }
 
-    pub fn literal(value: &Value) -> Self {
+    pub(crate) fn literal(value: &Value) -> Self {
         match value {
             Value::String(text) => Self::text(&escape(text)),
             Value::Array(items) => Self::List(items.iter().map(Self::literal).collect()),
@@ -70,7 +71,7 @@ impl Yaml {
     }
 
     /// The lines of a map or a list that starts at column `indent`.
-    pub fn lines(&self, indent: usize) -> Vec<String> {
+    pub(crate) fn lines(&self, indent: usize) -> Vec<String> {
         let entries: Vec<(String, &Self)> = match self {
             Self::Map(pairs) => pairs.iter().map(|(key, value)| (format!("{}:", string(key)), value)).collect(),
             Self::List(items) => items.iter().map(|item| ("-".into(), item)).collect(),

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::{Json, Path, Segment};
+use super::json::Json;
+use super::path::{Path, Segment};
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Edit {
+pub(crate) enum Edit {
     /// Creates missing parents, and appends a keyed item that is not there.
     Set(Path, Value),
     Remove(Path),
@@ -14,14 +15,18 @@ pub enum Edit {
 }
 
 impl Edit {
-    pub fn to(path: Path, value: Option<&Value>) -> Self {
+    pub(crate) fn to(path: Path, value: Option<&Value>) -> Self {
         match value {
             Some(value) => Self::Set(path, value.clone()),
             None => Self::Remove(path),
         }
     }
 
-    pub fn path(&self) -> &Path {
+    pub(crate) fn is_reordering(&self) -> bool {
+        matches!(self, Self::Order(..))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
         match self {
             Self::Set(path, _) | Self::Remove(path) | Self::Order(path, _) => path,
         }
@@ -29,7 +34,7 @@ impl Edit {
 }
 
 /// Applies edits whose paths all refer to `object` as it is now.
-pub fn apply<'a>(object: &Value, edits: impl IntoIterator<Item = &'a Edit>) -> Value {
+pub(crate) fn apply<'a>(object: &Value, edits: impl IntoIterator<Item = &'a Edit>) -> Value {
     let mut result = object.clone();
     let (mut removals, mut orders) = (Vec::new(), Vec::new());
     for edit in edits {
@@ -59,7 +64,7 @@ pub fn apply<'a>(object: &Value, edits: impl IntoIterator<Item = &'a Edit>) -> V
     result
 }
 
-pub fn set(target: &mut Value, path: &[Segment], value: Value) {
+pub(crate) fn set(target: &mut Value, path: &[Segment], value: Value) {
     let Some((segment, rest)) = path.split_first() else {
         *target = value;
         return;
@@ -104,7 +109,7 @@ fn order(items: &mut [Value], keys: &[Segment]) {
 
 /// The RFC 6902 operations that turn `from` into `to`. A list whose length changes is replaced whole, which is safe
 /// because every patch carries a resourceVersion.
-pub fn json_patch(from: &Value, to: &Value) -> Vec<Value> {
+pub(crate) fn json_patch(from: &Value, to: &Value) -> Vec<Value> {
     fn walk(pointer: &str, from: &Value, to: &Value, operations: &mut Vec<Value>) {
         let child = |key: &str| format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
         match (from, to) {

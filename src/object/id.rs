@@ -5,12 +5,17 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Json;
+use super::json::Json;
+
+/// Groups that are part of Kubernetes. Others that end in `k8s.io`, such as the Gateway API's, are custom.
+const BUILTIN_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication authorization \
+    certificates coordination discovery events flowcontrol.apiserver internal.apiserver metrics custom.metrics \
+    external.metrics networking node rbac.authorization resource scheduling storage storagemigration";
 
 /// Sorts by namespace, then kind, then name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Id {
+pub(crate) struct Id {
     /// Empty for a cluster-scoped object.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
@@ -20,41 +25,45 @@ pub struct Id {
 }
 
 impl Id {
-    pub fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
+    pub(crate) fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), kind: kind.into(), api_version: api_version.into(), name: name.into() }
     }
 
-    pub fn of(object: &Value) -> Self {
+    pub(crate) fn of(object: &Value) -> Self {
         Self::new(
             object["apiVersion"].text(),
             object["kind"].text(),
             object["metadata"]["namespace"].text(),
-            object.name(),
+            object["metadata"]["name"].text(),
         )
     }
 
-    pub fn group(&self) -> &str {
+    pub(crate) fn group(&self) -> &str {
         group_of(&self.api_version)
     }
 
     /// Whether both name one object, at any version of its kind.
-    pub fn is_same(&self, other: &Self) -> bool {
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
         (&self.name, &self.kind, &self.namespace, self.group())
             == (&other.name, &other.kind, &other.namespace, other.group())
     }
 
     /// The same for every version of the kind, for use as a key.
-    pub fn unversioned(&self) -> Self {
+    pub(crate) fn unversioned(&self) -> Self {
         Self { api_version: format!("{}/", self.group()), ..self.clone() }
     }
 
     /// Whether this is one of the built-in kinds listed, as opposed to a custom kind of the same name.
-    pub fn is(&self, kinds: &[&str]) -> bool {
-        kinds.contains(&self.kind.as_str()) && super::kinds::is_builtin_group(self.group())
+    pub(crate) fn is(&self, kinds: &[&str]) -> bool {
+        kinds.contains(&self.kind.as_str()) && !self.is_custom()
+    }
+
+    pub(crate) fn is_custom(&self) -> bool {
+        !is_builtin_group(self.group())
     }
 
     /// `Kind name`, with the namespace only if it is not `namespace`.
-    pub fn within(&self, namespace: &str) -> String {
+    pub(crate) fn within(&self, namespace: &str) -> String {
         if self.namespace == namespace { format!("{} {}", self.kind, self.name) } else { self.to_string() }
     }
 }
@@ -68,11 +77,18 @@ impl fmt::Display for Id {
     }
 }
 
-pub fn group_of(api_version: &str) -> &str {
+pub(crate) fn group_of(api_version: &str) -> &str {
     api_version.split_once('/').map_or("", |(group, _)| group)
 }
 
+pub(crate) fn is_builtin_group(group: &str) -> bool {
+    match group.strip_suffix(".k8s.io") {
+        Some(name) => BUILTIN_GROUPS.split(' ').any(|builtin| builtin == name),
+        None => matches!(group, "" | "apps" | "autoscaling" | "batch" | "extensions" | "policy"),
+    }
+}
+
 /// Whether a name can stand as one segment of a URL, which is the server's own least rule for names.
-pub fn is_valid_name(name: &str) -> bool {
+pub(crate) fn is_valid_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..") && name.len() <= 253 && !name.contains(['/', '%'])
 }

@@ -2,28 +2,13 @@
 
 use serde_json::Value;
 
-use super::id::group_of;
-use super::{Id, Json, text};
-
-/// Groups that are part of Kubernetes. Others that end in `k8s.io`, such as the Gateway API's, are custom.
-const BUILTIN_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication authorization \
-    certificates coordination discovery events flowcontrol.apiserver internal.apiserver metrics custom.metrics \
-    external.metrics networking node rbac.authorization resource scheduling storage storagemigration";
-
-/// Kinds that hold data or other objects.
-pub const NEVER_DELETED: &[&str] =
-    &["PersistentVolumeClaim", "PersistentVolume", "Namespace", "CustomResourceDefinition"];
-
-pub fn is_builtin_group(group: &str) -> bool {
-    match group.strip_suffix(".k8s.io") {
-        Some(name) => BUILTIN_GROUPS.split(' ').any(|builtin| builtin == name),
-        None => matches!(group, "" | "apps" | "autoscaling" | "batch" | "extensions" | "policy"),
-    }
-}
+use super::id::{Id, group_of, is_builtin_group};
+use super::json::Json;
+use super::text;
 
 /// One kind at one version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Kind {
+pub(crate) struct Kind {
     pub api_version: String,
     pub kind: String,
     pub plural: String,
@@ -36,16 +21,16 @@ pub struct Kind {
 }
 
 impl Kind {
-    pub fn group(&self) -> &str {
+    pub(crate) fn group(&self) -> &str {
         group_of(&self.api_version)
     }
 
-    pub fn is_custom(&self) -> bool {
+    pub(crate) fn is_custom(&self) -> bool {
         !is_builtin_group(self.group())
     }
 
     /// `plural.group`, which is also the name of a custom kind's CRD.
-    pub fn qualified(&self) -> String {
+    pub(crate) fn qualified(&self) -> String {
         format!("{}.{}", self.plural, self.group()).trim_end_matches('.').into()
     }
 
@@ -54,7 +39,7 @@ impl Kind {
     }
 
     /// Whether `text` is `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP` for this kind. A group may be cut short.
-    pub fn answers_to(&self, text: &str) -> bool {
+    pub(crate) fn answers_to(&self, text: &str) -> bool {
         let text = text.to_lowercase();
         let (name, qualifier) = text.split_once('.').unwrap_or((&text, ""));
         let version = self.api_version.rsplit('/').next().unwrap_or_default();
@@ -65,42 +50,42 @@ impl Kind {
 
 /// In the server's order of preference: built-in groups first, and a group's preferred version first.
 #[derive(Clone, Debug, Default)]
-pub struct Catalog {
+pub(crate) struct Catalog {
     pub kinds: Vec<Kind>,
     /// Group versions whose discovery failed.
     pub unavailable: Vec<String>,
 }
 
 impl Catalog {
-    pub fn find(&self, api_version: &str, kind: &str) -> Option<&Kind> {
+    pub(crate) fn find(&self, api_version: &str, kind: &str) -> Option<&Kind> {
         self.kinds.iter().find(|known| known.kind == kind && known.api_version == api_version)
     }
 
     /// A kind at its preferred version.
-    pub fn in_group(&self, group: &str, kind: &str) -> Option<&Kind> {
+    pub(crate) fn in_group(&self, group: &str, kind: &str) -> Option<&Kind> {
         self.kinds.iter().find(|known| known.kind == kind && known.group() == group)
     }
 
     /// The object at its kind's preferred version, if the kind is served.
-    pub fn served(&self, id: &Id) -> Option<Id> {
+    pub(crate) fn served(&self, id: &Id) -> Option<Id> {
         let kind = self.in_group(id.group(), &id.kind)?;
         Some(Id { api_version: kind.api_version.clone(), ..id.clone() })
     }
 
     /// Whether `word` is one of kubectl's names for the object's kind.
-    pub fn is_name_of(&self, word: &str, id: &Id) -> bool {
+    pub(crate) fn is_name_of(&self, word: &str, id: &Id) -> bool {
         word.eq_ignore_ascii_case(&id.kind)
             || self.find(&id.api_version, &id.kind).is_some_and(|kind| kind.answers_to(word))
     }
 
     /// Each kind once, at its preferred version.
-    pub fn preferred(&self) -> impl Iterator<Item = &Kind> {
+    pub(crate) fn preferred(&self) -> impl Iterator<Item = &Kind> {
         let mut seen = std::collections::HashSet::new();
         self.kinds.iter().filter(move |kind| seen.insert((kind.group(), kind.kind.as_str())))
     }
 
     /// The kinds that a command-line word names: one, or all of a category.
-    pub fn resolve(&self, word: &str) -> Result<Vec<&Kind>, String> {
+    pub(crate) fn resolve(&self, word: &str) -> Result<Vec<&Kind>, String> {
         let is_category = |kind: &&Kind| kind.categories.iter().any(|category| category.eq_ignore_ascii_case(word));
         let named = self.kinds.iter().find(|kind| kind.answers_to(word));
         let found: Vec<&Kind> = named.map_or_else(|| self.preferred().filter(is_category).collect(), |kind| vec![kind]);
@@ -112,7 +97,7 @@ impl Catalog {
     }
 
     /// The shortest usual word that resolves to this kind.
-    pub fn word_for(&self, api_version: &str, kind: &str) -> String {
+    pub(crate) fn word_for(&self, api_version: &str, kind: &str) -> String {
         let (word, group) = (kind.to_lowercase(), group_of(api_version));
         let is_shared = self.kinds.iter().any(|other| other.answers_to(&word) && other.group() != group);
         if is_shared { format!("{word}.{group}") } else { word }
@@ -120,7 +105,7 @@ impl Catalog {
 }
 
 /// The plural that controller-gen would give a kind, for files that come without their CRD.
-pub fn guess_plural(kind: &str) -> String {
+pub(crate) fn guess_plural(kind: &str) -> String {
     let kind = kind.to_lowercase();
     match kind.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'o', 'u']) => format!("{stem}ies"),
@@ -130,7 +115,7 @@ pub fn guess_plural(kind: &str) -> String {
 }
 
 /// The schema of one version in a CRD's spec.
-pub fn schema_in<'a>(crd_spec: &'a Value, api_version: &str) -> Option<&'a Value> {
+pub(crate) fn schema_in<'a>(crd_spec: &'a Value, api_version: &str) -> Option<&'a Value> {
     let version = crd_spec["versions"]
         .items()
         .iter()

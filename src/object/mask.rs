@@ -9,32 +9,42 @@ use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{Id, Json, Path, Segment};
+use super::id::Id;
+use super::json::Json;
+use super::metadata::LAST_APPLIED;
+use super::path::{Path, Segment};
 
-pub const MASK: &str = "***";
+pub(crate) const MASK: &str = "***";
 
 /// A value that has been through a [`Masker`]. Reports hold no other kind, so no renderer can reach a secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(transparent)]
-pub struct Shown {
+pub(crate) struct Shown {
     value: Value,
     #[serde(skip)]
     redacted: bool,
 }
 
 impl Shown {
-    pub fn value(&self) -> &Value {
+    /// A value that is known to be secret, wherever it stands.
+    pub(crate) fn secret(value: &Value) -> Self {
+        let mut masked = value.clone();
+        mask_all(&mut masked);
+        Self { redacted: masked != *value, value: masked }
+    }
+
+    pub(crate) fn value(&self) -> &Value {
         &self.value
     }
 
-    pub fn is_redacted(&self) -> bool {
+    pub(crate) fn is_redacted(&self) -> bool {
         self.redacted
     }
 }
 
 /// Masks by place (a Secret's data), by name (`DB_PASSWORD`) and by value (a Secret's value copied elsewhere).
 #[derive(Clone, Default)]
-pub struct Masker {
+pub(crate) struct Masker {
     known: BTreeSet<String>,
 }
 
@@ -56,7 +66,7 @@ static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
-/// Names that point at a credential or configure one, and do not hold it.
+/// Names that point at a credential or configure one, and do not hold it: `tokenFile`, `passwordPolicy`.
 static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled)$")
         .expect("a valid pattern")
@@ -89,7 +99,9 @@ fn without_inline(text: &str) -> String {
         let opens = content
             .split_once(':')
             .is_some_and(|(name, rest)| is_sensitive(name) && rest.trim_start().starts_with(['|', '>']));
-        block = block.or(opens.then_some(depth));
+        if opens && block.is_none() {
+            block = Some(depth);
+        }
         line.to_owned()
     });
     INLINE
@@ -98,7 +110,7 @@ fn without_inline(text: &str) -> String {
 }
 
 /// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
-pub fn holds_credential(name: &str) -> bool {
+pub(crate) fn holds_credential(name: &str) -> bool {
     let name = name.to_lowercase();
     is_sensitive(&name)
         && (name.ends_with("clientsecret") || !(name.ends_with("secret") || name.ends_with("credentials")))
@@ -114,18 +126,18 @@ fn is_within_credential(parent: &str, field: &str) -> bool {
 }
 
 /// Annotations in which tools keep a copy of the object, Secret data included.
-pub fn is_record(name: &str) -> bool {
+pub(crate) fn is_record(name: &str) -> bool {
     name.contains('/')
         && ["last-applied", "last-handled", "/applied", "/original"].iter().any(|mark| name.contains(mark))
 }
 
 impl Masker {
     /// Remembers the values of `object`, if it is a Secret.
-    pub fn learn(&mut self, object: &Value) {
+    pub(crate) fn learn(&mut self, object: &Value) {
         if object["kind"] != "Secret" || !Id::of(object).is(&["Secret"]) {
             return;
         }
-        let recorded = serde_json::from_str(object["metadata"]["annotations"][super::meta::LAST_APPLIED].text());
+        let recorded = serde_json::from_str(object["metadata"]["annotations"][LAST_APPLIED].text());
         for secret in [object, &recorded.unwrap_or_default()] {
             let decoded = secret["data"]
                 .entries()
@@ -148,7 +160,7 @@ impl Masker {
     }
 
     /// Remembers the credentials that a resource's spec holds in the clear, since children may copy them anywhere.
-    pub fn learn_named(&mut self, value: &Value) {
+    pub(crate) fn learn_named(&mut self, value: &Value) {
         value.items().iter().for_each(|item| self.learn_named(item));
         for (key, inner) in value.entries() {
             match inner.as_str() {
@@ -160,12 +172,12 @@ impl Masker {
         }
     }
 
-    pub fn absorb(&mut self, other: &Self) {
+    pub(crate) fn absorb(&mut self, other: &Self) {
         self.known.extend(other.known.iter().cloned());
     }
 
     /// A message from a server or a controller, which may quote anything that it was sent.
-    pub fn message(&self, text: &str) -> String {
+    pub(crate) fn message(&self, text: &str) -> String {
         let text = self.without_known(text, 4);
         // Go prints a Secret's bytes as numbers, and a refused patch is echoed whole.
         let end = ["[]byte{", "[]uint8{", "{\\\"", "{\"apiVersion", "{\"kind"]
@@ -183,65 +195,83 @@ impl Masker {
         present.into_iter().fold(text.to_owned(), |text, known| text.replace(known, MASK))
     }
 
-    /// The value at `path` in the object `id`. `secret` says that it is known to be one, wherever it stands.
-    pub fn show(&self, id: &Id, path: &Path, value: &Value, secret: bool) -> Shown {
-        let mut masked = value.clone();
+    /// The value at `path` in the object `id`.
+    pub(crate) fn show(&self, id: &Id, path: &Path, value: &Value) -> Shown {
         let is_secret_object = id.is(&["Secret"]);
-        let named = match path.0.as_slice() {
+        let is_named_as_secret = match path.0.as_slice() {
             [.., Segment::Keyed(keys), Segment::Field(field)] if field == "value" => {
                 keys.iter().any(|(_, name)| is_sensitive(name))
             }
             [.., Segment::Field(parent), Segment::Field(field)] => is_within_credential(parent, field),
             _ => false,
         };
-        let in_data = is_secret_object && (path.is_under("data") || path.is_under("stringData"));
-        self.mask(path.last_field(), &mut masked, secret || named || in_data);
+        if is_named_as_secret || (is_secret_object && (path.is_under("data") || path.is_under("stringData"))) {
+            return Shown::secret(value);
+        }
+        let mut masked = value.clone();
+        self.mask(path.last_field(), &mut masked);
         if is_secret_object && path.is_empty() {
             for field in ["data", "stringData"] {
-                masked.get_mut(field).into_iter().for_each(|data| self.mask(field, data, true));
+                if let Some(data) = masked.get_mut(field) {
+                    mask_all(data);
+                }
             }
         }
         Shown { redacted: masked != *value, value: masked }
     }
 
-    fn mask(&self, name: &str, value: &mut Value, all: bool) {
+    /// `name` is the key under which the value stands.
+    fn mask(&self, name: &str, value: &mut Value) {
         match value {
             Value::Object(map) => {
-                let named = map.get("name").is_some_and(|name| is_sensitive(name.text()));
-                map.iter_mut().for_each(|(key, inner)| {
-                    self.mask(
-                        key,
-                        inner,
-                        all || (named && key == "value") || (!inner.is_object() && is_within_credential(name, key)),
-                    )
-                });
+                let has_sensitive_name = map.get("name").is_some_and(|name| is_sensitive(name.text()));
+                for (key, inner) in map {
+                    if (has_sensitive_name && key == "value") || (!inner.is_object() && is_within_credential(name, key))
+                    {
+                        mask_all(inner);
+                    } else {
+                        self.mask(key, inner);
+                    }
+                }
             }
             Value::Array(items) => {
+                // As in `["--password", "x"]`.
                 let mut follows_flag = false;
                 for item in items {
-                    let is_flag =
-                        item.text().starts_with('-') && !item.text().contains(['=', ' ']) && is_sensitive(item.text());
-                    self.mask(name, item, all || follows_flag);
+                    let word = item.text();
+                    let is_flag = word.starts_with('-') && !word.contains(['=', ' ']) && is_sensitive(word);
+                    if follows_flag {
+                        mask_all(item);
+                    } else {
+                        self.mask(name, item);
+                    }
                     follows_flag = is_flag;
                 }
             }
-            Value::String(text) if !all => {
+            Value::String(text) => {
                 let is_copy = text.len() >= 4 && self.known.contains(text.trim());
                 *text = if !text.is_empty() && (is_copy || is_sensitive(name) || is_record(name)) {
                     MASK.into()
                 } else {
-                    let text = self.without_known(text, DISTINCTIVE_LENGTH);
-                    without_inline(&text)
+                    without_inline(&self.without_known(text, DISTINCTIVE_LENGTH))
                 };
             }
-            _ if all || (value.is_number() && holds_credential(name)) => *value = MASK.into(),
+            Value::Number(_) if holds_credential(name) => *value = MASK.into(),
             _ => {}
         }
     }
 }
 
+fn mask_all(value: &mut Value) {
+    match value {
+        Value::Object(map) => map.values_mut().for_each(mask_all),
+        Value::Array(items) => items.iter_mut().for_each(mask_all),
+        _ => *value = MASK.into(),
+    }
+}
+
 /// Whether the value at `path` in `object` is named as a credential by the item that holds it.
-pub fn is_named_credential(path: &Path, object: &Value) -> bool {
+pub(crate) fn is_named_credential(path: &Path, object: &Value) -> bool {
     path.last_field() == "value" && path.parent().get(object).is_some_and(|item| is_sensitive(item["name"].text()))
 }
 
@@ -252,7 +282,7 @@ mod tests {
     use super::*;
 
     fn show(masker: &Masker, kind: &str, path: &str, value: Value) -> Value {
-        masker.show(&Id::new("v1", kind, "n", "x"), &path.parse().unwrap(), &value, false).value
+        masker.show(&Id::new("v1", kind, "n", "x"), &path.parse().unwrap(), &value).value
     }
 
     #[test]

@@ -1,20 +1,27 @@
 //! Kubernetes objects as JSON: identity, field paths, field ownership, masking and the store.
 
-pub mod edit;
-pub mod id;
-pub mod kinds;
-pub mod mask;
-pub mod meta;
-pub mod ownership;
-pub mod path;
-pub mod people;
-pub mod raw;
-pub mod selector;
-pub mod store;
-pub mod text;
-pub mod time;
-pub mod withhold;
+pub(crate) mod edit;
+pub(crate) mod id;
+pub(crate) mod json;
+pub(crate) mod kinds;
+pub(crate) mod managed_fields;
+pub(crate) mod mask;
+pub(crate) mod metadata;
+pub(crate) mod path;
+pub(crate) mod people;
+pub(crate) mod raw;
+pub(crate) mod reason;
+pub(crate) mod selector;
+pub(crate) mod store;
+pub(crate) mod stored;
+pub(crate) mod text;
+pub(crate) mod time;
+pub(crate) mod unread;
+pub(crate) mod withheld;
+pub(crate) mod withholder;
 
-pub use id::Id;
-pub use meta::Json;
-pub use path::{Path, Segment};
+pub(crate) use self::id::Id;
+pub(crate) use self::json::Json;
+pub(crate) use self::path::{Path, Segment};
+pub(crate) use self::reason::{Explanation, Reason};
+pub(crate) use self::stored::Object;

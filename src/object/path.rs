@@ -6,10 +6,10 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
-use super::Json;
+use super::json::Json;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Segment {
+pub(crate) enum Segment {
     Field(String),
     /// The first list item whose fields have these values.
     Keyed(Vec<(String, String)>),
@@ -19,15 +19,15 @@ pub enum Segment {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Path(pub Vec<Segment>);
+pub(crate) struct Path(pub Vec<Segment>);
 
 impl Segment {
     /// The segment for `item` in a list with these keys.
-    pub fn key_of(item: &Value, keys: &[String]) -> Self {
+    pub(crate) fn key_of(item: &Value, keys: &[String]) -> Self {
         Self::Keyed(keys.iter().filter_map(|key| Some((key.clone(), item.get(key)?.plain()))).collect())
     }
 
-    pub fn selects(&self, index: usize, item: &Value) -> bool {
+    pub(crate) fn selects(&self, index: usize, item: &Value) -> bool {
         match self {
             Self::Keyed(keys) => keys.iter().all(|(key, wanted)| item.get(key).is_some_and(|v| v.plain() == *wanted)),
             Self::Index(wanted) => *wanted == index,
@@ -36,18 +36,18 @@ impl Segment {
         }
     }
 
-    pub fn position(&self, list: &Value) -> Option<usize> {
+    pub(crate) fn position(&self, list: &Value) -> Option<usize> {
         list.items().iter().enumerate().position(|(index, item)| self.selects(index, item))
     }
 
-    pub fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
+    pub(crate) fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
         match self {
             Self::Field(name) => value.get(name),
             _ => value.get(self.position(value)?),
         }
     }
 
-    pub fn get_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
+    pub(crate) fn get_mut<'a>(&self, value: &'a mut Value) -> Option<&'a mut Value> {
         match self {
             Self::Field(name) => value.get_mut(name),
             _ => self.position(value).and_then(|index| value.get_mut(index)),
@@ -57,63 +57,73 @@ impl Segment {
 
 impl Path {
     /// A path of plain fields, such as `spec.replicas`.
-    pub fn dotted(fields: &str) -> Self {
+    pub(crate) fn dotted(fields: &str) -> Self {
         Self(fields.split('.').map(|field| Segment::Field(field.into())).collect())
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub fn join(&self, segment: Segment) -> Self {
+    pub(crate) fn join(&self, segment: Segment) -> Self {
         Self(self.0.iter().cloned().chain([segment]).collect())
     }
 
-    pub fn field(&self, name: &str) -> Self {
+    pub(crate) fn field(&self, name: &str) -> Self {
         self.join(Segment::Field(name.into()))
     }
 
-    pub fn prefix(&self, length: usize) -> Self {
+    /// This path, and then `rest`.
+    pub(crate) fn concat(&self, rest: &Self) -> Self {
+        Self([self.0.as_slice(), &rest.0].concat())
+    }
+
+    pub(crate) fn prefix(&self, length: usize) -> Self {
         Self(self.0.iter().take(length).cloned().collect())
     }
 
-    pub fn parent(&self) -> Self {
+    pub(crate) fn parent(&self) -> Self {
         self.prefix(self.0.len().saturating_sub(1))
     }
 
     /// The last segment's name, or `""` if it is a list item.
-    pub fn last_field(&self) -> &str {
+    pub(crate) fn last_field(&self) -> &str {
         match self.0.last() {
             Some(Segment::Field(name)) => name,
             _ => "",
         }
     }
 
-    pub fn starts_with(&self, prefix: &Self) -> bool {
+    /// Whether this ends in a list item, and not in a field. The empty path does too.
+    pub(crate) fn is_item(&self) -> bool {
+        self.last_field().is_empty()
+    }
+
+    pub(crate) fn starts_with(&self, prefix: &Self) -> bool {
         self.0.starts_with(&prefix.0)
     }
 
     /// Whether this lies at or below a path of plain fields.
-    pub fn is_under(&self, fields: &str) -> bool {
+    pub(crate) fn is_under(&self, fields: &str) -> bool {
         self.starts_with(&Self::dotted(fields))
     }
 
     /// Whether either path lies at or below the other.
-    pub fn overlaps(&self, other: &Self) -> bool {
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.starts_with(other) || other.starts_with(self)
     }
 
-    pub fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+    pub(crate) fn get<'a>(&self, root: &'a Value) -> Option<&'a Value> {
         self.0.iter().try_fold(root, |value, segment| segment.get(value))
     }
 
-    pub fn get_mut<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
+    pub(crate) fn get_mut<'a>(&self, root: &'a mut Value) -> Option<&'a mut Value> {
         self.0.iter().try_fold(root, |value, segment| segment.get_mut(value))
     }
 
     /// Whether this rule covers `path`. A rule may name a list item in another way than the path does (by position,
     /// or a port by its name), so `objects` are consulted.
-    pub fn covers(&self, path: &Self, objects: &[&Value]) -> bool {
+    pub(crate) fn covers(&self, path: &Self, objects: &[&Value]) -> bool {
         self.0.len() <= path.0.len()
             && self.0.iter().zip(&path.0).enumerate().all(|(depth, (rule, segment))| match (rule, segment) {
                 (Segment::Any, _) => true,
@@ -127,9 +137,14 @@ impl Path {
     }
 
     /// What is left of this rule below `path`, if it points inside it.
-    pub fn remainder_below(&self, path: &Self, objects: &[&Value]) -> Option<&[Segment]> {
+    pub(crate) fn remainder_below(&self, path: &Self, objects: &[&Value]) -> Option<&[Segment]> {
         let depth = path.0.len();
         (self.0.len() > depth && self.prefix(depth).covers(path, objects)).then(|| &self.0[depth..])
+    }
+
+    /// Whether this rule covers `path`, or points inside it.
+    pub(crate) fn touches(&self, path: &Self, objects: &[&Value]) -> bool {
+        self.covers(path, objects) || self.remainder_below(path, objects).is_some()
     }
 }
 
@@ -181,7 +196,9 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn eat(&mut self, token: &str) -> bool {
-        self.rest.strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        self.rest = rest;
+        true
     }
 
     fn bare(&mut self, ends: &str) -> Option<String> {
@@ -191,40 +208,46 @@ impl Parser<'_> {
         (length > 0).then(|| word.to_owned())
     }
 
-    /// A word inside brackets, and whether it was quoted.
-    fn word(&mut self) -> Result<(String, bool), &'static str> {
+    /// A word inside brackets, with or without quotes.
+    fn word(&mut self) -> Result<String, &'static str> {
         if self.eat("'") {
             let (word, rest) = self.rest.split_once('\'').ok_or("a closing quote")?;
             self.rest = rest;
-            return Ok((word.to_owned(), true));
+            return Ok(word.to_owned());
         }
         if !self.rest.starts_with('"') {
-            return Ok((self.bare("[]=,").ok_or("a key, an index or *")?, false));
+            return self.bare("[]=,").ok_or("a key, an index or *");
         }
         let mut strings = serde_json::Deserializer::from_str(self.rest).into_iter::<String>();
         let word = strings.next().and_then(Result::ok).ok_or("a closing quote")?;
         self.rest = &self.rest[strings.byte_offset()..];
-        Ok((word, true))
+        Ok(word)
+    }
+
+    fn expect(&mut self, token: &'static str) -> Result<(), &'static str> {
+        if self.eat(token) { Ok(()) } else { Err(token) }
     }
 
     fn bracket(&mut self) -> Result<Segment, &'static str> {
-        let (word, quoted) = self.word()?;
+        let is_quoted = self.rest.starts_with(['\'', '"']);
+        let word = self.word()?;
         let segment = if self.eat("=") {
-            let mut keys = vec![(word, self.word()?.0)];
+            let mut keys = vec![(word, self.word()?)];
             while self.eat(",") {
-                let key = self.word()?.0;
-                self.eat("=").then_some(()).ok_or("=")?;
-                keys.push((key, self.word()?.0));
+                let key = self.word()?;
+                self.expect("=")?;
+                keys.push((key, self.word()?));
             }
             Segment::Keyed(keys)
-        } else if quoted {
+        } else if is_quoted {
             Segment::Field(word)
         } else if word == "*" {
             Segment::Any
         } else {
             Segment::Index(word.parse().map_err(|_| "[key=value], [\"dotted.key\"], [0] or [*]")?)
         };
-        self.eat("]").then_some(segment).ok_or("]")
+        self.expect("]")?;
+        Ok(segment)
     }
 
     fn path(&mut self) -> Result<Path, &'static str> {
@@ -271,7 +294,7 @@ impl<'de> Deserialize<'de> for Path {
 }
 
 /// `KIND:` before a path. A colon inside the path's brackets does not count.
-pub fn split_kind(text: &str) -> (Option<&str>, &str) {
+pub(crate) fn split_kind(text: &str) -> (Option<&str>, &str) {
     match text.split_once(':') {
         Some((kind, path)) if !kind.is_empty() && kind.chars().all(|c| is_bare_field(c) || c == '.') => {
             (Some(kind), path)

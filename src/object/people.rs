@@ -6,10 +6,10 @@ const PEOPLE: &str = "kubectl* oc oc.exe k9s* lens* openlens* freelens* node-fet
 
 /// The built-in list, and the names that the user added.
 #[derive(Clone, Debug, Default)]
-pub struct People(pub Vec<String>);
+pub(crate) struct People(pub Vec<String>);
 
 impl People {
-    pub fn contains(&self, manager: &str) -> bool {
+    pub(crate) fn contains(&self, manager: &str) -> bool {
         let manager = manager.to_lowercase();
         PEOPLE.split(' ').chain(self.0.iter().map(String::as_str)).any(|pattern| match pattern.strip_suffix('*') {
             Some(start) => manager.starts_with(&start.to_lowercase()),
@@ -19,5 +19,5 @@ impl People {
 }
 
 /// Annotations that kubectl leaves behind. Removing the first would roll the pods again.
-pub const STAMPS: [&str; 3] =
-    ["kubectl.kubernetes.io/restartedAt", super::meta::LAST_APPLIED, "kubernetes.io/change-cause"];
+pub(crate) const STAMPS: [&str; 3] =
+    ["kubectl.kubernetes.io/restartedAt", super::metadata::LAST_APPLIED, "kubernetes.io/change-cause"];

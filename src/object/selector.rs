@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use super::Json;
+use super::json::Json;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Test {
@@ -21,11 +21,11 @@ enum Test {
 
 /// The empty selector matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Selector(Vec<(String, Test)>);
+pub(crate) struct Selector(Vec<(String, Test)>);
 
 impl Selector {
     /// From a map of labels, as in a Service, or from a LabelSelector.
-    pub fn of(selector: &Value) -> Self {
+    pub(crate) fn of(selector: &Value) -> Self {
         let structured = selector["matchLabels"].is_object() || selector["matchExpressions"].is_array();
         let labels = if structured { &selector["matchLabels"] } else { selector };
         let equalities = labels.entries().map(|(key, value)| (key.clone(), Test::In(vec![value.plain()])));
@@ -42,12 +42,12 @@ impl Selector {
         Self(equalities.chain(expressions).collect())
     }
 
-    pub fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// The labels that every match must have, for looking in an index.
-    pub fn required_labels(&self) -> Vec<(&str, &str)> {
+    pub(crate) fn required_labels(&self) -> Vec<(&str, &str)> {
         let single = self.0.iter().filter_map(|(key, test)| match test {
             Test::In(values) if values.len() == 1 => Some((key.as_str(), values[0].as_str())),
             _ => None,
@@ -55,7 +55,7 @@ impl Selector {
         single.collect()
     }
 
-    pub fn matches(&self, labels: &Value) -> bool {
+    pub(crate) fn matches(&self, labels: &Value) -> bool {
         self.0.iter().all(|(key, test)| {
             let label = labels.get(key).map(Json::plain);
             let number = || label.as_ref().and_then(|label| label.parse::<i64>().ok());

@@ -9,28 +9,39 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::id::group_of;
-use super::kinds::{Catalog, Kind, is_builtin_group};
-use super::meta::take;
-use super::raw::{self, head_of, parse};
+use super::id::{Id, group_of, is_builtin_group};
+use super::json::{Json, take};
+use super::kinds::{Catalog, Kind};
+use super::raw;
 use super::selector::Selector;
-use super::{Id, Json};
+use super::stored::Object;
+use super::unread::Unread;
+use super::withheld::Withheld;
 
-/// The reason that a look-up gives when it has left a need behind.
-pub const NOT_READ: &str = "not read yet";
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Lookup<T> {
+#[derive(Clone, Debug)]
+pub(crate) enum Lookup<T> {
     Found(T),
     Absent,
-    /// With the reason.
-    Unknown(String),
+    Unknown(Unread),
+}
+
+impl<T> Lookup<T> {
+    pub(crate) fn found(self) -> Option<T> {
+        match self {
+            Self::Found(value) => Some(value),
+            Self::Absent | Self::Unknown(_) => None,
+        }
+    }
+
+    pub(crate) fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Scope {
+pub(crate) enum Query {
     Named(String),
     Matching(Selector),
     /// Every object's metadata, and no more: enough to follow owners, and no Secret's data.
@@ -39,42 +50,49 @@ pub enum Scope {
     Schema,
 }
 
-/// Something to read. An empty namespace means all of them, or a cluster-scoped kind.
+/// Something to read. As in Kubernetes' own API, an empty namespace means all of them, or a cluster-scoped kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Need {
+pub(crate) struct Need {
     pub api_version: String,
     pub kind: String,
     pub namespace: String,
-    pub scope: Scope,
+    pub query: Query,
 }
 
 impl Need {
-    pub fn new(api_version: &str, kind: &str, namespace: &str, scope: Scope) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), scope }
+    pub(crate) fn new(api_version: &str, kind: &str, namespace: &str, query: Query) -> Self {
+        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), query }
     }
 
-    pub fn named(id: &Id) -> Self {
-        Self::new(&id.api_version, &id.kind, &id.namespace, Scope::Named(id.name.clone()))
+    pub(crate) fn named(id: &Id) -> Self {
+        Self::new(&id.api_version, &id.kind, &id.namespace, Query::Named(id.name.clone()))
     }
 
     /// Everything of this kind in `namespace`.
-    pub fn widened(&self, namespace: &str) -> Self {
-        Self::new(&self.api_version, &self.kind, namespace, Scope::Matching(Selector::default()))
+    pub(crate) fn widened(&self, namespace: &str) -> Self {
+        Self::new(&self.api_version, &self.kind, namespace, Query::Matching(Selector::default()))
     }
 }
 
+/// An apiVersion and a kind.
+type TypeKey = (String, String);
+/// By namespace and name.
 type Objects = BTreeMap<(String, String), Box<RawValue>>;
 
+fn type_key(api_version: &str, kind: &str) -> TypeKey {
+    (api_version.into(), kind.into())
+}
+
+/// What look-ups have found.
 #[derive(Default)]
-pub struct Seen {
+pub(crate) struct Seen {
     pub objects: BTreeSet<Id>,
-    /// By apiVersion and kind.
-    pub schemas: BTreeMap<(String, String), Arc<Value>>,
+    pub schemas: BTreeMap<TypeKey, Arc<Value>>,
 }
 
 /// Objects stay raw JSON until they are asked for, which takes a tenth of the memory.
 #[derive(Clone, Default)]
-struct Shelf {
+struct KindCache {
     objects: Objects,
     /// Names by namespace, label and value.
     by_label: HashMap<(String, String, String), BTreeSet<String>>,
@@ -82,32 +100,34 @@ struct Shelf {
 
 #[derive(Clone, Default)]
 struct Data {
-    shelves: HashMap<(String, String), Shelf>,
-    schemas: HashMap<(String, String), Arc<Value>>,
-    /// From lists of metadata, by type and then by namespace and name.
-    heads: HashMap<(String, String), Objects>,
-    /// Each read that was tried, with the reason if it failed.
-    tried: HashMap<Need, Option<String>>,
+    kinds: HashMap<TypeKey, KindCache>,
+    schemas: HashMap<TypeKey, Arc<Value>>,
+    /// From lists of metadata.
+    metadata: HashMap<TypeKey, Objects>,
+    withheld: HashMap<Id, Withheld>,
+    /// Each read that was tried, and how it ended.
+    tried: HashMap<Need, Result<(), Unread>>,
 }
 
 #[derive(Default)]
-pub struct Store {
+pub(crate) struct Store {
     pub catalog: Arc<Catalog>,
     data: Arc<Data>,
-    /// Set for files: nothing more can be read.
-    closed: bool,
-    /// What look-ups have found, while that is being recorded.
+    /// Nothing more can be read from files, so a kind that they lack is unknown.
+    is_from_files: bool,
+    /// Set while look-ups are being recorded.
     seen: RwLock<Option<Seen>>,
     needs: RwLock<BTreeSet<Need>>,
 }
 
+/// The part of an object by which it is filed.
 #[derive(Deserialize)]
-struct Head {
-    metadata: Metadata,
+struct Filed {
+    metadata: FiledMetadata,
 }
 
 #[derive(Deserialize)]
-struct Metadata {
+struct FiledMetadata {
     name: String,
     namespace: Option<String>,
     #[serde(default)]
@@ -115,223 +135,233 @@ struct Metadata {
 }
 
 impl Store {
-    pub fn new(catalog: Arc<Catalog>) -> Self {
+    pub(crate) fn for_cluster(catalog: Arc<Catalog>) -> Self {
         Self { catalog, ..Self::default() }
     }
 
+    pub(crate) fn for_files(catalog: Arc<Catalog>) -> Self {
+        Self { catalog, is_from_files: true, ..Self::default() }
+    }
+
     /// The same objects, for another thread, whose look-ups leave needs of their own.
-    pub fn fork(&self) -> Self {
-        Self { catalog: self.catalog.clone(), data: self.data.clone(), closed: self.closed, ..Self::default() }
-    }
-
-    /// Declares that what the store holds is all there is: a kind that it lacks is unknown.
-    pub fn close(&mut self) {
-        self.closed = true;
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.closed
-    }
-
-    pub fn insert(&mut self, api_version: &str, kind: &str, object: Box<RawValue>) -> serde_json::Result<()> {
-        let Metadata { name, namespace, labels } = serde_json::from_str::<Head>(object.get())?.metadata;
-        let namespace = namespace.unwrap_or_default();
-        let shelf = Arc::make_mut(&mut self.data).shelves.entry((api_version.into(), kind.into())).or_default();
-        for (key, value) in labels.entries() {
-            shelf.by_label.entry((namespace.clone(), key.clone(), value.plain())).or_default().insert(name.clone());
+    pub(crate) fn fork(&self) -> Self {
+        Self {
+            catalog: self.catalog.clone(),
+            data: self.data.clone(),
+            is_from_files: self.is_from_files,
+            ..Self::default()
         }
-        shelf.objects.insert((namespace, name), object);
+    }
+
+    pub(crate) fn is_from_files(&self) -> bool {
+        self.is_from_files
+    }
+
+    fn data_mut(&mut self) -> &mut Data {
+        Arc::make_mut(&mut self.data)
+    }
+
+    pub(crate) fn insert(&mut self, api_version: &str, kind: &str, object: Box<RawValue>) -> serde_json::Result<()> {
+        let FiledMetadata { name, namespace, labels } = serde_json::from_str::<Filed>(object.get())?.metadata;
+        let namespace = namespace.unwrap_or_default();
+        let cache = self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
+        for (key, value) in labels.entries() {
+            cache.by_label.entry((namespace.clone(), key.clone(), value.plain())).or_default().insert(name.clone());
+        }
+        cache.objects.insert((namespace, name), object);
         Ok(())
     }
 
     /// Declares that this kind was read, even if none of it was found.
-    pub fn insert_kind(&mut self, api_version: &str, kind: &str) {
-        Arc::make_mut(&mut self.data).shelves.entry((api_version.into(), kind.into())).or_default();
+    pub(crate) fn insert_kind(&mut self, api_version: &str, kind: &str) {
+        self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
     }
 
-    pub fn insert_metadata(&mut self, api_version: &str, kind: &str, object: &RawValue) {
-        let mut head = head_of(api_version, kind, object);
+    pub(crate) fn insert_metadata(&mut self, api_version: &str, kind: &str, object: &RawValue) {
+        let mut object = raw::parse_metadata(api_version, kind, object);
         // Of a workload's pods, which are most of a cluster, only the owners are ever asked for.
-        if head.controller().is_some_and(|owner| is_builtin_group(group_of(owner["apiVersion"].text()))) {
-            ["managedFields", "labels", "annotations"]
-                .into_iter()
-                .for_each(|field| drop(take(&mut head["metadata"], field)));
+        if object.controller().is_some_and(|owner| is_builtin_group(group_of(&owner.api_version))) {
+            let mut json = object.json().clone();
+            take(&mut json["metadata"], "labels");
+            take(&mut json["metadata"], "annotations");
+            object = Object::new(json);
         }
-        let Id { namespace, name, .. } = Id::of(&head);
-        let objects = Arc::make_mut(&mut self.data).heads.entry((api_version.into(), kind.into())).or_default();
-        objects.extend(serde_json::value::to_raw_value(&head).ok().map(|raw| ((namespace, name), raw)));
+        if let Ok(raw) = to_raw_value(&object) {
+            let objects = self.data_mut().metadata.entry(type_key(api_version, kind)).or_default();
+            objects.insert((object.namespace().into(), object.name().into()), raw);
+        }
+    }
+
+    pub(crate) fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Arc<Value>) {
+        self.data_mut().schemas.insert(type_key(api_version, kind), schema);
+    }
+
+    pub(crate) fn insert_withheld(&mut self, id: Id, withheld: Withheld) {
+        if !withheld.is_empty() {
+            self.data_mut().withheld.insert(id, withheld);
+        }
+    }
+
+    /// Records that a read was made, or why it failed.
+    pub(crate) fn mark_tried(&mut self, need: Need, result: Result<(), Unread>) {
+        self.data_mut().tried.insert(need, result);
     }
 
     /// Runs `job`, and also returns what its look-ups found.
-    pub fn record<T>(&self, job: impl FnOnce() -> T) -> (T, Seen) {
+    pub(crate) fn record<T>(&self, job: impl FnOnce() -> T) -> (T, Seen) {
         *self.seen.write() = Some(Seen::default());
         (job(), self.seen.write().take().unwrap_or_default())
     }
 
-    pub fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Arc<Value>) {
-        Arc::make_mut(&mut self.data).schemas.insert((api_version.into(), kind.into()), schema);
-    }
-
-    /// Records that a read was made, or why it failed.
-    pub fn mark(&mut self, need: Need, failure: Option<String>) {
-        Arc::make_mut(&mut self.data).tried.insert(need, failure);
-    }
-
-    pub fn take_needs(&self) -> BTreeSet<Need> {
+    pub(crate) fn take_needs(&self) -> BTreeSet<Need> {
         std::mem::take(&mut self.needs.write())
     }
 
-    fn shelf(&self, api_version: &str, kind: &str) -> Option<&Shelf> {
-        self.data.shelves.get(&(api_version.to_owned(), kind.to_owned()))
+    fn cache(&self, api_version: &str, kind: &str) -> Option<&KindCache> {
+        self.data.kinds.get(&type_key(api_version, kind))
     }
 
-    fn covered(&self, need: Need) -> Result<(), String> {
-        if self.closed {
-            let is_held = need.scope != Scope::Schema && self.shelf(&need.api_version, &need.kind).is_some();
-            let what = if need.scope == Scope::Schema { "CRD for" } else { &need.api_version };
-            return is_held.then_some(()).ok_or_else(|| format!("the files hold no {what} {}", need.kind));
+    fn was_read(&self, need: &Need) -> bool {
+        self.data.tried.get(need).is_some_and(Result::is_ok)
+    }
+
+    /// `Ok` if the store holds all that there is for this need. If nobody has tried to read that, the need is noted.
+    fn require(&self, need: Need) -> Result<(), Unread> {
+        if self.is_from_files {
+            if need.query == Query::Schema {
+                return Err(Unread::CrdNotInFiles(need.kind));
+            }
+            return match self.cache(&need.api_version, &need.kind) {
+                Some(_) => Ok(()),
+                None => Err(Unread::KindNotInFiles { api_version: need.api_version, kind: need.kind }),
+            };
         }
-        let listed = |namespace: &str| self.data.tried.get(&need.widened(namespace)).is_some_and(Option::is_none);
-        if need.scope != Scope::Schema && (listed("") || listed(&need.namespace)) {
+        let is_listed = self.was_read(&need.widened("")) || self.was_read(&need.widened(&need.namespace));
+        if is_listed && need.query != Query::Schema {
             return Ok(());
         }
-        match self.data.tried.get(&need) {
-            Some(failure) => failure.clone().map_or(Ok(()), Err),
-            None => {
-                self.needs.write().insert(need);
-                Err(NOT_READ.into())
-            }
+        if let Some(result) = self.data.tried.get(&need) {
+            return result.clone();
         }
+        self.needs.write().insert(need);
+        Err(Unread::Pending)
     }
 
-    pub fn get(&self, id: &Id) -> Lookup<Value> {
-        self.look_up(id, |raw| parse(&id.api_version, &id.kind, raw))
-    }
-
-    /// The same without managedFields, which are half of an object and matter only where it differs.
-    pub fn get_lean(&self, id: &Id) -> Lookup<Value> {
-        self.look_up(id, |raw| raw::parse_lean(&id.api_version, &id.kind, raw))
-    }
-
-    fn look_up(&self, id: &Id, parse: impl Fn(&RawValue) -> Result<Value, String>) -> Lookup<Value> {
+    pub(crate) fn get(&self, id: &Id) -> Lookup<Object> {
         let key = (id.namespace.clone(), id.name.clone());
-        match self.shelf(&id.api_version, &id.kind).and_then(|shelf| shelf.objects.get(&key)) {
-            Some(raw) => {
-                self.seen.write().iter_mut().for_each(|seen| seen.objects.extend([id.clone()]));
-                parse(raw).map_or_else(Lookup::Unknown, Lookup::Found)
-            }
-            None => self.covered(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent),
+        let Some(raw) = self.cache(&id.api_version, &id.kind).and_then(|cache| cache.objects.get(&key)) else {
+            return self.require(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent);
+        };
+        if let Some(seen) = self.seen.write().as_mut() {
+            seen.objects.insert(id.clone());
+        }
+        match (raw::parse(&id.api_version, &id.kind, raw), self.data.withheld.get(id)) {
+            (Ok(object), Some(withheld)) => Lookup::Found(object.with_withheld(withheld.clone())),
+            (Ok(object), None) => Lookup::Found(object),
+            (Err(why), _) => Lookup::Unknown(why),
         }
     }
 
-    /// The objects that match, by namespace and name, or the reason that they are unknown.
-    pub fn select(
+    /// The objects that match, by namespace and name.
+    pub(crate) fn select(
         &self,
         api_version: &str,
         kind: &str,
         namespace: &str,
         selector: &Selector,
-    ) -> Result<Vec<Value>, String> {
-        let ids = self.select_ids(api_version, kind, namespace, selector)?;
-        let found = ids.iter().filter_map(|id| match self.get(id) {
-            Lookup::Found(object) => Some(Ok(object)),
-            Lookup::Absent => None,
-            Lookup::Unknown(why) => Some(Err(why)),
-        });
-        found.collect()
+    ) -> Result<Vec<Object>, Unread> {
+        let mut objects = Vec::new();
+        for id in self.select_ids(api_version, kind, namespace, selector)? {
+            match self.get(&id) {
+                Lookup::Found(object) => objects.push(object),
+                Lookup::Absent => {}
+                Lookup::Unknown(why) => return Err(why),
+            }
+        }
+        Ok(objects)
     }
 
-    pub fn select_ids(
+    pub(crate) fn select_ids(
         &self,
         api_version: &str,
         kind: &str,
         namespace: &str,
         selector: &Selector,
-    ) -> Result<Vec<Id>, String> {
-        self.covered(Need::new(api_version, kind, namespace, Scope::Matching(selector.clone())))?;
-        let Some(shelf) = self.shelf(api_version, kind) else { return Ok(Vec::new()) };
-        let labelled = selector
-            .required_labels()
-            .into_iter()
-            .map(|(key, value)| shelf.by_label.get(&(namespace.into(), key.into(), value.into())));
-        let keys: Vec<(String, String)> = match labelled.min_by_key(|names| names.map_or(0, BTreeSet::len)) {
-            Some(names) if !namespace.is_empty() => {
-                names.into_iter().flatten().map(|name| (namespace.into(), name.clone())).collect()
-            }
-            _ => {
-                let onward = shelf.objects.range((namespace.to_owned(), String::new())..).map(|(key, _)| key);
-                onward.take_while(|(within, _)| namespace.is_empty() || within == namespace).cloned().collect()
-            }
-        };
-        let matches = |key: &&(String, String)| {
-            let head = || serde_json::from_str::<Head>(shelf.objects[*key].get());
-            selector.is_empty() || head().is_ok_and(|head| selector.matches(&head.metadata.labels))
-        };
-        Ok(keys.iter().filter(matches).map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
+    ) -> Result<Vec<Id>, Unread> {
+        self.require(Need::new(api_version, kind, namespace, Query::Matching(selector.clone())))?;
+        let keys = self.cache(api_version, kind).map(|cache| cache.select(namespace, selector)).unwrap_or_default();
+        Ok(keys.iter().map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
     }
 
     /// Every kind that can belong to something in this namespace, or anywhere.
-    pub fn ownable_kinds(&self, namespace: &str) -> Vec<&Kind> {
-        let kinds: Vec<&Kind> =
-            if self.closed { self.catalog.kinds.iter().collect() } else { self.catalog.preferred().collect() };
-        let is_ownable = |kind: &&Kind| {
+    pub(crate) fn ownable_kinds(&self, namespace: &str) -> Vec<&Kind> {
+        let mut kinds: Vec<&Kind> =
+            if self.is_from_files { self.catalog.kinds.iter().collect() } else { self.catalog.preferred().collect() };
+        kinds.retain(|kind| {
             (kind.namespaced || namespace.is_empty())
                 && (kind.is_custom() || !["Event", "ComponentStatus"].contains(&kind.kind.as_str()))
                 && !kind.group().ends_with("metrics.k8s.io")
-        };
-        kinds.into_iter().filter(is_ownable).collect()
+        });
+        kinds
     }
 
     /// The metadata of each object of a kind in whose text `word` occurs.
-    pub fn heads<'a>(
+    pub(crate) fn metadata_of<'a>(
         &'a self,
         kind: &'a Kind,
         namespace: &'a str,
         word: &'a str,
-    ) -> Result<impl Iterator<Item = Value> + 'a, String> {
-        let need = Need::new(&kind.api_version, &kind.kind, namespace, Scope::Metadata);
-        let is_listed = self.data.tried.get(&need).is_some_and(Option::is_none);
-        self.covered(need)?;
-        let objects = if is_listed {
-            self.data.heads.get(&(kind.api_version.clone(), kind.kind.clone()))
+    ) -> Result<impl Iterator<Item = Object> + 'a, Unread> {
+        let need = Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata);
+        let objects = if self.was_read(&need) {
+            self.data.metadata.get(&type_key(&kind.api_version, &kind.kind))
         } else {
-            self.shelf(&kind.api_version, &kind.kind).map(|shelf| &shelf.objects)
+            self.require(need)?;
+            self.cache(&kind.api_version, &kind.kind).map(|cache| &cache.objects)
         };
-        let within = objects.into_iter().flatten().filter(move |((within, _), raw)| {
+        let wanted = objects.into_iter().flatten().filter(move |((within, _), raw)| {
             (namespace.is_empty() || within == namespace) && raw.get().contains(word)
         });
-        Ok(within.map(|(_, raw)| head_of(&kind.api_version, &kind.kind, raw)))
-    }
-
-    /// The metadata of everything that hangs from `owner`, nearest first, and the kinds that could not be listed.
-    /// This lists every kind, so it is for the rare object that is stuck or about to be deleted.
-    pub fn dependents(&self, owner: &Value) -> (Vec<Value>, Vec<String>) {
-        let namespace = owner["metadata"]["namespace"].text();
-        let (kinds, unread): (Vec<&Kind>, Vec<&Kind>) =
-            self.ownable_kinds(namespace).into_iter().partition(|kind| self.heads(kind, namespace, "").is_ok());
-        let (mut found, mut next) = (vec![owner.clone()], 0);
-        while let Some(uid) = found.get(next).map(|object| object.uid().to_owned()) {
-            let heads = kinds.iter().filter_map(|kind| self.heads(kind, namespace, &uid).ok()).flatten();
-            let owned = heads.filter(|head| head.owners().iter().any(|owner| owner["uid"] == uid));
-            let new: Vec<Value> =
-                owned.filter(|object| found.iter().all(|known| known.uid() != object.uid())).collect();
-            found.extend(new);
-            next += 1;
-        }
-        (found.split_off(1), unread.into_iter().map(Kind::qualified).collect())
+        Ok(wanted.map(|(_, raw)| raw::parse_metadata(&kind.api_version, &kind.kind, raw)))
     }
 
     /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.
-    pub fn schema(&self, api_version: &str, kind: &str) -> Lookup<Arc<Value>> {
-        match self.data.schemas.get(&(api_version.to_owned(), kind.to_owned())) {
-            Some(schema) => {
-                let key = || (api_version.to_owned(), kind.to_owned());
-                self.seen.write().iter_mut().for_each(|seen| drop(seen.schemas.insert(key(), schema.clone())));
-                Lookup::Found(schema.clone())
-            }
-            None => self
-                .covered(Need::new(api_version, kind, "", Scope::Schema))
-                .map_or_else(Lookup::Unknown, |()| Lookup::Absent),
+    pub(crate) fn schema(&self, api_version: &str, kind: &str) -> Lookup<Arc<Value>> {
+        let key = type_key(api_version, kind);
+        let Some(schema) = self.data.schemas.get(&key) else {
+            let need = Need::new(api_version, kind, "", Query::Schema);
+            return self.require(need).map_or_else(Lookup::Unknown, |()| Lookup::Absent);
+        };
+        if let Some(seen) = self.seen.write().as_mut() {
+            seen.schemas.insert(key, schema.clone());
         }
+        Lookup::Found(schema.clone())
+    }
+}
+
+impl KindCache {
+    /// The namespace and name of each object that matches.
+    fn select(&self, namespace: &str, selector: &Selector) -> Vec<(String, String)> {
+        let labelled = selector
+            .required_labels()
+            .into_iter()
+            .map(|(key, value)| self.by_label.get(&(namespace.into(), key.into(), value.into())));
+        let fewest = labelled.min_by_key(|names| names.map_or(0, BTreeSet::len));
+        let mut keys: Vec<(String, String)> = match fewest {
+            Some(names) if !namespace.is_empty() => {
+                names.into_iter().flatten().map(|name| (namespace.into(), name.clone())).collect()
+            }
+            _ => {
+                let onward = self.objects.range((namespace.to_owned(), String::new())..).map(|(key, _)| key);
+                onward.take_while(|(within, _)| namespace.is_empty() || within == namespace).cloned().collect()
+            }
+        };
+        if !selector.is_empty() {
+            keys.retain(|key| {
+                let filed = serde_json::from_str::<Filed>(self.objects[key].get());
+                filed.is_ok_and(|filed| selector.matches(&filed.metadata.labels))
+            });
+        }
+        keys
     }
 }

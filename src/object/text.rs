@@ -23,22 +23,22 @@ fn escape(text: &str, keep: &[char]) -> String {
 }
 
 /// One line that is safe for a terminal.
-pub fn line(text: &str) -> String {
+pub(crate) fn line(text: &str) -> String {
     escape(text, &[])
 }
 
 /// Lines that are safe for a terminal. Applied to JSON text, it gives the same JSON.
-pub fn lines(text: &str) -> String {
+pub(crate) fn lines(text: &str) -> String {
     escape(text, &['\n'])
 }
 
 /// A JSON string that is safe for a terminal.
-pub fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     line(&serde_json::Value::from(text).to_string())
 }
 
 /// One word of a command that is safe to paste into a POSIX shell.
-pub fn shell_word(word: &str) -> String {
+pub(crate) fn shell_word(word: &str) -> String {
     let word = line(word);
     if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@,".contains(c)) {
         return word;
@@ -47,13 +47,22 @@ pub fn shell_word(word: &str) -> String {
     format!("'{}'", word.replace('\'', r"'\''"))
 }
 
+/// Text on one line, cut if it is long.
+pub(crate) fn excerpt(text: &str) -> String {
+    let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match flat.char_indices().nth(160) {
+        Some((end, _)) => format!("{}...", &flat[..end]),
+        None => flat,
+    }
+}
+
 /// `1 pod`, `2 pods`.
-pub fn count(number: usize, noun: &str) -> String {
+pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// The candidate that `word` is most likely a slip for.
-pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
     let scored =
         candidates.into_iter().map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate));
@@ -61,7 +70,7 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 }
 
 /// `; did you mean "x"?`, or nothing.
-pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, candidates).map(|near| format!("; did you mean {near:?}?")).unwrap_or_default()
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 
 /// Parses `90s`, `1m30s` or `500ms`. A bare number is seconds.
-pub fn parse_duration(text: &str) -> Result<Duration, String> {
+pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     let parsed = match text.parse::<u32>() {
         Ok(seconds) => Some(Duration::from_secs(seconds.into())),
         Err(_) => text.parse::<SignedDuration>().ok().and_then(|duration| duration.try_into().ok()),
@@ -15,7 +15,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
 }
 
 /// The largest unit that says enough: `45s`, `3h`, `12d`.
-pub fn brief(duration: Duration) -> String {
+pub(crate) fn brief(duration: Duration) -> String {
     match duration.as_secs() {
         0 if !duration.is_zero() => format!("{}ms", duration.as_millis()),
         seconds @ 0..120 => format!("{seconds}s"),
@@ -26,7 +26,7 @@ pub fn brief(duration: Duration) -> String {
 }
 
 /// Whole seconds since `then`; zero if a clock is ahead.
-pub fn since(then: Timestamp, now: Timestamp) -> Duration {
+pub(crate) fn since(then: Timestamp, now: Timestamp) -> Duration {
     Duration::from_secs((now.as_second() - then.as_second()).try_into().unwrap_or(0))
 }
 

@@ -5,16 +5,16 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::object::text;
 
-pub const PLAIN: Style = Style::new();
-pub const BOLD: Style = Style::new().bold();
-pub const DIM: Style = Style::new().dimmed();
-pub const RED: Style = Style::new().red();
-pub const GREEN: Style = Style::new().green();
-pub const YELLOW: Style = Style::new().yellow();
-pub const CYAN: Style = Style::new().cyan();
+pub(crate) const PLAIN: Style = Style::new();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
+pub(crate) const RED: Style = Style::new().red();
+pub(crate) const GREEN: Style = Style::new().green();
+pub(crate) const YELLOW: Style = Style::new().yellow();
+pub(crate) const CYAN: Style = Style::new().cyan();
 
 #[derive(Clone, Copy, Debug)]
-pub struct Layout {
+pub(crate) struct Layout {
     pub width: usize,
     /// Whether paths and values may be cut to fit. In a pipe they stay whole, for grep and for pasting.
     pub folds: bool,
@@ -22,44 +22,44 @@ pub struct Layout {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Line {
+pub(crate) struct Line {
     text: String,
     pub width: usize,
 }
 
 impl Line {
-    pub fn new(text: &str, style: Style) -> Self {
+    pub(crate) fn new(text: &str, style: Style) -> Self {
         Self::default().and(text, style)
     }
 
-    pub fn and(mut self, text: &str, style: Style) -> Self {
+    pub(crate) fn and(mut self, text: &str, style: Style) -> Self {
         let clean = text::line(text);
         self.width += clean.width();
         self.text += &if clean.is_empty() { clean } else { clean.style(style).to_string() };
         self
     }
 
-    pub fn pad_to(self, column: usize) -> Self {
+    pub(crate) fn pad_to(self, column: usize) -> Self {
         let gap = " ".repeat(column.saturating_sub(self.width));
         self.and(&gap, PLAIN)
     }
 
-    pub fn after(self, prefix: &str, style: Style) -> Self {
+    pub(crate) fn after(self, prefix: &str, style: Style) -> Self {
         let prefix = Self::new(prefix, style);
         Self { text: prefix.text + &self.text, width: prefix.width + self.width }
     }
 }
 
-pub fn join(lines: impl IntoIterator<Item = Line>) -> String {
+pub(crate) fn join(lines: impl IntoIterator<Item = Line>) -> String {
     lines.into_iter().map(|line| line.text + "\n").collect()
 }
 
-pub fn indent(lines: Vec<Line>, by: usize) -> Vec<Line> {
+pub(crate) fn indent(lines: Vec<Line>, by: usize) -> Vec<Line> {
     lines.into_iter().map(|line| line.after(&" ".repeat(by), PLAIN)).collect()
 }
 
 /// Prose, broken at spaces. Later lines hang by `hang` columns.
-pub fn wrap(first: Line, prose: &str, style: Style, width: usize, hang: usize) -> Vec<Line> {
+pub(crate) fn wrap(first: Line, prose: &str, style: Style, width: usize, hang: usize) -> Vec<Line> {
     let (mut lines, mut start, mut words) = (Vec::new(), first, String::new());
     for word in prose.split_whitespace().map(text::line) {
         if !words.is_empty() && start.width + words.width() + 1 + word.width() > width {
@@ -75,7 +75,7 @@ pub fn wrap(first: Line, prose: &str, style: Style, width: usize, hang: usize) -
 }
 
 /// `label` as it is, then `prose`: on the same line from `column` if it all fits there, else below it.
-pub fn annotate(
+pub(crate) fn annotate(
     mut lines: Vec<Line>,
     column: usize,
     prose: &str,
@@ -94,7 +94,7 @@ pub fn annotate(
 }
 
 /// Text that has no spaces to break at, cut to fit if the layout folds: before one of `breaks` where it can be.
-pub fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) -> Vec<String> {
+pub(crate) fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) -> Vec<String> {
     let (clean, mut pieces) = (text::line(text), Vec::new());
     let mut rest = clean.as_str();
     let width = if layout.folds { width } else { usize::MAX };
@@ -115,7 +115,7 @@ pub fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) -> Vec<St
 }
 
 /// A heading with branches. A branch's first line is its title, and the rest are indented below it.
-pub fn tree(heading: Vec<Line>, branches: Vec<Vec<Line>>) -> Vec<Line> {
+pub(crate) fn tree(heading: Vec<Line>, branches: Vec<Vec<Line>>) -> Vec<Line> {
     let (mut lines, count) = (heading, branches.len());
     for (index, branch) in branches.into_iter().enumerate() {
         let (fork, trunk) = if index + 1 == count { ("└─ ", "     ") } else { ("├─ ", "│    ") };
@@ -127,4 +127,4 @@ pub fn tree(heading: Vec<Line>, branches: Vec<Vec<Line>>) -> Vec<Line> {
 }
 
 /// The columns that [`tree`] takes from a branch's lines.
-pub const TREE_INDENT: usize = 5;
+pub(crate) const TREE_INDENT: usize = 5;

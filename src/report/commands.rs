@@ -1,64 +1,101 @@
-//! The `fix` commands that a report suggests: complete, and safe to paste.
+//! The commands that a report suggests: complete, and safe to paste.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::compare::finding::{Basis, Finding, Repair, Verdict};
+use super::model::ResourceReport;
+use crate::expected::expectations::Basis;
+use crate::object::Id;
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
+use crate::repair::policy::{Fix, Repair};
 
-/// `carried` are the flags of this run without which `fix` would see something else.
-pub fn suggest(resources: &[Verdict], catalog: &Catalog, carried: &[String]) -> Vec<String> {
-    let mut commands: BTreeMap<(bool, &str, Vec<String>), Vec<String>> = BTreeMap::new();
+/// What the resources of one suggested command have in common. Commands that need no `--only` sort first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct FixCommand<'a> {
+    has_only: bool,
+    namespace: &'a str,
+    flags: Vec<String>,
+}
+
+/// `flags_to_repeat` are the flags of this run without which `fix` would see something else.
+pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_repeat: &[String]) -> Vec<String> {
+    let mut commands: BTreeMap<FixCommand, Vec<String>> = BTreeMap::new();
     for resource in resources {
-        let repairable = resource.findings.iter().filter(|finding| finding.repair != Repair::None);
-        let (named, ordinary): (Vec<&Finding>, Vec<&Finding>) = repairable.partition(|finding| finding.only.is_some());
-        for findings in [ordinary, named].into_iter().filter(|findings| !findings.is_empty()) {
-            let mut only: Vec<&String> = findings.iter().filter_map(|finding| finding.only.as_ref()).collect();
-            only.dedup();
-            let mut flags: Vec<String> = only.iter().flat_map(|only| ["--only".into(), (*only).clone()]).collect();
-            let needs = |repair: Repair| findings.iter().any(|finding| finding.repair == repair);
-            flags.extend(needs(Repair::Recreate).then(|| "--recreate".into()));
-            flags.extend(
-                (resource.needs_restart && (only.is_empty() || needs(Repair::RestartPods)))
-                    .then(|| "--restart-pods".into()),
-            );
-            flags.extend(needs(Repair::Prune).then(|| "--prune".into()));
-            let own: std::collections::BTreeSet<&[String]> =
-                findings.iter().flat_map(|finding| finding.flags.chunks(2)).collect();
-            flags.extend(own.into_iter().flatten().cloned());
-            let id = &resource.id;
-            let word = format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name);
-            commands.entry((!only.is_empty(), &id.namespace, flags)).or_default().push(word);
+        let id = &resource.verdict.id;
+        let repairable = resource.findings.iter().map(|reported| &reported.fix).filter(|fix| fix.repair().is_some());
+        let (opt_in, automatic): (Vec<&Fix>, Vec<&Fix>) = repairable.partition(|fix| fix.gate().is_some());
+        for fixes in [automatic, opt_in].into_iter().filter(|fixes| !fixes.is_empty()) {
+            let command = FixCommand {
+                has_only: fixes[0].gate().is_some(),
+                namespace: &id.namespace,
+                flags: flags_for(&fixes, resource),
+            };
+            commands.entry(command).or_default().push(format!(
+                "{}/{}",
+                catalog.word_for(&id.api_version, &id.kind),
+                id.name
+            ));
         }
     }
-    let command = |((_, namespace, flags), words): ((bool, &str, Vec<String>), Vec<String>)| {
-        let scope = ["-n".to_owned(), namespace.to_owned()].into_iter().filter(|_| !namespace.is_empty());
-        let words: Vec<String> = words
-            .into_iter()
-            .chain(scope)
-            .chain(carried.iter().cloned())
-            .chain(flags)
-            .map(|word| shell_word(&word))
-            .collect();
-        format!("kubectl drift fix {}", words.join(" "))
+    let print = |(command, names): (FixCommand, Vec<String>)| {
+        let words = [names, namespace_flag(command.namespace), flags_to_repeat.to_vec(), command.flags].concat();
+        format!("kubectl drift fix {}", shell_words(&words))
     };
-    commands.into_iter().map(command).collect()
+    commands.into_iter().map(print).collect()
+}
+
+/// Either all of these need `--only`, or none does.
+fn flags_for(fixes: &[&Fix], resource: &ResourceReport) -> Vec<String> {
+    let mut only: Vec<String> = fixes.iter().filter_map(|fix| fix.gate()).map(ToString::to_string).collect();
+    only.dedup();
+    let mut flags: Vec<&str> = only.iter().flat_map(|only| ["--only", only]).collect();
+    let needs = |repair: Repair| fixes.iter().any(|fix| fix.is(&repair));
+    if needs(Repair::Recreate) {
+        flags.push("--recreate");
+    }
+    if resource.needs_restart && (only.is_empty() || needs(Repair::RestartPods)) {
+        flags.push("--restart-pods");
+    }
+    if needs(Repair::Prune) {
+        flags.push("--prune");
+    }
+    let mut with_values = BTreeSet::new();
+    for fix in fixes {
+        match fix.repair() {
+            Some(Repair::ReleaseStatus(manager)) => with_values.extend([["--release-status", manager]]),
+            Some(Repair::RemoveFinalizers(names)) => {
+                with_values.extend(names.iter().map(|name| ["--remove-finalizer", name]))
+            }
+            _ => {}
+        }
+    }
+    flags.into_iter().chain(with_values.into_iter().flatten()).map(Into::into).collect()
 }
 
 /// The command that would write a profile for the commonest kind that has children and none.
-pub fn learn(resources: &[Verdict], catalog: &Catalog, carried: &[String]) -> Option<String> {
-    let mut kinds: BTreeMap<(&str, &str), Vec<&Verdict>> = BTreeMap::new();
-    for resource in resources.iter().filter(|resource| matches!(resource.basis, Basis::Record | Basis::Ownership)) {
-        kinds.entry((&resource.id.api_version, &resource.id.kind)).or_default().push(resource);
+pub(crate) fn learn(resources: &[ResourceReport], catalog: &Catalog, flags_to_repeat: &[String]) -> Option<String> {
+    let mut kinds: BTreeMap<(&str, &str), Vec<&Id>> = BTreeMap::new();
+    for verdict in resources.iter().map(|resource| &resource.verdict) {
+        if matches!(verdict.basis, Basis::Record | Basis::Ownership) {
+            kinds.entry((&verdict.id.api_version, &verdict.id.kind)).or_default().push(&verdict.id);
+        }
     }
-    let ((api_version, kind), all) = kinds.into_iter().max_by_key(|(_, all)| all.len())?;
-    let (word, namespace) = (catalog.word_for(api_version, kind), &all[0].id.namespace);
-    let scope = match () {
-        () if all.iter().any(|resource| resource.id.namespace != *namespace) => vec!["-A"],
-        () if namespace.is_empty() => Vec::new(),
-        () => vec!["-n", namespace],
-    };
-    let words: Vec<String> =
-        [word.as_str()].into_iter().chain(scope).chain(carried.iter().map(String::as_str)).map(shell_word).collect();
-    Some(format!("kubectl drift learn {} > {}", words.join(" "), shell_word(&format!("{}.yaml", kind.to_lowercase()))))
+    let ((api_version, kind), ids) = kinds.into_iter().max_by_key(|(_, ids)| ids.len())?;
+    let namespace = &ids[0].namespace;
+    let scope =
+        if ids.iter().all(|id| id.namespace == *namespace) { namespace_flag(namespace) } else { vec!["-A".into()] };
+    let words = [vec![catalog.word_for(api_version, kind)], scope, flags_to_repeat.to_vec()].concat();
+    Some(format!(
+        "kubectl drift learn {} > {}",
+        shell_words(&words),
+        shell_word(&format!("{}.yaml", kind.to_lowercase()))
+    ))
+}
+
+fn namespace_flag(namespace: &str) -> Vec<String> {
+    if namespace.is_empty() { Vec::new() } else { vec!["-n".into(), namespace.into()] }
+}
+
+pub(crate) fn shell_words(words: &[String]) -> String {
+    words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
 }

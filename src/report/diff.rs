@@ -3,38 +3,37 @@
 use similar::{ChangeTag, TextDiff};
 
 use super::canvas::{self, BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED};
-use super::{Report, values};
-use crate::compare::finding::{ObjectDiff, Type};
+use super::model::Report;
+use super::values;
+use crate::check::finding::{Finding, Type};
+use crate::check::verdict::ObjectDiff;
+use crate::object::Path;
 use crate::object::mask::{MASK, Shown};
 
-pub fn render(report: &Report) -> String {
+pub(crate) fn render(report: &Report) -> String {
     let mut lines = Vec::new();
     for resource in &report.resources {
+        let findings = || resource.findings.iter().map(|reported| &reported.finding);
         // What has no lines of its own must not look clean.
-        for finding in resource
-            .findings
-            .iter()
+        for finding in findings()
             .filter(|finding| !matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover))
         {
-            lines.push(
-                Line::new(format!("# {} {}", finding.object, finding.path).trim_end(), DIM)
-                    .and(&format!(": {}", finding.cause), DIM),
-            );
+            let place = format!("# {} {}", finding.object, finding.path);
+            lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));
         }
-        for diff in &resource.diffs {
-            let masked = resource.findings.iter().filter(|finding| {
-                finding.object == diff.id
-                    && finding.redacted
-                    && finding.live.is_some()
-                    && finding.live == finding.desired
-            });
+        for diff in &resource.verdict.diffs {
+            let masked = findings().filter(|finding| finding.object == diff.id && differs_only_under_mask(finding));
             lines.extend(object(diff, masked.map(|finding| &finding.path).collect()));
         }
     }
     canvas::join(lines)
 }
 
-fn object(diff: &ObjectDiff, masked: Vec<&crate::object::Path>) -> Vec<Line> {
+fn differs_only_under_mask(finding: &Finding) -> bool {
+    finding.is_redacted() && finding.live.is_some() && finding.live == finding.desired
+}
+
+fn object(diff: &ObjectDiff, masked: Vec<&Path>) -> Vec<Line> {
     let id = &diff.id;
     let text = |side: Option<&Shown>, when: &str| {
         let Some(mut object) = side.map(|shown| shown.value().clone()) else { return String::new() };

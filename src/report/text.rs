@@ -1,126 +1,111 @@
 //! The report as a tree for people to read.
 
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
-use super::{Report, values};
-use crate::compare::finding::{Basis, Cause, Changed, Effect, Finding, Ignored, Repair, State, Type, Verdict};
-use crate::object::text::count;
+use super::model::{Report, ResourceReport, UncheckedEntry};
+use super::values;
+use crate::check::finding::{Detail, Finding, Type};
+use crate::check::verdict::{Effect, State, TracedChange, Verdict};
+use crate::expected::excuse::Ignored;
+use crate::expected::expectations::Basis;
+use crate::object::text::{count, shell_word};
 use crate::object::{Id, Json};
+use crate::repair::assessment::ReportedFinding;
+use crate::repair::policy::{Fix, Repair};
 
 /// Past this many resources, those with nothing to say are only counted.
 const MAX_LISTED: usize = 20;
 const MAX_COMMANDS: usize = 5;
 
-pub fn render(report: &Report, layout: Layout) -> String {
-    let is_listed = |resource: &&Verdict| {
-        layout.verbose
-            || report.resources.len() <= MAX_LISTED
-            || !resource.findings.is_empty()
-            || !resource.ignored.is_empty()
-            || !resource.notes.is_empty()
-            || !resource.changes.is_empty()
-    };
-    let mut lines = Vec::new();
-    let mut was_tall = false;
-    for block in report
-        .resources
-        .iter()
-        .filter(is_listed)
-        .map(|resource| verdict(resource, layout))
-        .chain(unchecked(report, layout))
-    {
-        lines.extend((!lines.is_empty() && (was_tall || block.len() > 1)).then(Line::default));
+pub(crate) fn render(report: &Report, layout: Layout) -> String {
+    let lists_all = layout.verbose || report.resources.len() <= MAX_LISTED;
+    let listed = report.resources.iter().filter(|resource| lists_all || has_something_to_say(resource));
+    let (mut lines, mut was_tall) = (Vec::new(), false);
+    for block in listed.map(|listed| resource(listed, layout)).chain(unchecked(report, layout)) {
+        // Only blocks of one line stand together with no gap.
+        if !lines.is_empty() && (was_tall || block.len() > 1) {
+            lines.push(Line::default());
+        }
         was_tall = block.len() > 1;
         lines.extend(block);
     }
     if !report.resources.is_empty() {
-        lines.extend((!lines.is_empty()).then(Line::default));
+        if !lines.is_empty() {
+            lines.push(Line::default());
+        }
         lines.extend(summary(report, layout));
     }
     canvas::join(lines)
 }
 
-fn verdict(resource: &Verdict, layout: Layout) -> Vec<Line> {
-    let (word, style) = match resource.state {
+fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceReport) -> bool {
+    !(findings.is_empty() && verdict.ignored.is_empty() && verdict.notes.is_empty() && verdict.changes.is_empty())
+}
+
+fn resource(ResourceReport { verdict, findings, .. }: &ResourceReport, layout: Layout) -> Vec<Line> {
+    let (width, mut branches) = (layout.width.saturating_sub(TREE_INDENT), Vec::new());
+    if !verdict.changes.is_empty() {
+        let changes = verdict.changes.iter().flat_map(|change| spec_change(change, width, layout));
+        branches.push([Line::new("changed since the snapshot", BOLD)].into_iter().chain(changes).collect());
+    }
+    for findings in findings.chunk_by(|a, b| a.finding.object == b.finding.object) {
+        branches.push(child(findings, &verdict.id, width, layout));
+    }
+    let is_shown_above =
+        |entry: &Ignored| entry.object == verdict.id && verdict.changes.iter().any(|change| change.path == entry.path);
+    let rest: Vec<&Ignored> = verdict.ignored.iter().filter(|entry| !is_shown_above(entry)).collect();
+    if !rest.is_empty() {
+        branches.push(ignored(&rest, &verdict.id, width, layout));
+    }
+    branches
+        .extend(verdict.notes.iter().map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0)));
+    canvas::tree(heading(verdict, layout), branches)
+}
+
+fn heading(verdict: &Verdict, layout: Layout) -> Vec<Line> {
+    let (word, style) = match verdict.state {
         State::Drifted => ("drifted", RED.bold()),
         State::InSync => ("in sync", GREEN),
         State::Held => ("held", YELLOW),
         State::Unverified => ("unverified", YELLOW),
     };
-    let source = match resource.profiles.as_slice() {
-        [] => match resource.basis {
-            Basis::Snapshot => "(snapshot)",
-            Basis::Record => "(no profile; checked against records)",
-            Basis::Ownership => "(no profile; checked for hand edits)",
-            Basis::Profile | Basis::Nothing => "(no profile)",
-        }
-        .to_owned(),
-        [one] => format!("(profile {one})"),
-        many => format!("(profiles {})", many.join(", ")),
+    let basis = match (verdict.profiles.as_slice(), verdict.basis) {
+        ([], Basis::Snapshot) => "(snapshot)".into(),
+        ([], Basis::Record) => "(no profile; checked against records)".into(),
+        ([], Basis::Ownership) => "(no profile; checked for hand edits)".into(),
+        ([], Basis::Profile | Basis::Nothing) => "(no profile)".into(),
+        ([one], _) => format!("(profile {one})"),
+        (many, _) => format!("(profiles {})", many.join(", ")),
     };
-    let heading = Line::new(&resource.id.to_string(), BOLD).and("  ", PLAIN).and(word, style);
-    let width = layout.width.saturating_sub(TREE_INDENT);
-    let mut branches: Vec<Vec<Line>> = resource
-        .findings
-        .chunk_by(|a, b| a.object == b.object)
-        .map(|findings| child(findings, &resource.id, width, layout))
-        .collect();
-    let is_change = |entry: &Ignored, change: &Changed| entry.object == resource.id && entry.path == change.path;
-    if !resource.changes.is_empty() {
-        let entries = resource.changes.iter().flat_map(|change| {
-            changed(change, resource.ignored.iter().find(|entry| is_change(entry, change)), width, layout)
-        });
-        branches.insert(0, [Line::new("changed since the snapshot", BOLD)].into_iter().chain(entries).collect());
-    }
-    let rest: Vec<&Ignored> = resource
-        .ignored
-        .iter()
-        .filter(|entry| !resource.changes.iter().any(|change| is_change(entry, change)))
-        .collect();
-    if !rest.is_empty() {
-        let follows =
-            |index: usize| index > 0 && rest[index - 1].object == rest[index].object && !rest[index].path.is_empty();
-        let entries = rest
-            .iter()
-            .enumerate()
-            .flat_map(|(index, entry)| ignored(entry, &resource.id, follows(index), width, layout));
-        branches.push([Line::new("ignored", DIM)].into_iter().chain(entries).collect());
-    }
-    branches.extend(resource.notes.iter().map(|note| canvas::wrap(Line::default(), note, YELLOW, width, 0)));
-    canvas::tree(canvas::annotate(vec![heading], 0, &source, DIM, layout.width, 2), branches)
+    let title = Line::new(&verdict.id.to_string(), BOLD).and("  ", PLAIN).and(word, style);
+    canvas::annotate(vec![title], 0, &basis, DIM, layout.width, 2)
 }
 
 /// Here `-` is the snapshot's value, and `+` the present one.
-fn changed(change: &Changed, ignored: Option<&Ignored>, width: usize, layout: Layout) -> Vec<Line> {
-    let effect = match change.effect {
-        Effect::Followed => "the operator followed".into(),
-        Effect::NotFollowed => "the operator did not follow".into(),
-        Effect::Ignored | Effect::Unknown => {
-            format!("ignored: {}", ignored.and_then(|entry| entry.reason.split_once("; ")).map_or("", |(_, why)| why))
-        }
+fn spec_change(change: &TracedChange, width: usize, layout: Layout) -> Vec<Line> {
+    let effect = match (change.effect, &change.ignored_because) {
+        (Effect::Followed, _) => "the operator followed".into(),
+        (Effect::NotFollowed, _) => "the operator did not follow".into(),
+        (Effect::Ignored | Effect::Unknown, Some(why)) => format!("ignored: {why}"),
+        (Effect::Ignored | Effect::Unknown, None) => "ignored".into(),
     };
     values::field(&change.path, [change.before.as_ref(), change.after.as_ref()], &effect, width, layout)
 }
 
-fn child(findings: &[Finding], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
-    let mut title = Line::new(&findings[0].object.within(&resource.namespace), BOLD);
-    let mut labels: Vec<&str> = findings.iter().filter_map(|finding| label(finding.kind)).collect();
+fn child(findings: &[ReportedFinding], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
+    let mut title = Line::new(&findings[0].finding.object.within(&resource.namespace), BOLD);
+    let mut labels: Vec<&str> = findings.iter().filter_map(|reported| label(reported.finding.kind)).collect();
     labels.dedup();
     for label in labels {
         title = title.and("  ", PLAIN).and(label, RED);
     }
     let mut lines = vec![title];
-    for (index, finding) in findings.iter().enumerate() {
-        lines.extend(details(finding, width, layout));
-        let is_repeated = finding.repair == Repair::None
-            && findings.get(index + 1).is_some_and(|next| caveat(next) == caveat(finding));
-        let is_run = index > 0 && finding.repair == Repair::None && caveat(&findings[index - 1]) == caveat(finding);
-        lines.extend(
-            caveat(finding)
-                .filter(|_| !is_repeated)
-                .map(|text| if is_run { text.replacen("this", "these", 1) } else { text })
-                .into_iter()
-                .flat_map(|caveat| canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2)),
-        );
+    // A refusal that would print the same for several findings in a row is printed once, after the last.
+    let refusal = |reported: &ReportedFinding| reported.fix.refusal().map(|refusal| refusal.to_string());
+    for run in findings.chunk_by(|a, b| refusal(a).is_some() && refusal(a) == refusal(b)) {
+        lines.extend(run.iter().flat_map(|reported| details(&reported.finding, width, layout)));
+        if let Some(caveat) = caveat(&run[0].fix, run.len()) {
+            lines.extend(canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2));
+        }
     }
     lines
 }
@@ -143,34 +128,18 @@ fn label(kind: Type) -> Option<&'static str> {
 }
 
 pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {
-    if finding.cause == Cause::DoesNotExist {
+    // The label has said it all.
+    if finding.kind == Type::Missing {
         return Vec::new();
     }
-    let inputs: Vec<String> = finding.from.iter().map(ToString::to_string).collect();
-    let from = match (finding.kind, inputs.join(", ")) {
-        (Type::Leftover, from) if !from.is_empty() => format!("no longer wanted, given {from}; "),
-        (Type::Leftover, _) => "no longer wanted; ".into(),
-        (_, from) if from.is_empty() => from,
-        (Type::Unexpected, from) => format!("given {from}, "),
-        (_, from) => format!("from {from}; "),
-    };
-    let cause = if finding.kind == Type::Leftover && inputs.is_empty() {
-        "written by the operator".into()
-    } else {
-        finding.cause.to_string()
-    };
-    let cause = match (finding.kind, &finding.manager) {
-        (Type::StaleCondition, Some(manager)) => format!("owned by {manager}; {cause}"),
-        _ => cause,
-    };
     let mut lines = values::field(
         &finding.path,
         [finding.live.as_ref(), finding.desired.as_ref()],
-        &(from + &cause),
+        &explain(finding),
         width,
         layout,
     );
-    if let Some(earlier) = &finding.earlier {
+    if let Detail::Earlier(earlier) = &finding.detail {
         let had =
             earlier.value.as_ref().map_or("did not have it".into(), |shown| format!("had {}", shown.value().plain()));
         lines.extend(canvas::wrap(
@@ -184,54 +153,72 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
     lines
 }
 
-fn caveat(finding: &Finding) -> Option<String> {
-    let note = finding.repair_note.as_deref().unwrap_or_default();
-    match (finding.repair, &finding.only) {
-        (Repair::None, _) => Some(format!("fix leaves this: {note}")),
-        (_, Some(only)) => Some(format!("fix needs --only {}: {note}", crate::object::text::shell_word(only))),
-        (Repair::Recreate, None) => Some("only re-creating the object can change this".into()),
-        (Repair::Nudge, None) => Some("only the operator can put this right; fix nudges it".into()),
-        (
+/// The cause, with the spec fields that bear on it.
+fn explain(finding: &Finding) -> String {
+    let (cause, inputs) = (&finding.cause, finding.from.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+    match (finding.kind, &finding.manager) {
+        (Type::Leftover, _) if inputs.is_empty() => "no longer wanted; written by the operator".into(),
+        (Type::Leftover, _) => format!("no longer wanted, given {inputs}; {cause}"),
+        (Type::StaleCondition, Some(manager)) => format!("owned by {manager}; {cause}"),
+        _ if inputs.is_empty() => cause.to_string(),
+        (Type::Unexpected, _) => format!("given {inputs}, {cause}"),
+        _ => format!("from {inputs}; {cause}"),
+    }
+}
+
+/// What to say of a fix that applies to this many findings.
+fn caveat(fix: &Fix, findings: usize) -> Option<String> {
+    match fix {
+        Fix::Refused(refusal) => {
+            Some(format!("fix leaves {}: {refusal}", if findings == 1 { "this" } else { "these" }))
+        }
+        Fix::OptIn(_, gate) => Some(format!("fix needs --only {}: {}", shell_word(&gate.to_string()), gate.risk)),
+        Fix::Automatic(Repair::Recreate) => Some("only re-creating the object can change this".into()),
+        Fix::Automatic(Repair::Nudge) => Some("only the operator can put this right; fix nudges it".into()),
+        Fix::Automatic(
             Repair::InPlace
             | Repair::Create
             | Repair::RestartPods
             | Repair::Prune
-            | Repair::ReleaseStatus
-            | Repair::RemoveFinalizer,
-            None,
+            | Repair::ReleaseStatus(_)
+            | Repair::RemoveFinalizers(_),
         ) => None,
     }
 }
 
-/// `follows` says that the entry before it has already named its object.
-fn ignored(entry: &Ignored, resource: &Id, follows: bool, width: usize, layout: Layout) -> Vec<Line> {
-    let object = (entry.object != *resource).then(|| Line::new(&entry.object.within(&resource.namespace), PLAIN));
-    let path = canvas::indent(
-        values::path_lines(&entry.path, width.saturating_sub(2), layout),
-        if object.is_some() { 2 } else { 0 },
-    );
-    let hang = if object.is_some() && !path.is_empty() { 4 } else { 2 };
-    canvas::annotate(object.into_iter().filter(|_| !follows).chain(path).collect(), 20, &entry.reason, DIM, width, hang)
+fn ignored(entries: &[&Ignored], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
+    let (mut lines, mut previous) = (vec![Line::new("ignored", DIM)], None);
+    for entry in entries {
+        let is_on_child = entry.object != *resource;
+        let mut label = Vec::new();
+        if is_on_child && (previous != Some(&entry.object) || entry.path.is_empty()) {
+            label.push(Line::new(&entry.object.within(&resource.namespace), PLAIN));
+        }
+        let indent = if is_on_child && !entry.path.is_empty() { 2 } else { 0 };
+        label.extend(canvas::indent(values::path_lines(&entry.path, width.saturating_sub(2), layout), indent));
+        lines.extend(canvas::annotate(label, 20, &entry.reason.to_string(), DIM, width, indent + 2));
+        previous = Some(&entry.object);
+    }
+    lines
 }
 
+/// What could not be checked for one reason is listed together.
 fn unchecked(report: &Report, layout: Layout) -> Option<Vec<Line>> {
-    let mut by_reason: Vec<_> = report.unchecked.iter().map(|entry| (&entry.why, entry.what.as_str())).collect();
-    by_reason.sort();
-    let describe = |same: &[(&String, &str)]| {
-        let shown = if layout.verbose { same.len() } else { 3 };
-        let mut what = same.iter().take(shown).map(|(_, what)| *what).collect::<Vec<_>>().join(", ");
-        if same.len() > shown {
-            what += &format!(" and {} more", same.len() - shown);
+    let mut branches = Vec::new();
+    for (why, all) in UncheckedEntry::by_reason(&report.unchecked) {
+        let shown = if layout.verbose { all.len() } else { all.len().min(3) };
+        let mut what = all[..shown].join(", ");
+        if all.len() > shown {
+            what += &format!(" and {} more", all.len() - shown);
         }
-        canvas::wrap(
+        branches.push(canvas::wrap(
             Line::default(),
-            &format!("{what}: {}", same[0].0),
+            &format!("{what}: {why}"),
             PLAIN,
             layout.width.saturating_sub(TREE_INDENT),
             0,
-        )
-    };
-    let branches: Vec<_> = by_reason.chunk_by(|a, b| a.0 == b.0).map(describe).collect();
+        ));
+    }
     (!branches.is_empty()).then(|| canvas::tree(vec![Line::new("Could not check", YELLOW.bold())], branches))
 }
 
@@ -259,10 +246,9 @@ pub(super) fn summary(report: &Report, layout: Layout) -> Vec<Line> {
         commands => {
             lines.push(Line::new("To repair:", PLAIN));
             lines.extend(commands.iter().take(shown).map(|command| Line::new("  ", PLAIN).and(command, BOLD)));
-            lines.extend(
-                (commands.len() > shown)
-                    .then(|| Line::new(&format!("  ... {} more; -v shows them", commands.len() - shown), DIM)),
-            );
+            if commands.len() > shown {
+                lines.push(Line::new(&format!("  ... {} more; -v shows them", commands.len() - shown), DIM));
+            }
         }
     }
     if let Some(command) = &report.to_learn {

@@ -1,11 +1,13 @@
 //! A field's live and desired values, as `-` and `+` lines.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
 use super::canvas::{self, CYAN, DIM, GREEN, Layout, Line, PLAIN, RED};
+use crate::files::syntax::reads_as_other_type;
 use crate::object::mask::Shown;
 use crate::object::{Json, Path, Segment, text};
 
@@ -16,7 +18,7 @@ const MAX_LINES: usize = 30;
 const CAUSE_COLUMN: usize = 20;
 
 /// A path, its values and, beside or below them, `cause`.
-pub fn field(
+pub(crate) fn field(
     path: &Path,
     [live, desired]: [Option<&Shown>; 2],
     cause: &str,
@@ -37,7 +39,7 @@ pub fn field(
     )
 }
 
-pub fn path_lines(path: &Path, width: usize, layout: Layout) -> Vec<Line> {
+pub(crate) fn path_lines(path: &Path, width: usize, layout: Layout) -> Vec<Line> {
     let pieces = canvas::fold(&path.to_string(), &['.'], width, layout);
     pieces
         .iter()
@@ -49,9 +51,14 @@ pub fn path_lines(path: &Path, width: usize, layout: Layout) -> Vec<Line> {
 
 fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: usize, layout: Layout) -> Vec<Line> {
     let ends_line = |side: Option<&Shown>| side.is_none_or(|shown| shown.value().text().ends_with('\n'));
-    let marks_end = live.is_some() && desired.is_some() && ends_line(live) != ends_line(desired);
-    let [old, new] =
-        [live, desired].map(|side| side.map_or_else(Vec::new, |shown| rows(path, shown.value(), marks_end)));
+    let [mut old, mut new] = [live, desired].map(|side| side.map_or_else(Vec::new, |shown| rows(path, shown.value())));
+    // Two texts may differ in nothing but the end of the last line.
+    if live.is_some() && desired.is_some() && ends_line(live) != ends_line(desired) {
+        let longer = if ends_line(live) { &mut old } else { &mut new };
+        if let Some(last) = longer.last_mut() {
+            *last += "\\n";
+        }
+    }
     let row = |sign: &str, text: &str, style| {
         let pieces = canvas::fold(text, &[], width.saturating_sub(2), layout);
         pieces
@@ -90,13 +97,9 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
     lines
 }
 
-fn rows(path: &Path, value: &Value, marks_end: bool) -> Vec<String> {
+fn rows(path: &Path, value: &Value) -> Vec<String> {
     match value {
-        Value::String(text) if text.contains('\n') => {
-            let mut rows: Vec<String> = text.split_terminator('\n').map(Into::into).collect();
-            rows.last_mut().filter(|_| marks_end && text.ends_with('\n')).into_iter().for_each(|last| *last += "\\n");
-            rows
-        }
+        Value::String(text) if text.contains('\n') => text.split_terminator('\n').map(Into::into).collect(),
         // Quotes tell the string "1" from the number, and show emptiness and outer spaces.
         Value::String(text)
             if text.is_empty()
@@ -125,6 +128,45 @@ fn rows(path: &Path, value: &Value, marks_end: bool) -> Vec<String> {
     }
 }
 
-pub fn yaml_rows(value: &Value) -> Vec<String> {
-    serde_yaml::to_string(value).unwrap_or_default().lines().map(Into::into).collect()
+/// serde_yaml writes YAML 1.2, in which `on` and `no` are plain strings. kubectl reads YAML 1.1, in which they are
+/// booleans, so they are quoted here as in `-o yaml`. <https://yaml.org/type/bool.html>
+pub(crate) fn yaml_rows(value: &Value) -> Vec<String> {
+    let mut words = BTreeSet::new();
+    let mut text = serde_yaml::to_string(&force_quotes(value, &mut words)).unwrap_or_default();
+    for word in words {
+        text = text.replace(&format!("\"\\0{word}\""), &format!("\"{word}\""));
+    }
+    text.lines().map(Into::into).collect()
+}
+
+/// serde_yaml cannot be asked for quotes, but gives them to a string that starts with a NUL.
+fn force_quotes<'a>(value: &'a Value, words: &mut BTreeSet<&'a str>) -> Value {
+    fn mark<'a>(text: &'a str, words: &mut BTreeSet<&'a str>) -> String {
+        let is_misread =
+            reads_as_other_type(text) && serde_yaml::to_string(text).is_ok_and(|yaml| yaml.trim_end() == text);
+        if !is_misread {
+            return text.into();
+        }
+        words.insert(text);
+        format!("\0{text}")
+    }
+    match value {
+        Value::String(text) => mark(text, words).into(),
+        Value::Array(items) => items.iter().map(|item| force_quotes(item, words)).collect(),
+        Value::Object(map) => map.iter().map(|(key, inner)| (mark(key, words), force_quotes(inner, words))).collect(),
+        _ => value.clone(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_kubectl_would_read_as_a_boolean_is_quoted() {
+        let rows = yaml_rows(&json!({"a": "on", "b": ["no", "once"], "c": "true"}));
+        assert_eq!(rows, ["a: \"on\"", "b:", "- \"no\"", "- once", "c: 'true'"]);
+    }
 }

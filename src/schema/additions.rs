@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-use super::Shape;
+use super::shape::Shape;
 use crate::object::edit::{self, Edit};
 use crate::object::{Id, Json, Path, Segment};
 
@@ -16,7 +16,8 @@ const ALWAYS: Test = |_, _, _| true;
 const JOB_LABEL: Test =
     |_, path, _| matches!(path.last_field().trim_start_matches("batch.kubernetes.io/"), "controller-uid" | "job-name");
 
-const TEMPLATE_LABEL: Test = |value, path, object| object["spec"]["template"].labels()[path.last_field()] == *value;
+const TEMPLATE_LABEL: Test =
+    |value, path, object| object["spec"]["template"]["metadata"]["labels"][path.last_field()] == *value;
 
 const TOKEN_VOLUME: Test = |item, _, _| item["name"].text().starts_with("kube-api-access-");
 
@@ -86,7 +87,7 @@ static PARSED: LazyLock<Vec<(&str, Path, Test)>> = LazyLock::new(|| {
 });
 
 /// The paths of what the server put into `live` and `desired` does not ask for.
-pub fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> {
+pub(crate) fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> {
     let mut found = Vec::new();
     for (_, pattern, test) in PARSED.iter().filter(|(kind, ..)| *kind == id.kind && id.is(&[kind])) {
         expand(shape, live, &pattern.0, Path::default(), &mut |path, value| {
@@ -105,42 +106,50 @@ pub fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec<Path> 
 }
 
 /// `live` without those.
-pub fn strip(id: &Id, shape: &Shape, live: Value, desired: &Value) -> Value {
+pub(crate) fn strip(id: &Id, shape: &Shape, live: Value, desired: &Value) -> Value {
     let removals: Vec<Edit> = find(id, shape, &live, desired).into_iter().map(Edit::Remove).collect();
     if removals.is_empty() { live } else { edit::apply(&live, &removals) }
 }
 
 /// Edits that drop what the server derived for `live` and would not derive for `target`, such as a Job's copy of its
 /// pods' labels. Left there, it would look like the operator's.
-pub fn outdated(id: &Id, shape: &Shape, live: &Value, target: &Value, desired: &Value) -> Vec<Edit> {
+pub(crate) fn outdated(id: &Id, shape: &Shape, live: &Value, target: &Value, desired: &Value) -> Vec<Edit> {
     let still = find(id, shape, target, desired);
-    let is_outdated =
-        |path: &Path| !still.contains(path) && !path.last_field().is_empty() && path.get(live) == path.get(target);
+    let is_outdated = |path: &Path| !still.contains(path) && !path.is_item() && path.get(live) == path.get(target);
     let mut paths: Vec<Path> = find(id, shape, live, desired).into_iter().filter(is_outdated).collect();
     // A Service keeps its old family policy if that is only removed.
     let policy = Path::dotted("spec.ipFamilyPolicy");
     let is_dropped =
         id.is(&["Service"]) && policy.get(live).is_some() && (paths.contains(&policy) || policy.get(target).is_none());
     paths.retain(|path| *path != policy);
-    paths.extend(
-        ["spec.ipFamilies", "spec.clusterIPs"]
-            .map(|list| Path::dotted(list).join(Segment::Index(1)))
-            .into_iter()
-            .filter(|_| is_dropped),
-    );
-    paths.into_iter().map(Edit::Remove).chain(is_dropped.then(|| Edit::Set(policy, "SingleStack".into()))).collect()
+    let mut edits: Vec<Edit> = paths.into_iter().map(Edit::Remove).collect();
+    if is_dropped {
+        edits.extend(
+            ["spec.ipFamilies", "spec.clusterIPs"].map(|list| Edit::Remove(Path::dotted(list).join(Segment::Index(1)))),
+        );
+        edits.push(Edit::Set(policy, "SingleStack".into()));
+    }
+    edits
 }
 
 /// Edits that drop from `desired` what is meant to be used up: a pod's scheduling gates that have been lifted.
-pub fn spent(id: &Id, desired: &Value, live: &Value) -> Vec<Edit> {
-    let gates = Path::dotted("spec.schedulingGates");
-    let wanted = gates.get(desired).filter(|_| id.is(&["Pod"])).map_or(&[][..], Json::items).iter().enumerate();
+pub(crate) fn used_up(id: &Id, desired: &Value, live: &Value) -> Vec<Edit> {
+    if !id.is(&["Pod"]) {
+        return Vec::new();
+    }
+    let wanted = desired["spec"]["schedulingGates"].items().iter().enumerate();
     let lifted = wanted.filter(|(_, gate)| !live["spec"]["schedulingGates"].items().contains(gate));
-    lifted.map(|(index, _)| Edit::Remove(gates.join(Segment::Index(index)))).collect()
+    lifted.map(|(index, _)| Edit::Remove(Path::dotted("spec.schedulingGates").join(Segment::Index(index)))).collect()
 }
 
 /// Visits what a pattern matches.
-pub fn expand(shape: &Shape, value: &Value, pattern: &[Segment], path: Path, visit: &mut impl FnMut(Path, &Value)) {
+pub(crate) fn expand(
+    shape: &Shape,
+    value: &Value,
+    pattern: &[Segment],
+    path: Path,
+    visit: &mut impl FnMut(Path, &Value),
+) {
     let Some((segment, rest)) = pattern.split_first() else { return visit(path, value) };
     for (key, inner) in value.entries() {
         if *segment == Segment::Any || matches!(segment, Segment::Field(name) if name == key) {

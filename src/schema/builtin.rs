@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
-use super::{Field, ListKind, Scalar, Shape, Struct, defaults};
+use super::defaults;
+use super::quantity::Rounding;
+use super::shape::{Field, ListKind, Scalar, Shape, Struct};
 use crate::object::kinds::Kind;
 
 type Words = Vec<&'static str>;
@@ -46,16 +48,16 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
-pub fn kinds() -> impl Iterator<Item = &'static Kind> {
+pub(crate) fn kinds() -> impl Iterator<Item = &'static Kind> {
     TABLE.kinds.iter().map(|(kind, _)| kind)
 }
 
-pub fn shape(api_version: &str, kind: &str) -> Option<&'static Arc<Shape>> {
+pub(crate) fn shape(api_version: &str, kind: &str) -> Option<&'static Arc<Shape>> {
     TABLE.kinds.iter().find(|(known, _)| known.kind == kind && known.api_version == api_version).map(|(_, shape)| shape)
 }
 
 /// A type by its name in the table.
-pub fn named(name: &str) -> Arc<Shape> {
+pub(crate) fn named(name: &str) -> Arc<Shape> {
     TABLE.built[name].clone()
 }
 
@@ -68,24 +70,27 @@ impl Table {
         let mut layout =
             Struct { name, atomic: rows.first().is_some_and(|row| row.get(2).is_some()), ..Struct::default() };
         for row in rows.iter().skip(1) {
-            let (field, flags) = (row[0], &row[2..]);
+            let (field, mut flags) = (row[0], row[2..].to_vec());
+            if defaults::is_unordered(name, field) {
+                flags.push("unordered");
+            }
             // The table shows what an empty object gets, which for these fields is only one of the possibilities.
             let is_fixed = !defaults::is_computed(name, field);
             let default = flags.iter().find_map(|flag| serde_json::from_str(flag.strip_prefix("default=")?).ok());
             let definition = Field {
-                shape: self.parse(row[1], flags, defaults::is_unordered(name, field)),
+                shape: self.parse(row[1], &flags),
                 keeps_zero: flags.contains(&"zero"),
                 always: (is_fixed && flags.contains(&"always")) || defaults::is_nothing_when_empty(name, field),
                 nullable: false,
                 immutable: false,
-                default: default.filter(|_| is_fixed),
+                default: if is_fixed { default } else { None },
             };
             layout.fields.insert(field.into(), definition);
         }
         self.built.entry(name).or_insert(Arc::new(Shape::Struct(layout))).clone()
     }
 
-    fn parse(&mut self, shape: &'static str, flags: &[&str], unordered: bool) -> Arc<Shape> {
+    fn parse(&mut self, shape: &'static str, flags: &[&str]) -> Arc<Shape> {
         let atomic = flags.contains(&"atomic");
         Arc::new(match shape {
             "string" => Shape::Scalar(Scalar::String),
@@ -93,17 +98,17 @@ impl Table {
             "number" => Shape::Scalar(Scalar::Number),
             "boolean" => Shape::Scalar(Scalar::Boolean),
             "intstr" => Shape::Scalar(Scalar::IntOrString),
-            "quantity" => Shape::Quantity { rounded: false },
+            "quantity" => Shape::Quantity(Rounding::Billionths),
             "any" => Shape::Any,
-            "{}quantity" => Shape::Map { values: Arc::new(Shape::Quantity { rounded: true }), atomic },
-            _ if shape.starts_with("{}") => Shape::Map { values: self.parse(&shape[2..], &[], false), atomic },
+            "{}quantity" => Shape::Map { values: Arc::new(Shape::Quantity(Rounding::Thousandths)), atomic },
+            _ if shape.starts_with("{}") => Shape::Map { values: self.parse(&shape[2..], &[]), atomic },
             _ if shape.starts_with("[]") => {
                 let kind = match flags.iter().find_map(|flag| flag.strip_prefix("key=")) {
                     Some(keys) => ListKind::Keyed(keys.split(',').map(Into::into).collect()),
                     None if flags.contains(&"set") => ListKind::Set,
-                    None => ListKind::Atomic { ordered: !unordered },
+                    None => ListKind::Atomic { ordered: !flags.contains(&"unordered") },
                 };
-                Shape::List { items: self.parse(&shape[2..], &[], false), kind }
+                Shape::List { items: self.parse(&shape[2..], &[]), kind }
             }
             name => {
                 let shared = self.named(name);

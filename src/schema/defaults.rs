@@ -6,7 +6,7 @@ use crate::object::Json;
 
 /// A default that depends on the field's siblings, or that the table's probe cannot see.
 #[derive(Debug)]
-pub struct Computed {
+pub(crate) struct Computed {
     /// Type names, separated by spaces.
     types: &'static str,
     pub field: &'static str,
@@ -104,7 +104,7 @@ fn listed(words: &str, word: &str) -> bool {
     words.split_whitespace().any(|listed| listed == word)
 }
 
-pub fn computed(type_name: &str) -> impl Iterator<Item = &'static Computed> {
+pub(crate) fn computed(type_name: &str) -> impl Iterator<Item = &'static Computed> {
     COMPUTED
         .iter()
         .filter(move |row| !type_name.is_empty() && row.types.contains(type_name) && listed(row.types, type_name))
@@ -115,15 +115,15 @@ pub(super) fn is_computed(type_name: &str, field: &str) -> bool {
 }
 
 /// Tables of fields by type.
-type Fields = &'static [(&'static str, &'static str)];
+type FieldTable = &'static [(&'static str, &'static str)];
 
-fn has(table: Fields, type_name: &str, field: &str) -> bool {
+fn has(table: FieldTable, type_name: &str, field: &str) -> bool {
     table.iter().any(|(name, fields)| *name == type_name && listed(fields, field))
 }
 
 /// Structs that the server stores when empty, but that then mean nothing. An empty selector or volume source does.
 pub(super) fn is_nothing_when_empty(type_name: &str, field: &str) -> bool {
-    const FIELDS: Fields = &[
+    const FIELDS: FieldTable = &[
         ("Container", "securityContext lifecycle"),
         ("SecurityContext", "capabilities seLinuxOptions windowsOptions"),
         ("PodSecurityContext", "seLinuxOptions windowsOptions"),
@@ -136,7 +136,7 @@ pub(super) fn is_nothing_when_empty(type_name: &str, field: &str) -> bool {
 
 /// Atomic lists whose order means nothing.
 pub(super) fn is_unordered(type_name: &str, field: &str) -> bool {
-    const FIELDS: Fields = &[
+    const FIELDS: FieldTable = &[
         ("PodSpec", "tolerations readinessGates"),
         ("Container", "resizePolicy"),
         ("Capabilities", "add drop"),
@@ -166,8 +166,8 @@ pub(super) fn is_unordered(type_name: &str, field: &str) -> bool {
 }
 
 /// Whether two different fields of a type cannot both be set.
-pub fn excludes(type_name: &str, field: &str, other: &str) -> bool {
-    const ONE_OF: Fields = &[
+pub(crate) fn excludes(type_name: &str, field: &str, other: &str) -> bool {
+    const ONE_OF: FieldTable = &[
         ("EnvVar", "value valueFrom"),
         ("Probe", "exec grpc httpGet tcpSocket"),
         ("VolumeMount", "subPath subPathExpr"),
@@ -185,7 +185,7 @@ pub fn excludes(type_name: &str, field: &str, other: &str) -> bool {
 }
 
 /// A field that mirrors this one, and would bring its old value back if it stayed.
-pub fn twin(type_name: &str, field: &str) -> Option<&'static str> {
+pub(crate) fn mirror(type_name: &str, field: &str) -> Option<&'static str> {
     match (type_name, field) {
         ("PodSpec", "serviceAccountName") => Some("serviceAccount"),
         ("ServiceSpec", "clusterIP") => Some("clusterIPs"),

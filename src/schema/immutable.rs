@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Shape;
+use super::shape::Shape;
 use crate::object::{Id, Path, Segment};
 
 /// Kinds and paths, each separated by spaces.
@@ -21,7 +21,7 @@ const IMMUTABLE: &[(&str, &str)] = &[
     ("PersistentVolumeClaim", "spec.accessModes spec.storageClassName spec.volumeMode spec.volumeName spec.selector"),
 ];
 
-pub fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path) -> bool {
+pub(crate) fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path) -> bool {
     let under = |paths: &str| paths.split(' ').any(|fields| path.is_under(fields));
     if id.is(&["ConfigMap", "Secret"]) && live["immutable"] == true && under("data binaryData immutable") {
         return true;
@@ -40,6 +40,6 @@ pub fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path) -> bool {
 }
 
 /// Whether the server accepts a change here and then keeps the old value, which must not pass for admission's doing.
-pub fn is_silently_kept(id: &Id, path: &Path) -> bool {
+pub(crate) fn is_silently_kept(id: &Id, path: &Path) -> bool {
     id.is(&["Service"]) && path.is_under("spec.clusterIP")
 }

@@ -3,12 +3,13 @@
 use base64::prelude::*;
 use serde_json::Value;
 
-use super::{Field, Scalar, Shape, Struct, defaults, diff};
-use crate::object::meta::take;
+use super::shape::{Field, Scalar, Shape, Struct};
+use super::{defaults, equality};
+use crate::object::json::take;
 use crate::object::{Id, Json};
 
 /// The part of an object that can be desired: no type, status or server-kept metadata, and `stringData` under `data`.
-pub fn content(object: &Value) -> Value {
+pub(crate) fn content(object: &Value) -> Value {
     let skipped = ["apiVersion", "kind", "metadata", "status"];
     let mut content: Value = object
         .entries()
@@ -33,30 +34,32 @@ pub fn content(object: &Value) -> Value {
 }
 
 /// What `value` asks for: without the nulls, zeros and empty collections that the server treats as absent.
-pub fn given(shape: &Shape, value: &Value) -> Value {
-    into_given(shape, value.clone())
-}
-
-pub fn into_given(shape: &Shape, mut value: Value) -> Value {
-    normalize(shape, &mut value, false);
+pub(crate) fn as_written(shape: &Shape, mut value: Value) -> Value {
+    normalize(shape, &mut value, Fill::Nothing);
     value
 }
 
 /// What the server would store: the same, with defaults.
-pub fn full(shape: &Shape, value: &Value) -> Value {
+pub(crate) fn with_defaults(shape: &Shape, value: &Value) -> Value {
     let mut value = value.clone();
-    normalize(shape, &mut value, true);
+    normalize(shape, &mut value, Fill::Defaults);
     value
 }
 
-/// An object's content in full form.
-pub fn stored(shape: &Shape, object: &Value) -> Value {
+/// A whole object's [`content`], with defaults.
+pub(crate) fn live_with_defaults(shape: &Shape, object: &Value) -> Value {
     let mut value = content(object);
-    normalize(shape, &mut value, true);
+    normalize(shape, &mut value, Fill::Defaults);
     value
 }
 
-fn normalize(shape: &Shape, value: &mut Value, fill: bool) {
+#[derive(Clone, Copy, PartialEq)]
+enum Fill {
+    Defaults,
+    Nothing,
+}
+
+fn normalize(shape: &Shape, value: &mut Value, fill: Fill) {
     match (shape, &mut *value) {
         (Shape::Struct(layout), Value::Object(_)) => normalize_struct(layout, value, fill),
         (Shape::Map { values, .. }, Value::Object(map)) => {
@@ -72,7 +75,7 @@ fn normalize(shape: &Shape, value: &mut Value, fill: bool) {
     }
 }
 
-fn normalize_struct(layout: &Struct, value: &mut Value, fill: bool) {
+fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
     let Value::Object(map) = value else { return };
     let defaults = layout.defaults();
     if defaults.is_embedded {
@@ -98,7 +101,10 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: bool) {
             !inner.is_null()
         }
     });
-    for (name, default) in defaults.fixed.iter().filter(|_| fill) {
+    if fill == Fill::Nothing {
+        return;
+    }
+    for (name, default) in &defaults.fixed {
         if !map.contains_key(name) {
             let mut default = default.clone();
             if settle(&layout.fields[name], &mut default) {
@@ -106,9 +112,9 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: bool) {
             }
         }
     }
-    for row in defaults.computed.iter().filter(|_| fill) {
+    for row in &defaults.computed {
         if let (Some(default), Some(field)) = ((row.value)(value), layout.fields.get(row.field)) {
-            fill_in(&mut value[row.field], full(&field.shape, &default));
+            fill_in(&mut value[row.field], with_defaults(&field.shape, &default));
         }
     }
 }
@@ -130,22 +136,24 @@ fn is_zero(shape: &Shape, value: &Value) -> bool {
     match shape {
         Shape::Scalar(Scalar::String) => value == "",
         Shape::Scalar(Scalar::Boolean) => value == false,
-        Shape::Scalar(_) | Shape::Quantity { .. } => value == 0 || value == "" || value == "0",
+        Shape::Scalar(_) | Shape::Quantity(_) => value == 0 || value == "" || value == "0",
         _ => false,
     }
 }
 
-/// Whether the struct `parent`, in full form, has in `field` just what the server would default it to.
-pub fn is_default(shape: &Shape, parent: &Value, field: &str) -> bool {
+/// Whether the struct `parent`, which has its defaults, has in `field` just what the server would default it to.
+pub(crate) fn is_default(shape: &Shape, parent: &Value, field: &str) -> bool {
     let Shape::Struct(layout) = shape else { return false };
     let Some(definition) = layout.fields.get(field) else { return false };
     let computed = defaults::computed(layout.name).find(|row| row.field == field).and_then(|row| (row.value)(parent));
     let default = computed.or_else(|| definition.default.clone());
-    default.is_some_and(|default| diff::same(&definition.shape, &full(&definition.shape, &default), &parent[field]))
+    default.is_some_and(|default| {
+        equality::same(&definition.shape, &with_defaults(&definition.shape, &default), &parent[field])
+    })
 }
 
 /// `value` as a person would write it, without defaults.
-pub fn bare(shape: &Shape, value: &Value) -> Value {
+pub(crate) fn without_defaults(shape: &Shape, value: &Value) -> Value {
     fn strip(shape: &Shape, value: &Value) -> Value {
         match value {
             // An emptyDir is a volume's default, but says too much to leave out.
@@ -157,5 +165,5 @@ pub fn bare(shape: &Shape, value: &Value) -> Value {
             _ => value.clone(),
         }
     }
-    given(shape, &strip(shape, &full(shape, value)))
+    as_written(shape, strip(shape, &with_defaults(shape, value)))
 }

@@ -6,31 +6,50 @@ use std::sync::Arc;
 use parking_lot::RwLock;
 use serde_json::Value;
 
-use super::{Field, ListKind, Scalar, Shape, Struct, builtin};
+use super::builtin;
+use super::quantity::Rounding;
+use super::shape::{Field, ListKind, Scalar, Shape, Struct};
 use crate::object::store::{Lookup, Store};
 use crate::object::{Id, Json};
 
 /// Converts each kind's schema once.
 #[derive(Default)]
-pub struct Shapes(RwLock<HashMap<(String, String), Arc<Shape>>>);
+pub(crate) struct Shapes(RwLock<HashMap<(String, String), Arc<Shape>>>);
 
 impl Shapes {
-    pub fn of(&self, id: &Id, store: &Store) -> Arc<Shape> {
+    pub(crate) fn of(&self, id: &Id, store: &Store) -> Arc<Shape> {
         if let Some(shape) = builtin::shape(&id.api_version, &id.kind) {
             return shape.clone();
         }
         let Lookup::Found(schema) = store.schema(&id.api_version, &id.kind) else { return Arc::new(Shape::Unknown) };
         let key = (id.api_version.clone(), id.kind.clone());
-        self.0.write().entry(key).or_insert_with(|| Arc::new(convert(&schema, true))).clone()
+        self.0.write().entry(key).or_insert_with(|| Arc::new(convert_object(&schema))).clone()
     }
 }
 
-fn convert(schema: &Value, is_object: bool) -> Shape {
+/// A whole object has a type and metadata, whether or not its schema lists them.
+fn convert_object(schema: &Value) -> Shape {
+    let mut shape = convert(schema);
+    if let Shape::Struct(layout) = &mut shape {
+        let untyped = field(&Value::Null, Arc::new(Shape::Any));
+        let metadata = Field { shape: builtin::named("ObjectMeta"), always: true, ..untyped.clone() };
+        layout.fields.insert("apiVersion".into(), untyped.clone());
+        layout.fields.insert("kind".into(), untyped);
+        layout.fields.insert("metadata".into(), metadata);
+    }
+    shape
+}
+
+fn inner(schema: &Value) -> Arc<Shape> {
+    Arc::new(if schema["x-kubernetes-embedded-resource"] == true { convert_object(schema) } else { convert(schema) })
+}
+
+fn convert(schema: &Value) -> Shape {
     let atomic = schema["x-kubernetes-map-type"] == "atomic";
-    let inner = |schema: &Value| Arc::new(convert(schema, schema["x-kubernetes-embedded-resource"] == true));
+
     // The pattern that controller-gen writes is the only sign of a quantity.
     if schema["pattern"].text().contains("[KMGTPE]i") {
-        return Shape::Quantity { rounded: false };
+        return Shape::Quantity(Rounding::Billionths);
     }
     match schema["type"].text() {
         _ if schema["x-kubernetes-int-or-string"] == true => Shape::Scalar(Scalar::IntOrString),
@@ -57,17 +76,6 @@ fn convert(schema: &Value, is_object: bool) -> Shape {
             layout.fields.extend(
                 schema["properties"].entries().map(|(name, property)| (name.clone(), field(property, inner(property)))),
             );
-            if is_object {
-                for (name, shape) in [
-                    ("apiVersion", Arc::new(Shape::Any)),
-                    ("kind", Arc::new(Shape::Any)),
-                    ("metadata", builtin::named("ObjectMeta")),
-                ] {
-                    layout
-                        .fields
-                        .insert(name.into(), Field { always: name == "metadata", ..field(&Value::Null, shape) });
-                }
-            }
             Shape::Struct(layout)
         }
         _ => Shape::Any,

@@ -2,9 +2,17 @@
 
 /// `digits` times ten to the power `exponent`, with no trailing zeros, so that equal amounts are equal values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Quantity {
+pub(crate) struct Quantity {
     digits: i128,
     exponent: i32,
+}
+
+/// The server rounds a quantity away from zero.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Rounding {
+    Billionths,
+    /// In a resource list, such as a container's `limits`.
+    Thousandths,
 }
 
 const DECIMAL: [(&str, i32); 10] =
@@ -12,8 +20,7 @@ const DECIMAL: [(&str, i32); 10] =
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 impl Quantity {
-    /// Rounds away from zero as the server does: to billionths, or to thousandths in a resource list.
-    pub fn parse(text: &str, in_resource_list: bool) -> Option<Self> {
+    pub(crate) fn parse(text: &str, rounding: Rounding) -> Option<Self> {
         let text = text.trim();
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         let (number, suffix) =
@@ -31,7 +38,7 @@ impl Quantity {
         if digits == 0 {
             return Some(Self { digits, exponent: 0 });
         }
-        let least = if in_resource_list { -3 } else { -9 };
+        let least = if rounding == Rounding::Thousandths { -3 } else { -9 };
         if exponent < least {
             digits = 10_i128.checked_pow(least.abs_diff(exponent)).map_or(1, |scale| (digits - 1) / scale + 1);
             exponent = least;
@@ -43,7 +50,7 @@ impl Quantity {
     }
 
     /// Near enough to tell which of two unequal amounts is larger.
-    pub fn approximate(self) -> f64 {
+    pub(crate) fn approximate(self) -> f64 {
         self.digits as f64 * 10_f64.powi(self.exponent)
     }
 }
@@ -63,23 +70,30 @@ mod tests {
             ("0", "0.0Ki"),
             ("+.5Ki", "512"),
         ] {
-            assert_eq!(Quantity::parse(a, false).unwrap(), Quantity::parse(b, false).unwrap(), "{a} and {b}");
+            assert_eq!(
+                Quantity::parse(a, Rounding::Billionths).unwrap(),
+                Quantity::parse(b, Rounding::Billionths).unwrap(),
+                "{a} and {b}"
+            );
         }
-        assert_ne!(Quantity::parse("1G", false), Quantity::parse("1Gi", false));
+        assert_ne!(Quantity::parse("1G", Rounding::Billionths), Quantity::parse("1Gi", Rounding::Billionths));
     }
 
     #[test]
     fn only_a_resource_list_rounds_up_to_thousandths() {
-        assert_eq!(Quantity::parse("100u", true), Quantity::parse("1m", true));
-        assert_eq!(Quantity::parse("0.1Gi", true), Quantity::parse("107374182400m", true));
-        assert_eq!(Quantity::parse("1e-300", true), Quantity::parse("1m", true));
-        assert_ne!(Quantity::parse("100u", false), Quantity::parse("1m", false));
+        assert_eq!(Quantity::parse("100u", Rounding::Thousandths), Quantity::parse("1m", Rounding::Thousandths));
+        assert_eq!(
+            Quantity::parse("0.1Gi", Rounding::Thousandths),
+            Quantity::parse("107374182400m", Rounding::Thousandths)
+        );
+        assert_eq!(Quantity::parse("1e-300", Rounding::Thousandths), Quantity::parse("1m", Rounding::Thousandths));
+        assert_ne!(Quantity::parse("100u", Rounding::Billionths), Quantity::parse("1m", Rounding::Billionths));
     }
 
     #[test]
     fn nonsense_is_no_quantity() {
         for text in ["", "Gi", ".", "1.2.3", "1 Gi", "1e", "--1", "1gi", "1e99999999999"] {
-            assert_eq!(Quantity::parse(text, false), None, "{text}");
+            assert_eq!(Quantity::parse(text, Rounding::Billionths), None, "{text}");
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
+use crate::object::metadata::{labels_of, name_of};
 use crate::object::selector::Selector;
 use crate::object::store::Store;
-use crate::object::{Id, Json};
+use crate::object::{Id, Json, Object};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Rollout {
+pub(crate) enum Rollout {
     /// A new template replaces the pods a few at a time.
     Rolling,
     /// A new template stops every pod first.
@@ -17,20 +18,27 @@ pub enum Rollout {
 }
 
 /// `None` for what keeps no pods running.
-pub fn rollout(object: &Value) -> Option<Rollout> {
+pub(crate) fn rollout(object: &Value) -> Option<Rollout> {
     let (id, spec) = (Id::of(object), &object["spec"]);
     if !id.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"]) {
         return None;
     }
-    Some(match () {
-        () if id.kind.starts_with("Replica") || spec["updateStrategy"]["type"] == "OnDelete" => Rollout::Never,
-        () if spec["strategy"]["type"] == "Recreate" => Rollout::AllAtOnce,
-        () => Rollout::Rolling,
-    })
+    if id.kind.starts_with("Replica") || spec["updateStrategy"]["type"] == "OnDelete" {
+        Some(Rollout::Never)
+    } else if spec["strategy"]["type"] == "Recreate" {
+        Some(Rollout::AllAtOnce)
+    } else {
+        Some(Rollout::Rolling)
+    }
+}
+
+/// Whether the workload's controller labels each pod with the template that it came from.
+pub(crate) fn labels_pods_by_revision(id: &Id) -> bool {
+    id.is(&["StatefulSet", "DaemonSet"])
 }
 
 /// The selector with which a workload, Service, disruption budget or network policy picks pods.
-pub fn pod_selector(object: &Value) -> Option<Selector> {
+pub(crate) fn pod_selector(object: &Value) -> Option<Selector> {
     let spec = &object["spec"];
     let selector = Selector::of(if spec["podSelector"].is_null() { &spec["selector"] } else { &spec["podSelector"] });
     let picks_pods =
@@ -39,39 +47,39 @@ pub fn pod_selector(object: &Value) -> Option<Selector> {
 }
 
 /// The labels of the pods that an object stands for.
-pub fn pod_labels(object: &Value) -> &Value {
-    if Id::of(object).is(&["Pod"]) { object.labels() } else { object["spec"]["template"].labels() }
+pub(crate) fn pod_labels(object: &Value) -> &Value {
+    if Id::of(object).is(&["Pod"]) { labels_of(object) } else { labels_of(&object["spec"]["template"]) }
 }
 
 /// Whether pods with this spec have every port that a Service targets by name.
-pub fn has_ports_for(service: &Value, pod_spec: &Value) -> bool {
+pub(crate) fn has_ports_for(service: &Value, pod_spec: &Value) -> bool {
     let containers = || pod_spec["containers"].items().iter().chain(pod_spec["initContainers"].items());
     let has =
         |name: &str| containers().flat_map(|container| container["ports"].items()).any(|port| port["name"] == name);
     service["spec"]["ports"].items().iter().filter_map(|port| port["targetPort"].as_str()).all(has)
 }
 
-pub fn replicas(object: &Value) -> i64 {
+pub(crate) fn replicas(object: &Value) -> i64 {
     match object["kind"].text() {
         "DaemonSet" => object["status"]["desiredNumberScheduled"].int(),
         _ => object["spec"]["replicas"].as_i64().unwrap_or(1),
     }
 }
 
-pub fn ready(object: &Value) -> i64 {
+pub(crate) fn ready(object: &Value) -> i64 {
     object["status"]["readyReplicas"].int() + object["status"]["numberReady"].int()
 }
 
 /// Whether the workload's controller has seen its present spec.
-pub fn is_observed(object: &Value) -> bool {
+pub(crate) fn is_observed(object: &Value) -> bool {
     object["status"]["observedGeneration"].int() >= object["metadata"]["generation"].int()
 }
 
 /// Whether a StatefulSet's or DaemonSet's pod is of its present template, if the controller has said so yet.
-pub fn is_current(object: &Value, pod: &Value) -> Option<bool> {
+pub(crate) fn is_current(object: &Value, pod: &Object) -> Option<bool> {
     let status = &object["status"];
     let has = |label: &str, current: &Value| {
-        pod.labels().get(label).filter(|_| !current.is_blank()).map(|revision| revision == current)
+        if current.is_blank() { None } else { pod.labels().get(label).map(|revision| revision == current) }
     };
     match object["kind"].text() {
         _ if !is_observed(object) => None,
@@ -89,7 +97,7 @@ pub fn is_current(object: &Value, pod: &Value) -> Option<bool> {
 }
 
 /// How many pods of the present template are surely ready, once the controller has seen that template.
-pub fn ready_and_current(object: &Value) -> i64 {
+pub(crate) fn ready_and_current(object: &Value) -> i64 {
     let status = &object["status"];
     if !is_observed(object) {
         return 0;
@@ -102,26 +110,28 @@ pub fn ready_and_current(object: &Value) -> i64 {
 }
 
 /// A pod as the workload's controller would submit it.
-pub fn pod_from(workload: &Value) -> Option<Value> {
-    let template =
-        workload["spec"].get("template").filter(|_| rollout(workload).is_some() || Id::of(workload).is(&["Job"]))?;
+pub(crate) fn pod_from(workload: &Value) -> Option<Value> {
+    if rollout(workload).is_none() && !Id::of(workload).is(&["Job"]) {
+        return None;
+    }
+    let template = workload["spec"].get("template")?;
     let metadata = json!({
-        "generateName": format!("{}-", workload.name()),
+        "generateName": format!("{}-", name_of(workload)),
         "namespace": workload["metadata"]["namespace"],
-        "labels": template.labels(),
+        "labels": labels_of(template),
         "annotations": template["metadata"]["annotations"],
     });
     let mut pod = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]});
     let claims = workload["spec"]["volumeClaimTemplates"].items();
     if !claims.is_empty() && pod["spec"].is_object() {
-        let own = template["spec"]["volumes"]
+        let others = template["spec"]["volumes"]
             .items()
             .iter()
-            .filter(|volume| claims.iter().all(|claim| volume["name"] != claim.name()));
+            .filter(|volume| claims.iter().all(|claim| volume["name"] != name_of(claim)));
         let claimed = claims
             .iter()
-            .map(|claim| json!({"name": claim.name(), "persistentVolumeClaim": {"claimName": claim.name()}}));
-        pod["spec"]["volumes"] = own.cloned().chain(claimed).collect();
+            .map(|claim| json!({"name": name_of(claim), "persistentVolumeClaim": {"claimName": name_of(claim)}}));
+        pod["spec"]["volumes"] = others.cloned().chain(claimed).collect();
     }
     Some(pod)
 }
@@ -133,17 +143,16 @@ fn revision_kind(workload: &Id) -> Option<&'static str> {
 }
 
 /// Each revision's number and an object with its `spec.template`, newest first.
-pub fn revisions(workload: &Value, store: &Store) -> Vec<(i64, Value)> {
-    let id = Id::of(workload);
-    let found = revision_kind(&id)
+pub(crate) fn revisions(workload: &Object, store: &Store) -> Vec<(i64, Value)> {
+    let found = revision_kind(workload.id())
         .zip(pod_selector(workload))
-        .and_then(|(kind, selector)| store.select("apps/v1", kind, &id.namespace, &selector).ok());
-    let numbered = |mut revision: Value| match revision["revision"].as_i64() {
-        Some(number) => (number, revision["data"].take()),
-        None => (
-            revision["metadata"]["annotations"]["deployment.kubernetes.io/revision"].text().parse().unwrap_or(0),
-            revision,
-        ),
+        .and_then(|(kind, selector)| store.select("apps/v1", kind, workload.namespace(), &selector).ok());
+    let numbered = |revision: Object| match revision["revision"].as_i64() {
+        Some(number) => (number, revision["data"].clone()),
+        None => {
+            let number = revision.annotations()["deployment.kubernetes.io/revision"].text().parse().unwrap_or(0);
+            (number, revision.json().clone())
+        }
     };
     let mut revisions: Vec<_> =
         found.into_iter().flatten().filter(|revision| revision.is_owned_by(workload)).map(numbered).collect();

@@ -146,7 +146,7 @@ fn a_bad_kubeconfig_is_named_and_not_quoted(world: &World) {
     for (content, cause) in [
         (&b"users:\n- user: {token: PLANTED\n  x: ["[..], "bad:"),
         (b"users: {token: PLANTED}", "bad is not a kubeconfig"),
-        (b"\xff\xfea\0b", "cut short"),
+        (b"\xff\xfea\0b", "is not valid UTF-16LE text"),
     ] {
         world.plugin.write("bad", content);
         run(world, &json!({}), "", &in_pod).exits(2).says(cause);

@@ -139,7 +139,7 @@ fn what_owns_a_claim_is_not_deleted(world: &World) {
     });
     world.child(&world.child(&secret, &shop::config_map()), &shop::claim());
     world.want(&[&shop::relabelled(&template), &retyped_secret()]);
-    let claim = |name: &str| format!("would delete PersistentVolumeClaim {}/{name}", world.namespace);
+    let claim = |name: &str| format!("PersistentVolumeClaim {}/{name} would be deleted with it", world.namespace);
     world.fix_in_vain("--recreate").exits(1).says(&claim("data-shop-0")).says(&claim("shop"));
 }
 

@@ -19,7 +19,7 @@ pub fn tests() -> Vec<crate::Test> {
         wait_polls_until_the_operator_has_caught_up,
         ignore_rules_cover_paths_objects_and_parts_of_atomic_lists,
         another_controllers_object_is_foreign,
-        an_inexact_profile_yields_to_the_operator,
+        an_inexact_profile_accepts_what_the_operator_wrote,
         an_inexact_profile_follows_a_key_that_the_spec_feeds,
         an_autoscaler_explains_replicas_that_nobody_owns,
         the_list_of_people_can_be_extended,
@@ -205,7 +205,7 @@ fn another_controllers_object_is_foreign(world: &World) {
     world.fix_in_vain("--recreate --only cm/shop").exits(1).says("belongs to Gadget rival");
 }
 
-fn an_inexact_profile_yields_to_the_operator(world: &World) {
+fn an_inexact_profile_accepts_what_the_operator_wrote(world: &World) {
     let upgraded = container(&shop::workload("Deployment", 0), "{args: [--new], env: [{name: NEW, value: a}]}");
     let (site, [child]) = world.family([&upgraded]);
     world.set_spec(&site, "image: 'shop:1'");
@@ -214,7 +214,7 @@ fn an_inexact_profile_yields_to_the_operator(world: &World) {
     world.want(&[&older]);
     assert_eq!(world.show("-o json").exits(1).findings().len(), 3);
     world.profile(json!({"exact": false, "children": [{"template": older}]}));
-    world.fix_in_vain("").exits(0).says("no spec field feeds it");
+    world.fix_in_vain("").exits(0).says("depends on no spec field");
     world.set_spec(&site, "image: 'shop:2'");
     world.fix("--wait 1s").exits(0).says("the operator may have dropped it");
     let after: Value = world.at(&child, "/spec/template/spec/containers/0");

@@ -26,7 +26,7 @@ fn every_ordinary_form_gives_the_same_report() {
         ("CRLF", EXAMPLE.replace('\n', "\r\n").into()),
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
-        ("UTF-16 JSON with no mark", utf16(&list.to_string(), u16::to_le_bytes)),
+        ("UTF-16 JSON", utf16(&format!("\u{feff}{list}"), u16::to_le_bytes)),
         ("empty documents", format!("---\n# nothing\n---\n{EXAMPLE}\n---\n---\n").into()),
         ("a JSON List", format!("{list:#}").into()),
         ("a JSON array", json!(objects()).to_string().into()),
@@ -85,9 +85,10 @@ fn a_file_that_cannot_be_used_is_named_with_its_place_and_never_quoted() {
         (b"a: !!int PLANTED\n", "saved.yaml:1:"),
         (b"NAME   AGE\nPLANTED 1d\n", "document 1: this is not a Kubernetes object"),
         (b"kind: List\nitems:\n- {apiVersion: v1, kind: Pod}\n", "item 1: an object has no metadata.name"),
-        (b"a: 1\nb: caf\xe9\n", "line 2 is not UTF-8"),
-        (b"\xff\xfea\x00:", "cut short"),
-        (b"\x1f\x8b\x08", "gzip"),
+        (b"a: 1\nb: caf\xe9\n", "line 2 is not valid UTF-8 text"),
+        (b"\xff\xfea\x00:", "line 1 is not valid UTF-16LE text"),
+        (b"a\x00:\x00", "line 1 is not valid UTF-8 text"),
+        (b"\x1f\x8b\x08", "unpack it if it is an archive"),
         (b"", "holds no Kubernetes objects"),
     ] {
         from(content).exits(2).says(message).never_says("PLANTED");

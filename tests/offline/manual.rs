@@ -113,7 +113,7 @@ fn the_json_schema_agrees_with_the_parser() {
     compiler.add_resource("profile.json", schema.clone()).unwrap();
     let index = compiler.compile("profile.json", &mut schemas).unwrap();
     let all = [
-        files("src/desired/profile/builtin", ".yaml"),
+        files("src/source/profile/builtin", ".yaml"),
         files("docs/examples", ".yaml"),
         files("tests/offline/samples", "profile-v1.yaml"),
     ];

@@ -3,83 +3,111 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::{DEFAULT_WAIT, Plan};
-use crate::compare::Assessment;
-use crate::compare::finding::Type;
-use crate::engine::Engine;
+use derive_more::Display;
+
+use super::plan::{DEFAULT_WAIT, Plan, wait_for};
+use crate::check::finding::Type;
 use crate::engine::scan::Scan;
-use crate::object::{Id, time};
-use crate::plan::Task;
-use crate::plan::own::status_entry;
-use crate::plan::step::{Action, Outcome};
+use crate::engine::state::Engine;
+use crate::object::{Explanation, Id, time};
+use crate::repair::assessment::Assessment;
+use crate::repair::record::Action;
+use crate::repair::resource_steps::status_entry;
+use crate::repair::step::{Outcome, Step};
+use crate::repair::task::Task;
+
+#[derive(Debug, Display)]
+#[display("{by} undid it within {seconds}s")]
+struct UndoneBy {
+    by: Undoer,
+    seconds: u64,
+}
+
+impl Explanation for UndoneBy {}
+
+#[derive(Debug, Display)]
+enum Undoer {
+    #[display("a late write by {_0}")]
+    ReleasedManager(String),
+    #[display("the operator ({_0})")]
+    Operator(String),
+    #[display("{_0}")]
+    Manager(String),
+    #[display("the operator, or another writer,")]
+    Unknown,
+}
 
 impl Engine<'_> {
     /// Leaves the plan's scan as things stand afterwards.
     pub(super) async fn watch(&self, plan: &mut Plan) {
         let ids: BTreeSet<Id> = plan.resources.iter().map(|(id, _)| id.clone()).collect();
-        let has_watched = |plan: &Plan| plan.resources.iter().flat_map(|(_, tasks)| tasks).any(is_watched);
-        let waits = ids
-            .iter()
-            .filter_map(|id| Plan::assessment(&plan.scan, id))
-            .map(|assessment| assessment.wait.unwrap_or(DEFAULT_WAIT));
-        let limit = plan.wait.or(waits.max()).filter(|_| has_watched(plan)).unwrap_or_default();
+        let mut limit = Duration::ZERO;
+        if plan.steps().any(is_watched) {
+            let assessments = ids.iter().filter_map(|id| plan.scan.find(id));
+            limit = assessments.map(|assessment| wait_for(assessment, plan.wait)).max().unwrap_or_default();
+        }
         let (start, mut latest) = (Instant::now(), Scan::default());
-        let probe = async || {
+        let is_nothing_left = async || {
             latest = self.scanner.rescan(&ids).await;
             note_reversals(plan, &latest, start.elapsed());
-            (!has_watched(plan)).then_some(())
+            !plan.steps().any(is_watched)
         };
-        self.poll(&format!("watching for {} whether the repair holds", time::brief(limit)), limit, probe).await;
+        self.poll(&format!("watching for {} whether the repair holds", time::brief(limit)), limit, is_nothing_left)
+            .await;
         plan.watched =
             Some(Duration::from_secs(start.elapsed().as_secs()).min(limit)).filter(|watched| !watched.is_zero());
+
         if awaits_controller(&latest) {
-            let probe = async || {
+            let has_seen_it = async || {
                 latest = self.scanner.rescan(&ids).await;
-                (!awaits_controller(&latest)).then_some(())
+                !awaits_controller(&latest)
             };
-            self.poll("waiting for a controller to see the repair", DEFAULT_WAIT, probe).await;
+            self.poll("waiting for a controller to see the repair", DEFAULT_WAIT, has_seen_it).await;
             note_reversals(plan, &latest, start.elapsed());
         }
         self.scanner.verify(self.cluster, &mut latest).await;
         plan.scan.update(&ids, latest);
-        plan.correct_findings();
+        plan.correct_decisions();
     }
 }
 
 fn awaits_controller(scan: &Scan) -> bool {
-    scan.assessments.iter().flat_map(|assessment| &assessment.children).any(|child| child.pods.awaits_controller)
+    scan.assessments
+        .iter()
+        .flat_map(|assessment| &assessment.checked.children)
+        .any(|child| child.pods.awaits_controller)
 }
 
-fn is_watched(task: &Task) -> bool {
-    let can_return = matches!(task.step.action, Action::Create | Action::Patch | Action::Recreate | Action::Delete)
-        || task.step.action.is_on_status();
-    task.step.outcome == Outcome::Done && can_return
+fn is_watched(step: &Step) -> bool {
+    let can_be_undone = matches!(step.action, Action::Create | Action::Patch | Action::Recreate | Action::Delete)
+        || step.action.is_on_status();
+    step.outcome.is_done() && can_be_undone
 }
 
 /// Who has undone this step, if anyone has.
-fn undoer(task: &Task, now: &Assessment) -> Option<String> {
+fn undoer(task: &Task, now: &Assessment) -> Option<Undoer> {
     if let Some(manager) = &task.step.manager {
-        return status_entry(&now.resource, manager).map(|_| format!("a late write by {manager}"));
+        return status_entry(&now.checked.resource, manager).map(|_| Undoer::ReleasedManager(manager.clone()));
     }
     let finding = task.returned_in(now).filter(|finding| finding.kind != Type::Stuck)?;
-    let operator = now.child(&task.step.object).and_then(|compared| compared.operator.as_ref());
-    Some(match &finding.manager {
-        Some(manager) if operator.is_some_and(|operator| operator.manager == *manager) => {
-            format!("the operator ({manager})")
-        }
-        Some(manager) => manager.clone(),
-        None => "the operator, or another writer,".into(),
+    let operator = now.checked.child(&task.step.object).and_then(|child| child.operator());
+    Some(match finding.manager.clone() {
+        Some(manager) if operator.is_some_and(|operator| operator.manager == manager) => Undoer::Operator(manager),
+        Some(manager) => Undoer::Manager(manager),
+        None => Undoer::Unknown,
     })
 }
 
 fn note_reversals(plan: &mut Plan, latest: &Scan, elapsed: Duration) {
     for (id, tasks) in &mut plan.resources {
-        let (Some(then), Some(now)) = (Plan::assessment(&plan.scan, id), Plan::assessment(latest, id)) else {
+        let (Some(then), Some(now)) = (plan.scan.find(id), latest.find(id)) else { continue };
+        // After a new spec, the same finding is new drift.
+        if then.checked.resource["spec"] != now.checked.resource["spec"] {
             continue;
-        };
-        for task in tasks.iter_mut().filter(|task| is_watched(task) && then.resource["spec"] == now.resource["spec"]) {
-            if let Some(who) = undoer(task, now) {
-                task.step.outcome = Outcome::Undone(format!("{who} undid it within {}s", elapsed.as_secs() + 1));
+        }
+        for task in tasks.iter_mut().filter(|task| is_watched(&task.step)) {
+            if let Some(by) = undoer(task, now) {
+                task.step.outcome = Outcome::Undone(UndoneBy { by, seconds: elapsed.as_secs() + 1 }.into());
             }
         }
     }

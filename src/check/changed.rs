@@ -1,0 +1,47 @@
+//! Reports the fields of a child that have drifted. `diff` has already told them from those that are ignored.
+//!
+//! Example: `spec.image` is `shop:2`, and the Deployment still runs `shop:1`.
+
+use super::finding::{Finding, Type};
+use super::hand_edits;
+use super::remedy::{Detected, Remedy};
+use super::scene::{Output, Scene};
+use crate::diff::compared::{Compared, Drift};
+use crate::diff::judge::DriftKind;
+use crate::object::Json;
+
+pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
+    if child.fields.drift.is_empty() {
+        return;
+    }
+    let with_defaults = child.with_defaults();
+    for Drift { kind, cause, difference, inputs, manager } in &child.fields.drift {
+        let path = &difference.path;
+        let mut finding = Finding {
+            path: path.clone(),
+            live: scene.show_in(child, path, difference.live.as_ref()),
+            from: inputs.clone(),
+            manager: manager.clone(),
+            ..Finding::new(type_of(*kind), child.id(), cause.clone())
+        };
+        let remedy = if *kind == DriftKind::Edited {
+            finding.detail = hand_edits::earlier_value(scene, child, path);
+            Remedy::SupplyValue
+        } else {
+            // A field that goes back to its default is shown with that, since that is what a repair leaves.
+            let default = path.get(&with_defaults).filter(|value| value.is_scalar());
+            finding.desired = scene.show_in(child, path, difference.desired.as_ref().or(default));
+            Remedy::EditChild(difference.clone())
+        };
+        output.findings.push(Detected { finding, remedy });
+    }
+}
+
+fn type_of(kind: DriftKind) -> Type {
+    match kind {
+        DriftKind::Changed => Type::Changed,
+        DriftKind::Added => Type::Added,
+        DriftKind::Leftover => Type::Leftover,
+        DriftKind::Edited => Type::Edited,
+    }
+}

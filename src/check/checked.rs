@@ -1,0 +1,43 @@
+//! One resource after every check has run.
+
+use super::verdict::Verdict;
+use crate::diff::compared::Compared;
+use crate::expected::expectations::Restraints;
+use crate::expected::hold::Hold;
+use crate::expected::mistake::Mistake;
+use crate::object::mask::Masker;
+use crate::object::unread::Unchecked;
+use crate::object::{Id, Object, Reason};
+
+/// A verdict, with the unmasked objects that a plan is made from.
+#[derive(Debug)]
+pub(crate) struct Checked {
+    pub verdict: Verdict,
+    pub resource: Object,
+    pub children: Vec<Compared>,
+    /// Every child, compared or not.
+    pub child_ids: Vec<Id>,
+    pub restraints: Restraints,
+    pub failing_conditions: Vec<Reason>,
+    pub unchecked: Vec<Unchecked>,
+    pub mistakes: Vec<Mistake>,
+    pub masker: Masker,
+}
+
+impl Checked {
+    pub(crate) fn child(&self, id: &Id) -> Option<&Compared> {
+        self.children.iter().find(|child| child.id() == id)
+    }
+
+    /// Why the resource as a whole is left alone.
+    pub(crate) fn hold(&self) -> Option<&Hold> {
+        self.restraints.holds.first()
+    }
+
+    /// Keeps only what a report needs. A fleet would not fit in memory with all of its objects parsed.
+    pub(crate) fn forget_objects(&mut self) {
+        self.children = Vec::new();
+        self.resource = Object::named(&self.verdict.id);
+        self.masker = Masker::default();
+    }
+}

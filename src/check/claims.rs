@@ -1,0 +1,62 @@
+//! Notes a StatefulSet's claims that differ from its claim template. They keep the size and class that they were made with.
+//!
+//! Example: the template was raised to `20Gi`, and `data-db-0` still has `10Gi`.
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::scene::{Output, Scene};
+use crate::diff::compared::Compared;
+use crate::object::metadata::name_of;
+use crate::object::selector::Selector;
+use crate::object::{Explanation, Id, Json, Path};
+use crate::schema::{builtin, equality};
+
+const COMPARED: [&str; 3] = ["spec.resources.requests.storage", "spec.storageClassName", "spec.accessModes"];
+
+#[derive(Debug, Display)]
+#[display("a claim template changes no existing claim, and these differ from StatefulSet {set}'s: {}", claims.join(", "))]
+struct OutdatedClaims {
+    set: String,
+    claims: Vec<String>,
+}
+
+impl Explanation for OutdatedClaims {}
+
+pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
+    let (id, templates) = (child.id(), child.live_json()["spec"]["volumeClaimTemplates"].items());
+    if !id.is(&["StatefulSet"]) || templates.is_empty() {
+        return;
+    }
+    let Ok(all) = scene.store.select_ids("v1", "PersistentVolumeClaim", &id.namespace, &Selector::default()) else {
+        return;
+    };
+    let mut claims = Vec::new();
+    for claim in all {
+        if let Some(template) = templates.iter().find(|template| is_made_from(&claim, template, id))
+            && let Some(live) = scene.store.get(&claim).found()
+            && differs(template, &live)
+        {
+            claims.push(claim.name);
+        }
+    }
+    if !claims.is_empty() {
+        output.note(OutdatedClaims { set: id.name.clone(), claims });
+    }
+}
+
+/// A claim is named `TEMPLATE-SET-ORDINAL`.
+fn is_made_from(claim: &Id, template: &Value, set: &Id) -> bool {
+    claim
+        .name
+        .strip_prefix(&format!("{}-{}-", name_of(template), set.name))
+        .is_some_and(|ordinal| ordinal.parse::<u32>().is_ok())
+}
+
+fn differs(template: &Value, claim: &Value) -> bool {
+    let shape = builtin::named("PersistentVolumeClaim");
+    COMPARED
+        .map(Path::dotted)
+        .iter()
+        .any(|path| path.get(template).is_some() && !equality::same_at(&shape, path, template, claim))
+}

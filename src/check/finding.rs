@@ -1,0 +1,95 @@
+//! What a check tells the user. Every value here has been masked.
+
+use serde::Serialize;
+
+use crate::object::mask::Shown;
+use crate::object::{Id, Path, Reason};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Type {
+    Missing,
+    Changed,
+    Added,
+    Leftover,
+    Edited,
+    StalePods,
+    Unexpected,
+    Foreign,
+    Status,
+    StaleCondition,
+    Unobserved,
+    Schema,
+    Stuck,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub kind: Type,
+    pub object: Id,
+    /// Empty for the whole object.
+    pub path: Path,
+    pub live: Option<Shown>,
+    pub desired: Option<Shown>,
+    /// The resource's fields that decide the desired value.
+    pub from: Vec<Path>,
+    /// Who wrote the live value.
+    pub manager: Option<String>,
+    pub cause: Reason,
+    pub detail: Detail,
+}
+
+/// What only one type of finding has.
+#[derive(Clone, Debug)]
+pub(crate) enum Detail {
+    None,
+    /// For a hand edit of a pod template.
+    Earlier(Earlier),
+    /// The names of the stale pods.
+    Pods(Vec<String>),
+    /// The type of a stale condition.
+    Condition(String),
+    /// What holds a stuck object.
+    Finalizers(Vec<String>),
+}
+
+/// What the newest revision that differs has in the same place.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Earlier {
+    pub revision: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub value: Option<Shown>,
+}
+
+impl Finding {
+    /// A finding about a whole object.
+    pub(crate) fn new(kind: Type, object: &Id, cause: impl Into<Reason>) -> Self {
+        Self {
+            kind,
+            object: object.clone(),
+            path: Path::default(),
+            live: None,
+            desired: None,
+            from: Vec::new(),
+            manager: None,
+            cause: cause.into(),
+            detail: Detail::None,
+        }
+    }
+
+    pub(crate) fn is_redacted(&self) -> bool {
+        self.live.iter().chain(&self.desired).any(Shown::is_redacted)
+    }
+
+    /// Whether both say that the same thing is wrong in the same place.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        (self.kind, &self.object, &self.path) == (other.kind, &other.object, &other.path)
+    }
+
+    pub(crate) fn finalizers(&self) -> &[String] {
+        match &self.detail {
+            Detail::Finalizers(names) => names,
+            _ => &[],
+        }
+    }
+}

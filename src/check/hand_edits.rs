@@ -1,0 +1,97 @@
+//! Finds what people have written in a child that no source describes. managedFields is the only evidence.
+//!
+//! Example: `kubectl set image` on an operator's Deployment leaves the image owned by `kubectl-set`.
+
+use std::cmp::Reverse;
+
+use serde_json::Value;
+
+use super::finding::{Detail, Earlier, Finding, Type};
+use super::remedy::Remedy;
+use super::scene::{Output, Scene};
+use crate::children::operator::is_input;
+use crate::diff::compared::{Compared, Standing};
+use crate::diff::judge::{Cause, HandWrite};
+use crate::expected::child::Extent;
+use crate::object::managed_fields::{Entry, FieldSet};
+use crate::object::people::STAMPS;
+use crate::object::{Json, Object, Path};
+use crate::schema::{equality, normal, workload};
+
+pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
+    let (Standing::Present, Extent::Nothing, Some(live)) = (&child.standing, child.expected.extent, &child.live) else {
+        return;
+    };
+    let context = scene.subject.context;
+    if is_input(live, scene.resource, child.operator(), context.people) {
+        return;
+    }
+    let (mut by_people, by_others) = split_entries(scene, child, live);
+    by_people.sort_by_key(|entry| Reverse(entry.time));
+    let (mut taken, content) = (Entry::union(by_others), child.comparable(live));
+    let mut findings = Vec::new();
+    // `kubectl debug` adds an ephemeral container, which changes nothing that lasts.
+    for entry in by_people.into_iter().filter(|entry| entry.subresource != "ephemeralcontainers") {
+        for path in edited_paths(child, entry, &taken, &content) {
+            findings.push(Finding {
+                live: scene.show_in(child, &path, path.get(&content)),
+                manager: Some(entry.manager.clone()),
+                detail: earlier_value(scene, child, &path),
+                path,
+                ..Finding::new(Type::Edited, child.id(), Cause::WrittenByHand(HandWrite::new(entry, context.now)))
+            });
+        }
+        taken.merge(&entry.fields);
+    }
+    findings.sort_by(|a, b| a.path.cmp(&b.path));
+    for finding in findings {
+        output.report(scene, live, finding, Remedy::SupplyValue);
+    }
+}
+
+/// People's entries, and all the others.
+fn split_entries<'a>(scene: &Scene, child: &Compared, live: &'a Object) -> (Vec<&'a Entry>, Vec<&'a Entry>) {
+    let people = scene.subject.context.people;
+    let mut operators: Vec<&String> = child.operator().map(|operator| &operator.manager).into_iter().collect();
+    // An operator that runs kubectl has a manager for each verb that it uses, and shows them on the status.
+    if operators.iter().any(|manager| people.contains(manager)) {
+        let on_status = scene.resource.managed_fields().iter().filter(|entry| entry.is_on_status());
+        operators.extend(on_status.map(|entry| &entry.manager));
+    }
+    live.managed_fields().iter().partition(|entry| {
+        people.contains(&entry.manager) && (!entry.subresource.is_empty() || !operators.contains(&&entry.manager))
+    })
+}
+
+/// What only this entry owns, and is worth reporting.
+fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Value) -> Vec<Path> {
+    let mut paths = entry.fields.sole_paths(taken, child.live_json());
+    paths.retain(|path| {
+        !STAMPS.contains(&path.last_field())
+            && path.get(content).is_some_and(|value| !value.is_object() || !value.is_blank())
+    });
+    // The server gives an editor the defaults that its edit brought along, such as a new port's `protocol: TCP`.
+    let is_default = |path: &Path| {
+        let (parent, field) = (path.parent(), path.last_field());
+        field != "replicas"
+            && parent.get(content).is_some_and(|value| normal::is_default(child.shape.at(&parent), value, field))
+    };
+    if !paths.iter().all(is_default) {
+        paths.retain(|path| !is_default(path));
+    }
+    paths
+}
+
+/// For an edit of a pod template: what the newest revision that differs has there.
+pub(crate) fn earlier_value(scene: &Scene, child: &Compared, path: &Path) -> Detail {
+    if let Some(live) = &child.live
+        && path.is_under("spec.template")
+    {
+        for (revision, then) in workload::revisions(live, scene.store) {
+            if !equality::same_at(&child.shape, path, &then, live) {
+                return Detail::Earlier(Earlier { revision, value: scene.show_in(child, path, path.get(&then)) });
+            }
+        }
+    }
+    Detail::None
+}

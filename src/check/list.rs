@@ -1,0 +1,33 @@
+//! Every check, in the order in which it runs and in which its notes are printed.
+
+use super::scene::{Output, Scene};
+use super::{
+    changed, claims, expired_rules, foreign, hand_edits, missing, no_owner, outdated_crd, spec_changes,
+    stale_condition, stale_pods, status, stuck, unexpected, unobserved, unused_fields,
+};
+use crate::diff::compared::Compared;
+
+/// These run for each child that was compared.
+pub(crate) const CHILD_CHECKS: &[fn(&Scene, &Compared, &mut Output)] = &[
+    missing::check,
+    foreign::check,
+    changed::check,
+    hand_edits::check,
+    outdated_crd::check_child,
+    stale_pods::check,
+    no_owner::check,
+    claims::check,
+];
+
+/// These run afterwards, once for the resource. A check can read what those before it have put out.
+pub(crate) const RESOURCE_CHECKS: &[fn(&Scene, &mut Output)] = &[
+    outdated_crd::check_resource,
+    unobserved::check,
+    stale_condition::check,
+    status::check,
+    unexpected::check,
+    stuck::check,
+    expired_rules::check,
+    unused_fields::check,
+    spec_changes::check,
+];

@@ -1,0 +1,28 @@
+//! Notes a child that should have an ownerReference and has none. The garbage collector will leave it behind.
+//!
+//! Example: someone deleted a Service and applied it again from a copy without its metadata.
+
+use derive_more::Display;
+
+use super::scene::{Output, Scene};
+use crate::diff::compared::{Compared, Standing};
+use crate::expected::child::OwnerLink;
+use crate::expected::trust::Trust;
+use crate::object::Explanation;
+
+#[derive(Debug, Display)]
+#[display("{_0} has no ownerReference to this resource, so it will outlive it")]
+struct NoOwnerReference(String);
+
+impl Explanation for NoOwnerReference {}
+
+pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
+    let (Standing::Present, Some(live)) = (&child.standing, &child.live) else { return };
+    let namespace = scene.resource.namespace();
+    let should_have_one = child.expected.trust.constants == Trust::Declared
+        && child.expected.habits.owner != OwnerLink::None
+        && live.namespace() == namespace;
+    if should_have_one && !live.is_owned_by(scene.resource) && live.controller().is_none() {
+        output.note(NoOwnerReference(child.id().within(namespace)));
+    }
+}

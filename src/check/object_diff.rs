@@ -1,0 +1,37 @@
+//! A whole child as it is and as a repair would leave it, for `-o diff`.
+
+use serde_json::Value;
+
+use super::finding::Finding;
+use super::remedy::{Detected, Remedy};
+use super::scene::Scene;
+use super::verdict::ObjectDiff;
+use crate::diff::compared::Compared;
+use crate::object::Path;
+use crate::object::mask::MASK;
+use crate::schema::normal;
+
+/// `None` if no repair would change it.
+pub(crate) fn of(scene: &Scene, child: &Compared, findings: &[Detected]) -> Option<ObjectDiff> {
+    let findings: Vec<&Detected> = findings.iter().filter(|detected| detected.finding.object == *child.id()).collect();
+    if !findings.iter().any(|detected| matches!(detected.remedy, Remedy::Create | Remedy::EditChild(_))) {
+        return None;
+    }
+    let show = |object: &Value| {
+        let mut content = normal::without_defaults(&child.shape, &child.comparable(object));
+        // What a finding hides, its diff must hide too.
+        for Detected { finding, .. } in &findings {
+            if is_wholly_masked(finding)
+                && let Some(value) = finding.path.get_mut(&mut content)
+            {
+                *value = MASK.into();
+            }
+        }
+        scene.masker.show(child.id(), &Path::default(), &content)
+    };
+    Some(ObjectDiff { id: child.id().clone(), live: child.live.as_deref().map(show), target: show(&child.target()) })
+}
+
+fn is_wholly_masked(finding: &Finding) -> bool {
+    finding.is_redacted() && finding.live.iter().chain(&finding.desired).all(|shown| shown.value() == MASK)
+}

@@ -1,0 +1,47 @@
+//! Finds fields that the installed CRD would drop or refuse. The operator cannot succeed until the CRD is updated.
+//!
+//! Example: `helm upgrade` brought a newer operator and, as ever, left the CRDs as they were.
+
+use derive_more::Display;
+
+use super::finding::{Finding, Type};
+use super::remedy::Remedy;
+use super::scene::{Output, Scene};
+use crate::diff::compared::Compared;
+use crate::object::{Explanation, Path, Reason};
+
+#[derive(Debug, Display)]
+pub(crate) enum CrdFault {
+    #[display("the installed CRD has no such field and would drop it")]
+    Pruned,
+    #[display("the installed CRD refuses every status that lacks it")]
+    Required,
+}
+
+impl Explanation for CrdFault {}
+
+pub(crate) fn check_child(scene: &Scene, child: &Compared, output: &mut Output) {
+    for (path, value) in &child.pruned {
+        let finding = Finding {
+            path: path.clone(),
+            desired: scene.show_in(child, path, Some(value)),
+            from: child.expected.inputs_at(path),
+            ..Finding::new(Type::Schema, child.id(), CrdFault::Pruned)
+        };
+        output.report(scene, child.live_json(), finding, Remedy::UpdateCrd);
+    }
+}
+
+pub(crate) fn check_resource(scene: &Scene, output: &mut Output) {
+    if scene.is_judged() {
+        for (path, cause) in &scene.expectations.resource.outdated_crd {
+            report(scene, path.clone(), cause.clone(), output);
+        }
+    }
+}
+
+/// For a field of the resource itself.
+pub(crate) fn report(scene: &Scene, path: Path, cause: Reason, output: &mut Output) {
+    let finding = Finding { path, ..Finding::new(Type::Schema, scene.resource.id(), cause) };
+    output.report(scene, scene.resource, finding, Remedy::UpdateCrd);
+}

@@ -1,0 +1,117 @@
+//! Compares a resource's children, runs every check, and gives the verdict.
+
+use derive_more::Display;
+
+use super::checked::Checked;
+use super::finding::Type;
+use super::list::{CHILD_CHECKS, RESOURCE_CHECKS};
+use super::remedy::Detected;
+use super::scene::{Output, Scene};
+use super::verdict::Verdict;
+use super::{failing, object_diff, state};
+use crate::diff::compare::{WrongType, compare};
+use crate::diff::compared::Compared;
+use crate::diff::subject::{Context, Subject};
+use crate::expected::child::ExpectedChild;
+use crate::expected::expectations::{Expectations, Remarks};
+use crate::object::store::Lookup;
+use crate::object::unread::{Unchecked, Unread};
+use crate::object::{Explanation, Id, Object, Path};
+
+#[derive(Debug, Display)]
+#[display("its record or snapshot has a field of the wrong type")]
+struct RecordHasWrongType;
+
+impl Explanation for RecordHasWrongType {}
+
+pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Context) -> (Checked, Vec<Detected>) {
+    let mut expected = std::mem::take(&mut expectations.children);
+    let mut remarks = std::mem::take(&mut expectations.remarks);
+    let mut masker = std::mem::take(&mut expectations.masker);
+    let mut child_ids: Vec<Id> = expected.iter().map(|child| child.id.clone()).collect();
+    if !expectations.restraints.allow_judging() || !expectations.resource.outdated_crd.is_empty() {
+        expected.clear();
+    }
+
+    let subject = Subject::new(context, &resource, &expectations.restraints.ignore);
+    let children = compare_children(&subject, expected, &mut remarks);
+    masker.learn_named(&resource["spec"]);
+    for live in children.iter().filter_map(|child| child.live.as_ref()) {
+        masker.learn(live);
+    }
+
+    let scene = Scene {
+        subject: &subject,
+        resource: &resource,
+        store: context.store,
+        expectations: &expectations,
+        children: &children,
+        expected_ids: &child_ids,
+        masker: &masker,
+    };
+    let Output { findings, ignored, notes, unchecked, changes } = run_checks(&scene);
+    remarks.unchecked.extend(unchecked);
+    let failing_conditions = failing::conditions(&scene);
+    let verdict = Verdict {
+        id: resource.id().clone(),
+        state: state::state(&scene, &findings, &ignored, &changes, &remarks),
+        basis: expectations.coverage.basis,
+        profiles: expectations.coverage.profiles.clone(),
+        notes: [state::notes(&scene, &findings), failing_conditions.clone(), remarks.notes, remarks.offers, notes]
+            .concat(),
+        diffs: children.iter().filter_map(|child| object_diff::of(&scene, child, &findings)).collect(),
+        changes,
+        ignored,
+    };
+
+    let leaving = findings.iter().filter_map(|detected| detected.remedy.leaving_object());
+    child_ids.extend(leaving.map(|object| object.id().clone()).chain(expectations.linked));
+    let (restraints, unchecked, mistakes) = (expectations.restraints, remarks.unchecked, remarks.mistakes);
+    (
+        Checked { verdict, resource, children, child_ids, restraints, failing_conditions, unchecked, mistakes, masker },
+        findings,
+    )
+}
+
+fn compare_children(subject: &Subject, expected: Vec<ExpectedChild>, remarks: &mut Remarks) -> Vec<Compared> {
+    let mut children = Vec::new();
+    for child in expected {
+        let id = child.id.clone();
+        let lookup = if child.is_unmatched { Lookup::Absent } else { subject.context.store.get(&id) };
+        if let Lookup::Unknown(why) = lookup {
+            if subject.rules.covering(&id, &Path::default(), &[]).is_none() {
+                remarks.unchecked.push(Unchecked::object(&id, why));
+            }
+            continue;
+        }
+        match compare(subject, child, lookup.found()) {
+            Ok(compared) => {
+                remarks.unchecked.extend(compared.pods.unchecked.clone());
+                children.push(compared);
+            }
+            Err(WrongType::Declared(mistake)) => remarks.mistakes.push(*mistake),
+            Err(WrongType::Recorded) => {
+                remarks.unchecked.push(Unchecked::object(&id, Unread::failed(RecordHasWrongType)))
+            }
+        }
+    }
+    children
+}
+
+fn run_checks(scene: &Scene) -> Output {
+    let mut output = Output::default();
+    for child in scene.children {
+        output.ignored.extend_from_slice(&child.fields.ignored);
+        for check in CHILD_CHECKS {
+            check(scene, child, &mut output);
+        }
+    }
+    for check in RESOURCE_CHECKS {
+        check(scene, &mut output);
+    }
+    // What is wrong with the resource's own status comes first, since it often explains the rest.
+    output
+        .findings
+        .sort_by_key(|Detected { finding, .. }| finding.object != *scene.resource.id() || finding.kind == Type::Stuck);
+    output
+}

@@ -1,0 +1,82 @@
+//! What a check may look at, and where it puts what it finds.
+
+use serde_json::Value;
+
+use super::finding::Finding;
+use super::remedy::{Detected, Remedy};
+use super::verdict::TracedChange;
+use crate::diff::compared::Compared;
+use crate::diff::subject::Subject;
+use crate::expected::excuse::{Ignored, Significance};
+use crate::expected::expectations::Expectations;
+use crate::object::mask::{self, Masker, Shown};
+use crate::object::store::Store;
+use crate::object::unread::Unchecked;
+use crate::object::{Id, Object, Path, Reason};
+use crate::schema::normal;
+
+pub(crate) struct Scene<'a> {
+    pub subject: &'a Subject<'a>,
+    pub resource: &'a Object,
+    pub store: &'a Store,
+    /// Without its children, which are in `children` if they could be compared.
+    pub expectations: &'a Expectations,
+    pub children: &'a [Compared],
+    /// Every expected child, compared or not.
+    pub expected_ids: &'a [Id],
+    pub masker: &'a Masker,
+}
+
+#[derive(Default)]
+pub(crate) struct Output {
+    pub findings: Vec<Detected>,
+    pub ignored: Vec<Ignored>,
+    pub notes: Vec<Reason>,
+    pub unchecked: Vec<Unchecked>,
+    pub changes: Vec<TracedChange>,
+}
+
+impl Scene<'_> {
+    /// False while the resource is held.
+    pub(crate) fn is_judged(&self) -> bool {
+        self.expectations.restraints.allow_judging()
+    }
+
+    /// False also while the CRD is outdated, since the operator then cannot write the status that it means to.
+    pub(crate) fn is_status_judged(&self) -> bool {
+        self.is_judged() && self.expectations.resource.outdated_crd.is_empty()
+    }
+
+    /// A value from the resource.
+    pub(crate) fn show(&self, path: &Path, value: Option<&Value>) -> Option<Shown> {
+        value.map(|value| self.masker.show(self.resource.id(), path, value))
+    }
+
+    /// A value from a child, without its defaults. What comes from a spec field such as `password` is secret too.
+    pub(crate) fn show_in(&self, child: &Compared, path: &Path, value: Option<&Value>) -> Option<Shown> {
+        let value = normal::without_defaults(child.shape.at(path), value?);
+        let is_from_credential = value.is_string()
+            && child.expected.inputs_at(path).iter().any(|input| mask::holds_credential(input.last_field()));
+        if is_from_credential || mask::is_named_credential(path, child.live_json()) {
+            Some(Shown::secret(&value))
+        } else {
+            Some(self.masker.show(child.id(), path, &value))
+        }
+    }
+}
+
+impl Output {
+    /// Adds a finding, or lists it as ignored if a rule covers it. Rules look for list items in `object`.
+    pub(crate) fn report(&mut self, scene: &Scene, object: &Value, finding: Finding, remedy: Remedy) {
+        match scene.subject.rules.covering(&finding.object, &finding.path, &[object]) {
+            Some(rule) => {
+                self.ignored.push(Ignored::new(&finding.object, &finding.path, Significance::Notable, rule.clone()))
+            }
+            None => self.findings.push(Detected { finding, remedy }),
+        }
+    }
+
+    pub(crate) fn note(&mut self, note: impl Into<Reason>) {
+        self.notes.push(note.into());
+    }
+}

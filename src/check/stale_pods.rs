@@ -1,0 +1,70 @@
+//! Finds pods that differ from their workload's template, and that nothing will replace.
+//!
+//! Example: an operator updated its ReplicaSet's image. A ReplicaSet never replaces running pods, so they keep the old one.
+
+use std::collections::BTreeMap;
+
+use derive_more::Display;
+
+use super::finding::{Detail, Finding, Type};
+use super::remedy::Remedy;
+use super::scene::{Output, Scene};
+use crate::diff::compared::{Compared, in_template};
+use crate::expected::difference::Difference;
+use crate::object::{Explanation, Path};
+use crate::schema::workload;
+
+#[derive(Debug, Display)]
+enum OldPods {
+    #[display("pod {_0} differs from the template, and nothing will replace it")]
+    One(String),
+    #[display("{_0} pods differ from the template, and nothing will replace them")]
+    Several(usize),
+}
+
+impl Explanation for OldPods {}
+
+/// Where the template itself has drifted, that finding says it all.
+pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
+    let outdated = &child.pods.outdated;
+    if outdated.is_empty() {
+        return;
+    }
+    if workload::labels_pods_by_revision(child.id()) {
+        if !child.has_template_drifted(&Path::default()) {
+            output.report(
+                scene,
+                child.live_json(),
+                stale_pods(child, outdated.keys().cloned().collect()),
+                Remedy::RestartPods,
+            );
+        }
+        return;
+    }
+    // One finding for all the pods that have the same value in the same place.
+    let mut groups: BTreeMap<(Path, String), (&Difference, Vec<String>)> = BTreeMap::new();
+    for (pod, differences) in outdated {
+        for difference in differences.iter().filter(|difference| !child.has_template_drifted(&difference.path)) {
+            let key = (in_template(&difference.path), difference.live.clone().unwrap_or_default().to_string());
+            groups.entry(key).or_insert((difference, Vec::new())).1.push(pod.clone());
+        }
+    }
+    for ((path, _), (difference, pods)) in groups {
+        let finding = Finding {
+            live: scene.show_in(child, &path, difference.live.as_ref()),
+            desired: scene.show_in(child, &path, difference.desired.as_ref()),
+            from: child.expected.inputs_at(&path),
+            path,
+            ..stale_pods(child, pods)
+        };
+        output.report(scene, child.live_json(), finding, Remedy::RestartPods);
+    }
+}
+
+fn stale_pods(child: &Compared, pods: Vec<String>) -> Finding {
+    let cause = match pods.as_slice() {
+        [pod] => OldPods::One(pod.clone()),
+        _ => OldPods::Several(pods.len()),
+    };
+    Finding { detail: Detail::Pods(pods), ..Finding::new(Type::StalePods, child.id(), cause) }
+}

@@ -1,0 +1,70 @@
+//! Sums a resource up as drifted, held, unverified or in sync.
+
+use derive_more::Display;
+
+use super::remedy::Detected;
+use super::scene::Scene;
+use super::verdict::{Effect, State, TracedChange};
+use crate::expected::excuse::{Ignored, Significance};
+use crate::expected::expectations::{Remarks, SpecCoverage};
+use crate::expected::hold::Hold;
+use crate::object::{Explanation, Reason};
+
+#[derive(Debug, Display)]
+enum StateNote {
+    #[display("held: {_0}")]
+    ResourceHeld(Hold),
+    #[display("{_0} is held: {_1}")]
+    ChildHeld(String, Hold),
+    #[display("save objects with --show-managed-fields, so that additions can be judged")]
+    NeedsManagedFields,
+}
+
+impl Explanation for StateNote {}
+
+pub(crate) fn state(
+    scene: &Scene,
+    findings: &[Detected],
+    ignored: &[Ignored],
+    changes: &[TracedChange],
+    remarks: &Remarks,
+) -> State {
+    if !findings.is_empty() {
+        return State::Drifted;
+    }
+    if !scene.expectations.restraints.holds.is_empty() || scene.children.iter().any(|child| child.hold().is_some()) {
+        return State::Held;
+    }
+    let is_spec_covered = match scene.expectations.coverage.spec {
+        SpecCoverage::None => false,
+        SpecCoverage::Changes => changes.iter().all(|change| change.effect != Effect::Unknown),
+        SpecCoverage::Whole => true,
+    };
+    let may_hide_drift =
+        |entry: &Ignored| matches!(entry.significance, Significance::WriterUnknown | Significance::ValueWithheld);
+    let was_all_checked =
+        remarks.unchecked.is_empty() && remarks.mistakes.is_empty() && !ignored.iter().any(may_hide_drift);
+    if is_spec_covered && was_all_checked && !scene.children.is_empty() { State::InSync } else { State::Unverified }
+}
+
+/// The notes that say why a resource is held or unverified.
+pub(crate) fn notes(scene: &Scene, findings: &[Detected]) -> Vec<Reason> {
+    // A finding about an object that is on its way out says more than a note that it is being deleted.
+    let has_leaving_objects = findings.iter().any(|detected| detected.remedy.leaving_object().is_some());
+    let is_worth_saying = |hold: &&Hold| !(has_leaving_objects && matches!(hold, Hold::Terminating));
+
+    let mut notes = Vec::new();
+    for hold in scene.expectations.restraints.holds.iter().filter(is_worth_saying) {
+        notes.push(StateNote::ResourceHeld(hold.clone()).into());
+    }
+    for child in scene.children {
+        if let Some(hold) = child.hold().filter(is_worth_saying) {
+            notes.push(StateNote::ChildHeld(child.id().within(scene.resource.namespace()), hold.clone()).into());
+        }
+    }
+    let mut ignored = scene.children.iter().flat_map(|child| &child.fields.ignored);
+    if scene.store.is_from_files() && ignored.any(|entry| entry.significance == Significance::WriterUnknown) {
+        notes.push(StateNote::NeedsManagedFields.into());
+    }
+    notes
+}

@@ -1,0 +1,77 @@
+//! Finds children that should have gone: those that the spec no longer asks for, and those whose owner is gone.
+//!
+//! Example: `spec.expose` was switched off, and the Ingress still lets traffic in.
+
+use derive_more::Display;
+
+use super::finding::{Finding, Type};
+use super::remedy::Remedy;
+use super::scene::{Output, Scene};
+use crate::expected::child::ExpectedChild;
+use crate::expected::expectations::{Orphan, OrphanEvidence};
+use crate::expected::hold;
+use crate::expected::origin::is_identity;
+use crate::object::Explanation;
+use crate::object::store::Lookup;
+use crate::object::unread::Unchecked;
+
+#[derive(Debug, Display)]
+enum Unwanted {
+    #[display("it is no longer wanted")]
+    NoLongerWanted,
+    #[display("the owner in its ownerReference is gone")]
+    ReferencedOwnerGone,
+    #[display("the owner that its labels or annotations name is gone")]
+    LabelledOwnerGone,
+}
+
+impl Explanation for Unwanted {}
+
+pub(crate) fn check(scene: &Scene, output: &mut Output) {
+    for child in unwanted_children(scene) {
+        check_unwanted(scene, child, output);
+    }
+    for orphan in &scene.expectations.orphans {
+        check_orphan(scene, orphan, output);
+    }
+}
+
+/// Those that can exist, and that nothing holds or wants after all.
+pub(crate) fn unwanted_children<'a>(scene: &Scene<'a>) -> Vec<&'a ExpectedChild> {
+    if !scene.is_judged() {
+        return Vec::new();
+    }
+    let counts = |child: &&ExpectedChild| {
+        let is_served = scene.store.catalog.find(&child.id.api_version, &child.id.kind).is_some();
+        is_served && child.hold.is_none() && !scene.expected_ids.contains(&child.id)
+    };
+    scene.expectations.unwanted.iter().filter(counts).collect()
+}
+
+fn check_unwanted(scene: &Scene, child: &ExpectedChild, output: &mut Output) {
+    match scene.store.get(&child.id) {
+        Lookup::Found(live) if live.is_owned_by(scene.resource) && hold::on_object(&live).is_none() => {
+            let from = child.origin.condition.iter().filter(|input| !is_identity(input)).cloned().collect();
+            let finding = Finding { from, ..Finding::new(Type::Unexpected, &child.id, Unwanted::NoLongerWanted) };
+            output.report(scene, &live, finding, Remedy::DeleteUnwanted(live.clone(), Box::new(child.clone())));
+        }
+        Lookup::Unknown(why) if !scene.store.is_from_files() => {
+            output.unchecked.push(Unchecked::object(&child.id, why))
+        }
+        Lookup::Found(_) | Lookup::Absent | Lookup::Unknown(_) => {}
+    }
+}
+
+/// The index was built from a list of metadata, so this looks at the object again.
+fn check_orphan(scene: &Scene, orphan: &Orphan, output: &mut Output) {
+    let Some(live) = scene.store.get(&orphan.id).found() else { return };
+    let cause = match (orphan.evidence, live.owners()) {
+        (OrphanEvidence::OwnerReference, [owner]) if owner.uid != scene.resource.uid() => Unwanted::ReferencedOwnerGone,
+        (OrphanEvidence::Label, []) => Unwanted::LabelledOwnerGone,
+        _ => return,
+    };
+    if hold::on_object(&live).is_none() {
+        let finding = Finding::new(Type::Unexpected, live.id(), cause);
+        output.report(scene, &live, finding, Remedy::DeleteOrphan(live.clone(), orphan.evidence));
+    }
+}

@@ -1,0 +1,61 @@
+//! Finds a spec that the operator has not seen. Usually the operator is not running.
+//!
+//! Example: `metadata.generation` is 5, and `status.observedGeneration` is still 3.
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::conditions::observed_generation;
+use super::finding::{Finding, Type};
+use super::remedy::Remedy;
+use super::scene::{Output, Scene};
+use crate::expected::expectations::Observed;
+use crate::object::{Explanation, Json, Object, Path};
+
+#[derive(Debug, Display)]
+#[display("it is at generation {seen}, and the spec at {current}")]
+struct BehindSpec {
+    seen: i64,
+    current: i64,
+}
+
+impl Explanation for BehindSpec {}
+
+pub(crate) fn check(scene: &Scene, output: &mut Output) {
+    if !scene.is_status_judged() {
+        return;
+    }
+    let finding = match &scene.expectations.resource.observed {
+        Observed::Yes => None,
+        Observed::No(cause) => Some(Finding::new(Type::Unobserved, scene.resource.id(), cause.clone())),
+        Observed::UseGeneration => by_generation(scene.resource),
+    };
+    if let Some(finding) = finding {
+        output.report(scene, scene.resource, finding, Remedy::RunOperator);
+    }
+}
+
+fn by_generation(resource: &Object) -> Option<Finding> {
+    let (path, seen) = match observed_generation(&resource["status"]) {
+        Some(seen) => ("status.observedGeneration", seen),
+        None => ("status.conditions", generation_of_conditions(resource.conditions())?),
+    };
+    let current = resource.generation();
+    if seen >= current {
+        return None;
+    }
+    Some(Finding {
+        path: Path::dotted(path),
+        ..Finding::new(Type::Unobserved, resource.id(), BehindSpec { seen, current })
+    })
+}
+
+/// Some operators say what they have seen only in their conditions. That counts if one of them is about reconciling,
+/// since such a condition is kept current.
+fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
+    let is_kept_current = |condition: &Value| {
+        ["Reconciled", "Synced", "Ready"].contains(&condition["type"].text())
+            && observed_generation(condition) > Some(0)
+    };
+    if conditions.iter().any(is_kept_current) { conditions.iter().filter_map(observed_generation).max() } else { None }
+}

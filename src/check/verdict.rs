@@ -1,0 +1,62 @@
+//! What a report says of one resource, beside its findings. Every value here has been masked.
+
+use serde::Serialize;
+
+use crate::expected::excuse::Ignored;
+use crate::expected::expectations::Basis;
+use crate::object::mask::Shown;
+use crate::object::{Id, Path, Reason};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Verdict {
+    pub id: Id,
+    pub state: State,
+    pub basis: Basis,
+    pub profiles: Vec<String>,
+    pub changes: Vec<TracedChange>,
+    pub ignored: Vec<Ignored>,
+    pub notes: Vec<Reason>,
+    pub diffs: Vec<ObjectDiff>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum State {
+    InSync,
+    Drifted,
+    Held,
+    Unverified,
+}
+
+/// A field of the resource that has changed since an earlier state, and what came of that.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct TracedChange {
+    pub path: Path,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Shown>,
+    pub effect: Effect,
+    /// Why it is ignored, if it is.
+    #[serde(skip)]
+    pub ignored_because: Option<Reason>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Effect {
+    Followed,
+    NotFollowed,
+    /// A rule covers it.
+    Ignored,
+    /// No child is known to take its value.
+    Unknown,
+}
+
+/// One object as it is and as a repair would leave it.
+#[derive(Clone, Debug)]
+pub(crate) struct ObjectDiff {
+    pub id: Id,
+    pub live: Option<Shown>,
+    pub target: Shown,
+}

@@ -1,0 +1,254 @@
+//! Builds the index of children from the metadata of every kind.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+
+use super::index::{ChildIndex, IndexedChild, LinkKind};
+use super::links::{self, APPLY_SET_ID, APPLY_SET_PART_OF};
+use crate::object::id::{group_of, is_builtin_group, is_valid_name};
+use crate::object::kinds::Kind;
+use crate::object::managed_fields::Entry;
+use crate::object::people::People;
+use crate::object::store::Store;
+use crate::object::unread::{Item, Unchecked, Unread};
+use crate::object::{Id, Json, Object, Path};
+use crate::schema::protected::is_protected;
+
+/// A custom resource, as far as finding its children needs it.
+struct Owner {
+    id: Id,
+    /// The managers that look after it, or that wrote ownerReferences to it.
+    managers: BTreeSet<String>,
+}
+
+/// An object that a controller made, and that has no ownerReference and no label that names an owner.
+struct Unlinked {
+    child: IndexedChild,
+    creator: String,
+    /// Its name and its labels' values.
+    words: Vec<String>,
+}
+
+struct ChildIndexBuilder<'a> {
+    store: &'a Store,
+    people: &'a People,
+    namespace: &'a str,
+    /// By name, and ApplySet parents by their id too.
+    owners: HashMap<String, Vec<Owner>>,
+    unlinked: Vec<Unlinked>,
+    index: ChildIndex,
+}
+
+/// An empty namespace means the whole cluster.
+pub(crate) fn build_index(store: &Store, namespace: &str, people: &People) -> ChildIndex {
+    let mut index = ChildIndex::default();
+    for kind in store.ownable_kinds(namespace) {
+        match store.metadata_of(kind, namespace, "") {
+            Ok(_) => index.read.push(kind.clone()),
+            Err(_) if store.is_from_files() => {}
+            Err(why) => index.unread.push(Unchecked { what: Item::Kind(kind.qualified()), why }),
+        }
+    }
+    if index.unread.iter().any(|unread| matches!(unread.why, Unread::Pending)) {
+        return index;
+    }
+
+    let kinds = index.read.clone();
+    let mut builder =
+        ChildIndexBuilder { store, people, namespace, owners: HashMap::new(), unlinked: Vec::new(), index };
+    for kind in kinds.iter().filter(|kind| kind.is_custom()) {
+        for resource in store.metadata_of(kind, namespace, "").into_iter().flatten() {
+            builder.add_owner(&resource);
+        }
+    }
+    for kind in &kinds {
+        for object in store.metadata_of(kind, namespace, "").into_iter().flatten() {
+            builder.add(&object);
+        }
+    }
+    for unlinked in std::mem::take(&mut builder.unlinked) {
+        builder.add_by_name(unlinked);
+    }
+    builder.index
+}
+
+fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
+    object.managed_fields().iter().filter(|entry| !entry.is_on_status())
+}
+
+impl ChildIndexBuilder<'_> {
+    fn add_owner(&mut self, resource: &Object) {
+        let entries = resource.managed_fields().iter().filter(|entry| entry.manages(resource));
+        let managers: BTreeSet<String> = entries.map(|entry| entry.manager.clone()).collect();
+        for key in [resource.name()].into_iter().chain(resource.labels()[APPLY_SET_ID].as_str()) {
+            let owner = Owner { id: resource.id().clone(), managers: managers.clone() };
+            self.owners.entry(key.into()).or_default().push(owner);
+        }
+    }
+
+    fn add(&mut self, object: &Object) {
+        if object.id().is(&["Secret"]) {
+            self.index.secrets.insert(object.id().clone());
+        }
+        let references: Vec<&OwnerReference> =
+            object.owners().iter().filter(|owner| !is_builtin_group(group_of(&owner.api_version))).collect();
+        if references.is_empty() && !object.owners().is_empty() {
+            return;
+        }
+        for reference in references {
+            self.add_by_reference(object, reference);
+        }
+        // Kubernetes copies a Service's labels to its Endpoints.
+        if object.id().is(&["Endpoints"]) {
+            return;
+        }
+        match self.owner_by_label(object) {
+            Some(owner) => self.add_by_label(object, owner),
+            None => self.keep_if_unlinked(object),
+        }
+    }
+
+    fn describe(&self, object: &Object, link: LinkKind) -> IndexedChild {
+        let needs_full_read = object.is_terminating()
+            || links::has_record(object)
+            || content_writers(object).any(|entry| entry.is_ours() || self.people.contains(&entry.manager));
+        IndexedChild { id: object.id().clone(), link, needs_full_read }
+    }
+
+    fn link(&mut self, owner: &Id, child: IndexedChild) {
+        if !child.id.is_same(owner) {
+            self.index.by_owner.entry(owner.unversioned()).or_default().push(child);
+        }
+    }
+
+    fn find_owner(&mut self, id: &Id) -> Option<&mut Owner> {
+        self.owners.get_mut(&id.name)?.iter_mut().find(|known| known.id.is_same(id))
+    }
+
+    /// Whether this owner would have been seen, and was not.
+    fn is_gone(&mut self, owner: &Id) -> bool {
+        if self.find_owner(owner).is_some() {
+            return false;
+        }
+        let was_read = self.index.read.iter().any(|kind| kind.kind == owner.kind && kind.group() == owner.group())
+            && (self.namespace.is_empty() || self.namespace == owner.namespace);
+        let catalog = &self.store.catalog;
+        let is_unserved = !self.store.is_from_files()
+            && catalog.in_group(owner.group(), &owner.kind).is_none()
+            && catalog.unavailable.iter().all(|version| group_of(version) != owner.group());
+        was_read || is_unserved
+    }
+
+    fn add_by_reference(&mut self, object: &Object, reference: &OwnerReference) {
+        let served = self.store.catalog.in_group(group_of(&reference.api_version), &reference.kind);
+        let api_version = served.map_or(&reference.api_version, |kind| &kind.api_version);
+        let namespace = if served.is_none_or(|kind| kind.namespaced) { object.namespace() } else { "" };
+        let owner = Id::new(api_version, &reference.kind, namespace, &reference.name);
+
+        let is_sole_owner = object.owners().len() == 1;
+        if is_sole_owner && self.is_gone(&owner) {
+            self.index.gone.insert(owner.clone());
+        }
+        if let Some(known) = self.find_owner(&owner) {
+            let references = Path::dotted("metadata.ownerReferences");
+            let writers = content_writers(object).filter(|entry| entry.owns(&references, object));
+            known.managers.extend(writers.map(|entry| entry.manager.clone()));
+        }
+        let uid = reference.uid.clone();
+        let link = if is_sole_owner { LinkKind::SoleOwner(uid) } else { LinkKind::SharedOwner(uid) };
+        self.link(&owner, self.describe(object, link));
+    }
+
+    fn add_by_label(&mut self, object: &Object, owner: Id) {
+        if self.is_gone(&owner) {
+            // What has another owner, is marked to be kept or holds data is meant to outlive the resource.
+            if !object.owners().is_empty() || links::is_kept(object) || is_protected(object.id()) {
+                return;
+            }
+            self.index.gone.insert(owner.clone());
+        }
+        self.link(&owner, self.describe(object, LinkKind::Label));
+    }
+
+    /// The owner that a label or an annotation names.
+    fn owner_by_label(&self, object: &Object) -> Option<Id> {
+        let Some(link) = links::of(object) else {
+            let parents = self.owners.get(object.labels()[APPLY_SET_PART_OF].as_str()?)?;
+            return Some(parents.first()?.id.clone());
+        };
+        // A person who puts `strimzi.io/cluster: orders` on a Secret hands it to the operator. It is no child.
+        let writers: Vec<&Entry> = content_writers(object).filter(|entry| entry.owns(&link.mark, object)).collect();
+        let is_by_hand = !writers.is_empty() && writers.iter().all(|entry| self.people.contains(&entry.manager));
+        if is_by_hand && link.mark.is_under("metadata.labels") {
+            return None;
+        }
+
+        let mut kinds: Vec<&Kind> = self.store.catalog.preferred().filter(|kind| kind.is_custom()).collect();
+        kinds.retain(|kind| link.kind.is_empty() || kind.answers_to(&link.kind));
+        let is_named = |owner: &&Owner| {
+            kinds.iter().any(|kind| kind.kind == owner.id.kind && kind.group() == owner.id.group())
+                && (owner.id.namespace.is_empty()
+                    || link.namespace.as_ref().is_none_or(|namespace| *namespace == owner.id.namespace))
+        };
+        let known: Vec<&Owner> = self.owners.get(&link.name).into_iter().flatten().filter(is_named).collect();
+        match (known.as_slice(), kinds.as_slice()) {
+            ([owner], _) => Some(owner.id.clone()),
+            ([], [kind]) if !link.kind.is_empty() && is_valid_name(&link.name) => {
+                let namespace = if kind.namespaced { link.namespace? } else { String::new() };
+                Some(Id::new(&kind.api_version, &kind.kind, &namespace, &link.name))
+            }
+            _ => None,
+        }
+    }
+
+    fn keep_if_unlinked(&mut self, object: &Object) {
+        let id = object.id();
+        if !object.owners().is_empty() || id.is_custom() || id.is(&["Lease"]) || links::is_helm_release(object) {
+            return;
+        }
+        // A person's edits can outnumber the creator's fields, but cannot come before them.
+        let creator = content_writers(object).min_by_key(|entry| {
+            (entry.time > object.created(), self.people.contains(&entry.manager), Reverse(entry.fields.leaves()))
+        });
+        let Some(creator) = creator.filter(|entry| !self.people.contains(&entry.manager)) else { return };
+        let words = [object.name()].into_iter().chain(object.labels().entries().map(|(_, value)| value.text()));
+        self.unlinked.push(Unlinked {
+            child: self.describe(object, LinkKind::Name),
+            creator: creator.manager.clone(),
+            words: words.map(Into::into).collect(),
+        });
+    }
+
+    /// The longest name wins, so that `shop-eu-web` goes to `shop-eu` and not to `shop`.
+    fn add_by_name(&mut self, Unlinked { child, creator, words }: Unlinked) {
+        let could_have_made_it = |owner: &&Owner| {
+            owner.managers.contains(&creator)
+                && (owner.id.namespace == child.id.namespace || owner.id.namespace.is_empty())
+        };
+        let named = words.iter().flat_map(|word| parts_of(word)).filter_map(|part| self.owners.get(part)).flatten();
+        let mut owners: Vec<&Id> = named.filter(could_have_made_it).map(|owner| &owner.id).collect();
+        // Of two resources with one name, the one that is known to make children wins.
+        let rank = |id: &Id| (id.name.len(), self.index.by_owner.contains_key(&id.unversioned()));
+        owners.sort_by_key(|id| (Reverse(rank(id)), *id));
+        owners.dedup();
+        match owners.as_slice() {
+            [first, second, ..] if rank(first) == rank(second) => {}
+            [first, ..] => self.link(&(*first).clone(), child),
+            [] => {}
+        }
+    }
+}
+
+/// Every run of whole parts in a name: `a`, `a-b` and `b` in `a-b`.
+fn parts_of(word: &str) -> Vec<&str> {
+    let cuts: Vec<usize> = word.match_indices(['-', '.', '_']).map(|(at, _)| at).collect();
+    let mut parts = Vec::new();
+    for start in [0].into_iter().chain(cuts.iter().map(|at| at + 1)) {
+        for end in cuts.iter().copied().chain([word.len()]).filter(|end| *end > start) {
+            parts.push(&word[start..end]);
+        }
+    }
+    parts
+}

@@ -1,0 +1,87 @@
+//! Which objects belong to which custom resource.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use crate::object::kinds::Kind;
+use crate::object::unread::Unchecked;
+use crate::object::{Id, Json, Object};
+
+/// How an object is known to belong to a resource.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum LinkKind {
+    /// The object's only ownerReference is to this uid.
+    SoleOwner(String),
+    /// One of its several ownerReferences is to this uid.
+    SharedOwner(String),
+    /// A label or an annotation names the resource.
+    Label,
+    /// The resource's name is in the object's name or labels, and its operator made the object.
+    Name,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct IndexedChild {
+    pub id: Id,
+    pub link: LinkKind,
+    /// Whether its metadata shows a person's write, a record, or a deletion under way.
+    pub needs_full_read: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct ChildIndex {
+    /// By the owner's id without its version.
+    pub(super) by_owner: HashMap<Id, Vec<IndexedChild>>,
+    /// Owners that do not exist, though something belongs to them.
+    pub gone: BTreeSet<Id>,
+    /// Every Secret that exists.
+    pub(super) secrets: HashSet<Id>,
+    /// The kinds that were read, and those that could not be.
+    pub read: Vec<Kind>,
+    pub unread: Vec<Unchecked>,
+}
+
+impl LinkKind {
+    pub(crate) fn owner_uid(&self) -> Option<&str> {
+        match self {
+            Self::SoleOwner(uid) | Self::SharedOwner(uid) => Some(uid),
+            Self::Label | Self::Name => None,
+        }
+    }
+}
+
+impl IndexedChild {
+    /// Whether it belongs to a resource that had this one's name and was deleted.
+    pub(crate) fn has_earlier_owner(&self, resource: &Object) -> bool {
+        self.link.owner_uid().is_some_and(|uid| !uid.is_empty() && !resource.uid().is_empty() && uid != resource.uid())
+    }
+}
+
+impl ChildIndex {
+    /// Sorted by namespace, kind and name. Some may belong to an earlier resource of this name.
+    pub(crate) fn linked_to(&self, resource: &Id) -> Vec<&IndexedChild> {
+        let children = self.by_owner.get(&resource.unversioned()).into_iter().flatten();
+        children.map(|child| (&child.id, child)).collect::<BTreeMap<_, _>>().into_values().collect()
+    }
+
+    /// The resource's children, without those of an earlier resource of its name.
+    pub(crate) fn children(&self, resource: &Object) -> Vec<&IndexedChild> {
+        let mut children = self.linked_to(resource.id());
+        children.retain(|child| !child.has_earlier_owner(resource));
+        children
+    }
+
+    /// The resources that these objects belong to, without their versions.
+    pub(crate) fn owners_of<'a>(&'a self, objects: &'a BTreeSet<&Id>) -> impl Iterator<Item = &'a Id> {
+        let owners =
+            self.by_owner.iter().filter(|(_, children)| children.iter().any(|child| objects.contains(&child.id)));
+        owners.map(|(owner, _)| owner)
+    }
+
+    /// The Secrets that the resource's spec names or that it owns. Their values may be copied into other children.
+    pub(crate) fn secrets_of(&self, resource: &Object) -> Vec<Id> {
+        let words = resource["spec"].scalars().into_iter();
+        let named = words.map(|name| Id::new("v1", "Secret", resource.namespace(), name.text()));
+        let owned = self.children(resource).into_iter().map(|child| child.id.clone());
+        named.chain(owned).filter(|id| self.secrets.contains(id)).collect()
+    }
+}

@@ -1,0 +1,139 @@
+//! The labels and annotations with which controllers mark an object as a resource's, in place of an ownerReference.
+
+use serde_json::Value;
+
+use crate::object::id::group_of;
+use crate::object::metadata::LAST_APPLIED;
+use crate::object::{Object, Path};
+
+/// An owner, as far as a mark names it.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Link {
+    /// Any of kubectl's names for its kind. Empty if the mark does not say.
+    pub kind: String,
+    /// `None` if the mark does not say.
+    pub namespace: Option<String>,
+    pub name: String,
+    /// The label or annotation that holds the name.
+    pub mark: Path,
+}
+
+/// The key that holds the owner's name, the one that holds its namespace, and its kind or the key that holds that.
+const LINKS: &[(&str, &str, &str)] = &[
+    ("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace", "HelmRelease.helm.toolkit.fluxcd.io"),
+    (
+        "kustomize.toolkit.fluxcd.io/name",
+        "kustomize.toolkit.fluxcd.io/namespace",
+        "Kustomization.kustomize.toolkit.fluxcd.io",
+    ),
+    ("operator-sdk/primary-resource", "", "operator-sdk/primary-resource-type"),
+    ("io.javaoperatorsdk/primary-name", "io.javaoperatorsdk/primary-namespace", "io.javaoperatorsdk/primary-type"),
+    ("kro.run/instance-name", "kro.run/instance-namespace", "kro.run/instance-kind"),
+    ("eck.k8s.elastic.co/owner-name", "eck.k8s.elastic.co/owner-namespace", "eck.k8s.elastic.co/owner-kind"),
+    ("tailscale.com/parent-resource", "tailscale.com/parent-resource-ns", "tailscale.com/parent-resource-type"),
+    (
+        "objectset.rio.cattle.io/owner-name",
+        "objectset.rio.cattle.io/owner-namespace",
+        "objectset.rio.cattle.io/owner-gvk",
+    ),
+    ("strimzi.io/cluster", "", "strimzi.io/kind"),
+    ("cassandra.datastax.com/datacenter", "", "CassandraDatacenter.cassandra.datastax.com"),
+    ("cluster.x-k8s.io/cluster-name", "", "Cluster.cluster.x-k8s.io"),
+    ("crossplane.io/composite", "", ""),
+];
+
+const ARGO: &str = "argocd.argoproj.io/tracking-id";
+
+/// An ApplySet's members carry its id under this key.
+pub(crate) const APPLY_SET_PART_OF: &str = "applyset.kubernetes.io/part-of";
+/// An ApplySet's parent carries its id under this key.
+pub(crate) const APPLY_SET_ID: &str = "applyset.kubernetes.io/id";
+
+pub(crate) const BANZAI_RECORD: &str = "banzaicloud.com/last-applied";
+/// Annotations in which a writer keeps the whole object, as it last sent it.
+pub(crate) const RECORD_ANNOTATIONS: [&str; 4] =
+    [BANZAI_RECORD, "metacontroller.k8s.io/last-applied-configuration", "kapp.k14s.io/original", LAST_APPLIED];
+
+/// Marks that ask for an object to outlive its owner.
+const KEEP: [(&str, &str); 3] = [
+    ("helm.sh/resource-policy", "keep"),
+    ("kustomize.toolkit.fluxcd.io/prune", "disabled"),
+    ("argocd.argoproj.io/sync-options", "Delete=false"),
+];
+
+fn mark<'a>(object: &'a Value, key: &str) -> Option<(&'a str, Path)> {
+    ["labels", "annotations"].into_iter().find_map(|place| {
+        Some((object["metadata"][place].get(key)?.as_str()?, Path::dotted("metadata").field(place).field(key)))
+    })
+}
+
+pub(crate) fn is_kept(object: &Value) -> bool {
+    KEEP.iter().any(|(key, value)| mark(object, key).is_some_and(|(text, _)| text.contains(value)))
+}
+
+pub(crate) fn has_record(object: &Object) -> bool {
+    RECORD_ANNOTATIONS.iter().any(|key| object.annotations().get(key).is_some())
+}
+
+/// Whether this is a Secret in which Helm keeps a release.
+pub(crate) fn is_helm_release(object: &Object) -> bool {
+    object.labels()["owner"] == "helm" && object.name().starts_with("sh.helm.release.")
+}
+
+pub(crate) fn of(object: &Object) -> Option<Link> {
+    let listed = LINKS.iter().find_map(|(name, namespace, kind)| {
+        let (name, path) = mark(object, name)?;
+        let kind = if kind.contains('/') { mark(object, kind)?.0 } else { kind };
+        // Wrangler writes `group/version, Kind=Name`.
+        let kind =
+            kind.split_once(", Kind=").map_or(kind.into(), |(version, kind)| format!("{kind}.{}", group_of(version)));
+        let (namespace, name) = match name.split_once('/') {
+            Some((namespace, name)) => (Some(namespace), name),
+            None if namespace.is_empty() => (object["metadata"]["namespace"].as_str(), name),
+            None => (mark(object, namespace).map(|(namespace, _)| namespace), name),
+        };
+        Some(Link { kind, namespace: namespace.map(Into::into), name: name.into(), mark: path })
+    });
+    listed.or_else(|| argo(object))
+}
+
+/// `APP:GROUP/KIND:NAMESPACE/NAME`, which counts only on the object that it names.
+fn argo(object: &Object) -> Option<Link> {
+    let (text, mark) = mark(object, ARGO)?;
+    let id = object.id();
+    let (application, tracked) = text.split_once(':')?;
+    let is_own = tracked.starts_with(&format!("{}/{}:", id.group(), id.kind))
+        && tracked.ends_with(&format!("/{}", object.name()));
+    let (namespace, name) =
+        application.split_once('_').map_or((None, application), |(namespace, name)| (Some(namespace.into()), name));
+    is_own.then(|| Link { kind: "Application.argoproj.io".into(), namespace, name: name.into(), mark })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn owner(annotations: Value) -> Option<String> {
+        let object = json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web", "namespace": "shop", "annotations": annotations}});
+        of(&Object::new(object))
+            .map(|link| format!("{} {} {}", link.kind, link.namespace.unwrap_or("?".into()), link.name))
+    }
+
+    #[test]
+    fn each_spelling_of_an_owner_is_read() {
+        let sdk =
+            json!({"operator-sdk/primary-resource": "a/b", "operator-sdk/primary-resource-type": "Site.example.com"});
+        assert_eq!(owner(sdk).unwrap(), "Site.example.com a b");
+        let wrangler = json!({"objectset.rio.cattle.io/owner-name": "b", "objectset.rio.cattle.io/owner-gvk": "example.com/v1, Kind=Site"});
+        assert_eq!(owner(wrangler).unwrap(), "Site.example.com ? b");
+        assert_eq!(owner(json!({ARGO: "ops_b:apps/Deployment:shop/web"})).unwrap(), "Application.argoproj.io ops b");
+    }
+
+    #[test]
+    fn a_copied_or_incomplete_mark_is_no_link() {
+        assert_eq!(owner(json!({ARGO: "b:example.com/Site:shop/web"})), None);
+        assert_eq!(owner(json!({"strimzi.io/cluster": "b"})), None);
+    }
+}

@@ -1,0 +1,50 @@
+//! Runs one command.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use super::arguments::{Cli, Subcommand};
+use super::complete;
+use super::status::ExitStatus;
+use super::ui::{Color, Ui};
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    if let Some(words) = complete::request(&arguments) {
+        let ui = Ui::new(Color::Never);
+        return conclude(&ui, async { ui.print(&complete::complete(words).await).map(|_| ExitStatus::Success) });
+    }
+    let cli = Cli::parse();
+    let mut ui = Ui::new(cli.color);
+    ui.layout.verbose = cli.verbose;
+    conclude(&ui, run(&cli, &ui))
+}
+
+fn conclude(ui: &Ui, work: impl Future<Output = Result<ExitStatus>>) -> ExitCode {
+    let status = block_on(work).unwrap_or_else(|error| {
+        ui.error(&format!("{error:#}"));
+        ExitStatus::Error
+    });
+    ExitCode::from(status as u8)
+}
+
+fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let status = runtime.block_on(work);
+    // A name look-up that hangs must not hold the exit.
+    runtime.shutdown_background();
+    status
+}
+
+async fn run(cli: &Cli, ui: &Ui) -> Result<ExitStatus> {
+    match &cli.command {
+        Subcommand::Show(show) => show.run(&cli.connection, ui).await,
+        Subcommand::Fix(fix) => fix.run(&cli.connection, ui).await,
+        Subcommand::Undo(undo) => undo.run(&cli.connection, ui).await,
+        Subcommand::Snapshot(snapshot) => snapshot.run(&cli.connection, ui).await,
+        Subcommand::Learn(learn) => learn.run(&cli.connection, ui).await,
+        Subcommand::Profile(command) => command.run(ui),
+    }
+}

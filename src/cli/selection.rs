@@ -1,0 +1,67 @@
+//! Choosing resources as kubectl does.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+
+use super::connection::ConnectionArgs;
+use super::sources::read_store;
+use super::ui::Ui;
+use crate::cluster::Cluster;
+use crate::engine::select::{Namespaces, Selection};
+use crate::object::selector::Selector;
+use crate::object::store::Store;
+
+#[derive(Args)]
+pub(crate) struct SelectionArgs {
+    /// Custom resources, or their children, named as for kubectl get [default: every custom resource]
+    #[arg(value_name = "TYPE[/NAME]")]
+    resources: Vec<String>,
+
+    /// Look in every namespace
+    #[arg(short = 'A', long)]
+    all_namespaces: bool,
+
+    /// Only resources with these labels
+    #[arg(short = 'l', long)]
+    selector: Option<Selector>,
+}
+
+/// Where objects come from, and which of them are wanted.
+pub(crate) struct Input {
+    /// `None` when they come from files.
+    pub cluster: Option<Cluster>,
+    pub store: Store,
+    pub selection: Selection,
+}
+
+impl SelectionArgs {
+    /// The files in `from`, or else the cluster with nothing read yet.
+    pub(crate) async fn open(&self, from: &[PathBuf], connection: &ConnectionArgs, ui: &Ui) -> Result<Input> {
+        if !from.is_empty() {
+            // In files, no `-n` means every namespace.
+            return Ok(Input { cluster: None, selection: self.parse(connection)?, store: read_store(from)? });
+        }
+        let (cluster, selection) = self.connect(connection, ui).await?;
+        Ok(Input { store: Store::for_cluster(cluster.catalog.clone()), cluster: Some(cluster), selection })
+    }
+
+    pub(crate) async fn connect(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<(Cluster, Selection)> {
+        let mut selection = self.parse(connection)?;
+        let cluster = connection.connect(ui).await?;
+        if !self.all_namespaces {
+            selection = selection.defaulting_to(&cluster.namespace);
+        }
+        Ok((cluster, selection))
+    }
+
+    fn parse(&self, connection: &ConnectionArgs) -> Result<Selection> {
+        let namespaces = match connection.namespace.as_deref() {
+            _ if self.all_namespaces => Namespaces::All,
+            None | Some("") => Namespaces::NotGiven,
+            Some(namespace) => Namespaces::One(namespace),
+        };
+        Selection::new(&self.resources, namespaces, self.selector.clone())
+    }
+}

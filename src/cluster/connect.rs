@@ -1,0 +1,71 @@
+//! A connection to one cluster.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use parking_lot::RwLock;
+use serde_json::Value;
+
+use super::client;
+use super::config::{self, ConnectionFlags};
+use super::failure::{CredentialPlugin, Failure};
+use crate::object::kinds::Catalog;
+
+/// By apiVersion and kind.
+type Schemas = HashMap<(String, String), Option<Arc<Value>>>;
+
+pub(crate) struct Cluster {
+    pub(super) client: kube::Client,
+    pub(super) timeout: Option<Duration>,
+    pub(super) plugin: CredentialPlugin,
+    pub(super) schemas: RwLock<Schemas>,
+    /// Gets each warning that the server sends with a read, once. Those of a write go into its plan.
+    pub(super) warn: fn(&str),
+    pub(super) warned: RwLock<HashSet<String>>,
+    pub context: String,
+    pub server: String,
+    /// The context's namespace.
+    pub namespace: String,
+    pub catalog: Arc<Catalog>,
+}
+
+impl Cluster {
+    pub(crate) async fn connect(flags: &ConnectionFlags, warn: fn(&str)) -> Result<Self> {
+        // Left to choose, rustls panics if any dependency has switched on a second provider.
+        // https://docs.rs/rustls/0.23/rustls/crypto/struct.CryptoProvider.html#using-the-per-process-default-cryptoprovider
+        #[expect(deprecated, reason = "ring builds for every release target with no more than a C compiler")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let (config, context) = config::load(flags).await?;
+        let plugin = config.auth_info.exec.as_ref().map(|exec| CredentialPlugin {
+            command: exec.command.clone().unwrap_or_default(),
+            install_hint: exec.install_hint.clone(),
+        });
+        let plugin = plugin.unwrap_or_default();
+        let url = &config.cluster_url;
+        // The authority may hold a password.
+        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
+        let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
+        let namespace = config.default_namespace.clone();
+        let client = client::build(config).map_err(|error| anyhow!(Failure::transport(&error, &plugin)));
+        let client = client.with_context(|| format!("cannot use the credentials for {server}"))?;
+        let timeout = Some(flags.request_timeout).filter(|timeout| !timeout.is_zero());
+        let mut cluster = Self {
+            client,
+            timeout,
+            plugin,
+            schemas: RwLock::default(),
+            warn,
+            warned: RwLock::default(),
+            context,
+            server,
+            namespace,
+            catalog: Arc::default(),
+        };
+        let catalog =
+            cluster.discover().await.with_context(|| format!("cannot use the cluster at {}", cluster.server))?;
+        cluster.catalog = Arc::new(catalog);
+        Ok(cluster)
+    }
+}

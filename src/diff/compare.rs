@@ -1,0 +1,132 @@
+//! Compares one expected child with its live object.
+
+use std::sync::OnceLock;
+
+use serde_json::{Value, json};
+
+use super::compared::{Compared, Fields, Pods, Rival, Standing};
+use super::subject::Subject;
+use super::{fields, pods};
+use crate::expected::child::{ExpectedChild, Extent};
+use crate::expected::excuse::{Ignored, Significance};
+use crate::expected::hold;
+use crate::expected::mistake::Mistake;
+use crate::expected::trust::Trust;
+use crate::object::edit::{self, Edit};
+use crate::object::metadata::name_of;
+use crate::object::{Object, Path};
+use crate::schema::validate::{self, Fault};
+use crate::schema::{Shape, additions, normal};
+
+/// A desired value has the wrong type, so the child cannot be compared.
+#[derive(Debug)]
+pub(crate) enum WrongType {
+    /// A person wrote it, and can put it right.
+    Declared(Box<Mistake>),
+    Recorded,
+}
+
+pub(crate) fn compare(subject: &Subject, expected: ExpectedChild, live: Option<Object>) -> Result<Compared, WrongType> {
+    let shape = subject.context.shapes.of(&expected.id, subject.context.store);
+    let content = normal::content(&expected.object);
+    let pruned = pruned_fields(subject, &expected, &shape, &content, live.as_ref())?;
+
+    let mut unwanted: Vec<Edit> = pruned.iter().map(|(path, _)| Edit::Remove(path.clone())).collect();
+    if let Some(live) = &live {
+        unwanted.extend(additions::used_up(&expected.id, &content, live));
+    }
+    let mut compared = Compared {
+        as_written: normal::as_written(&shape, edit::apply(&content, &unwanted)),
+        standing: standing(&expected, live.as_ref(), subject.resource),
+        expected,
+        shape,
+        live,
+        fields: Fields::default(),
+        pruned: Vec::new(),
+        pods: Pods::default(),
+        resource: subject.resource.clone(),
+        operator: OnceLock::new(),
+    };
+
+    match compared.standing {
+        Standing::Present if compared.expected.extent == Extent::Nothing => return Ok(compared),
+        Standing::Present => compared.fields = fields::compare(subject, &compared),
+        Standing::Missing => excuse_absence(&mut compared),
+        Standing::NotNeeded | Standing::Foreign(_) | Standing::Held(_) => {}
+    }
+    if matches!(compared.standing, Standing::Present | Standing::Missing) {
+        compared.pruned = pruned;
+        compared.pods = pods::compare(subject, &compared);
+    }
+    Ok(compared)
+}
+
+fn standing(expected: &ExpectedChild, live: Option<&Object>, resource: &Object) -> Standing {
+    if let Some(hold) = expected.hold.clone().or_else(|| hold::on_object(live?)) {
+        return Standing::Held(hold);
+    }
+    match live {
+        Some(live) => rival(expected, live, resource).map_or(Standing::Present, Standing::Foreign),
+        None => Standing::Missing,
+    }
+}
+
+fn rival(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<Rival> {
+    let owner = live.controller()?;
+    // What was found and not named, such as a StatefulSet's pods by their labels, may be a grandchild.
+    let is_named = name_of(&expected.object) == expected.id.name;
+    let has_known_owners = expected.habits.earlier_owners.as_deref() == Some(live.owners());
+    if live.is_owned_by(resource) || !is_named || has_known_owners {
+        return None;
+    }
+    let (kind, name) = (owner.kind.clone(), owner.name.clone());
+    if kind == resource.id().kind && name == resource.name() {
+        Some(Rival::EarlierResource { kind, name })
+    } else {
+        Some(Rival::OtherOwner { kind, name })
+    }
+}
+
+fn excuse_absence(compared: &mut Compared) {
+    let (expected, whole) = (&compared.expected, Path::default());
+    if let Some(reason) = expected.provenance.excuses.absence(&compared.resource, &expected.inputs_at(&whole)) {
+        compared.fields.ignored.push(Ignored::new(&expected.id, &whole, Significance::Routine, reason));
+        compared.standing = Standing::NotNeeded;
+    }
+}
+
+/// Checks the desired content against the schema, and returns the fields that the installed CRD would drop.
+fn pruned_fields(
+    subject: &Subject,
+    expected: &ExpectedChild,
+    shape: &Shape,
+    content: &Value,
+    live: Option<&Object>,
+) -> Result<Vec<(Path, Value)>, WrongType> {
+    let mut faults = validate::faults(shape, content);
+    if expected.id.is(&["Secret"]) {
+        // Folding `stringData` into `data` skips what is not a string, so those are checked as they were written.
+        let written = json!({"data": expected.object["data"], "stringData": expected.object["stringData"]});
+        faults.extend(validate::faults(shape, &written));
+    }
+    let mut pruned = Vec::new();
+    for (path, fault) in faults {
+        match fault {
+            Fault::Pruned if live.is_none_or(|live| path.get(live).is_none()) => {
+                let value = path.get(content).cloned().unwrap_or_default();
+                pruned.push((path, value));
+            }
+            Fault::Pruned | Fault::Misspelt(_) => {}
+            Fault::WrongType { .. } => match expected.describer(&path).trust.constants {
+                Trust::Declared => {
+                    let mistake = expected.mistake(&path, subject.resource.id(), &fault.describe(&path));
+                    return Err(WrongType::Declared(Box::new(mistake)));
+                }
+                Trust::Recorded => return Err(WrongType::Recorded),
+                // The operator may convert the spec's value, so the rest of the child can still be compared.
+                Trust::Inferred | Trust::Guessed | Trust::Withheld => {}
+            },
+        }
+    }
+    Ok(pruned)
+}

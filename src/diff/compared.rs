@@ -1,0 +1,183 @@
+//! One expected child beside its live object.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
+
+use serde_json::Value;
+
+use super::judge::{Cause, DriftKind};
+use crate::children::operator::Operator;
+use crate::expected::child::{ExpectedChild, Extent};
+use crate::expected::difference::Difference;
+use crate::expected::excuse::Ignored;
+use crate::expected::hold::Hold;
+use crate::object::edit::{self, Edit};
+use crate::object::managed_fields::Entry;
+use crate::object::unread::Unchecked;
+use crate::object::{Id, Json, Object, Path};
+use crate::schema::{Shape, additions, normal};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Compared {
+    pub expected: ExpectedChild,
+    pub shape: Arc<Shape>,
+    /// What is desired, in normal form and without defaults.
+    pub as_written: Value,
+    pub live: Option<Object>,
+    pub standing: Standing,
+    pub fields: Fields,
+    /// Desired fields that the installed CRD would drop, each with its value.
+    pub pruned: Vec<(Path, Value)>,
+    pub pods: Pods,
+    pub(super) resource: Object,
+    /// Finding it parses managedFields, which a child that is as it should be can do without.
+    pub(super) operator: OnceLock<Option<Operator>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Standing {
+    Present,
+    Missing,
+    /// It does not exist, and its source says that it need not.
+    NotNeeded,
+    /// Another controller's object has its name.
+    Foreign(Rival),
+    /// It was not compared.
+    Held(Hold),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Rival {
+    /// The resource was deleted and created again, and the object is still the old one's.
+    EarlierResource {
+        kind: String,
+        name: String,
+    },
+    OtherOwner {
+        kind: String,
+        name: String,
+    },
+}
+
+/// The differences in a child's fields.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Fields {
+    pub drift: Vec<Drift>,
+    pub ignored: Vec<Ignored>,
+    /// Atomic maps to which another controller added keys, with that controller. They must stay that controller's.
+    pub shared: Vec<(Path, Entry)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Drift {
+    pub kind: DriftKind,
+    pub cause: Cause,
+    pub difference: Difference,
+    /// The resource's fields that decide the desired value.
+    pub inputs: Vec<Path>,
+    /// Who wrote the live value.
+    pub manager: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pods {
+    /// The workload's pods, or those that it would adopt if it is missing.
+    pub all: Vec<Object>,
+    /// Each pod that differs from the desired template, by name, with how. A controller's own verdict has no detail.
+    pub outdated: BTreeMap<String, Vec<Difference>>,
+    pub unchecked: Option<Unchecked>,
+    /// Whether they are unchecked only until the workload's controller has seen its spec.
+    pub awaits_controller: bool,
+}
+
+impl Pods {
+    pub(crate) fn named(&self, names: &[String]) -> Vec<Object> {
+        self.all.iter().filter(|pod| names.iter().any(|name| name == pod.name())).cloned().collect()
+    }
+}
+
+/// Where a pod's field is in its workload.
+pub(crate) fn in_template(path: &Path) -> Path {
+    Path::dotted("spec.template").concat(path)
+}
+
+impl Compared {
+    pub(crate) fn id(&self) -> &Id {
+        &self.expected.id
+    }
+
+    pub(crate) fn hold(&self) -> Option<&Hold> {
+        match &self.standing {
+            Standing::Held(hold) => Some(hold),
+            _ => None,
+        }
+    }
+
+    /// The live object's JSON, which is null if it is missing.
+    pub(crate) fn live_json(&self) -> &Value {
+        self.live.as_deref().unwrap_or_default()
+    }
+
+    /// The manager that the source names, or else the one that the live object points to.
+    pub(crate) fn operator(&self) -> Option<&Operator> {
+        let find = || match (&self.expected.habits.manager, &self.live) {
+            (Some(manager), Some(live)) => Some(Operator::named(manager, live)),
+            (Some(manager), None) => Some(Operator { manager: manager.clone(), applies: false }),
+            (None, Some(live)) if self.expected.extent == Extent::Nothing => Operator::find(live, &self.resource, live),
+            (None, Some(live)) => Operator::find(live, &self.resource, &self.as_written),
+            (None, None) => None,
+        };
+        self.operator.get_or_init(find).as_ref()
+    }
+
+    pub(crate) fn with_defaults(&self) -> Value {
+        normal::with_defaults(&self.shape, &self.as_written)
+    }
+
+    /// An object as it is compared with this child: with defaults, and without what the server added.
+    pub(crate) fn comparable(&self, object: &Value) -> Value {
+        additions::strip(self.id(), &self.shape, normal::live_with_defaults(&self.shape, object), &self.with_defaults())
+    }
+
+    /// The child with all of its drift repaired.
+    pub(crate) fn target(&self) -> Value {
+        let repairable = self.fields.drift.iter().filter(|drift| drift.kind != DriftKind::Edited);
+        self.target_of(&repairable.flat_map(|drift| drift.difference.edits.clone()).collect::<Vec<_>>())
+    }
+
+    /// The live object with these edits, or the desired object if it is missing.
+    pub(crate) fn target_of(&self, edits: &[Edit]) -> Value {
+        match &self.live {
+            Some(live) => self.edited(live, edits),
+            None => self.expected.object.clone(),
+        }
+    }
+
+    /// Also drops the maps and lists that the edits emptied, as a fresh object would not have them.
+    pub(crate) fn edited(&self, live: &Value, edits: &[Edit]) -> Value {
+        let edited = edit::apply(live, edits);
+        let outdated = additions::outdated(self.id(), &self.shape, live, &edited, &self.with_defaults());
+        let mut target = edit::apply(&edited, &outdated);
+        for edit in edits.iter().chain(&outdated).filter(|edit| matches!(edit, Edit::Remove(_))) {
+            let mut parent = edit.path().parent();
+            while !parent.is_item()
+                && parent.get(&target).is_some_and(Json::is_blank)
+                && parent.get(&self.as_written).is_none()
+            {
+                target = edit::apply(&target, [&Edit::Remove(parent.clone())]);
+                parent = parent.parent();
+            }
+        }
+        target
+    }
+
+    /// Whether a workload's template has drifted at this place in a pod, or the workload is missing.
+    pub(crate) fn has_template_drifted(&self, in_pod: &Path) -> bool {
+        let path = in_template(in_pod);
+        self.live.is_none()
+            || self.fields.drift.iter().any(|Drift { difference, .. }| {
+                let mut edits = difference.edits.iter().filter(|edit| !edit.is_reordering());
+                difference.path.overlaps(&path) || edits.any(|edit| edit.path().overlaps(&path))
+            })
+    }
+}

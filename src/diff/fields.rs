@@ -1,0 +1,144 @@
+//! Sorts the differences in a child's fields into drift and what is ignored.
+
+use serde_json::Value;
+
+use super::admission::Admitted;
+use super::compared::{Compared, Drift, Fields};
+use super::judge::{Judgement, NotDrift, judge};
+use super::subject::Subject;
+use super::walk::{AtomicLists, Sides, Walk};
+use crate::children::operator::is_input;
+use crate::children::writers::{Role, Writer, Writers};
+use crate::expected::child::{ExpectedChild, Extent};
+use crate::expected::difference::{Difference, Mismatch};
+use crate::expected::excuse::{Case, Ignored, Significance};
+use crate::expected::trust::Trust;
+use crate::object::{Object, Path, Reason, Segment};
+use crate::schema::{Shape, additions, normal};
+
+pub(crate) fn compare(subject: &Subject, child: &Compared) -> Fields {
+    let Some(live) = &child.live else { return Fields::default() };
+    let (expected, people) = (&child.expected, subject.context.people);
+    // An inferred child can turn out to be an object that a person supplied, such as a Secret with their own password.
+    if expected.trust.constants <= Trust::Inferred && is_input(live, subject.resource, child.operator(), people) {
+        return Fields::default();
+    }
+    let desired = child.with_defaults();
+    let content = additions::strip(child.id(), &child.shape, normal::live_with_defaults(&child.shape, live), &desired);
+    if desired == content {
+        return Fields::default();
+    }
+
+    let writers = Writers::new(live, &content, &child.shape, child.operator(), people);
+    let may_lack_fields = expected.extent != Extent::Whole
+        || expected.trust.from_spec <= Trust::Inferred
+        || matches!(*child.shape, Shape::Unknown);
+    let atomic_lists = if may_lack_fields { AtomicLists::ItemByItem } else { AtomicLists::Whole };
+    let sides = Sides { as_written: Some(&child.as_written), with_defaults: Some(&desired), live: Some(&content) };
+
+    let sorter = Sorter { subject, child, live, writers: &writers, both_sides: [&content, &desired] };
+    let mut fields = Fields::default();
+    for difference in (Walk { writers: &writers, atomic_lists }).differences(&child.shape, sides) {
+        sorter.sort(difference, &mut fields);
+    }
+    fields
+}
+
+struct Sorter<'a> {
+    subject: &'a Subject<'a>,
+    child: &'a Compared,
+    live: &'a Object,
+    writers: &'a Writers<'a>,
+    /// The live and the desired content, in which rules look for list items.
+    both_sides: [&'a Value; 2],
+}
+
+impl Sorter<'_> {
+    fn sort(&self, mut difference: Difference, fields: &mut Fields) {
+        let describer = self.child.expected.describer(&difference.path);
+        let inputs = inputs_of(&self.child.expected, &difference);
+        let writer = writer_of(self.writers, &difference);
+
+        if let Some(instead) = describer.provenance.excuses.expect_instead(&self.case(&difference, &inputs, describer))
+        {
+            if difference.live.as_ref() == Some(&instead) {
+                return;
+            }
+            difference.set_desired(instead);
+        }
+        let (significance, reason) =
+            match judge(&self.case(&difference, &inputs, describer), describer, self.subject.context) {
+                Judgement::Ignored(significance, reason) => (significance, reason),
+                Judgement::Drift(kind, cause) => match self.accepted(&mut difference, &inputs) {
+                    Some(reason) => (Significance::Notable, reason),
+                    None => {
+                        let manager = writer.map(|writer| writer.entry.manager.clone());
+                        fields.drift.push(Drift { kind, cause, difference, inputs, manager });
+                        return;
+                    }
+                },
+            };
+
+        let owned = self.child.shape.owned_part(&difference.path);
+        if let Some(Writer { entry, role: Role::Controller }) = writer
+            && owned != difference.path
+            && difference.mismatch == Mismatch::Extra
+        {
+            fields.shared.push((owned, entry.clone()));
+        }
+        fields.ignored.push(Ignored::new(self.child.id(), &difference.path, significance, reason));
+    }
+
+    fn case<'a>(&'a self, difference: &'a Difference, inputs: &'a [Path], describer: &'a ExpectedChild) -> Case<'a> {
+        Case {
+            difference,
+            inputs,
+            writer: writer_of(self.writers, difference),
+            writers: self.writers,
+            resource: self.subject.resource,
+            live: self.live,
+            shape: &self.child.shape,
+            origin: &describer.origin,
+        }
+    }
+
+    /// Why drift is accepted all the same: a rule covers it, or a repair would be rewritten to it.
+    fn accepted(&self, difference: &mut Difference, inputs: &[Path]) -> Option<Reason> {
+        let (id, rules) = (self.child.id(), &self.subject.rules);
+        if let Some(rule) =
+            rules.covering(id, &difference.path, &self.both_sides).or_else(|| rules.covering_inputs(inputs))
+        {
+            return Some(rule.clone().into());
+        }
+        if self.subject.context.rewrites.explains(&Admitted::Child(id.clone()), difference) {
+            return Some(NotDrift::RewrittenByAdmission.into());
+        }
+        let rule = rules.exclude_ignored_parts(id, &self.child.shape, difference, &self.both_sides)?;
+        Some(rule.clone().into())
+    }
+}
+
+fn writer_of<'a>(writers: &Writers<'a>, difference: &Difference) -> Option<Writer<'a>> {
+    match difference.mismatch {
+        // An item that is absent under its new key is the operator's doing if the operator wrote it under the old one.
+        Mismatch::Value => writers.latest(&difference.path).or_else(|| {
+            writers.responsible(difference.counterpart.as_ref()?).filter(|writer| writer.role == Role::Operator)
+        }),
+        Mismatch::Extra => writers.responsible(&difference.path),
+        Mismatch::Order => None,
+    }
+}
+
+/// When a list item's key changes (port 80 to 8080), the old item looks like an extra. It is put down to the spec
+/// fields that set the new key.
+fn inputs_of(expected: &ExpectedChild, difference: &Difference) -> Vec<Path> {
+    let inputs = expected.inputs_at(&difference.path);
+    if inputs.is_empty()
+        && difference.mismatch == Mismatch::Extra
+        && let Some(new_item) = &difference.counterpart
+        && let Some(Segment::Keyed(keys)) = new_item.0.last()
+    {
+        return keys.iter().flat_map(|(key, _)| expected.inputs_at(&new_item.field(key))).collect();
+    }
+    inputs
+}

@@ -1,0 +1,11 @@
+//! Expected against live, and who wrote what. It knows how far a value is trusted, and never which source gave it.
+
+pub(crate) mod admission;
+pub(crate) mod compare;
+pub(crate) mod compared;
+mod fields;
+pub(crate) mod judge;
+pub(crate) mod pods;
+pub(crate) mod rules;
+pub(crate) mod subject;
+mod walk;

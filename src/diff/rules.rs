@@ -1,0 +1,83 @@
+//! Applies ignore rules to differences.
+
+use serde_json::Value;
+
+use crate::expected::difference::{Difference, Mismatch};
+use crate::expected::ignore::Rule;
+use crate::object::edit::{self, Edit};
+use crate::object::kinds::Catalog;
+use crate::object::{Id, Path, Segment};
+use crate::schema::{Shape, additions, equality, normal};
+
+/// The rules for one resource.
+pub(crate) struct Rules<'a> {
+    pub in_force: Vec<&'a Rule>,
+    pub expired: Vec<&'a Rule>,
+    pub resource: &'a Id,
+    pub catalog: &'a Catalog,
+}
+
+impl<'a> Rules<'a> {
+    fn on(&self, id: &Id) -> impl Iterator<Item = &'a Rule> {
+        self.in_force.iter().copied().filter(move |rule| rule.is_for(id, self.catalog))
+    }
+
+    /// The first rule that covers `path` in the object `id`. `objects` are consulted for list items.
+    pub(crate) fn covering(&self, id: &Id, path: &Path, objects: &[&Value]) -> Option<&'a Rule> {
+        self.on(id).find(|rule| rule.path.covers(path, objects))
+    }
+
+    /// A rule on the resource's own fields also covers whatever comes from those fields alone.
+    pub(crate) fn covering_inputs(&self, inputs: &[Path]) -> Option<&'a Rule> {
+        let rules: Option<Vec<&Rule>> = inputs.iter().map(|input| self.covering(self.resource, input, &[])).collect();
+        rules?.first().copied()
+    }
+
+    /// For a rule that points inside a value that differs as a whole, such as `tolerations[key=spot]`: rewrites
+    /// `difference` so that a repair keeps the live parts that the rule covers. Returns the rule if nothing else differs.
+    pub(crate) fn exclude_ignored_parts(
+        &self,
+        id: &Id,
+        shape: &Shape,
+        difference: &mut Difference,
+        objects: &[&Value],
+    ) -> Option<&'a Rule> {
+        let (Some(live), Some(desired), Mismatch::Value) = (&difference.live, &difference.desired, difference.mismatch)
+        else {
+            return None;
+        };
+        let shape = shape.at(&difference.path);
+        let mut target = normal::with_defaults(shape, desired);
+        let mut last_rule = None;
+        for rule in self.on(id) {
+            if let Some(pattern) = rule.path.remainder_below(&difference.path, objects) {
+                target = with_live_parts(shape, &target, live, pattern);
+                last_rule = Some(rule);
+            }
+        }
+        if equality::same(shape, &target, live) {
+            return last_rule;
+        }
+        if last_rule.is_some() {
+            difference.set_desired(target);
+        }
+        None
+    }
+}
+
+/// `target`, with whatever matches `pattern` as it is in `live`.
+fn with_live_parts(shape: &Shape, target: &Value, live: &Value, pattern: &[Segment]) -> Value {
+    let mut edits = Vec::new();
+    additions::expand(shape, target, pattern, Path::default(), &mut |path, _| {
+        if Path(pattern.to_vec()).covers(&path, &[live]) && path.get(live).is_none() {
+            edits.push(Edit::Remove(path));
+        }
+    });
+    additions::expand(shape, live, pattern, Path::default(), &mut |path, value| {
+        // A field is kept only in an item that is still wanted.
+        if path.is_item() || path.parent().get(target).is_some() {
+            edits.push(Edit::Set(path, value.clone()));
+        }
+    });
+    edit::apply(target, &edits)
+}

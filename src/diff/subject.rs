@@ -1,0 +1,44 @@
+//! The resource whose children are being compared, and what the comparison may look at.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::admission::Rewrites;
+use super::rules::Rules;
+use crate::expected::ignore::Rule;
+use crate::object::Object;
+use crate::object::people::People;
+use crate::object::store::Store;
+use crate::schema::Shapes;
+
+/// What every comparison of one scan shares.
+pub(crate) struct Context<'a> {
+    pub store: &'a Store,
+    pub shapes: &'a Shapes,
+    pub people: &'a People,
+    /// From the command line.
+    pub ignore: &'a [Rule],
+    pub rewrites: &'a Rewrites,
+    pub now: Timestamp,
+    /// How long an object must have been terminating to be stuck.
+    pub stuck_after: Duration,
+}
+
+pub(crate) struct Subject<'a> {
+    pub context: &'a Context<'a>,
+    pub resource: &'a Object,
+    pub rules: Rules<'a>,
+}
+
+impl<'a> Subject<'a> {
+    /// `ignore` are the rules that the sources gave for this resource.
+    pub(crate) fn new(context: &'a Context<'a>, resource: &'a Object, ignore: &'a [Rule]) -> Self {
+        let (expired, in_force) = context.ignore.iter().chain(ignore).partition(|rule| rule.has_expired(context.now));
+        Self {
+            context,
+            resource,
+            rules: Rules { in_force, expired, resource: resource.id(), catalog: &context.store.catalog },
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Makes a plan: scans, drafts the steps, and tries each on the server.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+
+use crate::check::finding::Type;
+use crate::engine::journal::Journal;
+use crate::engine::scan::Scan;
+use crate::engine::select::Selection;
+use crate::engine::state::Engine;
+use crate::object::kinds::Catalog;
+use crate::object::{self, Id, text, time};
+use crate::repair::assessment::{Assessment, Decision};
+use crate::repair::flags::RepairFlags;
+use crate::repair::plan;
+use crate::repair::policy::{Fix, Refusal};
+use crate::repair::record::Action;
+use crate::repair::resource_steps::status_entry;
+use crate::repair::step::{Outcome, Step};
+use crate::repair::task::{DryRunResult, Task};
+
+pub(crate) const DEFAULT_WAIT: Duration = Duration::from_secs(5);
+
+pub(crate) struct Plan {
+    pub scan: Scan,
+    /// The tasks of each resource that has any, in the scan's order.
+    pub(super) resources: Vec<(Id, Vec<Task>)>,
+    /// From `--wait`.
+    pub(super) wait: Option<Duration>,
+    /// The journal's name, once anything has been written.
+    pub journal: Option<String>,
+    /// How long the repairs were watched.
+    pub watched: Option<Duration>,
+}
+
+/// How long a resource's operator may take to react. `flag` is `--wait`.
+pub(crate) fn wait_for(assessment: &Assessment, flag: Option<Duration>) -> Duration {
+    flag.or(assessment.checked.restraints.wait).unwrap_or(DEFAULT_WAIT)
+}
+
+impl Plan {
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.resources.iter().flat_map(|(_, tasks)| tasks).map(|task| &task.step)
+    }
+
+    /// Lets the report say what the server has shown, where the tables had guessed otherwise.
+    pub(super) fn correct_decisions(&mut self) {
+        for assessment in &mut self.scan.assessments {
+            let Ok(position) = self.resources.binary_search_by(|(id, _)| id.cmp(assessment.id())) else { continue };
+            for decision in assessment.decisions.iter_mut().filter(|decision| decision.fix.repair().is_some()) {
+                if let Some(task) = self.resources[position].1.iter().find(|task| task.step.is_about(&decision.finding))
+                {
+                    correct(decision, task);
+                }
+            }
+        }
+    }
+}
+
+fn correct(decision: &mut Decision, task: &Task) {
+    match &task.step.outcome {
+        Outcome::Undone(_) => decision.fix = Fix::Refused(Refusal::DidNotHold),
+        Outcome::Skipped(why) if task.dry_run == DryRunResult::Impossible => {
+            decision.fix = Fix::Refused(Refusal::ByDryRun(why.clone()))
+        }
+        _ if task.step.action == Action::Recreate => decision.fix.needs_recreate(),
+        _ => {}
+    }
+}
+
+impl Engine<'_> {
+    pub(crate) async fn plan(
+        &self,
+        selection: &Selection,
+        flags: &RepairFlags,
+        wait: Option<Duration>,
+        journals: &Path,
+    ) -> Result<Plan> {
+        let mut scan = self.scanner.scan(&mut self.scanner.empty_store(), selection).await?;
+        // A flag that names something which no selected resource has is a slip, and must not pass for success.
+        if scan.errors.is_empty() {
+            check_only(&scan, flags, &self.cluster.catalog)?;
+            check_managers(&scan, flags)?;
+        }
+        check_finalizers(&scan, flags)?;
+        self.let_operator_react(&mut scan, wait).await;
+        // What cannot be verified here fails again in its own dry run, where it is reported.
+        self.scanner.verify(self.cluster, &mut scan).await;
+
+        let (mut resources, mut earlier_runs) = (Vec::new(), None);
+        for assessment in &scan.assessments {
+            let mut tasks = plan::draft(assessment, flags, &self.cluster.catalog);
+            for task in tasks.iter_mut().filter(|task| matches!(task.step.action, Action::Create | Action::HandBack)) {
+                let earlier_runs = earlier_runs.get_or_insert_with(|| Journal::all(journals).0);
+                plan::resume(task, &assessment.checked.resource, earlier_runs.iter().flat_map(Journal::written));
+            }
+            self.dry_run(&mut tasks, &assessment.checked, flags).await;
+            if !tasks.is_empty() {
+                resources.push((assessment.id().clone(), tasks));
+            }
+        }
+        let mut plan = Plan { scan, resources, wait, journal: None, watched: None };
+        plan.correct_decisions();
+        Ok(plan)
+    }
+
+    /// Lets each drifted resource's last spec change get as old as its wait, since the operator may yet follow it.
+    async fn let_operator_react(&self, scan: &mut Scan, wait: Option<Duration>) {
+        let (mut ids, mut pause) = (BTreeSet::new(), Duration::ZERO);
+        for assessment in &scan.assessments {
+            let may_pass = assessment
+                .findings()
+                .any(|finding| !matches!(finding.kind, Type::StalePods | Type::Stuck | Type::Schema));
+            if may_pass
+                && let Some(age) = age_of_spec(assessment)
+                && age < wait_for(assessment, wait)
+            {
+                ids.insert(assessment.id().clone());
+                pause = pause.max(wait_for(assessment, wait) - age);
+            }
+        }
+        if !ids.is_empty() {
+            let doing = format!("a spec has just changed; giving the operator {} to follow it", time::brief(pause));
+            self.poll(&doing, pause, async || false).await;
+            scan.update(&ids, self.scanner.rescan(&ids).await);
+        }
+    }
+}
+
+/// At the least. Its time was cut to the second, so the change may be up to one second younger than that says.
+fn age_of_spec(assessment: &Assessment) -> Option<Duration> {
+    let (resource, spec) = (&assessment.checked.resource, object::Path::dotted("spec"));
+    let writes = resource.managed_fields().iter().filter(|entry| entry.owns(&spec, resource));
+    let changed = writes.filter_map(|entry| entry.time).chain(resource.created()).max()?;
+    Some(time::since(changed, Timestamp::now()).saturating_sub(Duration::from_secs(1)))
+}
+
+fn check_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> Result<()> {
+    for only in &flags.only {
+        let may_name_something = scan.assessments.iter().map(|assessment| &assessment.checked).any(|checked| {
+            let are_children_unknown = checked.hold().is_some() || !checked.mistakes.is_empty();
+            are_children_unknown
+                || checked.child_ids.iter().chain([checked.resource.id()]).any(|id| only.names(id, catalog))
+        });
+        ensure!(may_name_something, "--only {} names no child of the selected resources", only.text);
+    }
+    Ok(())
+}
+
+fn check_managers(scan: &Scan, flags: &RepairFlags) -> Result<()> {
+    let resources = || scan.assessments.iter().map(|assessment| &assessment.checked.resource);
+    for manager in &flags.release_status {
+        let managers = resources().flat_map(|resource| resource.managed_fields()).map(|entry| entry.manager.as_str());
+        ensure!(
+            resources().any(|resource| status_entry(resource, manager).is_some()),
+            "--release-status: {manager:?} owns nothing in the status of the selected resources{}",
+            text::suggestion(manager, managers.filter(|known| known != manager))
+        );
+    }
+    Ok(())
+}
+
+fn check_finalizers(scan: &Scan, flags: &RepairFlags) -> Result<()> {
+    let findings = scan.assessments.iter().flat_map(Assessment::findings);
+    let present: Vec<&str> = findings.flat_map(|finding| finding.finalizers()).map(String::as_str).collect();
+    for name in &flags.remove_finalizers {
+        ensure!(
+            scan.assessments.is_empty() || present.contains(&name.as_str()),
+            "--remove-finalizer: no selected object is terminating and held by {name:?}{}",
+            text::suggestion(name, present.iter().copied())
+        );
+    }
+    Ok(())
+}

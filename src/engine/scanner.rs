@@ -1,0 +1,138 @@
+//! What one run keeps while it reads and assesses resources.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use parking_lot::RwLock;
+
+use crate::children::builder::build_index;
+use crate::children::index::ChildIndex;
+use crate::cluster::Cluster;
+use crate::diff::admission::Rewrites;
+use crate::diff::subject::Context;
+use crate::expected::expectations::Expectations;
+use crate::expected::ignore::Rule;
+use crate::object::Object;
+use crate::object::mask::Masker;
+use crate::object::people::People;
+use crate::object::store::Store;
+use crate::repair::assessment::Assessment;
+use crate::schema::Shapes;
+use crate::source::{IndexNeeded, SourceContext, Sources};
+
+/// Load balancers and volumes often take a few minutes to go.
+const STUCK_AFTER: Duration = Duration::from_secs(300);
+
+pub(crate) struct Scanner<'a> {
+    /// `None` when objects come from files.
+    pub cluster: Option<&'a Cluster>,
+    pub(super) sources: Sources<'a>,
+    pub settings: ScanSettings,
+    /// Built when a resource first needs it. A repair goes on with the children that its scan found.
+    index: RwLock<Option<Arc<ChildIndex>>>,
+    /// The namespace that the index covers; empty for all.
+    index_namespace: RwLock<String>,
+    pub(super) shapes: Shapes,
+    pub(super) rewrites: RwLock<Rewrites>,
+    /// The Secret values that a repair has replaced, which a status may go on quoting.
+    pub(super) replaced: RwLock<Masker>,
+}
+
+pub(crate) struct ScanSettings {
+    pub people: People,
+    pub ignore: Vec<Rule>,
+    /// How long an object must have been terminating to be stuck.
+    pub stuck_after: Duration,
+    pub keep: Keep,
+    /// Whether the children of resources that are gone are searched for, even where nothing else needs a search.
+    pub always_find_orphans: bool,
+}
+
+/// Which resources keep their objects once they are assessed. A fleet would not fit in memory, parsed.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Keep {
+    WhatNeedsRepair,
+    Everything,
+}
+
+impl<'a> Scanner<'a> {
+    pub(crate) fn new(cluster: Option<&'a Cluster>, sources: Sources<'a>, people: People) -> Self {
+        let settings = ScanSettings {
+            people,
+            ignore: Vec::new(),
+            stuck_after: STUCK_AFTER,
+            keep: Keep::WhatNeedsRepair,
+            always_find_orphans: false,
+        };
+        Self {
+            cluster,
+            sources,
+            settings,
+            index: RwLock::default(),
+            index_namespace: RwLock::default(),
+            shapes: Shapes::default(),
+            rewrites: RwLock::default(),
+            replaced: RwLock::default(),
+        }
+    }
+
+    pub(crate) fn empty_store(&self) -> Store {
+        Store::for_cluster(self.cluster.map(|cluster| cluster.catalog.clone()).unwrap_or_default())
+    }
+
+    /// Asks again until `question` needs nothing more to be read.
+    pub(super) async fn answer<T>(&self, store: &mut Store, question: impl Fn(&Store) -> T) -> T {
+        loop {
+            let (answer, needs) = (question(store), store.take_needs());
+            match self.cluster {
+                Some(cluster) if !needs.is_empty() => cluster.fill(store, needs).await,
+                _ => return answer,
+            }
+        }
+    }
+
+    /// Forgets the index, and says which namespace the next one covers.
+    pub(super) fn reset_index(&self, namespace: &str) {
+        *self.index_namespace.write() = namespace.into();
+        *self.index.write() = None;
+    }
+
+    pub(super) fn index_if_built(&self) -> Option<Arc<ChildIndex>> {
+        self.index.read().clone()
+    }
+
+    pub(super) async fn index(&self, store: &mut Store) -> Arc<ChildIndex> {
+        if let Some(index) = self.index_if_built() {
+            return index;
+        }
+        let namespace = self.index_namespace.read().clone();
+        let index = Arc::new(self.answer(store, |store| build_index(store, &namespace, &self.settings.people)).await);
+        *self.index.write() = Some(index.clone());
+        index
+    }
+
+    pub(super) fn expect(
+        &self,
+        resource: &Object,
+        store: &Store,
+        index: Option<&ChildIndex>,
+    ) -> Result<Expectations, IndexNeeded> {
+        self.sources
+            .expect(resource, &SourceContext { store, shapes: &self.shapes, people: &self.settings.people, index })
+    }
+
+    pub(super) fn assess_one(&self, resource: Object, mut expectations: Expectations, store: &Store) -> Assessment {
+        expectations.masker.absorb(&self.replaced.read());
+        let context = Context {
+            store,
+            shapes: &self.shapes,
+            people: &self.settings.people,
+            ignore: &self.settings.ignore,
+            rewrites: &self.rewrites.read(),
+            now: Timestamp::now(),
+            stuck_after: self.settings.stuck_after,
+        };
+        Assessment::new(resource, expectations, &context)
+    }
+}

@@ -1,0 +1,232 @@
+//! Chooses a journal, reads what it names, and tries the reverse of each write on the server.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use derive_more::Display;
+
+use crate::cluster::{Failure, Mode};
+use crate::engine::dry_run::outcome_of;
+use crate::engine::journal::{Header, Journal};
+use crate::engine::state::Engine;
+use crate::expected::hold::Hold;
+use crate::object::edit::json_patch;
+use crate::object::mask::Masker;
+use crate::object::unread::Unread;
+use crate::object::{Explanation, Object, Reason, text};
+use crate::repair::consequences::{self, OldPods};
+use crate::repair::record::{Action, Record};
+use crate::repair::step::{Outcome, Step};
+use crate::repair::undo::{self, UndoWrite};
+use crate::repair::write::{Method, NoWrite, Write};
+use crate::schema::Shape;
+use crate::schema::workload::{self, Rollout};
+
+#[derive(Debug, Display)]
+enum UndoProblem {
+    #[display("the resource cannot be read: {_0}")]
+    ResourceUnreadable(Unread),
+    #[display("no ready pod would be behind it at first: downtime")]
+    ServiceEmptyAtFirst,
+}
+
+impl Explanation for UndoProblem {}
+
+/// What to do about pods that would keep the repair's template. It is `--restart-pods` that evicts them.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum RepairedPods {
+    Leave,
+    Evict,
+}
+
+pub(crate) struct UndoPlan {
+    pub(super) journal: Journal,
+    pub(super) header: Header,
+    pub(super) tasks: Vec<UndoTask>,
+    /// Errors that came after a write had taken effect.
+    pub errors: Vec<Reason>,
+}
+
+pub(crate) struct UndoTask {
+    pub step: Step,
+    pub record: Record,
+    pub shape: Arc<Shape>,
+    pub masker: Masker,
+    /// What the user was shown. A restart has none.
+    pub shown: Option<UndoWrite>,
+    /// The pods that a restart evicts.
+    pub pods: Vec<Object>,
+}
+
+impl UndoPlan {
+    pub(crate) fn id(&self) -> &str {
+        &self.journal.id
+    }
+
+    pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.tasks.iter().map(|task| &task.step)
+    }
+
+    /// Whether all that the run wrote has been reversed.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.tasks.iter().all(UndoTask::is_complete)
+    }
+}
+
+impl UndoTask {
+    pub(crate) fn is_complete(&self) -> bool {
+        matches!(self.step.outcome, Outcome::Done | Outcome::NotNeeded)
+            && self.shown.as_ref().is_none_or(|shown| shown.refused.is_empty())
+    }
+}
+
+/// The journal with this name, or else the last repair that has not been undone.
+pub(crate) fn choose(mut journals: Vec<Journal>, id: Option<&str>) -> Result<Journal> {
+    let Some(id) = id else {
+        let last = journals.into_iter().find(|journal| journal.header.undoes.is_none() && journal.can_be_undone());
+        return last.context("there is no repair to undo");
+    };
+    let index = journals.iter().position(|journal| journal.id == id).with_context(|| {
+        match text::nearest(id, journals.iter().map(|journal| journal.id.as_str())) {
+            Some(near) => format!("there is no repair {id:?}; did you mean {near}?"),
+            None => format!("there is no repair {id:?}; see kubectl drift undo --list"),
+        }
+    })?;
+    ensure!(journals[index].can_be_undone(), "repair {id} has already been undone, or only removed finalizers");
+    Ok(journals.swap_remove(index))
+}
+
+impl Engine<'_> {
+    pub(crate) async fn plan_undo(&self, journal: Journal, pods: RepairedPods) -> Result<UndoPlan> {
+        let (header, then) = (self.journal_header(Some(journal.id.clone())).await, &journal.header);
+        ensure!(
+            then.is_same_cluster(&header),
+            "repair {} was made on another cluster (context {:?}, {}); choose that one with --context",
+            journal.id,
+            then.context,
+            then.server
+        );
+        for object in journal.written().flat_map(|record| record.before.iter().chain(&record.after)) {
+            self.scanner.replaced.write().learn(object);
+        }
+        let mut tasks = Vec::new();
+        for record in journal.written().rev() {
+            tasks.extend(self.tasks_for(record, pods).await);
+        }
+        Ok(UndoPlan { journal, header, tasks, errors: Vec::new() })
+    }
+
+    /// The write that reverses a record, and then perhaps a restart.
+    async fn tasks_for(&self, record: &Record, pods: RepairedPods) -> Vec<UndoTask> {
+        let shape = self.shape_of(&record.object).await;
+        let assessment = self.scanner.reread(&record.resource).await.ok().flatten();
+        let mut masker = assessment.map(|assessment| assessment.checked.masker).unwrap_or_default();
+        masker.absorb(&self.scanner.replaced.read());
+        let mut step = Step::new(&record.resource, &record.object, undo::opposite(record.action));
+        step.warnings.extend(record.warning.clone().map(Into::into));
+
+        let shown = match self.draft_undo(record, &shape).await {
+            Ok(shown) => shown,
+            Err(no_write) => {
+                step.outcome = no_write.into();
+                return vec![UndoTask { step, record: record.clone(), shape, masker, shown: None, pods: Vec::new() }];
+            }
+        };
+        if let Some(live) = shown.write.before() {
+            masker.learn(live);
+        }
+        let target = shown.write.after().cloned().unwrap_or_default();
+        let evicts =
+            pods == RepairedPods::Evict && record.restart_pods && workload::rollout(&target) == Some(Rollout::Never);
+        shown.describe(&mut step, &shape, &masker, if evicts { OldPods::DealtWith } else { OldPods::Left });
+        let tried = async {
+            self.dry_run_undo(&mut step, &shown.write, &masker).await?;
+            if evicts {
+                self.pods_left_behind(&shown).await.map_err(|failure| outcome_of(&failure, &masker))
+            } else {
+                Ok(Vec::new())
+            }
+        };
+        let pods = tried.await.unwrap_or_else(|outcome| {
+            step.outcome = outcome;
+            Vec::new()
+        });
+
+        let task = |step, shown, pods| UndoTask {
+            step,
+            record: record.clone(),
+            shape: shape.clone(),
+            masker: masker.clone(),
+            shown,
+            pods,
+        };
+        let mut tasks = vec![task(step, Some(shown), Vec::new())];
+        if !pods.is_empty() {
+            let mut restart = Step::new(&record.resource, &record.object, Action::RestartPods);
+            restart.pods = pods.iter().map(|pod| pod.name().to_owned()).collect();
+            consequences::note_restart(&mut restart, &target);
+            restart.outcome =
+                self.dry_run_restart(&mut restart, &pods, &masker).await.err().unwrap_or(Outcome::Planned);
+            tasks.push(task(restart, None, pods));
+        }
+        tasks
+    }
+
+    /// The hold on the record's resource, or on its child.
+    pub(super) async fn hold_on(&self, record: &Record) -> Result<Option<Hold>, NoWrite> {
+        let assessment = self
+            .scanner
+            .reread(&record.resource)
+            .await
+            .map_err(|why| NoWrite::skipped(UndoProblem::ResourceUnreadable(why)))?;
+        let Some(checked) = assessment.map(|assessment| assessment.checked) else { return Ok(None) };
+        Ok(checked.hold().or_else(|| checked.child(&record.object)?.hold()).cloned())
+    }
+
+    /// Reads all that the policy needs to know, and asks it.
+    pub(super) async fn draft_undo(&self, record: &Record, shape: &Shape) -> Result<UndoWrite, NoWrite> {
+        let unreadable = |failure: Failure| NoWrite::Unreadable(failure.into_unread());
+        let hold = self.hold_on(record).await?;
+        let now = self.cluster.get(&record.object).await.map_err(unreadable)?;
+        let mut draft = undo::draft(record, shape, now, hold.as_ref())?;
+        if let Write::Delete(live, _) = &draft.write {
+            let owned = if workload::pod_selector(live).is_some() {
+                self.owned_by(live).await.map_err(unreadable)?
+            } else {
+                Vec::new()
+            };
+            let protected = self.protected_dependent(live).await.map_err(unreadable)?;
+            draft.spare(record, owned, protected.as_slice());
+        }
+        Ok(draft)
+    }
+
+    async fn dry_run_undo(&self, step: &mut Step, write: &Write, masker: &Masker) -> Result<(), Outcome> {
+        let failed = |failure: Failure| outcome_of(&failure, masker);
+        let (live, target, method) = match write {
+            Write::Create(object) => return self.cluster.create(object, Mode::DryRun).await.map(drop).map_err(failed),
+            Write::Delete(live, cascade) => return self.dry_run_delete(live, *cascade).await.map_err(failed),
+            Write::Update { live, target, method: Method::Recreate } => {
+                return self.dry_run_recreate(step, live, target, masker).await;
+            }
+            Write::Update { live, target, method } => (live, target, method),
+        };
+        if self.empties_service(live, target).await.map_err(failed)? {
+            step.warn(UndoProblem::ServiceEmptyAtFirst);
+        }
+        let operations = json_patch(live, target);
+        let send = async |now: &Object| match method {
+            Method::PatchStatus(manager) => self.cluster.patch_status(now, &operations, manager, Mode::DryRun).await,
+            _ => self.cluster.patch(now, &operations, Mode::DryRun).await,
+        };
+        self.on_fresh(live, send).await.map(drop).map_err(failed)
+    }
+
+    async fn pods_left_behind(&self, undo: &UndoWrite) -> Result<Vec<Object>, Failure> {
+        let Some(live) = undo.write.before() else { return Ok(Vec::new()) };
+        let Some(selector) = workload::pod_selector(live) else { return Ok(Vec::new()) };
+        let mut pods = self.cluster.list("v1", "Pod", live.namespace(), &selector).await?;
+        pods.retain(|pod| pod.is_owned_by(live) && !pod.is_terminating() && undo.leaves_behind(pod));
+        Ok(pods)
+    }
+}

@@ -1,0 +1,145 @@
+//! One child as a source expects it.
+
+use std::sync::Arc;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde_json::Value;
+
+use super::excuse::Excuses;
+use super::hold::Hold;
+use super::limits::Limits;
+use super::mistake::Mistake;
+use super::origin::{Origin, is_identity};
+use super::trust::{FieldTrust, Trust};
+use crate::object::{Id, Path};
+
+/// How much of a child a source describes. Only a whole child can be created.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Extent {
+    /// Only that it exists.
+    Nothing,
+    /// Some fields. Whatever else the live object has may be right.
+    SomeFields,
+    /// Every field, but not the value of each.
+    WholeWithGaps,
+    Whole,
+}
+
+/// Who can change what a source says.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Author {
+    /// The user chose it, as with a file on the command line.
+    User,
+    /// It is kept in the cluster, so someone with fewer rights than the user may have written it.
+    ClusterWriter,
+}
+
+/// Where the description of a child comes from.
+#[derive(Clone, Debug)]
+pub(crate) struct Provenance {
+    /// What messages call it, such as `profile`.
+    pub noun: &'static str,
+    /// The file in which the lines of its [`Origin`] are, if there is one.
+    pub file: String,
+    pub author: Author,
+    pub excuses: Arc<dyn Excuses>,
+}
+
+/// The ownerReference that a child is created with.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum OwnerLink {
+    #[default]
+    Controller,
+    Shared,
+    None,
+}
+
+/// How the operator writes a child, as far as the source knows.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Habits {
+    pub manager: Option<String>,
+    /// Whether it writes by server-side apply, for when no live object shows that.
+    pub applies: Option<bool>,
+    pub owner: OwnerLink,
+    /// The owners that the child had in a good state. They are no sign that another controller has taken its name.
+    pub earlier_owners: Option<Vec<OwnerReference>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ExpectedChild {
+    pub id: Id,
+    pub object: Value,
+    pub extent: Extent,
+    pub trust: FieldTrust,
+    pub provenance: Provenance,
+    pub origin: Origin,
+    /// Set if it is found by labels and nothing has them. `id` then has no real name.
+    pub is_unmatched: bool,
+    pub habits: Habits,
+    pub limits: Limits,
+    pub hold: Option<Hold>,
+    /// What a plan that writes it must tell the user.
+    pub warning: Option<String>,
+    /// Fields that the merge took from another source's description of this child.
+    pub borrowed: Vec<(Path, Arc<ExpectedChild>)>,
+}
+
+impl ExpectedChild {
+    pub(crate) fn new(id: Id, object: Value, extent: Extent, trust: FieldTrust, provenance: Provenance) -> Self {
+        Self {
+            id,
+            object,
+            extent,
+            trust,
+            provenance,
+            origin: Origin::default(),
+            is_unmatched: false,
+            habits: Habits::default(),
+            limits: Limits::default(),
+            hold: None,
+            warning: None,
+            borrowed: Vec::new(),
+        }
+    }
+
+    /// The description that the value at `path` comes from: this one, unless the merge took it from another.
+    pub(crate) fn describer(&self, path: &Path) -> &Self {
+        match self.borrowed.iter().rfind(|(field, _)| path.starts_with(field)) {
+            Some((_, other)) => other.describer(path),
+            None => self,
+        }
+    }
+
+    /// The resource's fields that decide the value at `path`, apart from its name, namespace and uid.
+    pub(crate) fn inputs_at(&self, path: &Path) -> Vec<Path> {
+        let mut inputs = self.describer(path).origin.inputs_at(path);
+        inputs.retain(|input| !is_identity(input));
+        inputs
+    }
+
+    /// The lowest trust in anything at or below `path`. `desired` is the value that would be written there, and
+    /// `objects` are consulted for list items.
+    pub(crate) fn trust_at(&self, path: &Path, desired: Option<&Value>, objects: &[&Value]) -> Trust {
+        let describer = self.describer(path);
+        let FieldTrust { constants, from_spec, exceptions, withheld } = &describer.trust;
+        if desired.is_some_and(|value| withheld.affects(value)) {
+            return Trust::Withheld;
+        }
+        let mut trust = if describer.inputs_at(path).is_empty() { *constants } else { *from_spec };
+        for (_, lower) in exceptions.iter().filter(|(field, _)| field.touches(path, objects)) {
+            trust = trust.min(*lower);
+        }
+        for (field, other) in describer.borrowed.iter().filter(|(field, _)| field.starts_with(path)) {
+            trust = trust.min(other.trust_at(field, field.get(&other.object), objects));
+        }
+        trust
+    }
+
+    /// Blames the part of the description that gave the value at `path`.
+    pub(crate) fn mistake(&self, path: &Path, resource: &Id, problem: &str) -> Mistake {
+        let describer = self.describer(path);
+        let node = describer.origin.nearest(path);
+        let expression = node.expression.as_deref().unwrap_or_default();
+        Mistake::new(&describer.provenance.file, node.line, expression, resource, problem)
+    }
+}

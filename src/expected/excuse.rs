@@ -1,0 +1,122 @@
+//! How a source says that a difference is not drift, because the source itself may be wrong or out of date.
+
+use std::fmt::Debug;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::difference::Difference;
+use super::origin::Origin;
+use crate::children::writers::{Role, Writer, Writers};
+use crate::object::{Id, Object, Path, Reason};
+use crate::schema::Shape;
+
+/// What a source is asked about one of its children. By default it excuses nothing.
+pub(crate) trait Excuses: Debug + Send + Sync {
+    /// Asked about each difference that would be drift, going by who wrote the live value.
+    fn difference(&self, _case: &Case) -> Option<Excuse> {
+        None
+    }
+
+    /// A value to expect in place of the desired one, for a source that is sure of only part of that.
+    fn expect_instead(&self, _case: &Case) -> Option<Value> {
+        None
+    }
+
+    /// Why the child may rightly not exist. `inputs` are all the resource's fields that it depends on.
+    fn absence(&self, _resource: &Object, _inputs: &[Path]) -> Option<Reason> {
+        None
+    }
+}
+
+/// For a source that is never wrong.
+#[derive(Debug)]
+pub(crate) struct NoExcuses;
+
+impl Excuses for NoExcuses {}
+
+/// One difference, and what is known about it.
+pub(crate) struct Case<'a> {
+    pub difference: &'a Difference,
+    /// The resource's fields that decide the desired value.
+    pub inputs: &'a [Path],
+    /// Who wrote the live value, if that is recorded.
+    pub writer: Option<Writer<'a>>,
+    pub writers: &'a Writers<'a>,
+    pub resource: &'a Object,
+    pub live: &'a Object,
+    /// Of the whole child, as `origin` is.
+    pub shape: &'a Shape,
+    pub origin: &'a Origin,
+}
+
+impl Case<'_> {
+    pub(crate) fn depends_on_spec(&self) -> bool {
+        !self.inputs.is_empty()
+    }
+
+    pub(crate) fn role(&self) -> Option<Role> {
+        self.writer.map(|writer| writer.role)
+    }
+
+    /// Whether the operator left the field as it is. A removal records no writer, but an object in its first
+    /// generation is still as the operator made it, apart from its metadata.
+    pub(crate) fn is_operators_doing(&self) -> bool {
+        match self.role() {
+            Some(role) => role == Role::Operator,
+            None => {
+                self.difference.live.is_none()
+                    && self.live.is_first_generation()
+                    && !self.difference.path.is_under("metadata")
+            }
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) enum Excuse {
+    NotDrift(Significance, Reason),
+    /// A person wrote the live value, and the source cannot say what should be there.
+    ValueUnknown,
+}
+
+impl Excuse {
+    pub(crate) fn routine(reason: impl Into<Reason>) -> Self {
+        Self::NotDrift(Significance::Routine, reason.into())
+    }
+
+    pub(crate) fn notable(reason: impl Into<Reason>) -> Self {
+        Self::NotDrift(Significance::Notable, reason.into())
+    }
+}
+
+/// What a difference that is not reported as drift means for its resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Significance {
+    /// It is listed only with `-v`. The others are in every report.
+    Routine,
+    Notable,
+    /// The operator has changed the field since an earlier state, perhaps in answer to a change in the spec.
+    OperatorReacted,
+    /// It may be drift, but nothing says who wrote it. The resource cannot be called in sync.
+    WriterUnknown,
+    /// It may be drift, but a value is withheld. The resource cannot be called in sync.
+    ValueWithheld,
+}
+
+/// A difference that is not reported as drift.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Ignored {
+    pub object: Id,
+    #[serde(skip_serializing_if = "Path::is_empty")]
+    pub path: Path,
+    pub reason: Reason,
+    #[serde(skip)]
+    pub significance: Significance,
+}
+
+impl Ignored {
+    pub(crate) fn new(object: &Id, path: &Path, significance: Significance, reason: impl Into<Reason>) -> Self {
+        Self { object: object.clone(), path: path.clone(), reason: reason.into(), significance }
+    }
+}

@@ -1,0 +1,171 @@
+//! All that the sources say about one custom resource.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::child::ExpectedChild;
+use super::hold::Hold;
+use super::ignore::Rule;
+use super::limits::ResourceWrite;
+use super::mistake::Mistake;
+use super::origin::Origin;
+use crate::object::mask::Masker;
+use crate::object::unread::Unchecked;
+use crate::object::{Id, Path, Reason};
+
+/// The default says nothing.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Expectations {
+    pub children: Vec<ExpectedChild>,
+    /// Children that should not exist. Only their names are known.
+    pub unwanted: Vec<ExpectedChild>,
+    /// Every child that the index links to the resource, whether or not a source describes it.
+    pub linked: Vec<Id>,
+    pub orphans: Vec<Orphan>,
+    pub resource: ResourceExpectations,
+    pub restraints: Restraints,
+    pub coverage: Coverage,
+    pub remarks: Remarks,
+    /// Knows the Secrets that were read or rendered.
+    pub masker: Masker,
+    pub search: Search,
+}
+
+impl Expectations {
+    /// Whether a source has spoken for this child, at any version of its kind.
+    pub(crate) fn knows(&self, id: &Id) -> bool {
+        self.children.iter().chain(&self.unwanted).any(|child| child.id.is_same(id))
+    }
+
+    pub(crate) fn note(&mut self, note: impl Into<Reason>) {
+        self.remarks.notes.push(note.into());
+    }
+}
+
+/// Whether later sources should search the cluster for children.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Search {
+    #[default]
+    Wanted,
+    /// Enough is known, unless the user asks for more.
+    NotNeeded,
+    /// The resource is held, so nothing that is found would be judged.
+    Pointless,
+}
+
+/// A child whose owner is gone.
+#[derive(Clone, Debug)]
+pub(crate) struct Orphan {
+    pub id: Id,
+    pub evidence: OrphanEvidence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum OrphanEvidence {
+    OwnerReference,
+    Label,
+}
+
+/// What is expected of the resource itself.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ResourceExpectations {
+    /// Each is an object with just a status, which is compared on what it gives.
+    pub statuses: Vec<(Value, Origin)>,
+    pub observed: Observed,
+    /// Each stale condition's type, with the reason.
+    pub stale_conditions: Vec<(String, Reason)>,
+    /// Fields that the installed CRD rejects or prunes, each with the reason. Nothing else is judged while there are any.
+    pub outdated_crd: Vec<(Path, Reason)>,
+}
+
+/// Whether the operator has seen the present spec.
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Observed {
+    #[default]
+    UseGeneration,
+    Yes,
+    No(Reason),
+}
+
+/// What must not be judged or written.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Restraints {
+    pub holds: Vec<Hold>,
+    /// Whether a source failed to say if there is a hold.
+    pub is_undecided: bool,
+    pub ignore: Vec<Rule>,
+    /// Writes to the resource that must not be made, each with the reason.
+    pub forbidden: Vec<(ResourceWrite, Reason)>,
+    /// How long the operator may take to react.
+    pub wait: Option<Duration>,
+}
+
+impl Restraints {
+    pub(crate) fn allow_judging(&self) -> bool {
+        self.holds.is_empty() && !self.is_undecided
+    }
+}
+
+/// How much the sources know.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Coverage {
+    pub basis: Basis,
+    /// The profiles that fit.
+    pub profiles: Vec<String>,
+    pub spec: SpecCoverage,
+    /// The resource's fields that can reach a child.
+    pub inputs: Vec<Path>,
+    /// How things differ from an earlier state, if a source knows one.
+    pub history: Option<History>,
+}
+
+/// What a report says that the children were compared with, from the least to the most. It decides nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Basis {
+    #[default]
+    Nothing,
+    /// Who wrote each field, which shows only hand edits.
+    Ownership,
+    Record,
+    Snapshot,
+    Profile,
+}
+
+/// How far the expected children follow the present spec.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum SpecCoverage {
+    /// Not at all, so the resource is never called in sync.
+    #[default]
+    None,
+    /// As far as the changes since a good state could be tied to children.
+    Changes,
+    /// Every field: one that is not among the inputs reaches no child.
+    Whole,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct History {
+    pub spec_changes: Vec<SpecChange>,
+    /// Children that the operator seems to have made or removed, each with what to say.
+    pub turnover: Vec<(Id, Reason)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct SpecChange {
+    pub path: Path,
+    pub before: Option<Value>,
+    pub after: Option<Value>,
+}
+
+/// What the sources want the user to be told.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Remarks {
+    pub notes: Vec<Reason>,
+    /// What more could be checked, and how. These come after the notes.
+    pub offers: Vec<Reason>,
+    pub unchecked: Vec<Unchecked>,
+    pub mistakes: Vec<Mistake>,
+}

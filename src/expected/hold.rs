@@ -1,0 +1,82 @@
+//! Why an object must be neither judged nor repaired now, and the marks with which people pause operators.
+
+use derive_more::Display;
+
+use crate::object::{Explanation, Json, Object, Path, Reason};
+
+#[derive(Clone, Debug, Display)]
+pub(crate) enum Hold {
+    #[display("it is being deleted")]
+    Terminating,
+    #[display("paused by the annotation {_0}")]
+    Annotation(&'static str),
+    #[display("paused by the label {_0}")]
+    Label(&'static str),
+    #[display("paused by {_0}")]
+    SpecField(&'static str),
+    #[display("spec.kubeConfig aims it at another cluster")]
+    OtherCluster,
+    /// A source's own reason.
+    #[display("{_0}")]
+    Stated(Reason),
+}
+
+impl Explanation for Hold {}
+
+/// Labels or annotations, each with the values that count, in any letter case. No values means any but `false`.
+const MARKERS: &[(&str, &[&str])] = &[
+    ("argocd.argoproj.io/skip-reconcile", &["true"]),
+    ("cluster.x-k8s.io/paused", &[]),
+    ("cnpg.io/reconcilePodSpec", &["disabled"]),
+    ("cnpg.io/reconciliationLoop", &["disabled"]),
+    ("common.k8s.elastic.co/pause", &["true"]),
+    ("crossplane.io/paused", &["true"]),
+    ("eck.k8s.elastic.co/managed", &["false"]),
+    ("eck.k8s.elastic.co/pause-orchestration", &[]),
+    ("helm.toolkit.fluxcd.io/driftDetection", &["disabled"]),
+    ("kapp.k14s.io/noop", &[]),
+    ("kapp.k14s.io/update-strategy", &["skip"]),
+    ("kro.run/reconcile", &["suspended", "disabled"]),
+    ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
+    ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore", "IfNotPresent"]),
+    ("rabbitmq.com/pauseReconciliation", &["true"]),
+    ("redis.opstreelabs.in/skip-reconcile", &["true"]),
+    ("resources.gardener.cloud/ignore", &["true"]),
+    ("strimzi.io/pause-reconciliation", &["true"]),
+];
+
+/// Fields that pause a custom resource when true. On a child, such as a Deployment, they are ordinary fields.
+const SWITCHES: &str =
+    "spec.paused spec.suspend spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
+
+/// Why any object must be left alone, if it must.
+pub(crate) fn on_object(object: &Object) -> Option<Hold> {
+    if object.is_terminating() {
+        return Some(Hold::Terminating);
+    }
+    let by_annotation = marker_in(object.annotations()).map(Hold::Annotation);
+    by_annotation.or_else(|| marker_in(object.labels()).map(Hold::Label))
+}
+
+/// Why a custom resource must be left alone, if it must.
+pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
+    if let Some(hold) = on_object(resource) {
+        return Some(hold);
+    }
+    let is_on = |path: &&str| Path::dotted(path).get(resource).is_some_and(|value| value == true);
+    if let Some(path) = SWITCHES.split(' ').find(is_on) {
+        return Some(Hold::SpecField(path));
+    }
+    (!resource["spec"]["kubeConfig"].is_blank()).then_some(Hold::OtherCluster)
+}
+
+fn marker_in(marks: &serde_json::Value) -> Option<&'static str> {
+    MARKERS.iter().find_map(|(key, values)| {
+        let value = marks.get(key)?.plain();
+        let counts = match values {
+            [] => value != "false",
+            _ => values.iter().any(|wanted| wanted.eq_ignore_ascii_case(&value)),
+        };
+        counts.then_some(*key)
+    })
+}

@@ -1,0 +1,53 @@
+//! What a source forbids `fix` to do. Limits only ever take away from what the repair policy allows.
+
+use serde_json::Value;
+
+use crate::object::{Path, Reason};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Permission {
+    #[default]
+    Write,
+    /// Leave it to the operator, and make that reconcile.
+    Nudge,
+    Never,
+}
+
+/// The limits on one child.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Limits {
+    /// `None` leaves it to the kind: a missing Job or Pod is not created unless a profile says so.
+    pub on_missing: Option<Permission>,
+    pub on_changed: Permission,
+    /// Exceptions to `on_changed`. The first that applies counts.
+    pub fields: Vec<FieldLimit>,
+    /// No repair or undo may leave this workload with no pod.
+    pub keep_running: bool,
+    /// Whether `--restart-pods` may evict this StatefulSet's pods.
+    pub restart_pods: bool,
+}
+
+impl Limits {
+    /// What holds for a change at `path`. `objects` are consulted for list items.
+    pub(crate) fn on_field(&self, path: &Path, objects: &[&Value]) -> FieldLimit {
+        match self.fields.iter().find(|limit| limit.path.touches(path, objects)) {
+            Some(limit) => FieldLimit { path: path.clone(), ..limit.clone() },
+            None => FieldLimit { path: path.clone(), permission: self.on_changed, reason: None },
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct FieldLimit {
+    pub path: Path,
+    pub permission: Permission,
+    pub reason: Option<Reason>,
+}
+
+/// The ways in which `fix` can write a custom resource.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ResourceWrite {
+    Nudge,
+    Status,
+    Finalizer,
+}

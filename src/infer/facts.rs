@@ -1,0 +1,62 @@
+//! The fields of a resource that a child's value may come from.
+
+use serde_json::Value;
+
+use super::name::Name;
+use crate::object::mask::is_record;
+use crate::object::{Json, Object, Path, Segment};
+
+#[derive(Debug)]
+pub(crate) struct Fact<'a> {
+    pub path: Path,
+    pub value: &'a Value,
+    pub name: Name,
+}
+
+/// Every field and part of the spec, and the resource's labels and annotations.
+pub(crate) fn of(resource: &Object) -> Vec<Fact<'_>> {
+    let mut found = Vec::new();
+    collect(Path::dotted("spec"), &resource["spec"], &mut found);
+    for place in ["labels", "annotations"] {
+        for (key, value) in resource["metadata"][place].entries().filter(|(key, _)| !is_record(key)) {
+            collect(Path::dotted("metadata").field(place).field(key), value, &mut found);
+        }
+    }
+    found.retain(|fact| !resource.withheld().affects(fact.value));
+    found
+}
+
+fn collect<'a>(path: Path, value: &'a Value, found: &mut Vec<Fact<'a>>) {
+    value.entries().for_each(|(key, inner)| collect(path.field(key), inner, found));
+    for (index, item) in value.items().iter().enumerate() {
+        collect(path.join(segment(value.items(), index)), item, found);
+    }
+    if path.0.len() > 1 && !value.is_all_blank() {
+        found.push(Fact { name: Name::of(&path), path, value });
+    }
+}
+
+/// An item goes by its name if it has one of its own, since another resource may order its list otherwise.
+pub(crate) fn segment(items: &[Value], index: usize) -> Segment {
+    let name = &items[index]["name"];
+    let is_unique = name.is_string() && items.iter().filter(|item| item["name"] == *name).count() == 1;
+    if is_unique { Segment::Keyed(vec![("name".into(), name.plain())]) } else { Segment::Index(index) }
+}
+
+impl Fact<'_> {
+    /// Whether this is just what its list item goes by, such as the name of a container that the spec amends.
+    pub(crate) fn is_key(&self) -> bool {
+        matches!(self.path.0.as_slice(), [.., Segment::Keyed(_), Segment::Field(name)] if name == "name")
+    }
+
+    /// Whether this may be part of a child's name, as `spec.pools[name=hot].name` is of `search-hot`.
+    pub(crate) fn may_name_a_child(&self) -> bool {
+        let names_part_of_pod =
+            self.is_key() && ["container", "volume", "port", "env"].iter().any(|word| self.name.has(word));
+        let is_in_list = self.path.0.iter().any(|segment| !matches!(segment, Segment::Field(_)));
+        self.value.is_string()
+            && is_in_list
+            && !names_part_of_pod
+            && (self.name.ends_in_any("name id") || self.path.is_item())
+    }
+}

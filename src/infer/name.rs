@@ -1,0 +1,180 @@
+//! The words in a field's path, and how alike two fields' names are.
+
+use crate::object::{Path, Segment};
+
+/// The words in a field's path.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Name {
+    /// Those of the last part that says anything.
+    leaf: Vec<String>,
+    all: Vec<String>,
+}
+
+/// How alike two fields' names are, from the least to the most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Likeness {
+    Unrelated,
+    SharedWord,
+    /// As `replicas` and `instances`.
+    SameMeaning,
+    /// As `LOG_LEVEL` and `logLevel`.
+    SameName,
+}
+
+/// Words that say nothing of which value is meant.
+const GENERIC: &str = "app config count default enable enabled io is k8s key kubernetes metadata name num number of \
+    ref second size spec template the threshold type value";
+
+/// Words for one thing.
+const SYNONYMS: [&str; 3] = [
+    "replica size instance node member count server worker broker scale",
+    "storage size capacity disk volume",
+    "image version tag repository registry repo",
+];
+
+/// Parts of a spec that are handed to Kubernetes as they are. A value inside `spec.affinity` can only end up inside a
+/// child's affinity.
+const SELF_CONTAINED: [&str; 5] = ["affinity", "selector", "toleration", "topology", "probe"];
+
+/// Words that make two names that are otherwise alike mean different things.
+const QUALIFIERS: [&str; 4] = ["min", "max", "minimum", "maximum"];
+
+/// Lower case and singular, cut at capitals and at whatever is no letter or digit.
+pub(crate) fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_lower = false;
+    for c in text.chars() {
+        if c.is_uppercase() && follows_lower {
+            spaced.push(' ');
+        }
+        spaced.extend(c.to_lowercase());
+        follows_lower = c.is_lowercase();
+    }
+    let singular = |word: &str| {
+        word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word).to_owned()
+    };
+    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(singular).collect()
+}
+
+fn is_generic(word: &str) -> bool {
+    GENERIC.split_whitespace().any(|generic| generic == word)
+}
+
+/// Names of environment variables often run words together, so `DBPASSWORD` is like `password`.
+fn is_alike(a: &str, b: &str) -> bool {
+    a == b || (a.len().min(b.len()) > 4 && (a.contains(b) || b.contains(a)))
+}
+
+impl Name {
+    pub(crate) fn of(path: &Path) -> Self {
+        let parts = path.0.iter().map(|segment| match segment {
+            // The domain before a label's name is only its maker's.
+            Segment::Field(name) => name.rsplit('/').next().unwrap_or_default(),
+            Segment::Keyed(keys) => keys.iter().find(|(key, _)| key == "name").map_or("", |(_, name)| name),
+            Segment::Index(_) | Segment::Any => "",
+        });
+        parts.fold(Self::default(), Self::then)
+    }
+
+    /// The name of what `part` leads to from here.
+    pub(crate) fn then(mut self, part: &str) -> Self {
+        let words = words(part);
+        if words.iter().any(|word| !is_generic(word)) {
+            self.leaf.clear();
+        }
+        self.leaf.extend(words.iter().filter(|word| *word != "spec" && *word != "value").cloned());
+        self.all.extend(words);
+        self
+    }
+
+    pub(crate) fn has(&self, word: &str) -> bool {
+        self.all.iter().any(|own| own == word)
+    }
+
+    pub(crate) fn ends_in_any(&self, words: &str) -> bool {
+        words.split(' ').any(|word| self.leaf.iter().any(|own| own == word))
+    }
+
+    /// Whether the child's field can come from the spec field `source` at all. A probe's `periodSeconds: 3` does not
+    /// come from `spec.replicas: 3`.
+    pub(crate) fn admits(&self, source: &Self) -> bool {
+        let is_timing = self.has("probe") && (self.ends_in_any("second threshold"));
+        SELF_CONTAINED.iter().all(|word| !source.has(word) || self.has(word))
+            && (!is_timing || source.has("probe") || source.has("health"))
+    }
+
+    pub(crate) fn is_like(&self, source: &Self) -> bool {
+        self.likeness(source) >= Likeness::SameMeaning
+    }
+
+    pub(crate) fn likeness(&self, source: &Self) -> Likeness {
+        let (ours, theirs) = (self.telling_words(), source.telling_words());
+        let differs_in = |words: &str| self.ends_in_any(words) != source.ends_in_any(words);
+        // `maxReplicas` is not `replicas`, and `metrics.enabled` is not `metricsPort`.
+        if QUALIFIERS.into_iter().any(differs_in) || (differs_in("enable enabled") && ours != theirs) {
+            return Likeness::Unrelated;
+        }
+        if !ours.is_empty() && ours == theirs {
+            return Likeness::SameName;
+        }
+        let is_within =
+            |a: &[&str], b: &[&str]| !a.is_empty() && a.iter().all(|word| b.iter().any(|other| is_alike(word, other)));
+        let has_same_end = ours.last().zip(theirs.last()).is_some_and(|(a, b)| is_alike(a, b));
+        if is_within(&ours, &theirs) || is_within(&theirs, &ours) || has_same_end || self.has_synonym_in(source) {
+            Likeness::SameMeaning
+        } else if ours.iter().any(|word| source.all.iter().any(|other| is_alike(word, other))) {
+            Likeness::SharedWord
+        } else {
+            Likeness::Unrelated
+        }
+    }
+
+    fn telling_words(&self) -> Vec<&str> {
+        self.leaf.iter().map(String::as_str).filter(|word| !is_generic(word)).collect()
+    }
+
+    /// The first word of each group of synonyms is the one that Kubernetes uses.
+    fn has_synonym_in(&self, source: &Self) -> bool {
+        let ([word], Some(last)) = (self.leaf.as_slice(), source.leaf.last()) else { return false };
+        SYNONYMS
+            .iter()
+            .any(|group| group.split(' ').next() == Some(word) && group.split(' ').any(|other| other == last))
+    }
+
+    /// How many words the whole paths share.
+    pub(crate) fn overlap(&self, source: &Self) -> usize {
+        let mut shared: Vec<&String> = source
+            .all
+            .iter()
+            .filter(|word| !is_generic(word) && self.all.iter().any(|own| is_alike(own, word)))
+            .collect();
+        shared.sort();
+        shared.dedup();
+        shared.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn likeness(child: &str, spec: &str) -> Likeness {
+        Name::of(&child.parse().unwrap()).likeness(&Name::of(&spec.parse().unwrap()))
+    }
+
+    #[test]
+    fn names_that_mean_the_same_are_alike() {
+        assert_eq!(likeness("spec.replicas", "spec.values.replicaCount"), Likeness::SameName);
+        assert_eq!(likeness("env[name=LOG_LEVEL].value", "spec.logLevel"), Likeness::SameName);
+        assert_eq!(likeness("Service.spec.type", "spec.serviceType"), Likeness::SameName);
+        assert_eq!(likeness("env[name=ORACLE_PORT].value", "spec.dbPort"), Likeness::SameMeaning);
+        assert_eq!(likeness("spec.replicas", "spec.instances"), Likeness::SameMeaning);
+    }
+
+    #[test]
+    fn names_that_only_look_alike_are_not() {
+        assert_eq!(likeness("spec.replicas", "spec.maxReplicas"), Likeness::Unrelated);
+        assert_eq!(likeness("probe.failureThreshold", "spec.replicas"), Likeness::Unrelated);
+        assert!(likeness("probe.initialDelaySeconds", "spec.delayStartSeconds") < Likeness::SameMeaning);
+    }
+}

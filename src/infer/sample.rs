@@ -1,0 +1,129 @@
+//! A resource with its children, and what of each child is the operator's doing.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::text;
+use crate::children::links::is_helm_release;
+use crate::children::operator::{Operator, is_input};
+use crate::expected::child::OwnerLink;
+use crate::object::edit::{self, Edit};
+use crate::object::managed_fields::{Entry, UNKNOWN_MANAGER};
+use crate::object::mask::is_record;
+use crate::object::people::{People, STAMPS};
+use crate::object::store::Store;
+use crate::object::{Id, Json, Object, Path};
+use crate::schema::{Shape, Shapes, additions, normal};
+
+/// With Secret values withheld.
+pub(crate) struct Sample {
+    pub resource: Object,
+    pub children: Vec<SampleChild>,
+}
+
+pub(crate) struct SampleChild {
+    pub object: Object,
+    pub shape: Arc<Shape>,
+    pub operator: Option<Operator>,
+    /// With defaults, and without what the server or other controllers put there.
+    pub content: Value,
+    /// The fields that only people own. They are in `content`.
+    pub edited: Vec<Path>,
+}
+
+/// Kinds that come and go, or that a controller of Kubernetes' own makes.
+const SHORT_LIVED: [&str; 6] = ["ControllerRevision", "Endpoints", "EndpointSlice", "Job", "Lease", "PersistentVolume"];
+
+/// Whether an object says nothing of what is desired.
+pub(crate) fn is_short_lived(object: &Object) -> bool {
+    // A claim that a StatefulSet made, such as `data-web-0`, follows its template and not the spec.
+    let ends_in_number = object.name().rsplit('-').next().is_some_and(|last| last.parse::<u32>().is_ok());
+    object.id().is(&SHORT_LIVED)
+        || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number)
+        || object.is_finished_pod()
+        || object.is_terminating()
+        || is_helm_release(object)
+}
+
+impl Sample {
+    pub(crate) fn new(
+        resource: Object,
+        children: Vec<Object>,
+        shapes: &Shapes,
+        store: &Store,
+        people: &People,
+    ) -> Self {
+        let mut sample = Self { resource, children: Vec::new() };
+        for object in children.into_iter().filter(|child| !is_short_lived(child)) {
+            let shape = shapes.of(object.id(), store);
+            let operator = Operator::find(&object, &sample.resource, &object);
+            if !is_input(&object, &sample.resource, operator.as_ref(), people) {
+                sample.children.push(SampleChild::new(object, shape, operator, people));
+            }
+        }
+        sample
+    }
+}
+
+fn without(object: &Value, paths: &[Path]) -> Value {
+    edit::apply(object, &paths.iter().cloned().map(Edit::Remove).collect::<Vec<_>>())
+}
+
+impl SampleChild {
+    fn new(object: Object, shape: Arc<Shape>, operator: Option<Operator>, people: &People) -> Self {
+        let (by_operator, others): (Vec<&Entry>, Vec<&Entry>) = object.managed_fields().iter().partition(|entry| {
+            entry.manager == UNKNOWN_MANAGER || operator.as_ref().is_some_and(|operator| operator.wrote(entry, people))
+        });
+        let (by_people, by_controllers): (Vec<&Entry>, Vec<&Entry>) =
+            others.into_iter().partition(|entry| people.contains(&entry.manager));
+        let [mut operators, persons, controllers] = [by_operator, by_people, by_controllers].map(Entry::union);
+
+        let mut edited = persons.sole_paths(&operators, &object);
+        edited.retain(|path| !STAMPS.contains(&path.last_field()));
+
+        operators.merge(&persons);
+        let mut foreign = controllers.sole_paths(&operators, &object);
+        for annotations in ["metadata.annotations", "spec.template.metadata.annotations"].map(Path::dotted) {
+            for (key, _) in annotations.get(&object).unwrap_or_default().entries() {
+                if is_record(key) || STAMPS.contains(&key.as_str()) {
+                    foreign.push(annotations.field(key));
+                }
+            }
+        }
+        let content = normal::live_with_defaults(&shape, &without(&object, &foreign));
+        let content = normal::with_defaults(&shape, &additions::strip(object.id(), &shape, content, &Value::Null));
+        Self { object, shape, operator, content, edited }
+    }
+
+    pub(crate) fn id(&self) -> &Id {
+        self.object.id()
+    }
+
+    /// What the operator alone made.
+    pub(crate) fn unedited(&self) -> Value {
+        without(&self.content, &self.edited)
+    }
+
+    /// The start of its name, if the rest was generated: `web-` of `web-7f2bd`, but not of `web-0`.
+    pub(crate) fn generated_stem(&self, resource: &Object) -> Option<&str> {
+        let name = self.object.name();
+        if let Some(stem) = self.object["metadata"]["generateName"].as_str()
+            && name.get(stem.len()..).is_some_and(|rest| !rest.chars().all(|c| c.is_ascii_digit()))
+        {
+            return Some(stem);
+        }
+        let (stem, last) = text::stem(name, resource)?;
+        last.parse::<u16>().is_err().then_some(stem)
+    }
+
+    pub(crate) fn owner_link(&self, resource: &Object) -> OwnerLink {
+        if self.object.controller().is_some_and(|owner| resource.is_target_of(owner)) {
+            OwnerLink::Controller
+        } else if self.object.is_owned_by(resource) {
+            OwnerLink::Shared
+        } else {
+            OwnerLink::None
+        }
+    }
+}

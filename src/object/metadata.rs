@@ -1,0 +1,39 @@
+//! Parts of `metadata`, for JSON that is not a stored object, such as a template.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde_json::Value;
+
+use super::json::Json;
+
+pub(crate) const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+/// The finalizer with which the garbage collector holds an owner until its dependents have gone.
+pub(crate) const FOREGROUND_DELETION: &str = "foregroundDeletion";
+
+/// What deleting an object does to the objects that it owns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cascade {
+    Background,
+    Orphan,
+}
+
+pub(crate) fn name_of(object: &Value) -> &str {
+    object["metadata"]["name"].text()
+}
+
+pub(crate) fn labels_of(object: &Value) -> &Value {
+    &object["metadata"]["labels"]
+}
+
+/// A part that is absent or has the wrong type reads as empty, since a file that was written by hand may have either.
+pub(crate) fn owners_of(object: &Value) -> Vec<OwnerReference> {
+    let parse = |reference: &Value| OwnerReference {
+        api_version: reference["apiVersion"].text().into(),
+        kind: reference["kind"].text().into(),
+        name: reference["name"].text().into(),
+        uid: reference["uid"].text().into(),
+        controller: reference["controller"].as_bool(),
+        block_owner_deletion: reference["blockOwnerDeletion"].as_bool(),
+    };
+    object["metadata"]["ownerReferences"].items().iter().map(parse).collect()
+}

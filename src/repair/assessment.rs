@@ -1,0 +1,83 @@
+//! A checked resource, with what may be done about each of its findings.
+
+use super::nudge::is_nudged;
+use super::policy::{Fix, Proposal, decide};
+use crate::check::checked::Checked;
+use crate::check::finding::Finding;
+use crate::check::remedy::{Detected, Remedy};
+use crate::check::run::run;
+use crate::diff::subject::Context;
+use crate::expected::expectations::Expectations;
+use crate::object::edit::Edit;
+use crate::object::{Id, Object};
+
+#[derive(Debug)]
+pub(crate) struct Assessment {
+    pub checked: Checked,
+    pub decisions: Vec<Decision>,
+}
+
+/// One finding, what would make it go away, and whether that may be done.
+#[derive(Clone, Debug)]
+pub(crate) struct Decision {
+    pub finding: Finding,
+    pub remedy: Remedy,
+    pub fix: Fix,
+}
+
+/// The part of a decision that may be printed.
+#[derive(Clone, Debug)]
+pub(crate) struct ReportedFinding {
+    pub finding: Finding,
+    pub fix: Fix,
+}
+
+impl Assessment {
+    pub(crate) fn new(resource: Object, expectations: Expectations, context: &Context) -> Self {
+        let (checked, findings) = run(resource, expectations, context);
+        let mut decisions = Vec::new();
+        for detected in findings {
+            let fix = decide(Proposal::Remedy(&detected, &checked));
+            let Detected { finding, remedy } = detected;
+            decisions.push(Decision { finding, remedy, fix });
+        }
+        Self { checked, decisions }
+    }
+
+    pub(crate) fn id(&self) -> &Id {
+        &self.checked.verdict.id
+    }
+
+    pub(crate) fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.decisions.iter().map(|decision| &decision.finding)
+    }
+
+    pub(crate) fn has_drift(&self) -> bool {
+        !self.decisions.is_empty()
+    }
+
+    /// The decisions about one object's content and pods, as opposed to its deletion.
+    pub(crate) fn decisions_on(&self, id: &Id) -> Vec<&Decision> {
+        let is_wanted =
+            |decision: &&Decision| decision.finding.object == *id && decision.remedy.leaving_object().is_none();
+        self.decisions.iter().filter(is_wanted).collect()
+    }
+
+    /// Whether a killed run left something on this resource or its children for the next to finish.
+    pub(crate) fn is_unfinished(&self) -> bool {
+        let Checked { resource, children, .. } = &self.checked;
+        is_nudged(resource)
+            || children.iter().filter_map(|child| child.live.as_ref()).chain([resource]).any(Object::has_our_fields)
+    }
+}
+
+impl Decision {
+    pub(crate) fn reported(&self) -> ReportedFinding {
+        ReportedFinding { finding: self.finding.clone(), fix: self.fix.clone() }
+    }
+}
+
+pub(crate) fn edits_of<'a>(decisions: impl IntoIterator<Item = &'a Decision>) -> Vec<Edit> {
+    let differences = decisions.into_iter().filter_map(|decision| decision.remedy.difference());
+    differences.flat_map(|difference| difference.edits.clone()).collect()
+}

@@ -1,0 +1,159 @@
+//! The bodies of writes, all derived from the target.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde_json::{Value, json};
+
+use crate::expected::child::{ExpectedChild, OwnerLink};
+use crate::object::edit::{self, Edit};
+use crate::object::json::take;
+use crate::object::metadata::owners_of;
+use crate::object::{Id, Json, Object, Path, Segment};
+use crate::schema::{Shape, additions, equality, normal};
+
+/// An apply of just the edited fields, guarded by uid and resourceVersion. `None` where an apply cannot do it: it
+/// removes nothing, would delete what an earlier one of ours set, and starts ownership records where there were none.
+pub(crate) fn apply(shape: &Shape, live: &Object, target: &Value, edits: &[Edit]) -> Option<Value> {
+    if live.managed_fields().is_empty() || live.has_our_fields() {
+        return None;
+    }
+    let mut body = json!({"apiVersion": live["apiVersion"], "kind": live["kind"], "metadata": only(&live["metadata"], "name namespace uid resourceVersion")});
+    // Naming a list's items first gives them their order.
+    for edit in edits {
+        if let Edit::Order(path, keys) = edit {
+            for item in keys.iter().map(|key| path.join(key.clone())).filter(|item| item.get(target).is_some()) {
+                name_items(&mut body, &item, target)?;
+            }
+        }
+    }
+    for edit in edits {
+        match edit {
+            Edit::Remove(path) if path.get(live).is_some() => return None,
+            Edit::Set(path, _) => {
+                let owned = shape.owned_part(path);
+                name_items(&mut body, &owned, target)?;
+                edit::set(&mut body, &owned.0, owned.get(target)?.clone());
+            }
+            Edit::Remove(_) | Edit::Order(..) => {}
+        }
+    }
+    Some(body)
+}
+
+/// Adds the list items on the way to `path`, with their keys alone.
+fn name_items(body: &mut Value, path: &Path, target: &Value) -> Option<()> {
+    for (depth, segment) in path.0.iter().enumerate() {
+        let item = path.prefix(depth + 1);
+        match segment {
+            Segment::Keyed(keys) if item.get(body).is_none() => {
+                let whole = item.get(target)?;
+                edit::set(body, &item.0, keys.iter().map(|(key, _)| (key.clone(), whole[key].clone())).collect());
+            }
+            Segment::Index(_) | Segment::Any => return None,
+            _ => {}
+        }
+    }
+    Some(())
+}
+
+fn only(map: &Value, keys: &str) -> Value {
+    keys.split(' ').filter_map(|key| Some((key, map.get(key).filter(|value| !value.is_blank())?.clone()))).collect()
+}
+
+/// An object without what the server keeps for itself.
+fn creatable(object: &Value) -> Value {
+    let mut object = object.clone();
+    object["metadata"] = only(&object["metadata"], "name namespace labels annotations ownerReferences finalizers");
+    take(&mut object, "status");
+    object
+}
+
+/// A missing child, owned by the resource as it is now.
+pub(crate) fn new_child(child: &ExpectedChild, resource: &Object) -> Value {
+    let (mut object, owner) = (creatable(&child.object), resource.id());
+    let mut references = owners_of(&object);
+    // A reference across namespaces would get the child collected at once.
+    let can_own = owner.namespace.is_empty() || owner.namespace == child.id.namespace;
+    if can_own && child.habits.owner != OwnerLink::None && !references.iter().any(|known| resource.is_target_of(known))
+    {
+        let as_controller = (child.habits.owner == OwnerLink::Controller).then_some(true);
+        references.push(OwnerReference {
+            api_version: owner.api_version.clone(),
+            kind: owner.kind.clone(),
+            name: owner.name.clone(),
+            uid: resource.uid().into(),
+            controller: as_controller,
+            block_owner_deletion: as_controller,
+        });
+        object["metadata"]["ownerReferences"] = json!(references);
+    }
+    object
+}
+
+/// The object without this finalizer, or `None` if it does not have it.
+pub(crate) fn without_finalizer(object: &Object, name: &str) -> Option<Value> {
+    let (all, mut target) = (object.finalizers(), object.json().clone());
+    target["metadata"]["finalizers"] = all.iter().copied().filter(|finalizer| *finalizer != name).collect();
+    all.contains(&name).then_some(target)
+}
+
+/// What takes an object's place. It keeps a Service's addresses and what other controllers set, but not what ties a
+/// Job or a Pod to its old self.
+pub(crate) fn replacement(shape: &Shape, target: &Value, as_written: &Value) -> Value {
+    let (id, mut object) = (Id::of(target), creatable(target));
+    if !id.is(&["Service"]) {
+        return additions::strip(&id, shape, object, as_written);
+    }
+    // An update clears what the new type has no use for, but a create refuses it.
+    let spec = &mut object["spec"];
+    let has_node_ports = spec["type"] == "NodePort" || spec["type"] == "LoadBalancer";
+    if spec["type"] != "LoadBalancer" || spec["externalTrafficPolicy"] != "Local" {
+        take(spec, "healthCheckNodePort");
+    }
+    if spec["type"] == "ExternalName" {
+        for field in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
+            take(spec, field);
+        }
+    }
+    if !has_node_ports {
+        for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+            take(port, "nodePort");
+        }
+    }
+    object
+}
+
+/// The replacement as it can be tried beside the old object, which still holds its node ports.
+pub(crate) fn beside(replacement: &Value, old: &Object) -> Value {
+    if !old.id().is(&["Service"]) {
+        return replacement.clone();
+    }
+    let held: Vec<&Value> = node_ports(old).iter().filter_map(|path| path.get(old)).collect();
+    let clashes = node_ports(replacement)
+        .into_iter()
+        .filter(|path| path.get(replacement).is_some_and(|port| held.contains(&port)));
+    edit::apply(replacement, &clashes.map(Edit::Remove).collect::<Vec<_>>())
+}
+
+/// Where a Service can have node ports.
+fn node_ports(service: &Value) -> Vec<Path> {
+    let of_port = |index: usize| Path::dotted("spec.ports").join(Segment::Index(index)).field("nodePort");
+    (0..service["spec"]["ports"].items().len()).map(of_port).chain([Path::dotted("spec.healthCheckNodePort")]).collect()
+}
+
+/// Where what a dry run gave is not the target. What admission adds is no miss, but what was meant to go is.
+pub(crate) fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value) -> Vec<Path> {
+    let id = Id::of(live);
+    let form = |object: &Value| normal::live_with_defaults(shape, object);
+    let (live, result) = (form(live), form(result));
+    let target = form(target);
+    // Allocated values are the server's to keep or drop, unless the repair sets them.
+    let allocated = |object: &Value| additions::find(&id, shape, object, &Value::Null);
+    let (kept, mut theirs) = (allocated(&target), allocated(&result));
+    theirs.retain(|path| path.get(&target).is_none());
+    theirs.extend(kept.into_iter().filter(|path| equality::same_at(shape, path, &live, &target)));
+    let is_miss = |edit: &&Edit| {
+        !theirs.iter().any(|path| edit.path().starts_with(path))
+            && (!matches!(edit, Edit::Remove(_)) || edit.path().get(&live).is_some())
+    };
+    equality::edits(shape, &result, &target).iter().filter(is_miss).map(|edit| edit.path().clone()).collect()
+}

@@ -1,0 +1,71 @@
+//! The steps that bring one child into line: one write of its content, and then a restart of its pods.
+
+use super::assessment::{Assessment, Decision, edits_of};
+use super::flags::Request;
+use super::policy::{Fix, Proposal, Repair, decide};
+use super::record::Action;
+use super::step::Outcome;
+use super::task::Task;
+use crate::check::finding::Type;
+use crate::diff::compared::Compared;
+use crate::object::Object;
+
+pub(crate) fn draft(assessment: &Assessment, child: &Compared, request: &Request) -> Vec<Task> {
+    let objects = [child.live_json(), &child.as_written];
+    let mut selected = assessment.decisions_on(child.id());
+    selected.retain(|decision| !decision.fix.is(&Repair::Nudge) && request.selects(&decision.finding, &objects));
+    let (allowed, left): (Vec<&Decision>, Vec<&Decision>) =
+        selected.into_iter().partition(|decision| match &decision.fix {
+            Fix::Automatic(_) => true,
+            Fix::OptIn(_, gate) => request.opens(gate, &decision.finding, &objects),
+            Fix::Refused(_) => false,
+        });
+    let (stale_pods, content): (Vec<&Decision>, Vec<&Decision>) =
+        allowed.into_iter().partition(|decision| decision.finding.kind == Type::StalePods);
+    let task = |action: Action, decisions: &[&Decision]| Task {
+        live: child.live.clone(),
+        target: Some(child.target_of(&edits_of(content.iter().copied()))),
+        ..Task::new(assessment.id(), child.id(), action, decisions)
+    };
+
+    let mut tasks = Vec::new();
+    let action = if child.live.is_none() { Action::Create } else { Action::Patch };
+    if !content.is_empty() {
+        tasks.push(task(action, &content));
+    } else if let Some(absent) =
+        left.iter().find(|decision| matches!(decision.finding.kind, Type::Missing | Type::Foreign))
+    {
+        // It stands in the plan so that what depends on it is skipped too.
+        let mut skipped = task(action, &[absent]);
+        skipped.step.outcome = outcome_of(&absent.fix);
+        tasks.push(skipped);
+    } else if child.live.as_ref().is_some_and(Object::has_our_fields)
+        && child.hold().is_none()
+        && request.selects_object(child.id())
+    {
+        tasks.push(task(Action::HandBack, &[]));
+    }
+
+    let changes_template = content
+        .iter()
+        .any(|decision| decision.finding.path.is_empty() || decision.finding.path.is_under("spec.template"));
+    let leaves_old_pods = !child.pods.outdated.is_empty() && (changes_template || !stale_pods.is_empty());
+    if request.flags.restart_pods
+        && leaves_old_pods
+        && decide(Proposal::RestartPods(&child.expected)).refusal().is_none()
+    {
+        let mut restart = task(Action::RestartPods, &stale_pods);
+        restart.step.pods = child.pods.outdated.keys().cloned().collect();
+        tasks.push(restart);
+    }
+    tasks
+}
+
+/// For a repair that `--only` has not named.
+fn outcome_of(fix: &Fix) -> Outcome {
+    match fix {
+        Fix::Automatic(_) => Outcome::Planned,
+        Fix::OptIn(_, gate) => Outcome::skipped(gate.risk.clone()),
+        Fix::Refused(refusal) => Outcome::skipped(refusal.clone()),
+    }
+}

@@ -1,0 +1,239 @@
+//! What a step does to pods, traffic and data, for the plan.
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::dependencies;
+use super::policy::{Proposal, decide};
+use super::record::Action;
+use super::step::Step;
+use super::task::Task;
+use crate::check::checked::Checked;
+use crate::diff::compared::Compared;
+use crate::object::text::count;
+use crate::object::{Explanation, Id, Object, Reason};
+use crate::schema::workload::{self, Rollout};
+
+#[derive(Debug, Display)]
+pub(crate) enum Consequence {
+    #[display("its present values will be saved in the journal, which only you can read")]
+    SecretIsSaved,
+    #[display("only its managedFields change")]
+    OnlyManagedFields,
+    #[display("the pod stops before the new one starts: downtime")]
+    PodReplaced,
+    #[display("a container whose image changes will restart")]
+    ContainerRestarts,
+    #[display("traffic through it stops until it is back, and a load balancer may get a new address")]
+    TrafficStops,
+    #[display("its pods will be removed, and it will run again")]
+    JobRunsAgain,
+    #[display("deleting it runs its finalizers, which may remove what it stands for: {_0}")]
+    FinalizersRun(String),
+    #[display("{} will be removed", pods(*_0))]
+    ScaledDown(i64),
+    #[display("{} will be removed, leaving none: downtime", pods(*_0))]
+    ScaledToZero(i64),
+    #[display("{} will be removed before the new ones start: downtime", pods(*_0))]
+    PodsRemovedFirst(i64),
+    #[display("it is paused, so {} will go on with the old template", pods(*_0))]
+    RolloutPaused(i64),
+    #[display("{} will stop before the new ones start: downtime", pods(*_0))]
+    PodsStopFirst(i64),
+    #[display("its only pod will restart: downtime")]
+    OnlyPodRestarts,
+    #[display("{} will restart, in a rolling update", pods(*_0))]
+    RollingUpdate(i64),
+    #[display("this {_0} does not replace its pods: they go on with the old template")]
+    PodsNotReplaced(String),
+    #[display("{} will keep running, and be adopted", pods(*_0))]
+    PodsKept(i64),
+    #[display("its claims are kept as they are: a claim template changes no existing claim")]
+    ClaimsKept,
+    #[display("it will adopt {_0}")]
+    Adopts(String),
+    #[display("{} of those will be removed", pods(*_0))]
+    AdoptedRemoved(i64),
+    #[display("it will start {}", pods(*_0))]
+    StartsPods(i64),
+    #[display("adopted pods go on with the old template")]
+    AdoptedStayOld,
+    #[display("--restart-pods would replace them")]
+    RestartWouldHelp,
+    #[display("the pods of {_0} are not restarted, and may go on with the old config")]
+    OldConfig(String),
+    #[display("evict {names}{}{}", if *several { ", one at a time, each once the last one's replacement is ready" } else { "" }, if *is_only_pod { "; it is the only pod, so there is downtime" } else { "" })]
+    Evicts { names: String, several: bool, is_only_pod: bool },
+    #[display("the resource's {_0}")]
+    ResourceIsFailing(Reason),
+}
+
+impl Explanation for Consequence {}
+
+/// What becomes of the pods that a workload's controller does not replace by itself.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OldPods {
+    /// A later step evicts them, or none of them differs.
+    DealtWith,
+    Left,
+}
+
+fn pods(number: i64) -> String {
+    count(number.try_into().unwrap_or(0), "pod")
+}
+
+fn changes_template(live: &Value, target: &Value) -> bool {
+    live["spec"]["template"] != target["spec"]["template"]
+}
+
+/// Whether patching `live` to `target` makes the workload's controller replace pods.
+fn starts_rollout(live: &Value, target: &Value) -> bool {
+    matches!(workload::rollout(target), Some(Rollout::Rolling | Rollout::AllAtOnce))
+        && (changes_template(live, target) || live["spec"]["paused"] == true)
+        && target["spec"]["paused"] != true
+}
+
+/// Whether the task replaces running pods.
+pub(crate) fn replaces_pods(task: &Task) -> bool {
+    match (task.step.action, &task.live) {
+        (Action::RestartPods, _) => true,
+        (Action::Recreate, _) => workload::rollout(task.target_json()).is_some(),
+        (Action::Patch, Some(live)) => starts_rollout(live, task.target_json()),
+        _ => false,
+    }
+}
+
+/// Whether a re-created workload adopts the old one's pods, so that they need not stop.
+pub(crate) fn adopts_pods(live: &Value, target: &Value) -> bool {
+    workload::rollout(target).is_some() && dependencies::selects(target, live)
+}
+
+/// For any write to an existing object.
+pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_pods: OldPods) {
+    let (id, is_recreate) = (live.id(), step.action == Action::Recreate);
+    if id.is(&["Secret"]) {
+        step.note(Consequence::SecretIsSaved);
+    } else if id.is(&["Pod"]) {
+        step.note(if is_recreate { Consequence::PodReplaced } else { Consequence::ContainerRestarts });
+    } else if is_recreate && id.is(&["Service"]) {
+        step.note(Consequence::TrafficStops);
+    } else if is_recreate && id.is(&["Job"]) {
+        step.note(Consequence::JobRunsAgain);
+    }
+    if is_recreate && !live.finalizers().is_empty() {
+        step.note(Consequence::FinalizersRun(live.finalizers().join(", ")));
+    }
+    if let Some(rollout) = workload::rollout(target) {
+        note_workload_update(step, rollout, live, target, old_pods);
+    }
+}
+
+fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target: &Value, old_pods: OldPods) {
+    let (before, after) = (workload::replicas(live), workload::replicas(target));
+    let (staying, is_recreate) = (before.min(after), step.action == Action::Recreate);
+    if after < before {
+        step.note(if after == 0 { Consequence::ScaledToZero(before) } else { Consequence::ScaledDown(before - after) });
+    }
+    if is_recreate && !adopts_pods(live, target) {
+        step.note(Consequence::PodsRemovedFirst(before));
+    } else if staying > 0 && (changes_template(live, target) || starts_rollout(live, target)) {
+        match rollout {
+            _ if target["spec"]["paused"] == true => step.note(Consequence::RolloutPaused(staying)),
+            Rollout::AllAtOnce => step.note(Consequence::PodsStopFirst(staying)),
+            // Only a Deployment starts the new pod before it stops the old one.
+            Rollout::Rolling if staying == 1 && !live.id().is(&["Deployment"]) => {
+                step.note(Consequence::OnlyPodRestarts)
+            }
+            Rollout::Rolling => step.note(Consequence::RollingUpdate(staying)),
+            Rollout::Never if old_pods == OldPods::DealtWith => {}
+            Rollout::Never => step.note(Consequence::PodsNotReplaced(live.id().kind.clone())),
+        }
+    } else if is_recreate && staying > 0 {
+        step.note(Consequence::PodsKept(staying));
+    }
+    if live["spec"]["volumeClaimTemplates"] != target["spec"]["volumeClaimTemplates"] {
+        step.note(Consequence::ClaimsKept);
+    }
+}
+
+pub(crate) fn note_restart(step: &mut Step, workload: &Value) {
+    let (names, several) = (step.pods.join(", "), step.pods.len() > 1);
+    step.note(Consequence::Evicts { names, several, is_only_pod: workload::replicas(workload) == 1 });
+}
+
+fn note_create(step: &mut Step, child: &Compared, target: &Value, old_pods: OldPods) {
+    if workload::rollout(target).is_none() || child.id().is(&["DaemonSet"]) {
+        return;
+    }
+    let orphans: Vec<&str> = child.pods.all.iter().map(Object::name).collect();
+    if !orphans.is_empty() {
+        step.note(Consequence::Adopts(orphans.join(", ")));
+    }
+    match orphans.len() as i64 - workload::replicas(target) {
+        0 => {}
+        surplus @ 1.. => step.note(Consequence::AdoptedRemoved(surplus)),
+        surplus => step.note(Consequence::StartsPods(-surplus)),
+    }
+    if !child.pods.outdated.is_empty() && old_pods == OldPods::Left {
+        step.note(Consequence::AdoptedStayOld);
+    }
+}
+
+/// Adds notes and warnings to the steps that are still planned.
+pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
+    let objects = |test: fn(&Task) -> bool| -> Vec<Id> {
+        tasks.iter().filter(|task| test(task)).map(|task| task.step.object.clone()).collect()
+    };
+    let restarted = objects(|task| task.step.action == Action::RestartPods);
+    let rolled = objects(|task| task.step.is_planned() && replaces_pods(task));
+    let mut warned: Vec<&Id> = Vec::new();
+    for task in tasks.iter_mut().filter(|task| task.step.is_planned() && task.is_for_child()) {
+        let Some(child) = checked.child(&task.step.object) else { continue };
+        if task.step.action == Action::HandBack {
+            task.step.note(Consequence::OnlyManagedFields);
+        } else {
+            note_pods(task, child, &restarted);
+            note_config_users(&mut task.step, checked, &rolled);
+        }
+        if warned.is_empty() {
+            for condition in &checked.failing_conditions {
+                task.step.warn(Consequence::ResourceIsFailing(condition.clone()));
+            }
+        }
+        if !warned.contains(&child.id()) {
+            task.step.warnings.extend(child.expected.warning.clone().map(Into::into));
+            warned.push(child.id());
+        }
+    }
+}
+
+fn note_pods(Task { step, live, target, .. }: &mut Task, child: &Compared, restarted: &[Id]) {
+    let (pods, target) = (&child.pods, target.as_ref().unwrap_or_default());
+    let is_restarted = restarted.contains(child.id());
+    let are_already_right =
+        live.is_some() && pods.outdated.is_empty() && pods.unchecked.is_none() && !pods.all.is_empty();
+    let old_pods = if is_restarted || are_already_right { OldPods::DealtWith } else { OldPods::Left };
+    match live {
+        _ if step.action == Action::RestartPods => note_restart(step, target),
+        Some(live) => note_update(step, live, target, old_pods),
+        None => note_create(step, child, target, old_pods),
+    }
+    if !is_restarted && !pods.outdated.is_empty() {
+        match decide(Proposal::RestartPods(&child.expected)).refusal() {
+            Some(refusal) => step.note(refusal),
+            None => step.note(Consequence::RestartWouldHelp),
+        }
+    }
+}
+
+fn note_config_users(step: &mut Step, checked: &Checked, rolled: &[Id]) {
+    if !step.object.is(&["ConfigMap", "Secret"]) {
+        return;
+    }
+    for user in checked.children.iter().filter_map(|child| child.live.as_ref()) {
+        let has_pods = !workload::pod_labels(user).is_null();
+        if has_pods && !rolled.contains(user.id()) && dependencies::refers_to(user, &step.object) {
+            step.note(Consequence::OldConfig(user.id().within(&step.object.namespace)));
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! What the user has asked `fix` to do, and to what.
+
+use std::str::FromStr;
+
+use serde_json::Value;
+
+use super::policy::Gate;
+use crate::check::finding::Finding;
+use crate::object::kinds::Catalog;
+use crate::object::{Id, Path};
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RepairFlags {
+    pub only: Vec<Only>,
+    pub restart_pods: bool,
+    pub recreate: bool,
+    pub prune: bool,
+    pub nudge: bool,
+    pub remove_finalizers: Vec<String>,
+    pub release_status: Vec<String>,
+}
+
+/// `--only KIND/NAME[:PATH]`.
+#[derive(Clone, Debug)]
+pub(crate) struct Only {
+    /// As it was typed.
+    pub text: String,
+    kind: String,
+    name: String,
+    path: Path,
+}
+
+/// The flags, as they apply to one resource.
+pub(crate) struct Request<'a> {
+    pub flags: &'a RepairFlags,
+    pub resource: &'a Id,
+    pub catalog: &'a Catalog,
+}
+
+impl Request<'_> {
+    fn naming(&self, id: &Id) -> impl Iterator<Item = &Only> {
+        self.flags.only.iter().filter(move |only| only.names(id, self.catalog))
+    }
+
+    fn selects_everything(&self) -> bool {
+        self.flags.only.is_empty() || self.naming(self.resource).any(|only| only.path.is_empty())
+    }
+
+    /// Whether `--only` lets anything about this object through.
+    pub(crate) fn selects_object(&self, id: &Id) -> bool {
+        self.selects_everything() || self.naming(id).next().is_some()
+    }
+
+    /// Whether `--only` lets this finding through. `objects` are consulted for list items.
+    pub(crate) fn selects(&self, finding: &Finding, objects: &[&Value]) -> bool {
+        self.selects_everything() || self.naming(&finding.object).any(|only| only.path.covers(&finding.path, objects))
+    }
+
+    /// Whether `--only` names what the gate asks for. Where that is a field, `spec` alone does not count.
+    pub(crate) fn opens(&self, gate: &Gate, finding: &Finding, objects: &[&Value]) -> bool {
+        self.naming(&gate.object)
+            .any(|only| only.path.covers(&finding.path, objects) && (gate.field.is_none() || only.path.0.len() > 1))
+    }
+}
+
+impl Only {
+    pub(crate) fn names(&self, id: &Id, catalog: &Catalog) -> bool {
+        catalog.is_name_of(&self.kind, id) && self.name == id.name
+    }
+}
+
+impl FromStr for Only {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, rest) = text
+            .split_once('/')
+            .filter(|(kind, rest)| !kind.is_empty() && !rest.is_empty())
+            .ok_or("expected KIND/NAME or KIND/NAME:PATH")?;
+        // An RBAC name may hold colons itself; it is then followed by one more, even with no path.
+        let before_brackets = &rest[..rest.find('[').unwrap_or(rest.len())];
+        let (name, path) = before_brackets.rfind(':').map_or((rest, ""), |colon| (&rest[..colon], &rest[colon + 1..]));
+        let path = if path.is_empty() { Path::default() } else { path.parse()? };
+        Ok(Self { text: text.into(), kind: kind.into(), name: name.into(), path })
+    }
+}

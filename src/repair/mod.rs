@@ -1,0 +1,21 @@
+//! Decides what may be repaired, and works out the steps that do it. Nothing here does I/O.
+
+pub(crate) mod assessment;
+pub(crate) mod bodies;
+mod child_steps;
+pub(crate) mod consequences;
+pub(crate) mod dependencies;
+pub(crate) mod flags;
+pub(crate) mod hand_back;
+pub(crate) mod nudge;
+pub(crate) mod plan;
+pub(crate) mod policy;
+pub(crate) mod recheck;
+pub(crate) mod record;
+mod removal_steps;
+pub(crate) mod resource_steps;
+pub(crate) mod reversal;
+pub(crate) mod step;
+pub(crate) mod task;
+pub(crate) mod undo;
+pub(crate) mod write;

@@ -1,0 +1,179 @@
+//! Creating a child, changing it, and restarting its pods.
+
+use serde_json::Value;
+
+use super::fix::{Fix, Gate, Refusal, Repair, Risk};
+use super::{members, resource, rights};
+use crate::check::checked::Checked;
+use crate::check::finding::Type;
+use crate::diff::compared::Compared;
+use crate::expected::child::{ExpectedChild, Extent};
+use crate::expected::difference::Difference;
+use crate::expected::limits::{FieldLimit, Permission, ResourceWrite};
+use crate::expected::trust::Trust;
+use crate::object::{Json, Path};
+use crate::schema::immutable::is_immutable;
+use crate::schema::protected::is_protected;
+use crate::schema::quantity::{Quantity, Rounding};
+use crate::schema::{normal, workload};
+
+pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
+    let expected = &child.expected;
+    if !child.pruned.is_empty() {
+        return Fix::Refused(Refusal::WouldBePruned);
+    }
+    if expected.limits.on_missing == Some(Permission::Nudge) {
+        return nudge(checked);
+    }
+    let trust = expected.trust_at(&Path::default(), Some(&expected.object), &[&expected.object]);
+    let mut refusal = why_not_create(expected, trust);
+    let mut risk = rights::risk(expected, checked.resource.id()).or(guess(trust));
+    if members::would_remove_adopted(&expected.object, &child.pods.all) {
+        risk = Some(Risk::RemovesMembers);
+        if members::deletes_claims_when_scaled(&expected.object) {
+            refusal = refusal.or(Some(Refusal::WouldDeleteClaims));
+        }
+    }
+    Fix::new(Repair::Create, refusal, risk.map(|risk| Gate::on_object(child.id(), risk)))
+}
+
+pub(crate) fn edit(kind: Type, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
+    let (expected, path) = (&child.expected, &difference.path);
+    // With all of its drift repaired, since one field's harm can depend on another's value.
+    let (live, target) = (child.live_json(), child.target());
+    let trust = expected.trust_at(path, difference.desired.as_ref(), &[live, &target]);
+    if trust == Trust::Withheld {
+        return Fix::Refused(Refusal::ValueWithheld(expected.describer(path).provenance.noun));
+    }
+    // With `spec.memory` unset, the operator may leave the limit out, or may give it a default of its own.
+    let removes_field = kind == Type::Leftover && difference.counterpart.is_none() && !path.is_item();
+    if removes_field && trust <= Trust::Inferred {
+        return Fix::Refused(Refusal::UnsetFieldUnknown);
+    }
+    let limit = expected.limits.on_field(path, &[live, &target]);
+    if limit.permission == Permission::Nudge {
+        return nudge(checked);
+    }
+
+    let mut refusal = forbidden_by(limit, expected).or_else(|| why_not_change(expected, path, live, &target));
+    let mut repair = Repair::InPlace;
+    if is_immutable(child.id(), &child.shape, live, path) {
+        repair = Repair::Recreate;
+        refusal = refusal.or_else(|| why_not_recreate(expected));
+    }
+    let gate = if members::is_removed_by(path, live, &target) {
+        Some(Gate { object: child.id().clone(), field: Some(path.clone()), risk: Risk::RemovesMembers })
+    } else {
+        let risk = rights::risk(expected.describer(path), checked.resource.id()).or(guess(trust));
+        risk.map(|risk| Gate::on_object(child.id(), risk))
+    };
+    Fix::new(repair, refusal, gate)
+}
+
+/// For pods that differ from a template that is itself right, at `path` in that template.
+pub(crate) fn restart(path: &Path, child: &Compared, checked: &Checked) -> Fix {
+    let expected = &child.expected;
+    if expected.limits.on_field(path, &[child.live_json()]).permission == Permission::Nudge {
+        return nudge(checked);
+    }
+    let gate = rights::risk(expected, checked.resource.id()).map(|risk| Gate::on_object(child.id(), risk));
+    Fix::new(Repair::RestartPods, why_not_restart(expected), gate)
+}
+
+fn nudge(checked: &Checked) -> Fix {
+    Fix::new(Repair::Nudge, resource::forbidden(ResourceWrite::Nudge, checked), None)
+}
+
+fn guess(trust: Trust) -> Option<Risk> {
+    (trust == Trust::Guessed).then_some(Risk::Guess)
+}
+
+fn why_not_create(expected: &ExpectedChild, trust: Trust) -> Option<Refusal> {
+    let (id, noun, on_missing) = (&expected.id, expected.provenance.noun, expected.limits.on_missing);
+    if on_missing == Some(Permission::Never) {
+        return Some(Refusal::CreateForbidden(noun));
+    }
+    match expected.extent {
+        Extent::Nothing | Extent::SomeFields => return Some(Refusal::PartlyDescribed(noun)),
+        Extent::WholeWithGaps => return Some(Refusal::HasGaps(noun)),
+        Extent::Whole if trust == Trust::Withheld => return Some(Refusal::HasGaps(noun)),
+        Extent::Whole => {}
+    }
+    if id.is(&["PersistentVolumeClaim", "PersistentVolume"]) {
+        Some(Refusal::WouldBeEmptyStorage)
+    } else if id.is(&["Secret"]) && has_placeholder(expected) {
+        Some(Refusal::GeneratedSecret)
+    } else if id.is(&["Job", "Pod"]) && on_missing.is_none() {
+        Some(Refusal::WouldRunAgain)
+    } else {
+        None
+    }
+}
+
+/// `password: ""` stands for a value that the operator generates. An empty value is taken for a real one only beside
+/// others, and where the source asks for the Secret to be created.
+fn has_placeholder(secret: &ExpectedChild) -> bool {
+    let content = normal::content(&secret.object);
+    let values: Vec<&Value> = content["data"].entries().map(|(_, value)| value).collect();
+    values.iter().all(|value| value.is_blank())
+        || (values.iter().any(|value| value.is_blank()) && secret.limits.on_missing.is_none())
+}
+
+fn forbidden_by(limit: FieldLimit, expected: &ExpectedChild) -> Option<Refusal> {
+    match (limit.permission, limit.reason) {
+        (Permission::Never, Some(reason)) => Some(Refusal::Stated(reason)),
+        (Permission::Never, None) => Some(Refusal::ChangeForbidden(expected.describer(&limit.path).provenance.noun)),
+        (Permission::Write | Permission::Nudge, _) => None,
+    }
+}
+
+fn why_not_change(expected: &ExpectedChild, path: &Path, live: &Value, target: &Value) -> Option<Refusal> {
+    let id = &expected.id;
+    if expected.limits.keep_running && path.is_under("spec.replicas") && workload::replicas(target) == 0 {
+        return Some(Refusal::MustKeepRunning);
+    }
+    if members::claims_are_deleted_by(path, live, target) {
+        return Some(Refusal::WouldDeleteClaims);
+    }
+    if id.is(&["Secret"])
+        && path.is_under("data")
+        && path.get(target).is_some_and(Json::is_blank)
+        && path.get(live).is_some()
+    {
+        return Some(Refusal::WouldBlankSecret(expected.describer(path).provenance.noun));
+    }
+    if id.is(&["PersistentVolumeClaim"]) && path.is_under("spec.resources") && claim_size(target) < claim_size(live) {
+        return Some(Refusal::WouldShrinkClaim);
+    }
+    let reclaims_now = path.is_under("spec.persistentVolumeReclaimPolicy") && live["status"]["phase"] == "Released";
+    if id.is(&["PersistentVolume"]) && (path.is_under("spec.claimRef") || reclaims_now) {
+        return Some(Refusal::WouldReleaseVolume);
+    }
+    None
+}
+
+fn claim_size(claim: &Value) -> Option<f64> {
+    Quantity::parse(&claim["spec"]["resources"]["requests"]["storage"].plain(), Rounding::Thousandths)
+        .map(Quantity::approximate)
+}
+
+pub(crate) fn why_not_restart(expected: &ExpectedChild) -> Option<Refusal> {
+    if expected.limits.on_changed == Permission::Never {
+        Some(Refusal::ChangeForbidden(expected.provenance.noun))
+    } else if expected.id.is(&["StatefulSet"]) && !expected.limits.restart_pods {
+        Some(Refusal::StatefulPods)
+    } else {
+        None
+    }
+}
+
+pub(crate) fn why_not_recreate(expected: &ExpectedChild) -> Option<Refusal> {
+    let limits = &expected.limits;
+    if is_protected(&expected.id) {
+        Some(Refusal::ProtectedFromRecreate(expected.id.kind.clone()))
+    } else if limits.keep_running || matches!(limits.on_missing, Some(Permission::Nudge | Permission::Never)) {
+        Some(Refusal::RecreateForbidden(expected.provenance.noun))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,244 @@
+//! What the policy can answer.
+
+use std::fmt;
+
+use derive_more::Display;
+
+use crate::expected::hold::Hold;
+use crate::object::{Explanation, Id, Path, Reason};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Fix {
+    /// It needs no `--only`. Some repairs still have a flag of their own, such as `--prune`.
+    Automatic(Repair),
+    /// Only when `--only` names it.
+    OptIn(Repair, Gate),
+    Refused(Refusal),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Repair {
+    InPlace,
+    Create,
+    Recreate,
+    RestartPods,
+    Nudge,
+    Prune,
+    /// With the manager to release.
+    ReleaseStatus(String),
+    /// With those that may be removed.
+    RemoveFinalizers(Vec<String>),
+}
+
+/// What `--only` must name, and why. It prints as the value of that flag.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Gate {
+    pub object: Id,
+    /// Set if naming the object is not enough.
+    pub field: Option<Path>,
+    pub risk: Risk,
+}
+
+#[derive(Clone, Debug, Display, PartialEq)]
+pub(crate) enum Risk {
+    #[display("this would remove members of a StatefulSet, which hold data")]
+    RemovesMembers,
+    #[display("it is outside the resource's namespace")]
+    OtherNamespace,
+    #[display("it grants rights or controls admission, and a {_0} is not to be trusted with that")]
+    RightsFromCluster(&'static str),
+    #[display("the rights that it grants come from the resource")]
+    RightsFromResource,
+    #[display("what it holds or stands for cannot be made again")]
+    Irreplaceable,
+    #[display("the desired value is a guess")]
+    Guess,
+}
+
+/// Where a variant holds a `&'static str`, that is what messages call the source, such as `profile`.
+#[derive(Clone, Debug, Display)]
+pub(crate) enum Refusal {
+    // Nothing that `fix` can write would help.
+    #[display("no desired value is known")]
+    NoDesiredValue,
+    #[display("another controller's object is never touched")]
+    OtherController,
+    #[display("update the CRD")]
+    CrdOutdated,
+    #[display("only the operator can act on a spec, so see whether it is running")]
+    OperatorMustAct,
+    #[display(
+        "only the operator can act on a spec, so see whether it is running; if it is, --nudge asks it to look again"
+    )]
+    OperatorMustActOrBeNudged,
+
+    // The source forbids it.
+    #[display("{_0}")]
+    Stated(Reason),
+    #[display("{_0}")]
+    Held(Hold),
+    #[display("the {_0} forbids creating it")]
+    CreateForbidden(&'static str),
+    #[display("the {_0} forbids changing it")]
+    ChangeForbidden(&'static str),
+    #[display("the {_0} forbids deleting it")]
+    DeleteForbidden(&'static str),
+    #[display("it cannot be changed in place, and the {_0} forbids re-creating it")]
+    RecreateForbidden(&'static str),
+    #[display("the profile forbids leaving it with no pod")]
+    MustKeepRunning,
+
+    // The source does not know enough.
+    #[display("the {_0} describes only part of it")]
+    PartlyDescribed(&'static str),
+    #[display("the {_0} cannot tell all of it")]
+    HasGaps(&'static str),
+    #[display("the {_0} withholds part of its value")]
+    ValueWithheld(&'static str),
+    #[display("what the operator makes of an unset field cannot be inferred")]
+    UnsetFieldUnknown,
+    #[display("its values are the operator's to generate")]
+    GeneratedSecret,
+    #[display("the {_0} gives an empty value, which may stand for one that the operator generates")]
+    WouldBlankSecret(&'static str),
+    #[display("the installed CRD would drop part of it")]
+    WouldBePruned,
+
+    // Data or work would be lost.
+    #[display("a new one would be empty; restore it from a backup")]
+    WouldBeEmptyStorage,
+    #[display("it would run again, and the profile does not opt in")]
+    WouldRunAgain,
+    #[display("scaling this StatefulSet down would delete its claims")]
+    WouldDeleteClaims,
+    #[display("{}", Risk::RemovesMembers)]
+    WouldRemoveMembers,
+    #[display("a claim cannot shrink, and re-creating it would lose its data")]
+    WouldShrinkClaim,
+    #[display("this could get the volume deleted")]
+    WouldReleaseVolume,
+    #[display("a StatefulSet's pods are its operator's to restart")]
+    StatefulPods,
+    #[display("a {_0} is never deleted")]
+    ProtectedKind(String),
+    #[display("it cannot be changed in place, and a {_0} is never deleted")]
+    ProtectedFromRecreate(String),
+    #[display("{_0} would be deleted with it")]
+    ProtectedDependent(Id),
+    #[display("it has another owner too")]
+    SharedOwner,
+    #[display("a label is no proof that it is unwanted; delete it yourself if it is")]
+    OnlyLabelled,
+
+    // Finalizers.
+    #[display("it is waiting for its dependents; release those, and it follows")]
+    AwaitsDependents,
+    #[display("the garbage collector is still orphaning its dependents")]
+    StillOrphaning,
+    #[display("{_0} protects storage that is in use")]
+    StorageFinalizer(String),
+    #[display("that would delete a {_0}")]
+    FinalizerOnProtectedKind(String),
+
+    // Releasing a manager's status.
+    #[display("no manager is recorded for it")]
+    NoManager,
+    #[display("several managers own it, so releasing one would leave it")]
+    SeveralManagers,
+    #[display(
+        "the CRD makes status.conditions one atomic list, which {_0} owns whole, so no single condition can be released"
+    )]
+    AtomicConditions(String),
+    #[display("{_0} wrote by update, and an empty apply removes only what was applied")]
+    NotApplied(String),
+    #[display("{_0} did not write through a status subresource")]
+    NoStatusSubresource(String),
+    #[display("releasing {_0} would also remove conditions that are not stale")]
+    OwnsCurrentConditions(String),
+
+    // Undoing.
+    #[display("a terminating object takes no finalizer back")]
+    FinalizerIsGone,
+    #[display("it is held: {_0}")]
+    HeldSinceRepair(Hold),
+    #[display("it has been deleted since the repair")]
+    DeletedSinceRepair,
+    #[display("it has been replaced since the repair")]
+    ReplacedSinceRepair,
+    #[display("it has changed since the repair")]
+    ChangedSinceRepair,
+    #[display("{_0} has changed since the repair")]
+    FieldChangedSinceRepair(Path),
+    #[display("the repair was cut short, so it is not known who created this object")]
+    CreatorUnknown,
+
+    // What only a server can show.
+    #[display("{_0}")]
+    ByDryRun(Reason),
+    #[display("it was repaired, and then undone; change what undoes it")]
+    DidNotHold,
+}
+
+impl Explanation for Refusal {}
+impl Explanation for Risk {}
+
+impl Fix {
+    /// A refusal beats a gate.
+    pub(super) fn new(repair: Repair, refusal: Option<Refusal>, gate: Option<Gate>) -> Self {
+        match (refusal, gate) {
+            (Some(refusal), _) => Self::Refused(refusal),
+            (None, Some(gate)) => Self::OptIn(repair, gate),
+            (None, None) => Self::Automatic(repair),
+        }
+    }
+
+    pub(crate) fn repair(&self) -> Option<&Repair> {
+        match self {
+            Self::Automatic(repair) | Self::OptIn(repair, _) => Some(repair),
+            Self::Refused(_) => None,
+        }
+    }
+
+    pub(crate) fn is(&self, repair: &Repair) -> bool {
+        self.repair() == Some(repair)
+    }
+
+    pub(crate) fn gate(&self) -> Option<&Gate> {
+        match self {
+            Self::OptIn(_, gate) => Some(gate),
+            Self::Automatic(_) | Self::Refused(_) => None,
+        }
+    }
+
+    pub(crate) fn refusal(&self) -> Option<Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal.clone()),
+            Self::Automatic(_) | Self::OptIn(..) => None,
+        }
+    }
+
+    /// For when a dry run has shown that the server will not make the change in place.
+    pub(crate) fn needs_recreate(&mut self) {
+        if let Self::Automatic(repair) | Self::OptIn(repair, _) = self {
+            *repair = Repair::Recreate;
+        }
+    }
+}
+
+impl Gate {
+    pub(super) fn on_object(object: &Id, risk: Risk) -> Self {
+        Self { object: object.clone(), field: None, risk }
+    }
+}
+
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.object.kind.to_lowercase(), self.object.name)?;
+        match &self.field {
+            Some(field) => write!(f, ":{field}"),
+            // What follows the last colon is read as a path, and an RBAC name such as `system:reader` has a colon of its own.
+            None if self.object.name.contains(':') => f.write_str(":"),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! All of the repair policy. The only way in is [`decide`].
+
+mod child;
+mod decide;
+mod fix;
+mod members;
+mod removal;
+mod resource;
+mod rights;
+mod undo;
+
+pub(crate) use self::decide::{Proposal, decide};
+pub(crate) use self::fix::{Fix, Gate, Refusal, Repair};
+pub(crate) use self::undo::SinceRepair;

@@ -1,0 +1,108 @@
+//! A step, with the unmasked data that it takes to execute it.
+
+use serde_json::Value;
+
+use super::assessment::{Assessment, Decision};
+use super::bodies;
+use super::policy::Refusal;
+use super::record::Action;
+use super::step::{Outcome, Step};
+use crate::check::checked::Checked;
+use crate::check::finding::{Finding, Type};
+use crate::object::{Id, Object};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Task {
+    pub step: Step,
+    /// Those that the user was shown.
+    pub decisions: Vec<Decision>,
+    /// `None` if the object is missing.
+    pub live: Option<Object>,
+    /// The object as this step would leave it. `None` if the step makes it go.
+    pub target: Option<Value>,
+    pub dry_run: DryRunResult,
+    pub resumes: Option<UnfinishedRecreate>,
+    /// Its number in the journal.
+    pub record: Option<usize>,
+}
+
+/// What a dry run has shown, beyond the step's outcome.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum DryRunResult {
+    Nothing,
+    /// A server-side apply gives the target. Otherwise a JSON patch is used.
+    ApplyWorks,
+    /// No `fix` can make this repair, whatever its flags.
+    Impossible,
+}
+
+/// A re-create that an earlier run did not finish.
+#[derive(Clone, Debug)]
+pub(crate) struct UnfinishedRecreate {
+    pub old: Object,
+    pub new: Object,
+}
+
+impl Task {
+    pub(crate) fn new(resource: &Id, object: &Id, action: Action, decisions: &[&Decision]) -> Self {
+        let mut step = Step::new(resource, object, action);
+        step.repairs = decisions.iter().map(|decision| decision.reported()).collect();
+        let decisions = decisions.iter().copied().cloned().collect();
+        Self { step, decisions, live: None, target: None, dry_run: DryRunResult::Nothing, resumes: None, record: None }
+    }
+
+    pub(crate) fn skip_if(&mut self, refusal: Option<Refusal>) {
+        if let Some(refusal) = refusal {
+            self.step.outcome = Outcome::skipped(refusal);
+        }
+    }
+
+    /// The target's JSON, which is null if there is none.
+    pub(crate) fn target_json(&self) -> &Value {
+        self.target.as_ref().unwrap_or_default()
+    }
+
+    /// Whether it brings a desired child into line, as opposed to writing the resource or removing something.
+    pub(crate) fn is_for_child(&self) -> bool {
+        self.step.object != self.step.resource && !self.step.action.is_removal()
+    }
+
+    /// The object that a create sends.
+    pub(crate) fn creation(&self, checked: &Checked) -> Value {
+        match (&self.resumes, checked.child(&self.step.object)) {
+            (Some(unfinished), _) => unfinished.new.json().clone(),
+            (None, Some(child)) => bodies::new_child(&child.expected, &checked.resource),
+            (None, None) => self.target_json().clone(),
+        }
+    }
+
+    /// A finding in a later assessment that stands where this task repairs one.
+    pub(crate) fn returned_in<'a>(&self, later: &'a Assessment) -> Option<&'a Finding> {
+        let counts = |finding: &Finding| !matches!(finding.kind, Type::StalePods | Type::Schema);
+        later.findings().filter(|finding| counts(finding)).find(|finding| {
+            self.decisions.iter().map(|decision| &decision.finding).any(|shown| {
+                counts(shown)
+                    && shown.object == finding.object
+                    && shown.path.overlaps(&finding.path)
+                    && (self.is_for_child() || shown.kind == finding.kind)
+            })
+        })
+    }
+
+    /// The decisions in a later assessment that are just as they were shown.
+    pub(crate) fn unchanged_in<'a>(&self, later: &'a Assessment) -> Vec<&'a Decision> {
+        let fresh = later.decisions_on(&self.step.object);
+        self.decisions
+            .iter()
+            .filter_map(|shown| fresh.iter().copied().find(|decision| is_as_shown(decision, shown)))
+            .collect()
+    }
+}
+
+fn is_as_shown(fresh: &Decision, shown: &Decision) -> bool {
+    let [now, then] = [fresh, shown].map(|decision| {
+        let values = decision.remedy.difference().map(|difference| (&difference.live, &difference.desired));
+        (values, decision.fix.repair(), decision.fix.gate())
+    });
+    fresh.finding.is_same(&shown.finding) && now == then
+}

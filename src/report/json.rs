@@ -1,0 +1,128 @@
+//! A resource and a finding as JSON. These fields are an interface: one may be added, and none changed or removed.
+
+use serde::{Serialize, Serializer};
+
+use super::model::ResourceReport;
+use crate::check::finding::{Detail, Earlier, Type};
+use crate::check::verdict::{State, TracedChange};
+use crate::expected::excuse::Ignored;
+use crate::expected::expectations::Basis;
+use crate::object::mask::Shown;
+use crate::object::{Id, Path, Reason};
+use crate::repair::assessment::ReportedFinding;
+use crate::repair::policy::{Fix, Repair};
+
+#[derive(Serialize)]
+struct ResourceJson<'a> {
+    #[serde(flatten)]
+    id: &'a Id,
+    state: State,
+    basis: Basis,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    profiles: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    changes: &'a [TracedChange],
+    findings: &'a [ReportedFinding],
+    ignored: &'a [Ignored],
+    notes: &'a [Reason],
+}
+
+impl Serialize for ResourceReport {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let verdict = &self.verdict;
+        let json = ResourceJson {
+            id: &verdict.id,
+            state: verdict.state,
+            basis: verdict.basis,
+            profiles: &verdict.profiles,
+            changes: &verdict.changes,
+            findings: &self.findings,
+            ignored: &verdict.ignored,
+            notes: &verdict.notes,
+        };
+        json.serialize(serializer)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct FindingJson<'a> {
+    #[serde(rename = "type")]
+    kind: Type,
+    object: &'a Id,
+    #[serde(skip_serializing_if = "Path::is_empty")]
+    path: &'a Path,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    live: Option<&'a Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    desired: Option<&'a Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    earlier: Option<&'a Earlier>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    redacted: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    from: &'a [Path],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    manager: Option<&'a str>,
+    cause: &'a Reason,
+    repair: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    repair_note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    only: Option<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pods: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    condition: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    finalizers: &'a [String],
+}
+
+impl Serialize for ReportedFinding {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self { finding, fix } = self;
+        let mut json = FindingJson {
+            kind: finding.kind,
+            object: &finding.object,
+            path: &finding.path,
+            live: finding.live.as_ref(),
+            desired: finding.desired.as_ref(),
+            earlier: None,
+            redacted: finding.is_redacted(),
+            from: &finding.from,
+            manager: finding.manager.as_deref(),
+            cause: &finding.cause,
+            repair: fix.repair().map_or("none", word_for),
+            repair_note: match fix {
+                Fix::Automatic(_) => None,
+                Fix::OptIn(_, gate) => Some(gate.risk.to_string()),
+                Fix::Refused(refusal) => Some(refusal.to_string()),
+            },
+            only: fix.gate().map(ToString::to_string),
+            pods: &[],
+            condition: None,
+            finalizers: &[],
+        };
+        match &finding.detail {
+            Detail::None => {}
+            Detail::Earlier(earlier) => json.earlier = Some(earlier),
+            Detail::Pods(pods) => json.pods = pods,
+            Detail::Condition(condition) => json.condition = Some(condition),
+            Detail::Finalizers(finalizers) => json.finalizers = finalizers,
+        }
+        json.serialize(serializer)
+    }
+}
+
+fn word_for(repair: &Repair) -> &'static str {
+    match repair {
+        Repair::InPlace => "in-place",
+        Repair::Create => "create",
+        Repair::Recreate => "recreate",
+        Repair::RestartPods => "restart-pods",
+        Repair::Nudge => "nudge",
+        Repair::Prune => "prune",
+        Repair::ReleaseStatus(_) => "release-status",
+        Repair::RemoveFinalizers(_) => "remove-finalizer",
+    }
+}

@@ -1,0 +1,184 @@
+//! All that one run reports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::check::verdict::{State, Verdict};
+use crate::expected::expectations::Basis;
+use crate::object::Reason;
+use crate::object::unread::Unchecked;
+use crate::repair::assessment::{Assessment, Decision, ReportedFinding};
+use crate::repair::policy::{Proposal, decide};
+use crate::repair::step::Step;
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Report {
+    api_version: &'static str,
+    kind: &'static str,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub context: String,
+    time: String,
+    pub summary: Summary,
+    pub resources: Vec<ResourceReport>,
+    pub unchecked: Vec<UncheckedEntry>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
+    /// What would repair the drift.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub commands: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<Vec<Step>>,
+    /// The name under which `undo` knows this run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub journal: Option<String>,
+    /// The `learn` command that would help most.
+    #[serde(skip)]
+    pub to_learn: Option<String>,
+    /// Whether a check that a source asked for could not run.
+    #[serde(skip)]
+    is_incomplete: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct ResourceReport {
+    pub verdict: Verdict,
+    pub findings: Vec<ReportedFinding>,
+    /// Whether a repair without `--restart-pods` would leave pods on an old template.
+    pub needs_restart: bool,
+}
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct UncheckedEntry {
+    pub what: String,
+    pub why: String,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Summary {
+    pub resources: usize,
+    pub drifted: usize,
+    pub in_sync: usize,
+    pub held: usize,
+    pub unverified: usize,
+    pub findings: usize,
+    pub checked: BasisCounts,
+}
+
+/// How many resources had their children compared with each kind of source.
+#[derive(Debug, Serialize)]
+pub(crate) struct BasisCounts {
+    pub profile: usize,
+    pub snapshot: usize,
+    pub record: usize,
+    pub ownership: usize,
+    pub nothing: usize,
+}
+
+/// How a run went, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Conclusion {
+    Clean,
+    /// Nothing is wrong that could be seen, but a resource is held or unverified, or something was passed over.
+    Doubtful,
+    /// A check that a source asked for could not run.
+    Incomplete,
+    Drift,
+    Error,
+}
+
+impl ResourceReport {
+    pub(crate) fn new(Assessment { checked, decisions }: Assessment) -> Self {
+        let needs_restart = checked.children.iter().any(|child| {
+            !child.pods.outdated.is_empty() && decide(Proposal::RestartPods(&child.expected)).refusal().is_none()
+        });
+        let findings =
+            decisions.into_iter().map(|Decision { finding, fix, .. }| ReportedFinding { finding, fix }).collect();
+        Self { verdict: checked.verdict, findings, needs_restart }
+    }
+}
+
+impl UncheckedEntry {
+    pub(crate) fn new(Unchecked { what, why }: &Unchecked) -> Self {
+        Self { what: what.to_string(), why: why.to_string() }
+    }
+
+    /// Sorted, and each once.
+    pub(crate) fn all(unchecked: &[Unchecked]) -> Vec<Self> {
+        unchecked.iter().map(Self::new).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// For printing each reason once.
+    pub(crate) fn by_reason(entries: &[Self]) -> BTreeMap<&str, Vec<&str>> {
+        let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+        for entry in entries.iter().collect::<BTreeSet<_>>() {
+            groups.entry(&entry.why).or_default().push(&entry.what);
+        }
+        groups
+    }
+}
+
+impl Summary {
+    fn of(resources: &[ResourceReport]) -> Self {
+        let count = |state: State| resources.iter().filter(|resource| resource.verdict.state == state).count();
+        let by = |basis: Basis| resources.iter().filter(|resource| resource.verdict.basis == basis).count();
+        Self {
+            resources: resources.len(),
+            drifted: count(State::Drifted),
+            in_sync: count(State::InSync),
+            held: count(State::Held),
+            unverified: count(State::Unverified),
+            findings: resources.iter().map(|resource| resource.findings.len()).sum(),
+            checked: BasisCounts {
+                profile: by(Basis::Profile),
+                snapshot: by(Basis::Snapshot),
+                record: by(Basis::Record),
+                ownership: by(Basis::Ownership),
+                nothing: by(Basis::Nothing),
+            },
+        }
+    }
+}
+
+impl Report {
+    pub(crate) fn new(
+        context: &str,
+        resources: Vec<ResourceReport>,
+        unchecked: &[Unchecked],
+        errors: &[Reason],
+    ) -> Self {
+        Self {
+            api_version: "kubectl-drift/v1",
+            kind: "Report",
+            context: context.into(),
+            time: Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            summary: Summary::of(&resources),
+            resources,
+            is_incomplete: !unchecked.is_empty(),
+            unchecked: UncheckedEntry::all(unchecked),
+            errors: errors.iter().map(Reason::to_string).collect::<BTreeSet<_>>().into_iter().collect(),
+            commands: Vec::new(),
+            to_learn: None,
+            steps: None,
+            journal: None,
+        }
+    }
+
+    pub(crate) fn conclusion(&self) -> Conclusion {
+        let summary = &self.summary;
+        if !self.errors.is_empty() {
+            Conclusion::Error
+        } else if summary.drifted > 0 || self.steps.iter().flatten().any(Step::is_unmet_request) {
+            Conclusion::Drift
+        } else if self.is_incomplete {
+            Conclusion::Incomplete
+        } else if summary.held + summary.unverified > 0 || self.resources.is_empty() || !self.unchecked.is_empty() {
+            Conclusion::Doubtful
+        } else {
+            Conclusion::Clean
+        }
+    }
+}

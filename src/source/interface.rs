@@ -1,0 +1,56 @@
+//! What a source must do.
+
+use crate::children::index::ChildIndex;
+use crate::expected::expectations::{Expectations, Search};
+use crate::object::kinds::Kind;
+use crate::object::people::People;
+use crate::object::store::Store;
+use crate::object::{Id, Object, Reason};
+use crate::schema::Shapes;
+
+/// Says what a custom resource and its children should be. A source does no I/O: it looks things up in the store, and
+/// is asked again once the engine has read what was missing. One value serves a whole run, from the scan to the last write.
+pub(crate) trait Source: Sync {
+    /// `known` is what the sources before this one have said. The answer is merged into that.
+    fn expect(
+        &self,
+        resource: &Object,
+        known: &Expectations,
+        context: &SourceContext,
+    ) -> Result<Expectations, IndexNeeded>;
+
+    /// Whether to ask this source at all.
+    fn is_needed(&self, known: &Expectations) -> bool {
+        known.search == Search::Wanted
+    }
+
+    /// `Some` if the source describes this kind with no search, with the apiVersion and kind of each child that every
+    /// resource has. The engine then lists those ahead of time.
+    fn usual_children(&self, _kind: &Kind) -> Option<Vec<(&str, &str)>> {
+        None
+    }
+
+    /// Resources that the source believes to exist, each with what to say if it does not.
+    fn known_resources(&self) -> Vec<(Id, Reason)> {
+        Vec::new()
+    }
+}
+
+/// What a source may look at.
+pub(crate) struct SourceContext<'a> {
+    pub store: &'a Store,
+    pub shapes: &'a Shapes,
+    pub people: &'a People,
+    /// Building it lists every kind, so that is put off until a source asks for it.
+    pub index: Option<&'a ChildIndex>,
+}
+
+/// The engine must build the index of children, and ask again.
+#[derive(Debug)]
+pub(crate) struct IndexNeeded;
+
+impl SourceContext<'_> {
+    pub(crate) fn index(&self) -> Result<&ChildIndex, IndexNeeded> {
+        self.index.ok_or(IndexNeeded)
+    }
+}

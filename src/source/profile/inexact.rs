@@ -1,0 +1,39 @@
+//! What a profile with `exact: false` excuses. It may be older than the operator, and an upgrade must not look like drift.
+//!
+//! Example: the profile gives a probe's `periodSeconds: 10`, and a newer operator writes 5. That is ignored. Had the
+//! operator kept an old image though `spec.image` changed, that would still be drift.
+
+use derive_more::Display;
+
+use crate::expected::excuse::{Case, Excuse, Excuses};
+use crate::object::Explanation;
+
+#[derive(Debug, Display)]
+pub(crate) enum ProfileMayBeOlder {
+    #[display("it depends on no spec field, and the operator may have dropped it when it last wrote")]
+    MaybeDropped,
+    #[display("the operator wrote this and it depends on no spec field; the profile may be older than the operator")]
+    WrittenByOperator,
+}
+
+impl Explanation for ProfileMayBeOlder {}
+
+#[derive(Debug)]
+pub(crate) struct InexactExcuses;
+
+impl Excuses for InexactExcuses {
+    fn difference(&self, case: &Case) -> Option<Excuse> {
+        if case.depends_on_spec() { None } else { operator_may_know_better(case).map(Excuse::notable) }
+    }
+}
+
+/// For a value that depends on no spec field.
+pub(crate) fn operator_may_know_better(case: &Case) -> Option<ProfileMayBeOlder> {
+    if case.is_operators_doing() {
+        Some(ProfileMayBeOlder::WrittenByOperator)
+    } else if case.difference.live.is_none() && case.writers.has_operator_written_after(case.live.created()) {
+        Some(ProfileMayBeOlder::MaybeDropped)
+    } else {
+        None
+    }
+}

@@ -1,0 +1,229 @@
+//! What a profile with `learnedFrom` excuses. It may have tied a value to the wrong field, or taken a computed value for
+//! a constant, so it reports nothing against the operator where that could be the explanation.
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::inexact::operator_may_know_better;
+use crate::children::writers::Role;
+use crate::expected::difference::Mismatch;
+use crate::expected::excuse::{Case, Excuse, Excuses};
+use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
+use crate::schema::validate;
+
+#[derive(Debug, Display)]
+enum LearnedDoubt {
+    #[display("the spec fields that it depends on are not set or not enabled")]
+    ChildNotAskedFor,
+    #[display("the profile was learned from another resource, and this one may not need it")]
+    OneSample,
+    #[display("the server chose it")]
+    ChosenByServer,
+    #[display("the operator built it from this very spec, so the profile has inferred wrongly")]
+    SpecNeverChanged,
+    #[display("the part of the spec that it depends on is not enabled")]
+    SectionDisabled,
+    #[display("the spec field that it depends on is not set")]
+    FieldUnset,
+    #[display("the spec's value does not suit the field, so the operator must rework it")]
+    UnsuitableValue,
+    #[display("the operator may have a default of its own for an unset field")]
+    OperatorDefault,
+    #[display("the operator has taken the spec's value, and added to it")]
+    ValueExtended,
+    #[display("the list has other items than the one that was learned")]
+    OtherItems,
+}
+
+impl Explanation for LearnedDoubt {}
+
+/// Which resources the profile was learned from, as against the one that it is applied to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Samples {
+    /// Its children may have parts that this one's rightly lack.
+    OneOther,
+    SeveralOthers,
+    IncludeThis,
+}
+
+#[derive(Debug)]
+pub(crate) struct LearnedExcuses {
+    samples: Samples,
+    /// A workload is there whatever the spec leaves out, and so is most of what has the resource's own name.
+    is_essential: bool,
+}
+
+impl Excuses for LearnedExcuses {
+    fn difference(&self, case: &Case) -> Option<Excuse> {
+        if case.depends_on_spec() { self.for_inferred_value(case) } else { self.for_constant(case) }
+    }
+
+    /// For string lists such as `args`, compares only the items that come from the spec, and keeps the operator's others.
+    fn expect_instead(&self, case: &Case) -> Option<Value> {
+        let path = &case.difference.path;
+        let (live, desired) =
+            (case.difference.live.as_ref()?.as_array()?, case.difference.desired.as_ref()?.as_array()?);
+        let is_written_out = case.origin.nearest(path).expression.is_none();
+        if case.role() != Some(Role::Operator) || !is_written_out || !desired.iter().all(Value::is_string) {
+            return None;
+        }
+        let mut target = live.clone();
+        for (index, word) in desired.iter().enumerate() {
+            if !live.contains(word) && case.origin.nearest(&path.join(Segment::Index(index))).is_given_by_input() {
+                place_word(&mut target, desired, index, live.len());
+            }
+        }
+        Some(target.into())
+    }
+
+    /// Example: a metrics Service that was learned from `spec.metrics.port`, for a resource with no `spec.metrics`.
+    fn absence(&self, resource: &Object, inputs: &[Path]) -> Option<Reason> {
+        let is_unused = |input: &Path| {
+            let lacks_section = input.0.len() > 2 && input.prefix(2).get(resource).is_none();
+            is_switched_off(input, resource) || (lacks_section && !self.is_essential)
+        };
+        let inputs: Vec<&Path> = inputs.iter().filter(|input| input.is_under("spec")).collect();
+        (!inputs.is_empty() && inputs.into_iter().all(is_unused)).then(|| LearnedDoubt::ChildNotAskedFor.into())
+    }
+}
+
+impl LearnedExcuses {
+    pub(crate) fn new(learned_from: &[String], resource: &Object, child: &Id, object: &Value) -> Self {
+        let samples = if learned_from.iter().any(|name| name == resource.name()) {
+            Samples::IncludeThis
+        } else if learned_from.len() > 1 {
+            Samples::SeveralOthers
+        } else {
+            Samples::OneOther
+        };
+        Self { samples, is_essential: child.name == resource.name() || object["spec"]["template"].is_object() }
+    }
+
+    fn for_constant(&self, case: &Case) -> Option<Excuse> {
+        let is_removed = case.difference.live.is_none() && !case.is_operators_doing();
+        if is_removed && self.samples == Samples::OneOther {
+            return Some(Excuse::routine(LearnedDoubt::OneSample));
+        }
+        // As a claim's `volumeName`, or a default that admission fills in.
+        let is_unowned = case.writers.are_recorded() && case.writer.is_none();
+        if case.difference.mismatch == Mismatch::Value && is_unowned && !is_removed {
+            return Some(Excuse::routine(LearnedDoubt::ChosenByServer));
+        }
+        operator_may_know_better(case).map(Excuse::routine)
+    }
+
+    fn for_inferred_value(&self, case: &Case) -> Option<Excuse> {
+        let is_new_field = case.difference.mismatch == Mismatch::Extra && !case.difference.extends_desired;
+        match (case.role(), self.doubt(case)) {
+            (Some(Role::Person), doubt) if doubt.is_some() || is_new_field => Some(Excuse::ValueUnknown),
+            (_, Some(doubt)) => Some(Excuse::routine(doubt)),
+            (Some(Role::Person | Role::Controller), None) => None,
+            (Some(Role::Operator) | None, None) => {
+                is_spec_as_built(case).then(|| Excuse::routine(LearnedDoubt::SpecNeverChanged))
+            }
+        }
+    }
+
+    /// Why the inferred value may not be what the operator would make.
+    fn doubt(&self, case: &Case) -> Option<LearnedDoubt> {
+        let difference = case.difference;
+        let node = case.origin.nearest(&difference.path);
+        let is_written_out = node.expression.is_none();
+        let is_other_resource = self.samples != Samples::IncludeThis;
+
+        if case.inputs.iter().any(|input| is_switched_off(input, case.resource)) {
+            return Some(LearnedDoubt::SectionDisabled);
+        }
+        let is_unset = !node.is_given_by_input() || case.inputs.iter().all(|input| input.get(case.resource).is_none());
+        if difference.mismatch == Mismatch::Value && is_unset {
+            return Some(LearnedDoubt::FieldUnset);
+        }
+        // As where `spec.memory` is `large`, and the field takes a quantity.
+        let shape = case.shape.at(&difference.path);
+        if difference.desired.as_ref().is_some_and(|desired| !validate::faults(shape, desired).is_empty()) {
+            return Some(LearnedDoubt::UnsuitableValue);
+        }
+        let is_left_over = difference.mismatch == Mismatch::Extra && difference.counterpart.is_none();
+        if is_left_over && case.role() != Some(Role::Person) && is_other_resource {
+            return Some(LearnedDoubt::OperatorDefault);
+        }
+        if difference.live.is_none() && is_written_out && self.samples == Samples::OneOther {
+            return Some(LearnedDoubt::OneSample);
+        }
+        if is_other_resource && is_extended_by_operator(case) {
+            return Some(LearnedDoubt::ValueExtended);
+        }
+        let lengths = count_of_maps(difference.live.as_ref()).zip(count_of_maps(difference.desired.as_ref()));
+        (is_written_out && lengths.is_some_and(|(live, desired)| live != desired)).then_some(LearnedDoubt::OtherItems)
+    }
+}
+
+fn count_of_maps(list: Option<&Value>) -> Option<usize> {
+    let items = list?.as_array()?;
+    items.iter().all(Value::is_object).then_some(items.len())
+}
+
+/// Whether a map on the way to this field has `enabled: false`, as for `spec.metrics.port` under `spec.metrics`.
+fn is_switched_off(input: &Path, resource: &Value) -> bool {
+    let mut sections = (2..=input.0.len()).filter_map(|length| input.prefix(length).get(resource));
+    !input.last_field().starts_with("enable")
+        && sections.any(|section| section["enabled"] == false || section["enable"] == false)
+}
+
+/// Whether the operator's text holds each field that it depends on, with something added: `15.2.1-ubi9` for the version
+/// `15.2.1`. Another version that only starts or ends alike, such as `15.2.10` or `15.2.1.3`, does not hold it.
+fn is_extended_by_operator(case: &Case) -> bool {
+    let live = case.difference.live.as_ref().map_or("", Json::text);
+    let is_held = |input: &Path| input.get(case.resource).is_some_and(|value| holds_whole(live, value.text()));
+    case.role() == Some(Role::Operator) && case.inputs.iter().all(is_held)
+}
+
+/// A value of four characters or fewer is found in other text by chance.
+fn holds_whole(text: &str, value: &str) -> bool {
+    value.len() > 4
+        && text.match_indices(value).any(|(at, _)| {
+            let (before, after) = (&text[..at], &text[at + value.len()..]);
+            let goes_on = after.starts_with(char::is_alphanumeric)
+                || after.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit());
+            !before.ends_with(char::is_numeric) && !goes_on
+        })
+}
+
+/// Whether nobody can have changed the spec, in which case the operator cannot have failed to follow it.
+///
+/// `spec.image` in an `image` and `spec.replicas` in `replicas` are ties too plain to be wrong, so they count even then,
+/// as for a resource that was restored over the children of its earlier self.
+fn is_spec_as_built(case: &Case) -> bool {
+    let field = case.difference.path.last_field();
+    let is_plain_copy = ["image", "replicas"].contains(&field)
+        && case.difference.mismatch == Mismatch::Value
+        && case.inputs.iter().all(|input| input.last_field().to_lowercase().ends_with(field));
+    case.resource.is_first_generation() && !is_plain_copy && case.inputs.iter().all(|input| input.is_under("spec"))
+}
+
+/// `--level` of `--level=warn`.
+fn flag_of(word: &Value) -> Option<&str> {
+    word.text().split_once('=').map(|(flag, _)| flag)
+}
+
+/// Puts a desired word into `target`: over the same flag with another value, or else after the word that precedes it.
+fn place_word(target: &mut Vec<Value>, desired: &[Value], index: usize, live_length: usize) {
+    let word = &desired[index];
+    let is_replaceable = |old: &Value| !desired.contains(old);
+    if let Some(flag) = flag_of(word)
+        && let Some(old) = target.iter_mut().find(|old| is_replaceable(old) && flag_of(old) == Some(flag))
+    {
+        *old = word.clone();
+        return;
+    }
+    let place = match index.checked_sub(1) {
+        Some(previous) => target.iter().position(|old| *old == desired[previous]).map(|at| at + 1),
+        None => Some(0),
+    };
+    let Some(at) = place else { return };
+    if live_length < desired.len() {
+        target.insert(at, word.clone());
+    } else if flag_of(word).is_none() && target.get(at).is_some_and(is_replaceable) {
+        target[at] = word.clone();
+    }
+}

@@ -1,0 +1,18 @@
+//! Profiles: YAML that says which children a kind of custom resource should have.
+
+mod children;
+mod definition;
+mod expression;
+mod inexact;
+mod learned;
+mod parse;
+mod reader;
+mod resource_keys;
+mod scope;
+mod set;
+mod source;
+mod template;
+
+pub(crate) use self::definition::Profile;
+pub(crate) use self::set::{MAX_SIZE, Profiles};
+pub(crate) use self::source::ProfileSource;

@@ -1,0 +1,105 @@
+//! The profiles in force: the user's, then the built-in ones.
+
+use anyhow::{Result, bail};
+
+use super::definition::Profile;
+use super::parse;
+use crate::files::read::{MIB, Text};
+
+pub(crate) const MAX_SIZE: u64 = 4 * MIB;
+
+struct Builtin {
+    name: &'static str,
+    /// Repeated here so that a profile for an operator that is not installed need not be parsed.
+    group: &'static str,
+    usage: Usage,
+    text: &'static str,
+}
+
+#[derive(PartialEq)]
+enum Usage {
+    Always,
+    /// Only when `--profile` names it.
+    OptIn,
+}
+
+macro_rules! builtin {
+    ($name:literal, $group:literal, $usage:ident) => {
+        Builtin {
+            name: $name,
+            group: $group,
+            usage: Usage::$usage,
+            text: include_str!(concat!("builtin/", $name, ".yaml")),
+        }
+    };
+}
+
+const BUILTIN: &[Builtin] = &[
+    builtin!("infinispan", "infinispan.org", Always),
+    builtin!("infinispan-status", "infinispan.org", OptIn),
+    builtin!("openshift-authentication", "operator.openshift.io", Always),
+    builtin!("oracle-cdb", "database.oracle.com", Always),
+    builtin!("oracle-lrest-1.2", "database.oracle.com", Always),
+    builtin!("oracle-lrest-2.0", "database.oracle.com", Always),
+    builtin!("oracle-lrest-2.1", "database.oracle.com", Always),
+    builtin!("sap-btp-binding", "services.cloud.sap.com", Always),
+    builtin!("sap-btp-instance", "services.cloud.sap.com", Always),
+];
+
+#[derive(Debug, Default)]
+pub(crate) struct Profiles {
+    pub all: Vec<Profile>,
+    /// Built-in profiles that a report only mentions.
+    pub opt_in: Vec<Profile>,
+    /// The names of those that the user asked for.
+    pub named: Vec<String>,
+}
+
+impl Profiles {
+    pub(crate) fn builtin_names() -> impl Iterator<Item = &'static str> {
+        BUILTIN.iter().map(|builtin| builtin.name)
+    }
+
+    pub(crate) fn add_file(&mut self, file: &Text) -> Result<()> {
+        for profile in parse::profiles(file)? {
+            match self.all.iter().find(|known| known.name == profile.name) {
+                Some(known)
+                    if known.text == profile.text && known.source == profile.source && known.line != profile.line =>
+                {
+                    bail!("{}:{}: a second profile is named {:?}", profile.source, profile.line, profile.name)
+                }
+                Some(known) if known.text == profile.text => {}
+                Some(known) => {
+                    bail!("{} and {} both hold a profile named {:?}", known.source, profile.source, profile.name)
+                }
+                None => {
+                    self.named.push(profile.name.clone());
+                    self.all.push(profile);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the built-in profiles that the user named, and those for whose group `is_wanted` holds. One of the user's
+    /// own with the same name takes a built-in one's place.
+    pub(crate) fn add_builtin(&mut self, asked_for: &[&str], is_wanted: impl Fn(&str) -> bool) -> Result<()> {
+        for Builtin { name, group, usage, text } in BUILTIN {
+            let is_named = asked_for.contains(name);
+            if !(is_named || is_wanted(group)) || self.all.iter().any(|known| known.name == *name) {
+                continue;
+            }
+            let parsed = parse::profiles(&Text { name: format!("built-in {name}"), text: (*text).into() })?;
+            let list = if *usage == Usage::OptIn && !is_named { &mut self.opt_in } else { &mut self.all };
+            list.extend(parsed.into_iter().map(|profile| Profile { is_builtin: true, ..profile }));
+            if is_named {
+                self.named.push((*name).to_owned());
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn for_kind(&self, group: &str, kind: &str) -> impl Iterator<Item = &Profile> {
+        self.all.iter().filter(move |profile| profile.group == group && profile.kind == kind)
+    }
+}

@@ -1,0 +1,176 @@
+//! Applies the profiles to a resource.
+
+use derive_more::Display;
+
+use super::definition::{Accuracy, Profile, RuleTemplate};
+use super::scope::{Scope, Stop};
+use super::set::Profiles;
+use super::template::Filler;
+use crate::expected::expectations::{Basis, Expectations, Search, SpecCoverage};
+use crate::expected::hold::Hold;
+use crate::expected::ignore::Rule;
+use crate::object::kinds::Kind;
+use crate::object::{Explanation, Object};
+use crate::source::interface::{IndexNeeded, Source, SourceContext};
+
+#[derive(Debug, Display)]
+#[display("--profile {name} also checks {description}")]
+struct OptInProfile {
+    name: String,
+    description: String,
+}
+
+impl Explanation for OptInProfile {}
+
+pub(crate) struct ProfileSource<'a>(pub &'a Profiles);
+
+impl Source for ProfileSource<'_> {
+    /// Even for a held resource, a profile can forbid taking off its finalizer.
+    fn is_needed(&self, _: &Expectations) -> bool {
+        true
+    }
+
+    fn expect(
+        &self,
+        resource: &Object,
+        known: &Expectations,
+        context: &SourceContext,
+    ) -> Result<Expectations, IndexNeeded> {
+        let (id, mut answer) = (resource.id(), Expectations::default());
+        let is_held = !known.restraints.holds.is_empty();
+        for profile in self.0.for_kind(id.group(), &id.kind) {
+            let mut scope = Scope::new(profile, resource, context.store);
+            match fits(&mut scope) {
+                Ok(true) => {
+                    answer.coverage.profiles.push(profile.name.clone());
+                    profile.resource.render_forbidden(&mut scope, &mut answer);
+                    if !is_held {
+                        render(&mut scope, &mut answer);
+                    }
+                }
+                Err(stop) if !is_held => stop.add_to(&mut answer.remarks),
+                Ok(false) | Err(_) => {}
+            }
+            answer.masker.absorb(&scope.masker);
+        }
+        for profile in &self.0.opt_in {
+            let is_for_kind = profile.group == id.group() && profile.kind == id.kind;
+            if !is_held && is_for_kind && fits(&mut Scope::new(profile, resource, context.store)).unwrap_or(false) {
+                let offer = OptInProfile { name: profile.name.clone(), description: profile.description.clone() };
+                answer.remarks.offers.push(offer.into());
+            }
+        }
+        conclude(&mut answer);
+        Ok(answer)
+    }
+
+    fn usual_children(&self, kind: &Kind) -> Option<Vec<(&str, &str)>> {
+        let mut profiles = self.0.for_kind(kind.group(), &kind.kind).peekable();
+        profiles.peek()?;
+        let children = profiles.flat_map(|profile| &profile.children);
+        let usual =
+            children.filter(|child| child.when.is_none() && child.for_each.is_none()).map(|child| &child.template);
+        Some(
+            usual
+                .filter_map(|child| Some((child.get("apiVersion")?.literal()?, child.get("kind")?.literal()?)))
+                .collect(),
+        )
+    }
+}
+
+fn fits(scope: &mut Scope) -> Result<bool, Stop> {
+    for condition in &scope.profile.fits {
+        if !scope.condition(condition)? {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// Says how much the profiles have covered between them, and whether children still have to be searched for.
+fn conclude(answer: &mut Expectations) {
+    if !answer.children.is_empty() {
+        answer.coverage.basis = Basis::Profile;
+        answer.coverage.spec = SpecCoverage::Whole;
+    }
+    let cannot_judge = answer.restraints.is_undecided
+        || !answer.resource.outdated_crd.is_empty()
+        || !answer.remarks.unchecked.is_empty();
+    if !answer.restraints.holds.is_empty() {
+        answer.search = Search::Pointless;
+    } else if cannot_judge {
+        answer.search = Search::NotNeeded;
+    }
+}
+
+/// Adds what one profile wants. A child that an earlier profile knows stays as that one gave it.
+fn render(scope: &mut Scope, answer: &mut Expectations) {
+    let profile: &Profile = scope.profile;
+    answer.restraints.wait = answer.restraints.wait.max(profile.wait);
+    answer.coverage.inputs.extend(profile.inputs.iter().cloned());
+    // A person who writes a profile knows all the children, and `learn` may have missed some.
+    if !profile.children.is_empty() && !matches!(profile.accuracy, Accuracy::Learned(_)) {
+        answer.search = Search::NotNeeded;
+    }
+    match render_restraints(scope, answer) {
+        Ok(Judging::GoesOn) => {}
+        Ok(Judging::Stops) => return,
+        // A profile that cannot say whether it holds the resource, or what it ignores, must not let another repair it.
+        Err(stop) => {
+            answer.restraints.is_undecided = true;
+            return stop.add_to(&mut answer.remarks);
+        }
+    }
+    if let Err(stop) = profile.resource.render(scope, answer) {
+        stop.add_to(&mut answer.remarks);
+    }
+    render_children(scope, answer);
+}
+
+enum Judging {
+    GoesOn,
+    Stops,
+}
+
+fn render_restraints(scope: &mut Scope, answer: &mut Expectations) -> Result<Judging, Stop> {
+    let profile = scope.profile;
+    profile.resource.render_outdated_crd(scope, answer)?;
+    if !answer.resource.outdated_crd.is_empty() {
+        return Ok(Judging::Stops);
+    }
+    if let Some(reason) = scope.first_reason(&profile.holds)? {
+        answer.restraints.holds.push(Hold::Stated(reason.into()));
+        return Ok(Judging::Stops);
+    }
+    for RuleTemplate { rule, name, when } in &profile.ignore {
+        if scope.allows(when.as_ref())? {
+            let mut rule: Rule = rule.clone();
+            if name.is_some() {
+                rule.name = Some(scope.text(name.as_ref())?.unwrap_or_default());
+            }
+            answer.restraints.ignore.push(rule);
+        }
+    }
+    Ok(Judging::GoesOn)
+}
+
+fn render_children(scope: &mut Scope, answer: &mut Expectations) {
+    let from_earlier_profiles = answer.children.len();
+    for template in &scope.profile.children {
+        let children = template.render(scope, &mut answer.unwanted).unwrap_or_else(|stop| {
+            stop.add_to(&mut answer.remarks);
+            Vec::new()
+        });
+        for child in children {
+            match answer.children.iter().position(|known| known.id == child.id) {
+                Some(index) if index < from_earlier_profiles => {}
+                Some(_) => {
+                    scope
+                        .mistake(&template.template, &format!("it describes {} twice", child.id))
+                        .add_to(&mut answer.remarks);
+                }
+                None => answer.children.push(child),
+            }
+        }
+    }
+}

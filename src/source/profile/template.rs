@@ -1,0 +1,241 @@
+//! YAML whose strings hold expressions. Values are filled in after parsing, so text can never become structure.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::expression::Expression;
+use crate::expected::origin::{Origin, scalars_of};
+use crate::object::{Json, Path};
+
+/// Stands for the entries of a map, or as a list item's only key for the items of a list.
+pub(crate) const SPLICE: &str = "$splice";
+
+#[derive(Debug)]
+pub(crate) struct Template {
+    pub line: u64,
+    pub form: Form,
+}
+
+#[derive(Debug)]
+pub(crate) enum Form {
+    Literal(Value),
+    Text {
+        source: Arc<str>,
+        parts: Vec<TextPart>,
+        /// The resource's fields that it depends on, through any variables.
+        inputs: Vec<Path>,
+    },
+    List(Vec<Template>),
+    Map {
+        when: Option<Box<Template>>,
+        pairs: Vec<(Template, Template)>,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) enum TextPart {
+    Text(String),
+    Expression(Expression),
+}
+
+/// Gives a template's expressions their values.
+pub(crate) trait Filler {
+    type Error;
+
+    /// `None` if it gives null or an absent optional.
+    fn evaluate(&mut self, template: &Template, expression: &Expression) -> Result<Option<Value>, Self::Error>;
+
+    fn condition(&mut self, template: &Template) -> Result<bool, Self::Error>;
+
+    fn mistake(&self, template: &Template, problem: &str) -> Self::Error;
+}
+
+/// Leaves out every expression, and keeps every map.
+struct Blanks;
+
+impl Filler for Blanks {
+    type Error = ();
+
+    fn evaluate(&mut self, _: &Template, _: &Expression) -> Result<Option<Value>, ()> {
+        Ok(None)
+    }
+
+    fn condition(&mut self, _: &Template) -> Result<bool, ()> {
+        Ok(true)
+    }
+
+    fn mistake(&self, _: &Template, _: &str) {}
+}
+
+impl Template {
+    /// This template and all below it.
+    fn nodes(&self) -> Vec<&Self> {
+        let below: Vec<&Self> = match &self.form {
+            Form::List(items) => items.iter().collect(),
+            Form::Map { when, pairs } => {
+                pairs.iter().flat_map(|(key, value)| [key, value]).chain(when.as_deref()).collect()
+            }
+            Form::Literal(_) | Form::Text { .. } => Vec::new(),
+        };
+        [self].into_iter().chain(below.into_iter().flat_map(Self::nodes)).collect()
+    }
+
+    pub(crate) fn inputs(&self) -> Vec<Path> {
+        let mut all = Vec::new();
+        for node in self.nodes() {
+            if let Form::Text { inputs, .. } = &node.form {
+                all.extend_from_slice(inputs);
+            }
+        }
+        all
+    }
+
+    pub(crate) fn uses(&self, variable: &str) -> bool {
+        let is_use = |part: &TextPart| match part {
+            TextPart::Expression(expression) => expression.variables().any(|name| name == variable),
+            TextPart::Text(_) => false,
+        };
+        self.nodes().iter().any(|node| matches!(&node.form, Form::Text { parts, .. } if parts.iter().any(is_use)))
+    }
+
+    /// The expression, if that is all that this is.
+    pub(crate) fn lone(&self) -> Option<&Expression> {
+        let Form::Text { parts, .. } = &self.form else { return None };
+        match parts.as_slice() {
+            [TextPart::Expression(expression)] => Some(expression),
+            _ => None,
+        }
+    }
+
+    /// The template under a literal key of this map.
+    pub(crate) fn get(&self, name: &str) -> Option<&Self> {
+        let Form::Map { pairs, .. } = &self.form else { return None };
+        pairs.iter().find(|(key, _)| key.literal() == Some(name)).map(|(_, value)| value)
+    }
+
+    pub(crate) fn literal(&self) -> Option<&str> {
+        if let Form::Literal(value) = &self.form { value.as_str() } else { None }
+    }
+
+    pub(crate) fn source(&self) -> &str {
+        match &self.form {
+            Form::Text { source, .. } => source,
+            _ => "",
+        }
+    }
+
+    /// The literal parts: what can be checked without a resource.
+    pub(crate) fn outline(&self) -> (Value, Origin) {
+        let (value, origin) = self.render(&mut Blanks).unwrap_or_default();
+        (value.unwrap_or_default(), origin)
+    }
+
+    /// `None` if it is an absent optional, or a map whose `$when` is false.
+    pub(crate) fn render<F: Filler>(&self, filler: &mut F) -> Result<(Option<Value>, Origin), F::Error> {
+        let mut origin = Origin { line: self.line, ..Origin::default() };
+        let value = match &self.form {
+            Form::Literal(value) => Some(value.clone()),
+            Form::Text { source, parts, inputs } => {
+                origin.expression = Some(source.clone());
+                origin.inputs.clone_from(inputs);
+                self.render_text(parts, filler)?
+            }
+            Form::List(items) => Some(render_list(items, filler, &mut origin)?),
+            Form::Map { when: None, pairs } => Some(render_map(pairs, filler, &mut origin)?),
+            Form::Map { when: Some(when), pairs } => {
+                origin.condition = when.inputs();
+                if filler.condition(when)? { Some(render_map(pairs, filler, &mut origin)?) } else { None }
+            }
+        };
+        origin.omitted = value.is_none();
+        Ok((value, origin))
+    }
+
+    fn render_text<F: Filler>(&self, parts: &[TextPart], filler: &mut F) -> Result<Option<Value>, F::Error> {
+        if let Some(expression) = self.lone() {
+            return filler.evaluate(self, expression);
+        }
+        let mut text = String::new();
+        for part in parts {
+            match part {
+                TextPart::Text(literal) => text += literal,
+                TextPart::Expression(expression) => match filler.evaluate(self, expression)? {
+                    Some(Value::Array(_) | Value::Object(_)) => {
+                        return Err(filler.mistake(self, "a list or a map cannot be part of a string"));
+                    }
+                    Some(scalar) => text += &scalar.plain(),
+                    None => return Ok(None),
+                },
+            }
+        }
+        Ok(Some(text.into()))
+    }
+
+    /// What a list item that is only `$splice: ...` stands for.
+    fn spliced_list(&self) -> Option<&Self> {
+        match &self.form {
+            Form::Map { when: None, pairs } if pairs.len() == 1 => self.get(SPLICE),
+            _ => None,
+        }
+    }
+
+    /// What an omitted item would have been called, as far as that can be told.
+    fn naming_fields(&self, filler: &mut impl Filler) -> Value {
+        let Form::Map { pairs, .. } = &self.form else { return Value::Null };
+        let mut scalar = |template: &Self| match &template.form {
+            Form::Literal(value) => Some(value.clone()),
+            Form::Text { parts, .. } => template.render_text(parts, filler).ok()?,
+            Form::List(_) | Form::Map { .. } => None,
+        };
+        pairs.iter().filter_map(|(key, value)| Some((scalar(key)?.plain(), scalar(value)?))).collect()
+    }
+}
+
+fn render_list<F: Filler>(items: &[Template], filler: &mut F, origin: &mut Origin) -> Result<Value, F::Error> {
+    let mut list = Vec::new();
+    for item in items {
+        if let Some(spliced) = item.spliced_list() {
+            let (value, inner) = spliced.render(filler)?;
+            let Value::Array(items) = value.unwrap_or(Value::Array(Vec::new())) else {
+                return Err(filler.mistake(spliced, "$splice needs a list here"));
+            };
+            origin.items.extend(items.iter().map(|item| (scalars_of(item), inner.clone())));
+            list.extend(items);
+        } else {
+            let (value, inner) = item.render(filler)?;
+            origin.items.push((value.as_ref().map_or_else(|| item.naming_fields(filler), scalars_of), inner));
+            list.extend(value);
+        }
+    }
+    Ok(list.into())
+}
+
+fn render_map<F: Filler>(
+    pairs: &[(Template, Template)],
+    filler: &mut F,
+    origin: &mut Origin,
+) -> Result<Value, F::Error> {
+    let mut map = Map::new();
+    for (key, template) in pairs {
+        let Some(name) = key.render(filler)?.0.map(|name| name.plain()) else { continue };
+        let (value, mut inner) = template.render(filler)?;
+        if key.literal() == Some(SPLICE) {
+            let Value::Object(entries) = value.unwrap_or(Value::Object(Map::new())) else {
+                return Err(filler.mistake(template, "$splice needs a map here"));
+            };
+            origin.fields.extend(entries.keys().map(|name| (name.clone(), inner.clone())));
+            map.extend(entries);
+            continue;
+        }
+        inner.condition.extend(key.inputs());
+        if inner.expression.is_none() {
+            inner.line = key.line;
+        }
+        if let Some(value) = value {
+            map.insert(name.clone(), value);
+        }
+        origin.fields.insert(name, inner);
+    }
+    Ok(map.into())
+}

@@ -1,0 +1,95 @@
+//! Annotations in which a writer keeps the object as it last sent it.
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::child::add_child;
+use super::decode::{self, BadRecord};
+use crate::children::links::{BANZAI_RECORD, RECORD_ANNOTATIONS};
+use crate::expected::child::OwnerLink;
+use crate::expected::expectations::Expectations;
+use crate::object::json::take;
+use crate::object::metadata::name_of;
+use crate::object::people::People;
+use crate::object::{Explanation, Id, Json, Object, Path};
+use crate::schema::{additions, builtin};
+use crate::source::interface::{IndexNeeded, Source, SourceContext};
+
+#[derive(Debug, Display)]
+#[display("the record on {_0} was not used: {_1}")]
+struct RecordNotUsed(Id, BadRecord);
+
+impl Explanation for RecordNotUsed {}
+
+pub(crate) struct AnnotationSource;
+
+impl Source for AnnotationSource {
+    fn expect(
+        &self,
+        resource: &Object,
+        known: &Expectations,
+        context: &SourceContext,
+    ) -> Result<Expectations, IndexNeeded> {
+        let mut answer = Expectations::default();
+        for child in context.index()?.children(resource) {
+            if !child.needs_full_read || known.knows(&child.id) || answer.knows(&child.id) {
+                continue;
+            }
+            let Some(live) = context.store.get(&child.id).found() else { continue };
+            let owner = if child.link.owner_uid().is_some() { OwnerLink::Shared } else { OwnerLink::None };
+            match operators_record(&live, context.people) {
+                Ok(Some(record)) => add_child(&mut answer, child.id.clone(), record, owner),
+                Ok(None) => {}
+                Err(problem) => answer.note(RecordNotUsed(child.id.clone(), problem)),
+            }
+        }
+        Ok(answer)
+    }
+}
+
+fn operators_record(live: &Object, people: &People) -> Result<Option<Value>, BadRecord> {
+    for key in RECORD_ANNOTATIONS {
+        let text = live.annotations()[key].text();
+        if text.is_empty() || live.withheld().is_placeholder(text) || is_written_by_person(live, key, people) {
+            continue;
+        }
+        let record = if key == BANZAI_RECORD { decode::banzai(text)? } else { decode::json(text)? };
+        if is_about(&record, live.id()) {
+            return Ok(Some(as_desired(record, live.id())));
+        }
+    }
+    Ok(None)
+}
+
+/// What a person applied is a hand edit like any other. But an operator may run kubectl, and then it is kubectl that
+/// wrote the ownerReference too.
+fn is_written_by_person(live: &Object, key: &str, people: &People) -> bool {
+    let (record, owners) = (Path::dotted("metadata.annotations").field(key), Path::dotted("metadata.ownerReferences"));
+    let mut writers = live.managed_fields().iter().filter(|entry| entry.owns(&record, live));
+    writers.any(|entry| people.contains(&entry.manager) && !entry.owns(&owners, live))
+}
+
+/// Annotations get copied from a resource to its children, and from those to theirs.
+fn is_about(record: &Value, id: &Id) -> bool {
+    let agrees = |field: &Value, actual: &str| field.is_blank() || field == actual;
+    name_of(record) == id.name
+        && agrees(&record["kind"], &id.kind)
+        && agrees(&record["apiVersion"], &id.api_version)
+        && agrees(&record["metadata"]["namespace"], &id.namespace)
+}
+
+fn as_desired(mut record: Value, id: &Id) -> Value {
+    record["apiVersion"] = id.api_version.as_str().into();
+    record["kind"] = id.kind.as_str().into();
+    if let Some(annotations) = record["metadata"].get_mut("annotations") {
+        for key in RECORD_ANNOTATIONS {
+            take(annotations, key);
+        }
+    }
+    // A record of an update also holds what the server had allocated by then, such as a Service's address.
+    let is_of_update = !record["metadata"]["resourceVersion"].is_blank();
+    match builtin::shape(&id.api_version, &id.kind) {
+        Some(shape) if is_of_update => additions::strip(id, shape, record, &Value::Null),
+        _ => record,
+    }
+}

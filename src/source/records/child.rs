@@ -1,0 +1,50 @@
+//! A child as a record describes it.
+
+use std::sync::Arc;
+
+use derive_more::Display;
+use serde_json::Value;
+
+use crate::expected::child::{Author, ExpectedChild, Extent, OwnerLink, Provenance};
+use crate::expected::difference::Mismatch;
+use crate::expected::excuse::{Case, Excuse, Excuses};
+use crate::expected::expectations::{Basis, Expectations};
+use crate::expected::trust::{FieldTrust, Trust};
+use crate::object::{Explanation, Id};
+
+pub(crate) fn add_child(answer: &mut Expectations, id: Id, object: Value, owner: OwnerLink) {
+    let provenance = Provenance {
+        noun: "record",
+        file: String::new(),
+        author: Author::ClusterWriter,
+        excuses: Arc::new(RecordExcuses),
+    };
+    let mut child = ExpectedChild::new(id, object, Extent::Whole, FieldTrust::all(Trust::Recorded), provenance);
+    child.habits.owner = owner;
+    answer.children.push(child);
+    answer.coverage.basis = Basis::Record;
+}
+
+#[derive(Debug, Display)]
+#[display("the operator wrote this and it depends on no spec field; the record may be older than the operator")]
+struct RecordMayBeOlder;
+
+impl Explanation for RecordMayBeOlder {}
+
+/// What the operator itself wrote is not drift. Anything that is absent still is: a record is written anew with each of
+/// the operator's writes, so what it has, the operator wants.
+#[derive(Debug)]
+struct RecordExcuses;
+
+impl Excuses for RecordExcuses {
+    fn difference(&self, case: &Case) -> Option<Excuse> {
+        if !case.is_operators_doing() {
+            return None;
+        }
+        // Operators routinely add to what they record, as Flux adds its labels to a chart's objects.
+        match case.difference.mismatch {
+            Mismatch::Extra => Some(Excuse::routine(RecordMayBeOlder)),
+            Mismatch::Value | Mismatch::Order => Some(Excuse::notable(RecordMayBeOlder)),
+        }
+    }
+}

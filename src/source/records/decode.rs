@@ -1,0 +1,123 @@
+//! One decoder for each format of record. Whoever may write a record may craft it, so each unpacks within a limit, and
+//! no error quotes the record.
+
+use std::io::{Cursor, Read};
+
+use base64::prelude::*;
+use derive_more::Display;
+use serde_json::Value;
+
+use crate::files::read::MIB;
+use crate::files::syntax::whole_numbers;
+use crate::object::Explanation;
+
+const MAX_SIZE: u64 = 32 * MIB;
+const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
+const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
+
+#[derive(Debug, Display, PartialEq)]
+pub(crate) enum BadRecord {
+    #[display("it is damaged, or in an unknown format")]
+    Damaged,
+    #[display("it unpacks to more than the limit of {} MiB", MAX_SIZE / MIB)]
+    TooLarge,
+}
+
+impl Explanation for BadRecord {}
+
+/// A JSON object, as kubectl, kapp and Metacontroller write it.
+pub(crate) fn json(record: impl AsRef<[u8]>) -> Result<Value, BadRecord> {
+    let mut value = serde_json::from_slice(record.as_ref()).ok().filter(Value::is_object).ok_or(BadRecord::Damaged)?;
+    whole_numbers(&mut value);
+    Ok(value)
+}
+
+/// A Secret's `data.release`: the API's base64, around Helm's own, around JSON that early releases did not compress.
+/// <https://github.com/helm/helm/blob/main/pkg/storage/driver/util.go>
+pub(crate) fn helm_release(record: &str) -> Result<Value, BadRecord> {
+    let bytes = base64(base64(record)?)?;
+    if bytes.starts_with(GZIP_MAGIC) {
+        json(read_within_limit(flate2::read::GzDecoder::new(bytes.as_slice()))?)
+    } else {
+        json(bytes)
+    }
+}
+
+/// k8s-objectmatcher writes base64 of a zip file with one entry. It used to write base64 of JSON, and before that JSON.
+/// <https://github.com/cisco-open/k8s-objectmatcher/blob/master/patch/annotation.go>
+pub(crate) fn banzai(record: &str) -> Result<Value, BadRecord> {
+    let Ok(bytes) = base64(record) else { return json(record) };
+    if !bytes.starts_with(ZIP_MAGIC) {
+        return json(bytes);
+    }
+    let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|_| BadRecord::Damaged)?;
+    json(read_within_limit(archive.by_index(0).map_err(|_| BadRecord::Damaged)?)?)
+}
+
+fn base64(text: impl AsRef<[u8]>) -> Result<Vec<u8>, BadRecord> {
+    BASE64_STANDARD.decode(text.as_ref().trim_ascii()).map_err(|_| BadRecord::Damaged)
+}
+
+fn read_within_limit(reader: impl Read) -> Result<Vec<u8>, BadRecord> {
+    let mut bytes = Vec::new();
+    reader.take(MAX_SIZE + 1).read_to_end(&mut bytes).map_err(|_| BadRecord::Damaged)?;
+    if bytes.len() as u64 > MAX_SIZE { Err(BadRecord::TooLarge) } else { Ok(bytes) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    const PLAIN: &[u8] = br#"{"a": 1}"#;
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        packer.write_all(bytes).unwrap();
+        packer.finish().unwrap()
+    }
+
+    fn zip(bytes: &[u8]) -> Vec<u8> {
+        let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+        archive.start_file("original", zip::write::SimpleFileOptions::default()).unwrap();
+        archive.write_all(bytes).unwrap();
+        archive.finish().unwrap().into_inner()
+    }
+
+    fn twice(bytes: &[u8]) -> String {
+        BASE64_STANDARD.encode(BASE64_STANDARD.encode(bytes))
+    }
+
+    #[test]
+    fn each_format_reads_each_of_its_own_versions() {
+        let decoded = [
+            json(PLAIN),
+            helm_release(&twice(PLAIN)),
+            helm_release(&twice(&gzip(PLAIN))),
+            banzai(r#"{"a": 1}"#),
+            banzai(&BASE64_STANDARD.encode(PLAIN)),
+            banzai(&BASE64_STANDARD.encode(zip(PLAIN))),
+        ];
+        for record in decoded {
+            assert_eq!(record.unwrap()["a"], 1);
+        }
+    }
+
+    #[test]
+    fn no_format_reads_another() {
+        assert_eq!(json(BASE64_STANDARD.encode(PLAIN)), Err(BadRecord::Damaged));
+        assert_eq!(helm_release(&twice(&zip(PLAIN))), Err(BadRecord::Damaged));
+        assert_eq!(banzai(&BASE64_STANDARD.encode(gzip(PLAIN))), Err(BadRecord::Damaged));
+    }
+
+    #[test]
+    fn a_bomb_and_rubbish_are_refused() {
+        let spaces = vec![b' '; 33 << 20];
+        assert_eq!(helm_release(&twice(&gzip(&spaces))), Err(BadRecord::TooLarge));
+        assert_eq!(banzai(&BASE64_STANDARD.encode(zip(&spaces))), Err(BadRecord::TooLarge));
+        for record in ["", "[]", "{", "UEsDBA==", "H4sI", "not base64"] {
+            assert_eq!([json(record), helm_release(record), banzai(record)], [const { Err(BadRecord::Damaged) }; 3]);
+        }
+    }
+}

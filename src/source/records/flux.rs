@@ -1,0 +1,68 @@
+//! What a HelmRelease says of its release: where Helm keeps it, and which differences to accept.
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::expected::ignore::Rule;
+use crate::object::selector::Selector;
+use crate::object::{Id, Json, Path, Segment};
+
+/// The namespace of the release's Secrets, and its name.
+pub(crate) fn storage(resource: &Value) -> Option<(String, String)> {
+    let id = Id::of(resource);
+    if (id.group(), id.kind.as_str()) != ("helm.toolkit.fluxcd.io", "HelmRelease") {
+        return None;
+    }
+    let (spec, status) = (&resource["spec"], &resource["status"]);
+    let first = |fields: [&Value; 2]| fields.into_iter().find(|field| !field.is_blank()).map(Json::plain);
+    let by_default =
+        || spec["targetNamespace"].as_str().map_or(id.name.clone(), |target| format!("{target}-{}", id.name));
+    let name = first([&status["history"][0]["name"], &spec["releaseName"]]).unwrap_or_else(by_default);
+    Some((first([&status["storageNamespace"], &spec["storageNamespace"]]).unwrap_or(id.namespace), name))
+}
+
+/// `spec.driftDetection.ignore`, as rules for one object of the manifest.
+pub(crate) fn rules(resource: &Value, object: &Value) -> Vec<Rule> {
+    let id = Id::of(object);
+    let entries =
+        resource["spec"]["driftDetection"]["ignore"].items().iter().filter(|entry| is_target(&entry["target"], object));
+    let rule = |pointer: &Value| Rule {
+        kind: Some(id.kind.clone()),
+        namespace: Some(id.namespace.clone()),
+        name: Some(id.name.clone()),
+        path: path_of(pointer.text(), object),
+        reason: "spec.driftDetection.ignore covers it".into(),
+        ..Rule::default()
+    };
+    entries.flat_map(|entry| entry["paths"].items()).map(rule).collect()
+}
+
+/// A pattern or selector that cannot be read matches, since ignoring too much writes nothing.
+fn is_target(target: &Value, object: &Value) -> bool {
+    let id = Id::of(object);
+    let version = id.api_version.rsplit('/').next().unwrap_or_default();
+    let fields = [
+        ("group", id.group()),
+        ("version", version),
+        ("kind", &id.kind),
+        ("namespace", &id.namespace),
+        ("name", &id.name),
+    ];
+    let matches = |(field, value): &(&str, &str)| {
+        target[field].is_blank()
+            || Regex::new(&format!("^(?:{})$", target[field].text())).ok().is_none_or(|pattern| pattern.is_match(value))
+    };
+    let selects = |(field, map): &(&str, &str)| {
+        target[field].text().parse::<Selector>().ok().is_none_or(|selector| selector.matches(&object["metadata"][map]))
+    };
+    fields.iter().all(matches)
+        && [("labelSelector", "labels"), ("annotationSelector", "annotations")].iter().all(selects)
+}
+
+/// A JSON pointer, in which a number is a position unless the object has a map there.
+fn path_of(pointer: &str, object: &Value) -> Path {
+    pointer.split('/').skip(1).fold(Path::default(), |path, token| match token.parse() {
+        Ok(index) if !path.get(object).is_some_and(Value::is_object) => path.join(Segment::Index(index)),
+        _ => path.field(&token.replace("~1", "/").replace("~0", "~")),
+    })
+}

@@ -1,0 +1,215 @@
+//! The manifest of a Helm release, from Helm's Secret or from the resource's status.
+
+use derive_more::Display;
+use serde_json::{Value, json};
+
+use super::child::add_child;
+use super::{decode, flux};
+use crate::children::links;
+use crate::expected::child::OwnerLink;
+use crate::expected::expectations::Expectations;
+use crate::expected::hold::Hold;
+use crate::files::read::Text;
+use crate::files::{objects, syntax};
+use crate::object::edit::set;
+use crate::object::id::is_valid_name;
+use crate::object::store::{Lookup, Store};
+use crate::object::unread::{Unchecked, Unread};
+use crate::object::withheld::Withheld;
+use crate::object::withholder::Withholder;
+use crate::object::{Explanation, Id, Json, Object, Path};
+use crate::source::interface::{IndexNeeded, Source, SourceContext};
+
+/// Where the Operator SDK's Helm operator keeps it.
+const MANIFEST_IN_STATUS: &str = "status.deployedRelease.manifest";
+
+#[derive(Debug, Display)]
+enum ReleaseState {
+    #[display("there is no Helm release {name} in namespace {namespace}")]
+    NoRelease { name: String, namespace: String },
+    #[display("its newest Helm release, number {version}, is {status}")]
+    NotDeployed { version: String, status: String },
+    #[display("its newest Helm release failed")]
+    ReleaseFailed,
+}
+
+impl Explanation for ReleaseState {}
+
+struct Release {
+    name: String,
+    namespace: String,
+    manifest: String,
+    /// Whether a snapshot has taken values out of the manifest.
+    has_withheld_values: bool,
+    owner: OwnerLink,
+}
+
+pub(crate) struct HelmSource;
+
+impl Source for HelmSource {
+    fn expect(
+        &self,
+        resource: &Object,
+        known: &Expectations,
+        context: &SourceContext,
+    ) -> Result<Expectations, IndexNeeded> {
+        // Without the index, a later source would have the release read and decoded twice.
+        context.index()?;
+        let mut answer = Expectations::default();
+        if let Err(why) = add_release(resource, known, context.store, &mut answer) {
+            answer.remarks.unchecked.push(Unchecked::described(format!("the Helm release of {}", resource.id()), why));
+        }
+        Ok(answer)
+    }
+}
+
+fn add_release(
+    resource: &Object,
+    known: &Expectations,
+    store: &Store,
+    answer: &mut Expectations,
+) -> Result<(), Unread> {
+    let release = match flux::storage(resource) {
+        Some((namespace, name)) => in_secret(namespace, name, store, answer)?,
+        None => in_status(resource, store, answer),
+    };
+    let Some(release) = release else { return Ok(()) };
+    for mut object in objects_in(&release.manifest)? {
+        answer.masker.learn(&object);
+        let id = id_in(&release, &object, store);
+        let lacks_data = release.has_withheld_values && !Withheld::wherever_masked(&object["data"]).is_empty();
+        if known.knows(&id) || answer.knows(&id) || lacks_data {
+            continue;
+        }
+        let live = store.get(&id);
+        // It has run, and been cleaned up.
+        if id.is(&["Job", "Pod"]) && live.is_absent() {
+            continue;
+        }
+        add_helms_marks(&mut object, &release, &live);
+        object["metadata"]["namespace"] = id.namespace.as_str().into();
+        answer.restraints.ignore.extend(flux::rules(resource, &object));
+        let owner = if links::is_kept(&object) { OwnerLink::None } else { release.owner };
+        add_child(answer, id, object, owner);
+    }
+    Ok(())
+}
+
+fn newest_secret(namespace: &str, name: &str, store: &Store) -> Result<Option<Object>, Unread> {
+    let selector = format!("owner=helm,name={name},status!=superseded").parse().map_err(Unread::failed)?;
+    let secrets = store.select("v1", "Secret", namespace, &selector)?;
+    Ok(secrets.into_iter().max_by_key(|secret| secret.labels()["version"].plain().parse::<u64>().ok()))
+}
+
+/// After a failed upgrade, the release that is still marked as deployed is older than the live objects.
+fn unless_deployed(secret: &Object) -> Option<ReleaseState> {
+    let (version, status) = (secret.labels()["version"].plain(), secret.labels()["status"].text());
+    (status != "deployed").then(|| ReleaseState::NotDeployed { version, status: status.into() })
+}
+
+fn in_secret(
+    namespace: String,
+    name: String,
+    store: &Store,
+    answer: &mut Expectations,
+) -> Result<Option<Release>, Unread> {
+    let Some(secret) = newest_secret(&namespace, &name, store)? else {
+        answer.note(ReleaseState::NoRelease { name, namespace });
+        return Ok(None);
+    };
+    if let Some(state) = unless_deployed(&secret) {
+        answer.restraints.holds.push(Hold::Stated(state.into()));
+        return Ok(None);
+    }
+    let record = secret["data"]["release"].text();
+    if secret.withheld().is_placeholder(record) {
+        return Ok(None);
+    }
+    let release = decode::helm_release(record).map_err(Unread::failed)?;
+    Ok(Some(Release {
+        name,
+        namespace: release["namespace"].as_str().filter(|target| is_valid_name(target)).map_or(namespace, Into::into),
+        manifest: release["manifest"].text().into(),
+        has_withheld_values: false,
+        owner: OwnerLink::None,
+    }))
+}
+
+fn in_status(resource: &Object, store: &Store, answer: &mut Expectations) -> Option<Release> {
+    let manifest = Path::dotted(MANIFEST_IN_STATUS).get(resource)?.as_str()?;
+    let name = resource["status"]["deployedRelease"]["name"].as_str().unwrap_or(resource.name());
+    // Helm's own Secret also knows of an upgrade that is under way, for a user who may read it.
+    let secret = newest_secret(resource.namespace(), name, store).ok().flatten();
+    let mut state = secret.as_ref().and_then(unless_deployed);
+    let has_failed = |condition: &Value| condition["type"] == "ReleaseFailed" && condition["status"] == "True";
+    if state.is_none() && resource.conditions().iter().any(has_failed) {
+        state = Some(ReleaseState::ReleaseFailed);
+    }
+    if let Some(state) = state {
+        answer.restraints.holds.push(Hold::Stated(state.into()));
+        return None;
+    }
+    Some(Release {
+        name: name.into(),
+        namespace: resource.namespace().into(),
+        manifest: manifest.into(),
+        has_withheld_values: resource.withheld().is_placeholder(manifest),
+        owner: OwnerLink::Controller,
+    })
+}
+
+fn objects_in(manifest: &str) -> Result<Vec<Value>, Unread> {
+    let file = Text { name: "its manifest".into(), text: manifest.into() };
+    objects::in_manifest(&file).map_err(|error| Unread::failed(format!("{error:#}")))
+}
+
+fn id_in(release: &Release, object: &Value, store: &Store) -> Id {
+    let mut id = Id::of(object);
+    if store.catalog.find(&id.api_version, &id.kind).is_some_and(|kind| !kind.namespaced) {
+        id.namespace.clear();
+    } else if id.namespace.is_empty() {
+        id.namespace.clone_from(&release.namespace);
+    }
+    id
+}
+
+/// Helm adds these as it writes, and would refuse to upgrade an object that lacks them. One that a live object does
+/// not have is not asked for.
+/// <https://github.com/helm/helm/blob/main/pkg/action/validate.go>
+fn add_helms_marks(object: &mut Value, release: &Release, live: &Lookup<Object>) {
+    let marks = [
+        ("labels", "app.kubernetes.io/managed-by", "Helm"),
+        ("annotations", "meta.helm.sh/release-name", &release.name),
+        ("annotations", "meta.helm.sh/release-namespace", &release.namespace),
+    ];
+    for (place, key, value) in marks {
+        let path = Path::dotted("metadata").field(place).field(key);
+        if !matches!(live, Lookup::Found(live) if path.get(live).is_none()) {
+            set(object, &path.0, value.into());
+        }
+    }
+}
+
+/// A manifest in a status is text, which holds the chart's Secrets whole. Returns `masked`, which is the resource as
+/// `withholder` has left it, with a manifest from which their values are gone.
+pub(crate) fn withhold_manifest(resource: &Object, masked: Object, withholder: &mut Withholder) -> Object {
+    let path = Path::dotted(MANIFEST_IN_STATUS);
+    let Some(manifest) = path.get(resource) else { return masked };
+    let objects = objects_in(manifest.text()).unwrap_or_default();
+    for object in &objects {
+        withholder.masker.learn(object);
+    }
+    let objects: Vec<Object> = objects.into_iter().map(|object| withholder.object(&Object::new(object))).collect();
+    let documents = objects.iter().filter_map(|object| syntax::to_yaml(object).ok());
+    let text: String = documents.map(|document| format!("---\n{document}")).collect();
+
+    let mut paths = masked.withheld().paths().to_vec();
+    paths.retain(|other| *other != path);
+    if resource.withheld().affects(manifest) || objects.iter().any(|object| !object.withheld().is_empty()) {
+        paths.push(path.clone());
+    }
+    let mut json = masked.json().clone();
+    set(&mut json, &path.0, json!(text));
+    let withheld = Withheld::at(paths, &json);
+    masked.with_json(json).with_withheld(withheld)
+}

@@ -1,0 +1,260 @@
+//! A snapshot as a source: each child as it was, with the values that come from changed spec fields brought up to date.
+
+use std::sync::Arc;
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::interface::{IndexNeeded, Source, SourceContext};
+use crate::children::builder::build_index;
+use crate::children::index::ChildIndex;
+use crate::children::writers::Role;
+use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
+use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
+use crate::expected::expectations::{Basis, Expectations, History, Search, SpecChange, SpecCoverage};
+use crate::expected::limits::{FieldLimit, Permission};
+use crate::expected::trust::{FieldTrust, Trust};
+use crate::infer::bind::Binder;
+use crate::infer::evaluate::{Evaluated, evaluate};
+use crate::infer::node::fields_of;
+use crate::infer::sample::{Sample, SampleChild, is_short_lived};
+use crate::infer::{changes, text};
+use crate::object::people::People;
+use crate::object::selector::Selector;
+use crate::object::store::Store;
+use crate::object::withheld::Withheld;
+use crate::object::{Explanation, Id, Object, Path, Reason};
+use crate::schema::{equality, normal};
+
+#[derive(Debug, Display)]
+enum SnapshotReason {
+    #[display("it is not in the snapshot")]
+    NotInSnapshot,
+    #[display("the snapshot has an earlier resource of this name, and was not used")]
+    EarlierResource,
+    #[display("it is in the snapshot, and no longer exists")]
+    ResourceGone,
+    #[display("made since the snapshot")]
+    ChildMade,
+    #[display("gone since the snapshot; the operator may have removed it for the present spec")]
+    ChildRemoved,
+    #[display("the spec has changed since the snapshot, and this may depend on it")]
+    MayDependOnChange,
+    #[display("a pod is its operator's to replace, together with its fellows")]
+    BarePod,
+    #[display("the snapshot withholds its value")]
+    WithheldAndUnwritten,
+    #[display("it has not changed since the snapshot")]
+    Unchanged,
+    #[display("the operator has changed it since the snapshot")]
+    ChangedByOperator,
+    #[display("the operator has written since the snapshot, and may have dropped it")]
+    MaybeDroppedByOperator,
+}
+
+impl Explanation for SnapshotReason {}
+
+/// It has nothing to say unless the user gave a snapshot.
+pub(crate) struct SnapshotSource(Option<Baseline>);
+
+/// An earlier state of the cluster.
+struct Baseline {
+    store: Store,
+    index: ChildIndex,
+}
+
+impl SnapshotSource {
+    pub(crate) fn new(snapshot: Option<Store>, people: &People) -> Self {
+        Self(snapshot.map(|store| Baseline { index: build_index(&store, "", people), store }))
+    }
+}
+
+impl Source for SnapshotSource {
+    fn is_needed(&self, known: &Expectations) -> bool {
+        self.0.is_some() && known.search != Search::Pointless
+    }
+
+    fn expect(
+        &self,
+        resource: &Object,
+        known: &Expectations,
+        context: &SourceContext,
+    ) -> Result<Expectations, IndexNeeded> {
+        let mut answer = Expectations::default();
+        let Some(baseline) = &self.0 else { return Ok(answer) };
+        let present: Vec<&Id> = context.index()?.children(resource).into_iter().map(|child| &child.id).collect();
+        match baseline.store.get(resource.id()).found() {
+            None => answer.note(SnapshotReason::NotInSnapshot),
+            Some(earlier) if earlier.uid() != resource.uid() => answer.note(SnapshotReason::EarlierResource),
+            Some(earlier) => {
+                let former: Vec<&Id> = baseline.index.children(&earlier).into_iter().map(|child| &child.id).collect();
+                let children = former.iter().filter_map(|id| baseline.store.get(id).found()).collect();
+                let sample = Sample::new(earlier, children, context.shapes, context.store, context.people);
+                let spec_changes = changes::between(&sample.resource, resource);
+                answer = Timeline { sample, resource, spec_changes, former, present }.expect(known, context.store);
+            }
+        }
+        Ok(answer)
+    }
+
+    fn known_resources(&self) -> Vec<(Id, Reason)> {
+        let Some(Baseline { store, index }) = &self.0 else { return Vec::new() };
+        let kinds = index.read.iter().filter(|kind| kind.is_custom());
+        let ids =
+            kinds.filter_map(|kind| store.select_ids(&kind.api_version, &kind.kind, "", &Selector::default()).ok());
+        ids.flatten().map(|id| (id, SnapshotReason::ResourceGone.into())).collect()
+    }
+}
+
+/// One resource as it was and as it is.
+struct Timeline<'a> {
+    sample: Sample,
+    resource: &'a Object,
+    spec_changes: Vec<SpecChange>,
+    /// Its children then, and now.
+    former: Vec<&'a Id>,
+    present: Vec<&'a Id>,
+}
+
+impl Timeline<'_> {
+    fn expect(self, known: &Expectations, store: &Store) -> Expectations {
+        let (mut answer, mut turnover) = (Expectations::default(), Vec::new());
+        let mut binder = Binder::new(&self.sample.resource);
+        for child in &self.sample.children {
+            let mut ids = self.successors(child);
+            let is_gone = store.get(child.id()).is_absent();
+            if is_gone && ids.is_empty() && self.may_be_unwanted(child, &binder) && !known.knows(child.id()) {
+                turnover.push((child.id().clone(), SnapshotReason::ChildRemoved.into()));
+                continue;
+            }
+            if !is_gone || ids.is_empty() {
+                ids.insert(0, child.id());
+            }
+            let node = binder.child(child, &child.content, Vec::new());
+            answer.coverage.inputs.extend(node.inputs().into_iter().cloned());
+            for id in ids {
+                if !known.knows(id) && !answer.knows(id) {
+                    let evaluated = evaluate(&node, &child.shape, &self.sample.resource, self.resource);
+                    answer.children.push(self.expected(id, child, evaluated));
+                }
+            }
+        }
+        for id in &self.present {
+            let is_accounted_for = self.former.contains(id) || answer.children.iter().any(|child| child.id == **id);
+            if !is_accounted_for && !is_short_lived(&Object::named(id)) {
+                turnover.push(((*id).clone(), SnapshotReason::ChildMade.into()));
+            }
+        }
+        answer.coverage.basis = Basis::Snapshot;
+        answer.coverage.spec = SpecCoverage::Changes;
+        answer.coverage.history = Some(History { spec_changes: self.spec_changes, turnover });
+        answer
+    }
+
+    /// The new children that have taken the place of one with a generated name: `web-9x4kq` for `web-7f2bd`.
+    fn successors(&self, child: &SampleChild) -> Vec<&Id> {
+        let Some(stem) = child.generated_stem(&self.sample.resource) else { return Vec::new() };
+        let is_successor = |id: &&Id| {
+            id.kind == child.id().kind
+                && id.name.strip_prefix(stem).is_some_and(|rest| !rest.contains('-'))
+                && !self.former.contains(id)
+        };
+        self.present.iter().copied().filter(is_successor).collect()
+    }
+
+    /// Whether a change in the spec can be why the child is gone.
+    fn may_be_unwanted(&self, child: &SampleChild, binder: &Binder) -> bool {
+        let (id, before) = (child.id(), &self.sample.resource);
+        let is_renamed =
+            fields_of(&binder.name(&id.kind, &id.name)).any(|field| field.get(self.resource) != field.get(before));
+        let is_one_of_several = child.generated_stem(before).is_some() || text::stem(&id.name, self.resource).is_some();
+        is_renamed
+            || self
+                .spec_changes
+                .iter()
+                .any(|change| changes::takes_away(change) || (is_one_of_several && changes::lowers(change)))
+    }
+
+    fn expected(&self, id: &Id, child: &SampleChild, evaluated: Evaluated) -> ExpectedChild {
+        let Evaluated { mut content, origin, mut unsure, has_withheld } = evaluated;
+        content["apiVersion"] = id.api_version.as_str().into();
+        content["kind"] = id.kind.as_str().into();
+        content["metadata"]["name"] = id.name.as_str().into();
+        content["metadata"]["namespace"] = id.namespace.as_str().into();
+        if self.spec_changes.is_empty() {
+            unsure.clear();
+        }
+
+        let never = |path: &Path, reason: SnapshotReason| FieldLimit {
+            path: path.clone(),
+            permission: Permission::Never,
+            reason: Some(reason.into()),
+        };
+        let mut limits: Vec<FieldLimit> =
+            unsure.iter().map(|path| never(path, SnapshotReason::MayDependOnChange)).collect();
+        if id.is(&["Pod"]) {
+            limits.push(never(&Path::default(), SnapshotReason::BarePod));
+        }
+        let has_gaps = has_withheld || !limits.is_empty() || child.generated_stem(&self.sample.resource).is_some();
+        let extent = if has_gaps { Extent::WholeWithGaps } else { Extent::Whole };
+        let trust = FieldTrust {
+            constants: Trust::Recorded,
+            from_spec: Trust::Inferred,
+            exceptions: unsure.into_iter().map(|path| (path, Trust::Guessed)).collect(),
+            withheld: self.withheld_in(&content, &child.object),
+        };
+        let excuses = Arc::new(SnapshotExcuses { earlier: child.object.clone() });
+        let provenance = Provenance { noun: "snapshot", file: String::new(), author: Author::User, excuses };
+
+        let mut expected = ExpectedChild::new(id.clone(), content, extent, trust, provenance);
+        expected.origin = origin;
+        expected.limits.fields = limits;
+        expected.habits = Habits {
+            manager: child.operator.as_ref().map(|operator| operator.manager.clone()),
+            applies: child.operator.as_ref().map(|operator| operator.applies),
+            owner: child.owner_link(&self.sample.resource),
+            earlier_owners: Some(child.object.owners().to_vec()),
+        };
+        expected
+    }
+
+    /// The placeholders that came from the earlier child, or from a present resource that is itself from a snapshot.
+    fn withheld_in(&self, content: &Value, earlier: &Object) -> Withheld {
+        if self.resource.withheld().is_empty() {
+            Withheld::matching(content, |_, text| earlier.withheld().is_placeholder(text))
+        } else {
+            Withheld::wherever_masked(content)
+        }
+    }
+}
+
+/// A snapshot shows one good state, and the operator is free to move on from it.
+#[derive(Debug)]
+struct SnapshotExcuses {
+    earlier: Object,
+}
+
+impl Excuses for SnapshotExcuses {
+    fn difference(&self, case: &Case) -> Option<Excuse> {
+        let path = &case.difference.path;
+        let then = normal::live_with_defaults(case.shape, &self.earlier);
+        // A withheld value cannot be compared, but a person's write to it would show in their entry.
+        let is_unwritten = case
+            .writer
+            .is_some_and(|writer| writer.role != Role::Person || self.earlier.managed_fields().contains(writer.entry));
+        if is_unwritten && path.get(&then).is_some_and(|value| self.earlier.withheld().affects(value)) {
+            return Some(Excuse::routine(SnapshotReason::WithheldAndUnwritten));
+        }
+        if equality::same_at(case.shape, path, &then, &normal::live_with_defaults(case.shape, case.live)) {
+            // If its spec field has changed and it has not, that is the very drift that a snapshot is for.
+            return if case.depends_on_spec() { None } else { Some(Excuse::routine(SnapshotReason::Unchanged)) };
+        }
+        if case.is_operators_doing() {
+            return Some(Excuse::NotDrift(Significance::OperatorReacted, SnapshotReason::ChangedByOperator.into()));
+        }
+        if case.difference.live.is_none() && case.writers.has_operator_written_since(&self.earlier) {
+            return Some(Excuse::notable(SnapshotReason::MaybeDroppedByOperator));
+        }
+        None
+    }
+}
