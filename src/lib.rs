@@ -17,5 +17,7 @@ mod repair;
 mod report;
 mod schema;
 mod source;
+#[cfg(test)]
+mod testing;
 
 pub use self::cli::main;

@@ -1,4 +1,5 @@
-//! Opt-in: installs what `krew/package` built with the real krew, which `DRIFT_TEST_KREW` names, and uses it through kubectl.
+//! Opt-in: installs what `krew/package` built with the real krew, which `DRIFT_TEST_KREW` names, and uses it through
+//! kubectl.
 
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -45,3 +45,25 @@ fn type_of(kind: DriftKind) -> Type {
         DriftKind::Edited => Type::Edited,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, *};
+
+    #[test]
+    fn values_are_shown_as_a_repair_would_leave_them_and_masked() {
+        let values = |world: &World| {
+            let finding = world.assess().decisions.remove(0).finding;
+            format!("{} to {}", serde_json::json!(finding.live), serde_json::json!(finding.desired))
+        };
+        table(
+            values,
+            [
+                (World::with(DEPLOYMENT).write(PERSON, "spec.replicas", "5"), "5 to 2"),
+                (World::with(DEPLOYMENT).write(PERSON, "spec.revisionHistoryLimit", "3"), "3 to 10"),
+                (World::with(SECRET).write(PERSON, "data.key", "eA=="), r#""***" to "***""#),
+                (World::with(CONFIG_MAP).tie("data.mode", "password", "sesame"), r#""***" to "***""#),
+            ],
+        );
+    }
+}

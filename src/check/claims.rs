@@ -1,4 +1,5 @@
-//! Notes a StatefulSet's claims that differ from its claim template. They keep the size and class that they were made with.
+//! Notes a StatefulSet's claims that differ from its claim template. They keep the size and class that they were made
+//! with.
 //!
 //! Example: the template was raised to `20Gi`, and `data-db-0` still has `10Gi`.
 
@@ -59,4 +60,25 @@ fn differs(template: &Value, claim: &Value) -> bool {
         .map(Path::dotted)
         .iter()
         .any(|path| path.get(template).is_some() && !equality::same_at(&shape, path, template, claim))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn only_the_sets_own_claims_are_compared() {
+        let templates = "[{metadata: {name: data}, spec: {resources: {requests: {storage: 2Gi}}}}]";
+        let set = World::with(&workload("StatefulSet")).write(OPERATOR, "spec.volumeClaimTemplates", templates);
+        let claim =
+            |name: &str, size: &str| set.clone().object(CONTROLLER, &CLAIM.replace("shop", name).replace("2Gi", size));
+        table(
+            notes,
+            [
+                (claim("data-shop-0", "1Gi"), "OutdatedClaims"),
+                (claim("data-shop-0", "2048Mi"), ""),
+                (claim("data-shop-eu-0", "1Gi"), ""),
+            ],
+        );
+    }
 }

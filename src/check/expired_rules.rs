@@ -21,3 +21,23 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn an_expired_rule_is_noted_where_it_could_have_applied() {
+        let rule = |kind: &str, until: &str| {
+            World::with(SERVICE).profile("ignore", &format!("[{{kind: {kind}, reason: a, until: '{until}'}}]"))
+        };
+        table(
+            notes,
+            [
+                (rule("Service", "2020-01-01"), "RuleExpired"),
+                (rule("Service", "2099-01-01"), ""),
+                (rule("Secret", "2020-01-01"), ""),
+            ],
+        );
+    }
+}

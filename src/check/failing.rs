@@ -36,3 +36,24 @@ pub(crate) fn conditions(scene: &Scene) -> Vec<Reason> {
     }
     notes
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{views::*, *};
+
+    #[test]
+    fn a_condition_fails_in_either_polarity() {
+        let with = |kind: &str, status: &str| {
+            World::new().resource("status.conditions", &format!("[{{type: {kind}, status: '{status}'}}]"))
+        };
+        table(
+            notes,
+            [
+                (with("Ready", "False"), "FailingCondition"),
+                (with("Degraded", "True"), "FailingCondition"),
+                (with("Ready", "True"), ""),
+                (with("NoErrors", "True"), ""),
+            ],
+        );
+    }
+}

@@ -28,3 +28,21 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     };
     output.report(scene, child.live_json(), Finding::new(Type::Foreign, child.id(), cause), Remedy::FreeName);
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn owners_match_by_uid() {
+        let other_uid = World::with(SERVICE).set("metadata.ownerReferences[0].uid", "other");
+        table(
+            findings,
+            [
+                (other_uid.clone(), "Foreign: ByEarlierResource"),
+                (other_uid.clone().set("metadata.ownerReferences[0].kind", "Widget"), "Foreign: ByOtherOwner"),
+                (other_uid.set("metadata.ownerReferences[0].controller", "false"), ""),
+            ],
+        );
+    }
+}

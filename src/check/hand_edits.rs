@@ -95,3 +95,23 @@ pub(crate) fn earlier_value(scene: &Scene, child: &Compared, path: &Path) -> Det
     }
     Detail::None
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn only_what_a_person_alone_owns_is_an_edit() {
+        let deployment = || World::new().child(DEPLOYMENT);
+        table(
+            findings,
+            [
+                (deployment(), ""),
+                (deployment().write(PERSON, IMAGE, "shop:2.0"), "Edited: WrittenByHand"),
+                (deployment().write(CONTROLLER, IMAGE, "shop:2.0"), ""),
+                (deployment().write(PERSON, IMAGE, "shop:2.0").write(OPERATOR, IMAGE, "shop:1.0"), ""),
+                (deployment().write(PERSON, "metadata.annotations['kubernetes.io/change-cause']", "x"), ""),
+            ],
+        );
+    }
+}

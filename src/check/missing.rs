@@ -21,3 +21,21 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         output.report(scene, child.live_json(), Finding::new(Type::Missing, child.id(), DoesNotExist), Remedy::Create);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_wanted_child_that_is_absent_is_missing() {
+        table(
+            judged,
+            [
+                (World::with(SERVICE).deleted(), "Missing: DoesNotExist"),
+                (World::with(SERVICE).deleted().key("when", "'${false}'"), ""),
+                (World::with(SERVICE).deleted().ignore("Service:"), "Rule"),
+                (World::with(SERVICE).forbid_reading("Service"), ""),
+            ],
+        );
+    }
+}

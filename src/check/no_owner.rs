@@ -26,3 +26,17 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         output.note(NoOwnerReference(child.id().within(namespace)));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn it_is_noted_only_where_a_reference_is_expected() {
+        let unowned = World::with(SERVICE).set("metadata.ownerReferences", "~");
+        table(
+            notes,
+            [(World::with(SERVICE), ""), (unowned.clone(), "NoOwnerReference"), (unowned.key("owner", "none"), "")],
+        );
+    }
+}

@@ -45,3 +45,28 @@ pub(crate) fn report(scene: &Scene, path: Path, cause: Reason, output: &mut Outp
     let finding = Finding { path, ..Finding::new(Type::Schema, scene.resource.id(), cause) };
     output.report(scene, scene.resource, finding, Remedy::UpdateCrd);
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn what_the_crd_would_drop_or_refuse_is_a_finding() {
+        let widget = "{type: object, properties: {spec: {type: object, properties: {size: {type: integer}}}}}";
+        let site = "{type: object, properties: {status: {type: object, required: [phase], properties: {ready: {type: boolean}}}}}";
+        table(
+            findings,
+            [
+                (World::with(WIDGET).schema("Widget", widget), ""),
+                (World::with(WIDGET).schema("Widget", widget).want("spec.colour", "red"), "Schema: Pruned"),
+                (World::new().schema("Site", site).profile("status.ready", "true"), "Schema: Required"),
+                (
+                    World::with(SERVICE)
+                        .deleted()
+                        .profile("outdatedCrd", "[{path: status.a, when: '${true}', reason: too old}]"),
+                    "Schema: too old",
+                ),
+            ],
+        );
+    }
+}

@@ -1,6 +1,7 @@
 //! Says what came of each change to the spec since an earlier state, and which children have come or gone.
 //!
-//! Example: `spec.image` and `spec.team` have both changed. The Deployment took the first, and no child takes the second.
+//! Example: `spec.image` and `spec.team` have both changed. The Deployment took the first, and no child takes the
+//! second.
 
 use derive_more::Display;
 
@@ -71,4 +72,42 @@ fn trace(scene: &Scene, history: &History, path: &Path, output: &Output) -> (Eff
         || output.ignored.iter().any(|entry| entry.significance == Significance::OperatorReacted);
     let why = if has_reacted { SinceEarlier::MayHaveReachedChild.into() } else { Unused::ReachesNoChild.into() };
     (Effect::Unknown, Some(why))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn each_change_is_traced_to_its_effect() {
+        let effects = |world: &World| {
+            let changes = world.assess().checked.verdict.changes;
+            let effects = changes
+                .iter()
+                .map(|change| format!("{:?} {:?}", change.effect, change.ignored_because.as_ref().map(name)));
+            format!("{} | {} | {}", effects.collect::<Vec<_>>().join(", "), ignored(world), notes(world))
+        };
+        let saved = || World::new().resource("spec", "{image: 'shop:1.0', team: a}").child(DEPLOYMENT).saved();
+        let (new_image, new_team) = (saved().resource("spec.image", "shop:2.0"), saved().resource("spec.team", "b"));
+        table(
+            effects,
+            [
+                (new_image.clone(), "NotFollowed None |  | "),
+                (new_image.write(OPERATOR, IMAGE, "shop:2.0"), "Followed None |  | "),
+                (new_team.clone(), r#"Unknown Some("ReachesNoChild") | ChangeIgnored | "#),
+                (
+                    new_team.clone().child(SERVICE),
+                    r#"Unknown Some("MayHaveReachedChild") | ChangeIgnored; ChildMade | "#,
+                ),
+                (
+                    new_team.clone().ignore("Site:spec.team"),
+                    r#"Ignored Some("Rule") | ChangeIgnored | OnlyIgnoredChanges"#,
+                ),
+                (
+                    new_team.ignore("Site:spec.team").resource("spec.image", "shop:2.0"),
+                    r#"NotFollowed None, Ignored Some("Rule") | ChangeIgnored | OtherChangesToo"#,
+                ),
+            ],
+        );
+    }
 }

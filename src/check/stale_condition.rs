@@ -1,6 +1,7 @@
 //! Finds a condition that nothing keeps current any more. Alerts and dashboards go on believing it.
 //!
-//! Example: a controller was removed in an upgrade, and its `Degraded=True` stays at generation 2 while the others are at 7.
+//! Example: a controller was removed in an upgrade, and its `Degraded=True` stays at generation 2 while the others are
+//! at 7.
 
 use derive_more::Display;
 use serde_json::Value;
@@ -59,4 +60,31 @@ fn owners_of(condition: &Value, resource: &Object) -> Vec<Entry> {
     let type_field = path_of(condition).field("type");
     let is_owner = |entry: &&Entry| entry.owns(&type_field, resource) || entry.owns_conditions_as_one(resource);
     resource.managed_fields().iter().filter(is_owner).cloned().collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{views::*, *};
+
+    #[test]
+    fn a_state_that_lags_is_stale_and_an_event_is_not() {
+        let with = |kind: &str| {
+            let conditions = format!(
+                "[{{type: Ready, observedGeneration: 2}}, {{type: {kind}, status: 'True', observedGeneration: 1}}]"
+            );
+            World::new().resource("status.conditions", &conditions)
+        };
+        table(
+            findings,
+            [
+                (with("Degraded"), "StaleCondition: BehindOtherConditions"),
+                (with("Initialized"), ""),
+                (
+                    with("Initialized")
+                        .profile("staleConditions", "[{type: Initialized, when: '${true}', reason: gone}]"),
+                    "StaleCondition: gone",
+                ),
+            ],
+        );
+    }
 }

@@ -1,6 +1,7 @@
 //! Finds pods that differ from their workload's template, and that nothing will replace.
 //!
-//! Example: an operator updated its ReplicaSet's image. A ReplicaSet never replaces running pods, so they keep the old one.
+//! Example: an operator updated its ReplicaSet's image. A ReplicaSet never replaces running pods, so they keep the old
+//! one.
 
 use std::collections::BTreeMap;
 
@@ -15,14 +16,14 @@ use crate::object::{Explanation, Path};
 use crate::schema::workload;
 
 #[derive(Debug, Display)]
-enum OldPods {
+enum StalePods {
     #[display("pod {_0} differs from the template, and nothing will replace it")]
-    One(String),
+    OnePod(String),
     #[display("{_0} pods differ from the template, and nothing will replace them")]
-    Several(usize),
+    SeveralPods(usize),
 }
 
-impl Explanation for OldPods {}
+impl Explanation for StalePods {}
 
 /// Where the template itself has drifted, that finding says it all.
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
@@ -63,8 +64,33 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 
 fn stale_pods(child: &Compared, pods: Vec<String>) -> Finding {
     let cause = match pods.as_slice() {
-        [pod] => OldPods::One(pod.clone()),
-        _ => OldPods::Several(pods.len()),
+        [pod] => StalePods::OnePod(pod.clone()),
+        _ => StalePods::SeveralPods(pods.len()),
     };
     Finding { detail: Detail::Pods(pods), ..Finding::new(Type::StalePods, child.id(), cause) }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_pod_is_stale_only_if_nothing_replaces_it_and_its_template_is_right() {
+        let (old, second) = (POD.replace("1.0", "0.9"), POD.replace("1.0", "0.9").replace("shop-0", "shop-1"));
+        let updated = |kind: &str| {
+            World::with(&workload(kind)).set("metadata.generation", "2").set("metadata.managedFields[0].time", "~")
+        };
+        table(
+            findings,
+            [
+                (updated("ReplicaSet").pod(POD), ""),
+                (updated("ReplicaSet").pod(&old), "StalePods: OnePod"),
+                (updated("ReplicaSet").pod(&old).pod(&second), "StalePods: SeveralPods"),
+                (updated("ReplicaSet").want(IMAGE, "shop:2.0").pod(POD), "Changed: OperatorDiffers"),
+                (updated("Deployment").pod(&old), ""),
+                // It is younger than its template, so it is admission that changed it.
+                (World::with(&workload("ReplicaSet")).pod(&old), ""),
+            ],
+        );
+    }
 }

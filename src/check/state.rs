@@ -68,3 +68,27 @@ pub(crate) fn notes(scene: &Scene, findings: &[Detected]) -> Vec<Reason> {
     }
     notes
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn in_sync_takes_a_source_that_follows_the_spec_and_no_doubt() {
+        let no_writers = World::with(SERVICE).set("metadata.labels.a", "b").set("metadata.managedFields", "~");
+        table(
+            |world| format!("{} {}", state(world), notes(world)),
+            [
+                (World::with(SERVICE), "InSync "),
+                (World::with(SERVICE).deleted(), "Drifted "),
+                (World::new().child(SERVICE), "Unverified "),
+                (World::new().child(SERVICE).saved(), "InSync "),
+                (World::new().child(SERVICE).saved().resource("spec.team", "a"), "Unverified "),
+                (World::with(SERVICE).forbid_reading("Service"), "Unverified "),
+                (no_writers.in_files(), "Unverified NeedsManagedFields"),
+                (World::with(SERVICE).deleted().resource("spec.paused", "true"), "Held ResourceHeld"),
+                (World::with(SERVICE).set("metadata.labels['crossplane.io/paused']", "'true'"), "Held ChildHeld"),
+            ],
+        );
+    }
+}

@@ -98,3 +98,22 @@ fn crd_faults(scene: &Scene, shape: &Shape, status: &Value) -> Vec<(Path, CrdFau
     }
     faults
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{views::*, *};
+
+    #[test]
+    fn only_the_fields_that_are_given_are_compared() {
+        let world = || World::new().profile("status", "{replicas: 2}");
+        table(
+            findings,
+            [
+                (world(), "Status: Absent"),
+                (world().resource("status", "{replicas: 2, phase: Up}"), ""),
+                (world().resource("status.replicas", "1"), "Status: Unattributed"),
+                (world().write_resource("site-operator/status", "status.replicas", "1"), "Status: ChangedByController"),
+            ],
+        );
+    }
+}

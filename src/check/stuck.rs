@@ -65,3 +65,21 @@ fn stuck_for(scene: &Scene, object: &Object) -> Option<Duration> {
     let since = time::since(object["metadata"]["deletionTimestamp"].time()?, context.now);
     (since >= context.stuck_after && !object.finalizers().is_empty()).then_some(since)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn it_takes_a_finalizer_and_some_time() {
+        let deleted = |time: &str| World::with(SERVICE).set("metadata.deletionTimestamp", time);
+        table(
+            findings,
+            [
+                (deleted("2020-01-01T00:00:00Z").set("metadata.finalizers", "[example.com/a]"), "Stuck: Terminating"),
+                (deleted("2020-01-01T00:00:00Z"), ""),
+                (deleted("2099-01-01T00:00:00Z").set("metadata.finalizers", "[example.com/a]"), ""),
+            ],
+        );
+    }
+}

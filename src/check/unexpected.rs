@@ -75,3 +75,35 @@ fn check_orphan(scene: &Scene, orphan: &Orphan, output: &mut Output) {
         output.report(scene, &live, finding, Remedy::DeleteOrphan(live.clone(), orphan.evidence));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::expected::expectations::{Orphan, OrphanEvidence};
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn only_what_the_resource_owns_or_owned_is_unexpected() {
+        let switched_off = World::with(SERVICE).key("when", "'${false}'");
+        table(
+            findings,
+            [
+                (switched_off.clone(), "Unexpected: NoLongerWanted"),
+                (switched_off.clone().set("metadata.ownerReferences", "~"), ""),
+                (switched_off.set("metadata.annotations['crossplane.io/paused']", "'true'"), ""),
+                (
+                    World::new().child(SERVICE).set("metadata.ownerReferences[0].uid", "earlier"),
+                    "Unexpected: ReferencedOwnerGone",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn an_orphan_that_only_a_label_names_is_reported_and_never_pruned() {
+        let world = World::new().object(OPERATOR, SERVICE);
+        let orphan = Orphan { id: world.last().id().clone(), evidence: OrphanEvidence::Label };
+        let decision =
+            world.assess_after(&Default::default(), |expected| expected.orphans.push(orphan)).decisions.remove(0);
+        assert_eq!([name(&decision.finding.cause), fix_name(&decision.fix)], ["LabelledOwnerGone", "OnlyLabelled"]);
+    }
+}

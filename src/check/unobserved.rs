@@ -59,3 +59,27 @@ fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
     };
     if conditions.iter().any(is_kept_current) { conditions.iter().filter_map(observed_generation).max() } else { None }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{views::*, *};
+
+    #[test]
+    fn the_generation_is_read_from_the_status_or_from_a_current_condition() {
+        let status = |status: &str| World::new().resource("status", status);
+        table(
+            findings,
+            [
+                (status("{observedGeneration: 2}"), ""),
+                (status("{observedGeneration: '1'}"), "Unobserved: BehindSpec"),
+                (status("{conditions: [{type: Ready, observedGeneration: 1}]}"), "Unobserved: BehindSpec"),
+                (status("{conditions: [{type: Initialized, observedGeneration: 1}]}"), ""),
+                (status("{observedGeneration: 1}").profile("observed", "{when: '${true}', reason: unseen}"), ""),
+                (
+                    status("{observedGeneration: 2}").profile("observed", "{when: '${false}', reason: unseen}"),
+                    "Unobserved: unseen",
+                ),
+            ],
+        );
+    }
+}

@@ -1,4 +1,5 @@
-//! Lists the spec fields that reach no child, or that a rule covers. A person who changes one expects something to happen.
+//! Lists the spec fields that reach no child, or that a rule covers. A person who changes one expects something to
+//! happen.
 //!
 //! Example: `spec.dbName` is used once, when the database is set up. A later change to it has no effect.
 
@@ -106,5 +107,26 @@ fn is_within(then: &Value, now: &Value) -> bool {
             items.len() == now.items().len() && items.iter().zip(now.items()).all(|(a, b)| is_within(a, b))
         }
         _ => then == now || now.is_null() || then.is_null(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_field_that_reaches_no_child_is_listed_with_who_changed_it() {
+        let applied = "metadata.annotations['kubectl.kubernetes.io/last-applied-configuration']";
+        let team =
+            || World::with(SERVICE).write_resource("installer", "spec", "{team: a, cost: 1}").ignore("Site:spec.cost");
+        table(
+            ignored,
+            [
+                (team(), "Rule; ReachesNoChild"),
+                (team().write_resource(PERSON, "spec.team", "b"), "Rule; ChangedBy"),
+                (team().resource(applied, r#"'{"spec": {"team": "z"}}'"#), "Rule; ChangedSinceApply"),
+                (World::with(DEPLOYMENT).tie(IMAGE, "image", "shop:1.0"), ""),
+            ],
+        );
     }
 }

@@ -139,7 +139,8 @@ pub(crate) fn judge(case: &Case, child: &ExpectedChild, context: &Context) -> Ju
     }
 }
 
-/// Whether either side is a placeholder. A desired value that was made from a resource with withheld values may hold one.
+/// Whether either side is a placeholder. A desired value that was made from a resource with withheld values may hold
+/// one.
 fn is_withheld_in_files(case: &Case, child: &ExpectedChild) -> bool {
     let live = case.difference.live.as_ref().unwrap_or_default();
     let desired = case.difference.desired.as_ref().unwrap_or_default();

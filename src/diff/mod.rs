@@ -8,4 +8,6 @@ pub(crate) mod judge;
 pub(crate) mod pods;
 pub(crate) mod rules;
 pub(crate) mod subject;
+#[cfg(test)]
+mod tests;
 mod walk;

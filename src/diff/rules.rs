@@ -34,7 +34,8 @@ impl<'a> Rules<'a> {
     }
 
     /// For a rule that points inside a value that differs as a whole, such as `tolerations[key=spot]`: rewrites
-    /// `difference` so that a repair keeps the live parts that the rule covers. Returns the rule if nothing else differs.
+    /// `difference` so that a repair keeps the live parts that the rule covers. Returns the rule if nothing else
+    /// differs.
     pub(crate) fn exclude_ignored_parts(
         &self,
         id: &Id,

@@ -76,7 +76,8 @@ pub(crate) struct ResourceExpectations {
     pub observed: Observed,
     /// Each stale condition's type, with the reason.
     pub stale_conditions: Vec<(String, Reason)>,
-    /// Fields that the installed CRD rejects or prunes, each with the reason. Nothing else is judged while there are any.
+    /// Fields that the installed CRD rejects or prunes, each with the reason. Nothing else is judged while there are
+    /// any.
     pub outdated_crd: Vec<(Path, Reason)>,
 }
 

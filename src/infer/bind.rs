@@ -221,7 +221,8 @@ impl<'a> Binder<'a> {
         if place.name.likeness(&fact.name) < least {
             return false;
         }
-        // `spec.port` is the main container's. A sidecar's must be named after it, or stand beside another of its values.
+        // `spec.port` is the main container's. A sidecar's must be named after it, or stand beside another of its
+        // values.
         let Some(sidecar) = &place.sidecar else { return true };
         let container = Name::of(&Path(sidecar.0[sidecar.0.len() - 1..].to_vec()));
         let is_beside = |(at, source): &(Path, Path)| at.starts_with(sidecar) && source.parent() == fact.path.parent();
@@ -303,7 +304,8 @@ impl<'a> Binder<'a> {
             return Some(text::doubt(parts, &[], kind, &place.name).unwrap_or(Doubt::Varies));
         }
         match possible_source.map(Doubt::Echoes).or_else(|| text::doubt(parts, &self.facts, kind, &place.name)) {
-            // Resources that differ in a field, and have the same text, show that it holds that field's value by chance.
+            // Resources that differ in a field, and have the same text, show that it holds that field's value by
+            // chance.
             Some(Doubt::Echoes(path))
                 if place.peers.iter().any(|peer| path.get(peer.resource) != path.get(self.resource)) =>
             {
@@ -399,7 +401,8 @@ impl<'a> Binder<'a> {
     }
 
     fn item(&self, list: &Place, item: &Place) -> Node {
-        // Words that differ only in a number, such as `--peer=db-0` and `--peer=db-1`, may be more or fewer for another spec.
+        // Words that differ only in a number, such as `--peer=db-0` and `--peer=db-1`, may be more or fewer for another
+        // spec.
         let stem = |word: &Value| word.text().replace(|c: char| c.is_ascii_digit(), "");
         let word = item.value;
         if stem(word).len() > 4 && list.value.items().iter().any(|other| other != word && stem(other) == stem(word)) {

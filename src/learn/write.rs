@@ -367,7 +367,8 @@ impl ProfileWriter {
     }
 }
 
-/// Why a map's entry is left out. A list of words stays, for the sake of those that are bound, unless one is unfit to show.
+/// Why a map's entry is left out. A list of words stays, for the sake of those that are bound, unless one is unfit to
+/// show.
 fn doubt_about(node: &Node) -> Option<&Doubt> {
     match node {
         Node::Unsure { why, .. } => Some(why),

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::json::Json;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Test {
+enum Requirement {
     In(Vec<String>),
     NotIn(Vec<String>),
     Exists,
@@ -21,21 +21,21 @@ enum Test {
 
 /// The empty selector matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Selector(Vec<(String, Test)>);
+pub(crate) struct Selector(Vec<(String, Requirement)>);
 
 impl Selector {
     /// From a map of labels, as in a Service, or from a LabelSelector.
     pub(crate) fn of(selector: &Value) -> Self {
         let structured = selector["matchLabels"].is_object() || selector["matchExpressions"].is_array();
         let labels = if structured { &selector["matchLabels"] } else { selector };
-        let equalities = labels.entries().map(|(key, value)| (key.clone(), Test::In(vec![value.plain()])));
+        let equalities = labels.entries().map(|(key, value)| (key.clone(), Requirement::In(vec![value.plain()])));
         let expressions = selector["matchExpressions"].items().iter().map(|expression| {
             let values = expression["values"].items().iter().map(Json::plain).collect();
             let test = match expression["operator"].text() {
-                "NotIn" => Test::NotIn(values),
-                "Exists" => Test::Exists,
-                "DoesNotExist" => Test::Absent,
-                _ => Test::In(values),
+                "NotIn" => Requirement::NotIn(values),
+                "Exists" => Requirement::Exists,
+                "DoesNotExist" => Requirement::Absent,
+                _ => Requirement::In(values),
             };
             (expression["key"].plain(), test)
         });
@@ -49,7 +49,7 @@ impl Selector {
     /// The labels that every match must have, for looking in an index.
     pub(crate) fn required_labels(&self) -> Vec<(&str, &str)> {
         let single = self.0.iter().filter_map(|(key, test)| match test {
-            Test::In(values) if values.len() == 1 => Some((key.as_str(), values[0].as_str())),
+            Requirement::In(values) if values.len() == 1 => Some((key.as_str(), values[0].as_str())),
             _ => None,
         });
         single.collect()
@@ -60,12 +60,12 @@ impl Selector {
             let label = labels.get(key).map(Json::plain);
             let number = || label.as_ref().and_then(|label| label.parse::<i64>().ok());
             match test {
-                Test::In(values) => label.is_some_and(|label| values.contains(&label)),
-                Test::NotIn(values) => !label.is_some_and(|label| values.contains(&label)),
-                Test::Exists => label.is_some(),
-                Test::Absent => label.is_none(),
-                Test::Above(bound) => number().is_some_and(|number| number > *bound),
-                Test::Below(bound) => number().is_some_and(|number| number < *bound),
+                Requirement::In(values) => label.is_some_and(|label| values.contains(&label)),
+                Requirement::NotIn(values) => !label.is_some_and(|label| values.contains(&label)),
+                Requirement::Exists => label.is_some(),
+                Requirement::Absent => label.is_none(),
+                Requirement::Above(bound) => number().is_some_and(|number| number > *bound),
+                Requirement::Below(bound) => number().is_some_and(|number| number < *bound),
             }
         })
     }
@@ -74,14 +74,14 @@ impl Selector {
 impl fmt::Display for Selector {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let terms = self.0.iter().map(|(key, test)| match test {
-            Test::In(values) if values.len() == 1 => format!("{key}={}", values[0]),
-            Test::NotIn(values) if values.len() == 1 => format!("{key}!={}", values[0]),
-            Test::In(values) => format!("{key} in ({})", values.join(",")),
-            Test::NotIn(values) => format!("{key} notin ({})", values.join(",")),
-            Test::Exists => key.clone(),
-            Test::Absent => format!("!{key}"),
-            Test::Above(bound) => format!("{key}>{bound}"),
-            Test::Below(bound) => format!("{key}<{bound}"),
+            Requirement::In(values) if values.len() == 1 => format!("{key}={}", values[0]),
+            Requirement::NotIn(values) if values.len() == 1 => format!("{key}!={}", values[0]),
+            Requirement::In(values) => format!("{key} in ({})", values.join(",")),
+            Requirement::NotIn(values) => format!("{key} notin ({})", values.join(",")),
+            Requirement::Exists => key.clone(),
+            Requirement::Absent => format!("!{key}"),
+            Requirement::Above(bound) => format!("{key}>{bound}"),
+            Requirement::Below(bound) => format!("{key}<{bound}"),
         });
         f.write_str(&terms.collect::<Vec<_>>().join(","))
     }
@@ -108,14 +108,14 @@ impl FromStr for Selector {
             let part = |name: &str| term.name(name).map_or("", |part| part.as_str());
             let values = || part("values").split(',').map(|value| value.trim().to_owned()).collect();
             let test = match (part("op"), part("set")) {
-                ("=" | "==", _) => Test::In(vec![part("value").into()]),
-                ("!=", _) => Test::NotIn(vec![part("value").into()]),
-                (">", _) => Test::Above(part("value").parse().map_err(|_| bad())?),
-                ("<", _) => Test::Below(part("value").parse().map_err(|_| bad())?),
-                (_, "in") => Test::In(values()),
-                (_, "notin") => Test::NotIn(values()),
-                _ if part("key").is_empty() => Test::Absent,
-                _ => Test::Exists,
+                ("=" | "==", _) => Requirement::In(vec![part("value").into()]),
+                ("!=", _) => Requirement::NotIn(vec![part("value").into()]),
+                (">", _) => Requirement::Above(part("value").parse().map_err(|_| bad())?),
+                ("<", _) => Requirement::Below(part("value").parse().map_err(|_| bad())?),
+                (_, "in") => Requirement::In(values()),
+                (_, "notin") => Requirement::NotIn(values()),
+                _ if part("key").is_empty() => Requirement::Absent,
+                _ => Requirement::Exists,
             };
             terms.push((format!("{}{}", part("key"), part("absent")), test));
             more = part("end") == ",";

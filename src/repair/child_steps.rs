@@ -1,7 +1,7 @@
 //! The steps that bring one child into line: one write of its content, and then a restart of its pods.
 
 use super::assessment::{Assessment, Decision, edits_of};
-use super::flags::Request;
+use super::flags::Asked;
 use super::policy::{Fix, Proposal, Repair, decide};
 use super::record::Action;
 use super::step::Outcome;
@@ -10,14 +10,14 @@ use crate::check::finding::Type;
 use crate::diff::compared::Compared;
 use crate::object::Object;
 
-pub(crate) fn draft(assessment: &Assessment, child: &Compared, request: &Request) -> Vec<Task> {
+pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) -> Vec<Task> {
     let objects = [child.live_json(), &child.as_written];
     let mut selected = assessment.decisions_on(child.id());
-    selected.retain(|decision| !decision.fix.is(&Repair::Nudge) && request.selects(&decision.finding, &objects));
+    selected.retain(|decision| !decision.fix.is(&Repair::Nudge) && asked.selects(&decision.finding, &objects));
     let (allowed, left): (Vec<&Decision>, Vec<&Decision>) =
         selected.into_iter().partition(|decision| match &decision.fix {
             Fix::Automatic(_) => true,
-            Fix::OptIn(_, gate) => request.opens(gate, &decision.finding, &objects),
+            Fix::OptIn(_, gate) => asked.opens(gate, &decision.finding, &objects),
             Fix::Refused(_) => false,
         });
     let (stale_pods, content): (Vec<&Decision>, Vec<&Decision>) =
@@ -41,7 +41,7 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, request: &Request
         tasks.push(skipped);
     } else if child.live.as_ref().is_some_and(Object::has_our_fields)
         && child.hold().is_none()
-        && request.selects_object(child.id())
+        && asked.selects_object(child.id())
     {
         tasks.push(task(Action::HandBack, &[]));
     }
@@ -50,9 +50,7 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, request: &Request
         .iter()
         .any(|decision| decision.finding.path.is_empty() || decision.finding.path.is_under("spec.template"));
     let leaves_old_pods = !child.pods.outdated.is_empty() && (changes_template || !stale_pods.is_empty());
-    if request.flags.restart_pods
-        && leaves_old_pods
-        && decide(Proposal::RestartPods(&child.expected)).refusal().is_none()
+    if asked.flags.restart_pods && leaves_old_pods && decide(Proposal::RestartPods(&child.expected)).refusal().is_none()
     {
         let mut restart = task(Action::RestartPods, &stale_pods);
         restart.step.pods = child.pods.outdated.keys().cloned().collect();

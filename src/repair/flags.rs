@@ -31,13 +31,13 @@ pub(crate) struct Only {
 }
 
 /// The flags, as they apply to one resource.
-pub(crate) struct Request<'a> {
+pub(crate) struct Asked<'a> {
     pub flags: &'a RepairFlags,
     pub resource: &'a Id,
     pub catalog: &'a Catalog,
 }
 
-impl Request<'_> {
+impl Asked<'_> {
     fn naming(&self, id: &Id) -> impl Iterator<Item = &Only> {
         self.flags.only.iter().filter(move |only| only.names(id, self.catalog))
     }

@@ -17,5 +17,7 @@ pub(crate) mod resource_steps;
 pub(crate) mod reversal;
 pub(crate) mod step;
 pub(crate) mod task;
+#[cfg(test)]
+mod tests;
 pub(crate) mod undo;
 pub(crate) mod write;

@@ -3,7 +3,7 @@
 use derive_more::Display;
 
 use super::assessment::Assessment;
-use super::flags::{RepairFlags, Request};
+use super::flags::{Asked, RepairFlags};
 use super::record::{Action, Record, Stage};
 use super::step::Outcome;
 use super::task::{Task, UnfinishedRecreate};
@@ -18,13 +18,13 @@ struct FinishesRecreate;
 impl Explanation for FinishesRecreate {}
 
 pub(crate) fn draft(assessment: &Assessment, flags: &RepairFlags, catalog: &Catalog) -> Vec<Task> {
-    let request = Request { flags, resource: assessment.id(), catalog };
+    let asked = Asked { flags, resource: assessment.id(), catalog };
     let mut tasks = Vec::new();
     for child in &assessment.checked.children {
-        tasks.extend(child_steps::draft(assessment, child, &request));
+        tasks.extend(child_steps::draft(assessment, child, &asked));
     }
-    tasks.extend(resource_steps::draft(assessment, &request));
-    tasks.extend(removal_steps::draft(assessment, &request));
+    tasks.extend(resource_steps::draft(assessment, &asked));
+    tasks.extend(removal_steps::draft(assessment, &asked));
     tasks.sort_by_key(dependencies::phase);
     tasks
 }

@@ -27,8 +27,7 @@ pub(crate) enum SincePlan {
     SpecChanged,
     #[display("its status has changed since the plan was made")]
     StatusChanged,
-    #[display("what {_0} owns has changed since the plan was made")]
-    OwnershipChanged(String),
+
     #[display("it is now held: {_0}")]
     NowHeld(Hold),
     #[display("it has stopped being desired since the plan was made")]
@@ -148,6 +147,17 @@ pub(crate) fn status_write(task: &Task, fresh: &Assessment, people: &People) -> 
         _ => OUR_MANAGER.into(),
     };
     Ok(Write::Update { target: edit::apply(&live, &edits_of(unchanged)), live, method: Method::PatchStatus(manager) })
+}
+
+/// The object that a removal is about, as it is `now`. One that has gone is done with, and a new one of its name is
+/// left alone. No status code tells those apart, which is why it is read.
+pub(crate) fn same_object(task: &Task, now: Option<Object>) -> Result<Object, NoWrite> {
+    let now = now.ok_or(NoWrite::Settled(None))?;
+    if task.live.as_ref().map(Object::uid) == Some(now.uid()) {
+        Ok(now)
+    } else {
+        Err(SincePlan::GoneAndNameTaken.into())
+    }
 }
 
 /// The delete that the plan showed, if `live` is still unwanted for the same reason.

@@ -3,7 +3,7 @@
 use derive_more::Display;
 
 use super::assessment::{Assessment, Decision};
-use super::flags::Request;
+use super::flags::Asked;
 use super::policy::{Gate, Proposal, decide};
 use super::record::Action;
 use super::step::Outcome;
@@ -23,15 +23,15 @@ enum RemovalNote {
 
 impl Explanation for RemovalNote {}
 
-pub(crate) fn draft(assessment: &Assessment, request: &Request) -> Vec<Task> {
+pub(crate) fn draft(assessment: &Assessment, asked: &Asked) -> Vec<Task> {
     let mut tasks = Vec::new();
-    for decision in assessment.decisions.iter().filter(|decision| request.selects(&decision.finding, &[])) {
+    for decision in assessment.decisions.iter().filter(|decision| asked.selects(&decision.finding, &[])) {
         let Some(live) = decision.remedy.leaving_object() else { continue };
-        if decision.finding.kind == Type::Unexpected && request.flags.prune {
-            tasks.push(prune(decision, live, request));
+        if decision.finding.kind == Type::Unexpected && asked.flags.prune {
+            tasks.push(prune(decision, live, asked));
         }
-        for name in decision.finding.finalizers().iter().filter(|name| request.flags.remove_finalizers.contains(name)) {
-            let mut removal = task(Action::RemoveFinalizer, decision, live, request);
+        for name in decision.finding.finalizers().iter().filter(|name| asked.flags.remove_finalizers.contains(name)) {
+            let mut removal = task(Action::RemoveFinalizer, decision, live, asked);
             removal.skip_if(
                 decide(Proposal::RemoveFinalizer { name, object: live.id(), checked: &assessment.checked }).refusal(),
             );
@@ -43,15 +43,15 @@ pub(crate) fn draft(assessment: &Assessment, request: &Request) -> Vec<Task> {
     tasks
 }
 
-fn task(action: Action, decision: &Decision, live: &Object, request: &Request) -> Task {
-    Task { live: Some(live.clone()), ..Task::new(request.resource, live.id(), action, &[decision]) }
+fn task(action: Action, decision: &Decision, live: &Object, asked: &Asked) -> Task {
+    Task { live: Some(live.clone()), ..Task::new(asked.resource, live.id(), action, &[decision]) }
 }
 
-fn prune(decision: &Decision, live: &Object, request: &Request) -> Task {
-    let mut prune = task(Action::Delete, decision, live, request);
+fn prune(decision: &Decision, live: &Object, asked: &Asked) -> Task {
+    let mut prune = task(Action::Delete, decision, live, asked);
     prune.skip_if(decision.fix.refusal());
     if let Some(gate) = decision.fix.gate()
-        && !request.opens(gate, &decision.finding, &[])
+        && !asked.opens(gate, &decision.finding, &[])
     {
         prune.step.outcome = Outcome::skipped(RemovalNote::NeedsNaming(gate.clone()));
     }

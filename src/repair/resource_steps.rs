@@ -3,7 +3,7 @@
 use derive_more::Display;
 
 use super::assessment::{Assessment, Decision, edits_of};
-use super::flags::Request;
+use super::flags::Asked;
 use super::nudge::{NUDGE, is_nudged};
 use super::policy::{Proposal, Repair, decide};
 use super::record::Action;
@@ -32,11 +32,11 @@ pub(crate) fn status_entry<'a>(resource: &'a Object, manager: &str) -> Option<&'
     resource.managed_fields().iter().filter(owns_status).max_by_key(|entry| entry.applies)
 }
 
-pub(super) fn draft(assessment: &Assessment, request: &Request) -> Vec<Task> {
+pub(super) fn draft(assessment: &Assessment, asked: &Asked) -> Vec<Task> {
     let (checked, resource) = (&assessment.checked, &assessment.checked.resource);
     let selected: Vec<&Decision> =
-        assessment.decisions.iter().filter(|decision| request.selects(&decision.finding, &[resource])).collect();
-    let mut tasks = Vec::from_iter(nudge(assessment, &selected, request));
+        assessment.decisions.iter().filter(|decision| asked.selects(&decision.finding, &[resource])).collect();
+    let mut tasks = Vec::from_iter(nudge(assessment, &selected, asked));
     if resource.has_our_fields() && !is_nudged(resource) && checked.hold().is_none() {
         tasks.push(task(assessment, Action::HandBack, &[], ResourceWrite::Status));
     }
@@ -47,7 +47,7 @@ pub(super) fn draft(assessment: &Assessment, request: &Request) -> Vec<Task> {
         let target = Some(edit::apply(resource, &edits_of(fields.iter().copied())));
         tasks.push(Task { target, ..task(assessment, Action::PatchStatus, &fields, ResourceWrite::Status) });
     }
-    for entry in request.flags.release_status.iter().filter_map(|manager| status_entry(resource, manager)) {
+    for entry in asked.flags.release_status.iter().filter_map(|manager| status_entry(resource, manager)) {
         tasks.push(release(assessment, entry));
     }
     tasks
@@ -64,18 +64,18 @@ fn task(assessment: &Assessment, action: Action, decisions: &[&Decision], write:
     task
 }
 
-fn nudge(assessment: &Assessment, selected: &[&Decision], request: &Request) -> Option<Task> {
+fn nudge(assessment: &Assessment, selected: &[&Decision], asked: &Asked) -> Option<Task> {
     let checked = &assessment.checked;
     let mut awaited: Vec<&Decision> =
         selected.iter().copied().filter(|decision| decision.fix.is(&Repair::Nudge)).collect();
-    if request.flags.nudge {
+    if asked.flags.nudge {
         awaited.extend(selected.iter().filter(|decision| decision.finding.kind == Type::Unobserved));
     } else if awaited.is_empty() && !is_nudged(&checked.resource) {
         return None;
     }
     let mut nudge = task(assessment, Action::Nudge, &awaited, ResourceWrite::Nudge);
     // An annotation that a killed run left behind is not worth a skipped step.
-    if !request.flags.nudge && awaited.is_empty() && !nudge.step.is_planned() {
+    if !asked.flags.nudge && awaited.is_empty() && !nudge.step.is_planned() {
         return None;
     }
     nudge.step.note(ResourceNote::HowNudgeWorks);

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::assessment::{Assessment, Decision};
 use super::bodies;
-use super::policy::Refusal;
+use super::policy::{Fix, Refusal};
 use super::record::Action;
 use super::step::{Outcome, Step};
 use crate::check::checked::Checked;
@@ -54,6 +54,18 @@ impl Task {
     pub(crate) fn skip_if(&mut self, refusal: Option<Refusal>) {
         if let Some(refusal) = refusal {
             self.step.outcome = Outcome::skipped(refusal);
+        }
+    }
+
+    /// Puts what the server has shown into the fix of a finding that this task is about.
+    pub(crate) fn correct(&self, fix: &mut Fix) {
+        match &self.step.outcome {
+            Outcome::Undone(_) => *fix = Fix::Refused(Refusal::DidNotHold),
+            Outcome::Skipped(why) if self.dry_run == DryRunResult::Impossible => {
+                *fix = Fix::Refused(Refusal::ByDryRun(why.clone()))
+            }
+            _ if self.step.action == Action::Recreate => fix.needs_recreate(),
+            _ => {}
         }
     }
 

@@ -118,7 +118,8 @@ impl UndoWrite {
     }
 
     /// Makes a delete orphan its dependents, if it would otherwise take what was there before the repair, or what is
-    /// never deleted. `owned` are the pods, ReplicaSets, revisions and Jobs that it owns, and `stored` any other dependents.
+    /// never deleted. `owned` are the pods, ReplicaSets, revisions and Jobs that it owns, and `stored` any other
+    /// dependents.
     pub(crate) fn spare(&mut self, record: &Record, owned: Vec<Object>, stored: &[Id]) {
         let Write::Delete(live, cascade) = &mut self.write else { return };
         let was_there = |object: &Object| {
@@ -175,4 +176,108 @@ impl UndoWrite {
 fn show(id: &Id, shape: &Shape, path: &Path, object: &Value, masker: &Masker) -> Option<Shown> {
     let value = normal::without_defaults(shape.at(path), path.get(object)?);
     Some(if is_named_credential(path, object) { Shown::secret(&value) } else { masker.show(id, path, &value) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{samples::*, views::*, *};
+
+    /// What an undo of `record` does to the object as it is `now`, and what the plan says of that.
+    fn undone((record, now): &(Record, Option<Object>)) -> String {
+        let shape = builtin::shape(&record.object.api_version, &record.object.kind).unwrap();
+        match draft(record, shape, now.clone(), None) {
+            Ok(undo) => {
+                let mut step = Step::new(&record.resource, &record.object, opposite(record.action));
+                undo.describe(&mut step, shape, &Masker::default(), OldPods::Left);
+                let refused: String = undo.refused.iter().map(|(_, why)| format!(" ({})", name(why))).collect();
+                format!("{}: {}{refused}", name(&undo.write), remarks(&[step]))
+            }
+            Err(NoWrite::Skipped(why)) => format!("{why:?}")
+                .split(['(', ' ', ')'])
+                .rfind(|word| word.starts_with(char::is_uppercase) && !["Field", "Path"].contains(word))
+                .unwrap()
+                .into(),
+            Err(other) => name(&other),
+        }
+    }
+
+    #[test]
+    fn only_what_the_repair_wrote_and_nobody_has_touched_is_put_back() {
+        let before = World::with(CONFIG_MAP).set("data", "{a: old, b: old}");
+        let after = before.clone().set("data", "{a: new, b: new}");
+        let now = |path: &str, value: &str| {
+            (before.record(Action::Patch, &after), Some(after.clone().set(path, value).last()))
+        };
+        table(
+            undone,
+            [
+                (now("data.c", "other"), "Update: "),
+                (now("data.a", "other"), "Update: NotPutBack (ChangedSinceRepair)"),
+                (now("data", "{a: other, b: other}"), "ChangedSinceRepair"),
+                (now("data", "{a: old, b: old}"), "Settled"),
+                (now("metadata.uid", "other"), "ReplacedSinceRepair"),
+                ((before.record(Action::Patch, &after), None), "DeletedSinceRepair"),
+                ((before.record(Action::RemoveFinalizer, &after), None), "FinalizerIsGone"),
+            ],
+        );
+        let (record, paused) = now("metadata.labels['crossplane.io/paused']", "'true'");
+        assert_eq!(
+            fix_name(&decide(Proposal::Undo { record: &record, now: paused.as_ref(), hold: None })),
+            "HeldSinceRepair"
+        );
+    }
+
+    #[test]
+    fn an_undo_removes_no_member_and_leaves_a_pod() {
+        let scaled = |kind: &str, from: &str, keep_running: bool| {
+            let after = World::with(&workload(kind));
+            (
+                Record { keep_running, ..after.clone().set("spec.replicas", from).record(Action::Patch, &after) },
+                Some(after.last()),
+            )
+        };
+        table(
+            undone,
+            [
+                (scaled("Deployment", "0", false), "Update: ScaledToZero"),
+                (scaled("Deployment", "0", true), "MustKeepRunning"),
+                (scaled("StatefulSet", "1", false), "WouldRemoveMembers"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_created_object_is_deleted_only_if_it_is_still_just_that() {
+        let created = |child: &str| World::with(child).record(Action::Create, &World::with(child));
+        let now = |child: &str| Some(World::with(child).last());
+        let nameless = World::with(SERVICE).record(Action::Create, &World::with(SERVICE).set("metadata.uid", "~"));
+        table(
+            undone,
+            [
+                ((created(SERVICE), now(SERVICE)), "Delete: UsersLoseIt"),
+                ((created(DEPLOYMENT), now(DEPLOYMENT)), "Delete: PodsRemoved"),
+                ((created(SERVICE), None), "Settled"),
+                ((created(CLAIM), now(CLAIM)), "ProtectedKind"),
+                ((created(CONFIG_MAP), now(&CONFIG_MAP.replace("fast", "slow"))), "FieldChangedSinceRepair"),
+                ((nameless, now(SERVICE)), "CreatorUnknown"),
+                ((World::with(SERVICE).record(Action::Delete, &World::with(SERVICE)), None), "Create: "),
+            ],
+        );
+    }
+
+    #[test]
+    fn what_a_created_workload_adopted_is_kept() {
+        let world = World::with(&workload("ReplicaSet"));
+        let record = Record { adopted: vec!["shop-0".into()], ..world.record(Action::Create, &world) };
+        let mut undo = draft(&record, &Shape::Any, Some(world.last()), None).unwrap();
+        undo.spare(
+            &record,
+            vec![world.clone().pod(POD).last(), world.pod(&POD.replace("shop-0", "shop-1")).last()],
+            &[],
+        );
+        let mut step = Step::new(&record.resource, &record.object, Action::Delete);
+        undo.describe(&mut step, &Shape::Any, &Masker::default(), OldPods::Left);
+        assert_eq!((remarks(&[step]).as_str(), undo.made.len(), undo.made[0].name()), ("AdoptedAreKept", 1, "shop-1"));
+    }
 }

@@ -9,7 +9,8 @@ use crate::object::{Id, Object, Reason};
 use crate::schema::Shapes;
 
 /// Says what a custom resource and its children should be. A source does no I/O: it looks things up in the store, and
-/// is asked again once the engine has read what was missing. One value serves a whole run, from the scan to the last write.
+/// is asked again once the engine has read what was missing. One value serves a whole run, from the scan to the last
+/// write.
 pub(crate) trait Source: Sync {
     /// `known` is what the sources before this one have said. The answer is merged into that.
     fn expect(

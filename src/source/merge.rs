@@ -1,8 +1,8 @@
 //! Merges one source's answer into what the sources before it have said.
 //!
-//! Where two describe one child, the earlier keeps each field that it is sure of. The later fills in the fields that the
-//! earlier does not describe, withholds or only guesses. Each such field keeps the trust, the inputs and the excuses
-//! of the source that gave it.
+//! Where two describe one child, the earlier keeps each field that it is sure of. The later fills in the fields that
+//! the earlier does not describe, withholds or only guesses. Each such field keeps the trust, the inputs and the
+//! excuses of the source that gave it.
 
 use std::sync::Arc;
 
@@ -135,4 +135,48 @@ fn differing_fields(shape: &Shape, ours: &Value, theirs: &Value) -> Vec<(Path, V
 fn limit_on(child: &ExpectedChild, path: &Path, objects: &[&Value]) -> Option<FieldLimit> {
     let limit = child.limits.on_field(path, objects);
     (limit.permission != Permission::Write).then_some(limit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::expected::trust::FieldTrust;
+    use crate::testing::{samples::*, *};
+
+    fn child(data: &str, extent: Extent, trust: Trust) -> ExpectedChild {
+        let mut child = World::with(CONFIG_MAP).want("data", data).assess().checked.children.remove(0).expected;
+        (child.extent, child.trust) = (extent, FieldTrust::all(trust));
+        child
+    }
+
+    #[test]
+    fn a_later_source_fills_in_what_an_earlier_one_lacks_or_only_guesses() {
+        let merged = |earlier: &ExpectedChild| {
+            let mut merged = earlier.clone();
+            merge_child(&mut merged, child("{a: later, b: later}", Extent::Whole, Trust::Recorded), &Shape::Any);
+            let field = |(key, value): (&String, &Value)| {
+                format!("{} {:?}", value.text(), merged.trust_at(&Path::dotted("data").field(key), Some(value), &[]))
+            };
+            format!(
+                "{} | {:?}",
+                merged.object["data"].entries().map(field).collect::<Vec<_>>().join(", "),
+                merged.extent
+            )
+        };
+        table(
+            merged,
+            [
+                (child("{a: first}", Extent::Whole, Trust::Declared), "first Declared | Whole"),
+                (
+                    child("{a: first}", Extent::SomeFields, Trust::Inferred),
+                    "first Inferred, later Recorded | SomeFields",
+                ),
+                (
+                    child("{a: first}", Extent::SomeFields, Trust::Guessed),
+                    "later Recorded, later Recorded | SomeFields",
+                ),
+                (child("{}", Extent::Nothing, Trust::Withheld), "later Recorded, later Recorded | Whole"),
+            ],
+        );
+    }
 }

@@ -67,3 +67,24 @@ pub(crate) fn remains_of(owner: &Id, index: &ChildIndex) -> Expectations {
     remains.note(ResourceIsGone);
     remains
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_child_is_read_in_full_only_if_a_person_has_written_to_it() {
+        let compared = |world: &World| {
+            format!("{} of {}", world.assess().checked.children.len(), world.assess().checked.child_ids.len())
+        };
+        let child = World::new().child(SERVICE);
+        table(compared, [(child.clone(), "0 of 1"), (child.write(PERSON, "spec.type", "NodePort"), "1 of 2")]);
+    }
+
+    #[test]
+    fn what_a_deleted_resource_left_says_so() {
+        let remains = remains_of(&Id::default(), &ChildIndex::default());
+        assert_eq!(names(&remains.remarks.notes), "ResourceIsGone");
+    }
+}

@@ -17,3 +17,26 @@ impl Source for PauseSource {
         Ok(answer)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{views::*, *};
+
+    #[test]
+    fn each_way_of_pausing_holds_the_resource() {
+        let with = |path: &str, value: &str| World::new().resource(path, value);
+        table(
+            |world: &World| world.assess().checked.hold().map(name).unwrap_or_default(),
+            [
+                (with("metadata.deletionTimestamp", "2020-01-01T00:00:00Z"), "Terminating"),
+                (with("metadata.annotations['strimzi.io/pause-reconciliation']", "'True'"), "Annotation"),
+                (with("metadata.annotations['strimzi.io/pause-reconciliation']", "'false'"), ""),
+                (with("metadata.labels['rabbitmq.com/pauseReconciliation']", "'true'"), "Label"),
+                (with("spec.suspend", "true"), "SpecField"),
+                (with("spec.suspend", "false"), ""),
+                (with("spec.kubeConfig.secretRef.name", "a"), "OtherCluster"),
+                (World::new().profile("hold", "[{when: '${true}', reason: upgrading}]"), "Stated"),
+            ],
+        );
+    }
+}

@@ -258,3 +258,90 @@ impl Excuses for SnapshotExcuses {
         None
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    fn saved() -> World {
+        World::new().resource("spec", "{image: 'shop:1.0', expose: true}").child(DEPLOYMENT).saved()
+    }
+
+    #[test]
+    fn the_operator_may_move_on_from_a_snapshot_and_a_person_may_not() {
+        let history = "spec.revisionHistoryLimit";
+        let with_history = || World::new().child(DEPLOYMENT).write(OPERATOR, history, "3").saved();
+        table(
+            judged,
+            [
+                (saved(), ""),
+                (saved().resource("spec.image", "shop:2.0"), "Changed: NotFollowed"),
+                (saved().write(PERSON, "spec.replicas", "5"), "Changed: ChangedByHand"),
+                (saved().write(OPERATOR, "spec.replicas", "5"), "ChangedByOperator"),
+                (saved().deleted(), "Missing: DoesNotExist"),
+                (saved().deleted().resource("spec.expose", "false"), "ChangeIgnored; ChildRemoved"),
+                (saved().child(SERVICE), "ChildMade"),
+                (
+                    World::new().child(CONFIG_MAP).saved().write(PERSON, "data.mode", "~").write(
+                        OPERATOR,
+                        "metadata.labels.a",
+                        "b",
+                    ),
+                    "MaybeDroppedByOperator; ChangedByOperator",
+                ),
+                (with_history().write(OPERATOR, history, "3"), ""),
+                (World::new().child(SECRET).saved(), "WithheldAndUnwritten"),
+                (World::new().child(SECRET).saved().write(PERSON, "data.key", "eA=="), "Edited: WrittenByHand"),
+                (
+                    World::new()
+                        .child(CONFIG_MAP)
+                        .write(CONTROLLER, "data.ca", "pem")
+                        .saved()
+                        .write(OPERATOR, "data.ca", "pem"),
+                    "Unchanged",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn it_is_used_only_for_the_resource_that_it_saved() {
+        table(
+            notes,
+            [
+                (saved().resource("metadata.name", "other"), "NotInSnapshot"),
+                (saved().resource("metadata.uid", "other"), "EarlierResource"),
+            ],
+        );
+    }
+
+    #[test]
+    fn what_it_is_unsure_of_is_never_written() {
+        let refusal = |world: &World| format!("{:?}", world.assess().decisions[0].fix);
+        let computed = World::new().child(CONFIG_MAP).write(OPERATOR, "data.heap", "'805306368'").saved();
+        table(
+            refusal,
+            [
+                (computed.clone().write(PERSON, "data.heap", "'1'"), "Automatic(InPlace)"),
+                (
+                    computed.resource("spec.memory", "2Gi").write(PERSON, "data.heap", "'1'"),
+                    "Refused(Stated(MayDependOnChange))",
+                ),
+                (
+                    World::new().child(POD).saved().write(PERSON, "spec.containers[name=app].image", "a"),
+                    "Refused(Stated(BarePod))",
+                ),
+            ],
+        );
+    }
+
+    #[test]
+    fn it_knows_which_resources_existed() {
+        use super::{SnapshotSource, Source};
+        let text = crate::files::read::Text { name: String::new(), text: WIDGET.into() };
+        let store =
+            crate::files::objects::into_store(crate::files::objects::parse(&[text]).unwrap(), [].iter()).unwrap();
+        let known = SnapshotSource::new(Some(store), &Default::default()).known_resources();
+        assert_eq!((known[0].0.name.as_str(), name(&known[0].1).as_str()), ("shop", "ResourceGone"));
+    }
+}

@@ -1,4 +1,5 @@
-//! `cargo bench`: seeds a real server, and times the release build beside curl and kubectl. `docs/speed.md` has the method.
+//! `cargo bench`: seeds a real server, and times the release build beside curl and kubectl. `docs/speed.md` has the
+//! method.
 
 mod fleet;
 

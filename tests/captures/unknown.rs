@@ -1,4 +1,5 @@
-//! Each operator as if it had never been heard of: with no profile, with one learned from `healthy`, and with a snapshot of that.
+//! Each operator as if it had never been heard of: with no profile, with one learned from `healthy`, and with a
+//! snapshot of that.
 
 use harness::plugin::{Plugin, Run};
 use harness::{items, text};

@@ -21,6 +21,17 @@ fn a_version_1_snapshot_opens_whole() {
 }
 
 #[test]
+fn a_snapshot_that_lists_what_it_withholds_opens_whole() {
+    let (plugin, snapshot) = (plugin(), include_str!("samples/snapshot-v1-withheld.yaml"));
+    plugin.write("good.yaml", snapshot);
+    let (again, first) = (plugin.run("snapshot --from good.yaml -o json").exits(0).json(), harness::yaml(snapshot));
+    assert_eq!((&again["items"], &again["withheld"]), (&first["items"], &first["withheld"]));
+    // The banner only looks masked, so a change to it is seen.
+    plugin.write("now.yaml", snapshot.replace("*** welcome ***", "*** closed ***"));
+    plugin.run("show --from now.yaml --since good.yaml -v").says("spec.banner").never_says("spec.password");
+}
+
+#[test]
 fn a_later_or_damaged_snapshot_is_refused() {
     let show = |rest: &str| {
         plugin()

@@ -3,6 +3,7 @@
 mod cases;
 mod files;
 mod formats;
+mod layout;
 mod manual;
 mod profiles;
 mod report;

@@ -14,14 +14,14 @@ use crate::engine::select::Selection;
 use crate::engine::state::Engine;
 use crate::object::kinds::Catalog;
 use crate::object::{self, Id, text, time};
-use crate::repair::assessment::{Assessment, Decision};
+use crate::repair::assessment::Assessment;
 use crate::repair::flags::RepairFlags;
 use crate::repair::plan;
-use crate::repair::policy::{Fix, Refusal};
+
 use crate::repair::record::Action;
 use crate::repair::resource_steps::status_entry;
-use crate::repair::step::{Outcome, Step};
-use crate::repair::task::{DryRunResult, Task};
+use crate::repair::step::Step;
+use crate::repair::task::Task;
 
 pub(crate) const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
@@ -54,21 +54,10 @@ impl Plan {
             for decision in assessment.decisions.iter_mut().filter(|decision| decision.fix.repair().is_some()) {
                 if let Some(task) = self.resources[position].1.iter().find(|task| task.step.is_about(&decision.finding))
                 {
-                    correct(decision, task);
+                    task.correct(&mut decision.fix);
                 }
             }
         }
-    }
-}
-
-fn correct(decision: &mut Decision, task: &Task) {
-    match &task.step.outcome {
-        Outcome::Undone(_) => decision.fix = Fix::Refused(Refusal::DidNotHold),
-        Outcome::Skipped(why) if task.dry_run == DryRunResult::Impossible => {
-            decision.fix = Fix::Refused(Refusal::ByDryRun(why.clone()))
-        }
-        _ if task.step.action == Action::Recreate => decision.fix.needs_recreate(),
-        _ => {}
     }
 }
 

@@ -13,7 +13,7 @@ use crate::object::metadata::Cascade;
 use crate::object::{Explanation, Object, Reason};
 use crate::repair::bodies::without_finalizer;
 use crate::repair::consequences::Consequence;
-use crate::repair::recheck::{self, SincePlan};
+use crate::repair::recheck;
 use crate::repair::step::Outcome;
 use crate::repair::task::Task;
 use crate::repair::write::{Method, NoWrite, Write};
@@ -54,14 +54,9 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// An object that has gone is done with, and a new one of its name is left alone. No status code tells those apart,
-    /// so the object is read.
     pub(super) async fn recheck_removal(&self, task: &Task, planned: &Checked) -> Result<Write, NoWrite> {
         let unreadable = |failure: Failure| NoWrite::Unreadable(failure.into_unread());
-        let live = self.cluster.get(&task.step.object).await.map_err(unreadable)?.ok_or(NoWrite::Settled(None))?;
-        if task.live.as_ref().map(Object::uid) != Some(live.uid()) {
-            return Err(SincePlan::GoneAndNameTaken.into());
-        }
+        let live = recheck::same_object(task, self.cluster.get(&task.step.object).await.map_err(unreadable)?)?;
         if let Some(refusal) = self.why_not_cascade(&live).await.map_err(unreadable)? {
             return Err(NoWrite::skipped(refusal));
         }

@@ -19,7 +19,7 @@ use crate::object::unread::Unread;
 use crate::object::{Explanation, Object, Path, Reason};
 use crate::repair::assessment::{Assessment, edits_of};
 use crate::repair::nudge::{NUDGE, is_nudged, with_nudge, without_nudge};
-use crate::repair::recheck::{self, SincePlan};
+use crate::repair::recheck;
 use crate::repair::record::Action;
 use crate::repair::resource_steps::status_entry;
 use crate::repair::reversal;
@@ -33,6 +33,8 @@ enum OnResource {
     NotStored(Path),
     #[display("{_0} owns nothing in the status that another manager does not own too")]
     NothingToRelease(String),
+    #[display("what {_0} owns has changed since the plan was made")]
+    OwnershipChanged(String),
     #[display("the operator reacted")]
     Reacted,
     #[display("the operator changed nothing within {}", brief(*_0))]
@@ -114,7 +116,7 @@ impl Engine<'_> {
                 });
             }
         }
-        Err(SincePlan::OwnershipChanged(manager.clone()).into())
+        Err(NoWrite::skipped(OnResource::OwnershipChanged(manager.clone())))
     }
 
     /// Sets the annotation, waits, and takes it off. Returns the outcome, and what to say of the operator's reaction.

@@ -236,7 +236,8 @@ impl fmt::Display for Gate {
         write!(f, "{}/{}", self.object.kind.to_lowercase(), self.object.name)?;
         match &self.field {
             Some(field) => write!(f, ":{field}"),
-            // What follows the last colon is read as a path, and an RBAC name such as `system:reader` has a colon of its own.
+            // What follows the last colon is read as a path, and an RBAC name such as `system:reader` has a colon of
+            // its own.
             None if self.object.name.contains(':') => f.write_str(":"),
             None => Ok(()),
         }

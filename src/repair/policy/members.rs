@@ -46,7 +46,8 @@ pub(crate) fn claims_are_deleted_by(path: &Path, live: &Value, target: &Value) -
     is_removed_by(path, live, target) && (deletes_claims_when_scaled(live) || deletes_claims_when_scaled(target))
 }
 
-/// A new StatefulSet adopts the pods that an old one left, and removes those beyond its replicas: `db-2`, if it has two.
+/// A new StatefulSet adopts the pods that an old one left, and removes those beyond its replicas: `db-2`, if it has
+/// two.
 pub(crate) fn would_remove_adopted(set: &Value, pods: &[Object]) -> bool {
     let mut ordinals = pods.iter().filter_map(|pod| pod.name().rsplit('-').next()?.parse::<i64>().ok());
     Id::of(set).is(&["StatefulSet"]) && ordinals.any(|ordinal| ordinal >= end_ordinal(set))

@@ -7,6 +7,8 @@ mod members;
 mod removal;
 mod resource;
 mod rights;
+#[cfg(test)]
+mod tests;
 mod undo;
 
 pub(crate) use self::decide::{Proposal, decide};

@@ -1,4 +1,5 @@
-//! What a profile with `exact: false` excuses. It may be older than the operator, and an upgrade must not look like drift.
+//! What a profile with `exact: false` excuses. It may be older than the operator, and an upgrade must not look like
+//! drift.
 //!
 //! Example: the profile gives a probe's `periodSeconds: 10`, and a newer operator writes 5. That is ignored. Had the
 //! operator kept an old image though `spec.image` changed, that would still be drift.
@@ -35,5 +36,25 @@ pub(crate) fn operator_may_know_better(case: &Case) -> Option<ProfileMayBeOlder>
         Some(ProfileMayBeOlder::MaybeDropped)
     } else {
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn only_the_operators_own_constants_are_excused() {
+        let inexact = || World::with(DEPLOYMENT).profile("exact", "false");
+        table(
+            judged,
+            [
+                (inexact().write(OPERATOR, IMAGE, "shop:2.0"), "WrittenByOperator"),
+                (inexact().write(PERSON, IMAGE, "shop:2.0"), "Changed: ChangedByHand"),
+                (inexact().tie(IMAGE, "image", "shop:2.0"), "Changed: NotFollowed"),
+                (inexact().write(PERSON, IMAGE, "~"), "Changed: Absent"),
+                (inexact().write(PERSON, IMAGE, "~").write(OPERATOR, "spec.replicas", "2"), "MaybeDropped"),
+            ],
+        );
     }
 }

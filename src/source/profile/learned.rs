@@ -1,5 +1,5 @@
-//! What a profile with `learnedFrom` excuses. It may have tied a value to the wrong field, or taken a computed value for
-//! a constant, so it reports nothing against the operator where that could be the explanation.
+//! What a profile with `learnedFrom` excuses. It may have tied a value to the wrong field, or taken a computed value
+//! for a constant, so it reports nothing against the operator where that could be the explanation.
 
 use derive_more::Display;
 use serde_json::Value;
@@ -58,7 +58,8 @@ impl Excuses for LearnedExcuses {
         if case.depends_on_spec() { self.for_inferred_value(case) } else { self.for_constant(case) }
     }
 
-    /// For string lists such as `args`, compares only the items that come from the spec, and keeps the operator's others.
+    /// For string lists such as `args`, compares only the items that come from the spec, and keeps the operator's
+    /// others.
     fn expect_instead(&self, case: &Case) -> Option<Value> {
         let path = &case.difference.path;
         let (live, desired) =
@@ -191,8 +192,8 @@ fn holds_whole(text: &str, value: &str) -> bool {
 
 /// Whether nobody can have changed the spec, in which case the operator cannot have failed to follow it.
 ///
-/// `spec.image` in an `image` and `spec.replicas` in `replicas` are ties too plain to be wrong, so they count even then,
-/// as for a resource that was restored over the children of its earlier self.
+/// `spec.image` in an `image` and `spec.replicas` in `replicas` are ties too plain to be wrong, so they count even
+/// then, as for a resource that was restored over the children of its earlier self.
 fn is_spec_as_built(case: &Case) -> bool {
     let field = case.difference.path.last_field();
     let is_plain_copy = ["image", "replicas"].contains(&field)
@@ -225,5 +226,85 @@ fn place_word(target: &mut Vec<Value>, desired: &[Value], index: usize, live_len
         target.insert(at, word.clone());
     } else if flag_of(word).is_none() && target.get(at).is_some_and(is_replaceable) {
         target[at] = word.clone();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    fn learned(from: &str) -> World {
+        World::with(DEPLOYMENT).profile("learnedFrom", from)
+    }
+
+    #[test]
+    fn a_tie_that_may_be_wrong_gives_no_finding_against_the_operator() {
+        let (own, priority) = (|| learned("[shop]"), "spec.template.spec.priorityClassName");
+        let tolerations = "spec.template.spec.tolerations";
+        let in_section = |world: World| {
+            world.resource("spec.web", "{enabled: false, image: 'shop:2.0'}").want(IMAGE, "'${spec.web.image}'")
+        };
+        let listed = own().resource("spec.key", "a").want(tolerations, "[{key: '${spec.key}'}]");
+        table(
+            judged,
+            [
+                (own().tie(IMAGE, "image", "shop:2.0"), "Changed: NotFollowed"),
+                (own().tie(IMAGE, "image", "shop:2.0").resource("metadata.generation", "1"), "Changed: NotFollowed"),
+                (own().tie(priority, "class", "high").resource("metadata.generation", "1"), "SpecNeverChanged"),
+                (in_section(own()), "SectionDisabled; ReachesNoChild"),
+                (own().want(IMAGE, "\"${spec.?image.orValue('shop:2.0')}\""), "FieldUnset"),
+                (own().tie("spec.replicas", "size", "large"), "UnsuitableValue"),
+                (learned("[a, b]").write(OPERATOR, priority, "high").tie(priority, "class", "~"), "OperatorDefault"),
+                (
+                    learned("[a, b]").tie(IMAGE, "image", "shop:1.0").write(OPERATOR, IMAGE, "shop:1.0-ubi"),
+                    "ValueExtended",
+                ),
+                (
+                    learned("[a, b]").tie(IMAGE, "image", "shop:1.0").write(OPERATOR, IMAGE, "shop:1.0.3"),
+                    "Changed: NotFollowed",
+                ),
+                (listed.write(OPERATOR, tolerations, "[{key: b}, {key: c}]"), "OtherItems"),
+                (in_section(own()).write(PERSON, IMAGE, "mine"), "Edited: WrittenByHand; ReachesNoChild"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_constant_may_be_particular_to_its_sample() {
+        table(
+            judged,
+            [
+                (learned("[other]").write(PERSON, IMAGE, "~"), "OneSample"),
+                (learned("[shop]").write(PERSON, IMAGE, "~"), "Changed: Absent"),
+                (learned("[shop]").write("", IMAGE, "shop:2.0"), "ChosenByServer"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_child_of_a_section_that_is_off_need_not_exist() {
+        let metrics = World::with(SERVICE)
+            .profile("learnedFrom", "[shop]")
+            .want("spec.ports[0].port", "'${spec.metrics.port}'")
+            .deleted();
+        table(findings, [(metrics.clone().resource("spec.metrics", "{port: 80}"), "Missing: DoesNotExist")]);
+        table(
+            ignored,
+            [(metrics.resource("spec.metrics", "{enabled: false, port: 80}"), "ChildNotAskedFor; ReachesNoChild")],
+        );
+    }
+
+    #[test]
+    fn of_a_list_of_words_only_those_from_the_spec_are_compared() {
+        let args = |level: &str| {
+            learned("[shop]").resource("spec.level", level).want(ARGS, "['--level=${spec.level}']").write(
+                OPERATOR,
+                ARGS,
+                "[--new, --level=warn]",
+            )
+        };
+        assert_eq!(judged(&args("warn")), "");
+        let repair = args("debug").assess().decisions.remove(0);
+        assert_eq!(repair.remedy.difference().unwrap().desired, Some(yaml("[--new, --level=debug]")));
     }
 }

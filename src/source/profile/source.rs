@@ -174,3 +174,51 @@ fn render_children(scope: &mut Scope, answer: &mut Expectations) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::store::Store;
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_profile_judges_only_what_it_fits_and_can_vouch_for() {
+        let missing = || World::with(SERVICE).deleted();
+        let unreadable = |key: &str, rule: &str| {
+            missing()
+                .profile("read", "{all: {apiVersion: v1, kind: Secret}}")
+                .profile(key, rule)
+                .in_files()
+                .forbid_reading("Secret")
+        };
+        table(
+            findings,
+            [
+                (missing(), "Missing: DoesNotExist"),
+                (missing().profile("fits", "['${has(spec.modern)}']"), ""),
+                (missing().key("hold", "[{when: '${true}', reason: later}]"), ""),
+                (unreadable("hold", "[{when: '${all.size() > 0}', reason: later}]"), ""),
+            ],
+        );
+        let forbidden =
+            unreadable("forbid", "[{when: '${all.size() > 0}', reason: never}]").assess().checked.restraints.forbidden;
+        assert_eq!(name(&forbidden[0].1), "SafetyUnknown");
+    }
+
+    #[test]
+    fn an_opt_in_profile_is_offered() {
+        let mut profiles = Profiles::default();
+        profiles.add_builtin(&[], |group| group == "infinispan.org").unwrap();
+        let resource = Object::new(yaml(
+            "{apiVersion: infinispan.org/v1, kind: Infinispan, metadata: {name: a}, spec: {replicas: 1}, status: {podStatus: {ready: [a-0]}, statefulSetName: a}}",
+        ));
+        let context = SourceContext {
+            store: &Store::default(),
+            shapes: &Default::default(),
+            people: &Default::default(),
+            index: None,
+        };
+        let answer = ProfileSource(&profiles).expect(&resource, &Expectations::default(), &context).unwrap();
+        assert_eq!(names(&answer.remarks.offers), "OptInProfile");
+    }
+}

@@ -93,3 +93,37 @@ fn as_desired(mut record: Value, id: &Id) -> Value {
         _ => record,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    const KEY: &str = "metadata.annotations['kubectl.kubernetes.io/last-applied-configuration']";
+
+    fn recorded(by: &str, name: &str) -> World {
+        World::new().child(CONFIG_MAP).write(
+            by,
+            KEY,
+            &format!(r#"'{{"metadata": {{"name": "{name}"}}, "data": {{"mode": "fast"}}}}'"#),
+        )
+    }
+
+    #[test]
+    fn only_the_operators_record_of_that_very_object_counts() {
+        let edited = |world: World| world.write(PERSON, "data.mode", "slow");
+        table(
+            judged,
+            [
+                (edited(recorded(OPERATOR, "shop")), "Changed: ChangedByHand; KubectlStamp"),
+                (edited(recorded(OPERATOR, "other")), "Edited: WrittenByHand"),
+                (edited(recorded(PERSON, "shop")), "Edited: WrittenByHand"),
+                (recorded(OPERATOR, "shop").write(OPERATOR, "data.mode", "slow"), "RecordMayBeOlder; KubectlStamp"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_damaged_record_is_noted() {
+        assert_eq!(notes(&World::new().child(CONFIG_MAP).write(OPERATOR, KEY, "'{'")), "RecordNotUsed");
+    }
+}

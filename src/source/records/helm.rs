@@ -213,3 +213,41 @@ pub(crate) fn withhold_manifest(resource: &Object, masked: Object, withholder: &
     let withheld = Withheld::at(paths, &json);
     masked.with_json(json).with_withheld(withheld)
 }
+
+#[cfg(test)]
+mod tests {
+    use base64::prelude::*;
+
+    use crate::testing::{samples::*, views::*, *};
+
+    fn flux() -> World {
+        World::new().resource("apiVersion", "helm.toolkit.fluxcd.io/v2").resource("kind", "HelmRelease")
+    }
+
+    fn released(status: &str) -> World {
+        let release =
+            BASE64_STANDARD.encode(BASE64_STANDARD.encode(serde_json::json!({"manifest": SERVICE}).to_string()));
+        let labels = format!("{{owner: helm, name: shop, version: '1', status: {status}}}");
+        flux().object("helm", &format!("{{apiVersion: v1, kind: Secret, metadata: {{name: sh.helm.release.v1.shop.v1, labels: {labels}}}, data: {{release: {release}}}}}"))
+    }
+
+    #[test]
+    fn a_deployed_release_gives_the_children_and_any_other_holds() {
+        let all = |world: &World| format!("{}|{}|{:?}", findings(world), notes(world), world.assess().checked.hold());
+        let in_status = || World::new().resource("status.deployedRelease.manifest", &format!("'{SERVICE}'"));
+        table(
+            all,
+            [
+                (released("deployed"), "Missing: DoesNotExist||None"),
+                (released("deployed").resource("spec.driftDetection.ignore", "[{paths: ['']}]"), "||None"),
+                (released("failed"), r#"|ResourceHeld|Some(Stated(NotDeployed { version: "1", status: "failed" }))"#),
+                (flux(), "|NoRelease|None"),
+                (in_status(), "Missing: DoesNotExist||None"),
+                (
+                    in_status().resource("status.conditions", "[{type: ReleaseFailed, status: 'True'}]"),
+                    "|ResourceHeld; FailingCondition|Some(Stated(ReleaseFailed))",
+                ),
+            ],
+        );
+    }
+}

@@ -18,7 +18,7 @@ hold:
   - when: "${status.?ready.orValue('') != 'True'}"
     reason: it is not Ready, so it need not have its Secret
 
-# Only its rotation policy can change, and on 0.6.0 observedGeneration lags for good after that.
+# Only its rotation policy can change, and on 0.6.0 observedGeneration stays behind after that.
 observed: {when: true, reason: ""}
 
 forbid:

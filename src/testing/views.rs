@@ -1,0 +1,95 @@
+//! Parts of an assessment as short text, in which each reason goes by its name and not by its wording.
+
+use std::fmt::Debug;
+
+use super::world::World;
+use crate::object::Reason;
+use crate::repair::flags::RepairFlags;
+use crate::repair::policy::Fix;
+use crate::repair::step::{Outcome, Step};
+use crate::repair::{consequences, dependencies, plan};
+
+/// Runs every row before it fails, so that one run shows all that a change has moved.
+#[track_caller]
+pub(crate) fn table<T, const ROWS: usize>(view: impl Fn(&T) -> String, rows: [(T, &str); ROWS]) {
+    let mut wrong = Vec::new();
+    for (number, (input, expected)) in (1..).zip(rows) {
+        let actual = view(&input);
+        if actual != expected {
+            wrong.push(format!("row {number}: expected {expected:?}, and got {actual:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+/// The name of a variant or a struct. Words from outside, such as a profile's, stay as they are.
+pub(crate) fn name(reason: &impl Debug) -> String {
+    let debug = format!("{reason:?}");
+    if debug.starts_with('"') { debug.trim_matches('"').into() } else { debug.split(['(', ' ']).next().unwrap().into() }
+}
+
+fn list(items: impl IntoIterator<Item = String>) -> String {
+    items.into_iter().collect::<Vec<_>>().join("; ")
+}
+
+pub(crate) fn names(reasons: &[Reason]) -> String {
+    list(reasons.iter().map(name))
+}
+
+/// Each finding's type and cause.
+pub(crate) fn findings(world: &World) -> String {
+    list(world.assess().findings().map(|finding| format!("{:?}: {}", finding.kind, name(&finding.cause))))
+}
+
+/// Why each difference is not drift.
+pub(crate) fn ignored(world: &World) -> String {
+    list(world.assess().checked.verdict.ignored.iter().map(|entry| name(&entry.reason)))
+}
+
+/// The findings, and then what is ignored.
+pub(crate) fn judged(world: &World) -> String {
+    list([findings(world), ignored(world)].into_iter().filter(|part| !part.is_empty()))
+}
+
+pub(crate) fn notes(world: &World) -> String {
+    names(&world.assess().checked.verdict.notes)
+}
+
+pub(crate) fn state(world: &World) -> String {
+    name(&world.assess().checked.verdict.state)
+}
+
+pub(crate) fn fix_name(fix: &Fix) -> String {
+    match fix {
+        Fix::Automatic(repair) => name(repair),
+        Fix::OptIn(repair, gate) => format!("{} if named: {}", name(repair), name(&gate.risk)),
+        Fix::Refused(refusal) => name(refusal),
+    }
+}
+
+/// What may be done about each finding.
+pub(crate) fn fixes(world: &World) -> String {
+    list(world.assess().decisions.iter().map(|decision| fix_name(&decision.fix)))
+}
+
+/// The steps of `fix` with these flags, as if every dry run had passed.
+pub(crate) fn steps(world: &World, flags: &RepairFlags) -> Vec<Step> {
+    let assessment = world.assess();
+    let mut tasks = plan::draft(&assessment, flags, &world.catalog());
+    dependencies::skip_dependents(&mut tasks, &assessment.checked);
+    consequences::describe(&mut tasks, &assessment.checked);
+    tasks.into_iter().map(|task| task.step).collect()
+}
+
+/// Each step's action and kind, and why it is skipped if it is.
+pub(crate) fn outline(steps: &[Step]) -> String {
+    list(steps.iter().map(|step| match &step.outcome {
+        Outcome::Skipped(why) => format!("no {:?} {}: {}", step.action, step.object.kind, name(why)),
+        _ => format!("{:?} {}", step.action, step.object.kind),
+    }))
+}
+
+/// The notes and warnings of all the steps.
+pub(crate) fn remarks(steps: &[Step]) -> String {
+    list(steps.iter().flat_map(|step| step.notes.iter().chain(&step.warnings)).map(name))
+}
