@@ -3,38 +3,49 @@
 //! Example: `spec.image` is `shop:2`, and the Deployment still runs `shop:1`.
 
 use super::finding::{Finding, Type};
-use super::hand_edits;
 use super::remedy::{Detected, Remedy};
 use super::scene::{Output, Scene};
+use super::{hand_edits, severity};
+use crate::children::writers::Role;
 use crate::diff::compared::{Compared, Drift};
 use crate::diff::judge::DriftKind;
 use crate::object::Json;
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    if child.fields.drift.is_empty() {
-        return;
-    }
-    let with_defaults = child.with_defaults();
-    for Drift { kind, cause, difference, inputs, manager } in &child.fields.drift {
-        let path = &difference.path;
-        let mut finding = Finding {
-            path: path.clone(),
-            live: scene.show_in(child, path, difference.live.as_ref()),
-            from: inputs.clone(),
-            manager: manager.clone(),
-            ..Finding::new(type_of(*kind), child.id(), cause.clone())
-        };
-        let remedy = if *kind == DriftKind::Edited {
-            finding.detail = hand_edits::earlier_value(scene, child, path);
+    for drift in &child.fields.drift {
+        let remedy = if drift.kind == DriftKind::Edited {
             Remedy::SupplyValue
         } else {
-            // A field that goes back to its default is shown with that, since that is what a repair leaves.
-            let default = path.get(&with_defaults).filter(|value| value.is_scalar());
-            finding.desired = scene.show_in(child, path, difference.desired.as_ref().or(default));
-            Remedy::EditChild(difference.clone())
+            Remedy::EditChild(drift.difference.clone())
         };
-        output.findings.push(Detected { finding, remedy });
+        output.findings.push(Detected { finding: finding(scene, child, drift), remedy });
     }
+    for (drift, doubt) in &child.fields.suspected {
+        output.suspect(scene, child.live_json(), finding(scene, child, drift), doubt.clone());
+    }
+}
+
+fn finding(scene: &Scene, child: &Compared, drift: &Drift) -> Finding {
+    let (difference, path) = (&drift.difference, &drift.difference.path);
+    let mut finding = Finding {
+        path: path.clone(),
+        live: scene.show_in(child, path, difference.live.as_ref()),
+        from: drift.inputs.clone(),
+        manager: drift.manager.clone(),
+        ..Finding::new(type_of(drift.kind), child.id(), drift.cause.clone())
+    };
+    if drift.role == Some(Role::Person) && difference.desired.is_none() {
+        finding.severity = severity::of_addition(scene, child, path);
+    }
+    if drift.kind == DriftKind::Edited {
+        finding.detail = hand_edits::earlier_value(scene, child, path);
+    } else {
+        // A field that goes back to its default is shown with that, since that is what a repair leaves.
+        let with_defaults = child.with_defaults();
+        let default = path.get(&with_defaults).filter(|value| value.is_scalar());
+        finding.desired = scene.show_in(child, path, difference.desired.as_ref().or(default));
+    }
+    finding
 }
 
 fn type_of(kind: DriftKind) -> Type {

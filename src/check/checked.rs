@@ -18,6 +18,8 @@ pub(crate) struct Checked {
     /// Every child, compared or not.
     pub child_ids: Vec<Id>,
     pub restraints: Restraints,
+    /// Whether a person has written down which children it has, so that a search for others is only a bonus.
+    pub has_written_profile: bool,
     pub failing_conditions: Vec<Reason>,
     pub unchecked: Vec<Unchecked>,
     pub mistakes: Vec<Mistake>,

@@ -5,15 +5,8 @@ use serde_json::Value;
 use crate::object::{Json, Path, Segment};
 
 /// Endings of the types that are bad when true, and of those that are bad when false.
-const BAD_WHEN_TRUE: &str = "Degraded Error Errors Failed Failure Stalled";
+const BAD_WHEN_TRUE: &str = "Degraded Error Errors Failed Failure Stalled NotReady Unavailable Unhealthy";
 const BAD_WHEN_FALSE: &str = "Available Healthy Ready Reconciled Succeeded Success Synced WellFormed";
-
-/// Endings of the types that record an event, and rightly keep the generation at which it happened.
-const EVENTS: &str = "Adopted Bootstrapped Complete Completed Created Finished Imported Initialised Initialized Installed \
-                      Migrated Provisioned Registered Released Remediated Restored Started TestSuccess Upgraded";
-
-/// Endings that read like events and are states, which a running operator keeps current.
-const STATES: &str = "Accepted Blocked Conflicted Limited Paused Programmed Reconciled Suspended Synced";
 
 fn ends_in(condition: &Value, endings: &str) -> bool {
     endings.split(' ').any(|ending| condition["type"].text().ends_with(ending))
@@ -22,23 +15,22 @@ fn ends_in(condition: &Value, endings: &str) -> bool {
 /// `Degraded=True` and `Ready=False` are failing. `NoErrors=True` is not.
 pub(crate) fn is_failing(condition: &Value) -> bool {
     let kind = condition["type"].text();
-    if kind.starts_with("No") && !kind.starts_with("Node") {
+    if kind.strip_prefix("No").is_some_and(|rest| rest.starts_with(char::is_uppercase)) {
         return false;
     }
     match condition["status"].text() {
         "True" => ends_in(condition, BAD_WHEN_TRUE),
-        "False" => ends_in(condition, BAD_WHEN_FALSE),
+        "False" => ends_in(condition, BAD_WHEN_FALSE) && !ends_in(condition, BAD_WHEN_TRUE),
         _ => false,
     }
 }
 
-/// `Initialized` says that something once happened, and so does any other past participle that is true.
-pub(crate) fn records_an_event(condition: &Value) -> bool {
-    let is_other_past_tense = condition["status"] == "True"
-        && ends_in(condition, "ed")
-        && !ends_in(condition, STATES)
-        && !ends_in(condition, BAD_WHEN_TRUE);
-    ends_in(condition, EVENTS) || is_other_past_tense
+/// Whether people and alerts take it for the present state, as they do `Ready` and `Degraded`. Any other may record an
+/// event, and rightly keep the generation at which that happened.
+pub(crate) fn is_conventional_state(condition: &Value) -> bool {
+    let records_success = condition["status"] == "True" && ends_in(condition, "Succeeded Success");
+    (ends_in(condition, BAD_WHEN_TRUE) || ends_in(condition, BAD_WHEN_FALSE) || ends_in(condition, "Progressing"))
+        && !records_success
 }
 
 /// Of a condition or a status. Some operators write it as a string.

@@ -1,38 +1,48 @@
-//! Notes the resource's failing conditions. They are not drift, but often its cause, and a plan warns of them.
+//! Notes the conditions and phases that say that all is not well. They are not drift, but often its cause, and a plan
+//! warns of them.
 //!
 //! Example: `Ready=False`, because a Secret that the spec names does not exist.
 
 use derive_more::Display;
 
-use super::conditions::is_failing;
+use super::health::{self, Health, PHASES};
 use super::scene::Scene;
 use crate::object::{Explanation, Json, Reason};
 
 #[derive(Debug, Display)]
-#[display("condition {kind} is {status}{details}")]
-struct FailingCondition {
-    kind: String,
-    status: String,
-    /// Its reason and message, each after a colon.
-    details: String,
+enum Trouble {
+    /// The details are its reason and message, each after a colon.
+    #[display("condition {kind} is {status}{details}")]
+    FailingCondition { kind: String, status: String, details: String },
+    #[display("status.{_0} is {_1}")]
+    Phase(&'static str, String),
 }
 
-impl Explanation for FailingCondition {}
+impl Explanation for Trouble {}
 
 pub(crate) fn conditions(scene: &Scene) -> Vec<Reason> {
     let mut notes = Vec::new();
-    for condition in scene.resource.conditions().iter().filter(|condition| is_failing(condition)) {
-        let parts =
-            [condition["reason"].text(), condition["message"].text()].into_iter().filter(|part| !part.is_empty());
-        let details = parts.map(|part| format!(": {}", scene.masker.message(part))).collect();
-        notes.push(
-            FailingCondition {
-                kind: condition["type"].text().into(),
-                status: condition["status"].text().into(),
-                details,
-            }
-            .into(),
-        );
+    for condition in scene.resource.conditions() {
+        let is_warning = condition["type"].text().ends_with("Warning") && condition["status"] == "True";
+        if is_warning || health::of_condition(condition) > Some(Health::Healthy) {
+            let parts =
+                [condition["reason"].text(), condition["message"].text()].into_iter().filter(|part| !part.is_empty());
+            let details = parts.map(|part| format!(": {}", scene.masker.message(part))).collect();
+            notes.push(
+                Trouble::FailingCondition {
+                    kind: condition["type"].text().into(),
+                    status: condition["status"].text().into(),
+                    details,
+                }
+                .into(),
+            );
+        }
+    }
+    for field in PHASES {
+        let phase = scene.resource["status"][field].text();
+        if health::of_phase(phase) > Some(Health::Healthy) {
+            notes.push(Trouble::Phase(field, scene.masker.message(phase)).into());
+        }
     }
     notes
 }
@@ -51,8 +61,10 @@ mod tests {
             [
                 (with("Ready", "False"), "FailingCondition"),
                 (with("Degraded", "True"), "FailingCondition"),
+                (with("Warning", "True"), "FailingCondition"),
                 (with("Ready", "True"), ""),
                 (with("NoErrors", "True"), ""),
+                (World::new().resource("status.phase", "ApplyingChanges"), "Phase"),
             ],
         );
     }

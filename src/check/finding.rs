@@ -1,6 +1,7 @@
 //! What a check tells the user. Every value here has been masked.
 
 use serde::Serialize;
+use sha2::{Digest, Sha256};
 
 use crate::object::mask::Shown;
 use crate::object::{Id, Path, Reason};
@@ -37,6 +38,24 @@ pub(crate) struct Finding {
     pub manager: Option<String>,
     pub cause: Reason,
     pub detail: Detail,
+    pub severity: Severity,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Severity {
+    /// A person's label or note on the object itself, which nothing selects or reads.
+    Minor,
+    Major,
+}
+
+/// What the evidence suggests and does not prove. It is never repaired.
+#[derive(Clone, Debug)]
+pub(crate) struct Suspicion {
+    /// For a missing child whose name is not known, the name is empty.
+    pub finding: Finding,
+    /// Why it is not a finding, and what would settle it.
+    pub doubt: Reason,
 }
 
 /// What only one type of finding has.
@@ -74,7 +93,14 @@ impl Finding {
             manager: None,
             cause: cause.into(),
             detail: Detail::None,
+            severity: Severity::Major,
         }
+    }
+
+    /// The same from run to run, and at every version of a kind.
+    pub(crate) fn id(&self) -> String {
+        let place = serde_json::json!([self.kind, self.object.unversioned(), self.path]);
+        Sha256::digest(place.to_string())[..6].iter().map(|byte| format!("{byte:02x}")).collect()
     }
 
     pub(crate) fn is_redacted(&self) -> bool {

@@ -9,12 +9,13 @@ use serde_json::Value;
 use super::finding::{Detail, Earlier, Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use super::severity;
 use crate::children::operator::is_input;
 use crate::diff::compared::{Compared, Standing};
 use crate::diff::judge::{Cause, HandWrite};
 use crate::expected::child::Extent;
 use crate::object::managed_fields::{Entry, FieldSet};
-use crate::object::people::STAMPS;
+use crate::object::people::is_stamp;
 use crate::object::{Json, Object, Path};
 use crate::schema::{equality, normal, workload};
 
@@ -37,6 +38,7 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
                 live: scene.show_in(child, &path, path.get(&content)),
                 manager: Some(entry.manager.clone()),
                 detail: earlier_value(scene, child, &path),
+                severity: severity::of_addition(scene, child, &path),
                 path,
                 ..Finding::new(Type::Edited, child.id(), Cause::WrittenByHand(HandWrite::new(entry, context.now)))
             });
@@ -67,8 +69,7 @@ fn split_entries<'a>(scene: &Scene, child: &Compared, live: &'a Object) -> (Vec<
 fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Value) -> Vec<Path> {
     let mut paths = entry.fields.sole_paths(taken, child.live_json());
     paths.retain(|path| {
-        !STAMPS.contains(&path.last_field())
-            && path.get(content).is_some_and(|value| !value.is_object() || !value.is_blank())
+        !is_stamp(path.last_field()) && path.get(content).is_some_and(|value| !value.is_object() || !value.is_blank())
     });
     // The server gives an editor the defaults that its edit brought along, such as a new port's `protocol: TCP`.
     let is_default = |path: &Path| {

@@ -3,7 +3,7 @@
 use super::scene::{Output, Scene};
 use super::{
     changed, claims, expired_rules, foreign, hand_edits, missing, no_owner, outdated_crd, spec_changes,
-    stale_condition, stale_pods, status, stuck, unexpected, unobserved, unused_fields,
+    stale_condition, stale_pods, status, stuck, unexpected, unknown_writers, unobserved, unused_fields,
 };
 use crate::diff::compared::Compared;
 
@@ -13,6 +13,7 @@ pub(crate) const CHILD_CHECKS: &[fn(&Scene, &Compared, &mut Output)] = &[
     foreign::check,
     changed::check,
     hand_edits::check,
+    unknown_writers::check,
     outdated_crd::check_child,
     stale_pods::check,
     no_owner::check,

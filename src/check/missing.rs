@@ -5,10 +5,11 @@
 use derive_more::Display;
 
 use super::finding::{Finding, Type};
+use super::health::{self, Health};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
 use crate::diff::compared::{Compared, Standing};
-use crate::object::Explanation;
+use crate::object::{Explanation, Id, Reason};
 
 #[derive(Debug, Display)]
 #[display("it does not exist")]
@@ -16,10 +17,50 @@ struct DoesNotExist;
 
 impl Explanation for DoesNotExist {}
 
+#[derive(Debug, Display)]
+enum AbsenceDoubt {
+    #[display("nothing has the labels {_0}, which were only inferred; a snapshot would know its name")]
+    NothingHasLabels(String),
+    #[display("the operator is at work, and may be replacing it; look again when it has finished")]
+    OperatorAtWork,
+}
+
+impl Explanation for AbsenceDoubt {}
+
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    if matches!(child.standing, Standing::Missing) {
-        output.report(scene, child.live_json(), Finding::new(Type::Missing, child.id(), DoesNotExist), Remedy::Create);
+    if !matches!(child.standing, Standing::Missing) {
+        return;
     }
+    let mut finding = Finding::new(Type::Missing, child.id(), DoesNotExist);
+    let Some(doubt) = doubt(scene, child) else {
+        return output.report(scene, child.live_json(), finding, Remedy::Create);
+    };
+    if child.expected.is_unmatched {
+        finding.object.name.clear();
+    }
+    output.suspect(scene, child.live_json(), finding, doubt);
+}
+
+fn doubt(scene: &Scene, child: &Compared) -> Option<Reason> {
+    let (id, expected) = (child.id(), &child.expected);
+    if expected.is_declared() {
+        return None;
+    }
+    if expected.is_unmatched {
+        return Some(AbsenceDoubt::NothingHasLabels(id.name.clone()).into());
+    }
+    if id.is(&["Pod"]) && health::of(scene.resource) == Some(Health::Progressing) {
+        return Some(AbsenceDoubt::OperatorAtWork.into());
+    }
+    let is_described = |other: &Id| {
+        scene
+            .children
+            .iter()
+            .any(|known| known.id() == other && known.expected.trust.constants == expected.trust.constants)
+    };
+    let others: Vec<&Id> =
+        scene.expectations.linked.iter().filter(|other| other.kind == id.kind && !is_described(other)).collect();
+    expected.provenance.excuses.doubt_about_absence(id, &others)
 }
 
 #[cfg(test)]
@@ -35,6 +76,14 @@ mod tests {
                 (World::with(SERVICE).deleted().key("when", "'${false}'"), ""),
                 (World::with(SERVICE).deleted().ignore("Service:"), "Rule"),
                 (World::with(SERVICE).forbid_reading("Service"), ""),
+                (
+                    World::with(POD).deleted().profile("learnedFrom", "[shop]").key("selector", "{app: shop}"),
+                    "Missing? NothingHasLabels",
+                ),
+                (
+                    World::new().child(POD).saved().deleted().resource("status.phase", "Upgrading"),
+                    "Missing? OperatorAtWork",
+                ),
             ],
         );
     }

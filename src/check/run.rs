@@ -8,18 +8,18 @@ use super::list::{CHILD_CHECKS, RESOURCE_CHECKS};
 use super::remedy::Detected;
 use super::scene::{Output, Scene};
 use super::verdict::Verdict;
-use super::{failing, object_diff, state};
+use super::{failing, health, object_diff, state};
 use crate::diff::compare::{WrongType, compare};
 use crate::diff::compared::Compared;
 use crate::diff::subject::{Context, Subject};
 use crate::expected::child::ExpectedChild;
-use crate::expected::expectations::{Expectations, Remarks};
+use crate::expected::expectations::{Expectations, Remarks, SpecCoverage};
 use crate::object::store::Lookup;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Object, Path};
 
 #[derive(Debug, Display)]
-#[display("its record or snapshot has a field of the wrong type")]
+#[display("what was recorded of it has a field of the wrong type")]
 struct RecordHasWrongType;
 
 impl Explanation for RecordHasWrongType {}
@@ -33,7 +33,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         expected.clear();
     }
 
-    let subject = Subject::new(context, &resource, &expectations.restraints.ignore);
+    let subject = Subject::new(context, &resource, &expectations);
     let children = compare_children(&subject, expected, &mut remarks);
     masker.learn_named(&resource["spec"]);
     for live in children.iter().filter_map(|child| child.live.as_ref()) {
@@ -49,12 +49,16 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         expected_ids: &child_ids,
         masker: &masker,
     };
-    let Output { findings, ignored, notes, unchecked, changes } = run_checks(&scene);
+    let output = run_checks(&scene);
+    let state = state::state(&scene, &output, &remarks);
+    let Output { findings, suspicions, ignored, notes, unchecked, changes } = output;
     remarks.unchecked.extend(unchecked);
     let failing_conditions = failing::conditions(&scene);
     let verdict = Verdict {
         id: resource.id().clone(),
-        state: state::state(&scene, &findings, &ignored, &changes, &remarks),
+        state,
+        health: health::of(&resource),
+        suspicions,
         basis: expectations.coverage.basis,
         profiles: expectations.coverage.profiles.clone(),
         notes: [state::notes(&scene, &findings), failing_conditions.clone(), remarks.notes, remarks.offers, notes]
@@ -66,11 +70,19 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
 
     let leaving = findings.iter().filter_map(|detected| detected.remedy.leaving_object());
     child_ids.extend(leaving.map(|object| object.id().clone()).chain(expectations.linked));
-    let (restraints, unchecked, mistakes) = (expectations.restraints, remarks.unchecked, remarks.mistakes);
-    (
-        Checked { verdict, resource, children, child_ids, restraints, failing_conditions, unchecked, mistakes, masker },
-        findings,
-    )
+    let checked = Checked {
+        verdict,
+        resource,
+        children,
+        child_ids,
+        restraints: expectations.restraints,
+        has_written_profile: expectations.coverage.spec == SpecCoverage::Whole,
+        failing_conditions,
+        unchecked: remarks.unchecked,
+        mistakes: remarks.mistakes,
+        masker,
+    };
+    (checked, findings)
 }
 
 fn compare_children(subject: &Subject, expected: Vec<ExpectedChild>, remarks: &mut Remarks) -> Vec<Compared> {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::finding::Finding;
+use super::finding::{Finding, Suspicion};
 use super::remedy::{Detected, Remedy};
 use super::verdict::TracedChange;
 use crate::diff::compared::Compared;
@@ -30,6 +30,7 @@ pub(crate) struct Scene<'a> {
 #[derive(Default)]
 pub(crate) struct Output {
     pub findings: Vec<Detected>,
+    pub suspicions: Vec<Suspicion>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<Reason>,
     pub unchecked: Vec<Unchecked>,
@@ -73,6 +74,13 @@ impl Output {
                 self.ignored.push(Ignored::new(&finding.object, &finding.path, Significance::Notable, rule.clone()))
             }
             None => self.findings.push(Detected { finding, remedy }),
+        }
+    }
+
+    /// Adds a suspicion, unless a rule covers it.
+    pub(crate) fn suspect(&mut self, scene: &Scene, object: &Value, finding: Finding, doubt: impl Into<Reason>) {
+        if scene.subject.rules.covering(&finding.object, &finding.path, &[object]).is_none() {
+            self.suspicions.push(Suspicion { finding, doubt: doubt.into() });
         }
     }
 

@@ -3,11 +3,12 @@
 use derive_more::Display;
 
 use super::remedy::Detected;
-use super::scene::Scene;
-use super::verdict::{Effect, State, TracedChange};
+use super::scene::{Output, Scene};
+use super::verdict::{Effect, State};
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::expectations::{Remarks, SpecCoverage};
 use crate::expected::hold::Hold;
+use crate::object::Path;
 use crate::object::{Explanation, Reason};
 
 #[derive(Debug, Display)]
@@ -18,17 +19,14 @@ enum StateNote {
     ChildHeld(String, Hold),
     #[display("save objects with --show-managed-fields, so that additions can be judged")]
     NeedsManagedFields,
+    #[display("no child is known to take {_0}, which may have changed")]
+    Unaccounted(String),
 }
 
 impl Explanation for StateNote {}
 
-pub(crate) fn state(
-    scene: &Scene,
-    findings: &[Detected],
-    ignored: &[Ignored],
-    changes: &[TracedChange],
-    remarks: &Remarks,
-) -> State {
+pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State {
+    let Output { findings, suspicions, ignored, changes, .. } = output;
     if !findings.is_empty() {
         return State::Drifted;
     }
@@ -37,14 +35,32 @@ pub(crate) fn state(
     }
     let is_spec_covered = match scene.expectations.coverage.spec {
         SpecCoverage::None => false,
-        SpecCoverage::Changes => changes.iter().all(|change| change.effect != Effect::Unknown),
+        SpecCoverage::Changes | SpecCoverage::Inferred => {
+            changes.iter().all(|change| change.effect != Effect::Unknown) && unaccounted(scene).is_empty()
+        }
         SpecCoverage::Whole => true,
     };
-    let may_hide_drift =
-        |entry: &Ignored| matches!(entry.significance, Significance::WriterUnknown | Significance::ValueWithheld);
-    let was_all_checked =
-        remarks.unchecked.is_empty() && remarks.mistakes.is_empty() && !ignored.iter().any(may_hide_drift);
+    let may_hide_drift = |entry: &Ignored| {
+        matches!(
+            entry.significance,
+            Significance::WriterUnknown | Significance::ValueDoubtful | Significance::ValueWithheld
+        )
+    };
+    let was_all_checked = suspicions.is_empty()
+        && output.unchecked.is_empty()
+        && remarks.unchecked.is_empty()
+        && remarks.mistakes.is_empty()
+        && !ignored.iter().any(may_hide_drift);
     if is_spec_covered && was_all_checked && !scene.children.is_empty() { State::InSync } else { State::Unverified }
+}
+
+fn unaccounted(scene: &Scene) -> Vec<String> {
+    let coverage = &scene.expectations.coverage;
+    if coverage.spec == SpecCoverage::Whole || !scene.is_judged() {
+        return Vec::new();
+    }
+    let is_ignored = |path: &Path| scene.subject.rules.covering(scene.resource.id(), path, &[scene.resource]).is_some();
+    coverage.unaccounted.iter().filter(|path| !is_ignored(path)).map(Path::to_string).collect()
 }
 
 /// The notes that say why a resource is held or unverified.
@@ -65,6 +81,10 @@ pub(crate) fn notes(scene: &Scene, findings: &[Detected]) -> Vec<Reason> {
     let mut ignored = scene.children.iter().flat_map(|child| &child.fields.ignored);
     if scene.store.is_from_files() && ignored.any(|entry| entry.significance == Significance::WriterUnknown) {
         notes.push(StateNote::NeedsManagedFields.into());
+    }
+    let unaccounted = unaccounted(scene);
+    if !unaccounted.is_empty() {
+        notes.push(StateNote::Unaccounted(unaccounted.join(", ")).into());
     }
     notes
 }

@@ -72,7 +72,10 @@ fn check_orphan(scene: &Scene, orphan: &Orphan, output: &mut Output) {
     };
     if hold::on_object(&live).is_none() {
         let finding = Finding::new(Type::Unexpected, live.id(), cause);
-        output.report(scene, &live, finding, Remedy::DeleteOrphan(live.clone(), orphan.evidence));
+        match &orphan.doubt {
+            Some(doubt) => output.suspect(scene, &live, finding, doubt.clone()),
+            None => output.report(scene, &live, finding, Remedy::DeleteOrphan(live.clone(), orphan.evidence)),
+        }
     }
 }
 
@@ -101,7 +104,7 @@ mod tests {
     #[test]
     fn an_orphan_that_only_a_label_names_is_reported_and_never_pruned() {
         let world = World::new().object(OPERATOR, SERVICE);
-        let orphan = Orphan { id: world.last().id().clone(), evidence: OrphanEvidence::Label };
+        let orphan = Orphan { id: world.last().id().clone(), evidence: OrphanEvidence::Label, doubt: None };
         let decision =
             world.assess_after(&Default::default(), |expected| expected.orphans.push(orphan)).decisions.remove(0);
         assert_eq!([name(&decision.finding.cause), fix_name(&decision.fix)], ["LabelledOwnerGone", "OnlyLabelled"]);

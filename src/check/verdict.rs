@@ -2,6 +2,8 @@
 
 use serde::Serialize;
 
+use super::finding::Suspicion;
+use super::health::Health;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
 use crate::object::mask::Shown;
@@ -11,12 +13,25 @@ use crate::object::{Id, Path, Reason};
 pub(crate) struct Verdict {
     pub id: Id,
     pub state: State,
+    /// What its operator says, if anything.
+    pub health: Option<Health>,
+    pub suspicions: Vec<Suspicion>,
     pub basis: Basis,
     pub profiles: Vec<String>,
     pub changes: Vec<TracedChange>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<Reason>,
     pub diffs: Vec<ObjectDiff>,
+}
+
+impl Verdict {
+    /// Takes back the claim that it is in sync.
+    pub(crate) fn doubt(&mut self, why: impl Into<Reason>) {
+        if self.state == State::InSync {
+            self.state = State::Unverified;
+        }
+        self.notes.push(why.into());
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -10,7 +10,7 @@ use super::links::{self, APPLY_SET_ID, APPLY_SET_PART_OF};
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Kind;
 use crate::object::managed_fields::Entry;
-use crate::object::people::People;
+use crate::object::people::{People, is_shared_name};
 use crate::object::store::Store;
 use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Id, Json, Object, Path};
@@ -19,6 +19,7 @@ use crate::schema::protected::is_protected;
 /// A custom resource, as far as finding its children needs it.
 struct Owner {
     id: Id,
+    uid: String,
     /// The managers that look after it, or that wrote ownerReferences to it.
     managers: BTreeSet<String>,
 }
@@ -78,12 +79,20 @@ fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
     object.managed_fields().iter().filter(|entry| !entry.is_on_status())
 }
 
+/// Scaling to zero takes `spec.replicas` from its owner and gives it to nobody.
+fn may_be_scaled_to_zero(object: &Object) -> bool {
+    let replicas = Path::dotted("spec.replicas");
+    object.id().is(&["Deployment", "StatefulSet", "ReplicaSet"])
+        && object.generation() > 1
+        && !content_writers(object).any(|entry| entry.owns(&replicas, object))
+}
+
 impl ChildIndexBuilder<'_> {
     fn add_owner(&mut self, resource: &Object) {
         let entries = resource.managed_fields().iter().filter(|entry| entry.manages(resource));
         let managers: BTreeSet<String> = entries.map(|entry| entry.manager.clone()).collect();
         for key in [resource.name()].into_iter().chain(resource.labels()[APPLY_SET_ID].as_str()) {
-            let owner = Owner { id: resource.id().clone(), managers: managers.clone() };
+            let owner = Owner { id: resource.id().clone(), uid: resource.uid().into(), managers: managers.clone() };
             self.owners.entry(key.into()).or_default().push(owner);
         }
     }
@@ -113,8 +122,13 @@ impl ChildIndexBuilder<'_> {
     fn describe(&self, object: &Object, link: LinkKind) -> IndexedChild {
         let needs_full_read = object.is_terminating()
             || links::has_record(object)
-            || content_writers(object).any(|entry| entry.is_ours() || self.people.contains(&entry.manager));
-        IndexedChild { id: object.id().clone(), link, needs_full_read }
+            || may_be_scaled_to_zero(object)
+            || content_writers(object)
+                .any(|entry| entry.is_ours() || self.people.contains(&entry.manager) || is_shared_name(&entry.manager));
+        let may_be_from_elsewhere =
+            link == LinkKind::Label && links::of(object).is_some_and(|link| link.is_by_gitops());
+        let has_writers = !object.managed_fields().is_empty();
+        IndexedChild { id: object.id().clone(), link, needs_full_read, has_writers, may_be_from_elsewhere }
     }
 
     fn link(&mut self, owner: &Id, child: IndexedChild) {
@@ -145,7 +159,13 @@ impl ChildIndexBuilder<'_> {
         let served = self.store.catalog.in_group(group_of(&reference.api_version), &reference.kind);
         let api_version = served.map_or(&reference.api_version, |kind| &kind.api_version);
         let namespace = if served.is_none_or(|kind| kind.namespaced) { object.namespace() } else { "" };
-        let owner = Id::new(api_version, &reference.kind, namespace, &reference.name);
+        let mut owner = Id::new(api_version, &reference.kind, namespace, &reference.name);
+        // A cluster-scoped object cannot say which namespace its owner is in, so only the uid can.
+        if namespace.is_empty() && served.is_some_and(|kind| kind.namespaced) {
+            let mut namesakes = self.owners.get(&reference.name).into_iter().flatten();
+            let Some(known) = namesakes.find(|known| known.uid == reference.uid) else { return };
+            owner = known.id.clone();
+        }
 
         let is_sole_owner = object.owners().len() == 1;
         if is_sole_owner && self.is_gone(&owner) {

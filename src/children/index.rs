@@ -25,6 +25,10 @@ pub(crate) struct IndexedChild {
     pub link: LinkKind,
     /// Whether its metadata shows a person's write, a record, or a deletion under way.
     pub needs_full_read: bool,
+    /// False for a file that was saved without `--show-managed-fields`.
+    pub has_writers: bool,
+    /// Whether its owner may be on another cluster, as a Flux hub is to its spokes.
+    pub may_be_from_elsewhere: bool,
 }
 
 #[derive(Debug, Default)]

@@ -2,9 +2,10 @@
 
 use serde_json::Value;
 
-use crate::object::id::group_of;
+use crate::object::id::{group_of, is_builtin_group, is_valid_name};
+use crate::object::kinds::Catalog;
 use crate::object::metadata::LAST_APPLIED;
-use crate::object::{Object, Path};
+use crate::object::{Id, Object, Path};
 
 /// An owner, as far as a mark names it.
 #[derive(Debug, PartialEq)]
@@ -84,9 +85,7 @@ pub(crate) fn of(object: &Object) -> Option<Link> {
     let listed = LINKS.iter().find_map(|(name, namespace, kind)| {
         let (name, path) = mark(object, name)?;
         let kind = if kind.contains('/') { mark(object, kind)?.0 } else { kind };
-        // Wrangler writes `group/version, Kind=Name`.
-        let kind =
-            kind.split_once(", Kind=").map_or(kind.into(), |(version, kind)| format!("{kind}.{}", group_of(version)));
+        let kind = kubectl_name(kind)?;
         let (namespace, name) = match name.split_once('/') {
             Some((namespace, name)) => (Some(namespace), name),
             None if namespace.is_empty() => (object["metadata"]["namespace"].as_str(), name),
@@ -95,6 +94,48 @@ pub(crate) fn of(object: &Object) -> Option<Link> {
         Some(Link { kind, namespace: namespace.map(Into::into), name: name.into(), mark: path })
     });
     listed.or_else(|| argo(object))
+}
+
+/// Wrangler writes a kind as `group/version, Kind=Name`, and the Java Operator SDK as `group/version/Name`. `None` for a
+/// built-in kind, which is no custom resource though one may share its name.
+fn kubectl_name(kind: &str) -> Option<String> {
+    let Some((version, name)) = kind.split_once(", Kind=").or_else(|| kind.rsplit_once('/')) else {
+        return Some(kind.into());
+    };
+    let group = group_of(version);
+    (!is_builtin_group(group)).then(|| format!("{name}.{group}"))
+}
+
+impl Link {
+    /// Whether the owner only delivers the object, as Flux and Argo CD do. It may then be on another cluster.
+    pub(crate) fn is_by_gitops(&self) -> bool {
+        self.kind.ends_with(".fluxcd.io") || self.kind.ends_with(".argoproj.io")
+    }
+}
+
+/// The custom resources that this one is part of. One that GitOps merely delivers is not part of what delivers it.
+pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
+    let mut named = Vec::new();
+    for owner in resource.owners() {
+        named.push((catalog.in_group(group_of(&owner.api_version), &owner.kind), None, owner.name.clone()));
+    }
+    // A node pool names its cluster, and leaves the kind unsaid.
+    let of_pool = || {
+        let (name, mark) = mark(resource, "strimzi.io/cluster")?;
+        Some(Link { kind: "Kafka.kafka.strimzi.io".into(), namespace: None, name: name.into(), mark })
+    };
+    if let Some(link) = of(resource).or_else(of_pool).filter(|link| !link.is_by_gitops()) {
+        named.push((catalog.preferred().find(|kind| kind.answers_to(&link.kind)), link.namespace, link.name));
+    }
+    let mut parents = Vec::new();
+    for (kind, namespace, name) in named {
+        let Some(kind) = kind.filter(|kind| kind.is_custom()) else { continue };
+        let namespace = if kind.namespaced { namespace.as_deref().unwrap_or(resource.namespace()) } else { "" };
+        if is_valid_name(&name) && (!kind.namespaced || is_valid_name(namespace)) {
+            parents.push(Id::new(&kind.api_version, &kind.kind, namespace, &name));
+        }
+    }
+    parents
 }
 
 /// `APP:GROUP/KIND:NAMESPACE/NAME`, which counts only on the object that it names.
@@ -128,6 +169,11 @@ mod tests {
         assert_eq!(owner(sdk).unwrap(), "Site.example.com a b");
         let wrangler = json!({"objectset.rio.cattle.io/owner-name": "b", "objectset.rio.cattle.io/owner-gvk": "example.com/v1, Kind=Site"});
         assert_eq!(owner(wrangler).unwrap(), "Site.example.com ? b");
+        let java =
+            json!({"io.javaoperatorsdk/primary-name": "b", "io.javaoperatorsdk/primary-type": "example.com/v1/Site"});
+        assert_eq!(owner(java).unwrap(), "Site.example.com ? b");
+        let built_in = json!({"objectset.rio.cattle.io/owner-name": "b", "objectset.rio.cattle.io/owner-gvk": "/v1, Kind=Service"});
+        assert_eq!(owner(built_in), None);
         assert_eq!(owner(json!({ARGO: "ops_b:apps/Deployment:shop/web"})).unwrap(), "Application.argoproj.io ops b");
     }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod builder;
 pub(crate) mod dependents;
+pub(crate) mod history;
 pub(crate) mod index;
 pub(crate) mod links;
 pub(crate) mod operator;

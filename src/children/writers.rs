@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::operator::Operator;
 use crate::object::managed_fields::{Entry, FieldSet, UNKNOWN_MANAGER};
-use crate::object::people::People;
+use crate::object::people::{People, is_restore_tool};
 use crate::object::{Object, Path};
 use crate::schema::Shape;
 
@@ -47,7 +47,10 @@ impl<'a> Writers<'a> {
             if entry.is_on_status() || entry.manager == UNKNOWN_MANAGER {
                 continue;
             }
-            let role = if entry.is_ours() || operator.is_some_and(|operator| operator.wrote(entry, people)) {
+            let role = if entry.is_ours()
+                || is_restore_tool(&entry.manager)
+                || operator.is_some_and(|operator| operator.wrote(entry, people))
+            {
                 Role::Operator
             } else if people.contains(&entry.manager) {
                 Role::Person
@@ -64,9 +67,12 @@ impl<'a> Writers<'a> {
         !self.all.is_empty()
     }
 
+    pub(crate) fn by(&self, role: Role) -> impl Iterator<Item = &Entry> {
+        self.all.iter().filter(move |writer| writer.role == role).map(|writer| writer.entry)
+    }
+
     fn by_operator(&self) -> impl Iterator<Item = &Entry> {
-        let writers = self.all.iter().filter(|writer| writer.role == Role::Operator);
-        writers.map(|writer| writer.entry).filter(|entry| entry.subresource.is_empty())
+        self.by(Role::Operator).filter(|entry| entry.subresource.is_empty())
     }
 
     pub(crate) fn has_operator_written_after(&self, time: Option<Timestamp>) -> bool {

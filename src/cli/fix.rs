@@ -19,6 +19,7 @@ use crate::engine::scanner::{Keep, ScanSettings};
 use crate::object::Explanation;
 use crate::object::time::{brief, parse_duration};
 use crate::repair::flags::{Only, RepairFlags};
+use crate::repair::record::Action;
 use crate::repair::step::{Outcome, Step};
 use crate::report::commands::shell_words;
 use crate::report::model::Report;
@@ -88,13 +89,18 @@ impl FixArgs {
         }
 
         let steps: Vec<Step> = plan.steps().cloned().collect();
-        let Plan { mut scan, journal, watched, .. } = plan;
+        let Plan { mut scan, journal, watched, has_stalled, .. } = plan;
         scan.errors.extend(steps.iter().filter_map(Step::error));
         if engine.is_interrupted() {
             scan.errors.push(FixInterrupted.into());
         }
         let mut report = output::report(scan, &cluster.context, &cluster.catalog, connection, &self.sources, ui);
         (report.steps, report.journal) = (Some(steps), journal);
+        // The next command would do to other resources what has just gone wrong for this one.
+        if has_stalled {
+            report.commands.clear();
+        }
+        let watched = watched.filter(|_| !has_stalled && report.errors.is_empty());
         ui.print(&match format {
             Format::Text if goes_ahead => after_repair(&report, watched, connection, ui.layout),
             Format::Text => after_plan_alone(&report, ui.layout),
@@ -153,10 +159,11 @@ fn after_repair(report: &Report, watched: Option<Duration>, connection: &Connect
         text += &format!("The repair held for {}.\n", brief(watched));
     }
     if let Some(id) = &report.journal {
-        text += &format!(
-            "To undo: kubectl drift undo {}\n",
-            shell_words(&[vec![id.clone()], connection.flags_to_repeat()].concat())
-        );
+        let mut words = [vec![id.clone()], connection.flags_to_repeat()].concat();
+        if steps.iter().any(|step| step.action == Action::RestartPods && !matches!(step.outcome, Outcome::Skipped(_))) {
+            words.push("--restart-pods".into());
+        }
+        text += &format!("To undo: kubectl drift undo {}\n", shell_words(&words));
     }
     text
 }

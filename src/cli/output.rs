@@ -11,7 +11,7 @@ use crate::engine::select::Selection;
 use crate::expected::excuse::Significance;
 use crate::object::kinds::Catalog;
 use crate::report::commands;
-use crate::report::model::{Conclusion, Report, ResourceReport, UncheckedEntry};
+use crate::report::model::{Conclusion, FailOn, Report, ResourceReport, UncheckedEntry};
 use crate::report::render::Format;
 use crate::source::profile::{Profile, Profiles};
 
@@ -27,6 +27,9 @@ pub(crate) struct OutputArgs {
     #[arg(long)]
     strict: bool,
 
+    /// The least that gives exit status 1
+    #[arg(long, value_name = "LEVEL", default_value = "minor")]
+    fail_on: FailOn,
     /// Exit with 0 unless there is an error
     #[arg(long)]
     exit_zero: bool,
@@ -80,7 +83,7 @@ impl OutputArgs {
         }
         print_errors(&report.errors, ui);
 
-        match report.conclusion() {
+        match report.conclusion(self.fail_on) {
             Conclusion::Error => ExitStatus::Error,
             _ if self.exit_zero => ExitStatus::Success,
             Conclusion::Drift => ExitStatus::Drift,

@@ -30,9 +30,9 @@ impl Cluster {
                     catalog.unavailable.push(api_version);
                     continue;
                 }
-                catalog.kinds.extend(
-                    version["resources"].items().iter().filter_map(|resource| aggregated_kind(&api_version, resource)),
-                );
+                for resource in version["resources"].items() {
+                    add(&mut catalog, aggregated_kind(&api_version, resource), resource);
+                }
             }
         }
         Ok(catalog)
@@ -52,13 +52,22 @@ impl Cluster {
             match list {
                 Ok(list) => {
                     let all = list["resources"].items();
-                    catalog.kinds.extend(all.iter().filter_map(|resource| listed_kind(api_version, resource, all)));
+                    for resource in all {
+                        add(&mut catalog, listed_kind(api_version, resource, all), resource);
+                    }
                 }
                 Err(_) => catalog.unavailable.push(api_version.into()),
             }
         }
         catalog
     }
+}
+
+fn add(catalog: &mut Catalog, kind: Option<Kind>, resource: &Value) {
+    if !resource["verbs"].items().iter().any(|verb| verb == "watch") {
+        catalog.views.extend(kind.clone());
+    }
+    catalog.kinds.extend(kind);
 }
 
 /// From an APIResourceDiscovery. A kind that cannot be listed is of no use.
@@ -99,4 +108,20 @@ fn aliases(singular: &Value, resource: &Value) -> Vec<String> {
         .filter(|name| !name.is_blank())
         .map(Json::plain)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_cannot_be_watched_is_served_and_not_searched() {
+        let mut catalog = Catalog::default();
+        for (kind, verbs) in [("Site", ["list", "watch"]), ("PackageManifest", ["list", "get"])] {
+            let resource = serde_json::json!({"kind": kind, "verbs": verbs});
+            add(&mut catalog, listed_kind("example.com/v1", &resource, &[]), &resource);
+        }
+        assert_eq!(catalog.kinds.len(), 2);
+        assert_eq!(catalog.stored().map(|kind| &kind.kind).collect::<Vec<_>>(), ["Site"]);
+    }
 }

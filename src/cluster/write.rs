@@ -41,8 +41,15 @@ impl Cluster {
 
     /// A JSON patch that holds only if the object is still the one that `read` is a copy of.
     pub(crate) async fn patch(&self, read: &Object, operations: &[Value], mode: Mode) -> Result<Accepted, Failure> {
-        let request = Request::write(Method::PATCH, self.path(read.id())?, JSON_PATCH, &guarded(read, operations));
-        self.write(request, OUR_MANAGER, mode).await
+        let request = |path: String| Request::write(Method::PATCH, path, JSON_PATCH, &guarded(read, operations));
+        if is_resize(read.id(), operations) {
+            match self.write(request(self.path(read.id())? + "/resize"), OUR_MANAGER, mode).await {
+                // Before 1.33 there is no such subresource, and the pod itself then refuses the change.
+                Err(failure) if failure.is_not_found() => {}
+                result => return result,
+            }
+        }
+        self.write(request(self.path(read.id())?), OUR_MANAGER, mode).await
     }
 
     /// The same, with the operations that turn `read` into `target`.
@@ -122,6 +129,17 @@ impl Cluster {
             if may_repeat { self.send_again(&request).await? } else { self.send(&request).await? };
         Ok(Accepted { object, warnings })
     }
+}
+
+/// Only a subresource can change a running pod's resources.
+/// <https://kubernetes.io/docs/tasks/configure-pod-container/resize-container-resources/>
+fn is_resize(id: &Id, operations: &[Value]) -> bool {
+    let is_on_resources = |operation: &Value| {
+        operation["path"]
+            .as_str()
+            .is_some_and(|path| path.starts_with("/spec/") && path.split('/').nth(4) == Some("resources"))
+    };
+    id.is(&["Pod"]) && !operations.is_empty() && operations.iter().all(is_on_resources)
 }
 
 fn guarded(read: &Object, operations: &[Value]) -> Value {

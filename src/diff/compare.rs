@@ -1,12 +1,12 @@
 //! Compares one expected child with its live object.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 
 use super::compared::{Compared, Fields, Pods, Rival, Standing};
 use super::subject::Subject;
-use super::{fields, pods};
+use super::{fallback, fields, history, pods};
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::hold;
@@ -26,7 +26,29 @@ pub(crate) enum WrongType {
     Recorded,
 }
 
-pub(crate) fn compare(subject: &Subject, expected: ExpectedChild, live: Option<Object>) -> Result<Compared, WrongType> {
+pub(crate) fn compare(
+    subject: &Subject,
+    mut expected: ExpectedChild,
+    live: Option<Object>,
+) -> Result<Compared, WrongType> {
+    let fallbacks = std::mem::take(&mut expected.fallbacks);
+    let mut compared = compare_fields(subject, expected, live.clone())?;
+    for later in fallbacks {
+        if fallback::is_useful(&compared)
+            && let Ok(later) = compare_fields(subject, Arc::unwrap_or_clone(later), live.clone())
+        {
+            fallback::merge(&mut compared, later);
+        }
+    }
+    history::excuse(subject, &mut compared);
+    if matches!(compared.standing, Standing::Present | Standing::Missing) && compared.expected.extent != Extent::Nothing
+    {
+        compared.pods = pods::compare(subject, &compared);
+    }
+    Ok(compared)
+}
+
+fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Object>) -> Result<Compared, WrongType> {
     let shape = subject.context.shapes.of(&expected.id, subject.context.store);
     let content = normal::content(&expected.object);
     let pruned = pruned_fields(subject, &expected, &shape, &content, live.as_ref())?;
@@ -56,7 +78,6 @@ pub(crate) fn compare(subject: &Subject, expected: ExpectedChild, live: Option<O
     }
     if matches!(compared.standing, Standing::Present | Standing::Missing) {
         compared.pruned = pruned;
-        compared.pods = pods::compare(subject, &compared);
     }
     Ok(compared)
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::judge::{Cause, DriftKind};
 use crate::children::operator::Operator;
+use crate::children::writers::Role;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Difference;
 use crate::expected::excuse::Ignored;
@@ -14,7 +15,7 @@ use crate::expected::hold::Hold;
 use crate::object::edit::{self, Edit};
 use crate::object::managed_fields::Entry;
 use crate::object::unread::Unchecked;
-use crate::object::{Id, Json, Object, Path};
+use crate::object::{Id, Json, Object, Path, Reason};
 use crate::schema::{Shape, additions, normal};
 
 #[derive(Clone, Debug)]
@@ -63,9 +64,13 @@ pub(crate) enum Rival {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Fields {
     pub drift: Vec<Drift>,
+    /// What looks like drift, each with why it may not be.
+    pub suspected: Vec<(Drift, Reason)>,
     pub ignored: Vec<Ignored>,
     /// Atomic maps to which another controller added keys, with that controller. They must stay that controller's.
     pub shared: Vec<(Path, Entry)>,
+    /// What controllers other than the operator own.
+    pub by_controllers: Vec<Entry>,
 }
 
 #[derive(Clone, Debug)]
@@ -77,6 +82,7 @@ pub(crate) struct Drift {
     pub inputs: Vec<Path>,
     /// Who wrote the live value.
     pub manager: Option<String>,
+    pub role: Option<Role>,
 }
 
 #[derive(Clone, Debug, Default)]

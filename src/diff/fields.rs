@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::admission::Admitted;
 use super::compared::{Compared, Drift, Fields};
 use super::judge::{Judgement, NotDrift, judge};
+use super::spelling;
 use super::subject::Subject;
 use super::walk::{AtomicLists, Sides, Walk};
 use crate::children::operator::is_input;
@@ -37,7 +38,7 @@ pub(crate) fn compare(subject: &Subject, child: &Compared) -> Fields {
     let sides = Sides { as_written: Some(&child.as_written), with_defaults: Some(&desired), live: Some(&content) };
 
     let sorter = Sorter { subject, child, live, writers: &writers, both_sides: [&content, &desired] };
-    let mut fields = Fields::default();
+    let mut fields = Fields { by_controllers: writers.by(Role::Controller).cloned().collect(), ..Fields::default() };
     for difference in (Walk { writers: &writers, atomic_lists }).differences(&child.shape, sides) {
         sorter.sort(difference, &mut fields);
     }
@@ -66,27 +67,41 @@ impl Sorter<'_> {
             }
             difference.set_desired(instead);
         }
-        let (significance, reason) =
-            match judge(&self.case(&difference, &inputs, describer), describer, self.subject.context) {
-                Judgement::Ignored(significance, reason) => (significance, reason),
-                Judgement::Drift(kind, cause) => match self.accepted(&mut difference, &inputs) {
-                    Some(reason) => (Significance::Notable, reason),
-                    None => {
-                        let manager = writer.map(|writer| writer.entry.manager.clone());
-                        fields.drift.push(Drift { kind, cause, difference, inputs, manager });
-                        return;
-                    }
-                },
-            };
-
+        let live = difference.live.as_ref().unwrap_or_default();
+        if spelling::means_the_same(
+            self.child.id(),
+            &difference.path,
+            difference.desired.as_ref().unwrap_or_default(),
+            live,
+        ) {
+            return;
+        }
+        let judgement = judge(&self.case(&difference, &inputs, describer), describer, self.subject.context);
         let owned = self.child.shape.owned_part(&difference.path);
         if let Some(Writer { entry, role: Role::Controller }) = writer
             && owned != difference.path
             && difference.mismatch == Mismatch::Extra
+            && !matches!(judgement, Judgement::Drift(..))
         {
             fields.shared.push((owned, entry.clone()));
         }
-        fields.ignored.push(Ignored::new(self.child.id(), &difference.path, significance, reason));
+        let id = self.child.id();
+        let (kind, cause, doubt) = match judgement {
+            Judgement::Ignored(significance, reason) => {
+                return fields.ignored.push(Ignored::new(id, &difference.path, significance, reason));
+            }
+            Judgement::Suspected(kind, cause, doubt) => (kind, cause, Some(doubt)),
+            Judgement::Drift(kind, cause) => (kind, cause, None),
+        };
+        if let Some(reason) = self.accepted(&mut difference, &inputs) {
+            return fields.ignored.push(Ignored::new(id, &difference.path, Significance::Notable, reason));
+        }
+        let manager = writer.map(|writer| writer.entry.manager.clone());
+        let drift = Drift { kind, cause, difference, inputs, manager, role: writer.map(|writer| writer.role) };
+        match doubt {
+            Some(doubt) => fields.suspected.push((drift, doubt)),
+            None => fields.drift.push(drift),
+        }
     }
 
     fn case<'a>(&'a self, difference: &'a Difference, inputs: &'a [Path], describer: &'a ExpectedChild) -> Case<'a> {

@@ -5,19 +5,23 @@ use std::time::Duration;
 
 use derive_more::Display;
 use jiff::Timestamp;
-use serde_json::Value;
 
+use super::harmless;
 use super::subject::Context;
 use crate::children::writers::{Role, Writer};
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Mismatch;
 use crate::expected::excuse::{Case, Excuse, Significance};
+use crate::expected::rival;
+use crate::expected::trust::Trust;
 use crate::object::managed_fields::Entry;
-use crate::object::people::STAMPS;
+use crate::object::mask::MASK;
+use crate::object::people::{is_kubernetes, is_restore_tool, is_stamp};
 use crate::object::selector::Selector;
-use crate::object::withheld::Withheld;
-use crate::object::{Explanation, Json, Object, Path, Reason, time};
-use crate::schema::{ListKind, Shape, equality, normal};
+use crate::object::unread::Unread;
+use crate::object::withheld::{Withheld, may_stand_for};
+use crate::object::{Explanation, Id, Json, Object, Path, Reason, time};
+use crate::schema::Shape;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum DriftKind {
@@ -37,8 +41,8 @@ pub(crate) enum Cause {
     #[display("the operator did not follow")]
     NotFollowed,
     /// The operator wrote the live value, and the desired one depends on no spec field.
-    #[display("the operator wrote something other than the profile says")]
-    OperatorDiffers,
+    #[display("the operator wrote something other than the {_0} says")]
+    OperatorDiffers(&'static str),
     #[display("changed by {_0}")]
     ChangedByHand(HandWrite),
     #[display("added by {_0}")]
@@ -47,6 +51,8 @@ pub(crate) enum Cause {
     WrittenByHand(HandWrite),
     #[display("changed by {_0}")]
     ChangedByController(String),
+    #[display("added by {_0}")]
+    AddedByUnknown(String),
     #[display("removed, or never written")]
     Absent,
     #[display("the order matters here, and a reorder records no writer")]
@@ -86,13 +92,21 @@ pub(crate) enum NotDrift {
     ScaledByController(String),
     #[display("scaled by HorizontalPodAutoscaler {_0}")]
     Autoscaled(String),
+    #[display("resized by {_0}")]
+    ResizedByController(String),
+    #[display("left by the tool that restored it")]
+    RestoreMark,
+    #[display("the server leaves out such a value")]
+    ZeroOmitted,
+    #[display("only the digest differs, and the operator looks that up")]
+    OtherDigest,
     #[display("a placeholder for a value that the operator generates")]
     GeneratedSecret,
     #[display("a placeholder that {_0} fills")]
     PlaceholderFilled(String),
     #[display("{_0} only appended to it")]
     Appended(String),
-    #[display("a stamp that kubectl leaves")]
+    #[display("a stamp that kubectl or a console leaves")]
     KubectlStamp,
     #[display("the {_0} describes only part of this object")]
     NotDescribed(&'static str),
@@ -114,8 +128,24 @@ pub(crate) enum NotDrift {
 
 impl Explanation for NotDrift {}
 
+/// Why a difference may not be drift, and what would settle that.
+#[derive(Clone, Debug, Display)]
+pub(crate) enum Doubt {
+    #[display("it is not known whether {_0} is a person's tool; if it is, add --person {_0}")]
+    PersonOrController(String),
+    #[display("an autoscaler may have done this, and autoscalers cannot be listed")]
+    AutoscalersUnread,
+    #[display("it may have been kubectl scale, or a controller that puts idle workloads to sleep")]
+    ScaledToZero,
+    #[display("the child may take its value from {_0}, which it matches; a written profile would settle that")]
+    OtherField(Path),
+}
+
+impl Explanation for Doubt {}
+
 pub(crate) enum Judgement {
     Drift(DriftKind, Cause),
+    Suspected(DriftKind, Cause, Reason),
     Ignored(Significance, Reason),
 }
 
@@ -126,17 +156,31 @@ fn routine(reason: NotDrift) -> Judgement {
 /// `child` is the description that the desired value comes from.
 pub(crate) fn judge(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement {
     let judgement = by_writer(case, child, context);
-    if matches!(judgement, Judgement::Ignored(..)) {
-        return judgement;
-    }
+    let (Judgement::Drift(kind, cause) | Judgement::Suspected(kind, cause, _)) = &judgement else { return judgement };
     if context.store.is_from_files() && is_withheld_in_files(case, child) && case.role() != Some(Role::Person) {
         return Judgement::Ignored(Significance::ValueWithheld, NotDrift::Withheld.into());
     }
-    match (child.provenance.excuses.difference(case), case.writer) {
+    match (child.provenance.excuses.difference(case).or_else(|| doubt_about_tie(case, child)), case.writer) {
+        (Some(Excuse::Suspected(doubt)), _) => Judgement::Suspected(*kind, cause.clone(), doubt),
         (Some(Excuse::NotDrift(significance, reason)), _) => Judgement::Ignored(significance, reason),
         (Some(Excuse::ValueUnknown), Some(writer)) => edited(writer, context),
         (Some(Excuse::ValueUnknown), None) | (None, _) => judgement,
     }
+}
+
+/// What holds for any value that was tied to a spec field by inference.
+fn doubt_about_tie(case: &Case, child: &ExpectedChild) -> Option<Excuse> {
+    if child.trust.from_spec > Trust::Inferred || !case.depends_on_spec() || !case.is_operators_doing() {
+        return None;
+    }
+    let live = case.difference.live.as_ref()?;
+    let names_digest =
+        case.inputs.iter().filter_map(|input| input.get(case.resource)).any(|value| value.text().contains("sha256:"));
+    if !names_digest && harmless::differ_only_in_digest(live, case.difference.desired.as_ref().unwrap_or_default()) {
+        return Some(Excuse::routine(NotDrift::OtherDigest));
+    }
+    rival::better_rival(case.resource, case.inputs, case.live, live)
+        .map(|field| Excuse::Suspected(Doubt::OtherField(field).into()))
 }
 
 /// Whether either side is a placeholder. A desired value that was made from a resource with withheld values may hold
@@ -144,13 +188,21 @@ pub(crate) fn judge(case: &Case, child: &ExpectedChild, context: &Context) -> Ju
 fn is_withheld_in_files(case: &Case, child: &ExpectedChild) -> bool {
     let live = case.difference.live.as_ref().unwrap_or_default();
     let desired = case.difference.desired.as_ref().unwrap_or_default();
-    case.live.withheld().affects(live)
+    // What is left of a text from which only a password was taken can still show a difference.
+    let is_told_apart = case.live.withheld().is_placeholder(live.text())
+        && desired.is_string()
+        && !desired.text().contains(MASK)
+        && !may_stand_for(live.text(), desired);
+    (case.live.withheld().affects(live) && !is_told_apart)
         || child.trust.withheld.affects(desired)
         || (!case.resource.withheld().is_empty() && !Withheld::wherever_masked(desired).is_empty())
 }
 
 fn by_writer(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement {
-    if let Some(reason) = scaled_automatically(case, context) {
+    if let Some(judgement) = scaled_automatically(case, context) {
+        return judgement;
+    }
+    if let Some(reason) = is_harmless(case) {
         return routine(reason);
     }
     if is_generated_secret(case) {
@@ -159,7 +211,7 @@ fn by_writer(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement
     match case.difference.mismatch {
         Mismatch::Order => Judgement::Drift(DriftKind::Changed, Cause::Reordered),
         Mismatch::Extra => extra_field(case, child, context),
-        Mismatch::Value => other_value(case, context),
+        Mismatch::Value => other_value(case, child, context),
     }
 }
 
@@ -167,8 +219,32 @@ fn edited(writer: Writer, context: &Context) -> Judgement {
     Judgement::Drift(DriftKind::Edited, Cause::WrittenByHand(HandWrite::new(writer.entry, context.now)))
 }
 
-fn operator_cause(case: &Case) -> Cause {
-    if case.depends_on_spec() { Cause::NotFollowed } else { Cause::OperatorDiffers }
+fn operator_cause(case: &Case, child: &ExpectedChild) -> Cause {
+    if case.depends_on_spec() { Cause::NotFollowed } else { Cause::OperatorDiffers(child.provenance.noun) }
+}
+
+fn is_harmless(case: &Case) -> Option<NotDrift> {
+    let difference = case.difference;
+    let has_no_table = matches!(case.shape, Shape::Unknown) && !case.live.id().is_custom();
+    match case.writer {
+        Some(Writer { entry, role: Role::Controller }) if entry.subresource == "resize" => {
+            Some(NotDrift::ResizedByController(entry.manager.clone()))
+        }
+        Some(Writer { entry, .. })
+            if is_restore_tool(&entry.manager)
+                && difference.mismatch == Mismatch::Extra
+                && difference.path.is_under("metadata") =>
+        {
+            Some(NotDrift::RestoreMark)
+        }
+        _ if has_no_table
+            && difference.live.is_none()
+            && difference.desired.as_ref().is_some_and(harmless::is_zero) =>
+        {
+            Some(NotDrift::ZeroOmitted)
+        }
+        _ => None,
+    }
 }
 
 fn is_replicas(case: &Case) -> bool {
@@ -186,31 +262,45 @@ fn is_generated_secret(case: &Case) -> bool {
         && case.role() != Some(Role::Person)
 }
 
-fn scaled_automatically(case: &Case, context: &Context) -> Option<NotDrift> {
+fn scaled_automatically(case: &Case, context: &Context) -> Option<Judgement> {
     // A custom kind may keep its replicas anywhere, but only they can be written through the scale subresource.
-    match case.writer {
-        Some(Writer { role: Role::Person | Role::Operator, .. }) => return None,
-        Some(Writer { entry, .. }) if entry.subresource == "scale" => {
-            return Some(NotDrift::ScaledByController(entry.manager.clone()));
-        }
-        _ if !is_replicas(case) => return None,
-        _ => {}
+    let scaler =
+        case.writer.filter(|writer| writer.entry.subresource == "scale").map(|writer| writer.entry.manager.clone());
+    if matches!(case.role(), Some(Role::Person | Role::Operator)) || (scaler.is_none() && !is_replicas(case)) {
+        return None;
     }
-    let id = case.live.id();
+    if let Some(manager) = &scaler
+        && (is_kubernetes(manager) || ["scal", "keda"].iter().any(|word| manager.to_lowercase().contains(word)))
+    {
+        return Some(routine(NotDrift::ScaledByController(manager.clone())));
+    }
+    let cause =
+        case.writer.map_or(Cause::Unattributed, |writer| Cause::ChangedByController(writer.entry.manager.clone()));
+    let doubt = match (autoscaler_of(case.live.id(), context), scaler) {
+        (Ok(Some(name)), _) => return Some(routine(NotDrift::Autoscaled(name))),
+        (_, Some(manager)) => Doubt::PersonOrController(manager),
+        (Err(_), None) if !context.store.is_from_files() => Doubt::AutoscalersUnread,
+        (_, None) => return None,
+    };
+    Some(Judgement::Suspected(DriftKind::Changed, cause, doubt.into()))
+}
+
+/// The name of the HorizontalPodAutoscaler that targets this object.
+pub(crate) fn autoscaler_of(id: &Id, context: &Context) -> Result<Option<String>, Unread> {
     let scalers =
-        context.store.select("autoscaling/v2", "HorizontalPodAutoscaler", &id.namespace, &Selector::default()).ok()?;
+        context.store.select("autoscaling/v2", "HorizontalPodAutoscaler", &id.namespace, &Selector::default())?;
     let targets_it = |scaler: &&Object| {
         let target = &scaler["spec"]["scaleTargetRef"];
         target["kind"] == id.kind && target["name"] == id.name
     };
-    scalers.iter().find(targets_it).map(|scaler| NotDrift::Autoscaled(scaler.name().into()))
+    Ok(scalers.iter().find(targets_it).map(|scaler| scaler.name().into()))
 }
 
 /// The desired object gives a value, and the live one has another or none.
-fn other_value(case: &Case, context: &Context) -> Judgement {
+fn other_value(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement {
     let difference = case.difference;
     let cause = match case.writer {
-        _ if case.is_operators_doing() => operator_cause(case),
+        _ if case.is_operators_doing() => operator_cause(case, child),
         Some(Writer { entry, role: Role::Controller }) => {
             let manager = entry.manager.clone();
             let desired = difference.desired.as_ref().unwrap_or_default();
@@ -218,7 +308,11 @@ fn other_value(case: &Case, context: &Context) -> Judgement {
             if desired.is_blank() {
                 return routine(NotDrift::PlaceholderFilled(manager));
             }
-            if is_appended_to(case.shape.at(&difference.path), desired, difference.live.as_ref().unwrap_or_default()) {
+            if harmless::is_appended_to(
+                case.shape.at(&difference.path),
+                desired,
+                difference.live.as_ref().unwrap_or_default(),
+            ) {
                 return routine(NotDrift::Appended(manager));
             }
             Cause::ChangedByController(manager)
@@ -234,10 +328,15 @@ fn other_value(case: &Case, context: &Context) -> Judgement {
 fn extra_field(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement {
     let difference = case.difference;
     // Scaling to zero leaves the field with no owner.
-    if is_replicas(case) && case.writer.is_none() && child.extent == Extent::Whole && case.writers.are_recorded() {
-        return Judgement::Drift(DriftKind::Changed, Cause::Unattributed);
+    if is_replicas(case) && case.writer.is_none() && case.writers.are_recorded() {
+        if child.extent == Extent::Whole {
+            return Judgement::Drift(DriftKind::Changed, Cause::Unattributed);
+        }
+        if case.live["spec"]["replicas"] == 0 {
+            return Judgement::Suspected(DriftKind::Edited, Cause::Unattributed, Doubt::ScaledToZero.into());
+        }
     }
-    if STAMPS.contains(&difference.path.last_field()) {
+    if is_stamp(difference.path.last_field()) {
         return routine(NotDrift::KubectlStamp);
     }
     if let Some(writer @ Writer { role: Role::Person, .. }) = case.writer {
@@ -248,18 +347,25 @@ fn extra_field(case: &Case, child: &ExpectedChild, context: &Context) -> Judgeme
         }
         return Judgement::Drift(DriftKind::Added, Cause::AddedByHand(HandWrite::new(writer.entry, context.now)));
     }
+    if let Some(Writer { entry, role: Role::Controller }) = case.writer
+        && difference.path.is_under("spec")
+        && !is_kubernetes(&entry.manager)
+    {
+        let doubt = Doubt::PersonOrController(entry.manager.clone()).into();
+        return Judgement::Suspected(DriftKind::Added, Cause::AddedByUnknown(entry.manager.clone()), doubt);
+    }
     if child.extent == Extent::SomeFields && !case.depends_on_spec() {
         return routine(NotDrift::NotDescribed(child.provenance.noun));
     }
     match case.writer {
-        Some(Writer { role: Role::Operator, .. }) => extra_by_operator(case),
+        Some(Writer { role: Role::Operator, .. }) => extra_by_operator(case, child),
         Some(writer) => routine(NotDrift::AddedByController(writer.entry.manager.clone())),
         None if case.writers.are_recorded() => routine(NotDrift::AddedByAdmission),
         None => Judgement::Ignored(Significance::WriterUnknown, NotDrift::WriterUnknown.into()),
     }
 }
 
-fn extra_by_operator(case: &Case) -> Judgement {
+fn extra_by_operator(case: &Case, child: &ExpectedChild) -> Judgement {
     if matches!(case.shape, Shape::Unknown) && !case.depends_on_spec() {
         return Judgement::Ignored(Significance::Notable, NotDrift::PossibleDefault.into());
     }
@@ -268,23 +374,5 @@ fn extra_by_operator(case: &Case) -> Judgement {
     if is_empty_struct && case.shape.type_name().is_empty() {
         return routine(NotDrift::EmptyStruct);
     }
-    Judgement::Drift(DriftKind::Leftover, operator_cause(case))
-}
-
-/// Whether the live list is the desired one and more. Among words only what comes last leaves the rest as it was:
-/// `[app, --debug]` extends `[app]`, and `[wrapper, app]` does not.
-fn is_appended_to(shape: &Shape, desired: &Value, live: &Value) -> bool {
-    let with_defaults = normal::with_defaults(shape, desired);
-    let (wanted, live) = (with_defaults.items(), live.items());
-    if !desired.is_array() || live.len() <= wanted.len() {
-        return false;
-    }
-    match shape.list_kind() {
-        ListKind::Atomic { ordered: true } if !wanted.iter().all(Value::is_object) => live.starts_with(wanted),
-        ListKind::Atomic { ordered: true } => {
-            let mut rest = live.iter();
-            wanted.iter().all(|item| rest.any(|other| equality::same(shape.item(), item, other)))
-        }
-        _ => equality::surplus(shape, wanted, live).is_empty(),
-    }
+    Judgement::Drift(DriftKind::Leftover, operator_cause(case, child))
 }

@@ -3,10 +3,14 @@
 pub(crate) mod admission;
 pub(crate) mod compare;
 pub(crate) mod compared;
+mod fallback;
 mod fields;
+mod harmless;
+mod history;
 pub(crate) mod judge;
 pub(crate) mod pods;
 pub(crate) mod rules;
+mod spelling;
 pub(crate) mod subject;
 #[cfg(test)]
 mod tests;

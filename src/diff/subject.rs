@@ -6,10 +6,11 @@ use jiff::Timestamp;
 
 use super::admission::Rewrites;
 use super::rules::Rules;
+use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
-use crate::object::Object;
 use crate::object::people::People;
 use crate::object::store::Store;
+use crate::object::{Id, Object};
 use crate::schema::Shapes;
 
 /// What every comparison of one scan shares.
@@ -29,15 +30,18 @@ pub(crate) struct Subject<'a> {
     pub context: &'a Context<'a>,
     pub resource: &'a Object,
     pub rules: Rules<'a>,
+    /// Every child that is linked to the resource.
+    pub linked: &'a [Id],
 }
 
 impl<'a> Subject<'a> {
-    /// `ignore` are the rules that the sources gave for this resource.
-    pub(crate) fn new(context: &'a Context<'a>, resource: &'a Object, ignore: &'a [Rule]) -> Self {
+    pub(crate) fn new(context: &'a Context<'a>, resource: &'a Object, expectations: &'a Expectations) -> Self {
+        let ignore = &expectations.restraints.ignore;
         let (expired, in_force) = context.ignore.iter().chain(ignore).partition(|rule| rule.has_expired(context.now));
         Self {
             context,
             resource,
+            linked: &expectations.linked,
             rules: Rules { in_force, expired, resource: resource.id(), catalog: &context.store.catalog },
         }
     }

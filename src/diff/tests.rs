@@ -40,7 +40,11 @@ fn an_extra_field_is_judged_by_its_writer() {
         [
             (add(PERSON), "Added: AddedByHand"),
             (add(OPERATOR), "Leftover: OperatorDiffers"),
-            (add(CONTROLLER), "AddedByController"),
+            (add(CONTROLLER), "Added? PersonOrController"),
+            (add("kube-controller-manager"), "AddedByController"),
+            (deployment().write(CONTROLLER, "metadata.labels.a", "b"), "AddedByController"),
+            (add("velero-server"), "Leftover: OperatorDiffers"),
+            (deployment().write("velero-server", "metadata.labels.a", "b"), "RestoreMark"),
             (add(""), "AddedByAdmission"),
             (add("").set("metadata.managedFields", "~"), "WriterUnknown"),
             (add(OPERATOR).key("partial", "true"), "NotDescribed"),
@@ -64,6 +68,16 @@ fn what_other_controllers_rightly_write_is_not_drift() {
         judged,
         [
             (deployment().write("autoscaler/scale", "spec.replicas", "5"), "ScaledByController"),
+            (deployment().write("k/scale", "spec.replicas", "5"), "Changed: ChangedByHand"),
+            (deployment().write("kk/scale", "spec.replicas", "5"), "Changed? PersonOrController"),
+            (
+                deployment().write("", "spec.replicas", "5").forbid_reading("HorizontalPodAutoscaler"),
+                "Changed? AutoscalersUnread",
+            ),
+            (
+                World::with(POD).write("vpa/resize", "spec.containers[name=app].resources.requests.cpu", "1"),
+                "ResizedByController",
+            ),
             (deployment().write("kubectl/scale", "spec.replicas", "5"), "Changed: ChangedByHand"),
             (deployment().write("", "spec.replicas", "5").object(PERSON, scaler), "Autoscaled"),
             (World::with(SECRET).want("data.key", "''"), "GeneratedSecret"),
@@ -71,6 +85,48 @@ fn what_other_controllers_rightly_write_is_not_drift() {
             (deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[a, b]"), "Appended"),
             (deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[b, a]"), "Changed: ChangedByController"),
         ],
+    );
+}
+
+#[test]
+fn another_spelling_is_no_difference() {
+    let respelled = |child: &str, path: &str, desired: &str, live: &str| {
+        World::with(child).want(path, desired).write(OPERATOR, path, live)
+    };
+    let service =
+        "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: shop}, spec: {version: v1}}";
+    table(
+        judged,
+        [
+            (respelled(WIDGET, "spec.renew", "90m", "1h30m0s"), ""),
+            (respelled(WIDGET, "spec.cpu", "60m", "1h"), "Changed: OperatorDiffers"),
+            (respelled(CONFIG_MAP, "data.mode", "60s", "1m0s"), "Changed: OperatorDiffers"),
+            (respelled(CONFIG_MAP, "data['a.yaml']", "'{a: 1, b: 2}'", r#""b: 2\na: 1""#), ""),
+            (respelled(CONFIG_MAP, "data['a.conf']", "'{a: 1, b: 2}'", r#""b: 2\na: 1""#), "Changed: OperatorDiffers"),
+            (World::with(service).want("spec.insecureSkipTLSVerify", "false"), "ZeroOmitted"),
+        ],
+    );
+}
+
+#[test]
+fn an_inferred_tie_gives_way_to_a_better_explanation() {
+    let index = DEPLOYMENT.replace("{name: shop}", "{name: shop-index}");
+    let overridden = World::new()
+        .resource("spec.image", "shop:1.0")
+        .child(&index)
+        .saved()
+        .resource("spec", "{image: 'shop:2.0', index: {image: 'shop:1.0'}}");
+    let pinned = World::with(DEPLOYMENT)
+        .profile("learnedFrom", "[shop]")
+        .resource("spec.tag", "b")
+        .want(IMAGE, "'shop:${spec.tag}@sha256:aa'");
+    table(suspicions, [(overridden, "Changed? OtherField")]);
+    table(judged, [(pinned.write(OPERATOR, IMAGE, "shop:b@sha256:bb"), "OtherDigest")]);
+    assert_eq!(
+        name(
+            &deployment().write(CONTROLLER, "spec.paused", "true").assess().checked.verdict.suspicions[0].finding.cause
+        ),
+        "AddedByUnknown"
     );
 }
 

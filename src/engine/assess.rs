@@ -153,16 +153,17 @@ impl Scanner<'_> {
         store: &Store,
         index: Option<&ChildIndex>,
     ) -> Result<Assessment, IndexNeeded> {
-        let mut expectations = self.expect(&resource, store, index)?;
-        let (Some(index), false) = (index, expectations.linked.is_empty()) else {
-            return Ok(self.assess_one(resource, expectations, store));
-        };
-        let first = self.assess_one(resource.clone(), expectations.clone(), store);
-        let shows_values = first.findings().any(|finding| finding.live.is_some() || finding.desired.is_some());
-        if !shows_values && first.checked.verdict.changes.is_empty() {
+        let expectations = self.expect(&resource, store, index)?;
+        let first = self.assess_one(resource.clone(), expectations, store);
+        if !first.shows_values() {
             return Ok(first);
         }
-        for secret in index.secrets_of(&resource).iter().filter_map(|id| store.get(id).found()) {
+        let secrets = index.ok_or(IndexNeeded)?.secrets_of(&resource);
+        if secrets.is_empty() {
+            return Ok(first);
+        }
+        let mut expectations = self.expect(&resource, store, index)?;
+        for secret in secrets.iter().filter_map(|id| store.get(id).found()) {
             expectations.masker.learn(&secret);
         }
         Ok(self.assess_one(resource, expectations, store))
@@ -173,6 +174,7 @@ impl Scanner<'_> {
         if !index.gone.contains(id) {
             return None;
         }
-        Some(self.assess_one(Object::named(id), remains_of(id, index), store)).filter(Assessment::has_drift)
+        let remains = self.assess_one(Object::named(id), remains_of(id, index, store), store);
+        (remains.has_drift() || !remains.checked.verdict.suspicions.is_empty()).then_some(remains)
     }
 }

@@ -8,13 +8,16 @@ use serde_json::Value;
 
 use super::scanner::Scanner;
 use super::select::Selection;
+use crate::check::checked::Checked;
 use crate::children::index::ChildIndex;
+use crate::children::links;
+use crate::expected::child::Author;
 use crate::files::snapshot::{ReadKind, Snapshot};
 use crate::infer::sample::Sample;
 use crate::object::kinds::Kind;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Item, Unchecked};
-use crate::object::withholder::Withholder;
+use crate::object::withholder::{self, Withholder};
 use crate::object::{Id, Object};
 use crate::schema::workload;
 use crate::source::records::withhold_manifest;
@@ -114,7 +117,13 @@ impl Scanner<'_> {
             Some(self.assess_one(resource.clone(), expectations, store))
         });
         seen.objects.retain(|other| other != id && children.iter().all(|child| child.id() != other));
-        let others: Vec<Object> = seen.objects.iter().filter_map(&mut read).collect();
+        let mut others: Vec<Object> = seen.objects.iter().filter_map(&mut read).collect();
+        for other in others
+            .iter_mut()
+            .filter(|other| assessment.as_ref().is_some_and(|assessment| is_only_claimed(other, &assessment.checked)))
+        {
+            *other = withholder::wholly(other);
+        }
         let secrets: Vec<Object> = index.secrets_of(&resource).iter().filter_map(&mut read).collect();
 
         let mut withholder = Withholder::new(&resource, children.iter().chain(&others).chain(&secrets));
@@ -130,6 +139,16 @@ impl Scanner<'_> {
             unread,
         })
     }
+}
+
+/// Whether it is in another namespace, and nothing but a record, which may be forged, says that it is the resource's.
+fn is_only_claimed(object: &Object, checked: &Checked) -> bool {
+    let resource = checked.resource.id();
+    let is_recorded =
+        checked.child(object.id()).is_some_and(|child| child.expected.provenance.author == Author::ClusterWriter);
+    let is_marked = links::of(object)
+        .is_some_and(|link| link.name == resource.name && link.namespace.as_ref() == Some(&resource.namespace));
+    is_recorded && !resource.namespace.is_empty() && object.namespace() != resource.namespace && !is_marked
 }
 
 /// A later verdict may need these, though the present one does not.

@@ -14,6 +14,7 @@ use crate::object::store::Store;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Reason};
 use crate::repair::assessment::Assessment;
+use crate::repair::repeats::drop_repeats;
 
 #[derive(Debug, Display)]
 enum NotFound {
@@ -21,6 +22,8 @@ enum NotFound {
     Resource(Id),
     #[display("{_0} was not found among the children of any custom resource")]
     Child(Id),
+    #[display("namespace {_0} does not exist")]
+    Namespace(String),
 }
 
 impl Explanation for NotFound {}
@@ -56,6 +59,7 @@ impl Scan {
         self.assessments.retain(|assessment| !ids.contains(assessment.id()));
         self.assessments.extend(later.assessments);
         self.assessments.sort_by(|a, b| a.id().cmp(b.id()));
+        drop_repeats(&mut self.assessments);
         self.errors.extend(later.errors);
         self.unchecked.extend(later.unchecked);
     }
@@ -90,6 +94,12 @@ impl Scanner<'_> {
         let gone = index.gone.iter().filter(|id| absent.contains(id) || selection.would_hold(id, &store.catalog));
         self.add_remains(gone.cloned().collect(), store, &mut scan).await;
         self.add_passed_over(&index, selection, store, &mut scan);
+        if scan.assessments.is_empty() && self.cluster.is_some() && !selection.namespace.is_empty() {
+            let namespace = Id::new("v1", "Namespace", "", &selection.namespace);
+            if self.answer(store, |store| store.get(&namespace).is_absent()).await {
+                scan.errors.push(NotFound::Namespace(namespace.name).into());
+            }
+        }
         Ok(scan)
     }
 
@@ -110,11 +120,18 @@ impl Scanner<'_> {
     }
 
     fn add_passed_over(&self, index: &ChildIndex, selection: &Selection, store: &Store, scan: &mut Scan) {
-        for unread in &index.unread {
+        // Someone who runs a written profile with just the rights that it needs has missed nothing that they asked for.
+        let needs_search = scan.assessments.iter().any(|assessment| !assessment.checked.has_written_profile)
+            || self.may_have_orphans(selection, &store.catalog);
+        for unread in index.unread.iter().filter(|unread| needs_search || !is_forbidden(unread)) {
             if scan.passed_over.iter().chain(&scan.unchecked).all(|known| known.what != unread.what) {
                 scan.passed_over.push(unread.clone());
             }
         }
+        // A lack of rights is the user's to expect. Any other failure may be hiding drift.
+        let (forbidden, failed): (Vec<Unchecked>, Vec<Unchecked>) = scan.passed_over.drain(..).partition(is_forbidden);
+        scan.passed_over = forbidden;
+        scan.unchecked.extend(failed);
         for (id, reason) in self.sources.known_resources() {
             if selection.would_hold(&id, &store.catalog) && store.get(&id).is_absent() {
                 scan.passed_over.push(Unchecked::object(&id, Unread::failed(reason)));
@@ -132,6 +149,10 @@ impl Scanner<'_> {
         let mut scan = self.rescan(&[id.clone()].into()).await;
         scan.unchecked.pop().map_or(Ok(scan.assessments.pop()), |unchecked| Err(unchecked.why))
     }
+}
+
+fn is_forbidden(unchecked: &Unchecked) -> bool {
+    matches!(unchecked.why, Unread::ListForbidden)
 }
 
 /// Keeps the resources that were selected themselves or through a child. Returns the children that were asked for by

@@ -217,7 +217,7 @@ impl Selection {
     fn add_other_kinds(&self, store: &Store, sources: &Sources, selected: &mut Selected) {
         let everything = Selector::default();
         let labels = if self.has_types() { &everything } else { &self.labels };
-        for kind in store.catalog.preferred().filter(|kind| kind.is_custom()) {
+        for kind in store.catalog.stored().filter(|kind| kind.is_custom()) {
             let is_described = sources.describe(kind);
             let is_in_scope =
                 kind.namespaced || self.namespace.is_empty() || (is_described && !self.is_namespace_given);

@@ -80,7 +80,9 @@ pub(crate) struct ExpectedChild {
     pub hold: Option<Hold>,
     /// What a plan that writes it must tell the user.
     pub warning: Option<String>,
-    /// Fields that the merge took from another source's description of this child.
+    /// What later sources say of the same child. Each is compared by itself, so that none can hide what another finds.
+    pub fallbacks: Vec<Arc<ExpectedChild>>,
+    /// The fields for which the comparison has gone by one of those.
     pub borrowed: Vec<(Path, Arc<ExpectedChild>)>,
 }
 
@@ -98,11 +100,17 @@ impl ExpectedChild {
             limits: Limits::default(),
             hold: None,
             warning: None,
+            fallbacks: Vec::new(),
             borrowed: Vec::new(),
         }
     }
 
-    /// The description that the value at `path` comes from: this one, unless the merge took it from another.
+    /// Whether a person wrote down that it must be so.
+    pub(crate) fn is_declared(&self) -> bool {
+        self.trust.constants == Trust::Declared
+    }
+
+    /// The description that the value at `path` comes from: this one, unless it was borrowed from a fallback.
     pub(crate) fn describer(&self, path: &Path) -> &Self {
         match self.borrowed.iter().rfind(|(field, _)| path.starts_with(field)) {
             Some((_, other)) => other.describer(path),
@@ -128,9 +136,6 @@ impl ExpectedChild {
         let mut trust = if describer.inputs_at(path).is_empty() { *constants } else { *from_spec };
         for (_, lower) in exceptions.iter().filter(|(field, _)| field.touches(path, objects)) {
             trust = trust.min(*lower);
-        }
-        for (field, other) in describer.borrowed.iter().filter(|(field, _)| field.starts_with(path)) {
-            trust = trust.min(other.trust_at(field, field.get(&other.object), objects));
         }
         trust
     }

@@ -27,13 +27,27 @@ pub(crate) trait Excuses: Debug + Send + Sync {
     fn absence(&self, _resource: &Object, _inputs: &[Path]) -> Option<Reason> {
         None
     }
+
+    /// Why the child's absence is only suspect. `others` are the children of its kind that this source does not describe.
+    fn doubt_about_absence(&self, _child: &Id, _others: &[&Id]) -> Option<Reason> {
+        None
+    }
+
+    /// Whether the source may be older than the operator, and so knows no better than a controller that wrote the field.
+    fn may_be_outdated(&self) -> bool {
+        true
+    }
 }
 
 /// For a source that is never wrong.
 #[derive(Debug)]
 pub(crate) struct NoExcuses;
 
-impl Excuses for NoExcuses {}
+impl Excuses for NoExcuses {
+    fn may_be_outdated(&self) -> bool {
+        false
+    }
+}
 
 /// One difference, and what is known about it.
 pub(crate) struct Case<'a> {
@@ -78,6 +92,8 @@ pub(crate) enum Excuse {
     NotDrift(Significance, Reason),
     /// A person wrote the live value, and the source cannot say what should be there.
     ValueUnknown,
+    /// It looks like drift, and this is why it may not be.
+    Suspected(Reason),
 }
 
 impl Excuse {
@@ -100,6 +116,8 @@ pub(crate) enum Significance {
     OperatorReacted,
     /// It may be drift, but nothing says who wrote it. The resource cannot be called in sync.
     WriterUnknown,
+    /// It may be drift, but the source is not sure of the desired value. The resource cannot be called in sync.
+    ValueDoubtful,
     /// It may be drift, but a value is withheld. The resource cannot be called in sync.
     ValueWithheld,
 }

@@ -45,13 +45,11 @@ impl Expectations {
 }
 
 /// Whether later sources should search the cluster for children.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Search {
     #[default]
     Wanted,
-    /// Enough is known, unless the user asks for more.
-    NotNeeded,
-    /// The resource is held, so nothing that is found would be judged.
+    /// Nothing that is found would be judged, as when the resource is held.
     Pointless,
 }
 
@@ -60,6 +58,8 @@ pub(crate) enum Search {
 pub(crate) struct Orphan {
     pub id: Id,
     pub evidence: OrphanEvidence,
+    /// Why its owner may exist after all.
+    pub doubt: Option<Reason>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -118,11 +118,14 @@ pub(crate) struct Coverage {
     pub spec: SpecCoverage,
     /// The resource's fields that can reach a child.
     pub inputs: Vec<Path>,
+    /// Spec fields that no source can tie to a child, and that are not known to be unchanged.
+    pub unaccounted: Vec<Path>,
     /// How things differ from an earlier state, if a source knows one.
     pub history: Option<History>,
 }
 
-/// What a report says that the children were compared with, from the least to the most. It decides nothing.
+/// What a report says that the children were compared with, from the least to the most. No verdict or repair
+/// depends on it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Basis {
@@ -143,6 +146,8 @@ pub(crate) enum SpecCoverage {
     None,
     /// As far as the changes since a good state could be tied to children.
     Changes,
+    /// The fields among the inputs, and those that are as they were in a good state.
+    Inferred,
     /// Every field: one that is not among the inputs reaches no child.
     Whole,
 }

@@ -2,7 +2,7 @@
 
 use derive_more::Display;
 
-use crate::object::{Explanation, Json, Object, Path, Reason};
+use crate::object::{Explanation, Id, Json, Object, Path, Reason};
 
 #[derive(Clone, Debug, Display)]
 pub(crate) enum Hold {
@@ -16,6 +16,10 @@ pub(crate) enum Hold {
     SpecField(&'static str),
     #[display("spec.kubeConfig aims it at another cluster")]
     OtherCluster,
+    #[display("{_0} tells the operator to keep off")]
+    SpecMode(&'static str),
+    #[display("it is part of {_0}, which is held: {_1}")]
+    Parent(Id, Box<Hold>),
     /// A source's own reason.
     #[display("{_0}")]
     Stated(Reason),
@@ -27,6 +31,7 @@ impl Explanation for Hold {}
 const MARKERS: &[(&str, &[&str])] = &[
     ("argocd.argoproj.io/skip-reconcile", &["true"]),
     ("cluster.x-k8s.io/paused", &[]),
+    ("cnpg.io/hibernation", &["on"]),
     ("cnpg.io/reconcilePodSpec", &["disabled"]),
     ("cnpg.io/reconciliationLoop", &["disabled"]),
     ("common.k8s.elastic.co/pause", &["true"]),
@@ -41,21 +46,37 @@ const MARKERS: &[(&str, &[&str])] = &[
     ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore", "IfNotPresent"]),
     ("rabbitmq.com/pauseReconciliation", &["true"]),
     ("redis.opstreelabs.in/skip-reconcile", &["true"]),
+    ("rediscluster.opstreelabs.in/skip-reconcile", &["true"]),
+    ("redisreplication.opstreelabs.in/skip-reconcile", &["true"]),
+    ("redissentinel.opstreelabs.in/skip-reconcile", &["true"]),
     ("resources.gardener.cloud/ignore", &["true"]),
     ("strimzi.io/pause-reconciliation", &["true"]),
 ];
 
 /// Fields that pause a custom resource when true. On a child, such as a Deployment, they are ordinary fields.
-const SWITCHES: &str =
-    "spec.paused spec.suspend spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
+const SWITCHES: &str = "spec.paused spec.pause spec.suspend spec.suspended spec.unmanaged spec.hibernate spec.hibernated \
+spec.hibernation.enabled spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
+
+/// Fields that say how far the operator may go, each with the values, in any letter case, that tell it to keep off.
+const MODES: &[(&str, &[&str])] = &[
+    ("spec.managementState", &["unmanaged"]),
+    ("spec.updateStrategy", &["never", "manual"]),
+    ("spec.updateStrategy.type", &["never", "manual"]),
+    ("spec.powerState", &["hibernating"]),
+];
 
 /// Why any object must be left alone, if it must.
 pub(crate) fn on_object(object: &Object) -> Option<Hold> {
     if object.is_terminating() {
         return Some(Hold::Terminating);
     }
-    let by_annotation = marker_in(object.annotations()).map(Hold::Annotation);
-    by_annotation.or_else(|| marker_in(object.labels()).map(Hold::Label))
+    by_marker(object)
+}
+
+/// Goes by labels and annotations alone, so it also suits an object as a record describes it.
+pub(crate) fn by_marker(object: &serde_json::Value) -> Option<Hold> {
+    let by_annotation = marker_in(&object["metadata"]["annotations"]).map(Hold::Annotation);
+    by_annotation.or_else(|| marker_in(&object["metadata"]["labels"]).map(Hold::Label))
 }
 
 /// Why a custom resource must be left alone, if it must.
@@ -67,7 +88,14 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
     if let Some(path) = SWITCHES.split(' ').find(is_on) {
         return Some(Hold::SpecField(path));
     }
-    (!resource["spec"]["kubeConfig"].is_blank()).then_some(Hold::OtherCluster)
+    for (path, values) in MODES {
+        let mode = Path::dotted(path).get(resource).map_or("", Json::text);
+        if values.iter().any(|value| value.eq_ignore_ascii_case(mode)) {
+            return Some(Hold::SpecMode(path));
+        }
+    }
+    let is_flux = resource.id().group().ends_with(".toolkit.fluxcd.io");
+    (is_flux && !resource["spec"]["kubeConfig"].is_blank()).then_some(Hold::OtherCluster)
 }
 
 fn marker_in(marks: &serde_json::Value) -> Option<&'static str> {

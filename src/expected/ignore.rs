@@ -33,6 +33,17 @@ impl Rule {
         Ok(Self { kind: kind.map(Into::into), path, reason: format!("--ignore {text}"), ..Self::default() })
     }
 
+    pub(crate) fn for_object(id: &Id, path: Path, reason: String) -> Self {
+        Self {
+            kind: Some(id.kind.clone()),
+            namespace: Some(id.namespace.clone()),
+            name: Some(id.name.clone()),
+            path,
+            reason,
+            ..Self::default()
+        }
+    }
+
     pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
         self.until.is_some_and(|until| now.to_zoned(TimeZone::UTC).date() > until)
     }

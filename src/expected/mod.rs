@@ -11,4 +11,5 @@ pub(crate) mod ignore;
 pub(crate) mod limits;
 pub(crate) mod mistake;
 pub(crate) mod origin;
+pub(crate) mod rival;
 pub(crate) mod trust;

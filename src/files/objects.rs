@@ -121,7 +121,7 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
 /// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
 pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
     let Saved { objects, snapshots, .. } = saved;
-    let mut catalog = Catalog { kinds: builtin.cloned().collect(), unavailable: Vec::new() };
+    let mut catalog = Catalog { kinds: builtin.cloned().collect(), ..Catalog::default() };
     let read = || snapshots.iter().flat_map(|snapshot| &snapshot.kinds);
     for kind in read().map(ReadKind::to_kind) {
         if catalog.find(&kind.api_version, &kind.kind).is_none() {

@@ -74,18 +74,31 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
 
 /// UTF-8, unless a byte order mark says UTF-16, as PowerShell's `>` writes it.
 fn decode(bytes: &[u8]) -> Result<String> {
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if let Some(at) = text.find(|c| c == '\0' || (is_malformed && c == char::REPLACEMENT_CHARACTER)) {
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
+    // It stops at the first byte that is not text.
+    let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
+    let stopped_at = (result != encoding_rs::DecoderResult::InputEmpty).then_some(text.len());
+    if let Some(at) = text.find('\0').or(stopped_at) {
         let line = text[..at].split('\n').count();
         bail!(
             "line {line} is not valid {} text; save the file as UTF-8, or unpack it if it is an archive",
-            encoding.name()
+            decoder.encoding().name()
         );
     }
-    Ok(without_marks(text.into_owned()))
+    Ok(without_marks(text))
 }
 
 /// Files that were joined with `cat` have a byte order mark wherever one of them began.
 fn without_marks(text: String) -> String {
     if text.contains('\u{feff}') { text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n") } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_line_is_that_of_the_bad_byte_and_not_of_a_replacement_character() {
+        let error = super::decode(&["a: \u{fffd}\nb: ".as_bytes(), b"\xe9\n"].concat()).unwrap_err();
+        assert!(error.to_string().starts_with("line 2 "), "{error}");
+    }
 }

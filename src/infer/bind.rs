@@ -24,6 +24,8 @@ pub(crate) struct Binder<'a> {
     anchors: Vec<(Path, Path)>,
     /// What is withheld from the present child.
     withheld: Withheld,
+    /// The words that the present child's name adds to the resource's: `cache`, for `shop-cache`.
+    component: Name,
 }
 
 /// Which of several fields a value comes from.
@@ -105,7 +107,13 @@ fn unsure(place: &Place, why: Doubt) -> Node {
 
 impl<'a> Binder<'a> {
     pub(crate) fn new(resource: &'a Object) -> Self {
-        Self { resource, facts: facts::of(resource), anchors: Vec::new(), withheld: Withheld::default() }
+        Self {
+            resource,
+            facts: facts::of(resource),
+            anchors: Vec::new(),
+            withheld: Withheld::default(),
+            component: Name::default(),
+        }
     }
 
     pub(crate) fn facts(&self) -> &[Fact<'a>] {
@@ -116,6 +124,7 @@ impl<'a> Binder<'a> {
     pub(crate) fn child(&mut self, child: &SampleChild, content: &Value, peers: Vec<Peer>) -> Node {
         self.anchors.clear();
         self.withheld = child.object.withheld().clone();
+        self.component = Name::default().then(&child.id().name.replace(self.resource.name(), ""));
         let root = Place::root(self.resource, &child.id().kind, &child.shape, content, peers);
         self.find_anchors(&root);
         self.node(&root).unwrap_or(Node::Map(Vec::new()))
@@ -180,7 +189,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// The best of several fields: by name, then by the anchors nearest to this place, then by path.
+    /// The best of several fields: by name, by the child's name, by the anchors nearest to this place, then by path.
     fn best<'f>(&self, place: &Place, name: &Name, candidates: Vec<&'f Fact<'a>>) -> Choice<'f, 'a> {
         let score = |fact: &Fact| {
             let is_spec = fact.path.is_under("spec");
@@ -192,6 +201,7 @@ impl<'a> Binder<'a> {
             let shortness = Reverse(fact.path.0.len());
             (
                 likeness.min(Likeness::SameMeaning),
+                self.component.overlap(&fact.name),
                 nearness,
                 name.overlap(&fact.name),
                 likeness,
@@ -369,9 +379,16 @@ impl<'a> Binder<'a> {
         }
         for inner in place.below() {
             let key = inner.path.last_field();
-            if spliced.is_none_or(|fact| fact.value.get(key).is_none())
-                && let Some(node) = self.node(&inner)
-            {
+            if let Some(fact) = spliced.filter(|fact| fact.value.get(key).is_some()) {
+                // Naming each key shows, once it has left the spec, that it should leave the child too.
+                let copy = Node::Field {
+                    from: fact.path.field(key),
+                    cast: Cast::Same,
+                    seen: inner.value.clone(),
+                    fallback: None,
+                };
+                entries.push((vec![Part::Text(key.into())], copy));
+            } else if let Some(node) = self.node(&inner) {
                 entries.push((if has_free_keys { place.key_parts(key) } else { vec![Part::Text(key.into())] }, node));
             }
         }

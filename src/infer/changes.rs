@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::facts::segment;
 use crate::expected::expectations::SpecChange;
-use crate::object::withheld::Withheld;
+use crate::object::withheld::{Withheld, may_stand_for};
 use crate::object::{Json, Object, Path, Segment};
 use crate::schema::quantity::{Quantity, Rounding};
 
@@ -26,7 +26,8 @@ fn below(path: &Path, before: &Object, after: &Object) -> Vec<SpecChange> {
 
 fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, withheld: &Withheld, found: &mut Vec<SpecChange>) {
     let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
-    let cannot_tell = !new.is_null() && old.as_str().is_some_and(|text| withheld.is_placeholder(text));
+    let cannot_tell =
+        !new.is_null() && old.as_str().is_some_and(|text| withheld.is_placeholder(text) && may_stand_for(text, new));
     if means_the_same(old, new) || cannot_tell {
         return;
     }

@@ -14,27 +14,22 @@ pub(crate) struct Evaluated {
     pub origin: Origin,
     /// Places that keep their old value, though that may depend on the spec.
     pub unsure: Vec<Path>,
-    /// Whether any value is withheld. Such a field is left out, and such a list item keeps its placeholder.
-    pub has_withheld: bool,
+    /// Places whose value is withheld. Such a field is left out, and such a list item keeps its placeholder.
+    pub withheld: Vec<Path>,
 }
 
 /// `node` was inferred from the resource `before`, and is evaluated for `after`.
 pub(crate) fn evaluate(node: &Node, shape: &Shape, before: &Object, after: &Object) -> Evaluated {
-    let mut evaluator = Evaluator { before, after, unsure: Vec::new(), has_withheld: false };
+    let mut evaluator = Evaluator { before, after, unsure: Vec::new(), withheld: Vec::new() };
     let (content, origin) = evaluator.value(node, shape, Path::default());
-    Evaluated {
-        content: content.unwrap_or_default(),
-        origin,
-        unsure: evaluator.unsure,
-        has_withheld: evaluator.has_withheld,
-    }
+    Evaluated { content: content.unwrap_or_default(), origin, unsure: evaluator.unsure, withheld: evaluator.withheld }
 }
 
 struct Evaluator<'a> {
     before: &'a Object,
     after: &'a Object,
     unsure: Vec<Path>,
-    has_withheld: bool,
+    withheld: Vec<Path>,
 }
 
 /// For a value that is a copy of a whole field.
@@ -52,7 +47,7 @@ impl Evaluator<'_> {
         let value = match node {
             Node::Constant(value) => Some(value.clone()),
             Node::Unsure { why: Doubt::Withheld, seen } => {
-                self.has_withheld = true;
+                self.withheld.push(path.clone());
                 path.is_item().then(|| seen.clone())
             }
             Node::Unsure { seen, .. } => {
@@ -116,13 +111,14 @@ impl Evaluator<'_> {
                 continue;
             }
             let first_unsure = self.unsure.len();
+            let first_withheld = self.withheld.len();
             let (value, inner) = self.value(node, shape.item(), path.join(Segment::Index(list.len())));
             origin.items.push((value.as_ref().map(scalars_of).unwrap_or_default(), inner));
             let Some(value) = value else { continue };
             // An item's own path is known only once its keys are.
             let segment = shape.segment_for(list.len(), &normal::with_defaults(shape.item(), &value));
-            for unsure in &mut self.unsure[first_unsure..] {
-                unsure.0[path.0.len()] = segment.clone();
+            for place in self.unsure[first_unsure..].iter_mut().chain(&mut self.withheld[first_withheld..]) {
+                place.0[path.0.len()] = segment.clone();
             }
             list.push(value);
         }

@@ -11,3 +11,4 @@ pub(crate) mod node;
 mod place;
 pub(crate) mod sample;
 pub(crate) mod text;
+pub(crate) mod untied;

@@ -34,7 +34,7 @@ const SYNONYMS: [&str; 3] = [
 
 /// Parts of a spec that are handed to Kubernetes as they are. A value inside `spec.affinity` can only end up inside a
 /// child's affinity.
-const SELF_CONTAINED: [&str; 5] = ["affinity", "selector", "toleration", "topology", "probe"];
+const SELF_CONTAINED: [&str; 6] = ["affinity", "annotation", "selector", "toleration", "topology", "probe"];
 
 /// Words that make two names that are otherwise alike mean different things.
 const QUALIFIERS: [&str; 4] = ["min", "max", "minimum", "maximum"];

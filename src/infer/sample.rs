@@ -5,13 +5,15 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::text;
+use crate::children::history;
 use crate::children::links::is_helm_release;
 use crate::children::operator::{Operator, is_input};
 use crate::expected::child::OwnerLink;
 use crate::object::edit::{self, Edit};
+use crate::object::id::{group_of, is_builtin_group};
 use crate::object::managed_fields::{Entry, UNKNOWN_MANAGER};
 use crate::object::mask::is_record;
-use crate::object::people::{People, STAMPS};
+use crate::object::people::{People, is_stamp};
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::{Shape, Shapes, additions, normal};
@@ -39,8 +41,10 @@ const SHORT_LIVED: [&str; 6] = ["ControllerRevision", "Endpoints", "EndpointSlic
 pub(crate) fn is_short_lived(object: &Object) -> bool {
     // A claim that a StatefulSet made, such as `data-web-0`, follows its template and not the spec.
     let ends_in_number = object.name().rsplit('-').next().is_some_and(|last| last.parse::<u32>().is_ok());
+    let is_operators = object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)));
     object.id().is(&SHORT_LIVED)
-        || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number)
+        || history::is_one_off(object.id())
+        || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_operators)
         || object.is_finished_pod()
         || object.is_terminating()
         || is_helm_release(object)
@@ -80,13 +84,13 @@ impl SampleChild {
         let [mut operators, persons, controllers] = [by_operator, by_people, by_controllers].map(Entry::union);
 
         let mut edited = persons.sole_paths(&operators, &object);
-        edited.retain(|path| !STAMPS.contains(&path.last_field()));
+        edited.retain(|path| !is_stamp(path.last_field()));
 
         operators.merge(&persons);
         let mut foreign = controllers.sole_paths(&operators, &object);
         for annotations in ["metadata.annotations", "spec.template.metadata.annotations"].map(Path::dotted) {
             for (key, _) in annotations.get(&object).unwrap_or_default().entries() {
-                if is_record(key) || STAMPS.contains(&key.as_str()) {
+                if is_record(key) || is_stamp(key) {
                     foreign.push(annotations.field(key));
                 }
             }
@@ -115,6 +119,23 @@ impl SampleChild {
         }
         let (stem, last) = text::stem(name, resource)?;
         last.parse::<u16>().is_err().then_some(stem)
+    }
+
+    /// Whether another object controls it, though it is linked to the resource too.
+    pub(crate) fn is_grandchild(&self, resource: &Object) -> bool {
+        self.object.controller().is_some_and(|owner| !resource.is_target_of(owner))
+    }
+
+    /// A copy that is made from the sample would lack these.
+    pub(crate) fn has_other_owners(&self, resource: &Object) -> bool {
+        self.object.owners().iter().any(|owner| !resource.is_target_of(owner))
+    }
+
+    /// Whether its selector is another writer's, and so is not in `content`. A Service without one reaches no pod.
+    pub(crate) fn lost_selector(&self) -> bool {
+        self.content["spec"]["selector"].is_blank()
+            && !self.object["spec"]["selector"].is_blank()
+            && self.id().is(&["Service"])
     }
 
     pub(crate) fn owner_link(&self, resource: &Object) -> OwnerLink {

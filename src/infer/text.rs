@@ -68,7 +68,10 @@ pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &Na
                 }
                 "namespace" => {
                     after.starts_with(".svc")
-                        || (value != "default" && (before.ends_with(['.', '=']) || after.starts_with('/')))
+                        || (value != "default"
+                            && (before.ends_with(['.', '='])
+                                || after.starts_with('/')
+                                || after.strip_prefix('.') == resource["metadata"]["name"].as_str()))
                 }
                 // A resource that is named after its product shares that word with much else: a Redis named `redis`
                 // has `redis-svc` from its name, but not `/etc/redis`.

@@ -19,6 +19,8 @@ pub(crate) struct ProfileChild<'a> {
     pub namespace: Option<Vec<Part>>,
     pub node: Node,
     pub owner: OwnerLink,
+    /// Whether a copy made from `node` would lack something that the child cannot do without.
+    pub is_incomplete: bool,
     pub repeat: Repeat,
     /// The spec's list item that this child is made for. Every item of that list gets one.
     pub item: Option<Path>,
@@ -61,7 +63,7 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
     let mut groups: BTreeMap<_, Vec<Example>> = BTreeMap::new();
     for sample in samples {
         let binder = Binder::new(&sample.resource);
-        for child in &sample.children {
+        for child in sample.children.iter().filter(|child| !child.is_grandchild(&sample.resource)) {
             let (naming, stem) =
                 match (child.generated_stem(&sample.resource), text::stem(&child.id().name, &sample.resource)) {
                     (Some(stem), _) => (Naming::Generated, stem),
@@ -187,7 +189,17 @@ fn entry<'a>(
     }
     let is_elsewhere = !id.namespace.is_empty() && id.namespace != resource.namespace();
     let namespace = is_elsewhere.then(|| binder.name("Namespace", &id.namespace));
-    Ok(ProfileChild { child, name, namespace, node, owner: child.owner_link(resource), repeat, item, when })
+    Ok(ProfileChild {
+        child,
+        name,
+        namespace,
+        node,
+        owner: child.owner_link(resource),
+        is_incomplete: child.has_other_owners(resource) || child.lost_selector(),
+        repeat,
+        item,
+        when,
+    })
 }
 
 /// The field that switches this child on: one that is set in just the samples that have it, or else the `enabled` of

@@ -1,6 +1,11 @@
 //! Writes what was learned as a profile.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::Value;
+
+use crate::infer::untied;
+use crate::object::Object;
 
 use super::draft::{ProfileChild, ProfileDraft, Repeat, When, draft};
 use super::yaml::{self, Yaml};
@@ -15,6 +20,9 @@ use crate::schema::{ListKind, Shape};
 
 const LEARNED_FROM_ADVICE: &str = "With this key, a value that may have been inferred wrongly is not reported as drift. \
     Once you have checked the profile, put `exact: false` in its place.";
+
+const UNTIED_ADVICE: &str = "No child was seen to take these fields. Each has a fingerprint of the values that it had, \
+and with any other value a resource is unverified.";
 
 /// `samples` are resources of one kind, and there is at least one.
 pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
@@ -40,11 +48,17 @@ pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
     );
     keys.extend(operator.map(|operator| ("writes", Yaml::text(if operator.applies { "apply" } else { "update" }))));
     let advice = LEARNED_FROM_ADVICE;
-    let names: std::collections::BTreeSet<&str> = samples.iter().map(|sample| sample.resource.name()).collect();
+    let name_of =
+        |resource: &Object| format!("{}/{}", resource.namespace(), resource.name()).trim_start_matches('/').to_owned();
+    let names: BTreeSet<String> = samples.iter().map(|sample| name_of(&sample.resource)).collect();
     keys.extend([
         ("", Yaml::Comment(advice.into())),
-        ("learnedFrom", Yaml::List(names.into_iter().map(Yaml::text).collect())),
+        ("learnedFrom", Yaml::List(names.iter().map(|name| Yaml::text(name)).collect())),
     ]);
+    let untied = untied_fields(&samples, &draft, &writer.conditions);
+    if !untied.is_empty() {
+        keys.extend([("", Yaml::Comment(UNTIED_ADVICE.into())), ("untied", Yaml::Map(untied))]);
+    }
     if !writer.variables.is_empty() {
         keys.push((
             "let",
@@ -53,26 +67,28 @@ pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
     }
     keys.push(("children", Yaml::List(children)));
 
-    let header = header(&samples, &draft, &writer.conditions);
+    let header = header(&samples, &draft);
     let comments = header.iter().flat_map(|note| yaml::comment(note, 0));
     comments.chain(map(keys).lines(0)).map(|line| line + "\n").collect()
 }
 
-/// What a reader should know of the profile's limits. `conditions` are the fields that decide whether children exist.
-fn header(samples: &[Sample], draft: &ProfileDraft, conditions: &[Path]) -> Vec<String> {
+/// `conditions` are the fields that decide whether children exist.
+fn untied_fields(samples: &[Sample], draft: &ProfileDraft, conditions: &[Path]) -> Vec<(String, Yaml)> {
+    let inputs = draft.entries.iter().flat_map(|entry| entry.node.inputs().into_iter().chain(fields_of(&entry.name)));
+    let inputs: Vec<&Path> = inputs.chain(conditions).collect();
+    let mut seen: BTreeMap<Path, BTreeSet<String>> = BTreeMap::new();
+    for (path, value) in samples.iter().flat_map(|sample| untied::fields(&sample.resource, &inputs)) {
+        seen.entry(path).or_default().insert(untied::fingerprint(value));
+    }
+    let list = |prints: BTreeSet<String>| Yaml::Scalar(format!("['{}']", Vec::from_iter(prints).join("', '")));
+    seen.into_iter().map(|(path, prints)| (path.to_string(), list(prints))).collect()
+}
+
+/// What a reader should know of the profile's limits.
+fn header(samples: &[Sample], draft: &ProfileDraft) -> Vec<String> {
     let mut notes = vec!["Inferred by kubectl drift learn.".to_owned()];
     if samples.len() == 1 {
         notes[0] += " One resource cannot show which of the values that are written out here depend on the spec.";
-    }
-    let inputs = draft.entries.iter().flat_map(|entry| entry.node.inputs().into_iter().chain(fields_of(&entry.name)));
-    let inputs: Vec<&Path> = inputs.chain(conditions).collect();
-    let mut unreached = Vec::new();
-    find_unreached(Path::dotted("spec"), &samples[0].resource["spec"], &inputs, &mut unreached);
-    if !unreached.is_empty() {
-        notes.push(format!(
-            "No child was seen to take these, so a change to one goes unnoticed: {}.",
-            unreached.join(", ")
-        ));
     }
     for (child, why) in &draft.left_out {
         notes.push(format!("{} {} and its like are left out: {why}.", child.id().kind, child.id().name));
@@ -84,16 +100,6 @@ fn map<'a>(pairs: impl IntoIterator<Item = (&'a str, Yaml)>) -> Yaml {
     Yaml::Map(pairs.into_iter().map(|(key, value)| (key.into(), value)).collect())
 }
 
-fn find_unreached(path: Path, value: &Value, inputs: &[&Path], found: &mut Vec<String>) {
-    if inputs.iter().any(|input| input.overlaps(&path)) || path.0.len() == 1 {
-        if !inputs.iter().any(|input| path.starts_with(input)) {
-            value.entries().for_each(|(key, inner)| find_unreached(path.field(key), inner, inputs, found));
-        }
-    } else if !value.is_all_blank() {
-        found.push(path.to_string());
-    }
-}
-
 #[derive(Default)]
 struct ProfileWriter {
     /// A name and an expression for each item of a spec's list that is used.
@@ -102,7 +108,7 @@ struct ProfileWriter {
     /// The rest is about the child that is being written.
     item: Option<Path>,
     is_partial: bool,
-    /// Lists that are written out though an item is in doubt.
+    /// Lists that are written out though an item is in doubt, and fields that are left out because they hold a secret.
     doubtful: Vec<Path>,
 }
 
@@ -231,7 +237,13 @@ impl ProfileWriter {
         for (key, node) in entries {
             let key = if key.is_empty() { "$splice".into() } else { self.text(key) };
             match doubt_about(node) {
-                Some(why) => unsure.push((key, why)),
+                Some(why) => {
+                    // A repair of what holds it would drop it.
+                    if *why == Doubt::Withheld && path.0.len() > 1 {
+                        self.doubtful.push(path.field(&key));
+                    }
+                    unsure.push((key, why));
+                }
                 None => pairs.push((key.clone(), self.node(node, shape.field(&key), &path.field(&key)))),
             }
         }
@@ -265,7 +277,11 @@ impl ProfileWriter {
                 }
                 _ => {}
             }
-            let value = self.node(node, shape.item(), &path.join(Segment::Any));
+            let segment = match node.get("name") {
+                Some(Node::Constant(name)) if is_keyed => Segment::Keyed(vec![("name".into(), name.plain())]),
+                _ => Segment::Any,
+            };
+            let value = self.node(node, shape.item(), &path.join(segment));
             list.push(if matches!(node, Node::Splice(_)) { map([("$splice", value)]) } else { value });
         }
         Yaml::List(list)
@@ -284,7 +300,8 @@ impl ProfileWriter {
 
     fn child(&mut self, entry: &ProfileChild) -> Yaml {
         let (id, mut keys) = (entry.child.id(), Vec::new());
-        (self.item, self.is_partial, self.doubtful) = (None, !entry.child.edited.is_empty(), Vec::new());
+        (self.item, self.is_partial, self.doubtful) =
+            (None, entry.is_incomplete || !entry.child.edited.is_empty(), Vec::new());
         if let Some(item) = &entry.item {
             keys.push(("forEach", expression(&self.reference(&item.parent()))));
         }

@@ -10,7 +10,7 @@ use super::json::Json;
 /// Groups that are part of Kubernetes. Others that end in `k8s.io`, such as the Gateway API's, are custom.
 const BUILTIN_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication authorization \
     certificates coordination discovery events flowcontrol.apiserver internal.apiserver metrics custom.metrics \
-    external.metrics networking node rbac.authorization resource scheduling storage storagemigration";
+    external.metrics lifecycle networking node rbac.authorization resource scheduling storage storagemigration";
 
 /// Sorts by namespace, then kind, then name.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -21,6 +21,8 @@ pub(crate) struct Id {
     pub namespace: String,
     pub kind: String,
     pub api_version: String,
+    /// Empty only for a missing child that is known by its kind alone.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
 }
 

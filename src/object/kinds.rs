@@ -54,6 +54,9 @@ pub(crate) struct Catalog {
     pub kinds: Vec<Kind>,
     /// Group versions whose discovery failed.
     pub unavailable: Vec<String>,
+    /// Kinds that can be listed and not watched. They are not stored: a server works them out from something else, as
+    /// it does a PackageManifest from a catalogue. No operator looks after them.
+    pub views: Vec<Kind>,
 }
 
 impl Catalog {
@@ -82,6 +85,11 @@ impl Catalog {
     pub(crate) fn preferred(&self) -> impl Iterator<Item = &Kind> {
         let mut seen = std::collections::HashSet::new();
         self.kinds.iter().filter(move |kind| seen.insert((kind.group(), kind.kind.as_str())))
+    }
+
+    /// The same, without the views.
+    pub(crate) fn stored(&self) -> impl Iterator<Item = &Kind> {
+        self.preferred().filter(|kind| !self.views.contains(kind))
     }
 
     /// The kinds that a command-line word names: one, or all of a category.

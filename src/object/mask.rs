@@ -14,7 +14,8 @@ use super::json::Json;
 use super::metadata::LAST_APPLIED;
 use super::path::{Path, Segment};
 
-pub(crate) const MASK: &str = "***";
+pub(crate) use super::inline::MASK;
+use super::inline::{self, SENSITIVE};
 
 /// A value that has been through a [`Masker`]. Reports hold no other kind, so no renderer can reach a secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,57 +58,18 @@ impl fmt::Debug for Masker {
 /// A shorter value is too likely to be an ordinary word, so inside a field it is masked only where it stands alone.
 const DISTINCTIVE_LENGTH: usize = 10;
 
-const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|secret[_-]?(?:access[_-]?)?key";
-
 static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(
-        r"(?i-u){SENSITIVE}|(?:pwd|secret|credentials?|(?:^|[_.-]|pg|db|admin|root|user|store|key)(?:pass|pw))$"
+        r"(?i-u){SENSITIVE}|(?:pwd|secret|credentials?|authorization|cookie|(?:^|[_.-]|pg|db|admin|root|user|store|key|require)(?:pass|pw))$"
     ))
     .expect("a valid pattern")
 });
 
 /// Names that point at a credential or configure one, and do not hold it: `tokenFile`, `passwordPolicy`.
 static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled)$")
+    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled|(?:max|min|num|total)[a-z_-]*tokens|tokenizer)$")
         .expect("a valid pattern")
 });
-
-/// Credentials inside longer text. Each pattern's groups are what stays, before and after the mask.
-static INLINE: LazyLock<[Regex; 4]> = LazyLock::new(|| {
-    let name = format!(r"(?i-u:{SENSITIVE}|pwd|secret|requirepass)");
-    let value = r#"(?:"[^"\n]*"|'[^'\n]*'|[^ \t\r\n<][^\r\n<]*)"#;
-    [
-        format!(r#"({name}["']?[ \t]*[=:>][ \t]*|(?:--[a-z-]*{name}|requirepass)[ \t]+){value}()"#),
-        format!(r#"({name}["']?[,\s]+["']?value["']?[ \t]*[=:][ \t]*){value}()"#),
-        r"((?i-u:authorization)[^ \n]*[ \t]*[^ \n]?(?i-u:bearer|basic)[ \t]+)[^\s]+()".into(),
-        r"(://[^/:@ \n]*:)[^@ \n]+(@)".into(),
-    ]
-    .map(|pattern| Regex::new(&pattern).expect("a valid pattern"))
-});
-
-fn without_inline(text: &str) -> String {
-    // A YAML block scalar, or a PEM key, keeps its value on the lines that follow.
-    let (mut block, mut in_key) = (None, false);
-    let lines = text.split_inclusive('\n').map(|line| {
-        let (content, depth) = (line.trim(), line.len() - line.trim_start().len());
-        in_key &= !content.starts_with("-----END");
-        block = block.filter(|outer| depth > *outer || content.is_empty());
-        if (in_key || block.is_some()) && !content.is_empty() {
-            return line.replacen(content, MASK, 1);
-        }
-        in_key |= content.contains("-----BEGIN") && content.ends_with("PRIVATE KEY-----");
-        let opens = content
-            .split_once(':')
-            .is_some_and(|(name, rest)| is_sensitive(name) && rest.trim_start().starts_with(['|', '>']));
-        if opens && block.is_none() {
-            block = Some(depth);
-        }
-        line.to_owned()
-    });
-    INLINE
-        .iter()
-        .fold(lines.collect(), |text, pattern| pattern.replace_all(&text, format!("${{1}}{MASK}${{2}}")).into_owned())
-}
 
 /// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
 pub(crate) fn holds_credential(name: &str) -> bool {
@@ -159,6 +121,16 @@ impl Masker {
         self.known.remove("");
     }
 
+    /// Remembers each setting in a Secret that holds a file, such as a chart's values, since each is copied by itself.
+    pub(crate) fn learn_settings(&mut self, secret: &Value) {
+        self.learn(secret);
+        for bytes in secret["data"].entries().filter_map(|(_, value)| BASE64_STANDARD.decode(value.text()).ok()) {
+            for setting in inline::settings(&String::from_utf8_lossy(&bytes)) {
+                self.known.extend([BASE64_STANDARD.encode(setting), setting.into()]);
+            }
+        }
+    }
+
     /// Remembers the credentials that a resource's spec holds in the clear, since children may copy them anywhere.
     pub(crate) fn learn_named(&mut self, value: &Value) {
         value.items().iter().for_each(|item| self.learn_named(item));
@@ -185,7 +157,7 @@ impl Masker {
             .filter_map(|dump| text.find(dump))
             .min();
         let text = end.map_or_else(|| text.clone(), |end| format!("{}{MASK}", &text[..end]));
-        without_inline(&text)
+        inline::mask(&text, is_sensitive)
     }
 
     fn without_known(&self, text: &str, least: usize) -> String {
@@ -224,9 +196,11 @@ impl Masker {
     fn mask(&self, name: &str, value: &mut Value) {
         match value {
             Value::Object(map) => {
-                let has_sensitive_name = map.get("name").is_some_and(|name| is_sensitive(name.text()));
+                let has_sensitive_name =
+                    ["name", "key"].iter().filter_map(|field| map.get(*field)).any(|name| is_sensitive(name.text()));
                 for (key, inner) in map {
-                    if (has_sensitive_name && key == "value") || (!inner.is_object() && is_within_credential(name, key))
+                    if (has_sensitive_name && key == "value" && !inline::is_reference(inner.text()))
+                        || (!inner.is_object() && is_within_credential(name, key))
                     {
                         mask_all(inner);
                     } else {
@@ -250,10 +224,12 @@ impl Masker {
             }
             Value::String(text) => {
                 let is_copy = text.len() >= 4 && self.known.contains(text.trim());
-                *text = if !text.is_empty() && (is_copy || is_sensitive(name) || is_record(name)) {
+                *text = if !text.is_empty()
+                    && (is_copy || (is_sensitive(name) && !inline::is_reference(text)) || is_record(name))
+                {
                     MASK.into()
                 } else {
-                    without_inline(&self.without_known(text, DISTINCTIVE_LENGTH))
+                    inline::mask(&self.without_known(text, DISTINCTIVE_LENGTH), is_sensitive)
                 };
             }
             Value::Number(_) if holds_credential(name) => *value = MASK.into(),
@@ -272,7 +248,11 @@ fn mask_all(value: &mut Value) {
 
 /// Whether the value at `path` in `object` is named as a credential by the item that holds it.
 pub(crate) fn is_named_credential(path: &Path, object: &Value) -> bool {
-    path.last_field() == "value" && path.parent().get(object).is_some_and(|item| is_sensitive(item["name"].text()))
+    path.last_field() == "value"
+        && path
+            .parent()
+            .get(object)
+            .is_some_and(|item| is_sensitive(item["name"].text()) || is_sensitive(item["key"].text()))
 }
 
 #[cfg(test)]
@@ -328,6 +308,57 @@ mod tests {
         assert_eq!(
             show(&masker, "ConfigMap", "data.a", json!("a: |\n  first line of a long value\n")),
             "a: |\n  ***\n"
+        );
+    }
+
+    #[test]
+    fn credentials_are_masked_in_their_ordinary_forms() {
+        let texts = [
+            "DB_PASS=7654321",
+            "export DB_PASSWORD_PROD=7654321",
+            "app --db.password 7654321",
+            "CREATE USER a WITH PASSWORD '7654321';",
+            "CREATE USER a IDENTIFIED BY '7654321'",
+            "https://7654321abcdefghijklm@git.example/a",
+            "app:7654321@tcp(db:3306)/shop",
+            "Server=db;Pwd=7654321;",
+            "AccountKey=7654321==",
+            "password:\n  7654321\n",
+            "- key: password\n  value: 7654321\n",
+            "<password>7654321</password>",
+            "curl -u admin:7654321 host",
+            "Bearer 7654321abcdefghijklm",
+            "mysql -u root -p7654321",
+        ];
+        let values = [
+            json!([{"name": "Authorization", "value": "Bearer 7654321"}]),
+            json!({"key": "password", "value": "7654321"}),
+            json!(["--db.password", "7654321"]),
+        ];
+        for value in texts.map(Value::from).into_iter().chain(values) {
+            assert!(
+                !show(&Masker::default(), "Thing", "spec", value.clone()).to_string().contains("7654321"),
+                "{value}"
+            );
+        }
+    }
+
+    #[test]
+    fn references_and_amounts_are_no_credentials() {
+        let text = "Authorization: Bearer ${env:TOKEN}\npassword: $(DB_PASSWORD)\nmax_tokens: 100\npassword_file: /a\nbypass: true\nssh://git@host\n";
+        let value = json!({"maxTokens": 4096, "conf": text, "headers": [{"name": "Authorization", "value": "Bearer ${TOKEN}"}]});
+        assert_eq!(show(&Masker::default(), "Thing", "spec", value.clone()), value);
+    }
+
+    #[test]
+    fn each_value_of_a_chart_that_comes_from_a_secret_is_masked() {
+        let mut masker = Masker::default();
+        let values =
+            BASE64_STANDARD.encode("db:\n  licence: \"open-sesame-1\"\n  enabled: true\nhosts: [hidden.example]\n");
+        masker.learn_settings(&json!({"apiVersion": "v1", "kind": "Secret", "data": {"values.yaml": values}}));
+        assert_eq!(
+            show(&masker, "ConfigMap", "data", json!({"a": "l open-sesame-1", "b": "true", "c": "hidden.example"})),
+            json!({"a": "l ***", "b": "true", "c": "***"})
         );
     }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod edit;
 pub(crate) mod id;
+mod inline;
 pub(crate) mod json;
 pub(crate) mod kinds;
 pub(crate) mod managed_fields;

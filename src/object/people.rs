@@ -1,7 +1,7 @@
 //! Tells a person's tool from a controller by its field manager.
 
 /// The managers that people's tools write under, in lower case. A `*` stands for any ending.
-const PEOPLE: &str = "kubectl* oc oc.exe k9s* lens* openlens* freelens* node-fetch* dashboard* kubernetes-dashboard* \
+const PEOPLE: &str = "kubectl* k k.exe kc oc oc.exe k9s* lens* openlens* freelens* node-fetch* dashboard* kubernetes-dashboard* \
     headlamp* octant* kubenav* aptakube* mozilla* curl httpie postmanruntime";
 
 /// The built-in list, and the names that the user added.
@@ -18,6 +18,23 @@ impl People {
     }
 }
 
-/// Annotations that kubectl leaves behind. Removing the first would roll the pods again.
-pub(crate) const STAMPS: [&str; 3] =
-    ["kubectl.kubernetes.io/restartedAt", super::metadata::LAST_APPLIED, "kubernetes.io/change-cause"];
+/// Whether both people and controllers write under this name, as with a web console or a client library's default.
+pub(crate) fn is_shared_name(manager: &str) -> bool {
+    ["argocd-server", "rancher", "GoogleCloudConsole", "OpenAPI-Generator", "Swagger-Codegen"].contains(&manager)
+}
+
+/// Whether this is one of Kubernetes' own controllers.
+pub(crate) fn is_kubernetes(manager: &str) -> bool {
+    ["kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet", "k3s"].contains(&manager)
+}
+
+/// Whether this is a tool that re-creates objects from a backup. It then owns all that the operator had written.
+pub(crate) fn is_restore_tool(manager: &str) -> bool {
+    ["velero", "kasten", "k10", "trilio", "px-backup", "stork"].iter().any(|tool| manager.starts_with(tool))
+}
+
+/// Whether this is an annotation that kubectl or a console leaves behind. Removing a `restartedAt` would roll the pods
+/// again.
+pub(crate) fn is_stamp(key: &str) -> bool {
+    key.ends_with("/restartedAt") || [super::metadata::LAST_APPLIED, "kubernetes.io/change-cause"].contains(&key)
+}

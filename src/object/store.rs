@@ -296,7 +296,7 @@ impl Store {
     /// Every kind that can belong to something in this namespace, or anywhere.
     pub(crate) fn ownable_kinds(&self, namespace: &str) -> Vec<&Kind> {
         let mut kinds: Vec<&Kind> =
-            if self.is_from_files { self.catalog.kinds.iter().collect() } else { self.catalog.preferred().collect() };
+            if self.is_from_files { self.catalog.kinds.iter().collect() } else { self.catalog.stored().collect() };
         kinds.retain(|kind| {
             (kind.namespaced || namespace.is_empty())
                 && (kind.is_custom() || !["Event", "ComponentStatus"].contains(&kind.kind.as_str()))

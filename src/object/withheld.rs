@@ -57,6 +57,19 @@ impl Withheld {
     }
 }
 
+/// Whether masking `value` can have given this placeholder: all that the placeholder shows must be there, in order.
+pub(crate) fn may_stand_for(placeholder: &str, value: &Value) -> bool {
+    let text = value.plain();
+    let mut pieces = placeholder.split(MASK).collect::<Vec<_>>().into_iter();
+    let Some(mut rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    for piece in pieces {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
 fn collect(value: &Value, path: &mut Path, is_withheld: &impl Fn(&Path, &str) -> bool, found: &mut Vec<Path>) {
     if value.as_str().is_some_and(|text| is_withheld(path, text)) {
         found.push(path.clone());
@@ -75,6 +88,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn what_a_placeholder_shows_is_still_compared() {
+        let fits = |text: &str| may_stand_for("size=1\npassword=***\nmode=a\n", &text.into());
+        assert!(fits("size=1\npassword=sesame\nmode=a\n") && may_stand_for("***", &json!(5)));
+        assert!(!fits("size=2\npassword=sesame\nmode=a\n") && !fits("size=1\npassword=sesame\nmode=b\n"));
+    }
 
     #[test]
     fn only_what_is_listed_is_withheld() {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::json::Json;
-use super::mask::Masker;
+use super::mask::{Masker, Shown};
 use super::path::Path;
 use super::stored::Object;
 use super::withheld::Withheld;
@@ -26,6 +26,21 @@ const WORD_LENGTH: usize = 12;
 enum Purpose {
     NameOrLabel,
     Other,
+}
+
+/// The object with nothing left to read but its identity and its keys.
+pub(crate) fn wholly(object: &Object) -> Object {
+    let mut masked = Shown::secret(object).value().clone();
+    for field in
+        ["apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid", "metadata.ownerReferences"]
+            .map(Path::dotted)
+    {
+        if let (Some(slot), Some(original)) = (field.get_mut(&mut masked), field.get(object)) {
+            slot.clone_from(original);
+        }
+    }
+    let withheld = Withheld::wherever_masked(&masked);
+    object.with_json(masked).with_withheld(withheld)
 }
 
 impl Withholder {

@@ -56,6 +56,15 @@ impl Assessment {
         !self.decisions.is_empty()
     }
 
+    /// Whether a report of it would quote a value or a message, and so could quote a secret.
+    pub(crate) fn shows_values(&self) -> bool {
+        let verdict = &self.checked.verdict;
+        self.has_drift()
+            || !verdict.suspicions.is_empty()
+            || !verdict.changes.is_empty()
+            || !self.checked.failing_conditions.is_empty()
+    }
+
     /// The decisions about one object's content and pods, as opposed to its deletion.
     pub(crate) fn decisions_on(&self, id: &Id) -> Vec<&Decision> {
         let is_wanted =

@@ -11,7 +11,7 @@ use super::task::Task;
 use crate::check::checked::Checked;
 use crate::diff::compared::Compared;
 use crate::object::text::count;
-use crate::object::{Explanation, Id, Object, Reason};
+use crate::object::{Explanation, Id, Object, Path, Reason};
 use crate::schema::workload::{self, Rollout};
 
 #[derive(Debug, Display)]
@@ -46,6 +46,10 @@ pub(crate) enum Consequence {
     RollingUpdate(i64),
     #[display("this {_0} does not replace its pods: they go on with the old template")]
     PodsNotReplaced(String),
+    #[display("this {_0} does not replace its pods, but the operator may do so at once")]
+    OperatorMayReplacePods(String),
+    #[display("a claim that has grown cannot shrink again, so this cannot be undone")]
+    ClaimGrowsForGood,
     #[display("{} will keep running, and be adopted", pods(*_0))]
     PodsKept(i64),
     #[display("its claims are kept as they are: a claim template changes no existing claim")]
@@ -115,6 +119,8 @@ pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_po
         step.note(Consequence::SecretIsSaved);
     } else if id.is(&["Pod"]) {
         step.note(if is_recreate { Consequence::PodReplaced } else { Consequence::ContainerRestarts });
+    } else if id.is(&["PersistentVolumeClaim"]) && live["spec"]["resources"] != target["spec"]["resources"] {
+        step.warn(Consequence::ClaimGrowsForGood);
     } else if is_recreate && id.is(&["Service"]) {
         step.note(Consequence::TrafficStops);
     } else if is_recreate && id.is(&["Job"]) {
@@ -146,6 +152,10 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
             }
             Rollout::Rolling => step.note(Consequence::RollingUpdate(staying)),
             Rollout::Never if old_pods == OldPods::DealtWith => {}
+            // An operator chooses `OnDelete` in order to replace the pods itself.
+            Rollout::Never if target["spec"]["updateStrategy"]["type"] == "OnDelete" => {
+                step.note(Consequence::OperatorMayReplacePods(live.id().kind.clone()))
+            }
             Rollout::Never => step.note(Consequence::PodsNotReplaced(live.id().kind.clone())),
         }
     } else if is_recreate && staying > 0 {
@@ -194,6 +204,12 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
         } else {
             note_pods(task, child, &restarted);
             note_config_users(&mut task.step, checked, &rolled);
+        }
+        // A record may be forged, so whoever confirms this must see what it makes.
+        if child.live.is_none()
+            && task.decisions.iter().filter_map(|decision| decision.fix.gate()).any(|gate| !gate.may_be_suggested())
+        {
+            task.step.content = Some(checked.masker.show(child.id(), &Path::default(), &child.as_written));
         }
         if warned.is_empty() {
             for condition in &checked.failing_conditions {

@@ -13,6 +13,7 @@ pub(crate) mod policy;
 pub(crate) mod recheck;
 pub(crate) mod record;
 mod removal_steps;
+pub(crate) mod repeats;
 pub(crate) mod resource_steps;
 pub(crate) mod reversal;
 pub(crate) mod step;

@@ -77,6 +77,9 @@ pub(crate) struct Step {
     pub repairs: Vec<ReportedFinding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reverts: Vec<Reverted>,
+    /// What it creates, where that must be read first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<Shown>,
     /// The manager whose status it releases.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manager: Option<String>,
@@ -112,6 +115,7 @@ impl Step {
             outcome: Outcome::Planned,
             repairs: Vec::new(),
             reverts: Vec::new(),
+            content: None,
             manager: None,
             finalizer: None,
             pods: Vec::new(),

@@ -108,6 +108,20 @@ fn put_back(record: &Record, shape: &Shape, live: Object) -> Result<UndoWrite, N
     Ok(UndoWrite { edits, refused, ..UndoWrite::new(Write::Update { live, target, method }) })
 }
 
+/// Whether a pod differs from its workload's restored template in a field that the repair had changed.
+pub(crate) fn has_repaired_template(record: &Record, shape: &Shape, restored: &Value, pod: &Object) -> bool {
+    let (Some(before), Some(after)) = (&record.before, &record.after) else { return false };
+    let edits = equality::edits(shape, &reversal::writable_part(shape, before), &reversal::writable_part(shape, after));
+    let template = PodTemplate::of(restored);
+    let content = template.comparable(pod);
+    let mut in_pod = edits
+        .iter()
+        .map(Edit::path)
+        .filter(|path| path.is_under("spec.template"))
+        .map(|path| Path(path.0[2..].to_vec()));
+    in_pod.any(|path| !equality::same_at(&builtin::named("Pod"), &path, &template.with_defaults, &content))
+}
+
 impl UndoWrite {
     fn new(write: Write) -> Self {
         Self { write, edits: Vec::new(), refused: Vec::new(), made: Vec::new() }
@@ -130,18 +144,6 @@ impl UndoWrite {
             *cascade = Cascade::Orphan;
             self.made = made;
         }
-    }
-
-    /// Whether a pod of this workload differs from the restored template in a field that the undo puts back.
-    pub(crate) fn leaves_behind(&self, pod: &Object) -> bool {
-        let (shape, template) = (builtin::named("Pod"), PodTemplate::of(self.write.after().unwrap_or_default()));
-        let content = template.comparable(pod);
-        let mut in_pod = self
-            .paths()
-            .into_iter()
-            .filter(|path| path.is_under("spec.template"))
-            .map(|path| Path(path.0[2..].to_vec()));
-        in_pod.any(|path| !equality::same_at(&shape, &path, &template.with_defaults, &content))
     }
 
     /// Tells the user what the write puts back, and what follows from it.

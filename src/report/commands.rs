@@ -7,7 +7,7 @@ use crate::expected::expectations::Basis;
 use crate::object::Id;
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
-use crate::repair::policy::{Fix, Repair};
+use crate::repair::policy::{Fix, Gate, Repair};
 
 /// What the resources of one suggested command have in common. Commands that need no `--only` sort first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +22,11 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
     let mut commands: BTreeMap<FixCommand, Vec<String>> = BTreeMap::new();
     for resource in resources {
         let id = &resource.verdict.id;
-        let repairable = resource.findings.iter().map(|reported| &reported.fix).filter(|fix| fix.repair().is_some());
+        let repairable = resource
+            .findings
+            .iter()
+            .map(|reported| &reported.fix)
+            .filter(|fix| fix.repair().is_some() && fix.gate().is_none_or(Gate::may_be_suggested));
         let (opt_in, automatic): (Vec<&Fix>, Vec<&Fix>) = repairable.partition(|fix| fix.gate().is_some());
         for fixes in [automatic, opt_in].into_iter().filter(|fixes| !fixes.is_empty()) {
             let command = FixCommand {

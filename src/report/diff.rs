@@ -5,7 +5,7 @@ use similar::{ChangeTag, TextDiff};
 use super::canvas::{self, BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED};
 use super::model::Report;
 use super::values;
-use crate::check::finding::{Finding, Type};
+use crate::check::finding::{Finding, Suspicion, Type};
 use crate::check::verdict::ObjectDiff;
 use crate::object::Path;
 use crate::object::mask::{MASK, Shown};
@@ -19,6 +19,10 @@ pub(crate) fn render(report: &Report) -> String {
             .filter(|finding| !matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover))
         {
             let place = format!("# {} {}", finding.object, finding.path);
+            lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));
+        }
+        for Suspicion { finding, .. } in &resource.verdict.suspicions {
+            let place = format!("# suspected: {} {}", finding.object, finding.path);
             lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));
         }
         for diff in &resource.verdict.diffs {

@@ -3,7 +3,8 @@
 use serde::{Serialize, Serializer};
 
 use super::model::ResourceReport;
-use crate::check::finding::{Detail, Earlier, Type};
+use crate::check::finding::{Detail, Earlier, Finding, Severity, Suspicion, Type};
+use crate::check::health::Health;
 use crate::check::verdict::{State, TracedChange};
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
@@ -17,12 +18,15 @@ struct ResourceJson<'a> {
     #[serde(flatten)]
     id: &'a Id,
     state: State,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    health: Option<Health>,
     basis: Basis,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     profiles: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     changes: &'a [TracedChange],
     findings: &'a [ReportedFinding],
+    suspicions: &'a [Suspicion],
     ignored: &'a [Ignored],
     notes: &'a [Reason],
 }
@@ -33,6 +37,8 @@ impl Serialize for ResourceReport {
         let json = ResourceJson {
             id: &verdict.id,
             state: verdict.state,
+            health: verdict.health,
+            suspicions: &verdict.suspicions,
             basis: verdict.basis,
             profiles: &verdict.profiles,
             changes: &verdict.changes,
@@ -47,6 +53,8 @@ impl Serialize for ResourceReport {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct FindingJson<'a> {
+    id: String,
+    severity: Severity,
     #[serde(rename = "type")]
     kind: Type,
     object: &'a Id,
@@ -81,7 +89,34 @@ struct FindingJson<'a> {
 impl Serialize for ReportedFinding {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Self { finding, fix } = self;
-        let mut json = FindingJson {
+        let repair_note = match fix {
+            Fix::Automatic(_) => None,
+            Fix::OptIn(_, gate) => Some(gate.risk.to_string()),
+            Fix::Refused(refusal) => Some(refusal.to_string()),
+        };
+        let json = FindingJson {
+            repair: fix.repair().map_or("none", word_for),
+            repair_note,
+            only: fix.gate().map(ToString::to_string),
+            ..FindingJson::new(finding)
+        };
+        json.serialize(serializer)
+    }
+}
+
+impl Serialize for Suspicion {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        FindingJson { repair_note: Some(self.doubt.to_string()), ..FindingJson::new(&self.finding) }
+            .serialize(serializer)
+    }
+}
+
+impl<'a> FindingJson<'a> {
+    /// With no repair.
+    fn new(finding: &'a Finding) -> Self {
+        let mut json = Self {
+            id: finding.id(),
+            severity: finding.severity,
             kind: finding.kind,
             object: &finding.object,
             path: &finding.path,
@@ -92,13 +127,9 @@ impl Serialize for ReportedFinding {
             from: &finding.from,
             manager: finding.manager.as_deref(),
             cause: &finding.cause,
-            repair: fix.repair().map_or("none", word_for),
-            repair_note: match fix {
-                Fix::Automatic(_) => None,
-                Fix::OptIn(_, gate) => Some(gate.risk.to_string()),
-                Fix::Refused(refusal) => Some(refusal.to_string()),
-            },
-            only: fix.gate().map(ToString::to_string),
+            repair: "none",
+            repair_note: None,
+            only: None,
             pods: &[],
             condition: None,
             finalizers: &[],
@@ -110,7 +141,7 @@ impl Serialize for ReportedFinding {
             Detail::Condition(condition) => json.condition = Some(condition),
             Detail::Finalizers(finalizers) => json.finalizers = finalizers,
         }
-        json.serialize(serializer)
+        json
     }
 }
 

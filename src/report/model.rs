@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::check::finding::Severity;
 use crate::check::verdict::{State, Verdict};
 use crate::expected::expectations::Basis;
 use crate::object::Reason;
@@ -65,6 +66,7 @@ pub(crate) struct Summary {
     pub held: usize,
     pub unverified: usize,
     pub findings: usize,
+    pub suspicions: usize,
     pub checked: BasisCounts,
 }
 
@@ -76,6 +78,14 @@ pub(crate) struct BasisCounts {
     pub record: usize,
     pub ownership: usize,
     pub nothing: usize,
+}
+
+/// The least that counts as drift for the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub(crate) enum FailOn {
+    Major,
+    Minor,
+    Suspected,
 }
 
 /// How a run went, from the best to the worst.
@@ -132,6 +142,7 @@ impl Summary {
             held: count(State::Held),
             unverified: count(State::Unverified),
             findings: resources.iter().map(|resource| resource.findings.len()).sum(),
+            suspicions: resources.iter().map(|resource| resource.verdict.suspicions.len()).sum(),
             checked: BasisCounts {
                 profile: by(Basis::Profile),
                 snapshot: by(Basis::Snapshot),
@@ -167,11 +178,17 @@ impl Report {
         }
     }
 
-    pub(crate) fn conclusion(&self) -> Conclusion {
+    pub(crate) fn conclusion(&self, fail_on: FailOn) -> Conclusion {
         let summary = &self.summary;
+        let mut findings = self.resources.iter().flat_map(|resource| &resource.findings);
+        let has_drift = match fail_on {
+            FailOn::Major => findings.any(|reported| reported.finding.severity == Severity::Major),
+            FailOn::Minor => summary.findings > 0,
+            FailOn::Suspected => summary.findings + summary.suspicions > 0,
+        };
         if !self.errors.is_empty() {
             Conclusion::Error
-        } else if summary.drifted > 0 || self.steps.iter().flatten().any(Step::is_unmet_request) {
+        } else if has_drift || self.steps.iter().flatten().any(Step::is_unmet_request) {
             Conclusion::Drift
         } else if self.is_incomplete {
             Conclusion::Incomplete

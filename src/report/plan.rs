@@ -56,6 +56,9 @@ fn body(step: &Step, width: usize, layout: Layout) -> Vec<Line> {
         }
         lines.extend(text::details(finding, width, layout));
     }
+    for row in step.content.iter().flat_map(|content| values::yaml_rows(content.value())) {
+        lines.push(Line::new(&format!("+ {row}"), GREEN));
+    }
     for field in &step.reverts {
         lines.extend(values::field(&field.path, [field.live.as_ref(), field.desired.as_ref()], "", width, layout));
     }

@@ -3,7 +3,8 @@
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::model::{Report, ResourceReport, UncheckedEntry};
 use super::values;
-use crate::check::finding::{Detail, Finding, Type};
+use crate::check::finding::{Detail, Finding, Suspicion, Type};
+use crate::check::health::Health;
 use crate::check::verdict::{Effect, State, TracedChange, Verdict};
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
@@ -38,7 +39,11 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
 }
 
 fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceReport) -> bool {
-    !(findings.is_empty() && verdict.ignored.is_empty() && verdict.notes.is_empty() && verdict.changes.is_empty())
+    !(findings.is_empty()
+        && verdict.suspicions.is_empty()
+        && verdict.ignored.is_empty()
+        && verdict.notes.is_empty()
+        && verdict.changes.is_empty())
 }
 
 fn resource(ResourceReport { verdict, findings, .. }: &ResourceReport, layout: Layout) -> Vec<Line> {
@@ -49,6 +54,9 @@ fn resource(ResourceReport { verdict, findings, .. }: &ResourceReport, layout: L
     }
     for findings in findings.chunk_by(|a, b| a.finding.object == b.finding.object) {
         branches.push(child(findings, &verdict.id, width, layout));
+    }
+    for suspicions in verdict.suspicions.chunk_by(|a, b| a.finding.object == b.finding.object) {
+        branches.push(suspected(suspicions, &verdict.id, width, layout));
     }
     let is_shown_above =
         |entry: &Ignored| entry.object == verdict.id && verdict.changes.iter().any(|change| change.path == entry.path);
@@ -76,14 +84,17 @@ fn heading(verdict: &Verdict, layout: Layout) -> Vec<Line> {
         ([one], _) => format!("(profile {one})"),
         (many, _) => format!("(profiles {})", many.join(", ")),
     };
-    let title = Line::new(&verdict.id.to_string(), BOLD).and("  ", PLAIN).and(word, style);
+    let mut title = Line::new(&verdict.id.to_string(), BOLD).and("  ", PLAIN).and(word, style);
+    if let Some(health) = verdict.health.filter(|health| *health != Health::Healthy) {
+        title = title.and(", ", PLAIN).and(&health.to_string(), if health == Health::Failing { RED } else { YELLOW });
+    }
     canvas::annotate(vec![title], 0, &basis, DIM, layout.width, 2)
 }
 
 /// Here `-` is the snapshot's value, and `+` the present one.
 fn spec_change(change: &TracedChange, width: usize, layout: Layout) -> Vec<Line> {
     let effect = match (change.effect, &change.ignored_because) {
-        (Effect::Followed, _) => "the operator followed".into(),
+        (Effect::Followed, _) => "the children match".into(),
         (Effect::NotFollowed, _) => "the operator did not follow".into(),
         (Effect::Ignored | Effect::Unknown, Some(why)) => format!("ignored: {why}"),
         (Effect::Ignored | Effect::Unknown, None) => "ignored".into(),
@@ -106,6 +117,18 @@ fn child(findings: &[ReportedFinding], resource: &Id, width: usize, layout: Layo
         if let Some(caveat) = caveat(&run[0].fix, run.len()) {
             lines.extend(canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2));
         }
+    }
+    lines
+}
+
+fn suspected(suspicions: &[Suspicion], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
+    let first = &suspicions[0].finding;
+    let label = if first.kind == Type::Missing { "may be missing" } else { "suspected" };
+    let mut lines =
+        vec![Line::new(first.object.within(&resource.namespace).trim_end(), BOLD).and("  ", PLAIN).and(label, YELLOW)];
+    for run in suspicions.chunk_by(|a, b| a.doubt.to_string() == b.doubt.to_string()) {
+        lines.extend(run.iter().flat_map(|suspicion| details(&suspicion.finding, width, layout)));
+        lines.extend(canvas::wrap(Line::new("  ", PLAIN), &run[0].doubt.to_string(), YELLOW, width, 2));
     }
     lines
 }
@@ -236,7 +259,13 @@ pub(super) fn summary(report: &Report, layout: Layout) -> Vec<Line> {
     lines.push(Line::new(&format!("{}: {}", count(summary.resources, "resource"), counts.join(", ")), BOLD));
     let shown = if layout.verbose { usize::MAX } else { MAX_COMMANDS };
     match report.commands.as_slice() {
-        [] if summary.drifted > 0 => {
+        [] if summary.drifted > 0
+            && report
+                .resources
+                .iter()
+                .flat_map(|resource| &resource.findings)
+                .all(|reported| reported.fix.repair().is_none()) =>
+        {
             lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN))
         }
         [] => {}
@@ -265,7 +294,7 @@ fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
     let rest = [
         (checked.record, "against records"),
         (checked.ownership, "only for hand edits"),
-        (checked.nothing, "with no children found"),
+        (checked.nothing, "with no children to check"),
     ];
     let rest: String =
         rest.iter().filter(|(number, _)| *number > 0).map(|(number, how)| format!(", {number} {how}")).collect();

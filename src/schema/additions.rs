@@ -58,6 +58,7 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
         claim["spec"]["dataSource"] == claim["spec"]["dataSourceRef"]
     }),
     ("Pod", "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead spec.ephemeralContainers", ALWAYS),
+    ("Pod", "spec.containers[*][*].httpGet.protocol spec.initContainers[*][*].httpGet.protocol", ALWAYS),
     ("Pod", "spec.enableServiceLinks", |flag, _, _| flag == true),
     ("Pod", "spec.serviceAccountName", |name, _, _| name == "default"),
     ("Pod", "spec.tolerations[*]", |toleration, _, _| {

@@ -30,7 +30,8 @@ pub(crate) fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path) ->
         return live["spec"]["type"] != "ExternalName";
     }
     if id.is(&["Pod"]) && under("spec") {
-        return path.last_field() != "image" && !under("spec.activeDeadlineSeconds spec.tolerations");
+        let is_resize = ["cpu", "memory"].contains(&path.last_field()) && path.get(live).is_some();
+        return path.last_field() != "image" && !is_resize && !under("spec.activeDeadlineSeconds spec.tolerations");
     }
     let by_rule = path.0.iter().enumerate().any(|(depth, segment)| match (shape.at(&path.prefix(depth)), segment) {
         (Shape::Struct(layout), Segment::Field(name)) => layout.fields.get(name).is_some_and(|field| field.immutable),

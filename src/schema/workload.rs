@@ -25,7 +25,7 @@ pub(crate) fn rollout(object: &Value) -> Option<Rollout> {
     }
     if id.kind.starts_with("Replica") || spec["updateStrategy"]["type"] == "OnDelete" {
         Some(Rollout::Never)
-    } else if spec["strategy"]["type"] == "Recreate" {
+    } else if spec["strategy"]["type"] == "Recreate" || spec["updateStrategy"]["type"] == "Recreate" {
         Some(Rollout::AllAtOnce)
     } else {
         Some(Rollout::Rolling)

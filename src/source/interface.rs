@@ -20,7 +20,7 @@ pub(crate) trait Source: Sync {
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded>;
 
-    /// Whether to ask this source at all.
+    /// Whether to ask this source at all. By default it is asked unless nothing would be judged.
     fn is_needed(&self, known: &Expectations) -> bool {
         known.search == Search::Wanted
     }

@@ -24,6 +24,7 @@ pub(crate) fn all<'a>(profiles: &'a Profiles, since: Option<Store>, people: &Peo
         Box::new(snapshot::SnapshotSource::new(since, people)),
         Box::new(records::HelmSource),
         Box::new(records::AnnotationSource),
+        Box::new(records::IgnoreListSource),
         Box::new(ownership::OwnershipSource),
     ];
     Sources::new(sources)

@@ -11,13 +11,22 @@ use crate::expected::child::{Author, ExpectedChild, Extent, Provenance};
 use crate::expected::excuse::NoExcuses;
 use crate::expected::expectations::{Basis, Expectations, Orphan, OrphanEvidence};
 use crate::expected::trust::{FieldTrust, Trust};
+use crate::object::store::Store;
 use crate::object::{Explanation, Id, Object};
 
 #[derive(Debug, Display)]
-#[display("this resource no longer exists")]
-struct ResourceIsGone;
+enum OwnershipNote {
+    #[display("this resource no longer exists")]
+    ResourceIsGone,
+    #[display("this resource is not in the files; look for it on the cluster")]
+    NotInFiles,
+    #[display("its owner may be on another cluster; look there")]
+    MayBeElsewhere,
+    #[display("save objects with --show-managed-fields, so that hand edits can be seen")]
+    NoWriters,
+}
 
-impl Explanation for ResourceIsGone {}
+impl Explanation for OwnershipNote {}
 
 pub(crate) struct OwnershipSource;
 
@@ -29,32 +38,43 @@ impl Source for OwnershipSource {
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
         let mut answer = Expectations::default();
+        let mut lacks_writers = false;
         for child in context.index()?.linked_to(resource.id()) {
             if child.has_earlier_owner(resource) {
                 if matches!(child.link, LinkKind::SoleOwner(_)) && !known.knows(&child.id) {
-                    answer.orphans.push(Orphan { id: child.id.clone(), evidence: OrphanEvidence::OwnerReference });
+                    answer.orphans.push(Orphan {
+                        id: child.id.clone(),
+                        evidence: OrphanEvidence::OwnerReference,
+                        doubt: None,
+                    });
                 }
                 continue;
             }
             answer.linked.push(child.id.clone());
-            answer.coverage.basis = Basis::Ownership;
+            if child.has_writers {
+                answer.coverage.basis = Basis::Ownership;
+            }
+            lacks_writers |= !child.has_writers && !known.knows(&child.id);
             let is_new = || !known.knows(&child.id) && !answer.knows(&child.id);
             if child.needs_full_read && is_new() && !context.store.get(&child.id).is_absent() {
                 answer.children.push(undescribed(&child.id));
             }
         }
+        if lacks_writers && context.store.is_from_files() && answer.coverage.basis == Basis::Nothing {
+            answer.note(OwnershipNote::NoWriters);
+        }
         Ok(answer)
     }
 }
 
-fn undescribed(id: &Id) -> ExpectedChild {
+pub(super) fn undescribed(id: &Id) -> ExpectedChild {
     let provenance =
         Provenance { noun: "index", file: String::new(), author: Author::ClusterWriter, excuses: Arc::new(NoExcuses) };
     ExpectedChild::new(id.clone(), Value::Null, Extent::Nothing, FieldTrust::all(Trust::Withheld), provenance)
 }
 
 /// What is left of a resource that no longer exists.
-pub(crate) fn remains_of(owner: &Id, index: &ChildIndex) -> Expectations {
+pub(crate) fn remains_of(owner: &Id, index: &ChildIndex, store: &Store) -> Expectations {
     let mut remains = Expectations::default();
     for child in index.linked_to(owner) {
         let evidence = match child.link {
@@ -62,9 +82,17 @@ pub(crate) fn remains_of(owner: &Id, index: &ChildIndex) -> Expectations {
             LinkKind::Label => OrphanEvidence::Label,
             LinkKind::SharedOwner(_) => continue,
         };
-        remains.orphans.push(Orphan { id: child.id.clone(), evidence });
+        // A dump often holds only some objects of a kind.
+        let doubt = if store.is_from_files() {
+            Some(OwnershipNote::NotInFiles.into())
+        } else {
+            child.may_be_from_elsewhere.then(|| OwnershipNote::MayBeElsewhere.into())
+        };
+        remains.orphans.push(Orphan { id: child.id.clone(), evidence, doubt });
     }
-    remains.note(ResourceIsGone);
+    if remains.orphans.iter().any(|orphan| orphan.doubt.is_none()) {
+        remains.note(OwnershipNote::ResourceIsGone);
+    }
     remains
 }
 
@@ -83,8 +111,37 @@ mod tests {
     }
 
     #[test]
-    fn what_a_deleted_resource_left_says_so() {
-        let remains = remains_of(&Id::default(), &ChildIndex::default());
-        assert_eq!(names(&remains.remarks.notes), "ResourceIsGone");
+    fn an_owner_is_gone_only_where_it_would_have_been_seen() {
+        let gone = Id::new("example.com/v1", "Site", "shop", "gone");
+        let owned = World::new().child(SERVICE).set("metadata.ownerReferences[0].name", "gone");
+        let labels = "{helm.toolkit.fluxcd.io/name: gone, helm.toolkit.fluxcd.io/namespace: shop}";
+        let delivered = World::new().object(OPERATOR, SERVICE).set("metadata.labels", labels);
+        let release = Id::new("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", "gone");
+        let said = |(world, owner): &(World, Id)| {
+            let store = world.present_store();
+            let remains =
+                remains_of(owner, &crate::children::builder::build_index(&store, "", &Default::default()), &store);
+            names(&remains.remarks.notes) + &remains.orphans[0].doubt.as_ref().map(name).unwrap_or_default()
+        };
+        table(
+            said,
+            [
+                ((owned.clone(), gone.clone()), "ResourceIsGone"),
+                ((owned.in_files(), gone), "NotInFiles"),
+                ((delivered, release), "MayBeElsewhere"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_dump_without_writers_is_not_said_to_be_checked() {
+        let world = World::new().child(SERVICE).set("metadata.managedFields", "~").in_files();
+        assert_eq!((world.assess().checked.verdict.basis, notes(&world).as_str()), (Basis::Nothing, "NoWriters"));
+    }
+
+    #[test]
+    fn a_profile_does_not_hide_an_edit_of_a_child_that_it_leaves_out() {
+        let world = World::with(DEPLOYMENT).child(SERVICE).write(PERSON, "spec.type", "NodePort");
+        assert_eq!(findings(&world), "Edited: WrittenByHand");
     }
 }

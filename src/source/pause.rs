@@ -1,21 +1,45 @@
-//! Holds a resource that is paused, being deleted, or aimed at another cluster.
+//! Holds a resource that is paused, being deleted, or aimed at another cluster, and those that are part of one.
 
 use super::interface::{IndexNeeded, Source, SourceContext};
+use crate::children::links;
 use crate::expected::expectations::{Expectations, Search};
-use crate::expected::hold;
+use crate::expected::hold::{self, Hold};
 use crate::object::Object;
+use crate::object::store::Store;
+
+/// Resources are rarely nested more than two deep; this only ends a cycle.
+const MAX_ANCESTORS: usize = 8;
 
 pub(crate) struct PauseSource;
 
 impl Source for PauseSource {
-    fn expect(&self, resource: &Object, _: &Expectations, _: &SourceContext) -> Result<Expectations, IndexNeeded> {
+    fn expect(
+        &self,
+        resource: &Object,
+        _: &Expectations,
+        context: &SourceContext,
+    ) -> Result<Expectations, IndexNeeded> {
         let mut answer = Expectations::default();
-        if let Some(hold) = hold::on_resource(resource) {
+        if let Some(hold) = hold::on_resource(resource).or_else(|| inherited_hold(resource, context.store)) {
             answer.restraints.holds.push(hold);
             answer.search = Search::Pointless;
         }
         Ok(answer)
     }
+}
+
+fn inherited_hold(resource: &Object, store: &Store) -> Option<Hold> {
+    let mut lineage = vec![resource.clone()];
+    for next in 0..MAX_ANCESTORS {
+        let ids = links::parents(lineage.get(next)?, &store.catalog);
+        for parent in ids.iter().filter_map(|id| store.get(id).found()) {
+            if let Some(hold) = hold::on_resource(&parent) {
+                return Some(Hold::Parent(parent.id().clone(), Box::new(hold)));
+            }
+            lineage.push(parent);
+        }
+    }
+    None
 }
 
 #[cfg(test)]
@@ -24,6 +48,8 @@ mod tests {
 
     #[test]
     fn each_way_of_pausing_holds_the_resource() {
+        let owner = "[{apiVersion: example.com/v1, kind: Widget, name: shop}]";
+        let nested = || World::new().resource("metadata.ownerReferences", owner).object(PERSON, samples::WIDGET);
         let with = |path: &str, value: &str| World::new().resource(path, value);
         table(
             |world: &World| world.assess().checked.hold().map(name).unwrap_or_default(),
@@ -34,7 +60,19 @@ mod tests {
                 (with("metadata.labels['rabbitmq.com/pauseReconciliation']", "'true'"), "Label"),
                 (with("spec.suspend", "true"), "SpecField"),
                 (with("spec.suspend", "false"), ""),
-                (with("spec.kubeConfig.secretRef.name", "a"), "OtherCluster"),
+                (with("spec.kubeConfig.secretRef.name", "a"), ""),
+                (
+                    with("spec.kubeConfig.secretRef.name", "a")
+                        .resource("apiVersion", "helm.toolkit.fluxcd.io/v2")
+                        .resource("kind", "HelmRelease"),
+                    "OtherCluster",
+                ),
+                (with("spec.managementState", "Unmanaged"), "SpecMode"),
+                (with("spec.managementState", "Managed"), ""),
+                (with("spec.updateStrategy", "Never"), "SpecMode"),
+                (with("metadata.annotations['cnpg.io/hibernation']", "'on'"), "Annotation"),
+                (nested().set("spec.paused", "true"), "Parent"),
+                (nested(), ""),
                 (World::new().profile("hold", "[{when: '${true}', reason: upgrading}]"), "Stated"),
             ],
         );

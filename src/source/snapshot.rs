@@ -6,6 +6,7 @@ use derive_more::Display;
 use serde_json::Value;
 
 use super::interface::{IndexNeeded, Source, SourceContext};
+use super::records::newest_release;
 use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
 use crate::children::writers::Role;
@@ -34,6 +35,8 @@ enum SnapshotReason {
     EarlierResource,
     #[display("it is in the snapshot, and no longer exists")]
     ResourceGone,
+    #[display("its Helm release is newer than the snapshot, so its children were compared with that")]
+    NewerRelease,
     #[display("made since the snapshot")]
     ChildMade,
     #[display("gone since the snapshot; the operator may have removed it for the present spec")]
@@ -61,6 +64,12 @@ pub(crate) struct SnapshotSource(Option<Baseline>);
 struct Baseline {
     store: Store,
     index: ChildIndex,
+}
+
+impl Baseline {
+    fn is_older_than(&self, release: &Object) -> bool {
+        self.store.get(release.id()).is_absent()
+    }
 }
 
 impl SnapshotSource {
@@ -92,6 +101,10 @@ impl Source for SnapshotSource {
                 let sample = Sample::new(earlier, children, context.shapes, context.store, context.people);
                 let spec_changes = changes::between(&sample.resource, resource);
                 answer = Timeline { sample, resource, spec_changes, former, present }.expect(known, context.store);
+                if newest_release(resource, context.store).is_some_and(|release| baseline.is_older_than(&release)) {
+                    answer.children.clear();
+                    answer.note(SnapshotReason::NewerRelease);
+                }
             }
         }
         Ok(answer)
@@ -131,10 +144,15 @@ impl Timeline<'_> {
                 ids.insert(0, child.id());
             }
             let node = binder.child(child, &child.content, Vec::new());
-            answer.coverage.inputs.extend(node.inputs().into_iter().cloned());
+            // What another child controls, such as a pod of a pod set, follows that child and not the spec.
+            let is_grandchild = child.is_grandchild(&self.sample.resource);
+            let spec = if is_grandchild { &self.sample.resource } else { self.resource };
+            if !is_grandchild {
+                answer.coverage.inputs.extend(node.inputs().into_iter().cloned());
+            }
             for id in ids {
-                if !known.knows(id) && !answer.knows(id) {
-                    let evaluated = evaluate(&node, &child.shape, &self.sample.resource, self.resource);
+                if !answer.knows(id) {
+                    let evaluated = evaluate(&node, &child.shape, &self.sample.resource, spec);
                     answer.children.push(self.expected(id, child, evaluated));
                 }
             }
@@ -144,6 +162,10 @@ impl Timeline<'_> {
             if !is_accounted_for && !is_short_lived(&Object::named(id)) {
                 turnover.push(((*id).clone(), SnapshotReason::ChildMade.into()));
             }
+        }
+        if self.resource.generation() != self.sample.resource.generation() {
+            let withheld = self.sample.resource.withheld().paths().iter().filter(|path| path.is_under("spec"));
+            answer.coverage.unaccounted.extend(withheld.cloned());
         }
         answer.coverage.basis = Basis::Snapshot;
         answer.coverage.spec = SpecCoverage::Changes;
@@ -176,7 +198,7 @@ impl Timeline<'_> {
     }
 
     fn expected(&self, id: &Id, child: &SampleChild, evaluated: Evaluated) -> ExpectedChild {
-        let Evaluated { mut content, origin, mut unsure, has_withheld } = evaluated;
+        let Evaluated { mut content, origin, mut unsure, withheld } = evaluated;
         content["apiVersion"] = id.api_version.as_str().into();
         content["kind"] = id.kind.as_str().into();
         content["metadata"]["name"] = id.name.as_str().into();
@@ -195,12 +217,20 @@ impl Timeline<'_> {
         if id.is(&["Pod"]) {
             limits.push(never(&Path::default(), SnapshotReason::BarePod));
         }
-        let has_gaps = has_withheld || !limits.is_empty() || child.generated_stem(&self.sample.resource).is_some();
+        let has_gaps = !withheld.is_empty()
+            || child.has_other_owners(&self.sample.resource)
+            || child.lost_selector()
+            || !limits.is_empty()
+            || child.generated_stem(&self.sample.resource).is_some();
         let extent = if has_gaps { Extent::WholeWithGaps } else { Extent::Whole };
         let trust = FieldTrust {
             constants: Trust::Recorded,
             from_spec: Trust::Inferred,
-            exceptions: unsure.into_iter().map(|path| (path, Trust::Guessed)).collect(),
+            exceptions: unsure
+                .into_iter()
+                .map(|path| (path, Trust::Guessed))
+                .chain(withheld.into_iter().map(|path| (path, Trust::Withheld)))
+                .collect(),
             withheld: self.withheld_in(&content, &child.object),
         };
         let excuses = Arc::new(SnapshotExcuses { earlier: child.object.clone() });

@@ -18,7 +18,7 @@ impl<'a> Sources<'a> {
         for source in &self.0 {
             if source.is_needed(&known) {
                 let answer = source.expect(resource, &known, context)?;
-                merge(&mut known, answer, context);
+                merge(&mut known, answer);
             }
         }
         Ok(known)

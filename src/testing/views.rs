@@ -46,9 +46,15 @@ pub(crate) fn ignored(world: &World) -> String {
     list(world.assess().checked.verdict.ignored.iter().map(|entry| name(&entry.reason)))
 }
 
-/// The findings, and then what is ignored.
+/// Each suspicion's type, and why it is no more than that.
+pub(crate) fn suspicions(world: &World) -> String {
+    let suspicions = world.assess().checked.verdict.suspicions;
+    list(suspicions.iter().map(|suspicion| format!("{:?}? {}", suspicion.finding.kind, name(&suspicion.doubt))))
+}
+
+/// The findings, the suspicions, and then what is ignored.
 pub(crate) fn judged(world: &World) -> String {
-    list([findings(world), ignored(world)].into_iter().filter(|part| !part.is_empty()))
+    list([findings(world), suspicions(world), ignored(world)].into_iter().filter(|part| !part.is_empty()))
 }
 
 pub(crate) fn notes(world: &World) -> String {

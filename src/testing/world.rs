@@ -282,9 +282,13 @@ impl World {
         kinds.extend([
             custom("example.com/v1", "Site"),
             custom("example.com/v1", "Widget"),
+            custom("example.com/v1", "WidgetRequest"),
             custom("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
+            custom("kustomize.toolkit.fluxcd.io/v1", "Kustomization"),
+            custom("argoproj.io/v1alpha1", "Application"),
         ]);
-        Arc::new(Catalog { kinds, unavailable: Vec::new() })
+        kinds.push(custom("apiregistration.k8s.io/v1", "APIService"));
+        Arc::new(Catalog { kinds, ..Catalog::default() })
     }
 
     fn empty_store(&self) -> Store {
@@ -312,6 +316,10 @@ impl World {
             store.insert_withheld(object.id().clone(), object.withheld().clone());
         }
         store
+    }
+
+    pub(crate) fn present_store(&self) -> Store {
+        self.store(&self.objects.iter().cloned().map(Object::new).collect::<Vec<_>>())
     }
 
     fn profiles(&self) -> Profiles {

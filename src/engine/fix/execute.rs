@@ -33,6 +33,8 @@ enum NotExecuted {
     TemplateUndone,
     #[display("it is not in the journal")]
     NotJournalled,
+    #[display("its pods did not become ready after the repair")]
+    PodsNotReady,
 }
 
 impl Explanation for NotExecuted {}
@@ -40,10 +42,10 @@ impl Explanation for NotExecuted {}
 /// When several resources would replace their pods, one goes first.
 enum FirstRollout {
     NotYet,
-    /// These workloads, as they were, have been given new pods.
-    Started(Vec<Object>),
+    /// These workloads of this resource, as they were, have been given new pods.
+    Started(Id, Vec<Object>),
     Recovered,
-    Failed(Reason),
+    Failed(Id, Reason),
 }
 
 impl FirstRollout {
@@ -53,12 +55,12 @@ impl FirstRollout {
             .iter()
             .any(|task| task.step.action == Action::RestartPods && matches!(task.step.outcome, Outcome::Failed(_)))
         {
-            return Self::Failed(NotExecuted::FirstRestartFailed(id.clone()).into());
+            return Self::Failed(id.clone(), NotExecuted::FirstRestartFailed(id.clone()).into());
         }
         let has_started =
             |task: &&Task| replaces_pods(task) && matches!(task.step.outcome, Outcome::Done | Outcome::Unknown(_));
         let workloads: Vec<Object> = tasks.iter().filter(has_started).filter_map(|task| task.live.clone()).collect();
-        if matches!(self, Self::NotYet) && !workloads.is_empty() { Self::Started(workloads) } else { self }
+        if matches!(self, Self::NotYet) && !workloads.is_empty() { Self::Started(id.clone(), workloads) } else { self }
     }
 }
 
@@ -73,7 +75,7 @@ impl Engine<'_> {
             let Some(assessment) = plan.scan.find(id) else { continue };
             if tasks.iter().any(|task| task.step.is_planned() && replaces_pods(task)) {
                 first = self.await_first(first).await;
-                if let FirstRollout::Failed(why) = &first {
+                if let FirstRollout::Failed(_, why) = &first {
                     for task in tasks.iter_mut().filter(|task| task.step.is_planned()) {
                         task.step.outcome = Outcome::Skipped(why.clone());
                     }
@@ -88,6 +90,12 @@ impl Engine<'_> {
         plan.journal = journal.close();
         self.watch(plan).await;
         plan.scan.errors.extend(errors);
+        if let FirstRollout::Failed(id, _) = first {
+            plan.has_stalled = true;
+            for assessment in plan.scan.assessments.iter_mut().filter(|assessment| *assessment.id() == id) {
+                assessment.checked.verdict.doubt(NotExecuted::PodsNotReady);
+            }
+        }
         Ok(())
     }
 
@@ -132,10 +140,10 @@ impl Engine<'_> {
     }
 
     async fn await_first(&self, first: FirstRollout) -> FirstRollout {
-        let FirstRollout::Started(workloads) = &first else { return first };
+        let FirstRollout::Started(id, workloads) = &first else { return first };
         for workload in workloads {
             if let Err(why) = self.await_recovery(workload).await {
-                return FirstRollout::Failed(NotExecuted::FirstDidNotRecover(why).into());
+                return FirstRollout::Failed(id.clone(), NotExecuted::FirstDidNotRecover(why).into());
             }
         }
         FirstRollout::Recovered

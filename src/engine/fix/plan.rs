@@ -35,6 +35,8 @@ pub(crate) struct Plan {
     pub journal: Option<String>,
     /// How long the repairs were watched.
     pub watched: Option<Duration>,
+    /// Whether the pods of a repaired resource did not become ready.
+    pub has_stalled: bool,
 }
 
 /// How long a resource's operator may take to react. `flag` is `--wait`.
@@ -92,7 +94,7 @@ impl Engine<'_> {
                 resources.push((assessment.id().clone(), tasks));
             }
         }
-        let mut plan = Plan { scan, resources, wait, journal: None, watched: None };
+        let mut plan = Plan { scan, resources, wait, journal: None, watched: None, has_stalled: false };
         plan.correct_decisions();
         Ok(plan)
     }

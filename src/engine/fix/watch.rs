@@ -65,7 +65,9 @@ impl Engine<'_> {
             self.poll("waiting for a controller to see the repair", DEFAULT_WAIT, has_seen_it).await;
             note_reversals(plan, &latest, start.elapsed());
         }
-        self.scanner.verify(self.cluster, &mut latest).await;
+        if !self.is_interrupted() {
+            self.scanner.verify(self.cluster, &mut latest).await;
+        }
         plan.scan.update(&ids, latest);
         plan.correct_decisions();
     }

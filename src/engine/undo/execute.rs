@@ -40,10 +40,15 @@ impl Engine<'_> {
                 undo.tasks[index].step.outcome = outcome;
                 undo.errors.extend(later_error);
             }
+            // Until its pods are back too, a record can be undone again.
+            let awaits_restart = undo.tasks.get(index + 1).is_some_and(|next| next.step.action == Action::RestartPods);
+            let was_put_back = undo.tasks[index].step.action != Action::RestartPods
+                || undo.tasks[..index].last().is_some_and(UndoTask::is_complete);
             let task = &mut undo.tasks[index];
             self.announce(&task.step);
             if task.is_complete()
-                && task.step.action != Action::RestartPods
+                && was_put_back
+                && !awaits_restart
                 && let Err(error) = undo.journal.set(&mut task.record, Stage::Undone)
             {
                 undo.errors.push(format!("{error:#}").into());

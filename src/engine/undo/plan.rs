@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use derive_more::Display;
+use serde_json::Value;
 
 use crate::cluster::{Failure, Mode};
 use crate::engine::dry_run::outcome_of;
@@ -28,6 +29,8 @@ enum UndoProblem {
     ResourceUnreadable(Unread),
     #[display("no ready pod would be behind it at first: downtime")]
     ServiceEmptyAtFirst,
+    #[display("they run the repair's template; undo again with --restart-pods to replace them")]
+    PodsNeedFlag,
 }
 
 impl Explanation for UndoProblem {}
@@ -125,32 +128,39 @@ impl Engine<'_> {
         let mut step = Step::new(&record.resource, &record.object, undo::opposite(record.action));
         step.warnings.extend(record.warning.clone().map(Into::into));
 
-        let shown = match self.draft_undo(record, &shape).await {
-            Ok(shown) => shown,
+        let (shown, target) = match self.draft_undo(record, &shape).await {
+            Ok(shown) => {
+                let target = shown.write.after().cloned();
+                (Some(shown), target)
+            }
+            // An earlier undo may have put the template back, and left the pods.
+            Err(NoWrite::Settled(now)) => {
+                step.outcome = Outcome::NotNeeded;
+                (None, now.map(|now| now.json().clone()))
+            }
             Err(no_write) => {
                 step.outcome = no_write.into();
-                return vec![UndoTask { step, record: record.clone(), shape, masker, shown: None, pods: Vec::new() }];
+                (None, None)
             }
         };
-        if let Some(live) = shown.write.before() {
-            masker.learn(live);
+        let target = target.unwrap_or_default();
+        let can_evict = record.restart_pods && workload::rollout(&target) == Some(Rollout::Never);
+        if let Some(shown) = &shown {
+            if let Some(live) = shown.write.before() {
+                masker.learn(live);
+            }
+            let old_pods = if can_evict && pods == RepairedPods::Evict { OldPods::DealtWith } else { OldPods::Left };
+            shown.describe(&mut step, &shape, &masker, old_pods);
+            step.outcome = self.dry_run_undo(&mut step, &shown.write, &masker).await.err().unwrap_or(Outcome::Planned);
         }
-        let target = shown.write.after().cloned().unwrap_or_default();
-        let evicts =
-            pods == RepairedPods::Evict && record.restart_pods && workload::rollout(&target) == Some(Rollout::Never);
-        shown.describe(&mut step, &shape, &masker, if evicts { OldPods::DealtWith } else { OldPods::Left });
-        let tried = async {
-            self.dry_run_undo(&mut step, &shown.write, &masker).await?;
-            if evicts {
-                self.pods_left_behind(&shown).await.map_err(|failure| outcome_of(&failure, &masker))
-            } else {
-                Ok(Vec::new())
+        let mut stale = Vec::new();
+        if can_evict && !step.outcome.is_blocked() {
+            match self.pods_left_behind(record, &shape, &target).await {
+                Ok(found) => stale = found,
+                Err(failure) if pods == RepairedPods::Evict => step.outcome = outcome_of(&failure, &masker),
+                Err(_) => {}
             }
-        };
-        let pods = tried.await.unwrap_or_else(|outcome| {
-            step.outcome = outcome;
-            Vec::new()
-        });
+        }
 
         let task = |step, shown, pods| UndoTask {
             step,
@@ -160,14 +170,17 @@ impl Engine<'_> {
             shown,
             pods,
         };
-        let mut tasks = vec![task(step, Some(shown), Vec::new())];
-        if !pods.is_empty() {
+        let mut tasks = vec![task(step, shown, Vec::new())];
+        if !stale.is_empty() {
             let mut restart = Step::new(&record.resource, &record.object, Action::RestartPods);
-            restart.pods = pods.iter().map(|pod| pod.name().to_owned()).collect();
-            consequences::note_restart(&mut restart, &target);
-            restart.outcome =
-                self.dry_run_restart(&mut restart, &pods, &masker).await.err().unwrap_or(Outcome::Planned);
-            tasks.push(task(restart, None, pods));
+            restart.pods = stale.iter().map(|pod| pod.name().to_owned()).collect();
+            restart.outcome = if pods == RepairedPods::Evict {
+                consequences::note_restart(&mut restart, &target);
+                self.dry_run_restart(&mut restart, &stale, &masker).await.err().unwrap_or(Outcome::Planned)
+            } else {
+                Outcome::skipped(UndoProblem::PodsNeedFlag)
+            };
+            tasks.push(task(restart, None, stale));
         }
         tasks
     }
@@ -222,11 +235,13 @@ impl Engine<'_> {
         self.on_fresh(live, send).await.map(drop).map_err(failed)
     }
 
-    async fn pods_left_behind(&self, undo: &UndoWrite) -> Result<Vec<Object>, Failure> {
-        let Some(live) = undo.write.before() else { return Ok(Vec::new()) };
-        let Some(selector) = workload::pod_selector(live) else { return Ok(Vec::new()) };
+    async fn pods_left_behind(&self, record: &Record, shape: &Shape, restored: &Value) -> Result<Vec<Object>, Failure> {
+        let Some(live) = self.cluster.get(&record.object).await? else { return Ok(Vec::new()) };
+        let Some(selector) = workload::pod_selector(&live) else { return Ok(Vec::new()) };
         let mut pods = self.cluster.list("v1", "Pod", live.namespace(), &selector).await?;
-        pods.retain(|pod| pod.is_owned_by(live) && !pod.is_terminating() && undo.leaves_behind(pod));
+        pods.retain(|pod| {
+            pod.is_owned_by(&live) && !pod.is_terminating() && undo::has_repaired_template(record, shape, restored, pod)
+        });
         Ok(pods)
     }
 }

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::fix::{Fix, Gate, Refusal, Repair, Risk};
-use super::{members, resource, rights};
+use super::{evidence, members, resource, rights};
 use crate::check::checked::Checked;
-use crate::check::finding::Type;
+use crate::check::finding::{Finding, Type};
 use crate::diff::compared::Compared;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Difference;
@@ -28,6 +28,8 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
     let trust = expected.trust_at(&Path::default(), Some(&expected.object), &[&expected.object]);
     let mut refusal = why_not_create(expected, trust);
     let mut risk = rights::risk(expected, checked.resource.id()).or(guess(trust));
+    risk =
+        rights::risk_of_pods(expected, &expected.object).or(risk).or_else(|| evidence::risk_of_create(child, checked));
     if members::would_remove_adopted(&expected.object, &child.pods.all) {
         risk = Some(Risk::RemovesMembers);
         if members::deletes_claims_when_scaled(&expected.object) {
@@ -37,7 +39,7 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
     Fix::new(Repair::Create, refusal, risk.map(|risk| Gate::on_object(child.id(), risk)))
 }
 
-pub(crate) fn edit(kind: Type, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
+pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
     let (expected, path) = (&child.expected, &difference.path);
     // With all of its drift repaired, since one field's harm can depend on another's value.
     let (live, target) = (child.live_json(), child.target());
@@ -46,7 +48,7 @@ pub(crate) fn edit(kind: Type, difference: &Difference, child: &Compared, checke
         return Fix::Refused(Refusal::ValueWithheld(expected.describer(path).provenance.noun));
     }
     // With `spec.memory` unset, the operator may leave the limit out, or may give it a default of its own.
-    let removes_field = kind == Type::Leftover && difference.counterpart.is_none() && !path.is_item();
+    let removes_field = finding.kind == Type::Leftover && difference.counterpart.is_none() && !path.is_item();
     if removes_field && trust <= Trust::Inferred {
         return Fix::Refused(Refusal::UnsetFieldUnknown);
     }
@@ -56,6 +58,8 @@ pub(crate) fn edit(kind: Type, difference: &Difference, child: &Compared, checke
     }
 
     let mut refusal = forbidden_by(limit, expected).or_else(|| why_not_change(expected, path, live, &target));
+    let drift = child.fields.drift.iter().find(|drift| drift.difference.path == *path);
+    refusal = refusal.or_else(|| evidence::refusal(drift?, child));
     let mut repair = Repair::InPlace;
     if is_immutable(child.id(), &child.shape, live, path) {
         repair = Repair::Recreate;
@@ -64,7 +68,11 @@ pub(crate) fn edit(kind: Type, difference: &Difference, child: &Compared, checke
     let gate = if members::is_removed_by(path, live, &target) {
         Some(Gate { object: child.id().clone(), field: Some(path.clone()), risk: Risk::RemovesMembers })
     } else {
-        let risk = rights::risk(expected.describer(path), checked.resource.id()).or(guess(trust));
+        let describer = expected.describer(path);
+        let risk = rights::risk_of_edit(describer, difference, &target)
+            .or_else(|| rights::risk(describer, checked.resource.id()))
+            .or(guess(trust))
+            .or_else(|| evidence::risk_of_edit(finding, drift?, child, checked));
         risk.map(|risk| Gate::on_object(child.id(), risk))
     };
     Fix::new(repair, refusal, gate)
@@ -76,7 +84,9 @@ pub(crate) fn restart(path: &Path, child: &Compared, checked: &Checked) -> Fix {
     if expected.limits.on_field(path, &[child.live_json()]).permission == Permission::Nudge {
         return nudge(checked);
     }
-    let gate = rights::risk(expected, checked.resource.id()).map(|risk| Gate::on_object(child.id(), risk));
+    let trust = expected.trust_at(path, None, &[child.live_json()]);
+    let gate =
+        rights::risk(expected, checked.resource.id()).or(guess(trust)).map(|risk| Gate::on_object(child.id(), risk));
     Fix::new(Repair::RestartPods, why_not_restart(expected), gate)
 }
 
@@ -84,7 +94,7 @@ fn nudge(checked: &Checked) -> Fix {
     Fix::new(Repair::Nudge, resource::forbidden(ResourceWrite::Nudge, checked), None)
 }
 
-fn guess(trust: Trust) -> Option<Risk> {
+pub(super) fn guess(trust: Trust) -> Option<Risk> {
     (trust == Trust::Guessed).then_some(Risk::Guess)
 }
 

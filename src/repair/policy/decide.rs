@@ -93,9 +93,7 @@ fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix
     };
     match remedy {
         Remedy::Create => for_child(&|compared| child::create(compared, checked)),
-        Remedy::EditChild(difference) => {
-            for_child(&|compared| child::edit(finding.kind, difference, compared, checked))
-        }
+        Remedy::EditChild(difference) => for_child(&|compared| child::edit(finding, difference, compared, checked)),
         Remedy::RestartPods => for_child(&|compared| child::restart(&finding.path, compared, checked)),
         Remedy::EditStatus(_) => Fix::new(Repair::InPlace, resource::forbidden(ResourceWrite::Status, checked), None),
         Remedy::ReleaseCondition { owners, current_conditions } => {

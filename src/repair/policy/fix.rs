@@ -4,6 +4,7 @@ use std::fmt;
 
 use derive_more::Display;
 
+use crate::check::health::Health;
 use crate::expected::hold::Hold;
 use crate::object::{Explanation, Id, Path, Reason};
 
@@ -45,7 +46,7 @@ pub(crate) enum Risk {
     RemovesMembers,
     #[display("it is outside the resource's namespace")]
     OtherNamespace,
-    #[display("it grants rights or controls admission, and a {_0} is not to be trusted with that")]
+    #[display("it grants or limits rights, and a {_0} is not to be trusted with that")]
     RightsFromCluster(&'static str),
     #[display("the rights that it grants come from the resource")]
     RightsFromResource,
@@ -53,6 +54,28 @@ pub(crate) enum Risk {
     Irreplaceable,
     #[display("the desired value is a guess")]
     Guess,
+    #[display("{_0} wrote this, perhaps in a rotation, a failover or an upgrade")]
+    OtherWriter(String),
+    #[display("it is not known who wrote this, and a controller may have")]
+    WriterUnknown,
+    #[display("a Secret's value may have been rotated on purpose")]
+    SecretData,
+    #[display("it is only a label or a note, and someone may rely on it")]
+    Minor,
+    #[display("the operator is {_0}, and may be holding this change back")]
+    OperatorNotIdle(Health),
+    #[display("{_0} already has the new value, so the operator may be rolling it out in stages")]
+    StagedRollout(String),
+    #[display("{_0} takes the same field, and the order may matter")]
+    SeveralWorkloads(String),
+    #[display("{_0} would explain the live value as well")]
+    UncertainTie(Path),
+    #[display("the image's digest does not come from the spec, and may be that of another tag")]
+    OldDigest,
+    #[display("a claim that has grown cannot shrink again")]
+    ClaimGrows,
+    #[display("{_0} picks one member or role, which may have moved since")]
+    PicksMember(String),
 }
 
 /// Where a variant holds a `&'static str`, that is what messages call the source, such as `profile`.
@@ -103,6 +126,9 @@ pub(crate) enum Refusal {
     WouldBlankSecret(&'static str),
     #[display("the installed CRD would drop part of it")]
     WouldBePruned,
+
+    #[display("it stands for one revision of the spec, so only the operator can make the next")]
+    IsRevision,
 
     // Data or work would be lost.
     #[display("a new one would be empty; restore it from a backup")]
@@ -226,6 +252,11 @@ impl Fix {
 }
 
 impl Gate {
+    /// Whether a report may offer the command. What a forged record could ask for must be typed by someone who has read it.
+    pub(crate) fn may_be_suggested(&self) -> bool {
+        !matches!(self.risk, Risk::RightsFromCluster(_))
+    }
+
     pub(super) fn on_object(object: &Id, risk: Risk) -> Self {
         Self { object: object.clone(), field: None, risk }
     }

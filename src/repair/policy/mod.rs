@@ -2,6 +2,7 @@
 
 mod child;
 mod decide;
+mod evidence;
 mod fix;
 mod members;
 mod removal;

@@ -1,7 +1,7 @@
 //! Making an object go: pruning it, or taking off a finalizer.
 
 use super::fix::{Fix, Gate, Refusal, Repair, Risk};
-use super::{resource, rights};
+use super::{child, resource, rights};
 use crate::check::checked::Checked;
 use crate::expected::child::ExpectedChild;
 use crate::expected::expectations::OrphanEvidence;
@@ -13,7 +13,7 @@ use crate::schema::protected::is_protected;
 pub(crate) fn prune_unwanted(live: &Object, expected: &ExpectedChild, checked: &Checked) -> Fix {
     let is_forbidden = expected.limits.keep_running || expected.limits.on_changed == Permission::Never;
     let refusal = is_forbidden.then_some(Refusal::DeleteForbidden(expected.provenance.noun));
-    prune(live, refusal, rights::risk(expected, checked.resource.id()))
+    prune(live, refusal, rights::risk(expected, checked.resource.id()).or(child::guess(expected.trust.constants)))
 }
 
 pub(crate) fn prune_orphan(live: &Object, evidence: OrphanEvidence, checked: &Checked) -> Fix {

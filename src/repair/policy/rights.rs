@@ -1,24 +1,80 @@
 //! Whoever may write a custom resource or a record must not be able to borrow an administrator's rights through `fix`.
 
+use serde_json::{Value, json};
+
 use super::fix::Risk;
 use crate::expected::child::{Author, ExpectedChild};
+use crate::expected::difference::Difference;
 use crate::expected::origin::is_identity;
-use crate::object::{Id, Path};
+use crate::object::{Id, Json, Path, Segment};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
 pub(crate) fn risk(child: &ExpectedChild, resource: &Id) -> Option<Risk> {
     let group = child.id.group();
-    if let Some(risk) = risk_of_place(&child.id, resource) {
-        Some(risk)
-    } else if child.provenance.author == Author::ClusterWriter && [RBAC, ADMISSION].contains(&group) {
+    if child.provenance.author == Author::ClusterWriter && is_about_rights(child) {
         Some(Risk::RightsFromCluster(child.provenance.noun))
+    } else if let Some(risk) = risk_of_place(&child.id, resource) {
+        Some(risk)
     } else if group == RBAC && rights_come_from_resource(child) {
         Some(Risk::RightsFromResource)
     } else {
         None
     }
+}
+
+fn is_about_rights(child: &ExpectedChild) -> bool {
+    let id = &child.id;
+    [RBAC, ADMISSION].contains(&id.group())
+        || id.is(&["ServiceAccount", "ResourceQuota", "LimitRange"])
+        || id.kind.ends_with("NetworkPolicy")
+        || (id.is(&["Secret"]) && child.object["type"] == "kubernetes.io/service-account-token")
+}
+
+/// For creating an object whose pods would run with more than the default rights.
+pub(crate) fn risk_of_pods(child: &ExpectedChild, object: &Value) -> Option<Risk> {
+    let has_rights = has_field(&object["spec"], &reaches_host) || has_field(&object["spec"], &picks_account);
+    (child.provenance.author == Author::ClusterWriter && has_rights)
+        .then_some(Risk::RightsFromCluster(child.provenance.noun))
+}
+
+/// A record may give a pod no rights, and may add nothing, such as a container, to a pod that has them. It may take back
+/// what a person added, and what they changed in a pod that cannot reach the host.
+pub(crate) fn risk_of_edit(child: &ExpectedChild, difference: &Difference, target: &Value) -> Option<Risk> {
+    let (path, desired) = (&difference.path, difference.desired.as_ref()?);
+    let field = json!({path.last_field(): desired});
+    let grants = has_field(&field, &reaches_host) || has_field(&field, &picks_account);
+    let is_in_pod =
+        path.0.contains(&Segment::Field("template".into())) || (child.id.is(&["Pod"]) && path.is_under("spec"));
+    let uses_rights = is_in_pod && (difference.live.is_none() || has_field(&target["spec"], &reaches_host));
+    if grants {
+        risk_of_pods(child, &json!({"spec": field}))
+    } else if uses_rights {
+        risk_of_pods(child, target)
+    } else {
+        None
+    }
+}
+
+fn has_field(value: &Value, test: &dyn Fn(&str, &Value) -> bool) -> bool {
+    value.entries().any(|(key, inner)| test(key, inner) || has_field(inner, test))
+        || value.items().iter().any(|item| has_field(item, test))
+}
+
+fn reaches_host(key: &str, value: &Value) -> bool {
+    match key {
+        "privileged" | "hostNetwork" | "hostPID" | "hostIPC" | "hostProcess" | "allowPrivilegeEscalation" => {
+            *value == true
+        }
+        "hostPath" | "hostPort" => !value.is_null(),
+        "capabilities" => !value["add"].is_blank(),
+        _ => false,
+    }
+}
+
+fn picks_account(key: &str, value: &Value) -> bool {
+    ["serviceAccountName", "serviceAccount"].contains(&key) && !value.is_blank() && value != "default"
 }
 
 pub(crate) fn risk_of_place(object: &Id, resource: &Id) -> Option<Risk> {

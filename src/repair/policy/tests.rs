@@ -100,7 +100,9 @@ fn a_stateful_sets_members_go_only_by_name_and_never_with_their_claims() {
 
 #[test]
 fn rights_are_not_lent() {
-    let recorded = World::new().resource("status.deployedRelease.manifest", &format!("'{BINDING}'"));
+    let recorded =
+        |child: &str| World::new().resource("status.deployedRelease.manifest", &serde_json::json!(child).to_string());
+    let with_pod_field = |field: &str| DEPLOYMENT.replace("containers:", &format!("{field}, containers:"));
     table(
         fixes,
         [
@@ -110,7 +112,18 @@ fn rights_are_not_lent() {
                 "Create if named: RightsFromResource",
             ),
             (World::with(SERVICE).deleted().want("metadata.namespace", "other"), "Create if named: OtherNamespace"),
-            (recorded, "Create if named: RightsFromCluster"),
+            (recorded(BINDING), "Create if named: RightsFromCluster"),
+            (
+                recorded("{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}"),
+                "Create if named: RightsFromCluster",
+            ),
+            (recorded(&with_pod_field("hostPID: true")), "Create if named: RightsFromCluster"),
+            (recorded(&with_pod_field("serviceAccountName: admin")), "Create if named: RightsFromCluster"),
+            (
+                recorded(&with_pod_field("hostPID: true")).child(DEPLOYMENT).set("metadata.generation", "2"),
+                "InPlace if named: RightsFromCluster",
+            ),
+            (recorded(DEPLOYMENT), "Create"),
         ],
     );
 }
@@ -133,8 +146,11 @@ fn what_is_not_known_is_not_written() {
 #[test]
 fn a_guess_from_any_source_is_written_only_when_named() {
     let as_guess = |world: &World| {
-        let assessment = world
-            .assess_after(&Default::default(), |expected| expected.children[0].trust = FieldTrust::all(Trust::Guessed));
+        let assessment = world.assess_after(&Default::default(), |expected| {
+            for child in expected.children.iter_mut().chain(&mut expected.unwanted) {
+                child.trust = FieldTrust::all(Trust::Guessed);
+            }
+        });
         fix_name(&assessment.decisions[0].fix)
     };
     table(
@@ -142,6 +158,7 @@ fn a_guess_from_any_source_is_written_only_when_named() {
         [
             (World::with(DEPLOYMENT).write(PERSON, IMAGE, "shop:2.0"), "InPlace if named: Guess"),
             (World::with(SERVICE).deleted(), "Create if named: Guess"),
+            (World::with(SERVICE).key("when", "'${false}'"), "Prune if named: Guess"),
         ],
     );
 }

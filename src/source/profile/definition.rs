@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::samples::Samples;
 use super::template::Template;
 use crate::expected::child::{Extent, Habits};
 use crate::expected::ignore::Rule;
@@ -37,8 +38,7 @@ pub(crate) enum Accuracy {
     Exact,
     /// `exact: false`: it may be older than the operator.
     Inexact,
-    /// `learnedFrom`, with the names that it lists.
-    Learned(Vec<String>),
+    Learned(Samples),
 }
 
 /// A variable, which is evaluated when an expression first uses it.

@@ -5,9 +5,10 @@ use derive_more::Display;
 use serde_json::Value;
 
 use super::inexact::operator_may_know_better;
+use crate::children::history;
 use crate::children::writers::Role;
 use crate::expected::difference::Mismatch;
-use crate::expected::excuse::{Case, Excuse, Excuses};
+use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
 use crate::schema::validate;
 
@@ -33,6 +34,14 @@ enum LearnedDoubt {
     ValueExtended,
     #[display("the list has other items than the one that was learned")]
     OtherItems,
+    #[display(
+        "the resource has other children of this kind, which may stand in its place; learn from this resource too"
+    )]
+    MayHaveOtherName,
+    #[display(
+        "the profile was learned from one other resource, and this one may not need it; learn from this resource too"
+    )]
+    MayBeOptional,
 }
 
 impl Explanation for LearnedDoubt {}
@@ -86,13 +95,26 @@ impl Excuses for LearnedExcuses {
         let inputs: Vec<&Path> = inputs.iter().filter(|input| input.is_under("spec")).collect();
         (!inputs.is_empty() && inputs.into_iter().all(is_unused)).then(|| LearnedDoubt::ChildNotAskedFor.into())
     }
+
+    fn doubt_about_absence(&self, child: &Id, others: &[&Id]) -> Option<Reason> {
+        // A member that was replaced has the next number, as `db-4` after `db-2`.
+        let is_replaced = others.iter().any(|other| history::is_same_series(child, other))
+            && child.is(&["Pod", "PersistentVolumeClaim"]);
+        if is_replaced || (self.samples != Samples::IncludeThis && !others.is_empty()) {
+            return Some(LearnedDoubt::MayHaveOtherName.into());
+        }
+        // Operators make these only for some sizes and settings, as a disruption budget only for several replicas.
+        let is_optional = child.is(&["PodDisruptionBudget", "HorizontalPodAutoscaler", "Ingress", "NetworkPolicy"])
+            || child.is_custom();
+        (self.samples == Samples::OneOther && is_optional).then(|| LearnedDoubt::MayBeOptional.into())
+    }
 }
 
 impl LearnedExcuses {
-    pub(crate) fn new(learned_from: &[String], resource: &Object, child: &Id, object: &Value) -> Self {
-        let samples = if learned_from.iter().any(|name| name == resource.name()) {
+    pub(crate) fn new(learned_from: &super::samples::Samples, resource: &Object, child: &Id, object: &Value) -> Self {
+        let samples = if learned_from.include(resource) {
             Samples::IncludeThis
-        } else if learned_from.len() > 1 {
+        } else if learned_from.names.len() > 1 {
             Samples::SeveralOthers
         } else {
             Samples::OneOther
@@ -106,7 +128,8 @@ impl LearnedExcuses {
             return Some(Excuse::routine(LearnedDoubt::OneSample));
         }
         // As a claim's `volumeName`, or a default that admission fills in.
-        let is_unowned = case.writers.are_recorded() && case.writer.is_none();
+        let is_unowned =
+            case.writers.are_recorded() && case.writer.is_none() && case.difference.path.last_field() != "replicas";
         if case.difference.mismatch == Mismatch::Value && is_unowned && !is_removed {
             return Some(Excuse::routine(LearnedDoubt::ChosenByServer));
         }
@@ -117,6 +140,12 @@ impl LearnedExcuses {
         let is_new_field = case.difference.mismatch == Mismatch::Extra && !case.difference.extends_desired;
         match (case.role(), self.doubt(case)) {
             (Some(Role::Person), doubt) if doubt.is_some() || is_new_field => Some(Excuse::ValueUnknown),
+            // The spec field may be one that was taken away, and that the operator has left on the child.
+            (_, Some(doubt))
+                if !case.resource.is_first_generation() && !matches!(doubt, LearnedDoubt::ValueExtended) =>
+            {
+                Some(Excuse::NotDrift(Significance::ValueDoubtful, doubt.into()))
+            }
             (_, Some(doubt)) => Some(Excuse::routine(doubt)),
             (Some(Role::Person | Role::Controller), None) => None,
             (Some(Role::Operator) | None, None) => {
@@ -277,6 +306,24 @@ mod tests {
                 (learned("[other]").write(PERSON, IMAGE, "~"), "OneSample"),
                 (learned("[shop]").write(PERSON, IMAGE, "~"), "Changed: Absent"),
                 (learned("[shop]").write("", IMAGE, "shop:2.0"), "ChosenByServer"),
+            ],
+        );
+    }
+
+    #[test]
+    fn another_resource_may_rightly_lack_a_child() {
+        let missing = |child: &str, from: &str| World::with(child).profile("learnedFrom", from).deleted();
+        table(
+            judged,
+            [
+                (missing(SERVICE, "[other]"), "Missing: DoesNotExist"),
+                (
+                    missing(SERVICE, "[other]").child(&SERVICE.replace("name: shop", "name: shop-web")),
+                    "Missing? MayHaveOtherName",
+                ),
+                (missing(WIDGET, "[other]"), "Missing? MayBeOptional"),
+                (missing(WIDGET, "[elsewhere/shop]"), "Missing? MayBeOptional"),
+                (missing(WIDGET, "[shop/shop]"), "Missing: DoesNotExist"),
             ],
         );
     }

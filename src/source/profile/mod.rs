@@ -8,6 +8,7 @@ mod learned;
 mod parse;
 mod reader;
 mod resource_keys;
+mod samples;
 mod scope;
 mod set;
 mod source;

@@ -1,10 +1,13 @@
 //! The profile format.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 
 use super::definition::{Accuracy, Binding, ChildTemplate, Profile, Read, ResourceTemplates, RuleTemplate, WhenReason};
 use super::expression::is_reserved;
 use super::reader::Reader;
+use super::samples::Samples;
 use super::template::Template;
 use crate::expected::child::{Extent, Habits, OwnerLink};
 use crate::expected::ignore::Rule;
@@ -17,7 +20,7 @@ use crate::schema::builtin;
 use crate::schema::validate::{self, Fault};
 
 const API_VERSION: &str = "kubectl-drift/v1";
-const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact learnedFrom wait fits let read hold ignore \
+const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact learnedFrom untied wait fits let read hold ignore \
     children status observed staleConditions outdatedCrd forbid notes";
 const CHILD_KEYS: &str = "template when forEach partial selector owner hold repair warning";
 const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
@@ -88,15 +91,25 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
 }
 
 fn accuracy(reader: &Reader, profile: &Located) -> Result<Accuracy> {
-    let mut samples = Vec::new();
-    for item in reader.list(profile, "learnedFrom")? {
-        samples.push(item.as_str().ok_or_else(|| reader.error(item.line, "learnedFrom must list names"))?.to_owned());
+    let mut samples = Samples { names: strings(reader, profile, "learnedFrom")?, untied: BTreeMap::new() };
+    if let Some(untied) = profile.get("untied").filter(|node| !node.is_null()) {
+        for pair in reader.pairs(untied, "untied")? {
+            let path = pair.key.parse().map_err(|problem: String| reader.error(pair.line, problem))?;
+            samples.untied.insert(path, strings(reader, untied, &pair.key)?);
+        }
     }
     Ok(match reader.flag(profile, "exact")? {
-        _ if !samples.is_empty() => Accuracy::Learned(samples),
+        _ if !samples.names.is_empty() => Accuracy::Learned(samples),
         Some(false) => Accuracy::Inexact,
         Some(true) | None => Accuracy::Exact,
     })
+}
+
+fn strings(reader: &Reader, parent: &Located, key: &str) -> Result<Vec<String>> {
+    let string = |item: &Located| {
+        item.as_str().map(String::from).ok_or_else(|| reader.error(item.line, format!("{key} must list strings")))
+    };
+    reader.list(parent, key)?.iter().map(string).collect()
 }
 
 /// `let` and `read`, in the order of the file. Each may use those above it, so there can be no cycle.

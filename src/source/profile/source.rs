@@ -6,6 +6,7 @@ use super::definition::{Accuracy, Profile, RuleTemplate};
 use super::scope::{Scope, Stop};
 use super::set::Profiles;
 use super::template::Filler;
+use crate::expected::child::ExpectedChild;
 use crate::expected::expectations::{Basis, Expectations, Search, SpecCoverage};
 use crate::expected::hold::Hold;
 use crate::expected::ignore::Rule;
@@ -91,15 +92,11 @@ fn fits(scope: &mut Scope) -> Result<bool, Stop> {
 fn conclude(answer: &mut Expectations) {
     if !answer.children.is_empty() {
         answer.coverage.basis = Basis::Profile;
-        answer.coverage.spec = SpecCoverage::Whole;
+        let is_written = answer.children.iter().any(ExpectedChild::is_declared);
+        answer.coverage.spec = if is_written { SpecCoverage::Whole } else { SpecCoverage::Inferred };
     }
-    let cannot_judge = answer.restraints.is_undecided
-        || !answer.resource.outdated_crd.is_empty()
-        || !answer.remarks.unchecked.is_empty();
-    if !answer.restraints.holds.is_empty() {
+    if !answer.restraints.allow_judging() || !answer.resource.outdated_crd.is_empty() {
         answer.search = Search::Pointless;
-    } else if cannot_judge {
-        answer.search = Search::NotNeeded;
     }
 }
 
@@ -108,9 +105,8 @@ fn render(scope: &mut Scope, answer: &mut Expectations) {
     let profile: &Profile = scope.profile;
     answer.restraints.wait = answer.restraints.wait.max(profile.wait);
     answer.coverage.inputs.extend(profile.inputs.iter().cloned());
-    // A person who writes a profile knows all the children, and `learn` may have missed some.
-    if !profile.children.is_empty() && !matches!(profile.accuracy, Accuracy::Learned(_)) {
-        answer.search = Search::NotNeeded;
+    if let Accuracy::Learned(learned) = &profile.accuracy {
+        answer.coverage.unaccounted.extend(learned.unaccounted(scope.resource, &profile.inputs));
     }
     match render_restraints(scope, answer) {
         Ok(Judging::GoesOn) => {}

@@ -27,12 +27,12 @@ impl Source for AnnotationSource {
     fn expect(
         &self,
         resource: &Object,
-        known: &Expectations,
+        _: &Expectations,
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
         let mut answer = Expectations::default();
         for child in context.index()?.children(resource) {
-            if !child.needs_full_read || known.knows(&child.id) || answer.knows(&child.id) {
+            if !child.needs_full_read || answer.knows(&child.id) {
                 continue;
             }
             let Some(live) = context.store.get(&child.id).found() else { continue };

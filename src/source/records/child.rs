@@ -9,6 +9,7 @@ use crate::expected::child::{Author, ExpectedChild, Extent, OwnerLink, Provenanc
 use crate::expected::difference::Mismatch;
 use crate::expected::excuse::{Case, Excuse, Excuses};
 use crate::expected::expectations::{Basis, Expectations};
+use crate::expected::hold;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::object::{Explanation, Id};
 
@@ -21,6 +22,7 @@ pub(crate) fn add_child(answer: &mut Expectations, id: Id, object: Value, owner:
     };
     let mut child = ExpectedChild::new(id, object, Extent::Whole, FieldTrust::all(Trust::Recorded), provenance);
     child.habits.owner = owner;
+    child.hold = hold::by_marker(&child.object);
     answer.children.push(child);
     answer.coverage.basis = Basis::Record;
 }

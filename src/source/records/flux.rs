@@ -4,6 +4,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::expected::ignore::Rule;
+use crate::object::id::is_valid_name;
 use crate::object::selector::Selector;
 use crate::object::{Id, Json, Path, Segment};
 
@@ -21,24 +22,28 @@ pub(crate) fn storage(resource: &Value) -> Option<(String, String)> {
     Some((first([&status["storageNamespace"], &spec["storageNamespace"]]).unwrap_or(id.namespace), name))
 }
 
+/// The Secrets from which it takes values.
+pub(crate) fn secrets_with_values(resource: &Value) -> Vec<Id> {
+    let sources = resource["spec"]["valuesFrom"].items().iter().filter(|source| source["kind"] == "Secret");
+    sources
+        .map(|source| Id::new("v1", "Secret", resource["metadata"]["namespace"].text(), source["name"].text()))
+        .filter(|id| is_valid_name(&id.name))
+        .collect()
+}
+
 /// `spec.driftDetection.ignore`, as rules for one object of the manifest.
 pub(crate) fn rules(resource: &Value, object: &Value) -> Vec<Rule> {
     let id = Id::of(object);
     let entries =
         resource["spec"]["driftDetection"]["ignore"].items().iter().filter(|entry| is_target(&entry["target"], object));
-    let rule = |pointer: &Value| Rule {
-        kind: Some(id.kind.clone()),
-        namespace: Some(id.namespace.clone()),
-        name: Some(id.name.clone()),
-        path: path_of(pointer.text(), object),
-        reason: "spec.driftDetection.ignore covers it".into(),
-        ..Rule::default()
+    let rule = |pointer: &Value| {
+        Rule::for_object(&id, path_of(pointer.text(), object), "spec.driftDetection.ignore covers it".into())
     };
     entries.flat_map(|entry| entry["paths"].items()).map(rule).collect()
 }
 
 /// A pattern or selector that cannot be read matches, since ignoring too much writes nothing.
-fn is_target(target: &Value, object: &Value) -> bool {
+pub(super) fn is_target(target: &Value, object: &Value) -> bool {
     let id = Id::of(object);
     let version = id.api_version.rsplit('/').next().unwrap_or_default();
     let fields = [
@@ -60,7 +65,7 @@ fn is_target(target: &Value, object: &Value) -> bool {
 }
 
 /// A JSON pointer, in which a number is a position unless the object has a map there.
-fn path_of(pointer: &str, object: &Value) -> Path {
+pub(super) fn path_of(pointer: &str, object: &Value) -> Path {
     pointer.split('/').skip(1).fold(Path::default(), |path, token| match token.parse() {
         Ok(index) if !path.get(object).is_some_and(Value::is_object) => path.join(Segment::Index(index)),
         _ => path.field(&token.replace("~1", "/").replace("~0", "~")),

@@ -50,35 +50,33 @@ impl Source for HelmSource {
     fn expect(
         &self,
         resource: &Object,
-        known: &Expectations,
+        _: &Expectations,
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
         // Without the index, a later source would have the release read and decoded twice.
         context.index()?;
         let mut answer = Expectations::default();
-        if let Err(why) = add_release(resource, known, context.store, &mut answer) {
+        if let Err(why) = add_release(resource, context.store, &mut answer) {
             answer.remarks.unchecked.push(Unchecked::described(format!("the Helm release of {}", resource.id()), why));
         }
         Ok(answer)
     }
 }
 
-fn add_release(
-    resource: &Object,
-    known: &Expectations,
-    store: &Store,
-    answer: &mut Expectations,
-) -> Result<(), Unread> {
+fn add_release(resource: &Object, store: &Store, answer: &mut Expectations) -> Result<(), Unread> {
     let release = match flux::storage(resource) {
         Some((namespace, name)) => in_secret(namespace, name, store, answer)?,
         None => in_status(resource, store, answer),
     };
     let Some(release) = release else { return Ok(()) };
+    for secret in flux::secrets_with_values(resource).iter().filter_map(|id| store.get(id).found()) {
+        answer.masker.learn_settings(&secret);
+    }
     for mut object in objects_in(&release.manifest)? {
         answer.masker.learn(&object);
         let id = id_in(&release, &object, store);
         let lacks_data = release.has_withheld_values && !Withheld::wherever_masked(&object["data"]).is_empty();
-        if known.knows(&id) || answer.knows(&id) || lacks_data {
+        if answer.knows(&id) || lacks_data {
             continue;
         }
         let live = store.get(&id);
@@ -93,6 +91,14 @@ fn add_release(
         add_child(answer, id, object, owner);
     }
     Ok(())
+}
+
+/// The Secret that holds the resource's newest release, if it has one.
+pub(crate) fn newest_release(resource: &Object, store: &Store) -> Option<Object> {
+    let in_status =
+        || Some((resource.namespace().into(), resource["status"]["deployedRelease"]["name"].as_str()?.into()));
+    let (namespace, name) = flux::storage(resource).or_else(in_status)?;
+    newest_secret(&namespace, &name, store).ok()?
 }
 
 fn newest_secret(namespace: &str, name: &str, store: &Store) -> Result<Option<Object>, Unread> {
@@ -232,6 +238,20 @@ mod tests {
     }
 
     #[test]
+    fn a_release_that_is_newer_than_a_snapshot_wins() {
+        let labels = "{owner: helm, name: shop, version: '2', status: deployed}";
+        let empty = BASE64_STANDARD.encode(BASE64_STANDARD.encode(r#"{"manifest": ""}"#));
+        let next = format!(
+            "{{apiVersion: v1, kind: Secret, metadata: {{name: sh.helm.release.v1.shop.v2, labels: {labels}}}, data: {{release: {empty}}}}}"
+        );
+        let removed = released("deployed").child(SERVICE).saved().deleted();
+        table(
+            |world| format!("{}|{}", findings(world), notes(world)),
+            [(removed.clone(), "Missing: DoesNotExist|"), (removed.object("helm", &next), "|NewerRelease")],
+        );
+    }
+
+    #[test]
     fn a_deployed_release_gives_the_children_and_any_other_holds() {
         let all = |world: &World| format!("{}|{}|{:?}", findings(world), notes(world), world.assess().checked.hold());
         let in_status = || World::new().resource("status.deployedRelease.manifest", &format!("'{SERVICE}'"));
@@ -242,6 +262,19 @@ mod tests {
                 (released("deployed").resource("spec.driftDetection.ignore", "[{paths: ['']}]"), "||None"),
                 (released("failed"), r#"|ResourceHeld|Some(Stated(NotDeployed { version: "1", status: "failed" }))"#),
                 (flux(), "|NoRelease|None"),
+                (
+                    World::new().resource(
+                        "status.deployedRelease.manifest",
+                        &format!(
+                            "'{}'",
+                            SERVICE.replace(
+                                "name: shop",
+                                "name: shop, annotations: {helm.toolkit.fluxcd.io/driftDetection: disabled}"
+                            )
+                        ),
+                    ),
+                    "|ChildHeld|None",
+                ),
                 (in_status(), "Missing: DoesNotExist||None"),
                 (
                     in_status().resource("status.conditions", "[{type: ReleaseFailed, status: 'True'}]"),

@@ -5,6 +5,8 @@ mod child;
 mod decode;
 mod flux;
 mod helm;
+mod ignore_lists;
 
 pub(crate) use self::annotation::AnnotationSource;
-pub(crate) use self::helm::{HelmSource, withhold_manifest};
+pub(crate) use self::helm::{HelmSource, newest_release, withhold_manifest};
+pub(crate) use self::ignore_lists::IgnoreListSource;

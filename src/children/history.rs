@@ -1,0 +1,45 @@
+//! Children that record the past. They do not follow the spec, and they come and go without anything being wrong.
+
+use crate::object::{Id, Json, Object};
+
+/// Endings of the kinds that ask for one thing to be done once, such as `CertificateRequest` and `TaskRun`.
+const ONE_OFF_KINDS: [&str; 7] = ["Request", "Run", "Job", "Order", "Challenge", "Backup", "Snapshot"];
+
+/// Whether it is a request that is spent once it has been answered.
+pub(crate) fn is_one_off(id: &Id) -> bool {
+    id.is(&["CertificateSigningRequest"])
+        || (id.is_custom() && ONE_OFF_KINDS.iter().any(|ending| id.kind.ends_with(ending)))
+}
+
+/// Whether it stands for one version of the spec. Its name then ends in what it gives as its own hash or revision, as
+/// `web-675b755c88` does with `pod-template-hash: 675b755c88`.
+pub(crate) fn is_revision(object: &Object) -> bool {
+    let Some((_, ending)) = object.name().rsplit_once('-') else { return false };
+    let names_it = |(key, value): (&String, &serde_json::Value)| {
+        let is_about_version = ["hash", "revision", "generation"].iter().any(|word| key.to_lowercase().contains(word));
+        // A member of a cluster, such as the pod `db-0`, may well have a generation of 0.
+        let is_same = match ending.parse::<u16>() {
+            Ok(number) => object.id().is_custom() && value.text().parse() == Ok(number),
+            Err(_) => value == ending,
+        };
+        is_about_version && is_same
+    };
+    object.id().kind.ends_with("Revision")
+        || object.labels().entries().chain(object.annotations().entries()).any(names_it)
+}
+
+/// Whether it is a revision, or config that is made anew under another name whenever its content changes.
+pub(crate) fn is_versioned(object: &Object) -> bool {
+    is_revision(object)
+        || (object.id().is(&["ConfigMap", "Secret"]) && object.name().rsplit('-').next().is_some_and(is_hash))
+}
+
+fn is_hash(word: &str) -> bool {
+    word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit()) && word.chars().all(|c| c.is_ascii_alphanumeric())
+}
+
+/// Whether `other` may be another version of the same thing: `web-9x4kq2m7` of `web-7f2bd5c8`.
+pub(crate) fn is_same_series(id: &Id, other: &Id) -> bool {
+    let stem = |id: &Id| id.name.rsplit_once('-').map(|(stem, _)| stem.to_owned());
+    other != id && other.kind == id.kind && other.namespace == id.namespace && stem(other) == stem(id)
+}

@@ -1,0 +1,40 @@
+//! Other spec fields that would explain a child's value as well as the one that it was tied to.
+//!
+//! Example: a claim of `20Gi` was tied to `spec.data.size`, which is now `80Gi`. But `spec.cache.size` is `20Gi` too.
+
+use serde_json::Value;
+
+use crate::object::{Json, Object, Path, Segment};
+
+/// The fields that have the name of one of the `inputs`, and a value that `live` has and that input does not.
+pub(crate) fn rivals(resource: &Object, inputs: &[Path], live: &Value) -> Vec<Path> {
+    let mut fields = Vec::new();
+    collect(Path::dotted("spec"), &resource["spec"], &mut fields);
+    let is_rival = |(path, value): &(Path, &Value)| {
+        let explains_it = *value == live || (value.text().len() > 2 && live.text().contains(value.text()));
+        let is_namesake = |input: &Path| input.last_field() == path.last_field() && input.get(resource) != Some(value);
+        explains_it && inputs.iter().any(is_namesake) && !inputs.iter().any(|input| input.overlaps(path))
+    };
+    fields.into_iter().filter(is_rival).map(|(path, _)| path).collect()
+}
+
+fn collect<'a>(path: Path, value: &'a Value, found: &mut Vec<(Path, &'a Value)>) {
+    for (key, inner) in value.entries() {
+        collect(path.field(key), inner, found);
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        let segment =
+            if item["name"].is_string() { Segment::key_of(item, &["name".into()]) } else { Segment::Index(index) };
+        collect(path.join(segment), item, found);
+    }
+    found.push((path, value));
+}
+
+/// A rival that the child is named after, as `shop-cache` is after `spec.cache.size`, where no input is.
+pub(crate) fn better_rival(resource: &Object, inputs: &[Path], child: &Object, live: &Value) -> Option<Path> {
+    let own_name = child.name().replace(resource.name(), "");
+    let words: Vec<&str> = own_name.split(['-', '.']).filter(|word| word.len() > 2).collect();
+    let closeness = |path: &Path| words.iter().filter(|word| path.to_string().to_lowercase().contains(**word)).count();
+    let best_input = inputs.iter().map(closeness).max()?;
+    rivals(resource, inputs, live).into_iter().find(|rival| closeness(rival) > best_input)
+}

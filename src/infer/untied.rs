@@ -1,0 +1,34 @@
+//! The spec fields that no child is known to take.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::facts::segment;
+use crate::object::{Json, Object, Path};
+
+/// The outermost fields that hold something and have no part in any of the `inputs`.
+pub(crate) fn fields<'a>(resource: &'a Object, inputs: &[&Path]) -> Vec<(Path, &'a Value)> {
+    let mut found = Vec::new();
+    collect(Path::dotted("spec"), &resource["spec"], inputs, &mut found);
+    found
+}
+
+fn collect<'a>(path: Path, value: &'a Value, inputs: &[&Path], found: &mut Vec<(Path, &'a Value)>) {
+    if value.is_all_blank() || inputs.iter().any(|input| path.starts_with(input)) {
+        return;
+    }
+    if path.0.len() > 1 && !inputs.iter().any(|input| input.starts_with(&path)) {
+        return found.push((path, value));
+    }
+    for (key, inner) in value.entries() {
+        collect(path.field(key), inner, inputs, found);
+    }
+    for (index, item) in value.items().iter().enumerate() {
+        collect(path.join(segment(value.items(), index)), item, inputs, found);
+    }
+}
+
+/// Enough to tell whether a value has changed. Secrets have been masked by the time that a profile is written.
+pub(crate) fn fingerprint(value: &Value) -> String {
+    Sha256::digest(value.to_string())[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,72 @@
+//! A child can belong to two resources, as a broker does to its cluster and to its node pool. What is wrong with it is
+//! reported, and repaired, under one of them.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use derive_more::Display;
+
+use super::assessment::Assessment;
+use crate::check::finding::Type;
+use crate::check::verdict::State;
+use crate::object::{Explanation, Id, Path};
+
+#[derive(Debug, Display)]
+#[display("a child that it shares with {_0} has drifted, and is reported there")]
+struct ReportedElsewhere(Id);
+
+impl Explanation for ReportedElsewhere {}
+
+/// The resource that knows most about a finding keeps it. A profile that a person wrote always does.
+pub(crate) fn drop_repeats(assessments: &mut [Assessment]) {
+    let mut claims = Vec::new();
+    for (position, assessment) in assessments.iter().enumerate() {
+        for decision in &assessment.decisions {
+            let finding = &decision.finding;
+            let knowledge =
+                (assessment.checked.has_written_profile, finding.kind != Type::Edited, decision.fix.repair().is_some());
+            claims.push((Reverse(knowledge), position, (finding.object.clone(), finding.path.clone())));
+        }
+    }
+    claims.sort();
+    let mut keepers: HashMap<(Id, Path), (usize, Id)> = HashMap::new();
+    for (_, position, place) in claims {
+        keepers.entry(place).or_insert_with(|| (position, assessments[position].id().clone()));
+    }
+
+    for (position, Assessment { checked, decisions }) in
+        assessments.iter_mut().enumerate().filter(|(_, assessment)| !assessment.checked.has_written_profile)
+    {
+        let mut elsewhere = None;
+        decisions.retain(|decision| {
+            let (keeper, id) = &keepers[&(decision.finding.object.clone(), decision.finding.path.clone())];
+            if *keeper != position {
+                elsewhere = Some(id.clone());
+            }
+            *keeper == position
+        });
+        let Some(id) = elsewhere else { continue };
+        checked.verdict.notes.push(ReportedElsewhere(id).into());
+        checked.verdict.diffs.retain(|diff| decisions.iter().any(|decision| decision.finding.object == diff.id));
+        if decisions.is_empty() {
+            checked.verdict.state = State::Unverified;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn the_resource_that_can_repair_it_keeps_it() {
+        let assess = |world: World| world.write(PERSON, IMAGE, "mine").assess();
+        let mut both = [assess(World::new().child(DEPLOYMENT)), assess(World::new().child(DEPLOYMENT).saved())];
+        super::drop_repeats(&mut both);
+        assert_eq!([both[0].decisions.len(), both[1].decisions.len()], [0, 1]);
+        assert_eq!(
+            [name(&both[0].checked.verdict.state), names(&both[0].checked.verdict.notes)],
+            ["Unverified", "ReportedElsewhere"]
+        );
+    }
+}
