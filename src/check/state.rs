@@ -5,9 +5,12 @@ use derive_more::Display;
 use super::remedy::Detected;
 use super::scene::{Output, Scene};
 use super::verdict::{Effect, State};
+use crate::diff::compared::Compared;
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::expectations::{Remarks, SpecCoverage};
 use crate::expected::hold::Hold;
+use crate::expected::trust::Trust;
+use crate::object::Id;
 use crate::object::Path;
 use crate::object::{Explanation, Reason};
 
@@ -21,6 +24,8 @@ enum StateNote {
     NeedsManagedFields,
     #[display("no child is known to take {_0}, which may have changed")]
     Unaccounted(String),
+    #[display("the profile does not describe {_0}, which may be left over")]
+    Undescribed(String),
 }
 
 impl Explanation for StateNote {}
@@ -36,7 +41,9 @@ pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State 
     let is_spec_covered = match scene.expectations.coverage.spec {
         SpecCoverage::None => false,
         SpecCoverage::Changes | SpecCoverage::Inferred => {
-            changes.iter().all(|change| change.effect != Effect::Unknown) && unaccounted(scene).is_empty()
+            changes.iter().all(|change| change.effect != Effect::Unknown)
+                && unaccounted(scene).is_empty()
+                && undescribed(scene).is_empty()
         }
         SpecCoverage::Whole => true,
     };
@@ -63,6 +70,21 @@ fn unaccounted(scene: &Scene) -> Vec<String> {
     coverage.unaccounted.iter().filter(|path| !is_ignored(path)).map(Path::to_string).collect()
 }
 
+/// What runs beside the workloads that a learned profile describes, such as the pods of a group that was renamed.
+fn undescribed(scene: &Scene) -> Vec<String> {
+    if scene.expectations.coverage.spec != SpecCoverage::Inferred {
+        return Vec::new();
+    }
+    let described =
+        || scene.children.iter().filter(|child| child.expected.trust.constants == Trust::Inferred).map(Compared::id);
+    let is_extra = |id: &&Id| {
+        id.is(&["Pod", "Deployment", "StatefulSet", "DaemonSet"])
+            && described().any(|known| known.kind == id.kind)
+            && described().all(|known| known != *id)
+    };
+    scene.expectations.linked.iter().filter(is_extra).map(|id| id.within(scene.resource.namespace())).collect()
+}
+
 /// The notes that say why a resource is held or unverified.
 pub(crate) fn notes(scene: &Scene, findings: &[Detected]) -> Vec<Reason> {
     // A finding about an object that is on its way out says more than a note that it is being deleted.
@@ -86,6 +108,10 @@ pub(crate) fn notes(scene: &Scene, findings: &[Detected]) -> Vec<Reason> {
     if !unaccounted.is_empty() {
         notes.push(StateNote::Unaccounted(unaccounted.join(", ")).into());
     }
+    let undescribed = undescribed(scene);
+    if !undescribed.is_empty() {
+        notes.push(StateNote::Undescribed(undescribed.join(", ")).into());
+    }
     notes
 }
 
@@ -101,6 +127,10 @@ mod tests {
             [
                 (World::with(SERVICE), "InSync "),
                 (World::with(SERVICE).deleted(), "Drifted "),
+                (
+                    World::with(POD).profile("learnedFrom", "[shop]").child(&POD.replace("shop-0", "old-0")),
+                    "Unverified Undescribed",
+                ),
                 (World::new().child(SERVICE), "Unverified "),
                 (World::new().child(SERVICE).saved(), "InSync "),
                 (World::new().child(SERVICE).saved().resource("spec.team", "a"), "Unverified "),

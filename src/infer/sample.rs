@@ -13,7 +13,7 @@ use crate::object::edit::{self, Edit};
 use crate::object::id::{group_of, is_builtin_group};
 use crate::object::managed_fields::{Entry, UNKNOWN_MANAGER};
 use crate::object::mask::is_record;
-use crate::object::people::{People, is_stamp};
+use crate::object::people::{People, is_kubernetes, is_stamp};
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::{Shape, Shapes, additions, normal};
@@ -41,10 +41,15 @@ const SHORT_LIVED: [&str; 6] = ["ControllerRevision", "Endpoints", "EndpointSlic
 pub(crate) fn is_short_lived(object: &Object) -> bool {
     // A claim that a StatefulSet made, such as `data-web-0`, follows its template and not the spec.
     let ends_in_number = object.name().rsplit('-').next().is_some_and(|last| last.parse::<u32>().is_ok());
-    let is_operators = object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)));
+    let made_it =
+        |entry: &Entry| is_kubernetes(&entry.manager) && entry.owns(&Path::dotted("spec.accessModes"), object);
+    let is_operators = || {
+        object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)))
+            && !object.managed_fields().iter().any(made_it)
+    };
     object.id().is(&SHORT_LIVED)
         || history::is_one_off(object.id())
-        || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_operators)
+        || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_operators())
         || object.is_finished_pod()
         || object.is_terminating()
         || is_helm_release(object)

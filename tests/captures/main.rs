@@ -2,9 +2,11 @@
 //!
 //! `DRIFT_TEST_CAPTURES` names a folder with one folder for each operator release, holding `scenarios.yaml` and a
 //! saved namespace for each scenario. `DRIFT_TEST_CRDS` has folders of the same names with that release's CRDs.
+//! `DRIFT_TEST_MORE_CAPTURES` and `DRIFT_TEST_REPORTS` are for the scores.
 
 mod recording;
 mod release;
+mod scores;
 mod unknown;
 
 use std::process::ExitCode;
@@ -51,7 +53,7 @@ fn main() -> ExitCode {
     });
     libtest_mimic::run(
         &Arguments::from_args(),
-        releases.into_iter().chain(upgrades).chain(others).chain(unknown).collect(),
+        releases.into_iter().chain(upgrades).chain(others).chain(unknown).chain(scores::trials()).collect(),
     )
     .exit_code()
 }

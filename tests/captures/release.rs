@@ -41,11 +41,11 @@ fn unzipped(path: &std::path::Path) -> String {
 }
 
 /// The release's own CRDs, and one that allows any field for each other custom kind in its captures.
-fn crds(release: &str) -> Vec<Value> {
+fn crds(release: &str, captures: &[&Value]) -> Vec<Value> {
     let files = folder("DRIFT_TEST_CRDS").join(release).read_dir().into_iter().flatten();
     let mut crds: Vec<Value> = files.map(|file| yaml(&unzipped(&file.unwrap().path()))).collect();
-    for scenario in read(release, "scenarios.yaml")["scenarios"].as_object().unwrap().keys() {
-        for object in items(&read(release, &format!("{scenario}.yaml"))["items"]) {
+    for capture in captures {
+        for object in items(&capture["items"]) {
             let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
             let group = api_version.split('/').next().unwrap();
             let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
@@ -79,8 +79,19 @@ pub struct Stage {
 
 impl Release {
     pub fn start(name: &str) -> Self {
+        let labels = read(name, "scenarios.yaml");
+        let captures: Vec<Value> = labels["scenarios"]
+            .as_object()
+            .unwrap()
+            .keys()
+            .map(|scenario| read(name, &format!("{scenario}.yaml")))
+            .collect();
+        Self::for_captures(name, &captures.iter().collect::<Vec<_>>())
+    }
+
+    pub fn for_captures(name: &str, captures: &[&Value]) -> Self {
         Self {
-            plane: ControlPlane::without_controllers(&crds(name)).unwrap(),
+            plane: ControlPlane::without_controllers(&crds(name, captures)).unwrap(),
             replays: Cell::new(0),
             last: RefCell::default(),
         }
@@ -88,7 +99,10 @@ impl Release {
 
     /// Replays a capture just as it is, in its own namespace, in place of the last.
     pub fn replace(&self, release: &str, file: &str) -> Plugin {
-        let capture = read(release, file);
+        self.replace_with(&read(release, file))
+    }
+
+    pub fn replace_with(&self, capture: &Value) -> Plugin {
         self.last.replace(items(&capture["items"]).to_vec()).iter().for_each(|object| self.plane.erase(object));
         items(&capture["items"]).iter().for_each(|object| self.plane.replay(object));
         let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));

@@ -107,10 +107,17 @@ impl Scene {
     }
 }
 
+/// The search for children lists each kind's metadata, and treats every kind alike.
+fn is_search(request: &harness::server::Request) -> bool {
+    request.headers.iter().any(|(_, value)| value.contains("PartialObjectMetadataList"))
+        && !request.path.ends_with("limit=1")
+}
+
 fn sweep(world: &World, fault: Fault) {
     let (site, _) = world.family(Scene::templates().each_ref());
     // Every request is counted. Those at which this fault is no different from another are passed over.
     let applies_to = move |request: &harness::server::Request| match fault {
+        _ if is_search(request) && !request.path.contains("/configmaps") => false,
         Fault::DropAfter | Fault::ErrorAfter | Fault::Kill | Fault::Interrupt => request.writes(),
         Fault::Answer(410) => request.path.contains("limit="),
         _ => true,

@@ -1,6 +1,7 @@
 //! The real binary against a real control plane. One process owns the cluster, and each test has a namespace.
 
 mod admission;
+mod all_clear;
 mod cases;
 mod clean_up;
 mod conditions;
@@ -8,6 +9,7 @@ mod connection;
 mod discovery;
 mod faults;
 mod guards;
+mod harm;
 mod infinispan;
 mod learning;
 mod oracle;
@@ -82,6 +84,8 @@ fn main() -> ExitCode {
         learning::tests(),
         records::tests(),
         guards::tests(),
+        harm::tests(),
+        all_clear::tests(),
         infinispan::tests(),
         sap::tests(),
         oracle::tests(),

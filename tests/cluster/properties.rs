@@ -21,7 +21,7 @@ pub fn tests() -> Vec<crate::Test> {
     samples["objects"].as_object().unwrap().iter().map(test).collect()
 }
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
 }
 

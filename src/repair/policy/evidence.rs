@@ -16,6 +16,9 @@ use crate::expected::rival::rivals;
 use crate::object::{Json, Path};
 use crate::schema::workload;
 
+/// Words in a selector that stand for something that moves from pod to pod: a role, or a version.
+const MOVING: &str = "primary master leader active standby replica slave follower secondary hash revision blue green";
+
 /// Who is behind a drifted value.
 #[derive(PartialEq)]
 enum Culprit {
@@ -156,9 +159,8 @@ pub(crate) fn risk_of_create(child: &Compared, checked: &Checked) -> Option<Risk
         return None;
     }
     let picks_role = |text: &str| {
-        ["role", "primary", "master", "leader", "pod-name", "hash", "revision", "active", "standby"]
-            .iter()
-            .any(|word| text.to_lowercase().replace(checked.resource.name(), "").contains(word))
+        let text = text.to_lowercase().replace(checked.resource.name(), "");
+        text.split(|c: char| !c.is_alphabetic()).any(|word| MOVING.split(' ').any(|moving| moving == word))
     };
     // As `db-0` or `db-0.db.shop.svc`.
     let names_member = |text: &str| {
@@ -246,6 +248,7 @@ mod tests {
             fixes,
             [
                 (missing("app: shop"), "Create"),
+                (missing("role: standalone"), "Create"),
                 (missing("role: primary"), "Create if named: PicksMember"),
                 (missing("pod: shop-0"), "Create if named: PicksMember"),
             ],
