@@ -1,14 +1,23 @@
 //! The steps that bring one child into line: one write of its content, and then a restart of its pods.
 
+use derive_more::Display;
+
 use super::assessment::{Assessment, Decision, edits_of};
 use super::flags::Asked;
-use super::policy::{Fix, Proposal, Repair, decide};
+use super::policy::{Fix, Gate, Proposal, Repair, decide};
 use super::record::Action;
 use super::step::Outcome;
 use super::task::Task;
 use crate::check::finding::Type;
 use crate::diff::compared::Compared;
-use crate::object::Object;
+use crate::object::text::shell_word;
+use crate::object::{Explanation, Object};
+
+#[derive(Debug, Display)]
+#[display("it needs --only {}: {}", shell_word(&_0.to_string()), _0.risk)]
+struct NeedsOnly(Gate);
+
+impl Explanation for NeedsOnly {}
 
 pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) -> Vec<Task> {
     let objects = [child.live_json(), &child.as_written];
@@ -63,7 +72,18 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) ->
 fn outcome_of(fix: &Fix) -> Outcome {
     match fix {
         Fix::Automatic(_) => Outcome::Planned,
-        Fix::OptIn(_, gate) => Outcome::skipped(gate.risk.clone()),
+        Fix::OptIn(_, gate) => Outcome::skipped(NeedsOnly(gate.clone())),
         Fix::Refused(refusal) => Outcome::skipped(refusal.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_skipped_create_says_what_to_name() {
+        let elsewhere = World::with(SERVICE).deleted().want("metadata.namespace", "other");
+        assert_eq!(outline(&steps(&elsewhere, &Default::default())), "no Create Service: NeedsOnly");
     }
 }

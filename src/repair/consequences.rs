@@ -49,7 +49,7 @@ pub(crate) enum Consequence {
     #[display("this {_0} does not replace its pods, but the operator may do so at once")]
     OperatorMayReplacePods(String),
     #[display("a claim that has grown cannot shrink again, so this cannot be undone")]
-    ClaimGrowsForGood,
+    ClaimGrowsIrreversibly,
     #[display("{} will keep running, and be adopted", pods(*_0))]
     PodsKept(i64),
     #[display("its claims are kept as they are: a claim template changes no existing claim")]
@@ -120,7 +120,7 @@ pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_po
     } else if id.is(&["Pod"]) {
         step.note(if is_recreate { Consequence::PodReplaced } else { Consequence::ContainerRestarts });
     } else if id.is(&["PersistentVolumeClaim"]) && live["spec"]["resources"] != target["spec"]["resources"] {
-        step.warn(Consequence::ClaimGrowsForGood);
+        step.warn(Consequence::ClaimGrowsIrreversibly);
     } else if is_recreate && id.is(&["Service"]) {
         step.note(Consequence::TrafficStops);
     } else if is_recreate && id.is(&["Job"]) {

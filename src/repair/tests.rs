@@ -107,6 +107,12 @@ fn the_plan_says_what_becomes_of_pods() {
             ((strategy(new_image("Deployment"), "spec.paused", "true"), ""), "RolloutPaused"),
             ((strategy(new_image("StatefulSet"), "spec.replicas", "1"), ""), "OnlyPodRestarts"),
             ((new_image("ReplicaSet").pod(POD), ""), "PodsNotReplaced; RestartWouldHelp"),
+            (
+                (strategy(new_image("StatefulSet"), "spec.updateStrategy.type", "OnDelete"), ""),
+                "OperatorMayReplacePods",
+            ),
+            ((strategy(new_image("StatefulSet"), "spec.updateStrategy.type", "Recreate"), ""), "PodsStopFirst"),
+            ((World::with(CLAIM).want("spec.resources.requests.storage", "8Gi"), ""), "ClaimGrowsIrreversibly"),
             ((new_image("ReplicaSet").pod(POD), "--restart-pods"), "Evicts"),
             ((World::with(DEPLOYMENT).want("spec.replicas", "1"), ""), "ScaledDown"),
             ((World::with(DEPLOYMENT).want("spec.replicas", "0"), ""), "ScaledToZero"),

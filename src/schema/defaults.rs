@@ -139,7 +139,7 @@ pub(super) fn is_unordered(type_name: &str, field: &str) -> bool {
     const FIELDS: FieldTable = &[
         ("PodSpec", "tolerations readinessGates"),
         ("Container", "resizePolicy"),
-        ("HorizontalPodAutoscalerSpec", "metrics"),
+        ("v2.HorizontalPodAutoscalerSpec", "metrics"),
         ("Capabilities", "add drop"),
         ("PodSecurityContext", "supplementalGroups sysctls"),
         ("LabelSelector", "matchExpressions"),

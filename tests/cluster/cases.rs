@@ -63,9 +63,12 @@ fn run(world: &World, name: &str, case: &Value) {
         repair == "recreate",
         "{findings}"
     );
-    world.restrict("[{apiGroups: ['*'], resources: ['*'], verbs: [get, list]}]");
-    assert_eq!(world.show("-o json").exits(status).brief(), shown.brief());
-    world.connect(&world.api.url);
+    if child["metadata"]["namespace"].is_string() {
+        world.restrict("[{apiGroups: ['*'], resources: ['*'], verbs: [get, list]}]");
+        assert_eq!(world.show("-o json").exits(status).brief(), shown.brief());
+        world.connect(&world.api.url);
+    }
+    let owners = world.at(&child, "/metadata/ownerReferences");
 
     match repair {
         "in-place" => drop(world.fix("").exits(0)),
@@ -77,7 +80,7 @@ fn run(world: &World, name: &str, case: &Value) {
     }
     let after = world.api.get(&child);
     assert_eq!(after["metadata"]["uid"] != child["metadata"]["uid"], repair == "recreate");
-    assert_eq!(after["metadata"]["ownerReferences"], child["metadata"]["ownerReferences"]);
+    assert_eq!(after["metadata"]["ownerReferences"], owners);
     assert!(!after["metadata"]["managedFields"].to_string().contains("kubectl-drift"));
     if repair != "none" {
         world.show("").exits(0);

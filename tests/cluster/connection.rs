@@ -297,7 +297,9 @@ fn requests_do_not_grow_with_objects(world: &World) {
             .for_each(|name| drop(world.child(&world.site(&name, "{}"), &named(&name))));
         let before = world.plane.audit(&world.namespace).len();
         world.show("").exits(0);
-        world.plane.audit(&world.namespace).len() - before
+        // Other tests add kinds, and the search for children lists each.
+        let requests = world.plane.audit(&world.namespace).split_off(before);
+        requests.iter().filter(|(_, uri)| uri.contains("/sites") || uri.contains("/configmaps")).count()
     };
     assert_eq!(requests(0..20), requests(20..60));
 }

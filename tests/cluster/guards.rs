@@ -10,7 +10,7 @@ use crate::world::World;
 pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         pause_markers_hold_a_resource_or_a_child,
-        a_resource_that_is_being_deleted_or_aimed_elsewhere_is_held,
+        a_resource_that_is_being_deleted_or_unmanaged_is_held,
         a_profile_can_hold_and_forbid,
         claims_generated_secrets_jobs_and_pods_are_not_invented,
         a_stateful_set_is_scaled_down_only_when_its_replicas_are_named,
@@ -55,15 +55,15 @@ fn pause_markers_hold_a_resource_or_a_child(world: &World) {
     world.show("").exits(1);
 }
 
-fn a_resource_that_is_being_deleted_or_aimed_elsewhere_is_held(world: &World) {
-    let site = world.site("shop", "kubeConfig: {secretRef: {name: remote}}");
+fn a_resource_that_is_being_deleted_or_unmanaged_is_held(world: &World) {
+    let site = world.site("shop", "managementState: Unmanaged");
     world.want(&[&shop::config_map()]);
-    world.fix_in_vain("").exits(0).says("another cluster");
+    world.fix_in_vain("").exits(0).says("keep off");
     world.api.patch(
         "operator",
         &site,
         "merge",
-        &yaml("{metadata: {finalizers: [example.com/keep]}, spec: {kubeConfig: null}}"),
+        &yaml("{metadata: {finalizers: [example.com/keep]}, spec: {managementState: null}}"),
     );
     world.api.send("DELETE", &world.api.path(&site), "application/json", &json!({})).ok();
     world.fix_in_vain("").exits(0).says("being deleted");

@@ -93,7 +93,12 @@ fn check(world: &World, source: Source, seed: u64) -> usize {
             let patch = |value: Value| json!([{"op": "add", "path": pointer, "value": value}]);
             // Writing the same value again would leave it with its earlier writer.
             if last.is_some() {
-                world.api.patch(manager, &children[child], "json", &json!([{"op": "remove", "path": pointer}]));
+                world.api.patch(
+                    manager,
+                    &children[child],
+                    "json",
+                    &patch(children[child].pointer(pointer).cloned().unwrap_or(json!("other"))),
+                );
             }
             world.api.patch(manager, &children[child], "json", &patch(yaml(value)));
             last = Some(manager);

@@ -88,7 +88,7 @@ fn assert_followed(world: &World, site: &Value, made: &[Value; 4]) {
 fn a_learned_profile_fits_another_resource_and_repairs_it(world: &World) {
     deploy(world, "shop", FIRST);
     let profile = save(world, "learn site/shop", "site.yaml");
-    assert!(profile.contains("goes unnoticed: spec.owner") && profile.contains("timeoutSeconds: 3"), "{profile}");
+    assert!(profile.contains("untied: {spec.owner") && profile.contains("timeoutSeconds: 3"), "{profile}");
     let (site, made) = deploy(world, "till", SECOND);
     run(world, "show --profile site.yaml").exits(0).says("2 in sync");
     world.set_spec(&site, CHANGE);

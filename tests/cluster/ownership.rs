@@ -238,7 +238,7 @@ fn a_fresh_spec_change_is_left_to_the_operator_first(world: &World) {
             drop(
                 request
                     .path
-                    .contains("configmaps")
+                    .contains("configmaps/")
                     .then(|| api.patch("operator", &config, "merge", &yaml("data: {colour: green}"))),
             )
         })

@@ -76,9 +76,19 @@ fn a_restart_stops_at_a_replacement_that_is_not_ready(world: &World) {
     let _kubelet =
         kubelet::start(&world.api, &world.namespace, |pod| pod["spec"]["containers"][0]["image"] == "shop:1");
     outdated(world, 3);
-    world.fix("--restart-pods --timeout 2s").exits(2).says("stopped after 1 of 3 pods");
+    let failed = world.fix("--restart-pods --timeout 2s --wait 1s").exits(2).says("stopped after 1 of 3 pods");
+    let failed = failed.never_says("in sync").never_says("The repair held").never_says("To repair");
+    assert!(
+        failed.stdout.ends_with("--restart-pods\n"),
+        "the undo that it suggests must replace the pod: {}",
+        failed.stdout
+    );
     world.fix_in_vain("--restart-pods --timeout 1s").exits(1).says("gave up waiting for the other pods");
     assert_eq!(images(&world.pods()), ["shop:1", "shop:1", "shop:2"]);
+
+    world.plugin.run("undo --yes").exits(1).says("undo again with --restart-pods").says("not been undone in full");
+    world.plugin.run("undo --yes --restart-pods").exits(0).says("has been undone");
+    assert_eq!(images(&world.ready_pods(3)), ["shop:1"; 3]);
 }
 
 fn a_restart_respects_a_disruption_budget(world: &World) {
@@ -206,7 +216,13 @@ fn one_resource_rolls_first_and_a_bad_rollout_stops_the_rest(world: &World) {
     let current = || children.each_ref().map(|child| world.at(child, IMAGE));
     settle();
     world.want(&[&container(&named("${metadata.name}"), "image: broken")]);
-    world.fix("--timeout 2s").exits(1).says("another resource went first");
+    world
+        .fix("--timeout 2s")
+        .exits(1)
+        .says("another resource went first")
+        .says("did not become ready")
+        .never_says("in sync")
+        .never_says("To repair");
     assert_eq!(current(), ["broken", "shop:1", "shop:1"]);
     world.want(&[&container(&named("${metadata.name}"), "image: 'shop:2'")]);
     world.fix("").exits(0);

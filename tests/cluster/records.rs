@@ -94,7 +94,8 @@ fn a_helm_release_gives_diffs_and_repairs(world: &World) {
             "missing Service/shop".into()
         ]
     );
-    run(world, "fix --yes --wait 0s").exits(0);
+    run(world, "fix --yes --wait 0s").exits(1).says("may have been rotated");
+    run(world, "fix --yes --wait 0s --only secret/shop").exits(0);
     assert_eq!(world.at(&deployment, "/spec/template"), deployment["spec"]["template"]);
     assert!(helm(world, "upgrade shop chart --set port=81"));
     run(world, "show").exits(0);

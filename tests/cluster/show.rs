@@ -79,7 +79,14 @@ fn all_namespaces_are_read_with_one_list_a_kind(world: &World) {
     }
     let report = world.show(&format!("-A -l {label} -o json")).exits(1).json();
     assert_eq!((&report["summary"]["inSync"], &report["summary"]["drifted"]), (&json!(19), &json!(1)));
-    assert_eq!(world.plane.audit(&world.namespace).len(), 4, "two for discovery and one for each kind");
+    let requests = world.plane.audit(&world.namespace);
+    for kind in ["/sites", "/configmaps"] {
+        let count = requests.iter().filter(|(_, uri)| uri.contains(kind)).count();
+        assert!(
+            (1..=2).contains(&count),
+            "one list of {kind}, and at most one more in the search for children: {requests:?}"
+        );
+    }
     assert_eq!(world.show(&format!("-A -l {label} -o name")).stdout, "site.example.com/site-7\n");
 }
 
@@ -158,7 +165,7 @@ fn wait_polls_until_the_operator_has_caught_up(world: &World) {
             drop(
                 request
                     .path
-                    .contains("configmaps")
+                    .contains("configmaps/")
                     .then(|| api.patch("operator", &config, "merge", &yaml("data: {colour: red}"))),
             )
         })
