@@ -5,17 +5,17 @@
 
 use derive_more::Display;
 
-use super::health::{self, Health, PHASES};
+use super::health::{self, Health};
 use super::scene::Scene;
-use crate::object::{Explanation, Json, Reason};
+use crate::object::{Explanation, Json, Path, Reason};
 
 #[derive(Debug, Display)]
 enum Trouble {
     /// The details are its reason and message, each after a colon.
     #[display("condition {kind} is {status}{details}")]
     FailingCondition { kind: String, status: String, details: String },
-    #[display("status.{_0} is {_1}")]
-    Phase(&'static str, String),
+    #[display("{_0} is {_1}")]
+    Phase(Path, String),
 }
 
 impl Explanation for Trouble {}
@@ -38,8 +38,7 @@ pub(crate) fn conditions(scene: &Scene) -> Vec<Reason> {
             );
         }
     }
-    for field in PHASES {
-        let phase = scene.resource["status"][field].text();
+    for (field, phase) in health::phases(scene.resource) {
         if health::of_phase(phase) > Some(Health::Healthy) {
             notes.push(Trouble::Phase(field, scene.masker.message(phase)).into());
         }

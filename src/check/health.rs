@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::conditions::is_failing;
 use crate::infer::name::words;
-use crate::object::{Json, Object};
+use crate::object::{Json, Object, Path};
 
 /// From the best to the worst.
 #[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -20,39 +20,71 @@ pub(crate) enum Health {
     Failing,
 }
 
-/// Beginnings of words.
-const FAILING: &str =
-    "fail error degrad invalid unhealthy unavailable unready crash stall unrecover broken unable cannot abort";
-const WAITING: &str = "wait pending paus block suspend hibernat";
-const HEALTHY: &str =
-    "ready running healthy succe available active complete deployed bound established reconciled synced serving";
+/// Whole words. A `*` stands for any ending.
+const FAILING: &str = "fail* error* degrad* invalid unhealthy unavailable unready crash* stall* unrecover* broken unable cannot abort* exceeded red";
+const WAITING: &str = "wait* pending paus* block* suspend* hibernat* stopped approval maintenance";
+const AT_WORK: &str =
+    "progress* reconciling upgrad* updating issuing restarting migrating rolling scaling deploying initializing";
+const HEALTHY: &str = "ready running healthy succe* available active complete* deployed bound established reconciled synced \
+serving passing listening replicating streaming monitoring watching green ok up normal stable online created installed provisioned applied";
 
-/// The fields of a status that hold a phase.
-pub(crate) const PHASES: [&str; 4] = ["phase", "state", "status", "clusterStatus"];
-
-/// The worst that any condition or phase says. `None` if the status says nothing.
-pub(crate) fn of(resource: &Object) -> Option<Health> {
-    let phases = PHASES.iter().map(|field| of_phase(resource["status"][field].text()));
-    resource.conditions().iter().map(of_condition).chain(phases).max()?
+/// Each field of the status that holds a phase, such as `phase`, `lifecycleState` or `state.phase`, with its text.
+pub(crate) fn phases(resource: &Object) -> Vec<(Path, &str)> {
+    let holds_phase = |name: &str| {
+        words(name).last().is_some_and(|last| ["phase", "state", "statu", "health"].contains(&last.as_str()))
+    };
+    let mut found = Vec::new();
+    for (name, value) in resource["status"].entries().filter(|(name, _)| holds_phase(name) && !name.starts_with("last"))
+    {
+        let path = Path::dotted("status").field(name);
+        let inner = value.entries().filter(|(name, _)| holds_phase(name));
+        found.extend(inner.map(|(name, value)| (path.field(name), value.text())));
+        found.push((path, value.text()));
+    }
+    found.retain(|(_, phase)| !phase.is_empty());
+    found
 }
 
-fn has_any(words: &[String], beginnings: &str) -> bool {
-    words.iter().any(|word| beginnings.split(' ').any(|beginning| word.starts_with(beginning)))
+/// The worst that any condition or phase says. `None` if the status says nothing that is understood.
+pub(crate) fn of(resource: &Object) -> Option<Health> {
+    let by_flag =
+        resource["status"]["ready"].as_bool().map(|is_ready| if is_ready { Health::Healthy } else { Health::Failing });
+    let by_phase = phases(resource).into_iter().map(|(_, phase)| of_phase(phase));
+    resource.conditions().iter().map(of_condition).chain(by_phase).chain([by_flag]).max()?
+}
+
+/// Whether `status.phase` or `status.state` says something that is not understood, and so may be anything but idle.
+pub(crate) fn has_unknown_phase(resource: &Object) -> bool {
+    ["phase", "state"]
+        .iter()
+        .map(|field| resource["status"][field].text())
+        .any(|phase| !phase.is_empty() && of_phase(phase).is_none())
+}
+
+fn is_among(word: &str, list: &str) -> bool {
+    list.split(' ').any(|listed| listed.strip_suffix('*').map_or(word == listed, |start| word.starts_with(start)))
+}
+
+fn has_any(words: &[String], list: &str) -> bool {
+    words.iter().any(|word| is_among(word, list))
 }
 
 /// `Cluster in healthy state`, `ApplyingChanges`, `Waiting for user action`.
 pub(crate) fn of_phase(phase: &str) -> Option<Health> {
     let words = words(phase);
-    let is_under_way =
-        |word: &String| word == "progress" || (word.ends_with("ing") && !has_any(std::slice::from_ref(word), HEALTHY));
-    if has_any(&words, FAILING) || (words.iter().any(|word| word == "not") && has_any(&words, HEALTHY)) {
-        Some(Health::Failing)
+    let (is_denied, is_good) = (has_any(&words, "no not"), has_any(&words, HEALTHY));
+    let is_under_way = words.iter().any(|word| word.ends_with("ing") && !is_among(word, HEALTHY))
+        || (has_any(&words, AT_WORK) && !is_good);
+    if has_any(&words, FAILING) {
+        Some(if is_denied && !is_good { Health::Healthy } else { Health::Failing })
+    } else if is_denied {
+        is_good.then_some(Health::Failing)
     } else if has_any(&words, WAITING) {
         Some(Health::Waiting)
-    } else if words.iter().any(is_under_way) {
+    } else if is_under_way {
         Some(Health::Progressing)
     } else {
-        has_any(&words, HEALTHY).then_some(Health::Healthy)
+        is_good.then_some(Health::Healthy)
     }
 }
 
@@ -64,18 +96,23 @@ pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
             condition["status"] == "False" && matches!(by_reason, Some(Health::Progressing | Health::Waiting));
         return if is_only_not_yet { by_reason } else { Some(Health::Failing) };
     }
-    let words = words(kind);
-    let is_about_work = words.last().is_some_and(|last| {
-        ["progressing", "reconciling", "progress", "upgrading", "updating", "issuing", "restarting"]
-            .contains(&last.as_str())
-    });
+    let (words, is_overall) = (words(kind), ["Ready", "Available", "Healthy"].contains(&kind));
+    // `Upgraded` and `Upgradeable` say nothing of work under way.
+    let is_about_work =
+        words.iter().any(|word| is_among(word, AT_WORK) && (word.ends_with("ing") || word == "progress"));
     match condition["status"].text() {
+        _ if has_any(&words, "no not") => None,
+        "True" if words.first().is_some_and(|first| is_among(first, FAILING)) => Some(Health::Failing),
         // A Deployment, and those that copy it, keep `Progressing=True` with the reason `NewReplicaSetAvailable`.
-        "True" if is_about_work => (by_reason != Some(Health::Healthy)).then_some(Health::Progressing),
-        "True" if has_any(&words, WAITING) && words[0] != "no" && words[0] != "not" => Some(Health::Waiting),
-        "True" => ["Ready", "Available", "Healthy"].contains(&kind).then_some(Health::Healthy),
-        "False" => (kind.starts_with("Reconcil") && has_any(&words, "complete")).then_some(Health::Progressing),
-        _ => (kind == "Ready").then_some(Health::Progressing),
+        "True" if is_about_work && !has_any(&words, HEALTHY) => {
+            (by_reason != Some(Health::Healthy)).then_some(Health::Progressing)
+        }
+        "True" if has_any(&words, WAITING) => Some(Health::Waiting),
+        "True" => is_overall.then_some(Health::Healthy),
+        "False" if kind == "Valid" || (is_about_work && by_reason == Some(Health::Failing)) => Some(Health::Failing),
+        "False" if kind == "Upgradeable" => Some(Health::Waiting),
+        "False" => (kind.starts_with("Reconcil") && has_any(&words, "complete*")).then_some(Health::Progressing),
+        _ => is_overall.then_some(Health::Progressing),
     }
 }
 
@@ -99,6 +136,16 @@ mod tests {
                 (condition("type: ReconciliationComplete, status: 'False'"), "Progressing"),
                 (condition("type: Progressing, status: 'True', reason: NewReplicaSetAvailable"), ""),
                 (condition("type: Paused, status: 'True'"), "Waiting"),
+                (condition("type: Progressing, status: 'False', reason: ProgressDeadlineExceeded"), "Failing"),
+                (condition("type: FailedUpgrade, status: 'True'"), "Failing"),
+                (condition("type: RollingUpdate, status: 'True'"), "Progressing"),
+                (condition("type: Upgraded, status: 'True'"), ""),
+                (World::new().resource("status", "{phase: Running, upgradeStatus: InProgress}"), "Progressing"),
+                (World::new().resource("status", "{state: {phase: Failed}}"), "Failing"),
+                (World::new().resource("status", "{health: red}"), "Failing"),
+                (World::new().resource("status", "{ready: false}"), "Failing"),
+                (phase("No errors"), "Healthy"),
+                (phase("Listening"), "Healthy"),
                 (phase("Running"), "Healthy"),
                 (phase("ApplyingChanges"), "Progressing"),
                 (phase("Waiting for user action"), "Waiting"),

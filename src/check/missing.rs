@@ -8,6 +8,7 @@ use super::finding::{Finding, Type};
 use super::health::{self, Health};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use crate::children::history;
 use crate::diff::compared::{Compared, Standing};
 use crate::object::{Explanation, Id, Reason};
 
@@ -23,6 +24,8 @@ enum AbsenceDoubt {
     NothingHasLabels(String),
     #[display("the operator is at work, and may be replacing it; look again when it has finished")]
     OperatorAtWork,
+    #[display("it may have been a task that has finished; if it should still exist, a written profile can say so")]
+    MayHaveFinished,
 }
 
 impl Explanation for AbsenceDoubt {}
@@ -48,6 +51,9 @@ fn doubt(scene: &Scene, child: &Compared) -> Option<Reason> {
     }
     if expected.is_unmatched {
         return Some(AbsenceDoubt::NothingHasLabels(id.name.clone()).into());
+    }
+    if history::may_be_one_off(id) {
+        return Some(AbsenceDoubt::MayHaveFinished.into());
     }
     if id.is(&["Pod"]) && health::of(scene.resource) == Some(Health::Progressing) {
         return Some(AbsenceDoubt::OperatorAtWork.into());
@@ -76,6 +82,10 @@ mod tests {
                 (World::with(SERVICE).deleted().key("when", "'${false}'"), ""),
                 (World::with(SERVICE).deleted().ignore("Service:"), "Rule"),
                 (World::with(SERVICE).forbid_reading("Service"), ""),
+                (
+                    World::new().child(&WIDGET.replace("Widget", "Restore")).saved().deleted(),
+                    "Missing? MayHaveFinished",
+                ),
                 (
                     World::with(POD).deleted().profile("learnedFrom", "[shop]").key("selector", "{app: shop}"),
                     "Missing? NothingHasLabels",

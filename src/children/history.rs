@@ -3,7 +3,17 @@
 use crate::object::{Id, Json, Object};
 
 /// Endings of the kinds that ask for one thing to be done once, such as `CertificateRequest` and `TaskRun`.
-const ONE_OFF_KINDS: [&str; 7] = ["Request", "Run", "Job", "Order", "Challenge", "Backup", "Snapshot"];
+const ONE_OFF_KINDS: [&str; 4] = ["Request", "Run", "Order", "Challenge"];
+
+/// Endings of kinds that often do, though a `FlinkSessionJob` runs for ever.
+const TASK_KINDS: [&str; 9] =
+    ["Job", "Task", "Backup", "Snapshot", "Restore", "Switchover", "Failover", "Migration", "Operation"];
+
+/// Whether creating it again might do something again that was meant to be done once.
+pub(crate) fn may_be_one_off(id: &Id) -> bool {
+    let is_schedule = id.kind.contains("Schedule") || id.kind.contains("Cron");
+    id.is_custom() && !is_schedule && TASK_KINDS.iter().any(|ending| id.kind.ends_with(ending))
+}
 
 /// Whether it is a request that is spent once it has been answered.
 pub(crate) fn is_one_off(id: &Id) -> bool {

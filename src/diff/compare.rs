@@ -138,6 +138,9 @@ fn pruned_fields(
                 pruned.push((path, value));
             }
             Fault::Pruned | Fault::Misspelt(_) => {}
+            // A placeholder is text, whatever it stands for.
+            Fault::WrongType { .. }
+                if path.get(content).is_some_and(|value| expected.trust.withheld.affects(value)) => {}
             Fault::WrongType { .. } => match expected.describer(&path).trust.constants {
                 Trust::Declared => {
                     let mistake = expected.mistake(&path, subject.resource.id(), &fault.describe(&path));

@@ -16,7 +16,7 @@ use crate::expected::rival;
 use crate::expected::trust::Trust;
 use crate::object::managed_fields::Entry;
 use crate::object::mask::MASK;
-use crate::object::people::{is_kubernetes, is_restore_tool, is_stamp};
+use crate::object::people::{is_kubernetes, is_restore_tool, is_shared_name, is_stamp};
 use crate::object::selector::Selector;
 use crate::object::unread::Unread;
 use crate::object::withheld::{Withheld, may_stand_for};
@@ -106,7 +106,7 @@ pub(crate) enum NotDrift {
     PlaceholderFilled(String),
     #[display("{_0} only appended to it")]
     Appended(String),
-    #[display("a stamp that kubectl or a console leaves")]
+    #[display("a stamp or a record that its writer leaves")]
     KubectlStamp,
     #[display("the {_0} describes only part of this object")]
     NotDescribed(&'static str),
@@ -313,7 +313,14 @@ fn other_value(case: &Case, child: &ExpectedChild, context: &Context) -> Judgeme
                 desired,
                 difference.live.as_ref().unwrap_or_default(),
             ) {
-                return routine(NotDrift::Appended(manager));
+                if !is_suspect(case, &manager) {
+                    return routine(NotDrift::Appended(manager));
+                }
+                return Judgement::Suspected(
+                    DriftKind::Changed,
+                    Cause::ChangedByController(manager.clone()),
+                    Doubt::PersonOrController(manager).into(),
+                );
             }
             Cause::ChangedByController(manager)
         }
@@ -322,6 +329,15 @@ fn other_value(case: &Case, child: &ExpectedChild, context: &Context) -> Judgeme
         None => Cause::Unattributed,
     };
     Judgement::Drift(DriftKind::Changed, cause)
+}
+
+/// Whether an addition by this manager, which is neither a known person's nor the operator's, deserves a look.
+/// Controllers routinely add labels, data and pull secrets. What changes a spec or grants a right is another matter.
+fn is_suspect(case: &Case, manager: &str) -> bool {
+    let path = &case.difference.path;
+    let matters =
+        path.is_under("spec") || case.live.id().group() == "rbac.authorization.k8s.io" || is_shared_name(manager);
+    matters && !path.is_under("metadata") && !is_kubernetes(manager) && !manager.starts_with("clusterrole-aggregation")
 }
 
 /// The live object has what the desired one lacks.
@@ -348,8 +364,7 @@ fn extra_field(case: &Case, child: &ExpectedChild, context: &Context) -> Judgeme
         return Judgement::Drift(DriftKind::Added, Cause::AddedByHand(HandWrite::new(writer.entry, context.now)));
     }
     if let Some(Writer { entry, role: Role::Controller }) = case.writer
-        && difference.path.is_under("spec")
-        && !is_kubernetes(&entry.manager)
+        && is_suspect(case, &entry.manager)
     {
         let doubt = Doubt::PersonOrController(entry.manager.clone()).into();
         return Judgement::Suspected(DriftKind::Added, Cause::AddedByUnknown(entry.manager.clone()), doubt);

@@ -82,7 +82,8 @@ fn what_other_controllers_rightly_write_is_not_drift() {
             (deployment().write("", "spec.replicas", "5").object(PERSON, scaler), "Autoscaled"),
             (World::with(SECRET).want("data.key", "''"), "GeneratedSecret"),
             (World::with(CONFIG_MAP).want("data.ca", "''").write(CONTROLLER, "data.ca", "pem"), "PlaceholderFilled"),
-            (deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[a, b]"), "Appended"),
+            (deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[a, b]"), "Changed? PersonOrController"),
+            (deployment().want(ARGS, "[a]").write("kube-controller-manager", ARGS, "[a, b]"), "Appended"),
             (deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[b, a]"), "Changed: ChangedByController"),
         ],
     );

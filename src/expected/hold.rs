@@ -55,11 +55,13 @@ const MARKERS: &[(&str, &[&str])] = &[
 
 /// Fields that pause a custom resource when true. On a child, such as a Deployment, they are ordinary fields.
 const SWITCHES: &str = "spec.paused spec.pause spec.suspend spec.suspended spec.unmanaged spec.hibernate spec.hibernated \
-spec.hibernation.enabled spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
+spec.hibernation.enabled spec.reconciliation.paused spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
 
 /// Fields that say how far the operator may go, each with the values, in any letter case, that tell it to keep off.
 const MODES: &[(&str, &[&str])] = &[
-    ("spec.managementState", &["unmanaged"]),
+    ("spec.managementState", &["unmanaged", "removed"]),
+    ("spec.managed", &["false"]),
+    ("spec.upgradeStrategy", &["never", "manual"]),
     ("spec.updateStrategy", &["never", "manual"]),
     ("spec.updateStrategy.type", &["never", "manual"]),
     ("spec.powerState", &["hibernating"]),
@@ -89,8 +91,9 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
         return Some(Hold::SpecField(path));
     }
     for (path, values) in MODES {
-        let mode = Path::dotted(path).get(resource).map_or("", Json::text);
-        if values.iter().any(|value| value.eq_ignore_ascii_case(mode)) {
+        let mode =
+            Path::dotted(path).get(resource).filter(|mode| mode.is_scalar()).map(Json::plain).unwrap_or_default();
+        if values.iter().any(|value| value.eq_ignore_ascii_case(&mode)) {
             return Some(Hold::SpecMode(path));
         }
     }

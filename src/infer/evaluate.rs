@@ -14,7 +14,7 @@ pub(crate) struct Evaluated {
     pub origin: Origin,
     /// Places that keep their old value, though that may depend on the spec.
     pub unsure: Vec<Path>,
-    /// Places whose value is withheld. Such a field is left out, and such a list item keeps its placeholder.
+    /// Places whose value is withheld. Each keeps its placeholder, so that its removal can be seen.
     pub withheld: Vec<Path>,
 }
 
@@ -48,7 +48,7 @@ impl Evaluator<'_> {
             Node::Constant(value) => Some(value.clone()),
             Node::Unsure { why: Doubt::Withheld, seen } => {
                 self.withheld.push(path.clone());
-                path.is_item().then(|| seen.clone())
+                Some(seen.clone())
             }
             Node::Unsure { seen, .. } => {
                 self.unsure.push(path);

@@ -83,6 +83,18 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
         match entry(name, naming, &members, samples) {
             Ok(entry) if draft.entries.iter().any(|known| is_same_for_another_item(known, &entry)) => {}
             Ok(entry) => draft.entries.push(entry),
+            // Claims outlast a change in the number of members, so each can be described by itself.
+            Err(_)
+                if naming == Naming::Numbered
+                    && samples.len() == 1
+                    && members[0].1.id().is(&["PersistentVolumeClaim"]) =>
+            {
+                let binder = Binder::new(&samples[0].resource);
+                for member in members.chunks(1) {
+                    let id = member[0].1.id();
+                    draft.entries.extend(entry(binder.name(&id.kind, &id.name), Naming::Fixed, member, samples));
+                }
+            }
             Err(why) => draft.left_out.push((members[0].1, why)),
         }
     }

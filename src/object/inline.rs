@@ -7,19 +7,27 @@ use regex::{Captures, Regex};
 pub(crate) const MASK: &str = "***";
 
 /// Words that make any name a credential's.
-pub(super) const SENSITIVE: &str =
-    "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|account[_-]?key|secret[_-]?(?:access[_-]?)?key";
+pub(super) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master)[_-]?key|secret[_-]?(?:access[_-]?)?key";
 
 /// In each pattern, `value` is what is masked. If it has a `name`, that must be a credential's.
 static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let name = format!(r"(?<name>[A-Za-z0-9_.-]*(?i-u:{SENSITIVE}|pass|pw|secret)[A-Za-z0-9_.-]*)");
+    let name = format!(r"(?<name>[A-Za-z0-9_.-]*(?i-u:{SENSITIVE}|pass|pw|secret|auth)[A-Za-z0-9_.-]*)");
     let quoted = r#""[^"\n]*"|'[^'\n]*'"#;
-    let value = format!(r"(?<value>{quoted}|[^ \t\r\n<][^\r\n<]*)");
+    let value = format!(r"(?<value>{quoted}|[^ \t\r\n][^\r\n]*)");
     let forms = [
-        // `DB_PASS=x`, `"password": "x"` and `<password>x</password>`.
-        format!(r#"{name}["']?[ \t]*[=:>][ \t]*{value}"#),
-        // `--db.password x`.
-        format!(r"(?:^|[ \t\n])--{name}[ \t]+{value}"),
+        // `DB_PASS=x` and `"password": "x"`.
+        format!(r#"{name}["']?[ \t]*[=:][ \t]*{value}"#),
+        format!(r"<{name}>\s*(?<value>[^ \t\r\n<][^\r\n<]*)"),
+        format!(r"<name>{name}</name>\s*<value>(?<value>[^<]+)"),
+        // `--db.password x`, also as two items of a list.
+        format!(r"(?:^|[ \t\n])--?{name}(?:[ \t]+|\r?\n[ \t]*- ){value}"),
+        format!(r#"["']--?{name}["'],\s*(?<value>{quoted})"#),
+        format!(r#"define\(["']{name}["'],\s*(?<value>{quoted})"#),
+        // A line of two words.
+        r"(?m)^[ \t]*(?i-u:password|passwd)[ \t]+(?<value>[^ \t\r\n=:]+)\r?$".into(),
+        format!(r"value:[ \t]*{value}\r?\n[ \t]+name:[ \t]*{name}"),
+        // A registry's login, as Docker keeps it.
+        format!(r#""auth":[ \t]*(?<value>{quoted})"#),
         format!(r"(?:requirepass|masterauth)[ \t]+{value}"),
         // `name: DB_PASSWORD`, and then `value: x`.
         format!(r#"{name}["']?[, \t\r\n]+["']?value["']?[ \t]*[=:][ \t]*{value}"#),
@@ -29,11 +37,11 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?i-u:authorization)[^ \n]*[ \t]*[^ \n]?(?i-u:bearer|basic|token)[ \t]+(?<value>[^ \t\r\n]+)".into(),
         r"Bearer[ \t]+(?<value>[A-Za-z0-9._~+/=-]{16,})".into(),
         // A URL's password, and a token that stands in the place of its user.
-        r"://[^/:@ \n]*:(?<value>[^@ \n]+)@".into(),
+        r"://[^/:@ \n]*:(?<value>[^@ \n]+(?:@[^@/ \n]+)*)@".into(),
         r"https?://(?<value>[^/:@ \n]+)@".into(),
         // Go's MySQL driver has no scheme: `user:x@tcp(host)/db`.
         r"[A-Za-z0-9_]:(?<value>[^@ \n]+)@(?:tcp|unix)?\(".into(),
-        r"(?:curl[^\n]* (?:-u|--user) +[^ :\n]+:|mysql[^\n]* -p)(?<value>[^ \t\r\n]+)".into(),
+        r"(?:curl[^\n]* (?:-u|--user) +[^ :\n]+:|mysql[^\n]* -p|redis-cli[^\n]* -a +|sshpass -p *|sqlplus[^\n]* [A-Za-z0-9_]+/)(?<value>[^ \t\r\n]+)".into(),
     ];
     forms.iter().map(|pattern| Regex::new(pattern).expect("a valid pattern")).collect()
 });
@@ -47,19 +55,25 @@ pub(super) fn is_reference(text: &str) -> bool {
     inner.is_some_and(|name| name.trim_start_matches("env:").chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
 }
 
+fn is_switch(text: &str) -> bool {
+    ["true", "false", "yes", "no", "on", "off"].iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
+}
+
 /// `is_sensitive` says whether a name is that of a credential.
 pub(super) fn mask(text: &str, is_sensitive: fn(&str) -> bool) -> String {
     let mut text = mask_blocks(text, is_sensitive);
     for form in FORMS.iter() {
         let is_credential = |found: &Captures| {
-            found.name("name").is_none_or(|name| is_sensitive(name.as_str())) && !is_reference(&found["value"])
+            found.name("name").is_none_or(|name| is_sensitive(name.as_str()))
+                && !is_reference(&found["value"])
+                && !is_switch(&found["value"])
         };
         let (mut masked, mut copied, mut next) = (String::new(), 0, 0);
         while let Some(found) = form.captures_at(&text, next)
             && let Some(value) = found.name("value")
         {
             // What follows a name that is no credential's may still hold one.
-            next = value.start();
+            next = if value.start() > next { value.start() } else { value.end() };
             if is_credential(&found) {
                 masked.extend([&text[copied..value.start()], MASK]);
                 (copied, next) = (value.end(), value.end());

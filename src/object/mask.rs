@@ -60,14 +60,14 @@ const DISTINCTIVE_LENGTH: usize = 10;
 
 static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(
-        r"(?i-u){SENSITIVE}|(?:pwd|secret|credentials?|authorization|cookie|(?:^|[_.-]|pg|db|admin|root|user|store|key|require)(?:pass|pw))$"
+        r"(?i-u){SENSITIVE}|_(?:pass|pw|secret)_|(?-i:[a-z](?:Pass|PW)$)|(?:[_-]auth|pwd|secret|credentials?|authorization|cookie|(?:^|[_.-]|pg|db|admin|root|user|store|key|require)(?:pass|pw))$"
     ))
     .expect("a valid pattern")
 });
 
 /// Names that point at a credential or configure one, and do not hold it: `tokenFile`, `passwordPolicy`.
 static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled|(?:max|min|num|total)[a-z_-]*tokens|tokenizer)$")
+    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled|(?:max|min|num|total)[a-z_-]*tokens|tokenizer|namespace|expiry|expiration|expires|lifetime|timeout|interval|authentication|encryption|url|endpoint|limit|count)$")
         .expect("a valid pattern")
 });
 
@@ -292,7 +292,7 @@ mod tests {
             json!("db:\n  password: >-\n    7654321\n\n    7654321\n  kept: a\n"),
             json!("-----BEGIN EC PRIVATE KEY-----\n7654321\n-----END EC PRIVATE KEY-----\nkept"),
             json!(r#"[{"name":"DB_PASSWORD","value":"7654321"}]"#),
-            json!("Authorization: Bearer 7654321 pg://u:AB/7654321@db kept"),
+            json!("Authorization: Bearer 7654321\npg://u:AB/7654321@db kept"),
         ] {
             let shown = show(&Masker::default(), "Thing", "spec", value.clone()).to_string();
             assert!(
@@ -329,6 +329,22 @@ mod tests {
             "curl -u admin:7654321 host",
             "Bearer 7654321abcdefghijklm",
             "mysql -u root -p7654321",
+            "pg://u:a@7654321@db/a",
+            "password = a<7654321",
+            "DB_PASS_PROD=7654321",
+            "smtpPass: 7654321",
+            "SIGNING_KEY=7654321",
+            "REDIS_AUTH=7654321",
+            "password 7654321",
+            "app -password 7654321",
+            r#"["--password", "7654321"]"#,
+            "- --password\n- 7654321",
+            "define('DB_PASSWORD', '7654321')",
+            "<name>db.password</name>\n<value>7654321</value>",
+            "- value: 7654321\n  name: DB_PASSWORD",
+            r#"{"auth":"7654321"}"#,
+            "redis-cli -a 7654321",
+            "sqlplus scott/7654321@db",
         ];
         let values = [
             json!([{"name": "Authorization", "value": "Bearer 7654321"}]),
@@ -345,7 +361,7 @@ mod tests {
 
     #[test]
     fn references_and_amounts_are_no_credentials() {
-        let text = "Authorization: Bearer ${env:TOKEN}\npassword: $(DB_PASSWORD)\nmax_tokens: 100\npassword_file: /a\nbypass: true\nssh://git@host\n";
+        let text = "Authorization: Bearer ${env:TOKEN}\npassword: $(DB_PASSWORD)\nmax_tokens: 100\npassword_file: /a\nbypass: true\ntoken_expiry=10\nPasswordAuthentication: no\nssh://git@host\n";
         let value = json!({"maxTokens": 4096, "conf": text, "headers": [{"name": "Authorization", "value": "Bearer ${TOKEN}"}]});
         assert_eq!(show(&Masker::default(), "Thing", "spec", value.clone()), value);
     }

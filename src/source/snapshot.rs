@@ -9,7 +9,7 @@ use super::interface::{IndexNeeded, Source, SourceContext};
 use super::records::newest_release;
 use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
-use crate::children::writers::Role;
+use crate::children::writers::{Role, Writer};
 use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::expected::expectations::{Basis, Expectations, History, Search, SpecChange, SpecCoverage};
@@ -23,7 +23,7 @@ use crate::infer::{changes, text};
 use crate::object::people::People;
 use crate::object::selector::Selector;
 use crate::object::store::Store;
-use crate::object::withheld::Withheld;
+use crate::object::withheld::{Withheld, may_stand_for};
 use crate::object::{Explanation, Id, Object, Path, Reason};
 use crate::schema::{equality, normal};
 
@@ -47,6 +47,8 @@ enum SnapshotReason {
     BarePod,
     #[display("the snapshot withholds its value")]
     WithheldAndUnwritten,
+    #[display("the snapshot withholds its value, which may have been rotated; if so, take a new snapshot")]
+    MayBeRotated,
     #[display("it has not changed since the snapshot")]
     Unchanged,
     #[display("the operator has changed it since the snapshot")]
@@ -268,12 +270,10 @@ impl Excuses for SnapshotExcuses {
     fn difference(&self, case: &Case) -> Option<Excuse> {
         let path = &case.difference.path;
         let then = normal::live_with_defaults(case.shape, &self.earlier);
-        // A withheld value cannot be compared, but a person's write to it would show in their entry.
-        let is_unwritten = case
-            .writer
-            .is_some_and(|writer| writer.role != Role::Person || self.earlier.managed_fields().contains(writer.entry));
-        if is_unwritten && path.get(&then).is_some_and(|value| self.earlier.withheld().affects(value)) {
-            return Some(Excuse::routine(SnapshotReason::WithheldAndUnwritten));
+        if let Some(placeholder) = path.get(&then).filter(|value| self.earlier.withheld().affects(value))
+            && let Some(writer) = case.writer
+        {
+            return self.for_withheld(case, placeholder, writer);
         }
         if equality::same_at(case.shape, path, &then, &normal::live_with_defaults(case.shape, case.live)) {
             // If its spec field has changed and it has not, that is the very drift that a snapshot is for.
@@ -286,6 +286,23 @@ impl Excuses for SnapshotExcuses {
             return Some(Excuse::notable(SnapshotReason::MaybeDroppedByOperator));
         }
         None
+    }
+}
+
+impl SnapshotExcuses {
+    /// A withheld value cannot be compared, but a write to it would show in its writer's entry.
+    fn for_withheld(&self, case: &Case, placeholder: &Value, writer: Writer) -> Option<Excuse> {
+        if writer.role == Role::Operator || self.earlier.managed_fields().contains(writer.entry) {
+            return Some(Excuse::routine(SnapshotReason::WithheldAndUnwritten));
+        }
+        let live = case.difference.live.as_ref().unwrap_or_default();
+        match (writer.role, placeholder.as_str()) {
+            (Role::Person, Some(_)) => Some(Excuse::ValueUnknown),
+            (Role::Controller, Some(text)) if may_stand_for(text, live) => {
+                Some(Excuse::Suspected(SnapshotReason::MayBeRotated.into()))
+            }
+            _ => None,
+        }
     }
 }
 
@@ -330,6 +347,24 @@ mod tests {
                         .write(OPERATOR, "data.ca", "pem"),
                     "Unchanged",
                 ),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_text_with_a_password_is_still_compared() {
+        let saved =
+            || World::new().child(CONFIG_MAP).write(OPERATOR, "data.conf", r#""port=1\npassword=sesame""#).saved();
+        table(
+            judged,
+            [
+                (saved(), "WithheldAndUnwritten"),
+                (saved().write(PERSON, "data.conf", "~"), "Changed: Absent"),
+                (
+                    saved().write(CONTROLLER, "data.conf", r#""port=2\npassword=sesame""#),
+                    "Changed: ChangedByController",
+                ),
+                (saved().write(CONTROLLER, "data.conf", r#""port=1\npassword=other""#), "Changed? MayBeRotated"),
             ],
         );
     }

@@ -283,6 +283,7 @@ impl World {
             custom("example.com/v1", "Site"),
             custom("example.com/v1", "Widget"),
             custom("example.com/v1", "WidgetRequest"),
+            custom("example.com/v1", "Restore"),
             custom("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
             custom("kustomize.toolkit.fluxcd.io/v1", "Kustomization"),
             custom("argoproj.io/v1alpha1", "Application"),

@@ -17,7 +17,14 @@ const LEAVE_ALONE: &str =
     "upgrade-stuck primary-waits hibernated unmanaged stuck canary promoted renewed restarted day2";
 
 /// How many of the listed differences each source must find.
-const LEAST_FOUND: &[(&str, [usize; 2])] = &[("reports", [0, 0])];
+const LEAST_FOUND: &[(&str, [usize; 2])] = &[
+    ("cloudnative-pg-1.30.0", [29, 29]),
+    ("eck-3.5.0", [24, 24]),
+    ("grafana-5.24.0", [7, 7]),
+    ("opentelemetry-0.158.0", [8, 9]),
+    ("strimzi-1.2.0", [9, 9]),
+    ("reports", [12, 12]),
+];
 
 struct Scenario {
     name: String,

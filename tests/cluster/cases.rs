@@ -56,7 +56,9 @@ fn run(world: &World, name: &str, case: &Value) {
         assert!(findings.contains(text(mention)), "{mention} is not in {findings}");
     }
     for finding in shown.findings().iter().filter(|_| repair != "recreate") {
-        assert_eq!(finding["repair"], repair, "{finding}");
+        // A case says what a plain `fix` does.
+        let plain = if finding["only"].is_null() { text(&finding["repair"]) } else { "none" };
+        assert_eq!(plain, repair, "{finding}");
     }
     assert_eq!(
         shown.findings().iter().any(|finding| finding["repair"] == "recreate"),

@@ -301,5 +301,5 @@ fn requests_do_not_grow_with_objects(world: &World) {
         let requests = world.plane.audit(&world.namespace).split_off(before);
         requests.iter().filter(|(_, uri)| uri.contains("/sites") || uri.contains("/configmaps")).count()
     };
-    assert_eq!(requests(0..20), requests(20..60));
+    assert_eq!(requests(0..40), requests(40..100));
 }

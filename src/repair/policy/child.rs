@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::fix::{Fix, Gate, Refusal, Repair, Risk};
-use super::{evidence, members, resource, rights};
+use super::{evidence, members, moving, resource, rights};
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Type};
 use crate::diff::compared::Compared;
@@ -28,8 +28,7 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
     let trust = expected.trust_at(&Path::default(), Some(&expected.object), &[&expected.object]);
     let mut refusal = why_not_create(expected, trust);
     let mut risk = rights::risk(expected, checked.resource.id()).or(guess(trust));
-    risk =
-        rights::risk_of_pods(expected, &expected.object).or(risk).or_else(|| evidence::risk_of_create(child, checked));
+    risk = rights::risk_of_pods(expected, &expected.object).or(risk).or_else(|| moving::risk_of_create(child, checked));
     if members::would_remove_adopted(&expected.object, &child.pods.all) {
         risk = Some(Risk::RemovesMembers);
         if members::deletes_claims_when_scaled(&expected.object) {

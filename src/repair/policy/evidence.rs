@@ -4,20 +4,19 @@
 use serde_json::Value;
 
 use super::fix::{Refusal, Risk};
+use super::moving;
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Severity};
-use crate::check::health::Health;
+use crate::check::health::{self, Health};
 use crate::children::history;
 use crate::children::writers::Role;
 use crate::diff::compared::{Compared, Drift};
 use crate::diff::judge::Cause;
 use crate::expected::child::Extent;
 use crate::expected::rival::rivals;
+use crate::object::people::is_kubernetes;
 use crate::object::{Json, Path};
 use crate::schema::workload;
-
-/// Words in a selector that stand for something that moves from pod to pod: a role, or a version.
-const MOVING: &str = "primary master leader active standby replica slave follower secondary hash revision blue green";
 
 /// Who is behind a drifted value.
 #[derive(PartialEq)]
@@ -27,11 +26,14 @@ enum Culprit {
     Other,
 }
 
-fn culprit(drift: &Drift) -> Culprit {
+fn culprit(drift: &Drift, child: &Compared) -> Culprit {
+    let has_other_writer = child.fields.by_controllers.iter().any(|entry| !is_kubernetes(&entry.manager));
     match drift.cause {
         Cause::ChangedByHand(_) | Cause::AddedByHand(_) | Cause::WrittenByHand(_) => Culprit::Person,
         Cause::NotFollowed | Cause::OperatorDiffers(_) => Culprit::Operator,
-        // A removal records no writer. What the spec asks for, the operator may simply not have written yet.
+        // A removal records no writer, so it may be that of any controller that writes to the child.
+        Cause::Absent if has_other_writer && drift.inputs.is_empty() => Culprit::Other,
+        // What the spec asks for, the operator may simply not have written yet.
         Cause::Absent if drift.inputs.is_empty() => Culprit::Person,
         Cause::Absent => Culprit::Operator,
         Cause::ChangedByController(_) | Cause::AddedByUnknown(_) | Cause::Reordered | Cause::Unattributed => {
@@ -46,7 +48,7 @@ pub(crate) fn refusal(drift: &Drift, child: &Compared) -> Option<Refusal> {
     if describer.is_declared() {
         return None;
     }
-    if culprit(drift) == Culprit::Operator && child.live.as_ref().is_some_and(history::is_revision) {
+    if culprit(drift, child) == Culprit::Operator && child.live.as_ref().is_some_and(history::is_revision) {
         return Some(Refusal::IsRevision);
     }
     (describer.extent != Extent::Whole && loses_part(drift))
@@ -75,7 +77,7 @@ fn loses_part(drift: &Drift) -> bool {
 pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
     let path = &drift.difference.path;
     let describer = child.expected.describer(path);
-    let culprit = culprit(drift);
+    let culprit = culprit(drift, child);
     if culprit == Culprit::Other
         && describer.provenance.excuses.may_be_outdated()
         && (drift.role == Some(Role::Controller) || !describer.is_declared())
@@ -93,6 +95,12 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
     }
     if finding.severity == Severity::Minor {
         return Some(Risk::Minor);
+    }
+    if path.is_under("spec.selector")
+        && child.id().is(&["Service"])
+        && let Some(member) = moving::member_in(drift.difference.desired.as_ref().unwrap_or_default(), checked)
+    {
+        return Some(Risk::PicksMember(member));
     }
     if keeps_old_digest(drift, checked) {
         return Some(Risk::OldDigest);
@@ -132,6 +140,9 @@ fn why_not_idle(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Ri
     if let Some(health) = checked.verdict.health.filter(|health| *health != Health::Healthy) {
         return Some(Risk::OperatorNotIdle(health));
     }
+    if health::has_unknown_phase(&checked.resource) {
+        return Some(Risk::UnknownPhase);
+    }
     let shares_input = |inputs: &[Path]| inputs.iter().any(|input| drift.inputs.iter().any(|own| own.overlaps(input)));
     for other in checked.children.iter().filter(|other| other.id() != child.id() && other.live.is_some()) {
         if !shares_input(&other.expected.inputs_at(&Path::default())) {
@@ -151,35 +162,6 @@ fn why_not_idle(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Ri
 /// A custom resource may, for all that can be told.
 fn runs_pods(child: &Compared) -> bool {
     workload::rollout(child.live_json()).is_some() || child.id().is_custom()
-}
-
-/// Why a missing child is created only when `--only` names it: it picks one member or role, which may have moved.
-pub(crate) fn risk_of_create(child: &Compared, checked: &Checked) -> Option<Risk> {
-    if child.expected.is_declared() || workload::rollout(&child.expected.object).is_some() {
-        return None;
-    }
-    let picks_role = |text: &str| {
-        let text = text.to_lowercase().replace(checked.resource.name(), "");
-        text.split(|c: char| !c.is_alphabetic()).any(|word| MOVING.split(' ').any(|moving| moving == word))
-    };
-    // As `db-0` or `db-0.db.shop.svc`.
-    let names_member = |text: &str| {
-        let host = text.split(['.', ':']).next().unwrap_or_default();
-        host.contains(checked.resource.name())
-            && host != checked.resource.name()
-            && host.rsplit_once('-').is_some_and(|(_, number)| number.parse::<u8>().is_ok())
-    };
-    let content = &child.as_written;
-    let mut selector = content["spec"]["selector"].entries().filter(|_| child.id().is(&["Service"]));
-    if let Some((key, value)) = selector.find(|(key, value)| picks_role(key) || picks_role(value.text())) {
-        return Some(Risk::PicksMember(format!("{key}={}", checked.masker.message(value.text()))));
-    }
-    let member = [&content["spec"], &content["data"]]
-        .into_iter()
-        .flat_map(Json::scalars)
-        .map(Json::text)
-        .find(|text| names_member(text))?;
-    Some(Risk::PicksMember(checked.masker.message(member.split(['.', ':', '\n']).next().unwrap_or_default())))
 }
 
 #[cfg(test)]
@@ -212,6 +194,11 @@ mod tests {
                     World::with(SECRET).profile("learnedFrom", "[shop]").write(PERSON, "data.key", "eA=="),
                     "InPlace if named: SecretData",
                 ),
+                (saved(CONFIG_MAP).write(PERSON, "data.mode", "~"), "InPlace"),
+                (
+                    saved(CONFIG_MAP).write(CONTROLLER, "data.mode", "~").write(CONTROLLER, "data.done", "a"),
+                    "InPlace if named: WriterUnknown",
+                ),
                 (World::with(DEPLOYMENT).write(CONTROLLER, IMAGE, "mine"), "InPlace"),
                 (inexact().write(CONTROLLER, IMAGE, "mine"), "InPlace if named: OtherWriter"),
             ],
@@ -232,25 +219,12 @@ mod tests {
             [
                 (upgraded(one()), "InPlace"),
                 (upgraded(one()).resource("status.phase", "ApplyingChanges"), "InPlace if named: OperatorNotIdle"),
+                (upgraded(one()).resource("status.phase", "Quiesce"), "InPlace if named: UnknownPhase"),
                 (upgraded(two()).write(OPERATOR, IMAGE, "shop:2.0"), "InPlace if named: StagedRollout"),
                 (upgraded(two()), "InPlace if named: SeveralWorkloads; InPlace if named: SeveralWorkloads"),
                 (upgraded(one()).resource("spec.web.image", "shop:1.0"), "InPlace if named: UncertainTie"),
                 (pinned.saved().resource("spec.version", "'1.0.2'"), "InPlace if named: OldDigest"),
                 (claim.saved().resource("spec.storage", "8Gi"), "InPlace if named: ClaimGrows"),
-            ],
-        );
-    }
-
-    #[test]
-    fn a_child_that_picks_one_member_is_created_only_by_name() {
-        let missing = |selector: &str| saved(&SERVICE.replace("app: shop", selector)).deleted();
-        table(
-            fixes,
-            [
-                (missing("app: shop"), "Create"),
-                (missing("role: standalone"), "Create"),
-                (missing("role: primary"), "Create if named: PicksMember"),
-                (missing("pod: shop-0"), "Create if named: PicksMember"),
             ],
         );
     }

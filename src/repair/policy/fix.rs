@@ -56,7 +56,7 @@ pub(crate) enum Risk {
     Guess,
     #[display("{_0} wrote this, perhaps in a rotation, a failover or an upgrade")]
     OtherWriter(String),
-    #[display("it is not known who wrote this, and a controller may have")]
+    #[display("no writer is recorded, so a controller may have done this")]
     WriterUnknown,
     #[display("a Secret's value may have been rotated on purpose")]
     SecretData,
@@ -64,6 +64,8 @@ pub(crate) enum Risk {
     Minor,
     #[display("the operator is {_0}, and may be holding this change back")]
     OperatorNotIdle(Health),
+    #[display("its status does not show that the operator is idle")]
+    UnknownPhase,
     #[display("{_0} already has the new value, so the operator may be rolling it out in stages")]
     StagedRollout(String),
     #[display("{_0} takes the same field, and the order may matter")]

@@ -5,6 +5,7 @@ mod decide;
 mod evidence;
 mod fix;
 mod members;
+mod moving;
 mod removal;
 mod resource;
 mod rights;

@@ -39,22 +39,28 @@ pub(crate) fn risk_of_pods(child: &ExpectedChild, object: &Value) -> Option<Risk
         .then_some(Risk::RightsFromCluster(child.provenance.noun))
 }
 
-/// A record may give a pod no rights, and may add nothing, such as a container, to a pod that has them. It may take back
+/// A record may give a pod no rights, and may add no container or volume to a pod that has them. It may take back
 /// what a person added, and what they changed in a pod that cannot reach the host.
 pub(crate) fn risk_of_edit(child: &ExpectedChild, difference: &Difference, target: &Value) -> Option<Risk> {
     let (path, desired) = (&difference.path, difference.desired.as_ref()?);
     let field = json!({path.last_field(): desired});
-    let grants = has_field(&field, &reaches_host) || has_field(&field, &picks_account);
     let is_in_pod =
         path.0.contains(&Segment::Field("template".into())) || (child.id.is(&["Pod"]) && path.is_under("spec"));
-    let uses_rights = is_in_pod && (difference.live.is_none() || has_field(&target["spec"], &reaches_host));
-    if grants {
-        risk_of_pods(child, &json!({"spec": field}))
-    } else if uses_rights {
+    let adds_part =
+        difference.live.is_none() && ["containers", "initContainers", "volumes"].contains(&path.parent().last_field());
+    if [reaches_host, picks_account, lifts_confinement].iter().any(|test| has_field(&field, test)) {
+        (child.provenance.author == Author::ClusterWriter).then_some(Risk::RightsFromCluster(child.provenance.noun))
+    } else if is_in_pod && (adds_part || has_field(&target["spec"], &reaches_host)) {
         risk_of_pods(child, target)
     } else {
         None
     }
+}
+
+fn lifts_confinement(key: &str, value: &Value) -> bool {
+    (key == "runAsUser" && *value == 0)
+        || (key == "runAsNonRoot" && *value == false)
+        || (key == "type" && value == "Unconfined")
 }
 
 fn has_field(value: &Value, test: &dyn Fn(&str, &Value) -> bool) -> bool {

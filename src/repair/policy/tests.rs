@@ -123,6 +123,18 @@ fn rights_are_not_lent() {
                 recorded(&with_pod_field("hostPID: true")).child(DEPLOYMENT).set("metadata.generation", "2"),
                 "InPlace if named: RightsFromCluster",
             ),
+            (
+                recorded(&with_pod_field("securityContext: {runAsUser: 0}"))
+                    .child(DEPLOYMENT)
+                    .set("metadata.generation", "2"),
+                "InPlace if named: RightsFromCluster",
+            ),
+            (
+                recorded(&with_pod_field("serviceAccountName: a, hostname: b"))
+                    .child(&with_pod_field("serviceAccountName: a"))
+                    .set("metadata.generation", "2"),
+                "InPlace",
+            ),
             (recorded(DEPLOYMENT), "Create"),
         ],
     );

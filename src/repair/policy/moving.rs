@@ -1,0 +1,75 @@
+//! State that moves from pod to pod, and that an earlier copy of a child may therefore have wrong.
+//!
+//! Example: after a switchover, a Service that is made again from a snapshot would point at the old primary.
+
+use serde_json::Value;
+
+use super::fix::Risk;
+use crate::check::checked::Checked;
+use crate::diff::compared::Compared;
+use crate::infer::name::words;
+use crate::object::Json;
+use crate::schema::workload;
+
+/// Words in a selector that stand for one pod, a role or a version.
+const MOVING: &str = "pod primary master leader active standby replica slave follower secondary writer reader rw ro hash revision blue green";
+
+/// Why a missing child is created only when `--only` names it.
+pub(crate) fn risk_of_create(child: &Compared, checked: &Checked) -> Option<Risk> {
+    if child.expected.is_declared() || workload::rollout(&child.expected.object).is_some() {
+        return None;
+    }
+    let content = &child.as_written;
+    let is_moving = |text: &str| {
+        words(&text.replace(checked.resource.name(), ""))
+            .iter()
+            .any(|word| MOVING.split(' ').any(|moving| moving == word))
+    };
+    // The name of a product, such as `active-mq`, is no role.
+    let names_product = |key: &str| ["app", "app.kubernetes.io/name", "app.kubernetes.io/managed-by"].contains(&key);
+    let mut selector =
+        content["spec"]["selector"].entries().filter(|(key, _)| child.id().is(&["Service"]) && !names_product(key));
+    if let Some((key, value)) = selector.find(|(key, value)| is_moving(key) || is_moving(value.text())) {
+        return Some(Risk::PicksMember(checked.masker.message(&format!("{key}={}", value.text()))));
+    }
+    member_in(&content["spec"], checked).or_else(|| member_in(&content["data"], checked)).map(Risk::PicksMember)
+}
+
+/// A name such as `db-0`, for the resource `db`, anywhere in this value.
+pub(crate) fn member_in(value: &Value, checked: &Checked) -> Option<String> {
+    let resource = checked.resource.name();
+    let is_member = |word: &&str| {
+        word.contains(resource)
+            && *word != resource
+            && word.rsplit_once('-').is_some_and(|(_, number)| number.parse::<u8>().is_ok())
+    };
+    let mut names =
+        value.scalars().into_iter().flat_map(|scalar| scalar.text().split(|c: char| !c.is_alphanumeric() && c != '-'));
+    names.find(is_member).map(|member| checked.masker.message(member))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn what_picks_one_member_is_written_only_by_name() {
+        let service = |selector: &str| World::new().child(&SERVICE.replace("app: shop", selector)).saved();
+        let config = World::new().child(&CONFIG_MAP.replace("fast", "'pg://shop-0.shop:5432/a'")).saved();
+        table(
+            fixes,
+            [
+                (service("app: active-mq").deleted(), "Create"),
+                (service("role: standalone").deleted(), "Create"),
+                (service("role: primary").deleted(), "Create if named: PicksMember"),
+                (service("isLeader: 'true'").deleted(), "Create if named: PicksMember"),
+                (service("statefulset.kubernetes.io/pod-name: db-0").deleted(), "Create if named: PicksMember"),
+                (config.deleted(), "Create if named: PicksMember"),
+                (
+                    service("member: shop-0").write(PERSON, "spec.selector.member", "typo"),
+                    "InPlace if named: PicksMember",
+                ),
+            ],
+        );
+    }
+}
