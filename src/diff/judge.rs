@@ -157,7 +157,7 @@ fn routine(reason: NotDrift) -> Judgement {
 pub(crate) fn judge(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement {
     let judgement = by_writer(case, child, context);
     let (Judgement::Drift(kind, cause) | Judgement::Suspected(kind, cause, _)) = &judgement else { return judgement };
-    if context.store.is_from_files() && is_withheld_in_files(case, child) && case.role() != Some(Role::Person) {
+    if context.store.is_from_files() && is_withheld_in_files(case) && case.role() != Some(Role::Person) {
         return Judgement::Ignored(Significance::ValueWithheld, NotDrift::Withheld.into());
     }
     match (child.provenance.excuses.difference(case).or_else(|| doubt_about_tie(case, child)), case.writer) {
@@ -183,9 +183,9 @@ fn doubt_about_tie(case: &Case, child: &ExpectedChild) -> Option<Excuse> {
         .map(|field| Excuse::Suspected(Doubt::OtherField(field).into()))
 }
 
-/// Whether either side is a placeholder. A desired value that was made from a resource with withheld values may hold
+/// Whether the live value is a placeholder, or the desired one was made from a resource with withheld values and holds
 /// one.
-fn is_withheld_in_files(case: &Case, child: &ExpectedChild) -> bool {
+fn is_withheld_in_files(case: &Case) -> bool {
     let live = case.difference.live.as_ref().unwrap_or_default();
     let desired = case.difference.desired.as_ref().unwrap_or_default();
     // What is left of a text from which only a password was taken can still show a difference.
@@ -194,7 +194,6 @@ fn is_withheld_in_files(case: &Case, child: &ExpectedChild) -> bool {
         && !desired.text().contains(MASK)
         && !may_stand_for(live.text(), desired);
     (case.live.withheld().affects(live) && !is_told_apart)
-        || child.trust.withheld.affects(desired)
         || (!case.resource.withheld().is_empty() && !Withheld::wherever_masked(desired).is_empty())
 }
 

@@ -23,8 +23,8 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         format!(r"(?:^|[ \t\n])--?{name}(?:[ \t]+|\r?\n[ \t]*- ){value}"),
         format!(r#"["']--?{name}["'],\s*(?<value>{quoted})"#),
         format!(r#"define\(["']{name}["'],\s*(?<value>{quoted})"#),
-        // A line of two words.
-        r"(?m)^[ \t]*(?i-u:password|passwd)[ \t]+(?<value>[^ \t\r\n=:]+)\r?$".into(),
+        // A line of two words, or of a `.netrc`.
+        r"(?m)^[ \t]*(?i-u:[a-z_]*(?:password|passwd)|rootpw|auth_pass|machine [ -~]* password)[ \t]+(?<value>[^ \t\r\n=:]+)\r?$".into(),
         format!(r"value:[ \t]*{value}\r?\n[ \t]+name:[ \t]*{name}"),
         // A registry's login, as Docker keeps it.
         format!(r#""auth":[ \t]*(?<value>{quoted})"#),
@@ -39,9 +39,11 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         // A URL's password, and a token that stands in the place of its user.
         r"://[^/:@ \n]*:(?<value>[^@ \n]+(?:@[^@/ \n]+)*)@".into(),
         r"https?://(?<value>[^/:@ \n]+)@".into(),
+        // A signed URL, and a webhook whose path is its key.
+        r"(?:[?&](?i-u:sig|signature|x-amz-signature)=|hooks\.slack\.com/services/)(?<value>[^& \t\r\n]+)".into(),
         // Go's MySQL driver has no scheme: `user:x@tcp(host)/db`.
         r"[A-Za-z0-9_]:(?<value>[^@ \n]+)@(?:tcp|unix)?\(".into(),
-        r"(?:curl[^\n]* (?:-u|--user) +[^ :\n]+:|mysql[^\n]* -p|redis-cli[^\n]* -a +|sshpass -p *|sqlplus[^\n]* [A-Za-z0-9_]+/)(?<value>[^ \t\r\n]+)".into(),
+        r"(?:curl[^\n]* (?:-u|--user) +[^ :\n]+:|mysql[^\n]* -p|mongo[^\n]* -p +|oracle:thin:[A-Za-z0-9_]+/|redis-cli[^\n]* -a +|sshpass -p *|sqlplus[^\n]* [A-Za-z0-9_]+/)(?<value>[^ \t\r\n]+)".into(),
     ];
     forms.iter().map(|pattern| Regex::new(pattern).expect("a valid pattern")).collect()
 });

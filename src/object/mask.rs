@@ -345,6 +345,10 @@ mod tests {
             r#"{"auth":"7654321"}"#,
             "redis-cli -a 7654321",
             "sqlplus scott/7654321@db",
+            "rootpw 7654321",
+            "machine a login b password 7654321",
+            "https://a/?sig=7654321",
+            "jdbc:oracle:thin:a/7654321@db",
         ];
         let values = [
             json!([{"name": "Authorization", "value": "Bearer 7654321"}]),
