@@ -11,6 +11,16 @@ fn a_version_1_profile_is_valid() {
 }
 
 #[test]
+fn a_profile_that_lists_untied_fields_still_knows_their_values() {
+    let (plugin, good) =
+        (plugin(), include_str!("../../docs/examples/queue-good.yaml").replace("generation: 1", "generation: 2"));
+    plugin.write("queue.yaml", include_str!("samples/profile-v1-untied.yaml"));
+    let show = |objects: &str| plugin.run_with_input("show --from - --profile queue.yaml", objects.as_bytes());
+    show(&good).never_says("spec.owner");
+    show(&good.replace("payments", "billing")).says("no child is known to take spec.owner");
+}
+
+#[test]
 fn a_version_1_snapshot_opens_whole() {
     let (plugin, snapshot) = (plugin(), include_str!("samples/snapshot-v1.yaml"));
     plugin.write("good.yaml", snapshot);
