@@ -2,6 +2,8 @@
 //!
 //! Example: `spec.image` is `shop:2`, and the Deployment still runs `shop:1`.
 
+use serde_json::Value;
+
 use super::finding::{Finding, Type};
 use super::remedy::{Detected, Remedy};
 use super::scene::{Output, Scene};
@@ -12,20 +14,24 @@ use crate::diff::judge::DriftKind;
 use crate::object::Json;
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
+    if child.fields.drift.is_empty() && child.fields.suspected.is_empty() {
+        return;
+    }
+    let with_defaults = child.with_defaults();
     for drift in &child.fields.drift {
         let remedy = if drift.kind == DriftKind::Edited {
             Remedy::SupplyValue
         } else {
             Remedy::EditChild(drift.difference.clone())
         };
-        output.findings.push(Detected { finding: finding(scene, child, drift), remedy });
+        output.findings.push(Detected { finding: finding(scene, child, drift, &with_defaults), remedy });
     }
     for (drift, doubt) in &child.fields.suspected {
-        output.suspect(scene, child.live_json(), finding(scene, child, drift), doubt.clone());
+        output.suspect(scene, child.live_json(), finding(scene, child, drift, &with_defaults), doubt.clone());
     }
 }
 
-fn finding(scene: &Scene, child: &Compared, drift: &Drift) -> Finding {
+fn finding(scene: &Scene, child: &Compared, drift: &Drift, with_defaults: &Value) -> Finding {
     let (difference, path) = (&drift.difference, &drift.difference.path);
     let mut finding = Finding {
         path: path.clone(),
@@ -41,8 +47,7 @@ fn finding(scene: &Scene, child: &Compared, drift: &Drift) -> Finding {
         finding.detail = hand_edits::earlier_value(scene, child, path);
     } else {
         // A field that goes back to its default is shown with that, since that is what a repair leaves.
-        let with_defaults = child.with_defaults();
-        let default = path.get(&with_defaults).filter(|value| value.is_scalar());
+        let default = path.get(with_defaults).filter(|value| value.is_scalar());
         finding.desired = scene.show_in(child, path, difference.desired.as_ref().or(default));
     }
     finding

@@ -4,6 +4,7 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::object::mask::Shown;
+use crate::object::text::hex;
 use crate::object::{Id, Path, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -100,7 +101,7 @@ impl Finding {
     /// The same from run to run, and at every version of a kind.
     pub(crate) fn id(&self) -> String {
         let place = serde_json::json!([self.kind, self.object.unversioned(), self.path]);
-        Sha256::digest(place.to_string())[..6].iter().map(|byte| format!("{byte:02x}")).collect()
+        hex(&Sha256::digest(place.to_string())[..6])
     }
 
     pub(crate) fn is_redacted(&self) -> bool {

@@ -1,6 +1,6 @@
 //! Compares one expected child with its live object.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
@@ -35,7 +35,7 @@ pub(crate) fn compare(
     let mut compared = compare_fields(subject, expected, live.clone())?;
     for later in fallbacks {
         if fallback::is_useful(&compared)
-            && let Ok(later) = compare_fields(subject, Arc::unwrap_or_clone(later), live.clone())
+            && let Ok(later) = compare_fields(subject, later, live.clone())
         {
             fallback::merge(&mut compared, later);
         }

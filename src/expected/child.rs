@@ -81,7 +81,7 @@ pub(crate) struct ExpectedChild {
     /// What a plan that writes it must tell the user.
     pub warning: Option<String>,
     /// What later sources say of the same child. Each is compared by itself, so that none can hide what another finds.
-    pub fallbacks: Vec<Arc<ExpectedChild>>,
+    pub fallbacks: Vec<ExpectedChild>,
     /// The fields for which the comparison has gone by one of those.
     pub borrowed: Vec<(Path, Arc<ExpectedChild>)>,
 }

@@ -4,6 +4,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::facts::segment;
+use crate::object::text::hex;
 use crate::object::{Json, Object, Path};
 
 /// The outermost fields that hold something and have no part in any of the `inputs`.
@@ -30,5 +31,5 @@ fn collect<'a>(path: Path, value: &'a Value, inputs: &[&Path], found: &mut Vec<(
 
 /// Enough to tell whether a value has changed. Secrets have been masked by the time that a profile is written.
 pub(crate) fn fingerprint(value: &Value) -> String {
-    Sha256::digest(value.to_string())[..4].iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(&Sha256::digest(value.to_string())[..4])
 }

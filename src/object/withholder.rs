@@ -31,16 +31,22 @@ enum Purpose {
 /// The object with nothing left to read but its identity and its keys.
 pub(crate) fn wholly(object: &Object) -> Object {
     let mut masked = Shown::secret(object).value().clone();
-    for field in
-        ["apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid", "metadata.ownerReferences"]
-            .map(Path::dotted)
-    {
-        if let (Some(slot), Some(original)) = (field.get_mut(&mut masked), field.get(object)) {
+    restore(
+        &mut masked,
+        object,
+        &["apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid", "metadata.ownerReferences"],
+    );
+    let withheld = Withheld::wherever_masked(&masked);
+    object.with_json(masked).with_withheld(withheld)
+}
+
+/// Puts these fields of `object` back into its masked copy.
+fn restore(masked: &mut Value, object: &Object, fields: &[&str]) {
+    for field in fields.iter().map(|field| Path::dotted(field)) {
+        if let (Some(slot), Some(original)) = (field.get_mut(masked), field.get(object)) {
             slot.clone_from(original);
         }
     }
-    let withheld = Withheld::wherever_masked(&masked);
-    object.with_json(masked).with_withheld(withheld)
 }
 
 impl Withholder {
@@ -59,11 +65,7 @@ impl Withholder {
 
     pub(crate) fn object(&self, object: &Object) -> Object {
         let mut masked = self.masker.show(object.id(), &Path::default(), object).value().clone();
-        for field in ["apiVersion", "kind", "metadata.ownerReferences"].map(Path::dotted) {
-            if let (Some(slot), Some(original)) = (field.get_mut(&mut masked), field.get(object)) {
-                slot.clone_from(original);
-            }
-        }
+        restore(&mut masked, object, &["apiVersion", "kind", "metadata.ownerReferences"]);
         for (key, inner) in masked.as_object_mut().into_iter().flatten() {
             let is_secret_data = object.id().is(&["Secret"]) && (key == "data" || key == "stringData");
             if !is_secret_data {

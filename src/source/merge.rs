@@ -3,8 +3,6 @@
 //! Where two describe one child, the later becomes a fallback of the earlier. `diff/fallback.rs` then goes through the
 //! two field by field, with the live object at hand.
 
-use std::sync::Arc;
-
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::expectations::{
     Basis, Coverage, Expectations, Observed, Remarks, ResourceExpectations, Restraints,
@@ -79,7 +77,7 @@ fn merge_child(earlier: &mut ExpectedChild, later: ExpectedChild) {
         *earlier = later;
     } else if earlier.id == later.id && later.extent != Extent::Nothing {
         // At another version of the kind, the same path may have another meaning.
-        earlier.fallbacks.push(Arc::new(later));
+        earlier.fallbacks.push(later);
     }
     earlier.hold = hold;
 }

@@ -6,9 +6,7 @@ use cel::{ExecutionError, Value as Cel};
 use serde_json::Value;
 use sha2::Digest;
 
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
-}
+use crate::object::text::hex;
 
 pub(crate) fn md5(text: Arc<String>) -> String {
     hex(&md5::Md5::digest(text.as_bytes()))
