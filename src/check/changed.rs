@@ -5,9 +5,10 @@
 use serde_json::Value;
 
 use super::finding::{Finding, Type};
+use super::put_back;
 use super::remedy::{Detected, Remedy};
 use super::scene::{Output, Scene};
-use super::{hand_edits, severity};
+use super::severity;
 use crate::children::writers::Role;
 use crate::diff::compared::{Compared, Drift};
 use crate::diff::judge::DriftKind;
@@ -19,12 +20,13 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     }
     let with_defaults = child.with_defaults();
     for drift in &child.fields.drift {
+        let mut finding = finding(scene, child, drift, &with_defaults);
         let remedy = if drift.kind == DriftKind::Edited {
-            Remedy::SupplyValue
+            put_back::offer(scene, child, &mut finding)
         } else {
             Remedy::EditChild(drift.difference.clone())
         };
-        output.findings.push(Detected { finding: finding(scene, child, drift, &with_defaults), remedy });
+        output.findings.push(Detected { finding, remedy });
     }
     for (drift, doubt) in &child.fields.suspected {
         output.suspect(scene, child.live_json(), finding(scene, child, drift, &with_defaults), doubt.clone());
@@ -38,14 +40,13 @@ fn finding(scene: &Scene, child: &Compared, drift: &Drift, with_defaults: &Value
         live: scene.show_in(child, path, difference.live.as_ref()),
         from: drift.inputs.clone(),
         manager: drift.manager.clone(),
+        evidence: child.expected.describer(path).evidence.clone(),
         ..Finding::new(type_of(drift.kind), child.id(), drift.cause.clone())
     };
     if drift.role == Some(Role::Person) && difference.desired.is_none() {
         finding.severity = severity::of_addition(scene, child, path);
     }
-    if drift.kind == DriftKind::Edited {
-        finding.detail = hand_edits::earlier_value(scene, child, path);
-    } else {
+    if drift.kind != DriftKind::Edited {
         // A field that goes back to its default is shown with that, since that is what a repair leaves.
         let default = path.get(with_defaults).filter(|value| value.is_scalar());
         finding.desired = scene.show_in(child, path, difference.desired.as_ref().or(default));

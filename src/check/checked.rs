@@ -17,6 +17,8 @@ pub(crate) struct Checked {
     pub children: Vec<Compared>,
     /// Every child, compared or not.
     pub child_ids: Vec<Id>,
+    /// The children of its nested resources, each after its parent.
+    pub(crate) nested: Vec<(Id, Id)>,
     pub restraints: Restraints,
     /// Whether a person has written down which children it has, so that a search for others is only a bonus.
     pub has_written_profile: bool,

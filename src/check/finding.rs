@@ -38,6 +38,8 @@ pub(crate) struct Finding {
     /// Who wrote the live value.
     pub manager: Option<String>,
     pub cause: Reason,
+    /// What suggests the desired value, where no source describes the child.
+    pub(crate) evidence: Option<Reason>,
     pub detail: Detail,
     pub severity: Severity,
 }
@@ -50,13 +52,15 @@ pub(crate) enum Severity {
     Major,
 }
 
-/// What the evidence suggests and does not prove. It is never repaired.
+/// What the evidence suggests and does not prove. It is repaired only if `fix --only` names its very field.
 #[derive(Clone, Debug)]
 pub(crate) struct Suspicion {
     /// For a missing child whose name is not known, the name is empty.
     pub finding: Finding,
     /// Why it is not a finding, and what would settle it.
     pub doubt: Reason,
+    /// Whether naming the field would have `fix` write the desired value.
+    pub(crate) can_be_confirmed: bool,
 }
 
 /// What only one type of finding has.
@@ -93,6 +97,7 @@ impl Finding {
             from: Vec::new(),
             manager: None,
             cause: cause.into(),
+            evidence: None,
             detail: Detail::None,
             severity: Severity::Major,
         }

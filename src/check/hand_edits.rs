@@ -6,23 +6,20 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
-use super::finding::{Detail, Earlier, Finding, Type};
-use super::remedy::Remedy;
+use super::finding::{Finding, Type};
+use super::put_back;
 use super::scene::{Output, Scene};
 use super::severity;
 use crate::children::operator::is_input;
-use crate::diff::compared::{Compared, Standing};
+use crate::diff::compared::Compared;
 use crate::diff::judge::{Cause, HandWrite};
-use crate::expected::child::Extent;
 use crate::object::managed_fields::{Entry, FieldSet};
 use crate::object::people::is_stamp;
 use crate::object::{Json, Object, Path};
-use crate::schema::{equality, normal, workload};
+use crate::schema::normal;
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    let (Standing::Present, Extent::Nothing, Some(live)) = (&child.standing, child.expected.extent, &child.live) else {
-        return;
-    };
+    let Some(live) = child.undescribed() else { return };
     let context = scene.subject.context;
     if is_input(live, scene.resource, child.operator(), context.people) {
         return;
@@ -37,7 +34,7 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
             findings.push(Finding {
                 live: scene.show_in(child, &path, path.get(&content)),
                 manager: Some(entry.manager.clone()),
-                detail: earlier_value(scene, child, &path),
+
                 severity: severity::of_addition(scene, child, &path),
                 path,
                 ..Finding::new(Type::Edited, child.id(), Cause::WrittenByHand(HandWrite::new(entry, context.now)))
@@ -46,8 +43,9 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         taken.merge(&entry.fields);
     }
     findings.sort_by(|a, b| a.path.cmp(&b.path));
-    for finding in findings {
-        output.report(scene, live, finding, Remedy::SupplyValue);
+    for mut finding in findings {
+        let remedy = put_back::offer(scene, child, &mut finding);
+        output.report(scene, live, finding, remedy);
     }
 }
 
@@ -81,20 +79,6 @@ fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Val
         paths.retain(|path| !is_default(path));
     }
     paths
-}
-
-/// For an edit of a pod template: what the newest revision that differs has there.
-pub(crate) fn earlier_value(scene: &Scene, child: &Compared, path: &Path) -> Detail {
-    if let Some(live) = &child.live
-        && path.is_under("spec.template")
-    {
-        for (revision, then) in workload::revisions(live, scene.store) {
-            if !equality::same_at(&child.shape, path, &then, live) {
-                return Detail::Earlier(Earlier { revision, value: scene.show_in(child, path, path.get(&then)) });
-            }
-        }
-    }
-    Detail::None
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Every check, in the order in which it runs and in which its notes are printed.
 
+use super::clues;
 use super::scene::{Output, Scene};
 use super::{
     changed, claims, expired_rules, foreign, hand_edits, missing, no_owner, outdated_crd, spec_changes,
@@ -27,6 +28,7 @@ pub(crate) const RESOURCE_CHECKS: &[fn(&Scene, &mut Output)] = &[
     stale_condition::check,
     status::check,
     unexpected::check,
+    clues::check,
     stuck::check,
     expired_rules::check,
     unused_fields::check,

@@ -3,6 +3,7 @@
 mod changed;
 pub(crate) mod checked;
 mod claims;
+mod clues;
 mod conditions;
 mod expired_rules;
 mod failing;
@@ -15,6 +16,7 @@ mod missing;
 mod no_owner;
 mod object_diff;
 mod outdated_crd;
+mod put_back;
 pub(crate) mod remedy;
 pub(crate) mod run;
 mod scene;

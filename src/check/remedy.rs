@@ -19,6 +19,8 @@ pub(crate) enum Remedy {
     Create,
     /// Make the edits of this difference in a child.
     EditChild(Difference),
+    /// Undo a hand edit of a field that no source describes.
+    PutBack(Difference, PutBackTo),
     EditStatus(Difference),
     RestartPods,
     /// Delete a child that a source says should not exist.
@@ -34,16 +36,26 @@ pub(crate) enum Remedy {
     RemoveFinalizers(Object),
     /// Someone would have to say what the value should be.
     SupplyValue,
+    /// Whoever made the child would have to make it again.
+    Restore,
     /// Another controller's object would have to make way.
     FreeName,
     UpdateCrd,
     RunOperator,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum PutBackTo {
+    Revision(i64),
+    Spec,
+}
+
 impl Remedy {
     pub(crate) fn difference(&self) -> Option<&Difference> {
         match self {
-            Self::EditChild(difference) | Self::EditStatus(difference) => Some(difference),
+            Self::EditChild(difference) | Self::EditStatus(difference) | Self::PutBack(difference, _) => {
+                Some(difference)
+            }
             _ => None,
         }
     }

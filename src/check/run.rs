@@ -3,16 +3,19 @@
 use derive_more::Display;
 
 use super::checked::Checked;
+use super::clues;
 use super::finding::Type;
 use super::list::{CHILD_CHECKS, RESOURCE_CHECKS};
 use super::remedy::Detected;
 use super::scene::{Output, Scene};
+use super::verdict::State;
 use super::verdict::Verdict;
 use super::{failing, health, object_diff, state};
 use crate::diff::compare::{WrongType, compare};
 use crate::diff::compared::Compared;
 use crate::diff::subject::{Context, Subject};
 use crate::expected::child::ExpectedChild;
+use crate::expected::clue::Claim;
 use crate::expected::expectations::{Expectations, Remarks, SpecCoverage};
 use crate::object::store::Lookup;
 use crate::object::unread::{Unchecked, Unread};
@@ -33,6 +36,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         expected.clear();
     }
 
+    clues::soften(&resource, &mut expectations.clues);
     let subject = Subject::new(context, &resource, &expectations);
     let children = compare_children(&subject, expected, &mut remarks);
     masker.learn_named(&resource["spec"]);
@@ -61,6 +65,8 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         suspicions,
         basis: expectations.coverage.basis,
         profiles: expectations.coverage.profiles.clone(),
+        compared: expectations.coverage.compared.clone(),
+        is_childless: expectations.coverage.is_childless && state == State::Unverified,
         notes: [state::notes(&scene, &findings), failing_conditions.clone(), remarks.notes, remarks.offers, notes]
             .concat(),
         diffs: children.iter().filter_map(|child| object_diff::of(&scene, child, &findings)).collect(),
@@ -70,7 +76,10 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
 
     let leaving = findings.iter().filter_map(|detected| detected.remedy.leaving_object());
     child_ids.extend(leaving.map(|object| object.id().clone()).chain(expectations.linked));
+    let missing = expectations.clues.into_iter().filter(|clue| clue.claim == Claim::Missing && clue.is_proven());
+    child_ids.extend(missing.map(|clue| clue.object));
     let checked = Checked {
+        nested: expectations.nested,
         verdict,
         resource,
         children,

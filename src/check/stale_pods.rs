@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 use derive_more::Display;
 
 use super::finding::{Detail, Finding, Type};
+use super::health::{self, Health};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
 use crate::diff::compared::{Compared, in_template};
@@ -25,20 +26,21 @@ enum StalePods {
 
 impl Explanation for StalePods {}
 
+#[derive(Debug, Display)]
+#[display("the operator may yet replace them, or admission may have changed them; look again later, with --verify")]
+struct MayYetBeReplaced;
+
+impl Explanation for MayYetBeReplaced {}
+
 /// Where the template itself has drifted, that finding says it all.
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let outdated = &child.pods.outdated;
-    if outdated.is_empty() {
+    if outdated.is_empty() || has_edited_template(scene, child) {
         return;
     }
     if workload::labels_pods_by_revision(child.id()) {
         if !child.has_template_drifted(&Path::default()) {
-            output.report(
-                scene,
-                child.live_json(),
-                stale_pods(child, outdated.keys().cloned().collect()),
-                Remedy::RestartPods,
-            );
+            report(scene, child, stale_pods(child, outdated.keys().cloned().collect()), output);
         }
         return;
     }
@@ -58,7 +60,27 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
             path,
             ..stale_pods(child, pods)
         };
+        report(scene, child, finding, output);
+    }
+}
+
+/// If nothing says what the template should be, the pods may be right and a person's edit wrong.
+fn has_edited_template(scene: &Scene, child: &Compared) -> bool {
+    let Some(live) = child.undescribed() else { return false };
+    let by_people = live.managed_fields().iter().filter(|entry| scene.subject.context.people.contains(&entry.manager));
+    by_people.into_iter().any(|entry| entry.owns(&Path::dotted("spec.template"), live))
+}
+
+/// An operator that replaces the pods itself may be about to. Without a description, only an idle one is taken to have
+/// stopped, and only an image to be no work of admission's.
+fn report(scene: &Scene, child: &Compared, finding: Finding, output: &mut Output) {
+    let is_idle = health::of(scene.resource).is_none_or(|health| health == Health::Healthy)
+        && !health::has_unknown_phase(scene.resource);
+    let is_plain = finding.path.is_empty() || finding.path.last_field() == "image";
+    if child.undescribed().is_none() || (is_idle && is_plain) {
         output.report(scene, child.live_json(), finding, Remedy::RestartPods);
+    } else {
+        output.suspect(scene, child.live_json(), finding, MayYetBeReplaced);
     }
 }
 

@@ -4,17 +4,14 @@
 
 use super::finding::{Finding, Type};
 use super::scene::{Output, Scene};
-use crate::diff::compared::{Compared, Standing};
+use crate::diff::compared::Compared;
 use crate::diff::judge::{Cause, Doubt, autoscaler_of};
-use crate::expected::child::Extent;
 use crate::object::Path;
 use crate::object::managed_fields::Entry;
 use crate::object::people::{is_shared_name, is_stamp};
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    let (Standing::Present, Extent::Nothing, Some(live)) = (&child.standing, child.expected.extent, &child.live) else {
-        return;
-    };
+    let Some(live) = child.undescribed() else { return };
     let (context, entries) = (scene.subject.context, live.managed_fields());
     let mut suspect = |path: Path, manager: Option<&String>, doubt: Doubt| {
         let cause = manager.map_or(Cause::Unattributed, |manager| Cause::ChangedByController(manager.clone()));

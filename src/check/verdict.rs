@@ -18,6 +18,10 @@ pub(crate) struct Verdict {
     pub suspicions: Vec<Suspicion>,
     pub basis: Basis,
     pub profiles: Vec<String>,
+    /// The spec fields that were paired with a child by their shape.
+    pub(crate) compared: Vec<Path>,
+    /// Whether it is unverified only because resources like it have no children.
+    pub(crate) is_childless: bool,
     pub changes: Vec<TracedChange>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<Reason>,

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
+use super::index::kind_key;
 use super::index::{ChildIndex, IndexedChild, LinkKind};
 use super::links::{self, APPLY_SET_ID, APPLY_SET_PART_OF};
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
@@ -89,6 +90,7 @@ fn may_be_scaled_to_zero(object: &Object) -> bool {
 
 impl ChildIndexBuilder<'_> {
     fn add_owner(&mut self, resource: &Object) {
+        self.index.by_kind.entry(kind_key(resource.id())).or_default().push(resource.id().clone());
         let entries = resource.managed_fields().iter().filter(|entry| entry.manages(resource));
         let managers: BTreeSet<String> = entries.map(|entry| entry.manager.clone()).collect();
         for key in [resource.name()].into_iter().chain(resource.labels()[APPLY_SET_ID].as_str()) {
@@ -133,6 +135,7 @@ impl ChildIndexBuilder<'_> {
 
     fn link(&mut self, owner: &Id, child: IndexedChild) {
         if !child.id.is_same(owner) {
+            self.index.parent_kinds.insert(kind_key(owner));
             self.index.by_owner.entry(owner.unversioned()).or_default().push(child);
         }
     }

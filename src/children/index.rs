@@ -35,6 +35,10 @@ pub(crate) struct IndexedChild {
 pub(crate) struct ChildIndex {
     /// By the owner's id without its version.
     pub(super) by_owner: HashMap<Id, Vec<IndexedChild>>,
+    /// Every custom resource, by its group and kind.
+    pub(super) by_kind: HashMap<(String, String), Vec<Id>>,
+    /// The groups and kinds of which some resource has a child.
+    pub(super) parent_kinds: HashSet<(String, String)>,
     /// Owners that do not exist, though something belongs to them.
     pub gone: BTreeSet<Id>,
     /// Every Secret that exists.
@@ -74,6 +78,16 @@ impl ChildIndex {
         children
     }
 
+    /// Every resource of this one's kind that was seen, itself included.
+    pub(crate) fn of_same_kind(&self, resource: &Id) -> &[Id] {
+        self.by_kind.get(&kind_key(resource)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether any resource of this one's kind has a child.
+    pub(crate) fn has_kind_children(&self, resource: &Id) -> bool {
+        self.parent_kinds.contains(&kind_key(resource))
+    }
+
     /// The resources that these objects belong to, without their versions.
     pub(crate) fn owners_of<'a>(&'a self, objects: &'a BTreeSet<&Id>) -> impl Iterator<Item = &'a Id> {
         let owners =
@@ -88,4 +102,8 @@ impl ChildIndex {
         let owned = self.children(resource).into_iter().map(|child| child.id.clone());
         named.chain(owned).filter(|id| self.secrets.contains(id)).collect()
     }
+}
+
+pub(super) fn kind_key(id: &Id) -> (String, String) {
+    (id.group().into(), id.kind.clone())
 }

@@ -150,6 +150,12 @@ fn argo(object: &Object) -> Option<Link> {
     is_own.then(|| Link { kind: "Application.argoproj.io".into(), namespace, name: name.into(), mark })
 }
 
+/// Whether a resource delivers objects that people wrote, as Flux and Argo CD do, and makes none from its own spec.
+pub(crate) fn is_deliverer(resource: &Id) -> bool {
+    resource.group().ends_with(".fluxcd.io")
+        || (resource.group() == "argoproj.io" && resource.kind.starts_with("Application"))
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

@@ -123,6 +123,7 @@ impl FixArgs {
 
     /// Some flags ask for a write where a report would see no drift.
     fn adjust(&self, settings: &mut ScanSettings) {
+        settings.confirmed = self.only.iter().map(Only::as_rule).collect();
         if self.nudge || !self.release_status.is_empty() {
             settings.keep = Keep::Everything;
         }

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
+use super::clues;
 use super::compared::{Compared, Fields, Pods, Rival, Standing};
 use super::subject::Subject;
 use super::{fallback, fields, history, pods};
@@ -40,9 +41,9 @@ pub(crate) fn compare(
             fallback::merge(&mut compared, later);
         }
     }
+    clues::apply(subject, &mut compared);
     history::excuse(subject, &mut compared);
-    if matches!(compared.standing, Standing::Present | Standing::Missing) && compared.expected.extent != Extent::Nothing
-    {
+    if matches!(compared.standing, Standing::Present | Standing::Missing) {
         compared.pods = pods::compare(subject, &compared);
     }
     Ok(compared)
@@ -66,6 +67,7 @@ fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Objec
         fields: Fields::default(),
         pruned: Vec::new(),
         pods: Pods::default(),
+        guesses: Vec::new(),
         resource: subject.resource.clone(),
         operator: OnceLock::new(),
     };

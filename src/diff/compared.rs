@@ -30,6 +30,8 @@ pub(crate) struct Compared {
     /// Desired fields that the installed CRD would drop, each with its value.
     pub pruned: Vec<(Path, Value)>,
     pub pods: Pods,
+    /// For the fields that people have written.
+    pub(crate) guesses: Vec<Guess>,
     pub(super) resource: Object,
     /// Finding it parses managedFields, which a child that is as it should be can do without.
     pub(super) operator: OnceLock<Option<Operator>>,
@@ -58,6 +60,14 @@ pub(crate) enum Rival {
         kind: String,
         name: String,
     },
+}
+
+/// What the spec seems to ask for in a field.
+#[derive(Clone, Debug)]
+pub(crate) struct Guess {
+    pub(crate) difference: Difference,
+    pub(crate) from: Vec<Path>,
+    pub(crate) is_proven: bool,
 }
 
 /// The differences in a child's fields.
@@ -117,6 +127,13 @@ impl Compared {
             Standing::Held(hold) => Some(hold),
             _ => None,
         }
+    }
+
+    /// The live object, if it is to be judged and no source describes it.
+    pub(crate) fn undescribed(&self) -> Option<&Object> {
+        self.live
+            .as_ref()
+            .filter(|_| matches!(self.standing, Standing::Present) && self.expected.extent == Extent::Nothing)
     }
 
     /// The live object's JSON, which is null if it is missing.

@@ -58,7 +58,7 @@ fn prevails(drift: &Drift, describer: &ExpectedChild, first: &Compared) -> bool 
 }
 
 /// Whether the first source knows this field, and finds it right.
-fn vouches_for(first: &Compared, path: &Path) -> bool {
+pub(super) fn vouches_for(first: &Compared, path: &Path) -> bool {
     let expected = &first.expected;
     let is_described = path.get(&first.as_written).is_some()
         || !expected.inputs_at(path).is_empty()

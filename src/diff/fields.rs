@@ -14,6 +14,7 @@ use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::excuse::{Case, Ignored, Significance};
 use crate::expected::trust::Trust;
+use crate::object::edit;
 use crate::object::{Object, Path, Reason, Segment};
 use crate::schema::{Shape, additions, normal};
 
@@ -42,6 +43,17 @@ pub(crate) fn compare(subject: &Subject, child: &Compared) -> Fields {
     for difference in (Walk { writers: &writers, atomic_lists }).differences(&child.shape, sides) {
         sorter.sort(difference, &mut fields);
     }
+    fields
+}
+
+/// The same for one difference that was found in another way.
+pub(super) fn sort_one(subject: &Subject, child: &Compared, difference: Difference) -> Fields {
+    let Some(live) = &child.live else { return Fields::default() };
+    let content = normal::live_with_defaults(&child.shape, live);
+    let writers = Writers::new(live, &content, &child.shape, child.operator(), subject.context.people);
+    let target = edit::apply(&content, &difference.edits);
+    let mut fields = Fields { by_controllers: writers.by(Role::Controller).cloned().collect(), ..Fields::default() };
+    Sorter { subject, child, live, writers: &writers, both_sides: [&content, &target] }.sort(difference, &mut fields);
     fields
 }
 

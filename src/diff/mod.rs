@@ -1,6 +1,7 @@
 //! Expected against live, and who wrote what. It knows how far a value is trusted, and never which source gave it.
 
 pub(crate) mod admission;
+mod clues;
 pub(crate) mod compare;
 pub(crate) mod compared;
 mod fallback;

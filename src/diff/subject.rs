@@ -6,8 +6,10 @@ use jiff::Timestamp;
 
 use super::admission::Rewrites;
 use super::rules::Rules;
+use crate::expected::clue::Clue;
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
+use crate::object::Path;
 use crate::object::people::People;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
@@ -20,6 +22,8 @@ pub(crate) struct Context<'a> {
     pub people: &'a People,
     /// From the command line.
     pub ignore: &'a [Rule],
+    /// The fields that `fix --only` names. A guess that is only suspected there is taken for drift.
+    pub(crate) confirmed: &'a [Rule],
     pub rewrites: &'a Rewrites,
     pub now: Timestamp,
     /// How long an object must have been terminating to be stuck.
@@ -32,6 +36,7 @@ pub(crate) struct Subject<'a> {
     pub rules: Rules<'a>,
     /// Every child that is linked to the resource.
     pub linked: &'a [Id],
+    pub(crate) clues: &'a [Clue],
 }
 
 impl<'a> Subject<'a> {
@@ -42,7 +47,14 @@ impl<'a> Subject<'a> {
             context,
             resource,
             linked: &expectations.linked,
+            clues: &expectations.clues,
             rules: Rules { in_force, expired, resource: resource.id(), catalog: &context.store.catalog },
         }
+    }
+
+    /// `spec` alone names no field.
+    pub(crate) fn is_confirmed(&self, id: &Id, path: &Path, live: &serde_json::Value) -> bool {
+        let names_it = |rule: &Rule| rule.is_for(id, &self.context.store.catalog) && rule.path.covers(path, &[live]);
+        self.context.confirmed.iter().any(|rule| rule.path.0.len() > 1 && names_it(rule))
     }
 }

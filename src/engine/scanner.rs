@@ -42,6 +42,8 @@ pub(crate) struct Scanner<'a> {
 pub(crate) struct ScanSettings {
     pub people: People,
     pub ignore: Vec<Rule>,
+    /// The fields that `fix --only` names.
+    pub(crate) confirmed: Vec<Rule>,
     /// How long an object must have been terminating to be stuck.
     pub stuck_after: Duration,
     pub keep: Keep,
@@ -61,6 +63,7 @@ impl<'a> Scanner<'a> {
         let settings = ScanSettings {
             people,
             ignore: Vec::new(),
+            confirmed: Vec::new(),
             stuck_after: STUCK_AFTER,
             keep: Keep::WhatNeedsRepair,
             always_find_orphans: false,
@@ -129,6 +132,7 @@ impl<'a> Scanner<'a> {
             shapes: &self.shapes,
             people: &self.settings.people,
             ignore: &self.settings.ignore,
+            confirmed: &self.settings.confirmed,
             rewrites: &self.rewrites.read(),
             now: Timestamp::now(),
             stuck_after: self.settings.stuck_after,

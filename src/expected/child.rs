@@ -11,6 +11,7 @@ use super::limits::Limits;
 use super::mistake::Mistake;
 use super::origin::{Origin, is_identity};
 use super::trust::{FieldTrust, Trust};
+use crate::object::Reason;
 use crate::object::{Id, Path};
 
 /// How much of a child a source describes. Only a whole child can be created.
@@ -80,6 +81,8 @@ pub(crate) struct ExpectedChild {
     pub hold: Option<Hold>,
     /// What a plan that writes it must tell the user.
     pub warning: Option<String>,
+    /// For a guess: what suggests it.
+    pub(crate) evidence: Option<Reason>,
     /// What later sources say of the same child. Each is compared by itself, so that none can hide what another finds.
     pub fallbacks: Vec<ExpectedChild>,
     /// The fields for which the comparison has gone by one of those.
@@ -100,6 +103,7 @@ impl ExpectedChild {
             limits: Limits::default(),
             hold: None,
             warning: None,
+            evidence: None,
             fallbacks: Vec::new(),
             borrowed: Vec::new(),
         }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::child::ExpectedChild;
+use super::clue::Clue;
 use super::hold::Hold;
 use super::ignore::Rule;
 use super::limits::ResourceWrite;
@@ -23,6 +24,9 @@ pub(crate) struct Expectations {
     pub unwanted: Vec<ExpectedChild>,
     /// Every child that the index links to the resource, whether or not a source describes it.
     pub linked: Vec<Id>,
+    /// The children of those children that are custom resources themselves, each after its parent.
+    pub(crate) nested: Vec<(Id, Id)>,
+    pub(crate) clues: Vec<Clue>,
     pub orphans: Vec<Orphan>,
     pub resource: ResourceExpectations,
     pub restraints: Restraints,
@@ -120,6 +124,10 @@ pub(crate) struct Coverage {
     pub inputs: Vec<Path>,
     /// Spec fields that no source can tie to a child, and that are not known to be unchanged.
     pub unaccounted: Vec<Path>,
+    /// Spec fields that were paired with a child by their shape alone.
+    pub(crate) compared: Vec<Path>,
+    /// Whether resources like this one have no children by nature, as a ServiceMonitor has none.
+    pub(crate) is_childless: bool,
     /// How things differ from an earlier state, if a source knows one.
     pub history: Option<History>,
 }

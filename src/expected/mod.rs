@@ -3,6 +3,7 @@
 //! Nothing here names a source. Comparing, checking and repairing see only these types.
 
 pub(crate) mod child;
+pub(crate) mod clue;
 pub(crate) mod difference;
 pub(crate) mod excuse;
 pub(crate) mod expectations;

@@ -19,9 +19,11 @@ pub(crate) struct Id {
     /// Empty for a cluster-scoped object.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
-    pub kind: String,
-    pub api_version: String,
-    /// Empty only for a missing child that is known by its kind alone.
+    /// Like the version and the name, empty only for a missing child of which that much is not known.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) kind: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(crate) api_version: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
 }

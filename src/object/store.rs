@@ -262,6 +262,24 @@ impl Store {
         }
     }
 
+    /// Whether the object exists, if that can be told. One that a list of metadata has shown is not read.
+    pub(crate) fn exists(&self, id: &Id) -> Option<bool> {
+        let listed = self.data.metadata.get(&type_key(&id.api_version, &id.kind));
+        if listed.is_some_and(|objects| objects.contains_key(&(id.namespace.clone(), id.name.clone()))) {
+            return Some(true);
+        }
+        match self.get(id) {
+            Lookup::Found(_) => Some(true),
+            Lookup::Absent => Some(false),
+            Lookup::Unknown(_) => None,
+        }
+    }
+
+    /// Whether a look-up is still waiting for a read, so that whatever was worked out from it is provisional.
+    pub(crate) fn has_needs(&self) -> bool {
+        !self.is_from_files && !self.needs.read().is_empty()
+    }
+
     /// The objects that match, by namespace and name.
     pub(crate) fn select(
         &self,

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::policy::Gate;
 use crate::check::finding::Finding;
+use crate::expected::ignore::Rule;
 use crate::object::kinds::Catalog;
 use crate::object::{Id, Path};
 
@@ -64,6 +65,15 @@ impl Asked<'_> {
 }
 
 impl Only {
+    pub(crate) fn as_rule(&self) -> Rule {
+        Rule {
+            kind: Some(self.kind.clone()),
+            name: Some(self.name.clone()),
+            path: self.path.clone(),
+            ..Rule::default()
+        }
+    }
+
     pub(crate) fn names(&self, id: &Id, catalog: &Catalog) -> bool {
         catalog.is_name_of(&self.kind, id) && self.name == id.name
     }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::ResourceReport;
+use crate::check::finding::{Finding, Suspicion};
 use crate::expected::expectations::Basis;
 use crate::object::Id;
 use crate::object::kinds::Catalog;
@@ -102,4 +103,10 @@ fn namespace_flag(namespace: &str) -> Vec<String> {
 
 pub(crate) fn shell_words(words: &[String]) -> String {
     words.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" ")
+}
+
+/// The value of `--only` with which `fix` takes a suspicion for drift, if it can.
+pub(crate) fn to_confirm(suspicion: &Suspicion) -> Option<String> {
+    let Finding { object, path, .. } = &suspicion.finding;
+    suspicion.can_be_confirmed.then(|| format!("{}/{}:{path}", object.kind.to_lowercase(), object.name))
 }

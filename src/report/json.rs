@@ -2,6 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
+use super::commands;
 use super::model::ResourceReport;
 use crate::check::finding::{Detail, Earlier, Finding, Severity, Suspicion, Type};
 use crate::check::health::Health;
@@ -24,6 +25,10 @@ struct ResourceJson<'a> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     profiles: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    compared: &'a [Path],
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    childless: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
     changes: &'a [TracedChange],
     findings: &'a [ReportedFinding],
     suspicions: &'a [Suspicion],
@@ -41,6 +46,8 @@ impl Serialize for ResourceReport {
             suspicions: &verdict.suspicions,
             basis: verdict.basis,
             profiles: &verdict.profiles,
+            compared: &verdict.compared,
+            childless: verdict.is_childless,
             changes: &verdict.changes,
             findings: &self.findings,
             ignored: &verdict.ignored,
@@ -73,6 +80,8 @@ struct FindingJson<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     manager: Option<&'a str>,
     cause: &'a Reason,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    evidence: Option<&'a Reason>,
     repair: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     repair_note: Option<String>,
@@ -106,8 +115,12 @@ impl Serialize for ReportedFinding {
 
 impl Serialize for Suspicion {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        FindingJson { repair_note: Some(self.doubt.to_string()), ..FindingJson::new(&self.finding) }
-            .serialize(serializer)
+        FindingJson {
+            repair_note: Some(self.doubt.to_string()),
+            only: commands::to_confirm(self),
+            ..FindingJson::new(&self.finding)
+        }
+        .serialize(serializer)
     }
 }
 
@@ -127,6 +140,7 @@ impl<'a> FindingJson<'a> {
             from: &finding.from,
             manager: finding.manager.as_deref(),
             cause: &finding.cause,
+            evidence: finding.evidence.as_ref(),
             repair: "none",
             repair_note: None,
             only: None,

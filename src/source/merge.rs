@@ -4,13 +4,26 @@
 //! two field by field, with the live object at hand.
 
 use crate::expected::child::{ExpectedChild, Extent};
+use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::{
     Basis, Coverage, Expectations, Observed, Remarks, ResourceExpectations, Restraints,
 };
 
 pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
-    let Expectations { children, unwanted, linked, orphans, resource, restraints, coverage, remarks, masker, search } =
-        later;
+    let Expectations {
+        children,
+        unwanted,
+        linked,
+        nested,
+        clues,
+        orphans,
+        resource,
+        restraints,
+        coverage,
+        remarks,
+        masker,
+        search,
+    } = later;
     let earlier_count = known.children.len();
     for child in children {
         match known.children[..earlier_count].iter_mut().find(|earlier| earlier.id.is_same(&child.id)) {
@@ -21,6 +34,10 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     }
     known.unwanted.extend(unwanted);
     known.linked.extend(linked);
+    known.nested.extend(nested);
+    for clue in clues {
+        merge_clue(&mut known.clues, clue);
+    }
     known.orphans.extend(orphans);
     merge_resource(&mut known.resource, resource);
     merge_restraints(&mut known.restraints, restraints);
@@ -31,6 +48,17 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     // A held resource's profile gives no children, and is still what it would be checked with.
     if !known.restraints.holds.is_empty() && !known.coverage.profiles.is_empty() {
         known.coverage.basis = Basis::Profile;
+    }
+}
+
+/// Of two clues about one thing, the weightier stays.
+fn merge_clue(known: &mut Vec<Clue>, later: Clue) {
+    match known.iter_mut().find(|earlier| earlier.is_same(&later)) {
+        Some(earlier) if matches!(earlier.weight, Weight::Faint) || (later.is_proven() && !earlier.is_proven()) => {
+            *earlier = later
+        }
+        Some(_) => {}
+        None => known.push(later),
     }
 }
 
@@ -54,7 +82,9 @@ fn merge_restraints(known: &mut Restraints, later: Restraints) {
 }
 
 fn merge_coverage(known: &mut Coverage, later: Coverage) {
-    let Coverage { basis, profiles, spec, inputs, unaccounted, history } = later;
+    let Coverage { basis, profiles, spec, inputs, unaccounted, compared, is_childless, history } = later;
+    known.compared.extend(compared);
+    known.is_childless |= is_childless;
     known.unaccounted.extend(unaccounted);
     known.basis = known.basis.max(basis);
     known.profiles.extend(profiles);

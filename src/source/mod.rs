@@ -1,6 +1,7 @@
 //! Where expectations come from. To add a source, write a file that implements [`Source`] and list it in [`all`].
 
 mod interface;
+mod look;
 mod merge;
 pub(crate) mod ownership;
 mod pause;
@@ -26,6 +27,7 @@ pub(crate) fn all<'a>(profiles: &'a Profiles, since: Option<Store>, people: &Peo
         Box::new(records::AnnotationSource),
         Box::new(records::IgnoreListSource),
         Box::new(ownership::OwnershipSource),
+        Box::new(look::FirstLook::default()),
     ];
     Sources::new(sources)
 }

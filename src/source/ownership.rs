@@ -1,4 +1,4 @@
-//! The last source: children of which nothing is known but who wrote their fields, and children whose owner is gone.
+//! Children of which nothing is known but who wrote their fields, and children whose owner is gone.
 
 use std::sync::Arc;
 

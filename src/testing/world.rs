@@ -45,6 +45,7 @@ pub(crate) struct World {
     schemas: Vec<(&'static str, Value)>,
     forbidden_kinds: Vec<&'static str>,
     ignore: Vec<Rule>,
+    confirmed: Vec<Rule>,
     is_in_files: bool,
     /// Each write is a minute after the last.
     minutes: i64,
@@ -69,6 +70,7 @@ impl World {
             schemas: Vec::new(),
             forbidden_kinds: Vec::new(),
             ignore: Vec::new(),
+            confirmed: Vec::new(),
             is_in_files: false,
             minutes: 0,
         };
@@ -243,6 +245,27 @@ impl World {
         self
     }
 
+    /// As `fix --only` does.
+    pub(crate) fn confirm(mut self, field: &str) -> Self {
+        self.confirmed.push(Rule::from_flag(field).unwrap());
+        self
+    }
+
+    /// Adds a child of the object that was added last.
+    pub(crate) fn below(self, child: &str) -> Self {
+        let last = self.objects.len() - 1;
+        self.owned(last, OPERATOR, child)
+    }
+
+    /// Adds another Site, with this spec and these children. `shop` in them stands for its name.
+    pub(crate) fn sibling(mut self, name: &str, spec: &str, children: &[&str]) -> Self {
+        let site = format!("{{apiVersion: example.com/v1, kind: Site, metadata: {{name: {name}}}, spec: {spec}}}");
+        self.create("installer", yaml(&site));
+        let owner = self.objects.len() - 1;
+        let renamed = |child: &&str| child.replace("name: shop", &format!("name: {name}"));
+        children.iter().map(renamed).fold(self, |world, child| world.owned(owner, OPERATOR, &child))
+    }
+
     /// The child as it is.
     pub(crate) fn last(&self) -> Object {
         Object::new(self.objects.last().unwrap().clone())
@@ -358,6 +381,7 @@ impl World {
             shapes: &shapes,
             people: &people,
             ignore: &self.ignore,
+            confirmed: &self.confirmed,
             rewrites,
             now,
             stuck_after,

@@ -4,6 +4,7 @@
 //! saved namespace for each scenario. `DRIFT_TEST_CRDS` has folders of the same names with that release's CRDs.
 //! `DRIFT_TEST_MORE_CAPTURES` and `DRIFT_TEST_REPORTS` are for the scores.
 
+mod first_look;
 mod recording;
 mod release;
 mod scores;
@@ -47,13 +48,23 @@ fn main() -> ExitCode {
     let releases = ORACLE.map(|name| trial(name.into(), Box::new(move || every_scenario(name))));
     let upgrades = UPGRADES
         .map(|(old, new, state)| trial(format!("{old} under {new}"), Box::new(move || upgrade(old, new, state))));
+    let first_look = ORACLE
+        .map(|name| trial(format!("first look repairs {name}"), Box::new(move || first_look::repair_image(name))));
+    let first_look = first_look.into_iter().chain([trial("first look scores".into(), Box::new(first_look::score))]);
     let others = OTHERS.map(|name| trial(name.into(), Box::new(move || every_verdict(name))));
     let unknown = unknown::releases().into_iter().map(|name| {
         trial(format!("{name} with no built-in profile"), Box::new(move || unknown::every_scenario(&name)))
     });
     libtest_mimic::run(
         &Arguments::from_args(),
-        releases.into_iter().chain(upgrades).chain(others).chain(unknown).chain(scores::trials()).collect(),
+        releases
+            .into_iter()
+            .chain(upgrades)
+            .chain(others)
+            .chain(unknown)
+            .chain(first_look)
+            .chain(scores::trials())
+            .collect(),
     )
     .exit_code()
 }

@@ -26,18 +26,18 @@ const LEAST_FOUND: &[(&str, [usize; 2])] = &[
     ("reports", [12, 12]),
 ];
 
-struct Scenario {
-    name: String,
-    labels: Value,
-    capture: Value,
+pub struct Scenario {
+    pub name: String,
+    pub labels: Value,
+    pub capture: Value,
 }
 
 /// Scenarios that start from one healthy state.
-struct Family {
+pub struct Family {
     healthy: Value,
     /// The kind to learn.
     kind: String,
-    scenarios: Vec<Scenario>,
+    pub scenarios: Vec<Scenario>,
 }
 
 #[derive(Default)]
@@ -61,18 +61,22 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn operator(path: &Path) -> Family {
+pub fn scenarios_in(path: &Path) -> Vec<Scenario> {
     let all = read(&path.join("scenarios.yaml"));
     let scenario = |(name, labels): (&String, &Value)| Scenario {
         name: name.clone(),
         labels: labels.clone(),
         capture: read(&path.join(format!("{name}.yaml"))),
     };
-    let scenarios = all["scenarios"].as_object().unwrap().iter().map(scenario).collect();
-    Family { healthy: read(&path.join("healthy.yaml")), kind: text(&all["for"]["kind"]).into(), scenarios }
+    all["scenarios"].as_object().unwrap().iter().map(scenario).collect()
 }
 
-fn reports() -> Vec<Family> {
+fn operator(path: &Path) -> Family {
+    let kind = text(&read(&path.join("scenarios.yaml"))["for"]["kind"]).into();
+    Family { healthy: read(&path.join("healthy.yaml")), kind, scenarios: scenarios_in(path) }
+}
+
+pub fn reports() -> Vec<Family> {
     let path = folder("DRIFT_TEST_REPORTS");
     let family = |(name, labels): (&String, &Value)| {
         let healthy = read(&path.join(format!("{name}.healthy.yaml")));
@@ -112,7 +116,7 @@ fn check(name: &str, families: &[Family]) -> Result<(), libtest_mimic::Failed> {
     Ok(())
 }
 
-fn object_of(finding: &Value) -> Value {
+pub fn object_of(finding: &Value) -> Value {
     json!(format!("{}/{}", text(&finding["object"]["kind"]), text(&finding["object"]["name"])))
 }
 

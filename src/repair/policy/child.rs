@@ -6,7 +6,9 @@ use super::fix::{Fix, Gate, Refusal, Repair, Risk};
 use super::{evidence, members, moving, resource, rights};
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Type};
+use crate::check::remedy::PutBackTo;
 use crate::diff::compared::Compared;
+use crate::expected::child::Author;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Difference;
 use crate::expected::limits::{FieldLimit, Permission, ResourceWrite};
@@ -59,6 +61,10 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
     let mut refusal = forbidden_by(limit, expected).or_else(|| why_not_change(expected, path, live, &target));
     let drift = child.fields.drift.iter().find(|drift| drift.difference.path == *path);
     refusal = refusal.or_else(|| evidence::refusal(drift?, child));
+    let is_from_spec_alone = expected.describer(path).evidence.is_some();
+    if is_from_spec_alone && child.id().is(&["Pod"]) {
+        refusal = refusal.or(Some(Refusal::OperatorsPod));
+    }
     let mut repair = Repair::InPlace;
     if is_immutable(child.id(), &child.shape, live, path) {
         repair = Repair::Recreate;
@@ -70,11 +76,37 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
         let describer = expected.describer(path);
         let risk = rights::risk_of_edit(describer, difference, &target)
             .or_else(|| rights::risk(describer, checked.resource.id()))
-            .or(guess(trust))
-            .or_else(|| evidence::risk_of_edit(finding, drift?, child, checked));
+            .or_else(|| evidence::risk_of_edit(finding, drift?, child, checked))
+            .or(guess(trust));
         risk.map(|risk| Gate::on_object(child.id(), risk))
     };
     Fix::new(repair, refusal, gate)
+}
+
+/// For a hand edit of a field that no source describes. It always needs `--only`.
+pub(crate) fn put_back(difference: &Difference, to: PutBackTo, child: &Compared, checked: &Checked) -> Fix {
+    let (expected, path, live) = (&child.expected, &difference.path, child.live_json());
+    let target = child.target_of(&difference.edits);
+    let mut refusal = forbidden_by(expected.limits.on_field(path, &[live, &target]), expected)
+        .or_else(|| why_not_change(expected, path, live, &target));
+    if is_immutable(child.id(), &child.shape, live, path) {
+        refusal = refusal.or(Some(Refusal::TooLittleToRecreate));
+    }
+    if members::is_removed_by(path, live, &target) {
+        let gate = Gate { object: child.id().clone(), field: Some(path.clone()), risk: Risk::RemovesMembers };
+        return Fix::new(Repair::InPlace, refusal, Some(gate));
+    }
+    // Whoever may write the resource or a revision chose the value.
+    let mut describer = expected.clone();
+    describer.provenance.author = Author::ClusterWriter;
+    let (noun, risk) = match to {
+        PutBackTo::Revision(number) => ("revision", Risk::FromRevision(number)),
+        PutBackTo::Spec => ("spec", Risk::Guess),
+    };
+    describer.provenance.noun = noun;
+    let rights = rights::risk_of_edit(&describer, difference, &target)
+        .or_else(|| rights::risk(&describer, checked.resource.id()));
+    Fix::new(Repair::InPlace, refusal, Some(Gate::on_object(child.id(), rights.unwrap_or(risk))))
 }
 
 /// For pods that differ from a template that is itself right, at `path` in that template.
@@ -84,8 +116,11 @@ pub(crate) fn restart(path: &Path, child: &Compared, checked: &Checked) -> Fix {
         return nudge(checked);
     }
     let trust = expected.trust_at(path, None, &[child.live_json()]);
-    let gate =
-        rights::risk(expected, checked.resource.id()).or(guess(trust)).map(|risk| Gate::on_object(child.id(), risk));
+    let undescribed = child.undescribed().map(|_| Risk::PodsUndescribed);
+    let gate = rights::risk(expected, checked.resource.id())
+        .or(guess(trust))
+        .or(undescribed)
+        .map(|risk| Gate::on_object(child.id(), risk));
     Fix::new(Repair::RestartPods, why_not_restart(expected), gate)
 }
 
@@ -180,6 +215,8 @@ pub(crate) fn why_not_recreate(expected: &ExpectedChild) -> Option<Refusal> {
     let limits = &expected.limits;
     if is_protected(&expected.id) {
         Some(Refusal::ProtectedFromRecreate(expected.id.kind.clone()))
+    } else if expected.extent == Extent::Nothing {
+        Some(Refusal::TooLittleToRecreate)
     } else if limits.keep_running || matches!(limits.on_missing, Some(Permission::Nudge | Permission::Never)) {
         Some(Refusal::RecreateForbidden(expected.provenance.noun))
     } else {

@@ -94,6 +94,8 @@ fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix
     match remedy {
         Remedy::Create => for_child(&|compared| child::create(compared, checked)),
         Remedy::EditChild(difference) => for_child(&|compared| child::edit(finding, difference, compared, checked)),
+        Remedy::PutBack(difference, to) => for_child(&|compared| child::put_back(difference, *to, compared, checked)),
+        Remedy::Restore => Fix::Refused(Refusal::OnlyNameKnown),
         Remedy::RestartPods => for_child(&|compared| child::restart(&finding.path, compared, checked)),
         Remedy::EditStatus(_) => Fix::new(Repair::InPlace, resource::forbidden(ResourceWrite::Status, checked), None),
         Remedy::ReleaseCondition { owners, current_conditions } => {

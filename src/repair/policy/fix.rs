@@ -52,8 +52,12 @@ pub(crate) enum Risk {
     RightsFromResource,
     #[display("what it holds or stands for cannot be made again")]
     Irreplaceable,
-    #[display("the desired value is a guess")]
+    #[display("the desired value is only a guess")]
     Guess,
+    #[display("the value to put back is known only from revision {_0}")]
+    FromRevision(i64),
+    #[display("nothing describes this workload, so it is not known why its pods were left")]
+    PodsUndescribed,
     #[display("{_0} wrote this, perhaps in a rotation, a failover or an upgrade")]
     OtherWriter(String),
     #[display("no writer is recorded, so a controller may have done this")]
@@ -116,6 +120,12 @@ pub(crate) enum Refusal {
     // The source does not know enough.
     #[display("the {_0} describes only part of it")]
     PartlyDescribed(&'static str),
+    #[display("only its name is known, so whatever made it must make it again")]
+    OnlyNameKnown,
+    #[display("it cannot be changed in place, and too little is known of it to re-create it")]
+    TooLittleToRecreate,
+    #[display("a pod is its operator's to replace, together with its fellows")]
+    OperatorsPod,
     #[display("the {_0} cannot tell all of it")]
     HasGaps(&'static str),
     #[display("the {_0} withholds part of its value")]

@@ -1,0 +1,50 @@
+//! What a hand edit could be put back to, where no source describes the field: the spec's value or a revision's.
+
+use super::finding::{Detail, Earlier, Finding};
+use super::remedy::{PutBackTo, Remedy};
+use super::scene::Scene;
+use crate::diff::compared::Compared;
+use crate::expected::difference::{Difference, Mismatch};
+use crate::object::Path;
+use crate::object::edit::Edit;
+use crate::schema::{equality, workload};
+
+/// Adds to the finding what is known of the right value. A tie to the spec that is proven beats a revision, which
+/// beats one that is not.
+pub(crate) fn offer(scene: &Scene, child: &Compared, finding: &mut Finding) -> Remedy {
+    let path = finding.path.clone();
+    let revision = earlier_revision(scene, child, &path);
+    if let Some((number, difference)) = &revision {
+        finding.detail = Detail::Earlier(Earlier {
+            revision: *number,
+            value: scene.show_in(child, &path, difference.desired.as_ref()),
+        });
+    }
+    let guess = child.guesses.iter().find(|guess| guess.difference.path == path);
+    match (guess, revision) {
+        (Some(guess), revision) if guess.is_proven || revision.is_none() => {
+            finding.desired = scene.show_in(child, &path, guess.difference.desired.as_ref());
+            finding.from.clone_from(&guess.from);
+            Remedy::PutBack(guess.difference.clone(), PutBackTo::Spec)
+        }
+        (_, Some((number, difference))) => Remedy::PutBack(difference, PutBackTo::Revision(number)),
+        (_, None) => Remedy::SupplyValue,
+    }
+}
+
+/// For an edit of a pod template: the newest revision that has something else there.
+fn earlier_revision(scene: &Scene, child: &Compared, path: &Path) -> Option<(i64, Difference)> {
+    let live = child.live.as_ref().filter(|_| path.is_under("spec.template"))?;
+    let mut revisions = workload::revisions(live, scene.store).into_iter();
+    let (number, then) = revisions.find(|(_, then)| !equality::same_at(&child.shape, path, then, live))?;
+    let mut edits = vec![Edit::to(path.clone(), path.get(&then))];
+    // A variable has a value or takes one from elsewhere, so one that a person swapped goes back as a whole.
+    let item = path.parent();
+    if item.is_item() && item.parent().last_field() == "env" {
+        edits = vec![Edit::to(item.clone(), item.get(&then))];
+    }
+    Some((
+        number,
+        Difference::new(path.clone(), Mismatch::Value, path.get(live).cloned(), path.get(&then).cloned(), edits),
+    ))
+}

@@ -1,0 +1,172 @@
+//! A resource's children and theirs, down to whatever holds the pods' specs.
+
+use serde_json::Value;
+
+use crate::children::history::{is_one_off, is_revision, is_same_series, may_be_one_off};
+use crate::children::index::ChildIndex;
+use crate::children::links::is_deliverer;
+use crate::expected::hold;
+use crate::infer::facts::segment;
+use crate::object::store::Store;
+use crate::object::{Id, Json, Object, Path};
+use crate::schema::workload;
+
+/// Resources are rarely nested more than two deep.
+const MAX_DEPTH: usize = 4;
+
+const RUN_PODS: [&str; 6] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod", "CronJob"];
+
+pub(crate) struct Family<'a> {
+    pub(crate) resource: &'a Object,
+    pub(crate) store: &'a Store,
+    /// Every descendant, with its parent.
+    pub(crate) members: Vec<(Id, Id)>,
+    /// The descendants that are custom resources.
+    pub(crate) nested: Vec<Object>,
+    pub(crate) templates: Vec<Template>,
+    /// Whether some descendant could not be read or is held, so that nothing follows from what is not there.
+    pub(crate) has_gaps: bool,
+}
+
+/// A pod's metadata and spec: in a workload, in a custom resource, or in the pod itself.
+pub(crate) struct Template {
+    pub(crate) object: Object,
+    pub(crate) path: Path,
+}
+
+impl Template {
+    pub(crate) fn json(&self) -> &Value {
+        self.path.get(&self.object).unwrap_or_default()
+    }
+
+    pub(crate) fn spec(&self) -> &Value {
+        &self.json()["spec"]
+    }
+
+    /// Each container with its path, the main one first and the init containers last.
+    pub(crate) fn containers(&self) -> Vec<(Path, &Value)> {
+        let mut found = Vec::new();
+        for list in ["containers", "initContainers"] {
+            let items = self.spec()[list].items();
+            for (index, container) in items.iter().enumerate() {
+                found.push((self.path.field("spec").field(list).join(segment(items, index)), container));
+            }
+        }
+        found
+    }
+}
+
+impl<'a> Family<'a> {
+    pub(crate) fn read(resource: &'a Object, index: &ChildIndex, store: &'a Store) -> Self {
+        let mut family =
+            Self { resource, store, members: Vec::new(), nested: Vec::new(), templates: Vec::new(), has_gaps: false };
+        family.add_children(resource, index, 1, true);
+        family.drop_history();
+        family
+    }
+
+    /// The pods of a custom resource that holds their specs follow that resource, so they are not `with_templates`.
+    fn add_children(&mut self, parent: &Object, index: &ChildIndex, depth: usize, with_templates: bool) {
+        let mut children: Vec<&Id> = index.children(parent).into_iter().map(|child| &child.id).collect();
+        // A pod may carry the labels of the whole family, and is still best reached through the resource that owns it.
+        children.sort_by_key(|id| !id.is_custom());
+        for id in children {
+            if id.is_same(self.resource.id()) || self.ids().any(|known| known == id) {
+                continue;
+            }
+            self.members.push((parent.id().clone(), id.clone()));
+            let is_task = is_one_off(id) || may_be_one_off(id);
+            let is_nested = id.is_custom() && !is_task && !is_deliverer(parent.id()) && depth < MAX_DEPTH;
+            if !(is_nested || (with_templates && id.is(&RUN_PODS))) {
+                continue;
+            }
+            let lookup = self.store.get(id);
+            if lookup.is_absent() {
+                continue;
+            }
+            let Some(child) = lookup.found().filter(|child| !is_held(child)) else {
+                self.has_gaps = true;
+                continue;
+            };
+            let paths = template_paths(&child);
+            let holds_whole_pods = paths.iter().any(|path| path.get(&child).is_some_and(|pod| pod["kind"] == "Pod"));
+            let is_last = index.children(&child).iter().all(|inner| !inner.id.is(&RUN_PODS) && !inner.id.is_custom());
+            if holds_whole_pods || is_last {
+                self.templates.extend(paths.into_iter().map(|path| Template { object: child.clone(), path }));
+            }
+            if is_nested {
+                self.add_children(&child, index, depth + 1, with_templates && !holds_whole_pods);
+                self.nested.push(child);
+            }
+        }
+    }
+
+    /// Of several revisions of one workload only the newest is meant to follow the spec.
+    fn drop_history(&mut self) {
+        let revisions: Vec<Object> =
+            self.workloads().into_iter().filter(|object| is_revision(object)).cloned().collect();
+        let runs = |object: &Object| workload::replicas(object) > 0;
+        self.templates.retain(|Template { object, .. }| {
+            let has_rival = revisions.iter().any(|other| is_same_series(object.id(), other.id()) && runs(other));
+            let is_past = is_revision(object) && !object.id().is(&["Pod"]) && (!runs(object) || has_rival);
+            !is_past && !object.is_finished_pod()
+        });
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &Id> {
+        self.members.iter().map(|(_, id)| id)
+    }
+
+    /// The objects that hold templates, each once.
+    pub(crate) fn workloads(&self) -> Vec<&Object> {
+        let mut objects: Vec<&Object> = self.templates.iter().map(|template| &template.object).collect();
+        objects.dedup_by_key(|object| object.id().clone());
+        objects
+    }
+
+    /// The descendants of a built-in kind. They are read only when a rule asks for them.
+    pub(crate) fn of_kind(&self, kind: &str) -> Vec<Object> {
+        let ids = self.ids().filter(|id| id.is(&[kind]));
+        ids.filter_map(|id| self.store.get(id).found()).filter(|object| !is_held(object)).collect()
+    }
+
+    /// The family's own claims, and those that its pods mount.
+    pub(crate) fn claims(&self) -> Vec<Object> {
+        let mut claims = self.of_kind("PersistentVolumeClaim");
+        for template in &self.templates {
+            for volume in template.spec()["volumes"].items() {
+                let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() else { continue };
+                let is_supplied = self.resource["spec"].scalars().into_iter().any(|word| word == name);
+                if !is_supplied && claims.iter().all(|claim| claim.name() != name) {
+                    let id = Id::new("v1", "PersistentVolumeClaim", template.object.namespace(), name);
+                    claims.extend(self.store.get(&id).found());
+                }
+            }
+        }
+        claims
+    }
+}
+
+fn is_held(child: &Object) -> bool {
+    if child.id().is_custom() { hold::on_resource(child).is_some() } else { hold::on_object(child).is_some() }
+}
+
+/// Where an object holds a pod's metadata and spec.
+pub(crate) fn template_paths(object: &Value) -> Vec<Path> {
+    fn collect(path: Path, value: &Value, found: &mut Vec<Path>) {
+        if value["spec"]["containers"].items().iter().any(|container| container["image"].is_string()) {
+            return found.push(path);
+        }
+        for (key, inner) in
+            value.entries().filter(|(key, inner)| !inner.is_scalar() && *key != "status" && *key != "metadata")
+        {
+            collect(path.field(key), inner, found);
+        }
+        for (index, item) in value.items().iter().enumerate() {
+            collect(path.join(segment(value.items(), index)), item, found);
+        }
+    }
+    let mut found = Vec::new();
+    collect(Path::default(), object, &mut found);
+    found
+}

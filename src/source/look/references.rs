@@ -1,0 +1,271 @@
+//! Finds references that lead nowhere. What they name has probably been deleted.
+//!
+//! Example: the pods mount the ConfigMap `shop-config`, and there is none. They run until one is restarted.
+
+use std::sync::LazyLock;
+
+use derive_more::Display;
+use regex::Regex;
+use serde_json::Value;
+
+use super::family::{Family, template_paths};
+use super::section::is_switched_off;
+use super::wishes::{Topic, Wish};
+use super::words;
+use crate::expected::clue::{Clue, Weight};
+use crate::object::id::is_valid_name;
+use crate::object::metadata::name_of;
+use crate::object::selector::Selector;
+use crate::object::store::Store;
+use crate::object::{Explanation, Id, Json, Object, Path};
+
+#[derive(Debug, Display)]
+enum Reference {
+    #[display("the pods of {_0} cannot start without it")]
+    NeededByPods(String),
+    #[display("{_0} points at it")]
+    TargetOf(String),
+    #[display("{_0} names it")]
+    NamedIn(Path),
+    #[display("the pods of {_0} use it as a host name")]
+    UsedAsHost(String),
+    #[display("{_0} selects pods that no workload makes")]
+    SelectsNothing(String),
+}
+
+impl Explanation for Reference {}
+
+#[derive(Debug, Display)]
+enum ReferenceDoubt {
+    #[display("it may only be left out of the files; look for it on the cluster")]
+    MayBeLeftOut,
+    #[display("it may never have existed; a snapshot or another resource of the kind would show that")]
+    MayNeverHaveExisted,
+}
+
+impl Explanation for ReferenceDoubt {}
+
+/// Words in a selector for a role that moves, which at times no pod has.
+const MOVING: &str =
+    "role primary master leader active standby replica slave follower secondary canary preview hash revision";
+
+/// Kinds that a status may name, each with the words for it.
+const NAMED_IN_STATUS: [(&str, &str, &str); 5] = [
+    ("v1", "Secret", "secret"),
+    ("v1", "Service", "service"),
+    ("v1", "ConfigMap", "configmap"),
+    ("apps/v1", "StatefulSet", "statefulset"),
+    ("apps/v1", "Deployment", "deployment"),
+];
+
+/// What one object cannot work without. It may be a live object or a desired one.
+pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &Store, clues: &mut Vec<Clue>) {
+    let holder = id.within(resource.namespace());
+    let is_idle = object["spec"]["replicas"] == 0 || object["spec"]["suspend"] == true;
+    let mut add = |target: Id, reference: Reference| {
+        if !is_valid_name(&target.name)
+            || store.catalog.served(&target).is_none()
+            || store.exists(&target) != Some(false)
+        {
+            return;
+        }
+        // A dump often holds the children alone, without what they use.
+        if !store.is_from_files() {
+            clues.push(Clue::missing(target, reference, Weight::Proven));
+        } else if seems_a_child(&target.name, resource) {
+            clues.push(Clue::missing(target, reference, Weight::Suspected(ReferenceDoubt::MayBeLeftOut.into())));
+        }
+    };
+    for path in template_paths(object).iter().filter(|_| !is_idle) {
+        let spec = &path.get(object).unwrap_or_default()["spec"];
+        let is_from_template = |volume: &Value| {
+            object["spec"]["volumeClaimTemplates"].items().iter().any(|claim| volume["name"] == name_of(claim))
+        };
+        for (kind, name) in needs_of(spec, &is_from_template) {
+            add(Id::new("v1", kind, &id.namespace, name), Reference::NeededByPods(holder.clone()));
+        }
+    }
+    for target in targets_of(id, &object["spec"]) {
+        add(target, Reference::TargetOf(holder.clone()));
+    }
+}
+
+fn seems_a_child(name: &str, resource: &Object) -> bool {
+    words::pattern(name, resource.name()).is_some() && !resource["spec"].scalars().into_iter().any(|word| word == name)
+}
+
+/// The kind and name of each object that the kubelet waits for. It leaves alone a volume that no container mounts.
+fn needs_of<'a>(spec: &'a Value, is_from_template: &dyn Fn(&Value) -> bool) -> Vec<(&'static str, &'a str)> {
+    let containers = || spec["containers"].items().iter().chain(spec["initContainers"].items());
+    let mut references: Vec<(&str, &Value)> = Vec::new();
+    for volume in spec["volumes"].items().iter().filter(|volume| !is_from_template(volume)) {
+        references.push(("PersistentVolumeClaim", &volume["persistentVolumeClaim"]));
+        for source in [volume].into_iter().chain(volume["projected"]["sources"].items()) {
+            references.extend([("ConfigMap", &source["configMap"]), ("Secret", &source["secret"])]);
+        }
+    }
+    for container in containers() {
+        for source in container["envFrom"].items() {
+            references.extend([("ConfigMap", &source["configMapRef"]), ("Secret", &source["secretRef"])]);
+        }
+        for source in container["env"].items().iter().map(|variable| &variable["valueFrom"]) {
+            references.extend([("ConfigMap", &source["configMapKeyRef"]), ("Secret", &source["secretKeyRef"])]);
+        }
+    }
+    let name =
+        |reference: &'a Value| ["name", "secretName", "claimName"].iter().find_map(|key| reference[*key].as_str());
+    let required = references.into_iter().filter(|(_, reference)| reference["optional"] != true);
+    let mut needs: Vec<_> = required.filter_map(|(kind, reference)| Some((kind, name(reference)?))).collect();
+    // The cluster itself puts these into every namespace.
+    needs.retain(|(_, name)| !["kube-root-ca.crt", "openshift-service-ca.crt"].contains(name));
+    needs
+}
+
+/// What an autoscaler scales, and the Services that an Ingress or a route sends traffic to.
+fn targets_of(id: &Id, spec: &Value) -> Vec<Id> {
+    if id.is(&["HorizontalPodAutoscaler"]) {
+        let target = &spec["scaleTargetRef"];
+        return vec![Id::new(target["apiVersion"].text(), target["kind"].text(), &id.namespace, target["name"].text())];
+    }
+    let mut backends: Vec<&Value> = Vec::new();
+    if id.is(&["Ingress"]) {
+        let paths = spec["rules"].items().iter().flat_map(|rule| rule["http"]["paths"].items());
+        backends.extend(
+            paths.map(|path| &path["backend"]).chain([&spec["defaultBackend"]]).map(|backend| &backend["service"]),
+        );
+        // Some controllers take a backend's name for that of an action in an annotation.
+        backends.retain(|service| service["port"]["name"] != "use-annotation");
+    } else if id.kind.ends_with("Route") {
+        backends.extend(spec["rules"].items().iter().flat_map(|rule| rule["backendRefs"].items()).chain([&spec["to"]]));
+        backends.retain(|backend| backend["kind"].is_null() || backend["kind"] == "Service");
+    }
+    let service = |backend: &Value| {
+        Id::new("v1", "Service", backend["namespace"].as_str().unwrap_or(&id.namespace), backend["name"].text())
+    };
+    backends.into_iter().map(service).collect()
+}
+
+pub(crate) fn required(family: &Family, clues: &mut Vec<Clue>) {
+    let points_elsewhere = |id: &&Id| id.is(&["Ingress", "HorizontalPodAutoscaler"]) || id.kind.ends_with("Route");
+    let pointers = family.ids().filter(points_elsewhere).filter_map(|id| family.store.get(id).found());
+    for object in family.workloads().into_iter().cloned().chain(pointers) {
+        required_by(object.id(), &object, family.resource, family.store, clues);
+    }
+}
+
+/// References that a healthy resource may leave dangling too.
+pub(crate) fn likely(family: &Family, wishes: &[Wish], clues: &mut Vec<Clue>) {
+    let mut named = Vec::new();
+    for part in ["spec", "status"] {
+        named_in(Path::dotted(part), &family.resource[part], family.resource, &mut named);
+    }
+    // The other things that a spec names are the user's, and may be made later.
+    named.retain(|(id, reference)| {
+        id.is(&["Secret"]) || matches!(reference, Reference::NamedIn(path) if path.is_under("status"))
+    });
+    hosts(family, &mut named);
+    let doubt = || Weight::Suspected(ReferenceDoubt::MayNeverHaveExisted.into());
+    for (id, reference) in named {
+        if is_valid_name(&id.name) && !family.ids().any(|known| *known == id) && family.store.exists(&id) == Some(false)
+        {
+            clues.push(Clue::missing(id, reference, doubt()));
+        }
+    }
+    let is_scaled_down = wishes.iter().any(|wish| wish.topic == Topic::Replicas && wish.value == 0);
+    if !family.has_gaps && !is_scaled_down {
+        for service in family.of_kind("Service").iter().filter(|service| selects_nothing(service, family)) {
+            let reference = Reference::SelectsNothing(service.id().within(family.resource.namespace()));
+            clues.push(Clue::missing(Id::new("", "", service.namespace(), ""), reference, doubt()));
+        }
+    }
+}
+
+static HOST: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"([a-z0-9-]+)\.([a-z0-9-]+)\.svc(?:$|[^a-z0-9-])").expect("a valid pattern"));
+
+/// The Services in the resource's namespace that are named after it, and that a text gives as hosts.
+fn services_in(text: &str, resource: &Object) -> Vec<Id> {
+    if !text.contains(".svc") {
+        return Vec::new();
+    }
+    let hosts =
+        HOST.captures_iter(text).filter(|host| host[2] == *resource.namespace() && seems_a_child(&host[1], resource));
+    hosts.map(|host| Id::new("v1", "Service", &host[2], &host[1])).collect()
+}
+
+/// As `status.secretName: shop-login`, `status.serviceReference.name: shop` and `status.url: shop.sales.svc` do.
+fn named_in(path: Path, value: &Value, resource: &Object, found: &mut Vec<(Id, Reference)>) {
+    if is_switched_off(value)
+        || value["optional"] == true
+        || value["namespace"].as_str().is_some_and(|other| other != resource.namespace())
+    {
+        return;
+    }
+    for (key, inner) in value
+        .entries()
+        .filter(|(key, _)| !words::has_any(&words::of(key), "condition last history previous bootstrap init pull"))
+    {
+        named_in(path.field(key), inner, resource, found);
+    }
+    value.items().iter().for_each(|item| named_in(path.clone(), item, resource, found));
+    let Some(text) = value.as_str() else { return };
+    found.extend(services_in(text, resource).into_iter().map(|id| (id, Reference::NamedIn(path.clone()))));
+    let place = if path.last_field() == "name" { path.parent() } else { path.clone() };
+    let key = place.last_field().to_lowercase();
+    let key =
+        ["name", "reference", "ref"].iter().fold(key.as_str(), |key, ending| key.strip_suffix(ending).unwrap_or(key));
+    let is_name = text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
+    if let Some((api_version, kind, _)) = NAMED_IN_STATUS.iter().find(|(_, _, word)| key.ends_with(word))
+        && is_name
+        && words::pattern(text, resource.name()).is_some()
+        && !resource.namespace().is_empty()
+    {
+        found.push((Id::new(api_version, kind, resource.namespace(), text), Reference::NamedIn(path)));
+    }
+}
+
+/// The Services that containers are told to talk to. A StatefulSet's own need not exist unless they are.
+fn hosts(family: &Family, found: &mut Vec<(Id, Reference)>) {
+    for template in &family.templates {
+        let object = &template.object;
+        let reference = || Reference::UsedAsHost(object.id().within(family.resource.namespace()));
+        let governing = object["spec"]["serviceName"].as_str().filter(|name| !name.is_empty());
+        let containers = template.spec()["containers"].items().iter();
+        for text in containers
+            .flat_map(|container| ["env", "args", "command"].map(|list| container[list].scalars()))
+            .flatten()
+            .map(Json::text)
+        {
+            found.extend(services_in(text, family.resource).into_iter().map(|id| (id, reference())));
+            if let Some(name) =
+                governing.filter(|name| text.contains(&format!("-0.{name}")) || text.contains(&format!(").{name}")))
+            {
+                found.push((Id::new("v1", "Service", object.namespace(), name), reference()));
+            }
+        }
+    }
+}
+
+fn selects_nothing(service: &Object, family: &Family) -> bool {
+    let selector = &service["spec"]["selector"];
+    let labels: Vec<&Value> = family.templates.iter().map(|template| &template.json()["metadata"]["labels"]).collect();
+    // A key that no template has is put on the pods later, as a role is.
+    let is_fixed = |(key, value): &(&String, &Value)| {
+        let is_moving =
+            words::has_any(&words::of(&format!("{key} {}", value.text().replace(family.resource.name(), ""))), MOVING);
+        !is_moving && (labels.is_empty() || labels.iter().any(|labels| labels.get(*key).is_some()))
+    };
+    let fixed: Value = selector.entries().filter(is_fixed).map(|(key, value)| (key.clone(), value.clone())).collect();
+    let selector = Selector::of(&fixed);
+    let has_other_pods = || {
+        family
+            .store
+            .select_ids("v1", "Pod", service.namespace(), &selector)
+            .map_or(!family.store.is_from_files(), |pods| !pods.is_empty())
+    };
+    let has_idle_workload = family.templates.is_empty() && family.ids().any(|id| id.is(&["ReplicaSet", "Job", "Pod"]));
+    !selector.is_empty()
+        && !labels.iter().any(|labels| selector.matches(labels))
+        && !has_idle_workload
+        && !has_other_pods()
+}
