@@ -33,6 +33,12 @@ impl Checked {
         self.children.iter().find(|child| child.id() == id)
     }
 
+    /// The resource, its children, and whatever else a report of it names.
+    pub(crate) fn family(&self) -> impl Iterator<Item = &Id> {
+        let suspected = self.verdict.suspicions.iter().map(|suspicion| &suspicion.finding.object);
+        self.child_ids.iter().chain(suspected).chain([&self.verdict.id])
+    }
+
     /// Why the resource as a whole is left alone.
     pub(crate) fn hold(&self) -> Option<&Hold> {
         self.restraints.holds.first()

@@ -59,7 +59,7 @@ pub(crate) struct Suspicion {
     pub finding: Finding,
     /// Why it is not a finding, and what would settle it.
     pub doubt: Reason,
-    /// Whether naming the field would have `fix` write the desired value.
+    /// Whether naming the field would have `fix` write the desired value. The repair policy sets this.
     pub(crate) can_be_confirmed: bool,
 }
 

@@ -16,6 +16,7 @@ use crate::diff::compared::Compared;
 use crate::diff::subject::{Context, Subject};
 use crate::expected::child::ExpectedChild;
 use crate::expected::clue::Claim;
+use crate::expected::expectations::Basis;
 use crate::expected::expectations::{Expectations, Remarks, SpecCoverage};
 use crate::object::store::Lookup;
 use crate::object::unread::{Unchecked, Unread};
@@ -67,6 +68,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         profiles: expectations.coverage.profiles.clone(),
         compared: expectations.coverage.compared.clone(),
         is_childless: expectations.coverage.is_childless && state == State::Unverified,
+        can_be_learned: expectations.coverage.has_own_children && expectations.coverage.basis < Basis::Snapshot,
         notes: [state::notes(&scene, &findings), failing_conditions.clone(), remarks.notes, remarks.offers, notes]
             .concat(),
         diffs: children.iter().filter_map(|child| object_diff::of(&scene, child, &findings)).collect(),
@@ -78,6 +80,8 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
     child_ids.extend(leaving.map(|object| object.id().clone()).chain(expectations.linked));
     let missing = expectations.clues.into_iter().filter(|clue| clue.claim == Claim::Missing && clue.is_proven());
     child_ids.extend(missing.map(|clue| clue.object));
+    child_ids.sort();
+    child_ids.dedup();
     let checked = Checked {
         nested: expectations.nested,
         verdict,

@@ -13,8 +13,6 @@ use crate::object::mask::{self, Masker, Shown};
 use crate::object::store::Store;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, Path, Reason};
-use crate::schema::Shape;
-use crate::schema::immutable::is_immutable;
 use crate::schema::normal;
 
 pub(crate) struct Scene<'a> {
@@ -82,22 +80,11 @@ impl Output {
     /// Adds a suspicion, unless a rule covers it.
     pub(crate) fn suspect(&mut self, scene: &Scene, object: &Value, finding: Finding, doubt: impl Into<Reason>) {
         if scene.subject.rules.covering(&finding.object, &finding.path, &[object]).is_none() {
-            self.suspicions.push(Suspicion {
-                can_be_confirmed: can_be_confirmed(&finding, object),
-                finding,
-                doubt: doubt.into(),
-            });
+            self.suspicions.push(Suspicion { can_be_confirmed: false, finding, doubt: doubt.into() });
         }
     }
 
     pub(crate) fn note(&mut self, note: impl Into<Reason>) {
         self.notes.push(note.into());
     }
-}
-
-/// Only a guess can be, and only in a field of a lasting object that the server will change in place.
-fn can_be_confirmed(finding: &Finding, live: &Value) -> bool {
-    let id = &finding.object;
-    let is_fixed = id.is(&["Pod"]) || is_immutable(id, &Shape::Unknown, live, &finding.path);
-    finding.evidence.is_some() && finding.desired.is_some() && finding.path.0.len() > 1 && !is_fixed
 }

@@ -22,6 +22,8 @@ pub(crate) struct Verdict {
     pub(crate) compared: Vec<Path>,
     /// Whether it is unverified only because resources like it have no children.
     pub(crate) is_childless: bool,
+    /// Whether it has no profile, and has children that its operator made from its spec.
+    pub(crate) can_be_learned: bool,
     pub changes: Vec<TracedChange>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<Reason>,

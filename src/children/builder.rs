@@ -1,17 +1,20 @@
 //! Builds the index of children from the metadata of every kind.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 
 use super::index::kind_key;
 use super::index::{ChildIndex, IndexedChild, LinkKind};
+use super::inventory;
 use super::links::{self, APPLY_SET_ID, APPLY_SET_PART_OF};
+use super::reach::Reach;
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Kind;
 use crate::object::managed_fields::Entry;
 use crate::object::people::{People, is_shared_name};
+use crate::object::release;
 use crate::object::store::Store;
 use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Id, Json, Object, Path};
@@ -36,36 +39,51 @@ struct Unlinked {
 struct ChildIndexBuilder<'a> {
     store: &'a Store,
     people: &'a People,
-    namespace: &'a str,
+    /// Each kind that was read, with where.
+    lists: &'a [(&'a Kind, String)],
+    /// What each Application lists, if it has a list.
+    inventories: HashMap<Id, Option<HashSet<Id>>>,
     /// By name, and ApplySet parents by their id too.
     owners: HashMap<String, Vec<Owner>>,
     unlinked: Vec<Unlinked>,
     index: ChildIndex,
 }
 
-/// An empty namespace means the whole cluster.
-pub(crate) fn build_index(store: &Store, namespace: &str, people: &People) -> ChildIndex {
-    let mut index = ChildIndex::default();
-    for kind in store.ownable_kinds(namespace) {
-        match store.metadata_of(kind, namespace, "") {
-            Ok(_) => index.read.push(kind.clone()),
-            Err(_) if store.is_from_files() => {}
-            Err(why) => index.unread.push(Unchecked { what: Item::Kind(kind.qualified()), why }),
+pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> ChildIndex {
+    let (mut index, mut lists) = (ChildIndex::default(), Vec::new());
+    for kind in store.ownable_kinds("") {
+        let listed = reach.list(kind, store);
+        if listed.read.iter().any(|namespace| namespace.is_empty() || *namespace == reach.home) {
+            index.read.push(kind.clone());
+        }
+        lists.extend(listed.read.into_iter().map(|namespace| (kind, namespace)));
+        for (namespace, why) in listed.failed.into_iter().filter(|_| !store.is_from_files()) {
+            let place = if namespace.is_empty() || namespace == reach.home {
+                String::new()
+            } else {
+                format!(" in {namespace}")
+            };
+            index.unread.push(Unchecked { what: Item::Kind(kind.qualified() + &place), why });
         }
     }
     if index.unread.iter().any(|unread| matches!(unread.why, Unread::Pending)) {
         return index;
     }
-
-    let kinds = index.read.clone();
-    let mut builder =
-        ChildIndexBuilder { store, people, namespace, owners: HashMap::new(), unlinked: Vec::new(), index };
-    for kind in kinds.iter().filter(|kind| kind.is_custom()) {
+    let mut builder = ChildIndexBuilder {
+        store,
+        people,
+        lists: &lists,
+        inventories: HashMap::new(),
+        owners: HashMap::new(),
+        unlinked: Vec::new(),
+        index,
+    };
+    for (kind, namespace) in lists.iter().filter(|(kind, _)| kind.is_custom()) {
         for resource in store.metadata_of(kind, namespace, "").into_iter().flatten() {
             builder.add_owner(&resource);
         }
     }
-    for kind in &kinds {
+    for (kind, namespace) in &lists {
         for object in store.metadata_of(kind, namespace, "").into_iter().flatten() {
             builder.add(&object);
         }
@@ -115,7 +133,7 @@ impl ChildIndexBuilder<'_> {
         if object.id().is(&["Endpoints"]) {
             return;
         }
-        match self.owner_by_label(object) {
+        match self.owner_by_label(object).or_else(|| self.application_of(object)) {
             Some(owner) => self.add_by_label(object, owner),
             None => self.keep_if_unlinked(object),
         }
@@ -149,8 +167,11 @@ impl ChildIndexBuilder<'_> {
         if self.find_owner(owner).is_some() {
             return false;
         }
-        let was_read = self.index.read.iter().any(|kind| kind.kind == owner.kind && kind.group() == owner.group())
-            && (self.namespace.is_empty() || self.namespace == owner.namespace);
+        let was_read = self.lists.iter().any(|(kind, namespace)| {
+            kind.kind == owner.kind
+                && kind.group() == owner.group()
+                && (namespace.is_empty() || *namespace == owner.namespace)
+        });
         let catalog = &self.store.catalog;
         let is_unserved = !self.store.is_from_files()
             && catalog.in_group(owner.group(), &owner.kind).is_none()
@@ -226,9 +247,30 @@ impl ChildIndexBuilder<'_> {
         }
     }
 
+    /// The Application that tracks this object by a label. Anyone may use that label, so the Application must agree.
+    fn application_of(&mut self, object: &Object) -> Option<Id> {
+        for link in links::by_argo_label(object).filter(|_| object.owners().is_empty()) {
+            let namesakes = self.owners.get(&link.name).into_iter().flatten().map(|owner| &owner.id);
+            for id in namesakes.filter(|id| inventory::is_argo_application(id)) {
+                let read = || {
+                    let inventory = inventory::of(&self.store.get(id).found()?, &self.store.catalog)?;
+                    Some(inventory.entries.into_iter().map(|entry| entry.id).collect())
+                };
+                let agrees = match self.inventories.entry(id.clone()).or_insert_with(read) {
+                    Some(listed) => listed.contains(object.id()),
+                    None => content_writers(object).any(|entry| entry.manager.starts_with("argocd")),
+                };
+                if agrees && link.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace) {
+                    return Some(id.clone());
+                }
+            }
+        }
+        None
+    }
+
     fn keep_if_unlinked(&mut self, object: &Object) {
         let id = object.id();
-        if !object.owners().is_empty() || id.is_custom() || id.is(&["Lease"]) || links::is_helm_release(object) {
+        if !object.owners().is_empty() || id.is_custom() || id.is(&["Lease"]) || release::is_storage(object) {
             return;
         }
         // A person's edits can outnumber the creator's fields, but cannot come before them.

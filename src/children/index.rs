@@ -83,6 +83,11 @@ impl ChildIndex {
         self.by_kind.get(&kind_key(resource)).map_or(&[], Vec::as_slice)
     }
 
+    /// Every custom resource that was seen, in no order.
+    pub(crate) fn resources(&self) -> impl Iterator<Item = &Id> {
+        self.by_kind.values().flatten()
+    }
+
     /// Whether any resource of this one's kind has a child.
     pub(crate) fn has_kind_children(&self, resource: &Id) -> bool {
         self.parent_kinds.contains(&kind_key(resource))

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Catalog;
 use crate::object::metadata::LAST_APPLIED;
+use crate::object::release;
 use crate::object::{Id, Object, Path};
 
 /// An owner, as far as a mark names it.
@@ -50,10 +51,15 @@ pub(crate) const APPLY_SET_PART_OF: &str = "applyset.kubernetes.io/part-of";
 /// An ApplySet's parent carries its id under this key.
 pub(crate) const APPLY_SET_ID: &str = "applyset.kubernetes.io/id";
 
+/// The labels by which Argo CD tracks objects unless it uses its annotation. Charts set the second for themselves too.
+const ARGO_LABELS: [&str; 2] = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
 pub(crate) const BANZAI_RECORD: &str = "banzaicloud.com/last-applied";
 /// Annotations in which a writer keeps the whole object, as it last sent it.
 pub(crate) const RECORD_ANNOTATIONS: [&str; 4] =
     [BANZAI_RECORD, "metacontroller.k8s.io/last-applied-configuration", "kapp.k14s.io/original", LAST_APPLIED];
+
+/// Annotations in which CloudNativePG keeps only the spec, each with the kind that has it.
+pub(crate) const SPEC_RECORDS: [(&str, &str); 2] = [("cnpg.io/podSpec", "Pod"), ("cnpg.io/lastAppliedSpec", "Service")];
 
 /// Marks that ask for an object to outlive its owner.
 const KEEP: [(&str, &str); 3] = [
@@ -73,12 +79,8 @@ pub(crate) fn is_kept(object: &Value) -> bool {
 }
 
 pub(crate) fn has_record(object: &Object) -> bool {
-    RECORD_ANNOTATIONS.iter().any(|key| object.annotations().get(key).is_some())
-}
-
-/// Whether this is a Secret in which Helm keeps a release.
-pub(crate) fn is_helm_release(object: &Object) -> bool {
-    object.labels()["owner"] == "helm" && object.name().starts_with("sh.helm.release.")
+    let mut keys = RECORD_ANNOTATIONS.into_iter().chain(SPEC_RECORDS.map(|(key, _)| key));
+    keys.any(|key| object.annotations().get(key).is_some())
 }
 
 pub(crate) fn of(object: &Object) -> Option<Link> {
@@ -142,18 +144,40 @@ pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
 fn argo(object: &Object) -> Option<Link> {
     let (text, mark) = mark(object, ARGO)?;
     let id = object.id();
-    let (application, tracked) = text.split_once(':')?;
+    let (name, tracked) = text.split_once(':')?;
     let is_own = tracked.starts_with(&format!("{}/{}:", id.group(), id.kind))
         && tracked.ends_with(&format!("/{}", object.name()));
-    let (namespace, name) =
-        application.split_once('_').map_or((None, application), |(namespace, name)| (Some(namespace.into()), name));
-    is_own.then(|| Link { kind: "Application.argoproj.io".into(), namespace, name: name.into(), mark })
+    is_own.then(|| application(name, mark))
 }
 
-/// Whether a resource delivers objects that people wrote, as Flux and Argo CD do, and makes none from its own spec.
+/// The Applications that an object's labels may name. Only an Application itself can confirm that.
+pub(crate) fn by_argo_label(object: &Object) -> impl Iterator<Item = Link> {
+    ARGO_LABELS
+        .into_iter()
+        .filter_map(|key| Some(application(object.labels()[key].as_str()?, Path::dotted("metadata.labels").field(key))))
+}
+
+/// One that is outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
+fn application(text: &str, mark: Path) -> Link {
+    let (namespace, name) =
+        text.split_once('_').map_or((None, text), |(namespace, name)| (Some(namespace.into()), name));
+    Link { kind: "Application.argoproj.io".into(), namespace, name: name.into(), mark }
+}
+
+/// Whether a resource delivers objects that people wrote, as Flux, Argo CD and Helm do, and makes none from its own spec.
 pub(crate) fn is_deliverer(resource: &Id) -> bool {
-    resource.group().ends_with(".fluxcd.io")
-        || (resource.group() == "argoproj.io" && resource.kind.starts_with("Application"))
+    delivers_anywhere(resource)
+        || release::is_release(resource)
+        || (resource.group().ends_with(".fluxcd.io") && resource.kind == "HelmRelease")
+        || (resource.group() == "argoproj.io" && resource.kind == "ApplicationSet")
+}
+
+/// Whether what it delivers is usually in other namespaces.
+pub(crate) fn delivers_anywhere(resource: &Id) -> bool {
+    matches!(
+        (resource.group(), resource.kind.as_str()),
+        ("kustomize.toolkit.fluxcd.io", "Kustomization") | ("argoproj.io", "Application")
+    )
 }
 
 #[cfg(test)]

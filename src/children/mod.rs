@@ -4,6 +4,8 @@ pub(crate) mod builder;
 pub(crate) mod dependents;
 pub(crate) mod history;
 pub(crate) mod index;
+pub(crate) mod inventory;
 pub(crate) mod links;
 pub(crate) mod operator;
+pub(crate) mod reach;
 pub(crate) mod writers;

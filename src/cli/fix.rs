@@ -74,7 +74,8 @@ pub(crate) struct FixArgs {
 impl FixArgs {
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let mut profiles = self.sources.profiles.load()?;
-        let (cluster, selection) = self.selection.connect(connection, ui).await?;
+        let (cluster, mut selection) = self.selection.connect(connection, ui).await?;
+        selection.has_helm = self.sources.helm;
         self.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let mut scanner = self.sources.scanner(Some(&cluster), &profiles)?;
         self.adjust(&mut scanner.settings);
@@ -94,11 +95,12 @@ impl FixArgs {
         if engine.is_interrupted() {
             scan.errors.push(FixInterrupted.into());
         }
-        let mut report = output::report(scan, &cluster.context, &cluster.catalog, connection, &self.sources, ui);
+        let mut report = output::report(scan, &cluster.context, &cluster.catalog, &[], connection, &self.sources, ui);
         (report.steps, report.journal) = (Some(steps), journal);
         // The next command would do to other resources what has just gone wrong for this one.
         if has_stalled {
             report.commands.clear();
+            report.confirm_commands.clear();
         }
         let watched = watched.filter(|_| !has_stalled && report.errors.is_empty());
         ui.print(&match format {

@@ -1,5 +1,7 @@
 //! What `show` and `fix` share: turning a scan into output and an exit status.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::connection::ConnectionArgs;
@@ -39,11 +41,12 @@ pub(crate) fn report(
     scan: Scan,
     context: &str,
     catalog: &Catalog,
+    files: &[PathBuf],
     connection: &ConnectionArgs,
     sources: &SourceArgs,
     ui: &Ui,
 ) -> Report {
-    let Scan { assessments, mut errors, mut unchecked, passed_over } = scan;
+    let Scan { assessments, mut errors, mut unchecked, passed_over, .. } = scan;
     let mut resources = Vec::new();
     for mut assessment in assessments {
         let checked = &mut assessment.checked;
@@ -55,8 +58,15 @@ pub(crate) fn report(
     let mut report = Report::new(context, resources, &unchecked, &errors);
     report.unchecked.extend(passed_over.iter().map(UncheckedEntry::new));
     let to_connect = connection.flags_to_repeat();
-    report.to_learn = commands::learn(&report.resources, catalog, &to_connect);
-    report.commands = commands::suggest(&report.resources, catalog, &[to_connect, sources.flags_to_repeat()].concat());
+    // What came from standard input cannot be read again.
+    if files.iter().all(|file| file.as_os_str() != "-") {
+        let to_read = files.iter().flat_map(|file| ["--from".into(), file.display().to_string()]);
+        let flags: Vec<String> = to_connect.iter().cloned().chain(to_read).collect();
+        report.to_learn = commands::learn(&report.resources, catalog, &flags);
+    }
+    let flags = [to_connect, sources.flags_to_repeat()].concat();
+    report.commands = commands::suggest(&report.resources, catalog, &flags);
+    report.confirm_commands = commands::confirm(&report.resources, catalog, &flags);
     report
 }
 

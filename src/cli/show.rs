@@ -49,7 +49,8 @@ pub(crate) struct ShowArgs {
 impl ShowArgs {
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let mut profiles = self.sources.profiles.load()?;
-        let Input { cluster, mut store, selection } = self.selection.open(&self.from, connection, ui).await?;
+        let Input { cluster, mut store, mut selection } = self.selection.open(&self.from, connection, ui).await?;
+        selection.has_helm = self.sources.helm;
         self.sources.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
         let scanner = self.sources.scanner(cluster.as_ref(), &profiles)?;
         let scan = match &cluster {
@@ -58,7 +59,7 @@ impl ShowArgs {
         };
         ui.waiting(None);
         let context = cluster.as_ref().map_or("", |cluster| &cluster.context);
-        let report = output::report(scan?, context, &store.catalog, connection, &self.sources, ui);
+        let report = output::report(scan?, context, &store.catalog, &self.from, connection, &self.sources, ui);
         ui.print(&render(&report, self.output.format, ui.layout)?)?;
         Ok(self.output.conclude(&report, &selection, &profiles, ui))
     }

@@ -72,6 +72,9 @@ pub(crate) struct SourceArgs {
     /// A snapshot of a good state: also report what has changed since
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
+    /// Also take plain Helm releases as resources; helm/NAME names one without this
+    #[arg(long)]
+    pub(crate) helm: bool,
     /// Accept differences at or below this path, in one kind or in all; repeatable
     #[arg(long, value_name = "[KIND:]PATH")]
     ignore: Vec<String>,

@@ -12,6 +12,7 @@ use super::client;
 use super::config::{self, ConnectionFlags};
 use super::failure::{CredentialPlugin, Failure};
 use crate::object::kinds::Catalog;
+use crate::object::release;
 
 /// By apiVersion and kind.
 type Schemas = HashMap<(String, String), Option<Arc<Value>>>;
@@ -63,8 +64,9 @@ impl Cluster {
             namespace,
             catalog: Arc::default(),
         };
-        let catalog =
+        let mut catalog =
             cluster.discover().await.with_context(|| format!("cannot use the cluster at {}", cluster.server))?;
+        release::add_kind(&mut catalog);
         cluster.catalog = Arc::new(catalog);
         Ok(cluster)
     }

@@ -38,7 +38,6 @@ pub(super) fn apply(subject: &Subject, child: &mut Compared) {
             child.expected.borrowed.pop();
         }
     }
-    child.fields.drift.sort_by(|a, b| a.difference.path.cmp(&b.difference.path));
 }
 
 fn is_spoken_for(child: &Compared, path: &Path) -> bool {

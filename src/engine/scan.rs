@@ -9,6 +9,8 @@ use super::assess::Assessed;
 use super::scanner::{Keep, Scanner};
 use super::select::{Selected, SelectedChild, Selection};
 use crate::children::index::ChildIndex;
+use crate::children::links;
+use crate::children::reach::Reach;
 use crate::object::kinds::Catalog;
 use crate::object::store::Store;
 use crate::object::unread::{Unchecked, Unread};
@@ -36,6 +38,8 @@ pub(crate) struct Scan {
     pub unchecked: Vec<Unchecked>,
     /// What could not be read either, but which no source asked for.
     pub passed_over: Vec<Unchecked>,
+    /// Whether a child was named, and belongs to none of the resources.
+    has_unowned_child: bool,
 }
 
 impl From<Assessed> for Scan {
@@ -66,20 +70,44 @@ impl Scan {
 }
 
 impl Scanner<'_> {
+    /// Searches the rest of the cluster too, if something that was asked for has no family where it was expected.
     pub(crate) async fn scan(&self, store: &mut Store, selection: &Selection) -> Result<Scan> {
         self.prefetch(store, selection).await;
         let selected = self.answer(store, |store| selection.resolve(store, &self.sources)).await?;
-        let Selected { resources, children, mut candidates, absent, errors, unchecked, passed_over } = selected;
+        let mut reach = self.reach_of(store, &selection.namespace, &(&selected.resources | &selected.candidates)).await;
+        if selection.searches_everywhere {
+            reach.add_everywhere();
+        }
+        let scan = self.scan_within(store, selection, selected, reach.clone()).await;
+        let seems_alone = |assessment: &Assessment| {
+            let checked = &assessment.checked;
+            checked.child_ids.is_empty() && checked.hold().is_none() && checked.verdict.profiles.is_empty()
+        };
+        let may_be_elsewhere =
+            scan.has_unowned_child || (selection.has_types() && scan.assessments.iter().any(seems_alone));
+        if !may_be_elsewhere || reach.is_everywhere() {
+            return Ok(scan);
+        }
+        reach.add_everywhere();
+        let selected = self.answer(store, |store| selection.resolve(store, &self.sources)).await?;
+        Ok(self.scan_within(store, selection, selected, reach).await)
+    }
 
-        // A cluster-scoped resource's children may be anywhere.
-        let is_local = self.cluster.is_some() && resources.iter().all(|id| !id.namespace.is_empty());
-        self.reset_index(if is_local { &selection.namespace } else { "" });
+    async fn scan_within(&self, store: &mut Store, selection: &Selection, selected: Selected, reach: Reach) -> Scan {
+        let Selected { resources, children, mut candidates, absent, errors, unchecked, passed_over } = selected;
+        self.reset_index(reach);
         if self.may_have_orphans(selection, &store.catalog) || children.iter().any(SelectedChild::has_no_custom_owner) {
             let (index, objects) =
                 (self.index(store).await, children.iter().flat_map(|child| &child.lineage).collect());
             candidates.extend(index.owners_of(&objects).filter_map(|owner| store.catalog.served(owner)));
+            // Nothing links a child that is gone, so each resource that could want it is asked.
+            for child in children.iter().filter(|child| child.is_named).map(|child| &child.lineage[0]) {
+                let could_want_it = |id: &&Id| id.namespace == child.namespace || links::is_deliverer(id);
+                if store.get(child).is_absent() {
+                    candidates.extend(index.resources().filter(could_want_it).cloned());
+                }
+            }
         }
-
         let mut scan = Scan {
             errors,
             passed_over,
@@ -88,6 +116,7 @@ impl Scanner<'_> {
         scan.unchecked.extend(unchecked);
         for child in keep_selected(&mut scan.assessments, &resources, &children) {
             scan.errors.push(NotFound::Child(child.clone()).into());
+            scan.has_unowned_child = true;
         }
         let index = self.index_if_built().unwrap_or_default();
         scan.errors.extend(absent.difference(&index.gone).map(|id| NotFound::Resource(id.clone()).into()));
@@ -100,7 +129,7 @@ impl Scanner<'_> {
                 scan.errors.push(NotFound::Namespace(namespace.name).into());
             }
         }
-        Ok(scan)
+        scan
     }
 
     fn may_have_orphans(&self, selection: &Selection, catalog: &Catalog) -> bool {
@@ -172,7 +201,7 @@ fn keep_selected<'a>(
     let mut has_owner = vec![false; children.len()];
     assessments.retain(|assessment| {
         let mut is_selected = resources.contains(assessment.id());
-        for member in assessment.checked.child_ids.iter().chain([assessment.id()]) {
+        for member in assessment.checked.family() {
             for (namespace, position) in by_name.get(&(&member.kind, &member.name)).into_iter().flatten() {
                 if namespace.is_empty() || *namespace == member.namespace {
                     (is_selected, has_owner[*position]) = (true, true);

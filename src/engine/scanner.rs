@@ -1,5 +1,6 @@
 //! What one run keeps while it reads and assesses resources.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,11 +9,13 @@ use parking_lot::RwLock;
 
 use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
+use crate::children::reach::Reach;
 use crate::cluster::Cluster;
 use crate::diff::admission::Rewrites;
 use crate::diff::subject::Context;
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
+use crate::object::Id;
 use crate::object::Object;
 use crate::object::mask::Masker;
 use crate::object::people::People;
@@ -31,8 +34,8 @@ pub(crate) struct Scanner<'a> {
     pub settings: ScanSettings,
     /// Built when a resource first needs it. A repair goes on with the children that its scan found.
     index: RwLock<Option<Arc<ChildIndex>>>,
-    /// The namespace that the index covers; empty for all.
-    index_namespace: RwLock<String>,
+    /// What the index covers.
+    reach: RwLock<Reach>,
     pub(super) shapes: Shapes,
     pub(super) rewrites: RwLock<Rewrites>,
     /// The Secret values that a repair has replaced, which a status may go on quoting.
@@ -73,7 +76,7 @@ impl<'a> Scanner<'a> {
             sources,
             settings,
             index: RwLock::default(),
-            index_namespace: RwLock::default(),
+            reach: RwLock::default(),
             shapes: Shapes::default(),
             rewrites: RwLock::default(),
             replaced: RwLock::default(),
@@ -95,10 +98,26 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// Forgets the index, and says which namespace the next one covers.
-    pub(super) fn reset_index(&self, namespace: &str) {
-        *self.index_namespace.write() = namespace.into();
+    /// Forgets the index, and says what the next one covers.
+    pub(super) fn reset_index(&self, reach: Reach) {
+        *self.reach.write() = reach;
         *self.index.write() = None;
+    }
+
+    /// For these resources, seen from the namespace `home`.
+    pub(super) async fn reach_of(&self, store: &mut Store, home: &str, resources: &BTreeSet<Id>) -> Reach {
+        // A cluster-scoped resource's children may be anywhere.
+        if self.cluster.is_none() || home.is_empty() || resources.iter().any(|id| id.namespace.is_empty()) {
+            return Reach::default();
+        }
+        let follow_all = |store: &Store| {
+            let mut reach = Reach::within(home);
+            for resource in resources.iter().filter_map(|id| store.get(id).found()) {
+                reach.follow(&resource, &store.catalog);
+            }
+            reach
+        };
+        self.answer(store, follow_all).await
     }
 
     pub(super) fn index_if_built(&self) -> Option<Arc<ChildIndex>> {
@@ -109,8 +128,8 @@ impl<'a> Scanner<'a> {
         if let Some(index) = self.index_if_built() {
             return index;
         }
-        let namespace = self.index_namespace.read().clone();
-        let index = Arc::new(self.answer(store, |store| build_index(store, &namespace, &self.settings.people)).await);
+        let reach = self.reach.read().clone();
+        let index = Arc::new(self.answer(store, |store| build_index(store, &reach, &self.settings.people)).await);
         *self.index.write() = Some(index.clone());
         index
     }

@@ -5,13 +5,17 @@ use std::collections::BTreeSet;
 use anyhow::{Result, anyhow, bail, ensure};
 use derive_more::Display;
 
+use crate::children::links;
+use crate::object::Object;
 use crate::object::id::{group_of, is_valid_name};
 use crate::object::kinds::{Catalog, Kind};
+use crate::object::release;
 use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Explanation, Id, Reason};
 use crate::source::Sources;
+use crate::source::records;
 
 #[derive(Debug, Display)]
 enum CannotSelect {
@@ -40,6 +44,10 @@ pub(crate) struct Selection {
     /// Whether the user chose the namespace, which leaves cluster-scoped kinds out of a selection with no type.
     is_namespace_given: bool,
     labels: Selector,
+    /// Whether plain Helm releases count as resources.
+    pub(crate) has_helm: bool,
+    /// Whether children and siblings are searched for in every namespace.
+    pub(crate) searches_everywhere: bool,
 }
 
 #[derive(Debug, Default)]
@@ -102,6 +110,7 @@ impl Selection {
             namespace: namespace.unwrap_or_default().into(),
             is_namespace_given: namespace.is_some(),
             labels: labels.unwrap_or_default(),
+            ..Self::default()
         })
     }
 
@@ -186,7 +195,24 @@ impl Selection {
             }
         }
         self.add_other_kinds(store, sources, &mut selected);
+        if self.has_helm {
+            self.add_releases(store, &mut selected);
+        }
+        for ids in [&mut selected.resources, &mut selected.candidates] {
+            replace_kept_releases(ids, store, &self.namespace);
+        }
         Ok(selected)
+    }
+
+    /// Beside named children, they count only if they have one of those.
+    fn add_releases(&self, store: &Store, selected: &mut Selected) {
+        let (kind, everything) = (release::kind(), Selector::default());
+        let is_for_children = !selected.children.is_empty();
+        match self.list(store, &kind, if is_for_children { &everything } else { &self.labels }) {
+            Ok(ids) if is_for_children => selected.candidates.extend(ids),
+            Ok(ids) => selected.resources.extend(ids),
+            Err(why) => selected.unchecked.push(Unchecked::described("Helm's releases".into(), why)),
+        }
     }
 
     fn add(&self, store: &Store, kind: &Kind, name: Option<&str>, selected: &mut Selected) -> Result<(), CannotSelect> {
@@ -234,6 +260,14 @@ impl Selection {
         }
         let owners = selected.children.iter().flat_map(|child| &child.lineage).filter(|id| id.is_custom());
         selected.candidates.extend(owners.cloned());
+        let top = selected
+            .children
+            .iter()
+            .filter(|child| child.has_no_custom_owner())
+            .filter_map(|child| child.lineage.last());
+        for object in top.filter_map(|id| store.get(id).found()) {
+            selected.candidates.extend(marked_owners(&object, store));
+        }
     }
 }
 
@@ -251,4 +285,36 @@ fn lineage(store: &Store, id: Id) -> Vec<Id> {
         }
     }
     lineage
+}
+
+/// The resources that an object's labels and annotations name, in any namespace.
+fn marked_owners(object: &Object, store: &Store) -> Vec<Id> {
+    let mut owners = Vec::new();
+    for link in links::of(object).into_iter().chain(links::by_argo_label(object)) {
+        let Some(kind) = store.catalog.stored().find(|kind| kind.is_custom() && kind.answers_to(&link.kind)) else {
+            continue;
+        };
+        let namespace =
+            link.namespace.filter(|namespace| kind.namespaced && is_valid_name(namespace)).unwrap_or_default();
+        let ids = store.select_ids(&kind.api_version, &kind.kind, &namespace, &Selector::default());
+        owners.extend(ids.into_iter().flatten().filter(|id| id.name == link.name));
+    }
+    owners
+}
+
+/// A release that Flux or an operator looks after stands for their resource, whose holds and rules apply to it.
+fn replace_kept_releases(ids: &mut BTreeSet<Id>, store: &Store, namespace: &str) {
+    let releases: Vec<Id> = ids.iter().filter(|id| release::is_release(id)).cloned().collect();
+    if releases.is_empty() {
+        return;
+    }
+    let by_flux = records::keepers(store, namespace);
+    for id in releases {
+        let secret = store.newest_release(&id.namespace, &id.name).ok().flatten();
+        let owner = secret.and_then(|secret| links::parents(&secret, &store.catalog).pop());
+        if let Some(keeper) = by_flux.get(&id).cloned().or(owner) {
+            ids.remove(&id);
+            ids.insert(keeper);
+        }
+    }
 }

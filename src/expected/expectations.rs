@@ -128,6 +128,8 @@ pub(crate) struct Coverage {
     pub(crate) compared: Vec<Path>,
     /// Whether resources like this one have no children by nature, as a ServiceMonitor has none.
     pub(crate) is_childless: bool,
+    /// Whether its children are made from its spec, and not merely delivered.
+    pub(crate) has_own_children: bool,
     /// How things differ from an earlier state, if a source knows one.
     pub history: Option<History>,
 }

@@ -13,6 +13,7 @@ use crate::object::json::take;
 use crate::object::kinds::{Catalog, Kind, guess_plural};
 use crate::object::mask::MASK;
 use crate::object::metadata::name_of;
+use crate::object::release;
 use crate::object::store::Store;
 use crate::object::withheld::Withheld;
 use crate::object::{Id, Json};
@@ -156,6 +157,7 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
         schemas
             .extend(crate::object::kinds::schema_in(crd, &id.api_version).map(|schema| (id.clone(), schema.clone())));
     }
+    release::add_kind(&mut catalog);
     let mut store = Store::for_files(Arc::new(catalog));
     for ReadKind { api_version, kind, schema, .. } in read() {
         store.insert_kind(api_version, kind);

@@ -6,7 +6,6 @@ use serde_json::Value;
 
 use super::text;
 use crate::children::history;
-use crate::children::links::is_helm_release;
 use crate::children::operator::{Operator, is_input};
 use crate::expected::child::OwnerLink;
 use crate::object::edit::{self, Edit};
@@ -14,6 +13,7 @@ use crate::object::id::{group_of, is_builtin_group};
 use crate::object::managed_fields::{Entry, UNKNOWN_MANAGER};
 use crate::object::mask::is_record;
 use crate::object::people::{People, is_kubernetes, is_stamp};
+use crate::object::release;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::{Shape, Shapes, additions, normal};
@@ -52,7 +52,7 @@ pub(crate) fn is_short_lived(object: &Object) -> bool {
         || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_operators())
         || object.is_finished_pod()
         || object.is_terminating()
-        || is_helm_release(object)
+        || release::is_storage(object)
 }
 
 impl Sample {

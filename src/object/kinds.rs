@@ -107,6 +107,9 @@ impl Catalog {
     /// The shortest usual word that resolves to this kind.
     pub(crate) fn word_for(&self, api_version: &str, kind: &str) -> String {
         let (word, group) = (kind.to_lowercase(), group_of(api_version));
+        if group == "helm.sh" && self.resolve("helm").is_ok_and(|kinds| kinds[0].group() == group) {
+            return "helm".into();
+        }
         let is_shared = self.kinds.iter().any(|other| other.answers_to(&word) && other.group() != group);
         if is_shared { format!("{word}.{group}") } else { word }
     }

@@ -89,8 +89,8 @@ fn is_within_credential(parent: &str, field: &str) -> bool {
 
 /// Annotations in which tools keep a copy of the object, Secret data included.
 pub(crate) fn is_record(name: &str) -> bool {
-    name.contains('/')
-        && ["last-applied", "last-handled", "/applied", "/original"].iter().any(|mark| name.contains(mark))
+    let marks = ["last-applied", "last-handled", "/applied", "/original", "/lastAppliedSpec", "/podSpec"];
+    name.contains('/') && marks.iter().any(|mark| name.contains(mark))
 }
 
 impl Masker {

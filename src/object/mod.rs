@@ -12,6 +12,7 @@ pub(crate) mod path;
 pub(crate) mod people;
 pub(crate) mod raw;
 pub(crate) mod reason;
+pub(crate) mod release;
 pub(crate) mod selector;
 pub(crate) mod store;
 pub(crate) mod stored;

@@ -15,6 +15,7 @@ use super::id::{Id, group_of, is_builtin_group};
 use super::json::{Json, take};
 use super::kinds::{Catalog, Kind};
 use super::raw;
+use super::release;
 use super::selector::Selector;
 use super::stored::Object;
 use super::unread::Unread;
@@ -248,6 +249,13 @@ impl Store {
     }
 
     pub(crate) fn get(&self, id: &Id) -> Lookup<Object> {
+        if release::is_release(id) {
+            return match self.newest_release(&id.namespace, &id.name) {
+                Ok(Some(secret)) if release::is_current(&secret) => Lookup::Found(release::as_resource(&secret)),
+                Ok(_) => Lookup::Absent,
+                Err(why) => Lookup::Unknown(why),
+            };
+        }
         let key = (id.namespace.clone(), id.name.clone());
         let Some(raw) = self.cache(&id.api_version, &id.kind).and_then(|cache| cache.objects.get(&key)) else {
             return self.require(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent);
@@ -260,6 +268,21 @@ impl Store {
             (Ok(object), None) => Lookup::Found(object),
             (Err(why), _) => Lookup::Unknown(why),
         }
+    }
+
+    /// The Secret that holds the newest revision of a Helm release.
+    pub(crate) fn newest_release(&self, namespace: &str, name: &str) -> Result<Option<Object>, Unread> {
+        Ok(release::newest(self.select("v1", "Secret", namespace, &release::selector(name)?)?))
+    }
+
+    /// Going by the labels of their Secrets, whose data is not read.
+    fn releases(&self, namespace: &str, selector: &Selector) -> Result<Vec<Id>, Unread> {
+        let Some(kind) = self.catalog.find("v1", "Secret") else { return Ok(Vec::new()) };
+        let secrets = self.metadata_of(kind, namespace, release::SECRET_PREFIX)?;
+        let wanted = secrets.filter(|secret| release::is_current(secret) && selector.matches(secret.labels()));
+        let ids: BTreeSet<Id> =
+            wanted.map(|secret| release::id(secret.namespace(), secret.labels()["name"].text())).collect();
+        Ok(ids.into_iter().collect())
     }
 
     /// Whether the object exists, if that can be told. One that a list of metadata has shown is not read.
@@ -306,6 +329,9 @@ impl Store {
         namespace: &str,
         selector: &Selector,
     ) -> Result<Vec<Id>, Unread> {
+        if release::is_kind(api_version, kind) {
+            return self.releases(namespace, selector);
+        }
         self.require(Need::new(api_version, kind, namespace, Query::Matching(selector.clone())))?;
         let keys = self.cache(api_version, kind).map(|cache| cache.select(namespace, selector)).unwrap_or_default();
         Ok(keys.iter().map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
@@ -319,6 +345,7 @@ impl Store {
             (kind.namespaced || namespace.is_empty())
                 && (kind.is_custom() || !["Event", "ComponentStatus"].contains(&kind.kind.as_str()))
                 && !kind.group().ends_with("metrics.k8s.io")
+                && !release::is_kind(&kind.api_version, &kind.kind)
         });
         kinds
     }
@@ -331,7 +358,8 @@ impl Store {
         word: &'a str,
     ) -> Result<impl Iterator<Item = Object> + 'a, Unread> {
         let need = Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata);
-        let objects = if self.was_read(&need) {
+        let is_listed = self.was_read(&need) || self.was_read(&Need { namespace: String::new(), ..need.clone() });
+        let objects = if is_listed {
             self.data.metadata.get(&type_key(&kind.api_version, &kind.kind))
         } else {
             self.require(need)?;

@@ -2,6 +2,7 @@
 
 use super::nudge::is_nudged;
 use super::policy::{Fix, Proposal, decide};
+use super::policy::{Gate, Repair};
 use crate::check::checked::Checked;
 use crate::check::finding::Finding;
 use crate::check::remedy::{Detected, Remedy};
@@ -34,7 +35,13 @@ pub(crate) struct ReportedFinding {
 
 impl Assessment {
     pub(crate) fn new(resource: Object, expectations: Expectations, context: &Context) -> Self {
-        let (checked, findings) = run(resource, expectations, context);
+        let (mut checked, findings) = run(resource, expectations, context);
+        let mut suspicions = std::mem::take(&mut checked.verdict.suspicions);
+        for suspicion in &mut suspicions {
+            let fix = decide(Proposal::Confirm(&suspicion.finding, &checked));
+            suspicion.can_be_confirmed = fix.is(&Repair::InPlace) && fix.gate().is_none_or(Gate::may_be_suggested);
+        }
+        checked.verdict.suspicions = suspicions;
         let mut decisions = Vec::new();
         for detected in findings {
             let fix = decide(Proposal::Remedy(&detected, &checked));

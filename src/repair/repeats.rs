@@ -7,6 +7,7 @@ use std::collections::HashMap;
 use derive_more::Display;
 
 use super::assessment::Assessment;
+use crate::check::finding::Suspicion;
 use crate::check::finding::Type;
 use crate::check::verdict::State;
 use crate::object::{Explanation, Id, Path};
@@ -17,8 +18,42 @@ struct ReportedElsewhere(Id);
 
 impl Explanation for ReportedElsewhere {}
 
+#[derive(Debug, Display)]
+#[display("a child that it shares with {_0} may have drifted; see there")]
+struct SuspectedElsewhere(Id);
+
+impl Explanation for SuspectedElsewhere {}
+
 /// The resource that knows most about a finding keeps it. A profile that a person wrote always does.
 pub(crate) fn drop_repeats(assessments: &mut [Assessment]) {
+    drop_repeated_findings(assessments);
+    drop_repeated_suspicions(assessments);
+}
+
+/// A resource and one that is nested in it may both suspect the same field.
+fn drop_repeated_suspicions(assessments: &mut [Assessment]) {
+    let mut keepers: HashMap<(Id, Path), Id> = HashMap::new();
+    for assessment in assessments.iter() {
+        for finding in assessment.findings() {
+            keepers.insert((finding.object.clone(), finding.path.clone()), assessment.id().clone());
+        }
+    }
+    for verdict in assessments.iter_mut().map(|assessment| &mut assessment.checked.verdict) {
+        let mut elsewhere = None;
+        verdict.suspicions.retain(|Suspicion { finding, .. }| {
+            let keeper =
+                keepers.entry((finding.object.clone(), finding.path.clone())).or_insert_with(|| verdict.id.clone());
+            let stays = *keeper == verdict.id || finding.object.name.is_empty();
+            if !stays {
+                elsewhere = Some(keeper.clone());
+            }
+            stays
+        });
+        verdict.notes.extend(elsewhere.map(|id| SuspectedElsewhere(id).into()));
+    }
+}
+
+fn drop_repeated_findings(assessments: &mut [Assessment]) {
     let mut claims = Vec::new();
     for (position, assessment) in assessments.iter().enumerate() {
         for decision in &assessment.decisions {
@@ -68,5 +103,17 @@ mod tests {
             [name(&both[0].checked.verdict.state), names(&both[0].checked.verdict.notes)],
             ["Unverified", "ReportedElsewhere"]
         );
+    }
+
+    #[test]
+    fn a_shared_suspicion_is_listed_once() {
+        let suspecting = |name| {
+            World::new().resource("metadata.name", name).child(DEPLOYMENT).resource("spec.replicas", "3").assess()
+        };
+        let mut both = [suspecting("one"), suspecting("two")];
+        super::drop_repeats(&mut both);
+        let [first, second] = both.map(|assessment| assessment.checked.verdict);
+        assert_eq!((first.suspicions.len(), second.suspicions.len()), (1, 0));
+        assert_eq!(names(&second.notes), "SuspectedElsewhere");
     }
 }

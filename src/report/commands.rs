@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::ResourceReport;
 use crate::check::finding::{Finding, Suspicion};
-use crate::expected::expectations::Basis;
+use crate::check::verdict::{State, Verdict};
 use crate::object::Id;
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
@@ -58,7 +58,9 @@ fn flags_for(fixes: &[&Fix], resource: &ResourceReport) -> Vec<String> {
     if needs(Repair::Recreate) {
         flags.push("--recreate");
     }
-    if resource.needs_restart && (only.is_empty() || needs(Repair::RestartPods)) {
+    let is_selected =
+        |id: &Id| only.is_empty() || fixes.iter().filter_map(|fix| fix.gate()).any(|gate| gate.object == *id);
+    if resource.to_restart.iter().any(is_selected) {
         flags.push("--restart-pods");
     }
     if needs(Repair::Prune) {
@@ -77,11 +79,34 @@ fn flags_for(fixes: &[&Fix], resource: &ResourceReport) -> Vec<String> {
     flags.into_iter().chain(with_values.into_iter().flatten()).map(Into::into).collect()
 }
 
-/// The command that would write a profile for the commonest kind that has children and none.
+/// For each resource, the command that takes its suspicions for drift.
+pub(crate) fn confirm(resources: &[ResourceReport], catalog: &Catalog, flags_to_repeat: &[String]) -> Vec<String> {
+    let mut commands = Vec::new();
+    for Verdict { id, suspicions, .. } in resources.iter().map(|resource| &resource.verdict) {
+        let mut flags: Vec<String> =
+            suspicions.iter().filter_map(to_confirm).flat_map(|only| ["--only".into(), only]).collect();
+        if flags.is_empty() {
+            continue;
+        }
+        let leaves_pods = |Suspicion { finding, can_be_confirmed, .. }: &Suspicion| {
+            *can_be_confirmed && finding.object.is(&["ReplicaSet"]) && finding.path.is_under("spec.template")
+        };
+        if suspicions.iter().any(leaves_pods) {
+            flags.push("--restart-pods".into());
+        }
+        let name = format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name);
+        let words = [vec![name], namespace_flag(&id.namespace), flags_to_repeat.to_vec(), flags].concat();
+        commands.push(format!("kubectl drift fix {}", shell_words(&words)));
+    }
+    commands
+}
+
+/// The command that would write a profile for the commonest kind that has none, and has a resource fit to learn from.
 pub(crate) fn learn(resources: &[ResourceReport], catalog: &Catalog, flags_to_repeat: &[String]) -> Option<String> {
     let mut kinds: BTreeMap<(&str, &str), Vec<&Id>> = BTreeMap::new();
     for verdict in resources.iter().map(|resource| &resource.verdict) {
-        if matches!(verdict.basis, Basis::Record | Basis::Ownership) {
+        let is_healthy = verdict.state == State::Unverified && verdict.suspicions.is_empty();
+        if is_healthy && verdict.can_be_learned {
             kinds.entry((&verdict.id.api_version, &verdict.id.kind)).or_default().push(&verdict.id);
         }
     }

@@ -15,9 +15,11 @@ pub(crate) fn render(report: &Report) -> String {
     for resource in &report.resources {
         let findings = || resource.findings.iter().map(|reported| &reported.finding);
         // What has no lines of its own must not look clean.
-        for finding in findings()
-            .filter(|finding| !matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover))
-        {
+        let has_lines = |finding: &Finding| {
+            matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover)
+                && resource.verdict.diffs.iter().any(|diff| diff.id == finding.object)
+        };
+        for finding in findings().filter(|finding| !has_lines(finding)) {
             let place = format!("# {} {}", finding.object, finding.path);
             lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));
         }

@@ -3,10 +3,12 @@
 mod canvas;
 pub(crate) mod commands;
 mod diff;
+mod family;
 mod json;
 pub(crate) mod model;
 pub(crate) mod plan;
 pub(crate) mod render;
+mod summary;
 pub(crate) mod text;
 mod values;
 

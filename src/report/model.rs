@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use crate::check::finding::Severity;
 use crate::check::verdict::{State, Verdict};
+use crate::diff::compared::Compared;
 use crate::expected::expectations::Basis;
+use crate::object::Id;
 use crate::object::Reason;
 use crate::object::unread::Unchecked;
 use crate::repair::assessment::{Assessment, Decision, ReportedFinding};
@@ -30,6 +32,9 @@ pub(crate) struct Report {
     /// What would repair the drift.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<String>,
+    /// What would write the spec's value where it is only suspected to be missing.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) confirm_commands: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Step>>,
     /// The name under which `undo` knows this run.
@@ -47,8 +52,10 @@ pub(crate) struct Report {
 pub(crate) struct ResourceReport {
     pub verdict: Verdict,
     pub findings: Vec<ReportedFinding>,
-    /// Whether a repair without `--restart-pods` would leave pods on an old template.
-    pub needs_restart: bool,
+    /// The children whose pods a repair without `--restart-pods` would leave on an old template.
+    pub(crate) to_restart: Vec<Id>,
+    /// Each child and grandchild, after its parent.
+    pub(crate) family: Vec<(Id, Id)>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -65,6 +72,8 @@ pub(crate) struct Summary {
     pub in_sync: usize,
     pub held: usize,
     pub unverified: usize,
+    /// Those of the unverified that have no children by nature.
+    pub(crate) childless: usize,
     pub findings: usize,
     pub suspicions: usize,
     pub checked: BasisCounts,
@@ -102,12 +111,15 @@ pub(crate) enum Conclusion {
 
 impl ResourceReport {
     pub(crate) fn new(Assessment { checked, decisions }: Assessment) -> Self {
-        let needs_restart = checked.children.iter().any(|child| {
+        let needs_restart = |child: &&Compared| {
             !child.pods.outdated.is_empty() && decide(Proposal::RestartPods(&child.expected)).refusal().is_none()
-        });
+        };
+        let to_restart = checked.children.iter().filter(needs_restart).map(|child| child.id().clone()).collect();
+        let children = checked.child_ids.into_iter().map(|child| (checked.verdict.id.clone(), child));
+        let family = children.chain(checked.nested).collect();
         let findings =
             decisions.into_iter().map(|Decision { finding, fix, .. }| ReportedFinding { finding, fix }).collect();
-        Self { verdict: checked.verdict, findings, needs_restart }
+        Self { verdict: checked.verdict, findings, to_restart, family }
     }
 }
 
@@ -141,6 +153,7 @@ impl Summary {
             in_sync: count(State::InSync),
             held: count(State::Held),
             unverified: count(State::Unverified),
+            childless: resources.iter().filter(|resource| resource.verdict.is_childless).count(),
             findings: resources.iter().map(|resource| resource.findings.len()).sum(),
             suspicions: resources.iter().map(|resource| resource.verdict.suspicions.len()).sum(),
             checked: BasisCounts {
@@ -172,6 +185,7 @@ impl Report {
             unchecked: UncheckedEntry::all(unchecked),
             errors: errors.iter().map(Reason::to_string).collect::<BTreeSet<_>>().into_iter().collect(),
             commands: Vec::new(),
+            confirm_commands: Vec::new(),
             to_learn: None,
             steps: None,
             journal: None,

@@ -17,7 +17,7 @@ pub(crate) fn outcomes(steps: &[Step], layout: Layout) -> String {
 
 /// The end of a report, for when the plan has already shown the rest.
 pub(crate) fn summary(report: &Report, layout: Layout) -> String {
-    canvas::join(text::summary(report, layout))
+    canvas::join(super::summary::lines(report, layout))
 }
 
 fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Layout) -> String {

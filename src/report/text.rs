@@ -3,6 +3,7 @@
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::model::{Report, ResourceReport, UncheckedEntry};
 use super::values;
+use super::{family, summary};
 use crate::check::finding::{Detail, Finding, Suspicion, Type};
 use crate::check::health::Health;
 use crate::check::verdict::{Effect, State, TracedChange, Verdict};
@@ -15,7 +16,6 @@ use crate::repair::policy::{Fix, Repair};
 
 /// Past this many resources, those with nothing to say are only counted.
 const MAX_LISTED: usize = 20;
-const MAX_COMMANDS: usize = 5;
 
 pub(crate) fn render(report: &Report, layout: Layout) -> String {
     let lists_all = layout.verbose || report.resources.len() <= MAX_LISTED;
@@ -33,7 +33,7 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
         if !lines.is_empty() {
             lines.push(Line::default());
         }
-        lines.extend(summary(report, layout));
+        lines.extend(summary::lines(report, layout));
     }
     canvas::join(lines)
 }
@@ -46,7 +46,8 @@ fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceRepor
         && verdict.changes.is_empty())
 }
 
-fn resource(ResourceReport { verdict, findings, .. }: &ResourceReport, layout: Layout) -> Vec<Line> {
+fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
+    let ResourceReport { verdict, findings, .. } = report;
     let (width, mut branches) = (layout.width.saturating_sub(TREE_INDENT), Vec::new());
     if !verdict.changes.is_empty() {
         let changes = verdict.changes.iter().flat_map(|change| spec_change(change, width, layout));
@@ -66,7 +67,20 @@ fn resource(ResourceReport { verdict, findings, .. }: &ResourceReport, layout: L
     }
     branches
         .extend(verdict.notes.iter().map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0)));
+    if layout.verbose {
+        branches
+            .extend([compared(verdict, width), family::lines(report)].into_iter().filter(|lines| !lines.is_empty()));
+    }
     canvas::tree(heading(verdict, layout), branches)
+}
+
+/// The spec fields that were compared with no profile.
+fn compared(verdict: &Verdict, width: usize) -> Vec<Line> {
+    if verdict.compared.is_empty() {
+        return Vec::new();
+    }
+    let fields: Vec<String> = verdict.compared.iter().map(ToString::to_string).collect();
+    canvas::wrap(Line::new("compared ", BOLD), &fields.join(", "), PLAIN, width, 0)
 }
 
 fn heading(verdict: &Verdict, layout: Layout) -> Vec<Line> {
@@ -74,10 +88,15 @@ fn heading(verdict: &Verdict, layout: Layout) -> Vec<Line> {
         State::Drifted => ("drifted", RED.bold()),
         State::InSync => ("in sync", GREEN),
         State::Held => ("held", YELLOW),
+        State::Unverified if verdict.is_childless => ("no children", DIM),
         State::Unverified => ("unverified", YELLOW),
     };
     let basis = match (verdict.profiles.as_slice(), verdict.basis) {
         ([], Basis::Snapshot) => "(snapshot)".into(),
+        ([], _) if verdict.is_childless => "(its kind seems to make none)".into(),
+        ([], _) if !verdict.compared.is_empty() => {
+            format!("(no profile; compared {})", count(verdict.compared.len(), "spec field"))
+        }
         ([], Basis::Record) => "(no profile; checked against records)".into(),
         ([], Basis::Ownership) => "(no profile; checked for hand edits)".into(),
         ([], Basis::Profile | Basis::Nothing) => "(no profile)".into(),
@@ -124,8 +143,9 @@ fn child(findings: &[ReportedFinding], resource: &Id, width: usize, layout: Layo
 fn suspected(suspicions: &[Suspicion], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
     let first = &suspicions[0].finding;
     let label = if first.kind == Type::Missing { "may be missing" } else { "suspected" };
-    let mut lines =
-        vec![Line::new(first.object.within(&resource.namespace).trim_end(), BOLD).and("  ", PLAIN).and(label, YELLOW)];
+    let title =
+        if first.object.kind.is_empty() { "A workload".into() } else { first.object.within(&resource.namespace) };
+    let mut lines = vec![Line::new(title.trim_end(), BOLD).and("  ", PLAIN).and(label, YELLOW)];
     for run in suspicions.chunk_by(|a, b| a.doubt.to_string() == b.doubt.to_string()) {
         lines.extend(run.iter().flat_map(|suspicion| details(&suspicion.finding, width, layout)));
         lines.extend(canvas::wrap(Line::new("  ", PLAIN), &run[0].doubt.to_string(), YELLOW, width, 2));
@@ -151,9 +171,13 @@ fn label(kind: Type) -> Option<&'static str> {
 }
 
 pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {
-    // The label has said it all.
+    let evidence = finding
+        .evidence
+        .as_ref()
+        .map(|evidence| canvas::wrap(Line::new("  evidence: ", DIM), &evidence.to_string(), PLAIN, width, 4));
+    // The label has said the rest.
     if finding.kind == Type::Missing {
-        return Vec::new();
+        return evidence.unwrap_or_default();
     }
     let mut lines = values::field(
         &finding.path,
@@ -162,6 +186,7 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
         width,
         layout,
     );
+    lines.extend(evidence.into_iter().flatten());
     if let Detail::Earlier(earlier) = &finding.detail {
         let had =
             earlier.value.as_ref().map_or("did not have it".into(), |shown| format!("had {}", shown.value().plain()));
@@ -243,61 +268,4 @@ fn unchecked(report: &Report, layout: Layout) -> Option<Vec<Line>> {
         ));
     }
     (!branches.is_empty()).then(|| canvas::tree(vec![Line::new("Could not check", YELLOW.bold())], branches))
-}
-
-pub(super) fn summary(report: &Report, layout: Layout) -> Vec<Line> {
-    let summary = &report.summary;
-    let counts = [
-        (summary.drifted, "drifted"),
-        (summary.in_sync, "in sync"),
-        (summary.held, "held"),
-        (summary.unverified, "unverified"),
-    ];
-    let counts: Vec<String> =
-        counts.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")).collect();
-    let mut lines = coverage(report, layout);
-    lines.push(Line::new(&format!("{}: {}", count(summary.resources, "resource"), counts.join(", ")), BOLD));
-    let shown = if layout.verbose { usize::MAX } else { MAX_COMMANDS };
-    match report.commands.as_slice() {
-        [] if summary.drifted > 0
-            && report
-                .resources
-                .iter()
-                .flat_map(|resource| &resource.findings)
-                .all(|reported| reported.fix.repair().is_none()) =>
-        {
-            lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN))
-        }
-        [] => {}
-        [command] if command.len() + "To repair: ".len() <= layout.width => {
-            lines.push(Line::new("To repair: ", PLAIN).and(command, BOLD))
-        }
-        commands => {
-            lines.push(Line::new("To repair:", PLAIN));
-            lines.extend(commands.iter().take(shown).map(|command| Line::new("  ", PLAIN).and(command, BOLD)));
-            if commands.len() > shown {
-                lines.push(Line::new(&format!("  ... {} more; -v shows them", commands.len() - shown), DIM));
-            }
-        }
-    }
-    if let Some(command) = &report.to_learn {
-        lines.push(Line::new("To compare children with the spec too, learn a profile from healthy resources:", PLAIN));
-        lines.push(Line::new("  ", PLAIN).and(command, BOLD));
-    }
-    lines
-}
-
-/// How much could be checked, unless that was everything.
-fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
-    let (checked, all) = (&report.summary.checked, report.summary.resources);
-    let by_spec = checked.profile + checked.snapshot;
-    let rest = [
-        (checked.record, "against records"),
-        (checked.ownership, "only for hand edits"),
-        (checked.nothing, "with no children to check"),
-    ];
-    let rest: String =
-        rest.iter().filter(|(number, _)| *number > 0).map(|(number, how)| format!(", {number} {how}")).collect();
-    let prose = format!("Checked {by_spec} of {all} against the spec{rest}.");
-    if by_spec == all { Vec::new() } else { canvas::wrap(Line::default(), &prose, PLAIN, layout.width, 0) }
 }

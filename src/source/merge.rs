@@ -82,9 +82,11 @@ fn merge_restraints(known: &mut Restraints, later: Restraints) {
 }
 
 fn merge_coverage(known: &mut Coverage, later: Coverage) {
-    let Coverage { basis, profiles, spec, inputs, unaccounted, compared, is_childless, history } = later;
+    let Coverage { basis, profiles, spec, inputs, unaccounted, compared, is_childless, has_own_children, history } =
+        later;
     known.compared.extend(compared);
     known.is_childless |= is_childless;
+    known.has_own_children |= has_own_children;
     known.unaccounted.extend(unaccounted);
     known.basis = known.basis.max(basis);
     known.profiles.extend(profiles);

@@ -27,6 +27,7 @@ pub(crate) fn all<'a>(profiles: &'a Profiles, since: Option<Store>, people: &Peo
         Box::new(records::AnnotationSource),
         Box::new(records::IgnoreListSource),
         Box::new(ownership::OwnershipSource),
+        Box::new(records::InventorySource),
         Box::new(look::FirstLook::default()),
     ];
     Sources::new(sources)

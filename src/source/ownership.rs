@@ -119,8 +119,11 @@ mod tests {
         let release = Id::new("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", "gone");
         let said = |(world, owner): &(World, Id)| {
             let store = world.present_store();
-            let remains =
-                remains_of(owner, &crate::children::builder::build_index(&store, "", &Default::default()), &store);
+            let remains = remains_of(
+                owner,
+                &crate::children::builder::build_index(&store, &Default::default(), &Default::default()),
+                &store,
+            );
             names(&remains.remarks.notes) + &remains.orphans[0].doubt.as_ref().map(name).unwrap_or_default()
         };
         table(

@@ -9,6 +9,7 @@ use super::interface::{IndexNeeded, Source, SourceContext};
 use super::records::newest_release;
 use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
+use crate::children::reach::Reach;
 use crate::children::writers::{Role, Writer};
 use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
@@ -76,7 +77,7 @@ impl Baseline {
 
 impl SnapshotSource {
     pub(crate) fn new(snapshot: Option<Store>, people: &People) -> Self {
-        Self(snapshot.map(|store| Baseline { index: build_index(&store, "", people), store }))
+        Self(snapshot.map(|store| Baseline { index: build_index(&store, &Reach::default(), people), store }))
     }
 }
 

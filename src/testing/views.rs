@@ -99,3 +99,10 @@ pub(crate) fn outline(steps: &[Step]) -> String {
 pub(crate) fn remarks(steps: &[Step]) -> String {
     list(steps.iter().flat_map(|step| step.notes.iter().chain(&step.warnings)).map(name))
 }
+
+/// What suggests each finding and suspicion that no source describes.
+pub(crate) fn evidence(world: &World) -> String {
+    let assessment = world.assess();
+    let suspected = assessment.checked.verdict.suspicions.iter().map(|suspicion| &suspicion.finding);
+    list(assessment.findings().chain(suspected).filter_map(|finding| finding.evidence.as_ref().map(name)))
+}

@@ -371,7 +371,7 @@ impl World {
         let (store, shapes, people, profiles) =
             (self.store(&objects), Shapes::default(), People::default(), self.profiles());
         let sources = source::all(&profiles, self.snapshot.as_ref().map(|objects| self.store(objects)), &people);
-        let index = build_index(&store, "", &people);
+        let index = build_index(&store, &Default::default(), &people);
         let context = SourceContext { store: &store, shapes: &shapes, people: &people, index: Some(&index) };
         let mut expectations = sources.expect(&objects[0], &context).unwrap();
         change(&mut expectations);

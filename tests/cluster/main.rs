@@ -8,6 +8,8 @@ mod conditions;
 mod connection;
 mod discovery;
 mod faults;
+mod first_look;
+mod gitops;
 mod guards;
 mod harm;
 mod infinispan;
@@ -65,6 +67,8 @@ fn main() -> ExitCode {
             conditions::crds(),
             discovery::crds(),
             records::crds(),
+            gitops::crds(),
+            first_look::crds(),
             connection::crds(),
         ]
         .concat();
@@ -83,6 +87,8 @@ fn main() -> ExitCode {
         discovery::tests(),
         learning::tests(),
         records::tests(),
+        gitops::tests(),
+        first_look::tests(),
         guards::tests(),
         harm::tests(),
         all_clear::tests(),

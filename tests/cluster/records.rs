@@ -13,6 +13,8 @@ use crate::world::World;
 pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         a_helm_release_gives_diffs_and_repairs,
+        a_plain_release_is_a_resource_when_asked_for,
+        a_release_that_flux_keeps_stands_for_its_resource,
         a_failed_upgrade_and_another_cluster_are_held,
         drift_detections_ignore_rules_are_honoured,
         a_manifest_in_the_status_is_a_record_and_is_withheld,
@@ -100,6 +102,36 @@ fn a_helm_release_gives_diffs_and_repairs(world: &World) {
     assert!(helm(world, "upgrade shop chart --set port=81"));
     run(world, "show").exits(0);
     run(world, "snapshot").exits(0).never_says("H4sI").never_says("SDRzS");
+}
+
+fn a_plain_release_is_a_resource_when_asked_for(world: &World) {
+    assert!(helm(world, "install shop chart --set port=80"));
+    assert!(helm(world, "upgrade shop chart --set port=81"));
+    run(world, "show").exits(0).says("No custom resources");
+    run(world, "show --helm").exits(0).says("1 in sync");
+    let deployment = world.edit(&world.place(shop::workload("Deployment", 0)), &container_patch("image: 'shop:9'"));
+    world.api.delete(&world.place(shop::service()), "Background");
+    for selection in ["--helm", "helm/shop", "helm", "deploy/shop --helm", "svc/shop --helm"] {
+        assert_eq!(run(world, &format!("show {selection} -o json")).exits(1).findings().len(), 2, "{selection}");
+    }
+    run(world, "show helm/other").exits(2).says("was not found");
+    run(world, "snapshot helm/shop").exits(0).never_says("H4sI").never_says("SDRzS");
+    assert_eq!(world.follow_advice("show --helm"), 1);
+    assert_eq!(world.at(&deployment, IMAGE), "shop:1");
+    run(world, "fix helm/shop --nudge --yes --wait 0s").says("written only by Helm");
+    run(world, "undo --yes").exits(0);
+    assert_eq!(world.at(&deployment, IMAGE), "shop:9");
+    assert!(helm(world, "uninstall shop --keep-history"));
+    run(world, "show --helm").exits(0).never_says("Release");
+}
+
+fn a_release_that_flux_keeps_stands_for_its_resource(world: &World) {
+    let (_, deployment) = release(world, "suspend: true");
+    world.edit(&deployment, &container_patch("image: 'shop:9'"));
+    for selection in ["--helm", "helm/shop"] {
+        run(world, &format!("fix {selection} --yes --wait 0s")).exits(0).says("1 resource: 1 held");
+    }
+    assert!(world.writes().is_empty());
 }
 
 fn a_failed_upgrade_and_another_cluster_are_held(world: &World) {

@@ -72,6 +72,12 @@ impl Engine<'_> {
         journals: &Path,
     ) -> Result<Plan> {
         let mut scan = self.scanner.scan(&mut self.scanner.empty_store(), selection).await?;
+        // A report of all namespaces may have seen a child, or siblings that bear a finding out, which this scan has not.
+        if has_idle_only(&scan, flags, &self.cluster.catalog) && !selection.namespace.is_empty() {
+            let mut everywhere = selection.clone();
+            everywhere.searches_everywhere = true;
+            scan = self.scanner.scan(&mut self.scanner.empty_store(), &everywhere).await?;
+        }
         // A flag that names something which no selected resource has is a slip, and must not pass for success.
         if scan.errors.is_empty() {
             check_only(&scan, flags, &self.cluster.catalog)?;
@@ -130,12 +136,18 @@ fn age_of_spec(assessment: &Assessment) -> Option<Duration> {
     Some(time::since(changed, Timestamp::now()).saturating_sub(Duration::from_secs(1)))
 }
 
+/// Whether some `--only` names no finding, where a wider search could change that.
+fn has_idle_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> bool {
+    let findings = || scan.assessments.iter().flat_map(Assessment::findings);
+    scan.assessments.iter().any(|assessment| !assessment.checked.has_written_profile)
+        && flags.only.iter().any(|only| !findings().any(|finding| only.names(&finding.object, catalog)))
+}
+
 fn check_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> Result<()> {
     for only in &flags.only {
         let may_name_something = scan.assessments.iter().map(|assessment| &assessment.checked).any(|checked| {
             let are_children_unknown = checked.hold().is_some() || !checked.mistakes.is_empty();
-            are_children_unknown
-                || checked.child_ids.iter().chain([checked.resource.id()]).any(|id| only.names(id, catalog))
+            are_children_unknown || checked.family().any(|id| only.names(id, catalog))
         });
         ensure!(may_name_something, "--only {} names no child of the selected resources", only.text);
     }

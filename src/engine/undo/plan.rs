@@ -1,5 +1,6 @@
 //! Chooses a journal, reads what it names, and tries the reverse of each write on the server.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +12,7 @@ use crate::engine::dry_run::outcome_of;
 use crate::engine::journal::{Header, Journal};
 use crate::engine::state::Engine;
 use crate::expected::hold::Hold;
+use crate::object::Id;
 use crate::object::edit::json_patch;
 use crate::object::mask::Masker;
 use crate::object::unread::Unread;
@@ -112,6 +114,13 @@ impl Engine<'_> {
         for object in journal.written().flat_map(|record| record.before.iter().chain(&record.after)) {
             self.scanner.replaced.write().learn(object);
         }
+        let resources: BTreeSet<Id> = journal.written().map(|record| record.resource.clone()).collect();
+        let home = resources.first().map_or("", |resource| &resource.namespace);
+        let mut reach = self.scanner.reach_of(&mut self.scanner.empty_store(), home, &resources).await;
+        for record in journal.written() {
+            reach.add_namespace(&record.object.namespace);
+        }
+        self.scanner.reset_index(reach);
         let mut tasks = Vec::new();
         for record in journal.written().rev() {
             tasks.extend(self.tasks_for(record, pods).await);

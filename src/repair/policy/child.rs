@@ -83,6 +83,15 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
     Fix::new(repair, refusal, gate)
 }
 
+/// What [`edit`] would say if this suspicion were a finding. Only a value from the spec alone can become one.
+pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
+    finding.evidence.as_ref()?;
+    let mut child = checked.child(&finding.object)?.clone();
+    let (drift, _) = child.fields.suspected.iter().find(|(drift, _)| drift.difference.path == finding.path)?.clone();
+    child.fields.drift.push(drift.clone());
+    Some(edit(finding, &drift.difference, &child, checked))
+}
+
 /// For a hand edit of a field that no source describes. It always needs `--only`.
 pub(crate) fn put_back(difference: &Difference, to: PutBackTo, child: &Compared, checked: &Checked) -> Fix {
     let (expected, path, live) = (&child.expected, &difference.path, child.live_json());

@@ -6,6 +6,7 @@ use super::fix::{Fix, Refusal, Repair};
 use super::undo::SinceRepair;
 use super::{child, removal, resource, undo};
 use crate::check::checked::Checked;
+use crate::check::finding::Finding;
 use crate::check::remedy::{Detected, Remedy};
 use crate::diff::compared::Compared;
 use crate::expected::child::ExpectedChild;
@@ -19,6 +20,8 @@ use crate::repair::record::Record;
 pub(crate) enum Proposal<'a> {
     /// Whatever would make this finding go away.
     Remedy(&'a Detected, &'a Checked),
+    /// Writing the spec's value where it is only suspected to belong, once `--only` has named that field.
+    Confirm(&'a Finding, &'a Checked),
     /// Evicting a workload's pods, once its template is right.
     RestartPods(&'a ExpectedChild),
     /// Deleting a child and creating it anew, since the server will not change it in place.
@@ -63,6 +66,9 @@ pub(crate) enum Proposal<'a> {
 pub(crate) fn decide(proposal: Proposal) -> Fix {
     let (repair, refusal) = match proposal {
         Proposal::Remedy(detected, checked) => return for_remedy(detected, checked),
+        Proposal::Confirm(finding, checked) => {
+            return child::confirm(finding, checked).unwrap_or(Fix::Refused(Refusal::NoDesiredValue));
+        }
         Proposal::RestartPods(expected) => (Repair::RestartPods, child::why_not_restart(expected)),
         Proposal::Recreate(expected) => (Repair::Recreate, child::why_not_recreate(expected)),
         Proposal::DeleteWith(dependent) => (Repair::Prune, removal::why_not_cascade(dependent)),

@@ -48,7 +48,8 @@ fn compare_with(
         keep_best(&mut slots, |slot| likelihood(wish, slot, family));
     } else {
         // The rest may be other components, which the wish was never meant for.
-        slots.retain(|slot| granted.iter().any(|other| other.role == slot.role));
+        let is_peer = |a: &Slot, b: &Slot| a.role == b.role && a.object.id() != b.object.id();
+        slots.retain(|slot| granted.iter().any(|other| is_peer(slot, other)));
         (evidence, strength) = (Evidence::PeersFollowed, Strength::IfSpecHasChanged);
     }
     for slot in slots {

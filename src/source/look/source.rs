@@ -69,8 +69,10 @@ impl Source for FirstLook {
         leads.compared.sort();
         leads.compared.dedup();
         answer.coverage.compared = leads.compared;
-        let has_no_trace = known.children.is_empty() && known.linked.is_empty() && answer.clues.is_empty();
+        let has_no_trace =
+            known.children.is_empty() && known.linked.is_empty() && known.clues.is_empty() && answer.clues.is_empty();
         answer.coverage.is_childless = has_no_trace && is_childless_by_nature(resource, &wishes, index);
+        answer.coverage.has_own_children = !family.members.is_empty() && !is_deliverer(resource.id());
         answer.nested = family.members.into_iter().filter(|(parent, _)| parent != resource.id()).collect();
         Ok(answer)
     }
@@ -162,7 +164,7 @@ fn add_children(family: &Family, known: &Expectations, answer: &mut Expectations
 
 /// As a ServiceMonitor or an Issuer: no resource of the kind has a child, and its spec asks for no pods.
 fn is_childless_by_nature(resource: &Object, wishes: &[Wish], index: &ChildIndex) -> bool {
-    let could_have_seen_them = index.read.iter().any(|kind| kind.kind == "Deployment") || index.unread.is_empty();
+    let could_have_seen_them = index.read.iter().any(|kind| kind.kind == "Deployment");
     could_have_seen_them
         && !index.has_kind_children(resource.id())
         && !fields::asks_for_pods(wishes)

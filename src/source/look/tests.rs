@@ -1,1 +1,263 @@
+//! Each rule of the first look, on operators that are made up for it.
 
+use crate::testing::{samples::*, views::*, *};
+
+const INGRESS: &str = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop}, spec: {}}";
+const CRON_JOB: &str = "{apiVersion: batch/v1, kind: CronJob, metadata: {name: shop}, spec: {schedule: '0 1 * * *', \
+    jobTemplate: {spec: {template: {spec: {containers: [{name: app, image: 'shop:1.0'}]}}}}}}";
+const LAST_APPLIED: &str = "metadata.annotations['kubectl.kubernetes.io/last-applied-configuration']";
+
+/// Each finding and suspicion, with its evidence.
+fn seen(world: &World) -> String {
+    let (judged, evidence) = ([findings(world), suspicions(world)].concat(), evidence(world));
+    if evidence.is_empty() { judged } else { format!("{judged} by {evidence}") }
+}
+
+fn with_spec(world: World, spec: &str) -> World {
+    world.write_resource(PERSON, "spec", spec)
+}
+
+fn asking(spec: &str) -> World {
+    with_spec(World::new().child(DEPLOYMENT), spec)
+}
+
+fn named(child: &str, name: &str) -> String {
+    child.replacen("name: shop", &format!("name: {name}"), 1).replace("app: shop", &format!("app: {name}"))
+}
+
+#[test]
+fn an_image_is_paired_by_its_repository() {
+    table(
+        seen,
+        [
+            (asking("{image: 'shop:1.0'}"), ""),
+            (asking("{image: 'shop:2.0'}"), "Changed: NotFollowed by SameRepository"),
+            (asking("{image: {repository: shop, tag: '2.0'}}"), "Changed: NotFollowed by SameRepository"),
+            (asking("{image: 'store:1.0'}"), "Changed? MayBeMeant by ImageNotRun"),
+            (asking("{version: '1.1'}"), "Changed? MayBeMeant by VersionNotRun"),
+            (asking("{image: 'shop:1.0'}").write(OPERATOR, IMAGE, "mirror.example/shop:1.0-alpine"), ""),
+            (
+                asking("{image: 'shop:2.0'}").write(CONTROLLER, IMAGE, "shop:1.5"),
+                "Changed? MayManageIt by SameRepository",
+            ),
+            (
+                asking("{image: 'shop:2.0'}").resource("status.phase", "Upgrading"),
+                "Changed? StillAtWork by SameRepository",
+            ),
+            (asking("{image: 'shop:2.0', paused: true}"), ""),
+        ],
+    );
+}
+
+#[test]
+fn a_field_is_paired_by_its_shape_and_its_section() {
+    let two = |spec| {
+        with_spec(World::new().child(&named(DEPLOYMENT, "shop-web")).child(&named(DEPLOYMENT, "shop-index")), spec)
+    };
+    let selector = "spec.template.spec.nodeSelector";
+    let members = World::new().child(&named(POD, "shop").replace("shop-0", "shop-1")).child(POD);
+    table(
+        seen,
+        [
+            (asking("{replicas: 2}"), ""),
+            (asking("{replicas: 3}"), "Changed? MayBeMeant by SameShape"),
+            (asking("{nodeSelector: {disk: fast}}"), "Changed? MayBeMeant by SameShape"),
+            (asking("{nodeSelector: [fast]}"), ""),
+            (asking("{backup: {enabled: false, nodeSelector: {disk: fast}}}"), ""),
+            (two("{index: {nodeSelector: {disk: fast}}}").write(OPERATOR, selector, "{disk: fast}"), ""),
+            (
+                two("{web: {nodeSelector: {disk: fast}}}").write(OPERATOR, selector, "{disk: fast}"),
+                "Changed? MayBeMeant by SameShape",
+            ),
+            (asking("{engine: {image: 'shop:1.0', nodeSelector: {disk: fast}}}"), "Changed? MayBeMeant by RestAgrees"),
+            (asking("{deployment: {template: {metadata: {labels: {app: shop}}}}}"), ""),
+            (
+                with_spec(members.write(OPERATOR, "spec.priorityClassName", "high"), "{priorityClassName: high}"),
+                "Changed? MayBeMeant by PeersFollowed",
+            ),
+            (with_spec(World::new().child(CLAIM), "{storage: {size: 5Gi}}"), "Changed? MayBeMeant by SameShape"),
+        ],
+    );
+}
+
+#[test]
+fn a_nested_resource_is_followed_down_to_its_workload() {
+    let nested = with_spec(World::new().child(WIDGET).below(DEPLOYMENT), "{image: 'shop:2.0'}").assess();
+    let objects: Vec<String> = nested.findings().map(|finding| finding.object.to_string()).collect();
+    assert_eq!(objects, ["Deployment shop/shop"]);
+}
+
+#[test]
+fn a_setting_is_found_in_config_text() {
+    let rendered =
+        |spec| with_spec(World::new().child(CONFIG_MAP).write(OPERATOR, "data.conf", r#""a.b=1\nc.d=2\n""#), spec);
+    table(
+        seen,
+        [
+            (rendered("{config: {a.b: 1, c.d: 2}}"), ""),
+            (rendered("{config: {a.b: 5, c.d: 2}}"), "Changed? MayBeMeant by SettingDiffers"),
+            (rendered("{config: {a.b: 1, c.d: 2, e.f: 3}}"), "Changed? MayBeMeant by SettingAbsent"),
+            (rendered("{config: {a.b: 1s, c.d: 2}}"), ""),
+        ],
+    );
+}
+
+#[test]
+fn an_earlier_value_makes_a_suspicion_a_finding() {
+    let revision = "{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: shop-1, labels: {app: shop}, annotations: \
+        {deployment.kubernetes.io/revision: '1'}}, spec: {template: {spec: {containers: [{name: app, image: 'store:1.0'}]}}}}";
+    table(
+        seen,
+        [
+            (
+                asking("{replicas: 3}").resource(LAST_APPLIED, r#"'{"spec": {"replicas": 2}}'"#),
+                "Changed: NotFollowed by HoldsEarlierValue",
+            ),
+            (asking("{image: 'store:1.0'}").pod(revision), "Changed: NotFollowed by RevisionHadIt"),
+        ],
+    );
+}
+
+#[test]
+fn a_reference_must_lead_somewhere() {
+    let volume = |source: &str| {
+        asking("{}").write(
+            OPERATOR,
+            "spec.template.spec.volumes",
+            &format!("[{{name: conf, configMap: {{{source}}}}}]"),
+        )
+    };
+    let backend = INGRESS.replace("spec: {}", "spec: {defaultBackend: {service: {name: shop}}}");
+    table(
+        seen,
+        [
+            (volume("name: shop"), "Missing: Gone by NeededByPods"),
+            (volume("name: shop").child(CONFIG_MAP), ""),
+            (volume("name: shop, optional: true"), ""),
+            (volume("name: shop").in_files(), "Missing? MayBeLeftOut by NeededByPods"),
+            (World::new().child(&backend), "Missing: Gone by TargetOf"),
+            (asking("{}").resource("status.secretName", "shop-login"), "Missing? MayNeverHaveExisted by NamedIn"),
+            (
+                asking("{}").write(OPERATOR, ARGS, "[--peer=shop-db.shop.svc]"),
+                "Missing? MayNeverHaveExisted by UsedAsHost",
+            ),
+            (World::new().child(SERVICE), "Missing? MayNeverHaveExisted by SelectsNothing"),
+            (World::new().child(SERVICE).child(DEPLOYMENT), ""),
+        ],
+    );
+}
+
+#[test]
+fn a_child_that_the_spec_no_longer_asks_for_is_suspected() {
+    let exposed = named(SERVICE, "shop-open").replace("selector: {app: shop-open}", "type: LoadBalancer");
+    let groups =
+        World::new().child(&named(DEPLOYMENT, "shop-hot-worker")).child(&named(DEPLOYMENT, "shop-cold-worker"));
+    let jobs = World::new().child(CRON_JOB).child(&named(CRON_JOB, "shop-old").replace("0 1", "0 2"));
+    table(
+        seen,
+        [
+            (with_spec(World::new().child(INGRESS), "{ingress: {enabled: true}}"), ""),
+            (
+                with_spec(World::new().child(INGRESS), "{ingress: {enabled: false}}"),
+                "Unexpected? MayBeWanted by SwitchedOff",
+            ),
+            (asking("{}").child(SERVICE).child(&exposed), "Unexpected? MayBeWanted by ExposedUnasked"),
+            (with_spec(groups, "{groups: [{name: hot}]}"), "Unexpected? MayBeWanted by GroupNotInSpec"),
+            (with_spec(jobs, "{schedule: '0 1 * * *'}"), "Unexpected? MayBeWanted by ScheduleNotInSpec"),
+            (asking("{}").child(&workload("DaemonSet")), "Unexpected? MayBeWanted by SelectorShared"),
+        ],
+    );
+    let left = with_spec(World::new().child(INGRESS), "{ingress: {enabled: false}}").assess();
+    assert_eq!(name(&left.checked.verdict.suspicions[0].finding.cause), "SeemsUnwanted");
+}
+
+#[test]
+fn pods_that_nothing_is_replacing_are_stale() {
+    let set = World::new().child(&workload("ReplicaSet")).pod(POD).write(OPERATOR, "metadata.labels.tier", "web");
+    let behind = World::new().child(&workload("ReplicaSet")).write(OPERATOR, IMAGE, "shop:2.0").pod(POD);
+    let behind = behind.set("metadata.creationTimestamp", "2020-01-01T00:00:00Z");
+    table(fixes, [(set, ""), (behind.clone(), "RestartPods if named: PodsUndescribed")]);
+    assert_eq!(suspicions(&behind.resource("status.phase", "Upgrading")), "StalePods? MayYetBeReplaced");
+}
+
+#[test]
+fn a_resource_is_judged_by_its_siblings() {
+    let among = |world: World, names: &[&str]| {
+        names.iter().fold(world, |world, name| world.sibling(name, "{}", &[DEPLOYMENT, SERVICE]))
+    };
+    let four = ["one", "two", "three", "four"];
+    let greeted = |own: &str| {
+        let world = with_spec(World::new().child(CONFIG_MAP), &format!("{{greeting: {own}}}"));
+        let add = |world: World, word: &str| {
+            world.sibling(
+                word,
+                &format!("{{greeting: {word}-ish}}"),
+                &[&CONFIG_MAP.replace("fast", &format!("{word}-ish"))],
+            )
+        };
+        four.into_iter().fold(world, add)
+    };
+    table(
+        seen,
+        [
+            (among(asking("{}").child(SERVICE), &four), ""),
+            (among(asking("{}"), &four), "Missing: Gone by SiblingsHaveIt"),
+            (among(asking("{}"), &four).sibling("five", "{}", &[DEPLOYMENT]), "Missing: Gone by SiblingsHaveIt"),
+            (among(asking("{}"), &four[..2]), "Missing? FewSiblings by SiblingsHaveIt"),
+            (among(asking("{quiet: true}"), &four), "Missing? SpecDiffers by SiblingsHaveIt"),
+            (among(asking("{service: {enabled: false}}"), &four), ""),
+            (greeted("fast"), ""),
+            (greeted("slow"), "Changed: NotFollowed by SiblingsCopyIt"),
+        ],
+    );
+}
+
+#[test]
+fn nothing_is_repaired_unless_it_is_named() {
+    let revision = "{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: shop-1, labels: {app: shop}, annotations: \
+        {deployment.kubernetes.io/revision: '1'}}, spec: {template: {spec: {containers: [{name: app, image: 'shop:1.0'}]}}}}";
+    table(
+        fixes,
+        [
+            (asking("{image: 'shop:2.0'}"), "InPlace if named: Guess"),
+            (asking("{replicas: 3}"), ""),
+            (asking("{replicas: 3}").confirm("Deployment:spec"), ""),
+            (asking("{replicas: 3}").confirm("Deployment:spec.replicas"), "InPlace if named: Guess"),
+            (asking("{image: 'shop:1.0'}").write(PERSON, IMAGE, "shop:9"), "InPlace if named: Guess"),
+            (asking("{}").write(PERSON, IMAGE, "shop:9").pod(revision), "InPlace if named: FromRevision"),
+            (with_spec(World::new().child(POD), "{image: 'shop:2.0'}"), "OperatorsPod"),
+            (
+                with_spec(World::new().child(&workload("StatefulSet")), "{podManagementPolicy: Parallel}")
+                    .confirm("StatefulSet:spec.podManagementPolicy"),
+                "TooLittleToRecreate",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_command_is_offered_only_where_it_would_write() {
+    let offered = |world: &World| world.assess().checked.verdict.suspicions[0].can_be_confirmed.to_string();
+    table(
+        offered,
+        [
+            (asking("{replicas: 3}"), "true"),
+            (asking("{hostNetwork: true}"), "false"),
+            (with_spec(World::new().child(CLAIM), "{storage: {size: 1Gi}}"), "false"),
+        ],
+    );
+}
+
+#[test]
+fn a_kind_with_no_children_and_no_wish_for_pods_is_childless() {
+    let is_childless = |world: &World| world.assess().checked.verdict.is_childless.to_string();
+    table(
+        is_childless,
+        [
+            (with_spec(World::new(), "{interval: 30s}"), "true"),
+            (with_spec(World::new(), "{image: 'shop:1.0'}"), "false"),
+            (World::new().sibling("other", "{}", &[SERVICE]), "false"),
+            (World::new().forbid_reading("Deployment"), "false"),
+        ],
+    );
+}

@@ -1,13 +1,16 @@
 //! Annotations in which a writer keeps the object as it last sent it.
 
 use derive_more::Display;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::child::add_child;
 use super::decode::{self, BadRecord};
+use crate::children::links::SPEC_RECORDS;
 use crate::children::links::{BANZAI_RECORD, RECORD_ANNOTATIONS};
+use crate::expected::child::Extent;
 use crate::expected::child::OwnerLink;
 use crate::expected::expectations::Expectations;
+use crate::expected::limits::{FieldLimit, Permission};
 use crate::object::json::take;
 use crate::object::metadata::name_of;
 use crate::object::people::People;
@@ -20,6 +23,12 @@ use crate::source::interface::{IndexNeeded, Source, SourceContext};
 struct RecordNotUsed(Id, BadRecord);
 
 impl Explanation for RecordNotUsed {}
+
+#[derive(Debug, Display)]
+#[display("a pod is its operator's to replace, together with its fellows")]
+struct PodIsOperators;
+
+impl Explanation for PodIsOperators {}
 
 pub(crate) struct AnnotationSource;
 
@@ -38,12 +47,34 @@ impl Source for AnnotationSource {
             let Some(live) = context.store.get(&child.id).found() else { continue };
             let owner = if child.link.owner_uid().is_some() { OwnerLink::Shared } else { OwnerLink::None };
             match operators_record(&live, context.people) {
-                Ok(Some(record)) => add_child(&mut answer, child.id.clone(), record, owner),
-                Ok(None) => {}
+                Ok(Some(record)) => drop(add_child(&mut answer, child.id.clone(), record, owner)),
+                Ok(None) => add_recorded_spec(&live, context.people, &mut answer),
                 Err(problem) => answer.note(RecordNotUsed(child.id.clone(), problem)),
             }
         }
         Ok(answer)
+    }
+}
+
+/// A record of the spec alone says nothing of labels, some of which move from pod to pod.
+fn add_recorded_spec(live: &Object, people: &People, answer: &mut Expectations) {
+    let id = live.id();
+    let Some((key, _)) = SPEC_RECORDS.into_iter().find(|(_, kind)| id.is(&[kind])) else { return };
+    let text = live.annotations()[key].text();
+    if text.is_empty() || live.withheld().is_placeholder(text) || is_written_by_person(live, key, people) {
+        return;
+    }
+    match decode::json(text) {
+        Ok(spec) => {
+            let record = as_desired(json!({"metadata": {"name": id.name}, "spec": spec}), id);
+            let child = add_child(answer, id.clone(), record, OwnerLink::Shared);
+            child.extent = Extent::SomeFields;
+            if id.is(&["Pod"]) {
+                let reason = Some(PodIsOperators.into());
+                child.limits.fields.push(FieldLimit { path: Path::default(), permission: Permission::Never, reason });
+            }
+        }
+        Err(problem) => answer.note(RecordNotUsed(id.clone(), problem)),
     }
 }
 
@@ -125,5 +156,24 @@ mod tests {
     #[test]
     fn a_damaged_record_is_noted() {
         assert_eq!(notes(&World::new().child(CONFIG_MAP).write(OPERATOR, KEY, "'{'")), "RecordNotUsed");
+    }
+
+    #[test]
+    fn a_record_of_the_spec_alone_repairs_a_service_and_never_a_pod() {
+        let with_spec = |child: &str, key: &str| {
+            let record = format!("'{}'", yaml(child)["spec"]);
+            World::new().child(child).write(OPERATOR, &format!("metadata.annotations['cnpg.io/{key}']"), &record)
+        };
+        let (service, pod) = (with_spec(SERVICE, "lastAppliedSpec"), with_spec(POD, "podSpec"));
+        table(
+            fixes,
+            [
+                (service.clone(), ""),
+                (service.write(PERSON, "spec.selector.app", "other"), "InPlace"),
+                (pod.clone().write(PERSON, "metadata.labels.app", "other"), "NoDesiredValue"),
+            ],
+        );
+        let edited = pod.write(PERSON, "spec.containers[name=app].image", "shop:9").assess();
+        assert_eq!(format!("{:?}", edited.decisions[0].fix), "Refused(Stated(PodIsOperators))");
     }
 }

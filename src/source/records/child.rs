@@ -13,7 +13,7 @@ use crate::expected::hold;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::object::{Explanation, Id};
 
-pub(crate) fn add_child(answer: &mut Expectations, id: Id, object: Value, owner: OwnerLink) {
+pub(crate) fn add_child(answer: &mut Expectations, id: Id, object: Value, owner: OwnerLink) -> &mut ExpectedChild {
     let provenance = Provenance {
         noun: "record",
         file: String::new(),
@@ -23,8 +23,8 @@ pub(crate) fn add_child(answer: &mut Expectations, id: Id, object: Value, owner:
     let mut child = ExpectedChild::new(id, object, Extent::Whole, FieldTrust::all(Trust::Recorded), provenance);
     child.habits.owner = owner;
     child.hold = hold::by_marker(&child.object);
-    answer.children.push(child);
     answer.coverage.basis = Basis::Record;
+    answer.children.push_mut(child)
 }
 
 #[derive(Debug, Display)]

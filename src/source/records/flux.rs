@@ -1,11 +1,15 @@
 //! What a HelmRelease says of its release: where Helm keeps it, and which differences to accept.
 
+use std::collections::HashMap;
+
 use regex::Regex;
 use serde_json::Value;
 
 use crate::expected::ignore::Rule;
 use crate::object::id::is_valid_name;
+use crate::object::release;
 use crate::object::selector::Selector;
+use crate::object::store::Store;
 use crate::object::{Id, Json, Path, Segment};
 
 /// The namespace of the release's Secrets, and its name.
@@ -70,4 +74,18 @@ pub(super) fn path_of(pointer: &str, object: &Value) -> Path {
         Ok(index) if !path.get(object).is_some_and(Value::is_object) => path.join(Segment::Index(index)),
         _ => path.field(&token.replace("~1", "/").replace("~0", "~")),
     })
+}
+
+/// The releases that HelmReleases look after, each with its HelmRelease. That may be in any namespace, so only a user
+/// who may not list all has to do with those in `namespace`.
+pub(crate) fn keepers(store: &Store, namespace: &str) -> HashMap<Id, Id> {
+    let Some(kind) = store.catalog.in_group("helm.toolkit.fluxcd.io", "HelmRelease") else { return HashMap::new() };
+    let list = |namespace| store.select(&kind.api_version, &kind.kind, namespace, &Selector::default());
+    let mut keepers = HashMap::new();
+    for resource in list("").or_else(|_| list(namespace)).unwrap_or_default() {
+        if let Some((namespace, name)) = storage(&resource).filter(|_| resource["spec"]["kubeConfig"].is_blank()) {
+            keepers.insert(release::id(&namespace, &name), resource.id().clone());
+        }
+    }
+    keepers
 }

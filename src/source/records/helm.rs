@@ -8,11 +8,14 @@ use super::{decode, flux};
 use crate::children::links;
 use crate::expected::child::OwnerLink;
 use crate::expected::expectations::Expectations;
+use crate::expected::expectations::SpecCoverage;
 use crate::expected::hold::Hold;
+use crate::expected::limits::ResourceWrite;
 use crate::files::read::Text;
 use crate::files::{objects, syntax};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
+use crate::object::release::is_release;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::withheld::Withheld;
@@ -31,6 +34,8 @@ enum ReleaseState {
     NotDeployed { version: String, status: String },
     #[display("its newest Helm release failed")]
     ReleaseFailed,
+    #[display("a Helm release has no operator, and is written only by Helm")]
+    OnlyHelmWritesIt,
 }
 
 impl Explanation for ReleaseState {}
@@ -64,11 +69,22 @@ impl Source for HelmSource {
 }
 
 fn add_release(resource: &Object, store: &Store, answer: &mut Expectations) -> Result<(), Unread> {
-    let release = match flux::storage(resource) {
+    let mut storage = flux::storage(resource);
+    if is_release(resource.id()) {
+        storage = Some((resource.namespace().into(), resource.name().into()));
+        for write in [ResourceWrite::Nudge, ResourceWrite::Status, ResourceWrite::Finalizer] {
+            answer.restraints.forbidden.push((write, ReleaseState::OnlyHelmWritesIt.into()));
+        }
+    }
+    let release = match storage {
         Some((namespace, name)) => in_secret(namespace, name, store, answer)?,
         None => in_status(resource, store, answer),
     };
     let Some(release) = release else { return Ok(()) };
+    // A plain release asks for nothing but its manifest.
+    if is_release(resource.id()) {
+        answer.coverage.spec = SpecCoverage::Changes;
+    }
     for secret in flux::secrets_with_values(resource).iter().filter_map(|id| store.get(id).found()) {
         answer.masker.learn_settings(&secret);
     }
@@ -98,13 +114,7 @@ pub(crate) fn newest_release(resource: &Object, store: &Store) -> Option<Object>
     let in_status =
         || Some((resource.namespace().into(), resource["status"]["deployedRelease"]["name"].as_str()?.into()));
     let (namespace, name) = flux::storage(resource).or_else(in_status)?;
-    newest_secret(&namespace, &name, store).ok()?
-}
-
-fn newest_secret(namespace: &str, name: &str, store: &Store) -> Result<Option<Object>, Unread> {
-    let selector = format!("owner=helm,name={name},status!=superseded").parse().map_err(Unread::failed)?;
-    let secrets = store.select("v1", "Secret", namespace, &selector)?;
-    Ok(secrets.into_iter().max_by_key(|secret| secret.labels()["version"].plain().parse::<u64>().ok()))
+    store.newest_release(&namespace, &name).ok()?
 }
 
 /// After a failed upgrade, the release that is still marked as deployed is older than the live objects.
@@ -119,7 +129,7 @@ fn in_secret(
     store: &Store,
     answer: &mut Expectations,
 ) -> Result<Option<Release>, Unread> {
-    let Some(secret) = newest_secret(&namespace, &name, store)? else {
+    let Some(secret) = store.newest_release(&namespace, &name)? else {
         answer.note(ReleaseState::NoRelease { name, namespace });
         return Ok(None);
     };
@@ -145,7 +155,7 @@ fn in_status(resource: &Object, store: &Store, answer: &mut Expectations) -> Opt
     let manifest = Path::dotted(MANIFEST_IN_STATUS).get(resource)?.as_str()?;
     let name = resource["status"]["deployedRelease"]["name"].as_str().unwrap_or(resource.name());
     // Helm's own Secret also knows of an upgrade that is under way, for a user who may read it.
-    let secret = newest_secret(resource.namespace(), name, store).ok().flatten();
+    let secret = store.newest_release(resource.namespace(), name).ok().flatten();
     let mut state = secret.as_ref().and_then(unless_deployed);
     let has_failed = |condition: &Value| condition["type"] == "ReleaseFailed" && condition["status"] == "True";
     if state.is_none() && resource.conditions().iter().any(has_failed) {
@@ -282,5 +292,12 @@ mod tests {
                 ),
             ],
         );
+    }
+
+    #[test]
+    fn only_helm_writes_a_plain_release() {
+        let release = World::new().resource("apiVersion", "helm.sh/v3").resource("kind", "Release").assess();
+        let reasons: Vec<String> = release.checked.restraints.forbidden.iter().map(|(_, why)| name(why)).collect();
+        assert_eq!(reasons, ["OnlyHelmWritesIt"; 3]);
     }
 }

@@ -6,7 +6,10 @@ mod decode;
 mod flux;
 mod helm;
 mod ignore_lists;
+mod inventory;
 
 pub(crate) use self::annotation::AnnotationSource;
+pub(crate) use self::flux::keepers;
 pub(crate) use self::helm::{HelmSource, newest_release, withhold_manifest};
 pub(crate) use self::ignore_lists::IgnoreListSource;
+pub(crate) use self::inventory::InventorySource;

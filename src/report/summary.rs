@@ -1,0 +1,96 @@
+//! The end of a text report: what was checked, the totals, and what to do next.
+
+use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN};
+use super::model::Report;
+use crate::check::verdict::{State, Verdict};
+use crate::expected::expectations::Basis;
+use crate::object::text::count;
+
+const MAX_COMMANDS: usize = 5;
+
+pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
+    let mut lines = coverage(report, layout);
+    lines.push(totals(report));
+    let mut findings = report.resources.iter().flat_map(|resource| &resource.findings);
+    if report.summary.drifted > 0 && findings.all(|reported| reported.fix.repair().is_none()) {
+        lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN));
+    }
+    lines.extend(commands("To repair:", &report.commands, layout));
+    lines.extend(commands("If the spec's value belongs where it is suspected:", &report.confirm_commands, layout));
+    lines.extend(commands(
+        "To check more, learn a profile from healthy resources:",
+        report.to_learn.as_slice(),
+        layout,
+    ));
+    lines
+}
+
+fn totals(report: &Report) -> Line {
+    let summary = &report.summary;
+    let counts = [
+        (summary.drifted, "drifted"),
+        (summary.in_sync, "in sync"),
+        (summary.held, "held"),
+        (summary.unverified - summary.childless, "unverified"),
+        (summary.childless, "with no children by nature"),
+    ];
+    Line::new(&format!("{}: {}", count(summary.resources, "resource"), listed(&counts)), BOLD)
+}
+
+fn listed(counts: &[(usize, &str)]) -> String {
+    let parts = counts.iter().filter(|(number, _)| *number > 0).map(|(number, words)| format!("{number} {words}"));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+fn commands(title: &str, commands: &[String], layout: Layout) -> Vec<Line> {
+    let shown = if layout.verbose { usize::MAX } else { MAX_COMMANDS };
+    match commands {
+        [] => Vec::new(),
+        [command] if title.len() + command.len() < layout.width => {
+            vec![Line::new(title, PLAIN).and(" ", PLAIN).and(command, BOLD)]
+        }
+        _ => {
+            let mut lines = vec![Line::new(title, PLAIN)];
+            lines.extend(commands.iter().take(shown).map(|command| Line::new("  ", PLAIN).and(command, BOLD)));
+            if commands.len() > shown {
+                lines.push(Line::new(&format!("  ... {} more; -v shows them", commands.len() - shown), DIM));
+            }
+            lines
+        }
+    }
+}
+
+/// How each resource was checked, unless a profile or a snapshot covered them all.
+fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
+    let (mut prepared, mut by_spec, mut fields, mut by_record, mut for_edits, mut unjudged) = (0, 0, 0, 0, 0, 0);
+    for Verdict { basis, compared, state, is_childless, .. } in
+        report.resources.iter().map(|resource| &resource.verdict)
+    {
+        match basis {
+            Basis::Profile | Basis::Snapshot => prepared += 1,
+            _ if !compared.is_empty() => (by_spec, fields) = (by_spec + 1, fields + compared.len()),
+            Basis::Record => by_record += 1,
+            Basis::Ownership => for_edits += 1,
+            Basis::Nothing if *state == State::Unverified && !is_childless => unjudged += 1,
+            Basis::Nothing => {}
+        }
+    }
+    let mut sentences = Vec::new();
+    if by_spec + by_record + for_edits > 0 {
+        let counts = [
+            (prepared, "against a profile or a snapshot"),
+            (by_spec, &format!("against {}", count(fields, "spec field"))),
+            (by_record, "against records"),
+            (for_edits, "only for hand edits and broken references"),
+        ];
+        sentences.push(format!("Checked {}.", listed(&counts)));
+    }
+    if unjudged > 0 {
+        sentences.push(format!("Could not judge {unjudged}, for which no children were found to check."));
+    }
+    if sentences.is_empty() {
+        Vec::new()
+    } else {
+        canvas::wrap(Line::default(), &sentences.join(" "), PLAIN, layout.width, 0)
+    }
+}

@@ -1,0 +1,128 @@
+//! With nothing prepared: the spec against the children, siblings, and the repairs that a report offers.
+
+use harness::{items, schemaless_crd, until, with, yaml};
+use serde_json::{Value, json};
+
+use crate::shop::{self, IMAGE};
+use crate::world::World;
+
+pub fn tests() -> Vec<crate::Test> {
+    crate::tests![
+        an_ignored_image_is_found_and_repaired_down_to_the_pods,
+        a_suspicion_is_written_only_when_its_field_is_named,
+        a_hand_edit_goes_back_to_its_revision,
+        a_child_that_is_switched_off_is_suspected,
+        one_missing_service_is_found_among_200,
+        siblings_in_other_namespaces_bear_out_a_repair,
+        the_summary_tells_childless_from_unjudged,
+    ]
+}
+
+pub fn crds() -> Vec<Value> {
+    vec![schemaless_crd("example.com/v1", "Stall")]
+}
+
+fn an_ignored_image_is_found_and_repaired_down_to_the_pods(world: &World) {
+    let (_kubelet, site) = (world.kubelet(), world.site("shop", "image: 'shop:1'"));
+    let set = world.child(&site, &shop::workload("ReplicaSet", 1));
+    world.ready_pods(1);
+    world.set_spec(&site, "image: 'shop:2'");
+    world.plugin.run("show").exits(1).says("from spec.image").says("the same image repository under another tag");
+    world.plugin.run("fix --yes --wait 0s --restart-pods").exits(1);
+    assert!(world.writes().is_empty());
+    assert_eq!(world.follow_advice("show"), 1);
+    assert_eq!(world.at(&set, IMAGE), "shop:2");
+    assert_eq!(world.ready_pods(1)[0]["spec"]["containers"][0]["image"], "shop:2");
+    world.plugin.run("show").exits(0);
+    assert_eq!(world.follow_advice("show"), 1);
+}
+
+fn a_suspicion_is_written_only_when_its_field_is_named(world: &World) {
+    let site = world.site("shop", "{}");
+    let deployment = world.child(&site, &shop::workload("Deployment", 0));
+    world.set_spec(&site, "resources: {limits: {memory: 2Gi}}");
+    world.plugin.run("show").exits(0).says("suspected").says("2Gi");
+    world.plugin.run("fix --yes --wait 0s --only deployment/shop").exits(0);
+    assert!(world.writes().is_empty());
+    assert_eq!(world.follow_advice("show"), 1);
+    let limit = "/spec/template/spec/containers/0/resources/limits/memory";
+    assert_eq!(world.at(&deployment, limit), "2Gi");
+    world.plugin.run("undo --yes").exits(0);
+    assert_eq!(world.at(&deployment, limit), Value::Null);
+}
+
+fn a_hand_edit_goes_back_to_its_revision(world: &World) {
+    let deployment = world.child(&world.site("shop", "{}"), &shop::workload("Deployment", 0));
+    let revisions =
+        |count| until("revisions", || world.api.list("apps/v1", "ReplicaSet", &world.namespace).len() == count);
+    revisions(1);
+    world.kubectl(&["set", "image", "deploy/shop", "app=shop:2"]);
+    revisions(2);
+    world.kubectl(&["set", "env", "deploy/shop", "DEBUG=1"]);
+    revisions(3);
+    assert_eq!(world.follow_advice("show"), 1);
+    assert_eq!(world.at(&deployment, "/spec/template"), deployment["spec"]["template"]);
+    world.plugin.run("show").exits(0);
+}
+
+fn a_child_that_is_switched_off_is_suspected(world: &World) {
+    let site = world.site("shop", "ingress: {enabled: true}");
+    let ingress = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop}, spec: {rules: [{host: shop.example}]}}";
+    world.child(&site, &yaml(ingress));
+    world.set_spec(&site, "ingress: {enabled: false}");
+    world.plugin.run("show").exits(0).says("Ingress shop suspected").says("the spec switches it off");
+}
+
+fn one_missing_service_is_found_among_200(world: &World) {
+    for number in 0..200 {
+        let name = format!("metadata: {{name: shop{number}}}");
+        let site = world.site(&format!("shop{number}"), &format!("visitors: {}", number + 10));
+        world.child(&site, &with(&shop::config_map(), &name));
+        if number != 137 {
+            world.child(
+                &site,
+                &with(&shop::service(), &format!("{{{name}, spec: {{selector: null, clusterIP: None}}}}")),
+            );
+        }
+    }
+    for arguments in ["", "site/shop137", "service/shop137"] {
+        assert_eq!(
+            world.plugin.run(&format!("show {arguments} -o json")).exits(1).brief(),
+            ["missing Service/shop137"]
+        );
+    }
+    world.plugin.run("fix --yes --wait 0s").exits(1).says("199 of the 199 other resources");
+    assert!(world.writes().is_empty());
+}
+
+fn siblings_in_other_namespaces_bear_out_a_repair(world: &World) {
+    let open = |world: &World, colour: &str| {
+        let stall = json!({"apiVersion": "example.com/v1", "kind": "Stall", "metadata": {"name": "shop"}, "spec": {"paint": colour}});
+        let stall = world.api.create("kubectl-create", &world.place(stall));
+        (world.child(&stall, &with(&shop::config_map(), &format!("data: {{colour: {colour}}}"))), stall)
+    };
+    for colour in ["green", "blue", "black"] {
+        open(&world.another(), colour);
+    }
+    let (map, stall) = open(world, "red");
+    world.set_spec(&stall, "paint: white");
+    assert_eq!(world.follow_advice("show stalls -A"), 2);
+    assert_eq!(world.at(&map, "/data/colour"), "white");
+}
+
+fn the_summary_tells_childless_from_unjudged(world: &World) {
+    let site = world.site("shop", "image: 'shop:1'");
+    world.site("bare", "{}");
+    let gadget =
+        |name: &str| json!({"apiVersion": "example.com/v1", "kind": "Gadget", "metadata": {"name": name}, "spec": {}});
+    let nested = world.child(&site, &gadget("inner"));
+    world.child(&nested, &shop::workload("Deployment", 0));
+    let monitor = with(&gadget("watch"), "kind: Monitor");
+    world.api.install_crd(&schemaless_crd("example.com/v1", "Monitor"));
+    world.api.create("kubectl-create", &world.place(monitor));
+    let run = world.plugin.run("show -v").exits(0).says("children └─ Gadget inner └─ Deployment shop");
+    run.says("1 against 1 spec field").says("Could not judge 1").says("3 unverified, 1 with no children by nature");
+    let report = world.plugin.run("show -o json").json();
+    assert_eq!(report["summary"]["childless"], 1);
+    assert!(items(&report["resources"]).iter().all(|resource| resource["state"] == "unverified"));
+}
