@@ -107,7 +107,7 @@ mod tests {
             format!("{} of {}", world.assess().checked.children.len(), world.assess().checked.child_ids.len())
         };
         let child = World::new().child(SERVICE);
-        table(compared, [(child.clone(), "0 of 1"), (child.write(PERSON, "spec.type", "NodePort"), "1 of 2")]);
+        table(compared, [(child.clone(), "0 of 1"), (child.write(PERSON, "spec.type", "NodePort"), "1 of 1")]);
     }
 
     #[test]

@@ -96,7 +96,7 @@ impl Bench {
             3,
             &[
                 ("kubectl get -o json", &|| vec![self.kubectl("get sites,deployments,services -A -o json")], 0),
-                ("show -A", &|| vec![self.plugin.command("show -A")], 0),
+                ("show -A", &|| vec![self.plugin.command("show -A")], 1),
             ],
         );
         let diff = || vec![self.kubectl("diff --server-side --force-conflicts --concurrency=8 -f desired.yaml")];

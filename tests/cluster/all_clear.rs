@@ -81,7 +81,9 @@ fn a_cluster_scoped_child_of_a_namespaced_resource_is_no_failure(world: &World) 
     );
     let shown = world.plugin.run(&format!("show sites -A -l test={} -o json", world.namespace));
     world.api.delete(&role, "Background");
-    assert_eq!(shown.brief(), [format!("edited ClusterRole/{} rules", world.namespace)]);
+    // Other tests' Sites are its siblings, and may have children that it lacks.
+    let found: Vec<String> = shown.brief().into_iter().filter(|finding| !finding.starts_with("missing")).collect();
+    assert_eq!(found, [format!("edited ClusterRole/{} rules", world.namespace)]);
     assert!(items(&shown.json()["unchecked"]).iter().all(|entry| !entry["what"].to_string().contains("Site")));
 }
 

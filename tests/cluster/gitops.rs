@@ -100,5 +100,5 @@ fn rights_in_two_namespaces_are_enough(world: &World) {
     far.api.create("test", &far.place(role));
     far.bind(&user, "Role", &user);
     world.restrict(rules);
-    assert_eq!(world.plugin.run("show apps -o json").exits(1).findings().len(), 2);
+    assert_eq!(world.plugin.run("show app -o json").exits(1).findings().len(), 2);
 }

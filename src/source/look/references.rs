@@ -13,6 +13,7 @@ use super::section::is_switched_off;
 use super::wishes::{Topic, Wish};
 use super::words;
 use crate::expected::clue::{Clue, Weight};
+use crate::expected::expectations::Expectations;
 use crate::object::id::is_valid_name;
 use crate::object::metadata::name_of;
 use crate::object::selector::Selector;
@@ -145,10 +146,12 @@ fn targets_of(id: &Id, spec: &Value) -> Vec<Id> {
     backends.into_iter().map(service).collect()
 }
 
-pub(crate) fn required(family: &Family, clues: &mut Vec<Clue>) {
+/// For the children that no written profile describes.
+pub(crate) fn required(family: &Family, known: &Expectations, clues: &mut Vec<Clue>) {
+    let is_declared = |id: &Id| known.children.iter().any(|child| child.is_declared() && child.id.is_same(id));
     let points_elsewhere = |id: &&Id| id.is(&["Ingress", "HorizontalPodAutoscaler"]) || id.kind.ends_with("Route");
     let pointers = family.ids().filter(points_elsewhere).filter_map(|id| family.store.get(id).found());
-    for object in family.workloads().into_iter().cloned().chain(pointers) {
+    for object in family.workloads().into_iter().cloned().chain(pointers).filter(|object| !is_declared(object.id())) {
         required_by(object.id(), &object, family.resource, family.store, clues);
     }
 }

@@ -1,8 +1,9 @@
 //! Runs the rules of the first look on one resource, after every other source has spoken.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use derive_more::Display;
 use parking_lot::RwLock;
 
 use super::census::{Census, SAMPLE};
@@ -17,10 +18,17 @@ use crate::expected::child::Extent;
 use crate::expected::clue::{Claim, Clue, Weight};
 use crate::expected::expectations::{Expectations, SpecCoverage};
 use crate::object::store::Store;
+use crate::object::{Explanation, Reason};
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::workload::{self, Rollout};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 use crate::source::ownership::undescribed;
+
+#[derive(Debug, Display)]
+#[display("{_0} does not exist, and {_1}")]
+struct InputAbsent(String, Reason);
+
+impl Explanation for InputAbsent {}
 
 #[derive(Default)]
 pub(crate) struct FirstLook {
@@ -42,17 +50,15 @@ impl Source for FirstLook {
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
         let (index, store, mut answer) = (context.index()?, context.store, Expectations::default());
+        answer.remarks.notes = absent_inputs(resource, known, store);
         if is_wholly_declared(known) {
-            for child in known.children.iter().filter(|child| child.hold.is_none()) {
-                references::required_by(&child.id, &child.object, resource, store, &mut answer.clues);
-            }
             return Ok(answer);
         }
         let family = Family::read(resource, index, store);
         let root = part_to_compare(resource);
         let wishes = root.as_ref().map(|root| wishes::of(resource, root)).unwrap_or_default();
         let mut leads = root.map(|root| compare_spec(&family, &root, &wishes)).unwrap_or_default();
-        references::required(&family, &mut answer.clues);
+        references::required(&family, known, &mut answer.clues);
         if !is_deliverer(resource.id()) {
             leftovers::find(&family, &mut leads.all);
             if let Some(siblings) = self.siblings_of(resource.id(), index, store) {
@@ -97,6 +103,18 @@ impl FirstLook {
         }
         Some(siblings)
     }
+}
+
+/// A written profile says which objects are children. Whatever else they refer to is the user's to supply, so its
+/// absence is no drift, though it is worth knowing.
+fn absent_inputs(resource: &Object, known: &Expectations, store: &Store) -> Vec<Reason> {
+    let mut clues = Vec::new();
+    for child in known.children.iter().filter(|child| child.is_declared() && child.hold.is_none()) {
+        references::required_by(&child.id, &child.object, resource, store, &mut clues);
+    }
+    let absent = clues.into_iter().filter(|clue| clue.is_proven() && !known.knows(&clue.object));
+    let by_object: BTreeMap<Id, Reason> = absent.map(|clue| (clue.object, clue.evidence)).collect();
+    by_object.into_iter().map(|(id, why)| InputAbsent(id.within(resource.namespace()), why).into()).collect()
 }
 
 /// Whether a written profile gives the whole of every child, so that no guess could add to it.

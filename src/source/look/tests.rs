@@ -261,3 +261,10 @@ fn a_kind_with_no_children_and_no_wish_for_pods_is_childless() {
         ],
     );
 }
+
+#[test]
+fn what_a_written_profile_leaves_to_the_user_is_a_note() {
+    let needy = DEPLOYMENT.replace("containers:", "volumes: [{name: tls, secret: {secretName: tls}}], containers:");
+    let world = World::with(&needy);
+    assert_eq!([seen(&world), notes(&world)], ["", "InputAbsent"]);
+}

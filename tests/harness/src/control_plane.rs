@@ -165,6 +165,8 @@ impl ControlPlane {
         let prefix = match api_version.split_once('/') {
             Some((group, _)) if group.contains('.') && !group.ends_with(".k8s.io") => format!("{group}/{plural}"),
             _ if kind == "Service" => "services/specs".to_owned(),
+            _ if kind == "Endpoints" => "services/endpoints".to_owned(),
+            _ if kind == "Ingress" => "ingress".to_owned(),
             _ => plural,
         };
         let parts = [&prefix, text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"])];
