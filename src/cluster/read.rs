@@ -83,7 +83,10 @@ impl Cluster {
                 wide.insert(everywhere, needs);
             }
         }
-        let refused = self.read_into(store, single.into_iter().chain(wide.keys().cloned()).collect()).await;
+        let mut all: Vec<Need> = wide.keys().cloned().chain(single).collect();
+        // Whole objects take longest, so they start first.
+        all.sort_by_key(|need| need.query == Query::Metadata);
+        let refused = self.read_into(store, all).await;
         self.read_into(store, refused.iter().filter_map(|need| wide.remove(need)).flatten().collect()).await;
     }
 

@@ -40,7 +40,7 @@ struct Round {
 }
 
 impl Scanner<'_> {
-    /// For a fleet, lists the resources and the usual kinds of their children side by side.
+    /// For a fleet, lists the resources, the usual kinds of their children and the other kinds' metadata side by side.
     pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) {
         let Some(cluster) = self.cluster else { return };
         if selection.has_labels() {
@@ -56,6 +56,14 @@ impl Scanner<'_> {
             let children: Vec<Need> = self.sources.usual_children(kind).into_iter().filter_map(list).collect();
             if !children.is_empty() && cluster.count(kind, &selection.namespace).await >= Some(MANY) {
                 needs.extend(children.into_iter().chain(list((&kind.api_version, &kind.kind))));
+            }
+        }
+        if !needs.is_empty() {
+            for kind in store.ownable_kinds(&selection.namespace) {
+                let need = Need::new(&kind.api_version, &kind.kind, &selection.namespace, Query::Metadata);
+                if !needs.contains(&need.widened(&selection.namespace)) {
+                    needs.insert(need);
+                }
             }
         }
         cluster.fill(store, needs).await;

@@ -315,6 +315,8 @@ mod tests {
     fn credentials_are_masked_in_their_ordinary_forms() {
         let texts = [
             "DB_PASS=7654321",
+            "user app on >7654321 ~* +@all",
+            "user app on >first >7654321",
             "export DB_PASSWORD_PROD=7654321",
             "app --db.password 7654321",
             "CREATE USER a WITH PASSWORD '7654321';",

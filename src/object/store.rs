@@ -75,6 +75,10 @@ impl Need {
     }
 }
 
+/// Kinds that only Kubernetes and its drivers make. Some have an object for each Service, volume or node.
+const KUBERNETES_OWN: [&str; 7] =
+    ["ComponentStatus", "CSINode", "CSIStorageCapacity", "Event", "IPAddress", "ResourceSlice", "VolumeAttachment"];
+
 /// An apiVersion and a kind.
 type TypeKey = (String, String);
 /// By namespace and name.
@@ -343,7 +347,7 @@ impl Store {
             if self.is_from_files { self.catalog.kinds.iter().collect() } else { self.catalog.stored().collect() };
         kinds.retain(|kind| {
             (kind.namespaced || namespace.is_empty())
-                && (kind.is_custom() || !["Event", "ComponentStatus"].contains(&kind.kind.as_str()))
+                && (kind.is_custom() || !KUBERNETES_OWN.contains(&kind.kind.as_str()))
                 && !kind.group().ends_with("metrics.k8s.io")
                 && !release::is_kind(&kind.api_version, &kind.kind)
         });
