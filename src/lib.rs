@@ -19,5 +19,6 @@ mod schema;
 mod source;
 #[cfg(test)]
 mod testing;
+mod twin;
 
 pub use self::cli::main;

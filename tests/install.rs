@@ -19,7 +19,7 @@ fn mirror(spoiled: &'static str) -> (Server, Arc<AtomicUsize>) {
     let sums = format!("{}  other.zip\n{}  {release}.tar.gz\n", sha256(b""), sha256(&archive));
     let mut files =
         HashMap::from([("SHA256SUMS".to_owned(), sums.into_bytes()), (format!("{release}.tar.gz"), archive)]);
-    for program in ["kube-apiserver", "kube-controller-manager", "kubectl"] {
+    for program in ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"] {
         let script = format!("#!/bin/sh\necho {program}\n").into_bytes();
         files.extend([(format!("{program}.sha256"), sha256(&script).into_bytes()), (program.to_owned(), script)]);
     }
@@ -80,7 +80,7 @@ fn a_named_folder_is_used_as_it_is_or_not_at_all() {
     let ((server, requests), folder) = (mirror(""), tempfile::tempdir().unwrap());
     let named = Sources { folder: Some(folder.path().into()), ..sources(&server, &folder) };
     assert!(format!("{:#}", named.binaries().unwrap_err()).contains("has no kube-apiserver"));
-    for program in ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"] {
+    for program in ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"] {
         std::fs::write(folder.path().join(program), "").unwrap();
     }
     assert_eq!((named.binaries().unwrap(), requests.load(Ordering::SeqCst)), (folder.path().to_owned(), 0));

@@ -33,7 +33,7 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     }
 }
 
-fn finding(scene: &Scene, child: &Compared, drift: &Drift, with_defaults: &Value) -> Finding {
+pub(super) fn finding(scene: &Scene, child: &Compared, drift: &Drift, with_defaults: &Value) -> Finding {
     let (difference, path) = (&drift.difference, &drift.difference.path);
     let mut finding = Finding {
         path: path.clone(),

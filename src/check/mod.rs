@@ -16,6 +16,7 @@ mod missing;
 mod no_owner;
 mod object_diff;
 mod outdated_crd;
+pub(crate) mod preview;
 mod put_back;
 pub(crate) mod remedy;
 pub(crate) mod run;

@@ -10,7 +10,7 @@ use super::remedy::Detected;
 use super::scene::{Output, Scene};
 use super::verdict::State;
 use super::verdict::Verdict;
-use super::{failing, health, object_diff, state};
+use super::{failing, health, object_diff, preview, state};
 use crate::diff::compare::{WrongType, compare};
 use crate::diff::compared::Compared;
 use crate::diff::subject::{Context, Subject};
@@ -73,6 +73,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
             .concat(),
         diffs: children.iter().filter_map(|child| object_diff::of(&scene, child, &findings)).collect(),
         changes,
+        preview: preview::of(&scene),
         ignored,
     };
 

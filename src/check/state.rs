@@ -45,7 +45,7 @@ pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State 
                 && unaccounted(scene).is_empty()
                 && undescribed(scene).is_empty()
         }
-        SpecCoverage::Whole => true,
+        SpecCoverage::Rebuilt | SpecCoverage::Whole => true,
     };
     let may_hide_drift = |entry: &Ignored| {
         matches!(
@@ -63,7 +63,7 @@ pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State 
 
 fn unaccounted(scene: &Scene) -> Vec<String> {
     let coverage = &scene.expectations.coverage;
-    if coverage.spec == SpecCoverage::Whole || !scene.is_judged() {
+    if coverage.spec >= SpecCoverage::Rebuilt || !scene.is_judged() {
         return Vec::new();
     }
     let is_ignored = |path: &Path| scene.subject.rules.covering(scene.resource.id(), path, &[scene.resource]).is_some();

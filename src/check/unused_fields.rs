@@ -54,7 +54,7 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
 }
 
 fn knows_every_field(scene: &Scene) -> bool {
-    scene.expectations.coverage.spec >= SpecCoverage::Inferred
+    matches!(scene.expectations.coverage.spec, SpecCoverage::Inferred | SpecCoverage::Whole)
 }
 
 /// Adds the outermost fields at or below `path` that are unused, each with why.

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::finding::Suspicion;
 use super::health::Health;
+use super::preview::Preview;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
 use crate::object::mask::Shown;
@@ -25,6 +26,7 @@ pub(crate) struct Verdict {
     /// Whether it has no profile, and has children that its operator made from its spec.
     pub(crate) can_be_learned: bool,
     pub changes: Vec<TracedChange>,
+    pub(crate) preview: Option<Preview>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<Reason>,
     pub diffs: Vec<ObjectDiff>,

@@ -4,7 +4,7 @@ use clap::Parser;
 
 use super::connection::ConnectionArgs;
 use super::ui::Color;
-use super::{fix, learn, profile, show, snapshot, undo};
+use super::{fix, learn, profile, show, snapshot, twin, undo};
 
 /// Show and repair drift between custom resources and their children
 #[derive(Parser)]
@@ -40,6 +40,7 @@ pub(crate) enum Subcommand {
     Fix(fix::FixArgs),
     Undo(undo::UndoArgs),
     Snapshot(snapshot::SnapshotArgs),
+    Twin(twin::TwinArgs),
     Learn(learn::LearnArgs),
     #[command(subcommand)]
     Profile(profile::ProfileCommand),

@@ -115,6 +115,9 @@ impl TypedWords {
             what @ ("context" | "cluster" | "user") => {
                 self.connection().map(|connection| config::names(&connection.flags(), what)).unwrap_or_default()
             }
+            "on" => {
+                self.connection().map(|connection| config::names(&connection.flags(), "context")).unwrap_or_default()
+            }
             "profile" | "name" => Profiles::builtin_names().map(Into::into).collect(),
             _ => listed,
         };

@@ -83,7 +83,7 @@ impl ConfirmArgs {
         if asks && !ui.confirm(&format!("Carry out {}?", count(writes, "step")))? {
             return Ok(false);
         }
-        stop_on_signal(engine)?;
+        stop_on_signal(engine, "Stopping after the write under way; Ctrl-C again stops at once.\n")?;
         Ok(true)
     }
 }
@@ -98,7 +98,7 @@ fn plan_text(steps: &[Step], cluster: &Cluster, ui: &Ui) -> String {
 }
 
 /// The first signal lets the write under way finish. A second ends the process, and the next run finishes the job.
-fn stop_on_signal(engine: &Engine) -> Result<()> {
+pub(super) fn stop_on_signal(engine: &Engine, message: &'static str) -> Result<()> {
     #[cfg(unix)]
     let signals = {
         use tokio::signal::unix::{SignalKind, signal};
@@ -113,7 +113,7 @@ fn stop_on_signal(engine: &Engine) -> Result<()> {
                 if interrupted.swap(true, Ordering::SeqCst) {
                     std::process::exit(ExitStatus::Error as i32);
                 }
-                super::ui::aside("Stopping after the write under way; Ctrl-C again stops at once.\n");
+                super::ui::aside(message);
             }
         });
     }

@@ -96,6 +96,17 @@ impl ConnectionArgs {
         Ok(cluster)
     }
 
+    /// Another context of the same kubeconfig. The flags that choose a server or a user are not meant for it.
+    pub(crate) async fn connect_to(&self, context: &str) -> Result<Cluster> {
+        let flags = config::ConnectionFlags {
+            kubeconfig: self.kubeconfig.clone(),
+            context: Some(context.into()),
+            request_timeout: self.request_timeout,
+            ..Default::default()
+        };
+        Cluster::connect(&flags, super::ui::warn_aside).await
+    }
+
     /// The flags that a suggested command needs to reach the same cluster as the same user. A token is never repeated.
     pub(crate) fn flags_to_repeat(&self) -> Vec<String> {
         let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());

@@ -14,6 +14,7 @@ mod show;
 mod snapshot;
 mod sources;
 mod status;
+mod twin;
 mod ui;
 mod undo;
 

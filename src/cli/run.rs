@@ -44,6 +44,7 @@ async fn run(cli: &Cli, ui: &Ui) -> Result<ExitStatus> {
         Subcommand::Fix(fix) => fix.run(&cli.connection, ui).await,
         Subcommand::Undo(undo) => undo.run(&cli.connection, ui).await,
         Subcommand::Snapshot(snapshot) => snapshot.run(&cli.connection, ui).await,
+        Subcommand::Twin(twin) => twin.run(&cli.connection, ui).await,
         Subcommand::Learn(learn) => learn.run(&cli.connection, ui).await,
         Subcommand::Profile(command) => command.run(ui),
     }

@@ -12,6 +12,7 @@ use crate::files::syntax::to_yaml;
 use crate::object::text::{count, lines};
 use crate::object::unread::Unchecked;
 use crate::report::model::UncheckedEntry;
+use crate::source::SavedStates;
 
 const MAX_WARNINGS: usize = 10;
 
@@ -49,7 +50,7 @@ impl SnapshotArgs {
         let Input { cluster, store, selection } = self.selection.open(&self.from, connection, ui).await?;
         self.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
         let context = cluster.as_ref().map_or("", |cluster| &cluster.context);
-        let scanner = self.people.scanner(cluster.as_ref(), &profiles, None);
+        let scanner = self.people.scanner(cluster.as_ref(), &profiles, SavedStates::default());
         let capture = ui.while_busy("reading the cluster", scanner.snapshot(store, &selection, context)).await?;
         let snapshot = &capture.content;
         ensure!(!snapshot.items.is_empty(), "no custom resources were found, so there is nothing to save");

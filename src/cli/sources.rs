@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
 use crate::cluster::Cluster;
@@ -15,8 +15,9 @@ use crate::object::people::People;
 use crate::object::store::Store;
 use crate::object::text;
 use crate::schema::builtin;
-use crate::source;
 use crate::source::profile::{MAX_SIZE, Profiles};
+use crate::source::{self, SavedStates};
+use crate::twin::Twin;
 
 #[derive(Args)]
 pub(crate) struct ProfileArgs {
@@ -72,6 +73,9 @@ pub(crate) struct SourceArgs {
     /// A snapshot of a good state: also report what has changed since
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
+    /// What the operator built on a scratch cluster, from the twin command or kubectl get; repeatable
+    #[arg(long, value_name = "FILE")]
+    twin: Vec<PathBuf>,
     /// Also take plain Helm releases as resources; helm/NAME names one without this
     #[arg(long)]
     pub(crate) helm: bool,
@@ -94,10 +98,24 @@ impl PeopleArgs {
         &self,
         cluster: Option<&'a Cluster>,
         profiles: &'a Profiles,
-        since: Option<Store>,
+        saved: SavedStates,
     ) -> Scanner<'a> {
         let people = People(self.person.clone());
-        Scanner::new(cluster, source::all(profiles, since, &people), people)
+        Scanner::new(cluster, source::all(profiles, saved, &people), people)
+    }
+
+    pub(crate) fn read_twins(&self, paths: &[PathBuf]) -> Result<Vec<Twin>> {
+        let (people, mut twins) = (People(self.person.clone()), Vec::new());
+        for path in paths {
+            let twin = Twin::new(read_store(std::slice::from_ref(path)).context("--twin")?, &people);
+            ensure!(
+                twin.index.resources().next().is_some(),
+                "--twin: {} holds no custom resource; save it together with its children",
+                path.display()
+            );
+            twins.push(twin);
+        }
+        Ok(twins)
     }
 }
 
@@ -115,7 +133,8 @@ impl SourceArgs {
 
         let since =
             self.since.as_ref().map(|path| read_store(std::slice::from_ref(path)).context("--since")).transpose()?;
-        let mut scanner = self.people.scanner(cluster, profiles, since);
+        let saved = SavedStates { since, twins: self.people.read_twins(&self.twin)? };
+        let mut scanner = self.people.scanner(cluster, profiles, saved);
         scanner.settings.ignore = ignore;
         Ok(scanner)
     }
@@ -126,6 +145,7 @@ impl SourceArgs {
             .into_iter()
             .chain(repeat("--ignore", &self.ignore))
             .chain(self.since.iter().flat_map(|path| ["--since".into(), path.display().to_string()]))
+            .chain(self.twin.iter().flat_map(|path| ["--twin".into(), path.display().to_string()]))
             .chain(repeat("--person", &self.people.person))
             .collect()
     }

@@ -16,7 +16,8 @@ use crate::object::people::People;
 use crate::object::text::line;
 use crate::repair::record::{Record, Stage};
 use crate::repair::step::Step;
-use crate::{report, source};
+use crate::report;
+use crate::source::{self, SavedStates};
 
 /// Reverse a repair
 #[derive(Args)]
@@ -55,7 +56,11 @@ impl UndoArgs {
         let (journal, mut profiles) = (choose(journals, self.id.as_deref())?, self.profiles.load()?);
         let cluster = connection.connect(ui).await?;
         self.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
-        let scanner = Scanner::new(Some(&cluster), source::all(&profiles, None, &People::default()), People::default());
+        let scanner = Scanner::new(
+            Some(&cluster),
+            source::all(&profiles, SavedStates::default(), &People::default()),
+            People::default(),
+        );
         let engine = self.confirm.engine(&cluster, &scanner, ui);
         let pods = if self.confirm.restart_pods { RepairedPods::Evict } else { RepairedPods::Leave };
         let mut undo = engine.plan_undo(journal, pods).await?;

@@ -201,6 +201,11 @@ impl Failure {
         }
     }
 
+    /// Whether the ValidatingAdmissionPolicy of this name refused it.
+    pub(crate) fn is_by_policy(&self, name: &str) -> bool {
+        self.is_from(Objector::Admission) && self.message.contains(&format!("ValidatingAdmissionPolicy '{name}'"))
+    }
+
     pub(crate) fn has_timed_out(&self) -> bool {
         matches!(self.kind, FailureKind::TimedOut(_))
     }

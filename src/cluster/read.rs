@@ -198,7 +198,7 @@ impl Cluster {
     }
 
     /// From the CRD, or from OpenAPI for a user who may not read CRDs.
-    async fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Arc<Value>>, Failure> {
+    pub(crate) async fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Arc<Value>>, Failure> {
         let key = (api_version.to_owned(), kind.to_owned());
         if let Some(known) = self.schemas.read().get(&key) {
             return Ok(known.clone());

@@ -14,6 +14,7 @@ use crate::object::metadata::Cascade;
 use crate::object::{Id, Object};
 
 const APPLY: &str = "application/apply-patch+yaml";
+const MERGE_PATCH: &str = "application/merge-patch+json";
 const JSON_PATCH: &str = "application/json-patch+json";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -95,6 +96,32 @@ impl Cluster {
         };
         self.write(Request::write(Method::DELETE, self.path(read.id())?, JSON, &json!(options)), OUR_MANAGER, mode)
             .await
+    }
+
+    /// Deletes the object whatever has become of it since it was read, unless another has taken its name.
+    pub(crate) async fn delete_by_uid(&self, read: &Object) -> Result<Accepted, Failure> {
+        let options = DeleteOptions {
+            preconditions: Some(Preconditions { uid: Some(read.uid().into()), resource_version: None }),
+            propagation_policy: Some("Background".into()),
+            ..DeleteOptions::default()
+        };
+        let request = Request::write(Method::DELETE, self.path(read.id())?, JSON, &json!(options));
+        self.write(request, OUR_MANAGER, Mode::Real).await
+    }
+
+    /// A merge patch with the same guard. `subresource` is empty, or as in `/status`.
+    pub(crate) async fn merge(&self, read: &Object, subresource: &str, mut patch: Value) -> Result<Accepted, Failure> {
+        patch["metadata"]["uid"] = read.uid().into();
+        let request = Request::write(Method::PATCH, self.path(read.id())? + subresource, MERGE_PATCH, &patch);
+        self.write(request, OUR_MANAGER, Mode::Real).await
+    }
+
+    /// Tries what a scheduler does. Admission answers before the pod is looked up, so that need not exist.
+    pub(crate) async fn dry_run_binding(&self, pod: &Id, node: &str) -> Result<Accepted, Failure> {
+        let binding =
+            json!({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": pod.name}, "target": {"name": node}});
+        let request = Request::write(Method::POST, self.path(pod)? + "/binding", JSON, &binding);
+        self.write(request, OUR_MANAGER, Mode::DryRun).await
     }
 
     pub(crate) async fn evict(&self, pod: &Object, mode: Mode) -> Result<Accepted, Failure> {

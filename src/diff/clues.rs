@@ -27,7 +27,8 @@ pub(super) fn apply(subject: &Subject, child: &mut Compared) {
     let Some(live) = child.live.clone().filter(|_| matches!(child.standing, Standing::Present)) else { return };
     for clue in subject.clues.iter().filter(|clue| clue.object == *live.id()) {
         let Claim::Value(path, desired) = &clue.claim else { continue };
-        if is_spoken_for(child, path) {
+        let is_settled = child.expected.is_rebuilt && !clue.is_proven() && fallback::vouches_for(child, path);
+        if is_settled || is_spoken_for(child, path) {
             continue;
         }
         let edits = vec![Edit::Set(path.clone(), desired.clone())];
@@ -43,7 +44,9 @@ pub(super) fn apply(subject: &Subject, child: &mut Compared) {
 fn is_spoken_for(child: &Compared, path: &Path) -> bool {
     let is_there = |drift: &Drift| drift.kind != DriftKind::Edited && drift.difference.path.overlaps(path);
     let is_declared = child.expected.is_declared() && fallback::vouches_for(child, path);
-    is_declared || child.fields.drift.iter().chain(child.fields.suspected.iter().map(|(drift, _)| drift)).any(is_there)
+    // What a rebuilt child only suspects, a clue may prove.
+    let suspected = child.fields.suspected.iter().map(|(drift, _)| drift).filter(|_| !child.expected.is_rebuilt);
+    is_declared || child.fields.drift.iter().chain(suspected).any(is_there)
 }
 
 /// Whoever may write the resource chose the value, so it has no more rights than a record.
@@ -90,6 +93,7 @@ fn add(subject: &Subject, child: &mut Compared, clue: &Clue, difference: Differe
         (Weight::Proven, ..) => doubt,
     };
     child.fields.ignored.retain(|ignored| ignored.path != drift.difference.path);
+    child.fields.suspected.retain(|(other, _)| other.difference.path != drift.difference.path);
     match doubt.filter(|_| !subject.is_confirmed(child.id(), &drift.difference.path, child.live_json())) {
         Some(doubt) => child.fields.suspected.push((drift, doubt)),
         None => child.fields.drift.push(drift),

@@ -31,7 +31,21 @@ pub(super) fn merge(first: &mut Compared, later: Compared) {
             adopt(first, drift, &describer);
         }
     }
+    if first.expected.is_rebuilt || describer.is_rebuilt {
+        for (drift, doubt) in later.fields.suspected {
+            let path = &drift.difference.path;
+            if !vouches_for(first, path) && !is_reported(first, path) {
+                first.expected.borrowed.push((path.clone(), describer.clone()));
+                first.fields.suspected.push((drift, doubt));
+            }
+        }
+    }
     first.fields.drift.sort_by(|a, b| a.difference.path.cmp(&b.difference.path));
+}
+
+fn is_reported(child: &Compared, path: &Path) -> bool {
+    let suspected = child.fields.suspected.iter().map(|(drift, _)| drift);
+    child.fields.drift.iter().chain(suspected).any(|drift| drift.difference.path.overlaps(path))
 }
 
 fn trust_in(drift: &Drift, child: &ExpectedChild) -> Trust {
@@ -64,6 +78,9 @@ pub(super) fn vouches_for(first: &Compared, path: &Path) -> bool {
         || !expected.inputs_at(path).is_empty()
         || (expected.extent == Extent::Whole && expected.trust.constants >= Trust::Recorded);
     let is_excused = first.fields.ignored.iter().any(|ignored| ignored.path.overlaps(path));
+    if expected.is_rebuilt {
+        return !is_excused && !is_reported(first, path);
+    }
     let trust = expected.trust_at(path, None, &[]);
     is_described && trust > Trust::Guessed && (!is_excused || trust >= Trust::Recorded)
 }

@@ -69,7 +69,10 @@ struct Sorter<'a> {
 impl Sorter<'_> {
     fn sort(&self, mut difference: Difference, fields: &mut Fields) {
         let describer = self.child.expected.describer(&difference.path);
-        let inputs = inputs_of(&self.child.expected, &difference);
+        let mut inputs = inputs_of(&self.child.expected, &difference);
+        if inputs.is_empty() {
+            inputs = describer.provenance.excuses.likely_inputs(&self.case(&difference, &[], describer));
+        }
         let writer = writer_of(self.writers, &difference);
 
         if let Some(instead) = describer.provenance.excuses.expect_instead(&self.case(&difference, &inputs, describer))

@@ -21,6 +21,7 @@ use crate::object::withholder::{self, Withholder};
 use crate::object::{Id, Object};
 use crate::schema::workload;
 use crate::source::records::withhold_manifest;
+use crate::twin::Twin;
 
 /// One resource, its children, and whatever else a verdict on it looks at.
 struct Family {
@@ -67,13 +68,36 @@ impl Scanner<'_> {
         Ok(Capture { content: Snapshot::new(context, kinds, items.into_values().collect()), unread, drifted })
     }
 
-    pub(crate) async fn samples(&self, mut store: Store, selection: &Selection) -> Result<Capture<Vec<Sample>>> {
+    /// The selected resources, and then those in the twins that are of a selected kind and have children.
+    pub(crate) async fn samples(
+        &self,
+        mut store: Store,
+        selection: &Selection,
+        twins: &[Twin],
+    ) -> Result<Capture<Vec<Sample>>> {
         let Capture { content: families, unread, drifted } = self.families(&mut store, selection).await?;
         let sample = |family: &Family, store: &Store| {
             Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, &self.settings.people)
         };
-        let content =
-            self.answer(&mut store, |store| families.iter().map(|family| sample(family, store)).collect()).await;
+        let is_wanted = |id: &Id, store: &Store| {
+            let is_of_kind =
+                |family: &Family| family.resource.id().kind == id.kind && family.resource.id().group() == id.group();
+            families.iter().any(is_of_kind)
+                || selection.whole_kinds(&store.catalog).iter().any(|kind| kind.kind == id.kind)
+        };
+        let read_all = |store: &Store| {
+            let mut samples: Vec<Sample> = families.iter().map(|family| sample(family, store)).collect();
+            for twin in twins {
+                for resource in twin.resources().iter().filter(|resource| is_wanted(resource.id(), store)) {
+                    let sample = twin.sample(resource, &self.shapes, store, &self.settings.people);
+                    if !sample.children.is_empty() {
+                        samples.push(sample);
+                    }
+                }
+            }
+            samples
+        };
+        let content = self.answer(&mut store, read_all).await;
         Ok(Capture { content, unread, drifted })
     }
 

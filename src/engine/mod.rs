@@ -14,5 +14,6 @@ pub(crate) mod scan;
 pub(crate) mod scanner;
 pub(crate) mod select;
 pub(crate) mod state;
+pub(crate) mod twin;
 pub(crate) mod undo;
 mod verify;

@@ -78,6 +78,8 @@ pub(crate) struct ExpectedChild {
     pub is_unmatched: bool,
     pub habits: Habits,
     pub limits: Limits,
+    /// Whether the operator itself built this from the present spec, so that none of its values was inferred.
+    pub(crate) is_rebuilt: bool,
     pub hold: Option<Hold>,
     /// What a plan that writes it must tell the user.
     pub warning: Option<String>,
@@ -101,6 +103,7 @@ impl ExpectedChild {
             is_unmatched: false,
             habits: Habits::default(),
             limits: Limits::default(),
+            is_rebuilt: false,
             hold: None,
             warning: None,
             evidence: None,

@@ -23,6 +23,11 @@ pub(crate) trait Excuses: Debug + Send + Sync {
         None
     }
 
+    /// The spec fields that probably explain a difference, where the child's origin names none.
+    fn likely_inputs(&self, _case: &Case) -> Vec<Path> {
+        Vec::new()
+    }
+
     /// Why the child may rightly not exist. `inputs` are all the resource's fields that it depends on.
     fn absence(&self, _resource: &Object, _inputs: &[Path]) -> Option<Reason> {
         None

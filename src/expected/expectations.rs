@@ -28,6 +28,7 @@ pub(crate) struct Expectations {
     pub(crate) nested: Vec<(Id, Id)>,
     pub(crate) clues: Vec<Clue>,
     pub orphans: Vec<Orphan>,
+    pub(crate) preview: Option<Proposed>,
     pub resource: ResourceExpectations,
     pub restraints: Restraints,
     pub coverage: Coverage,
@@ -46,6 +47,16 @@ impl Expectations {
     pub(crate) fn note(&mut self, note: impl Into<Reason>) {
         self.remarks.notes.push(note.into());
     }
+}
+
+/// What the children would be under a spec that the resource does not have. It is shown, and never judged or written.
+#[derive(Clone, Debug)]
+pub(crate) struct Proposed {
+    /// From the present state to the proposed one, each with the resource or the input that it is in.
+    pub(crate) changes: Vec<(Id, SpecChange)>,
+    pub(crate) children: Vec<ExpectedChild>,
+    /// The present children that have no counterpart.
+    pub(crate) lacks: Vec<Id>,
 }
 
 /// Whether later sources should search the cluster for children.
@@ -145,6 +156,7 @@ pub(crate) enum Basis {
     Ownership,
     Record,
     Snapshot,
+    Twin,
     Profile,
 }
 
@@ -158,6 +170,8 @@ pub(crate) enum SpecCoverage {
     Changes,
     /// The fields among the inputs, and those that are as they were in a good state.
     Inferred,
+    /// Every field, since the operator has built each child anew from them. Not every tie to a field is known.
+    Rebuilt,
     /// Every field: one that is not among the inputs reaches no child.
     Whole,
 }

@@ -86,16 +86,11 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
     if let Some(hold) = on_object(resource) {
         return Some(hold);
     }
-    let is_on = |path: &&str| Path::dotted(path).get(resource).is_some_and(|value| value == true);
-    if let Some(path) = SWITCHES.split(' ').find(is_on) {
+    if let Some(path) = switches_on(resource).next() {
         return Some(Hold::SpecField(path));
     }
-    for (path, values) in MODES {
-        let mode =
-            Path::dotted(path).get(resource).filter(|mode| mode.is_scalar()).map(Json::plain).unwrap_or_default();
-        if values.iter().any(|value| value.eq_ignore_ascii_case(&mode)) {
-            return Some(Hold::SpecMode(path));
-        }
+    if let Some(path) = modes_off(resource).next() {
+        return Some(Hold::SpecMode(path));
     }
     let is_flux = resource.id().group().ends_with(".toolkit.fluxcd.io");
     (is_flux && !resource["spec"]["kubeConfig"].is_blank()).then_some(Hold::OtherCluster)
@@ -110,4 +105,36 @@ fn marker_in(marks: &serde_json::Value) -> Option<&'static str> {
         };
         counts.then_some(*key)
     })
+}
+
+/// The marks and fields that pause this resource.
+pub(crate) fn pauses(resource: &serde_json::Value) -> Vec<Path> {
+    let mut found = Vec::new();
+    for place in ["metadata.annotations", "metadata.labels"].map(Path::dotted) {
+        for (key, value) in place.get(resource).unwrap_or_default().entries() {
+            if marker_in(&serde_json::json!({key: value})).is_some() {
+                found.push(place.field(key));
+            }
+        }
+    }
+    found.extend(switches_on(resource).chain(modes_off(resource)).map(Path::dotted));
+    found
+}
+
+/// Whether this field only pauses an operator, and so says nothing of the children.
+pub(crate) fn is_pause_switch(path: &Path) -> bool {
+    SWITCHES.split(' ').any(|switch| *path == Path::dotted(switch))
+}
+
+fn switches_on(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
+    SWITCHES.split(' ').filter(|path| Path::dotted(path).get(resource).is_some_and(|value| value == true))
+}
+
+fn modes_off(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
+    let keeps_off = |(path, values): &&(&str, &[&str])| {
+        let mode =
+            Path::dotted(path).get(resource).filter(|mode| mode.is_scalar()).map(Json::plain).unwrap_or_default();
+        values.iter().any(|value| value.eq_ignore_ascii_case(&mode))
+    };
+    MODES.iter().filter(keeps_off).map(|(path, _)| *path)
 }

@@ -47,6 +47,10 @@ pub(crate) fn parse(files: &[Text]) -> Result<Saved> {
 }
 
 impl Saved {
+    pub(crate) fn into_objects(self) -> Vec<Value> {
+        self.objects.into_values().map(|(object, _)| object).collect()
+    }
+
     fn objects_in(&mut self, document: Value) -> Result<Vec<(Value, Withheld)>> {
         let mut objects = Vec::new();
         let withheld = if Snapshot::is_one(&document) {

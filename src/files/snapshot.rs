@@ -1,4 +1,4 @@
-//! The snapshot format: objects as they were, and which kinds were read to find them.
+//! The format of snapshots and twins: objects as they were, and which kinds were read to find them.
 
 use std::collections::HashMap;
 
@@ -85,6 +85,12 @@ impl Snapshot {
         }
     }
 
+    /// The same, for what an operator built on a scratch cluster. What it withholds includes each value that differs
+    /// from build to build.
+    pub(crate) fn twin(context: &str, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
+        Self { kind: "Twin".into(), ..Self::new(context, kinds, objects) }
+    }
+
     /// What is withheld from each of these, which are its items.
     pub(crate) fn withheld_from(&self, items: &[Value]) -> Vec<Withheld> {
         let Some(list) = &self.withheld else { return items.iter().map(Withheld::wherever_masked).collect() };
@@ -94,18 +100,19 @@ impl Snapshot {
     }
 
     pub(crate) fn is_one(document: &Value) -> bool {
-        document["kind"] == "Snapshot" && document["apiVersion"].text().starts_with("kubectl-drift/")
+        matches!(document["kind"].text(), "Snapshot" | "Twin")
+            && document["apiVersion"].text().starts_with("kubectl-drift/")
     }
 
     pub(crate) fn open(document: Value) -> Result<Self> {
-        let version = document["apiVersion"].text();
-        ensure!(version == API_VERSION, "this snapshot is of version {version}, which needs a later kubectl-drift");
+        let (version, noun) = (document["apiVersion"].text(), document["kind"].text().to_lowercase());
+        ensure!(version == API_VERSION, "this {noun} is of version {version}, which needs a later kubectl-drift");
         for list in ["items", "kinds"] {
-            ensure!(!document[list].is_null(), "this snapshot has no {list}, so it was cut short");
+            ensure!(!document[list].is_null(), "this {noun} has no {list}, so it was cut short");
         }
         // serde's message would quote the value.
         serde_json::from_value(document).map_err(|_| {
-            anyhow!("this snapshot is damaged: a field of its header, of withheld or of kinds is missing or has the wrong type")
+            anyhow!("this {noun} is damaged: a field of its header, of withheld or of kinds is missing or has the wrong type")
         })
     }
 }

@@ -18,7 +18,7 @@ pub(crate) fn has_changed(field: &Path, before: &Object, after: &Object) -> bool
     !below(field, before, after).is_empty()
 }
 
-fn below(path: &Path, before: &Object, after: &Object) -> Vec<SpecChange> {
+pub(crate) fn below(path: &Path, before: &Object, after: &Object) -> Vec<SpecChange> {
     let mut found = Vec::new();
     walk(path.clone(), path.get(before), path.get(after), before.withheld(), &mut found);
     found

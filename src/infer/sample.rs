@@ -22,6 +22,8 @@ use crate::schema::{Shape, Shapes, additions, normal};
 pub(crate) struct Sample {
     pub resource: Object,
     pub children: Vec<SampleChild>,
+    /// Whether the operator may not have got as far as making every child.
+    pub(crate) may_be_partial: bool,
 }
 
 pub(crate) struct SampleChild {
@@ -63,7 +65,7 @@ impl Sample {
         store: &Store,
         people: &People,
     ) -> Self {
-        let mut sample = Self { resource, children: Vec::new() };
+        let mut sample = Self { resource, children: Vec::new(), may_be_partial: false };
         for object in children.into_iter().filter(|child| !is_short_lived(child)) {
             let shape = shapes.of(object.id(), store);
             let operator = Operator::find(&object, &sample.resource, &object);

@@ -79,17 +79,21 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
         }
     }
     let mut draft = ProfileDraft::default();
-    for ((_, _, name, naming), members) in groups {
+    for ((_, _, name, naming), mut members) in groups {
+        // A twin often stops at the first member of a group, and must not teach how many there are.
+        if naming != Naming::Fixed && members.iter().any(|(sample, _)| !sample.may_be_partial) {
+            members.retain(|(sample, _)| !sample.may_be_partial);
+        }
         match entry(name, naming, &members, samples) {
             Ok(entry) if draft.entries.iter().any(|known| is_same_for_another_item(known, &entry)) => {}
             Ok(entry) => draft.entries.push(entry),
             // Claims outlast a change in the number of members, so each can be described by itself.
             Err(_)
                 if naming == Naming::Numbered
-                    && samples.len() == 1
+                    && samples.iter().filter(|sample| !sample.may_be_partial).count() == 1
                     && members[0].1.id().is(&["PersistentVolumeClaim"]) =>
             {
-                let binder = Binder::new(&samples[0].resource);
+                let binder = Binder::new(&members[0].0.resource);
                 for member in members.chunks(1) {
                     let id = member[0].1.id();
                     draft.entries.extend(entry(binder.name(&id.kind, &id.name), Naming::Fixed, member, samples));
@@ -193,9 +197,11 @@ fn entry<'a>(
     }
     if when.is_empty() && item.is_none() {
         let has_it = |sample: &Sample| !of_sample(members, sample).is_empty();
-        match switch(&binder, child, samples, has_it) {
+        // What a twin lacks proves nothing.
+        let samples: Vec<&Sample> = samples.iter().filter(|sample| has_it(sample) || !sample.may_be_partial).collect();
+        match switch(&binder, child, &samples, has_it) {
             Some(switch) => when.push(switch),
-            None if samples.iter().all(has_it) => {}
+            None if samples.into_iter().all(has_it) => {}
             None => return Err("only some of the resources have it, and no field says which"),
         }
     }
@@ -216,8 +222,8 @@ fn entry<'a>(
 
 /// The field that switches this child on: one that is set in just the samples that have it, or else the `enabled` of
 /// the part of the spec that it is named after.
-fn switch(binder: &Binder, child: &SampleChild, samples: &[Sample], has_it: impl Fn(&Sample) -> bool) -> Option<When> {
-    let is_everywhere = samples.iter().all(&has_it);
+fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: impl Fn(&Sample) -> bool) -> Option<When> {
+    let is_everywhere = samples.iter().all(|sample| has_it(sample));
     let resource_name = samples
         .iter()
         .map(|sample| sample.resource.name())

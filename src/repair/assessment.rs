@@ -69,6 +69,7 @@ impl Assessment {
         self.has_drift()
             || !verdict.suspicions.is_empty()
             || !verdict.changes.is_empty()
+            || verdict.preview.is_some()
             || !self.checked.failing_conditions.is_empty()
     }
 

@@ -27,6 +27,9 @@ pub(crate) fn render(report: &Report) -> String {
             let place = format!("# suspected: {} {}", finding.object, finding.path);
             lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));
         }
+        for effect in resource.verdict.preview.iter().flat_map(|preview| &preview.effects) {
+            lines.push(Line::new(format!("# preview: {} {}", effect.object, effect.path).trim_end(), DIM));
+        }
         for diff in &resource.verdict.diffs {
             let masked = findings().filter(|finding| finding.object == diff.id && differs_only_under_mask(finding));
             lines.extend(object(diff, masked.map(|finding| &finding.path).collect()));

@@ -6,6 +6,7 @@ use super::commands;
 use super::model::ResourceReport;
 use crate::check::finding::{Detail, Earlier, Finding, Severity, Suspicion, Type};
 use crate::check::health::Health;
+use crate::check::preview::Preview;
 use crate::check::verdict::{State, TracedChange};
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
@@ -32,6 +33,8 @@ struct ResourceJson<'a> {
     changes: &'a [TracedChange],
     findings: &'a [ReportedFinding],
     suspicions: &'a [Suspicion],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    preview: Option<&'a Preview>,
     ignored: &'a [Ignored],
     notes: &'a [Reason],
 }
@@ -50,6 +53,7 @@ impl Serialize for ResourceReport {
             childless: verdict.is_childless,
             changes: &verdict.changes,
             findings: &self.findings,
+            preview: verdict.preview.as_ref(),
             ignored: &verdict.ignored,
             notes: &verdict.notes,
         };

@@ -7,6 +7,7 @@ mod family;
 mod json;
 pub(crate) mod model;
 pub(crate) mod plan;
+mod preview;
 pub(crate) mod render;
 mod summary;
 pub(crate) mod text;

@@ -83,6 +83,7 @@ pub(crate) struct Summary {
 #[derive(Debug, Serialize)]
 pub(crate) struct BasisCounts {
     pub profile: usize,
+    pub(crate) twin: usize,
     pub snapshot: usize,
     pub record: usize,
     pub ownership: usize,
@@ -158,6 +159,7 @@ impl Summary {
             suspicions: resources.iter().map(|resource| resource.verdict.suspicions.len()).sum(),
             checked: BasisCounts {
                 profile: by(Basis::Profile),
+                twin: by(Basis::Twin),
                 snapshot: by(Basis::Snapshot),
                 record: by(Basis::Record),
                 ownership: by(Basis::Ownership),

@@ -67,7 +67,7 @@ fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
         report.resources.iter().map(|resource| &resource.verdict)
     {
         match basis {
-            Basis::Profile | Basis::Snapshot => prepared += 1,
+            Basis::Profile | Basis::Twin | Basis::Snapshot => prepared += 1,
             _ if !compared.is_empty() => (by_spec, fields) = (by_spec + 1, fields + compared.len()),
             Basis::Record => by_record += 1,
             Basis::Ownership => for_edits += 1,
@@ -78,7 +78,7 @@ fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
     let mut sentences = Vec::new();
     if by_spec + by_record + for_edits > 0 {
         let counts = [
-            (prepared, "against a profile or a snapshot"),
+            (prepared, "against a profile, a twin or a snapshot"),
             (by_spec, &format!("against {}", count(fields, "spec field"))),
             (by_record, "against records"),
             (for_edits, "only for hand edits and broken references"),

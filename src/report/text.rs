@@ -43,7 +43,8 @@ fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceRepor
         && verdict.suspicions.is_empty()
         && verdict.ignored.is_empty()
         && verdict.notes.is_empty()
-        && verdict.changes.is_empty())
+        && verdict.changes.is_empty()
+        && verdict.preview.is_none())
 }
 
 fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
@@ -59,6 +60,7 @@ fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
     for suspicions in verdict.suspicions.chunk_by(|a, b| a.finding.object == b.finding.object) {
         branches.push(suspected(suspicions, &verdict.id, width, layout));
     }
+    branches.extend(verdict.preview.iter().map(|preview| super::preview::lines(preview, &verdict.id, width, layout)));
     let is_shown_above =
         |entry: &Ignored| entry.object == verdict.id && verdict.changes.iter().any(|change| change.path == entry.path);
     let rest: Vec<&Ignored> = verdict.ignored.iter().filter(|entry| !is_shown_above(entry)).collect();
@@ -93,6 +95,7 @@ fn heading(verdict: &Verdict, layout: Layout) -> Vec<Line> {
     };
     let basis = match (verdict.profiles.as_slice(), verdict.basis) {
         ([], Basis::Snapshot) => "(snapshot)".into(),
+        ([], Basis::Twin) => "(twin)".into(),
         ([], _) if verdict.is_childless => "(its kind seems to make none)".into(),
         ([], _) if !verdict.compared.is_empty() => {
             format!("(no profile; compared {})", count(verdict.compared.len(), "spec field"))

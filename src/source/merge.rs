@@ -8,6 +8,8 @@ use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::{
     Basis, Coverage, Expectations, Observed, Remarks, ResourceExpectations, Restraints,
 };
+use crate::expected::limits::Limits;
+use crate::expected::trust::Trust;
 
 pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     let Expectations {
@@ -17,6 +19,7 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
         nested,
         clues,
         orphans,
+        preview,
         resource,
         restraints,
         coverage,
@@ -39,6 +42,7 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
         merge_clue(&mut known.clues, clue);
     }
     known.orphans.extend(orphans);
+    known.preview = known.preview.take().or(preview);
     merge_resource(&mut known.resource, resource);
     merge_restraints(&mut known.restraints, restraints);
     merge_coverage(&mut known.coverage, coverage);
@@ -107,9 +111,24 @@ fn merge_child(earlier: &mut ExpectedChild, later: ExpectedChild) {
     let hold = earlier.hold.take().or(later.hold.clone());
     if earlier.extent == Extent::Nothing {
         *earlier = later;
+    } else if earlier.id == later.id && later.is_rebuilt && !earlier.is_declared() {
+        put_first(earlier, later);
     } else if earlier.id == later.id && later.extent != Extent::Nothing {
         // At another version of the kind, the same path may have another meaning.
         earlier.fallbacks.push(later);
     }
     earlier.hold = hold;
+}
+
+/// What the operator builds now beats what was once written and what was inferred.
+fn put_first(first: &mut ExpectedChild, rebuilt: ExpectedChild) {
+    let mut earlier = std::mem::replace(first, rebuilt);
+    // Someone may have added limits to a learned profile.
+    if earlier.trust.constants == Trust::Inferred {
+        first.limits.fields.extend(earlier.limits.fields.iter().cloned());
+        first.limits = Limits { fields: std::mem::take(&mut first.limits.fields), ..earlier.limits.clone() };
+        first.warning.clone_from(&earlier.warning);
+    }
+    first.fallbacks = std::mem::take(&mut earlier.fallbacks);
+    first.fallbacks.insert(0, earlier);
 }

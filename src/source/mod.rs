@@ -9,6 +9,7 @@ pub(crate) mod profile;
 pub(crate) mod records;
 mod snapshot;
 mod sources;
+mod twin;
 
 use self::interface::Source;
 pub(crate) use self::interface::{IndexNeeded, SourceContext};
@@ -16,16 +17,26 @@ use self::profile::Profiles;
 pub(crate) use self::sources::Sources;
 use crate::object::people::People;
 use crate::object::store::Store;
+use crate::twin::Twin;
 
-/// Every source, in order of precedence. `since` is an earlier state of the cluster, if the user gave one.
-pub(crate) fn all<'a>(profiles: &'a Profiles, since: Option<Store>, people: &People) -> Sources<'a> {
+/// The states of a cluster that the user gave in files.
+#[derive(Default)]
+pub(crate) struct SavedStates {
+    /// An earlier state of the same cluster.
+    pub(crate) since: Option<Store>,
+    pub(crate) twins: Vec<Twin>,
+}
+
+/// Every source, in order of precedence.
+pub(crate) fn all<'a>(profiles: &'a Profiles, saved: SavedStates, people: &People) -> Sources<'a> {
     let sources: Vec<Box<dyn Source + 'a>> = vec![
         Box::new(pause::PauseSource),
         Box::new(profile::ProfileSource(profiles)),
-        Box::new(snapshot::SnapshotSource::new(since, people)),
+        Box::new(snapshot::SnapshotSource::new(saved.since, people)),
         Box::new(records::HelmSource),
         Box::new(records::AnnotationSource),
         Box::new(records::IgnoreListSource),
+        Box::new(twin::TwinSource(saved.twins)),
         Box::new(ownership::OwnershipSource),
         Box::new(records::InventorySource),
         Box::new(look::FirstLook::default()),

@@ -27,7 +27,8 @@ use crate::repair::assessment::Assessment;
 use crate::repair::record::{Action, Record, Stage};
 use crate::schema::{Shape, Shapes, builtin};
 use crate::source::profile::Profiles;
-use crate::source::{self, SourceContext};
+use crate::source::{self, SavedStates, SourceContext};
+use crate::twin::Twin;
 
 pub(crate) const OPERATOR: &str = "site-operator";
 pub(crate) const PERSON: &str = "kubectl-edit";
@@ -42,6 +43,7 @@ pub(crate) struct World {
     objects: Vec<Value>,
     profile: Value,
     snapshot: Option<Vec<Object>>,
+    twins: Vec<Vec<Object>>,
     schemas: Vec<(&'static str, Value)>,
     forbidden_kinds: Vec<&'static str>,
     ignore: Vec<Rule>,
@@ -67,6 +69,7 @@ impl World {
             objects: Vec::new(),
             profile: json!({}),
             snapshot: None,
+            twins: Vec::new(),
             schemas: Vec::new(),
             forbidden_kinds: Vec::new(),
             ignore: Vec::new(),
@@ -217,6 +220,16 @@ impl World {
     pub(crate) fn saved(mut self) -> Self {
         self.snapshot = Some(self.withheld());
         self
+    }
+
+    /// Takes another world's objects for `--twin`, as a plain dump.
+    pub(crate) fn twin(mut self, built: &Self) -> Self {
+        self.twins.push(built.objects());
+        self
+    }
+
+    pub(crate) fn objects(&self) -> Vec<Object> {
+        self.objects.iter().cloned().map(Object::new).collect()
     }
 
     fn withheld(&self) -> Vec<Object> {
@@ -370,7 +383,11 @@ impl World {
             if self.is_in_files { self.withheld() } else { self.objects.iter().cloned().map(Object::new).collect() };
         let (store, shapes, people, profiles) =
             (self.store(&objects), Shapes::default(), People::default(), self.profiles());
-        let sources = source::all(&profiles, self.snapshot.as_ref().map(|objects| self.store(objects)), &people);
+        let saved = SavedStates {
+            since: self.snapshot.as_ref().map(|objects| self.store(objects)),
+            twins: self.twins.iter().map(|objects| Twin::new(self.store(objects), &people)).collect(),
+        };
+        let sources = source::all(&profiles, saved, &people);
         let index = build_index(&store, &Default::default(), &people);
         let context = SourceContext { store: &store, shapes: &shapes, people: &people, index: Some(&index) };
         let mut expectations = sources.expect(&objects[0], &context).unwrap();

@@ -8,6 +8,7 @@ mod first_look;
 mod recording;
 mod release;
 mod scores;
+mod twins;
 mod unknown;
 
 use std::process::ExitCode;
@@ -63,6 +64,7 @@ fn main() -> ExitCode {
             .chain(others)
             .chain(unknown)
             .chain(first_look)
+            .chain([twins::trial()])
             .chain(scores::trials())
             .collect(),
     )

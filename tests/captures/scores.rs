@@ -13,7 +13,7 @@ use crate::release::{Release, folder};
 const SOURCES: [&str; 2] = ["--profile profile.yaml", "--since snapshot.yaml"];
 
 /// The scenarios in which a plain `fix` must write nothing. So must it in every report that starts with `ok-`.
-const LEAVE_ALONE: &str =
+pub const LEAVE_ALONE: &str =
     "upgrade-stuck primary-waits hibernated unmanaged stuck canary promoted renewed restarted day2";
 
 /// How many of the listed differences each source must find.

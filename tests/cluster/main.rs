@@ -2,6 +2,7 @@
 
 mod admission;
 mod all_clear;
+mod cache_operator;
 mod cases;
 mod clean_up;
 mod conditions;
@@ -28,6 +29,7 @@ mod secrecy;
 mod shop;
 mod show;
 mod tables;
+mod twins;
 mod undo;
 mod world;
 
@@ -61,6 +63,7 @@ fn main() -> ExitCode {
         let crds = [
             world::crds(),
             cases::crds(),
+            cache_operator::crds(),
             oracle::crds(),
             infinispan::crds(),
             sap::crds(),
@@ -75,6 +78,7 @@ fn main() -> ExitCode {
         Arc::new(ControlPlane::start(&crds).unwrap_or_else(|error| panic!("cannot start a control plane: {error:#}")))
     }));
     let suites = [
+        twins::tests(),
         faults::tests(),
         properties::tests(),
         pods::tests(),

@@ -81,7 +81,7 @@ fn all_namespaces_are_read_with_one_list_a_kind(world: &World) {
     assert_eq!((&report["summary"]["inSync"], &report["summary"]["drifted"]), (&json!(19), &json!(1)));
     let requests = world.plane.audit(&world.namespace);
     for kind in ["/sites", "/configmaps"] {
-        let count = requests.iter().filter(|(_, uri)| uri.contains(kind)).count();
+        let count = requests.iter().filter(|(_, uri)| uri.contains(kind) && !uri.contains("continue=")).count();
         assert!(
             (1..=2).contains(&count),
             "one list of {kind}, and at most one more in the search for children: {requests:?}"

@@ -1,4 +1,4 @@
-//! `cargo run --example cluster`: the tests' cluster, for trying the plugin by hand.
+//! `cargo run --example cluster`: the tests' cluster, for trying the plugin by hand. `-- --scratch` adds a second, for twins.
 
 use harness::control_plane::ControlPlane;
 
@@ -8,6 +8,8 @@ fn main() -> anyhow::Result<()> {
     println!(
         "A cluster is running on loopback. Pods in the default namespace are marked Ready, but no container runs."
     );
+    let wants_scratch = std::env::args().any(|argument| argument == "--scratch");
+    let _scratch = if wants_scratch { Some(start_scratch(&plane)?) } else { None };
     println!("In another terminal:\n");
     println!("  export KUBECONFIG={}", plane.kubeconfig_path().display());
     println!("  export PATH={}/target/debug:{}:$PATH", env!("CARGO_MANIFEST_DIR"), plane.binaries.display());
@@ -15,4 +17,14 @@ fn main() -> anyhow::Result<()> {
     loop {
         std::thread::park();
     }
+}
+
+fn start_scratch(first: &ControlPlane) -> anyhow::Result<ControlPlane> {
+    let mut scratch = ControlPlane::start(&[])?;
+    scratch.start_scheduler()?;
+    let mut kubeconfig = first.kubeconfig(&first.api.url, "default", None);
+    scratch.add_context(&mut kubeconfig, "scratch", &scratch.api.url);
+    std::fs::write(first.kubeconfig_path(), kubeconfig.to_string())?;
+    println!("A second, with a scheduler and a Node, is the context scratch.");
+    Ok(scratch)
 }

@@ -78,9 +78,19 @@ fn the_readmes_command_works_and_its_picture_is_real() {
 fn the_command_reference_is_the_help() {
     let mut page = "# Commands\n\nThis page is generated from `--help`.\n".to_owned();
     let (section, mut connection) = (Regex::new(r"(?s)Connection:\n(.*?)(\n\n[A-Z]|\n$)").unwrap(), String::new());
-    for command in
-        ["", "show", "fix", "undo", "snapshot", "learn", "profile", "profile list", "profile get", "profile check"]
-    {
+    for command in [
+        "",
+        "show",
+        "fix",
+        "undo",
+        "snapshot",
+        "twin",
+        "learn",
+        "profile",
+        "profile list",
+        "profile get",
+        "profile check",
+    ] {
         let help = plugin().run(&format!("{command} --help")).exits(0).says("Usage: kubectl drift").stdout;
         connection = section.captures(&help).unwrap()[1].to_owned();
         let own = section.replace(&help, "$2").replace("\n\n\n\n", "\n\n");

@@ -1,6 +1,7 @@
 //! A write needs more evidence than a report. A profile that a person wrote may ask for any repair. For every other
 //! source, what `fix` may do depends on who wrote the live value.
 
+use crate::expected::difference::Difference;
 use serde_json::Value;
 
 use super::fix::{Refusal, Risk};
@@ -102,7 +103,7 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
     {
         return Some(Risk::PicksMember(member));
     }
-    if keeps_old_digest(drift, checked) {
+    if !describer.is_rebuilt && keeps_old_digest(drift, checked) {
         return Some(Risk::OldDigest);
     }
     if culprit != Culprit::Operator {
@@ -110,6 +111,9 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
     }
     if child.id().is(&["PersistentVolumeClaim"]) && path.is_under("spec.resources") {
         return Some(Risk::ClaimGrows);
+    }
+    if describer.is_rebuilt {
+        return why_not_idle(drift, child, checked).or_else(|| other_workload(drift, child, checked));
     }
     why_not_idle(drift, child, checked).or_else(|| {
         let rival = rivals(&checked.resource, &drift.inputs, drift.difference.live.as_ref()?).into_iter().next()?;
@@ -143,6 +147,11 @@ fn why_not_idle(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Ri
     if health::has_unknown_phase(&checked.resource) {
         return Some(Risk::UnknownPhase);
     }
+    let is_only_likely = child.expected.describer(&drift.difference.path).is_rebuilt
+        && child.expected.inputs_at(&drift.difference.path).is_empty();
+    if is_only_likely {
+        return None;
+    }
     let shares_input = |inputs: &[Path]| inputs.iter().any(|input| drift.inputs.iter().any(|own| own.overlaps(input)));
     for other in checked.children.iter().filter(|other| other.id() != child.id() && other.live.is_some()) {
         if !shares_input(&other.expected.inputs_at(&Path::default())) {
@@ -154,6 +163,24 @@ fn why_not_idle(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Ri
         }
         if runs_pods(child) && runs_pods(other) {
             return Some(Risk::SeveralWorkloads(name));
+        }
+    }
+    None
+}
+
+/// A computed value has no known tie to the spec, so only the other workloads themselves show whether they take it.
+fn other_workload(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
+    let Difference { path, desired, .. } = &drift.difference;
+    if !runs_pods(child) || !child.expected.inputs_at(path).is_empty() {
+        return None;
+    }
+    for other in checked.children.iter().filter(|other| other.id() != child.id() && runs_pods(other)) {
+        let name = other.id().within(checked.resource.namespace());
+        if other.fields.drift.iter().any(|theirs| culprit(theirs, other) == Culprit::Operator) {
+            return Some(Risk::SeveralWorkloads(name));
+        }
+        if desired.is_some() && path.get(other.live_json()) == desired.as_ref() {
+            return Some(Risk::StagedRollout(name));
         }
     }
     None

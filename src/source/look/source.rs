@@ -158,7 +158,7 @@ fn is_settled(clue: &Clue, known: &Expectations) -> bool {
     let may_have_changed = changes.chain(&coverage.unaccounted).any(overlaps);
     !clue.is_proven()
         && match coverage.spec {
-            SpecCoverage::None => false,
+            SpecCoverage::None | SpecCoverage::Rebuilt => false,
             SpecCoverage::Changes | SpecCoverage::Inferred => !may_have_changed || coverage.inputs.iter().any(overlaps),
             SpecCoverage::Whole => true,
         }

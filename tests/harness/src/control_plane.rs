@@ -1,4 +1,4 @@
-//! Starts and stops the three server processes.
+//! Starts and stops the server processes.
 
 use std::fs::{self, File};
 use std::net::TcpListener;
@@ -63,7 +63,10 @@ impl ControlPlane {
             ("server.pub", &pki.public_key),
             (
                 "tokens.csv",
-                &format!("{token},admin,admin,system:masters\n{token}-audited,audited,audited,system:masters\n"),
+                &format!(
+                    "{token},admin,admin,system:masters\n{token}-audited,audited,audited,system:masters\n\
+                 {token}-recorded,recorded,recorded,system:masters\n"
+                ),
             ),
             ("audit.yaml", AUDIT_POLICY),
         ] {
@@ -107,6 +110,39 @@ impl ControlPlane {
             ),
         )?;
         self.await_path("kube-controller-manager", "/api/v1/namespaces/kube-public/serviceaccounts/default")
+    }
+
+    /// Adds a scheduler and one Node, so that a pod would be bound to it. There is still no kubelet.
+    pub fn start_scheduler(&mut self) -> Result<()> {
+        let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node-1"}});
+        self.api.create("test", &node);
+        let room = json!({"cpu": "64", "memory": "256Gi", "pods": "500"});
+        self.api.patch("kubelet", &node, "merge/status", &json!({"status": {"capacity": room, "allocatable": room}}));
+        self.api.patch("test", &node, "merge", &json!({"spec": {"taints": null}}));
+        self.spawn("kube-scheduler", "--kubeconfig=kubeconfig --leader-elect=false --secure-port=0")
+    }
+
+    /// Adds this cluster to a kubeconfig, as a context whose writes the audit log keeps whole.
+    pub fn add_context(&self, kubeconfig: &mut Value, name: &str, server: &str) {
+        let entries = [
+            (
+                "clusters",
+                json!({"name": name, "cluster": {"server": server, "certificate-authority-data": self.ca_bundle()}}),
+            ),
+            ("users", json!({"name": name, "user": {"token": format!("{}-recorded", self.api.token)}})),
+            ("contexts", json!({"name": name, "context": {"cluster": name, "user": name}})),
+        ];
+        for (list, entry) in entries {
+            kubeconfig[list].as_array_mut().expect("a list").push(entry);
+        }
+    }
+
+    /// The writes through such a context, and every try at binding a pod.
+    pub fn recorded_writes(&self) -> Vec<Value> {
+        std::thread::sleep(Duration::from_millis(200));
+        let log = fs::read_to_string(self.folder.path().join("audit.log")).expect("the audit log exists");
+        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        events.filter(|event| event["level"] == "Request").collect()
     }
 
     /// An administrator's kubeconfig file.
@@ -219,6 +255,8 @@ const AUDIT_POLICY: &str = "apiVersion: audit.k8s.io/v1
 kind: Policy
 rules:
 - {level: Metadata, users: [audited], omitStages: [RequestReceived]}
+- {level: Request, users: [recorded], verbs: [create, update, patch, delete], omitStages: [RequestReceived]}
+- {level: Request, resources: [{group: '', resources: [pods/binding, bindings]}], omitStages: [RequestReceived]}
 ";
 
 fn tail(log: &Path) -> String {

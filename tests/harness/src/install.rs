@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 const KUBERNETES: &str = "1.34.3";
 const ETCD: &str = "3.6.5";
 pub const HELM: &str = "4.2.0";
-const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
+const KUBERNETES_PROGRAMS: [&str; 4] = ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"];
 
 /// Where the binaries may come from, in the order that they are tried.
 pub struct Sources {
@@ -46,7 +46,7 @@ impl Sources {
         }
     }
 
-    /// Returns the folder with etcd, kube-apiserver, kube-controller-manager and kubectl, installing them at most once.
+    /// Returns the folder with etcd and Kubernetes' programs, installing them at most once.
     pub fn binaries(&self) -> Result<PathBuf> {
         if let Some(folder) = &self.folder {
             check(folder).context("DRIFT_TEST_BINARIES names an incomplete folder")?;

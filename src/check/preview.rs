@@ -1,0 +1,75 @@
+//! Shows what the children would become under a spec that the resource does not have. None of it is drift.
+//!
+//! Example: a twin was built with `spec.memory: 4Gi`, so the heap size would go from `1g` to `2g`.
+
+use std::fmt::Debug;
+
+use derive_more::Display;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::changed;
+use super::finding::{Finding, Type};
+use super::scene::Scene;
+use crate::diff::compare::compare;
+use crate::diff::judge::DriftKind;
+use crate::diff::subject::Subject;
+use crate::expected::expectations::SpecChange;
+use crate::object::mask::Shown;
+use crate::object::{Explanation, Id, Path};
+
+/// Every value here has been masked.
+#[derive(Clone, Debug)]
+pub(crate) struct Preview {
+    pub(crate) changes: Vec<ProposedChange>,
+    /// These have the form of findings. `desired` is what the child would have.
+    pub(crate) effects: Vec<Finding>,
+    /// The present children that the proposal has no counterpart of.
+    pub(crate) lacks: Vec<Id>,
+}
+
+/// A field of the resource, or of one of its inputs.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct ProposedChange {
+    pub(crate) object: Id,
+    pub(crate) path: Path,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) live: Option<Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) proposed: Option<Shown>,
+}
+
+#[derive(Debug, Display)]
+#[display("it would be created")]
+struct WouldBeCreated;
+
+impl Explanation for WouldBeCreated {}
+
+pub(crate) fn of(scene: &Scene) -> Option<Preview> {
+    let proposed = scene.expectations.preview.as_ref().filter(|_| scene.is_judged())?;
+    let subject = Subject::new(scene.subject.context, scene.resource, scene.expectations);
+    let subject = Subject { clues: &[], linked: &[], ..subject };
+    let mut effects = Vec::new();
+    for expected in &proposed.children {
+        let lookup = scene.store.get(&expected.id);
+        if lookup.is_absent() {
+            effects.push(Finding::new(Type::Missing, &expected.id, WouldBeCreated));
+        } else if let Some(live) = lookup.found()
+            && let Ok(child) = compare(&subject, expected.clone(), Some(live))
+        {
+            let with_defaults = child.with_defaults();
+            // What a person has added is drift of today, and no effect of the change.
+            let drift = child
+                .fields
+                .drift
+                .iter()
+                .filter(|drift| matches!(drift.kind, DriftKind::Changed | DriftKind::Leftover));
+            effects.extend(drift.map(|drift| changed::finding(scene, &child, drift, &with_defaults)));
+        }
+    }
+    let change = |(object, SpecChange { path, before, after }): &(Id, SpecChange)| {
+        let show = |value: &Option<Value>| value.as_ref().map(|value| scene.masker.show(object, path, value));
+        ProposedChange { object: object.clone(), path: path.clone(), live: show(before), proposed: show(after) }
+    };
+    Some(Preview { changes: proposed.changes.iter().map(change).collect(), effects, lacks: proposed.lacks.clone() })
+}

@@ -1,0 +1,132 @@
+//! `kubectl drift twin`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::confirm::stop_on_signal;
+use super::connection::ConnectionArgs;
+use super::selection::SelectionArgs;
+use super::snapshot::warn_unread;
+use super::sources::PeopleArgs;
+use super::status::ExitStatus;
+use super::ui::Ui;
+use crate::engine::state::Engine;
+use crate::engine::twin::plan::{TwinPlan, Wanted};
+use crate::engine::twin::run::Ending;
+use crate::engine::twin::vet;
+use crate::expected::hold;
+use crate::files::objects;
+use crate::files::syntax::to_yaml;
+use crate::object::text::lines;
+use crate::object::time::parse_duration;
+use crate::source::SavedStates;
+use crate::source::profile::Profiles;
+use crate::twin::guard;
+
+/// Have the operator build a copy of a resource on a scratch cluster, and write what it built to standard output
+#[derive(Args)]
+#[command(mut_arg("resources", |arg| arg.required_unless_present("filename").help("Custom resources, named as for kubectl get")))]
+#[command(after_help = "\
+Examples:
+  kubectl drift twin kafka/orders -n shop --on scratch > twin.yaml
+  kubectl drift show kafka/orders -n shop --twin twin.yaml
+  kubectl drift twin -f changed.yaml --on scratch > next.yaml
+
+The scratch cluster needs the same operator, and the label kubectl-drift/scratch=true on its
+namespace kube-system. No pod can start there while a twin is built.")]
+pub(crate) struct TwinArgs {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// The kubeconfig context of the scratch cluster
+    #[arg(long, value_name = "CONTEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    on: String,
+    /// Build from the resources in this file, to preview a change
+    #[arg(short, long, value_name = "FILE|DIR|-", conflicts_with_all = ["resources", "selector", "all_namespaces"])]
+    filename: Vec<PathBuf>,
+    /// Do not ask; needed without a terminal
+    #[arg(short, long)]
+    yes: bool,
+    /// How long to wait for the operator in each of the two builds
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    people: PeopleArgs,
+}
+
+impl TwinArgs {
+    pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
+        let from_file =
+            if self.filename.is_empty() { None } else { Some(objects::load(&self.filename)?.into_objects()) };
+        let (live, selection) = self.selection.connect(connection, ui).await?;
+        let scratch = connection.connect_to(&self.on).await.with_context(|| format!("--on {}", self.on))?;
+        vet::cluster(&live, &scratch).await?;
+        let wanted = match from_file {
+            Some(objects) => Wanted::FromFile { objects, namespace: selection.namespace },
+            None => Wanted::Selected(selection),
+        };
+        let profiles = Profiles::default();
+        let scanner = self.people.scanner(Some(&live), &profiles, SavedStates::default());
+        let mut plan = ui.while_busy("reading the cluster", scanner.plan_twin(wanted)).await?;
+        vet::plan(&mut plan, &live, &scratch).await?;
+        if !self.ask(&plan, ui)? {
+            ui.remark("Nothing was created.");
+            return Ok(ExitStatus::Error);
+        }
+        let scanner = self.people.scanner(Some(&scratch), &profiles, SavedStates::default());
+        let engine = Engine {
+            cluster: &scratch,
+            scanner: &scanner,
+            progress: ui,
+            timeout: self.timeout,
+            interrupted: Default::default(),
+        };
+        stop_on_signal(
+            &engine,
+            "Stopping, and cleaning up. Ctrl-C again stops at once, and leaves that to the next run.\n",
+        )?;
+        conclude(engine.build_twin(&plan).await?, ui)
+    }
+
+    fn ask(&self, plan: &TwinPlan, ui: &Ui) -> Result<bool> {
+        ui.remark(&format!("On {}, twin will create these, twice, and remove them again:", self.on));
+        for namespace in plan.namespaces.keys() {
+            ui.remark(&format!("  Namespace {namespace}"));
+        }
+        for original in plan.originals() {
+            let remark = if original.id().is(&["Secret"]) {
+                ", with placeholders for its values"
+            } else if !hold::pauses(&original).is_empty() {
+                ", without its pause"
+            } else {
+                ""
+            };
+            ui.remark(&format!("  a copy of {}{remark}", original.id()));
+        }
+        ui.remark(&format!("  a policy and a record named {}; no pod can start there meanwhile", guard::NAME));
+        warn_unread(&plan.unread, ui);
+        plan.warnings.iter().for_each(|warning| ui.warn(warning));
+        ensure!(
+            self.yes || ui.can_ask(),
+            "there is no terminal to ask at, so nothing was created; add --yes to go ahead"
+        );
+        Ok(self.yes || ui.confirm("Build the twin?")?)
+    }
+}
+
+fn conclude(Ending { twin, clean_up }: Ending, ui: &Ui) -> Result<ExitStatus> {
+    let mut errors = Vec::new();
+    match twin {
+        Ok(built) => {
+            ui.print(&lines(&to_yaml(&built.file)?))?;
+            built.remarks.iter().for_each(|remark| ui.remark(remark));
+            built.warnings.iter().for_each(|warning| ui.warn(warning));
+        }
+        Err(error) => errors.push(error),
+    }
+    errors.extend(clean_up.err());
+    errors.iter().for_each(|error| ui.error(&format!("{error:#}")));
+    Ok(if errors.is_empty() { ExitStatus::Success } else { ExitStatus::Error })
+}

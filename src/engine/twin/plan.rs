@@ -1,0 +1,141 @@
+//! Reads what a twin is made from.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail, ensure};
+use serde_json::Value;
+
+use crate::children::index::ChildIndex;
+use crate::engine::scanner::Scanner;
+use crate::engine::select::Selection;
+use crate::object::json::take;
+use crate::object::kinds::Catalog;
+use crate::object::store::Store;
+use crate::object::unread::Unchecked;
+use crate::object::{Id, Object, release};
+use crate::twin::{family, inputs, warnings};
+
+pub(crate) enum Wanted {
+    Selected(Selection),
+    /// Resources from a file, perhaps with their inputs. `namespace` is for those that name none.
+    FromFile {
+        objects: Vec<Value>,
+        namespace: String,
+    },
+}
+
+/// These objects hold real Secret values. Only a `Copier` makes them fit to be sent.
+pub(crate) struct TwinPlan {
+    pub(crate) resources: Vec<Object>,
+    pub(crate) inputs: Vec<Object>,
+    /// What the operator has made for the originals.
+    pub(crate) children: Vec<Object>,
+    /// Each with the original's labels.
+    pub(crate) namespaces: BTreeMap<String, Value>,
+    /// The objects that came from a file, and so lack the server's defaults.
+    pub(crate) from_file: BTreeSet<Id>,
+    pub(crate) warnings: Vec<String>,
+    pub(crate) unread: Vec<Unchecked>,
+}
+
+impl TwinPlan {
+    /// In the order in which they are created.
+    pub(crate) fn originals(&self) -> Vec<Object> {
+        let mut all: Vec<Object> = self.inputs.iter().chain(&self.resources).cloned().collect();
+        all.sort_by_key(|object| object.id().is_custom());
+        all
+    }
+}
+
+impl Scanner<'_> {
+    pub(crate) async fn plan_twin(&self, wanted: Wanted) -> Result<TwinPlan> {
+        let mut store = self.empty_store();
+        let (given, from_file) = match wanted {
+            Wanted::Selected(selection) => (self.selected(&mut store, &selection).await?, BTreeSet::new()),
+            Wanted::FromFile { objects, namespace } => {
+                let objects = objects
+                    .into_iter()
+                    .map(|object| placed(object, &namespace, &store.catalog))
+                    .collect::<Result<Vec<_>>>()?;
+                let ids = objects.iter().map(|object| object.id().clone()).collect();
+                (objects, ids)
+            }
+        };
+        let (resources, given_inputs): (Vec<Object>, Vec<Object>) =
+            given.into_iter().partition(|object| object.id().is_custom());
+        let Some(first) = resources.first() else {
+            bail!("no custom resource was found, so there is nothing to build a twin of")
+        };
+        let ids = resources.iter().map(|resource| resource.id().clone()).collect();
+        let reach = self.reach_of(&mut store, first.namespace(), &ids).await;
+        self.reset_index(reach);
+        let index = self.index(&mut store).await;
+        let mut plan = self.answer(&mut store, |store| self.gather(&resources, &given_inputs, &index, store)).await;
+        plan.from_file = from_file;
+        Ok(plan)
+    }
+
+    async fn selected(&self, store: &mut Store, selection: &Selection) -> Result<Vec<Object>> {
+        let scan = self.scan(store, selection).await?;
+        if let Some(error) = scan.errors.first() {
+            bail!("{error}");
+        }
+        let ids: Vec<&Id> = scan.assessments.iter().map(|assessment| assessment.id()).collect();
+        ensure!(
+            !ids.iter().any(|id| release::is_release(id)),
+            "a Helm release has no operator to build a twin; show --helm checks it"
+        );
+        let all: Vec<Object> =
+            self.answer(store, |store| ids.iter().filter_map(|id| store.get(id).found()).collect()).await;
+        // The operator makes a nested resource anew.
+        Ok(all.iter().filter(|resource| !all.iter().any(|other| resource.is_owned_by(other))).cloned().collect())
+    }
+
+    fn gather(&self, resources: &[Object], given_inputs: &[Object], index: &ChildIndex, store: &Store) -> TwinPlan {
+        let (mut all, mut warnings) = ([resources, given_inputs].concat(), Vec::new());
+        for resource in resources {
+            let inputs = inputs::of(resource, index, store, &self.settings.people);
+            let holders: Vec<Object> = inputs.iter().chain([resource]).cloned().collect();
+            let hazards = warnings::hazards(resource, &family::descendants(&holders, index, store));
+            warnings.extend(hazards.iter().map(ToString::to_string));
+            for input in inputs {
+                if all.iter().all(|known| !known.id().is_same(input.id())) {
+                    all.push(input);
+                }
+            }
+        }
+        let mut namespaces = BTreeMap::new();
+        for name in all.iter().map(Object::namespace).filter(|name| !name.is_empty()) {
+            let original = store.get(&Id::new("v1", "Namespace", "", name)).found();
+            namespaces
+                .insert(name.to_owned(), original.map(|namespace| namespace.labels().clone()).unwrap_or_default());
+        }
+        TwinPlan {
+            children: family::descendants(&all, index, store),
+            inputs: all.split_off(resources.len()),
+            resources: all,
+            namespaces,
+            from_file: BTreeSet::new(),
+            warnings,
+            unread: index.unread.clone(),
+        }
+    }
+}
+
+/// An object from a file, in the namespace that `kubectl apply` would put it in.
+fn placed(mut object: Value, namespace: &str, catalog: &Catalog) -> Result<Object> {
+    let id = Id::of(&object);
+    ensure!(
+        id.is_custom() || id.is(&inputs::NAMED_KINDS),
+        "-f: {id} is neither a custom resource nor a ConfigMap, Secret or ServiceAccount for one"
+    );
+    let is_namespaced = catalog.in_group(id.group(), &id.kind).is_none_or(|kind| kind.namespaced);
+    if !is_namespaced {
+        take(&mut object["metadata"], "namespace");
+    } else if id.namespace.is_empty() {
+        object["metadata"]["namespace"] = namespace.into();
+    }
+    // The live resource of this name may have been created anew since the file was saved.
+    take(&mut object["metadata"], "uid");
+    Ok(Object::new(object))
+}

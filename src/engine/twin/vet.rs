@@ -1,0 +1,101 @@
+//! Decides, by reading alone, whether a cluster may be used for a twin.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::plan::TwinPlan;
+use crate::cluster::Cluster;
+use crate::object::kinds::Kind;
+use crate::object::text::shell_word;
+use crate::object::{Id, Object};
+use crate::twin::{guard, ledger};
+
+const SCRATCH_LABEL: &str = "kubectl-drift/scratch";
+
+/// Refuses the cluster being checked, and one that nobody has marked as a scratch cluster.
+pub(crate) async fn cluster(live: &Cluster, scratch: &Cluster) -> Result<()> {
+    let name = &scratch.context;
+    let system = scratch.get(&Id::new("v1", "Namespace", "", "kube-system")).await;
+    let system = system.with_context(|| format!("cannot read the namespace kube-system on {name}"))?;
+    let system = system.with_context(|| format!("{name} has no namespace kube-system"))?;
+    let is_same = scratch.server == live.server || live.identity().await.is_some_and(|uid| uid == system.uid());
+    ensure!(
+        !is_same,
+        "{name} is the cluster being checked; a twin needs another, such as one from kind create cluster"
+    );
+    ensure!(
+        system.labels()[SCRATCH_LABEL] == "true",
+        "{name} is not marked as a scratch cluster. If nothing on it matters, mark it: \
+         kubectl label namespace kube-system {SCRATCH_LABEL}=true --context {}",
+        shell_word(name)
+    );
+    Ok(())
+}
+
+/// Refuses a plan that cannot be carried out there. Takes out the inputs that it has already, and adds warnings.
+pub(crate) async fn plan(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster) -> Result<()> {
+    kinds(plan, live, scratch).await?;
+    let name = &scratch.context;
+    let has_policies = scratch.catalog.find(guard::POLICY_VERSION, "ValidatingAdmissionPolicy").is_some();
+    if !has_policies {
+        let is_confined = plan.resources.iter().all(|resource| !resource.namespace().is_empty());
+        ensure!(
+            is_confined,
+            "{name} is older than Kubernetes 1.30, so the pods of a cluster-scoped resource cannot be kept from running"
+        );
+        plan.warnings.push(format!("{name} is older than Kubernetes 1.30, so only pods in the twin's namespace are kept from running, and the twin will have none"));
+    }
+    for namespace in plan.namespaces.clone().into_keys() {
+        let existing = scratch.get(&Id::new("v1", "Namespace", "", &namespace)).await?;
+        if existing.is_some_and(|existing| !ledger::is_ours(&existing)) {
+            ensure!(
+                plan.resources.iter().all(|resource| resource.namespace() != namespace),
+                "{name} has a namespace {namespace} that twin did not create, and a twin needs the original's to itself; \
+                 delete it there if it is of no use, or use another cluster"
+            );
+            plan.warnings.push(format!("nothing is copied into the namespace {namespace}, which {name} has already"));
+            plan.inputs.retain(|input| input.namespace() != namespace);
+            plan.namespaces.remove(&namespace);
+        }
+    }
+    for original in plan.originals().iter().filter(|original| original.namespace().is_empty()) {
+        let id = original.id();
+        if scratch.get(id).await?.is_some_and(|existing| !existing.has_our_fields()) {
+            ensure!(plan.inputs.iter().any(|input| input.id() == id), "{name} has a {id} that twin did not create");
+            plan.warnings.push(format!("{id} is not copied, since {name} has its own"));
+            plan.inputs.retain(|input| input.id() != id);
+        }
+    }
+    Ok(())
+}
+
+async fn kinds(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster) -> Result<()> {
+    let (name, originals) = (&scratch.context, plan.originals());
+    let custom = originals.iter().chain(&plan.children).map(Object::id).filter(|id| id.is_custom());
+    let types: BTreeSet<(&String, &String)> = custom.map(|id| (&id.api_version, &id.kind)).collect();
+    for (api_version, kind) in types {
+        let crd = live.catalog.find(api_version, kind).map_or_else(|| kind.clone(), Kind::qualified);
+        if scratch.catalog.find(api_version, kind).is_none() {
+            let problem = format!("{name} lacks the CRD {crd} at {api_version}");
+            let is_needed = originals
+                .iter()
+                .any(|original| original.id().kind == *kind && original.id().api_version == *api_version);
+            ensure!(!is_needed, "{problem}; install the same release of the operator there");
+            plan.warnings.push(format!("{problem}, so the twin will have no {kind}"));
+        } else if live.catalog.find(api_version, kind).is_some()
+            && let (Ok(ours), Ok(theirs)) =
+                futures::join!(live.schema(api_version, kind), scratch.schema(api_version, kind))
+            && ours.as_deref().map(rules_of) != theirs.as_deref().map(rules_of)
+        {
+            plan.warnings.push(format!("the CRD {crd} differs between the two clusters, so {name} may run another release of the operator, which builds other children"));
+        }
+    }
+    Ok(())
+}
+
+/// The part of a schema that is the same in a CRD and in the server's OpenAPI document.
+fn rules_of(schema: &Value) -> [&Value; 2] {
+    [&schema["properties"]["spec"], &schema["properties"]["status"]]
+}

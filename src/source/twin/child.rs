@@ -1,0 +1,131 @@
+//! What is expected of a live child, from its counterpart in a twin.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use derive_more::Display;
+use serde_json::{Value, json};
+
+use super::excuses::{self, TwinExcuses};
+use super::trace;
+use crate::children::history::is_versioned;
+use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
+use crate::expected::limits::{FieldLimit, Permission};
+use crate::expected::trust::{FieldTrust, Trust};
+use crate::infer::sample::{Sample, SampleChild};
+use crate::object::edit::{self, Edit};
+use crate::object::mask::MASK;
+use crate::object::withheld::Withheld;
+use crate::object::{Explanation, Id, Json, Object, Path, Segment};
+use crate::schema::normal;
+use crate::twin::stability;
+
+#[derive(Debug, Display)]
+#[display("a pod is its operator's to replace, together with its fellows")]
+struct OperatorsOwnPod;
+
+impl Explanation for OperatorsOwnPod {}
+
+/// One resource's twin, beside the live resource.
+pub(super) struct Model<'a> {
+    pub(crate) sample: &'a Sample,
+    pub(crate) resource: &'a Object,
+    /// The other resources that the operator reads.
+    pub(crate) related: Vec<Object>,
+    pub(crate) is_preview: bool,
+}
+
+/// Whether the name was made up. One that is a hash of the content is the same in each build.
+pub(super) fn has_generated_name(child: &SampleChild, resource: &Object) -> bool {
+    stability::has_unstable_name(&child.object)
+        || (child.generated_stem(resource).is_some() && (child.id().is(&["Pod"]) || !is_versioned(&child.object)))
+}
+
+impl Model<'_> {
+    pub(crate) fn expected(&self, id: &Id, child: &SampleChild) -> ExpectedChild {
+        let (built_for, content) = (&self.sample.resource, self.content(child));
+        let withheld = Withheld::matching(&content, |_, text| text.contains(MASK));
+        let has_gaps = !withheld.is_empty()
+            || child.has_other_owners(built_for)
+            || child.lost_selector()
+            || id != child.id()
+            || id.is(&["Secret"]);
+        let set_up = Withheld::matching(&content, |path, text| {
+            holds_settings(path) && text.lines().chain([path.parent().to_string().as_str()]).any(excuses::is_for_set_up)
+        });
+        let exceptions = set_up.paths().iter().map(|path| (path.clone(), Trust::Guessed)).collect();
+        let excuses = TwinExcuses {
+            built: child.object.clone(),
+            content: normal::with_defaults(&child.shape, &content),
+            operator: child.operator.clone(),
+            built_for: built_for.clone(),
+            is_settled: !self
+                .resource
+                .conditions()
+                .iter()
+                .any(|condition| condition["type"] == "Ready" && condition["status"] != "True"),
+            related: self.related.iter().map(|other| (other.clone(), trace::origin(other, child, &content))).collect(),
+            is_preview: self.is_preview,
+        };
+        let origin = trace::origin(built_for, child, &content);
+        let mut object = normal::without_defaults(&child.shape, &content);
+        (object["apiVersion"], object["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
+        object["metadata"]["name"] = id.name.as_str().into();
+        object["metadata"]["namespace"] = id.namespace.as_str().into();
+        let trust = FieldTrust { exceptions, withheld, ..FieldTrust::all(Trust::Recorded) };
+        let provenance =
+            Provenance { noun: "twin", file: String::new(), author: Author::User, excuses: Arc::new(excuses) };
+        let extent = if has_gaps { Extent::WholeWithGaps } else { Extent::Whole };
+        let mut expected = ExpectedChild::new(id.clone(), object, extent, trust, provenance);
+        (expected.origin, expected.is_rebuilt) = (origin, true);
+        if id.is(&["Pod"]) {
+            let reason = Some(OperatorsOwnPod.into());
+            expected.limits.fields.push(FieldLimit { path: Path::default(), permission: Permission::Never, reason });
+        }
+        expected.habits = Habits {
+            manager: child.operator.as_ref().map(|operator| operator.manager.clone()),
+            applies: child.operator.as_ref().map(|operator| operator.applies),
+            owner: child.owner_link(built_for),
+            earlier_owners: None,
+        };
+        expected
+    }
+
+    /// What the operator wrote, with all that is secret or made up masked.
+    fn content(&self, child: &SampleChild) -> Value {
+        let built_for = &self.sample.resource;
+        let mut content = child.unedited();
+        let generated = self.sample.children.iter().filter(|other| has_generated_name(other, built_for));
+        let names: Vec<&str> = generated.map(|other| other.object.name()).collect();
+        let spec = json!([built_for["spec"], built_for.labels(), built_for.name(), built_for.namespace()]).to_string();
+        stability::mask_made_up(&mut content, "", &names, &spec);
+        let mut edits = chosen_addresses(child, &built_for["spec"]);
+        // A child can be created without its hashes and stamps, and the operator adds them again.
+        for place in ["metadata.labels", "metadata.annotations"].map(Path::dotted) {
+            let masked =
+                place.get(&content).unwrap_or_default().entries().filter(|(_, value)| value.text().contains(MASK));
+            edits.extend(masked.map(|(key, _)| Edit::Remove(place.field(key))));
+        }
+        if child.id().is(&["PersistentVolumeClaim"]) {
+            edits.push(Edit::Remove(Path::dotted("spec.volumeName")));
+        }
+        edit::apply(&content, &edits)
+    }
+}
+
+/// A Service's address and node ports are the server's choice, unless the spec gives them.
+fn chosen_addresses(child: &SampleChild, spec: &Value) -> Vec<Edit> {
+    let ports = (0..child.object["spec"]["ports"].items().len())
+        .map(|index| Path::dotted("spec.ports").join(Segment::Index(index)).field("nodePort"));
+    let mut edits = Vec::new();
+    for path in ports.chain([Path::dotted("spec.clusterIP")]) {
+        if let Some(value) = path.get(&child.object).filter(|value| spec.scalars().contains(value)) {
+            edits.push(Edit::Set(path, value.clone()));
+        }
+    }
+    edits
+}
+
+fn holds_settings(path: &Path) -> bool {
+    path.is_under("data") || ["env", "args"].iter().any(|list| path.0.contains(&Segment::Field((*list).into())))
+}

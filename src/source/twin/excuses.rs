@@ -1,0 +1,298 @@
+//! A twin is not a finished system, so only some of its differences from a live child are drift.
+
+use std::fmt::Debug;
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::{edits, trace};
+use crate::children::history;
+use crate::children::operator::Operator;
+use crate::children::writers::Role;
+use crate::expected::difference::{Difference, Mismatch};
+use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
+use crate::expected::origin::Origin;
+use crate::infer::name::words;
+use crate::infer::text;
+use crate::object::mask::{MASK, is_record};
+use crate::object::people::is_kubernetes;
+use crate::object::withheld::may_stand_for;
+use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
+use crate::schema::{equality, normal};
+use crate::twin::{inputs, stability};
+
+#[derive(Debug, Display)]
+pub(super) enum TwinReason {
+    #[display("it is secret, or differs from build to build")]
+    Unstable,
+    #[display("it may have been made from an earlier spec, and a twin cannot show that")]
+    MayBeOutdated,
+    #[display("the same items in another order")]
+    OtherOrder,
+    #[display("the twin has it from its cluster, and not from the operator")]
+    FromScratchCluster,
+    #[display("it is state that a running system moves")]
+    MovingState,
+    #[display("it follows the resource's own labels or annotations, which differ in the twin")]
+    FollowsOwnMarks,
+    #[display("it cannot be traced to the spec, so it may come from the running system or the operator's version")]
+    Untraced,
+    #[display("the operator may want it only while it sets a new system up")]
+    MayBeForSetUp,
+    #[display("another member has taken its place, perhaps after a failure")]
+    MayBeReplaced,
+    #[display("an operator may keep a budget only while the system is healthy")]
+    MayFollowHealth,
+}
+
+impl Explanation for TwinReason {}
+
+/// Words in the keys under which operators keep what they have seen or done.
+const STATE: &str = "role primary leader master active statu state phase ready health initialized bootstrapped revision generation \
+    hash checksum observed last restarted restart rotated rotation";
+
+/// Words for what an operator needs only at the start.
+const SET_UP: &str = "bootstrap initial init initdb setup join";
+
+/// Endings of the keys under which a Secret holds a file that may be made from the spec.
+const DOCUMENTS: [&str; 10] =
+    [".yml", ".yaml", ".json", ".conf", ".cfg", ".ini", ".toml", ".xml", ".properties", ".gz"];
+
+fn has_word(text: &str, list: &str) -> bool {
+    words(text).iter().any(|word| list.split_whitespace().any(|listed| listed == word))
+}
+
+/// As `cluster.initial_master_nodes`. Kafka's clients have their `bootstrap.servers` for ever.
+pub(super) fn is_for_set_up(text: &str) -> bool {
+    has_word(text, "bootstrap initial") && !has_word(text, "server delay heap size interval")
+}
+
+#[derive(Debug)]
+pub(super) struct TwinExcuses {
+    /// The twin's child, whole, and the part of it that is expected.
+    pub(crate) built: Object,
+    pub(crate) content: Value,
+    pub(crate) operator: Option<Operator>,
+    pub(crate) built_for: Object,
+    /// Whether the live resource is in good health, or says nothing of that.
+    pub(crate) is_settled: bool,
+    /// The other resources that the operator reads, each with what of this child comes from it.
+    pub(crate) related: Vec<(Object, Origin)>,
+    /// Whether the twin is of another spec, so that any stable difference may come from that.
+    pub(crate) is_preview: bool,
+}
+
+impl Excuses for TwinExcuses {
+    fn expect_instead(&self, case: &Case) -> Option<Value> {
+        let Difference { desired, live, .. } = case.difference;
+        let instead = stability::with_live_parts(desired.as_ref()?, live.as_ref()?);
+        // If nothing else differs, `difference` says why that is no drift.
+        (Some(&instead) != desired.as_ref() && !self.is_only_unstable(case)).then_some(instead)
+    }
+
+    fn likely_inputs(&self, case: &Case) -> Vec<Path> {
+        if matches!(case.role(), Some(Role::Person | Role::Controller)) {
+            return Vec::new();
+        }
+        let traced = trace::fields(self.spec_holder(case), case.origin, case.difference);
+        if !traced.is_empty() || self.is_preview || !self.is_from_edit(case) {
+            return traced;
+        }
+        let edited = edits::edited_fields(case.resource);
+        if (1..=3).contains(&edited.len()) && case.difference.desired.is_some() {
+            edited
+        } else {
+            vec![Path::dotted("spec")]
+        }
+    }
+
+    fn difference(&self, case: &Case) -> Option<Excuse> {
+        if case.role() == Some(Role::Person) {
+            let is_unknown = self.is_only_unstable(case)
+                || self.was_left_out(case)
+                || (case.difference.desired.is_none() && self.is_role(case));
+            return is_unknown.then_some(Excuse::ValueUnknown);
+        }
+        if let Some(excuse) = self.why_not_drift(case) {
+            return Some(excuse);
+        }
+        if self.is_preview || self.is_from_edit(case) || is_removed_by_hand(case) {
+            return None;
+        }
+        Some(Excuse::Suspected(TwinReason::Untraced.into()))
+    }
+
+    fn doubt_about_absence(&self, child: &Id, others: &[&Id]) -> Option<Reason> {
+        let own_name = child.name.replace(self.built_for.name(), "");
+        let is_member = text::stem(&child.name, &self.built_for).is_some();
+        if self.is_preview {
+            None
+        } else if is_member
+            && others.iter().any(|other| history::is_same_series(child, other))
+            && !self.has_new_version()
+        {
+            Some(TwinReason::MayBeReplaced.into())
+        } else if !child.is(&["Service"]) && has_word(&own_name, SET_UP) {
+            Some(TwinReason::MayBeForSetUp.into())
+        } else if child.is(&["PodDisruptionBudget"]) && !self.is_settled {
+            Some(TwinReason::MayFollowHealth.into())
+        } else {
+            None
+        }
+    }
+}
+
+/// A removal records no writer. But if the spec of a child has changed, and no controller has written it since it was
+/// made, only a person is left.
+fn is_removed_by_hand(case: &Case) -> bool {
+    case.difference.live.is_none()
+        && case.difference.path.is_under("spec")
+        && case.live.generation() > 1
+        && case.writers.are_recorded()
+        && !case.writers.has_operator_written_after(case.live.created())
+        && case.writers.by(Role::Controller).all(|entry| is_kubernetes(&entry.manager))
+}
+
+impl TwinExcuses {
+    /// The resource whose spec the twin follows.
+    fn spec_holder<'a>(&'a self, case: &'a Case) -> &'a Object {
+        if self.is_preview { &self.built_for } else { case.resource }
+    }
+
+    fn has_new_version(&self) -> bool {
+        history::is_versioned(&self.built)
+    }
+
+    fn why_not_drift(&self, case: &Case) -> Option<Excuse> {
+        let Difference { path, live, desired, .. } = case.difference;
+        let is_secret_data = case.live.id().is(&["Secret"]) && path.is_under("data");
+        if self.is_only_unstable(case) || is_secret_data {
+            let is_document = DOCUMENTS.iter().any(|ending| path.last_field().ends_with(ending));
+            if is_document && self.is_spec_newer(case) {
+                return Some(Excuse::NotDrift(Significance::ValueWithheld, TwinReason::MayBeOutdated.into()));
+            }
+            return Some(Excuse::routine(TwinReason::Unstable));
+        }
+        let reason = if self.was_left_out(case) || self.has_unstable_key(case) {
+            TwinReason::Unstable
+        } else if live.as_ref().zip(desired.as_ref()).is_some_and(|(live, desired)| is_reordering(live, desired)) {
+            TwinReason::OtherOrder
+        } else if case.writer.is_none() && desired.is_some() && !self.is_written_by_operator(case) {
+            TwinReason::FromScratchCluster
+        } else if self.follows_own_marks(case) {
+            TwinReason::FollowsOwnMarks
+        } else if self.is_state(case) && !self.is_traced(case) {
+            TwinReason::MovingState
+        } else {
+            return None;
+        };
+        Some(Excuse::routine(reason))
+    }
+
+    fn is_only_unstable(&self, case: &Case) -> bool {
+        let (Some(desired), Some(live)) = (&case.difference.desired, &case.difference.live) else { return false };
+        let shape = case.shape.at(&case.difference.path);
+        let instead = stability::with_live_parts(desired, live);
+        let is_same = equality::same(shape, &normal::with_defaults(shape, &instead), live);
+        desired.to_string().contains(MASK) && (is_same || (desired.is_string() && may_stand_for(desired.text(), live)))
+    }
+
+    /// Whether the twin has something here that is not expected, such as a hash among its annotations.
+    fn was_left_out(&self, case: &Case) -> bool {
+        let path = &case.difference.path;
+        path.is_under("metadata") && path.get(&self.built).is_some() && path.get(&self.content).is_none()
+    }
+
+    /// Whether it is an item of a list in which a name is made up, so that the items cannot be paired.
+    fn has_unstable_key(&self, case: &Case) -> bool {
+        let path = &case.difference.path;
+        let key = path.0.last().map(|last| Path(vec![last.clone()]).to_string()).unwrap_or_default();
+        let items = path.parent().get(&self.content).unwrap_or_default().items();
+        let is_its_name = |item: &Value| {
+            let name = item["name"].text();
+            name.contains(MASK) && case.difference.live.as_ref().is_some_and(|live| may_stand_for(name, &live["name"]))
+        };
+        path.is_item() && (key.contains(MASK) || items.iter().any(is_its_name))
+    }
+
+    /// What admission adds has no owner, as with a default storage class.
+    fn is_written_by_operator(&self, case: &Case) -> bool {
+        let Some(operator) = &self.operator else { return true };
+        let owned = case.shape.owned_part(&case.difference.path);
+        let mut entries = self.built.managed_fields().iter().filter(|entry| entry.manager == operator.manager);
+        owned.get(&self.built).is_none() || entries.any(|entry| entry.owns(&owned, &self.built))
+    }
+
+    fn follows_own_marks(&self, case: &Case) -> bool {
+        let (path, key) = (&case.difference.path, case.difference.path.last_field());
+        let differs = |place: &str| case.resource["metadata"][place][key] != self.built_for["metadata"][place][key];
+        is_mark(path) && (differs("labels") || differs("annotations"))
+    }
+
+    fn is_role(&self, case: &Case) -> bool {
+        let path = &case.difference.path;
+        is_mark(path) && has_word(path.last_field(), "role primary leader master")
+    }
+
+    /// A label or an annotation in which the operator keeps track of something.
+    fn is_state(&self, case: &Case) -> bool {
+        let (path, key) = (&case.difference.path, case.difference.path.last_field());
+        let is_about_state = has_word(key.rsplit('/').next().unwrap_or_default(), STATE) || is_record(key);
+        is_mark(path) && (is_about_state || inputs::is_operators_key(key, case.resource.id()))
+    }
+
+    fn is_traced(&self, case: &Case) -> bool {
+        let holder = self.spec_holder(case);
+        let related = self.related.iter().map(|(resource, origin)| (resource, origin));
+        [(holder, case.origin)].into_iter().chain(related).any(|(resource, origin)| {
+            let may_have_changed = self.is_preview || edits::has_been_edited(resource);
+            may_have_changed && !trace::fields(resource, origin, case.difference).is_empty()
+        })
+    }
+
+    fn resources<'a>(&'a self, case: &'a Case) -> impl Iterator<Item = &'a Object> {
+        self.related.iter().map(|(resource, _)| resource).chain([case.resource])
+    }
+
+    /// Whether the spec has changed since the operator last wrote the child.
+    fn is_spec_newer(&self, case: &Case) -> bool {
+        let edit = self.resources(case).filter_map(edits::last_edit).max();
+        edit.is_some() && case.writers.are_recorded() && !case.writers.has_operator_written_after(edit)
+    }
+
+    /// Whether a change to the spec is the likely cause of this difference.
+    fn is_from_edit(&self, case: &Case) -> bool {
+        let Difference { path, live, desired, mismatch, .. } = case.difference;
+        if self.is_traced(case) {
+            return true;
+        }
+        let (live, desired) = (live.as_ref().unwrap_or_default(), desired.as_ref().unwrap_or_default());
+        let lines = [trace::new_lines(desired, live), trace::new_lines(live, desired), vec![path.to_string()]].concat();
+        if case.role() == Some(Role::Controller) || lines.iter().any(|line| is_for_set_up(line)) {
+            return false;
+        }
+        if *mismatch == Mismatch::Extra && case.role() == Some(Role::Operator) {
+            // An operator keeps lists of members and notes of its own in data and in rules.
+            let holds_state = !path.is_under("spec") && !path.is_under("metadata");
+            return !holds_state && self.resources(case).any(edits::has_been_edited);
+        }
+        let is_in_pod = path.0.contains(&Segment::Field("template".into()))
+            || path.is_under("spec.pods")
+            || (case.live.id().is(&["Pod"]) && path.is_under("spec"));
+        is_in_pod && *mismatch == Mismatch::Value && self.is_spec_newer(case)
+    }
+}
+
+fn is_mark(path: &Path) -> bool {
+    ["labels", "annotations"].contains(&path.parent().last_field())
+}
+
+/// An operator that goes through a hash map gives another order each time.
+fn is_reordering(live: &Value, desired: &Value) -> bool {
+    let count = |value: &Value| value.scalars().len() + value.text().len();
+    let is_list = live.is_array() || live.text().contains('\n');
+    is_list
+        && count(live) == count(desired)
+        && trace::new_lines(live, desired).is_empty()
+        && trace::new_lines(desired, live).is_empty()
+}

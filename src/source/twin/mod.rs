@@ -1,0 +1,11 @@
+//! Twins as a source: each child as the operator itself has built it on a scratch cluster.
+
+mod child;
+mod edits;
+mod excuses;
+mod source;
+#[cfg(test)]
+mod tests;
+mod trace;
+
+pub(crate) use self::source::TwinSource;

@@ -1,0 +1,212 @@
+//! Each row is a live cluster, with a twin of its own.
+
+use crate::testing::{samples::*, views::*, *};
+
+const SPEC: &str = "{memory: 2048, image: 'shop:1.0', workers: 8, team: payments}";
+const HEAP: &str = "spec.template.spec.containers[name=app].env[name=HEAP].value";
+
+/// What the operator builds afresh.
+fn built(child: &str) -> World {
+    World::new().resource("spec", SPEC).resource("metadata.generation", "1").child(child)
+}
+
+/// The same child, live, under a spec that nobody has changed.
+fn live(child: &str) -> World {
+    built(child)
+}
+
+/// The same, after a person has changed the spec to what it is now.
+fn edited(child: &str) -> World {
+    live(child).resource("spec.memory", "1024").write_resource(PERSON, "spec.memory", "2048")
+}
+
+fn with_env(name: &str, value: &str) -> String {
+    DEPLOYMENT.replace("image:", &format!("env: [{{name: {name}, value: '{value}'}}], image:"))
+}
+
+fn heap(size: &str) -> String {
+    with_env("HEAP", size)
+}
+
+fn marked(child: &str, place: &str, marks: &str) -> String {
+    child.replacen("name: shop", &format!("name: shop, {place}: {marks}"), 1)
+}
+
+fn config(key: &str, text: &str) -> String {
+    CONFIG_MAP.replace("mode: fast", &format!("{key}: {text:?}"))
+}
+
+fn named(child: &str, name: &str) -> String {
+    child.replacen("name: shop", &format!("name: {name}"), 1)
+}
+
+#[test]
+fn a_difference_is_a_finding_only_if_it_can_be_traced() {
+    let (twin, old_image) = (built(&heap("1536m")), DEPLOYMENT.replace("1.0", "0.9"));
+    let labelled = marked(SERVICE, "labels", "{tier: gold}");
+    table(
+        judged,
+        [
+            (live(&heap("1536m")).twin(&twin), ""),
+            (edited(&heap("768m")).twin(&twin), "Changed: NotFollowed"),
+            (live(&heap("768m")).twin(&twin), "Changed? Untraced"),
+            (edited(&heap("1m")).write(OPERATOR, HEAP, "768m").twin(&twin), "Changed? Untraced"),
+            (edited(&heap("1536m")).write(CONTROLLER, HEAP, "768m").twin(&twin), "Changed? Untraced"),
+            (live(&heap("1536m")).write(PERSON, HEAP, "1m").twin(&twin), "Changed: ChangedByHand"),
+            (live(&heap("1536m")).write(PERSON, ENV, "~").twin(&twin), "Changed: Absent"),
+            (edited(&old_image).write(OPERATOR, "spec.paused", "~").twin(&built(DEPLOYMENT)), "Changed: NotFollowed"),
+            (edited(&labelled).twin(&built(SERVICE)), "Leftover: NotFollowed"),
+            (live(&labelled).twin(&built(SERVICE)), "Leftover? Untraced"),
+            (
+                edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))),
+                "Changed: NotFollowed",
+            ),
+            (edited(&config("a", "x\nhosts = a,b")).twin(&built(&config("a", "x\nhosts = a"))), "Changed? Untraced"),
+            (
+                edited(&with_env("INITIAL_STATE", "old")).twin(&built(&with_env("INITIAL_STATE", "new"))),
+                "Changed? Untraced",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_finding_names_the_spec_field() {
+    let from =
+        |world: &World| world.assess().findings().flat_map(|finding| &finding.from).map(ToString::to_string).collect();
+    table(
+        from,
+        [
+            (edited(&DEPLOYMENT.replace("1.0", "0.9")).twin(&built(DEPLOYMENT)), "spec.image"),
+            (edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))), "spec.workers"),
+            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "spec"),
+        ],
+    );
+}
+
+#[test]
+fn what_is_made_up_or_moves_is_not_drift() {
+    let pair = |live: &str, twin: &str| edited(live).twin(&built(twin));
+    let file = |data: &str| SECRET.replace("key: c2VzYW1lLW9wZW4=", &format!("app.yml: {data}"));
+    let class = |world: World, name: &str| world.set("spec.storageClassName", name);
+    table(
+        judged,
+        [
+            (pair(&heap("10.0.0.1:80"), &heap("10.9.9.9:80")), "Unstable"),
+            (pair(&with_env("CONFIG_HASH", "1a"), &with_env("CONFIG_HASH", "2b")), "Unstable"),
+            (
+                pair(
+                    &marked(SERVICE, "annotations", "{checksum: 1a}"),
+                    &marked(SERVICE, "annotations", "{checksum: 2b}"),
+                ),
+                "Unstable",
+            ),
+            (pair(SECRET, &SECRET.replace("c2Vz", "AAAA")), "Unstable"),
+            (pair(&file("b2xkCg=="), &file("bmV3Cg==")), "MayBeOutdated"),
+            (pair(&config("a", "x\ny"), &config("a", "y\nx")), "OtherOrder"),
+            (pair(&marked(SERVICE, "labels", "{role: primary}"), SERVICE), "MovingState"),
+            (pair(&marked(SERVICE, "annotations", "{example.com/seen: '3'}"), SERVICE), "MovingState"),
+            (
+                pair(&marked(SERVICE, "labels", "{tier: a}"), SERVICE).resource("metadata.labels", "{tier: a}"),
+                "FollowsOwnMarks",
+            ),
+            (class(edited(CLAIM), "gp3").twin(&class(built(CLAIM), "standard")), "FromScratchCluster"),
+            (pair(SECRET, SECRET).write(PERSON, "data.key", "b3RoZXI="), "Edited: WrittenByHand"),
+        ],
+    );
+}
+
+#[test]
+fn only_a_child_that_a_running_system_would_keep_is_missing() {
+    let gone = |child: &str| live(CONFIG_MAP).twin(&built(CONFIG_MAP).child(child));
+    let budget = "{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: shop}, spec: {minAvailable: 1}}";
+    let unready = "{conditions: [{type: Ready, status: 'False'}]}";
+    table(
+        judged,
+        [
+            (gone(&named(SERVICE, "shop-bootstrap")), "Missing: DoesNotExist"),
+            (gone(&named(CONFIG_MAP, "shop-init")), "Missing? MayBeForSetUp"),
+            (gone(budget), "Missing: DoesNotExist"),
+            (gone(budget).resource("status", unready), "Missing? MayFollowHealth"),
+            (gone(POD).child(&POD.replace("shop-0", "shop-4")), "Missing? MayBeReplaced"),
+            (gone(&POD.replace("shop-0", "shop-x7k2q")), "Missing? NameMadeUp"),
+            (gone(&POD.replace("shop-0", "shop-x7k2q")).child(&POD.replace("shop-0", "shop-9zzbc")), ""),
+        ],
+    );
+    table(evidence, [(gone(&POD.replace("shop-0", "shop-x7k2q")), "TwinHasOne")]);
+}
+
+#[test]
+fn a_repair_takes_nothing_that_is_secret_or_made_up() {
+    let gone = |child: &str| live(CONFIG_MAP).twin(&built(CONFIG_MAP).child(child));
+    let two = |world: World, size: &str| world.child(&named(&heap(size), "shop-b"));
+    let set_up = |workers: u8| config("a", &format!("initial_nodes = a\nworkers = {workers}"));
+    table(
+        fixes,
+        [
+            (gone(SERVICE), "Create"),
+            (gone(&marked(SERVICE, "annotations", "{checksum: 1a}")), "Create"),
+            (gone(SECRET), "HasGaps"),
+            (gone(&heap("10.9.9.9")), "HasGaps"),
+            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "InPlace"),
+            (
+                edited(&heap("768m")).resource("status.phase", "Upgrading").twin(&built(&heap("1536m"))),
+                "InPlace if named: OperatorNotIdle",
+            ),
+            (
+                two(edited(&heap("768m")), "1536m").twin(&two(built(&heap("1536m")), "1536m")),
+                "InPlace if named: StagedRollout",
+            ),
+            (edited(&set_up(4)).twin(&built(&set_up(8))), "InPlace if named: Guess"),
+            (edited(&POD.replace("1.0", "0.9")).twin(&built(POD)), "Stated"),
+        ],
+    );
+    let refusal = format!("{:?}", edited(&POD.replace("1.0", "0.9")).twin(&built(POD)).assess().decisions[0].fix);
+    assert!(refusal.contains("OperatorsOwnPod"));
+    let mixed =
+        edited(&config("a", "peer = 10.0.0.1\nworkers = 4")).twin(&built(&config("a", "peer = 10.9.9.9\nworkers = 8")));
+    assert_eq!(
+        mixed.assess().decisions[0].remedy.difference().unwrap().desired,
+        Some("peer = 10.0.0.1\nworkers = 8".into())
+    );
+}
+
+#[test]
+fn a_resource_is_in_sync_only_if_the_twin_has_every_child() {
+    let summary = |world: &World| format!("{} {}", state(world), notes(world));
+    table(
+        summary,
+        [
+            (live(DEPLOYMENT).twin(&built(DEPLOYMENT)), "InSync "),
+            (live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("spec.paused", "false")), "InSync "),
+            (live(DEPLOYMENT).child(CONFIG_MAP).twin(&built(DEPLOYMENT)), "Unverified TwinLacks"),
+            (live(DEPLOYMENT).twin(&built(DEPLOYMENT).deleted()), "Unverified TwinIsEmpty"),
+            (live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("metadata.name", "other")), "Unverified NotInTwin"),
+        ],
+    );
+}
+
+#[test]
+fn a_twin_of_another_spec_is_only_a_preview() {
+    let next = built(&heap("3072m")).child(SERVICE).resource("spec.memory", "4096");
+    let assessment = live(&heap("1536m")).twin(&next).assess();
+    let preview = assessment.checked.verdict.preview.as_ref().unwrap();
+    let causes: Vec<String> = preview.effects.iter().map(|effect| name(&effect.cause)).collect();
+    assert_eq!((preview.changes.len(), causes.join(" ").as_str()), (1, "OperatorDiffers WouldBeCreated"));
+    assert!(!assessment.has_drift() && assessment.checked.verdict.suspicions.is_empty());
+}
+
+#[test]
+fn a_twin_hides_nothing_and_nothing_hides_a_twin() {
+    let twin = built(&heap("1536m"));
+    let saved = live(&heap("768m")).resource("spec.memory", "1024").saved();
+    let role = marked(SERVICE, "labels", "{role: web}");
+    table(
+        findings,
+        [
+            (saved.write_resource(PERSON, "spec.memory", "2048").twin(&twin), "Changed: NotFollowed"),
+            (live(&role).saved().write(PERSON, "metadata.labels.role", "~").twin(&built(&role)), "Changed: Absent"),
+            (live(&heap("1536m")).saved().write(CONTROLLER, HEAP, "1m").twin(&twin), "Changed: ChangedByController"),
+        ],
+    );
+}

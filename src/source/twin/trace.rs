@@ -1,0 +1,79 @@
+//! Traces a difference between a twin's child and the live one to the spec.
+//!
+//! Example: the twin's config has the line `workers = 8`, the live one has not, and `spec.workers` is 8.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use crate::expected::difference::Difference;
+use crate::expected::origin::Origin;
+use crate::infer::bind::Binder;
+use crate::infer::evaluate::evaluate;
+use crate::infer::facts::{self, Fact};
+use crate::infer::name::Name;
+use crate::infer::sample::SampleChild;
+use crate::infer::text::{self, TextKind};
+use crate::object::{Json, Object, Path};
+
+/// Where a child's values come from in this resource.
+pub(crate) fn origin(resource: &Object, child: &SampleChild, content: &Value) -> Origin {
+    let node = Binder::new(resource).child(child, content, Vec::new());
+    // Only a field that differs between the two counts as an input, so the first has no spec.
+    let mut bare = resource.json().clone();
+    bare["spec"] = json!({});
+    evaluate(&node, &child.shape, &Object::new(bare), resource).origin
+}
+
+/// The resource's fields whose values the twin has in this place, and the live child has not.
+pub(crate) fn fields(resource: &Object, origin: &Origin, difference: &Difference) -> Vec<Path> {
+    let Some(desired) = &difference.desired else { return Vec::new() };
+    let live = difference.live.as_ref().map(Json::plain).unwrap_or_default();
+    let explains_it = |input: &Path| {
+        let value = input.get(resource).unwrap_or_default();
+        input.is_under("spec")
+            && (value.plain() == desired.plain() || value.scalars().iter().any(|part| !live.contains(&part.plain())))
+    };
+    let mut inputs = origin.inputs_at(&difference.path);
+    inputs.retain(explains_it);
+    if inputs.is_empty() {
+        return in_new_lines(
+            resource,
+            &new_lines(desired, difference.live.as_ref().unwrap_or_default()),
+            &difference.path,
+        );
+    }
+    inputs
+}
+
+fn lines_of(value: &Value) -> Vec<String> {
+    value
+        .scalars()
+        .into_iter()
+        .flat_map(|scalar| scalar.plain().lines().map(String::from).collect::<Vec<_>>())
+        .collect()
+}
+
+/// The lines of text, or the words of a list, that only the first has.
+pub(crate) fn new_lines(value: &Value, other: &Value) -> Vec<String> {
+    let others: HashSet<String> = lines_of(other).into_iter().collect();
+    lines_of(value).into_iter().filter(|line| !others.contains(line)).collect()
+}
+
+/// A value counts if it stands under its own field's name, or is too unusual to be there by chance.
+fn in_new_lines(resource: &Object, lines: &[String], place: &Path) -> Vec<Path> {
+    let is_there = |fact: &Fact| {
+        let value = fact.value.plain();
+        lines.iter().any(|line| {
+            text::places(line, &value, TextKind::Other).any(|at| {
+                let label = text::label(line, at.start);
+                let name = if label.is_empty() { Name::of(place) } else { Name::default().then(label) };
+                name.is_like(&fact.name) || (value.len() > 7 && value.contains(|c: char| c.is_ascii_digit()))
+            })
+        })
+    };
+    let plain = facts::of(resource)
+        .into_iter()
+        .filter(|fact| fact.path.is_under("spec") && fact.value.is_scalar() && !fact.is_key());
+    plain.filter(is_there).map(|fact| fact.path).collect()
+}

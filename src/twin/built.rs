@@ -1,0 +1,47 @@
+//! A twin that was read from a file.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::children::builder::build_index;
+use crate::children::index::ChildIndex;
+use crate::children::reach::Reach;
+use crate::infer::sample::Sample;
+use crate::object::people::People;
+use crate::object::store::Store;
+use crate::object::withholder::Withholder;
+use crate::object::{Id, Object};
+use crate::schema::Shapes;
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Twin {
+    pub(crate) store: Arc<Store>,
+    pub(crate) index: Arc<ChildIndex>,
+}
+
+impl Twin {
+    pub(crate) fn new(store: Store, people: &People) -> Self {
+        Self { index: Arc::new(build_index(&store, &Reach::default(), people)), store: Arc::new(store) }
+    }
+
+    /// Every resource in it, sorted.
+    pub(crate) fn resources(&self) -> Vec<Object> {
+        let ids: BTreeSet<&Id> = self.index.resources().collect();
+        ids.into_iter().filter_map(|id| self.store.get(id).found()).collect()
+    }
+
+    /// What the operator built for one of them. A plain dump has Secret values, which are withheld here.
+    pub(crate) fn sample(&self, resource: &Object, shapes: &Shapes, live: &Store, people: &People) -> Sample {
+        let children = self.read(self.index.children(resource).into_iter().map(|child| child.id.clone()));
+        let secrets = self.read(self.index.secrets_of(resource));
+        let withholder = Withholder::new(resource, children.iter().chain(&secrets));
+        let children = children.iter().map(|child| withholder.object(child)).collect();
+        let sample = Sample::new(withholder.object(resource), children, shapes, live, people);
+        Sample { may_be_partial: true, ..sample }
+    }
+
+    fn read(&self, ids: impl IntoIterator<Item = Id>) -> Vec<Object> {
+        ids.into_iter().filter_map(|id| self.store.get(&id).found()).collect()
+    }
+}

@@ -1,0 +1,198 @@
+//! The objects that an operator reads beside a resource, and without which it would build something else.
+//!
+//! Example: the ConfigMap that `spec.configRef` names, and a node pool whose label names the resource.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::children::history;
+use crate::children::index::ChildIndex;
+use crate::children::operator::{Operator, is_input};
+use crate::infer::name::words;
+use crate::object::id::is_valid_name;
+use crate::object::kinds::Kind;
+use crate::object::people::People;
+use crate::object::store::Store;
+use crate::object::{Id, Json, Object};
+
+/// Built-in kinds that a spec names by their name alone.
+pub(crate) const NAMED_KINDS: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
+
+/// The cluster puts these into every namespace.
+const ALWAYS_THERE: [&str; 3] = ["default", "kube-root-ca.crt", "openshift-service-ca.crt"];
+
+/// The part of an API group that one project's kinds and labels share: `strimzi.io` for `kafka.strimzi.io`.
+pub(crate) fn domain(group: &str) -> &str {
+    match group.rmatch_indices('.').nth(1) {
+        Some((at, _)) if !group.ends_with("k8s.io") => &group[at + 1..],
+        _ => group,
+    }
+}
+
+/// Whether the key of a label or an annotation belongs to the resource's operator.
+pub(crate) fn is_operators_key(key: &str, resource: &Id) -> bool {
+    key.split_once('/').is_some_and(|(prefix, _)| domain(prefix) == domain(resource.group()))
+}
+
+/// The resource's inputs, and theirs.
+pub(crate) fn of(resource: &Object, index: &ChildIndex, store: &Store, people: &People) -> Vec<Object> {
+    let (mut found, mut next) = (vec![resource.clone()], 0);
+    while let Some(holder) = found.get(next).cloned() {
+        next += 1;
+        if !holder.id().is_custom() {
+            continue;
+        }
+        for id in named_by(&holder, store).into_iter().chain(tied_by_label(&holder, store, people)) {
+            if found.iter().all(|known| !known.id().is_same(&id))
+                && let Some(object) = store.get(&id).found()
+                && !found.iter().any(|known| is_made_for(&object, known, index, people))
+            {
+                found.push(object);
+            }
+        }
+    }
+    found.split_off(1)
+}
+
+/// The twin's operator makes such an object anew.
+fn is_made_for(object: &Object, resource: &Object, index: &ChildIndex, people: &People) -> bool {
+    let is_linked = index.children(resource).iter().any(|child| child.id == *object.id());
+    is_linked && !is_input(object, resource, Operator::find(object, resource, object).as_ref(), people)
+}
+
+/// A task such as a restore would be carried out again.
+fn is_related(kind: &Kind, resource: &Id) -> bool {
+    let id = Id::new(&kind.api_version, &kind.kind, "", "");
+    let is_task = history::is_one_off(&id) || history::may_be_one_off(&id);
+    kind.is_custom() && domain(kind.group()) == domain(resource.group()) && !is_task
+}
+
+fn is_named_kind(kind: &Kind) -> bool {
+    kind.api_version == "v1" && NAMED_KINDS.contains(&kind.kind.as_str())
+}
+
+/// A word in a spec that may be an object's name, with what stands beside it.
+struct Mention<'a> {
+    name: &'a str,
+    namespace: &'a str,
+    /// Empty if it is not said.
+    kind: &'a str,
+    /// The keys that lead to it, run together in lower case.
+    place: String,
+}
+
+fn collect<'a>(value: &'a Value, place: &str, home: &'a str, found: &mut Vec<Mention<'a>>) {
+    if let Some(name) = value.as_str() {
+        found.push(Mention { name, namespace: home, kind: "", place: place.into() });
+    }
+    for item in value.items() {
+        collect(item, place, home, found);
+    }
+    for (key, inner) in value.entries() {
+        match inner.as_str() {
+            Some(name) if key == "name" || key == "secretName" => {
+                let namespace =
+                    value["namespace"].as_str().filter(|namespace| is_valid_name(namespace)).unwrap_or(home);
+                found.push(Mention { name, namespace, kind: value["kind"].text(), place: place.into() });
+            }
+            _ => collect(inner, &(place.to_owned() + &key.to_lowercase()), home, found),
+        }
+    }
+}
+
+impl Mention<'_> {
+    /// A custom kind is meant only if the spec says so, as `issuerRef` and `clusterName` do.
+    fn may_be_of(&self, kind: &Kind, holder: &Id) -> bool {
+        if !self.kind.is_empty() {
+            return self.kind == kind.kind && (is_named_kind(kind) || is_related(kind, holder));
+        }
+        let is_said = words(&kind.kind).last().is_some_and(|word| self.place.contains(word.as_str()));
+        is_named_kind(kind) || (is_related(kind, holder) && is_said)
+    }
+}
+
+fn named_by(holder: &Object, store: &Store) -> BTreeSet<Id> {
+    let (mut mentions, mut ids) = (Vec::new(), BTreeSet::new());
+    collect(&holder["spec"], "", holder.namespace(), &mut mentions);
+    mentions.retain(|mention| is_valid_name(mention.name) && !ALWAYS_THERE.contains(&mention.name));
+    for kind in store.catalog.stored() {
+        for mention in mentions.iter().filter(|mention| mention.may_be_of(kind, holder.id())) {
+            let namespace = if kind.namespaced { mention.namespace } else { "" };
+            if kind.namespaced && namespace.is_empty() {
+                continue;
+            }
+            // Most words are no names, and a list of metadata shows that with no request for each.
+            let mut candidates = store.metadata_of(kind, namespace, mention.name).into_iter().flatten();
+            ids.extend(candidates.find(|object| object.name() == mention.name).map(|object| object.id().clone()));
+        }
+    }
+    ids
+}
+
+fn names_by_label(object: &Object, name: &str, resource: &Id) -> bool {
+    object.labels().entries().any(|(key, value)| value == name && is_operators_key(key, resource))
+}
+
+/// What names the holder in one of the operator's own labels, or is named so by it.
+fn tied_by_label(holder: &Object, store: &Store, people: &People) -> Vec<Id> {
+    let (id, mut ids) = (holder.id(), Vec::new());
+    if id.namespace.is_empty() {
+        return ids;
+    }
+    for kind in store.catalog.stored().filter(|kind| kind.namespaced && (is_named_kind(kind) || is_related(kind, id))) {
+        for object in store.metadata_of(kind, &id.namespace, "").into_iter().flatten() {
+            let is_peer = kind.is_custom() && kind.kind != id.kind;
+            let is_by_hand = object.managed_fields().iter().all(|entry| people.contains(&entry.manager));
+            if (names_by_label(&object, &id.name, id) && (is_peer || (is_by_hand && !kind.is_custom())))
+                || (is_peer && names_by_label(holder, object.name(), id))
+            {
+                ids.push(object.id().clone());
+            }
+        }
+    }
+    ids
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::children::builder::build_index;
+    use crate::testing::{samples::*, *};
+
+    fn inputs(world: &World) -> String {
+        let (store, people) = (world.present_store(), People::default());
+        let found = of(&world.objects()[0], &build_index(&store, &Default::default(), &people), &store, &people);
+        found.iter().map(|input| input.id().kind.as_str()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn what_a_spec_names_or_a_label_ties_is_an_input() {
+        let with = |spec: &str| World::new().resource("spec", spec);
+        let pool = |kind: &str, key: &str| {
+            format!(
+                "{{apiVersion: example.com/v1, kind: {kind}, metadata: {{name: pool, labels: {{{key}: shop}}}}, spec: {{login: shop}}}}"
+            )
+        };
+        table(
+            inputs,
+            [
+                (with("{login: shop}").object(PERSON, SECRET), "Secret"),
+                (with("{login: shop}").child(SECRET), ""),
+                (with("{login: {name: shop, namespace: other}}").object(PERSON, SECRET), ""),
+                (
+                    with("{login: {name: shop, kind: ConfigMap}}").object(PERSON, SECRET).object(PERSON, CONFIG_MAP),
+                    "ConfigMap",
+                ),
+                (with("{widgetRef: {name: shop}}").object(PERSON, WIDGET), "Widget"),
+                (with("{title: shop}").object(PERSON, WIDGET), ""),
+                (
+                    with("{}").object(PERSON, &pool("Widget", "example.com/site")).object(PERSON, SECRET),
+                    "Widget Secret",
+                ),
+                (with("{}").object(PERSON, &pool("Widget", "app")), ""),
+                (with("{}").object(PERSON, &pool("Restore", "example.com/site")), ""),
+            ],
+        );
+    }
+}

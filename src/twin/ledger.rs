@@ -1,0 +1,171 @@
+//! What a run has put on the scratch cluster, and which objects are therefore its to delete.
+//!
+//! It is kept in a ConfigMap there, so that the next run can finish the clean-up of one that was killed.
+
+use std::collections::BTreeSet;
+use std::fmt::Debug;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::guard;
+use crate::infer::text::TextKind;
+use crate::object::managed_fields::OUR_MANAGER;
+use crate::object::people::is_kubernetes;
+use crate::object::{Id, Json, Object, Path};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Ledger {
+    /// By the scratch cluster's clock. Nothing that is as old as this is deleted.
+    pub(crate) since: Option<Timestamp>,
+    /// Each namespace and each copy is listed before it is created.
+    pub(crate) created: BTreeSet<Id>,
+    /// Of those, and of what was found to hang from them.
+    pub(crate) uids: BTreeSet<String>,
+    /// The field managers that have looked after the copies.
+    pub(crate) operators: BTreeSet<String>,
+}
+
+pub(crate) fn id() -> Id {
+    Id::new("v1", "ConfigMap", "kube-system", guard::NAME)
+}
+
+/// Whether `twin` itself created this for its own use.
+pub(crate) fn is_ours(object: &Object) -> bool {
+    object.labels().get(guard::LABEL).is_some() && object.has_our_fields()
+}
+
+/// A volume for a claim, or a namespace whose ledger has been lost.
+fn is_stand_in(object: &Object) -> bool {
+    object.id().is(&["PersistentVolume", "Namespace"]) && is_ours(object)
+}
+
+/// Whether taking this finalizer off by force would leave a load balancer or a disk behind, unseen.
+pub(crate) fn guards_cloud_resource(finalizer: &str) -> bool {
+    ["load-balancer", "provisioner", "external-attacher", ".aws", "gke.io"].iter().any(|word| finalizer.contains(word))
+}
+
+impl Ledger {
+    /// Notes what the objects of the cluster show of the twin, before they are deleted.
+    pub(crate) fn learn(&mut self, objects: &[Object]) {
+        // One may have lost the race for its name, and then the object of that name is someone else's.
+        let is_created = |object: &&Object| self.created.contains(object.id()) && object.has_our_fields();
+        for copy in objects.iter().filter(|object| is_created(object) || is_stand_in(object)) {
+            self.uids.insert(copy.uid().into());
+            let operators = copy.managed_fields().iter().filter(|entry| entry.manages(copy));
+            self.operators.extend(operators.map(|entry| entry.manager.clone()));
+        }
+        let owners = Path::dotted("metadata.ownerReferences");
+        for child in objects.iter().filter(|object| object.owners().iter().any(|owner| self.uids.contains(&owner.uid)))
+        {
+            let writers = child.managed_fields().iter().filter(|entry| entry.owns(&owners, child));
+            self.operators.extend(writers.map(|entry| entry.manager.clone()));
+        }
+        self.operators.retain(|manager| !is_kubernetes(manager) && manager != OUR_MANAGER);
+        // A chain of owners may be listed in any order.
+        loop {
+            let namespaces: Vec<&str> = self.namespaces(objects).collect();
+            let is_new =
+                |object: &&Object| !self.uids.contains(object.uid()) && self.is_made_for_twin(object, &namespaces);
+            let found: Vec<String> = objects.iter().filter(is_new).map(|object| object.uid().into()).collect();
+            if found.is_empty() {
+                return;
+            }
+            self.uids.extend(found);
+        }
+    }
+
+    pub(crate) fn has(&self, object: &Object) -> bool {
+        self.uids.contains(object.uid())
+    }
+
+    /// The names of those among the objects that are the twin's.
+    pub(crate) fn namespaces<'a>(&self, objects: &'a [Object]) -> impl Iterator<Item = &'a str> {
+        objects.iter().filter(|object| object.id().is(&["Namespace"]) && self.has(object)).map(Object::name)
+    }
+
+    fn is_made_for_twin(&self, object: &Object, namespaces: &[&str]) -> bool {
+        if namespaces.contains(&object.namespace()) {
+            return true;
+        }
+        if object.created() <= self.since || self.since.is_none() || object.id().is(&["CustomResourceDefinition"]) {
+            return false;
+        }
+        if !object.owners().is_empty() {
+            return object.owners().iter().all(|owner| self.uids.contains(&owner.uid));
+        }
+        self.is_by_operator(object) && self.is_mentioned_in(object)
+    }
+
+    /// Whether the twin's operator created it, and nobody else has written more than its status.
+    pub(crate) fn is_by_operator(&self, object: &Object) -> bool {
+        let mut writers = object
+            .managed_fields()
+            .iter()
+            .filter(|entry| !entry.is_on_status() && !is_kubernetes(&entry.manager))
+            .peekable();
+        object.created() > self.since
+            && writers.peek().is_some()
+            && writers.all(|entry| self.operators.contains(&entry.manager))
+    }
+
+    /// As `shop-orders-reader` mentions the resource `orders`, and the namespace `shop`.
+    fn is_mentioned_in(&self, object: &Object) -> bool {
+        let named = self.created.iter().filter(|id| id.is_custom() || id.is(&["Namespace"]));
+        let marks: Vec<&str> = named.map(|id| &id.name).chain(&self.uids).map(String::as_str).collect();
+        let places = [&object["metadata"]["name"], object.labels(), object.annotations()];
+        let mut texts = places.into_iter().flat_map(Json::scalars).map(Json::text);
+        texts.any(|text| marks.iter().any(|mark| places_in(text, mark)))
+    }
+}
+
+fn places_in(name: &str, mark: &str) -> bool {
+    crate::infer::text::places(name, mark, TextKind::Name).next().is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{table, yaml};
+
+    fn object(kind: &str, metadata: &str, manager: &str, second: u8) -> Object {
+        let api_version = if kind == "Site" { "example.com/v1" } else { "v1" };
+        let writers = format!("[{{manager: {manager}}}, {{manager: operator, subresource: status}}]");
+        Object::new(yaml(&format!(
+            "{{apiVersion: {api_version}, kind: {kind}, metadata: {{{metadata}, managedFields: {writers}, creationTimestamp: '2027-01-01T00:00:0{second}Z'}}}}"
+        )))
+    }
+
+    /// Beside a twin that began at second 1, in a namespace that `creator` made.
+    fn is_deleted(creator: &str, other: &Object) -> String {
+        let own = [
+            object("Namespace", "name: a, uid: u-1", creator, 2),
+            object("Site", "name: shop, namespace: a, uid: u-2", OUR_MANAGER, 2),
+        ];
+        let created = own.iter().map(|object| object.id().clone()).collect();
+        let mut ledger = Ledger { since: "2027-01-01T00:00:01Z".parse().ok(), created, ..Ledger::default() };
+        ledger.learn(&[std::slice::from_ref(other), &own].concat());
+        ledger.has(other).to_string()
+    }
+
+    #[test]
+    fn only_what_the_twin_made_is_deleted() {
+        let other = |metadata: &str, manager: &str, second: u8| {
+            object("Secret", &format!("uid: x, {metadata}"), manager, second)
+        };
+        table(
+            |other| is_deleted(OUR_MANAGER, other),
+            [
+                (other("name: x, namespace: a", "anyone", 3), "true"),
+                (other("name: shop-reader", "operator", 3), "true"),
+                (other("name: shop-reader", "operator", 1), "false"),
+                (other("name: shop-reader", "installer", 3), "false"),
+                (other("name: workshop", "operator", 3), "false"),
+                (other("name: x, ownerReferences: [{uid: u-2}]", "anyone", 3), "true"),
+                (other("name: x, ownerReferences: [{uid: u-2}, {uid: u-9}]", "anyone", 3), "false"),
+            ],
+        );
+        assert_eq!(is_deleted("someone-quicker", &other("name: x, namespace: a", "anyone", 3)), "false");
+    }
+}

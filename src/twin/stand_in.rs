@@ -1,0 +1,100 @@
+//! Stands in for the kubelet and the volume provisioner, since many operators wait for one step before they take the next.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::guard;
+use crate::object::{Json, Object};
+
+/// A Job that has had no pod for this long will get none.
+const JOB_PATIENCE: Duration = Duration::from_secs(3);
+
+/// The kinds that it looks after, each with its apiVersion.
+pub(crate) const KINDS: [(&str, &str); 3] = [("v1", "Pod"), ("batch/v1", "Job"), ("v1", "PersistentVolumeClaim")];
+
+/// The writes that move one object on, in this order.
+#[derive(Default)]
+pub(crate) struct Pretence {
+    pub(crate) create: Option<Value>,
+    /// Merge patches.
+    pub(crate) patch: Option<Value>,
+    pub(crate) status: Value,
+}
+
+/// `None` if the object is as far as it will get. `waited` is how long it has been seen.
+pub(crate) fn advance(object: &Object, waited: Duration, now: Timestamp) -> Option<Pretence> {
+    let (status, now) = (&object["status"], now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+    let is_pending = ["", "Pending"].contains(&status["phase"].text());
+    let is_job_idle = status["active"].int() + status["succeeded"].int() == 0
+        && object.conditions().is_empty()
+        && object["spec"]["suspend"] != true;
+    match object.id().kind.as_str() {
+        _ if object.is_terminating() => None,
+        "Pod" if is_pending => Some(Pretence { status: pod_status(object, &now), ..Pretence::default() }),
+        "Job" if is_job_idle && waited >= JOB_PATIENCE => {
+            Some(Pretence { status: job_status(object, &now), ..Pretence::default() })
+        }
+        "PersistentVolumeClaim" if is_pending => Some(bind(object)),
+        _ => None,
+    }
+}
+
+fn conditions(types: &[&str], now: &str) -> Value {
+    types.iter().map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": now})).collect()
+}
+
+/// It gets no address, so that the operator calls nobody. The Job controller completes a Job whose pod has succeeded.
+fn pod_status(pod: &Object, now: &str) -> Value {
+    let is_task = pod.controller().is_some_and(|owner| owner.kind == "Job");
+    let status = |container: &Value, has_ended: bool| {
+        let state = if has_ended {
+            json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
+        } else {
+            json!({"running": {"startedAt": now}})
+        };
+        json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": !is_task, "started": !has_ended, "state": state})
+    };
+    let (first, main) = (pod["spec"]["initContainers"].items(), pod["spec"]["containers"].items());
+    json!({
+        "phase": if is_task { "Succeeded" } else { "Running" },
+        "startTime": now,
+        "conditions": conditions(if is_task { &["Initialized"] } else { &["Initialized", "ContainersReady", "Ready"] }, now),
+        "initContainerStatuses": first.iter().map(|container| status(container, is_task || container["restartPolicy"] != "Always")).collect::<Value>(),
+        "containerStatuses": main.iter().map(|container| status(container, is_task)).collect::<Value>(),
+    })
+}
+
+fn job_status(job: &Object, now: &str) -> Value {
+    json!({
+        "startTime": job["status"]["startTime"].as_str().unwrap_or(now),
+        "completionTime": now,
+        "succeeded": job["spec"]["completions"].int().max(1),
+        "conditions": conditions(&["SuccessCriteriaMet", "Complete"], now),
+    })
+}
+
+/// A claim with no volume would be marked Lost, so it gets one, of a driver that does not exist.
+fn bind(claim: &Object) -> Pretence {
+    let (spec, size) = (&claim["spec"], &claim["spec"]["resources"]["requests"]);
+    let name = spec["volumeName"].as_str().map_or_else(|| format!("{}-{}", guard::NAME, claim.uid()), String::from);
+    let volume_spec = json!({
+        "capacity": size,
+        "accessModes": spec["accessModes"],
+        "volumeMode": spec["volumeMode"],
+        "storageClassName": spec["storageClassName"],
+        "persistentVolumeReclaimPolicy": "Retain",
+        "claimRef": {"namespace": claim.namespace(), "name": claim.name(), "uid": claim.uid()},
+        "csi": {"driver": "kubectl-drift.invalid", "volumeHandle": name},
+    });
+    Pretence {
+        create: Some(
+            json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": guard::metadata(&name), "spec": volume_spec}),
+        ),
+        patch: Some(
+            json!({"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": name}}),
+        ),
+        status: json!({"phase": "Bound", "capacity": size, "accessModes": spec["accessModes"]}),
+    }
+}
