@@ -21,9 +21,34 @@ pub(crate) enum Likeness {
     SameName,
 }
 
-/// Words that say nothing of which value is meant.
-const GENERIC: &str = "app config count default enable enabled io is k8s key kubernetes metadata name num number of \
-    ref second size spec template the threshold type value";
+/// Words that say nothing of which value is meant, sorted.
+const GENERIC: [&str; 25] = [
+    "app",
+    "config",
+    "count",
+    "default",
+    "enable",
+    "enabled",
+    "io",
+    "is",
+    "k8s",
+    "key",
+    "kubernetes",
+    "metadata",
+    "name",
+    "num",
+    "number",
+    "of",
+    "ref",
+    "second",
+    "size",
+    "spec",
+    "template",
+    "the",
+    "threshold",
+    "type",
+    "value",
+];
 
 /// Words for one thing.
 const SYNONYMS: [&str; 3] = [
@@ -57,7 +82,7 @@ pub(crate) fn words(text: &str) -> Vec<String> {
 }
 
 fn is_generic(word: &str) -> bool {
-    GENERIC.split_whitespace().any(|generic| generic == word)
+    GENERIC.binary_search(&word).is_ok()
 }
 
 /// Names of environment variables often run words together, so `DBPASSWORD` is like `password`.

@@ -46,8 +46,8 @@ pub(crate) fn is_short_lived(object: &Object) -> bool {
     let made_it =
         |entry: &Entry| is_kubernetes(&entry.manager) && entry.owns(&Path::dotted("spec.accessModes"), object);
     let is_operators = || {
-        object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)))
-            && !object.managed_fields().iter().any(made_it)
+        let has_custom_owner = object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)));
+        (has_custom_owner || !object.managed_fields().is_empty()) && !object.managed_fields().iter().any(made_it)
     };
     object.id().is(&SHORT_LIVED)
         || history::is_one_off(object.id())

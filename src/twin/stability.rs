@@ -114,9 +114,13 @@ fn is_made_up(word: &str) -> bool {
     let count = |test: fn(&char) -> bool| word.chars().filter(test).count();
     let is_random = count(char::is_ascii_digit) > 0
         && count(char::is_ascii_uppercase) * 4 > word.len()
-        && count(char::is_ascii_lowercase) * 5 > word.len();
+        && count(char::is_ascii_lowercase) > 1;
     let is_number = word.chars().all(|c| c.is_ascii_hexdigit() || "-.:+TZ ".contains(c));
     is_random || (is_number && !["0.0.0.0", "127.0.0.1"].contains(&word))
+}
+
+pub(crate) fn has_made_up_part(text: &str) -> bool {
+    MADE_UP.find_iter(text).any(|found| is_made_up(found.as_str()))
 }
 
 /// Masks what looks made up in a child, which two builds on one cluster may well agree on, and one build cannot show.

@@ -24,12 +24,20 @@ struct Score {
 
 pub fn trial() -> Trial {
     Trial::test("twin scores", || {
-        let mut score = Score::default();
-        for folder in ["DRIFT_TEST_CAPTURES", "DRIFT_TEST_MORE_CAPTURES"].map(folder) {
-            let paths: BTreeSet<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        let score_folder = |setting: &str| {
+            let paths: BTreeSet<_> = folder(setting).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+            let mut score = Score::default();
             paths.iter().filter(|path| path.is_dir()).for_each(|path| score.add_all(path));
-        }
-        let Score { runs, found, missed, quiet, suspected, faults } = score;
+            score
+        };
+        let (first, second) = std::thread::scope(|scope| {
+            let other = scope.spawn(|| score_folder("DRIFT_TEST_MORE_CAPTURES"));
+            (score_folder("DRIFT_TEST_CAPTURES"), other.join().unwrap())
+        });
+        let (runs, found, quiet) = (first.runs + second.runs, first.found + second.found, first.quiet + second.quiet);
+        let (missed, suspected) =
+            ([first.missed, second.missed].concat(), [first.suspected, second.suspected].concat());
+        let faults = [first.faults, second.faults].concat();
         println!("\ntwins: {runs} scenarios, {} faults", faults.len());
         println!(
             "twins: {found} of {} drifted ones give a finding on the child; not {}",

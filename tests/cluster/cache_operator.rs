@@ -5,7 +5,7 @@ use std::time::Duration;
 use harness::api::Api;
 use harness::install::sha256;
 use harness::kubelet::Background;
-use harness::{items, schemaless_crd, text, yaml};
+use harness::{items, schemaless_crd, text, with, yaml};
 use serde_json::{Value, json};
 
 const MANAGER: &str = "cache-operator";
@@ -88,7 +88,7 @@ fn reconcile(api: &Api, cache: &Value) -> Option<()> {
     let role = format!(
         "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: {namespace}-{name}}}}}"
     );
-    api.try_create(MANAGER, &yaml(&role));
+    api.try_create(MANAGER, &with(&yaml(&role), "rules: [{apiGroups: [''], resources: [nodes], verbs: [get]}]"));
     api.try_patch(MANAGER, cache, "merge/status", &json!({"status": {"phase": "Ready"}}));
     Some(())
 }

@@ -181,7 +181,7 @@ impl TwinExcuses {
             TwinReason::FromScratchCluster
         } else if self.follows_own_marks(case) {
             TwinReason::FollowsOwnMarks
-        } else if self.is_state(case) && !self.is_traced(case) {
+        } else if self.is_state(case) {
             TwinReason::MovingState
         } else {
             return None;
@@ -206,13 +206,13 @@ impl TwinExcuses {
     /// Whether it is an item of a list in which a name is made up, so that the items cannot be paired.
     fn has_unstable_key(&self, case: &Case) -> bool {
         let path = &case.difference.path;
-        let key = path.0.last().map(|last| Path(vec![last.clone()]).to_string()).unwrap_or_default();
+        let Some(Segment::Keyed(keys)) = path.0.last() else { return false };
         let items = path.parent().get(&self.content).unwrap_or_default().items();
-        let is_its_name = |item: &Value| {
-            let name = item["name"].text();
-            name.contains(MASK) && case.difference.live.as_ref().is_some_and(|live| may_stand_for(name, &live["name"]))
+        let stands_for_it = |item: &Value| {
+            keys.iter().any(|(key, _)| item[key].text().contains(MASK))
+                && keys.iter().all(|(key, value)| may_stand_for(&item[key].plain(), &value.as_str().into()))
         };
-        path.is_item() && (key.contains(MASK) || items.iter().any(is_its_name))
+        items.iter().any(stands_for_it)
     }
 
     /// What admission adds has no owner, as with a default storage class.
@@ -234,11 +234,26 @@ impl TwinExcuses {
         is_mark(path) && has_word(path.last_field(), "role primary leader master")
     }
 
-    /// A label or an annotation in which the operator keeps track of something.
+    /// A label or an annotation in which the operator keeps track of something, a list of addresses, or a budget
+    /// that follows the system's health.
     fn is_state(&self, case: &Case) -> bool {
-        let (path, key) = (&case.difference.path, case.difference.path.last_field());
-        let is_about_state = has_word(key.rsplit('/').next().unwrap_or_default(), STATE) || is_record(key);
-        is_mark(path) && (is_about_state || inputs::is_operators_key(key, case.resource.id()))
+        let Difference { path, live, desired, .. } = case.difference;
+        let (live, desired, key) =
+            (live.as_ref().unwrap_or_default(), desired.as_ref().unwrap_or_default(), path.last_field());
+        if is_mark(path) {
+            let is_about_state = has_word(key.rsplit('/').next().unwrap_or_default(), STATE) || is_record(key);
+            // One that holds a part of the spec among other text is the operator's record of what it has carried out.
+            let is_plain_copy = !desired.text().starts_with(['{', '[']) && self.is_traced(case);
+            return (is_about_state || inputs::is_operators_key(key, case.resource.id())) && !is_plain_copy;
+        }
+        let added = trace::new_lines(live, desired);
+        let has_only_more_addresses = path.is_under("data")
+            && !added.is_empty()
+            && added.iter().all(|line| stability::has_made_up_part(line))
+            && trace::new_lines(desired, live).is_empty();
+        let is_budget =
+            case.live.id().is(&["PodDisruptionBudget"]) && ["minAvailable", "maxUnavailable"].contains(&key);
+        has_only_more_addresses || (is_budget && !self.is_preview && !self.is_traced(case) && !self.is_spec_newer(case))
     }
 
     fn is_traced(&self, case: &Case) -> bool {

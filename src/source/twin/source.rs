@@ -68,12 +68,23 @@ impl Source for TwinSource {
             answer.note(TwinNote::NotInTwin);
         }
         let present: Vec<&Id> = index.children(resource).into_iter().map(|child| &child.id).collect();
+        // Tracing every value of every child is slow, and would be done again once these have been read.
+        for found in &matches {
+            let built = found.twin.index.children(&found.built_for).into_iter().map(|child| &child.id);
+            for id in built.chain(present.iter().copied()).filter(|id| context.store.catalog.served(id).is_some()) {
+                context.shapes.of(id, context.store);
+                context.store.get(id);
+            }
+        }
+        if context.store.has_needs() {
+            return Ok(answer);
+        }
         if let Some(found) = matches.iter().rfind(|found| found.changes.is_empty()) {
             found.add_children(resource, &present, known, context, &mut answer);
         }
         // A nested resource differs because its parent's operator made it so, and that is reported on the parent.
         if let Some(found) =
-            matches.iter().rfind(|found| !found.changes.is_empty() && found.built_for.controller().is_none())
+            matches.iter().rfind(|found| !found.changes.is_empty() && found.built_for.owners().is_empty())
         {
             let Pairs { children, lacks, .. } = found.pair(resource, &present, context);
             answer.preview = Some(Proposed { changes: found.changes.clone(), children, lacks });

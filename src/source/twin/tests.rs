@@ -3,6 +3,8 @@
 use crate::testing::{samples::*, views::*, *};
 
 const SPEC: &str = "{memory: 2048, image: 'shop:1.0', workers: 8, team: payments}";
+/// It selects no pods, so that nothing seems to be missing beside it.
+const SERVICE: &str = "{apiVersion: v1, kind: Service, metadata: {name: shop}, spec: {ports: [{port: 80}]}}";
 const HEAP: &str = "spec.template.spec.containers[name=app].env[name=HEAP].value";
 
 /// What the operator builds afresh.
@@ -34,6 +36,12 @@ fn marked(child: &str, place: &str, marks: &str) -> String {
 
 fn config(key: &str, text: &str) -> String {
     CONFIG_MAP.replace("mode: fast", &format!("{key}: {text:?}"))
+}
+
+fn owned_claims(uid: &str) -> String {
+    let claims =
+        format!("[{{metadata: {{name: data, ownerReferences: [{{uid: {uid}-0b1d-4c55-9a0e-6d7f8e9a0b1c}}]}}}}]");
+    workload("StatefulSet").replace("replicas:", &format!("volumeClaimTemplates: {claims}, replicas:"))
 }
 
 fn named(child: &str, name: &str) -> String {
@@ -79,7 +87,11 @@ fn a_finding_names_the_spec_field() {
         [
             (edited(&DEPLOYMENT.replace("1.0", "0.9")).twin(&built(DEPLOYMENT)), "spec.image"),
             (edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))), "spec.workers"),
-            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "spec"),
+            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "spec.memory"),
+            (
+                live(&heap("768m")).write_resource("installer", "spec.memory", "2048").twin(&built(&heap("1536m"))),
+                "spec",
+            ),
         ],
     );
 }
@@ -103,6 +115,8 @@ fn what_is_made_up_or_moves_is_not_drift() {
             ),
             (pair(SECRET, &SECRET.replace("c2Vz", "AAAA")), "Unstable"),
             (pair(&file("b2xkCg=="), &file("bmV3Cg==")), "MayBeOutdated"),
+            (pair(&config("hosts", "10.0.0.1:9300\n"), &config("hosts", "")), "MovingState"),
+            (pair(&owned_claims("3f2a9c1e"), &owned_claims("77aa9c1e")), "Unstable; Unstable"),
             (pair(&config("a", "x\ny"), &config("a", "y\nx")), "OtherOrder"),
             (pair(&marked(SERVICE, "labels", "{role: primary}"), SERVICE), "MovingState"),
             (pair(&marked(SERVICE, "annotations", "{example.com/seen: '3'}"), SERVICE), "MovingState"),
