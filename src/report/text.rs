@@ -207,6 +207,7 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
 /// The cause, with the spec fields that bear on it.
 fn explain(finding: &Finding) -> String {
     let (cause, inputs) = (&finding.cause, finding.from.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+    let inputs = if inputs == "spec" { "the spec".into() } else { inputs };
     match (finding.kind, &finding.manager) {
         (Type::Leftover, _) if inputs.is_empty() => "no longer wanted; written by the operator".into(),
         (Type::Leftover, _) => format!("no longer wanted, given {inputs}; {cause}"),

@@ -63,3 +63,14 @@ fn a_torn_last_line_is_passed_over_and_a_damaged_journal_is_named() {
     plugin.run("undo --list").exits(0).says("torn").says("damaged.jsonl:");
     plugin.run("undo --yes").exits(2).says("name the repair to undo");
 }
+
+#[test]
+fn a_version_1_twin_opens_whole() {
+    let (plugin, twin) = (plugin(), include_str!("samples/twin-v1.yaml"));
+    plugin.write("twin.yaml", twin);
+    plugin.write("now.yaml", include_str!("../../docs/examples/queue-now.yaml"));
+    let shown = plugin.run("show --from now.yaml --twin twin.yaml -v").exits(1).says("from spec.version");
+    shown.says("env[name=HEAP_BYTES].value it is secret, or differs from build to build");
+    plugin.write("twin.yaml", twin.replace("kubectl-drift/v1", "kubectl-drift/v2"));
+    plugin.run("show --from now.yaml --twin twin.yaml").exits(2).says("this twin is of version kubectl-drift/v2");
+}
