@@ -80,7 +80,11 @@ fn is_spoken_for(scene: &Scene, clue: &Clue, kind: Type, output: &Output) -> boo
     let runs_pods =
         |finding: &Finding| finding.object.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod"]);
     if is_nameless {
-        return reported.any(runs_pods) || suspected.any(runs_pods);
+        // A Service whose selector has drifted selects nothing for that reason.
+        let explains_it = |finding: &Finding| finding.object.is(&["Service"]) && finding.path.is_under("spec.selector");
+        let is_explained =
+            clue.object.kind.is_empty() && output.findings.iter().any(|detected| explains_it(&detected.finding));
+        return is_explained || reported.any(runs_pods) || suspected.any(runs_pods);
     }
     let described = scene.children.iter().find(|child| child.id().is_same(&clue.object));
     reported.any(|finding| finding.object.is_same(&clue.object))

@@ -5,39 +5,17 @@
 use std::fmt::Debug;
 
 use derive_more::Display;
-use serde::Serialize;
 use serde_json::Value;
 
 use super::changed;
 use super::finding::{Finding, Type};
 use super::scene::Scene;
+use super::verdict::{Preview, ProposedChange};
 use crate::diff::compare::compare;
 use crate::diff::judge::DriftKind;
 use crate::diff::subject::Subject;
 use crate::expected::expectations::SpecChange;
-use crate::object::mask::Shown;
-use crate::object::{Explanation, Id, Path};
-
-/// Every value here has been masked.
-#[derive(Clone, Debug)]
-pub(crate) struct Preview {
-    pub(crate) changes: Vec<ProposedChange>,
-    /// These have the form of findings. `desired` is what the child would have.
-    pub(crate) effects: Vec<Finding>,
-    /// The present children that the proposal has no counterpart of.
-    pub(crate) lacks: Vec<Id>,
-}
-
-/// A field of the resource, or of one of its inputs.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct ProposedChange {
-    pub(crate) object: Id,
-    pub(crate) path: Path,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) live: Option<Shown>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) proposed: Option<Shown>,
-}
+use crate::object::{Explanation, Id};
 
 #[derive(Debug, Display)]
 #[display("it would be created")]

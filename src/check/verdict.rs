@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::finding::Suspicion;
+use super::finding::{Finding, Suspicion};
 use super::health::Health;
-use super::preview::Preview;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
 use crate::object::mask::Shown;
@@ -74,6 +73,27 @@ pub(crate) enum Effect {
     Ignored,
     /// No child is known to take its value.
     Unknown,
+}
+
+/// What the children would become under another spec.
+#[derive(Clone, Debug)]
+pub(crate) struct Preview {
+    pub(crate) changes: Vec<ProposedChange>,
+    /// These have the form of findings. `desired` is what the child would have.
+    pub(crate) effects: Vec<Finding>,
+    /// The present children that the proposal has no counterpart of.
+    pub(crate) lacks: Vec<Id>,
+}
+
+/// A field of the resource, or of one of its inputs.
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct ProposedChange {
+    pub(crate) object: Id,
+    pub(crate) path: Path,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) live: Option<Shown>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) proposed: Option<Shown>,
 }
 
 /// One object as it is and as a repair would leave it.

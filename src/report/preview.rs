@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, YELLOW};
 use super::values;
 use crate::check::finding::{Finding, Type};
-use crate::check::preview::{Preview, ProposedChange};
+use crate::check::verdict::{Preview, ProposedChange};
 use crate::object::mask::Shown;
 use crate::object::{Id, Path};
 
