@@ -68,7 +68,9 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         profiles: expectations.coverage.profiles.clone(),
         compared: expectations.coverage.compared.clone(),
         is_childless: expectations.coverage.is_childless && state == State::Unverified,
-        can_be_learned: expectations.coverage.has_own_children && expectations.coverage.basis < Basis::Snapshot,
+        can_be_learned: expectations.coverage.has_own_children
+            && expectations.preview.is_none()
+            && expectations.coverage.basis < Basis::Snapshot,
         notes: [state::notes(&scene, &findings), failing_conditions.clone(), remarks.notes, remarks.offers, notes]
             .concat(),
         diffs: children.iter().filter_map(|child| object_diff::of(&scene, child, &findings)).collect(),

@@ -289,8 +289,12 @@ impl ChildIndexBuilder<'_> {
     /// The longest name wins, so that `shop-eu-web` goes to `shop-eu` and not to `shop`.
     fn add_by_name(&mut self, Unlinked { child, creator, words }: Unlinked) {
         let could_have_made_it = |owner: &&Owner| {
+            // A cluster-scoped child must name the namespace too, as `shop-orders-reader` does.
+            let names_namespace = || words.iter().any(|word| parts_of(word).contains(&owner.id.namespace.as_str()));
             owner.managers.contains(&creator)
-                && (owner.id.namespace == child.id.namespace || owner.id.namespace.is_empty())
+                && (owner.id.namespace == child.id.namespace
+                    || owner.id.namespace.is_empty()
+                    || (child.id.namespace.is_empty() && names_namespace()))
         };
         let named = words.iter().flat_map(|word| parts_of(word)).filter_map(|part| self.owners.get(part)).flatten();
         let mut owners: Vec<&Id> = named.filter(could_have_made_it).map(|owner| &owner.id).collect();

@@ -113,7 +113,8 @@ impl Sorter<'_> {
         }
         let manager = writer.map(|writer| writer.entry.manager.clone());
         let drift = Drift { kind, cause, difference, inputs, manager, role: writer.map(|writer| writer.role) };
-        match doubt {
+        let is_confirmed = describer.is_rebuilt && self.subject.is_confirmed(id, &drift.difference.path, self.live);
+        match doubt.filter(|_| !is_confirmed) {
             Some(doubt) => fields.suspected.push((drift, doubt)),
             None => fields.drift.push(drift),
         }

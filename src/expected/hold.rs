@@ -13,6 +13,8 @@ pub(crate) enum Hold {
     #[display("paused by the label {_0}")]
     Label(&'static str),
     #[display("paused by {_0}")]
+    OwnMark(Path),
+    #[display("paused by {_0}")]
     SpecField(&'static str),
     #[display("spec.kubeConfig aims it at another cluster")]
     OtherCluster,
@@ -86,6 +88,9 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
     if let Some(hold) = on_object(resource) {
         return Some(hold);
     }
+    if let Some(path) = pauses(resource).into_iter().find(|path| path.is_under("metadata")) {
+        return Some(Hold::OwnMark(path));
+    }
     if let Some(path) = switches_on(resource).next() {
         return Some(Hold::SpecField(path));
     }
@@ -112,13 +117,20 @@ pub(crate) fn pauses(resource: &serde_json::Value) -> Vec<Path> {
     let mut found = Vec::new();
     for place in ["metadata.annotations", "metadata.labels"].map(Path::dotted) {
         for (key, value) in place.get(resource).unwrap_or_default().entries() {
-            if marker_in(&serde_json::json!({key: value})).is_some() {
+            if marker_in(&serde_json::json!({key: value})).is_some() || says_pause(key, value) {
                 found.push(place.field(key));
             }
         }
     }
     found.extend(switches_on(resource).chain(modes_off(resource)).map(Path::dotted));
     found
+}
+
+/// As `example.com/paused: "true"`, for an operator that the table does not know.
+fn says_pause(key: &str, value: &serde_json::Value) -> bool {
+    let name = key.split_once('/').map(|(_, name)| name.to_lowercase()).unwrap_or_default();
+    let name = name.replace("reconciliation", "").replace("reconcile", "").replace(['-', '_', '.'], "");
+    ["pause", "paused", "suspend", "suspended"].contains(&name.as_str()) && value.text().eq_ignore_ascii_case("true")
 }
 
 /// Whether this field only pauses an operator, and so says nothing of the children.

@@ -95,6 +95,11 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
     let is_list = document.is_array() || (kind.ends_with("List") && document.get("items").is_some());
     if !is_list {
         ensure!(document.is_object(), "this is not a Kubernetes object; save objects with kubectl get -o yaml");
+        ensure!(
+            !api_version.text().starts_with("kubectl-drift/"),
+            "this is a {}, and holds no Kubernetes objects",
+            kind.to_lowercase()
+        );
         for (field, value) in
             [("apiVersion", api_version.text()), ("kind", &kind), ("metadata.name", name_of(&document))]
         {

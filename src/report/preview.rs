@@ -10,7 +10,7 @@ use crate::object::mask::Shown;
 use crate::object::{Id, Path};
 
 pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
-    let title = "the twin has another spec, so this is not drift, and fix leaves it";
+    let title = "the twin was built from another spec or input, so this is not drift, and fix leaves it";
     let mut lines = canvas::wrap(Line::new("preview: ", BOLD), title, PLAIN, width, 0);
     for change in &preview.changes {
         let place = if change.object == *resource {

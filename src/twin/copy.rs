@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use base64::prelude::*;
+use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -24,12 +25,31 @@ const ACCOUNT_ANNOTATION: &str = "kubernetes.io/service-account.name";
 pub(crate) struct Copier {
     /// It differs from build to build, so that whatever is made from a placeholder differs too.
     seed: String,
-    /// The values that must not leave their cluster, longest first.
-    secret: Vec<String>,
+    /// The values that must not leave their cluster, longest first, each with its escaped forms.
+    secret: Vec<(String, Option<Regex>)>,
+}
+
+/// No password is longer.
+const MAX_ESCAPED: usize = 200;
+
+/// Finds a password also where a URL or a quoted string has escaped some of its characters.
+fn escaped_forms(value: &str) -> Option<Regex> {
+    if value.len() > MAX_ESCAPED || value.chars().all(|c| c.is_ascii_alphanumeric()) {
+        return None;
+    }
+    let forms = |c: char| {
+        if c.is_ascii_alphanumeric() {
+            return c.to_string();
+        }
+        let percent: String = c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
+        let plus = if c == ' ' { r"|\+" } else { "" };
+        format!(r"(?:\\?{}|(?i:{percent}|\\u{:04x}){plus})", regex::escape(&c.to_string()), u32::from(c))
+    };
+    Regex::new(&value.chars().map(forms).collect::<String>()).ok()
 }
 
 impl Copier {
-    /// `family` is all that is copied, and the Secrets that the operator made for the originals.
+    /// `originals` are all that is copied, and `generated` the Secrets that the operator made for them.
     pub(crate) fn new(seed: &str, originals: &[Object], generated: &[Object]) -> Self {
         let mut values = BTreeSet::new();
         for secret in originals.iter().filter(|object| object.id().is(&["Secret"])) {
@@ -44,7 +64,8 @@ impl Copier {
         };
         let mut secret: Vec<String> = values.into_iter().filter(|value| !value.is_empty() && !is_name(value)).collect();
         secret.sort_by_key(|value| Reverse(value.len()));
-        Self { seed: seed.into(), secret }
+        let with_forms = |value: String| (value.clone(), escaped_forms(&value));
+        Self { seed: seed.into(), secret: secret.into_iter().map(with_forms).collect() }
     }
 
     /// It is made from a position and never from the value, which a hash would give away if it were short.
@@ -110,9 +131,13 @@ impl Copier {
             }
             Value::Array(items) => items.iter_mut().for_each(|item| self.replace_secrets(name, item)),
             Value::String(text) => {
-                for (position, secret) in self.secret.iter().enumerate() {
+                for (position, (secret, forms)) in self.secret.iter().enumerate() {
                     if secret.len() >= DISTINCTIVE_LENGTH || (text == secret && mask::holds_credential(name)) {
-                        *text = text.replace(secret, &self.placeholder(position));
+                        let placeholder = self.placeholder(position);
+                        *text = match forms {
+                            Some(forms) => forms.replace_all(text, placeholder).into_owned(),
+                            None => text.replace(secret, &placeholder),
+                        };
                     }
                 }
             }
@@ -144,8 +169,8 @@ mod tests {
             stringData: {user: app, pin: pin4, password: open-sesame, .dockerconfigjson: '{\"auths\": {}}'}}";
         let site = "{apiVersion: example.com/v1, kind: Site, status: {phase: Ready}, \
             metadata: {name: shop, namespace: a, uid: u, finalizers: [f], ownerReferences: [{uid: o}], \
-              annotations: {cnpg.io/hibernation: 'on', example.com/last-applied: x, keep: me}}, \
-            spec: {suspend: true, owner: app, url: 'db://app:open-sesame@db', env: [{name: PASSWORD, value: pin4}]}}";
+              annotations: {cnpg.io/hibernation: 'on', example.com/last-applied: x, example.com/paused: 'true', keep: me}}, \
+            spec: {suspend: true, owner: app, url: 'db://app:open-sesame@db', dsn: 'db://app:open%2Dsesame@db', env: [{name: PASSWORD, value: pin4}]}}";
         [secret, site].map(|text| Object::new(yaml(text)))
     }
 

@@ -133,6 +133,9 @@ fn a_computed_value_and_a_deleted_service_are_found_and_repaired(world: &World) 
     assert_eq!(world.at(&service, "/metadata/ownerReferences/0/uid"), world.at(&cache, "/metadata/uid"));
     assert_eq!(world.managers(&service), ["cache-operator Update"]);
     world.plugin.run("show cache/orders --twin twin.yaml").exits(0).says("in sync (twin)");
+    let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": format!("{}-orders", world.namespace)}});
+    world.api.delete(&role, "Background");
+    world.plugin.run("show cache/orders --twin twin.yaml").exits(1).says("-orders missing");
 
     let pod = yaml(
         "{apiVersion: v1, kind: Pod, metadata: {name: free, namespace: default}, spec: {containers: [{name: a, image: a}]}}",

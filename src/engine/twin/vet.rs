@@ -52,8 +52,12 @@ pub(crate) async fn plan(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster)
         if existing.is_some_and(|existing| !ledger::is_ours(&existing)) {
             ensure!(
                 plan.resources.iter().all(|resource| resource.namespace() != namespace),
-                "{name} has a namespace {namespace} that twin did not create, and a twin needs the original's to itself; \
-                 delete it there if it is of no use, or use another cluster"
+                "{name} has a namespace {namespace} that twin did not create, and a twin needs one of that name to itself{}",
+                if namespace == "default" || namespace.starts_with("kube-") {
+                    ""
+                } else {
+                    "; delete it there if it is of no use"
+                }
             );
             plan.warnings.push(format!("nothing is copied into the namespace {namespace}, which {name} has already"));
             plan.inputs.retain(|input| input.namespace() != namespace);

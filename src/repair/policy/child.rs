@@ -83,10 +83,14 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
     Fix::new(repair, refusal, gate)
 }
 
-/// What [`edit`] would say if this suspicion were a finding. Only a value from the spec alone can become one.
+/// What [`edit`] would say if this suspicion were a finding. Only a value from the spec alone, or one that the operator
+/// has rebuilt, can become one.
 pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
-    finding.evidence.as_ref()?;
-    let mut child = checked.child(&finding.object)?.clone();
+    let child = checked.child(&finding.object)?;
+    if finding.evidence.is_none() && !child.expected.describer(&finding.path).is_rebuilt {
+        return None;
+    }
+    let mut child = child.clone();
     let (drift, _) = child.fields.suspected.iter().find(|(drift, _)| drift.difference.path == finding.path)?.clone();
     child.fields.drift.push(drift.clone());
     Some(edit(finding, &drift.difference, &child, checked))

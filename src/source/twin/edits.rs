@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use jiff::Timestamp;
 
+use crate::expected::hold;
 use crate::object::managed_fields::Entry;
 use crate::object::{Object, Path};
 
@@ -37,6 +38,6 @@ pub(crate) fn edited_fields(resource: &Object) -> Vec<Path> {
     entries.sort_by_key(|entry| (entry.time, Reverse(entry.fields.leaves())));
     let Some(last) = entries.last().filter(|_| entries.len() > 1) else { return Vec::new() };
     let mut paths = last.fields.sole_paths(&Entry::union(entries[..entries.len() - 1].iter().copied()), resource);
-    paths.retain(|path| path.is_under("spec"));
+    paths.retain(|path| path.is_under("spec") && !hold::is_pause_switch(path));
     paths
 }

@@ -33,9 +33,13 @@ pub(super) enum TwinReason {
     FromScratchCluster,
     #[display("it is state that a running system moves")]
     MovingState,
+    #[display("it may be the operator's own note, or may have been taken out of the spec")]
+    OwnNoteOrLeftover,
     #[display("it follows the resource's own labels or annotations, which differ in the twin")]
     FollowsOwnMarks,
-    #[display("it cannot be traced to the spec, so it may come from the running system or the operator's version")]
+    #[display(
+        "no spec field has this value, so it may be computed, or come from the running system or another release"
+    )]
     Untraced,
     #[display("the operator may want it only while it sets a new system up")]
     MayBeForSetUp,
@@ -98,12 +102,13 @@ impl Excuses for TwinExcuses {
         if !traced.is_empty() || self.is_preview || !self.is_from_edit(case) {
             return traced;
         }
-        let edited = edits::edited_fields(case.resource);
-        if (1..=3).contains(&edited.len()) && case.difference.desired.is_some() {
-            edited
-        } else {
-            vec![Path::dotted("spec")]
+        let mut edited = edits::edited_fields(case.resource);
+        if edited.len() > 1 {
+            // A heap size is likelier to come from the memory, which this child takes too.
+            let taken = case.origin.inputs_at(&Path::default());
+            edited.retain(|field| taken.iter().any(|input| input.overlaps(field)));
         }
+        if edited.len() == 1 && case.difference.desired.is_some() { edited } else { vec![Path::dotted("spec")] }
     }
 
     fn difference(&self, case: &Case) -> Option<Excuse> {
@@ -182,6 +187,10 @@ impl TwinExcuses {
         } else if self.follows_own_marks(case) {
             TwinReason::FollowsOwnMarks
         } else if self.is_state(case) {
+            let may_be_left_over = is_mark(path) && desired.is_none() && !is_about_state(path.last_field());
+            if may_be_left_over && self.resources(case).any(edits::has_been_edited) {
+                return Some(Excuse::NotDrift(Significance::ValueDoubtful, TwinReason::OwnNoteOrLeftover.into()));
+            }
             TwinReason::MovingState
         } else {
             return None;
@@ -241,10 +250,9 @@ impl TwinExcuses {
         let (live, desired, key) =
             (live.as_ref().unwrap_or_default(), desired.as_ref().unwrap_or_default(), path.last_field());
         if is_mark(path) {
-            let is_about_state = has_word(key.rsplit('/').next().unwrap_or_default(), STATE) || is_record(key);
             // One that holds a part of the spec among other text is the operator's record of what it has carried out.
             let is_plain_copy = !desired.text().starts_with(['{', '[']) && self.is_traced(case);
-            return (is_about_state || inputs::is_operators_key(key, case.resource.id())) && !is_plain_copy;
+            return (is_about_state(key) || inputs::is_operators_key(key, case.resource.id())) && !is_plain_copy;
         }
         let added = trace::new_lines(live, desired);
         let has_only_more_addresses = path.is_under("data")
@@ -296,6 +304,10 @@ impl TwinExcuses {
             || (case.live.id().is(&["Pod"]) && path.is_under("spec"));
         is_in_pod && *mismatch == Mismatch::Value && self.is_spec_newer(case)
     }
+}
+
+fn is_about_state(key: &str) -> bool {
+    has_word(key.rsplit('/').next().unwrap_or_default(), STATE) || is_record(key)
 }
 
 fn is_mark(path: &Path) -> bool {

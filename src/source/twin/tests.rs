@@ -119,7 +119,7 @@ fn what_is_made_up_or_moves_is_not_drift() {
             (pair(&owned_claims("3f2a9c1e"), &owned_claims("77aa9c1e")), "Unstable; Unstable"),
             (pair(&config("a", "x\ny"), &config("a", "y\nx")), "OtherOrder"),
             (pair(&marked(SERVICE, "labels", "{role: primary}"), SERVICE), "MovingState"),
-            (pair(&marked(SERVICE, "annotations", "{example.com/seen: '3'}"), SERVICE), "MovingState"),
+            (pair(&marked(SERVICE, "annotations", "{example.com/seen: '3'}"), SERVICE), "OwnNoteOrLeftover"),
             (
                 pair(&marked(SERVICE, "labels", "{tier: a}"), SERVICE).resource("metadata.labels", "{tier: a}"),
                 "FollowsOwnMarks",
@@ -171,6 +171,11 @@ fn a_repair_takes_nothing_that_is_secret_or_made_up() {
                 two(edited(&heap("768m")), "1536m").twin(&two(built(&heap("1536m")), "1536m")),
                 "InPlace if named: StagedRollout",
             ),
+            (edited(&config("a", "secs = 60")).twin(&built(&config("a", "secs = 90"))), ""),
+            (
+                edited(&config("a", "secs = 60")).twin(&built(&config("a", "secs = 90"))).confirm("ConfigMap:data.a"),
+                "InPlace",
+            ),
             (edited(&set_up(4)).twin(&built(&set_up(8))), "InPlace if named: Guess"),
             (edited(&POD.replace("1.0", "0.9")).twin(&built(POD)), "Stated"),
         ],
@@ -193,6 +198,12 @@ fn a_resource_is_in_sync_only_if_the_twin_has_every_child() {
         [
             (live(DEPLOYMENT).twin(&built(DEPLOYMENT)), "InSync "),
             (live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("spec.paused", "false")), "InSync "),
+            (
+                live(DEPLOYMENT)
+                    .resource("metadata.annotations", "{a.io/pause-reconcile: 'true'}")
+                    .twin(&built(DEPLOYMENT)),
+                "Held ResourceHeld",
+            ),
             (live(DEPLOYMENT).child(CONFIG_MAP).twin(&built(DEPLOYMENT)), "Unverified TwinLacks"),
             (live(DEPLOYMENT).twin(&built(DEPLOYMENT).deleted()), "Unverified TwinIsEmpty"),
             (live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("metadata.name", "other")), "Unverified NotInTwin"),
