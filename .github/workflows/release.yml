@@ -1,8 +1,7 @@
 name: Release
 
-on:
-  push:
-    tags: ["v*"]
+# Every push is tested, and built for every target. A tag is then published.
+on: push
 
 permissions:
   contents: read
@@ -12,6 +11,17 @@ defaults:
     shell: bash
 
 jobs:
+  test:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Lint and test
+        run: |
+          rustup toolchain install stable --profile default
+          RUSTUP_TOOLCHAIN=stable .ci/run
+
   archive:
     strategy:
       matrix:
@@ -30,6 +40,7 @@ jobs:
         with:
           persist-credentials: false
       - name: Check that the tag is the crate's version
+        if: github.ref_type == 'tag'
         run: grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
       - name: Install musl, with which the binary is static
         if: runner.os == 'Linux'
@@ -48,7 +59,8 @@ jobs:
           if-no-files-found: error
 
   publish:
-    needs: archive
+    if: github.ref_type == 'tag' && startsWith(github.ref_name, 'v')
+    needs: [test, archive]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -19,3 +19,5 @@ rules:
   - {apiGroups: [apps], resources: [deployments], verbs: [create, patch]}
   - {apiGroups: [""], resources: [services, configmaps], verbs: [create, patch]}
   - {apiGroups: [""], resources: [events], verbs: [create]}
+  # OpenShift asks this of whoever creates a child with blockOwnerDeletion.
+  - {apiGroups: [example.com], resources: [sites/finalizers], verbs: [update]}

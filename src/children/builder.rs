@@ -12,7 +12,7 @@ use super::links::{self, APPLY_SET_ID, APPLY_SET_PART_OF};
 use super::reach::Reach;
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Kind;
-use crate::object::managed_fields::Entry;
+use crate::object::managed_fields::{Entry, Manager, OUR_MANAGER};
 use crate::object::people::{People, is_shared_name};
 use crate::object::release;
 use crate::object::store::Store;
@@ -98,6 +98,26 @@ fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
     object.managed_fields().iter().filter(|entry| !entry.is_on_status())
 }
 
+/// The managers that look after a resource.
+fn operators_of(resource: &Object) -> BTreeSet<String> {
+    if resource.finalizers().is_empty() {
+        return resource.managers().into_iter().filter(Manager::is_on_status).map(|writer| writer.manager).collect();
+    }
+    let entries = resource.managed_fields().iter().filter(|entry| entry.manages(resource));
+    entries.map(|entry| entry.manager.clone()).collect()
+}
+
+/// Who wrote an object's ownerReferences. Most children have had only one writer.
+fn reference_writers(object: &Object) -> Vec<String> {
+    let writers: Vec<String> =
+        object.managers().into_iter().filter(|writer| !writer.is_on_status()).map(|writer| writer.manager).collect();
+    if writers.len() <= 1 {
+        return writers;
+    }
+    let references = Path::dotted("metadata.ownerReferences");
+    content_writers(object).filter(|entry| entry.owns(&references, object)).map(|entry| entry.manager.clone()).collect()
+}
+
 /// Scaling to zero takes `spec.replicas` from its owner and gives it to nobody.
 fn may_be_scaled_to_zero(object: &Object) -> bool {
     let replicas = Path::dotted("spec.replicas");
@@ -109,8 +129,7 @@ fn may_be_scaled_to_zero(object: &Object) -> bool {
 impl ChildIndexBuilder<'_> {
     fn add_owner(&mut self, resource: &Object) {
         self.index.by_kind.entry(kind_key(resource.id())).or_default().push(resource.id().clone());
-        let entries = resource.managed_fields().iter().filter(|entry| entry.manages(resource));
-        let managers: BTreeSet<String> = entries.map(|entry| entry.manager.clone()).collect();
+        let managers = operators_of(resource);
         for key in [resource.name()].into_iter().chain(resource.labels()[APPLY_SET_ID].as_str()) {
             let owner = Owner { id: resource.id().clone(), uid: resource.uid().into(), managers: managers.clone() };
             self.owners.entry(key.into()).or_default().push(owner);
@@ -140,14 +159,15 @@ impl ChildIndexBuilder<'_> {
     }
 
     fn describe(&self, object: &Object, link: LinkKind) -> IndexedChild {
+        let writers = object.managers();
+        let may_be_by_hand = |name: &str| name == OUR_MANAGER || self.people.contains(name) || is_shared_name(name);
         let needs_full_read = object.is_terminating()
             || links::has_record(object)
             || may_be_scaled_to_zero(object)
-            || content_writers(object)
-                .any(|entry| entry.is_ours() || self.people.contains(&entry.manager) || is_shared_name(&entry.manager));
+            || writers.iter().any(|writer| !writer.is_on_status() && may_be_by_hand(&writer.manager));
         let may_be_from_elsewhere =
             link == LinkKind::Label && links::of(object).is_some_and(|link| link.is_by_gitops());
-        let has_writers = !object.managed_fields().is_empty();
+        let has_writers = !writers.is_empty();
         IndexedChild { id: object.id().clone(), link, needs_full_read, has_writers, may_be_from_elsewhere }
     }
 
@@ -196,9 +216,7 @@ impl ChildIndexBuilder<'_> {
             self.index.gone.insert(owner.clone());
         }
         if let Some(known) = self.find_owner(&owner) {
-            let references = Path::dotted("metadata.ownerReferences");
-            let writers = content_writers(object).filter(|entry| entry.owns(&references, object));
-            known.managers.extend(writers.map(|entry| entry.manager.clone()));
+            known.managers.extend(reference_writers(object));
         }
         let uid = reference.uid.clone();
         let link = if is_sole_owner { LinkKind::SoleOwner(uid) } else { LinkKind::SharedOwner(uid) };

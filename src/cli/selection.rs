@@ -6,12 +6,13 @@ use anyhow::Result;
 use clap::Args;
 
 use super::connection::ConnectionArgs;
-use super::sources::read_store;
 use super::ui::Ui;
 use crate::cluster::Cluster;
 use crate::engine::select::{Namespaces, Selection};
+use crate::files::objects::{self, OtherFiles};
 use crate::object::selector::Selector;
 use crate::object::store::Store;
+use crate::schema::builtin;
 
 #[derive(Args)]
 pub(crate) struct SelectionArgs {
@@ -41,7 +42,9 @@ impl SelectionArgs {
     pub(crate) async fn open(&self, from: &[PathBuf], connection: &ConnectionArgs, ui: &Ui) -> Result<Input> {
         if !from.is_empty() {
             // In files, no `-n` means every namespace.
-            return Ok(Input { cluster: None, selection: self.parse(connection)?, store: read_store(from)? });
+            let selection = self.parse(connection)?;
+            let store = objects::into_store(objects::load(from, OtherFiles::Skip)?, builtin::kinds())?;
+            return Ok(Input { cluster: None, selection, store });
         }
         let (cluster, selection) = self.connect(connection, ui).await?;
         Ok(Input { store: Store::for_cluster(cluster.catalog.clone()), cluster: Some(cluster), selection })

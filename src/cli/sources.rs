@@ -119,8 +119,8 @@ impl PeopleArgs {
     }
 }
 
-pub(crate) fn read_store(paths: &[PathBuf]) -> Result<Store> {
-    objects::into_store(objects::load(paths)?, builtin::kinds())
+fn read_store(paths: &[PathBuf]) -> Result<Store> {
+    objects::into_store(objects::load(paths, objects::OtherFiles::Refuse)?, builtin::kinds())
 }
 
 impl SourceArgs {

@@ -58,8 +58,11 @@ pub(crate) struct TwinArgs {
 
 impl TwinArgs {
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
-        let from_file =
-            if self.filename.is_empty() { None } else { Some(objects::load(&self.filename)?.into_objects()) };
+        let from_file = if self.filename.is_empty() {
+            None
+        } else {
+            Some(objects::load(&self.filename, objects::OtherFiles::Refuse)?.into_objects())
+        };
         let (live, selection) = self.selection.connect(connection, ui).await?;
         let scratch = connection.connect_to(&self.on).await.with_context(|| format!("--on {}", self.on))?;
         vet::cluster(&live, &scratch).await?;

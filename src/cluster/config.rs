@@ -3,15 +3,19 @@
 //! kubectl's rules: <https://kubernetes.io/docs/concepts/configuration/organize-cluster-access-kubeconfig/>
 //! `kube`'s loader: <https://github.com/kube-rs/kube/blob/main/kube-client/src/config/file_config.rs>
 
-use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use base64::prelude::*;
 use kube::Config;
-use kube::config::{AuthInfo, Cluster, Context, ExecInteractiveMode, KubeConfigOptions, Kubeconfig, KubeconfigError};
-use kube::config::{NamedAuthInfo, NamedCluster, NamedContext};
-use serde_json::Value;
+use kube::config::{AuthInfo, Cluster, Context, Kubeconfig};
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
+use serde_json::{Value, json};
+
+use super::plugin::Plugin;
+use super::proxy;
 
 use crate::files::read::{MIB, read_file};
 use crate::files::syntax;
@@ -38,25 +42,30 @@ pub(crate) struct ConnectionFlags {
     pub request_timeout: Duration,
 }
 
-/// The client's configuration and the context's name.
-pub(super) async fn load(flags: &ConnectionFlags) -> Result<(Config, String)> {
+pub(super) struct Loaded {
+    pub(crate) config: Config,
+    pub(crate) plugin: Option<Plugin>,
+    pub(crate) context: String,
+}
+
+pub(super) fn load(flags: &ConnectionFlags) -> Result<Loaded> {
     let merged = merged(flags)?;
     let name = flags.context.clone().or_else(|| merged.current_context.clone()).unwrap_or_default();
-    let mut config = if merged.clusters.is_empty() && flags.server.is_none() && name.is_empty() {
+    let (mut config, plugin) = if merged.clusters.is_empty() && flags.server.is_none() && name.is_empty() {
         let mut config = Config::incluster().map_err(|_| {
             anyhow!("no kubeconfig was found; give one with --kubeconfig or KUBECONFIG, or read files with --from")
         })?;
         override_user(&mut config.auth_info, flags)?;
-        config
+        (config, None)
     } else {
-        from_kubeconfig(&merged, &name, flags).await?
+        from_kubeconfig(&merged, &name, flags)?
     };
     config.default_retry = false;
     config.headers.push((
         http::header::USER_AGENT,
         http::HeaderValue::from_static(concat!("kubectl-drift/", env!("CARGO_PKG_VERSION"))),
     ));
-    Ok((config, name))
+    Ok(Loaded { config, plugin, context: name })
 }
 
 /// The names of the kubeconfig's contexts, clusters or users.
@@ -133,7 +142,7 @@ fn pick<'a, T: Clone + Default + 'a>(
     }
 }
 
-async fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Result<Config> {
+fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Result<(Config, Option<Plugin>)> {
     let context: Context = pick("context", name, all.contexts.iter().map(|entry| (&entry.name, &entry.context)))?;
     let cluster_name = flags.cluster.as_ref().unwrap_or(&context.cluster);
     let mut cluster: Cluster =
@@ -149,33 +158,63 @@ async fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) 
     } else {
         override_user(&mut user, flags)?;
     }
-    let proxy = cluster.proxy_url.clone();
-    let only = || "only".to_owned();
-    let context = Context { cluster: only(), user: Some(only()), ..context };
-    let single = Kubeconfig {
-        clusters: vec![NamedCluster { name: only(), cluster: Some(cluster), ..Default::default() }],
-        auth_infos: vec![NamedAuthInfo { name: only(), auth_info: Some(user), ..Default::default() }],
-        contexts: vec![NamedContext { name: only(), context: Some(context), ..Default::default() }],
-        current_context: Some(only()),
-        ..Default::default()
-    };
-    let mut config =
-        Config::from_custom_kubeconfig(single, &KubeConfigOptions::default()).await.map_err(|error| match error {
-            KubeconfigError::ParseNoProxy(_) => {
-                anyhow!("NO_PROXY is not a list of hosts and ranges; look for a stray comma")
-            }
-            error => anyhow!("cannot use the kubeconfig: {error}"),
-        })?;
-    let host = config.cluster_url.host().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback =
-        host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback());
+    let url: http::Uri = cluster.server.as_deref().unwrap_or_default().parse()?;
+    let (authority, proxy) =
+        (authority_of(&cluster)?, cluster.proxy_url.clone().or_else(|| proxy::from_environment(&url)));
+    let has_own_credential = user.token.is_some()
+        || user.token_file.is_some()
+        || user.username.is_some()
+        || user.client_certificate.is_some()
+        || user.client_certificate_data.is_some();
+    let exec = if has_own_credential { None } else { user.exec.clone() };
+    let plugin = exec.map(|exec| Plugin { exec, cluster: told_to_plugin(&cluster, authority.as_deref()) });
+
+    let mut config = Config::new(url);
+    config.default_namespace = context.namespace.unwrap_or_else(|| "default".into());
+    config.root_cert = authority.as_deref().map(certificates_in).transpose()?;
+    config.accept_invalid_certs = cluster.insecure_skip_tls_verify.unwrap_or(false);
     // Compressing costs both ends more than it saves on this machine's own network.
-    config.disable_compression |= is_loopback;
-    let from_environment = if is_loopback { None } else { config.proxy_url.as_ref().map(ToString::to_string) };
-    let proxy = proxy.or(from_environment);
+    config.disable_compression =
+        cluster.disable_compression.unwrap_or(false) || proxy::is_loopback(&config.cluster_url);
     config.proxy_url =
         proxy.map(|url| with_scheme(&url, "http").parse()).transpose().context("the proxy's URL is not valid")?;
-    Ok(config)
+    config.tls_server_name = cluster.tls_server_name;
+    config.auth_info = AuthInfo { exec: None, ..user };
+    Ok((config, plugin))
+}
+
+/// The certificate authority, in PEM.
+fn authority_of(cluster: &Cluster) -> Result<Option<Vec<u8>>> {
+    match (&cluster.certificate_authority_data, &cluster.certificate_authority) {
+        (Some(data), _) => {
+            BASE64_STANDARD.decode(data).map(Some).context("certificate-authority-data in the kubeconfig is not base64")
+        }
+        (None, Some(file)) => {
+            std::fs::read(file).map(Some).with_context(|| format!("cannot read the certificate authority {file}"))
+        }
+        (None, None) => Ok(None),
+    }
+}
+
+fn certificates_in(pem: &[u8]) -> Result<Vec<Vec<u8>>> {
+    let all: Vec<Vec<u8>> =
+        CertificateDer::pem_slice_iter(pem).flatten().map(|certificate| certificate.to_vec()).collect();
+    ensure!(!all.is_empty(), "the certificate authority holds no certificate in PEM");
+    Ok(all)
+}
+
+fn told_to_plugin(cluster: &Cluster, authority: Option<&[u8]>) -> Value {
+    let extension =
+        cluster.extensions.iter().flatten().find(|extension| extension.name == "client.authentication.k8s.io/exec");
+    let told = json!({
+        "server": cluster.server,
+        "tls-server-name": cluster.tls_server_name,
+        "insecure-skip-tls-verify": cluster.insecure_skip_tls_verify,
+        "certificate-authority-data": authority.map(|pem| BASE64_STANDARD.encode(pem)),
+        "proxy-url": cluster.proxy_url,
+        "config": extension.map(|extension| &extension.extension),
+    });
+    told.entries().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
 fn with_scheme(url: &str, scheme: &str) -> String {
@@ -228,10 +267,6 @@ fn override_user(user: &mut AuthInfo, flags: &ConnectionFlags) -> Result<()> {
         ensure!(user.impersonate.is_some(), "--as-group needs --as");
         user.impersonate_groups = Some(flags.as_groups.clone());
     }
-    if !std::io::stdin().is_terminal()
-        && let Some(exec) = &mut user.exec
-    {
-        exec.interactive_mode = Some(ExecInteractiveMode::Never);
-    }
+
     Ok(())
 }

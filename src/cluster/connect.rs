@@ -4,13 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use parking_lot::RwLock;
 use serde_json::Value;
 
-use super::client;
 use super::config::{self, ConnectionFlags};
-use super::failure::{CredentialPlugin, Failure};
+use super::login::Login;
+
 use crate::object::kinds::Catalog;
 use crate::object::release;
 
@@ -18,9 +18,9 @@ use crate::object::release;
 type Schemas = HashMap<(String, String), Option<Arc<Value>>>;
 
 pub(crate) struct Cluster {
-    pub(super) client: kube::Client,
+    pub(super) login: Login,
     pub(super) timeout: Option<Duration>,
-    pub(super) plugin: CredentialPlugin,
+
     pub(super) schemas: RwLock<Schemas>,
     /// Gets each warning that the server sends with a read, once. Those of a write go into its plan.
     pub(super) warn: fn(&str),
@@ -38,24 +38,18 @@ impl Cluster {
         // https://docs.rs/rustls/0.23/rustls/crypto/struct.CryptoProvider.html#using-the-per-process-default-cryptoprovider
         #[expect(deprecated, reason = "ring builds for every release target with no more than a C compiler")]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let (config, context) = config::load(flags).await?;
-        let plugin = config.auth_info.exec.as_ref().map(|exec| CredentialPlugin {
-            command: exec.command.clone().unwrap_or_default(),
-            install_hint: exec.install_hint.clone(),
-        });
-        let plugin = plugin.unwrap_or_default();
+        let config::Loaded { config, plugin, context } = config::load(flags)?;
         let url = &config.cluster_url;
         // The authority may hold a password.
         let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
         let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
         let namespace = config.default_namespace.clone();
-        let client = client::build(config).map_err(|error| anyhow!(Failure::transport(&error, &plugin)));
-        let client = client.with_context(|| format!("cannot use the credentials for {server}"))?;
+        let proxy = config.proxy_url.as_ref().and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
+        let login = Login::new(config, plugin).with_context(|| format!("cannot use the credentials for {server}"))?;
         let timeout = Some(flags.request_timeout).filter(|timeout| !timeout.is_zero());
         let mut cluster = Self {
-            client,
+            login,
             timeout,
-            plugin,
             schemas: RwLock::default(),
             warn,
             warned: RwLock::default(),
@@ -64,8 +58,10 @@ impl Cluster {
             namespace,
             catalog: Arc::default(),
         };
-        let mut catalog =
-            cluster.discover().await.with_context(|| format!("cannot use the cluster at {}", cluster.server))?;
+        let mut catalog = cluster
+            .discover()
+            .await
+            .with_context(|| format!("cannot use the cluster at {}{}", cluster.server, proxy.unwrap_or_default()))?;
         release::add_kind(&mut catalog);
         cluster.catalog = Arc::new(catalog);
         Ok(cluster)

@@ -60,13 +60,6 @@ const OBJECTORS: [(&str, Objector); 7] = [
     ("already allocated", Objector::Allocator),
 ];
 
-/// For messages. It is empty if the kubeconfig uses none.
-#[derive(Default)]
-pub(crate) struct CredentialPlugin {
-    pub command: String,
-    pub install_hint: Option<String>,
-}
-
 impl Failure {
     fn new(kind: FailureKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into(), warnings: Vec::new(), retry_after: None }
@@ -98,13 +91,13 @@ impl Failure {
         Self::new(FailureKind::TimedOut(after), Unread::TimedOut(after).to_string())
     }
 
-    pub(super) fn transport(error: &kube::Error, plugin: &CredentialPlugin) -> Self {
+    pub(super) fn transport(error: &kube::Error) -> Self {
         let chain: Vec<&(dyn Error + 'static)> =
             std::iter::successors(Some(error as _), |error| cause_of(*error)).collect();
         let cause = chain.last().map(ToString::to_string).unwrap_or_default();
         for error in chain {
             if let Some(error) = error.downcast_ref::<AuthError>() {
-                return Self::local(describe_credentials(error, plugin));
+                return Self::local(describe_credentials(error));
             }
             if let Some(rustls::Error::InvalidCertificate(error)) = error.downcast_ref() {
                 return Self::local(describe_certificate(error).unwrap_or(&cause));
@@ -233,22 +226,10 @@ fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'st
     }
 }
 
-/// `kube`'s own text for a credential plugin's failure includes what the plugin printed, so it is never used.
-fn describe_credentials(error: &AuthError, CredentialPlugin { command, install_hint }: &CredentialPlugin) -> String {
+/// `kube`'s own text may quote a credential, so it is used only where that is known not to be so.
+fn describe_credentials(error: &AuthError) -> String {
     match error {
-        AuthError::AuthExecStart(cause) => {
-            let hint = install_hint.as_deref().unwrap_or("Is it installed?");
-            format!("cannot run the credential plugin {command}: {cause}. {hint}")
-        }
-        AuthError::AuthExecRun { out, .. } => {
-            format!("the credential plugin {command} failed ({}); run kubectl to see its message", out.status)
-        }
-        AuthError::AuthExecParse(_) | AuthError::ExecPluginFailed => {
-            format!("the credential plugin {command} printed no valid ExecCredential")
-        }
-        AuthError::ReadTokenFile(..) | AuthError::MissingCommand | AuthError::NoValidNativeRootCA(_) => {
-            error.to_string()
-        }
+        AuthError::ReadTokenFile(..) | AuthError::NoValidNativeRootCA(_) => error.to_string(),
         _ => "the credentials in the kubeconfig are not valid, or could not be refreshed".into(),
     }
 }

@@ -75,7 +75,9 @@ impl Cluster {
         let mut wide = BTreeMap::new();
         for (everywhere, needs) in by_kind {
             let namespace = &needs[0].namespace;
-            if needs.len() <= WIDTH {
+            // A ConfigMap can hold a megabyte, so many are not downloaded for the sake of a few.
+            let is_few = everywhere.kind == "ConfigMap" && needs.len() * 2 < store.count_seen("v1", "ConfigMap");
+            if needs.len() <= WIDTH || is_few {
                 single.extend(needs);
             } else if needs.iter().all(|need| need.namespace == *namespace) {
                 wide.insert(everywhere.widened(namespace), needs);

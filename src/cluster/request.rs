@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use http::Method;
+use http::response::Parts;
+use hyper::body::Bytes;
 use serde::de::DeserializeOwned;
 
 use super::connect::Cluster;
@@ -19,6 +21,8 @@ pub(crate) struct Request {
     pub media_type: &'static str,
     pub body: Vec<u8>,
 }
+
+const MAX_REPEATS: usize = 10;
 
 pub(crate) const JSON: &str = "application/json";
 
@@ -65,22 +69,18 @@ impl Cluster {
     /// Sends once. Returns the answer and the server's warnings.
     pub(super) async fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
-        let header = if request.method == Method::GET { http::header::ACCEPT } else { http::header::CONTENT_TYPE };
-        let built = http::Request::builder()
-            .method(request.method.clone())
-            .uri(if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) })
-            .header(header, request.media_type)
-            .body(request.body.clone().into())
-            .map_err(Failure::local)?;
-        let exchange = async {
-            let (head, body) = self.client.send(built).await?.into_parts();
-            Ok((head, body.collect_bytes().await?))
+        let mut target = if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) };
+        let mut repeats = 0;
+        // Neither a redirect nor a refused credential has let the request take effect.
+        let (head, body) = loop {
+            let login = self.login.current()?;
+            let (head, body) = self.exchange(&login.client, request, &target).await?;
+            let redirect = self.redirect(&head);
+            if repeats == MAX_REPEATS || (!self.login.should_retry(&login, head.status) && redirect.is_none()) {
+                break (head, body);
+            }
+            (target, repeats) = (redirect.unwrap_or(target), repeats + 1);
         };
-        let answer = match self.timeout {
-            Some(limit) => tokio::time::timeout(limit, exchange).await.map_err(|_| Failure::timeout(limit))?,
-            None => exchange.await,
-        };
-        let (head, body) = answer.map_err(|error: kube::Error| Failure::transport(&error, &self.plugin))?;
         let values =
             |name: http::HeaderName| head.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
         let warnings = values(http::header::WARNING)
@@ -96,6 +96,41 @@ impl Cluster {
         let parsed = serde_json::from_slice(&body)
             .map_err(|_| Failure::answered(502, br#"{"message": "the answer is not the JSON that was asked for"}"#))?;
         Ok((parsed, warnings))
+    }
+
+    async fn exchange(
+        &self,
+        client: &kube::Client,
+        request: &Request,
+        target: &str,
+    ) -> Result<(Parts, Bytes), Failure> {
+        let header = if request.method == Method::GET { http::header::ACCEPT } else { http::header::CONTENT_TYPE };
+        let built = http::Request::builder()
+            .method(request.method.clone())
+            .uri(target)
+            .header(header, request.media_type)
+            .body(request.body.clone().into())
+            .map_err(Failure::local)?;
+        let exchange = async {
+            let (head, body) = client.send(built).await?.into_parts();
+            Ok((head, body.collect_bytes().await?))
+        };
+        let answer = match self.timeout {
+            Some(limit) => tokio::time::timeout(limit, exchange).await.map_err(|_| Failure::timeout(limit))?,
+            None => exchange.await,
+        };
+        answer.map_err(|error: kube::Error| Failure::transport(&error))
+    }
+
+    /// Where a 307 or a 308 points. One to another server is not followed, since the credentials would go with it.
+    fn redirect(&self, head: &Parts) -> Option<String> {
+        if !matches!(head.status.as_u16(), 307 | 308) {
+            return None;
+        }
+        let location = head.headers.get(http::header::LOCATION)?.to_str().ok()?;
+        let prefix = self.server.splitn(4, '/').nth(3).map(|path| format!("/{path}")).unwrap_or_default();
+        let rest = location.strip_prefix(&self.server).or_else(|| location.strip_prefix(&prefix))?;
+        (rest.starts_with('/') && !rest.starts_with("//")).then(|| rest.to_owned())
     }
 
     /// Sends a request that changes nothing, again if that may help.

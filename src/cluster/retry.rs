@@ -9,12 +9,15 @@ const CONFLICTS: u32 = 11;
 const FAILED_READS: u32 = 3;
 /// Giving up on a write may leave a repair half done, so it is worth a longer wait.
 const FAILED_WRITES: u32 = 5;
+/// As client-go, for an answer that says when to come back.
+const THROTTLES: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
 /// How many more tries are left, after each kind of failure.
 pub(crate) struct RetryBudget {
     conflicts: u32,
     failures: u32,
+    throttles: u32,
     /// Each one costs the whole `--request-timeout`.
     timeouts: u32,
     pause: Duration,
@@ -23,7 +26,13 @@ pub(crate) struct RetryBudget {
 impl RetryBudget {
     /// For what changes nothing, which includes a dry run.
     pub(crate) fn for_reads() -> Self {
-        Self { conflicts: CONFLICTS, failures: FAILED_READS, timeouts: 1, pause: Duration::from_millis(100) }
+        Self {
+            conflicts: CONFLICTS,
+            failures: FAILED_READS,
+            throttles: THROTTLES,
+            timeouts: 1,
+            pause: Duration::from_millis(100),
+        }
     }
 
     pub(crate) fn for_writes() -> Self {
@@ -51,6 +60,9 @@ impl RetryBudget {
     }
 
     fn next_pause(&mut self, failure: &Failure) -> Option<Duration> {
+        if let (Some(429), Some(pause)) = (failure.code(), failure.retry_after) {
+            return spend(&mut self.throttles).then_some(pause.min(LONGEST_PAUSE));
+        }
         if !spend(&mut self.failures) || (failure.has_timed_out() && !spend(&mut self.timeouts)) {
             return None;
         }
@@ -90,6 +102,6 @@ mod tests {
     fn the_servers_own_pause_is_kept_within_a_limit() {
         let mut failure = Failure::answered(429, b"");
         failure.retry_after = Some(Duration::from_secs(600));
-        assert_eq!(pauses(RetryBudget::for_reads(), &failure), [5000; 3]);
+        assert_eq!(pauses(RetryBudget::for_reads(), &failure), [5000; 10]);
     }
 }

@@ -161,6 +161,11 @@ impl Scanner<'_> {
         let (forbidden, failed): (Vec<Unchecked>, Vec<Unchecked>) = scan.passed_over.drain(..).partition(is_forbidden);
         scan.passed_over = forbidden;
         scan.unchecked.extend(failed);
+        for skipped in store.skipped.iter() {
+            // One that could not be read may have held resources.
+            let list = if skipped.names.is_none() { &mut scan.unchecked } else { &mut scan.passed_over };
+            list.push(Unchecked::described(skipped.file.clone(), Unread::failed(format!("skipped: {}", skipped.why))));
+        }
         for (id, reason) in self.sources.known_resources() {
             if selection.would_hold(&id, &store.catalog) && store.get(&id).is_absent() {
                 scan.passed_over.push(Unchecked::object(&id, Unread::failed(reason)));

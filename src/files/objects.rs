@@ -1,12 +1,12 @@
 //! Builds a store from saved objects, as `kubectl get -o yaml` or `-o json` prints them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use super::read::{MIB, Text};
+use super::read::{self, MIB, Text};
 use super::snapshot::{ReadKind, Snapshot};
 use super::syntax;
 use crate::object::json::take;
@@ -14,6 +14,7 @@ use crate::object::kinds::{Catalog, Kind, guess_plural};
 use crate::object::mask::MASK;
 use crate::object::metadata::name_of;
 use crate::object::release;
+use crate::object::skipped::Skipped;
 use crate::object::store::Store;
 use crate::object::withheld::Withheld;
 use crate::object::{Id, Json};
@@ -29,24 +30,77 @@ pub(crate) struct Saved {
     documents: usize,
     /// The snapshots among the documents, without their objects.
     snapshots: Vec<Snapshot>,
+    skipped: Vec<Skipped>,
 }
 
-pub(crate) fn parse(files: &[Text]) -> Result<Saved> {
-    let mut saved = Saved::default();
-    for file in files {
-        for (number, document) in syntax::documents(file)?.into_iter().enumerate() {
-            saved.documents += 1;
-            let objects =
-                saved.objects_in(document).with_context(|| format!("{}, document {}", file.name, number + 1))?;
-            for (object, withheld) in objects {
-                saved.add(object, withheld).with_context(|| file.name.clone())?;
-            }
-        }
+/// `kubectl cluster-info dump` prints each container's log between its lists.
+fn without_logs(file: Text) -> Text {
+    if !file.text.starts_with('{') || !file.text.contains("\n==== START logs for ") {
+        return file;
     }
-    Ok(saved)
+    let (mut text, mut is_in_log) = (String::new(), false);
+    for line in file.text.split_inclusive('\n') {
+        is_in_log |= line.starts_with("==== START logs for ");
+        // An empty line keeps the numbers of the others.
+        text += if is_in_log { "\n" } else { line };
+        is_in_log &= !line.contains("==== END logs for ");
+    }
+    Text { text, ..file }
+}
+
+/// The name of whatever looks like an object, at any depth.
+fn names_in(value: &Value, names: &mut BTreeSet<String>) {
+    names.extend(value["metadata"]["name"].as_str().map(Into::into));
+    for inner in value.items().iter().chain(value.entries().map(|(_, inner)| inner)) {
+        names_in(inner, names);
+    }
 }
 
 impl Saved {
+    pub(crate) fn add_file(&mut self, file: Text) -> Result<()> {
+        let file = without_logs(file);
+        for (number, document) in syntax::documents(&file)?.into_iter().enumerate() {
+            let objects =
+                self.objects_in(document).with_context(|| format!("{}, document {}", file.name, number + 1))?;
+            self.add_all(objects, &file.name)?;
+        }
+        Ok(())
+    }
+
+    /// A support bundle or a kustomize folder has other files among its objects.
+    fn add_or_skip(&mut self, path: &std::path::Path) -> Result<()> {
+        let file = path.display().to_string();
+        let documents = match read::read_file(path, MAX_SIZE).and_then(|text| syntax::documents(&without_logs(text))) {
+            Ok(documents) => documents,
+            Err(error) => {
+                let why = format!("{error:#}").trim_start_matches(&file).trim_start_matches([':', ' ']).to_owned();
+                self.skipped.push(Skipped { file, why, names: None });
+                return Ok(());
+            }
+        };
+        for document in documents {
+            let mut names = BTreeSet::new();
+            names_in(&document, &mut names);
+            let may_hold_any = Snapshot::is_one(&document);
+            match self.objects_in(document) {
+                Ok(objects) => self.add_all(objects, &file)?,
+                Err(error) => {
+                    let names = if may_hold_any { None } else { Some(names) };
+                    self.skipped.push(Skipped { file: file.clone(), why: error.root_cause().to_string(), names });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_all(&mut self, objects: Vec<(Value, Withheld)>, file: &str) -> Result<()> {
+        self.documents += 1;
+        objects
+            .into_iter()
+            .try_for_each(|(object, withheld)| self.add(object, withheld))
+            .with_context(|| file.to_owned())
+    }
+
     pub(crate) fn into_objects(self) -> Vec<Value> {
         self.objects.into_values().map(|(object, _)| object).collect()
     }
@@ -130,7 +184,7 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
 
 /// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
 pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
-    let Saved { objects, snapshots, .. } = saved;
+    let Saved { objects, snapshots, skipped, .. } = saved;
     let mut catalog = Catalog { kinds: builtin.cloned().collect(), ..Catalog::default() };
     let read = || snapshots.iter().flat_map(|snapshot| &snapshot.kinds);
     for kind in read().map(ReadKind::to_kind) {
@@ -168,6 +222,7 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
     }
     release::add_kind(&mut catalog);
     let mut store = Store::for_files(Arc::new(catalog));
+    store.skipped = Arc::new(skipped);
     for ReadKind { api_version, kind, schema, .. } in read() {
         store.insert_kind(api_version, kind);
         schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Arc::new(schema.clone())));
@@ -183,18 +238,32 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
     Ok(store)
 }
 
+/// What becomes of a file in a folder that holds something other than objects. One that is named itself is an error.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OtherFiles {
+    Skip,
+    Refuse,
+}
+
 /// Everything in these files, folders or standard input.
-pub(crate) fn load(paths: &[std::path::PathBuf]) -> Result<Saved> {
-    let files: Vec<Text> = paths
-        .iter()
-        .map(|path| super::read::read(path, MAX_SIZE))
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect();
-    let saved = parse(&files)?;
+pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Result<Saved> {
+    let (mut saved, mut names) = (Saved::default(), Vec::new());
+    for path in paths {
+        if path.is_dir() && other_files == OtherFiles::Skip {
+            names.push(path.display().to_string());
+            read::files_below(path)?.iter().try_for_each(|file| saved.add_or_skip(file))?;
+            continue;
+        }
+        for file in read::read(path, MAX_SIZE)? {
+            names.push(file.name.clone());
+            saved.add_file(file)?;
+        }
+    }
+    if let (0, Some(Skipped { file, why, .. })) = (saved.documents, saved.skipped.first()) {
+        bail!("{} holds no Kubernetes objects; {file}: {why}", names.join(", "));
+    }
     // An empty pipe usually means that the command before it failed, which must not pass for a clean cluster.
-    let names: Vec<&str> = files.iter().map(|file| file.name.as_str()).collect();
+
     ensure!(saved.documents > 0, "{} holds no Kubernetes objects", names.join(", "));
     Ok(saved)
 }

@@ -19,20 +19,28 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<Text>> {
     if path == Path::new("-") {
         return Ok(vec![read_from("standard input".into(), std::io::stdin(), limit)?]);
     }
-    let mut files = Vec::new();
-    if path.is_dir() {
-        collect(path, &mut files)?;
-        ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
-    } else {
-        files.push(path.to_owned());
-    }
+    let files = if path.is_dir() { files_below(path)? } else { vec![path.to_owned()] };
     files.iter().map(|file| read_file(file, limit)).collect()
+}
+
+pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    collect(folder, &mut files)?;
+    ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", folder.display());
+    Ok(files)
+}
+
+fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
 pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Text> {
     let name = path.display().to_string();
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
     check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()), limit)?;
+    if has_ending(path, &["gz"]) {
+        return read_from(name, flate2::read::MultiGzDecoder::new(file), limit);
+    }
     read_from(name, file, limit)
 }
 
@@ -60,9 +68,8 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
     paths.sort();
     for path in paths {
-        let is_wanted = path
-            .extension()
-            .is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|known| ending.eq_ignore_ascii_case(known)));
+        let unpacked = if has_ending(&path, &["gz"]) { path.with_extension("") } else { path.clone() };
+        let is_wanted = has_ending(&unpacked, &["yaml", "yml", "json"]);
         if path.is_dir() && !path.is_symlink() {
             collect(&path, files)?;
         } else if is_wanted && !path.is_dir() {

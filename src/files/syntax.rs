@@ -1,10 +1,14 @@
 //! Parses YAML and JSON the way kubectl does, within limits, and without ever quoting the input in an error.
 
+use std::sync::LazyLock;
+
 use anyhow::{Result, anyhow};
 use derive_more::Display;
+use regex::{Captures, Regex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_saphyr::DuplicateKeyPolicy;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::ErrorKind;
 use serde_saphyr::{Error, ExternalMessageSource, Options};
@@ -13,10 +17,14 @@ use super::read::Text;
 use crate::object::Json;
 
 /// Objects are stored as JSON and parsed again, so this stays below serde_json's own limit of 128.
-const MAX_DEPTH: usize = 100;
+/// It leaves room for an object of 100 levels inside a snapshot, with its managedFields.
+const MAX_DEPTH: usize = 110;
 const MAX_ALIAS_NODES: usize = 1_000_000;
 
-fn options() -> Options {
+const MAX_ALIAS_TEXT: usize = 16 << 20;
+
+/// For a text of this many bytes.
+fn options(size: usize) -> Options {
     let unbounded = usize::MAX / 2;
     let mut options = serde_saphyr::options! {
         legacy_octal_numbers: true,
@@ -27,7 +35,10 @@ fn options() -> Options {
             max_events: unbounded,
             max_nodes: unbounded,
             max_documents: unbounded,
-            max_total_scalar_bytes: 1 << 29,
+            max_aliases: unbounded,
+            max_anchors: unbounded,
+            // An escape such as `\L` is longer once it is read.
+            max_total_scalar_bytes: size + size / 2 + MAX_ALIAS_TEXT,
             enforce_alias_anchor_ratio: false,
         },
     };
@@ -40,12 +51,12 @@ pub(crate) fn documents(file: &Text) -> Result<Vec<Value>> {
     let mut documents = match json(file) {
         Some(Ok(documents)) => documents,
         // Flow-style YAML starts like JSON. A limit holds for both, and only the YAML parser tells it from bad syntax.
-        Some(Err(json_error)) => match parse(file, options()) {
+        Some(Err(json_error)) => match parse(file, options(file.text.len())) {
             Ok(documents) => documents,
             Err(error) if exceeded_limit(&error).is_some() => return Err(describe(file, &error)),
             Err(_) => return Err(json_error),
         },
-        None => yaml(file)?,
+        None => values(file, DuplicateKeyPolicy::Error)?,
     };
     documents.retain(|document| !document.is_null());
     documents.iter_mut().for_each(whole_numbers);
@@ -65,16 +76,40 @@ fn json(file: &Text) -> Option<Result<Vec<Value>>> {
 
 /// Each YAML document that is not empty, where the last of a repeated key counts.
 pub(crate) fn lenient_documents(file: &Text) -> Result<Vec<Value>> {
-    let mut options = options();
-    options.duplicate_keys = serde_saphyr::DuplicateKeyPolicy::LastWins;
-    let mut documents: Vec<Value> = parse(file, options).map_err(|error| describe(file, &error))?;
+    let mut documents = values(file, DuplicateKeyPolicy::LastWins)?;
     documents.retain(|document| !document.is_blank());
     documents.iter_mut().for_each(whole_numbers);
     Ok(documents)
 }
 
+/// Goes before a word for as long as it must not be read as a number. It is from a range that has no meaning.
+const NOT_A_NUMBER: char = '\u{f8fe}';
+
+static EXPONENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+[eE][0-9]{3,}").expect("a valid pattern"));
+
+/// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number. The parser can only
+/// refuse such a word or turn it into `.inf`, so it is marked as text for a second try.
+fn values(file: &Text, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>> {
+    let options = |size: usize| {
+        let mut options = options(size);
+        options.duplicate_keys = duplicate_keys;
+        options
+    };
+    let error = match parse(file, options(file.text.len())) {
+        Err(error @ Error::NonFiniteFloat { .. }) if !file.text.contains(NOT_A_NUMBER) => error,
+        result => return result.map_err(|error| describe(file, &error)),
+    };
+    let mark = |word: &Captures| match word[0].parse::<f64>() {
+        Ok(number) if number.is_infinite() => format!("{NOT_A_NUMBER}{}", &word[0]),
+        _ => word[0].to_owned(),
+    };
+    let marked = Text { name: file.name.clone(), text: EXPONENT.replace_all(&file.text, mark).into_owned() };
+    let documents: Vec<Value> = parse(&marked, options(marked.text.len())).map_err(|_| describe(file, &error))?;
+    Ok(serde_json::from_str(&serde_json::to_string(&documents)?.replace(NOT_A_NUMBER, ""))?)
+}
+
 pub(crate) fn yaml<T: DeserializeOwned>(file: &Text) -> Result<Vec<T>> {
-    parse(file, options()).map_err(|error| describe(file, &error))
+    parse(file, options(file.text.len())).map_err(|error| describe(file, &error))
 }
 
 fn parse<T: DeserializeOwned>(file: &Text, options: Options) -> Result<Vec<T>, Error> {
@@ -85,7 +120,7 @@ fn parse<T: DeserializeOwned>(file: &Text, options: Options) -> Result<Vec<T>, E
 enum Limit {
     #[display("nested more than the limit of {MAX_DEPTH} levels")]
     Depth,
-    #[display("aliases expand past the limit of {MAX_ALIAS_NODES} nodes")]
+    #[display("aliases expand past the limit of {MAX_ALIAS_NODES} nodes or {} MiB", MAX_ALIAS_TEXT >> 20)]
     Aliases,
 }
 
@@ -138,7 +173,8 @@ fn without_place(error: &impl ToString) -> String {
 /// Whether kubectl would read this text, with no quotes, as a boolean or a number: `on`, `no`, `1_000`.
 pub(crate) fn reads_as_other_type(text: &str) -> bool {
     let is_one_word = text.len() <= 32 && text.chars().all(|c| c.is_ascii_alphanumeric() || "_.+-".contains(c));
-    is_one_word && !serde_saphyr::from_str_with_options::<Value>(text, options()).is_ok_and(|value| value.is_string())
+    is_one_word
+        && !serde_saphyr::from_str_with_options::<Value>(text, options(text.len())).is_ok_and(|value| value.is_string())
 }
 
 /// kubectl sends `1.0` and `1e3` as integers.
@@ -182,5 +218,28 @@ mod tests {
     fn words_that_kubectl_would_convert_are_known() {
         assert!(["on", "No", "y", "1_000", "0x1f", "null"].into_iter().all(reads_as_other_type));
         assert!(!["once", "1Gi", "a b", "v1.2"].into_iter().any(reads_as_other_type));
+    }
+
+    #[test]
+    fn a_commit_id_that_looks_like_a_huge_number_is_text() {
+        let text = "id: 12e3456\nnumber: 1e100\nfile: |\n  id: 12e3456\n";
+        let read = documents(&Text { name: "f".into(), text: text.into() }).unwrap();
+        assert_eq!(read, [serde_json::json!({"id": "12e3456", "number": 1e100, "file": "id: 12e3456\n"})]);
+        assert!(error("a: .inf").starts_with("f:1:4: not valid YAML"));
+    }
+
+    #[test]
+    fn aliases_are_limited_by_what_they_expand_to() {
+        let repeated = |size: usize, times: usize| Text {
+            name: "f".into(),
+            text: format!("a: &a {}\nb: [{}]", "x".repeat(size), "*a,".repeat(times)),
+        };
+        assert_eq!(documents(&repeated(1, 60_000)).unwrap()[0]["b"].items().len(), 60_000);
+        assert!(
+            lenient_documents(&repeated(1 << 20, 400))
+                .unwrap_err()
+                .to_string()
+                .contains("aliases expand past the limit")
+        );
     }
 }

@@ -162,6 +162,20 @@ impl FieldSet {
     }
 }
 
+/// Who an item of `managedFields` is for.
+#[derive(Default, serde::Deserialize)]
+#[serde(default)]
+pub(crate) struct Manager {
+    pub(crate) manager: String,
+    pub(crate) subresource: String,
+}
+
+impl Manager {
+    pub(crate) fn is_on_status(&self) -> bool {
+        self.subresource == "status"
+    }
+}
+
 /// One item of `managedFields`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Entry {

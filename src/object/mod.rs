@@ -14,6 +14,7 @@ pub(crate) mod raw;
 pub(crate) mod reason;
 pub(crate) mod release;
 pub(crate) mod selector;
+pub(crate) mod skipped;
 pub(crate) mod store;
 pub(crate) mod stored;
 pub(crate) mod text;

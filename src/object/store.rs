@@ -17,6 +17,7 @@ use super::kinds::{Catalog, Kind};
 use super::raw;
 use super::release;
 use super::selector::Selector;
+use super::skipped::Skipped;
 use super::stored::Object;
 use super::unread::Unread;
 use super::withheld::Withheld;
@@ -117,6 +118,7 @@ struct Data {
 #[derive(Default)]
 pub(crate) struct Store {
     pub catalog: Arc<Catalog>,
+    pub(crate) skipped: Arc<Vec<Skipped>>,
     data: Arc<Data>,
     /// Nothing more can be read from files, so a kind that they lack is unknown.
     is_from_files: bool,
@@ -153,6 +155,7 @@ impl Store {
         Self {
             catalog: self.catalog.clone(),
             data: self.data.clone(),
+            skipped: self.skipped.clone(),
             is_from_files: self.is_from_files,
             ..Self::default()
         }
@@ -236,6 +239,11 @@ impl Store {
             if need.query == Query::Schema {
                 return Err(Unread::CrdNotInFiles(need.kind));
             }
+            if let Query::Named(name) = &need.query
+                && let Some(skipped) = self.skipped.iter().find(|skipped| skipped.may_hold(name))
+            {
+                return Err(Unread::MayBeInSkippedFile(skipped.file.clone()));
+            }
             return match self.cache(&need.api_version, &need.kind) {
                 Some(_) => Ok(()),
                 None => Err(Unread::KindNotInFiles { api_version: need.api_version, kind: need.kind }),
@@ -300,6 +308,11 @@ impl Store {
             Lookup::Absent => Some(false),
             Lookup::Unknown(_) => None,
         }
+    }
+
+    /// How many objects of a kind the lists of metadata have shown.
+    pub(crate) fn count_seen(&self, api_version: &str, kind: &str) -> usize {
+        self.data.metadata.get(&type_key(api_version, kind)).map_or(0, BTreeMap::len)
     }
 
     /// Whether a look-up is still waiting for a read, so that whatever was worked out from it is provisional.

@@ -11,7 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::id::Id;
 use super::json::{Json, take};
-use super::managed_fields::{Entry, OUR_MANAGER};
+use super::managed_fields::{Entry, Manager, OUR_MANAGER};
 use super::metadata::{labels_of, owners_of};
 use super::withheld::Withheld;
 
@@ -165,6 +165,16 @@ impl Object {
     /// Who wrote which fields. Empty for a file that was saved without `--show-managed-fields`.
     pub(crate) fn managed_fields(&self) -> &[Entry] {
         self.0.managed_fields.get_or_init(|| self.managed_fields_json().items().iter().map(Entry::parse).collect())
+    }
+
+    /// The same without the fields, which take most of the time to parse.
+    pub(crate) fn managers(&self) -> Vec<Manager> {
+        let raw = self.0.raw_managed_fields.as_ref();
+        let parsed = raw.map_or(Ok(Vec::new()), |raw| serde_json::from_str(raw.get()));
+        let of_entry =
+            |entry: &Entry| Manager { manager: entry.manager.clone(), subresource: entry.subresource.clone() };
+        // A file that was written by hand may have anything there.
+        parsed.unwrap_or_else(|_| self.managed_fields().iter().map(of_entry).collect())
     }
 
     pub(crate) fn managed_fields_json(&self) -> Value {

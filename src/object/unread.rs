@@ -15,6 +15,8 @@ pub(crate) enum Unread {
     Pending,
     #[display("the files hold no {api_version} {kind}")]
     KindNotInFiles { api_version: String, kind: String },
+    #[display("it may be in {_0}, which was skipped")]
+    MayBeInSkippedFile(String),
     #[display("the files hold no CRD for {_0}")]
     CrdNotInFiles(String),
     /// The same words for every kind, so that a report can say it once.

@@ -405,8 +405,9 @@ mod tests {
     fn it_knows_which_resources_existed() {
         use super::{SnapshotSource, Source};
         let text = crate::files::read::Text { name: String::new(), text: WIDGET.into() };
-        let store =
-            crate::files::objects::into_store(crate::files::objects::parse(&[text]).unwrap(), [].iter()).unwrap();
+        let mut saved = crate::files::objects::Saved::default();
+        saved.add_file(text).unwrap();
+        let store = crate::files::objects::into_store(saved, [].iter()).unwrap();
         let known = SnapshotSource::new(Some(store), &Default::default()).known_resources();
         assert_eq!((known[0].0.name.as_str(), name(&known[0].1).as_str()), ("shop", "ResourceGone"));
     }

@@ -21,6 +21,8 @@ pub fn tests() -> Vec<crate::Test> {
         flags_override_the_kubeconfig,
         a_token_file_beats_a_token,
         a_credential_plugin_is_run_and_its_output_is_never_shown,
+        a_credential_plugin_runs_once_and_again_when_it_must,
+        a_redirect_is_followed_and_a_throttle_waited_out,
         an_oidc_token_is_used_as_it_is_stored,
         a_bad_kubeconfig_is_named_and_not_quoted,
         proxies_are_chosen_as_by_kubectl,
@@ -111,6 +113,66 @@ fn a_token_file_beats_a_token(world: &World) {
     }
 }
 
+fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
+    world.site("shop", "{}");
+    let soon = jiff::Timestamp::now() + std::time::Duration::from_secs(58);
+    let status = |expires: &str| json!({"status": {"token": token(world), "expirationTimestamp": expires}});
+    let (expired, fresh) = (status("2020-01-01T00:00:00Z"), status(&soon.to_string()));
+    let script = format!(
+        "#!/bin/sh\necho Visit the login page >&2\nif [ -n \"$STALE\" ] && [ ! -e seen ]; then : >seen; echo '{expired}'; else echo '{fresh}'; fi"
+    );
+    world.plugin.write(".kube/login", script);
+    std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755)).unwrap();
+    let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login}}";
+    let logins = |cluster: &str, variables: &[(&str, &str)], status: i32| {
+        run(world, &config(world, cluster, exec), "", variables)
+            .exits(status)
+            .stderr
+            .matches("Visit the login page")
+            .count()
+    };
+    assert_eq!((logins("{}", &[], 0), logins("{}", &[("STALE", "1")], 0)), (1, 2));
+
+    let refuses = |times: usize| {
+        let seen = std::sync::atomic::AtomicUsize::new(0);
+        harness::proxy::start(&world.plane, move |request, forward| {
+            let is_refused =
+                request.path.ends_with("/sites/shop") && seen.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < times;
+            if is_refused { Some(harness::proxy::failure(401, "Unauthorized")) } else { forward() }
+        })
+    };
+    let (once, always) = (refuses(1), refuses(usize::MAX));
+    assert_eq!(logins(&format!("server: '{}'", once.url), &[], 0), 2);
+    assert_eq!(logins(&format!("server: '{}'", always.url), &[], 2), 2);
+
+    let allow = |command: &str| {
+        world.plugin.write(".kube/kuberc", format!("{{kind: Preference, credentialPluginPolicy: Allowlist, credentialPluginAllowlist: [{{command: {command}}}]}}"))
+    };
+    allow("other");
+    assert_eq!((logins("{}", &[], 2), logins("{}", &[("KUBERC", "off")], 0)), (0, 1));
+    allow(&world.plugin.home.path().join(".kube/login").display().to_string());
+    assert_eq!(logins("{}", &[], 0), 1);
+}
+
+fn a_redirect_is_followed_and_a_throttle_waited_out(world: &World) {
+    world.site("shop", "{}");
+    let (api, throttled) = (world.api.clone(), std::sync::atomic::AtomicUsize::new(0));
+    let _proxy = world.intercept(move |request, forward| {
+        let (mut reply, header) = if let Some(path) = request.path.strip_prefix("/moved") {
+            return Some(api.read(path));
+        } else if !request.path.ends_with("/sites/shop") {
+            return forward();
+        } else if throttled.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < 8 {
+            (harness::proxy::failure(429, "TooManyRequests"), ("retry-after".into(), "1".into()))
+        } else {
+            (Reply::new(307, &Value::Null), ("location".into(), format!("/moved{}", request.path)))
+        };
+        reply.headers.push(header);
+        Some(reply)
+    });
+    world.plugin.run("show site/shop").exits(0).says("1 resource");
+}
+
 fn a_credential_plugin_is_run_and_its_output_is_never_shown(world: &World) {
     world.site("shop", "{}");
     let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login, interactiveMode: IfAvailable, installHint: Get login from the wiki.}}";
@@ -195,9 +257,10 @@ fn proxies_are_chosen_as_by_kubectl(world: &World) {
     assert!(was_used());
     run(world, &far, "", &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "other.example,0.0.0.0/8")]).exits(0);
     assert!(!was_used());
-    run(world, &far, "", &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "other.example,")])
-        .exits(2)
-        .says("look for a stray comma");
+    run(world, &far, "", &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "<local>,other.example,")]).exits(0);
+    assert!(was_used());
+    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
+    run(world, &far, "", &[("HTTPS_PROXY", &closed)]).exits(2).says("through the proxy 127.0.0.1");
 }
 
 fn no_token_travels_in_the_clear(world: &World) {

@@ -11,6 +11,7 @@ pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         resources_are_selected_as_kubectl_selects_them,
         all_namespaces_are_read_with_one_list_a_kind,
+        config_maps_that_nothing_needs_are_not_downloaded,
         naming_a_child_or_its_pod_selects_the_resource,
         only_get_and_list_are_sent,
         saved_files_give_the_same_report,
@@ -88,6 +89,21 @@ fn all_namespaces_are_read_with_one_list_a_kind(world: &World) {
         );
     }
     assert_eq!(world.show(&format!("-A -l {label} -o name")).stdout, "site.example.com/site-7\n");
+}
+
+fn config_maps_that_nothing_needs_are_not_downloaded(world: &World) {
+    for number in 0..30 {
+        let map = with(&shop::config_map(), &format!("metadata: {{name: map{number}}}"));
+        if number < 10 {
+            world.edit(&world.child(&world.site(&format!("site{number}"), "{}"), &map), "data: {extra: x}");
+        } else {
+            world.api.create("test", &world.place(map));
+        }
+    }
+    assert_eq!(world.plugin.run("show -o json").exits(1).findings().len(), 10);
+    let requests = world.plane.audit(&world.namespace);
+    let lists = requests.iter().filter(|(verb, uri)| verb == "list" && uri.contains("/configmaps"));
+    assert_eq!(lists.count(), 1, "only their metadata is listed");
 }
 
 fn naming_a_child_or_its_pod_selects_the_resource(world: &World) {

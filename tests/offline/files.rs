@@ -113,3 +113,35 @@ fn input_past_a_limit_is_refused() {
     plugin.run("show --from huge.yaml").exits(2).says("larger than the limit of 256 MiB");
     plugin.run("profile check huge.yaml").exits(2).says("larger than the limit of 4 MiB");
 }
+
+#[test]
+fn other_files_in_a_folder_are_skipped_and_what_they_may_hold_is_unknown() {
+    let plugin = plugin();
+    let (service, rest): (Vec<Value>, Vec<Value>) =
+        objects().into_iter().partition(|object| object["kind"] == "Service");
+    plugin.write("dump/objects.json", json!(rest).to_string());
+    plugin.write("dump/other.yaml", "{apiVersion: v1, kind: Service, metadata: {name: other, namespace: oracle}}");
+    plugin.write("dump/version.json", r#"{"info": {"major": "1"}}"#);
+    plugin.run("show --from dump").exits(1).says("version.json: skipped").says("Service cdb-dev-ords missing");
+    plugin.write("dump/services.json", json!({"items": [{"metadata": service[0]["metadata"]}]}).to_string());
+    plugin.run("show --from dump").says("it may be in dump/services.json, which was skipped").never_says("missing");
+    plugin.write("dump/services.json", "{\"PLANTED");
+    plugin
+        .run("show --from dump -n other")
+        .exits(3)
+        .says("services.json: skipped: 1:9: not valid JSON")
+        .leaks_nothing();
+    plugin.run("show --from dump/objects.json --since dump").exits(2).says("dump/services.json");
+}
+
+#[test]
+fn a_packed_file_and_a_dump_with_logs_give_the_same_report() {
+    let (plugin, expected) = (plugin(), from(EXAMPLE).stdout);
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, EXAMPLE.as_bytes()).unwrap();
+    plugin.write("dump/saved.yaml.gz", packer.finish().unwrap());
+    assert_eq!(plugin.run("show --from dump").stdout, expected);
+    let log =
+        "\n==== START logs for container a of pod b/c ====\n{not JSON==== END logs for container a of pod b/c ====\n";
+    assert_eq!(from(objects().iter().map(|object| format!("{object:#}{log}")).collect::<String>()).all(), expected);
+}

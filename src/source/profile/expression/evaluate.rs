@@ -36,6 +36,8 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
         root.add_function(ast::PROCEED, |wanted: bool| wanted && SPENT.get() <= MAX_COST),
         root.add_function("merge", merge),
         root.add_function("truncate", truncate),
+        root.add_function("first", |This(list): This<Arc<Vec<Cel>>>| optional(list.first())),
+        root.add_function("last", |This(list): This<Arc<Vec<Cel>>>| optional(list.last())),
         root.add_function("md5", digest::md5),
         root.add_function("sha256", digest::sha256),
         root.add_function("toJson", digest::to_json),
@@ -66,6 +68,12 @@ fn merge(This(base): This<Cel>, other: Cel) -> Result<Cel, ExecutionError> {
     };
     Arc::make_mut(&mut base.map).extend(other.map.iter().map(|(key, value)| (key.clone(), value.clone())));
     Ok(Cel::Map(base))
+}
+
+fn optional(value: Option<&Cel>) -> Result<Cel, ExecutionError> {
+    Ok(Cel::Opaque(Arc::new(
+        value.cloned().map_or_else(cel::objects::OptionalValue::none, cel::objects::OptionalValue::of),
+    )))
 }
 
 fn truncate(This(text): This<Arc<String>>, length: i64) -> String {
@@ -225,6 +233,7 @@ mod tests {
                 json!(r#"[{"a":3,"b":1,"c":2},"\u003cü\u0026",1e+21,1e-7,0.25,2]"#),
             ),
             ("md5('a').truncate(8) + sha256('a').truncate(8)", json!("0cc175b9ca978112")),
+            ("[[1, 2].first(), [1, 2].last(), [].first().orValue(0)]", json!([1, 2, 0])),
             ("spec.m.merge({'a': 0}).a", json!(0)),
             ("spec.s.lowerAscii().truncate(5) + 'x'.truncate(63)", json!("plantx")),
             ("spec.?s.optMap(s, s.size()).orValue(0)", json!(7)),

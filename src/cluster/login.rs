@@ -1,0 +1,72 @@
+//! Keeps a client whose credentials are current.
+
+use anyhow::Result;
+use base64::prelude::*;
+use jiff::Timestamp;
+use kube::{Client, Config};
+use parking_lot::Mutex;
+
+use super::client;
+use super::failure::Failure;
+use super::plugin::Plugin;
+
+pub(super) struct Login {
+    config: Config,
+    plugin: Option<Plugin>,
+    current: Mutex<Current>,
+}
+
+#[derive(Clone)]
+pub(super) struct Current {
+    pub(crate) client: Client,
+    /// How many credentials came before this one.
+    number: usize,
+    expires: Option<Timestamp>,
+    /// Whether the server has ever accepted it. If not, another from the same plugin would fare no better.
+    has_worked: bool,
+}
+
+/// A new client has new connections, which a new certificate needs.
+fn log_in(config: &Config, plugin: Option<&Plugin>, number: usize) -> Result<Current> {
+    let (mut config, mut expires) = (config.clone(), None);
+    if let Some(plugin) = plugin {
+        let (credential, user) = (plugin.run()?, &mut config.auth_info);
+        user.token = credential.token.map(Into::into);
+        user.client_certificate_data = credential.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
+        user.client_key_data = credential.client_key_data.map(|pem| BASE64_STANDARD.encode(pem).into());
+        expires = credential.expiration_timestamp;
+    }
+    let client = client::build(config).map_err(|error| Failure::transport(&error))?;
+    Ok(Current { client, number, expires, has_worked: false })
+}
+
+impl Login {
+    pub(crate) fn new(config: Config, plugin: Option<Plugin>) -> Result<Self> {
+        Ok(Self { current: Mutex::new(log_in(&config, plugin.as_ref(), 0)?), config, plugin })
+    }
+
+    pub(crate) fn current(&self) -> Result<Current, Failure> {
+        let mut current = self.current.lock();
+        if current.expires.is_some_and(|expires| expires <= Timestamp::now()) {
+            let renewed = log_in(&self.config, self.plugin.as_ref(), current.number + 1);
+            // A plugin that has failed once is not run again for each request.
+            current.expires = None;
+            *current = renewed.map_err(|error| Failure::local(format!("{error:#}")))?;
+        }
+        Ok(current.clone())
+    }
+
+    /// Notes how the server took a credential. Returns whether the request should be sent again with a new one.
+    pub(crate) fn should_retry(&self, used: &Current, status: http::StatusCode) -> bool {
+        let mut current = self.current.lock();
+        let is_refused = status == http::StatusCode::UNAUTHORIZED && self.plugin.is_some();
+        if used.number != current.number {
+            return is_refused;
+        }
+        if is_refused && current.has_worked {
+            current.expires = Some(Timestamp::MIN);
+        }
+        current.has_worked |= !is_refused;
+        is_refused && current.has_worked
+    }
+}

@@ -1,0 +1,105 @@
+//! Runs a credential plugin as client-go does. `kube` would run it for every request, and hide its prompts.
+//!
+//! <https://kubernetes.io/docs/reference/access-authn-authz/authentication/#client-go-credential-plugins>
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::Timestamp;
+use kube::config::{ExecConfig, ExecInteractiveMode};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::files::read::{MIB, read_file};
+use crate::files::syntax;
+use crate::object::Json;
+
+pub(crate) struct Plugin {
+    pub(crate) exec: ExecConfig,
+    /// What it is told of the cluster, if it asks for that.
+    pub(crate) cluster: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Credential {
+    pub(crate) token: Option<String>,
+    /// Both in PEM.
+    pub(crate) client_certificate_data: Option<String>,
+    pub(crate) client_key_data: Option<String>,
+    pub(crate) expiration_timestamp: Option<Timestamp>,
+}
+
+#[derive(Deserialize)]
+struct Printed {
+    status: Credential,
+}
+
+impl Plugin {
+    /// No error quotes what it printed on standard output, which may be a credential.
+    pub(crate) fn run(&self) -> Result<Credential> {
+        let (exec, command) = (&self.exec, self.exec.command.as_deref().unwrap_or_default());
+        let hint = exec.install_hint.as_deref().unwrap_or("Is it installed?");
+        let cannot_run =
+            |cause: &dyn std::fmt::Display| anyhow!("cannot run the credential plugin {command}: {cause}. {hint}");
+        let program = which::which(command).map_err(|error| cannot_run(&error))?;
+        check_policy(&preferences()?, command)?;
+        let is_interactive =
+            std::io::stdin().is_terminal() && exec.interactive_mode != Some(ExecInteractiveMode::Never);
+        ensure!(
+            is_interactive || exec.interactive_mode != Some(ExecInteractiveMode::Always),
+            "the credential plugin {command} needs a terminal, and there is none"
+        );
+        let mut request =
+            json!({"apiVersion": exec.api_version, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});
+        if exec.provide_cluster_info {
+            request["spec"]["cluster"] = self.cluster.clone();
+        }
+        let variables = exec.env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value")));
+        let output = Command::new(program)
+            .args(exec.args.iter().flatten())
+            .envs(variables)
+            .env("KUBERNETES_EXEC_INFO", request.to_string())
+            .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
+            .stderr(Stdio::inherit())
+            .output()
+            .map_err(|error| cannot_run(&error))?;
+        ensure!(output.status.success(), "the credential plugin {command} failed ({})", output.status);
+        let credential = serde_json::from_slice::<Printed>(&output.stdout).ok().map(|printed| printed.status);
+        let is_whole = |credential: &Credential| {
+            credential.token.is_some()
+                || (credential.client_certificate_data.is_some() && credential.client_key_data.is_some())
+        };
+        credential
+            .filter(is_whole)
+            .with_context(|| format!("the credential plugin {command} printed no valid ExecCredential"))
+    }
+}
+
+/// kubectl's kuberc, or null if there is none.
+fn preferences() -> Result<Value> {
+    let path = match std::env::var_os("KUBERC").filter(|path| !path.is_empty()) {
+        Some(path) if path == "off" => None,
+        Some(path) => Some(PathBuf::from(path)),
+        None => std::env::home_dir().map(|home| home.join(".kube").join("kuberc")).filter(|path| path.exists()),
+    };
+    let Some(path) = path else { return Ok(Value::Null) };
+    let mut documents = syntax::documents(&read_file(&path, MIB)?)?.into_iter();
+    Ok(documents.find(|document| document["kind"] == "Preference").unwrap_or_default())
+}
+
+fn check_policy(preferences: &Value, command: &str) -> Result<()> {
+    let is_it = |entry: &Value| {
+        let listed = entry["command"].as_str().unwrap_or(entry["name"].text());
+        listed == command || which::which(listed).is_ok_and(|listed| which::which(command) == Ok(listed))
+    };
+    match preferences["credentialPluginPolicy"].text() {
+        "" | "AllowAll" => Ok(()),
+        "Allowlist" if preferences["credentialPluginAllowlist"].items().iter().any(is_it) => Ok(()),
+        policy => {
+            bail!("the credential plugin {command} is not allowed by credentialPluginPolicy: {policy} in your kuberc")
+        }
+    }
+}
