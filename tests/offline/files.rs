@@ -117,13 +117,10 @@ fn input_past_a_limit_is_refused() {
 #[test]
 fn other_files_in_a_folder_are_skipped_and_what_they_may_hold_is_unknown() {
     let plugin = plugin();
-    let (service, rest): (Vec<Value>, Vec<Value>) =
-        objects().into_iter().partition(|object| object["kind"] == "Service");
-    plugin.write("dump/objects.json", json!(rest).to_string());
-    plugin.write("dump/other.yaml", "{apiVersion: v1, kind: Service, metadata: {name: other, namespace: oracle}}");
+    plugin.write("dump/objects.yaml", EXAMPLE);
     plugin.write("dump/version.json", r#"{"info": {"major": "1"}}"#);
     plugin.run("show --from dump").exits(1).says("version.json: skipped").says("Service cdb-dev-ords missing");
-    plugin.write("dump/services.json", json!({"items": [{"metadata": service[0]["metadata"]}]}).to_string());
+    plugin.write("dump/services.json", r#"{"items": [{"metadata": {"name": "cdb-dev-ords"}}]}"#);
     plugin.run("show --from dump").says("it may be in dump/services.json, which was skipped").never_says("missing");
     plugin.write("dump/services.json", "{\"PLANTED");
     plugin
@@ -131,7 +128,7 @@ fn other_files_in_a_folder_are_skipped_and_what_they_may_hold_is_unknown() {
         .exits(3)
         .says("services.json: skipped: 1:9: not valid JSON")
         .leaks_nothing();
-    plugin.run("show --from dump/objects.json --since dump").exits(2).says("dump/services.json");
+    plugin.run("show --from dump/objects.yaml --since dump").exits(2).says("dump/services.json");
 }
 
 #[test]

@@ -50,11 +50,17 @@ impl<'a> Engine<'a> {
     }
 
     async fn build_twice(&self, session: &Session<'_>, plan: &TwinPlan) -> (Result<Built>, Result<()>) {
+        // Someone may have deleted the ledger of an earlier run, and left the rest.
+        if !session.own(&session.survey().await.objects).is_empty()
+            && let Err(error) = session.clean().await
+        {
+            return (Err(anyhow!("an earlier twin is in the way")), Err(error));
+        }
         let first = session
             .build(plan, &plan.children, "build 1 of 2")
             .await
             .and_then(|build| self.require_children(build, plan));
-        let (first, clean_up) = (first, session.clean().await);
+        let clean_up = session.clean().await;
         let first = match first {
             Ok(first) if clean_up.is_ok() => first,
             Ok(_) => return (Err(anyhow!("the twin could not be built a second time")), clean_up),

@@ -32,6 +32,10 @@ impl Explanation for SiblingsHaveIt {}
 enum CensusDoubt {
     #[display("they are too few to be sure; a snapshot or a profile would settle it")]
     FewSiblings,
+    #[display("no child of it was found at all, so the operator may not have got to it yet")]
+    NoChildAtAll,
+    #[display("it may only be left out of the files; look for it on the cluster")]
+    PerhapsNotSaved,
     #[display("its spec differs from theirs in {_0}, which may be why; a snapshot or a profile would settle it")]
     SpecDiffers(String),
 }
@@ -106,7 +110,15 @@ impl Census {
             [words::of(&role.pattern.kind), words::telling(&words::of(&role.pattern.name), resource)].concat();
         let is_about_role = |switch: &&String| words::of(switch).iter().any(|word| about_role.contains(word));
         let is_alone = role.having == self.resources - 1;
-        let is_sure = role.having >= 3 && family.ids().next().is_some() && !family.store.is_from_files();
+        let doubt = if role.having < 3 {
+            Some(CensusDoubt::FewSiblings)
+        } else if family.store.is_from_files() {
+            Some(CensusDoubt::PerhapsNotSaved)
+        } else if family.ids().next().is_none() {
+            Some(CensusDoubt::NoChildAtAll)
+        } else {
+            None
+        };
         // A word that only this spec has, such as the name of its team, is rarely a switch.
         let is_switch = |switch: &&&String| role.common.contains(**switch) || !switch.contains("=\"");
         match differences.iter().find(is_switch) {
@@ -116,8 +128,7 @@ impl Census {
                 Some(Weight::Suspected(CensusDoubt::SpecDiffers(field.into()).into()))
             }
             Some(_) => None,
-            None if is_sure => Some(Weight::Proven),
-            None => Some(Weight::Suspected(CensusDoubt::FewSiblings.into())),
+            None => Some(doubt.map_or(Weight::Proven, |doubt| Weight::Suspected(doubt.into()))),
         }
     }
 }

@@ -204,6 +204,11 @@ fn a_resource_is_judged_by_its_siblings() {
             (among(asking("{}"), &four), "Missing: Gone by SiblingsHaveIt"),
             (among(asking("{}"), &four).sibling("five", "{}", &[DEPLOYMENT]), "Missing: Gone by SiblingsHaveIt"),
             (among(asking("{}"), &four[..2]), "Missing? FewSiblings by SiblingsHaveIt"),
+            (among(asking("{}"), &four).in_files(), "Missing? PerhapsNotSaved by SiblingsHaveIt"),
+            (
+                among(World::new(), &four),
+                "Missing? NoChildAtAll; Missing? NoChildAtAll by SiblingsHaveIt; SiblingsHaveIt",
+            ),
             (among(asking("{quiet: true}"), &four), "Missing? SpecDiffers by SiblingsHaveIt"),
             (among(asking("{service: {enabled: false}}"), &four), ""),
             (greeted("fast"), ""),

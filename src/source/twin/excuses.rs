@@ -98,7 +98,7 @@ impl Excuses for TwinExcuses {
         if matches!(case.role(), Some(Role::Person | Role::Controller)) {
             return Vec::new();
         }
-        let traced = trace::fields(self.spec_holder(case), case.origin, case.difference);
+        let traced = trace::fields(self.spec_holder(case), case.origin, &self.with_default(case));
         if !traced.is_empty() || self.is_preview || !self.is_from_edit(case) {
             return traced;
         }
@@ -162,6 +162,16 @@ impl TwinExcuses {
     /// The resource whose spec the twin follows.
     fn spec_holder<'a>(&'a self, case: &'a Case) -> &'a Object {
         if self.is_preview { &self.built_for } else { case.resource }
+    }
+
+    /// The difference, where a default in the twin counts as its value. `replicas: 3` against the default of 1 is no
+    /// field that the operator has stopped wanting.
+    fn with_default(&self, case: &Case) -> Difference {
+        let mut difference = case.difference.clone();
+        if let (None, Some(default)) = (&difference.desired, difference.path.get(&self.content)) {
+            (difference.desired, difference.mismatch) = (Some(default.clone()), Mismatch::Value);
+        }
+        difference
     }
 
     fn has_new_version(&self) -> bool {
@@ -269,7 +279,7 @@ impl TwinExcuses {
         let related = self.related.iter().map(|(resource, origin)| (resource, origin));
         [(holder, case.origin)].into_iter().chain(related).any(|(resource, origin)| {
             let may_have_changed = self.is_preview || edits::has_been_edited(resource);
-            may_have_changed && !trace::fields(resource, origin, case.difference).is_empty()
+            may_have_changed && !trace::fields(resource, origin, &self.with_default(case)).is_empty()
         })
     }
 
@@ -285,7 +295,7 @@ impl TwinExcuses {
 
     /// Whether a change to the spec is the likely cause of this difference.
     fn is_from_edit(&self, case: &Case) -> bool {
-        let Difference { path, live, desired, mismatch, .. } = case.difference;
+        let Difference { path, live, desired, mismatch, .. } = &self.with_default(case);
         if self.is_traced(case) {
             return true;
         }
@@ -295,8 +305,10 @@ impl TwinExcuses {
             return false;
         }
         if *mismatch == Mismatch::Extra && case.role() == Some(Role::Operator) {
-            // An operator keeps lists of members and notes of its own in data and in rules.
-            let holds_state = !path.is_under("spec") && !path.is_under("metadata");
+            // An operator keeps lists of members in data and in rules, picks one by a selector, and holds rollouts back.
+            let holds_state = !(path.is_under("spec") || path.is_under("metadata"))
+                || path.is_under("spec.selector")
+                || has_word(path.last_field(), "paused suspend partition");
             return !holds_state && self.resources(case).any(edits::has_been_edited);
         }
         let is_in_pod = path.0.contains(&Segment::Field("template".into()))

@@ -63,6 +63,17 @@ fn a_difference_is_a_finding_only_if_it_can_be_traced() {
             (live(&heap("1536m")).write(PERSON, HEAP, "1m").twin(&twin), "Changed: ChangedByHand"),
             (live(&heap("1536m")).write(PERSON, ENV, "~").twin(&twin), "Changed: Absent"),
             (edited(&old_image).write(OPERATOR, "spec.paused", "~").twin(&built(DEPLOYMENT)), "Changed: NotFollowed"),
+            (edited(DEPLOYMENT).twin(&built(&DEPLOYMENT.replace("replicas: 2", "replicas: 1"))), "Leftover? Untraced"),
+            (
+                edited(&DEPLOYMENT.replace("replicas:", "paused: true, replicas:")).twin(&built(DEPLOYMENT)),
+                "Leftover? Untraced",
+            ),
+            (
+                edited(DEPLOYMENT)
+                    .child(&samples::SERVICE.replace("app: shop", "app: shop, role: primary"))
+                    .twin(&built(DEPLOYMENT).child(samples::SERVICE)),
+                "Leftover? Untraced",
+            ),
             (edited(&labelled).twin(&built(SERVICE)), "Leftover: NotFollowed"),
             (live(&labelled).twin(&built(SERVICE)), "Leftover? Untraced"),
             (
