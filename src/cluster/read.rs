@@ -36,6 +36,11 @@ fn is_for_whole_kind(need: &Need) -> bool {
     need.query == Query::Metadata || need.query == Query::Matching(Selector::default())
 }
 
+/// A ConfigMap can hold a megabyte, so many are not downloaded for the sake of a few. `needs` are for one kind.
+fn is_mostly_unneeded(needs: &[Need], store: &Store, namespace: &str) -> bool {
+    needs[0].kind == "ConfigMap" && needs.len() * 4 < store.count_seen("v1", "ConfigMap", namespace)
+}
+
 enum Answer {
     Objects(Vec<Box<RawValue>>),
     Schema(Option<Arc<Value>>),
@@ -75,10 +80,16 @@ impl Cluster {
         let mut wide = BTreeMap::new();
         for (everywhere, needs) in by_kind {
             let namespace = &needs[0].namespace;
-            // A ConfigMap can hold a megabyte, so many are not downloaded for the sake of a few.
-            let is_few = everywhere.kind == "ConfigMap" && needs.len() * 2 < store.count_seen("v1", "ConfigMap");
-            if needs.len() <= WIDTH || is_few {
+            if needs.len() <= WIDTH {
                 single.extend(needs);
+            } else if is_mostly_unneeded(&needs, store, "") {
+                for group in needs.chunk_by(|a, b| a.namespace == b.namespace) {
+                    if group.len() <= WIDTH || is_mostly_unneeded(group, store, &group[0].namespace) {
+                        single.extend_from_slice(group);
+                    } else {
+                        wide.insert(everywhere.widened(&group[0].namespace), group.to_vec());
+                    }
+                }
             } else if needs.iter().all(|need| need.namespace == *namespace) {
                 wide.insert(everywhere.widened(namespace), needs);
             } else {

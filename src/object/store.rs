@@ -311,8 +311,10 @@ impl Store {
     }
 
     /// How many objects of a kind the lists of metadata have shown.
-    pub(crate) fn count_seen(&self, api_version: &str, kind: &str) -> usize {
-        self.data.metadata.get(&type_key(api_version, kind)).map_or(0, BTreeMap::len)
+    pub(crate) fn count_seen(&self, api_version: &str, kind: &str, namespace: &str) -> usize {
+        let Some(objects) = self.data.metadata.get(&type_key(api_version, kind)) else { return 0 };
+        let onward = objects.range((namespace.to_owned(), String::new())..);
+        onward.take_while(|((within, _), _)| namespace.is_empty() || within == namespace).count()
     }
 
     /// Whether a look-up is still waiting for a read, so that whatever was worked out from it is provisional.

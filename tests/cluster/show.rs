@@ -81,18 +81,16 @@ fn all_namespaces_are_read_with_one_list_a_kind(world: &World) {
     let report = world.show(&format!("-A -l {label} -o json")).exits(1).json();
     assert_eq!((&report["summary"]["inSync"], &report["summary"]["drifted"]), (&json!(19), &json!(1)));
     let requests = world.plane.audit(&world.namespace);
-    for kind in ["/sites", "/configmaps"] {
+    // Other tests' ConfigMaps may be so many that each of the two namespaces is listed by itself.
+    for (kind, most) in [("/sites", 2), ("/configmaps", 3)] {
         let count = requests.iter().filter(|(_, uri)| uri.contains(kind) && !uri.contains("continue=")).count();
-        assert!(
-            (1..=2).contains(&count),
-            "one list of {kind}, and at most one more in the search for children: {requests:?}"
-        );
+        assert!((1..=most).contains(&count), "too many requests for {kind}: {requests:?}");
     }
     assert_eq!(world.show(&format!("-A -l {label} -o name")).stdout, "site.example.com/site-7\n");
 }
 
 fn config_maps_that_nothing_needs_are_not_downloaded(world: &World) {
-    for number in 0..30 {
+    for number in 0..50 {
         let map = with(&shop::config_map(), &format!("metadata: {{name: map{number}}}"));
         if number < 10 {
             world.edit(&world.child(&world.site(&format!("site{number}"), "{}"), &map), "data: {extra: x}");
