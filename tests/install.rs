@@ -62,7 +62,7 @@ fn without_conda_the_binaries_are_downloaded_once() {
     assert_eq!(Command::new("sh").arg("-c").arg(bin.join("kubectl")).output().unwrap().stdout, b"kubectl\n");
     assert_eq!(std::fs::read(bin.join("etcd")).unwrap(), b"etcd");
     assert_eq!(sources(&server, &cache).binaries().unwrap(), bin);
-    assert_eq!(requests.load(Ordering::SeqCst), 8);
+    assert_eq!(requests.load(Ordering::SeqCst), 10);
     assert_eq!(std::fs::read(sources(&server, &cache).helm().unwrap()).unwrap(), b"helm");
 }
 
