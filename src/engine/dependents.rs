@@ -9,7 +9,7 @@ use crate::children::dependents::{Dependents, dependents};
 use crate::cluster::Failure;
 use crate::object::id::group_of;
 use crate::object::selector::Selector;
-use crate::object::text::count;
+use crate::object::text::{count, first_few};
 use crate::object::{Explanation, Id, Object};
 use crate::repair::policy::{Proposal, Refusal, decide};
 use crate::schema::protected::PROTECTED_KINDS;
@@ -76,11 +76,8 @@ impl Engine<'_> {
     pub(super) async fn deleted_with(&self, object: &Object) -> DeletedWith {
         let Dependents { objects, unread_kinds } =
             self.scanner.answer(&mut self.scanner.empty_store(), |store| dependents(object, store)).await;
-        let mut names: Vec<String> =
-            objects.iter().take(MAX_LISTED).map(|dependent| dependent.id().within(object.namespace())).collect();
-        if objects.len() > MAX_LISTED {
-            names.push(format!("{} more", objects.len() - MAX_LISTED));
-        }
+        let mut names =
+            first_few(objects.iter().map(|dependent| dependent.id().within(object.namespace())), MAX_LISTED);
         if unread_kinds > 0 {
             names.push(format!("whatever it owns of the {} that could not be listed", count(unread_kinds, "kind")));
         }

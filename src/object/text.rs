@@ -56,6 +56,16 @@ pub(crate) fn excerpt(text: &str) -> String {
     }
 }
 
+/// The first `limit` names, then `3 more` if three are left out.
+pub(crate) fn first_few(names: impl ExactSizeIterator<Item = String>, limit: usize) -> Vec<String> {
+    let left_out = names.len().saturating_sub(limit);
+    let mut few: Vec<String> = names.take(limit).collect();
+    if left_out > 0 {
+        few.push(format!("{left_out} more"));
+    }
+    few
+}
+
 /// `1 pod`, `2 pods`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -10,6 +10,7 @@ use super::session::Session;
 use crate::cluster::Failure;
 use crate::object::Object;
 use crate::object::mask::Masker;
+use crate::object::text::first_few;
 use crate::twin::ledger::{self, Ledger};
 
 const PAUSE: Duration = Duration::from_millis(400);
@@ -49,10 +50,7 @@ impl Session<'_> {
         if left.is_empty() && survey.failure.is_none() {
             return self.note(|ledger| *ledger = Ledger { since: ledger.since, ..Ledger::default() }).await;
         }
-        let mut problems: Vec<String> = left.iter().take(MAX_NAMED).map(|object| describe(object, &progress)).collect();
-        if left.len() > MAX_NAMED {
-            problems.push(format!("{} more", left.len() - MAX_NAMED));
-        }
+        let mut problems = first_few(left.iter().map(|object| describe(object, &progress)), MAX_NAMED);
         problems.extend(survey.failure);
         bail!(
             "could not remove all of the twin from {}, where no pod can start until another run of twin has finished this: {}",

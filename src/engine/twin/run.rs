@@ -9,7 +9,7 @@ use crate::check::health;
 use crate::engine::state::Engine;
 use crate::files::snapshot::{ReadKind, Snapshot};
 use crate::object::kinds::Kind;
-use crate::object::text::{count, excerpt};
+use crate::object::text::{count, excerpt, first_few};
 use crate::object::time::brief;
 use crate::object::{Json, Object};
 use crate::twin::{family, stability};
@@ -94,11 +94,7 @@ impl<'a> Engine<'a> {
             twins_of(plan, &copies).map(|twin| format!("The twin of {} {}.", twin.id(), status_of(twin))).collect();
         let absent = family::not_built(&plan.children, &children, &plan.resources[0]);
         let built = format!("The operator built {}", count(children.len(), "object"));
-        let mut names: Vec<String> =
-            absent.iter().take(MAX_NAMED).map(|id| id.within(plan.resources[0].namespace())).collect();
-        if absent.len() > MAX_NAMED {
-            names.push(format!("{} more", absent.len() - MAX_NAMED));
-        }
+        let names = first_few(absent.iter().map(|id| id.within(plan.resources[0].namespace())), MAX_NAMED);
         remarks.push(if !names.is_empty() {
             format!(
                 "{built}. These children of the original did not appear, and will not be compared: {}.",

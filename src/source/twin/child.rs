@@ -44,7 +44,7 @@ pub(super) fn has_generated_name(child: &SampleChild, resource: &Object) -> bool
 impl Model<'_> {
     pub(crate) fn expected(&self, id: &Id, child: &SampleChild) -> ExpectedChild {
         let (built_for, content) = (&self.sample.resource, self.content(child));
-        let withheld = Withheld::matching(&content, |_, text| text.contains(MASK));
+        let withheld = Withheld::wherever_masked(&content);
         let has_gaps = !withheld.is_empty()
             || child.has_other_owners(built_for)
             || child.lost_selector()

@@ -15,6 +15,7 @@ use crate::expected::hold;
 use crate::expected::trust::Trust;
 use crate::infer::changes;
 use crate::infer::sample::is_short_lived;
+use crate::object::text::first_few;
 use crate::object::{Explanation, Id, Json, Object, Path};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 use crate::twin::{Twin, inputs};
@@ -166,11 +167,7 @@ impl<'a> Match<'a> {
         if lacks.is_empty() {
             answer.coverage.spec = SpecCoverage::Rebuilt;
         } else {
-            let mut names: Vec<String> =
-                lacks.iter().take(MAX_NAMED).map(|id| id.within(resource.namespace())).collect();
-            if lacks.len() > MAX_NAMED {
-                names.push(format!("{} more", lacks.len() - MAX_NAMED));
-            }
+            let names = first_few(lacks.iter().map(|id| id.within(resource.namespace())), MAX_NAMED);
             answer.note(TwinNote::TwinLacks(names.join(", ")));
         }
         (answer.children, answer.clues) = (children, unmatched);
