@@ -46,7 +46,9 @@ impl Checked {
 
     /// Keeps only what a report needs. A fleet would not fit in memory with all of its objects parsed.
     pub(crate) fn forget_objects(&mut self) {
-        self.children = Vec::new();
+        // The report says for which of these `--restart-pods` is needed.
+        self.children.retain(|child| !child.pods.outdated.is_empty());
+        self.children.shrink_to_fit();
         self.resource = Object::named(&self.verdict.id);
         self.masker = Masker::default();
     }

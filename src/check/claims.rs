@@ -9,8 +9,7 @@ use serde_json::Value;
 use super::scene::{Output, Scene};
 use crate::diff::compared::Compared;
 use crate::object::metadata::name_of;
-use crate::object::selector::Selector;
-use crate::object::{Explanation, Id, Json, Path};
+use crate::object::{Explanation, Json, Path};
 use crate::schema::{builtin, equality};
 
 const COMPARED: [&str; 3] = ["spec.resources.requests.storage", "spec.storageClassName", "spec.accessModes"];
@@ -29,29 +28,25 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     if !id.is(&["StatefulSet"]) || templates.is_empty() {
         return;
     }
-    let Ok(all) = scene.store.select_ids("v1", "PersistentVolumeClaim", &id.namespace, &Selector::default()) else {
-        return;
-    };
     let mut claims = Vec::new();
-    for claim in all {
-        if let Some(template) = templates.iter().find(|template| is_made_from(&claim, template, id))
-            && let Some(live) = scene.store.get(&claim).found()
-            && differs(template, &live)
+    for template in templates {
+        // A claim is named `TEMPLATE-SET-ORDINAL`.
+        let stem = format!("{}-{}-", name_of(template), id.name);
+        for claim in
+            scene.store.ids_starting_with("v1", "PersistentVolumeClaim", &id.namespace, &stem).unwrap_or_default()
         {
-            claims.push(claim.name);
+            if claim.name[stem.len()..].parse::<u32>().is_ok()
+                && let Some(live) = scene.store.get(&claim).found()
+                && differs(template, &live)
+            {
+                claims.push(claim.name);
+            }
         }
     }
+    claims.sort();
     if !claims.is_empty() {
         output.note(OutdatedClaims { set: id.name.clone(), claims });
     }
-}
-
-/// A claim is named `TEMPLATE-SET-ORDINAL`.
-fn is_made_from(claim: &Id, template: &Value, set: &Id) -> bool {
-    claim
-        .name
-        .strip_prefix(&format!("{}-{}-", name_of(template), set.name))
-        .is_some_and(|ordinal| ordinal.parse::<u32>().is_ok())
 }
 
 fn differs(template: &Value, claim: &Value) -> bool {

@@ -14,10 +14,10 @@ use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Kind;
 use crate::object::managed_fields::{Entry, Manager, OUR_MANAGER};
 use crate::object::people::{People, is_shared_name};
-use crate::object::release;
 use crate::object::store::Store;
 use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Id, Json, Object, Path};
+use crate::object::{raw, release};
 use crate::schema::protected::is_protected;
 
 /// A custom resource, as far as finding its children needs it.
@@ -84,8 +84,8 @@ pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> Chil
         }
     }
     for (kind, namespace) in &lists {
-        for object in store.metadata_of(kind, namespace, "").into_iter().flatten() {
-            builder.add(&object);
+        for text in store.possible_children(kind, namespace).into_iter().flatten() {
+            builder.add(&raw::parse_metadata(&kind.api_version, &kind.kind, text));
         }
     }
     for unlinked in std::mem::take(&mut builder.unlinked) {

@@ -6,6 +6,7 @@ use clap::{Arg, Command, CommandFactory, Parser};
 
 use super::arguments::Cli;
 use super::connection::ConnectionArgs;
+use crate::cluster::Batching;
 use crate::cluster::{Cluster, config};
 use crate::object::store::{Need, Query, Store};
 use crate::object::text;
@@ -102,7 +103,13 @@ impl TypedWords {
             if kind.namespaced { cluster.namespace.as_str() } else { "" },
             Store::for_cluster(cluster.catalog.clone()),
         );
-        cluster.fill(&mut store, [Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata)].into()).await;
+        cluster
+            .fill(
+                &mut store,
+                [Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata)].into(),
+                Batching::None,
+            )
+            .await;
         Some(store.metadata_of(kind, namespace, "").ok()?.map(|object| object.name().into()).collect())
     }
 

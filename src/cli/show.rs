@@ -14,7 +14,7 @@ use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::cluster::Cluster;
 use crate::engine::scan::Scan;
-use crate::engine::scanner::Scanner;
+use crate::engine::scanner::{Keep, Scanner};
 use crate::engine::select::Selection;
 use crate::engine::state::Progress;
 use crate::object::time::parse_duration;
@@ -52,7 +52,10 @@ impl ShowArgs {
         let Input { cluster, mut store, mut selection } = self.selection.open(&self.from, connection, ui).await?;
         selection.has_helm = self.sources.helm;
         self.sources.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
-        let scanner = self.sources.scanner(cluster.as_ref(), &profiles)?;
+        let mut scanner = self.sources.scanner(cluster.as_ref(), &profiles)?;
+        if !self.verify {
+            scanner.settings.keep = Keep::Nothing;
+        }
         let scan = match &cluster {
             Some(cluster) => self.scan_cluster(&scanner, cluster, &selection, ui).await,
             None => scanner.scan(&mut store, &selection).await,

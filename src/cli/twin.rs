@@ -61,7 +61,7 @@ impl TwinArgs {
         let from_file = if self.filename.is_empty() {
             None
         } else {
-            Some(objects::load(&self.filename, objects::OtherFiles::Refuse)?.into_objects())
+            Some(objects::load(&self.filename, objects::OtherFiles::Refuse)?.into_objects()?)
         };
         let (live, selection) = self.selection.connect(connection, ui).await?;
         let scratch = connection.connect_to(&self.on).await.with_context(|| format!("--on {}", self.on))?;

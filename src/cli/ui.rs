@@ -138,6 +138,14 @@ impl Progress for Ui {
         self.remark(text);
     }
 
+    fn counting(&self, text: &str) {
+        if let Ok(slot) = self.busy.lock()
+            && let Some(spinner) = &*slot
+        {
+            spinner.set_message(line(text));
+        }
+    }
+
     fn waiting(&self, what: Option<&str>) {
         if self.wait.borrow().as_ref().map(|(current, _)| current.as_str()) == what {
             return;

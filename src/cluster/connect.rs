@@ -8,8 +8,10 @@ use anyhow::{Context, Result};
 use parking_lot::RwLock;
 use serde_json::Value;
 
+use super::batch::Sizes;
 use super::config::{self, ConnectionFlags};
 use super::login::Login;
+use super::slots::Slots;
 
 use crate::object::kinds::Catalog;
 use crate::object::release;
@@ -20,6 +22,8 @@ type Schemas = HashMap<(String, String), Option<Arc<Value>>>;
 pub(crate) struct Cluster {
     pub(super) login: Login,
     pub(super) timeout: Option<Duration>,
+    pub(super) slots: Slots,
+    pub(super) sizes: RwLock<Sizes>,
 
     pub(super) schemas: RwLock<Schemas>,
     /// Gets each warning that the server sends with a read, once. Those of a write go into its plan.
@@ -50,6 +54,8 @@ impl Cluster {
         let mut cluster = Self {
             login,
             timeout,
+            slots: Slots::new(),
+            sizes: RwLock::default(),
             schemas: RwLock::default(),
             warn,
             warned: RwLock::default(),

@@ -15,6 +15,19 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 
 impl Cluster {
     pub(super) async fn discover(&self) -> Result<Catalog, Failure> {
+        let (mut catalog, minor_version) =
+            futures::try_join!(self.discover_kinds(), async { Ok(self.minor_version().await) })?;
+        catalog.minor_version = minor_version;
+        Ok(catalog)
+    }
+
+    /// The 34 of `v1.34.3-eks-1`. A server that does not say is still of use.
+    async fn minor_version(&self) -> Option<u32> {
+        let (version, _): (Value, _) = self.send(&Request::get("/version")).await.ok()?;
+        version["gitVersion"].text().split('.').nth(1)?.parse().ok()
+    }
+
+    async fn discover_kinds(&self) -> Result<Catalog, Failure> {
         let requests = ["/api", "/apis"].map(|path| Request { media_type: AGGREGATED, ..Request::get(path) });
         let (core, groups): (Value, Value) = futures::try_join!(self.read(&requests[0]), self.read(&requests[1]))?;
         let mut catalog = Catalog::default();
@@ -48,7 +61,7 @@ impl Cluster {
         let lists = stream::iter(["v1"].into_iter().chain(versions))
             .map(async |version| (version, self.read::<Value>(&Request::get(api_root(version))).await));
         let mut catalog = Catalog::default();
-        for (api_version, list) in lists.buffered(super::read::WIDTH).collect::<Vec<_>>().await {
+        for (api_version, list) in lists.buffered(super::slots::WIDTH).collect::<Vec<_>>().await {
             match list {
                 Ok(list) => {
                     let all = list["resources"].items();

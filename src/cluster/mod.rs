@@ -1,18 +1,22 @@
 //! The only user of `kube` and the network.
 
+mod batch;
 mod client;
 pub(crate) mod config;
 mod connect;
 mod discovery;
 mod failure;
+mod fill;
 mod login;
 mod plugin;
 mod proxy;
 mod read;
 mod request;
 mod retry;
+mod slots;
 mod write;
 
+pub(crate) use self::batch::Batching;
 pub(crate) use self::connect::Cluster;
 pub(crate) use self::failure::Failure;
 pub(crate) use self::retry::RetryBudget;

@@ -13,6 +13,7 @@ use super::retry::RetryBudget;
 use crate::object::Id;
 use crate::object::id::is_valid_name;
 
+#[derive(Clone)]
 pub(crate) struct Request {
     pub method: Method,
     pub path: String,
@@ -70,7 +71,7 @@ impl Cluster {
     pub(super) async fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
         let mut target = if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) };
-        let mut repeats = 0;
+        let (slot, mut repeats) = (self.slots.take().await, 0);
         // Neither a redirect nor a refused credential has let the request take effect.
         let (head, body) = loop {
             let login = self.login.current()?;
@@ -81,6 +82,9 @@ impl Cluster {
             }
             (target, repeats) = (redirect.unwrap_or(target), repeats + 1);
         };
+        if head.status == http::StatusCode::TOO_MANY_REQUESTS {
+            slot.give_up();
+        }
         let values =
             |name: http::HeaderName| head.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
         let warnings = values(http::header::WARNING)

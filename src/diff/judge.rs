@@ -6,8 +6,8 @@ use std::time::Duration;
 use derive_more::Display;
 use jiff::Timestamp;
 
-use super::harmless;
 use super::subject::Context;
+use super::{harmless, newer};
 use crate::children::writers::{Role, Writer};
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Mismatch;
@@ -112,6 +112,8 @@ pub(crate) enum NotDrift {
     NotDescribed(&'static str),
     #[display("it may be a default; the kind's schema is not known")]
     PossibleDefault,
+    #[display("it may be a default; the field is newer than this release of kubectl-drift")]
+    NewerField,
     #[display("empty, and written by the operator")]
     EmptyStruct,
     #[display("added by {_0}")]
@@ -139,6 +141,8 @@ pub(crate) enum Doubt {
     ScaledToZero,
     #[display("the child may take its value from {_0}, which it matches; a written profile would settle that")]
     OtherField(Path),
+    #[display("it may be a default of this Kubernetes, which is newer than this release of kubectl-drift")]
+    NewerKubernetes,
 }
 
 impl Explanation for Doubt {}
@@ -155,7 +159,7 @@ fn routine(reason: NotDrift) -> Judgement {
 
 /// `child` is the description that the desired value comes from.
 pub(crate) fn judge(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement {
-    let judgement = by_writer(case, child, context);
+    let judgement = allow_for_newer_kubernetes(by_writer(case, child, context), case, context);
     let (Judgement::Drift(kind, cause) | Judgement::Suspected(kind, cause, _)) = &judgement else { return judgement };
     if context.store.is_from_files() && is_withheld_in_files(case) && case.role() != Some(Role::Person) {
         return Judgement::Ignored(Significance::ValueWithheld, NotDrift::Withheld.into());
@@ -165,6 +169,22 @@ pub(crate) fn judge(case: &Case, child: &ExpectedChild, context: &Context) -> Ju
         (Some(Excuse::NotDrift(significance, reason)), _) => Judgement::Ignored(significance, reason),
         (Some(Excuse::ValueUnknown), Some(writer)) => edited(writer, context),
         (Some(Excuse::ValueUnknown), None) | (None, _) => judgement,
+    }
+}
+
+fn allow_for_newer_kubernetes(judgement: Judgement, case: &Case, context: &Context) -> Judgement {
+    let Judgement::Drift(kind, cause) = judgement else { return judgement };
+    let is_by_person = case.role() == Some(Role::Person);
+    let is_unknown = newer::is_only_in_unknown_fields(case.shape, case.difference);
+    if is_unknown && !is_by_person && !(case.difference.mismatch == Mismatch::Extra && case.depends_on_spec()) {
+        Judgement::Ignored(Significance::Notable, NotDrift::NewerField.into())
+    } else if is_unknown
+        || (kind == DriftKind::Leftover
+            && newer::may_be_new_default(case.shape, case.difference, &context.store.catalog))
+    {
+        Judgement::Suspected(kind, cause, Doubt::NewerKubernetes.into())
+    } else {
+        Judgement::Drift(kind, cause)
     }
 }
 

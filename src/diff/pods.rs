@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::admission::Admitted;
 use super::compared::{Compared, Pods, in_template};
+use super::newer;
 use super::subject::Subject;
 use super::walk::{AtomicLists, Sides, Walk};
 use crate::children::operator::Operator;
@@ -120,7 +121,14 @@ impl PodComparer<'_> {
         let writers = Writers::new(pod, &content, &shape, creator.as_ref(), self.subject.context.people);
         let sides = Sides { as_written: Some(as_written), with_defaults: Some(with_defaults), live: Some(&content) };
         let mut found = Walk { writers: &writers, atomic_lists: AtomicLists::Whole }.differences(&shape, sides);
-        found.retain(|difference| !self.is_accepted(difference) && self.counts(pod, difference, &writers));
+        let may_be_default = |difference: &Difference| {
+            newer::is_only_in_unknown_fields(&shape, difference)
+                || (newer::may_be_new_default(&shape, difference, self.subject.rules.catalog)
+                    && !self.child.has_template_drifted(&difference.path))
+        };
+        found.retain(|difference| {
+            !may_be_default(difference) && !self.is_accepted(difference) && self.counts(pod, difference, &writers)
+        });
         found
     }
 

@@ -5,10 +5,9 @@ use std::num::NonZero;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::scanner::{Keep, Scanner};
-use super::select::Selection;
 use crate::children::index::ChildIndex;
-use crate::object::selector::Selector;
-use crate::object::store::{Lookup, Need, Query, Store};
+use crate::cluster::Batching;
+use crate::object::store::{Lookup, Need, Store};
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object};
 use crate::repair::assessment::Assessment;
@@ -16,7 +15,7 @@ use crate::source::IndexNeeded;
 use crate::source::ownership::remains_of;
 
 /// From this many resources on, whole lists of their children beat reading each, and threads pay for themselves.
-const MANY: usize = 32;
+pub(super) const MANY: usize = 32;
 const MAX_THREADS: usize = 8;
 /// For the deepest objects and expressions. Only what is used is ever mapped.
 const STACK_SIZE: usize = 64 << 20;
@@ -40,38 +39,18 @@ struct Round {
 }
 
 impl Scanner<'_> {
-    /// For a fleet, lists the resources, the usual kinds of their children and the other kinds' metadata side by side.
-    pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) {
-        let Some(cluster) = self.cluster else { return };
-        if selection.has_labels() {
-            return;
-        }
-        let list = |(api_version, kind): (&str, &str)| {
-            let known = cluster.catalog.find(api_version, kind)?;
-            let need = Need::new(api_version, kind, &selection.namespace, Query::Matching(Selector::default()));
-            (known.namespaced && kind != "Secret").then_some(need)
-        };
-        let mut needs = BTreeSet::new();
-        for kind in selection.whole_kinds(&cluster.catalog) {
-            let children: Vec<Need> = self.sources.usual_children(kind).into_iter().filter_map(list).collect();
-            if !children.is_empty() && cluster.count(kind, &selection.namespace).await >= Some(MANY) {
-                needs.extend(children.into_iter().chain(list((&kind.api_version, &kind.kind))));
-            }
-        }
-        if !needs.is_empty() {
-            for kind in store.ownable_kinds(&selection.namespace) {
-                let need = Need::new(&kind.api_version, &kind.kind, &selection.namespace, Query::Metadata);
-                if !needs.contains(&need.widened(&selection.namespace)) {
-                    needs.insert(need);
-                }
-            }
-        }
-        cluster.fill(store, needs).await;
+    pub(super) async fn assess(&self, store: &mut Store, ids: BTreeSet<Id>, keep: Keep) -> Assessed {
+        self.assess_batches(store, self.batches(ids), keep).await
     }
 
-    pub(super) async fn assess(&self, store: &mut Store, ids: BTreeSet<Id>, keep: Keep) -> Assessed {
+    pub(super) async fn assess_batches(
+        &self,
+        store: &mut Store,
+        batches: Vec<(Vec<Id>, Batching)>,
+        keep: Keep,
+    ) -> Assessed {
         let mut all = Assessed::default();
-        for mut pending in self.batches(ids) {
+        for (mut pending, batching) in batches {
             while !pending.is_empty() {
                 let (mut needs, mut needs_index) = (BTreeSet::new(), false);
                 for mut round in self.round(store, &std::mem::take(&mut pending), keep) {
@@ -82,7 +61,7 @@ impl Scanner<'_> {
                     needs_index |= round.needs_index;
                 }
                 if let Some(cluster) = self.cluster {
-                    cluster.fill(store, needs).await;
+                    cluster.fill(store, needs, batching).await;
                 }
                 if needs_index {
                     self.index(store).await;
@@ -94,13 +73,15 @@ impl Scanner<'_> {
     }
 
     /// A few resources from all over a fleet go first. They show what the rest will need, which spares most a round.
-    fn batches(&self, ids: BTreeSet<Id>) -> [Vec<Id>; 2] {
-        let step = if ids.len() > 4 * MANY && self.cluster.is_some() { ids.len() / MANY } else { 1 };
-        let (mut first, mut rest) = (Vec::new(), Vec::new());
+    fn batches(&self, ids: BTreeSet<Id>) -> Vec<(Vec<Id>, Batching)> {
+        if ids.len() <= 4 * MANY || self.cluster.is_none() {
+            return vec![(ids.into_iter().collect(), Batching::Whole)];
+        }
+        let (step, mut first, mut rest) = (ids.len() / MANY, Vec::new(), Vec::new());
         for (position, id) in ids.into_iter().enumerate() {
             if position % step == 0 { first.push(id) } else { rest.push(id) }
         }
-        [first, rest]
+        vec![(first, Batching::Sample(step)), (rest, Batching::Whole)]
     }
 
     fn round(&self, store: &Store, ids: &[Id], keep: Keep) -> Vec<Round> {
@@ -143,10 +124,13 @@ impl Scanner<'_> {
             round.pending.push(id.clone());
             return;
         }
+        let is_kept = |assessment: &Assessment| match keep {
+            Keep::Nothing => false,
+            Keep::WhatNeedsRepair => assessment.has_drift() || assessment.is_unfinished(),
+            Keep::Everything => true,
+        };
         if let Some(assessment) = &mut assessment
-            && keep == Keep::WhatNeedsRepair
-            && !assessment.has_drift()
-            && !assessment.is_unfinished()
+            && !is_kept(assessment)
         {
             assessment.checked.forget_objects();
         }

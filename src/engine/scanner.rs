@@ -10,7 +10,7 @@ use parking_lot::RwLock;
 use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
 use crate::children::reach::Reach;
-use crate::cluster::Cluster;
+use crate::cluster::{Batching, Cluster};
 use crate::diff::admission::Rewrites;
 use crate::diff::subject::Context;
 use crate::expected::expectations::Expectations;
@@ -57,6 +57,7 @@ pub(crate) struct ScanSettings {
 /// Which resources keep their objects once they are assessed. A fleet would not fit in memory, parsed.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Keep {
+    Nothing,
     WhatNeedsRepair,
     Everything,
 }
@@ -92,7 +93,7 @@ impl<'a> Scanner<'a> {
         loop {
             let (answer, needs) = (question(store), store.take_needs());
             match self.cluster {
-                Some(cluster) if !needs.is_empty() => cluster.fill(store, needs).await,
+                Some(cluster) if !needs.is_empty() => cluster.fill(store, needs, Batching::Whole).await,
                 _ => return answer,
             }
         }

@@ -122,6 +122,10 @@ impl Selection {
         !self.wanted.is_empty()
     }
 
+    pub(crate) fn kinds<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Kind> {
+        self.wanted.iter().flat_map(|(word, _)| catalog.resolve(word).unwrap_or_default()).collect()
+    }
+
     /// The kinds that were asked for with no name.
     pub(crate) fn whole_kinds<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Kind> {
         self.wanted

@@ -1,5 +1,7 @@
 //! What `fix` and `undo` work with.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -14,11 +16,16 @@ use crate::object::{Explanation, Id};
 use crate::repair::step::Step;
 use crate::schema::Shape;
 
+/// How many resources have their dry runs in flight together.
+pub(super) const PLANS_AT_ONCE: usize = 25;
+
 /// Where remarks go while work is under way. The library itself never touches the terminal.
 pub(crate) trait Progress {
     fn say(&self, line: &str);
     /// What is being waited for, or `None` when that is over.
     fn waiting(&self, what: Option<&str>);
+    /// How far long work has come. It is worth showing only on a terminal.
+    fn counting(&self, text: &str);
 }
 
 pub(crate) struct Engine<'a> {
@@ -89,9 +96,29 @@ impl Engine<'_> {
         Header::new(&self.cluster.context, &self.cluster.server, self.cluster.identity().await, undoes)
     }
 
-    pub(super) fn announce(&self, step: &Step) {
+    pub(super) fn announce(&self, step: &Step, tally: &Tally) {
         if step.outcome.is_done() {
-            self.progress.say(&format!("done: {} {}", step.action.verb(), step.object));
+            self.progress.say(&format!("done: {} {}{}", step.action.verb(), step.object, tally.reach(&step.resource)));
         }
+    }
+}
+
+/// Counts the resources that a run has begun to write.
+pub(super) struct Tally {
+    total: usize,
+    reached: RefCell<HashSet<Id>>,
+}
+
+impl Tally {
+    pub(super) fn of<'a>(steps: impl Iterator<Item = &'a Step>) -> Self {
+        let resources: HashSet<&Id> = steps.filter(|step| step.is_planned()).map(|step| &step.resource).collect();
+        Self { total: resources.len(), reached: RefCell::default() }
+    }
+
+    /// ` (3 of 200)`, or nothing where there is only one.
+    fn reach(&self, resource: &Id) -> String {
+        let mut reached = self.reached.borrow_mut();
+        reached.insert(resource.clone());
+        if self.total > 1 { format!(" ({} of {})", reached.len(), self.total) } else { String::new() }
     }
 }

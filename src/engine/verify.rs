@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::dry_run::try_patch;
 use super::scan::Scan;
 use super::scanner::Scanner;
+use super::state::PLANS_AT_ONCE;
 use crate::cluster::{Cluster, Failure, Mode};
 use crate::diff::admission::Admitted;
 use crate::diff::compared::Compared;
@@ -18,9 +19,6 @@ use crate::object::edit::Edit;
 use crate::object::unread::{Unchecked, Unread};
 use crate::schema::immutable::{is_immutable, is_silently_kept};
 use crate::schema::workload;
-
-/// Dry runs in flight at once.
-const WIDTH: usize = 4;
 
 /// What the dry runs for one child have shown.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,11 +33,12 @@ impl Scanner<'_> {
         let suspects = scan
             .assessments
             .iter()
-            .flat_map(|assessment| assessment.checked.children.iter().map(move |child| (assessment, child)));
+            .flat_map(|assessment| assessment.checked.children.iter().map(move |child| (assessment, child)))
+            .filter(|(_, child)| !child.fields.drift.is_empty() || !child.pods.outdated.is_empty());
         let verify = async |(assessment, child)| {
             (assessment, child, [self.verify_fields(cluster, child).await, self.verify_pods(cluster, child).await])
         };
-        let all: Vec<_> = stream::iter(suspects).map(verify).buffered(WIDTH).collect().await;
+        let all: Vec<_> = stream::iter(suspects).map(verify).buffered(PLANS_AT_ONCE).collect().await;
 
         let (mut explained, mut unchecked) = (BTreeSet::new(), Vec::new());
         for (assessment, child, results) in all {

@@ -116,6 +116,8 @@ pub(crate) struct Restraints {
     pub forbidden: Vec<(ResourceWrite, Reason)>,
     /// How long the operator may take to react.
     pub wait: Option<Duration>,
+    /// Whether a profile reads objects of its own choosing, any of which must be read again before a write.
+    pub(crate) rests_on_other_objects: bool,
 }
 
 impl Restraints {

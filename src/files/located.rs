@@ -77,7 +77,7 @@ struct ContentVisitor;
 
 fn scalar<E>(value: impl Into<Value>) -> Result<Content, E> {
     let mut value = value.into();
-    syntax::whole_numbers(&mut value);
+    super::packed::whole_numbers(&mut value);
     Ok(Content::Scalar(value))
 }
 

@@ -2,6 +2,7 @@
 
 pub(crate) mod located;
 pub(crate) mod objects;
+pub(crate) mod packed;
 pub(crate) mod read;
 pub(crate) mod snapshot;
 pub(crate) mod syntax;

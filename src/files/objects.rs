@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
+use super::packed::Packed;
 use super::read::{self, MIB, Text};
 use super::snapshot::{ReadKind, Snapshot};
 use super::syntax;
@@ -26,11 +28,28 @@ const REDACTIONS: [&str; 2] = [MASK, "***HIDDEN***"];
 
 #[derive(Default)]
 pub(crate) struct Saved {
-    objects: BTreeMap<Id, (Value, Withheld)>,
+    objects: BTreeMap<Id, SavedObject>,
     documents: usize,
     /// The snapshots among the documents, without their objects.
     snapshots: Vec<Snapshot>,
     skipped: Vec<Skipped>,
+}
+
+struct SavedObject {
+    text: Box<RawValue>,
+    resource_version: Option<u64>,
+    withheld: Withheld,
+}
+
+impl SavedObject {
+    fn new(object: &Value, withheld: Withheld) -> Result<(Id, Self)> {
+        let resource_version = object["metadata"]["resourceVersion"].text().parse().ok();
+        Ok((Id::of(object), Self { text: to_raw_value(object)?, resource_version, withheld }))
+    }
+
+    fn parse(&self) -> Result<Value> {
+        Ok(serde_json::from_str(self.text.get())?)
+    }
 }
 
 /// `kubectl cluster-info dump` prints each container's log between its lists.
@@ -59,9 +78,12 @@ fn names_in(value: &Value, names: &mut BTreeSet<String>) {
 impl Saved {
     pub(crate) fn add_file(&mut self, file: Text) -> Result<()> {
         let file = without_logs(file);
-        for (number, document) in syntax::documents(&file)?.into_iter().enumerate() {
+        let documents = syntax::packed_documents(&file)?;
+        drop(file.text);
+        for (number, document) in documents.into_iter().enumerate() {
             let objects =
-                self.objects_in(document).with_context(|| format!("{}, document {}", file.name, number + 1))?;
+                self.objects_in(&document).with_context(|| format!("{}, document {}", file.name, number + 1))?;
+            drop(document);
             self.add_all(objects, &file.name)?;
         }
         Ok(())
@@ -70,22 +92,22 @@ impl Saved {
     /// A support bundle or a kustomize folder has other files among its objects.
     fn add_or_skip(&mut self, path: &std::path::Path) -> Result<()> {
         let file = path.display().to_string();
-        let documents = match read::read_file(path, MAX_SIZE).and_then(|text| syntax::documents(&without_logs(text))) {
-            Ok(documents) => documents,
-            Err(error) => {
-                let why = format!("{error:#}").trim_start_matches(&file).trim_start_matches([':', ' ']).to_owned();
-                self.skipped.push(Skipped { file, why, names: None });
-                return Ok(());
-            }
-        };
+        let documents =
+            match read::read_file(path, MAX_SIZE).and_then(|text| syntax::packed_documents(&without_logs(text))) {
+                Ok(documents) => documents,
+                Err(error) => {
+                    let why = format!("{error:#}").trim_start_matches(&file).trim_start_matches([':', ' ']).to_owned();
+                    self.skipped.push(Skipped { file, why, names: None });
+                    return Ok(());
+                }
+            };
         for document in documents {
-            let mut names = BTreeSet::new();
-            names_in(&document, &mut names);
-            let may_hold_any = Snapshot::is_one(&document);
-            match self.objects_in(document) {
+            match self.objects_in(&document) {
                 Ok(objects) => self.add_all(objects, &file)?,
                 Err(error) => {
-                    let names = if may_hold_any { None } else { Some(names) };
+                    let (document, mut names) = (document.parse()?, BTreeSet::new());
+                    names_in(&document, &mut names);
+                    let names = if Snapshot::is_one(&document) { None } else { Some(names) };
                     self.skipped.push(Skipped { file: file.clone(), why: error.root_cause().to_string(), names });
                 }
             }
@@ -93,47 +115,59 @@ impl Saved {
         Ok(())
     }
 
-    fn add_all(&mut self, objects: Vec<(Value, Withheld)>, file: &str) -> Result<()> {
+    fn add_all(&mut self, objects: Vec<(Id, SavedObject)>, file: &str) -> Result<()> {
         self.documents += 1;
-        objects
-            .into_iter()
-            .try_for_each(|(object, withheld)| self.add(object, withheld))
-            .with_context(|| file.to_owned())
+        objects.into_iter().try_for_each(|(id, object)| self.add(id, object)).with_context(|| file.to_owned())
     }
 
-    pub(crate) fn into_objects(self) -> Vec<Value> {
-        self.objects.into_values().map(|(object, _)| object).collect()
+    pub(crate) fn into_objects(self) -> Result<Vec<Value>> {
+        self.objects.values().map(SavedObject::parse).collect()
     }
 
-    fn objects_in(&mut self, document: Value) -> Result<Vec<(Value, Withheld)>> {
-        let mut objects = Vec::new();
-        let withheld = if Snapshot::is_one(&document) {
-            let mut snapshot = Snapshot::open(document)?;
-            flatten(std::mem::take(&mut snapshot.items).into(), &mut objects)?;
-            let withheld = snapshot.withheld_from(&objects);
+    fn objects_in(&mut self, document: &Packed) -> Result<Vec<(Id, SavedObject)>> {
+        let (rest, items) = document.split()?;
+        if Snapshot::is_one(&rest) {
+            let snapshot = Snapshot::open(rest)?;
+            let objects = save_items(&Value::Null, &items, snapshot.withheld_from())?;
             self.snapshots.push(snapshot);
-            withheld
-        } else {
-            flatten(document, &mut objects)?;
-            objects.iter().map(redacted_in).collect()
-        };
-        Ok(objects.into_iter().zip(withheld).collect())
+            return Ok(objects);
+        }
+        if is_list(&rest) && !items.is_empty() {
+            return save_items(&rest, &items, redacted_in);
+        }
+        let mut objects = Vec::new();
+        flatten(if items.is_empty() { rest } else { document.parse()? }, &mut objects)?;
+        objects.iter().map(|object| SavedObject::new(object, redacted_in(object))).collect()
     }
 
     /// Of two copies of one object, the one that the server stored later is kept.
-    fn add(&mut self, object: Value, withheld: Withheld) -> Result<()> {
-        let id = Id::of(&object);
-        let version = |object: &Value| object["metadata"]["resourceVersion"].text().parse::<u64>().ok();
-        if let Some((first, _)) = self.objects.get(&id) {
-            let has_no_order = version(first).is_none() && version(&object).is_none();
-            ensure!(!has_no_order || *first == object, "{id} is given twice, with different content");
-            if version(first) > version(&object) {
+    fn add(&mut self, id: Id, object: SavedObject) -> Result<()> {
+        if let Some(first) = self.objects.get(&id) {
+            let has_no_order = first.resource_version.is_none() && object.resource_version.is_none();
+            ensure!(!has_no_order || first.parse()? == object.parse()?, "{id} is given twice, with different content");
+            if first.resource_version > object.resource_version {
                 return Ok(());
             }
         }
-        self.objects.insert(id, (object, withheld));
+        self.objects.insert(id, object);
         Ok(())
     }
+}
+
+fn save_items(
+    list: &Value,
+    items: &[&RawValue],
+    withheld_from: impl Fn(&Value) -> Withheld,
+) -> Result<Vec<(Id, SavedObject)>> {
+    let mut saved = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        let mut objects = Vec::new();
+        flatten_item(list, index, serde_json::from_str(item.get())?, &mut objects)?;
+        for object in &objects {
+            saved.push(SavedObject::new(object, withheld_from(object))?);
+        }
+    }
+    Ok(saved)
 }
 
 fn redacted_in(object: &Value) -> Withheld {
@@ -144,10 +178,13 @@ fn redacted_in(object: &Value) -> Withheld {
     Withheld::matching(object, |_, text| REDACTIONS.contains(&text))
 }
 
+fn is_list(document: &Value) -> bool {
+    document.is_array() || (document["kind"].text().ends_with("List") && document.get("items").is_some())
+}
+
 fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
-    let (api_version, kind) = (document["apiVersion"].clone(), document["kind"].text().to_owned());
-    let is_list = document.is_array() || (kind.ends_with("List") && document.get("items").is_some());
-    if !is_list {
+    if !is_list(&document) {
+        let (api_version, kind) = (&document["apiVersion"], document["kind"].text());
         ensure!(document.is_object(), "this is not a Kubernetes object; save objects with kubectl get -o yaml");
         ensure!(
             !api_version.text().starts_with("kubectl-drift/"),
@@ -155,7 +192,7 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
             kind.to_lowercase()
         );
         for (field, value) in
-            [("apiVersion", api_version.text()), ("kind", &kind), ("metadata.name", name_of(&document))]
+            [("apiVersion", api_version.text()), ("kind", kind), ("metadata.name", name_of(&document))]
         {
             ensure!(!value.is_empty(), "an object has no {field}, or it is not a string");
         }
@@ -166,20 +203,22 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
         found.push(document);
         return Ok(());
     }
-    let items = match take(&mut document, "items").unwrap_or(document) {
+    let items = match take(&mut document, "items").unwrap_or_else(|| document.take()) {
         Value::Array(items) => items,
         Value::Null => Vec::new(),
         _ => bail!("items is not a list"),
     };
-    for (index, mut item) in items.into_iter().enumerate() {
-        // The server leaves the type out of the items of a PodList.
-        if item.is_object() && item["kind"].is_null() && kind.len() > "List".len() {
-            item["kind"] = kind.trim_end_matches("List").into();
-            item["apiVersion"] = api_version.clone();
-        }
-        flatten(item, found).with_context(|| format!("item {}", index + 1))?;
+    items.into_iter().enumerate().try_for_each(|(index, item)| flatten_item(&document, index, item, found))
+}
+
+fn flatten_item(list: &Value, index: usize, mut item: Value, found: &mut Vec<Value>) -> Result<()> {
+    // The server leaves the type out of the items of a PodList.
+    let kind = list["kind"].text();
+    if item.is_object() && item["kind"].is_null() && kind.len() > "List".len() {
+        item["kind"] = kind.trim_end_matches("List").into();
+        item["apiVersion"] = list["apiVersion"].clone();
     }
-    Ok(())
+    flatten(item, found).with_context(|| format!("item {}", index + 1))
 }
 
 /// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
@@ -192,21 +231,17 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
             catalog.kinds.push(kind);
         }
     }
-    let crds: Vec<&Value> = objects
-        .iter()
-        .filter(|(id, _)| id.is(&["CustomResourceDefinition"]))
-        .map(|(_, (crd, _))| &crd["spec"])
-        .collect();
+    let crds: Vec<&SavedObject> =
+        objects.iter().filter(|(id, _)| id.is(&["CustomResourceDefinition"])).map(|(_, crd)| crd).collect();
     let mut schemas = Vec::new();
     for id in objects.keys() {
         if catalog.find(&id.api_version, &id.kind).is_some() {
             continue;
         }
-        let crd = crds
-            .iter()
-            .copied()
-            .find(|crd| crd["group"] == id.group() && crd["names"]["kind"] == id.kind)
-            .unwrap_or(&Value::Null);
+        let quoted = Value::from(id.kind.as_str()).to_string();
+        let likely = crds.iter().filter(|crd| crd.text.get().contains(&quoted)).filter_map(|crd| crd.parse().ok());
+        let mut specs = likely.map(|mut crd| take(&mut crd, "spec").unwrap_or_default());
+        let crd = &specs.find(|crd| crd["group"] == id.group() && crd["names"]["kind"] == id.kind).unwrap_or_default();
         let strings = |field: &str| crd["names"][field].items().iter().map(Json::plain).collect::<Vec<_>>();
         catalog.kinds.push(Kind {
             api_version: id.api_version.clone(),
@@ -224,15 +259,14 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
     let mut store = Store::for_files(Arc::new(catalog));
     store.skipped = Arc::new(skipped);
     for ReadKind { api_version, kind, schema, .. } in read() {
-        store.insert_kind(api_version, kind);
+        store.insert_all(api_version, kind, []);
         schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Arc::new(schema.clone())));
     }
     for (id, schema) in schemas {
         store.insert_schema(&id.api_version, &id.kind, Arc::new(schema));
     }
-    for (id, (object, withheld)) in objects {
-        let raw = serde_json::value::to_raw_value(&object)?;
-        store.insert(&id.api_version, &id.kind, raw).with_context(|| id.to_string())?;
+    for (id, SavedObject { text, withheld, .. }) in objects {
+        store.insert(&id.api_version, &id.kind, text).with_context(|| id.to_string())?;
         store.insert_withheld(id, withheld);
     }
     Ok(store)
@@ -271,7 +305,7 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
 /// The objects of a chart's manifest, in order. Helm lets a map repeat a key, and takes the last.
 pub(crate) fn in_manifest(manifest: &Text) -> Result<Vec<Value>> {
     let mut found = Vec::new();
-    for (number, document) in syntax::lenient_documents(manifest)?.into_iter().enumerate() {
+    for (number, document) in syntax::manifest_documents(manifest)?.into_iter().enumerate() {
         flatten(document, &mut found).with_context(|| format!("{}, document {}", manifest.name, number + 1))?;
     }
     Ok(found)

@@ -91,12 +91,14 @@ impl Snapshot {
         Self { kind: "Twin".into(), ..Self::new(context, kinds, objects) }
     }
 
-    /// What is withheld from each of these, which are its items.
-    pub(crate) fn withheld_from(&self, items: &[Value]) -> Vec<Withheld> {
-        let Some(list) = &self.withheld else { return items.iter().map(Withheld::wherever_masked).collect() };
-        let by_id: HashMap<&Id, &[Path]> = list.iter().map(|entry| (&entry.object, entry.paths.as_slice())).collect();
-        let of = |item: &Value| Withheld::at(by_id.get(&Id::of(item)).copied().unwrap_or_default().to_vec(), item);
-        items.iter().map(of).collect()
+    /// Says what is withheld from each of its items.
+    pub(crate) fn withheld_from(&self) -> impl Fn(&Value) -> Withheld {
+        let list = self.withheld.iter().flatten();
+        let by_id: HashMap<&Id, &[Path]> = list.map(|entry| (&entry.object, entry.paths.as_slice())).collect();
+        move |item| match self.withheld {
+            Some(_) => Withheld::at(by_id.get(&Id::of(item)).copied().unwrap_or_default().to_vec(), item),
+            None => Withheld::wherever_masked(item),
+        }
     }
 
     pub(crate) fn is_one(document: &Value) -> bool {

@@ -13,6 +13,7 @@ use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::ErrorKind;
 use serde_saphyr::{Error, ExternalMessageSource, Options};
 
+use super::packed::Packed;
 use super::read::Text;
 use crate::object::Json;
 
@@ -22,6 +23,9 @@ const MAX_DEPTH: usize = 110;
 const MAX_ALIAS_NODES: usize = 1_000_000;
 
 const MAX_ALIAS_TEXT: usize = 16 << 20;
+/// A few kilobytes of a Helm release can unpack to more than these.
+const MAX_MANIFEST_NODES: usize = 1_000_000;
+const MAX_MANIFEST_DOCUMENTS: usize = 10_000;
 
 /// For a text of this many bytes.
 fn options(size: usize) -> Options {
@@ -48,6 +52,11 @@ fn options(size: usize) -> Options {
 
 /// Each document that is not empty.
 pub(crate) fn documents(file: &Text) -> Result<Vec<Value>> {
+    packed_documents(file)?.iter().map(Packed::parse).collect()
+}
+
+/// The same, for a file that may be large.
+pub(crate) fn packed_documents(file: &Text) -> Result<Vec<Packed>> {
     let mut documents = match json(file) {
         Some(Ok(documents)) => documents,
         // Flow-style YAML starts like JSON. A limit holds for both, and only the YAML parser tells it from bad syntax.
@@ -56,15 +65,14 @@ pub(crate) fn documents(file: &Text) -> Result<Vec<Value>> {
             Err(error) if exceeded_limit(&error).is_some() => return Err(describe(file, &error)),
             Err(_) => return Err(json_error),
         },
-        None => values(file, DuplicateKeyPolicy::Error)?,
+        None => from_yaml(file, options)?,
     };
-    documents.retain(|document| !document.is_null());
-    documents.iter_mut().for_each(whole_numbers);
+    documents.retain(|document| document.0 != "null");
     Ok(documents)
 }
 
 /// `None` if the file does not start like JSON.
-fn json(file: &Text) -> Option<Result<Vec<Value>>> {
+fn json(file: &Text) -> Option<Result<Vec<Packed>>> {
     if !file.text.trim_start().starts_with(['{', '[']) {
         return None;
     }
@@ -74,11 +82,18 @@ fn json(file: &Text) -> Option<Result<Vec<Value>>> {
     }))
 }
 
-/// Each YAML document that is not empty, where the last of a repeated key counts.
-pub(crate) fn lenient_documents(file: &Text) -> Result<Vec<Value>> {
-    let mut documents = values(file, DuplicateKeyPolicy::LastWins)?;
+/// Each YAML document of a Helm manifest that is not empty. The last of a repeated key counts.
+pub(crate) fn manifest_documents(file: &Text) -> Result<Vec<Value>> {
+    let options = |size: usize| {
+        let mut options = options(size);
+        options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+        if let Some(budget) = &mut options.budget {
+            (budget.max_nodes, budget.max_documents) = (MAX_MANIFEST_NODES, MAX_MANIFEST_DOCUMENTS);
+        }
+        options
+    };
+    let mut documents: Vec<Value> = from_yaml(file, options)?.iter().map(Packed::parse).collect::<Result<_>>()?;
     documents.retain(|document| !document.is_blank());
-    documents.iter_mut().for_each(whole_numbers);
     Ok(documents)
 }
 
@@ -89,12 +104,7 @@ static EXPONENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+[eE][0-9]{
 
 /// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number. The parser can only
 /// refuse such a word or turn it into `.inf`, so it is marked as text for a second try.
-fn values(file: &Text, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>> {
-    let options = |size: usize| {
-        let mut options = options(size);
-        options.duplicate_keys = duplicate_keys;
-        options
-    };
+fn from_yaml(file: &Text, options: fn(usize) -> Options) -> Result<Vec<Packed>> {
     let error = match parse(file, options(file.text.len())) {
         Err(error @ Error::NonFiniteFloat { .. }) if !file.text.contains(NOT_A_NUMBER) => error,
         result => return result.map_err(|error| describe(file, &error)),
@@ -104,8 +114,8 @@ fn values(file: &Text, duplicate_keys: DuplicateKeyPolicy) -> Result<Vec<Value>>
         _ => word[0].to_owned(),
     };
     let marked = Text { name: file.name.clone(), text: EXPONENT.replace_all(&file.text, mark).into_owned() };
-    let documents: Vec<Value> = parse(&marked, options(marked.text.len())).map_err(|_| describe(file, &error))?;
-    Ok(serde_json::from_str(&serde_json::to_string(&documents)?.replace(NOT_A_NUMBER, ""))?)
+    let documents: Vec<Packed> = parse(&marked, options(marked.text.len())).map_err(|_| describe(file, &error))?;
+    Ok(documents.into_iter().map(|document| Packed(document.0.replace(NOT_A_NUMBER, ""))).collect())
 }
 
 pub(crate) fn yaml<T: DeserializeOwned>(file: &Text) -> Result<Vec<T>> {
@@ -122,12 +132,17 @@ enum Limit {
     Depth,
     #[display("aliases expand past the limit of {MAX_ALIAS_NODES} nodes or {} MiB", MAX_ALIAS_TEXT >> 20)]
     Aliases,
+    #[display("more than the limit of {MAX_MANIFEST_NODES} nodes or {MAX_MANIFEST_DOCUMENTS} documents")]
+    Manifest,
 }
 
 fn exceeded_limit(error: &Error) -> Option<Limit> {
     match error {
         Error::AliasError { error, .. } => exceeded_limit(error),
         Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Some(Limit::Depth),
+        Error::Budget { breach: BudgetBreach::Nodes { .. } | BudgetBreach::Documents { .. }, .. } => {
+            Some(Limit::Manifest)
+        }
         Error::ExternalMessage { source, .. } => match source.as_ref() {
             ExternalMessageSource::Parser(error) if *error.kind() == ErrorKind::RecursionLimitExceeded => {
                 Some(Limit::Depth)
@@ -177,20 +192,6 @@ pub(crate) fn reads_as_other_type(text: &str) -> bool {
         && !serde_saphyr::from_str_with_options::<Value>(text, options(text.len())).is_ok_and(|value| value.is_string())
 }
 
-/// kubectl sends `1.0` and `1e3` as integers.
-pub(crate) fn whole_numbers(value: &mut Value) {
-    match value {
-        Value::Number(number) if number.is_f64() => {
-            if let Some(whole) = number.as_f64().filter(|float| float.fract() == 0.0 && float.abs() < 9e15) {
-                *value = (whole as i64).into();
-            }
-        }
-        Value::Array(items) => items.iter_mut().for_each(whole_numbers),
-        Value::Object(map) => map.values_mut().for_each(whole_numbers),
-        _ => {}
-    }
-}
-
 /// YAML that kubectl reads back unchanged: `on`, `no` and `1_000` stay strings.
 pub(crate) fn to_yaml(value: &impl Serialize) -> Result<String> {
     Ok(serde_saphyr::to_string_with_options(value, serde_saphyr::ser_options! { prefer_block_scalars: false })?)
@@ -229,6 +230,12 @@ mod tests {
     }
 
     #[test]
+    fn a_manifest_is_limited_in_its_objects() {
+        let manifest = Text { name: "f".into(), text: "---\na: 1\n".repeat(MAX_MANIFEST_DOCUMENTS + 1) };
+        assert!(manifest_documents(&manifest).unwrap_err().to_string().ends_with("or 10000 documents"));
+    }
+
+    #[test]
     fn aliases_are_limited_by_what_they_expand_to() {
         let repeated = |size: usize, times: usize| Text {
             name: "f".into(),
@@ -236,7 +243,7 @@ mod tests {
         };
         assert_eq!(documents(&repeated(1, 60_000)).unwrap()[0]["b"].items().len(), 60_000);
         assert!(
-            lenient_documents(&repeated(1 << 20, 400))
+            manifest_documents(&repeated(1 << 20, 400))
                 .unwrap_err()
                 .to_string()
                 .contains("aliases expand past the limit")

@@ -57,6 +57,8 @@ pub(crate) struct Catalog {
     /// Kinds that can be listed and not watched. They are not stored: a server works them out from something else, as
     /// it does a PackageManifest from a catalogue. No operator looks after them.
     pub views: Vec<Kind>,
+    /// The server's, such as 34 for Kubernetes 1.34. Files do not say.
+    pub(crate) minor_version: Option<u32>,
 }
 
 impl Catalog {

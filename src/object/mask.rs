@@ -1,6 +1,5 @@
 //! Keeps Secret values and credentials out of everything that is printed.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -13,6 +12,7 @@ use super::id::Id;
 use super::json::Json;
 use super::metadata::LAST_APPLIED;
 use super::path::{Path, Segment};
+use super::secret_values::SecretValues;
 
 pub(crate) use super::inline::MASK;
 use super::inline::{self, SENSITIVE};
@@ -46,7 +46,7 @@ impl Shown {
 /// Masks by place (a Secret's data), by name (`DB_PASSWORD`) and by value (a Secret's value copied elsewhere).
 #[derive(Clone, Default)]
 pub(crate) struct Masker {
-    known: BTreeSet<String>,
+    known: SecretValues,
 }
 
 impl fmt::Debug for Masker {
@@ -107,18 +107,15 @@ impl Masker {
             for bytes in decoded.chain(secret["stringData"].entries().map(|(_, value)| value.plain().into_bytes())) {
                 let plain = String::from_utf8_lossy(&bytes);
                 // A copy of a long value may be indented, or wrapped in other lines.
-                self.known.extend(
-                    plain.lines().map(str::trim).filter(|line| line.len() >= 2 * DISTINCTIVE_LENGTH).map(Into::into),
-                );
+                for line in plain.lines().map(str::trim).filter(|line| line.len() >= 2 * DISTINCTIVE_LENGTH) {
+                    self.known.insert(line);
+                }
                 let escaped = Value::from(plain.as_ref()).to_string();
-                self.known.extend([
-                    BASE64_STANDARD.encode(&bytes),
-                    plain.trim().into(),
-                    escaped.trim_matches('"').into(),
-                ]);
+                for form in [&BASE64_STANDARD.encode(&bytes), plain.trim(), escaped.trim_matches('"')] {
+                    self.known.insert(form);
+                }
             }
         }
-        self.known.remove("");
     }
 
     /// Remembers each setting in a Secret that holds a file, such as a chart's values, since each is copied by itself.
@@ -126,7 +123,8 @@ impl Masker {
         self.learn(secret);
         for bytes in secret["data"].entries().filter_map(|(_, value)| BASE64_STANDARD.decode(value.text()).ok()) {
             for setting in inline::settings(&String::from_utf8_lossy(&bytes)) {
-                self.known.extend([BASE64_STANDARD.encode(setting), setting.into()]);
+                self.known.insert(&BASE64_STANDARD.encode(setting));
+                self.known.insert(setting);
             }
         }
     }
@@ -137,7 +135,7 @@ impl Masker {
         for (key, inner) in value.entries() {
             match inner.as_str() {
                 Some(text) if holds_credential(if key == "value" { value["name"].text() } else { key }) => {
-                    self.known.insert(text.trim().into());
+                    self.known.insert(text.trim());
                 }
                 _ => self.learn_named(inner),
             }
@@ -145,7 +143,7 @@ impl Masker {
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
-        self.known.extend(other.known.iter().cloned());
+        self.known.absorb(&other.known);
     }
 
     /// A message from a server or a controller, which may quote anything that it was sent.
@@ -161,8 +159,8 @@ impl Masker {
     }
 
     fn without_known(&self, text: &str, least: usize) -> String {
-        let mut present: Vec<&String> =
-            self.known.iter().filter(|known| known.len() >= least && text.contains(*known)).collect();
+        let mut present: Vec<&str> =
+            self.known.found_in(text).into_iter().filter(|known| known.len() >= least).collect();
         present.sort_by_key(|known| std::cmp::Reverse(known.len()));
         present.into_iter().fold(text.to_owned(), |text, known| text.replace(known, MASK))
     }

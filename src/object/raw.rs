@@ -10,8 +10,12 @@ use super::mask::{MASK, is_record};
 use super::stored::Object;
 use super::unread::Unread;
 
-/// Longer annotations are records, which a list of metadata need only show to be there.
 const MAX_ANNOTATION: usize = 400;
+
+/// A long annotation is a record too. A list of metadata need only show that it is there.
+pub(super) fn is_record_annotation(key: &str, value: &str) -> bool {
+    is_record(key) || value.len() > MAX_ANNOTATION
+}
 
 /// The items of a built-in kind's list come without their type, so the caller gives it.
 pub(crate) fn parse(api_version: &str, kind: &str, raw: &RawValue) -> Result<Object, Unread> {
@@ -27,7 +31,7 @@ pub(crate) fn parse_metadata(api_version: &str, kind: &str, raw: &RawValue) -> O
     let mut metadata = serde_json::from_str::<MetadataOnly>(raw.get()).unwrap_or_default().metadata;
     if let Some(Value::Object(annotations)) = metadata.fields.get_mut("annotations") {
         for (key, value) in annotations {
-            if is_record(key) || value.text().len() > MAX_ANNOTATION {
+            if is_record_annotation(key, value.text()) {
                 *value = MASK.into();
             }
         }

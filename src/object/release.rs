@@ -54,13 +54,33 @@ pub(crate) fn is_current(secret: &Object) -> bool {
     is_storage(secret) && !matches!(secret.labels()["status"].text(), "superseded" | "uninstalled")
 }
 
-/// Selects a release's Secrets, without its history.
-pub(crate) fn selector(name: &str) -> Result<Selector, Unread> {
-    format!("owner=helm,name={name},status!=superseded").parse().map_err(Unread::failed)
+/// Selects the Secrets of all releases, without their history.
+pub(crate) fn current_ones() -> Selector {
+    Selector::of(&json!({
+        "matchLabels": {"owner": "helm"},
+        "matchExpressions": [{"key": "status", "operator": "NotIn", "values": ["superseded"]}],
+    }))
 }
 
-pub(crate) fn newest(secrets: Vec<Object>) -> Option<Object> {
-    secrets.into_iter().max_by_key(|secret| secret.labels()["version"].plain().parse::<u64>().ok())
+/// The same, for these releases.
+pub(crate) fn selector(names: &[&str]) -> Result<Selector, Unread> {
+    format!("owner=helm,name in ({}),status!=superseded", names.join(",")).parse().map_err(Unread::failed)
+}
+
+/// The one release that a selector is for.
+pub(crate) fn name_in(wanted: &Selector) -> Option<&str> {
+    let (_, name) = wanted.required_labels().into_iter().find(|(key, _)| *key == "name")?;
+    selector(&[name]).is_ok_and(|made| made == *wanted).then_some(name)
+}
+
+/// How the names of a release's Secrets start.
+pub(crate) fn secret_stem(name: &str) -> String {
+    format!("{SECRET_PREFIX}v1.{name}.v")
+}
+
+/// From the labels of one of its Secrets.
+pub(crate) fn version(labels: &serde_json::Value) -> Option<u64> {
+    labels["version"].plain().parse().ok()
 }
 
 /// Its spec is its revision, so that a repair notices an upgrade.

@@ -7,16 +7,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use parking_lot::RwLock;
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 
-use super::id::{Id, group_of, is_builtin_group};
-use super::json::{Json, take};
+use super::id::Id;
+use super::json::Json;
 use super::kinds::{Catalog, Kind};
 use super::raw;
 use super::release;
 use super::selector::Selector;
+use super::shelf::{Entry, Shelf, Stored};
 use super::skipped::Skipped;
 use super::stored::Object;
 use super::unread::Unread;
@@ -70,6 +70,19 @@ impl Need {
         Self::new(&id.api_version, &id.kind, &id.namespace, Query::Named(id.name.clone()))
     }
 
+    /// The namespace and name of the one object that it is for.
+    pub(crate) fn place(&self) -> Option<(&str, &str)> {
+        match &self.query {
+            Query::Named(name) => Some((&self.namespace, name)),
+            _ => None,
+        }
+    }
+
+    /// Whether it asks for every object of a kind, whole or as metadata.
+    pub(crate) fn is_for_all(&self) -> bool {
+        self.query == Query::Metadata || self.query == Query::Matching(Selector::default())
+    }
+
     /// Everything of this kind in `namespace`.
     pub(crate) fn widened(&self, namespace: &str) -> Self {
         Self::new(&self.api_version, &self.kind, namespace, Query::Matching(Selector::default()))
@@ -77,13 +90,20 @@ impl Need {
 }
 
 /// Kinds that only Kubernetes and its drivers make. Some have an object for each Service, volume or node.
-const KUBERNETES_OWN: [&str; 7] =
-    ["ComponentStatus", "CSINode", "CSIStorageCapacity", "Event", "IPAddress", "ResourceSlice", "VolumeAttachment"];
+const KUBERNETES_OWN: [&str; 9] = [
+    "ComponentStatus",
+    "CSINode",
+    "CSIStorageCapacity",
+    "Event",
+    "Eviction",
+    "IPAddress",
+    "PodCertificateRequest",
+    "ResourceSlice",
+    "VolumeAttachment",
+];
 
 /// An apiVersion and a kind.
 type TypeKey = (String, String);
-/// By namespace and name.
-type Objects = BTreeMap<(String, String), Box<RawValue>>;
 
 fn type_key(api_version: &str, kind: &str) -> TypeKey {
     (api_version.into(), kind.into())
@@ -96,20 +116,12 @@ pub(crate) struct Seen {
     pub schemas: BTreeMap<TypeKey, Arc<Value>>,
 }
 
-/// Objects stay raw JSON until they are asked for, which takes a tenth of the memory.
-#[derive(Clone, Default)]
-struct KindCache {
-    objects: Objects,
-    /// Names by namespace, label and value.
-    by_label: HashMap<(String, String, String), BTreeSet<String>>,
-}
-
 #[derive(Clone, Default)]
 struct Data {
-    kinds: HashMap<TypeKey, KindCache>,
+    kinds: HashMap<TypeKey, Shelf>,
     schemas: HashMap<TypeKey, Arc<Value>>,
     /// From lists of metadata.
-    metadata: HashMap<TypeKey, Objects>,
+    metadata: HashMap<TypeKey, Shelf>,
     withheld: HashMap<Id, Withheld>,
     /// Each read that was tried, and how it ended.
     tried: HashMap<Need, Result<(), Unread>>,
@@ -125,20 +137,6 @@ pub(crate) struct Store {
     /// Set while look-ups are being recorded.
     seen: RwLock<Option<Seen>>,
     needs: RwLock<BTreeSet<Need>>,
-}
-
-/// The part of an object by which it is filed.
-#[derive(Deserialize)]
-struct Filed {
-    metadata: FiledMetadata,
-}
-
-#[derive(Deserialize)]
-struct FiledMetadata {
-    name: String,
-    namespace: Option<String>,
-    #[serde(default)]
-    labels: Value,
 }
 
 impl Store {
@@ -170,34 +168,19 @@ impl Store {
     }
 
     pub(crate) fn insert(&mut self, api_version: &str, kind: &str, object: Box<RawValue>) -> serde_json::Result<()> {
-        let FiledMetadata { name, namespace, labels } = serde_json::from_str::<Filed>(object.get())?.metadata;
-        let namespace = namespace.unwrap_or_default();
-        let cache = self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
-        for (key, value) in labels.entries() {
-            cache.by_label.entry((namespace.clone(), key.clone(), value.plain())).or_default().insert(name.clone());
-        }
-        cache.objects.insert((namespace, name), object);
+        self.insert_all(api_version, kind, [Entry::of_object(object)?]);
         Ok(())
     }
 
-    /// Declares that this kind was read, even if none of it was found.
-    pub(crate) fn insert_kind(&mut self, api_version: &str, kind: &str) {
-        self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
+    /// Even with no objects, this declares that the kind was read.
+    pub(crate) fn insert_all(&mut self, api_version: &str, kind: &str, objects: impl IntoIterator<Item = Entry>) {
+        let shelf = self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
+        objects.into_iter().for_each(|object| shelf.insert(object));
     }
 
-    pub(crate) fn insert_metadata(&mut self, api_version: &str, kind: &str, object: &RawValue) {
-        let mut object = raw::parse_metadata(api_version, kind, object);
-        // Of a workload's pods, which are most of a cluster, only the owners are ever asked for.
-        if object.controller().is_some_and(|owner| is_builtin_group(group_of(&owner.api_version))) {
-            let mut json = object.json().clone();
-            take(&mut json["metadata"], "labels");
-            take(&mut json["metadata"], "annotations");
-            object = Object::new(json);
-        }
-        if let Ok(raw) = to_raw_value(&object) {
-            let objects = self.data_mut().metadata.entry(type_key(api_version, kind)).or_default();
-            objects.insert((object.namespace().into(), object.name().into()), raw);
-        }
+    pub(crate) fn insert_metadata(&mut self, api_version: &str, kind: &str, objects: Vec<Entry>) {
+        let shelf = self.data_mut().metadata.entry(type_key(api_version, kind)).or_default();
+        objects.into_iter().for_each(|object| shelf.insert(object));
     }
 
     pub(crate) fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Arc<Value>) {
@@ -215,6 +198,10 @@ impl Store {
         self.data_mut().tried.insert(need, result);
     }
 
+    pub(crate) fn tried(&self) -> impl Iterator<Item = &Need> {
+        self.data.tried.keys()
+    }
+
     /// Runs `job`, and also returns what its look-ups found.
     pub(crate) fn record<T>(&self, job: impl FnOnce() -> T) -> (T, Seen) {
         *self.seen.write() = Some(Seen::default());
@@ -225,7 +212,7 @@ impl Store {
         std::mem::take(&mut self.needs.write())
     }
 
-    fn cache(&self, api_version: &str, kind: &str) -> Option<&KindCache> {
+    fn cache(&self, api_version: &str, kind: &str) -> Option<&Shelf> {
         self.data.kinds.get(&type_key(api_version, kind))
     }
 
@@ -268,8 +255,7 @@ impl Store {
                 Err(why) => Lookup::Unknown(why),
             };
         }
-        let key = (id.namespace.clone(), id.name.clone());
-        let Some(raw) = self.cache(&id.api_version, &id.kind).and_then(|cache| cache.objects.get(&key)) else {
+        let Some(Stored { raw, .. }) = self.stored(id) else {
             return self.require(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent);
         };
         if let Some(seen) = self.seen.write().as_mut() {
@@ -282,9 +268,27 @@ impl Store {
         }
     }
 
+    fn stored(&self, id: &Id) -> Option<&Stored> {
+        self.cache(&id.api_version, &id.kind)?.get(&id.namespace, &id.name)
+    }
+
     /// The Secret that holds the newest revision of a Helm release.
     pub(crate) fn newest_release(&self, namespace: &str, name: &str) -> Result<Option<Object>, Unread> {
-        Ok(release::newest(self.select("v1", "Secret", namespace, &release::selector(name)?)?))
+        let selector = release::selector(&[name])?;
+        // For a search by label, the server goes through every Secret of the namespace.
+        if let Some(listed) = self.listed("v1", "Secret", namespace) {
+            let stem = release::secret_stem(name);
+            let revisions = listed.starting_with(namespace, &stem).map(|(_, name, stored)| (name, stored.labels()));
+            let current = revisions.filter(|(_, labels)| selector.matches(labels));
+            let Some((name, _)) = current.max_by_key(|(_, labels)| release::version(labels)) else { return Ok(None) };
+            match self.get(&Id::new("v1", "Secret", namespace, name)) {
+                Lookup::Found(secret) => return Ok(Some(secret)),
+                Lookup::Unknown(Unread::Pending) => return Err(Unread::Pending),
+                Lookup::Absent | Lookup::Unknown(_) => {}
+            }
+        }
+        let secrets = self.select("v1", "Secret", namespace, &selector)?;
+        Ok(secrets.into_iter().max_by_key(|secret| release::version(secret.labels())))
     }
 
     /// Going by the labels of their Secrets, whose data is not read.
@@ -300,7 +304,7 @@ impl Store {
     /// Whether the object exists, if that can be told. One that a list of metadata has shown is not read.
     pub(crate) fn exists(&self, id: &Id) -> Option<bool> {
         let listed = self.data.metadata.get(&type_key(&id.api_version, &id.kind));
-        if listed.is_some_and(|objects| objects.contains_key(&(id.namespace.clone(), id.name.clone()))) {
+        if listed.is_some_and(|shelf| shelf.get(&id.namespace, &id.name).is_some()) {
             return Some(true);
         }
         match self.get(id) {
@@ -310,11 +314,28 @@ impl Store {
         }
     }
 
-    /// How many objects of a kind the lists of metadata have shown.
-    pub(crate) fn count_seen(&self, api_version: &str, kind: &str, namespace: &str) -> usize {
-        let Some(objects) = self.data.metadata.get(&type_key(api_version, kind)) else { return 0 };
-        let onward = objects.range((namespace.to_owned(), String::new())..);
-        onward.take_while(|((within, _), _)| namespace.is_empty() || within == namespace).count()
+    /// The metadata of a kind, if that has been listed for this namespace.
+    fn listed(&self, api_version: &str, kind: &str, namespace: &str) -> Option<&Shelf> {
+        let was_listed = |namespace| self.was_read(&Need::new(api_version, kind, namespace, Query::Metadata));
+        self.data.metadata.get(&type_key(api_version, kind)).filter(|_| was_listed("") || was_listed(namespace))
+    }
+
+    /// The namespace and name of each object whose metadata alone has been read. `None` if that was not listed.
+    pub(crate) fn unread_names(&self, api_version: &str, kind: &str, namespace: &str) -> Option<Vec<(&str, &str)>> {
+        let read = self.cache(api_version, kind);
+        let mut names = self.listed(api_version, kind, namespace)?.select(namespace, &Selector::default());
+        names.retain(|(namespace, name)| read.is_none_or(|read| read.get(namespace, name).is_none()));
+        Some(names)
+    }
+
+    /// The same, for the Secrets of Helm's current releases.
+    pub(crate) fn unread_releases(&self, namespace: &str) -> Option<Vec<(&str, &str)>> {
+        let (listed, current) = (self.listed("v1", "Secret", namespace)?, release::current_ones());
+        let mut names = self.unread_names("v1", "Secret", namespace)?;
+        names.retain(|(namespace, name)| {
+            listed.get(namespace, name).is_some_and(|stored| current.matches(&stored.labels()))
+        });
+        Some(names)
     }
 
     /// Whether a look-up is still waiting for a read, so that whatever was worked out from it is provisional.
@@ -356,6 +377,19 @@ impl Store {
         Ok(keys.iter().map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
     }
 
+    /// The objects of one namespace whose names start with `stem`.
+    pub(crate) fn ids_starting_with(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: &str,
+        stem: &str,
+    ) -> Result<Vec<Id>, Unread> {
+        self.require(Need::new(api_version, kind, namespace, Query::Matching(Selector::default())))?;
+        let found = self.cache(api_version, kind).into_iter().flat_map(|shelf| shelf.starting_with(namespace, stem));
+        Ok(found.map(|(namespace, name, _)| Id::new(api_version, kind, namespace, name)).collect())
+    }
+
     /// Every kind that can belong to something in this namespace, or anywhere.
     pub(crate) fn ownable_kinds(&self, namespace: &str) -> Vec<&Kind> {
         let mut kinds: Vec<&Kind> =
@@ -376,18 +410,23 @@ impl Store {
         namespace: &'a str,
         word: &'a str,
     ) -> Result<impl Iterator<Item = Object> + 'a, Unread> {
-        let need = Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata);
-        let is_listed = self.was_read(&need) || self.was_read(&Need { namespace: String::new(), ..need.clone() });
-        let objects = if is_listed {
-            self.data.metadata.get(&type_key(&kind.api_version, &kind.kind))
-        } else {
-            self.require(need)?;
-            self.cache(&kind.api_version, &kind.kind).map(|cache| &cache.objects)
-        };
-        let wanted = objects.into_iter().flatten().filter(move |((within, _), raw)| {
-            (namespace.is_empty() || within == namespace) && raw.get().contains(word)
-        });
-        Ok(wanted.map(|(_, raw)| raw::parse_metadata(&kind.api_version, &kind.kind, raw)))
+        let wanted = self.with_metadata(kind, namespace)?.filter(move |stored| stored.raw.get().contains(word));
+        Ok(wanted.map(|stored| raw::parse_metadata(&kind.api_version, &kind.kind, &stored.raw)))
+    }
+
+    /// The text of each object of a kind that may belong to a custom resource itself, and not through a built-in object.
+    pub(crate) fn possible_children(&self, kind: &Kind, namespace: &str) -> Result<Vec<&RawValue>, Unread> {
+        let wanted = self.with_metadata(kind, namespace)?.filter(|stored| !stored.is_part_of_builtin);
+        Ok(wanted.map(|stored| &*stored.raw).collect())
+    }
+
+    fn with_metadata(&self, kind: &Kind, namespace: &str) -> Result<impl Iterator<Item = &Stored> + use<'_>, Unread> {
+        let mut shelf = self.listed(&kind.api_version, &kind.kind, namespace);
+        if shelf.is_none() {
+            self.require(Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata))?;
+            shelf = self.cache(&kind.api_version, &kind.kind);
+        }
+        Ok(shelf.map(|shelf| shelf.starting_with(namespace, "")).into_iter().flatten().map(|(_, _, stored)| stored))
     }
 
     /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.
@@ -401,32 +440,5 @@ impl Store {
             seen.schemas.insert(key, schema.clone());
         }
         Lookup::Found(schema.clone())
-    }
-}
-
-impl KindCache {
-    /// The namespace and name of each object that matches.
-    fn select(&self, namespace: &str, selector: &Selector) -> Vec<(String, String)> {
-        let labelled = selector
-            .required_labels()
-            .into_iter()
-            .map(|(key, value)| self.by_label.get(&(namespace.into(), key.into(), value.into())));
-        let fewest = labelled.min_by_key(|names| names.map_or(0, BTreeSet::len));
-        let mut keys: Vec<(String, String)> = match fewest {
-            Some(names) if !namespace.is_empty() => {
-                names.into_iter().flatten().map(|name| (namespace.into(), name.clone())).collect()
-            }
-            _ => {
-                let onward = self.objects.range((namespace.to_owned(), String::new())..).map(|(key, _)| key);
-                onward.take_while(|(within, _)| namespace.is_empty() || within == namespace).cloned().collect()
-            }
-        };
-        if !selector.is_empty() {
-            keys.retain(|key| {
-                let filed = serde_json::from_str::<Filed>(self.objects[key].get());
-                filed.is_ok_and(|filed| selector.matches(&filed.metadata.labels))
-            });
-        }
-        keys
     }
 }

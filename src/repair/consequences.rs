@@ -1,5 +1,7 @@
 //! What a step does to pods, traffic and data, for the plan.
 
+use std::collections::HashSet;
+
 use derive_more::Display;
 use serde_json::Value;
 
@@ -74,6 +76,36 @@ pub(crate) enum Consequence {
 
 impl Explanation for Consequence {}
 
+/// Notes a consequence, and counts it.
+fn foresee(step: &mut Step, consequence: Consequence) {
+    use Consequence::*;
+    let restarted = match &consequence {
+        PodReplaced | ContainerRestarts | OnlyPodRestarts => 1,
+        PodsRemovedFirst(pods) | PodsStopFirst(pods) | RollingUpdate(pods) => usize::try_from(*pods).unwrap_or(0),
+        Evicts { .. } => step.pods.len(),
+        _ => 0,
+    };
+    let impact = &mut step.impact;
+    impact.pods_restarted += restarted;
+    impact.touches_pods |= restarted > 0
+        || matches!(
+            consequence,
+            ScaledDown(_) | ScaledToZero(_) | AdoptedRemoved(_) | OperatorMayReplacePods(_) | JobRunsAgain
+        );
+    impact.has_downtime |= matches!(
+        consequence,
+        PodReplaced
+            | TrafficStops
+            | ScaledToZero(_)
+            | PodsRemovedFirst(_)
+            | PodsStopFirst(_)
+            | OnlyPodRestarts
+            | Evicts { is_only_pod: true, .. }
+    );
+    impact.is_irreversible |= matches!(consequence, ClaimGrowsIrreversibly | FinalizersRun(_) | JobRunsAgain);
+    if matches!(consequence, ClaimGrowsIrreversibly) { step.warn(consequence) } else { step.note(consequence) }
+}
+
 /// What becomes of the pods that a workload's controller does not replace by itself.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OldPods {
@@ -116,18 +148,18 @@ pub(crate) fn adopts_pods(live: &Value, target: &Value) -> bool {
 pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_pods: OldPods) {
     let (id, is_recreate) = (live.id(), step.action == Action::Recreate);
     if id.is(&["Secret"]) {
-        step.note(Consequence::SecretIsSaved);
+        foresee(step, Consequence::SecretIsSaved);
     } else if id.is(&["Pod"]) {
-        step.note(if is_recreate { Consequence::PodReplaced } else { Consequence::ContainerRestarts });
+        foresee(step, if is_recreate { Consequence::PodReplaced } else { Consequence::ContainerRestarts });
     } else if id.is(&["PersistentVolumeClaim"]) && live["spec"]["resources"] != target["spec"]["resources"] {
-        step.warn(Consequence::ClaimGrowsIrreversibly);
+        foresee(step, Consequence::ClaimGrowsIrreversibly);
     } else if is_recreate && id.is(&["Service"]) {
-        step.note(Consequence::TrafficStops);
+        foresee(step, Consequence::TrafficStops);
     } else if is_recreate && id.is(&["Job"]) {
-        step.note(Consequence::JobRunsAgain);
+        foresee(step, Consequence::JobRunsAgain);
     }
     if is_recreate && !live.finalizers().is_empty() {
-        step.note(Consequence::FinalizersRun(live.finalizers().join(", ")));
+        foresee(step, Consequence::FinalizersRun(live.finalizers().join(", ")));
     }
     if let Some(rollout) = workload::rollout(target) {
         note_workload_update(step, rollout, live, target, old_pods);
@@ -138,37 +170,40 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
     let (before, after) = (workload::replicas(live), workload::replicas(target));
     let (staying, is_recreate) = (before.min(after), step.action == Action::Recreate);
     if after < before {
-        step.note(if after == 0 { Consequence::ScaledToZero(before) } else { Consequence::ScaledDown(before - after) });
+        foresee(
+            step,
+            if after == 0 { Consequence::ScaledToZero(before) } else { Consequence::ScaledDown(before - after) },
+        );
     }
     if is_recreate && !adopts_pods(live, target) {
-        step.note(Consequence::PodsRemovedFirst(before));
+        foresee(step, Consequence::PodsRemovedFirst(before));
     } else if staying > 0 && (changes_template(live, target) || starts_rollout(live, target)) {
         match rollout {
-            _ if target["spec"]["paused"] == true => step.note(Consequence::RolloutPaused(staying)),
-            Rollout::AllAtOnce => step.note(Consequence::PodsStopFirst(staying)),
+            _ if target["spec"]["paused"] == true => foresee(step, Consequence::RolloutPaused(staying)),
+            Rollout::AllAtOnce => foresee(step, Consequence::PodsStopFirst(staying)),
             // Only a Deployment starts the new pod before it stops the old one.
             Rollout::Rolling if staying == 1 && !live.id().is(&["Deployment"]) => {
-                step.note(Consequence::OnlyPodRestarts)
+                foresee(step, Consequence::OnlyPodRestarts)
             }
-            Rollout::Rolling => step.note(Consequence::RollingUpdate(staying)),
+            Rollout::Rolling => foresee(step, Consequence::RollingUpdate(staying)),
             Rollout::Never if old_pods == OldPods::DealtWith => {}
             // An operator chooses `OnDelete` in order to replace the pods itself.
             Rollout::Never if target["spec"]["updateStrategy"]["type"] == "OnDelete" => {
-                step.note(Consequence::OperatorMayReplacePods(live.id().kind.clone()))
+                foresee(step, Consequence::OperatorMayReplacePods(live.id().kind.clone()))
             }
-            Rollout::Never => step.note(Consequence::PodsNotReplaced(live.id().kind.clone())),
+            Rollout::Never => foresee(step, Consequence::PodsNotReplaced(live.id().kind.clone())),
         }
     } else if is_recreate && staying > 0 {
-        step.note(Consequence::PodsKept(staying));
+        foresee(step, Consequence::PodsKept(staying));
     }
     if live["spec"]["volumeClaimTemplates"] != target["spec"]["volumeClaimTemplates"] {
-        step.note(Consequence::ClaimsKept);
+        foresee(step, Consequence::ClaimsKept);
     }
 }
 
 pub(crate) fn note_restart(step: &mut Step, workload: &Value) {
     let (names, several) = (step.pods.join(", "), step.pods.len() > 1);
-    step.note(Consequence::Evicts { names, several, is_only_pod: workload::replicas(workload) == 1 });
+    foresee(step, Consequence::Evicts { names, several, is_only_pod: workload::replicas(workload) == 1 });
 }
 
 fn note_create(step: &mut Step, child: &Compared, target: &Value, old_pods: OldPods) {
@@ -177,15 +212,15 @@ fn note_create(step: &mut Step, child: &Compared, target: &Value, old_pods: OldP
     }
     let orphans: Vec<&str> = child.pods.all.iter().map(Object::name).collect();
     if !orphans.is_empty() {
-        step.note(Consequence::Adopts(orphans.join(", ")));
+        foresee(step, Consequence::Adopts(orphans.join(", ")));
     }
     match orphans.len() as i64 - workload::replicas(target) {
         0 => {}
-        surplus @ 1.. => step.note(Consequence::AdoptedRemoved(surplus)),
-        surplus => step.note(Consequence::StartsPods(-surplus)),
+        surplus @ 1.. => foresee(step, Consequence::AdoptedRemoved(surplus)),
+        surplus => foresee(step, Consequence::StartsPods(-surplus)),
     }
     if !child.pods.outdated.is_empty() && old_pods == OldPods::Left {
-        step.note(Consequence::AdoptedStayOld);
+        foresee(step, Consequence::AdoptedStayOld);
     }
 }
 
@@ -196,14 +231,18 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
     };
     let restarted = objects(|task| task.step.action == Action::RestartPods);
     let rolled = objects(|task| task.step.is_planned() && replaces_pods(task));
-    let mut warned: Vec<&Id> = Vec::new();
+    let mut warned: HashSet<&Id> = HashSet::new();
+    let live = checked.children.iter().filter_map(|child| child.live.as_ref());
+    let not_rolled: Vec<&Object> =
+        live.filter(|user| !workload::pod_labels(user).is_null() && !rolled.contains(user.id())).collect();
     for task in tasks.iter_mut().filter(|task| task.step.is_planned() && task.is_for_child()) {
         let Some(child) = checked.child(&task.step.object) else { continue };
         if task.step.action == Action::HandBack {
             task.step.note(Consequence::OnlyManagedFields);
         } else {
             note_pods(task, child, &restarted);
-            note_config_users(&mut task.step, checked, &rolled);
+            note_config_users(&mut task.step, &not_rolled);
+            task.step.impact.touches_pods |= replaces_pods(task);
         }
         // A record may be forged, so whoever confirms this must see what it makes.
         if child.live.is_none()
@@ -216,9 +255,8 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
                 task.step.warn(Consequence::ResourceIsFailing(condition.clone()));
             }
         }
-        if !warned.contains(&child.id()) {
+        if warned.insert(child.id()) {
             task.step.warnings.extend(child.expected.warning.clone().map(Into::into));
-            warned.push(child.id());
         }
     }
 }
@@ -242,13 +280,12 @@ fn note_pods(Task { step, live, target, .. }: &mut Task, child: &Compared, resta
     }
 }
 
-fn note_config_users(step: &mut Step, checked: &Checked, rolled: &[Id]) {
+fn note_config_users(step: &mut Step, workloads: &[&Object]) {
     if !step.object.is(&["ConfigMap", "Secret"]) {
         return;
     }
-    for user in checked.children.iter().filter_map(|child| child.live.as_ref()) {
-        let has_pods = !workload::pod_labels(user).is_null();
-        if has_pods && !rolled.contains(user.id()) && dependencies::refers_to(user, &step.object) {
+    for user in workloads {
+        if dependencies::refers_to(user, &step.object) {
             step.note(Consequence::OldConfig(user.id().within(&step.object.namespace)));
         }
     }

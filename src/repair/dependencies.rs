@@ -112,23 +112,26 @@ fn depends_on(task: &Task, other: &Task) -> bool {
 /// Skips each planned step that selects or refers to a child whose step is blocked, or that would strand a Service.
 pub(crate) fn skip_dependents(tasks: &mut [Task], checked: &Checked) {
     // Each skip can lead to another.
-    while let Some((index, why)) =
-        (0..tasks.len()).find_map(|index| Some((index, why_blocked(tasks, &tasks[index], checked)?)))
-    {
+    while let Some((index, why)) = first_to_skip(tasks, checked) {
         tasks[index].step.outcome = Outcome::skipped(why);
     }
 }
 
-fn why_blocked(tasks: &[Task], task: &Task, checked: &Checked) -> Option<Blocked> {
-    if !task.step.is_planned() || !task.is_for_child() {
-        return None;
-    }
+fn first_to_skip(tasks: &[Task], checked: &Checked) -> Option<(usize, Blocked)> {
     let is_blocker = |other: &&Task| {
         other.is_for_child()
             && other.step.outcome.is_blocked()
             && !matches!(other.step.action, Action::HandBack | Action::RestartPods)
     };
-    match tasks.iter().filter(is_blocker).find(|other| depends_on(task, other)).map(|other| &other.step) {
+    let blockers: Vec<&Task> = tasks.iter().filter(is_blocker).collect();
+    (0..tasks.len()).find_map(|index| Some((index, why_blocked(tasks, &blockers, &tasks[index], checked)?)))
+}
+
+fn why_blocked(tasks: &[Task], blockers: &[&Task], task: &Task, checked: &Checked) -> Option<Blocked> {
+    if !task.step.is_planned() || !task.is_for_child() {
+        return None;
+    }
+    match blockers.iter().find(|other| depends_on(task, other)).map(|other| &other.step) {
         Some(other) if other.object == task.step.object => Some(Blocked::TemplateNotRepaired),
         Some(other) => Some(Blocked::DependencyNotRepaired(other.object.within(&other.resource.namespace))),
         None => stranded_service(tasks, task, checked).map(|service| Blocked::WouldStrandService(service.name.clone())),

@@ -16,6 +16,7 @@ mod removal_steps;
 pub(crate) mod repeats;
 pub(crate) mod resource_steps;
 pub(crate) mod reversal;
+pub(crate) mod side_by_side;
 pub(crate) mod step;
 pub(crate) mod task;
 #[cfg(test)]

@@ -1,5 +1,7 @@
 //! Just before each write, everything is read again. This says whether the plan still holds, and gives the write.
 
+use std::rc::Rc;
+
 use derive_more::Display;
 
 use super::assessment::{Assessment, Decision, edits_of};
@@ -55,7 +57,7 @@ impl From<SincePlan> for NoWrite {
 }
 
 /// The fresh assessment, if it is still of the resource that was planned for.
-pub(crate) fn same_resource(planned: &Checked, fresh: Option<Assessment>) -> Result<Assessment, NoWrite> {
+pub(crate) fn same_resource(planned: &Checked, fresh: Option<Rc<Assessment>>) -> Result<Rc<Assessment>, NoWrite> {
     let fresh = fresh
         .filter(|fresh| fresh.checked.resource.uid() == planned.resource.uid())
         .ok_or(SincePlan::ResourceDeleted)?;

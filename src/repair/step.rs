@@ -65,6 +65,17 @@ pub(crate) struct Reverted {
     pub desired: Option<Shown>,
 }
 
+/// What a step's notes add up to.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Impact {
+    /// Whether any pod stops or restarts, or may.
+    pub(crate) touches_pods: bool,
+    pub(crate) pods_restarted: usize,
+    pub(crate) has_downtime: bool,
+    /// Beyond what its action says.
+    pub(crate) is_irreversible: bool,
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct Step {
     pub resource: Id,
@@ -94,6 +105,8 @@ pub(crate) struct Step {
     pub notes: Vec<Reason>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Reason>,
+    #[serde(skip)]
+    pub(crate) impact: Impact,
 }
 
 #[derive(Debug, Display)]
@@ -121,6 +134,7 @@ impl Step {
             pods: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
+            impact: Impact::default(),
         }
     }
 

@@ -13,6 +13,8 @@ type Test = fn(&Value, &Path, &Value) -> bool;
 
 const ALWAYS: Test = |_, _, _| true;
 
+const IS_HTTP1: Test = |protocol, _, _| protocol == "HTTP1";
+
 const JOB_LABEL: Test =
     |_, path, _| matches!(path.last_field().trim_start_matches("batch.kubernetes.io/"), "controller-uid" | "job-name");
 
@@ -58,7 +60,17 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
         claim["spec"]["dataSource"] == claim["spec"]["dataSourceRef"]
     }),
     ("Pod", "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead spec.ephemeralContainers", ALWAYS),
-    ("Pod", "spec.containers[*][*].httpGet.protocol spec.initContainers[*][*].httpGet.protocol", ALWAYS),
+    ("Pod", "spec.containers[*][*].httpGet.protocol spec.initContainers[*][*].httpGet.protocol", IS_HTTP1),
+    (
+        "Pod",
+        "spec.containers[*].lifecycle[*].httpGet.protocol spec.initContainers[*].lifecycle[*].httpGet.protocol",
+        IS_HTTP1,
+    ),
+    // They are worked out from the containers'.
+    ("Pod", "spec.resources.requests[*] spec.resources.limits[*]", ALWAYS),
+    // They are copied from the node.
+    ("Pod", "metadata.labels['topology.kubernetes.io/zone'] metadata.labels['topology.kubernetes.io/region']", ALWAYS),
+    ("Pod", "spec.schedulingGroup", ALWAYS),
     ("Pod", "spec.enableServiceLinks", |flag, _, _| flag == true),
     ("Pod", "spec.serviceAccountName", |name, _, _| name == "default"),
     ("Pod", "spec.tolerations[*]", |toleration, _, _| {
@@ -159,5 +171,30 @@ pub(crate) fn expand(
     }
     for (index, item) in value.items().iter().enumerate().filter(|(index, item)| segment.selects(*index, item)) {
         expand(shape.item(), item, rest, path.join(shape.segment_for(index, item)), visit);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::schema::builtin;
+    use crate::testing::yaml;
+
+    #[test]
+    fn what_newer_servers_add_to_a_pod_is_known() {
+        let pod = yaml(
+            "{metadata: {labels: {topology.kubernetes.io/zone: a}}, spec: {resources: {limits: {cpu: '1'}}, containers: [{name: app, \
+             livenessProbe: {httpGet: {protocol: HTTP1}}, readinessProbe: {httpGet: {protocol: HTTP2}}, lifecycle: {preStop: {httpGet: {protocol: HTTP1}}}}]}}",
+        );
+        let found = find(&Id::new("v1", "Pod", "", ""), &builtin::named("Pod"), &pod, &Value::Null);
+        assert_eq!(
+            found.iter().map(ToString::to_string).collect::<Vec<_>>(),
+            [
+                "spec.containers[name=app].livenessProbe.httpGet.protocol",
+                "spec.containers[name=app].lifecycle.preStop.httpGet.protocol",
+                "spec.resources.limits.cpu",
+                r#"metadata.labels["topology.kubernetes.io/zone"]"#,
+            ]
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! Reads `builtin.txt`, the table of built-in kinds that a test derives from a real server.
+//! Reads the tables of built-in kinds: `builtin.txt`, which a test derives from a real server, and `newer.txt`.
 
 use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
@@ -7,6 +7,9 @@ use super::defaults;
 use super::quantity::Rounding;
 use super::shape::{Field, ListKind, Scalar, Shape, Struct};
 use crate::object::kinds::Kind;
+
+/// The newest Kubernetes that the tables cover is 1.38.
+pub(crate) const NEWEST_MINOR: u32 = 38;
 
 type Words = Vec<&'static str>;
 
@@ -21,7 +24,8 @@ struct Table {
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     let (mut kinds, mut current) = (Vec::new(), "");
-    for line in include_str!("builtin.txt").lines().filter(|line| !line.starts_with('#')) {
+    let lines = include_str!("builtin.txt").lines().chain(include_str!("newer.txt").lines());
+    for line in lines.filter(|line| !line.starts_with('#')) {
         let words: Words = line.split_whitespace().collect();
         if line.starts_with("kind ") {
             kinds.push(words);
@@ -29,6 +33,9 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         }
         if line.starts_with("type ") {
             current = words[1];
+            if table.rows.contains_key(current) {
+                continue;
+            }
         }
         table.rows.entry(current).or_default().push(words);
     }

@@ -71,6 +71,7 @@ const COMPUTED: &[Computed] = &[
     }),
     row("LimitRangeItem", "default", "max", |item| for_containers(item, &["max"])),
     row("LimitRangeItem", "defaultRequest", "default", |item| for_containers(item, &["min", "default"])),
+    row("MutatingAdmissionPolicySpec", "failurePolicy", "", |_| Some(json!("Fail"))),
     row("MutatingWebhook ValidatingWebhook ValidatingAdmissionPolicySpec", "failurePolicy", "", |_| {
         Some(json!("Fail"))
     }),
@@ -176,6 +177,10 @@ pub(crate) fn excludes(type_name: &str, field: &str, other: &str) -> bool {
         ("IngressBackend", "resource service"),
         ("ServiceBackendPort", "name number"),
         ("WebhookClientConfig", "service url"),
+        ("SeccompProfile", "localhostProfile oci"),
+        ("WorkloadPodGroupSchedulingPolicy", "basic gang"),
+        ("WorkloadPodGroupDisruptionMode", "all single"),
+        ("WorkloadPodGroupResourceClaim", "resourceClaimName resourceClaimTemplateName"),
     ];
     field != other
         && match type_name {

@@ -77,7 +77,8 @@ fn merge_resource(known: &mut ResourceExpectations, later: ResourceExpectations)
 }
 
 fn merge_restraints(known: &mut Restraints, later: Restraints) {
-    let Restraints { holds, is_undecided, ignore, forbidden, wait } = later;
+    let Restraints { holds, is_undecided, ignore, forbidden, wait, rests_on_other_objects } = later;
+    known.rests_on_other_objects |= rests_on_other_objects;
     known.holds.extend(holds);
     known.is_undecided |= is_undecided;
     known.ignore.extend(ignore);

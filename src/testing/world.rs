@@ -342,7 +342,7 @@ impl World {
         let is_readable = |kind: &str| !self.forbidden_kinds.contains(&kind);
         for Kind { api_version, kind, .. } in &self.catalog().kinds {
             if is_readable(kind) {
-                store.insert_kind(api_version, kind);
+                store.insert_all(api_version, kind, []);
                 store.mark_tried(Need::new(api_version, kind, "", Query::Matching(Default::default())), Ok(()));
             } else {
                 store.mark_tried(Need::new(api_version, kind, "", Query::Metadata), Err(Unread::ListForbidden));

@@ -1,7 +1,7 @@
 //! The fleet that the benchmark measures: Sites, each with a Deployment and a Service.
 
 use harness::api::Api;
-use harness::{schemaless_crd, yaml};
+use harness::{owned, schemaless_crd, side_by_side, yaml};
 use serde_json::{Value, json};
 
 pub const PROFILE: &str = include_str!("profile.yaml");
@@ -47,17 +47,9 @@ pub fn seed(api: &Api, numbers: std::ops::Range<usize>) {
     numbers.clone().step_by(PER_NAMESPACE).for_each(|number| api.create_namespace(&namespace(number)));
     let create = |number: usize| {
         let site = api.create("kubectl-create", &site(number));
-        let metadata = &site["metadata"];
-        let owner = json!({"apiVersion": "example.com/v1", "kind": "Site", "name": metadata["name"], "uid": metadata["uid"], "controller": true});
-        for mut child in children(number, if is_drifted(number) { 1 } else { 2 }) {
-            child["metadata"]["ownerReferences"] = json!([owner]);
-            api.create("operator", &child);
+        for child in children(number, if is_drifted(number) { 1 } else { 2 }) {
+            api.create("operator", &owned(&site, &child));
         }
     };
-    std::thread::scope(|scope| {
-        for worker in 0..4 {
-            let numbers = numbers.clone();
-            scope.spawn(move || numbers.skip(worker).step_by(4).for_each(create));
-        }
-    });
+    side_by_side(numbers, create);
 }

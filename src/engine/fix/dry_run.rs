@@ -42,14 +42,15 @@ impl Explanation for ServerSays {}
 
 impl Engine<'_> {
     pub(super) async fn dry_run(&self, tasks: &mut [Task], checked: &Checked, flags: &RepairFlags) {
+        dependencies::skip_dependents(tasks, checked);
         for index in 0..tasks.len() {
-            dependencies::skip_dependents(tasks, checked);
             if !tasks[index].step.is_planned() {
                 continue;
             }
-            let will_get_pods = tasks.iter().any(|other| {
-                other.step.is_planned() && dependencies::selects(tasks[index].target_json(), other.target_json())
-            });
+            let will_get_pods = tasks[index].step.object.is(&["Service"])
+                && tasks.iter().any(|other| {
+                    other.step.is_planned() && dependencies::selects(tasks[index].target_json(), other.target_json())
+                });
             let task = &mut tasks[index];
             let mut result = self.dry_run_task(task, checked, flags).await;
             if matches!(result, Err(Outcome::Skipped(_))) && task.step.action != Action::Recreate {
@@ -59,8 +60,10 @@ impl Engine<'_> {
                 result = self.keeps_service_ready(task, &checked.masker).await;
             }
             task.step.outcome = result.err().unwrap_or(Outcome::Planned);
+            if task.step.outcome.is_blocked() {
+                dependencies::skip_dependents(tasks, checked);
+            }
         }
-        dependencies::skip_dependents(tasks, checked);
         consequences::describe(tasks, checked);
     }
 

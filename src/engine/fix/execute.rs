@@ -1,23 +1,28 @@
-//! Executes a plan, one resource after another.
+//! Executes a plan. Resources that disturb no pods go side by side, and the others one after another.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
 use derive_more::Display;
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use super::plan::{Plan, wait_for};
 use crate::check::checked::Checked;
 use crate::engine::commit::{Commit, Committed};
 use crate::engine::journal::{self, Journal};
-use crate::engine::state::{Engine, Stopped};
+use crate::engine::reread::Rereader;
+use crate::engine::scan::Scan;
+use crate::engine::state::{Engine, Stopped, Tally};
 use crate::object::{Explanation, Id, Object, Reason};
 use crate::repair::assessment::Assessment;
 use crate::repair::consequences::replaces_pods;
 use crate::repair::hand_back::NewOwners;
 use crate::repair::policy::{Proposal, decide};
 use crate::repair::record::{Action, Record, Stage};
+use crate::repair::side_by_side::{AT_ONCE, quiet_resources};
 use crate::repair::step::Outcome;
 use crate::repair::task::Task;
 use crate::repair::write::NoWrite;
@@ -38,6 +43,15 @@ enum NotExecuted {
 }
 
 impl Explanation for NotExecuted {}
+
+/// What the resources of one run share.
+struct Run<'a> {
+    scan: &'a Scan,
+    journal: &'a Journal,
+    tally: &'a Tally,
+    /// From `--wait`.
+    wait: Option<Duration>,
+}
 
 /// When several resources would replace their pods, one goes first.
 enum FirstRollout {
@@ -70,9 +84,15 @@ impl Engine<'_> {
         journal::expire(journals, Timestamp::now());
         let journal = Journal::create(journals, self.journal_header(None).await, records)?;
 
+        let (quiet, tally) = (quiet_resources(plan.steps()), Tally::of(plan.steps()));
+        let run = Run { scan: &plan.scan, journal: &journal, tally: &tally, wait: plan.wait };
         let (mut first, mut errors) = (FirstRollout::NotYet, Vec::new());
-        for (id, tasks) in &mut plan.resources {
-            let Some(assessment) = plan.scan.find(id) else { continue };
+        for group in plan.resources.chunk_by_mut(|(a, _), (b, _)| quiet.contains(a) && quiet.contains(b)) {
+            let [(id, tasks)] = group else {
+                let runs = stream::iter(group).map(|(id, tasks)| self.execute_resource(id, tasks, &run));
+                errors.extend(runs.buffer_unordered(AT_ONCE).concat().await);
+                continue;
+            };
             if tasks.iter().any(|task| task.step.is_planned() && replaces_pods(task)) {
                 first = self.await_first(first).await;
                 if let FirstRollout::Failed(_, why) = &first {
@@ -81,11 +101,8 @@ impl Engine<'_> {
                     }
                 }
             }
-            errors.extend(
-                self.execute_resource(tasks, &assessment.checked, &journal, wait_for(assessment, plan.wait)).await,
-            );
+            errors.extend(self.execute_resource(id, tasks, &run).await);
             first = first.after(id, tasks);
-            self.record_event(&assessment.checked.resource, "DriftRepaired", tasks.iter().map(|task| &task.step)).await;
         }
         plan.journal = journal.close();
         self.watch(plan).await;
@@ -150,16 +167,11 @@ impl Engine<'_> {
     }
 
     /// Returns the errors that came after a write had taken effect.
-    async fn execute_resource(
-        &self,
-        tasks: &mut [Task],
-        planned: &Checked,
-        journal: &Journal,
-        wait: Duration,
-    ) -> Vec<Reason> {
-        let mut errors = Vec::new();
+    async fn execute_resource(&self, id: &Id, tasks: &mut [Task], run: &Run<'_>) -> Vec<Reason> {
+        let Some(assessment) = run.scan.find(id) else { return Vec::new() };
+        let (planned, wait) = (&assessment.checked, wait_for(assessment, run.wait));
+        let (rereader, mut errors) = (Rereader::new(self.scanner, id, tasks.len()), Vec::new());
         for index in 0..tasks.len() {
-            dependencies::skip_dependents(tasks, planned);
             let task = &tasks[index];
             if !task.step.is_planned() {
                 continue;
@@ -170,31 +182,34 @@ impl Engine<'_> {
                 Action::RestartPods => (self.restart_for(task, tasks, planned).await, None),
                 Action::HandBack => (self.finish_earlier_repair(task, planned).await, None),
                 _ => {
-                    let Committed { outcome, later_error } = self.write(task, planned, journal).await;
+                    let Committed { outcome, later_error } = self.write(task, planned, &rereader, run.journal).await;
                     errors.extend(later_error);
                     (outcome, None)
                 }
             };
-            let has_later_step =
-                tasks[index + 1..].iter().any(|later| later.step.is_planned() && later.step.object == task.step.object);
-            if outcome.is_done() && task.step.action.is_removal() && !has_later_step {
+            let is_later_step = |later: &Task| later.step.is_planned() && later.step.object == task.step.object;
+            if outcome.is_done() && task.step.action.is_removal() && !tasks[index + 1..].iter().any(is_later_step) {
                 remark = self.await_removal(task, wait).await;
             }
             let step = &mut tasks[index].step;
             step.outcome = outcome;
-            self.announce(step);
+            self.announce(step, run.tally);
             if let Some(remark) = remark {
                 self.progress.say(&format!("{}: {remark}", step.object));
                 step.note(remark);
             }
+            if step.outcome.is_blocked() {
+                dependencies::skip_dependents(tasks, planned);
+            }
         }
+        self.record_event(&planned.resource, "DriftRepaired", tasks.iter().map(|task| &task.step)).await;
         errors
     }
 
     /// The resource and its children as they are now, if it is still the one that was planned for.
-    pub(super) async fn reread(&self, planned: &Checked) -> Result<Assessment, NoWrite> {
+    pub(super) async fn reread(&self, planned: &Checked) -> Result<Rc<Assessment>, NoWrite> {
         let fresh = self.scanner.reread(planned.resource.id()).await.map_err(NoWrite::Unreadable)?;
-        recheck::same_resource(planned, fresh)
+        recheck::same_resource(planned, fresh.map(Rc::new))
     }
 
     async fn finish_earlier_repair(&self, task: &Task, planned: &Checked) -> Outcome {
@@ -205,7 +220,7 @@ impl Engine<'_> {
         }
     }
 
-    async fn write(&self, task: &Task, planned: &Checked, journal: &Journal) -> Committed {
+    async fn write(&self, task: &Task, planned: &Checked, rereader: &Rereader<'_>, journal: &Journal) -> Committed {
         let Some(record) = task.record.and_then(|number| journal.records.get(number)).cloned() else {
             return Outcome::failed(NotExecuted::NotJournalled).into();
         };
@@ -223,7 +238,8 @@ impl Engine<'_> {
             } else if task.step.action.is_removal() {
                 self.recheck_removal(task, planned).await
             } else {
-                recheck::child_write(task, planned, &self.reread(planned).await?)
+                let fresh = rereader.read_for(&task.step.object).await.map_err(NoWrite::Unreadable)?;
+                recheck::child_write(task, planned, &*recheck::same_resource(planned, fresh)?)
             }
         };
         let shape = self.shape_of(&task.step.object).await;

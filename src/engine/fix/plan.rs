@@ -1,17 +1,19 @@
 //! Makes a plan: scans, drafts the steps, and tries each on the server.
 
+use std::cell::OnceCell;
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use crate::check::finding::Type;
 use crate::engine::journal::Journal;
 use crate::engine::scan::Scan;
 use crate::engine::select::Selection;
-use crate::engine::state::Engine;
+use crate::engine::state::{Engine, PLANS_AT_ONCE};
 use crate::object::kinds::Catalog;
 use crate::object::{self, Id, text, time};
 use crate::repair::assessment::Assessment;
@@ -88,21 +90,39 @@ impl Engine<'_> {
         // What cannot be verified here fails again in its own dry run, where it is reported.
         self.scanner.verify(self.cluster, &mut scan).await;
 
-        let (mut resources, mut earlier_runs) = (Vec::new(), None);
-        for assessment in &scan.assessments {
-            let mut tasks = plan::draft(assessment, flags, &self.cluster.catalog);
-            for task in tasks.iter_mut().filter(|task| matches!(task.step.action, Action::Create | Action::HandBack)) {
-                let earlier_runs = earlier_runs.get_or_insert_with(|| Journal::all(journals).0);
-                plan::resume(task, &assessment.checked.resource, earlier_runs.iter().flat_map(Journal::written));
-            }
-            self.dry_run(&mut tasks, &assessment.checked, flags).await;
+        let earlier_runs = OnceCell::new();
+        let total = scan.assessments.iter().filter(|assessment| assessment.has_drift()).count();
+        let plan_one = async |assessment| (assessment, self.tasks_of(assessment, flags, journals, &earlier_runs).await);
+        let mut planned = stream::iter(&scan.assessments).map(plan_one).buffer_unordered(PLANS_AT_ONCE);
+        let mut resources = Vec::new();
+        while let Some((assessment, tasks)) = planned.next().await {
             if !tasks.is_empty() {
                 resources.push((assessment.id().clone(), tasks));
+                self.progress.counting(&format!("planning {} of {}", resources.len(), total.max(resources.len())));
             }
         }
+        drop(planned);
+        resources.sort_by(|(a, _), (b, _)| a.cmp(b));
         let mut plan = Plan { scan, resources, wait, journal: None, watched: None, has_stalled: false };
         plan.correct_decisions();
         Ok(plan)
+    }
+
+    /// One resource's steps, each tried on the server. The journals are read when a step first needs them.
+    pub(super) async fn tasks_of(
+        &self,
+        assessment: &Assessment,
+        flags: &RepairFlags,
+        journals: &Path,
+        earlier_runs: &OnceCell<Vec<Journal>>,
+    ) -> Vec<Task> {
+        let mut tasks = plan::draft(assessment, flags, &self.cluster.catalog);
+        for task in tasks.iter_mut().filter(|task| matches!(task.step.action, Action::Create | Action::HandBack)) {
+            let earlier_runs = earlier_runs.get_or_init(|| Journal::all(journals).0);
+            plan::resume(task, &assessment.checked.resource, earlier_runs.iter().flat_map(Journal::written));
+        }
+        self.dry_run(&mut tasks, &assessment.checked, flags).await;
+        tasks
     }
 
     /// Lets each drifted resource's last spec change get as old as its wait, since the operator may yet follow it.

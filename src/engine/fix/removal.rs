@@ -67,7 +67,7 @@ impl Engine<'_> {
         if live.is_terminating() {
             return Err(NoWrite::Settled(None));
         }
-        recheck::prune_write(task, live, &self.reread(planned).await?)
+        recheck::prune_write(task, live, &*self.reread(planned).await?)
     }
 
     /// What to say if the object is still there after `wait`.

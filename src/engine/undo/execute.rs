@@ -4,18 +4,21 @@ use std::path::Path;
 
 use anyhow::Result;
 use derive_more::Display;
+use futures::{StreamExt, stream};
 
-use super::plan::{UndoPlan, UndoTask};
+use super::plan::{UndoPlan, UndoTask, hold_on};
 use crate::cluster::{Failure, Mode};
 use crate::engine::commit::{Commit, Committed};
 use crate::engine::journal::Journal;
-use crate::engine::state::{Engine, Stopped};
+use crate::engine::reread::Rereader;
+use crate::engine::state::{Engine, Stopped, Tally};
 use crate::object::metadata::Cascade;
 use crate::object::{Explanation, Id, Object, Reason};
 use crate::repair::hand_back::NewOwners;
 use crate::repair::policy::Refusal;
 use crate::repair::recheck::SincePlan;
 use crate::repair::record::{Action, Record, Stage};
+use crate::repair::side_by_side::{AT_ONCE, quiet_resources};
 use crate::repair::step::Outcome;
 use crate::repair::undo::UndoWrite;
 use crate::repair::write::{Method, Write};
@@ -30,62 +33,106 @@ enum NotUndone {
 
 impl Explanation for NotUndone {}
 
+struct Run<'a> {
+    /// The journal of what is being undone.
+    repair: &'a Journal,
+    own: &'a Journal,
+    tally: &'a Tally,
+}
+
 impl Engine<'_> {
     pub(crate) async fn execute_undo(&self, undo: &mut UndoPlan, journals: &Path) -> Result<()> {
-        let records = undo.tasks.iter().enumerate().filter_map(|(number, task)| record_of(number, task)).collect();
+        let mut records = Vec::new();
+        for task in &mut undo.tasks {
+            if let Some(record) = record_of(records.len(), task) {
+                task.own_record = Some(records.len());
+                records.push(record);
+            }
+        }
         let journal = Journal::create(journals, undo.header.clone(), records)?;
-        for index in 0..undo.tasks.len() {
-            if undo.tasks[index].step.is_planned() {
-                let Committed { outcome, later_error } = self.execute_task(&undo.tasks, index, &journal).await;
-                undo.tasks[index].step.outcome = outcome;
-                undo.errors.extend(later_error);
-            }
-            // Until its pods are back too, a record can be undone again.
-            let awaits_restart = undo.tasks.get(index + 1).is_some_and(|next| next.step.action == Action::RestartPods);
-            let was_put_back = undo.tasks[index].step.action != Action::RestartPods
-                || undo.tasks[..index].last().is_some_and(UndoTask::is_complete);
-            let task = &mut undo.tasks[index];
-            self.announce(&task.step);
-            if task.is_complete()
-                && was_put_back
-                && !awaits_restart
-                && let Err(error) = undo.journal.set(&mut task.record, Stage::Undone)
-            {
-                undo.errors.push(format!("{error:#}").into());
-            }
+        let (quiet, tally) = (quiet_resources(undo.steps()), Tally::of(undo.steps()));
+        let is_quiet = |tasks: &[UndoTask]| quiet.contains(&tasks[0].step.resource);
+        let run = Run { repair: &undo.journal, own: &journal, tally: &tally };
+        let mut resources: Vec<&mut [UndoTask]> =
+            undo.tasks.chunk_by_mut(|a, b| a.step.resource == b.step.resource).collect();
+        for group in resources.chunk_by_mut(|a, b| is_quiet(a) && is_quiet(b)) {
+            let runs = stream::iter(group).map(|tasks| self.undo_resource(tasks, &run));
+            undo.errors.extend(runs.buffer_unordered(AT_ONCE).concat().await);
         }
         journal.close();
-        for tasks in undo.tasks.chunk_by(|a, b| a.step.resource == b.step.resource) {
-            if let Ok(Some(resource)) = self.cluster.get(&tasks[0].step.resource).await {
-                self.record_event(&resource, "RepairUndone", tasks.iter().map(|task| &task.step)).await;
-            }
-        }
         Ok(())
     }
 
-    async fn execute_task(&self, tasks: &[UndoTask], index: usize, journal: &Journal) -> Committed {
+    /// Returns the errors that came after a write had taken effect.
+    async fn undo_resource(&self, tasks: &mut [UndoTask], run: &Run<'_>) -> Vec<Reason> {
+        let (resource, mut errors) = (tasks[0].step.resource.clone(), Vec::new());
+        let rereader = Rereader::new(self.scanner, &resource, tasks.len());
+        for index in 0..tasks.len() {
+            if tasks[index].step.is_planned() {
+                let Committed { outcome, later_error } = self.execute_task(tasks, index, &rereader, run.own).await;
+                tasks[index].step.outcome = outcome;
+                errors.extend(later_error);
+            }
+            // Until its pods are back too, a record can be undone again.
+            let awaits_restart = tasks.get(index + 1).is_some_and(|next| next.step.action == Action::RestartPods);
+            let was_put_back = tasks[index].step.action != Action::RestartPods
+                || tasks[..index].last().is_some_and(UndoTask::is_complete);
+            let task = &mut tasks[index];
+            self.announce(&task.step, run.tally);
+            if task.is_complete()
+                && was_put_back
+                && !awaits_restart
+                && let Err(error) = run.repair.set(&mut task.record, Stage::Undone)
+            {
+                errors.push(format!("{error:#}").into());
+            }
+        }
+        if tasks.iter().any(|task| task.step.outcome.is_done())
+            && let Ok(Some(resource)) = self.cluster.get(&resource).await
+        {
+            self.record_event(&resource, "RepairUndone", tasks.iter().map(|task| &task.step)).await;
+        }
+        errors
+    }
+
+    async fn execute_task(
+        &self,
+        tasks: &[UndoTask],
+        index: usize,
+        rereader: &Rereader<'_>,
+        journal: &Journal,
+    ) -> Committed {
         let task = &tasks[index];
         if self.is_interrupted() {
             return Outcome::skipped(Stopped::Interrupted).into();
         }
-        if let (Some(shown), Some(record)) = (&task.shown, journal.records.iter().find(|record| record.number == index))
+        if let (Some(shown), Some(record)) =
+            (&task.shown, task.own_record.and_then(|number| journal.records.get(number)))
         {
-            return self.reverse(task, shown, journal, record.clone()).await;
+            return self.reverse(task, shown, rereader, journal, record.clone()).await;
         }
         // A restart follows the write to its workload.
         if tasks[..index].last().is_some_and(|write| write.step.outcome.is_blocked()) {
             return Outcome::skipped(NotUndone::TemplateNotPutBack).into();
         }
-        let recheck = async || match self.hold_on(&task.record).await? {
+        let recheck = async || match hold_on(&task.record, &rereader.read_for(&task.record.object).await)? {
             Some(hold) => Err(Outcome::skipped(Refusal::HeldSinceRepair(hold))),
             None => Ok(()),
         };
         self.restart(&task.step.object, task.pods.clone(), &task.masker, recheck).await.into()
     }
 
-    async fn reverse(&self, task: &UndoTask, shown: &UndoWrite, journal: &Journal, record: Record) -> Committed {
+    async fn reverse(
+        &self,
+        task: &UndoTask,
+        shown: &UndoWrite,
+        rereader: &Rereader<'_>,
+        journal: &Journal,
+        record: Record,
+    ) -> Committed {
         let recheck = async || {
-            let fresh = self.draft_undo(&task.record, &task.shape).await?;
+            let resource = rereader.read_for(&task.record.object).await;
+            let fresh = self.draft_undo(&task.record, &task.shape, &resource).await?;
             if fresh.paths() == shown.paths() { Ok(fresh.write) } else { Err(SincePlan::Changed.into()) }
         };
         let mut new_owners = NewOwners { earlier: Vec::new(), operator: task.record.operator.clone() };

@@ -1,22 +1,26 @@
 //! Chooses a journal, reads what it names, and tries the reverse of each write on the server.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use derive_more::Display;
+use futures::{StreamExt, stream};
 use serde_json::Value;
 
 use crate::cluster::{Failure, Mode};
 use crate::engine::dry_run::outcome_of;
 use crate::engine::journal::{Header, Journal};
-use crate::engine::state::Engine;
+use crate::engine::reread::Rereader;
+use crate::engine::state::{Engine, PLANS_AT_ONCE};
 use crate::expected::hold::Hold;
 use crate::object::Id;
 use crate::object::edit::json_patch;
 use crate::object::mask::Masker;
 use crate::object::unread::Unread;
 use crate::object::{Explanation, Object, Reason, text};
+use crate::repair::assessment::Assessment;
 use crate::repair::consequences::{self, OldPods};
 use crate::repair::record::{Action, Record};
 use crate::repair::step::{Outcome, Step};
@@ -61,6 +65,8 @@ pub(crate) struct UndoTask {
     pub shown: Option<UndoWrite>,
     /// The pods that a restart evicts.
     pub pods: Vec<Object>,
+    /// Its number in the undo's own journal.
+    pub(super) own_record: Option<usize>,
 }
 
 impl UndoPlan {
@@ -83,6 +89,16 @@ impl UndoTask {
         matches!(self.step.outcome, Outcome::Done | Outcome::NotNeeded)
             && self.shown.as_ref().is_none_or(|shown| shown.refused.is_empty())
     }
+}
+
+/// A resource as it has just been read, or `Ok(None)` if it is gone.
+type Fresh = Result<Option<Rc<Assessment>>, Unread>;
+
+/// The hold on the record's resource, or on its child.
+pub(super) fn hold_on(record: &Record, fresh: &Fresh) -> Result<Option<Hold>, NoWrite> {
+    let fresh = fresh.as_ref().map_err(|why| NoWrite::skipped(UndoProblem::ResourceUnreadable(why.clone())))?;
+    let Some(checked) = fresh.as_ref().map(|assessment| &assessment.checked) else { return Ok(None) };
+    Ok(checked.hold().or_else(|| checked.child(&record.object)?.hold()).cloned())
 }
 
 /// The journal with this name, or else the last repair that has not been undone.
@@ -121,23 +137,30 @@ impl Engine<'_> {
             reach.add_namespace(&record.object.namespace);
         }
         self.scanner.reset_index(reach);
-        let mut tasks = Vec::new();
-        for record in journal.written().rev() {
-            tasks.extend(self.tasks_for(record, pods).await);
-        }
+        self.scanner.index(&mut self.scanner.empty_store()).await;
+        let records: Vec<&Record> = journal.written().rev().collect();
+        let plan_resource = async |records: &[&Record]| {
+            let (rereader, mut tasks) = (Rereader::new(self.scanner, &records[0].resource, records.len()), Vec::new());
+            for record in records {
+                tasks.extend(self.tasks_for(record, &rereader, pods).await);
+            }
+            tasks
+        };
+        let by_resource = records.chunk_by(|a, b| a.resource == b.resource);
+        let tasks = stream::iter(by_resource).map(plan_resource).buffered(PLANS_AT_ONCE).concat().await;
         Ok(UndoPlan { journal, header, tasks, errors: Vec::new() })
     }
 
     /// The write that reverses a record, and then perhaps a restart.
-    async fn tasks_for(&self, record: &Record, pods: RepairedPods) -> Vec<UndoTask> {
+    async fn tasks_for(&self, record: &Record, rereader: &Rereader<'_>, pods: RepairedPods) -> Vec<UndoTask> {
         let shape = self.shape_of(&record.object).await;
-        let assessment = self.scanner.reread(&record.resource).await.ok().flatten();
-        let mut masker = assessment.map(|assessment| assessment.checked.masker).unwrap_or_default();
+        let fresh = rereader.read_for(&record.object).await;
+        let mut masker = fresh.iter().flatten().next().map(|fresh| fresh.checked.masker.clone()).unwrap_or_default();
         masker.absorb(&self.scanner.replaced.read());
         let mut step = Step::new(&record.resource, &record.object, undo::opposite(record.action));
         step.warnings.extend(record.warning.clone().map(Into::into));
 
-        let (shown, target) = match self.draft_undo(record, &shape).await {
+        let (shown, target) = match self.draft_undo(record, &shape, &fresh).await {
             Ok(shown) => {
                 let target = shown.write.after().cloned();
                 (Some(shown), target)
@@ -178,6 +201,7 @@ impl Engine<'_> {
             masker: masker.clone(),
             shown,
             pods,
+            own_record: None,
         };
         let mut tasks = vec![task(step, shown, Vec::new())];
         if !stale.is_empty() {
@@ -194,21 +218,10 @@ impl Engine<'_> {
         tasks
     }
 
-    /// The hold on the record's resource, or on its child.
-    pub(super) async fn hold_on(&self, record: &Record) -> Result<Option<Hold>, NoWrite> {
-        let assessment = self
-            .scanner
-            .reread(&record.resource)
-            .await
-            .map_err(|why| NoWrite::skipped(UndoProblem::ResourceUnreadable(why)))?;
-        let Some(checked) = assessment.map(|assessment| assessment.checked) else { return Ok(None) };
-        Ok(checked.hold().or_else(|| checked.child(&record.object)?.hold()).cloned())
-    }
-
     /// Reads all that the policy needs to know, and asks it.
-    pub(super) async fn draft_undo(&self, record: &Record, shape: &Shape) -> Result<UndoWrite, NoWrite> {
+    pub(super) async fn draft_undo(&self, record: &Record, shape: &Shape, fresh: &Fresh) -> Result<UndoWrite, NoWrite> {
         let unreadable = |failure: Failure| NoWrite::Unreadable(failure.into_unread());
-        let hold = self.hold_on(record).await?;
+        let hold = hold_on(record, fresh)?;
         let now = self.cluster.get(&record.object).await.map_err(unreadable)?;
         let mut draft = undo::draft(record, shape, now, hold.as_ref())?;
         if let Write::Delete(live, _) = &draft.write {
@@ -235,6 +248,7 @@ impl Engine<'_> {
         };
         if self.empties_service(live, target).await.map_err(failed)? {
             step.warn(UndoProblem::ServiceEmptyAtFirst);
+            step.impact.has_downtime = true;
         }
         let operations = json_patch(live, target);
         let send = async |now: &Object| match method {

@@ -2,7 +2,7 @@
 
 use derive_more::Display;
 
-use super::definition::{Accuracy, Profile, RuleTemplate};
+use super::definition::{Accuracy, Binding, Profile, RuleTemplate};
 use super::scope::{Scope, Stop};
 use super::set::Profiles;
 use super::template::Filler;
@@ -53,6 +53,8 @@ impl Source for ProfileSource<'_> {
                 Ok(false) | Err(_) => {}
             }
             answer.masker.absorb(&scope.masker);
+            answer.restraints.rests_on_other_objects |=
+                profile.bindings.iter().any(|(_, binding)| matches!(binding, Binding::Read(_)));
         }
         for profile in &self.0.opt_in {
             let is_for_kind = profile.group == id.group() && profile.kind == id.kind;

@@ -5,13 +5,16 @@ use std::io::{Cursor, Read};
 
 use base64::prelude::*;
 use derive_more::Display;
+use serde::Deserialize;
 use serde_json::Value;
 
+use crate::files::packed::whole_numbers;
 use crate::files::read::MIB;
-use crate::files::syntax::whole_numbers;
 use crate::object::Explanation;
 
-const MAX_SIZE: u64 = 32 * MIB;
+const MAX_RELEASE: u64 = 32 * MIB;
+/// No API server takes an object of more than 3 MiB.
+const MAX_OBJECT: u64 = 4 * MIB;
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 
@@ -19,8 +22,8 @@ const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
 pub(crate) enum BadRecord {
     #[display("it is damaged, or in an unknown format")]
     Damaged,
-    #[display("it unpacks to more than the limit of {} MiB", MAX_SIZE / MIB)]
-    TooLarge,
+    #[display("it unpacks to more than the limit of {} MiB", _0 / MIB)]
+    TooLarge(u64),
 }
 
 impl Explanation for BadRecord {}
@@ -32,15 +35,22 @@ pub(crate) fn json(record: impl AsRef<[u8]>) -> Result<Value, BadRecord> {
     Ok(value)
 }
 
+/// The parts of a release that say what was installed. The rest is the chart.
+#[derive(Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub(crate) struct HelmRecord {
+    pub(crate) namespace: String,
+    pub(crate) manifest: String,
+}
+
 /// A Secret's `data.release`: the API's base64, around Helm's own, around JSON that early releases did not compress.
 /// <https://github.com/helm/helm/blob/main/pkg/storage/driver/util.go>
-pub(crate) fn helm_release(record: &str) -> Result<Value, BadRecord> {
-    let bytes = base64(base64(record)?)?;
+pub(crate) fn helm_release(record: &str) -> Result<HelmRecord, BadRecord> {
+    let mut bytes = base64(base64(record)?)?;
     if bytes.starts_with(GZIP_MAGIC) {
-        json(read_within_limit(flate2::read::GzDecoder::new(bytes.as_slice()))?)
-    } else {
-        json(bytes)
+        bytes = read_within(flate2::read::GzDecoder::new(bytes.as_slice()), MAX_RELEASE)?;
     }
+    serde_json::from_slice(&bytes).map_err(|_| BadRecord::Damaged)
 }
 
 /// k8s-objectmatcher writes base64 of a zip file with one entry. It used to write base64 of JSON, and before that JSON.
@@ -51,17 +61,17 @@ pub(crate) fn banzai(record: &str) -> Result<Value, BadRecord> {
         return json(bytes);
     }
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|_| BadRecord::Damaged)?;
-    json(read_within_limit(archive.by_index(0).map_err(|_| BadRecord::Damaged)?)?)
+    json(read_within(archive.by_index(0).map_err(|_| BadRecord::Damaged)?, MAX_OBJECT)?)
 }
 
 fn base64(text: impl AsRef<[u8]>) -> Result<Vec<u8>, BadRecord> {
     BASE64_STANDARD.decode(text.as_ref().trim_ascii()).map_err(|_| BadRecord::Damaged)
 }
 
-fn read_within_limit(reader: impl Read) -> Result<Vec<u8>, BadRecord> {
+fn read_within(reader: impl Read, limit: u64) -> Result<Vec<u8>, BadRecord> {
     let mut bytes = Vec::new();
-    reader.take(MAX_SIZE + 1).read_to_end(&mut bytes).map_err(|_| BadRecord::Damaged)?;
-    if bytes.len() as u64 > MAX_SIZE { Err(BadRecord::TooLarge) } else { Ok(bytes) }
+    reader.take(limit + 1).read_to_end(&mut bytes).map_err(|_| BadRecord::Damaged)?;
+    if bytes.len() as u64 > limit { Err(BadRecord::TooLarge(limit)) } else { Ok(bytes) }
 }
 
 #[cfg(test)]
@@ -70,7 +80,7 @@ mod tests {
 
     use super::*;
 
-    const PLAIN: &[u8] = br#"{"a": 1}"#;
+    const PLAIN: &[u8] = br#"{"a": 1, "manifest": "m"}"#;
 
     fn gzip(bytes: &[u8]) -> Vec<u8> {
         let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -93,12 +103,13 @@ mod tests {
     fn each_format_reads_each_of_its_own_versions() {
         let decoded = [
             json(PLAIN),
-            helm_release(&twice(PLAIN)),
-            helm_release(&twice(&gzip(PLAIN))),
             banzai(r#"{"a": 1}"#),
             banzai(&BASE64_STANDARD.encode(PLAIN)),
             banzai(&BASE64_STANDARD.encode(zip(PLAIN))),
         ];
+        for record in [twice(PLAIN), twice(&gzip(PLAIN))] {
+            assert_eq!(helm_release(&record).unwrap().manifest, "m");
+        }
         for record in decoded {
             assert_eq!(record.unwrap()["a"], 1);
         }
@@ -114,10 +125,13 @@ mod tests {
     #[test]
     fn a_bomb_and_rubbish_are_refused() {
         let spaces = vec![b' '; 33 << 20];
-        assert_eq!(helm_release(&twice(&gzip(&spaces))), Err(BadRecord::TooLarge));
-        assert_eq!(banzai(&BASE64_STANDARD.encode(zip(&spaces))), Err(BadRecord::TooLarge));
+        assert_eq!(helm_release(&twice(&gzip(&spaces))), Err(BadRecord::TooLarge(MAX_RELEASE)));
+        assert_eq!(banzai(&BASE64_STANDARD.encode(zip(&spaces))), Err(BadRecord::TooLarge(MAX_OBJECT)));
         for record in ["", "[]", "{", "UEsDBA==", "H4sI", "not base64"] {
-            assert_eq!([json(record), helm_release(record), banzai(record)], [const { Err(BadRecord::Damaged) }; 3]);
+            assert_eq!(
+                [json(record).err(), helm_release(record).err(), banzai(record).err()],
+                [const { Some(BadRecord::Damaged) }; 3]
+            );
         }
     }
 }

@@ -144,8 +144,8 @@ fn in_secret(
     let release = decode::helm_release(record).map_err(Unread::failed)?;
     Ok(Some(Release {
         name,
-        namespace: release["namespace"].as_str().filter(|target| is_valid_name(target)).map_or(namespace, Into::into),
-        manifest: release["manifest"].text().into(),
+        namespace: if is_valid_name(&release.namespace) { release.namespace } else { namespace },
+        manifest: release.manifest,
         has_withheld_values: false,
         owner: OwnerLink::None,
     }))

@@ -196,6 +196,19 @@ impl Api {
         }
     }
 
+    /// Installs this many CRDs, in groups of ten, of which there are no resources.
+    pub fn install_idle_crds(&self, count: usize) {
+        let name = |number: usize| (format!("group{}.example.com/v1", number / 10), format!("Kind{number}"));
+        for (api_version, kind) in (0..count).map(name) {
+            self.create("installer", &crate::schemaless_crd(&api_version, &kind));
+        }
+        // A kind's first list starts its storage, which on a real cluster the garbage collector has done.
+        crate::side_by_side(0..count, |number| {
+            let (api_version, kind) = name(number);
+            until("a CRD to be listed", || self.read(&self.collection(&api_version, &kind, "default")).status == 200);
+        });
+    }
+
     /// Creates a namespace with the service account that its pods need.
     pub fn create_namespace(&self, name: &str) {
         self.create("test", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));

@@ -2,6 +2,8 @@
 
 pub mod api;
 pub mod control_plane;
+pub mod distance;
+pub mod helm;
 pub mod install;
 pub mod kubelet;
 mod pki;
@@ -63,6 +65,27 @@ pub fn schemaless_crd(api_version: &str, kind: &str) -> Value {
             }],
         },
     })
+}
+
+/// Calls `job` with each number, on four threads.
+pub fn side_by_side(numbers: std::ops::Range<usize>, job: impl Fn(usize) + Sync) {
+    std::thread::scope(|scope| {
+        for worker in 0..4 {
+            let (numbers, job) = (numbers.clone(), &job);
+            scope.spawn(move || numbers.skip(worker).step_by(4).for_each(job));
+        }
+    });
+}
+
+/// `object` with `owner` as its controller, in the owner's namespace.
+pub fn owned(owner: &Value, object: &Value) -> Value {
+    let mut object = object.clone();
+    object["metadata"]["namespace"] = owner["metadata"]["namespace"].clone();
+    object["metadata"]["ownerReferences"] = serde_json::json!([{
+        "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"],
+        "uid": owner["metadata"]["uid"], "controller": true, "blockOwnerDeletion": true,
+    }]);
+    object
 }
 
 /// `base` with a JSON merge patch, written in YAML, applied to it.

@@ -126,3 +126,23 @@ impl Run {
         self.findings().iter().map(line).collect()
     }
 }
+
+/// Starts a command under GNU time, and discards its output. A process that was started straight from this one would be
+/// given this one's peak memory.
+pub fn spawn_measured(command: &Command) -> Child {
+    let mut timed = Command::new("/usr/bin/time");
+    timed.args(["--format", "\n%M"]).arg(command.get_program()).args(command.get_args()).env_clear();
+    timed.env("PATH", std::env::var_os("PATH").unwrap_or_default());
+    timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    if let Some(folder) = command.get_current_dir() {
+        timed.current_dir(folder);
+    }
+    timed.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().expect("GNU time is installed")
+}
+
+/// Waits for such a command. Returns its exit status, and its largest resident size in bytes.
+pub fn peak_memory(child: Child) -> (Option<i32>, u64) {
+    let run = Run::of(child);
+    let kibibytes: u64 = run.stderr.lines().last().and_then(|line| line.parse().ok()).expect("a size from GNU time");
+    (run.status, kibibytes << 10)
+}

@@ -39,7 +39,7 @@ pub(crate) fn to_json(value: &Cel) -> Result<Option<Value>, String> {
         Cel::UInt(number) => (*number).into(),
         Cel::Float(number) if number.is_finite() => {
             let mut number = (*number).into();
-            crate::files::syntax::whole_numbers(&mut number);
+            crate::files::packed::whole_numbers(&mut number);
             number
         }
         Cel::String(text) => text.as_str().into(),

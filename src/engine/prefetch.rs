@@ -1,0 +1,74 @@
+//! Starts together all that a scan is sure to read, so that no list waits for another.
+
+use std::collections::BTreeSet;
+
+use futures::future::join_all;
+
+use super::assess::MANY;
+use super::scanner::Scanner;
+use super::select::Selection;
+use crate::cluster::{Batching, Cluster};
+use crate::object::kinds::Kind;
+use crate::object::selector::Selector;
+use crate::object::store::{Need, Query, Store};
+
+/// A kind of child is listed whole if there are at most this many of it for each resource that wants one.
+const MAX_SURPLUS: usize = 4;
+
+impl Scanner<'_> {
+    /// Reads the resources, the usual kinds of a fleet's children, and the other kinds' metadata.
+    pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) {
+        let Some(cluster) = self.cluster else { return };
+        let is_valid = selection.resolve(store, &self.sources).is_ok();
+        let mut needs = store.take_needs();
+        if !is_valid {
+            return;
+        }
+        let mut children = BTreeSet::new();
+        if !selection.has_labels() {
+            let kinds = selection.whole_kinds(&cluster.catalog);
+            let lists = kinds.into_iter().map(|kind| self.usual_children(cluster, kind, &selection.namespace));
+            children.extend(join_all(lists).await.into_iter().flatten());
+        }
+        if !children.is_empty() || self.is_sure_to_search(selection, cluster) {
+            needs.append(&mut children);
+            for kind in store.ownable_kinds(&selection.namespace) {
+                let need = Need::new(&kind.api_version, &kind.kind, &selection.namespace, Query::Metadata);
+                if !needs.contains(&need.widened(&selection.namespace)) {
+                    needs.insert(need);
+                }
+            }
+        }
+        cluster.fill(store, needs, Batching::Whole).await;
+    }
+
+    /// A profile may hold its resources, and a cluster-scoped one is searched for everywhere.
+    fn is_sure_to_search(&self, selection: &Selection, cluster: &Cluster) -> bool {
+        let kinds = selection.kinds(&cluster.catalog);
+        let is_in_scope = |kind: &&Kind| kind.namespaced || selection.namespace.is_empty();
+        !selection.has_types()
+            || (kinds.iter().all(is_in_scope)
+                && kinds.iter().any(|kind| kind.is_custom() && !self.sources.describe(kind)))
+    }
+
+    /// The lists that would bring mostly children of these resources. There are none for a few resources.
+    async fn usual_children(&self, cluster: &Cluster, kind: &Kind, namespace: &str) -> Vec<Need> {
+        let usual = self.sources.usual_children(kind);
+        let mut kinds: Vec<&Kind> =
+            usual.iter().filter_map(|(api_version, kind)| cluster.catalog.find(api_version, kind)).collect();
+        kinds.retain(|kind| kind.namespaced && !["Secret", "ConfigMap"].contains(&kind.kind.as_str()));
+        if kinds.is_empty() {
+            return Vec::new();
+        }
+        let counts = join_all(kinds.iter().map(|child| cluster.count(child, namespace)));
+        let (resources, counts) = futures::join!(cluster.count(kind, namespace), counts);
+        let Some(resources) = resources.filter(|resources| *resources >= MANY) else { return Vec::new() };
+        let mut needs = Vec::new();
+        for (child, count) in kinds.into_iter().zip(counts) {
+            if count.is_some_and(|count| count <= MAX_SURPLUS * resources) {
+                needs.push(Need::new(&child.api_version, &child.kind, namespace, Query::Matching(Selector::default())));
+            }
+        }
+        needs
+    }
+}

@@ -1,0 +1,183 @@
+//! The objects of one kind, by namespace and name. They stay JSON text until they are asked for, which takes a tenth of
+//! the memory.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Bound;
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::id::{group_of, is_builtin_group};
+use super::json::Json;
+use super::mask::MASK;
+use super::raw::is_record_annotation;
+use super::selector::Selector;
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub(crate) namespace: String,
+    pub(crate) name: String,
+    raw: Box<RawValue>,
+    /// Whether it is known to belong to built-in objects alone, as a Deployment's pod does.
+    is_part_of_builtin: bool,
+}
+
+#[derive(Deserialize, Serialize)]
+struct WithMetadata<T> {
+    metadata: T,
+}
+
+#[derive(Deserialize)]
+struct Place {
+    name: String,
+    namespace: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Labels {
+    #[serde(default)]
+    labels: Value,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Owner {
+    api_version: String,
+}
+
+type RawFields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
+
+impl Entry {
+    pub(crate) fn of_object(raw: Box<RawValue>) -> serde_json::Result<Self> {
+        let Place { name, namespace } = serde_json::from_str::<WithMetadata<_>>(raw.get())?.metadata;
+        Ok(Self { namespace: namespace.unwrap_or_default(), name, raw, is_part_of_builtin: false })
+    }
+
+    /// Keeps only the metadata, and of that only what is ever asked for.
+    pub(crate) fn of_metadata(api_version: &str, kind: &str, object: &RawValue) -> serde_json::Result<Self> {
+        let mut fields: RawFields = serde_json::from_str::<WithMetadata<_>>(object.get())?.metadata;
+        let text_of = |key: &str| fields.get(key).map_or("null", |value| value.get());
+        let name = serde_json::from_str(text_of("name"))?;
+        let namespace: Option<String> = serde_json::from_str(text_of("namespace"))?;
+        let owners: Vec<Owner> = serde_json::from_str(text_of("ownerReferences")).unwrap_or_default();
+        let mut annotations: RawFields = serde_json::from_str(text_of("annotations")).unwrap_or_default();
+
+        let is_builtin = |api_version: &str| is_builtin_group(group_of(api_version));
+        let is_part_of_builtin = is_builtin(api_version)
+            && kind != "Secret"
+            && !owners.is_empty()
+            && owners.iter().all(|owner| is_builtin(&owner.api_version));
+        let mask = to_raw_value(MASK)?;
+        for (key, value) in &mut annotations {
+            if is_record_annotation(key, value.get()) {
+                *value = &mask;
+            }
+        }
+        let annotations = to_raw_value(&annotations)?;
+        fields.entry("annotations".into()).and_modify(|value| *value = &annotations);
+        // Of a workload's pods, which are most of a cluster, only the owners are asked for.
+        if is_part_of_builtin {
+            fields.retain(|key, _| !["labels", "annotations", "managedFields"].contains(&key.as_ref()));
+        }
+        let raw = to_raw_value(&WithMetadata { metadata: fields })?;
+        Ok(Self { namespace: namespace.unwrap_or_default(), name, raw, is_part_of_builtin })
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Stored {
+    pub(super) raw: Box<RawValue>,
+    pub(super) is_part_of_builtin: bool,
+}
+
+/// Names by label and value.
+type LabelIndex = HashMap<(String, String), Vec<String>>;
+
+#[derive(Clone, Default)]
+struct Namespace {
+    objects: BTreeMap<String, Stored>,
+    /// Built when a selector first needs it.
+    by_label: OnceLock<LabelIndex>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Shelf(BTreeMap<String, Namespace>);
+
+impl Stored {
+    pub(super) fn labels(&self) -> Value {
+        let parsed = serde_json::from_str::<WithMetadata<Labels>>(self.raw.get());
+        parsed.map(|object| object.metadata.labels).unwrap_or_default()
+    }
+}
+
+impl Namespace {
+    fn index_labels(&self) -> LabelIndex {
+        let mut index = LabelIndex::new();
+        for (name, stored) in &self.objects {
+            for (key, value) in stored.labels().entries() {
+                index.entry((key.clone(), value.plain())).or_default().push(name.clone());
+            }
+        }
+        index
+    }
+
+    /// The names that have the rarest of the labels which a selector requires. `None` if it requires none.
+    fn candidates(&self, selector: &Selector) -> Option<&[String]> {
+        let having = |(key, value): (&str, &str)| {
+            let index = self.by_label.get_or_init(|| self.index_labels());
+            index.get(&(key.into(), value.into())).map_or(&[][..], Vec::as_slice)
+        };
+        selector.required_labels().into_iter().map(having).min_by_key(|names| names.len())
+    }
+}
+
+impl Shelf {
+    pub(super) fn insert(&mut self, Entry { namespace, name, raw, is_part_of_builtin }: Entry) {
+        let namespace = self.0.entry(namespace).or_default();
+        namespace.by_label.take();
+        namespace.objects.insert(name, Stored { raw, is_part_of_builtin });
+    }
+
+    pub(super) fn get(&self, namespace: &str, name: &str) -> Option<&Stored> {
+        self.0.get(namespace)?.objects.get(name)
+    }
+
+    /// One namespace, or all for the empty one.
+    fn namespaces(&self, namespace: &str) -> impl Iterator<Item = (&String, &Namespace)> + use<'_> {
+        let last = if namespace.is_empty() { Bound::Unbounded } else { Bound::Included(namespace) };
+        self.0.range::<str, _>((Bound::Included(namespace), last))
+    }
+
+    /// The namespace, name and text of each object whose name starts with `stem`.
+    pub(super) fn starting_with<'a, 's>(
+        &'a self,
+        namespace: &str,
+        stem: &'s str,
+    ) -> impl Iterator<Item = (&'a str, &'a str, &'a Stored)> + use<'a, 's> {
+        self.namespaces(namespace).flat_map(move |(namespace, within)| {
+            let onward = within.objects.range::<str, _>((Bound::Included(stem), Bound::Unbounded));
+            let matching = onward.take_while(move |(name, _)| name.starts_with(stem));
+            matching.map(move |(name, stored)| (namespace.as_str(), name.as_str(), stored))
+        })
+    }
+
+    /// The namespace and name of each object that matches.
+    pub(super) fn select(&self, namespace: &str, selector: &Selector) -> Vec<(&str, &str)> {
+        let mut found = Vec::new();
+        for (namespace, within) in self.namespaces(namespace) {
+            let names: Vec<&String> = match within.candidates(selector) {
+                Some(names) => names.iter().collect(),
+                None => within.objects.keys().collect(),
+            };
+            for name in names {
+                if selector.is_empty() || selector.matches(&within.objects[name].labels()) {
+                    found.push((namespace.as_str(), name.as_str()));
+                }
+            }
+        }
+        found
+    }
+}
