@@ -1,6 +1,8 @@
 //! Opt-in: installs what `krew/package` built with the real krew, which `DRIFT_TEST_KREW` names, and uses it through
 //! kubectl.
 
+use harness::api::Reply;
+use harness::server::Server;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -49,4 +51,39 @@ fn the_archive_installs_and_works_through_kubectl() {
     kubectl("drift show --profile site-profile.yaml").exits(1).says("Deployment shop missing");
     kubectl("drift fix --profile site-profile.yaml --yes --wait 0s").exits(0);
     kubectl("drift show --profile site-profile.yaml").exits(0).says("in sync");
+}
+
+#[test]
+fn a_published_index_lets_krew_upgrade() {
+    let (root, home) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+    let krew = std::env::var("DRIFT_TEST_KREW").expect("DRIFT_TEST_KREW must name krew");
+    let run = |program: &str, arguments: &str| {
+        let mut command = Command::new(program);
+        command.args(arguments.split(' ')).current_dir(home.path()).env_clear().env("HOME", home.path());
+        command.env("PATH", std::env::var("PATH").unwrap()).env("KREW_NO_UPGRADE_CHECK", "1");
+        Run::of(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).exits(0)
+    };
+    let archives = root.join("target/krew");
+    let manifest = std::fs::read_to_string(archives.join("drift.yaml")).unwrap();
+    let folder = format!("file://{}", archives.display());
+    let downloads = Server::start(None, move |request| {
+        Some(Reply { status: 200, headers: Vec::new(), body: std::fs::read(archives.join(&request.path[1..])).ok()? })
+    });
+    let (version, index) = (env!("CARGO_PKG_VERSION"), home.path().join("index.git").display().to_string());
+    let publish = |as_version: &str| {
+        let text = manifest
+            .replace(&folder, &downloads.url)
+            .replace(&format!("version: v{version}"), &format!("version: v{as_version}"));
+        std::fs::write(home.path().join("drift.yaml"), text).unwrap();
+        run(root.join("krew/publish").to_str().unwrap(), &format!("{index} drift.yaml"))
+    };
+
+    run("git", "init --quiet --bare index.git");
+    publish("0.0.1").says("Published");
+    run(&krew, &format!("index add ours {index}"));
+    run(&krew, "install ours/drift");
+    publish(version).says("Published");
+    publish(version).says("already");
+    run(&krew, "upgrade").says("Upgraded plugin: ours/drift");
+    assert!(home.path().join(format!(".krew/store/drift/v{version}/kubectl-drift")).is_file());
 }

@@ -19,6 +19,8 @@ jobs:
           persist-credentials: false
       - name: Lint and test
         run: |
+          sudo apt-get update
+          sudo apt-get install -y valgrind
           rustup toolchain install stable --profile default
           RUSTUP_TOOLCHAIN=stable .ci/run
 
@@ -78,3 +80,9 @@ jobs:
         run: |
           krew/package --repository "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
           gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes target/krew/*
+      - name: Put the manifest into the owner's krew index
+        env:
+          GH_TOKEN: ${{ secrets.KREW_INDEX_TOKEN }}
+        run: |
+          gh auth setup-git
+          krew/publish "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY_OWNER/krew-index"

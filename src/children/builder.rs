@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde_json::value::RawValue;
 
 use super::index::kind_key;
 use super::index::{ChildIndex, IndexedChild, LinkKind};
@@ -12,12 +13,12 @@ use super::links::{self, APPLY_SET_ID, APPLY_SET_PART_OF};
 use super::reach::Reach;
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Kind;
-use crate::object::managed_fields::{Entry, Manager, OUR_MANAGER};
+use crate::object::managed_fields::{Entry, OUR_MANAGER};
 use crate::object::people::{People, is_shared_name};
 use crate::object::store::Store;
 use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Id, Json, Object, Path};
-use crate::object::{raw, release};
+use crate::object::{cores, raw, release};
 use crate::schema::protected::is_protected;
 
 /// A custom resource, as far as finding its children needs it.
@@ -46,10 +47,12 @@ struct ChildIndexBuilder<'a> {
     /// By name, and ApplySet parents by their id too.
     owners: HashMap<String, Vec<Owner>>,
     unlinked: Vec<Unlinked>,
+    /// The custom kinds that each word in a link may name.
+    kinds_by_word: HashMap<String, Vec<&'a Kind>>,
     index: ChildIndex,
 }
 
-pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> ChildIndex {
+pub(crate) fn build_index<'a>(store: &'a Store, reach: &Reach, people: &People) -> ChildIndex {
     let (mut index, mut lists) = (ChildIndex::default(), Vec::new());
     for kind in store.ownable_kinds("") {
         let listed = reach.list(kind, store);
@@ -76,22 +79,29 @@ pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> Chil
         inventories: HashMap::new(),
         owners: HashMap::new(),
         unlinked: Vec::new(),
+        kinds_by_word: HashMap::new(),
         index,
     };
-    for (kind, namespace) in lists.iter().filter(|(kind, _)| kind.is_custom()) {
-        for resource in store.metadata_of(kind, namespace, "").into_iter().flatten() {
-            builder.add_owner(&resource);
-        }
-    }
-    for (kind, namespace) in &lists {
-        for text in store.possible_children(kind, namespace).into_iter().flatten() {
-            builder.add(&raw::parse_metadata(&kind.api_version, &kind.kind, text));
-        }
-    }
+    let texts_of = |(kind, namespace): &(&'a Kind, String)| {
+        let (kind, texts) = (*kind, store.possible_children(kind, namespace).unwrap_or_default());
+        texts.into_iter().map(move |text| (kind, text))
+    };
+    let mut texts: Vec<(&Kind, &RawValue)> =
+        lists.iter().filter(|(kind, _)| kind.is_custom()).flat_map(texts_of).collect();
+    cores::pipe(&texts, parse, |resource| builder.add_owner(&resource));
+    texts = lists.iter().flat_map(texts_of).collect();
+    cores::pipe(&texts, parse, |object| builder.add(&object));
     for unlinked in std::mem::take(&mut builder.unlinked) {
         builder.add_by_name(unlinked);
     }
     builder.index
+}
+
+fn parse((kind, text): &(&Kind, &RawValue)) -> Object {
+    let object = raw::parse_metadata(&kind.api_version, &kind.kind, text);
+    // The object keeps them, so they too are parsed on this core.
+    object.managers();
+    object
 }
 
 fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
@@ -101,7 +111,12 @@ fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
 /// The managers that look after a resource.
 fn operators_of(resource: &Object) -> BTreeSet<String> {
     if resource.finalizers().is_empty() {
-        return resource.managers().into_iter().filter(Manager::is_on_status).map(|writer| writer.manager).collect();
+        return resource
+            .managers()
+            .iter()
+            .filter(|writer| writer.is_on_status())
+            .map(|writer| writer.manager.clone())
+            .collect();
     }
     let entries = resource.managed_fields().iter().filter(|entry| entry.manages(resource));
     entries.map(|entry| entry.manager.clone()).collect()
@@ -110,7 +125,7 @@ fn operators_of(resource: &Object) -> BTreeSet<String> {
 /// Who wrote an object's ownerReferences. Most children have had only one writer.
 fn reference_writers(object: &Object) -> Vec<String> {
     let writers: Vec<String> =
-        object.managers().into_iter().filter(|writer| !writer.is_on_status()).map(|writer| writer.manager).collect();
+        object.managers().iter().filter(|writer| !writer.is_on_status()).map(|writer| writer.manager.clone()).collect();
     if writers.len() <= 1 {
         return writers;
     }
@@ -235,7 +250,7 @@ impl ChildIndexBuilder<'_> {
     }
 
     /// The owner that a label or an annotation names.
-    fn owner_by_label(&self, object: &Object) -> Option<Id> {
+    fn owner_by_label(&mut self, object: &Object) -> Option<Id> {
         let Some(link) = links::of(object) else {
             let parents = self.owners.get(object.labels()[APPLY_SET_PART_OF].as_str()?)?;
             return Some(parents.first()?.id.clone());
@@ -247,8 +262,10 @@ impl ChildIndexBuilder<'_> {
             return None;
         }
 
-        let mut kinds: Vec<&Kind> = self.store.catalog.preferred().filter(|kind| kind.is_custom()).collect();
-        kinds.retain(|kind| link.kind.is_empty() || kind.answers_to(&link.kind));
+        let kinds = self.kinds_by_word.entry(link.kind.clone()).or_insert_with(|| {
+            let custom = self.store.catalog.preferred().filter(|kind| kind.is_custom());
+            custom.filter(|kind| link.kind.is_empty() || kind.answers_to(&link.kind)).collect()
+        });
         let is_named = |owner: &&Owner| {
             kinds.iter().any(|kind| kind.kind == owner.id.kind && kind.group() == owner.id.group())
                 && (owner.id.namespace.is_empty()
@@ -289,6 +306,10 @@ impl ChildIndexBuilder<'_> {
     fn keep_if_unlinked(&mut self, object: &Object) {
         let id = object.id();
         if !object.owners().is_empty() || id.is_custom() || id.is(&["Lease"]) || release::is_storage(object) {
+            return;
+        }
+        // Kubernetes makes a StatefulSet's claims, which are many. It looks after no custom resource.
+        if object.managers().iter().all(|writer| writer.manager == "kube-controller-manager") {
             return;
         }
         // A person's edits can outnumber the creator's fields, but cannot come before them.

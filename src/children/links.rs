@@ -84,7 +84,9 @@ pub(crate) fn has_record(object: &Object) -> bool {
 }
 
 pub(crate) fn of(object: &Object) -> Option<Link> {
-    let listed = LINKS.iter().find_map(|(name, namespace, kind)| {
+    let (labels, annotations) = (object.labels(), object.annotations());
+    let mut present = LINKS.iter().filter(|(name, ..)| labels.get(name).or(annotations.get(name)).is_some());
+    let listed = present.find_map(|(name, namespace, kind)| {
         let (name, path) = mark(object, name)?;
         let kind = if kind.contains('/') { mark(object, kind)?.0 } else { kind };
         let kind = kubectl_name(kind)?;

@@ -40,7 +40,11 @@ impl Sizes {
         self.0.insert(list.widened(&list.namespace), total);
     }
 
-    fn of(&self, need: &Need, namespace: &str) -> Option<usize> {
+    pub(super) fn note_count(&mut self, list: Need, count: usize) {
+        self.0.insert(list, count);
+    }
+
+    pub(super) fn of(&self, need: &Need, namespace: &str) -> Option<usize> {
         self.0.get(&need.widened(namespace)).copied()
     }
 }

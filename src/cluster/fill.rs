@@ -110,7 +110,8 @@ impl Cluster {
             Page::UnderWay(tokio::task::spawn_blocking(move || entries_of(&need, objects)))
         };
         let mut all = Vec::new();
-        for page in self.pages(&request, start_on).await? {
+        let expected = self.sizes.read().of(need, namespace).filter(|_| need.is_for_all() && kind != "ConfigMap");
+        for page in self.pages(&request, expected, start_on).await? {
             let entries = match page {
                 Page::Done(entries) => entries,
                 Page::UnderWay(job) => job.await.map_err(Failure::local)?,

@@ -11,6 +11,7 @@ use super::failure::Failure;
 use super::request::{Request, api_root};
 use crate::object::kinds::{Kind, schema_in};
 use crate::object::selector::Selector;
+use crate::object::store::{Need, Query};
 use crate::object::{Id, Json, Object, raw};
 
 pub(super) const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
@@ -41,7 +42,10 @@ impl Cluster {
             ..Request::get(self.collection(&kind.api_version, &kind.kind, namespace).ok()?)
         };
         let (page, _): (Page, _) = self.send(&request).await.ok()?;
-        Some(page.items?.len() + usize::try_from(page.metadata["remainingItemCount"].int()).ok()?)
+        let count = page.items?.len() + usize::try_from(page.metadata["remainingItemCount"].int()).ok()?;
+        let list = Need::new(&kind.api_version, &kind.kind, namespace, Query::Matching(Selector::default()));
+        self.sizes.write().note_count(list, count);
+        Some(count)
     }
 
     pub(crate) async fn get(&self, id: &Id) -> Result<Option<Object>, Failure> {
@@ -56,7 +60,8 @@ impl Cluster {
         namespace: &str,
         selector: &Selector,
     ) -> Result<Vec<Object>, Failure> {
-        let pages = self.pages(&self.list_request(api_version, kind, namespace, selector)?, |objects| objects).await?;
+        let pages =
+            self.pages(&self.list_request(api_version, kind, namespace, selector)?, None, |objects| objects).await?;
         pages.iter().flatten().map(|object| raw::parse(api_version, kind, object).map_err(Failure::local)).collect()
     }
 
@@ -74,10 +79,11 @@ impl Cluster {
         Ok(request)
     }
 
-    /// What `take` makes of each page of a list, as it arrives.
+    /// What `take` makes of each page of a list, as it arrives. `expected` is how long it has been seen to be.
     pub(super) async fn pages<T>(
         &self,
         list: &Request,
+        expected: Option<usize>,
         take: impl Fn(Vec<Box<RawValue>>) -> T,
     ) -> Result<Vec<T>, Failure> {
         let (mut pages, mut token, mut is_paged) = (Vec::new(), String::new(), true);
@@ -86,7 +92,8 @@ impl Cluster {
             if !token.is_empty() {
                 request.query.extend([("limit", LATER_PAGES.to_string()), ("continue", token.clone())]);
             } else if is_paged {
-                request.query.push(("limit", FIRST_PAGE.to_string()));
+                let limit = if expected > Some(FIRST_PAGE) { LATER_PAGES } else { FIRST_PAGE };
+                request.query.push(("limit", limit.to_string()));
             }
             match self.read::<Page>(&request).await {
                 // The token that comes with the refusal would join two moments, so the list starts again, in one piece.

@@ -1,7 +1,7 @@
 //! Assesses resources in rounds, on every core, with a batch of reads between one round and the next.
 
 use std::collections::BTreeSet;
-use std::num::NonZero;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::scanner::{Keep, Scanner};
@@ -9,16 +9,13 @@ use crate::children::index::ChildIndex;
 use crate::cluster::Batching;
 use crate::object::store::{Lookup, Need, Store};
 use crate::object::unread::Unchecked;
-use crate::object::{Id, Object};
+use crate::object::{Id, Object, cores};
 use crate::repair::assessment::Assessment;
 use crate::source::IndexNeeded;
 use crate::source::ownership::remains_of;
 
-/// From this many resources on, whole lists of their children beat reading each, and threads pay for themselves.
+/// From this many resources on, whole lists of their children beat reading each.
 pub(super) const MANY: usize = 32;
-const MAX_THREADS: usize = 8;
-/// For the deepest objects and expressions. Only what is used is ever mapped.
-const STACK_SIZE: usize = 64 << 20;
 
 #[derive(Default)]
 pub(crate) struct Assessed {
@@ -93,17 +90,7 @@ impl Scanner<'_> {
             }
             round
         };
-        let cores = if ids.len() < MANY { 1 } else { std::thread::available_parallelism().map_or(1, NonZero::get) };
-        std::thread::scope(|scope| {
-            // Where no thread can be had, this one does it all.
-            let spawn = |_| std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(scope, work).ok();
-            let helpers: Vec<_> = (1..cores.min(MAX_THREADS)).filter_map(spawn).collect();
-            let mut rounds = vec![work()];
-            for helper in helpers {
-                rounds.push(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            rounds
-        })
+        cores::on_each(ids.len(), work)
     }
 
     fn add_to_round(&self, id: &Id, store: &Store, index: Option<&ChildIndex>, keep: Keep, round: &mut Round) {

@@ -140,7 +140,9 @@ impl Scanner<'_> {
             let expectations = self.expect(&resource, store, Some(index)).ok()?;
             Some(self.assess_one(resource.clone(), expectations, store))
         });
-        seen.objects.retain(|other| other != id && children.iter().all(|child| child.id() != other));
+        for own in children.iter().chain([&resource]) {
+            seen.objects.remove(own.id());
+        }
         let mut others: Vec<Object> = seen.objects.iter().filter_map(&mut read).collect();
         for other in others
             .iter_mut()

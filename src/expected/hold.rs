@@ -139,14 +139,17 @@ pub(crate) fn is_pause_switch(path: &Path) -> bool {
 }
 
 fn switches_on(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
-    SWITCHES.split(' ').filter(|path| Path::dotted(path).get(resource).is_some_and(|value| value == true))
+    SWITCHES.split(' ').filter(|path| field_of(resource, path) == true)
+}
+
+fn field_of<'a>(resource: &'a serde_json::Value, dotted: &str) -> &'a serde_json::Value {
+    dotted.split('.').fold(resource, |value, field| &value[field])
 }
 
 fn modes_off(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
     let keeps_off = |(path, values): &&(&str, &[&str])| {
-        let mode =
-            Path::dotted(path).get(resource).filter(|mode| mode.is_scalar()).map(Json::plain).unwrap_or_default();
-        values.iter().any(|value| value.eq_ignore_ascii_case(&mode))
+        let mode = field_of(resource, path);
+        !mode.is_null() && mode.is_scalar() && values.iter().any(|value| value.eq_ignore_ascii_case(&mode.plain()))
     };
     MODES.iter().filter(keeps_off).map(|(path, _)| *path)
 }

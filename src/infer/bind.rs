@@ -2,22 +2,27 @@
 
 use std::cmp::Reverse;
 use std::ops::Range;
+use std::rc::Rc;
 
 use serde_json::Value;
 
-use super::facts::{self, Fact};
+use super::facts::Fact;
 use super::name::{Likeness, Name};
 use super::node::{Cast, Doubt, Node, Part, fields_of, fill};
 pub(crate) use super::place::Peer;
 use super::place::Place;
+use super::relevant::Facts;
 use super::sample::SampleChild;
 use super::text::{self, Match, TextKind};
 use crate::object::withheld::Withheld;
 use crate::object::{Json, Object, Path};
 use crate::schema::{ListKind, Shape, equality, normal};
 
+#[derive(Clone)]
 pub(crate) struct Binder<'a> {
     resource: &'a Object,
+    all_facts: Rc<Facts<'a>>,
+    /// Those that may bear on the present child.
     facts: Vec<Fact<'a>>,
     /// Places in the present child whose value only one field has, each with that field. They show which part of the
     /// spec goes to which part of the child: if `spec.exporter.image` is in a container, so is `spec.exporter.port`.
@@ -76,7 +81,6 @@ fn common_length(a: &Path, b: &Path) -> usize {
 fn cast(shape: &Shape, value: &Value, source: &Value) -> Option<Cast> {
     match (value, source) {
         (Value::Object(_), Value::Object(_)) | (Value::Array(_), Value::Array(_)) => {
-            // Counting first spares most candidates the comparison.
             let is_same = value.scalars().len() >= source.scalars().len() / 2
                 && equality::same(shape, value, &normal::with_defaults(shape, source));
             is_same.then_some(Cast::Same)
@@ -109,19 +113,22 @@ impl<'a> Binder<'a> {
     pub(crate) fn new(resource: &'a Object) -> Self {
         Self {
             resource,
-            facts: facts::of(resource),
+            all_facts: Rc::new(Facts::of(resource)),
+            facts: Vec::new(),
             anchors: Vec::new(),
             withheld: Withheld::default(),
             component: Name::default(),
         }
     }
 
+    /// Those that may bear on the child that was bound last.
     pub(crate) fn facts(&self) -> &[Fact<'a>] {
         &self.facts
     }
 
     /// `content` is the part of the child to explain, and `peers` the same of other samples.
     pub(crate) fn child(&mut self, child: &SampleChild, content: &Value, peers: Vec<Peer>) -> Node {
+        self.facts = self.all_facts.about(&child.id().name, content).into_iter().cloned().collect();
         self.anchors.clear();
         self.withheld = child.object.withheld().clone();
         self.component = Name::default().then(&child.id().name.replace(self.resource.name(), ""));
@@ -134,7 +141,7 @@ impl<'a> Binder<'a> {
     /// the resource's own name.
     pub(crate) fn name(&self, kind: &str, name: &str) -> Vec<Part> {
         let about = Name::default().then(kind).then("name");
-        let in_spec = self.facts.iter().filter(|fact| fact.path.is_under("spec"));
+        let in_spec = self.all_facts.about(name, &Value::Null).into_iter().filter(|fact| fact.path.is_under("spec"));
         let whole = in_spec.clone().filter(|fact| {
             *fact.value == name
                 && !fact.is_key()
@@ -241,6 +248,12 @@ impl<'a> Binder<'a> {
 
     /// Whether a field has this place's value, and is of a sort that can be copied here.
     fn is_candidate(&self, place: &Place, fact: &Fact) -> bool {
+        // Counting first spares most candidates the comparison.
+        if place.value.is_scalar() != fact.value.is_scalar()
+            || (fact.size > 3 && place.value.scalars().len() < fact.size / 2)
+        {
+            return false;
+        }
         let is_about_secret = place.name.has("secret");
         // An item's name in the spec says which item to amend, except in a list such as `imagePullSecrets`.
         if fact.is_key() && !(place.is_key && is_about_secret && !place.name.has("container")) {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::facts::segment;
+use super::facts::with_segments;
 use crate::expected::expectations::SpecChange;
 use crate::object::withheld::{Withheld, may_stand_for};
 use crate::object::{Json, Object, Path, Segment};
@@ -62,7 +62,7 @@ fn means_the_same(old: &Value, new: &Value) -> bool {
 }
 
 fn segments(list: &Value) -> impl Iterator<Item = Segment> {
-    (0..list.items().len()).map(|index| segment(list.items(), index))
+    with_segments(list.items()).map(|(segment, _)| segment)
 }
 
 fn can_pair_items(old: &Value, new: &Value) -> bool {

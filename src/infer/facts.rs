@@ -1,13 +1,17 @@
 //! The fields of a resource that a child's value may come from.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::name::Name;
 use crate::object::mask::is_record;
 use crate::object::{Json, Object, Path, Segment};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fact<'a> {
+    /// How many scalars the value holds.
+    pub(crate) size: usize,
     pub path: Path,
     pub value: &'a Value,
     pub name: Name,
@@ -28,19 +32,24 @@ pub(crate) fn of(resource: &Object) -> Vec<Fact<'_>> {
 
 fn collect<'a>(path: Path, value: &'a Value, found: &mut Vec<Fact<'a>>) {
     value.entries().for_each(|(key, inner)| collect(path.field(key), inner, found));
-    for (index, item) in value.items().iter().enumerate() {
-        collect(path.join(segment(value.items(), index)), item, found);
+    for (segment, item) in with_segments(value.items()) {
+        collect(path.join(segment), item, found);
     }
     if path.0.len() > 1 && !value.is_all_blank() {
-        found.push(Fact { name: Name::of(&path), path, value });
+        found.push(Fact { size: value.scalars().len(), name: Name::of(&path), path, value });
     }
 }
 
 /// An item goes by its name if it has one of its own, since another resource may order its list otherwise.
-pub(crate) fn segment(items: &[Value], index: usize) -> Segment {
-    let name = &items[index]["name"];
-    let is_unique = name.is_string() && items.iter().filter(|item| item["name"] == *name).count() == 1;
-    if is_unique { Segment::Keyed(vec![("name".into(), name.plain())]) } else { Segment::Index(index) }
+pub(crate) fn with_segments(items: &[Value]) -> impl Iterator<Item = (Segment, &Value)> {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for name in items.iter().filter_map(|item| item["name"].as_str()) {
+        *counts.entry(name).or_default() += 1;
+    }
+    items.iter().enumerate().map(move |(index, item)| match item["name"].as_str() {
+        Some(name) if counts[name] == 1 => (Segment::Keyed(vec![("name".into(), name.into())]), item),
+        _ => (Segment::Index(index), item),
+    })
 }
 
 impl Fact<'_> {

@@ -9,6 +9,7 @@ pub(crate) mod facts;
 pub(crate) mod name;
 pub(crate) mod node;
 mod place;
+mod relevant;
 pub(crate) mod sample;
 pub(crate) mod text;
 pub(crate) mod untied;

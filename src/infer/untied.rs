@@ -3,7 +3,7 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::facts::segment;
+use super::facts::with_segments;
 use crate::object::text::hex;
 use crate::object::{Json, Object, Path};
 
@@ -24,8 +24,8 @@ fn collect<'a>(path: Path, value: &'a Value, inputs: &[&Path], found: &mut Vec<(
     for (key, inner) in value.entries() {
         collect(path.field(key), inner, inputs, found);
     }
-    for (index, item) in value.items().iter().enumerate() {
-        collect(path.join(segment(value.items(), index)), item, inputs, found);
+    for (segment, item) in with_segments(value.items()) {
+        collect(path.join(segment), item, inputs, found);
     }
 }
 

@@ -58,11 +58,23 @@ enum Naming {
 
 type Example<'a> = (&'a Sample, &'a SampleChild);
 
+/// The samples, each with a binder for its resource.
+struct Samples<'a> {
+    all: &'a [Sample],
+    binders: Vec<Binder<'a>>,
+}
+
+impl<'a> Samples<'a> {
+    fn binder_of(&self, sample: &Sample) -> Binder<'a> {
+        self.binders[self.all.iter().position(|other| std::ptr::eq(other, sample)).unwrap_or(0)].clone()
+    }
+}
+
 /// The first sample is the one that values are taken from.
 pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
     let mut groups: BTreeMap<_, Vec<Example>> = BTreeMap::new();
-    for sample in samples {
-        let binder = Binder::new(&sample.resource);
+    let bound = Samples { all: samples, binders: samples.iter().map(|sample| Binder::new(&sample.resource)).collect() };
+    for (sample, binder) in samples.iter().zip(&bound.binders) {
         for child in sample.children.iter().filter(|child| !child.is_grandchild(&sample.resource)) {
             let (naming, stem) =
                 match (child.generated_stem(&sample.resource), text::stem(&child.id().name, &sample.resource)) {
@@ -84,7 +96,7 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
         if naming != Naming::Fixed && members.iter().any(|(sample, _)| !sample.may_be_partial) {
             members.retain(|(sample, _)| !sample.may_be_partial);
         }
-        match entry(name, naming, &members, samples) {
+        match entry(name, naming, &members, &bound) {
             Ok(entry) if draft.entries.iter().any(|known| is_same_for_another_item(known, &entry)) => {}
             Ok(entry) => draft.entries.push(entry),
             // Claims outlast a change in the number of members, so each can be described by itself.
@@ -93,10 +105,10 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
                     && samples.iter().filter(|sample| !sample.may_be_partial).count() == 1
                     && members[0].1.id().is(&["PersistentVolumeClaim"]) =>
             {
-                let binder = Binder::new(&members[0].0.resource);
+                let binder = bound.binder_of(members[0].0);
                 for member in members.chunks(1) {
                     let id = member[0].1.id();
-                    draft.entries.extend(entry(binder.name(&id.kind, &id.name), Naming::Fixed, member, samples));
+                    draft.entries.extend(entry(binder.name(&id.kind, &id.name), Naming::Fixed, member, &bound));
                 }
             }
             Err(why) => draft.left_out.push((members[0].1, why)),
@@ -165,11 +177,11 @@ fn entry<'a>(
     mut name: Vec<Part>,
     naming: Naming,
     members: &[Example<'a>],
-    samples: &'a [Sample],
+    samples: &Samples<'a>,
 ) -> Result<ProfileChild<'a>, &'static str> {
     let (sample, child) = members[0];
     let (resource, id) = (&sample.resource, child.id());
-    let mut binder = Binder::new(resource);
+    let mut binder = samples.binder_of(sample);
     let contents: Vec<Value> = members.iter().map(|(_, child)| child.unedited()).collect();
     let others = members.iter().zip(&contents).skip(1);
     let peers = others.map(|((sample, _), content)| Peer { resource: &sample.resource, value: Some(content) });
@@ -198,7 +210,8 @@ fn entry<'a>(
     if when.is_empty() && item.is_none() {
         let has_it = |sample: &Sample| !of_sample(members, sample).is_empty();
         // What a twin lacks proves nothing.
-        let samples: Vec<&Sample> = samples.iter().filter(|sample| has_it(sample) || !sample.may_be_partial).collect();
+        let samples: Vec<&Sample> =
+            samples.all.iter().filter(|sample| has_it(sample) || !sample.may_be_partial).collect();
         match switch(&binder, child, &samples, has_it) {
             Some(switch) => when.push(switch),
             None if samples.into_iter().all(has_it) => {}

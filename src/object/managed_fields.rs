@@ -163,7 +163,7 @@ impl FieldSet {
 }
 
 /// Who an item of `managedFields` is for.
-#[derive(Default, serde::Deserialize)]
+#[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(default)]
 pub(crate) struct Manager {
     pub(crate) manager: String,

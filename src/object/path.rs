@@ -29,7 +29,10 @@ impl Segment {
 
     pub(crate) fn selects(&self, index: usize, item: &Value) -> bool {
         match self {
-            Self::Keyed(keys) => keys.iter().all(|(key, wanted)| item.get(key).is_some_and(|v| v.plain() == *wanted)),
+            Self::Keyed(keys) => keys.iter().all(|(key, wanted)| match item.get(key) {
+                Some(Value::String(text)) => text == wanted,
+                other => other.is_some_and(|value| value.plain() == *wanted),
+            }),
             Self::Index(wanted) => *wanted == index,
             Self::Any => true,
             Self::Field(_) => false,
@@ -105,7 +108,8 @@ impl Path {
 
     /// Whether this lies at or below a path of plain fields.
     pub(crate) fn is_under(&self, fields: &str) -> bool {
-        self.starts_with(&Self::dotted(fields))
+        let mut segments = self.0.iter();
+        fields.split('.').all(|field| matches!(segments.next(), Some(Segment::Field(name)) if name == field))
     }
 
     /// Whether either path lies at or below the other.

@@ -4,16 +4,19 @@
 const PEOPLE: &str = "kubectl* k k.exe kc oc oc.exe k9s* lens* openlens* freelens* node-fetch* dashboard* kubernetes-dashboard* \
     headlamp* octant* kubenav* aptakube* mozilla* curl httpie postmanruntime";
 
+static BUILT_IN: std::sync::LazyLock<Vec<&str>> = std::sync::LazyLock::new(|| PEOPLE.split(' ').collect());
+
 /// The built-in list, and the names that the user added.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct People(pub Vec<String>);
 
 impl People {
     pub(crate) fn contains(&self, manager: &str) -> bool {
-        let manager = manager.to_lowercase();
-        PEOPLE.split(' ').chain(self.0.iter().map(String::as_str)).any(|pattern| match pattern.strip_suffix('*') {
-            Some(start) => manager.starts_with(&start.to_lowercase()),
-            None => pattern.eq_ignore_ascii_case(&manager),
+        BUILT_IN.iter().copied().chain(self.0.iter().map(String::as_str)).any(|pattern| {
+            match pattern.strip_suffix('*') {
+                Some(start) => manager.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start)),
+                None => pattern.eq_ignore_ascii_case(manager),
+            }
         })
     }
 }

@@ -27,6 +27,7 @@ struct Parts {
     /// These are half of an object, and matter only where it differs. So they are parsed when first asked for.
     raw_managed_fields: Option<Box<RawValue>>,
     managed_fields: OnceLock<Vec<Entry>>,
+    managers: OnceLock<Vec<Manager>>,
     withheld: Withheld,
 }
 
@@ -44,6 +45,7 @@ impl Object {
             json,
             raw_managed_fields,
             managed_fields: OnceLock::new(),
+            managers: OnceLock::new(),
             withheld: Withheld::default(),
         }))
     }
@@ -168,7 +170,11 @@ impl Object {
     }
 
     /// The same without the fields, which take most of the time to parse.
-    pub(crate) fn managers(&self) -> Vec<Manager> {
+    pub(crate) fn managers(&self) -> &[Manager] {
+        self.0.managers.get_or_init(|| self.parse_managers())
+    }
+
+    fn parse_managers(&self) -> Vec<Manager> {
         let raw = self.0.raw_managed_fields.as_ref();
         let parsed = raw.map_or(Ok(Vec::new()), |raw| serde_json::from_str(raw.get()));
         let of_entry =

@@ -1,5 +1,6 @@
 //! A snapshot as a source: each child as it was, with the values that come from changed spec fields brought up to date.
 
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
 use derive_more::Display;
@@ -99,7 +100,8 @@ impl Source for SnapshotSource {
             None => answer.note(SnapshotReason::NotInSnapshot),
             Some(earlier) if earlier.uid() != resource.uid() => answer.note(SnapshotReason::EarlierResource),
             Some(earlier) => {
-                let former: Vec<&Id> = baseline.index.children(&earlier).into_iter().map(|child| &child.id).collect();
+                let former: BTreeSet<&Id> =
+                    baseline.index.children(&earlier).into_iter().map(|child| &child.id).collect();
                 let children = former.iter().filter_map(|id| baseline.store.get(id).found()).collect();
                 let sample = Sample::new(earlier, children, context.shapes, context.store, context.people);
                 let spec_changes = changes::between(&sample.resource, resource);
@@ -128,7 +130,7 @@ struct Timeline<'a> {
     resource: &'a Object,
     spec_changes: Vec<SpecChange>,
     /// Its children then, and now.
-    former: Vec<&'a Id>,
+    former: BTreeSet<&'a Id>,
     present: Vec<&'a Id>,
 }
 
@@ -136,6 +138,7 @@ impl Timeline<'_> {
     fn expect(self, known: &Expectations, store: &Store) -> Expectations {
         let (mut answer, mut turnover) = (Expectations::default(), Vec::new());
         let mut binder = Binder::new(&self.sample.resource);
+        let mut described: HashSet<Id> = HashSet::new();
         for child in &self.sample.children {
             let mut ids = self.successors(child);
             let is_gone = store.get(child.id()).is_absent();
@@ -154,14 +157,14 @@ impl Timeline<'_> {
                 answer.coverage.inputs.extend(node.inputs().into_iter().cloned());
             }
             for id in ids {
-                if !answer.knows(id) {
+                if described.insert(id.unversioned()) {
                     let evaluated = evaluate(&node, &child.shape, &self.sample.resource, spec);
                     answer.children.push(self.expected(id, child, evaluated));
                 }
             }
         }
         for id in &self.present {
-            let is_accounted_for = self.former.contains(id) || answer.children.iter().any(|child| child.id == **id);
+            let is_accounted_for = self.former.contains(id) || described.contains(&id.unversioned());
             if !is_accounted_for && !is_short_lived(&Object::named(id)) {
                 turnover.push(((*id).clone(), SnapshotReason::ChildMade.into()));
             }

@@ -27,7 +27,7 @@ impl Bench {
         let (plane, plugin) =
             (ControlPlane::without_controllers(crds)?, Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift")));
         let url =
-            if round_trip.is_zero() { plane.api.url.clone() } else { distance::delay(&plane.api.url, round_trip) };
+            if round_trip.is_zero() { plane.api.url.clone() } else { distance::delay(&plane.api.url, round_trip).0 };
         plugin.set_kubeconfig(&plane.kubeconfig(&url, "team-0", None));
         plugin.write("audited", plane.kubeconfig(&plane.api.url, "team-0", Some((USER, "system:masters"))).to_string());
         Ok(Self { plane, plugin, url })
@@ -69,7 +69,7 @@ impl Bench {
         let lists = Arc::new(Mutex::new(BTreeSet::new()));
         let seen = lists.clone();
         let recorder = proxy::start(&self.plane, move |request, forward| {
-            if let Some(path) = request.path.strip_suffix("limit=500") {
+            if let Some(path) = ["limit=500", "limit=2000"].iter().find_map(|first| request.path.strip_suffix(first)) {
                 let accept = request.headers.iter().find(|(name, _)| name == "accept").map(|(_, value)| value.clone());
                 seen.lock().unwrap().insert((path.trim_end_matches(['?', '&']).to_owned(), accept.unwrap_or_default()));
             }

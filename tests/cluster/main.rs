@@ -8,9 +8,11 @@ mod clean_up;
 mod conditions;
 mod connection;
 mod discovery;
+mod distance;
 mod faults;
 mod first_look;
 mod gitops;
+mod growth;
 mod guards;
 mod harm;
 mod infinispan;
@@ -78,6 +80,8 @@ fn main() -> ExitCode {
         Arc::new(ControlPlane::start(&crds).unwrap_or_else(|error| panic!("cannot start a control plane: {error:#}")))
     }));
     let suites = [
+        distance::tests(),
+        growth::tests(),
         twins::tests(),
         faults::tests(),
         properties::tests(),

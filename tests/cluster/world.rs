@@ -42,6 +42,11 @@ impl World {
         world
     }
 
+    /// On a cluster of its own, with no controllers, for a test that looks at every namespace or installs much.
+    pub fn alone(more_crds: &[Value]) -> Self {
+        Self::new(&Arc::new(ControlPlane::without_controllers(&[&crds(), more_crds].concat()).unwrap()))
+    }
+
     /// Another namespace, with a home folder of its own.
     pub fn another(&self) -> Self {
         Self::new(&self.plane)
@@ -109,12 +114,7 @@ impl World {
     }
 
     pub fn owned(&self, owner: &Value, object: &Value) -> Value {
-        let mut object = self.place(object.clone());
-        object["metadata"]["ownerReferences"] = json!([{
-            "apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"],
-            "uid": owner["metadata"]["uid"], "controller": true, "blockOwnerDeletion": true,
-        }]);
-        object
+        self.place(harness::owned(owner, object))
     }
 
     /// Creates a child as the operator.

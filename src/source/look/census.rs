@@ -87,7 +87,7 @@ impl Census {
             ..role.pattern.clone()
         };
         let usual: Vec<Id> = self.roles.iter().map(id_of).collect();
-        for (role, id) in self.roles.iter().zip(&usual).filter(|(_, id)| !family.ids().any(|own| own == *id)) {
+        for (role, id) in self.roles.iter().zip(&usual).filter(|(_, id)| !family.has(id)) {
             // The spec may give it another name, or ask for another kind of workload.
             let stands_in = |other: &Id| {
                 !usual.contains(other) && (other.kind == id.kind || (is_workload(other) && is_workload(id)))

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::family::Family;
 use crate::children::history::{is_same_series, is_versioned};
-use crate::infer::facts::segment;
+use crate::infer::facts::with_segments;
 use crate::object::{Json, Object, Path};
 
 /// Longer texts are dashboards, scripts and bundles, and not settings.
@@ -72,16 +72,16 @@ pub(crate) fn settings(family: &Family) -> Vec<Setting> {
     }
     for template in &family.templates {
         for (path, container) in template.containers() {
-            let variables = container["env"].items();
-            for (index, variable) in variables.iter().enumerate() {
-                let path = path.field("env").join(segment(variables, index)).field("value");
+            for (segment, variable) in with_segments(container["env"].items()) {
+                let path = path.field("env").join(segment).field("value");
                 add(&template.object, path, variable["name"].text(), variable["value"].text(), &mut found);
             }
             for list in ["command", "args"] {
-                let (words, mut flag) = (container[list].items(), "");
-                for (index, word) in words.iter().map(Json::text).enumerate() {
+                let mut flag = "";
+                for (segment, word) in with_segments(container[list].items()) {
+                    let word = word.text();
                     let name = if word.starts_with('-') { "" } else { flag };
-                    add(&template.object, path.field(list).join(segment(words, index)), name, word, &mut found);
+                    add(&template.object, path.field(list).join(segment), name, word, &mut found);
                     flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };
                 }
             }

@@ -1,12 +1,14 @@
 //! A resource's children and theirs, down to whatever holds the pods' specs.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use crate::children::history::{is_one_off, is_revision, is_same_series, may_be_one_off};
 use crate::children::index::ChildIndex;
 use crate::children::links::is_deliverer;
 use crate::expected::hold;
-use crate::infer::facts::segment;
+use crate::infer::facts::with_segments;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::workload;
@@ -21,6 +23,7 @@ pub(crate) struct Family<'a> {
     pub(crate) store: &'a Store,
     /// Every descendant, with its parent.
     pub(crate) members: Vec<(Id, Id)>,
+    member_ids: HashSet<Id>,
     /// The descendants that are custom resources.
     pub(crate) nested: Vec<Object>,
     pub(crate) templates: Vec<Template>,
@@ -47,9 +50,8 @@ impl Template {
     pub(crate) fn containers(&self) -> Vec<(Path, &Value)> {
         let mut found = Vec::new();
         for list in ["containers", "initContainers"] {
-            let items = self.spec()[list].items();
-            for (index, container) in items.iter().enumerate() {
-                found.push((self.path.field("spec").field(list).join(segment(items, index)), container));
+            for (segment, container) in with_segments(self.spec()[list].items()) {
+                found.push((self.path.field("spec").field(list).join(segment), container));
             }
         }
         found
@@ -58,8 +60,15 @@ impl Template {
 
 impl<'a> Family<'a> {
     pub(crate) fn read(resource: &'a Object, index: &ChildIndex, store: &'a Store) -> Self {
-        let mut family =
-            Self { resource, store, members: Vec::new(), nested: Vec::new(), templates: Vec::new(), has_gaps: false };
+        let mut family = Self {
+            resource,
+            store,
+            members: Vec::new(),
+            member_ids: HashSet::new(),
+            nested: Vec::new(),
+            templates: Vec::new(),
+            has_gaps: false,
+        };
         family.add_children(resource, index, 1, true);
         family.drop_history();
         family
@@ -71,7 +80,7 @@ impl<'a> Family<'a> {
         // A pod may carry the labels of the whole family, and is still best reached through the resource that owns it.
         children.sort_by_key(|id| !id.is_custom());
         for id in children {
-            if id.is_same(self.resource.id()) || self.ids().any(|known| known == id) {
+            if id.is_same(self.resource.id()) || !self.member_ids.insert(id.clone()) {
                 continue;
             }
             self.members.push((parent.id().clone(), id.clone()));
@@ -111,6 +120,10 @@ impl<'a> Family<'a> {
             let is_past = is_revision(object) && !object.id().is(&["Pod"]) && (!runs(object) || has_rival);
             !is_past && !object.is_finished_pod()
         });
+    }
+
+    pub(crate) fn has(&self, id: &Id) -> bool {
+        self.member_ids.contains(id)
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = &Id> {
@@ -162,8 +175,8 @@ pub(crate) fn template_paths(object: &Value) -> Vec<Path> {
         {
             collect(path.field(key), inner, found);
         }
-        for (index, item) in value.items().iter().enumerate() {
-            collect(path.join(segment(value.items(), index)), item, found);
+        for (segment, item) in with_segments(value.items()) {
+            collect(path.join(segment), item, found);
         }
     }
     let mut found = Vec::new();

@@ -2,6 +2,8 @@
 //!
 //! Example: `spec.ingress.enabled` is `false`, and there is an Ingress.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::family::Family;
@@ -163,13 +165,13 @@ fn dropped_groups(family: &Family, path: &Path, items: &[Value], leads: &mut Vec
 fn shared_selectors(family: &Family, leads: &mut Vec<Lead>) {
     let mut workloads = family.workloads();
     workloads.retain(|object| workload::rollout(object).is_some() && object["spec"]["replicas"] != 0);
+    let place = |workload: &Object| (workload.namespace().to_owned(), workload["spec"]["selector"].to_string());
+    let mut by_selector: HashMap<_, Vec<&Object>> = HashMap::new();
+    for workload in &workloads {
+        by_selector.entry(place(workload)).or_default().push(workload);
+    }
     for old in &workloads {
-        let replaces_it = |new: &&&Object| {
-            new.created() > old.created()
-                && new.namespace() == old.namespace()
-                && new["spec"]["selector"] == old["spec"]["selector"]
-        };
-        if let Some(new) = workloads.iter().find(replaces_it) {
+        if let Some(new) = by_selector[&place(old)].iter().find(|new| new.created() > old.created()) {
             let evidence = Evidence::SelectorShared(new.id().within(old.namespace()));
             leads.push(Lead::unwanted(old, None, evidence, Strength::IfSpecHasChanged));
         }

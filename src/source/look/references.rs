@@ -2,6 +2,7 @@
 //!
 //! Example: the pods mount the ConfigMap `shop-config`, and there is none. They run until one is restarted.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use derive_more::Display;
@@ -169,14 +170,14 @@ pub(crate) fn likely(family: &Family, wishes: &[Wish], clues: &mut Vec<Clue>) {
     hosts(family, &mut named);
     let doubt = || Weight::Suspected(ReferenceDoubt::MayNeverHaveExisted.into());
     for (id, reference) in named {
-        if is_valid_name(&id.name) && !family.ids().any(|known| *known == id) && family.store.exists(&id) == Some(false)
-        {
+        if is_valid_name(&id.name) && !family.has(&id) && family.store.exists(&id) == Some(false) {
             clues.push(Clue::missing(id, reference, doubt()));
         }
     }
     let is_scaled_down = wishes.iter().any(|wish| wish.topic == Topic::Replicas && wish.value == 0);
     if !family.has_gaps && !is_scaled_down {
-        for service in family.of_kind("Service").iter().filter(|service| selects_nothing(service, family)) {
+        let labels = PodLabels::of(family);
+        for service in family.of_kind("Service").iter().filter(|service| selects_nothing(service, &labels, family)) {
             let reference = Reference::SelectsNothing(service.id().within(family.resource.namespace()));
             clues.push(Clue::missing(Id::new("", "", service.namespace(), ""), reference, doubt()));
         }
@@ -249,14 +250,36 @@ fn hosts(family: &Family, found: &mut Vec<(Id, Reference)>) {
     }
 }
 
-fn selects_nothing(service: &Object, family: &Family) -> bool {
+/// The labels of each of a family's templates, by each key and value among them.
+struct PodLabels<'a>(HashMap<&'a str, HashMap<String, Vec<&'a Value>>>);
+
+impl<'a> PodLabels<'a> {
+    fn of(family: &'a Family) -> Self {
+        let mut index = Self(HashMap::new());
+        for labels in family.templates.iter().map(|template| &template.json()["metadata"]["labels"]) {
+            for (key, value) in labels.entries() {
+                index.0.entry(key).or_default().entry(value.plain()).or_default().push(labels);
+            }
+        }
+        index
+    }
+
+    fn any_matches(&self, selector: &Selector) -> bool {
+        let having = |(key, value): (&str, &str)| {
+            self.0.get(key).and_then(|values| values.get(value)).map_or(&[][..], Vec::as_slice)
+        };
+        let fewest = selector.required_labels().into_iter().map(having).min_by_key(|all| all.len());
+        fewest.is_some_and(|all| all.iter().any(|labels| selector.matches(labels)))
+    }
+}
+
+fn selects_nothing(service: &Object, labels: &PodLabels, family: &Family) -> bool {
     let selector = &service["spec"]["selector"];
-    let labels: Vec<&Value> = family.templates.iter().map(|template| &template.json()["metadata"]["labels"]).collect();
     // A key that no template has is put on the pods later, as a role is.
     let is_fixed = |(key, value): &(&String, &Value)| {
         let is_moving =
             words::has_any(&words::of(&format!("{key} {}", value.text().replace(family.resource.name(), ""))), MOVING);
-        !is_moving && (labels.is_empty() || labels.iter().any(|labels| labels.get(*key).is_some()))
+        !is_moving && (family.templates.is_empty() || labels.0.contains_key(key.as_str()))
     };
     let fixed: Value = selector.entries().filter(is_fixed).map(|(key, value)| (key.clone(), value.clone())).collect();
     let selector = Selector::of(&fixed);
@@ -267,8 +290,5 @@ fn selects_nothing(service: &Object, family: &Family) -> bool {
             .map_or(!family.store.is_from_files(), |pods| !pods.is_empty())
     };
     let has_idle_workload = family.templates.is_empty() && family.ids().any(|id| id.is(&["ReplicaSet", "Job", "Pod"]));
-    !selector.is_empty()
-        && !labels.iter().any(|labels| selector.matches(labels))
-        && !has_idle_workload
-        && !has_other_pods()
+    !selector.is_empty() && !labels.any_matches(&selector) && !has_idle_workload && !has_other_pods()
 }

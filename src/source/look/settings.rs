@@ -10,7 +10,7 @@ use super::lead::{Evidence, Lead, Leads, Strength};
 use super::section::is_switched_off;
 use super::wishes::Wish;
 use super::words;
-use crate::infer::facts::segment;
+use crate::infer::facts::with_segments;
 use crate::object::mask::holds_credential;
 use crate::object::{Json, Path};
 
@@ -82,8 +82,8 @@ fn collect(path: Path, value: &Value, is_in_config: bool, wishes: &[Wish], found
         let is_config = words::of(key).last().is_some_and(|word| words::is_among(word, MAPS)) && !inner.is_scalar();
         collect(path.field(key), inner, is_in_config || is_config, wishes, found);
     }
-    for (index, item) in value.items().iter().enumerate() {
-        collect(path.join(segment(value.items(), index)), item, is_in_config, wishes, found);
+    for (segment, item) in with_segments(value.items()) {
+        collect(path.join(segment), item, is_in_config, wishes, found);
     }
     if !value.is_scalar() || value.is_blank() {
         return;

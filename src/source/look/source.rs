@@ -97,6 +97,10 @@ impl FirstLook {
         let sample: Vec<Object> =
             ids.iter().step_by(ids.len().div_ceil(SAMPLE)).filter_map(|id| store.get(id).found()).collect();
         let families: Vec<Family> = sample.iter().map(|sibling| Family::read(sibling, index, store)).collect();
+        // In a fleet, each resource that waits for the same reads would count all the others in vain.
+        if store.has_needs() && ids.len() > SAMPLE && families.len() > 1 {
+            return None;
+        }
         let siblings = Arc::new(Siblings { census: Census::take(ids, index, store), ties: Ties::find(&families) });
         if !store.has_needs() {
             self.siblings.write().insert(key, siblings.clone());

@@ -10,7 +10,7 @@ use super::family::Family;
 use super::lead::{Evidence, Lead, Leads, Strength};
 use super::words;
 use crate::expected::clue::Claim;
-use crate::infer::facts::{self, segment};
+use crate::infer::facts::{self, with_segments};
 use crate::object::{Id, Json, Object, Path, Segment};
 
 const KINDS: [&str; 8] =
@@ -71,8 +71,8 @@ fn renamed(path: &Path, rename: impl Fn(&str) -> String) -> Path {
 
 fn leaves<'a>(path: Path, value: &'a Value, found: &mut Vec<(Path, &'a Value)>) {
     value.entries().for_each(|(key, inner)| leaves(path.field(key), inner, found));
-    for (index, item) in value.items().iter().enumerate() {
-        leaves(path.join(segment(value.items(), index)), item, found);
+    for (segment, item) in with_segments(value.items()) {
+        leaves(path.join(segment), item, found);
     }
     if value.is_scalar() {
         found.push((path, value));

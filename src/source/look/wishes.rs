@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::section::{Section, is_switched_off};
 use super::words;
-use crate::infer::facts::segment;
+use crate::infer::facts::with_segments;
 use crate::object::{Json, Object, Path};
 use crate::schema::quantity::{Quantity, Rounding};
 use crate::schema::{Shape, builtin, validate};
@@ -195,12 +195,12 @@ impl Reader<'_> {
         let below = if field.key == ["metadata"] { field.section.clone() } else { field.section.below(&field.key, id) };
         self.read(&field.path, field.value, &below);
         let are_containers = field.key.last().is_some_and(|word| word == "container" || word == "sidecar");
-        for (index, item) in field.value.items().iter().enumerate() {
+        for (segment, item) in with_segments(field.value.items()) {
             let section = match item["name"].as_str() {
                 Some(name) if are_containers => Section { container: Some(name.into()), ..field.section.clone() },
                 _ => below.inside(item, id),
             };
-            self.read(&field.path.join(segment(field.value.items(), index)), item, &section);
+            self.read(&field.path.join(segment), item, &section);
         }
     }
 

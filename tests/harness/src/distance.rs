@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -9,14 +10,17 @@ use crate::control_plane::ControlPlane;
 use crate::proxy;
 use crate::server::Server;
 
-/// Passes bytes on to the server at `url`, half of `round_trip` late in each direction. Returns its own URL, and runs until
-/// the process ends.
-pub fn delay(url: &str, round_trip: Duration) -> String {
+/// Passes bytes on to the server at `url`, half of `round_trip` late in each direction. It runs until the process ends.
+/// Returns its own URL, and a count of its connections.
+pub fn delay(url: &str, round_trip: Duration) -> (String, Arc<AtomicUsize>) {
+    let connections = Arc::new(AtomicUsize::new(0));
+    let count = connections.clone();
     let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
     let own = format!("https://{}", listener.local_addr().expect("a bound address"));
     let server = url.trim_start_matches("https://").to_owned();
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
+            count.fetch_add(1, Ordering::SeqCst);
             let server = TcpStream::connect(&server).expect("the server listens");
             for (from, to) in [(&client, &server), (&server, &client)] {
                 to.set_nodelay(true).expect("a TCP socket");
@@ -24,7 +28,7 @@ pub fn delay(url: &str, round_trip: Duration) -> String {
             }
         }
     });
-    own
+    (own, connections)
 }
 
 fn relay(mut from: TcpStream, mut to: TcpStream, delay: Duration) {

@@ -1,0 +1,80 @@
+//! A cluster that is far away, or busy.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use harness::distance::{Lockstep, delay};
+use harness::proxy::failure;
+use harness::{side_by_side, with};
+
+use crate::shop::{service, workload};
+use crate::world::World;
+
+pub fn tests() -> Vec<crate::Test> {
+    crate::tests![among_300_crds_few_round_trips_are_needed, fewer_requests_are_sent_at_once_to_a_server_that_throttles]
+}
+
+fn among_300_crds_few_round_trips_are_needed(_: &World) {
+    let world = World::alone(&[]);
+    world.api.install_idle_crds(300);
+    let services = std::sync::Mutex::new(Vec::new());
+    side_by_side(0..50, |number| {
+        let site = world.site(&format!("site-{number}"), "{image: 'shop:1'}");
+        let name = format!("metadata: {{name: site-{number}}}");
+        let pods = format!(
+            "spec: {{selector: {{matchLabels: {{n: n{number}}}}}, template: {{metadata: {{labels: {{n: n{number}}}}}}}}}"
+        );
+        world.child(&site, &with(&with(&workload("Deployment", 1), &name), &pods));
+        let service = world.child(&site, &with(&service(), &name));
+        services.lock().unwrap().push(world.edit(&service, "spec: {sessionAffinity: ClientIP}"));
+    });
+    let affinities = |wanted: &str| {
+        services.lock().unwrap().iter().filter(|service| world.at(service, "/spec/sessionAffinity") == wanted).count()
+    };
+
+    let (url, connections) = delay(&world.api.url, Duration::ZERO);
+    world.connect(&url);
+    world.plugin.run("show site/site-3").exits(1);
+    assert!(connections.load(Ordering::SeqCst) <= 3, "HTTP/2 carries every request after discovery");
+
+    let lockstep = Lockstep::start(&world.plane);
+    world.connect(&lockstep.server.url);
+    let round_trips = |run: harness::plugin::Run, status: i32, most: usize| {
+        run.exits(status);
+        let count = lockstep.take_round_trips();
+        eprintln!("round trips: {count}, of at most {most}");
+        assert!(count <= most, "{count} round trips");
+    };
+    round_trips(world.plugin.run("show site/site-3"), 1, 12);
+    world.want(&[&with(&service(), "metadata: {name: '${metadata.name}'}")]);
+    round_trips(world.fix("").says("(50 of 50)"), 0, 100);
+    assert_eq!(affinities("None"), 50);
+    round_trips(world.plugin.run("undo --yes"), 0, 100);
+    assert_eq!(affinities("ClientIP"), 50);
+}
+
+fn fewer_requests_are_sent_at_once_to_a_server_that_throttles(world: &World) {
+    let site = world.site("shop", "{}");
+    world.edit(&world.child(&site, &service()), "spec: {sessionAffinity: ClientIP}");
+    let counts = Arc::new([AtomicUsize::new(0), AtomicUsize::new(0), AtomicUsize::new(0)]);
+    let shared = counts.clone();
+    let _proxy = world.intercept(move |request, forward| {
+        let [in_flight, throttled, most] = &*shared;
+        // More requests are refused than there are places for.
+        if request.path.contains("limit=") && throttled.fetch_add(1, Ordering::SeqCst) < 150 {
+            let mut reply = failure(429, "TooManyRequests");
+            reply.headers.push(("retry-after".into(), "1".into()));
+            return Some(reply);
+        }
+        let now = in_flight.fetch_add(1, Ordering::SeqCst) + 1;
+        if request.path.contains("limit=") {
+            most.fetch_max(now, Ordering::SeqCst);
+        }
+        let reply = forward();
+        in_flight.fetch_sub(1, Ordering::SeqCst);
+        reply
+    });
+    assert_eq!(world.plugin.run("show site/shop").exits(1).brief(), ["edited Service/shop spec.sessionAffinity"]);
+    assert!((1..=2).contains(&counts[2].load(Ordering::SeqCst)));
+}
