@@ -179,7 +179,7 @@ fn drafted(world: &World, words: &str) -> (super::assessment::Assessment, Vec<Ta
 fn rechecked((then, now): &(World, World)) -> String {
     let (planned, tasks) = drafted(then, "--prune");
     let task = &tasks[0];
-    let write = recheck::same_resource(&planned.checked, Some(now.assess())).and_then(|fresh| match task.step.action {
+    let write = recheck::same_resource(&planned.checked, Some(now.assess().into())).and_then(|fresh| match task.step.action {
         Action::PatchStatus => recheck::status_write(task, &fresh, &Default::default()),
         Action::Delete => recheck::prune_write(task, recheck::same_object(task, Some(now.last()))?, &fresh),
         _ => recheck::child_write(task, &planned.checked, &fresh),
