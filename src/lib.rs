@@ -6,6 +6,7 @@ mod check;
 mod children;
 mod cli;
 mod cluster;
+mod config;
 mod diff;
 mod engine;
 mod expected;

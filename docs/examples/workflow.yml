@@ -9,7 +9,4 @@ jobs:
     runs-on: self-hosted
     steps:
       - uses: actions/checkout@v4
-      - run: ./check-contexts.sh --profile profiles/
-      - uses: actions/upload-artifact@v4
-        if: always()
-        with: {name: drift-reports, path: reports/}
+      - run: kubectl drift show -A --all-contexts --config drift.yaml -o markdown >>"$GITHUB_STEP_SUMMARY"

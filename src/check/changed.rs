@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::finding::{Finding, Type};
 use super::put_back;
-use super::remedy::{Detected, Remedy};
+use super::remedy::Remedy;
 use super::scene::{Output, Scene};
 use super::severity;
 use crate::children::writers::Role;
@@ -26,7 +26,7 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         } else {
             Remedy::EditChild(drift.difference.clone())
         };
-        output.findings.push(Detected { finding, remedy });
+        output.report(scene, child.live_json(), finding, remedy);
     }
     for (drift, doubt) in &child.fields.suspected {
         output.suspect(scene, child.live_json(), finding(scene, child, drift, &with_defaults), doubt.clone());

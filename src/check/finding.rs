@@ -1,11 +1,13 @@
 //! What a check tells the user. Every value here has been masked.
 
+use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::expected::pin::Pin;
 use crate::object::mask::Shown;
 use crate::object::text::hex;
-use crate::object::{Id, Path, Reason};
+use crate::object::{Id, Json, Path, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -25,6 +27,29 @@ pub(crate) enum Type {
     Stuck,
 }
 
+impl Type {
+    pub(crate) const ALL: [Self; 13] = [
+        Self::Missing,
+        Self::Changed,
+        Self::Added,
+        Self::Leftover,
+        Self::Edited,
+        Self::StalePods,
+        Self::Unexpected,
+        Self::Foreign,
+        Self::Status,
+        Self::StaleCondition,
+        Self::Unobserved,
+        Self::Schema,
+        Self::Stuck,
+    ];
+
+    /// As in JSON.
+    pub(crate) fn word(self) -> String {
+        serde_json::json!(self).plain()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Finding {
     pub kind: Type,
@@ -42,6 +67,10 @@ pub(crate) struct Finding {
     pub(crate) evidence: Option<Reason>,
     pub detail: Detail,
     pub severity: Severity,
+    /// When `manager` last wrote to the object.
+    pub(crate) last_write: Option<Timestamp>,
+    /// What the field holds, in a form that may be stored. A finding about a whole object has none.
+    pub(crate) pin: Option<Pin>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -100,6 +129,8 @@ impl Finding {
             evidence: None,
             detail: Detail::None,
             severity: Severity::Major,
+            last_write: None,
+            pin: None,
         }
     }
 
@@ -124,4 +155,12 @@ impl Finding {
             _ => &[],
         }
     }
+}
+
+/// The least that counts as drift for the exit status.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub(crate) enum FailOn {
+    Major,
+    Minor,
+    Suspected,
 }

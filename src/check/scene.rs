@@ -9,6 +9,8 @@ use crate::diff::compared::Compared;
 use crate::diff::subject::Subject;
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::expectations::Expectations;
+use crate::expected::ignore::Rule;
+use crate::expected::pin::Pin;
 use crate::object::mask::{self, Masker, Shown};
 use crate::object::store::Store;
 use crate::object::unread::Unchecked;
@@ -48,6 +50,35 @@ impl Scene<'_> {
         self.is_judged() && self.expectations.resource.outdated_crd.is_empty()
     }
 
+    fn rule_for(&self, finding: &Finding, object: &Value) -> Option<&Rule> {
+        let (rules, Finding { object: id, path, .. }) = (&self.subject.rules, finding);
+        rules.covering(id, path, &[object]).or_else(|| rules.accepting(id, path, object, &finding.kind.word()))
+    }
+
+    /// Adds what only the live object can tell.
+    fn complete(&self, mut finding: Finding, object: &Value) -> Finding {
+        let (id, path) = (&finding.object, &finding.path);
+        if !path.is_empty() {
+            let is_secret = |value: &Value| {
+                finding.is_redacted()
+                    || self.masker.show(id, path, value).is_redacted()
+                    || mask::is_named_credential(path, object)
+            };
+            let is_secret = path.get(object).is_some_and(is_secret);
+            finding.pin = Some(if is_secret { Pin::to_secret(object, path) } else { Pin::to_value(object, path) });
+        }
+        if let Some(manager) = &finding.manager {
+            let mut all =
+                [self.resource].into_iter().chain(self.children.iter().filter_map(|child| child.live.as_ref()));
+            let entries = all.find(|live| live.id() == id).map_or(&[][..], Object::managed_fields);
+            let own = entries
+                .iter()
+                .filter(|entry| entry.manager == *manager && (path.is_under("status") || !entry.is_on_status()));
+            finding.last_write = own.filter_map(|entry| entry.time).max();
+        }
+        finding
+    }
+
     /// A value from the resource.
     pub(crate) fn show(&self, path: &Path, value: Option<&Value>) -> Option<Shown> {
         value.map(|value| self.masker.show(self.resource.id(), path, value))
@@ -69,17 +100,18 @@ impl Scene<'_> {
 impl Output {
     /// Adds a finding, or lists it as ignored if a rule covers it. Rules look for list items in `object`.
     pub(crate) fn report(&mut self, scene: &Scene, object: &Value, finding: Finding, remedy: Remedy) {
-        match scene.subject.rules.covering(&finding.object, &finding.path, &[object]) {
+        match scene.rule_for(&finding, object) {
             Some(rule) => {
                 self.ignored.push(Ignored::new(&finding.object, &finding.path, Significance::Notable, rule.clone()))
             }
-            None => self.findings.push(Detected { finding, remedy }),
+            None => self.findings.push(Detected { finding: scene.complete(finding, object), remedy }),
         }
     }
 
     /// Adds a suspicion, unless a rule covers it.
     pub(crate) fn suspect(&mut self, scene: &Scene, object: &Value, finding: Finding, doubt: impl Into<Reason>) {
-        if scene.subject.rules.covering(&finding.object, &finding.path, &[object]).is_none() {
+        if scene.rule_for(&finding, object).is_none() {
+            let finding = scene.complete(finding, object);
             self.suspicions.push(Suspicion { can_be_confirmed: false, finding, doubt: doubt.into() });
         }
     }

@@ -4,7 +4,8 @@ use clap::Parser;
 
 use super::connection::ConnectionArgs;
 use super::ui::Color;
-use super::{fix, learn, profile, show, snapshot, twin, undo};
+use super::{accept, fix, learn, profile, show, snapshot, twin, undo};
+use crate::config::Config;
 
 /// Show and repair drift between custom resources and their children
 #[derive(Parser)]
@@ -30,6 +31,9 @@ pub(crate) struct Cli {
     /// List every ignored difference and every resource, and cut nothing short
     #[arg(short, long, global = true, display_order = 901)]
     pub verbose: bool,
+    /// The config file [default: $KUBECTL_DRIFT_CONFIG, or kubectl-drift/config.yaml in your config folder]
+    #[arg(long, global = true, value_name = "FILE", display_order = 902)]
+    pub(crate) config: Option<std::path::PathBuf>,
     #[command(flatten)]
     pub connection: ConnectionArgs,
 }
@@ -39,9 +43,26 @@ pub(crate) enum Subcommand {
     Show(show::ShowArgs),
     Fix(fix::FixArgs),
     Undo(undo::UndoArgs),
+    Accept(accept::AcceptArgs),
     Snapshot(snapshot::SnapshotArgs),
     Twin(twin::TwinArgs),
     Learn(learn::LearnArgs),
     #[command(subcommand)]
     Profile(profile::ProfileCommand),
+}
+
+impl Subcommand {
+    /// Fills in from the config file what the flags leave unsaid.
+    pub(crate) fn configure(&mut self, config: &Config) {
+        match self {
+            Self::Show(show) => show.configure(config),
+            Self::Fix(fix) => fix.configure(config),
+            Self::Undo(undo) => undo.configure(config),
+            Self::Accept(accept) => accept.configure(config),
+            Self::Snapshot(snapshot) => snapshot.configure(config),
+            Self::Twin(twin) => twin.configure(config),
+            Self::Learn(learn) => learn.configure(config),
+            Self::Profile(command) => command.configure(config),
+        }
+    }
 }

@@ -122,7 +122,7 @@ impl TypedWords {
             what @ ("context" | "cluster" | "user") => {
                 self.connection().map(|connection| config::names(&connection.flags(), what)).unwrap_or_default()
             }
-            "on" => {
+            "on" | "contexts" => {
                 self.connection().map(|connection| config::names(&connection.flags(), "context")).unwrap_or_default()
             }
             "profile" | "name" => Profiles::builtin_names().map(Into::into).collect(),

@@ -23,6 +23,13 @@ pub(crate) enum PlanGoesTo {
     Stderr,
 }
 
+/// Whether the user has seen each step, so that only the totals are left to show.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Shown {
+    NotYet,
+    Already,
+}
+
 /// kubectl's spellings. A dry run is always made on the server.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum DryRun {
@@ -53,11 +60,19 @@ impl ConfirmArgs {
     }
 
     /// Shows the plan, and says whether to execute it.
-    pub(crate) fn ask(&self, steps: &[Step], engine: &Engine, goes_to: PlanGoesTo, ui: &Ui) -> Result<bool> {
+    pub(crate) fn ask(
+        &self,
+        steps: &[Step],
+        shown: Shown,
+        engine: &Engine,
+        goes_to: PlanGoesTo,
+        ui: &Ui,
+    ) -> Result<bool> {
         let writes = steps.iter().filter(|step| step.is_planned()).count();
         let is_dry_run = self.dry_run.is_some_and(|mode| mode != DryRun::None);
         let asks = writes > 0 && !is_dry_run && !self.yes;
-        let plan = plan_text(steps, engine.cluster, ui);
+        let mut plan = if shown == Shown::Already { String::new() } else { plan_text(steps, engine.cluster, ui) };
+        plan += &report::plan::totals(steps, ui.layout);
         match goes_to {
             PlanGoesTo::Stdout => {
                 let is_seen = ui.print(&plan)?;

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::ui::Ui;
 use crate::cluster::{Cluster, config};
 use crate::object::time::parse_duration;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Connection")]
 pub(crate) struct ConnectionArgs {
     /// The namespace to look in [default: the context's]
@@ -61,6 +61,9 @@ pub(crate) struct ConnectionArgs {
     /// The name to check the server's certificate against
     #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
     tls_server_name: Option<String>,
+    /// From `--config`, which a suggested command must repeat too.
+    #[arg(skip)]
+    pub(crate) config: Option<PathBuf>,
 }
 
 impl ConnectionArgs {
@@ -96,6 +99,16 @@ impl ConnectionArgs {
         Ok(cluster)
     }
 
+    /// The same flags, for one of several contexts.
+    pub(crate) fn with_context(&self, context: &str) -> Result<Self> {
+        let credentials = [&self.user, &self.token, &self.client_certificate, &self.client_key];
+        ensure!(
+            [&self.context, &self.cluster, &self.server].into_iter().chain(credentials).all(Option::is_none),
+            "several contexts cannot be given together with a flag that chooses one context, server or credential"
+        );
+        Ok(Self { context: Some(context.into()), ..self.clone() })
+    }
+
     /// Another context of the same kubeconfig. The flags that choose a server or a user are not meant for it.
     pub(crate) async fn connect_to(&self, context: &str) -> Result<Cluster> {
         let flags = config::ConnectionFlags {
@@ -111,7 +124,9 @@ impl ConnectionArgs {
     pub(crate) fn flags_to_repeat(&self) -> Vec<String> {
         let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
         let server = self.server.clone().filter(|url| !url.contains('@'));
+        let config = self.config.as_ref().map(|path| path.display().to_string());
         let flags = [
+            ("--config", &config),
             ("--kubeconfig", &kubeconfig),
             ("--context", &self.context),
             ("--cluster", &self.cluster),

@@ -2,17 +2,19 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use derive_more::Display;
 
-use super::confirm::{ConfirmArgs, PlanGoesTo};
+use super::confirm::{ConfirmArgs, PlanGoesTo, Shown};
 use super::connection::ConnectionArgs;
+use super::interactive;
 use super::output::{self, OutputArgs};
 use super::selection::SelectionArgs;
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::config::Config;
 use crate::engine::fix::plan::Plan;
 use crate::engine::journal;
 use crate::engine::scanner::{Keep, ScanSettings};
@@ -23,7 +25,7 @@ use crate::repair::record::Action;
 use crate::repair::step::{Outcome, Step};
 use crate::report::commands::shell_words;
 use crate::report::model::Report;
-use crate::report::render::{Format, render};
+use crate::report::render::Format;
 use crate::report::{self, Layout};
 
 #[derive(Debug, Display)]
@@ -51,6 +53,9 @@ pub(crate) struct FixArgs {
     /// Repair only this child, or only this part of it; repeatable
     #[arg(long, value_name = "KIND/NAME[:PATH]")]
     only: Vec<Only>,
+    /// Ask for each resource, and offer the writes that otherwise need --only
+    #[arg(short, long, conflicts_with = "yes")]
+    interactive: bool,
     /// Delete and create anew a child that cannot be changed in place
     #[arg(long)]
     recreate: bool,
@@ -72,7 +77,14 @@ pub(crate) struct FixArgs {
 }
 
 impl FixArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.selection.configure(config);
+        self.sources.configure(config);
+        self.output.configure(config);
+    }
+
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
+        ensure!(!self.interactive || ui.can_ask(), "--interactive needs a terminal; without one, use --only and --yes");
         let mut profiles = self.sources.profiles.load()?;
         let (cluster, mut selection) = self.selection.connect(connection, ui).await?;
         selection.has_helm = self.sources.helm;
@@ -82,9 +94,14 @@ impl FixArgs {
         let (engine, journals) = (self.confirm.engine(&cluster, &scanner, ui), journal::folder()?);
         let mut plan = ui.while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals)).await?;
 
+        if self.interactive {
+            interactive::choose(&mut plan, &self.flags(), &engine, &journals, ui).await?;
+        }
         let format = self.output.format;
         let goes_to = if format == Format::Text { PlanGoesTo::Stdout } else { PlanGoesTo::Stderr };
-        let goes_ahead = self.confirm.ask(&plan.steps().cloned().collect::<Vec<_>>(), &engine, goes_to, ui)?;
+        let steps: Vec<Step> = plan.steps().cloned().collect();
+        let shown = if self.interactive { Shown::Already } else { Shown::NotYet };
+        let goes_ahead = self.confirm.ask(&steps, shown, &engine, goes_to, ui)?;
         if goes_ahead {
             engine.execute(&mut plan, &journals).await?;
         }
@@ -95,25 +112,30 @@ impl FixArgs {
         if engine.is_interrupted() {
             scan.errors.push(FixInterrupted.into());
         }
-        let mut report = output::report(scan, &cluster.context, &cluster.catalog, &[], connection, &self.sources, ui);
+        let (mut report, selecting) =
+            (output::bare_report(scan, &cluster.context, ui), self.selection.words_for(&selection));
+        output::add_commands(&mut report, &cluster.catalog, &selecting, &[], connection, &self.sources);
+        output::add_config(&mut report, &self.sources.config, &[]);
         (report.steps, report.journal) = (Some(steps), journal);
         // The next command would do to other resources what has just gone wrong for this one.
         if has_stalled {
             report.commands.clear();
+            report.short_commands.clear();
             report.confirm_commands.clear();
         }
         let watched = watched.filter(|_| !has_stalled && report.errors.is_empty());
         ui.print(&match format {
             Format::Text if goes_ahead => after_repair(&report, watched, connection, ui.layout),
             Format::Text => after_plan_alone(&report, ui.layout),
-            _ => render(&report, format, ui.layout)?,
+            _ => self.output.render(&report, ui)?,
         })?;
-        Ok(self.output.conclude(&report, &selection, &profiles, ui))
+        Ok(self.output.conclude(&report, &selection.namespace, &profiles, ui))
     }
 
     fn flags(&self) -> RepairFlags {
         RepairFlags {
             only: self.only.clone(),
+            agreed: Vec::new(),
             restart_pods: self.confirm.restart_pods,
             recreate: self.recreate,
             prune: self.prune,
@@ -125,7 +147,7 @@ impl FixArgs {
 
     /// Some flags ask for a write where a report would see no drift.
     fn adjust(&self, settings: &mut ScanSettings) {
-        settings.confirmed = self.only.iter().map(Only::as_rule).collect();
+        *settings.confirmed.get_mut() = self.only.iter().map(Only::as_rule).collect();
         if self.nudge || !self.release_status.is_empty() {
             settings.keep = Keep::Everything;
         }

@@ -12,6 +12,7 @@ use super::snapshot::warn_unread;
 use super::sources::PeopleArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::config::Config;
 use crate::expected::hold;
 use crate::infer::sample::Sample;
 use crate::learn;
@@ -47,6 +48,10 @@ pub(crate) struct LearnArgs {
 const MAX_SAMPLES: usize = 50;
 
 impl LearnArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.selection.configure(config);
+        self.people.configure(config);
+    }
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let Input { cluster, store, selection } = self.selection.open(&self.from, connection, ui).await?;
         let profiles = Profiles::default();

@@ -1,10 +1,13 @@
 //! The command line: one file a command, and one place that turns errors into messages and exit statuses.
 
+mod accept;
 mod arguments;
 mod complete;
+mod config_file;
 mod confirm;
 mod connection;
 mod fix;
+mod interactive;
 mod learn;
 mod output;
 mod profile;

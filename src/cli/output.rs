@@ -1,6 +1,7 @@
 //! What `show` and `fix` share: turning a scan into output and an exit status.
 
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use clap::Args;
 
@@ -8,13 +9,17 @@ use super::connection::ConnectionArgs;
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::check::finding::FailOn;
+use crate::check::verdict::State;
+use crate::config::{Config, FileRule};
 use crate::engine::scan::Scan;
 use crate::engine::select::Selection;
 use crate::expected::excuse::Significance;
 use crate::object::kinds::Catalog;
+use crate::object::text::first_few;
 use crate::report::commands;
-use crate::report::model::{Conclusion, FailOn, Report, ResourceReport, UncheckedEntry};
-use crate::report::render::Format;
+use crate::report::model::{Conclusion, Report, ResourceReport, UncheckedEntry, UnusedRule};
+use crate::report::render::{Format, render};
 use crate::source::profile::{Profile, Profiles};
 
 const MAX_ERRORS: usize = 10;
@@ -29,23 +34,16 @@ pub(crate) struct OutputArgs {
     #[arg(long)]
     strict: bool,
 
-    /// The least that gives exit status 1
-    #[arg(long, value_name = "LEVEL", default_value = "minor")]
-    fail_on: FailOn,
+    /// The least that gives exit status 1 [default: the config file's, or minor]
+    #[arg(long, value_name = "LEVEL")]
+    fail_on: Option<FailOn>,
     /// Exit with 0 unless there is an error
     #[arg(long)]
     exit_zero: bool,
 }
 
-pub(crate) fn report(
-    scan: Scan,
-    context: &str,
-    catalog: &Catalog,
-    files: &[PathBuf],
-    connection: &ConnectionArgs,
-    sources: &SourceArgs,
-    ui: &Ui,
-) -> Report {
+/// With no suggested commands.
+pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
     let Scan { assessments, mut errors, mut unchecked, passed_over, .. } = scan;
     let mut resources = Vec::new();
     for mut assessment in assessments {
@@ -57,6 +55,18 @@ pub(crate) fn report(
     }
     let mut report = Report::new(context, resources, &unchecked, &errors);
     report.unchecked.extend(passed_over.iter().map(UncheckedEntry::new));
+    report
+}
+
+/// `selecting` are the words that selected the resources.
+pub(crate) fn add_commands(
+    report: &mut Report,
+    catalog: &Catalog,
+    selecting: &[String],
+    files: &[PathBuf],
+    connection: &ConnectionArgs,
+    sources: &SourceArgs,
+) {
     let to_connect = connection.flags_to_repeat();
     // What came from standard input cannot be read again.
     if files.iter().all(|file| file.as_os_str() != "-") {
@@ -67,16 +77,66 @@ pub(crate) fn report(
     let flags = [to_connect, sources.flags_to_repeat()].concat();
     report.commands = commands::suggest(&report.resources, catalog, &flags);
     report.confirm_commands = commands::confirm(&report.resources, catalog, &flags);
-    report
+    report.short_commands = commands::shorten(&report.resources, &[selecting, &flags].concat());
+}
+
+/// Names the config file, and the rules in it that should have come into play and did not.
+pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selection, &Catalog)]) {
+    report.config = config.path.as_ref().map(|path| path.display().to_string());
+    if !report.is_complete() {
+        return;
+    }
+    let (held, judged): (Vec<&ResourceReport>, _) =
+        report.resources.iter().partition(|resource| resource.verdict.state == State::Held);
+    let mut unused = Vec::new();
+    for FileRule { line, rule } in config.ignore.iter().filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed)) {
+        let is_among = |resources: &[&ResourceReport], catalog: &Catalog| {
+            let mut ids = resources
+                .iter()
+                .flat_map(|resource| resource.family.iter().map(|(_, child)| child).chain([&resource.verdict.id]));
+            ids.any(|id| rule.is_for(id, catalog))
+        };
+        let is_for_one_object = [&rule.kind, &rule.namespace, &rule.name]
+            .iter()
+            .all(|word| word.as_ref().is_some_and(|word| !word.contains(['*', ','])));
+        let was_in_reach = |(selection, catalog): &(&Selection, &Catalog)| {
+            let was_judged =
+                selection.spans(rule.namespace.as_deref()) || (is_for_one_object && is_among(&judged, catalog));
+            was_judged && (rule.name.is_none() || !is_among(&held, catalog))
+        };
+        if runs.iter().any(was_in_reach) {
+            unused.push(UnusedRule { line: *line, reason: rule.to_string() });
+        }
+    }
+    report.unused_rules = unused;
+}
+
+pub(crate) fn warn_of_unused_rules(report: &Report, ui: &Ui) {
+    let lines = report.unused_rules.iter().map(|rule| rule.line.to_string());
+    let lines = first_few(lines, if ui.layout.verbose { usize::MAX } else { MAX_ERRORS });
+    if let (Some(path), false) = (&report.config, lines.is_empty()) {
+        ui.warn(&format!("{path}: these lines have a rule that matches nothing: {}", lines.join(", ")));
+    }
 }
 
 impl OutputArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.fail_on = self.fail_on.or(config.fail_on);
+    }
+
+    fn fail_on(&self) -> FailOn {
+        self.fail_on.unwrap_or(FailOn::Minor)
+    }
+
+    pub(crate) fn render(&self, report: &Report, ui: &Ui) -> anyhow::Result<String> {
+        render(report, self.format, self.fail_on(), ui.layout)
+    }
     /// Prints the remarks that belong on stderr, and returns the exit status.
-    pub(crate) fn conclude(&self, report: &Report, selection: &Selection, profiles: &Profiles, ui: &Ui) -> ExitStatus {
+    pub(crate) fn conclude(&self, report: &Report, namespace: &str, profiles: &Profiles, ui: &Ui) -> ExitStatus {
         let unused = unused_profiles(report, profiles);
         if report.errors.is_empty() {
             if report.resources.is_empty() && report.unchecked.is_empty() {
-                ui.remark(&match selection.namespace.as_str() {
+                ui.remark(&match namespace {
                     "" => "No custom resources were found.".into(),
                     namespace => format!("No custom resources were found in namespace {namespace}; -A looks in all."),
                 });
@@ -86,14 +146,15 @@ impl OutputArgs {
             }
         }
         // These formats have no place for it.
-        if matches!(self.format, Format::Diff | Format::Name) {
+        if matches!(self.format, Format::Diff | Format::Name | Format::Table | Format::Prometheus) {
+            warn_of_unused_rules(report, ui);
             for entry in &report.unchecked {
                 ui.warn(&format!("could not check {}: {}", entry.what, entry.why));
             }
         }
         print_errors(&report.errors, ui);
 
-        match report.conclusion(self.fail_on) {
+        match report.conclusion(self.fail_on()) {
             Conclusion::Error => ExitStatus::Error,
             _ if self.exit_zero => ExitStatus::Success,
             Conclusion::Drift => ExitStatus::Drift,

@@ -7,9 +7,11 @@ use clap::Subcommand;
 
 use super::sources::ProfileArgs;
 use super::status::ExitStatus;
-use super::ui::{Ui, table};
+use super::ui::Ui;
+use crate::config::Config;
 use crate::files::read::read;
 use crate::object::text;
+use crate::report::table::{self, Overflow};
 use crate::source::profile::{MAX_SIZE, Profile, Profiles};
 
 /// List, print and check profiles, which say what children a kind of resource should have
@@ -36,9 +38,14 @@ pub(crate) enum ProfileCommand {
 }
 
 impl ProfileCommand {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        if let Self::List(flags) | Self::Get { flags, .. } = self {
+            flags.configure(config);
+        }
+    }
     pub(crate) fn run(&self, ui: &Ui) -> Result<ExitStatus> {
         let text = match self {
-            Self::List(flags) => list(&every(flags)?),
+            Self::List(flags) => list(&every(flags)?, ui),
             Self::Get { name, flags } => get(name, &every(flags)?)?,
             Self::Check { paths } => return check(paths, ui),
         };
@@ -53,7 +60,7 @@ fn every(flags: &ProfileArgs) -> Result<Profiles> {
     Ok(profiles)
 }
 
-fn list(profiles: &Profiles) -> String {
+fn list(profiles: &Profiles, ui: &Ui) -> String {
     let row = |profile: &Profile, source: &str| {
         vec![
             profile.name.clone(),
@@ -65,7 +72,12 @@ fn list(profiles: &Profiles) -> String {
     let in_force =
         profiles.all.iter().map(|profile| row(profile, if profile.is_builtin { "built-in" } else { &profile.source }));
     let opt_in = profiles.opt_in.iter().map(|profile| row(profile, "built-in, opt-in"));
-    table(&["NAME", "FOR", "SOURCE", "DESCRIPTION"], in_force.chain(opt_in).collect())
+    table::render(
+        &["NAME", "FOR", "SOURCE", "DESCRIPTION"],
+        in_force.chain(opt_in).collect(),
+        Overflow::Wrap,
+        ui.layout,
+    )
 }
 
 fn get(name: &str, profiles: &Profiles) -> Result<String> {

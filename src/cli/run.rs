@@ -7,6 +7,7 @@ use clap::Parser;
 
 use super::arguments::{Cli, Subcommand};
 use super::complete;
+use super::config_file::ConfigFile;
 use super::status::ExitStatus;
 use super::ui::{Color, Ui};
 
@@ -19,7 +20,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut ui = Ui::new(cli.color);
     ui.layout.verbose = cli.verbose;
-    conclude(&ui, run(&cli, &ui))
+    conclude(&ui, run(cli, &ui))
 }
 
 fn conclude(ui: &Ui, work: impl Future<Output = Result<ExitStatus>>) -> ExitCode {
@@ -38,11 +39,16 @@ fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus
     status
 }
 
-async fn run(cli: &Cli, ui: &Ui) -> Result<ExitStatus> {
+async fn run(mut cli: Cli, ui: &Ui) -> Result<ExitStatus> {
+    let file = ConfigFile::find(cli.config.as_deref());
+    let config = if matches!(cli.command, Subcommand::Accept(_)) { file.load_if_there()? } else { file.load()? };
+    cli.command.configure(&config);
+    cli.connection.config = cli.config;
     match &cli.command {
         Subcommand::Show(show) => show.run(&cli.connection, ui).await,
         Subcommand::Fix(fix) => fix.run(&cli.connection, ui).await,
         Subcommand::Undo(undo) => undo.run(&cli.connection, ui).await,
+        Subcommand::Accept(accept) => accept.run(&file, &cli.connection, ui).await,
         Subcommand::Snapshot(snapshot) => snapshot.run(&cli.connection, ui).await,
         Subcommand::Twin(twin) => twin.run(&cli.connection, ui).await,
         Subcommand::Learn(learn) => learn.run(&cli.connection, ui).await,

@@ -8,6 +8,7 @@ use clap::Args;
 use super::connection::ConnectionArgs;
 use super::ui::Ui;
 use crate::cluster::Cluster;
+use crate::config::Config;
 use crate::engine::select::{Namespaces, Selection};
 use crate::files::objects::{self, OtherFiles};
 use crate::object::selector::Selector;
@@ -27,6 +28,9 @@ pub(crate) struct SelectionArgs {
     /// Only resources with these labels
     #[arg(short = 'l', long)]
     selector: Option<Selector>,
+
+    #[arg(skip)]
+    excluded: Vec<String>,
 }
 
 /// Where objects come from, and which of them are wanted.
@@ -38,6 +42,24 @@ pub(crate) struct Input {
 }
 
 impl SelectionArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.excluded.clone_from(&config.exclude_namespaces);
+    }
+
+    /// The words with which another command selects the same resources.
+    pub(crate) fn words_for(&self, selection: &Selection) -> Vec<String> {
+        let mut words = self.resources.clone();
+        match selection.namespace.as_str() {
+            "" => words.push("-A".into()),
+            namespace => words.extend(["-n".into(), namespace.into()]),
+        }
+        words.extend(self.selector.iter().flat_map(|selector| ["-l".into(), selector.to_string()]));
+        if selection.has_helm {
+            words.push("--helm".into());
+        }
+        words
+    }
+
     /// The files in `from`, or else the cluster with nothing read yet.
     pub(crate) async fn open(&self, from: &[PathBuf], connection: &ConnectionArgs, ui: &Ui) -> Result<Input> {
         if !from.is_empty() {
@@ -65,6 +87,8 @@ impl SelectionArgs {
             None | Some("") => Namespaces::NotGiven,
             Some(namespace) => Namespaces::One(namespace),
         };
-        Selection::new(&self.resources, namespaces, self.selector.clone())
+        let mut selection = Selection::new(&self.resources, namespaces, self.selector.clone())?;
+        selection.excluded.clone_from(&self.excluded);
+        Ok(selection)
     }
 }

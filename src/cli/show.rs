@@ -1,10 +1,12 @@
 //! `kubectl drift show`.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
+use futures::{StreamExt, stream};
 
 use super::connection::ConnectionArgs;
 use super::output::{self, OutputArgs};
@@ -12,13 +14,16 @@ use super::selection::{Input, SelectionArgs};
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, config};
+use crate::config::Config;
 use crate::engine::scan::Scan;
 use crate::engine::scanner::{Keep, Scanner};
 use crate::engine::select::Selection;
 use crate::engine::state::Progress;
+use crate::object::kinds::Catalog;
 use crate::object::time::parse_duration;
-use crate::report::render::render;
+use crate::report::model::Report;
+use crate::source::profile::Profiles;
 
 /// Report how the children of custom resources differ from what their specs ask for
 #[derive(Args)]
@@ -44,27 +49,92 @@ pub(crate) struct ShowArgs {
     /// Ask the server, by dry run, whether admission would rewrite each difference
     #[arg(long, conflicts_with = "from")]
     verify: bool,
+    /// Check these kubeconfig contexts side by side, into one report
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "from", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    contexts: Vec<String>,
+    /// Check every context in the kubeconfig
+    #[arg(long, conflicts_with_all = ["from", "contexts"])]
+    all_contexts: bool,
+}
+
+/// Each cluster's objects are in memory while it is checked.
+const CONTEXTS_AT_ONCE: usize = 8;
+
+/// One cluster's report, or that of files, and what it covers.
+struct Outcome {
+    report: Report,
+    selection: Selection,
+    catalog: Arc<Catalog>,
 }
 
 impl ShowArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.selection.configure(config);
+        self.sources.configure(config);
+        self.output.configure(config);
+    }
+
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let mut profiles = self.sources.profiles.load()?;
-        let Input { cluster, mut store, mut selection } = self.selection.open(&self.from, connection, ui).await?;
+        let mut runs = Vec::new();
+        let mut report = if self.all_contexts || !self.contexts.is_empty() {
+            self.sources.profiles.add_builtin(&mut profiles, None)?;
+            let mut parts = Vec::new();
+            for (name, outcome) in self.check_contexts(connection, &profiles, ui).await? {
+                runs.extend(outcome.iter().map(|outcome| (outcome.selection.clone(), outcome.catalog.clone())));
+                parts.push((name, outcome.map(|outcome| outcome.report).map_err(|error| format!("{error:#}"))));
+            }
+            Report::of_contexts(parts)
+        } else {
+            let input = self.selection.open(&self.from, connection, ui).await?;
+            self.sources.profiles.add_builtin(&mut profiles, Some(&input.store.catalog))?;
+            let outcome = ui.while_busy("reading and comparing", self.check(input, connection, &profiles, ui)).await?;
+            runs.push((outcome.selection, outcome.catalog));
+            outcome.report
+        };
+        ui.waiting(None);
+        let covered: Vec<(&Selection, &Catalog)> =
+            runs.iter().map(|(selection, catalog)| (selection, &**catalog)).collect();
+        output::add_config(&mut report, &self.sources.config, &covered);
+        ui.print(&self.output.render(&report, ui)?)?;
+        let namespace = runs.first().map_or("", |(selection, _)| &selection.namespace);
+        Ok(self.output.conclude(&report, namespace, &profiles, ui))
+    }
+
+    async fn check_contexts(
+        &self,
+        connection: &ConnectionArgs,
+        profiles: &Profiles,
+        ui: &Ui,
+    ) -> Result<Vec<(String, Result<Outcome>)>> {
+        let mut names = if self.all_contexts { config::contexts(&connection.flags())? } else { self.contexts.clone() };
+        names.sort();
+        names.dedup();
+        ensure!(!names.is_empty(), "--all-contexts: the kubeconfig has no context");
+        let connections: Vec<ConnectionArgs> =
+            names.iter().map(|name| connection.with_context(name)).collect::<Result<_>>()?;
+        let check = async |connection: &ConnectionArgs| {
+            self.check(self.selection.open(&[], connection, ui).await?, connection, profiles, ui).await
+        };
+        let all = stream::iter(&connections).map(check).buffered(CONTEXTS_AT_ONCE).collect::<Vec<_>>();
+        Ok(names.into_iter().zip(ui.while_busy("reading and comparing", all).await).collect())
+    }
+
+    async fn check(&self, input: Input, connection: &ConnectionArgs, profiles: &Profiles, ui: &Ui) -> Result<Outcome> {
+        let Input { cluster, mut store, mut selection } = input;
         selection.has_helm = self.sources.helm;
-        self.sources.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
-        let mut scanner = self.sources.scanner(cluster.as_ref(), &profiles)?;
+        let mut scanner = self.sources.scanner(cluster.as_ref(), profiles)?;
         if !self.verify {
             scanner.settings.keep = Keep::Nothing;
         }
         let scan = match &cluster {
-            Some(cluster) => self.scan_cluster(&scanner, cluster, &selection, ui).await,
-            None => scanner.scan(&mut store, &selection).await,
+            Some(cluster) => self.scan_cluster(&scanner, cluster, &selection, ui).await?,
+            None => scanner.scan(&mut store, &selection).await?,
         };
-        ui.waiting(None);
-        let context = cluster.as_ref().map_or("", |cluster| &cluster.context);
-        let report = output::report(scan?, context, &store.catalog, &self.from, connection, &self.sources, ui);
-        ui.print(&render(&report, self.output.format, ui.layout)?)?;
-        Ok(self.output.conclude(&report, &selection, &profiles, ui))
+        let mut report = output::bare_report(scan, cluster.as_ref().map_or("", |cluster| &cluster.context), ui);
+        let selecting = self.selection.words_for(&selection);
+        output::add_commands(&mut report, &store.catalog, &selecting, &self.from, connection, &self.sources);
+        Ok(Outcome { report, selection, catalog: store.catalog })
     }
 
     async fn scan_cluster(
@@ -76,8 +146,7 @@ impl ShowArgs {
     ) -> Result<Scan> {
         let start = Instant::now();
         loop {
-            let mut scan =
-                ui.while_busy("reading and comparing", scanner.scan(&mut scanner.empty_store(), selection)).await?;
+            let mut scan = scanner.scan(&mut scanner.empty_store(), selection).await?;
             if self.verify {
                 let unverified = scanner.verify(cluster, &mut scan).await;
                 scan.unchecked.extend(unverified);

@@ -8,6 +8,7 @@ use super::selection::{Input, SelectionArgs};
 use super::sources::{PeopleArgs, ProfileArgs};
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::config::Config;
 use crate::files::syntax::to_yaml;
 use crate::object::text::{count, lines};
 use crate::object::unread::Unchecked;
@@ -45,6 +46,11 @@ pub(crate) struct SnapshotArgs {
 }
 
 impl SnapshotArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.selection.configure(config);
+        self.profiles.configure(config);
+        self.people.configure(config);
+    }
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let mut profiles = self.profiles.load()?;
         let Input { cluster, store, selection } = self.selection.open(&self.from, connection, ui).await?;

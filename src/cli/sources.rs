@@ -6,6 +6,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
 use crate::cluster::Cluster;
+use crate::config::Config;
 use crate::engine::scanner::Scanner;
 use crate::expected::ignore::Rule;
 use crate::files::objects;
@@ -27,9 +28,15 @@ pub(crate) struct ProfileArgs {
     /// Use only the profiles that --profile names
     #[arg(long)]
     no_builtin_profiles: bool,
+    #[arg(skip)]
+    from_config: Vec<String>,
 }
 
 impl ProfileArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.from_config.clone_from(&config.profiles);
+    }
+
     fn is_builtin(word: &str) -> bool {
         Profiles::builtin_names().any(|name| name == word) && !Path::new(word).is_file()
     }
@@ -46,15 +53,26 @@ impl ProfileArgs {
             }
             read(Path::new(word), MAX_SIZE)?.iter().try_for_each(|file| profiles.add_file(file))?;
         }
+        let mut configured = Profiles::default();
+        for word in self.from_config.iter().filter(|word| Path::new(word).parent() != Some(Path::new(""))) {
+            read(Path::new(word), MAX_SIZE)?.iter().try_for_each(|file| configured.add_file(file))?;
+        }
+        // A flag's profile takes the place of one with its name. The others need not fit what is selected.
+        configured.all.retain(|profile| !profiles.named.contains(&profile.name));
+        profiles.all.append(&mut configured.all);
         Ok(profiles)
     }
 
     /// With a catalog, only those of the operators that are installed.
     pub(crate) fn add_builtin(&self, profiles: &mut Profiles, catalog: Option<&Catalog>) -> Result<()> {
-        let named: Vec<&str> = self.profile.iter().map(String::as_str).filter(|word| Self::is_builtin(word)).collect();
+        let mut named: Vec<&str> =
+            self.profile.iter().map(String::as_str).filter(|word| Self::is_builtin(word)).collect();
+        named.extend(self.from_config.iter().map(String::as_str));
         let is_installed =
             |group: &str| catalog.is_none_or(|catalog| catalog.kinds.iter().any(|kind| kind.group() == group));
-        profiles.add_builtin(&named, |group| !self.no_builtin_profiles && is_installed(group))
+        profiles.add_builtin(&named, |group| !self.no_builtin_profiles && is_installed(group))?;
+        profiles.named.retain(|name| !self.from_config.contains(name) || self.profile.contains(name));
+        Ok(())
     }
 
     fn flags_to_repeat(&self) -> Vec<String> {
@@ -84,6 +102,8 @@ pub(crate) struct SourceArgs {
     ignore: Vec<String>,
     #[command(flatten)]
     people: PeopleArgs,
+    #[arg(skip)]
+    pub(crate) config: Config,
 }
 
 #[derive(Args)]
@@ -91,21 +111,30 @@ pub(crate) struct PeopleArgs {
     /// Another field manager that is a person's tool; a last * matches any ending
     #[arg(long, value_name = "MANAGER", env = "KUBECTL_DRIFT_PEOPLE", value_delimiter = ',', hide_env_values = true)]
     person: Vec<String>,
+    #[arg(skip)]
+    from_config: Vec<String>,
 }
 
 impl PeopleArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.from_config.clone_from(&config.people);
+    }
+
+    fn people(&self) -> People {
+        People([self.person.as_slice(), &self.from_config].concat())
+    }
     pub(crate) fn scanner<'a>(
         &self,
         cluster: Option<&'a Cluster>,
         profiles: &'a Profiles,
         saved: SavedStates,
     ) -> Scanner<'a> {
-        let people = People(self.person.clone());
+        let people = self.people();
         Scanner::new(cluster, source::all(profiles, saved, &people), people)
     }
 
     pub(crate) fn read_twins(&self, paths: &[PathBuf]) -> Result<Vec<Twin>> {
-        let (people, mut twins) = (People(self.person.clone()), Vec::new());
+        let (people, mut twins) = (self.people(), Vec::new());
         for path in paths {
             let twin = Twin::new(read_store(std::slice::from_ref(path)).context("--twin")?, &people);
             ensure!(
@@ -124,8 +153,13 @@ fn read_store(paths: &[PathBuf]) -> Result<Store> {
 }
 
 impl SourceArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.profiles.configure(config);
+        self.people.configure(config);
+        self.config = config.clone();
+    }
     pub(crate) fn scanner<'a>(&self, cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Result<Scanner<'a>> {
-        let ignore = self
+        let ignore: Vec<Rule> = self
             .ignore
             .iter()
             .map(|text| Rule::from_flag(text).map_err(|problem| anyhow!("--ignore: {problem}")))
@@ -135,7 +169,8 @@ impl SourceArgs {
             self.since.as_ref().map(|path| read_store(std::slice::from_ref(path)).context("--since")).transpose()?;
         let saved = SavedStates { since, twins: self.people.read_twins(&self.twin)? };
         let mut scanner = self.people.scanner(cluster, profiles, saved);
-        scanner.settings.ignore = ignore;
+        scanner.settings.ignore = self.config.ignore.iter().map(|entry| entry.rule.clone()).collect();
+        scanner.settings.ignore.extend(ignore);
         Ok(scanner)
     }
 

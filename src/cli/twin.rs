@@ -13,6 +13,7 @@ use super::snapshot::warn_unread;
 use super::sources::PeopleArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::config::Config;
 use crate::engine::state::Engine;
 use crate::engine::twin::plan::{TwinPlan, Wanted};
 use crate::engine::twin::run::Ending;
@@ -57,6 +58,10 @@ pub(crate) struct TwinArgs {
 }
 
 impl TwinArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.selection.configure(config);
+        self.people.configure(config);
+    }
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let from_file = if self.filename.is_empty() {
             None

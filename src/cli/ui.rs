@@ -126,10 +126,17 @@ impl Ui {
     }
 
     pub(crate) fn confirm(&self, question: &str) -> Result<bool> {
-        self.print_aside(&format!("{} [y/N] ", question.bold()));
+        Ok(matches!(self.ask(question, "[y/N]")?.as_deref(), Some("y" | "yes")))
+    }
+
+    /// The answer in lower case, or `None` at the end of input.
+    pub(crate) fn ask(&self, question: &str, choices: &str) -> Result<Option<String>> {
+        let question = line(question);
+        let gap = if question.width() + choices.len() + 4 > self.layout.width { "\n" } else { " " };
+        self.print_aside(&format!("{}{gap}{choices} ", question.bold()));
         let mut answer = String::new();
-        stdin().read_line(&mut answer).context("cannot read the answer")?;
-        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+        let length = stdin().read_line(&mut answer).context("cannot read the answer")?;
+        Ok((length > 0).then(|| answer.trim().to_lowercase()))
     }
 }
 
@@ -169,23 +176,4 @@ fn start_spinner(what: &str) -> ProgressBar {
     let spinner = ProgressBar::new_spinner().with_style(style).with_message(what.to_owned());
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
-}
-
-/// Columns as kubectl prints them.
-pub(crate) fn table(heads: &[&str], rows: Vec<Vec<String>>) -> String {
-    let heads = heads.iter().map(|head| (*head).to_owned()).collect();
-    let rows: Vec<Vec<String>> =
-        [heads].into_iter().chain(rows.iter().map(|row| row.iter().map(|cell| line(cell)).collect())).collect();
-    let width = |column: usize| rows.iter().map(|row| row[column].width()).max().unwrap_or(0) + 3;
-    let widths: Vec<usize> = (0..rows[0].len()).map(width).collect();
-    let print = |row: &Vec<String>| {
-        row.iter()
-            .zip(&widths)
-            .map(|(cell, width)| cell.clone() + &" ".repeat(width - cell.width()))
-            .collect::<String>()
-            .trim_end()
-            .to_owned()
-            + "\n"
-    };
-    rows.iter().map(print).collect()
 }

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::confirm::{ConfirmArgs, PlanGoesTo};
+use super::confirm::{ConfirmArgs, PlanGoesTo, Shown};
 use super::connection::ConnectionArgs;
 use super::sources::ProfileArgs;
 use super::status::ExitStatus;
-use super::ui::{Ui, table};
+use super::ui::Ui;
+use crate::config::Config;
 use crate::engine::journal::{self, Journal};
 use crate::engine::scanner::Scanner;
 use crate::engine::undo::plan::{RepairedPods, UndoPlan, choose};
@@ -17,6 +18,7 @@ use crate::object::text::line;
 use crate::repair::record::{Record, Stage};
 use crate::repair::step::Step;
 use crate::report;
+use crate::report::table::{self, Overflow};
 use crate::source::{self, SavedStates};
 
 /// Reverse a repair
@@ -37,9 +39,15 @@ pub(crate) struct UndoArgs {
     confirm: ConfirmArgs,
     #[command(flatten)]
     profiles: ProfileArgs,
+    #[arg(skip)]
+    people: People,
 }
 
 impl UndoArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.profiles.configure(config);
+        self.people = People(config.people.clone());
+    }
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let folder = journal::folder()?;
         journal::expire(&folder, jiff::Timestamp::now());
@@ -58,14 +66,20 @@ impl UndoArgs {
         self.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let scanner = Scanner::new(
             Some(&cluster),
-            source::all(&profiles, SavedStates::default(), &People::default()),
-            People::default(),
+            source::all(&profiles, SavedStates::default(), &self.people),
+            self.people.clone(),
         );
         let engine = self.confirm.engine(&cluster, &scanner, ui);
         let pods = if self.confirm.restart_pods { RepairedPods::Evict } else { RepairedPods::Leave };
         let mut undo = engine.plan_undo(journal, pods).await?;
 
-        if self.confirm.ask(&undo.steps().cloned().collect::<Vec<_>>(), &engine, PlanGoesTo::Stdout, ui)? {
+        if self.confirm.ask(
+            &undo.steps().cloned().collect::<Vec<_>>(),
+            Shown::NotYet,
+            &engine,
+            PlanGoesTo::Stdout,
+            ui,
+        )? {
             engine.execute_undo(&mut undo, &folder).await?;
             ui.print(&outcome(&undo, ui))?;
         } else {
@@ -113,7 +127,7 @@ fn list(journals: &[Journal], ui: &Ui) -> Result<ExitStatus> {
     if rows.is_empty() {
         ui.remark("No repairs are on record.");
     } else {
-        ui.print(&table(&["ID", "CONTEXT", "STATE", "WRITES"], rows))?;
+        ui.print(&table::render(&["ID", "CONTEXT", "STATE", "WRITES"], rows, Overflow::Wrap, ui.layout))?;
     }
     Ok(ExitStatus::Success)
 }

@@ -68,6 +68,10 @@ pub(super) fn load(flags: &ConnectionFlags) -> Result<Loaded> {
     Ok(Loaded { config, plugin, context: name })
 }
 
+pub(crate) fn contexts(flags: &ConnectionFlags) -> Result<Vec<String>> {
+    Ok(merged(flags)?.contexts.into_iter().map(|entry| entry.name).collect())
+}
+
 /// The names of the kubeconfig's contexts, clusters or users.
 pub(crate) fn names(flags: &ConnectionFlags, what: &str) -> Vec<String> {
     let all = merged(flags).unwrap_or_default();

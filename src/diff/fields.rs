@@ -141,6 +141,10 @@ impl Sorter<'_> {
         {
             return Some(rule.clone().into());
         }
+        // A rule for one type of finding is applied once there is a finding.
+        if let Some(rule) = rules.accepting(id, &difference.path, self.live, "") {
+            return Some(rule.clone().into());
+        }
         if self.subject.context.rewrites.explains(&Admitted::Child(id.clone()), difference) {
             return Some(NotDrift::RewrittenByAdmission.into());
         }

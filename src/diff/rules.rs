@@ -19,12 +19,25 @@ pub(crate) struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     fn on(&self, id: &Id) -> impl Iterator<Item = &'a Rule> {
-        self.in_force.iter().copied().filter(move |rule| rule.is_for(id, self.catalog))
+        self.in_force.iter().copied().filter(move |rule| rule.is_blanket() && rule.is_for(id, self.catalog))
+    }
+
+    /// The first rule that is for just this value, or this type of finding, and accepts it.
+    pub(crate) fn accepting(&self, id: &Id, path: &Path, live: &Value, finding_type: &str) -> Option<&'a Rule> {
+        let accepts = |rule: &&Rule| {
+            rule.finding_type.as_ref().is_none_or(|wanted| wanted == finding_type)
+                && match &rule.pin {
+                    Some(pin) => rule.path == *path && pin.holds(live, path),
+                    None => rule.path.covers(path, &[live]),
+                }
+        };
+        let narrow = self.in_force.iter().copied().filter(|rule| !rule.is_blanket() && rule.is_for(id, self.catalog));
+        narrow.into_iter().find(accepts).map(Rule::mark_used)
     }
 
     /// The first rule that covers `path` in the object `id`. `objects` are consulted for list items.
     pub(crate) fn covering(&self, id: &Id, path: &Path, objects: &[&Value]) -> Option<&'a Rule> {
-        self.on(id).find(|rule| rule.path.covers(path, objects))
+        self.on(id).find(|rule| rule.path.covers(path, objects)).map(Rule::mark_used)
     }
 
     /// A rule on the resource's own fields also covers whatever comes from those fields alone.
@@ -53,7 +66,7 @@ impl<'a> Rules<'a> {
         for rule in self.on(id) {
             if let Some(pattern) = rule.path.remainder_below(&difference.path, objects) {
                 target = with_live_parts(shape, &target, live, pattern);
-                last_rule = Some(rule);
+                last_rule = Some(rule.mark_used());
             }
         }
         if equality::same(shape, &target, live) {

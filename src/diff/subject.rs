@@ -42,7 +42,12 @@ pub(crate) struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub(crate) fn new(context: &'a Context<'a>, resource: &'a Object, expectations: &'a Expectations) -> Self {
         let ignore = &expectations.restraints.ignore;
-        let (expired, in_force) = context.ignore.iter().chain(ignore).partition(|rule| rule.has_expired(context.now));
+        let (expired, in_force) = context
+            .ignore
+            .iter()
+            .chain(ignore)
+            .filter(|rule| rule.is_under(resource.id(), &context.store.catalog))
+            .partition(|rule| rule.has_expired(context.now));
         Self {
             context,
             resource,

@@ -46,7 +46,7 @@ pub(crate) struct ScanSettings {
     pub people: People,
     pub ignore: Vec<Rule>,
     /// The fields that `fix --only` names.
-    pub(crate) confirmed: Vec<Rule>,
+    pub(crate) confirmed: RwLock<Vec<Rule>>,
     /// How long an object must have been terminating to be stuck.
     pub stuck_after: Duration,
     pub keep: Keep,
@@ -67,7 +67,7 @@ impl<'a> Scanner<'a> {
         let settings = ScanSettings {
             people,
             ignore: Vec::new(),
-            confirmed: Vec::new(),
+            confirmed: RwLock::default(),
             stuck_after: STUCK_AFTER,
             keep: Keep::WhatNeedsRepair,
             always_find_orphans: false,
@@ -152,7 +152,7 @@ impl<'a> Scanner<'a> {
             shapes: &self.shapes,
             people: &self.settings.people,
             ignore: &self.settings.ignore,
-            confirmed: &self.settings.confirmed,
+            confirmed: &self.settings.confirmed.read(),
             rewrites: &self.rewrites.read(),
             now: Timestamp::now(),
             stuck_after: self.settings.stuck_after,

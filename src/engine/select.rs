@@ -13,7 +13,7 @@ use crate::object::release;
 use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Item, Unchecked, Unread};
-use crate::object::{Explanation, Id, Reason};
+use crate::object::{Explanation, Id, Reason, text};
 use crate::source::Sources;
 use crate::source::records;
 
@@ -48,6 +48,8 @@ pub(crate) struct Selection {
     pub(crate) has_helm: bool,
     /// Whether children and siblings are searched for in every namespace.
     pub(crate) searches_everywhere: bool,
+    /// Patterns for the namespaces that a look at all of them leaves out.
+    pub(crate) excluded: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -140,7 +142,23 @@ impl Selection {
         let is_wanted = |(word, name): &(String, Option<String>)| name.is_none() && catalog.is_name_of(word, id);
         (self.namespace.is_empty() || self.namespace == id.namespace)
             && self.labels.is_empty()
+            && !self.excludes(id)
             && (self.wanted.is_empty() || self.wanted.iter().any(is_wanted))
+    }
+
+    fn excludes(&self, id: &Id) -> bool {
+        let is_listed = || self.excluded.iter().any(|pattern| text::fits(pattern, &id.namespace));
+        self.namespace.is_empty() && !id.namespace.is_empty() && is_listed()
+    }
+
+    /// Whether it takes in every custom resource of the namespaces that fit this pattern, or of all.
+    pub(crate) fn spans(&self, namespace: Option<&str>) -> bool {
+        let is_here = if self.namespace.is_empty() {
+            namespace.is_none_or(|namespace| !self.excludes(&Id::new("", "", namespace, "")))
+        } else {
+            namespace == Some(&self.namespace)
+        };
+        is_here && !self.has_types() && !self.has_labels()
     }
 
     /// Sets the context's namespace, unless the user chose one.
@@ -167,6 +185,10 @@ impl Selection {
         let lists =
             Self::versions(store, kind).map(|kind| store.select_ids(&kind.api_version, &kind.kind, namespace, labels));
         Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    fn list_wanted(&self, store: &Store, kind: &Kind, labels: &Selector) -> Result<Vec<Id>, Unread> {
+        Ok(self.list(store, kind, labels)?.into_iter().filter(|id| !self.excludes(id)).collect())
     }
 
     fn id(&self, kind: &Kind, name: &str) -> Id {
@@ -222,7 +244,9 @@ impl Selection {
     fn add(&self, store: &Store, kind: &Kind, name: Option<&str>, selected: &mut Selected) -> Result<(), CannotSelect> {
         let mut ids = match name {
             Some(name) => self.find(store, kind, name)?,
-            None => self.list(store, kind, &self.labels).map_err(|why| CannotSelect::Kind(kind.qualified(), why))?,
+            None => {
+                self.list_wanted(store, kind, &self.labels).map_err(|why| CannotSelect::Kind(kind.qualified(), why))?
+            }
         };
         if let Some(name) = name
             && ids.is_empty()
@@ -255,7 +279,7 @@ impl Selection {
                 continue;
             }
             let what = Item::Kind(kind.qualified());
-            match self.list(store, kind, labels) {
+            match self.list_wanted(store, kind, labels) {
                 Ok(ids) if self.has_types() => selected.candidates.extend(ids),
                 Ok(ids) => selected.resources.extend(ids),
                 Err(why) if is_described => selected.unchecked.push(Unchecked { what, why }),

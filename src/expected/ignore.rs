@@ -1,18 +1,21 @@
-//! Rules that accept a difference, from profiles and from `--ignore`.
+//! Rules that accept a difference, from profiles, the config file and `--ignore`.
 
 use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
+use super::pin::Pin;
 use crate::object::kinds::Catalog;
 use crate::object::path::split_kind;
-use crate::object::{Explanation, Id, Path};
+use crate::object::{Explanation, Id, Path, text};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Rule {
-    /// Any of kubectl's names for a kind.
+    /// Any of kubectl's names for a kind, or several with commas between them.
     pub kind: Option<String>,
     pub namespace: Option<String>,
     pub name: Option<String>,
@@ -23,6 +26,14 @@ pub(crate) struct Rule {
     pub until: Option<Date>,
     /// True if the rule has a `when`. Its field is then listed under `ignored` even without `-v`.
     pub is_conditional: bool,
+    /// Only under this resource, as `KIND/NAME`.
+    pub(crate) resource: Option<String>,
+    /// Only for findings of this type.
+    pub(crate) finding_type: Option<String>,
+    /// Only for this very path, while it holds this.
+    pub(crate) pin: Option<Pin>,
+    /// Set once it has covered something. Its copies share this.
+    pub(crate) was_used: Arc<AtomicBool>,
 }
 
 impl Rule {
@@ -49,9 +60,24 @@ impl Rule {
     }
 
     pub(crate) fn is_for(&self, id: &Id, catalog: &Catalog) -> bool {
-        self.kind.as_ref().is_none_or(|word| catalog.is_name_of(word, id))
-            && self.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace)
-            && self.name.as_ref().is_none_or(|name| *name == id.name)
+        self.name.as_ref().is_none_or(|name| text::fits(name, &id.name))
+            && self.namespace.as_ref().is_none_or(|namespace| text::fits(namespace, &id.namespace))
+            && self.kind.as_ref().is_none_or(|words| words.split(',').any(|word| catalog.is_name_of(word, id)))
+    }
+
+    pub(crate) fn is_under(&self, resource: &Id, catalog: &Catalog) -> bool {
+        let Some((kind, name)) = self.resource.as_ref().and_then(|text| text.split_once('/')) else { return true };
+        text::fits(name, &resource.name) && catalog.is_name_of(kind, resource)
+    }
+
+    /// Whether it covers all that lies at or below its path, whatever is wrong there.
+    pub(crate) fn is_blanket(&self) -> bool {
+        self.pin.is_none() && self.finding_type.is_none()
+    }
+
+    pub(crate) fn mark_used(&self) -> &Self {
+        self.was_used.store(true, Ordering::Relaxed);
+        self
     }
 }
 

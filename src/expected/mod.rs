@@ -12,5 +12,6 @@ pub(crate) mod ignore;
 pub(crate) mod limits;
 pub(crate) mod mistake;
 pub(crate) mod origin;
+pub(crate) mod pin;
 pub(crate) mod rival;
 pub(crate) mod trust;

@@ -1,6 +1,7 @@
 //! YAML and JSON as people save them.
 
 pub(crate) mod located;
+pub(crate) mod nodes;
 pub(crate) mod objects;
 pub(crate) mod packed;
 pub(crate) mod read;

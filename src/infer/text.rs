@@ -148,6 +148,9 @@ fn seems_computed(text: &str, parts: &[Part]) -> bool {
 
 /// Whether text in lower case holds a field's value, though that could not be tied to it.
 fn is_echoed(fact: &Fact, text: &str, name: &Name) -> bool {
+    if !fact.value.is_scalar() {
+        return false;
+    }
     let value = fact.value.plain().to_lowercase();
     let mut found = places(text, &value, TextKind::Other);
     if fact.value.is_number() {

@@ -131,7 +131,8 @@ impl Path {
         self.0.len() <= path.0.len()
             && self.0.iter().zip(&path.0).enumerate().all(|(depth, (rule, segment))| match (rule, segment) {
                 (Segment::Any, _) => true,
-                (Segment::Field(_), _) | (_, Segment::Field(_)) => rule == segment,
+                (Segment::Field(pattern), Segment::Field(key)) => super::text::fits(pattern, key),
+                (Segment::Field(_), _) | (_, Segment::Field(_)) => false,
                 _ if rule == segment => true,
                 _ => objects
                     .iter()

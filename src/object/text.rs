@@ -66,6 +66,11 @@ pub(crate) fn first_few(names: impl ExactSizeIterator<Item = String>, limit: usi
     few
 }
 
+/// Whether `text` is `pattern`, in which a `*` stands for any characters.
+pub(crate) fn fits(pattern: &str, text: &str) -> bool {
+    pattern == text || (pattern.contains('*') && wildmatch::WildMatchPattern::<'*', '\0'>::new(pattern).matches(text))
+}
+
 /// `1 pod`, `2 pods`.
 pub(crate) fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

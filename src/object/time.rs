@@ -30,6 +30,10 @@ pub(crate) fn since(then: Timestamp, now: Timestamp) -> Duration {
     Duration::from_secs((now.as_second() - then.as_second()).try_into().unwrap_or(0))
 }
 
+pub(crate) fn parse_date(text: &str) -> Result<jiff::civil::Date, String> {
+    text.parse().map_err(|_| format!("{text:?} is not a date such as 2030-01-31"))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,6 +13,8 @@ use crate::object::{Id, Path};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RepairFlags {
     pub only: Vec<Only>,
+    /// What the user has agreed to when asked. It opens what `--only` would, and narrows nothing.
+    pub(crate) agreed: Vec<Only>,
     pub restart_pods: bool,
     pub recreate: bool,
     pub prune: bool,
@@ -59,12 +61,28 @@ impl Asked<'_> {
 
     /// Whether `--only` names what the gate asks for. Where that is a field, `spec` alone does not count.
     pub(crate) fn opens(&self, gate: &Gate, finding: &Finding, objects: &[&Value]) -> bool {
+        let agreed = self.flags.agreed.iter().filter(|only| only.names(&gate.object, self.catalog));
         self.naming(&gate.object)
+            .chain(agreed)
             .any(|only| only.path.covers(&finding.path, objects) && (gate.field.is_none() || only.path.0.len() > 1))
     }
 }
 
 impl Only {
+    /// Names just this finding.
+    pub(crate) fn of(Finding { object, path, .. }: &Finding) -> Self {
+        Self { text: String::new(), kind: object.kind.clone(), name: object.name.clone(), path: path.clone() }
+    }
+
+    pub(crate) fn covers(&self, finding: &Finding, catalog: &Catalog) -> bool {
+        self.names(&finding.object, catalog) && self.path.covers(&finding.path, &[])
+    }
+
+    /// Whether it names this whole object.
+    pub(crate) fn is_all_of(&self, id: &Id, catalog: &Catalog) -> bool {
+        self.path.is_empty() && self.names(id, catalog)
+    }
+
     pub(crate) fn as_rule(&self) -> Rule {
         Rule {
             kind: Some(self.kind.clone()),

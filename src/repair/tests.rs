@@ -17,6 +17,7 @@ fn flags(words: &str) -> RepairFlags {
     let values =
         |flag: &str| words.split(' ').filter_map(|word| word.strip_prefix(flag)).map(String::from).collect::<Vec<_>>();
     RepairFlags {
+        agreed: Vec::new(),
         only: values("--only=").iter().map(|only| only.parse().unwrap()).collect(),
         restart_pods: words.contains("--restart-pods"),
         recreate: false,
@@ -179,11 +180,12 @@ fn drafted(world: &World, words: &str) -> (super::assessment::Assessment, Vec<Ta
 fn rechecked((then, now): &(World, World)) -> String {
     let (planned, tasks) = drafted(then, "--prune");
     let task = &tasks[0];
-    let write = recheck::same_resource(&planned.checked, Some(now.assess().into())).and_then(|fresh| match task.step.action {
-        Action::PatchStatus => recheck::status_write(task, &fresh, &Default::default()),
-        Action::Delete => recheck::prune_write(task, recheck::same_object(task, Some(now.last()))?, &fresh),
-        _ => recheck::child_write(task, &planned.checked, &fresh),
-    });
+    let write =
+        recheck::same_resource(&planned.checked, Some(now.assess().into())).and_then(|fresh| match task.step.action {
+            Action::PatchStatus => recheck::status_write(task, &fresh, &Default::default()),
+            Action::Delete => recheck::prune_write(task, recheck::same_object(task, Some(now.last()))?, &fresh),
+            _ => recheck::child_write(task, &planned.checked, &fresh),
+        });
     match write {
         Ok(write) => name(&write),
         Err(NoWrite::Skipped(why)) => name(&why),

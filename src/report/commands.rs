@@ -49,6 +49,34 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
     commands.into_iter().map(print).collect()
 }
 
+/// One command for all that a plain `fix` repairs, and one that asks about the rest. `words` select the same resources.
+pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<String> {
+    let (mut is_automatic, mut needs_asking, mut flags) = (false, false, BTreeSet::new());
+    for resource in resources {
+        needs_asking |= resource.verdict.suspicions.iter().any(|suspicion| suspicion.can_be_confirmed);
+        for fix in resource.findings.iter().map(|reported| &reported.fix).filter(|fix| fix.repair().is_some()) {
+            let own = flags_for(&[fix], resource);
+            // The other flags name things, or need a TYPE.
+            if own.iter().any(|flag| ["--prune", "--release-status", "--remove-finalizer"].contains(&flag.as_str())) {
+                return Vec::new();
+            }
+            flags.extend(own.into_iter().filter(|flag| flag == "--recreate" || flag == "--restart-pods"));
+            is_automatic |= fix.gate().is_none();
+            needs_asking |= fix.gate().is_some();
+        }
+    }
+    let command =
+        format!("kubectl drift fix {}", shell_words(&[words, &Vec::from_iter(flags)].concat())).trim_end().to_owned();
+    let mut commands = Vec::new();
+    if is_automatic {
+        commands.push(command.clone());
+    }
+    if needs_asking {
+        commands.push(command + " --interactive");
+    }
+    commands
+}
+
 /// Either all of these need `--only`, or none does.
 fn flags_for(fixes: &[&Fix], resource: &ResourceReport) -> Vec<String> {
     let mut only: Vec<String> = fixes.iter().filter_map(|fix| fix.gate()).map(ToString::to_string).collect();

@@ -5,7 +5,7 @@ use similar::{ChangeTag, TextDiff};
 use super::canvas::{self, BOLD, CYAN, DIM, GREEN, Line, PLAIN, RED};
 use super::model::Report;
 use super::values;
-use crate::check::finding::{Finding, Suspicion, Type};
+use crate::check::finding::{FailOn, Finding, Suspicion, Type};
 use crate::check::verdict::ObjectDiff;
 use crate::object::Path;
 use crate::object::mask::{MASK, Shown};
@@ -13,6 +13,9 @@ use crate::object::mask::{MASK, Shown};
 pub(crate) fn render(report: &Report) -> String {
     let mut lines = Vec::new();
     for resource in &report.resources {
+        if !resource.context.is_empty() && resource.fails(FailOn::Suspected) {
+            lines.push(Line::new(&format!("# {}", resource.title()), DIM));
+        }
         let findings = || resource.findings.iter().map(|reported| &reported.finding);
         // What has no lines of its own must not look clean.
         let has_lines = |finding: &Finding| {

@@ -16,6 +16,8 @@ use crate::repair::policy::{Fix, Repair};
 
 #[derive(Serialize)]
 struct ResourceJson<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    context: &'a str,
     #[serde(flatten)]
     id: &'a Id,
     state: State,
@@ -42,6 +44,7 @@ impl Serialize for ResourceReport {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let verdict = &self.verdict;
         let json = ResourceJson {
+            context: &self.context,
             id: &verdict.id,
             state: verdict.state,
             health: verdict.health,
@@ -82,6 +85,8 @@ struct FindingJson<'a> {
     from: &'a [Path],
     #[serde(skip_serializing_if = "Option::is_none")]
     manager: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_write: Option<jiff::Timestamp>,
     cause: &'a Reason,
     #[serde(skip_serializing_if = "Option::is_none")]
     evidence: Option<&'a Reason>,
@@ -142,6 +147,7 @@ impl<'a> FindingJson<'a> {
             redacted: finding.is_redacted(),
             from: &finding.from,
             manager: finding.manager.as_deref(),
+            last_write: finding.last_write,
             cause: &finding.cause,
             evidence: finding.evidence.as_ref(),
             repair: "none",

@@ -1,16 +1,23 @@
 //! One typed report gives every format and the exit status. This is where reasons become text.
 
+mod alike;
 mod canvas;
 pub(crate) mod commands;
 mod diff;
 mod family;
+mod fleet;
 mod json;
+mod junit;
+mod markdown;
 pub(crate) mod model;
 pub(crate) mod plan;
 mod preview;
+mod prometheus;
 pub(crate) mod render;
 mod summary;
+pub(crate) mod table;
 pub(crate) mod text;
 mod values;
+mod words;
 
 pub(crate) use self::canvas::Layout;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::check::finding::Severity;
+use crate::check::finding::{FailOn, Severity};
 use crate::check::verdict::{State, Verdict};
 use crate::diff::compared::Compared;
 use crate::expected::expectations::Basis;
@@ -24,6 +24,12 @@ pub(crate) struct Report {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub context: String,
     time: String,
+    /// The config file that was in force.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) config: Option<String>,
+    /// Each cluster of a run that checks several.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) contexts: Vec<ContextEntry>,
     pub summary: Summary,
     pub resources: Vec<ResourceReport>,
     pub unchecked: Vec<UncheckedEntry>,
@@ -40,6 +46,11 @@ pub(crate) struct Report {
     /// The name under which `undo` knows this run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub journal: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) unused_rules: Vec<UnusedRule>,
+    /// The same repairs as `commands`, by the run's own selection, for when those would fill the screen.
+    #[serde(skip)]
+    pub(crate) short_commands: Vec<String>,
     /// The `learn` command that would help most.
     #[serde(skip)]
     pub to_learn: Option<String>,
@@ -48,8 +59,27 @@ pub(crate) struct Report {
     is_incomplete: bool,
 }
 
+#[derive(Debug, Serialize)]
+pub(crate) struct ContextEntry {
+    pub(crate) name: String,
+    /// Why it could not be checked at all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) summary: Option<Summary>,
+}
+
+/// A rule of the config file that covered nothing.
+#[derive(Debug, Serialize)]
+pub(crate) struct UnusedRule {
+    pub(crate) line: u64,
+    pub(crate) reason: String,
+}
+
 #[derive(Debug)]
 pub(crate) struct ResourceReport {
+    /// Empty unless the report is of several clusters.
+    pub(crate) context: String,
     pub verdict: Verdict,
     pub findings: Vec<ReportedFinding>,
     /// The children whose pods a repair without `--restart-pods` would leave on an old template.
@@ -90,14 +120,6 @@ pub(crate) struct BasisCounts {
     pub nothing: usize,
 }
 
-/// The least that counts as drift for the exit status.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub(crate) enum FailOn {
-    Major,
-    Minor,
-    Suspected,
-}
-
 /// How a run went, from the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Conclusion {
@@ -120,8 +142,33 @@ impl ResourceReport {
         let family = children.chain(checked.nested).collect();
         let findings =
             decisions.into_iter().map(|Decision { finding, fix, .. }| ReportedFinding { finding, fix }).collect();
-        Self { verdict: checked.verdict, findings, to_restart, family }
+        Self { context: String::new(), verdict: checked.verdict, findings, to_restart, family }
     }
+
+    /// `shop/web`, or `prod: shop/web` among several clusters.
+    pub(crate) fn place(&self) -> String {
+        self.in_context(&place_of(&self.verdict.id))
+    }
+
+    pub(crate) fn title(&self) -> String {
+        self.in_context(&self.verdict.id.to_string())
+    }
+
+    fn in_context(&self, text: &str) -> String {
+        if self.context.is_empty() { text.into() } else { format!("{}: {text}", self.context) }
+    }
+
+    pub(crate) fn fails(&self, fail_on: FailOn) -> bool {
+        match fail_on {
+            FailOn::Major => self.findings.iter().any(|reported| reported.finding.severity == Severity::Major),
+            FailOn::Minor => !self.findings.is_empty(),
+            FailOn::Suspected => !self.findings.is_empty() || !self.verdict.suspicions.is_empty(),
+        }
+    }
+}
+
+pub(super) fn place_of(id: &Id) -> String {
+    if id.namespace.is_empty() { id.name.clone() } else { format!("{}/{}", id.namespace, id.name) }
 }
 
 impl UncheckedEntry {
@@ -186,6 +233,10 @@ impl Report {
             is_incomplete: !unchecked.is_empty(),
             unchecked: UncheckedEntry::all(unchecked),
             errors: errors.iter().map(Reason::to_string).collect::<BTreeSet<_>>().into_iter().collect(),
+            config: None,
+            contexts: Vec::new(),
+            unused_rules: Vec::new(),
+            short_commands: Vec::new(),
             commands: Vec::new(),
             confirm_commands: Vec::new(),
             to_learn: None,
@@ -194,14 +245,48 @@ impl Report {
         }
     }
 
+    /// One report from that of each context, or from why it has none.
+    pub(crate) fn of_contexts(parts: Vec<(String, Result<Self, String>)>) -> Self {
+        let mut all = Self::new("", Vec::new(), &[], &[]);
+        for (name, part) in parts {
+            let part = match part {
+                Ok(part) => part,
+                Err(error) => {
+                    all.errors.push(format!("{name}: {error}"));
+                    all.contexts.push(ContextEntry { name, error: Some(error), summary: None });
+                    continue;
+                }
+            };
+            all.resources.extend(
+                part.resources.into_iter().map(|resource| ResourceReport { context: name.clone(), ..resource }),
+            );
+            let placed = |entry: UncheckedEntry| UncheckedEntry { what: format!("{name}: {}", entry.what), ..entry };
+            all.unchecked.extend(part.unchecked.into_iter().map(placed));
+            all.errors.extend(part.errors.iter().map(|error| format!("{name}: {error}")));
+            all.commands.extend(part.commands);
+            all.confirm_commands.extend(part.confirm_commands);
+            all.short_commands.extend(part.short_commands);
+            all.to_learn = all.to_learn.or(part.to_learn);
+            all.is_incomplete |= part.is_incomplete;
+            all.contexts.push(ContextEntry { name, error: None, summary: Some(part.summary) });
+        }
+        all.summary = Summary::of(&all.resources);
+        all
+    }
+
+    /// The context of one of its resources. Files have none.
+    pub(crate) fn context_of<'a>(&'a self, resource: &'a ResourceReport) -> &'a str {
+        if resource.context.is_empty() { &self.context } else { &resource.context }
+    }
+
+    /// Whether every check that a source asked for has run.
+    pub(crate) fn is_complete(&self) -> bool {
+        self.errors.is_empty() && !self.is_incomplete
+    }
+
     pub(crate) fn conclusion(&self, fail_on: FailOn) -> Conclusion {
         let summary = &self.summary;
-        let mut findings = self.resources.iter().flat_map(|resource| &resource.findings);
-        let has_drift = match fail_on {
-            FailOn::Major => findings.any(|reported| reported.finding.severity == Severity::Major),
-            FailOn::Minor => summary.findings > 0,
-            FailOn::Suspected => summary.findings + summary.suspicions > 0,
-        };
+        let has_drift = self.resources.iter().any(|resource| resource.fails(fail_on));
         if !self.errors.is_empty() {
             Conclusion::Error
         } else if has_drift || self.steps.iter().flatten().any(Step::is_unmet_request) {

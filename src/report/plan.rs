@@ -1,8 +1,14 @@
 //! A plan before it is executed, and what became of it.
 
+use std::collections::HashSet;
+
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
-use super::model::Report;
-use super::{text, values};
+use super::model::{Report, place_of};
+use super::{alike, values, words};
+use crate::check::finding::Finding;
+use crate::object::Id;
+use crate::object::text::count;
+use crate::repair::record::Action;
 use crate::repair::step::{Outcome, Step};
 
 /// Every step, with what it writes and what follows from that.
@@ -15,6 +21,56 @@ pub(crate) fn outcomes(steps: &[Step], layout: Layout) -> String {
     trees(steps, headline, layout)
 }
 
+/// What the planned steps add up to. It is empty if there are none.
+pub(crate) fn totals(steps: &[Step], layout: Layout) -> String {
+    let planned = || steps.iter().filter(|step| step.is_planned());
+    let resources_with = |test: fn(&Step) -> bool| {
+        planned().filter(|step| test(step)).map(|step| &step.resource).collect::<HashSet<_>>().len()
+    };
+    let written: HashSet<&Id> =
+        planned().filter(|step| step.action != Action::RestartPods).map(|step| &step.object).collect();
+    let pods: usize = planned().map(|step| step.impact.pods_restarted).sum();
+    let for_good = planned().filter(|step| step.impact.is_irreversible || step.action == Action::RemoveFinalizer);
+    let (for_good, down) = (
+        for_good.map(|step| format!("{} {}", step.action.verb(), step.object)).collect::<Vec<_>>(),
+        resources_with(|step| step.impact.has_downtime),
+    );
+    if planned().next().is_none() {
+        return String::new();
+    }
+    let mut text = format!(
+        "{} written in {}, {} restarted",
+        count(written.len(), "object"),
+        count(resources_with(|_| true), "resource"),
+        count(pods, "pod")
+    );
+    if down > 0 {
+        text += &format!(", {} with downtime", count(down, "resource"));
+    }
+    let mut lines =
+        canvas::wrap(Line::new("In all: ", BOLD), &text, if down > 0 { RED } else { PLAIN }, layout.width, 2);
+    if !for_good.is_empty() {
+        lines.extend(alike::names(
+            &format!("{} cannot be undone: ", count(for_good.len(), "step")),
+            for_good,
+            layout.width,
+            layout,
+        ));
+    }
+    canvas::join(lines)
+}
+
+/// A write that `--only` would have to name, and why.
+pub(crate) fn offer(finding: &Finding, resource: &Id, why: &str, layout: Layout) -> String {
+    let width = layout.width.saturating_sub(TREE_INDENT);
+    let mut lines = vec![
+        Line::new(&finding.object.within(&resource.namespace), BOLD).and("  ", PLAIN).and(&finding.kind.word(), RED),
+    ];
+    lines.extend(words::details(finding, width, layout));
+    lines.extend(canvas::wrap(Line::new("fix leaves this unless asked: ", YELLOW), why, YELLOW, width, 2));
+    canvas::join(canvas::tree(vec![Line::new(&resource.to_string(), BOLD)], vec![lines]))
+}
+
 /// The end of a report, for when the plan has already shown the rest.
 pub(crate) fn summary(report: &Report, layout: Layout) -> String {
     canvas::join(super::summary::lines(report, layout))
@@ -22,12 +78,48 @@ pub(crate) fn summary(report: &Report, layout: Layout) -> String {
 
 fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Layout) -> String {
     let (width, mut lines) = (layout.width.saturating_sub(TREE_INDENT), Vec::new());
-    for steps in steps.chunk_by(|a, b| a.resource == b.resource) {
-        let heading = vec![Line::new(&steps[0].resource.to_string(), BOLD)];
-        lines.extend(canvas::tree(heading, steps.iter().map(|step| branch(step, width)).collect()));
+    let mut groups = alike::group_by(steps, |step| likeness(step));
+    if layout.verbose || groups.iter().all(|group| group.len() < alike::MANY) {
+        for steps in steps.chunk_by(|a, b| a.resource == b.resource) {
+            let heading = vec![Line::new(&steps[0].resource.to_string(), BOLD)];
+            lines.extend(canvas::tree(heading, steps.iter().map(|step| branch(step, width)).collect()));
+            lines.push(Line::default());
+        }
+        return canvas::join(lines);
+    }
+    groups.sort_by_key(Vec::len);
+    for group in groups {
+        let (first, mut branches) = (group[0], vec![branch(group[0], width)]);
+        let mut title = first.resource.to_string();
+        if group.len() > 1 {
+            title = format!("{} {} resources", group.len(), first.resource.kind);
+            branches.push(alike::names(
+                "the same in ",
+                group.iter().map(|step| place_of(&step.resource)).collect(),
+                width,
+                layout,
+            ));
+        }
+        lines.extend(canvas::tree(vec![Line::new(&title, BOLD)], branches));
         lines.push(Line::default());
     }
     canvas::join(lines)
+}
+
+/// Equal for steps that make the same write, with the same consequences, each under its own resource's name.
+fn likeness(step: &Step) -> String {
+    let id = &step.resource;
+    let findings = step.repairs.iter().map(|repaired| &repaired.finding);
+    let repairs: Vec<String> =
+        findings.map(|finding| alike::matter(finding, id) + &alike::values(finding, id)).collect();
+    let mut said =
+        serde_json::json!([step.title(), step.outcome, step.reverts, step.content, step.notes, step.warnings])
+            .to_string();
+    // Their names are generated.
+    for pod in &step.pods {
+        said = said.replace(pod, "POD");
+    }
+    format!("{} {repairs:?} {}", id.kind, alike::without_name(&said, id))
 }
 
 fn headline(step: &Step, width: usize) -> Vec<Line> {
@@ -54,7 +146,7 @@ fn body(step: &Step, width: usize, layout: Layout) -> Vec<Line> {
         if finding.object != step.object {
             lines.push(Line::new(&format!("for {}", finding.object.within(&step.resource.namespace)), PLAIN));
         }
-        lines.extend(text::details(finding, width, layout));
+        lines.extend(words::details(finding, width, layout));
     }
     for row in step.content.iter().flat_map(|content| values::yaml_rows(content.value())) {
         lines.push(Line::new(&format!("+ {row}"), GREEN));

@@ -1,22 +1,41 @@
 //! The end of a text report: what was checked, the totals, and what to do next.
 
-use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN};
-use super::model::Report;
+use super::alike;
+use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED};
+use super::model::{ContextEntry, Report, Summary};
 use crate::check::verdict::{State, Verdict};
 use crate::expected::expectations::Basis;
 use crate::object::text::count;
 
 const MAX_COMMANDS: usize = 5;
+/// Of resources and children, in one command.
+const MAX_NAMES: usize = 12;
 
 pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
     let mut lines = coverage(report, layout);
-    lines.push(totals(report));
+    lines.extend(config(report, layout));
+    for ContextEntry { name, error, summary } in &report.contexts {
+        let (text, style) = match (summary, error) {
+            (Some(summary), _) => (totals(summary), PLAIN),
+            (None, error) => (format!("not checked: {}", error.as_deref().unwrap_or_default()), RED),
+        };
+        lines.extend(canvas::wrap(Line::new(name, BOLD).and("  ", PLAIN), &text, style, layout.width, 2));
+    }
+    lines.push(Line::new(&totals(&report.summary), BOLD));
     let mut findings = report.resources.iter().flat_map(|resource| &resource.findings);
     if report.summary.drifted > 0 && findings.all(|reported| reported.fix.repair().is_none()) {
         lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN));
     }
-    lines.extend(commands("To repair:", &report.commands, layout));
-    lines.extend(commands("If the spec's value belongs where it is suspected:", &report.confirm_commands, layout));
+    let is_long = |commands: &[String]| {
+        commands.len() > MAX_COMMANDS || commands.iter().any(|command| command.matches('/').count() > MAX_NAMES)
+    };
+    let fills_screen = !layout.verbose && (is_long(&report.commands) || is_long(&report.confirm_commands));
+    if fills_screen && !report.short_commands.is_empty() {
+        lines.extend(commands("To repair:", &report.short_commands, layout));
+    } else {
+        lines.extend(commands("To repair:", &report.commands, layout));
+        lines.extend(commands("If the spec's value belongs where it is suspected:", &report.confirm_commands, layout));
+    }
     lines.extend(commands(
         "To check more, learn a profile from healthy resources:",
         report.to_learn.as_slice(),
@@ -25,8 +44,22 @@ pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
     lines
 }
 
-fn totals(report: &Report) -> Line {
-    let summary = &report.summary;
+fn config(report: &Report, layout: Layout) -> Vec<Line> {
+    let Some(path) = &report.config else { return Vec::new() };
+    let mut lines = vec![Line::new(&format!("Config: {path}"), DIM)];
+    if !report.unused_rules.is_empty() {
+        let (count, places) = (report.unused_rules.len(), report.unused_rules.iter().map(|rule| rule.line.to_string()));
+        let lead = if count == 1 {
+            "1 rule there matches nothing, on line ".into()
+        } else {
+            format!("{count} rules there match nothing, on lines ")
+        };
+        lines.extend(alike::names(&lead, places.collect(), layout.width, layout));
+    }
+    lines
+}
+
+pub(super) fn totals(summary: &Summary) -> String {
     let counts = [
         (summary.drifted, "drifted"),
         (summary.in_sync, "in sync"),
@@ -34,7 +67,7 @@ fn totals(report: &Report) -> Line {
         (summary.unverified - summary.childless, "unverified"),
         (summary.childless, "with no children by nature"),
     ];
-    Line::new(&format!("{}: {}", count(summary.resources, "resource"), listed(&counts)), BOLD)
+    format!("{}: {}", count(summary.resources, "resource"), listed(&counts)).trim_end_matches(": ").into()
 }
 
 fn listed(counts: &[(usize, &str)]) -> String {

@@ -3,25 +3,32 @@
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::model::{Report, ResourceReport, UncheckedEntry};
 use super::values;
-use super::{family, summary};
-use crate::check::finding::{Detail, Finding, Suspicion, Type};
+use super::words::{caveat, details};
+use super::{family, fleet, summary};
+use crate::check::finding::{Suspicion, Type};
 use crate::check::health::Health;
 use crate::check::verdict::{Effect, State, TracedChange, Verdict};
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
-use crate::object::text::{count, shell_word};
-use crate::object::{Id, Json};
+use crate::object::Id;
+use crate::object::text::count;
 use crate::repair::assessment::ReportedFinding;
-use crate::repair::policy::{Fix, Repair};
 
 /// Past this many resources, those with nothing to say are only counted.
 const MAX_LISTED: usize = 20;
 
 pub(crate) fn render(report: &Report, layout: Layout) -> String {
     let lists_all = layout.verbose || report.resources.len() <= MAX_LISTED;
-    let listed = report.resources.iter().filter(|resource| lists_all || has_something_to_say(resource));
+    let listed: Vec<&ResourceReport> =
+        report.resources.iter().filter(|resource| lists_all || has_something_to_say(resource)).collect();
+    let is_fleet = !layout.verbose && (listed.len() > MAX_LISTED || fleet::has_much_alike(report));
+    let blocks = if is_fleet {
+        fleet::blocks(report, layout)
+    } else {
+        listed.iter().map(|listed| resource(listed, layout)).collect()
+    };
     let (mut lines, mut was_tall) = (Vec::new(), false);
-    for block in listed.map(|listed| resource(listed, layout)).chain(unchecked(report, layout)) {
+    for block in blocks.into_iter().chain(unchecked(report, layout)) {
         // Only blocks of one line stand together with no gap.
         if !lines.is_empty() && (was_tall || block.len() > 1) {
             lines.push(Line::default());
@@ -29,7 +36,7 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
         was_tall = block.len() > 1;
         lines.extend(block);
     }
-    if !report.resources.is_empty() {
+    if !report.resources.is_empty() || !report.contexts.is_empty() {
         if !lines.is_empty() {
             lines.push(Line::default());
         }
@@ -44,10 +51,11 @@ fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceRepor
         && verdict.ignored.is_empty()
         && verdict.notes.is_empty()
         && verdict.changes.is_empty()
-        && verdict.preview.is_none())
+        && verdict.preview.is_none()
+        && verdict.health.is_none_or(|health| health == Health::Healthy))
 }
 
-fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
+pub(super) fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
     let ResourceReport { verdict, findings, .. } = report;
     let (width, mut branches) = (layout.width.saturating_sub(TREE_INDENT), Vec::new());
     if !verdict.changes.is_empty() {
@@ -73,7 +81,7 @@ fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
         branches
             .extend([compared(verdict, width), family::lines(report)].into_iter().filter(|lines| !lines.is_empty()));
     }
-    canvas::tree(heading(verdict, layout), branches)
+    canvas::tree(heading(report, layout), branches)
 }
 
 /// The spec fields that were compared with no profile.
@@ -85,7 +93,8 @@ fn compared(verdict: &Verdict, width: usize) -> Vec<Line> {
     canvas::wrap(Line::new("compared ", BOLD), &fields.join(", "), PLAIN, width, 0)
 }
 
-fn heading(verdict: &Verdict, layout: Layout) -> Vec<Line> {
+fn heading(resource: &ResourceReport, layout: Layout) -> Vec<Line> {
+    let verdict = &resource.verdict;
     let (word, style) = match verdict.state {
         State::Drifted => ("drifted", RED.bold()),
         State::InSync => ("in sync", GREEN),
@@ -106,7 +115,7 @@ fn heading(verdict: &Verdict, layout: Layout) -> Vec<Line> {
         ([one], _) => format!("(profile {one})"),
         (many, _) => format!("(profiles {})", many.join(", ")),
     };
-    let mut title = Line::new(&verdict.id.to_string(), BOLD).and("  ", PLAIN).and(word, style);
+    let mut title = Line::new(&resource.title(), BOLD).and("  ", PLAIN).and(word, style);
     if let Some(health) = verdict.health.filter(|health| *health != Health::Healthy) {
         title = title.and(", ", PLAIN).and(&health.to_string(), if health == Health::Failing { RED } else { YELLOW });
     }
@@ -170,71 +179,6 @@ fn label(kind: Type) -> Option<&'static str> {
         Type::Unobserved => Some("unobserved"),
         Type::Stuck => Some("stuck"),
         Type::Changed | Type::Added | Type::Leftover => None,
-    }
-}
-
-pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {
-    let evidence = finding
-        .evidence
-        .as_ref()
-        .map(|evidence| canvas::wrap(Line::new("  evidence: ", DIM), &evidence.to_string(), PLAIN, width, 4));
-    // The label has said the rest.
-    if finding.kind == Type::Missing {
-        return evidence.unwrap_or_default();
-    }
-    let mut lines = values::field(
-        &finding.path,
-        [finding.live.as_ref(), finding.desired.as_ref()],
-        &explain(finding),
-        width,
-        layout,
-    );
-    lines.extend(evidence.into_iter().flatten());
-    if let Detail::Earlier(earlier) = &finding.detail {
-        let had =
-            earlier.value.as_ref().map_or("did not have it".into(), |shown| format!("had {}", shown.value().plain()));
-        lines.extend(canvas::wrap(
-            Line::new("  ", PLAIN),
-            &format!("revision {} {had}", earlier.revision),
-            PLAIN,
-            width,
-            4,
-        ));
-    }
-    lines
-}
-
-/// The cause, with the spec fields that bear on it.
-fn explain(finding: &Finding) -> String {
-    let (cause, inputs) = (&finding.cause, finding.from.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
-    let inputs = if inputs == "spec" { "the spec".into() } else { inputs };
-    match (finding.kind, &finding.manager) {
-        (Type::Leftover, _) if inputs.is_empty() => "no longer wanted; written by the operator".into(),
-        (Type::Leftover, _) => format!("no longer wanted, given {inputs}; {cause}"),
-        (Type::StaleCondition, Some(manager)) => format!("owned by {manager}; {cause}"),
-        _ if inputs.is_empty() => cause.to_string(),
-        (Type::Unexpected, _) => format!("given {inputs}, {cause}"),
-        _ => format!("from {inputs}; {cause}"),
-    }
-}
-
-/// What to say of a fix that applies to this many findings.
-fn caveat(fix: &Fix, findings: usize) -> Option<String> {
-    match fix {
-        Fix::Refused(refusal) => {
-            Some(format!("fix leaves {}: {refusal}", if findings == 1 { "this" } else { "these" }))
-        }
-        Fix::OptIn(_, gate) => Some(format!("fix needs --only {}: {}", shell_word(&gate.to_string()), gate.risk)),
-        Fix::Automatic(Repair::Recreate) => Some("only re-creating the object can change this".into()),
-        Fix::Automatic(Repair::Nudge) => Some("only the operator can put this right; fix nudges it".into()),
-        Fix::Automatic(
-            Repair::InPlace
-            | Repair::Create
-            | Repair::RestartPods
-            | Repair::Prune
-            | Repair::ReleaseStatus(_)
-            | Repair::RemoveFinalizers(_),
-        ) => None,
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::shape::Shape;
 use crate::object::edit::{self, Edit};
-use crate::object::{Id, Json, Path, Segment};
+use crate::object::{Id, Json, Path, Segment, text};
 
 /// Decides from the value, its path and the whole object.
 type Test = fn(&Value, &Path, &Value) -> bool;
@@ -165,7 +165,7 @@ pub(crate) fn expand(
 ) {
     let Some((segment, rest)) = pattern.split_first() else { return visit(path, value) };
     for (key, inner) in value.entries() {
-        if *segment == Segment::Any || matches!(segment, Segment::Field(name) if name == key) {
+        if *segment == Segment::Any || matches!(segment, Segment::Field(name) if text::fits(name, key)) {
             expand(shape.field(key), inner, rest, path.field(key), visit);
         }
     }

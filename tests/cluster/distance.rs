@@ -75,6 +75,9 @@ fn fewer_requests_are_sent_at_once_to_a_server_that_throttles(world: &World) {
         in_flight.fetch_sub(1, Ordering::SeqCst);
         reply
     });
-    assert_eq!(world.plugin.run("show site/shop").exits(1).brief(), ["edited Service/shop spec.sessionAffinity"]);
+    assert_eq!(
+        world.plugin.run("show site/shop -o json").exits(1).brief(),
+        ["edited Service/shop spec.sessionAffinity"]
+    );
     assert!((1..=2).contains(&counts[2].load(Ordering::SeqCst)));
 }

@@ -31,6 +31,7 @@ mod secrecy;
 mod shop;
 mod show;
 mod tables;
+mod team;
 mod twins;
 mod undo;
 mod world;
@@ -81,6 +82,7 @@ fn main() -> ExitCode {
     }));
     let suites = [
         distance::tests(),
+        team::tests(),
         growth::tests(),
         twins::tests(),
         faults::tests(),

@@ -1,12 +1,6 @@
 //! The examples in `docs/scheduled.md`, on a cluster of their own, since they look at every namespace.
 
-use std::process::{Command, Stdio};
-use std::sync::Arc;
-
-use harness::control_plane::ControlPlane;
-use harness::plugin::Run;
-use harness::{items, text, until, with};
-use serde_json::json;
+use harness::{items, text, until};
 
 use crate::world::World;
 
@@ -19,8 +13,8 @@ fn example(name: &str) -> String {
 }
 
 fn each_command_runs_under_the_documented_roles(_: &World) {
-    let mut world = World::new(&Arc::new(ControlPlane::without_controllers(&crate::world::crds()).unwrap()));
-    let (namespace, home) = (world.namespace.clone(), world.plugin.home.path().to_owned());
+    let mut world = World::alone(&[]);
+    let namespace = world.namespace.clone();
     world.kubectl(&["apply", "-f", &example("site.yaml"), "-f", &example("rbac.yaml")]);
     world.api.create_namespace("drift");
     world.namespace = "drift".into();
@@ -53,26 +47,9 @@ fn each_command_runs_under_the_documented_roles(_: &World) {
     world.plugin.run(&show).exits(0);
     world.kubectl(&["scale", "deploy/shop", "--replicas=9"]);
     world.plugin.run(&format!("{show} --verify")).exits(1);
-    world.plugin.run(&format!("{show} --profile {}", example("accepted.yaml"))).exits(0).says("for the sale");
+    world.plugin.run(&format!("show -A --config {}", example("config.yaml"))).exits(0).says("for the sale");
     world.plugin.run(fix).exits(0);
     world.plugin.run("undo --yes").exits(0);
     world.plugin.run("snapshot sites").exits(0).says("kind: Deployment");
     world.plugin.run("learn sites").exits(0).says("kind: Service");
-
-    config["clusters"] = json!([
-        config["clusters"][0],
-        with(&config["clusters"][0], "{name: down, cluster: {server: 'https://127.0.0.1:1'}}")
-    ]);
-    config["contexts"] =
-        json!([with(&config["contexts"][0], "{name: down, context: {cluster: down}}"), config["contexts"][0]]);
-    world.plugin.set_kubeconfig(&config);
-    let plugin = std::path::Path::new(env!("CARGO_BIN_EXE_kubectl-drift")).parent().unwrap();
-    let path = format!("{}:{}:{}", plugin.display(), world.plane.binaries.display(), std::env::var("PATH").unwrap());
-    let mut script = Command::new(example("check-contexts.sh"));
-    script.args(["--profile", "profiles"]).current_dir(&home).env_clear().env("HOME", &home).env("PATH", path);
-    Run::of(script.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
-        .exits(2)
-        .says("down: error")
-        .says("test: drift, see reports/test.json");
-    assert!(std::fs::read_to_string(home.join("reports/test.json")).unwrap().contains("spec.replicas"));
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 
 /// From the bottom up. A folder may use only those before it.
 const LAYERS: &str =
-    "object schema files cluster children expected infer twin learn source diff check repair engine report cli";
+    "object schema files cluster children expected infer twin learn source diff check repair config engine report cli";
 
 /// A file's code, and its tests.
 struct SourceFile {

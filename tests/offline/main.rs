@@ -1,12 +1,14 @@
 //! The real binary with no cluster: reports from files, profiles, bad input and stored formats.
 
 mod cases;
+mod config;
 mod files;
 mod formats;
 mod layout;
 mod manual;
 mod profiles;
 mod report;
+mod team_formats;
 
 use harness::plugin::{Plugin, Run};
 

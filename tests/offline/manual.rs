@@ -83,6 +83,7 @@ fn the_command_reference_is_the_help() {
         "show",
         "fix",
         "undo",
+        "accept",
         "snapshot",
         "twin",
         "learn",

@@ -15,14 +15,14 @@ use crate::engine::scan::Scan;
 use crate::engine::select::Selection;
 use crate::engine::state::{Engine, PLANS_AT_ONCE};
 use crate::object::kinds::Catalog;
-use crate::object::{self, Id, text, time};
+use crate::object::{self, Id, Reason, text, time};
 use crate::repair::assessment::Assessment;
 use crate::repair::flags::RepairFlags;
 use crate::repair::plan;
 
 use crate::repair::record::Action;
 use crate::repair::resource_steps::status_entry;
-use crate::repair::step::Step;
+use crate::repair::step::{Outcome, Step};
 use crate::repair::task::Task;
 
 pub(crate) const DEFAULT_WAIT: Duration = Duration::from_secs(5);
@@ -49,6 +49,13 @@ pub(crate) fn wait_for(assessment: &Assessment, flag: Option<Duration>) -> Durat
 impl Plan {
     pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
         self.resources.iter().flat_map(|(_, tasks)| tasks).map(|task| &task.step)
+    }
+
+    pub(crate) fn skip(&mut self, resource: &Id, why: &Reason) {
+        let tasks = self.resources.iter_mut().filter(|(id, _)| id == resource).flat_map(|(_, tasks)| tasks);
+        for task in tasks.filter(|task| task.step.is_planned()) {
+            task.step.outcome = Outcome::Skipped(why.clone());
+        }
     }
 
     /// Lets the report say what the server has shown, where the tables had guessed otherwise.
@@ -106,6 +113,20 @@ impl Engine<'_> {
         let mut plan = Plan { scan, resources, wait, journal: None, watched: None, has_stalled: false };
         plan.correct_decisions();
         Ok(plan)
+    }
+
+    /// Reads one resource again, and plans it anew with these flags.
+    pub(crate) async fn plan_again(&self, plan: &mut Plan, id: &Id, flags: &RepairFlags, journals: &Path) {
+        let ids = BTreeSet::from([id.clone()]);
+        let mut fresh = self.scanner.rescan(&ids).await;
+        self.scanner.verify(self.cluster, &mut fresh).await;
+        plan.scan.update(&ids, fresh);
+        plan.resources.retain(|(other, _)| other != id);
+        if let Some(assessment) = plan.scan.find(id) {
+            let tasks = self.tasks_of(assessment, flags, journals, &OnceCell::new()).await;
+            plan.resources.insert(plan.resources.partition_point(|(other, _)| other < id), (id.clone(), tasks));
+        }
+        plan.correct_decisions();
     }
 
     /// One resource's steps, each tried on the server. The journals are read when a step first needs them.

@@ -13,7 +13,9 @@ use crate::expected::child::{Extent, Habits, OwnerLink};
 use crate::expected::ignore::Rule;
 use crate::expected::limits::{FieldLimit, Limits, Permission};
 use crate::files::located::{self, Content, Located};
+use crate::files::nodes::NodeReader;
 use crate::files::read::Text;
+use crate::object::time::parse_date;
 use crate::object::time::parse_duration;
 use crate::object::{Path, text};
 use crate::schema::builtin;
@@ -41,7 +43,7 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
     let mut variables: std::collections::HashMap<_, _> =
         ["metadata", "spec", "status"].map(|name| (name.to_owned(), None)).into();
     variables.extend(["schema", "managedFields"].map(|name| (name.to_owned(), Some(Vec::new()))));
-    let mut reader = Reader { file: &file.name, variables };
+    let mut reader = Reader { nodes: NodeReader { file: &file.name, has_expressions: true }, variables };
     reader.choice(node, "kind", &[("Profile", ())])?;
     reader.choice(node, "apiVersion", &[(API_VERSION, ())])?;
     reader.keys(node, "a profile", PROFILE_KEYS)?;
@@ -91,11 +93,11 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
 }
 
 fn accuracy(reader: &Reader, profile: &Located) -> Result<Accuracy> {
-    let mut samples = Samples { names: strings(reader, profile, "learnedFrom")?, untied: BTreeMap::new() };
+    let mut samples = Samples { names: reader.strings(profile, "learnedFrom")?, untied: BTreeMap::new() };
     if let Some(untied) = profile.get("untied").filter(|node| !node.is_null()) {
         for pair in reader.pairs(untied, "untied")? {
             let path = pair.key.parse().map_err(|problem: String| reader.error(pair.line, problem))?;
-            samples.untied.insert(path, strings(reader, untied, &pair.key)?);
+            samples.untied.insert(path, reader.strings(untied, &pair.key)?);
         }
     }
     Ok(match reader.flag(profile, "exact")? {
@@ -103,13 +105,6 @@ fn accuracy(reader: &Reader, profile: &Located) -> Result<Accuracy> {
         Some(false) => Accuracy::Inexact,
         Some(true) | None => Accuracy::Exact,
     })
-}
-
-fn strings(reader: &Reader, parent: &Located, key: &str) -> Result<Vec<String>> {
-    let string = |item: &Located| {
-        item.as_str().map(String::from).ok_or_else(|| reader.error(item.line, format!("{key} must list strings")))
-    };
-    reader.list(parent, key)?.iter().map(string).collect()
 }
 
 /// `let` and `read`, in the order of the file. Each may use those above it, so there can be no cycle.
@@ -174,13 +169,11 @@ fn rule(reader: &Reader, node: &Located) -> Result<RuleTemplate> {
     let rule = Rule {
         kind: reader.string(node, "kind")?,
         namespace: reader.string(node, "namespace")?,
-        name: None,
         is_conditional: node.get("when").is_some(),
         path: reader.parsed(node, "path", str::parse)?.unwrap_or_default(),
         reason: reader.required_string(node, "an ignore rule", "reason")?,
-        until: reader.parsed(node, "until", |date| {
-            date.parse().map_err(|_| format!("{date:?} is not a date such as 2030-01-31"))
-        })?,
+        until: reader.parsed(node, "until", parse_date)?,
+        ..Rule::default()
     };
     Ok(RuleTemplate {
         rule,

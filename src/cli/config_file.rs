@@ -1,0 +1,77 @@
+//! Finds, reads and replaces the config file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use etcetera::BaseStrategy;
+
+use crate::config::accept::NewRule;
+use crate::config::append::append;
+use crate::config::{Config, MAX_SIZE};
+use crate::files::read::{Text, read_file};
+
+pub(crate) struct ConfigFile {
+    /// `None` if there is no home folder.
+    path: Option<PathBuf>,
+    /// Whether the user named it, so that it must exist.
+    is_named: bool,
+}
+
+impl ConfigFile {
+    /// Never in the working directory, where whoever wrote a checkout could switch checks off.
+    pub(crate) fn find(flag: Option<&Path>) -> Self {
+        let variable = std::env::var_os("KUBECTL_DRIFT_CONFIG").filter(|path| !path.is_empty());
+        let named = flag.map(PathBuf::from).or(variable.map(PathBuf::from));
+        let usual =
+            || Some(etcetera::choose_base_strategy().ok()?.config_dir().join("kubectl-drift").join("config.yaml"));
+        Self { is_named: named.is_some(), path: named.or_else(usual) }
+    }
+
+    pub(crate) fn load(&self) -> Result<Config> {
+        match &self.path {
+            Some(path) if self.is_named => {
+                Config::parse(path, &read_file(path, MAX_SIZE).context("the config file")?, Path::exists)
+            }
+            _ => self.load_if_there(),
+        }
+    }
+
+    pub(crate) fn load_if_there(&self) -> Result<Config> {
+        match self.path.as_ref().filter(|path| path.exists()) {
+            Some(path) => Config::parse(path, &read_file(path, MAX_SIZE)?, Path::exists),
+            None => Ok(Config::default()),
+        }
+    }
+
+    pub(crate) fn path(&self) -> Result<&Path> {
+        self.path.as_deref().context("there is no home folder for the config file; name one with --config")
+    }
+
+    /// The file is replaced in one step, and only by text that has been parsed again.
+    pub(crate) fn add(&self, rules: &[NewRule]) -> Result<()> {
+        let named = self.path()?;
+        // A link stays a link.
+        let path = named.canonicalize().or_else(|_| std::path::absolute(named))?;
+        let folder = path.parent().context("the config file has no folder")?;
+        std::fs::create_dir_all(folder)?;
+        // Two runs at once must not lose each other's rules. Windows cannot open a folder.
+        let _lock = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
+
+        let (name, old) = (named.display().to_string(), path.metadata().ok().map(|metadata| metadata.permissions()));
+        ensure!(!old.as_ref().is_some_and(|old| old.readonly()), "{name} is read-only");
+        let text = if old.is_some() { read_file(&path, MAX_SIZE)?.text } else { String::new() };
+        let new = Text { text: append(&Text { name: name.clone(), text }, rules)?, name };
+        ensure!(new.text.len() as u64 <= MAX_SIZE, "it would pass the limit of {} MiB", MAX_SIZE >> 20);
+        Config::parse(named, &new, Path::exists)?;
+
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(new.text.as_bytes())?;
+        if let Some(permissions) = old {
+            file.as_file().set_permissions(permissions)?;
+        }
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,121 @@
+//! Reads a config file. Each mistake is told with its line.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+
+use crate::check::finding::{FailOn, Type};
+use crate::expected::ignore::Rule;
+use crate::expected::pin::Pin;
+use crate::files::located::{self, Located};
+use crate::files::nodes::NodeReader;
+use crate::files::read::{MIB, Text};
+use crate::object::time::parse_date;
+use crate::source::profile::Profiles;
+
+pub(crate) const MAX_SIZE: u64 = 16 * MIB;
+const KEYS: &str = "apiVersion kind profiles people excludeNamespaces failOn ignore";
+const RULE_KEYS: &str = "kind namespace name resource type path value absent sha256 version reason until";
+
+#[derive(Clone, Default)]
+pub(crate) struct Config {
+    /// `None` if there is no file.
+    pub(crate) path: Option<PathBuf>,
+    /// Paths, and the names of built-in profiles.
+    pub(crate) profiles: Vec<String>,
+    pub(crate) people: Vec<String>,
+    pub(crate) exclude_namespaces: Vec<String>,
+    pub(crate) fail_on: Option<FailOn>,
+    pub(crate) ignore: Vec<FileRule>,
+}
+
+#[derive(Clone)]
+pub(crate) struct FileRule {
+    pub(crate) line: u64,
+    pub(crate) rule: Rule,
+}
+
+impl Config {
+    /// `exists` says whether there is a file or a folder at a path.
+    pub(crate) fn parse(path: &Path, file: &Text, exists: impl Fn(&Path) -> bool) -> Result<Self> {
+        let (reader, documents) = (NodeReader { file: &file.name, has_expressions: false }, located::documents(file)?);
+        let node = match documents.as_slice() {
+            [] => return Ok(Self { path: Some(path.into()), ..Self::default() }),
+            [node] => node,
+            [_, second, ..] => bail!(reader.error(second.line, "a config file holds only one document")),
+        };
+        reader.choice(node, "kind", &[("Config", ())])?;
+        reader.choice(node, "apiVersion", &[("kubectl-drift/v1", ())])?;
+        reader.keys(node, "the config", KEYS)?;
+        for key in ["apiVersion", "kind"] {
+            reader.required(node, "the config", key)?;
+        }
+        let mut profiles = Vec::new();
+        for (word, item) in reader.strings(node, "profiles")?.into_iter().zip(reader.list(node, "profiles")?) {
+            let beside = Path::new(".").join(path.parent().unwrap_or(Path::new(""))).join(&word);
+            if Profiles::builtin_names().any(|name| name == word) && !exists(&beside) {
+                profiles.push(word);
+            } else if exists(&beside) {
+                profiles.push(beside.display().to_string());
+            } else {
+                bail!(reader.error(
+                    item.line,
+                    format!("profiles: there is no {}, nor a built-in profile of that name", beside.display())
+                ));
+            }
+        }
+        let levels = [("major", FailOn::Major), ("minor", FailOn::Minor), ("suspected", FailOn::Suspected)];
+        Ok(Self {
+            path: Some(path.into()),
+            profiles,
+            people: reader.strings(node, "people")?,
+            exclude_namespaces: reader.strings(node, "excludeNamespaces")?,
+            fail_on: reader.choice(node, "failOn", &levels)?,
+            ignore: reader.list(node, "ignore")?.iter().map(|node| rule(&reader, node)).collect::<Result<_>>()?,
+        })
+    }
+}
+
+fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
+    reader.keys(node, "an ignore rule", RULE_KEYS)?;
+    if ["kind", "name", "resource", "type"].iter().all(|key| node.get(key).is_none()) {
+        reader.required(node, "an ignore rule with no kind", "path")?;
+    }
+    let kind = match node.get("kind") {
+        Some(list) if list.to_json().is_array() => Some(reader.strings(node, "kind")?.join(",")),
+        _ => reader.string(node, "kind")?,
+    };
+    let words = Type::ALL.map(Type::word);
+    let types: Vec<(&str, &String)> = words.iter().map(|word| (word.as_str(), word)).collect();
+    let resource = |text: &str| if text.contains('/') { Ok(text.to_owned()) } else { Err("expected KIND/NAME".into()) };
+    let rule = Rule {
+        kind,
+        namespace: reader.string(node, "namespace")?,
+        name: reader.string(node, "name")?,
+        resource: reader.parsed(node, "resource", resource)?,
+        finding_type: reader.choice(node, "type", &types)?.cloned(),
+        path: reader.parsed(node, "path", str::parse)?.unwrap_or_default(),
+        pin: pin(reader, node)?,
+        reason: reader.string(node, "reason")?.unwrap_or_else(|| format!("{}:{}", reader.file, node.line)),
+        until: reader.parsed(node, "until", parse_date)?,
+        ..Rule::default()
+    };
+    Ok(FileRule { line: node.line, rule })
+}
+
+fn pin(reader: &NodeReader, node: &Located) -> Result<Option<Pin>> {
+    let given = [
+        node.get("value").map(|value| Pin::Value(value.to_json())),
+        reader.flag(node, "absent")?.unwrap_or(false).then_some(Pin::Absent),
+        reader.string(node, "sha256")?.map(Pin::Sha256),
+        reader.string(node, "version")?.map(Pin::Version),
+    ];
+    let mut pins: Vec<Pin> = given.into_iter().flatten().collect();
+    if pins.len() > 1 {
+        bail!(reader.error(node.line, "an ignore rule takes only one of value, absent, sha256 and version"));
+    }
+    if !pins.is_empty() {
+        reader.required(node, "an ignore rule for one value", "path")?;
+    }
+    Ok(pins.pop())
+}

@@ -1,0 +1,78 @@
+//! What a field held when its drift was accepted. Anything else there is drift again.
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use crate::object::text::hex;
+use crate::object::{Json, Path};
+
+/// A longer value would make a rule hard to read.
+const MAX_LENGTH: usize = 120;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Pin {
+    Absent,
+    Value(Value),
+    /// Of a long value.
+    Sha256(String),
+    /// For a secret value, which not even a hash may give away: the version of the object that holds it.
+    Version(String),
+}
+
+impl Pin {
+    /// For a value that may be shown.
+    pub(crate) fn to_value(object: &Value, path: &Path) -> Self {
+        match path.get(object).filter(|value| !value.is_null()) {
+            None => Self::Absent,
+            Some(value) if value.to_string().len() > MAX_LENGTH => Self::Sha256(digest(value)),
+            Some(value) => Self::Value(value.clone()),
+        }
+    }
+
+    pub(crate) fn to_secret(object: &Value, path: &Path) -> Self {
+        Self::Version(version(object, path))
+    }
+
+    pub(crate) fn holds(&self, object: &Value, path: &Path) -> bool {
+        let live = path.get(object).unwrap_or_default();
+        match self {
+            Self::Absent => live.is_null(),
+            Self::Value(value) => value == live,
+            Self::Sha256(sum) => *sum == digest(live),
+            Self::Version(then) => *then == version(object, path),
+        }
+    }
+}
+
+fn digest(value: &Value) -> String {
+    hex(&Sha256::digest(value.to_string()))
+}
+
+/// A generation stays while the status moves, but counts only changes to the spec.
+fn version(object: &Value, path: &Path) -> String {
+    let metadata = &object["metadata"];
+    let counter =
+        if path.is_under("spec") && metadata["generation"].is_number() { "generation" } else { "resourceVersion" };
+    format!("{}/{}", metadata["uid"].text(), metadata[counter].plain())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::yaml;
+
+    #[test]
+    fn a_pin_holds_only_until_the_value_may_have_changed() {
+        let object = |value: &str, version: u32| {
+            yaml(&format!("{{metadata: {{uid: u, resourceVersion: '{version}'}}, data: {{a: {value}}}}}"))
+        };
+        let (path, long) = (Path::dotted("data.a"), "x".repeat(200));
+        for value in ["~", "1", &long] {
+            let pin = Pin::to_value(&object(value, 1), &path);
+            assert!(pin.holds(&object(value, 2), &path) && !pin.holds(&object("'1'", 1), &path), "{pin:?}");
+        }
+        let pin = Pin::to_secret(&object("sesame", 1), &path);
+        assert_eq!(pin, Pin::Version("u/1".into()));
+        assert!(pin.holds(&object("sesame", 1), &path) && !pin.holds(&object("other", 2), &path));
+    }
+}

@@ -1,0 +1,60 @@
+//! Tells what is the same for several resources, once each one's own name is left out.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+
+use super::canvas::{self, DIM, Layout, Line, PLAIN};
+use crate::check::finding::Finding;
+use crate::object::Id;
+use crate::object::text::first_few;
+
+/// From this many resources on, what they share is shown once.
+pub(super) const MANY: usize = 4;
+/// Without `-v`.
+const MAX_NAMES: usize = 4;
+
+/// In the order in which each key first appears.
+pub(super) fn group_by<T, Key: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Key) -> Vec<Vec<T>> {
+    let (mut groups, mut positions): (Vec<Vec<T>>, HashMap<Key, usize>) = Default::default();
+    for item in items {
+        let position = *positions.entry(key(&item)).or_insert(groups.len());
+        if position == groups.len() {
+            groups.push(Vec::new());
+        }
+        groups[position].push(item);
+    }
+    groups
+}
+
+/// `*-web` for `shop-web`, if the resource is `shop`. It is still `workshop` for `workshop`.
+pub(super) fn without_name(text: &str, resource: &Id) -> String {
+    let (mut general, mut reached) = (String::new(), 0);
+    for (at, name) in text.match_indices(&resource.name) {
+        let end = at + name.len();
+        if !text[..at].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
+            general += &text[reached..at];
+            general.push('*');
+            reached = end;
+        }
+    }
+    general + &text[reached..]
+}
+
+/// What is wrong where, and who did it. A cause holds an age, so it is left out.
+pub(super) fn matter(finding: &Finding, resource: &Id) -> String {
+    let Finding { kind, object, path, from, manager, severity, .. } = finding;
+    let what = format!("{kind:?} {} {path} {from:?} {manager:?} {severity:?}", object.within(&resource.namespace));
+    format!("{} {}", resource.kind, without_name(&what, resource))
+}
+
+pub(super) fn values(finding: &Finding, resource: &Id) -> String {
+    without_name(&serde_json::json!([finding.live, finding.desired]).to_string(), resource)
+}
+
+/// `in shop/a, shop/b and 198 more`.
+pub(super) fn names(lead: &str, names: Vec<String>, width: usize, layout: Layout) -> Vec<Line> {
+    let has_more = names.len() > MAX_NAMES && !layout.verbose;
+    let mut shown = first_few(names.into_iter(), if has_more { MAX_NAMES } else { usize::MAX });
+    let more = if has_more { format!(" and {}", shown.pop().unwrap_or_default()) } else { String::new() };
+    canvas::wrap(Line::new(lead, DIM), &(shown.join(", ") + &more), PLAIN, width, 2)
+}

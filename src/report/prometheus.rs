@@ -1,0 +1,94 @@
+//! The report in Prometheus' text format, for a textfile collector or a Pushgateway. The names are an interface.
+
+use super::model::{Report, ResourceReport};
+use crate::check::finding::Severity;
+use crate::check::verdict::State;
+use crate::object::Json;
+use crate::object::text::line;
+
+pub(super) fn render(report: &Report) -> String {
+    let of_each = |more: &str, value: &dyn Fn(&ResourceReport) -> usize| -> Vec<String> {
+        report
+            .resources
+            .iter()
+            .map(|resource| format!("{{{}{more}}} {}", labels(report, resource), value(resource)))
+            .collect()
+    };
+    let findings = |severity: Severity| {
+        let count = |resource: &ResourceReport| {
+            resource.findings.iter().filter(|reported| reported.finding.severity == severity).count()
+        };
+        of_each(&format!(",{}", label("severity", &serde_json::json!(severity).plain())), &count)
+    };
+    let state = |resource: &ResourceReport| {
+        format!(
+            "{{{},{}}} 1",
+            labels(report, resource),
+            label("state", &serde_json::json!(resource.verdict.state).plain())
+        )
+    };
+    let mut up: Vec<String> = report
+        .contexts
+        .iter()
+        .map(|entry| format!("{{{}}} {}", label("context", &entry.name), u8::from(entry.error.is_none())))
+        .collect();
+    if up.is_empty() {
+        up.push(format!("{{{}}} 1", label("context", &report.context)));
+    }
+    [
+        gauge(
+            "resource_drifted",
+            "1 if the resource has a finding.",
+            &of_each("", &|resource| usize::from(resource.verdict.state == State::Drifted)),
+        ),
+        gauge(
+            "resource_state",
+            "1 for the state that the resource is in.",
+            &report.resources.iter().map(state).collect::<Vec<_>>(),
+        ),
+        gauge(
+            "resource_findings",
+            "The resource's findings.",
+            &[findings(Severity::Major), findings(Severity::Minor)].concat(),
+        ),
+        gauge(
+            "resource_suspicions",
+            "The resource's suspicions.",
+            &of_each("", &|resource| resource.verdict.suspicions.len()),
+        ),
+        gauge("context_up", "1 if the cluster was reached.", &up),
+        gauge(
+            "complete",
+            "1 if there was no error, and every check could run.",
+            &[format!(" {}", u8::from(report.is_complete()))],
+        ),
+        gauge(
+            "last_run_timestamp_seconds",
+            "When the report was made.",
+            &[format!(" {}", jiff::Timestamp::now().as_second())],
+        ),
+    ]
+    .concat()
+}
+
+fn gauge(name: &str, help: &str, samples: &[String]) -> String {
+    let name = format!("kubectl_drift_{name}");
+    let samples: String = samples.iter().map(|sample| format!("{name}{sample}\n")).collect();
+    format!("# HELP {name} {help}\n# TYPE {name} gauge\n{samples}")
+}
+
+fn labels(report: &Report, resource: &ResourceReport) -> String {
+    let id = &resource.verdict.id;
+    let all = [
+        ("context", report.context_of(resource)),
+        ("group", id.group()),
+        ("kind", &id.kind),
+        ("namespace", &id.namespace),
+        ("name", &id.name),
+    ];
+    all.map(|(name, value)| label(name, value)).join(",")
+}
+
+fn label(name: &str, value: &str) -> String {
+    format!("{name}=\"{}\"", line(value).replace('\\', r"\\").replace('"', "\\\""))
+}

@@ -1,0 +1,125 @@
+//! A platform team's day: a fleet, several clusters, accepted drift, and a repair that asks.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use harness::plugin::Run;
+use harness::{items, side_by_side, text, with};
+use serde_json::Value;
+
+use crate::shop::{config_map, container, container_patch, service, workload};
+use crate::world::World;
+
+pub fn tests() -> Vec<crate::Test> {
+    crate::tests![
+        from_200_drifted_resources_to_a_clean_night_and_one_new_drift,
+        an_interactive_fix_does_just_what_was_agreed
+    ]
+}
+
+fn named(object: &Value, name: &str) -> Value {
+    with(object, &format!("metadata: {{name: '{name}'}}"))
+}
+
+fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
+    let (east, west) = (World::alone(&[]), World::alone(&[]));
+    let deployment = with(&workload("Deployment", 2), "spec: {strategy: {type: Recreate}}");
+    let wanted = container(&deployment, "image: '${spec.image}'");
+    east.want(&[&named(&wanted, "${metadata.name}"), &named(&service(), "${metadata.name}")]);
+    for (world, count) in [(&east, 200), (&west, 2)] {
+        side_by_side(0..count, |number| {
+            let name = format!("site-{number}");
+            let site = world.site(&name, if count == 200 { "{image: 'shop:2'}" } else { "{image: 'shop:1'}" });
+            world.child(&site, &named(&deployment, &name));
+            if number != 150 {
+                world.child(&site, &named(&service(), &name));
+            }
+        });
+    }
+    east.edit(&east.place(named(&service(), "site-9")), "metadata: {labels: {cost-centre: '7'}}");
+    let mut kubeconfig = east.plane.kubeconfig(&east.api.url, &east.namespace, None);
+    west.plane.add_context(&mut kubeconfig, "west", &west.api.url);
+    west.plane.add_context(&mut kubeconfig, "dead", "https://127.0.0.1:1");
+    east.plugin.set_kubeconfig(&kubeconfig);
+    east.plugin.write(
+        ".config/kubectl-drift/config.yaml",
+        "apiVersion: kubectl-drift/v1\nkind: Config\nprofiles: [../../site.yaml] # ours\n",
+    );
+    let run = |arguments: &str| Run::of(east.plugin.command(arguments).env("COLUMNS", "80").spawn().unwrap());
+    let assert_fits = |screen: &str| {
+        let rows: usize = screen.lines().map(|line| line.chars().count().div_ceil(80).max(1)).sum();
+        assert!(rows <= 40, "{screen}");
+    };
+
+    let report = run("show -A").exits(1).says("200 Site resources").says("Also 1 minor finding").stdout;
+    assert_fits(&report);
+    assert!(report.starts_with(&format!("Site {}/site-150", east.namespace)), "{report}");
+    assert_eq!(run("show -A -v").stdout.matches("- shop:1").count(), 200);
+    assert_eq!(run("show -A -o table").stdout.lines().count(), 201);
+    let totals = "In all: 201 objects written in 200 resources, 400 pods restarted, 200 resources with downtime";
+    assert_fits(&run("fix -A --dry-run --wait 0s").exits(1).says(totals).stdout.split("In all").next().unwrap());
+
+    let report = run("show -A --all-contexts -o json").exits(2).json();
+    let entry = |entry: &Value| {
+        format!("{} {} {}", text(&entry["name"]), entry["summary"]["drifted"], entry["error"].is_string())
+    };
+    assert_eq!(
+        items(&report["contexts"]).iter().map(entry).collect::<Vec<_>>(),
+        ["dead null true", "test 200 false", "west 0 false"]
+    );
+    assert_eq!(report["resources"][201]["context"], "west");
+
+    run("accept -A --yes --reason migration").exits(0).says("Added 202 rules.");
+    let nightly = "show -A --contexts test,west";
+    assert_fits(&run(nightly).exits(0).says("202 resources: 202 in sync").never_says("nothing").stdout);
+    run("fix -A --yes --wait 0s").exits(0).says("Nothing was changed");
+
+    east.edit(&east.place(named(&deployment, "site-7")), &container_patch("image: 'shop:debug'"));
+    let image = "changed Deployment/site-7 spec.template.spec.containers[name=app].image";
+    assert_eq!(run(&format!("{nightly} -o json")).exits(1).brief(), [image]);
+    run(nightly).says("1 rule there matches nothing").says("--context test");
+}
+
+fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
+    world.want(&[&named(&config_map(), "${metadata.name}")]);
+    let maps = ["a", "b", "c"].map(|name| {
+        let made = world.child(&world.site(name, "{}"), &named(&config_map(), name));
+        world.edit(&made, "data: {colour: blue}")
+    });
+
+    world.fix("--interactive").exits(2).says("cannot be used with");
+    let fix = "fix sites --profile site.yaml --interactive --wait 0s";
+    world.plugin.run(fix).exits(2).says("needs a terminal");
+    answer(world, fix, "y\nn\ny\ny\n")
+        .exits(1)
+        .says("(3 of 3)?")
+        .says("In all: 2 objects written")
+        .says("you declined it");
+    assert_eq!(maps.each_ref().map(|map| world.at(map, "/data/colour")), ["red", "blue", "red"]);
+
+    // With no profile, the spec's value is only a guess, which needs --only.
+    let other = world.another();
+    let site = other.site("shop", "{image: 'shop:2'}");
+    let made = other.child(&site, &workload("Deployment", 1));
+    let fix = "fix sites --interactive --wait 0s";
+    answer(&other, fix, "n\n").exits(1).says("the desired value is only a guess");
+    assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:1");
+    answer(&other, fix, "y\ny\ny\n").exits(0);
+    assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:2");
+}
+
+/// Runs the plugin on a terminal, from util-linux's `script`.
+fn answer(world: &World, arguments: &str, answers: &str) -> Run {
+    let mut script = Command::new("script");
+    script.args([
+        "--quiet",
+        "--return",
+        "--command",
+        &format!("'{}' {arguments}", env!("CARGO_BIN_EXE_kubectl-drift")),
+        "/dev/null",
+    ]);
+    script.current_dir(world.plugin.home.path()).env_clear().env("HOME", world.plugin.home.path()).env("NO_COLOR", "1");
+    let mut child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(answers.as_bytes()).unwrap();
+    Run::of(child)
+}
