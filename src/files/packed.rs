@@ -1,4 +1,4 @@
-//! A document as compact JSON text. A parsed tree takes ten times the memory, so only one item of a list is ever that.
+//! A document as compact JSON text. A parsed tree would take ten times the memory.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -8,6 +8,8 @@ use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visi
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+use crate::object::Json;
 
 #[derive(Debug)]
 pub(crate) struct Packed(pub(super) String);
@@ -69,11 +71,6 @@ impl Packer<'_> {
         serde_json::to_writer(&mut *self.0, &value).map_err(E::custom)
     }
 
-    fn write_tree<E: Error>(&mut self, mut value: Value) -> Result<(), E> {
-        whole_numbers(&mut value);
-        self.write(value)
-    }
-
     /// Each member was followed by a comma.
     fn close(&mut self, bracket: u8) {
         self.0.pop_if(|last| *last == b',');
@@ -117,7 +114,9 @@ impl<'de> Visitor<'de> for Packer<'_> {
     }
 
     fn visit_f64<E: Error>(mut self, value: f64) -> Result<(), E> {
-        self.write_tree(value.into())
+        let mut number = value.into();
+        whole_numbers(&mut number);
+        self.write(number)
     }
 
     fn visit_str<E: Error>(mut self, value: &str) -> Result<(), E> {
@@ -126,8 +125,7 @@ impl<'de> Visitor<'de> for Packer<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut access: A) -> Result<(), A::Error> {
         self.0.push(b'[');
-        while let Some(item) = access.next_element()? {
-            self.write_tree(item)?;
+        while access.next_element_seed(Packer(self.0))?.is_some() {
             self.0.push(b',');
         }
         self.close(b']');
@@ -136,8 +134,13 @@ impl<'de> Visitor<'de> for Packer<'_> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut access: A) -> Result<(), A::Error> {
         self.0.push(b'{');
-        while let Some(key) = access.next_key::<String>()? {
-            self.write(key)?;
+        // kubectl and Helm read a key as they do a value, and then print it: `on` becomes `true`.
+        while let Some(mut key) = access.next_key::<Value>()? {
+            if !key.is_scalar() {
+                return Err(A::Error::custom("a key is a list or a map"));
+            }
+            whole_numbers(&mut key);
+            self.write(key.plain())?;
             self.0.push(b':');
             access.next_value_seed(Packer(self.0))?;
             self.0.push(b',');

@@ -105,7 +105,19 @@ static EXPONENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+[eE][0-9]{
 /// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number. The parser can only
 /// refuse such a word or turn it into `.inf`, so it is marked as text for a second try.
 fn from_yaml(file: &Text, options: fn(usize) -> Options) -> Result<Vec<Packed>> {
-    let error = match parse(file, options(file.text.len())) {
+    let mut spaced: Option<Text> = None;
+    let mut result = parse(file, options(file.text.len()));
+    for _ in 0..MAX_JOINED_COMMENTS {
+        let Some(text) =
+            result.as_ref().err().and_then(|error| with_comment_set_off(spaced.as_ref().unwrap_or(file), error))
+        else {
+            break;
+        };
+        result = parse(&text, options(text.text.len()));
+        spaced = Some(text);
+    }
+    let file = spaced.as_ref().unwrap_or(file);
+    let error = match result {
         Err(error @ Error::NonFiniteFloat { .. }) if !file.text.contains(NOT_A_NUMBER) => error,
         result => return result.map_err(|error| describe(file, &error)),
     };
@@ -116,6 +128,23 @@ fn from_yaml(file: &Text, options: fn(usize) -> Options) -> Result<Vec<Packed>> 
     let marked = Text { name: file.name.clone(), text: EXPONENT.replace_all(&file.text, mark).into_owned() };
     let documents: Vec<Packed> = parse(&marked, options(marked.text.len())).map_err(|_| describe(file, &error))?;
     Ok(documents.into_iter().map(|document| Packed(document.0.replace(NOT_A_NUMBER, ""))).collect())
+}
+
+/// Each costs another reading of the text.
+const MAX_JOINED_COMMENTS: usize = 16;
+
+/// Go's parser allows `"x"#comment`, which the standard does not. `None` for any other error.
+fn with_comment_set_off(file: &Text, error: &Error) -> Option<Text> {
+    let Error::ExternalMessage { source, .. } = error else { return None };
+    if !matches!(source.as_ref(), ExternalMessageSource::Parser(error) if *error.kind() == ErrorKind::CommentNotSeparated)
+    {
+        return None;
+    }
+    let place = error.location()?;
+    let (line, column) = (usize::try_from(place.line()).ok()?, usize::try_from(place.column()).ok()?);
+    let start: usize = file.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let (at, _) = file.text[start..].char_indices().nth(column.saturating_sub(1)).filter(|(_, c)| *c == '#')?;
+    Some(Text { name: file.name.clone(), text: format!("{} {}", &file.text[..start + at], &file.text[start + at..]) })
 }
 
 pub(crate) fn yaml<T: DeserializeOwned>(file: &Text) -> Result<Vec<T>> {
@@ -227,6 +256,16 @@ mod tests {
         let read = documents(&Text { name: "f".into(), text: text.into() }).unwrap();
         assert_eq!(read, [serde_json::json!({"id": "12e3456", "number": 1e100, "file": "id: 12e3456\n"})]);
         assert!(error("a: .inf").starts_with("f:1:4: not valid YAML"));
+    }
+
+    #[test]
+    fn a_manifest_is_read_as_helm_reads_it() {
+        let text = "list:\n- {on: 1, 'on': 2, n: 3, 80: 4}\né: \"x\"#c\nb: 'y'#d \"#e\n";
+        let read = manifest_documents(&Text { name: "f".into(), text: text.into() }).unwrap();
+        assert_eq!(
+            read,
+            [serde_json::json!({"list": [{"true": 1, "on": 2, "false": 3, "80": 4}], "é": "x", "b": "y"})]
+        );
     }
 
     #[test]

@@ -169,3 +169,18 @@ fn each_built_in_profile_can_be_printed_checked_and_replaced() {
     plugin.run("show --from saved.yaml --profile empty.yaml --profile mine").exits(2).says("both hold a profile named");
     plugin.run("show --from saved.yaml --profile nothing").exits(2).says("no such file, folder or built-in profile");
 }
+
+#[test]
+fn a_profile_for_every_kind_is_refused() {
+    let profile = crate::HEAD.replace("Site", "'*'");
+    crate::plugin()
+        .run_with_input("profile check -", profile.as_bytes())
+        .exits(2)
+        .says(":4: kind: a profile is for one kind");
+}
+
+#[test]
+fn to_json_keeps_nulls_as_go_does() {
+    let notes = "notes: [{when: '${!has(spec.p.a)}', text: '${toJson(spec.p)} ${toJson(spec[\"p\"].b)}'}]";
+    crate::show(notes, "{p: {a: null, b: [null]}}", "", "").says(r#"{"a":null,"b":[null]} [null]"#);
+}

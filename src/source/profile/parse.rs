@@ -52,6 +52,15 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
     }
     let subject = reader.required(node, "a profile", "for")?;
     reader.keys(subject, "for", "group kind")?;
+    for key in ["group", "kind"] {
+        reader.parsed(subject, key, |word| {
+            if word.contains('*') {
+                Err("a profile is for one kind; rules in the config file can span kinds".into())
+            } else {
+                Ok(())
+            }
+        })?;
+    }
     let bindings = bindings(&mut reader, node)?;
     let accuracy = accuracy(&reader, node)?;
     let habits = Habits {

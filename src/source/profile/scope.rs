@@ -109,6 +109,9 @@ impl<'a> Scope<'a> {
         for name in parts {
             self.bind(name)?;
         }
+        for name in &expression.with_nulls {
+            self.variables.set_with_nulls(name, &self.resource[name].as_object().cloned().unwrap_or_default().into());
+        }
         let mut unavailable: Vec<(&str, Stop)> = Vec::new();
         loop {
             let error = match job(&mut self.variables) {

@@ -15,6 +15,8 @@ pub(crate) const PROCEED: &str = "@proceed";
 
 pub(crate) const MAX_DEPTH: usize = 100;
 
+const SELECTIONS: [&str; 3] = [operators::OPT_SELECT, operators::INDEX, operators::OPT_INDEX];
+
 /// Names that are not variables: function namespaces and types.
 const RESERVED: &str = "base64 lists math optional strings bool bytes double int list map null_type string type uint";
 
@@ -25,6 +27,7 @@ pub(crate) struct Survey {
     /// Each function call with its operands replaced by nulls, for finding unknown functions before they are reached.
     pub calls: Vec<CallExpr>,
     pub too_deep: bool,
+    pub(super) with_nulls: Vec<String>,
     bound: Vec<String>,
 }
 
@@ -41,16 +44,26 @@ fn chain(expression: &IdedExpr) -> Option<Path> {
     match &expression.expr {
         Expr::Ident(name) => Some(Path::default().field(name)),
         Expr::Select(select) => Some(chain(&select.operand)?.field(&select.field)),
-        Expr::Call(call)
-            if [operators::OPT_SELECT, operators::INDEX, operators::OPT_INDEX].contains(&call.func_name.as_str()) =>
-        {
-            match call.args.as_slice() {
-                [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => {
-                    Some(chain(operand)?.field(field.inner()))
-                }
-                _ => None,
+        Expr::Call(call) if SELECTIONS.contains(&call.func_name.as_str()) => match call.args.as_slice() {
+            [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => {
+                Some(chain(operand)?.field(field.inner()))
             }
-        }
+            _ => None,
+        },
+        _ => None,
+    }
+}
+
+pub(super) fn name_with_nulls(variable: &str) -> String {
+    format!("@nulls_{variable}")
+}
+
+/// The name at the start of `a.b.?c[d]`.
+fn root_of(expression: &mut IdedExpr) -> Option<&mut String> {
+    match &mut expression.expr {
+        Expr::Ident(name) => Some(name),
+        Expr::Select(select) if !select.test => root_of(&mut select.operand),
+        Expr::Call(call) if SELECTIONS.contains(&call.func_name.as_str()) => root_of(call.args.first_mut()?),
         _ => None,
     }
 }
@@ -100,6 +113,14 @@ impl Survey {
                     .into_iter()
                     .chain(&mut call.args)
                     .for_each(|inner| self.visit(inner, depth + 1));
+                if call.func_name == "toJson"
+                    && let Some(root) = call.args.first_mut().and_then(root_of)
+                    && ["spec", "status"].contains(&root.as_str())
+                    && !self.bound.contains(root)
+                {
+                    self.with_nulls.push(root.clone());
+                    *root = name_with_nulls(root);
+                }
                 let searched = match call.func_name.as_str() {
                     operators::IN => call.args.last_mut(),
                     "contains" | "distinct" | "flatten" | "indexOf" | "matches" | "merge" | "reverse" | "sort" => {

@@ -18,7 +18,8 @@ pub(crate) fn sha256(text: Arc<String>) -> String {
 
 /// JSON as Go writes a map: sorted keys, no spaces, and HTML's special characters escaped.
 pub(crate) fn to_json(value: Cel) -> Result<Cel, ExecutionError> {
-    let value = super::value::to_json(&value).map_err(|problem| ExecutionError::function_error("toJson", problem))?;
+    let value = super::value::to_json_with(&value, super::value::Nulls::Kept)
+        .map_err(|problem| ExecutionError::function_error("toJson", problem))?;
     let escape = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", c as u32));
     Ok(['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(write(&value.unwrap_or_default()), escape).into())
 }

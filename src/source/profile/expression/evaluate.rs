@@ -8,11 +8,14 @@ use cel::extractors::This;
 use cel::{Context, Env, ExecutionError, IdedExpr, Value as Cel, extensions};
 use serde_json::Value;
 
-use super::{ast, digest, value};
+use super::value::Nulls;
+use super::{ast, digest, scan, value};
 use crate::object::{Path, Segment};
 
 const MAX_LENGTH: usize = 8192;
-const MAX_BRACKETS: u16 = 32;
+const MAX_BRACKETS: usize = 32;
+/// The parser counts brackets and operations together.
+const PARSER_DEPTH: u16 = (MAX_BRACKETS + ast::MAX_DEPTH) as u16;
 /// In the units of [`value::size`], over everything that one evaluation loops over or builds.
 const MAX_COST: usize = 250_000;
 
@@ -85,6 +88,8 @@ pub(crate) struct Expression {
     pub source: String,
     /// Each variable that it uses, with the fields selected from it.
     pub references: Vec<Path>,
+    /// The parts of the resource that it writes as JSON, and so needs with their nulls.
+    pub(crate) with_nulls: Vec<String>,
     tree: IdedExpr,
 }
 
@@ -98,11 +103,14 @@ impl Expression {
         }
         let too_deep =
             || format!("it is nested past the limit of {MAX_BRACKETS} brackets or {} operations", ast::MAX_DEPTH);
+        if scan::bracket_depth(source) > MAX_BRACKETS {
+            return Err(too_deep());
+        }
         let parse = |depth: u16| ENV.parser().enable_ident_escape_syntax(true).max_recursion_depth(depth).parse(source);
         // The crate's errors have no kind. But a syntax error is the same under any limit, and the limit's own is not.
         // https://docs.rs/cel/0.15/cel/parser/struct.ParseError.html
         let mut tree =
-            parse(MAX_BRACKETS).map_err(|errors| match (errors.errors.first(), parse(MAX_BRACKETS + 1)) {
+            parse(PARSER_DEPTH).map_err(|errors| match (errors.errors.first(), parse(PARSER_DEPTH + 1)) {
                 (Some(error), Err(again)) if again.to_string() == errors.to_string() => {
                     format!(
                         "{} at character {}",
@@ -125,7 +133,7 @@ impl Expression {
                 return Err(format!("there is no function {name}() that can be called this way"));
             }
         }
-        Ok(Self { source: source.to_owned(), references: survey.references, tree })
+        Ok(Self { source: source.to_owned(), references: survey.references, with_nulls: survey.with_nulls, tree })
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
@@ -157,6 +165,11 @@ impl Variables {
     pub(crate) fn set(&mut self, name: &str, value: Option<&Value>) {
         let absent = || Cel::Opaque(Arc::new(cel::objects::OptionalValue::none()));
         self.0.add_variable_from_value(name, value.map_or_else(absent, value::to_cel));
+    }
+
+    /// For the expressions that list this variable in `with_nulls`.
+    pub(crate) fn set_with_nulls(&mut self, name: &str, value: &Value) {
+        self.0.add_variable_from_value(ast::name_with_nulls(name), value::to_cel_with(value, Nulls::Kept));
     }
 
     /// Binds `name` to what the expression gives, which stays an optional if it is one.
@@ -260,6 +273,23 @@ mod tests {
             let error = format!("{:?}", evaluate(source).unwrap_err());
             assert!(!error.contains("PLANTED"), "{error}");
         }
+    }
+
+    #[test]
+    fn the_stated_limits_are_the_real_ones() {
+        let (sum, nested) =
+            (|terms| vec!["1"; terms].join(" + "), |depth| format!("{}'('{}", "(".repeat(depth), ")".repeat(depth)));
+        let choices = |count| format!("{}0", "false ? 1 : ".repeat(count));
+        let check = move || {
+            assert_eq!(evaluate(&sum(100)), Ok(Some(json!(100))));
+            assert_eq!(evaluate(&nested(32)), Ok(Some(json!("("))));
+            assert_eq!(evaluate(&choices(99)), Ok(Some(json!(0))));
+            for source in [sum(200), nested(33), choices(600)] {
+                assert!(Expression::compile(&source).unwrap_err().contains("limit"));
+            }
+        };
+        // As much stack as the program's main thread has.
+        std::thread::Builder::new().stack_size(8 << 20).spawn(check).unwrap().join().unwrap();
     }
 
     #[test]

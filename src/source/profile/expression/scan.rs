@@ -32,25 +32,48 @@ pub(crate) fn split(mut rest: &str) -> Result<Vec<Piece<'_>>, String> {
 }
 
 fn closing_brace(source: &[u8]) -> Option<usize> {
-    let (mut depth, mut at) = (0_usize, 0);
-    loop {
-        match *source.get(at)? {
+    let mut depth = 0_usize;
+    for (at, byte) in outside_strings(source) {
+        match byte {
             b'{' => depth += 1,
             b'}' if depth == 0 => return Some(at),
             b'}' => depth -= 1,
-            quote @ (b'"' | b'\'') => {
-                let is_raw = at > 0 && source[at - 1].eq_ignore_ascii_case(&b'r');
-                let delimiter = &[quote; 3][..if source[at..].starts_with(&[quote; 3]) { 3 } else { 1 }];
-                at += delimiter.len();
-                while !source.get(at..)?.starts_with(delimiter) {
-                    at += if *source.get(at)? == b'\\' && !is_raw { 2 } else { 1 };
-                }
-                at += delimiter.len() - 1;
-            }
             _ => {}
         }
-        at += 1;
     }
+    None
+}
+
+/// How deep brackets of any kind are nested in an expression.
+pub(super) fn bracket_depth(source: &str) -> usize {
+    let (mut depth, mut deepest) = (0_usize, 0);
+    for (_, byte) in outside_strings(source.as_bytes()) {
+        match byte {
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+/// Each byte with its position, but for those of string literals. It ends at one that is never closed.
+fn outside_strings(source: &[u8]) -> impl Iterator<Item = (usize, u8)> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        while let quote @ (b'"' | b'\'') = *source.get(at)? {
+            let is_raw = at > 0 && source[at - 1].eq_ignore_ascii_case(&b'r');
+            let delimiter = &[quote; 3][..if source[at..].starts_with(&[quote; 3]) { 3 } else { 1 }];
+            at += delimiter.len();
+            while !source.get(at..)?.starts_with(delimiter) {
+                at += if *source.get(at)? == b'\\' && !is_raw { 2 } else { 1 };
+            }
+            at += delimiter.len();
+        }
+        at += 1;
+        Some((at - 1, source[at - 1]))
+    })
 }
 
 #[cfg(test)]

@@ -8,8 +8,19 @@ use cel::Value as Cel;
 use cel::objects::{Key, Map, OptionalValue};
 use serde_json::Value;
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Nulls {
+    Dropped,
+    Kept,
+}
+
 /// Nulls are dropped from maps, so that `has()` and `orValue()` take them for absent.
 pub(crate) fn to_cel(value: &Value) -> Cel {
+    to_cel_with(value, Nulls::Dropped)
+}
+
+pub(super) fn to_cel_with(value: &Value, nulls: Nulls) -> Cel {
+    let to_cel = |inner| to_cel_with(inner, nulls);
     match value {
         Value::Null => Cel::Null,
         Value::Bool(flag) => Cel::Bool(*flag),
@@ -19,7 +30,7 @@ pub(crate) fn to_cel(value: &Value) -> Cel {
         Value::String(text) => Cel::String(Arc::new(text.clone())),
         Value::Array(items) => Cel::List(Arc::new(items.iter().map(to_cel).collect())),
         Value::Object(map) => {
-            let present = map.iter().filter(|(_, inner)| !inner.is_null());
+            let present = map.iter().filter(|(_, inner)| nulls == Nulls::Kept || !inner.is_null());
             let entries: HashMap<Key, Cel> =
                 present.map(|(key, inner)| (Key::String(Arc::new(key.clone())), to_cel(inner))).collect();
             Cel::Map(Map { map: Arc::new(entries) })
@@ -29,10 +40,16 @@ pub(crate) fn to_cel(value: &Value) -> Cel {
 
 /// `None` for null or an absent optional, which lists and maps leave out.
 pub(crate) fn to_json(value: &Cel) -> Result<Option<Value>, String> {
+    to_json_with(value, Nulls::Dropped)
+}
+
+pub(super) fn to_json_with(value: &Cel, nulls: Nulls) -> Result<Option<Value>, String> {
+    let to_json = |inner| to_json_with(inner, nulls);
     if let Ok(optional) = <&OptionalValue>::try_from(value) {
         return optional.value().map_or(Ok(None), to_json);
     }
     Ok(Some(match value {
+        Cel::Null if nulls == Nulls::Kept => Value::Null,
         Cel::Null => return Ok(None),
         Cel::Bool(flag) => (*flag).into(),
         Cel::Int(number) => (*number).into(),
