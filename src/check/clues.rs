@@ -9,6 +9,7 @@ use super::health::{self, Health};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
 use crate::expected::clue::{Claim, Clue, Weight};
+use crate::expected::excuse::Significance;
 use crate::object::{Explanation, Object};
 
 #[derive(Debug, Display)]
@@ -81,9 +82,11 @@ fn is_spoken_for(scene: &Scene, clue: &Clue, kind: Type, output: &Output) -> boo
         |finding: &Finding| finding.object.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod"]);
     if is_nameless {
         // A Service whose selector has drifted selects nothing for that reason.
-        let explains_it = |finding: &Finding| finding.object.is(&["Service"]) && finding.path.is_under("spec.selector");
-        let is_explained =
-            clue.object.kind.is_empty() && output.findings.iter().any(|detected| explains_it(&detected.finding));
+        let found = output.findings.iter().map(|detected| (&detected.finding.object, &detected.finding.path));
+        let accepted = output.ignored.iter().filter(|entry| entry.significance == Significance::Notable);
+        let mut places = found.chain(accepted.map(|entry| (&entry.object, &entry.path)));
+        let is_explained = clue.object.kind.is_empty()
+            && places.any(|(id, path)| id.is(&["Service"]) && path.is_under("spec.selector"));
         return is_explained || reported.any(runs_pods) || suspected.any(runs_pods);
     }
     let described = scene.children.iter().find(|child| child.id().is_same(&clue.object));

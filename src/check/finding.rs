@@ -71,6 +71,8 @@ pub(crate) struct Finding {
     pub(crate) last_write: Option<Timestamp>,
     /// What the field holds, in a form that may be stored. A finding about a whole object has none.
     pub(crate) pin: Option<Pin>,
+    /// Whether a secret value was accepted here, which cannot be told from the present one.
+    pub(crate) may_be_accepted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -131,6 +133,7 @@ impl Finding {
             severity: Severity::Major,
             last_write: None,
             pin: None,
+            may_be_accepted: false,
         }
     }
 

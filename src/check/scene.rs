@@ -59,6 +59,7 @@ impl Scene<'_> {
     fn complete(&self, mut finding: Finding, object: &Value) -> Finding {
         let (id, path) = (&finding.object, &finding.path);
         if !path.is_empty() {
+            finding.may_be_accepted = self.subject.rules.had_secret_accepted(id, path);
             let is_secret = |value: &Value| {
                 finding.is_redacted()
                     || self.masker.show(id, path, value).is_redacted()
@@ -101,6 +102,9 @@ impl Output {
     /// Adds a finding, or lists it as ignored if a rule covers it. Rules look for list items in `object`.
     pub(crate) fn report(&mut self, scene: &Scene, object: &Value, finding: Finding, remedy: Remedy) {
         match scene.rule_for(&finding, object) {
+            // Two checks may come upon the same field.
+            Some(_)
+                if self.ignored.iter().any(|entry| entry.path == finding.path && entry.object == finding.object) => {}
             Some(rule) => {
                 self.ignored.push(Ignored::new(&finding.object, &finding.path, Significance::Notable, rule.clone()))
             }

@@ -64,11 +64,14 @@ pub(super) async fn choose(
 }
 
 fn ask(question: &str, ui: &Ui) -> Result<(bool, Rest)> {
-    let answer = match ui.ask(question, "[y]es, [N]o, [a]ll the rest, [q]uit asking")?.as_deref() {
-        Some("y" | "yes") => (true, Rest::Ask),
-        Some("a" | "all") => (true, Rest::Repair),
-        Some("q" | "quit") | None => (false, Rest::Skip),
-        Some(_) => (false, Rest::Ask),
+    let answer = loop {
+        match ui.ask(question, "[y]es, [N]o, [a]ll the rest, [q]uit asking")?.as_deref() {
+            Some("y" | "yes") => break (true, Rest::Ask),
+            Some("" | "n" | "no") => break (false, Rest::Ask),
+            Some("a" | "all") => break (true, Rest::Repair),
+            Some("q" | "quit") | None => break (false, Rest::Skip),
+            Some(_) => {}
+        }
     };
     ui.print_aside("\n");
     Ok(answer)

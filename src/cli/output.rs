@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use clap::Args;
+use jiff::Timestamp;
 
 use super::connection::ConnectionArgs;
 use super::sources::SourceArgs;
@@ -83,6 +84,9 @@ pub(crate) fn add_commands(
 /// Names the config file, and the rules in it that should have come into play and did not.
 pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selection, &Catalog)]) {
     report.config = config.path.as_ref().map(|path| path.display().to_string());
+    if runs.iter().any(|(selection, _)| selection.namespace.is_empty()) {
+        report.excluded_namespaces.clone_from(&config.exclude_namespaces);
+    }
     if !report.is_complete() {
         return;
     }
@@ -104,7 +108,10 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
                 selection.spans(rule.namespace.as_deref()) || (is_for_one_object && is_among(&judged, catalog));
             was_judged && (rule.name.is_none() || !is_among(&held, catalog))
         };
-        if runs.iter().any(was_in_reach) {
+        // One that has expired is noted on its resource, if that is still there.
+        if runs.iter().any(was_in_reach)
+            && !(rule.has_expired(Timestamp::now()) && runs.iter().any(|(_, catalog)| is_among(&judged, catalog)))
+        {
             unused.push(UnusedRule { line: *line, reason: rule.to_string() });
         }
     }
@@ -112,10 +119,10 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
 }
 
 pub(crate) fn warn_of_unused_rules(report: &Report, ui: &Ui) {
-    let lines = report.unused_rules.iter().map(|rule| rule.line.to_string());
+    let lines = report.unused_rules.iter().map(|rule| format!("line {}", rule.line));
     let lines = first_few(lines, if ui.layout.verbose { usize::MAX } else { MAX_ERRORS });
     if let (Some(path), false) = (&report.config, lines.is_empty()) {
-        ui.warn(&format!("{path}: these lines have a rule that matches nothing: {}", lines.join(", ")));
+        ui.warn(&format!("{path}: rules that match nothing: {}", lines.join(", ")));
     }
 }
 

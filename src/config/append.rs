@@ -34,9 +34,10 @@ pub(crate) fn append(file: &Text, rules: &[NewRule]) -> Result<String> {
             documents == [wanted]
         })
     };
-    let edited = edits(&text, &root, rules).into_iter().find(is_right).with_context(|| {
-        format!("{} is laid out in a way that rules cannot be added to; write ignore as a plain list", file.name)
-    })?;
+    let edited = edits(&text, &root, rules)
+        .into_iter()
+        .find(is_right)
+        .context("no rule can be added without changing what it says; end its last rule with a plain line")?;
     Ok(if file.text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited })
 }
 

@@ -82,6 +82,9 @@ fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
         reader.required(node, "an ignore rule with no kind", "path")?;
     }
     let kind = match node.get("kind") {
+        Some(list) if list.to_json() == serde_json::json!([]) => {
+            bail!(reader.error(list.line, "kind must list at least one"))
+        }
         Some(list) if list.to_json().is_array() => Some(reader.strings(node, "kind")?.join(",")),
         _ => reader.string(node, "kind")?,
     };

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::ignore::Rule;
+use crate::expected::pin::Pin;
 use crate::object::edit::{self, Edit};
 use crate::object::kinds::Catalog;
 use crate::object::{Id, Path, Segment};
@@ -31,8 +32,16 @@ impl<'a> Rules<'a> {
                     None => rule.path.covers(path, &[live]),
                 }
         };
-        let narrow = self.in_force.iter().copied().filter(|rule| !rule.is_blanket() && rule.is_for(id, self.catalog));
-        narrow.into_iter().find(accepts).map(Rule::mark_used)
+        let mut narrow =
+            self.in_force.iter().copied().filter(|rule| !rule.is_blanket() && rule.is_for(id, self.catalog));
+        narrow.find(accepts).map(Rule::mark_used)
+    }
+
+    pub(crate) fn had_secret_accepted(&self, id: &Id, path: &Path) -> bool {
+        let is_it = |rule: &&Rule| {
+            matches!(rule.pin, Some(Pin::Version(_))) && rule.path == *path && rule.is_for(id, self.catalog)
+        };
+        self.in_force.iter().any(is_it)
     }
 
     /// The first rule that covers `path` in the object `id`. `objects` are consulted for list items.

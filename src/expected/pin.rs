@@ -4,16 +4,18 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::object::text::hex;
-use crate::object::{Json, Path};
+use crate::object::{Json, Path, Segment};
 
 /// A longer value would make a rule hard to read.
 const MAX_LENGTH: usize = 120;
+/// Text under these can be a copy of any Secret, and one that is not the resource's own has not been read.
+const FREE_TEXT: [&str; 7] = ["env", "args", "command", "data", "binaryData", "stringData", "annotations"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Pin {
     Absent,
     Value(Value),
-    /// Of a long value.
+    /// Of a long value, or of free text.
     Sha256(String),
     /// For a secret value, which not even a hash may give away: the version of the object that holds it.
     Version(String),
@@ -24,7 +26,7 @@ impl Pin {
     pub(crate) fn to_value(object: &Value, path: &Path) -> Self {
         match path.get(object).filter(|value| !value.is_null()) {
             None => Self::Absent,
-            Some(value) if value.to_string().len() > MAX_LENGTH => Self::Sha256(digest(value)),
+            Some(value) if !is_fit_to_store(value, path) => Self::Sha256(digest(value)),
             Some(value) => Self::Value(value.clone()),
         }
     }
@@ -42,6 +44,12 @@ impl Pin {
             Self::Version(then) => *then == version(object, path),
         }
     }
+}
+
+fn is_fit_to_store(value: &Value, path: &Path) -> bool {
+    let is_free_text =
+        path.0.iter().any(|segment| matches!(segment, Segment::Field(name) if FREE_TEXT.contains(&name.as_str())));
+    value.is_scalar() && !(value.is_string() && is_free_text) && value.text().len() <= MAX_LENGTH
 }
 
 fn digest(value: &Value) -> String {
@@ -71,6 +79,7 @@ mod tests {
             let pin = Pin::to_value(&object(value, 1), &path);
             assert!(pin.holds(&object(value, 2), &path) && !pin.holds(&object("'1'", 1), &path), "{pin:?}");
         }
+        assert!(matches!(Pin::to_value(&object("copied", 1), &path), Pin::Sha256(_)));
         let pin = Pin::to_secret(&object("sesame", 1), &path);
         assert_eq!(pin, Pin::Version("u/1".into()));
         assert!(pin.holds(&object("sesame", 1), &path) && !pin.holds(&object("other", 2), &path));

@@ -1,15 +1,20 @@
 //! The text report of many resources: each finding once, with the resources that share it, and the rarest first.
 
+use std::collections::HashMap;
+
 use super::alike::{self, MANY, group_by, without_name};
 use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::model::{Report, ResourceReport};
 use super::words::{caveat, details};
 use crate::check::finding::{Finding, Severity};
 use crate::check::health::Health;
-use crate::object::text::count;
+use crate::object::Json;
+use crate::object::text::{count, excerpt};
 
 /// Further groups of notes are only counted.
 const MAX_NOTES: usize = 3;
+/// More small groups of one sort than this are shown as one.
+const MAX_ONE_OFFS: usize = 5;
 
 /// One resource's finding or suspicion.
 struct Case<'a> {
@@ -55,21 +60,16 @@ pub(super) fn has_much_alike(report: &Report) -> bool {
 }
 
 pub(super) fn blocks(report: &Report, layout: Layout) -> Vec<Vec<Line>> {
-    let (minor, major): (Vec<Case>, Vec<Case>) =
+    let (mut minor, mut shown): (Vec<Case>, Vec<Case>) =
         cases(report).into_iter().partition(|case| case.finding.severity == Severity::Minor);
-    let mut groups = Vec::new();
-    for group in by_matter(major) {
-        let variants = group_by(group, |case| alike::values(case.finding, &case.resource.verdict.id));
-        let (common, rare): (Vec<_>, Vec<_>) = variants.into_iter().partition(|variant| variant.len() >= MANY);
-        groups.extend(common.into_iter().map(|variant| (variant, Values::Same)));
-        if rare.len() < MANY {
-            groups.extend(rare.into_iter().map(|variant| (variant, Values::Same)));
-        } else {
-            groups.push((rare.into_iter().flatten().collect(), Values::Differ));
-        }
+    if shown.is_empty() {
+        std::mem::swap(&mut minor, &mut shown);
     }
-    groups.sort_by_key(|(group, _)| (group[0].is_suspected, group.len()));
-    let mut blocks: Vec<Vec<Line>> = groups.iter().map(|(group, values)| block(group, *values, layout)).collect();
+    let mut groups: Vec<Vec<Case>> = by_matter(shown).into_iter().flat_map(by_values).collect();
+    groups.sort_by_key(|group| (group[0].is_suspected, group.len()));
+    let (groups, one_offs) = set_aside_one_offs(groups);
+    let mut blocks: Vec<Vec<Line>> = groups.iter().map(|group| block(group, layout)).collect();
+    blocks.extend(one_offs.iter().map(|group| one_off_block(group, layout)));
     let rest = [unhealthy(report, layout), notes(report, layout), folded(report, &minor, layout)].concat();
     if !rest.is_empty() {
         blocks.push(rest);
@@ -77,13 +77,51 @@ pub(super) fn blocks(report: &Report, layout: Layout) -> Vec<Vec<Line>> {
     blocks
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Values {
-    Same,
-    Differ,
+fn values_of(case: &Case) -> String {
+    alike::values(case.finding, &case.resource.verdict.id)
 }
 
-fn block(group: &[Case], values: Values, layout: Layout) -> Vec<Line> {
+/// A few different values are each a group. More stay together, the rarest first.
+fn by_values(group: Vec<Case>) -> Vec<Vec<Case>> {
+    let mut variants = group_by(group, values_of);
+    if variants.len() < MANY {
+        return variants;
+    }
+    variants.sort_by_key(Vec::len);
+    vec![variants.into_iter().flatten().collect()]
+}
+
+/// Takes out the small groups of which there are many that differ only in a key or a name, such as sixty ConfigMaps
+/// with a key of their own each. Those come back second, a group for each sort.
+fn set_aside_one_offs(groups: Vec<Vec<Case>>) -> (Vec<Vec<Case>>, Vec<Vec<Case>>) {
+    let mut counts: HashMap<String, usize> = HashMap::new();
+    for group in groups.iter().filter(|group| group.len() < MANY) {
+        *counts.entry(sort_of(&group[0])).or_default() += 1;
+    }
+    let (kept, aside): (Vec<_>, Vec<_>) =
+        groups.into_iter().partition(|group| group.len() >= MANY || counts[&sort_of(&group[0])] <= MAX_ONE_OFFS);
+    (kept, group_by(aside.into_iter().flatten(), sort_of))
+}
+
+/// `added ConfigMap in data`.
+fn sort_of(Case { finding, is_suspected, .. }: &Case) -> String {
+    let place = if finding.path.0.len() > 1 { format!(" in {}", finding.path.parent()) } else { String::new() };
+    format!("{}{} {}{place}", if *is_suspected { "suspected: " } else { "" }, finding.kind.word(), finding.object.kind)
+}
+
+fn one_off_block(group: &[Case], layout: Layout) -> Vec<Line> {
+    let style = if group[0].is_suspected { YELLOW } else { RED };
+    let title = Line::new(&format!("{} that differ in detail  ", group.len()), BOLD);
+    let (width, mut names) =
+        (layout.width.saturating_sub(TREE_INDENT), group.iter().map(|case| case.resource.place()).collect::<Vec<_>>());
+    names.dedup();
+    canvas::tree(
+        canvas::wrap(title, &sort_of(&group[0]), style, layout.width, 2),
+        vec![alike::names("in ", names, width, layout)],
+    )
+}
+
+fn block(group: &[Case], layout: Layout) -> Vec<Line> {
     let (Case { resource, finding, is_suspected, remark }, width) =
         (&group[0], layout.width.saturating_sub(TREE_INDENT));
     let id = &resource.verdict.id;
@@ -94,13 +132,22 @@ fn block(group: &[Case], values: Values, layout: Layout) -> Vec<Line> {
 
     let mut lines = vec![Line::new(general(&child).trim_end(), BOLD).and("  ", PLAIN).and(&finding.kind.word(), style)];
     lines.extend(details(finding, width, layout));
-    lines.extend(
-        remark.iter().flat_map(|remark| canvas::wrap(Line::new("  ", PLAIN), &general(remark), YELLOW, width, 2)),
-    );
+    lines.extend(remark.iter().flat_map(|remark| {
+        canvas::wrap(Line::new("  ", PLAIN), &general(remark).replace("/*", "/NAME"), YELLOW, width, 2)
+    }));
     let mut branches = vec![lines];
+    let variants = group_by(group, |case| values_of(case));
+    if variants.len() > 1 {
+        let live = |variant: &Vec<&Case>| {
+            let value =
+                variant[0].finding.live.as_ref().map_or("absent".into(), |shown| excerpt(&shown.value().plain()));
+            format!("{value} ({})", variant.len())
+        };
+        let lead = format!("{} variants, with the live values ", variants.len());
+        branches.push(alike::names(&lead, variants.iter().map(live).collect(), width, layout));
+    }
     if group.len() > 1 {
-        let lead = if values == Values::Same { "in " } else { "shown for the first; the values differ in " };
-        branches.push(alike::names(lead, group.iter().map(|case| case.resource.place()).collect(), width, layout));
+        branches.push(alike::names("in ", group.iter().map(|case| case.resource.place()).collect(), width, layout));
     }
     canvas::tree(vec![Line::new(&title, BOLD).and("  ", PLAIN).and(state, style)], branches)
 }
@@ -157,7 +204,7 @@ fn folded(report: &Report, minor: &[Case], layout: Layout) -> Vec<Line> {
     let text = if parts.is_empty() {
         "-v shows each resource.".into()
     } else {
-        format!("Also {}; -v shows all.", parts.join(", "))
+        format!("Not shown: {}. -v shows all.", parts.join(", "))
     };
     canvas::wrap(Line::default(), &text, DIM, layout.width, 0)
 }

@@ -63,8 +63,7 @@ pub(super) fn render(report: &Report, fail_on: FailOn, layout: Layout) -> String
 
 fn case(resource: &ResourceReport, fail_on: FailOn, layout: Layout) -> Case {
     let (verdict, id) = (&resource.verdict, &resource.verdict.id);
-    let findings = resource.findings.iter().map(|reported| &reported.finding);
-    let first = findings.chain(verdict.suspicions.iter().map(|suspicion| &suspicion.finding)).next();
+    let first = resource.foremost().or(verdict.suspicions.first().map(|suspicion| &suspicion.finding));
     let (ending, message) = match (verdict.state, first) {
         (_, Some(first)) if resource.fails(fail_on) => (Ending::Failure, words::brief(first, id)),
         (State::Held, _) => (Ending::Skipped, "held".into()),

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::check::finding::{FailOn, Severity};
+use crate::check::finding::{FailOn, Finding, Severity};
 use crate::check::verdict::{State, Verdict};
 use crate::diff::compared::Compared;
 use crate::expected::expectations::Basis;
@@ -27,6 +27,9 @@ pub(crate) struct Report {
     /// The config file that was in force.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) config: Option<String>,
+    /// The patterns by which it left namespaces out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) excluded_namespaces: Vec<String>,
     /// Each cluster of a run that checks several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) contexts: Vec<ContextEntry>,
@@ -145,17 +148,20 @@ impl ResourceReport {
         Self { context: String::new(), verdict: checked.verdict, findings, to_restart, family }
     }
 
-    /// `shop/web`, or `prod: shop/web` among several clusters.
+    /// `shop/web`, or `prod:shop/web` among several clusters.
     pub(crate) fn place(&self) -> String {
-        self.in_context(&place_of(&self.verdict.id))
+        let place = place_of(&self.verdict.id);
+        if self.context.is_empty() { place } else { format!("{}:{place}", self.context) }
     }
 
     pub(crate) fn title(&self) -> String {
-        self.in_context(&self.verdict.id.to_string())
+        format!("{} {}", self.verdict.id.kind, self.place())
     }
 
-    fn in_context(&self, text: &str) -> String {
-        if self.context.is_empty() { text.into() } else { format!("{}: {text}", self.context) }
+    /// The finding that says most, if only one can be named: a major one, and a whole object before a field.
+    pub(crate) fn foremost(&self) -> Option<&Finding> {
+        let findings = self.findings.iter().map(|reported| &reported.finding);
+        findings.min_by_key(|finding| (finding.severity == Severity::Minor, !finding.path.is_empty()))
     }
 
     pub(crate) fn fails(&self, fail_on: FailOn) -> bool {
@@ -234,6 +240,7 @@ impl Report {
             unchecked: UncheckedEntry::all(unchecked),
             errors: errors.iter().map(Reason::to_string).collect::<BTreeSet<_>>().into_iter().collect(),
             config: None,
+            excluded_namespaces: Vec::new(),
             contexts: Vec::new(),
             unused_rules: Vec::new(),
             short_commands: Vec::new(),

@@ -47,6 +47,10 @@ pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
 fn config(report: &Report, layout: Layout) -> Vec<Line> {
     let Some(path) = &report.config else { return Vec::new() };
     let mut lines = vec![Line::new(&format!("Config: {path}"), DIM)];
+    if !report.excluded_namespaces.is_empty() {
+        let text = format!("which leaves out the namespaces {}", report.excluded_namespaces.join(", "));
+        lines = canvas::annotate(lines, 0, &text, DIM, layout.width, 2);
+    }
     if !report.unused_rules.is_empty() {
         let (count, places) = (report.unused_rules.len(), report.unused_rules.iter().map(|rule| rule.line.to_string()));
         let lead = if count == 1 {

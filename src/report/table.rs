@@ -73,7 +73,7 @@ pub(super) fn of_resources<'a>(
 ) -> (Vec<&'static str>, Vec<Vec<String>>) {
     let row = |resource: &ResourceReport| {
         let (verdict, id) = (&resource.verdict, &resource.verdict.id);
-        let findings = resource.findings.iter().map(|reported| words::brief(&reported.finding, id));
+        let foremost = resource.foremost().map(|finding| words::brief(finding, id));
         let suspicions =
             verdict.suspicions.iter().map(|suspicion| format!("suspected: {}", words::brief(&suspicion.finding, id)));
         vec![
@@ -83,11 +83,11 @@ pub(super) fn of_resources<'a>(
             serde_json::json!(verdict.state).plain(),
             verdict.health.map(|health| health.to_string()).unwrap_or_default(),
             resource.findings.len().to_string(),
-            findings.chain(suspicions).next().unwrap_or_default(),
+            foremost.into_iter().chain(suspicions).next().unwrap_or_default(),
         ]
     };
     let (mut heads, mut rows) = (
-        vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "FINDINGS", "FIRST"],
+        vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "FINDINGS", "FOREMOST"],
         resources.map(row).collect::<Vec<_>>(),
     );
     for column in [4, 1, 0] {

@@ -36,7 +36,7 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
         was_tall = block.len() > 1;
         lines.extend(block);
     }
-    if !report.resources.is_empty() || !report.contexts.is_empty() {
+    if !report.resources.is_empty() || !report.contexts.is_empty() || report.config.is_some() {
         if !lines.is_empty() {
             lines.push(Line::default());
         }

@@ -13,6 +13,7 @@ use crate::diff::admission::Rewrites;
 use crate::diff::subject::Context;
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
+use crate::expected::pin::Pin;
 use crate::files::read::Text;
 use crate::files::syntax::documents;
 use crate::object::edit::{self, Edit};
@@ -255,6 +256,11 @@ impl World {
 
     pub(crate) fn ignore(mut self, rule: &str) -> Self {
         self.ignore.push(Rule::from_flag(rule).unwrap());
+        self
+    }
+
+    pub(crate) fn accept(mut self, path: &str, pin: Pin) -> Self {
+        self.ignore.push(Rule { pin: Some(pin), ..Rule::from_flag(path).unwrap() });
         self
     }
 

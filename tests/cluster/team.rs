@@ -51,13 +51,13 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
         assert!(rows <= 40, "{screen}");
     };
 
-    let report = run("show -A").exits(1).says("200 Site resources").says("Also 1 minor finding").stdout;
+    let report = run("show -A").exits(1).says("200 Site resources").says("Not shown: 1 minor finding").stdout;
     assert_fits(&report);
     assert!(report.starts_with(&format!("Site {}/site-150", east.namespace)), "{report}");
     assert_eq!(run("show -A -v").stdout.matches("- shop:1").count(), 200);
     assert_eq!(run("show -A -o table").stdout.lines().count(), 201);
     let totals = "In all: 202 objects written in 200 resources, 400 pods restarted, 200 resources with downtime";
-    assert_fits(&run("fix -A --dry-run --wait 0s").exits(1).says(totals).stdout.split("In all").next().unwrap());
+    assert_fits(run("fix -A --dry-run --wait 0s").exits(1).says(totals).stdout.split("In all").next().unwrap());
 
     let report = run("show -A --all-contexts -o json").exits(2).json();
     let entry = |entry: &Value| {

@@ -97,7 +97,7 @@ fn flags_win_over_the_file() {
     assert_eq!(show(&plugin, "--profile mine.yaml -o json").json()["resources"][0]["basis"], "nothing");
 
     plugin.write(USUAL_PLACE, format!("{CONFIG}excludeNamespaces: [w*]"));
-    show(&plugin, "-A").says("No custom resources");
+    show(&plugin, "-A").says("No custom resources").says("which leaves out the namespaces w*");
     show(&plugin, "-n web").says("1 resource");
 }
 
@@ -118,6 +118,7 @@ fn each_mistake_is_told_with_its_line_and_the_schema_refuses_it_too() {
     for (keys, message) in [
         ("failon: major", "c.yaml:3: unknown key \"failon\" in the config; did you mean \"failOn\"?"),
         ("failOn: high", "c.yaml:3: failOn: unknown value \"high\""),
+        ("ignore:\n- {kind: []}", "c.yaml:4: kind must list at least one"),
         ("people: me", "c.yaml:3: people must be a list"),
         ("ignore:\n- {reason: all}", "c.yaml:4: an ignore rule with no kind needs path"),
         ("ignore:\n- path: a\n  until: soon", "c.yaml:5: until: \"soon\" is not a date"),
@@ -151,7 +152,8 @@ fn what_was_accepted_is_drift_again_with_another_value() {
     accept("--yes").exits(0).says("nothing to accept");
     show(&plugin, "").exits(0).says("${x} (until 2099-01-31)").never_says("matches nothing");
     let after = read(&plugin, USUAL_PLACE);
-    assert!(after.starts_with(&before) && !after.contains("UExBTlRF") && !after.contains("sha256"), "{after}");
+    assert!(after.starts_with(&before) && !after.contains("UExBTlRF") && !after.contains("blue"), "{after}");
+    assert!(after.contains("path: data.key, version: u/7,"), "{after}");
 
     plugin.write(
         "saved.yaml",
@@ -173,4 +175,12 @@ fn accept_starts_a_file_and_leaves_a_broken_one_alone() {
     plugin.write("new/drift.yaml", "ignore: [");
     plugin.run(accept).exits(2).says("new/drift.yaml:1");
     assert_eq!(read(&plugin, "new/drift.yaml"), "ignore: [");
+}
+
+#[test]
+fn accepting_a_finding_brings_no_suspicion_in_its_place() {
+    let plugin = plugin();
+    plugin.write("saved.yaml", include_str!("../../docs/examples/queue-now.yaml"));
+    plugin.run("accept --from saved.yaml --yes").exits(0).says("spec.selector");
+    show(&plugin, "--fail-on suspected").exits(0);
 }

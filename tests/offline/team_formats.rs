@@ -66,3 +66,26 @@ fn prometheus_has_a_series_for_each_resource() {
 fn a_table_has_a_row_for_each_resource() {
     assert_eq!(show("table").says("web site/good in-sync 0").stdout.lines().count(), 3);
 }
+
+#[test]
+fn an_untidy_fleet_still_fits_a_screen_and_shows_what_is_rare() {
+    let plugin = plugin();
+    let child =
+        "children: [{template: {apiVersion: v1, kind: ConfigMap, metadata: {name: '${metadata.name}'}, data: {a: b}}}]";
+    plugin.write("site.yaml", format!("{HEAD}{child}"));
+    let family = |number: usize| {
+        let (key, value) =
+            (format!("key{number}"), if number == 150 { "rare".into() } else { format!("old{}", number % 5) });
+        let mut metadata = json!({"name": format!("shop-{number}"), "namespace": "web"});
+        let site = json!({"apiVersion": "example.com/v1", "kind": "Site", "metadata": metadata});
+        let writer = |manager: &str, key: &str| json!({"manager": manager, "operation": "Update", "fieldsV1": {"f:data": {format!("f:{key}"): {}}}});
+        metadata["managedFields"] = json!([writer("operator", "a"), writer("kubectl-edit", &key)]);
+        [site, json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": value, key: "x"}})]
+    };
+    plugin.write("saved.json", json!((0..200).flat_map(family).collect::<Vec<_>>()).to_string());
+    let run = plugin.run("show --from saved.json --profile site.yaml").exits(1);
+    let run = run
+        .says("6 variants, with the live values rare (1), old0 (39)")
+        .says("200 that differ in detail added ConfigMap in data");
+    assert!(run.stdout.lines().count() <= 20, "{}", run.stdout);
+}

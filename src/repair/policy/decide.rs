@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::fix::{Fix, Refusal, Repair};
+use super::fix::{Gate, Risk};
 use super::undo::SinceRepair;
 use super::{child, removal, resource, undo};
 use crate::check::checked::Checked;
@@ -65,7 +66,9 @@ pub(crate) enum Proposal<'a> {
 
 pub(crate) fn decide(proposal: Proposal) -> Fix {
     let (repair, refusal) = match proposal {
-        Proposal::Remedy(detected, checked) => return for_remedy(detected, checked),
+        Proposal::Remedy(detected, checked) => {
+            return unless_accepted(&detected.finding, for_remedy(detected, checked));
+        }
         Proposal::Confirm(finding, checked) => {
             return child::confirm(finding, checked).unwrap_or(Fix::Refused(Refusal::NoDesiredValue));
         }
@@ -93,6 +96,17 @@ pub(crate) fn decide(proposal: Proposal) -> Fix {
     Fix::new(repair, refusal, None)
 }
 
+/// Any write ends the acceptance of a secret value, even one by `fix` to another field.
+fn unless_accepted(finding: &Finding, fix: Fix) -> Fix {
+    match fix {
+        Fix::Automatic(repair) if finding.may_be_accepted => Fix::OptIn(
+            repair,
+            Gate { object: finding.object.clone(), field: Some(finding.path.clone()), risk: Risk::WasAccepted },
+        ),
+        other => other,
+    }
+}
+
 fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix {
     let for_child = |decide: &dyn Fn(&Compared) -> Fix| {
         checked.child(&finding.object).map_or(Fix::Refused(Refusal::NoDesiredValue), decide)
@@ -117,5 +131,25 @@ fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix
             Some(_) => Refusal::OperatorMustAct,
             None => Refusal::OperatorMustActOrBeNudged,
         }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::expected::pin::Pin;
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_secret_value_that_was_accepted_is_not_plainly_repaired() {
+        let edited = || World::with(CONFIG_MAP).write(PERSON, "data.password", "sesame");
+        table(
+            fixes,
+            [
+                (edited(), "InPlace"),
+                (edited().accept("data.password", Pin::Version("earlier".into())), "InPlace if named: WasAccepted"),
+                (edited().accept("data.password", Pin::Value("other".into())), "InPlace"),
+                (edited().accept("data.password", Pin::Value("sesame".into())), ""),
+            ],
+        );
     }
 }

@@ -82,6 +82,8 @@ pub(crate) enum Risk {
     ClaimGrows,
     #[display("{_0} picks one member or role, which may have moved since")]
     PicksMember(String),
+    #[display("it was accepted, and the object has changed since; the value is secret, so it may be the same")]
+    WasAccepted,
 }
 
 /// Where a variant holds a `&'static str`, that is what messages call the source, such as `profile`.

@@ -60,6 +60,9 @@ impl Api {
             )
             .http_status_as_error(false)
             .proxy(None)
+            // The proxies forward as many requests at once as the product sends.
+            .max_idle_connections(128)
+            .max_idle_connections_per_host(128)
             .timeout_global(Some(Duration::from_secs(60)))
             .build()
             .new_agent();
