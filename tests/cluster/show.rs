@@ -101,7 +101,10 @@ fn config_maps_that_nothing_needs_are_not_downloaded(world: &World) {
     assert_eq!(world.plugin.run("show -o json").exits(1).findings().len(), 10);
     let requests = world.plane.audit(&world.namespace);
     let lists = requests.iter().filter(|(verb, uri)| verb == "list" && uri.contains("/configmaps"));
-    assert_eq!(lists.count(), 1, "only their metadata is listed");
+    let lists: Vec<&String> = lists.map(|(_, uri)| uri).collect();
+    assert_eq!(lists.len(), 2, "one of metadata, and one of the ten that are needed: {lists:?}");
+    assert!((10..50).all(|number| lists[1].contains(&format!("metadata.name%21%3Dmap{number}"))), "{lists:?}");
+    assert_eq!(lists[1].matches("metadata.name").count(), 40);
 }
 
 fn naming_a_child_or_its_pod_selects_the_resource(world: &World) {
