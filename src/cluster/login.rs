@@ -22,8 +22,8 @@ pub(super) struct Current {
     /// How many credentials came before this one.
     number: usize,
     expires: Option<Timestamp>,
-    /// Whether the server has ever accepted it. If not, another from the same plugin would fare no better.
-    has_worked: bool,
+    /// Whether a refusal is a reason to run the plugin again. It is not for a renewal that has never been accepted.
+    may_renew: bool,
 }
 
 /// A new client has new connections, which a new certificate needs.
@@ -37,7 +37,7 @@ fn log_in(config: &Config, plugin: Option<&Plugin>, number: usize) -> Result<Cur
         expires = credential.expiration_timestamp;
     }
     let client = client::build(config).map_err(|error| Failure::transport(&error))?;
-    Ok(Current { client, number, expires, has_worked: false })
+    Ok(Current { client, number, expires, may_renew: number == 0 })
 }
 
 impl Login {
@@ -50,7 +50,8 @@ impl Login {
         if current.expires.is_some_and(|expires| expires <= Timestamp::now()) {
             let renewed = log_in(&self.config, self.plugin.as_ref(), current.number + 1);
             // A plugin that has failed once is not run again for each request.
-            current.expires = None;
+            (current.expires, current.may_renew) = (None, false);
+            current.number += 1;
             *current = renewed.map_err(|error| Failure::local(format!("{error:#}")))?;
         }
         Ok(current.clone())
@@ -63,10 +64,10 @@ impl Login {
         if used.number != current.number {
             return is_refused;
         }
-        if is_refused && current.has_worked {
+        if is_refused && current.may_renew {
             current.expires = Some(Timestamp::MIN);
         }
-        current.has_worked |= !is_refused;
-        is_refused && current.has_worked
+        current.may_renew |= !is_refused;
+        is_refused && current.may_renew
     }
 }

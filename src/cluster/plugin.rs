@@ -12,7 +12,7 @@ use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::files::read::{MIB, read_file};
+use crate::files::read::{MIB, Text, read_file};
 use crate::files::syntax;
 use crate::object::Json;
 
@@ -32,9 +32,17 @@ pub(crate) struct Credential {
     pub(crate) expiration_timestamp: Option<Timestamp>,
 }
 
-#[derive(Deserialize)]
-struct Printed {
-    status: Credential,
+/// The credential in what a plugin printed, if it is whole. As in Go, a zero value is the same as none.
+fn credential_in(output: &[u8], api_version: Option<&str>) -> Option<Credential> {
+    let text = Text { name: String::new(), text: String::from_utf8_lossy(output).into_owned() };
+    let printed = syntax::documents(&text).ok()?.into_iter().next()?;
+    let is_set = |(_, value): &(&String, &Value)| !matches!(value.as_str(), Some("" | "0001-01-01T00:00:00Z"));
+    let status = printed["status"].as_object()?.iter().filter(is_set).map(|(key, value)| (key.clone(), value.clone()));
+    let credential: Credential = serde_json::from_value(status.collect()).ok()?;
+    let has_certificate = credential.client_certificate_data.is_some() && credential.client_key_data.is_some();
+    let is_whole = credential.token.is_some() || has_certificate;
+    let is_other_version = printed["apiVersion"].as_str().zip(api_version).is_some_and(|(its, asked)| its != asked);
+    (is_whole && !is_other_version).then_some(credential)
 }
 
 impl Plugin {
@@ -67,14 +75,13 @@ impl Plugin {
             .output()
             .map_err(|error| cannot_run(&error))?;
         ensure!(output.status.success(), "the credential plugin {command} failed ({})", output.status);
-        let credential = serde_json::from_slice::<Printed>(&output.stdout).ok().map(|printed| printed.status);
-        let is_whole = |credential: &Credential| {
-            credential.token.is_some()
-                || (credential.client_certificate_data.is_some() && credential.client_key_data.is_some())
-        };
-        credential
-            .filter(is_whole)
-            .with_context(|| format!("the credential plugin {command} printed no valid ExecCredential"))
+        let version = exec.api_version.as_deref();
+        credential_in(&output.stdout, version).with_context(|| {
+            format!(
+                "the credential plugin {command} printed no valid ExecCredential of {}",
+                version.unwrap_or("any version")
+            )
+        })
     }
 }
 
@@ -83,9 +90,9 @@ fn preferences() -> Result<Value> {
     let path = match std::env::var_os("KUBERC").filter(|path| !path.is_empty()) {
         Some(path) if path == "off" => None,
         Some(path) => Some(PathBuf::from(path)),
-        None => std::env::home_dir().map(|home| home.join(".kube").join("kuberc")).filter(|path| path.exists()),
+        None => std::env::home_dir().map(|home| home.join(".kube").join("kuberc")),
     };
-    let Some(path) = path else { return Ok(Value::Null) };
+    let Some(path) = path.filter(|path| path.exists()) else { return Ok(Value::Null) };
     let mut documents = syntax::documents(&read_file(&path, MIB)?)?.into_iter();
     Ok(documents.find(|document| document["kind"] == "Preference").unwrap_or_default())
 }
@@ -101,5 +108,35 @@ fn check_policy(preferences: &Value, command: &str) -> Result<()> {
         policy => {
             bail!("the credential plugin {command} is not allowed by credentialPluginPolicy: {policy} in your kuberc")
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::table;
+
+    #[test]
+    fn what_a_plugin_prints_is_read_as_client_go_reads_it() {
+        let read = |printed: &&str| match super::credential_in(printed.as_bytes(), Some("v1")) {
+            Some(it) => format!("{:?} {:?} {:?}", it.token, it.client_key_data, it.expiration_timestamp),
+            None => "refused".to_owned(),
+        };
+        table(
+            read,
+            [
+                (r#"{"apiVersion": "v1", "status": {"token": "t", "clientKeyData": ""}}"#, r#"Some("t") None None"#),
+                (
+                    "apiVersion: v1\nstatus: {token: t, expirationTimestamp: '0001-01-01T00:00:00Z'}",
+                    r#"Some("t") None None"#,
+                ),
+                (
+                    "apiVersion: v1\nstatus: {token: t, expirationTimestamp: '2030-01-01T00:00:00Z'}",
+                    r#"Some("t") None Some(2030-01-01T00:00:00Z)"#,
+                ),
+                ("apiVersion: v1\nstatus: {token: ''}", "refused"),
+                ("apiVersion: v1\nstatus: {clientKeyData: k}", "refused"),
+                ("apiVersion: v1beta1\nstatus: {token: t}", "refused"),
+            ],
+        );
     }
 }

@@ -5,7 +5,7 @@
 //! the last assessment still holds.
 
 use std::cell::RefCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use super::assess::Assessed;
@@ -13,7 +13,7 @@ use super::scanner::{Keep, Scanner};
 use crate::cluster::Batching;
 use crate::object::store::{Lookup, Need, Query, Store};
 use crate::object::unread::Unread;
-use crate::object::{Id, Object};
+use crate::object::{Id, Object, release};
 use crate::repair::assessment::Assessment;
 
 /// For up to this many writes, every child is read before each.
@@ -30,8 +30,11 @@ struct Reading {
     store: Store,
     assessment: Rc<Assessment>,
     /// What was read, other than the children and their pods.
-    inputs: BTreeSet<Need>,
+    inputs: BTreeMap<Need, Versions>,
 }
+
+/// The resourceVersion of each object that meets a need, or `None` if that could not be read.
+type Versions = Option<Vec<String>>;
 
 impl<'a> Rereader<'a> {
     pub(super) fn new(scanner: &'a Scanner<'a>, resource: &'a Id, writes: usize) -> Self {
@@ -65,25 +68,43 @@ impl<'a> Rereader<'a> {
 
     async fn is_current(&self, last: &Reading, child: &Id) -> bool {
         let Some(cluster) = self.scanner.cluster else { return false };
-        let (mut needs, mut now) = (last.inputs.clone(), self.scanner.empty_store());
-        needs.insert(Need::named(child));
-        cluster.fill(&mut now, needs.clone(), Batching::None).await;
-        needs.iter().all(|need| versions(&last.store, need) == versions(&now, need))
+        let (mut before, mut now) = (last.inputs.clone(), self.scanner.empty_store());
+        before.insert(Need::named(child), versions(&last.store, &Need::named(child)));
+        cluster.fill(&mut now, before.keys().cloned().collect(), Batching::None).await;
+        before.iter().all(|(need, before)| *before == versions(&now, need))
     }
 }
 
-fn inputs_of(assessment: &Assessment, store: &Store) -> BTreeSet<Need> {
+fn inputs_of(assessment: &Assessment, store: &Store) -> BTreeMap<Need, Versions> {
     let children: HashSet<Need> = assessment.checked.child_ids.iter().map(Need::named).collect();
     let is_input = |need: &&Need| match need.query {
         Query::Named(_) => !children.contains(need),
         Query::Matching(_) => need.kind != "Pod",
         Query::Metadata | Query::Schema => false,
     };
-    store.tried().filter(is_input).cloned().collect()
+    let mut inputs = BTreeMap::new();
+    for need in store.tried().filter(is_input) {
+        match release_inputs(need, store) {
+            Some(by_name) => inputs.extend(by_name),
+            None => inputs.extend([(need.clone(), versions(store, need))]),
+        }
+    }
+    inputs
 }
 
-/// The resourceVersion of each object that meets the need, or `None` if that could not be read.
-fn versions(store: &Store, Need { api_version, kind, namespace, query }: &Need) -> Option<Vec<String>> {
+/// To search for a Helm release, the server goes through every Secret of the namespace. The release is also known to be
+/// unchanged if its newest Secret is, and there is none for the next revision.
+fn release_inputs(need: &Need, store: &Store) -> Option<[(Need, Versions); 2]> {
+    let ("Secret", Query::Matching(selector)) = (need.kind.as_str(), &need.query) else { return None };
+    let name = release::name_in(selector)?;
+    let newest = store.newest_release(&need.namespace, name).ok()??;
+    let next = format!("{}{}", release::secret_stem(name), release::version(newest.labels())?.checked_add(1)?);
+    Some([
+        (Need::named(newest.id()), Some(vec![newest.resource_version().into()])),
+        (Need::new("v1", "Secret", &need.namespace, Query::Named(next)), Some(Vec::new())),
+    ])
+}
+fn versions(store: &Store, Need { api_version, kind, namespace, query }: &Need) -> Versions {
     let objects: Vec<Object> = match query {
         Query::Named(name) => match store.get(&Id::new(api_version, kind, namespace, name)) {
             Lookup::Unknown(_) => return None,

@@ -1,5 +1,6 @@
 //! YAML and JSON as people save them.
 
+mod archive;
 pub(crate) mod located;
 pub(crate) mod nodes;
 pub(crate) mod objects;

@@ -10,7 +10,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use super::packed::Packed;
 use super::read::{self, MIB, Text};
 use super::snapshot::{ReadKind, Snapshot};
-use super::syntax;
+use super::{archive, syntax};
 use crate::object::json::take;
 use crate::object::kinds::{Catalog, Kind, guess_plural};
 use crate::object::mask::MASK;
@@ -54,7 +54,7 @@ impl SavedObject {
 
 /// `kubectl cluster-info dump` prints each container's log between its lists.
 fn without_logs(file: Text) -> Text {
-    if !file.text.starts_with('{') || !file.text.contains("\n==== START logs for ") {
+    if !file.text.contains("\n==== START logs for ") {
         return file;
     }
     let (mut text, mut is_in_log) = (String::new(), false);
@@ -90,17 +90,15 @@ impl Saved {
     }
 
     /// A support bundle or a kustomize folder has other files among its objects.
-    fn add_or_skip(&mut self, path: &std::path::Path) -> Result<()> {
-        let file = path.display().to_string();
-        let documents =
-            match read::read_file(path, MAX_SIZE).and_then(|text| syntax::packed_documents(&without_logs(text))) {
-                Ok(documents) => documents,
-                Err(error) => {
-                    let why = format!("{error:#}").trim_start_matches(&file).trim_start_matches([':', ' ']).to_owned();
-                    self.skipped.push(Skipped { file, why, names: None });
-                    return Ok(());
-                }
-            };
+    fn add_or_skip(&mut self, file: String, text: Result<Text>) -> Result<()> {
+        let documents = match text.and_then(|text| syntax::packed_documents(&without_logs(text))) {
+            Ok(documents) => documents,
+            Err(error) => {
+                let why = format!("{error:#}").trim_start_matches(&file).trim_start_matches([':', ' ']).to_owned();
+                self.skipped.push(Skipped { file, why, names: None });
+                return Ok(());
+            }
+        };
         for document in documents {
             match self.objects_in(&document) {
                 Ok(objects) => self.add_all(objects, &file)?,
@@ -285,7 +283,14 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
     for path in paths {
         if path.is_dir() && other_files == OtherFiles::Skip {
             names.push(path.display().to_string());
-            read::files_below(path)?.iter().try_for_each(|file| saved.add_or_skip(file))?;
+            for file in read::files_below(path)? {
+                saved.add_or_skip(file.display().to_string(), read::read_file(&file, MAX_SIZE))?;
+            }
+            continue;
+        }
+        if archive::is_archive(path) && other_files == OtherFiles::Skip {
+            names.push(path.display().to_string());
+            archive::each_file(path, MAX_SIZE, |file, text| saved.add_or_skip(file, text))?;
             continue;
         }
         for file in read::read(path, MAX_SIZE)? {

@@ -30,7 +30,7 @@ pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn has_ending(path: &Path, endings: &[&str]) -> bool {
+pub(super) fn has_ending(path: &Path, endings: &[&str]) -> bool {
     path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
@@ -38,13 +38,30 @@ pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Text> {
     let name = path.display().to_string();
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
     check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()), limit)?;
-    if has_ending(path, &["gz"]) {
-        return read_from(name, flate2::read::MultiGzDecoder::new(file), limit);
-    }
-    read_from(name, file, limit)
+    unpack(name, file, limit)
 }
 
-fn check_size(name: &str, size: u64, limit: u64) -> Result<()> {
+/// The name tells whether it is packed.
+pub(super) fn unpack(name: String, reader: impl Read, limit: u64) -> Result<Text> {
+    if has_ending(Path::new(&name), &["gz"]) {
+        return read_from(name, flate2::read::MultiGzDecoder::new(reader), limit);
+    }
+    read_from(name, reader, limit)
+}
+
+pub(super) fn unpacked_name(path: &Path) -> PathBuf {
+    if has_ending(path, &["gz"]) { path.with_extension("") } else { path.to_owned() }
+}
+
+pub(super) fn is_wanted(path: &Path) -> bool {
+    has_ending(&unpacked_name(path), &["yaml", "yml", "json"])
+}
+
+pub(super) fn is_hidden(name: &std::ffi::OsStr) -> bool {
+    name.to_string_lossy().starts_with('.')
+}
+
+pub(super) fn check_size(name: &str, size: u64, limit: u64) -> Result<()> {
     ensure!(size <= limit, "{name} is larger than the limit of {} MiB", limit / MIB);
     Ok(())
 }
@@ -65,14 +82,12 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
         .iter()
         .map(|entry| entry.path())
         .collect();
-    paths.retain(|path| !path.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.')));
+    paths.retain(|path| !path.file_name().is_some_and(is_hidden));
     paths.sort();
     for path in paths {
-        let unpacked = if has_ending(&path, &["gz"]) { path.with_extension("") } else { path.clone() };
-        let is_wanted = has_ending(&unpacked, &["yaml", "yml", "json"]);
         if path.is_dir() && !path.is_symlink() {
             collect(&path, files)?;
-        } else if is_wanted && !path.is_dir() {
+        } else if is_wanted(&path) && !path.is_dir() {
             files.push(path);
         }
     }

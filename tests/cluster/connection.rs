@@ -119,7 +119,7 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
     let status = |expires: &str| json!({"status": {"token": token(world), "expirationTimestamp": expires}});
     let (expired, fresh) = (status("2020-01-01T00:00:00Z"), status(&soon.to_string()));
     let script = format!(
-        "#!/bin/sh\necho Visit the login page >&2\nif [ -n \"$STALE\" ] && [ ! -e seen ]; then : >seen; echo '{expired}'; else echo '{fresh}'; fi"
+        "#!/bin/sh\necho Visit the login page >&2\n[ -z \"$ONCE\" ] || mkdir ran || exit 1\nif [ -n \"$STALE\" ] && [ ! -e seen ]; then : >seen; echo '{expired}'; else echo '{fresh}'; fi"
     );
     world.plugin.write(".kube/login", script);
     std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755)).unwrap();
@@ -144,6 +144,15 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
     let (once, always) = (refuses(1), refuses(usize::MAX));
     assert_eq!(logins(&format!("server: '{}'", once.url), &[], 0), 2);
     assert_eq!(logins(&format!("server: '{}'", always.url), &[], 2), 2);
+
+    // A renewal that fails is not tried again for each request that was under way.
+    let refuses_lists = harness::proxy::start(&world.plane, |request, forward| {
+        if request.path.contains("limit=") { Some(harness::proxy::failure(401, "Unauthorized")) } else { forward() }
+    });
+    assert_eq!(logins(&format!("server: '{}'", refuses_lists.url), &[("ONCE", "1")], 3), 2);
+    let refuses_all = harness::proxy::start(&world.plane, |_, _| Some(harness::proxy::failure(401, "Unauthorized")));
+    assert_eq!(logins(&format!("server: '{}'", refuses_all.url), &[], 2), 2);
+    assert_eq!(logins("{}", &[("KUBERC", "no-such-file")], 0), 1);
 
     let allow = |command: &str| {
         world.plugin.write(".kube/kuberc", format!("{{kind: Preference, credentialPluginPolicy: Allowlist, credentialPluginAllowlist: [{{command: {command}}}]}}"))

@@ -8,7 +8,7 @@ use harness::server::Server;
 use harness::{side_by_side, with, yaml};
 use serde_json::{Value, json};
 
-use crate::shop::{config_map, secret, service};
+use crate::shop::{config_map, secret, service, workload};
 use crate::world::World;
 
 pub fn tests() -> Vec<crate::Test> {
@@ -16,6 +16,7 @@ pub fn tests() -> Vec<crate::Test> {
         releases_with_history_are_read_in_proportion,
         a_release_with_many_secrets_is_repaired_in_proportion,
         among_many_writes_a_change_since_the_plan_is_still_seen,
+        undo_of_many_resources_is_in_proportion,
         no_config_map_is_downloaded_for_the_sake_of_others,
         a_hostile_release_costs_only_itself,
         a_newer_server_may_have_a_default_for_any_field,
@@ -97,7 +98,29 @@ fn a_release_with_many_secrets_is_repaired_in_proportion(world: &World) {
             std::mem::take(&mut *traffic.lock().unwrap())
         };
         let (fix, undo) = (cost("fix helm/shop --yes --wait 0s", "web"), cost("undo --yes", "mine"));
+        // For each of these the server goes through all the Secrets.
+        let searches = fix.paths.iter().chain(&undo.paths).filter(|path| path.contains("/secrets?labelSelector"));
+        assert!(searches.clone().count() <= 6, "{:?}", searches.collect::<Vec<_>>());
         [fix.paths.len(), fix.bytes, undo.paths.len(), undo.bytes]
+    });
+}
+
+fn undo_of_many_resources_is_in_proportion(world: &World) {
+    assert_linear(world, 10, |world, count| {
+        let named = |child: &Value, name: &str| with(child, &format!("metadata: {{name: '{name}'}}"));
+        let children = [service(), workload("Deployment", 0)];
+        world.want(&children.each_ref().map(|child| named(child, "${metadata.name}")).each_ref());
+        for name in (0..count).map(|number| format!("site-{number}")) {
+            let site = world.site(&name, "{}");
+            let [service, _] = children.each_ref().map(|child| world.child(&site, &named(child, &name)));
+            world.edit(&service, "spec: {sessionAffinity: ClientIP}");
+        }
+        let (_proxy, traffic) = watch(world);
+        world.fix("").exits(0);
+        std::mem::take(&mut *traffic.lock().unwrap());
+        world.plugin.run("undo --yes").exits(0);
+        let undo = traffic.lock().unwrap().clone();
+        [undo.paths.len(), undo.bytes]
     });
 }
 

@@ -132,6 +132,25 @@ fn other_files_in_a_folder_are_skipped_and_what_they_may_hold_is_unknown() {
 }
 
 #[test]
+fn a_bundle_is_read_from_its_archive() {
+    let (plugin, expected) = (plugin(), from(EXAMPLE).stdout);
+    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
+    let files = [("./bundle/._saved.yaml", "\0"), ("./bundle/pod.log", "{"), ("./bundle/saved.yaml", EXAMPLE)];
+    for (name, text) in files {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(text.len() as u64);
+        builder.append_data(&mut header, name, text.as_bytes()).unwrap();
+    }
+    let packed = builder.into_inner().unwrap().finish().unwrap();
+    for name in ["bundle.tar.gz", "bundle.tgz"] {
+        plugin.write(name, &packed);
+        assert_eq!(plugin.run(&format!("show --from {name}")).all(), expected);
+    }
+    plugin.write("cut.tgz", &packed[..packed.len() / 2]);
+    plugin.run("show --from cut.tgz").exits(2).says("cannot read the archive cut.tgz");
+}
+
+#[test]
 fn a_packed_file_and_a_dump_with_logs_give_the_same_report() {
     let (plugin, expected) = (plugin(), from(EXAMPLE).stdout);
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
@@ -141,4 +160,5 @@ fn a_packed_file_and_a_dump_with_logs_give_the_same_report() {
     let log =
         "\n==== START logs for container a of pod b/c ====\n{not JSON==== END logs for container a of pod b/c ====\n";
     assert_eq!(from(objects().iter().map(|object| format!("{object:#}{log}")).collect::<String>()).all(), expected);
+    assert_eq!(from(format!("{EXAMPLE}{log}")).all(), expected);
 }

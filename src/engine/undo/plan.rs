@@ -1,6 +1,6 @@
 //! Chooses a journal, reads what it names, and tries the reverse of each write on the server.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -13,6 +13,7 @@ use crate::cluster::{Failure, Mode};
 use crate::engine::dry_run::outcome_of;
 use crate::engine::journal::{Header, Journal};
 use crate::engine::reread::Rereader;
+use crate::engine::scanner::Keep;
 use crate::engine::state::{Engine, PLANS_AT_ONCE};
 use crate::expected::hold::Hold;
 use crate::object::Id;
@@ -137,7 +138,14 @@ impl Engine<'_> {
             reach.add_namespace(&record.object.namespace);
         }
         self.scanner.reset_index(reach);
-        self.scanner.index(&mut self.scanner.empty_store()).await;
+        let mut store = self.scanner.empty_store();
+        self.scanner.index(&mut store).await;
+        // What the resources of a kind have in common is read once here, and not by each plan that starts before it is known.
+        let one_of_each: BTreeMap<(&str, &str), &Id> =
+            resources.iter().map(|id| ((id.group(), id.kind.as_str()), id)).collect();
+        if one_of_each.len() < resources.len() {
+            self.scanner.assess(&mut store, one_of_each.into_values().cloned().collect(), Keep::Nothing).await;
+        }
         let records: Vec<&Record> = journal.written().rev().collect();
         let plan_resource = async |records: &[&Record]| {
             let (rereader, mut tasks) = (Rereader::new(self.scanner, &records[0].resource, records.len()), Vec::new());

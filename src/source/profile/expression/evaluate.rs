@@ -41,6 +41,8 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
         root.add_function("truncate", truncate),
         root.add_function("first", |This(list): This<Arc<Vec<Cel>>>| optional(list.first())),
         root.add_function("last", |This(list): This<Arc<Vec<Cel>>>| optional(list.last())),
+        root.add_function("optional.unwrap", unwrap),
+        root.add_function("unwrapOpt", |This(list): This<Arc<Vec<Cel>>>| unwrap(list)),
         root.add_function("md5", digest::md5),
         root.add_function("sha256", digest::sha256),
         root.add_function("toJson", digest::to_json),
@@ -77,6 +79,15 @@ fn optional(value: Option<&Cel>) -> Result<Cel, ExecutionError> {
     Ok(Cel::Opaque(Arc::new(
         value.cloned().map_or_else(cel::objects::OptionalValue::none, cel::objects::OptionalValue::of),
     )))
+}
+
+/// The values that a list of optionals holds.
+fn unwrap(list: Arc<Vec<Cel>>) -> Result<Cel, ExecutionError> {
+    let mut values = Vec::new();
+    for item in list.iter() {
+        values.extend(<&cel::objects::OptionalValue>::try_from(item)?.value().cloned());
+    }
+    Ok(Cel::List(Arc::new(values)))
 }
 
 fn truncate(This(text): This<Arc<String>>, length: i64) -> String {
@@ -247,6 +258,10 @@ mod tests {
             ),
             ("md5('a').truncate(8) + sha256('a').truncate(8)", json!("0cc175b9ca978112")),
             ("[[1, 2].first(), [1, 2].last(), [].first().orValue(0)]", json!([1, 2, 0])),
+            (
+                "[optional.unwrap([optional.of(1), optional.none()]), [[2].first(), [].last()].unwrapOpt()]",
+                json!([[1], [2]]),
+            ),
             ("spec.m.merge({'a': 0}).a", json!(0)),
             ("spec.s.lowerAscii().truncate(5) + 'x'.truncate(63)", json!("plantx")),
             ("spec.?s.optMap(s, s.size()).orValue(0)", json!(7)),

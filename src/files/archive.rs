@@ -1,0 +1,60 @@
+//! Reads the YAML and JSON files in a tar archive, such as a support bundle, without unpacking it to disk.
+
+use std::io::Read;
+use std::path::{Component, Path};
+
+use anyhow::{Context, Result};
+
+use super::read::{self, Text};
+
+pub(super) fn is_archive(path: &Path) -> bool {
+    read::has_ending(path, &["tgz"]) || read::has_ending(&read::unpacked_name(path), &["tar"])
+}
+
+/// Gives `visit` each file's name and text. Together they may not exceed `limit` bytes.
+pub(super) fn each_file(
+    path: &Path,
+    limit: u64,
+    mut visit: impl FnMut(String, Result<Text>) -> Result<()>,
+) -> Result<()> {
+    let cannot_read = || format!("cannot read the archive {}", path.display());
+    let file = std::fs::File::open(path).with_context(cannot_read)?;
+    let bytes: Box<dyn Read> = if read::has_ending(path, &["tar"]) {
+        Box::new(file)
+    } else {
+        Box::new(flate2::read::MultiGzDecoder::new(file))
+    };
+    let (mut archive, mut total) = (tar::Archive::new(bytes), 0u64);
+    for entry in archive.entries().with_context(cannot_read)? {
+        let entry = entry.with_context(cannot_read)?;
+        let inner = entry.path().with_context(cannot_read)?.into_owned();
+        let is_hidden = inner.components().any(|part| matches!(part, Component::Normal(name) if read::is_hidden(name)));
+        if is_hidden || !entry.header().entry_type().is_file() || !read::is_wanted(&inner) {
+            continue;
+        }
+        let (name, size) = (format!("{}/{}", path.display(), inner.display()), entry.size());
+        let text = read::unpack(name.clone(), entry, limit);
+        total = total.saturating_add(text.as_ref().map_or(size, |file| file.text.len() as u64));
+        read::check_size(&format!("the YAML and JSON in {}", path.display()), total, limit)
+            .context("unpack the archive, and give its folder")?;
+        visit(name, text)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_limit_is_for_all_files_together() {
+        let file = tempfile::Builder::new().suffix(".tar").tempfile().unwrap();
+        let mut builder = tar::Builder::new(&file);
+        for name in ["a.yaml", "pod.log", "b.yaml"] {
+            let mut header = tar::Header::new_gnu();
+            header.set_size(4);
+            builder.append_data(&mut header, name, &b"a: b"[..]).unwrap();
+        }
+        builder.finish().unwrap();
+        let fits = |limit| super::each_file(file.path(), limit, |_, _| Ok(())).is_ok();
+        assert!(fits(8) && !fits(7));
+    }
+}
