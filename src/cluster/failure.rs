@@ -167,6 +167,11 @@ impl Failure {
         self.code() == Some(404) && details.is_some_and(|details| !details.name.is_empty())
     }
 
+    /// Whether the server has no such kind or subresource.
+    pub(crate) fn is_not_served(&self) -> bool {
+        self.code() == Some(404) && !self.is_not_found()
+    }
+
     pub(crate) fn already_exists(&self) -> bool {
         self.status().is_some_and(Status::is_already_exists)
     }

@@ -46,7 +46,7 @@ impl Cluster {
         if is_resize(read.id(), operations) {
             match self.write(request(self.path(read.id())? + "/resize"), OUR_MANAGER, mode).await {
                 // Before 1.33 there is no such subresource, and the pod itself then refuses the change.
-                Err(failure) if failure.is_not_found() => {}
+                Err(failure) if failure.is_not_served() => {}
                 result => return result,
             }
         }

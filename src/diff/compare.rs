@@ -69,6 +69,7 @@ fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Objec
         pods: Pods::default(),
         guesses: Vec::new(),
         resource: subject.resource.clone(),
+        minor_version: subject.context.store.catalog.minor_version,
         operator: OnceLock::new(),
     };
 

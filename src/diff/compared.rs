@@ -16,7 +16,7 @@ use crate::object::edit::{self, Edit};
 use crate::object::managed_fields::Entry;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Json, Object, Path, Reason};
-use crate::schema::{Shape, additions, normal};
+use crate::schema::{Shape, additions, immutable, normal};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Compared {
@@ -33,6 +33,8 @@ pub(crate) struct Compared {
     /// For the fields that people have written.
     pub(crate) guesses: Vec<Guess>,
     pub(super) resource: Object,
+    /// The server's, if it is known.
+    pub(super) minor_version: Option<u32>,
     /// Finding it parses managedFields, which a child that is as it should be can do without.
     pub(super) operator: OnceLock<Option<Operator>>,
 }
@@ -139,6 +141,11 @@ impl Compared {
     /// The live object's JSON, which is null if it is missing.
     pub(crate) fn live_json(&self) -> &Value {
         self.live.as_deref().unwrap_or_default()
+    }
+
+    /// Whether only re-creating the object can change this field.
+    pub(crate) fn is_immutable(&self, path: &Path) -> bool {
+        immutable::is_immutable(self.id(), &self.shape, self.live_json(), path, self.minor_version)
     }
 
     /// The manager that the source names, or else the one that the live object points to.

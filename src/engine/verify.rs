@@ -17,7 +17,7 @@ use crate::diff::pods::PodTemplate;
 use crate::expected::difference::Difference;
 use crate::object::edit::Edit;
 use crate::object::unread::{Unchecked, Unread};
-use crate::schema::immutable::{is_immutable, is_silently_kept};
+use crate::schema::immutable::is_silently_kept;
 use crate::schema::workload;
 
 /// What the dry runs for one child have shown.
@@ -66,7 +66,7 @@ impl Scanner<'_> {
         // An immutable field that admission rewrites passes. One that has really drifted would hide all the others.
         if result.as_ref().is_err_and(Failure::is_invalid) {
             let all = suspects.len();
-            suspects.retain(|difference| !is_immutable(child.id(), &child.shape, live, &difference.path));
+            suspects.retain(|difference| !child.is_immutable(&difference.path));
             if (1..all).contains(&suspects.len()) {
                 result = try_patch(cluster, child, live, &edits_of(&suspects)).await;
             }

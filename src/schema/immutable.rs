@@ -21,7 +21,11 @@ const IMMUTABLE: &[(&str, &str)] = &[
     ("PersistentVolumeClaim", "spec.accessModes spec.storageClassName spec.volumeMode spec.volumeName spec.selector"),
 ];
 
-pub(crate) fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path) -> bool {
+/// The first Kubernetes that changes a running pod's CPU and memory without a feature gate.
+const RESIZES_SINCE_MINOR: u32 = 33;
+
+/// `minor_version` is the server's. Without one, it is taken to be a current server.
+pub(crate) fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path, minor_version: Option<u32>) -> bool {
     let under = |paths: &str| paths.split(' ').any(|fields| path.is_under(fields));
     if id.is(&["ConfigMap", "Secret"]) && live["immutable"] == true && under("data binaryData immutable") {
         return true;
@@ -30,7 +34,8 @@ pub(crate) fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path) ->
         return live["spec"]["type"] != "ExternalName";
     }
     if id.is(&["Pod"]) && under("spec") {
-        let is_resize = ["cpu", "memory"].contains(&path.last_field()) && path.get(live).is_some();
+        let can_resize = minor_version.is_none_or(|minor| minor >= RESIZES_SINCE_MINOR);
+        let is_resize = can_resize && ["cpu", "memory"].contains(&path.last_field()) && path.get(live).is_some();
         return path.last_field() != "image" && !is_resize && !under("spec.activeDeadlineSeconds spec.tolerations");
     }
     let by_rule = path.0.iter().enumerate().any(|(depth, segment)| match (shape.at(&path.prefix(depth)), segment) {

@@ -35,7 +35,19 @@ fn record(name: &str, objects: &[&Value]) {
     std::fs::write(format!("{}/tests/cases/recorded/{name}.json", env!("CARGO_MANIFEST_DIR")), lines).unwrap();
 }
 
+/// The case as it holds on this server.
+fn for_server(world: &World, case: &Value) -> Value {
+    let mut case = case.as_object().unwrap().clone();
+    if let Some(Value::Object(older)) = case.remove("older")
+        && world.api.minor_version() < older["than"].as_u64().unwrap()
+    {
+        case.extend(older);
+    }
+    case.into()
+}
+
 fn run(world: &World, name: &str, case: &Value) {
+    let case = &for_server(world, case);
     let (site, [child]) = world.family([&case["desired"]]);
     for edit in items(&case["edits"]) {
         let how = format!("{}/{}", text(&edit["type"]), text(&edit["subresource"]));

@@ -21,7 +21,7 @@ const GROUP_VERSIONS: &str = "apps/v1 batch/v1 v1 autoscaling/v2 autoscaling/v1 
     coordination.k8s.io/v1 admissionregistration.k8s.io/v1";
 
 /// The table is of Kubernetes 1.34. An older server may lack this default and this atomic type.
-const TABLE_MINOR: u32 = 34;
+const TABLE_MINOR: u64 = 34;
 const NEWER_ROWS: [&str; 2] = ["PodFailurePolicyOnPodConditionsPattern.status", "type ServiceBackendPort"];
 
 const HEADER: &str = "\
@@ -48,7 +48,7 @@ fn the_table_of_built_in_types_agrees_with_the_server(world: &World) {
     // An older or newer server has other fields; those that both know must agree.
     let shared: Vec<_> = derived.iter().filter_map(|(key, row)| Some((key, row, committed.get(key)?))).collect();
     assert!(shared.len() * 10 > derived.len() * 9, "the table has {} of {} rows", shared.len(), derived.len());
-    let minor: u32 = text(&world.api.read("/version").ok()["minor"]).parse().unwrap();
+    let minor = world.api.minor_version();
     let is_newer = |key: &str| minor < TABLE_MINOR && NEWER_ROWS.contains(&key);
     let wrong: Vec<_> =
         shared.iter().filter(|(key, derived, committed)| derived != committed && !is_newer(key)).collect();

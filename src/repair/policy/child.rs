@@ -14,7 +14,6 @@ use crate::expected::difference::Difference;
 use crate::expected::limits::{FieldLimit, Permission, ResourceWrite};
 use crate::expected::trust::Trust;
 use crate::object::{Json, Path};
-use crate::schema::immutable::is_immutable;
 use crate::schema::protected::is_protected;
 use crate::schema::quantity::{Quantity, Rounding};
 use crate::schema::{normal, workload};
@@ -66,7 +65,7 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
         refusal = refusal.or(Some(Refusal::OperatorsPod));
     }
     let mut repair = Repair::InPlace;
-    if is_immutable(child.id(), &child.shape, live, path) {
+    if child.is_immutable(path) {
         repair = Repair::Recreate;
         refusal = refusal.or_else(|| why_not_recreate(expected));
     }
@@ -102,7 +101,7 @@ pub(crate) fn put_back(difference: &Difference, to: PutBackTo, child: &Compared,
     let target = child.target_of(&difference.edits);
     let mut refusal = forbidden_by(expected.limits.on_field(path, &[live, &target]), expected)
         .or_else(|| why_not_change(expected, path, live, &target));
-    if is_immutable(child.id(), &child.shape, live, path) {
+    if child.is_immutable(path) {
         refusal = refusal.or(Some(Refusal::TooLittleToRecreate));
     }
     if members::is_removed_by(path, live, &target) {

@@ -90,6 +90,11 @@ impl Api {
         self.try_send("GET", path, &[], &[]).expect("the server answers")
     }
 
+    /// The server's, such as 34 for Kubernetes 1.34.
+    pub fn minor_version(&self) -> u64 {
+        text(&self.read("/version").ok()["minor"]).parse().expect("a number")
+    }
+
     pub fn send(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Reply {
         let headers = [("content-type", content_type)];
         self.try_send(method, path, &headers, body.to_string().as_bytes()).expect("the server answers")
