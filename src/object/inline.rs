@@ -30,8 +30,8 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         format!(r#""auth":[ \t]*(?<value>{quoted})"#),
         format!(r"(?:requirepass|masterauth)[ \t]+{value}"),
         // A Redis ACL: `user app on >x ~*`.
-r"\buser [^ \n]+ (?:[^ >\n]+ )*>(?<value>[^ \r\n]+(?: >[^ \r\n]+)*)".into(),
-// `name: DB_PASSWORD`, and then `value: x`.
+        r"\buser [^ \n]+ (?:[^ >\n]+ )*>(?<value>[^ \r\n]+(?: >[^ \r\n]+)*)".into(),
+        // `name: DB_PASSWORD`, and then `value: x`.
         format!(r#"{name}["']?[, \t\r\n]+["']?value["']?[ \t]*[=:][ \t]*{value}"#),
         // `password:`, with a plain value on the next line.
         format!(r"(?m){name}:[ \t]*\r?\n[ \t]+(?<value>[^ \t\r\n#-][^:\r\n]*)\r?$"),
