@@ -46,12 +46,33 @@ fn for_server(world: &World, case: &Value) -> Value {
     case.into()
 }
 
+/// Gives a manager's fields to `heir`, or to nobody. The entry is found by name, since a controller may add its own at
+/// any moment, and the server sorts them.
+fn hand_over(world: &World, child: &Value, manager: &str, heir: Option<&str>) {
+    harness::until("managedFields to be written with no conflict", || {
+        let metadata = world.at(child, "/metadata");
+        let mut entries = items(&metadata["managedFields"]).to_vec();
+        let place = entries.iter().position(|entry| entry["manager"] == manager).expect("the manager has an entry");
+        match heir {
+            Some(heir) => entries[place]["manager"] = json!(heir),
+            None => drop(entries.remove(place)),
+        }
+        let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"], "managedFields": entries}});
+        world.api.try_patch(manager, child, "merge", &patch).status == 200
+    });
+}
+
 fn run(world: &World, name: &str, case: &Value) {
     let case = &for_server(world, case);
     let (site, [child]) = world.family([&case["desired"]]);
     for edit in items(&case["edits"]) {
-        let how = format!("{}/{}", text(&edit["type"]), text(&edit["subresource"]));
-        world.api.patch(text(&edit["manager"]), &child, how.trim_end_matches('/'), &edit["patch"]);
+        let manager = text(&edit["manager"]);
+        if let Some(heir) = edit.get("becomes") {
+            hand_over(world, &child, manager, heir.as_str());
+        } else {
+            let how = format!("{}/{}", text(&edit["type"]), text(&edit["subresource"]));
+            world.api.patch(manager, &child, how.trim_end_matches('/'), &edit["patch"]);
+        }
     }
     world.want(&[case.get("desiredAfter").unwrap_or(&case["desired"])]);
     if std::env::var_os("UPDATE_CASES").is_some() {
