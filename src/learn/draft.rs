@@ -21,6 +21,8 @@ pub(crate) struct ProfileChild<'a> {
     pub owner: OwnerLink,
     /// Whether a copy made from `node` would lack something that the child cannot do without.
     pub is_incomplete: bool,
+    /// The keys that every sample of a ConfigMap or Secret has, and whose values the profile does not give.
+    pub data_keys: Vec<String>,
     pub repeat: Repeat,
     /// The spec's list item that this child is made for. Every item of that list gets one.
     pub item: Option<Path>,
@@ -224,6 +226,7 @@ fn entry<'a>(
         child,
         name,
         namespace,
+        data_keys: keys_without_values(child, &node, &contents),
         node,
         owner: child.owner_link(resource),
         is_incomplete: child.has_other_owners(resource) || child.lost_selector(),
@@ -231,6 +234,15 @@ fn entry<'a>(
         item,
         when,
     })
+}
+
+/// A key that is made from the resource's name or spec is not among them.
+fn keys_without_values(child: &SampleChild, node: &Node, contents: &[Value]) -> Vec<String> {
+    let Some(data) = node.get("data").filter(|_| child.id().is(&["ConfigMap", "Secret"])) else { return Vec::new() };
+    let is_left_out = |value: &Node| value.is_unsure() || child.id().is(&["Secret"]);
+    let is_in_all = |key: &str| contents.iter().all(|content| content["data"].get(key).is_some());
+    let keys = contents[0]["data"].entries().map(|(key, _)| key);
+    keys.filter(|key| data.get(key).is_some_and(is_left_out) && is_in_all(key)).cloned().collect()
 }
 
 /// The field that switches this child on: one that is set in just the samples that have it, or else the `enabled` of

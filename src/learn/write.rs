@@ -338,6 +338,9 @@ impl ProfileWriter {
         {
             keys.push(("partial", Yaml::Scalar("true".into())));
         }
+        if !entry.data_keys.is_empty() {
+            keys.push(("dataKeys", Yaml::List(entry.data_keys.iter().map(|key| Yaml::text(key)).collect())));
+        }
         let never = |path: &Path| {
             map([
                 ("path", Yaml::text(&path.to_string())),

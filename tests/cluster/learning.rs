@@ -11,6 +11,7 @@ pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         a_learned_profile_fits_another_resource_and_repairs_it,
         what_is_unsure_is_no_finding_and_is_never_repaired,
+        a_lost_key_is_seen_though_its_value_was_left_out,
         a_second_sample_settles_a_chance_match,
         a_snapshot_shows_what_the_operator_ignored_and_repairs_it,
         an_upgrade_is_listed_and_is_no_drift,
@@ -118,6 +119,35 @@ fn what_is_unsure_is_no_finding_and_is_never_repaired(world: &World) {
     );
     world.plugin.run("fix --profile site.yaml --yes --wait 0s").exits(1);
     assert!(world.writes().is_empty());
+}
+
+fn a_lost_key_is_seen_though_its_value_was_left_out(world: &World) {
+    let (_, made) = deploy(world, "shop", FIRST);
+    let profile = save(world, "learn site/shop", "site.yaml");
+    run(world, "show --profile site.yaml").exits(0).says("1 in sync");
+    world.edit(&made[2], "data: {dsn: null}");
+    world.edit(&made[3], "data: {phrase: null}");
+    let shown = run(world, "show --profile site.yaml").exits(0).says("1 unverified");
+    shown.says("data.dsn").says("data.phrase").says("it was there when the profile was learned");
+    for only in ["", "--only ConfigMap/shop-conf:data.dsn", "--only Secret/shop:data.phrase"] {
+        run(world, &format!("fix --profile site.yaml --yes --wait 0s {only}"));
+    }
+    assert!(world.writes().is_empty());
+
+    // Once a person vouches for the profile they are findings, and a repair beside them writes no placeholder.
+    world.plugin.write("site.yaml", profile.replace("learnedFrom:", "# learnedFrom:"));
+    world.edit(&made[2], "data: {home: null}");
+    let found = run(world, "show --profile site.yaml -o json").exits(1).brief();
+    assert_eq!(
+        found,
+        [
+            "changed ConfigMap/shop-conf data.dsn",
+            "changed ConfigMap/shop-conf data.home",
+            "changed Secret/shop data.phrase"
+        ]
+    );
+    run(world, "fix --profile site.yaml --yes --wait 0s").exits(1);
+    assert_eq!((world.at(&made[2], "/data"), world.at(&made[3], "/data")), (json!({"home": "${HOME}"}), Value::Null));
 }
 
 fn a_second_sample_settles_a_chance_match(world: &World) {

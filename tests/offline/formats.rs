@@ -21,6 +21,15 @@ fn a_profile_that_lists_untied_fields_still_knows_their_values() {
 }
 
 #[test]
+fn a_profile_that_lists_data_keys_still_misses_one() {
+    let plugin = plugin();
+    plugin.write("site.yaml", include_str!("samples/profile-v1-data-keys.yaml"));
+    let objects = "{apiVersion: example.com/v1, kind: Site, metadata: {name: web, namespace: shop}}\n---\n\
+                   {apiVersion: v1, kind: Secret, metadata: {name: web, namespace: shop}}";
+    plugin.run_with_input("show --from - --profile site.yaml", objects.as_bytes()).says("data.phrase");
+}
+
+#[test]
 fn a_version_1_snapshot_opens_whole() {
     let (plugin, snapshot) = (plugin(), include_str!("samples/snapshot-v1.yaml"));
     plugin.write("good.yaml", snapshot);
@@ -52,6 +61,13 @@ fn a_later_or_damaged_snapshot_is_refused() {
     show("v1").says("cut short");
     show("v1\nitems: [{apiVersion: v1, kind: Pod, metadata: {name: a}}]").says("has no kinds, so it was cut short");
     show("v1\nitems: []\nkinds: PLANTED").says("damaged").never_says("PLANTED");
+}
+
+#[test]
+fn a_repair_that_stopped_between_two_writes_is_listed_as_partly_done() {
+    let (plugin, second_write) = (plugin(), JOURNAL.find(r#"{"number":1,"stage":"writing""#).unwrap());
+    plugin.write(&format!("{FOLDER}/stopped.jsonl"), &JOURNAL[..second_write]);
+    plugin.run("undo --list").exits(0).says("stopped test partly done");
 }
 
 #[test]

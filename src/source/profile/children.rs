@@ -15,7 +15,10 @@ use crate::expected::hold::Hold;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
-use crate::object::{Id, Json, Path};
+use crate::object::mask::MASK;
+use crate::object::withheld::Withheld;
+use crate::object::{Id, Json, Object, Path};
+use crate::schema::normal;
 
 const MAX_REPEATS: usize = 10_000;
 
@@ -63,7 +66,7 @@ impl ChildTemplate {
         }
         match &self.selector {
             Some(selector) => self.found_by_labels(scope, selector, child),
-            None if is_valid_name(&id.name) => Ok(vec![self.with_hold(scope, child)?]),
+            None if is_valid_name(&id.name) => Ok(vec![self.beside_live(scope, child)?]),
             None => Err(invalid_name(scope, &child, "metadata.name")),
         }
     }
@@ -84,7 +87,7 @@ impl ChildTemplate {
             child.is_unmatched = true;
             return Ok(vec![self.with_hold(scope, child)?]);
         }
-        ids.into_iter().map(|id| self.with_hold(scope, ExpectedChild { id, ..child.clone() })).collect()
+        ids.into_iter().map(|id| self.beside_live(scope, ExpectedChild { id, ..child.clone() })).collect()
     }
 
     fn expected(&self, scope: &Scope, id: Id, object: Value) -> ExpectedChild {
@@ -92,7 +95,7 @@ impl ChildTemplate {
             Accuracy::Exact => (Trust::Declared, Arc::new(NoExcuses)),
             Accuracy::Inexact => (Trust::Declared, Arc::new(InexactExcuses)),
             Accuracy::Learned(samples) => {
-                (Trust::Inferred, Arc::new(LearnedExcuses::new(samples, scope.resource, &id, &object)))
+                (Trust::Inferred, Arc::new(LearnedExcuses::new(samples, scope.resource, &id, &object, &self.data_keys)))
             }
         };
         let provenance =
@@ -119,6 +122,16 @@ impl ChildTemplate {
         self.with_hold(scope, child).ok()
     }
 
+    /// Adds what depends on the live object.
+    fn beside_live(&self, scope: &mut Scope, mut child: ExpectedChild) -> Result<ExpectedChild, Stop> {
+        if !self.data_keys.is_empty()
+            && let Some(live) = scope.store.get(&child.id).found()
+        {
+            expect_lost_keys(&mut child, &self.data_keys, &live);
+        }
+        self.with_hold(scope, child)
+    }
+
     fn with_hold(&self, scope: &mut Scope, mut child: ExpectedChild) -> Result<ExpectedChild, Stop> {
         if self.holds.is_empty() {
             return Ok(child);
@@ -132,6 +145,18 @@ impl ChildTemplate {
         child.hold = scope.first_reason(self.holds.iter().filter(applies))?.map(|reason| Hold::Stated(reason.into()));
         Ok(child)
     }
+}
+
+/// A key that the live object has can have any value. One that it lacks is expected with a placeholder, which is never
+/// written.
+fn expect_lost_keys(child: &mut ExpectedChild, keys: &[Path], live: &Object) {
+    let described = normal::content(&child.object);
+    let lost = keys.iter().filter(|key| key.get(live).is_none() && key.get(&described).is_none());
+    let lost: Vec<Path> = lost.cloned().collect();
+    for key in &lost {
+        set(&mut child.object, &key.0, MASK.into());
+    }
+    child.trust.withheld = Withheld::at(lost, &child.object);
 }
 
 fn invalid_name(scope: &Scope, child: &ExpectedChild, field: &str) -> Stop {

@@ -78,6 +78,8 @@ pub(crate) struct ChildTemplate {
     pub when: Option<Template>,
     pub for_each: Option<Template>,
     pub selector: Option<Template>,
+    /// Each is `data.KEY`, which must be there with any value.
+    pub data_keys: Vec<Path>,
     pub holds: Vec<WhenReason>,
     pub warning: Option<Template>,
     pub extent: Extent,

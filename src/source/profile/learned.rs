@@ -42,6 +42,8 @@ enum LearnedDoubt {
         "the profile was learned from one other resource, and this one may not need it; learn from this resource too"
     )]
     MayBeOptional,
+    #[display("it was there when the profile was learned, but the operator may leave it out for this spec")]
+    KeyMayBeOptional,
 }
 
 impl Explanation for LearnedDoubt {}
@@ -60,6 +62,7 @@ pub(crate) struct LearnedExcuses {
     samples: Samples,
     /// A workload is there whatever the spec leaves out, and so is most of what has the resource's own name.
     is_essential: bool,
+    data_keys: Vec<Path>,
 }
 
 impl Excuses for LearnedExcuses {
@@ -111,7 +114,13 @@ impl Excuses for LearnedExcuses {
 }
 
 impl LearnedExcuses {
-    pub(crate) fn new(learned_from: &super::samples::Samples, resource: &Object, child: &Id, object: &Value) -> Self {
+    pub(crate) fn new(
+        learned_from: &super::samples::Samples,
+        resource: &Object,
+        child: &Id,
+        object: &Value,
+        data_keys: &[Path],
+    ) -> Self {
         let samples = if learned_from.include(resource) {
             Samples::IncludeThis
         } else if learned_from.names.len() > 1 {
@@ -119,13 +128,17 @@ impl LearnedExcuses {
         } else {
             Samples::OneOther
         };
-        Self { samples, is_essential: child.name == resource.name() || object["spec"]["template"].is_object() }
+        let is_essential = child.name == resource.name() || object["spec"]["template"].is_object();
+        Self { samples, is_essential, data_keys: data_keys.to_vec() }
     }
 
     fn for_constant(&self, case: &Case) -> Option<Excuse> {
         let is_removed = case.difference.live.is_none() && !case.is_operators_doing();
         if is_removed && self.samples == Samples::OneOther {
             return Some(Excuse::routine(LearnedDoubt::OneSample));
+        }
+        if case.difference.live.is_none() && self.data_keys.iter().any(|key| key.starts_with(&case.difference.path)) {
+            return Some(Excuse::Suspected(LearnedDoubt::KeyMayBeOptional.into()));
         }
         // As a claim's `volumeName`, or a default that admission fills in.
         let is_unowned =
@@ -306,6 +319,31 @@ mod tests {
                 (learned("[other]").write(PERSON, IMAGE, "~"), "OneSample"),
                 (learned("[shop]").write(PERSON, IMAGE, "~"), "Changed: Absent"),
                 (learned("[shop]").write("", IMAGE, "shop:2.0"), "ChosenByServer"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_key_whose_value_was_left_out_is_missed_when_it_goes() {
+        let written = |child: &str| World::with(child).key("dataKeys", "[app.conf]");
+        let learned = |from: &str| written(CONFIG_MAP).profile("learnedFrom", from);
+        table(
+            |world| format!("{} | {} | {}", judged(world), fixes(world), state(world)),
+            [
+                (learned("[shop]"), "Changed? KeyMayBeOptional |  | Unverified"),
+                (learned("[shop]").write(OPERATOR, "data['app.conf']", "any"), "NotDescribed |  | InSync"),
+                (
+                    learned("[shop]").write(PERSON, "data", "~"),
+                    "Changed: Absent; Changed? KeyMayBeOptional | InPlace | Drifted",
+                ),
+                (learned("[other]"), "OneSample |  | InSync"),
+                (written(CONFIG_MAP), "Changed: Absent | ValueWithheld | Drifted"),
+                (written(SECRET), "Changed: Absent | ValueWithheld | Drifted"),
+                (
+                    written(CONFIG_MAP).write(PERSON, "data", "~"),
+                    "Changed: Absent; Changed: Absent | ValueWithheld; InPlace | Drifted",
+                ),
+                (written(CONFIG_MAP).deleted(), "Missing: DoesNotExist | PartlyDescribed | Drifted"),
             ],
         );
     }

@@ -24,7 +24,7 @@ use crate::schema::validate::{self, Fault};
 const API_VERSION: &str = "kubectl-drift/v1";
 const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes exact learnedFrom untied wait fits let read hold ignore \
     children status observed staleConditions outdatedCrd forbid notes";
-const CHILD_KEYS: &str = "template when forEach partial selector owner hold repair warning";
+const CHILD_KEYS: &str = "template when forEach partial dataKeys selector owner hold repair warning";
 const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
 const PERMISSIONS: &[(&str, Permission)] =
     &[("write", Permission::Write), ("nudge", Permission::Nudge), ("never", Permission::Never)];
@@ -198,7 +198,9 @@ fn child(reader: &mut Reader, node: &Located, habits: &Habits) -> Result<ChildTe
         reader.variables.extend(["item", "index"].map(|name| (name.to_owned(), Some(list.inputs()))));
     }
     let selector = reader.optional_template(node, "selector")?;
-    let is_partial = reader.flag(node, "partial")?.unwrap_or(false) || selector.is_some();
+    let data_keys: Vec<Path> =
+        reader.strings(node, "dataKeys")?.iter().map(|key| Path::dotted("data").field(key)).collect();
+    let is_partial = reader.flag(node, "partial")?.unwrap_or(false) || selector.is_some() || !data_keys.is_empty();
     let extent = if is_partial { Extent::SomeFields } else { Extent::Whole };
     let habits = Habits { owner: reader.choice(node, "owner", OWNERS)?.unwrap_or_default(), ..habits.clone() };
     let limits = limits(reader, node)?;
@@ -212,7 +214,7 @@ fn child(reader: &mut Reader, node: &Located, habits: &Habits) -> Result<ChildTe
     reader.variables.insert("live".into(), Some(Vec::new()));
     let holds = holds(reader, node)?;
     reader.variables.retain(|name, _| !["item", "index", "live"].contains(&name.as_str()));
-    Ok(ChildTemplate { template, when, for_each, selector, holds, warning, extent, habits, limits })
+    Ok(ChildTemplate { template, when, for_each, selector, data_keys, holds, warning, extent, habits, limits })
 }
 
 fn limits(reader: &Reader, child: &Located) -> Result<Limits> {
