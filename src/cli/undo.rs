@@ -112,6 +112,7 @@ fn list(journals: &[Journal], ui: &Ui) -> Result<ExitStatus> {
             _ if has(Stage::Writing) => "cut short".into(),
             Some(other) => format!("undid {other}"),
             None if has(Stage::Undone) => if has(Stage::Done) { "partly undone" } else { "undone" }.into(),
+            None if records.len() < journal.records.len() => "partly done".into(),
             None => "done".into(),
         };
         let more = if records.len() > 1 { format!(" and {} more", records.len() - 1) } else { String::new() };
