@@ -1,6 +1,7 @@
 //! YAML and JSON as people save them.
 
 mod archive;
+mod dump;
 pub(crate) mod located;
 pub(crate) mod nodes;
 pub(crate) mod objects;

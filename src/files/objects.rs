@@ -52,21 +52,6 @@ impl SavedObject {
     }
 }
 
-/// `kubectl cluster-info dump` prints each container's log between its lists.
-fn without_logs(file: Text) -> Text {
-    if !file.text.contains("\n==== START logs for ") {
-        return file;
-    }
-    let (mut text, mut is_in_log) = (String::new(), false);
-    for line in file.text.split_inclusive('\n') {
-        is_in_log |= line.starts_with("==== START logs for ");
-        // An empty line keeps the numbers of the others.
-        text += if is_in_log { "\n" } else { line };
-        is_in_log &= !line.contains("==== END logs for ");
-    }
-    Text { text, ..file }
-}
-
 /// The name of whatever looks like an object, at any depth.
 fn names_in(value: &Value, names: &mut BTreeSet<String>) {
     names.extend(value["metadata"]["name"].as_str().map(Into::into));
@@ -77,7 +62,6 @@ fn names_in(value: &Value, names: &mut BTreeSet<String>) {
 
 impl Saved {
     pub(crate) fn add_file(&mut self, file: Text) -> Result<()> {
-        let file = without_logs(file);
         let documents = syntax::packed_documents(&file)?;
         drop(file.text);
         for (number, document) in documents.into_iter().enumerate() {
@@ -91,7 +75,7 @@ impl Saved {
 
     /// A support bundle or a kustomize folder has other files among its objects.
     fn add_or_skip(&mut self, file: String, text: Result<Text>) -> Result<()> {
-        let documents = match text.and_then(|text| syntax::packed_documents(&without_logs(text))) {
+        let documents = match text.and_then(|text| syntax::packed_documents(&text)) {
             Ok(documents) => documents,
             Err(error) => {
                 let why = format!("{error:#}").trim_start_matches(&file).trim_start_matches([':', ' ']).to_owned();

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::dump::without_logs;
+
 pub(crate) const MIB: u64 = 1 << 20;
 
 pub(crate) struct Text {
@@ -70,7 +72,9 @@ fn read_from(name: String, reader: impl Read, limit: u64) -> Result<Text> {
     let mut bytes = Vec::new();
     reader.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
     check_size(&name, bytes.len() as u64, limit)?;
-    let text = decode(&bytes).with_context(|| name.clone())?;
+    // Logs go before decoding, since they need not be text. In a UTF-16 file they can be found only after it.
+    let text = decode(&without_logs(bytes)).with_context(|| name.clone())?;
+    let text = String::from_utf8(without_logs(text.into_bytes()))?;
     Ok(Text { name, text })
 }
 

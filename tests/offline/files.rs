@@ -160,5 +160,11 @@ fn a_packed_file_and_a_dump_with_logs_give_the_same_report() {
     let log =
         "\n==== START logs for container a of pod b/c ====\n{not JSON==== END logs for container a of pod b/c ====\n";
     assert_eq!(from(objects().iter().map(|object| format!("{object:#}{log}")).collect::<String>()).all(), expected);
-    assert_eq!(from(format!("{EXAMPLE}{log}")).all(), expected);
+    let dump = format!("{EXAMPLE}{log}");
+    let (before, after) = dump.split_once("not JSON").unwrap();
+    let not_text = [before.as_bytes(), b"caf\xe9\0\n", after.as_bytes()].concat();
+    let utf16: Vec<u8> = format!("\u{feff}{dump}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in [dump.as_bytes(), before.as_bytes(), &not_text, &utf16] {
+        assert_eq!(from(bytes).all(), expected);
+    }
 }
