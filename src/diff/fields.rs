@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::admission::Admitted;
 use super::compared::{Compared, Drift, Fields};
-use super::judge::{Judgement, NotDrift, judge};
+use super::judge::{Doubt, DriftKind, Judgement, NotDrift, judge};
 use super::spelling;
 use super::subject::Subject;
 use super::walk::{AtomicLists, Sides, Walk};
-use crate::children::operator::is_input;
+use crate::children::operator::{is_input, is_named_in_spec};
 use crate::children::writers::{Role, Writer, Writers};
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::{Difference, Mismatch};
@@ -22,9 +22,23 @@ pub(crate) fn compare(subject: &Subject, child: &Compared) -> Fields {
     let Some(live) = &child.live else { return Fields::default() };
     let (expected, people) = (&child.expected, subject.context.people);
     // An inferred child can turn out to be an object that a person supplied, such as a Secret with their own password.
-    if expected.trust.constants <= Trust::Inferred && is_input(live, subject.resource, child.operator(), people) {
+    let trust = expected.trust.constants;
+    if trust > Trust::Inferred || !is_input(live, subject.resource, child.operator(), people) {
+        return sort_all(subject, child, live);
+    }
+    if trust < Trust::Inferred || is_named_in_spec(live, subject.resource) {
         return Fields::default();
     }
+    // The spec does not ask for it, so a person may as well have replaced the operator's object with their own.
+    let Fields { drift, suspected, .. } = sort_all(subject, child, live);
+    let departures = drift.into_iter().chain(suspected.into_iter().map(|(drift, _)| drift));
+    let departures =
+        departures.filter(|drift| drift.kind == DriftKind::Changed && !drift.difference.path.is_under("metadata"));
+    Fields { suspected: departures.map(|drift| (drift, Doubt::MadeByPerson.into())).collect(), ..Fields::default() }
+}
+
+fn sort_all(subject: &Subject, child: &Compared, live: &Object) -> Fields {
+    let (expected, people) = (&child.expected, subject.context.people);
     let desired = child.with_defaults();
     let content = additions::strip(child.id(), &child.shape, normal::live_with_defaults(&child.shape, live), &desired);
     if desired == content {

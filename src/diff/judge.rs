@@ -143,6 +143,8 @@ pub(crate) enum Doubt {
     OtherField(Path),
     #[display("it may be a default of this Kubernetes, which is newer than this release of kubectl-drift")]
     NewerKubernetes,
+    #[display("a person made this object, and may have meant the operator to use it as it is")]
+    MadeByPerson,
 }
 
 impl Explanation for Doubt {}

@@ -349,6 +349,22 @@ mod tests {
     }
 
     #[test]
+    fn what_a_person_made_in_a_childs_place_is_suspect_unless_the_spec_names_it() {
+        let replaced = |value: &str| {
+            let learned = World::with(CONFIG_MAP).profile("learnedFrom", "[shop]").profile("manager", OPERATOR);
+            learned.deleted().object(PERSON, &CONFIG_MAP.replace("fast", value))
+        };
+        table(
+            suspicions,
+            [
+                (replaced("slow"), "Changed? MadeByPerson"),
+                (replaced("fast, mine: more"), ""),
+                (replaced("slow").resource("spec.configName", "shop"), ""),
+            ],
+        );
+    }
+
+    #[test]
     fn another_resource_may_rightly_lack_a_child() {
         let missing = |child: &str, from: &str| World::with(child).profile("learnedFrom", from).deleted();
         table(
