@@ -91,7 +91,7 @@ impl TypedWords {
 
     async fn cluster(&self) -> Option<Cluster> {
         let connection = self.connection()?;
-        let mut cluster = Cluster::connect(&connection.flags(), |_| {}).await.ok()?;
+        let mut cluster = Cluster::connect(&connection.flags(), &super::ui::Silent).await.ok()?;
         cluster.namespace = connection.namespace.unwrap_or(cluster.namespace);
         Some(cluster)
     }

@@ -89,7 +89,7 @@ impl ConnectionArgs {
     }
 
     pub(crate) async fn connect(&self, ui: &Ui) -> Result<Cluster> {
-        let cluster = Cluster::connect(&self.flags(), super::ui::warn_aside).await?;
+        let cluster = Cluster::connect(&self.flags(), &super::ui::Aside).await?;
         if !cluster.catalog.unavailable.is_empty() {
             ui.warn(&format!(
                 "these APIs are not answering, and were left out: {}",
@@ -117,7 +117,7 @@ impl ConnectionArgs {
             request_timeout: self.request_timeout,
             ..Default::default()
         };
-        Cluster::connect(&flags, super::ui::warn_aside).await
+        Cluster::connect(&flags, &super::ui::Aside).await
     }
 
     /// The flags that a suggested command needs to reach the same cluster as the same user. A token is never repeated.

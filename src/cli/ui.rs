@@ -2,14 +2,16 @@
 
 use std::cell::RefCell;
 use std::io::{ErrorKind, IsTerminal, Write, stderr, stdin, stdout};
-use std::sync::{Arc, Mutex};
+use std::process::{Command, Output};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use owo_colors::OwoColorize;
 use unicode_width::UnicodeWidthStr;
 
+use crate::cluster::terminal::Terminal;
 use crate::engine::state::Progress;
 use crate::object::text::line;
 use crate::report::Layout;
@@ -38,8 +40,31 @@ fn warning(text: &str) -> String {
     format!("{} {}\n", "warning:".yellow().bold(), line(text))
 }
 
-pub(crate) fn warn_aside(text: &str) {
-    aside(&warning(text));
+/// Every spinner is drawn through this, so that all can be put away at once.
+static SPINNERS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// The terminal, for a connection.
+pub(crate) struct Aside;
+
+impl Terminal for Aside {
+    fn warn(&self, text: &str) {
+        SPINNERS.suspend(|| aside(&warning(text)));
+    }
+
+    fn lend(&self, program: &mut Command) -> std::io::Result<Output> {
+        SPINNERS.suspend(|| program.output())
+    }
+}
+
+/// For shell completion, where a warning would land in the middle of the user's line.
+pub(crate) struct Silent;
+
+impl Terminal for Silent {
+    fn warn(&self, _text: &str) {}
+
+    fn lend(&self, program: &mut Command) -> std::io::Result<Output> {
+        program.output()
+    }
 }
 
 impl Ui {
@@ -173,7 +198,7 @@ impl Progress for Ui {
 fn start_spinner(what: &str) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let spinner = ProgressBar::new_spinner().with_style(style).with_message(what.to_owned());
+    let spinner = SPINNERS.add(ProgressBar::new_spinner()).with_style(style).with_message(what.to_owned());
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
 }

@@ -12,6 +12,7 @@ use super::batch::Sizes;
 use super::config::{self, ConnectionFlags};
 use super::login::Login;
 use super::slots::Slots;
+use super::terminal::Terminal;
 
 use crate::object::kinds::Catalog;
 use crate::object::release;
@@ -27,7 +28,7 @@ pub(crate) struct Cluster {
 
     pub(super) schemas: RwLock<Schemas>,
     /// Gets each warning that the server sends with a read, once. Those of a write go into its plan.
-    pub(super) warn: fn(&str),
+    pub(super) terminal: &'static dyn Terminal,
     pub(super) warned: RwLock<HashSet<String>>,
     pub context: String,
     pub server: String,
@@ -37,7 +38,7 @@ pub(crate) struct Cluster {
 }
 
 impl Cluster {
-    pub(crate) async fn connect(flags: &ConnectionFlags, warn: fn(&str)) -> Result<Self> {
+    pub(crate) async fn connect(flags: &ConnectionFlags, terminal: &'static dyn Terminal) -> Result<Self> {
         // Left to choose, rustls panics if any dependency has switched on a second provider.
         // https://docs.rs/rustls/0.23/rustls/crypto/struct.CryptoProvider.html#using-the-per-process-default-cryptoprovider
         #[expect(deprecated, reason = "ring builds for every release target with no more than a C compiler")]
@@ -49,7 +50,8 @@ impl Cluster {
         let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
         let namespace = config.default_namespace.clone();
         let proxy = config.proxy_url.as_ref().and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
-        let login = Login::new(config, plugin).with_context(|| format!("cannot use the credentials for {server}"))?;
+        let login =
+            Login::new(config, plugin, terminal).with_context(|| format!("cannot use the credentials for {server}"))?;
         let timeout = Some(flags.request_timeout).filter(|timeout| !timeout.is_zero());
         let mut cluster = Self {
             login,
@@ -57,7 +59,7 @@ impl Cluster {
             slots: Slots::new(),
             sizes: RwLock::default(),
             schemas: RwLock::default(),
-            warn,
+            terminal,
             warned: RwLock::default(),
             context,
             server,

@@ -9,10 +9,12 @@ use parking_lot::Mutex;
 use super::client;
 use super::failure::Failure;
 use super::plugin::Plugin;
+use super::terminal::Terminal;
 
 pub(super) struct Login {
     config: Config,
     plugin: Option<Plugin>,
+    terminal: &'static dyn Terminal,
     current: Mutex<Current>,
 }
 
@@ -27,10 +29,10 @@ pub(super) struct Current {
 }
 
 /// A new client has new connections, which a new certificate needs.
-fn log_in(config: &Config, plugin: Option<&Plugin>, number: usize) -> Result<Current> {
+fn log_in(config: &Config, plugin: Option<&Plugin>, terminal: &dyn Terminal, number: usize) -> Result<Current> {
     let (mut config, mut expires) = (config.clone(), None);
     if let Some(plugin) = plugin {
-        let (credential, user) = (plugin.run()?, &mut config.auth_info);
+        let (credential, user) = (plugin.run(terminal)?, &mut config.auth_info);
         user.token = credential.token.map(Into::into);
         user.client_certificate_data = credential.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
         user.client_key_data = credential.client_key_data.map(|pem| BASE64_STANDARD.encode(pem).into());
@@ -41,14 +43,14 @@ fn log_in(config: &Config, plugin: Option<&Plugin>, number: usize) -> Result<Cur
 }
 
 impl Login {
-    pub(crate) fn new(config: Config, plugin: Option<Plugin>) -> Result<Self> {
-        Ok(Self { current: Mutex::new(log_in(&config, plugin.as_ref(), 0)?), config, plugin })
+    pub(crate) fn new(config: Config, plugin: Option<Plugin>, terminal: &'static dyn Terminal) -> Result<Self> {
+        Ok(Self { current: Mutex::new(log_in(&config, plugin.as_ref(), terminal, 0)?), config, plugin, terminal })
     }
 
     pub(crate) fn current(&self) -> Result<Current, Failure> {
         let mut current = self.current.lock();
         if current.expires.is_some_and(|expires| expires <= Timestamp::now()) {
-            let renewed = log_in(&self.config, self.plugin.as_ref(), current.number + 1);
+            let renewed = log_in(&self.config, self.plugin.as_ref(), self.terminal, current.number + 1);
             // A plugin that has failed once is not run again for each request.
             (current.expires, current.may_renew) = (None, false);
             current.number += 1;

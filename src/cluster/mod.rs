@@ -14,6 +14,7 @@ mod read;
 mod request;
 mod retry;
 mod slots;
+pub(crate) mod terminal;
 mod write;
 
 pub(crate) use self::batch::Batching;

@@ -12,6 +12,7 @@ use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::terminal::Terminal;
 use crate::files::read::{MIB, Text, read_file};
 use crate::files::syntax;
 use crate::object::Json;
@@ -47,7 +48,7 @@ fn credential_in(output: &[u8], api_version: Option<&str>) -> Option<Credential>
 
 impl Plugin {
     /// No error quotes what it printed on standard output, which may be a credential.
-    pub(crate) fn run(&self) -> Result<Credential> {
+    pub(crate) fn run(&self, terminal: &dyn Terminal) -> Result<Credential> {
         let (exec, command) = (&self.exec, self.exec.command.as_deref().unwrap_or_default());
         let hint = exec.install_hint.as_deref().unwrap_or("Is it installed?");
         let cannot_run =
@@ -66,14 +67,14 @@ impl Plugin {
             request["spec"]["cluster"] = self.cluster.clone();
         }
         let variables = exec.env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value")));
-        let output = Command::new(program)
+        let mut process = Command::new(program);
+        process
             .args(exec.args.iter().flatten())
             .envs(variables)
             .env("KUBERNETES_EXEC_INFO", request.to_string())
             .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
-            .stderr(Stdio::inherit())
-            .output()
-            .map_err(|error| cannot_run(&error))?;
+            .stderr(Stdio::inherit());
+        let output = terminal.lend(&mut process).map_err(|error| cannot_run(&error))?;
         ensure!(output.status.success(), "the credential plugin {command} failed ({})", output.status);
         let version = exec.api_version.as_deref();
         credential_in(&output.stdout, version).with_context(|| {

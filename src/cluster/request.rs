@@ -157,7 +157,7 @@ impl Cluster {
         let is_search = request.media_type != JSON;
         for warning in warnings {
             if !is_search && self.warned.write().insert(warning.clone()) {
-                (self.warn)(&warning);
+                self.terminal.warn(&warning);
             }
         }
         Ok(answer)

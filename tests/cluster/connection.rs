@@ -22,6 +22,7 @@ pub fn tests() -> Vec<crate::Test> {
         a_token_file_beats_a_token,
         a_credential_plugin_is_run_and_its_output_is_never_shown,
         a_credential_plugin_runs_once_and_again_when_it_must,
+        no_spinner_is_drawn_over_a_credential_plugins_prompt,
         a_redirect_is_followed_and_a_throttle_waited_out,
         an_oidc_token_is_used_as_it_is_stored,
         a_bad_kubeconfig_is_named_and_not_quoted,
@@ -161,6 +162,29 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
     assert_eq!((logins("{}", &[], 2), logins("{}", &[("KUBERC", "off")], 0)), (0, 1));
     allow(&world.plugin.home.path().join(".kube/login").display().to_string());
     assert_eq!(logins("{}", &[], 0), 1);
+}
+
+fn no_spinner_is_drawn_over_a_credential_plugins_prompt(world: &World) {
+    world.site("shop", "{}");
+    let credential = json!({"status": {"token": token(world)}});
+    world
+        .plugin
+        .write(".kube/login", format!("#!/bin/sh\nprintf Code: >&2\nsleep 2\necho thanks >&2\necho '{credential}'"));
+    std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755)).unwrap();
+    let has_refused = std::sync::atomic::AtomicBool::new(false);
+    let proxy = harness::proxy::start(&world.plane, move |request, forward| {
+        if request.path.ends_with("/sites/shop") && !has_refused.swap(true, std::sync::atomic::Ordering::SeqCst) {
+            // Long enough for the spinner to start.
+            std::thread::sleep(std::time::Duration::from_secs(2));
+            return Some(harness::proxy::failure(401, "Unauthorized"));
+        }
+        forward()
+    });
+    let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login}}";
+    world.plugin.set_kubeconfig(&config(world, &format!("server: '{}'", proxy.url), exec));
+    let shown = crate::team::on_terminal(world, "stty cols 80 rows 24; TERM=xterm", "show site/shop", "");
+    let screen = shown.exits(0).says("reading and comparing").stdout;
+    assert_eq!(screen.matches("Code:thanks").count(), 2, "{screen}");
 }
 
 fn a_redirect_is_followed_and_a_throttle_waited_out(world: &World) {

@@ -108,14 +108,18 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
     assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:2");
 }
 
-/// Runs the plugin on a terminal, from util-linux's `script`.
 fn answer(world: &World, arguments: &str, answers: &str) -> Run {
+    on_terminal(world, "", arguments, answers)
+}
+
+/// Runs the plugin on a terminal, from util-linux's `script`. `set_up` is shell text that goes before the command.
+pub fn on_terminal(world: &World, set_up: &str, arguments: &str, answers: &str) -> Run {
     let mut script = Command::new("script");
     script.args([
         "--quiet",
         "--return",
         "--command",
-        &format!("'{}' {arguments}", env!("CARGO_BIN_EXE_kubectl-drift")),
+        &format!("{set_up} '{}' {arguments}", env!("CARGO_BIN_EXE_kubectl-drift")),
         "/dev/null",
     ]);
     script.current_dir(world.plugin.home.path()).env_clear().env("HOME", world.plugin.home.path()).env("NO_COLOR", "1");
