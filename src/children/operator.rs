@@ -78,14 +78,14 @@ pub(crate) fn is_input(live: &Object, resource: &Object, operator: Option<&Opera
     if by_operator.iter().any(|entry| has_content(entry)) {
         return false;
     }
-    let is_named_in_spec = is_named_in_spec(live, resource);
+    let is_named_in_spec = is_named_in_spec(live.name(), resource);
     by_others.into_iter().filter(|entry| has_content(entry) && people.contains(&entry.manager)).any(|person| {
         is_named_in_spec || (is_from_create(person) && by_operator.iter().all(|entry| entry.time >= person.time))
     })
 }
 
-pub(crate) fn is_named_in_spec(object: &Object, resource: &Object) -> bool {
-    resource["spec"].scalars().into_iter().any(|word| word == object.name())
+pub(crate) fn is_named_in_spec(name: &str, resource: &Value) -> bool {
+    resource["spec"].scalars().into_iter().any(|word| word == name)
 }
 
 fn has_content(entry: &Entry) -> bool {

@@ -26,7 +26,7 @@ pub(crate) fn compare(subject: &Subject, child: &Compared) -> Fields {
     if trust > Trust::Inferred || !is_input(live, subject.resource, child.operator(), people) {
         return sort_all(subject, child, live);
     }
-    if trust < Trust::Inferred || is_named_in_spec(live, subject.resource) {
+    if trust < Trust::Inferred || is_named_in_spec(live.name(), subject.resource) {
         return Fields::default();
     }
     // The spec does not ask for it, so a person may as well have replaced the operator's object with their own.

@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::children::history::{is_one_off, is_revision, is_same_series, may_be_one_off};
 use crate::children::index::ChildIndex;
 use crate::children::links::is_deliverer;
+use crate::children::operator::is_named_in_spec;
 use crate::expected::hold;
 use crate::infer::facts::with_segments;
 use crate::object::store::Store;
@@ -149,7 +150,7 @@ impl<'a> Family<'a> {
         for template in &self.templates {
             for volume in template.spec()["volumes"].items() {
                 let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() else { continue };
-                let is_supplied = self.resource["spec"].scalars().into_iter().any(|word| word == name);
+                let is_supplied = is_named_in_spec(name, self.resource);
                 if !is_supplied && claims.iter().all(|claim| claim.name() != name) {
                     let id = Id::new("v1", "PersistentVolumeClaim", template.object.namespace(), name);
                     claims.extend(self.store.get(&id).found());

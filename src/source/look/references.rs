@@ -13,6 +13,7 @@ use super::family::{Family, template_paths};
 use super::section::is_switched_off;
 use super::wishes::{Topic, Wish};
 use super::words;
+use crate::children::operator::is_named_in_spec;
 use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::Expectations;
 use crate::object::id::is_valid_name;
@@ -93,7 +94,7 @@ pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &St
 }
 
 fn seems_a_child(name: &str, resource: &Object) -> bool {
-    words::pattern(name, resource.name()).is_some() && !resource["spec"].scalars().into_iter().any(|word| word == name)
+    words::pattern(name, resource.name()).is_some() && !is_named_in_spec(name, resource)
 }
 
 /// The kind and name of each object that the kubelet waits for. It leaves alone a volume that no container mounts.

@@ -7,7 +7,7 @@ use derive_more::Display;
 use super::child::{Model, has_generated_name};
 use super::edits;
 use crate::children::history;
-use crate::children::operator::{Operator, is_input};
+use crate::children::operator::{Operator, is_input, is_named_in_spec};
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::{Basis, Expectations, Proposed, Search, SpecChange, SpecCoverage};
@@ -16,7 +16,7 @@ use crate::expected::trust::Trust;
 use crate::infer::changes;
 use crate::infer::sample::is_short_lived;
 use crate::object::text::first_few;
-use crate::object::{Explanation, Id, Json, Object, Path};
+use crate::object::{Explanation, Id, Object, Path};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 use crate::twin::{Twin, inputs};
 
@@ -121,7 +121,7 @@ impl<'a> Match<'a> {
             // A topic names its cluster as a node pool does, and changes none of its children.
             let is_bystander = copy.id().is_custom()
                 && twin.index.children(&copy).is_empty()
-                && !built_for["spec"].scalars().iter().any(|word| *word == copy.name());
+                && !is_named_in_spec(copy.name(), &built_for);
             if !is_bystander
                 && (copy.id().is_custom() || copy.id().is(&["ConfigMap"]))
                 && let Some(live) = context.store.get(copy.id()).found()
