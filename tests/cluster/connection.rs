@@ -114,16 +114,21 @@ fn a_token_file_beats_a_token(world: &World) {
     }
 }
 
+/// Makes these shell commands the credential plugin `./login`.
+fn write_login(world: &World, script: &str) {
+    world.plugin.write(".kube/login", format!("#!/bin/sh\n{script}"));
+    std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755)).unwrap();
+}
+
 fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
     world.site("shop", "{}");
     let soon = jiff::Timestamp::now() + std::time::Duration::from_secs(58);
     let status = |expires: &str| json!({"status": {"token": token(world), "expirationTimestamp": expires}});
     let (expired, fresh) = (status("2020-01-01T00:00:00Z"), status(&soon.to_string()));
     let script = format!(
-        "#!/bin/sh\necho Visit the login page >&2\n[ -z \"$ONCE\" ] || mkdir ran || exit 1\nif [ -n \"$STALE\" ] && [ ! -e seen ]; then : >seen; echo '{expired}'; else echo '{fresh}'; fi"
+        "echo Visit the login page >&2\n[ -z \"$ONCE\" ] || mkdir ran || exit 1\nif [ -n \"$STALE\" ] && [ ! -e seen ]; then : >seen; echo '{expired}'; else echo '{fresh}'; fi"
     );
-    world.plugin.write(".kube/login", script);
-    std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755)).unwrap();
+    write_login(world, &script);
     let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login}}";
     let logins = |cluster: &str, variables: &[(&str, &str)], status: i32| {
         run(world, &config(world, cluster, exec), "", variables)
@@ -167,10 +172,7 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
 fn no_spinner_is_drawn_over_a_credential_plugins_prompt(world: &World) {
     world.site("shop", "{}");
     let credential = json!({"status": {"token": token(world)}});
-    world
-        .plugin
-        .write(".kube/login", format!("#!/bin/sh\nprintf Code: >&2\nsleep 2\necho thanks >&2\necho '{credential}'"));
-    std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755)).unwrap();
+    write_login(world, &format!("printf Code: >&2\nsleep 2\necho thanks >&2\necho '{credential}'"));
     let has_refused = std::sync::atomic::AtomicBool::new(false);
     let proxy = harness::proxy::start(&world.plane, move |request, forward| {
         if request.path.ends_with("/sites/shop") && !has_refused.swap(true, std::sync::atomic::Ordering::SeqCst) {
@@ -210,9 +212,7 @@ fn a_credential_plugin_is_run_and_its_output_is_never_shown(world: &World) {
     world.site("shop", "{}");
     let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login, interactiveMode: IfAvailable, installHint: Get login from the wiki.}}";
     let attempt = |script: &str| {
-        world.plugin.write(".kube/login", format!("#!/bin/sh\n{script}"));
-        std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755))
-            .unwrap();
+        write_login(world, script);
         run(world, &config(world, "{}", exec), "", &[])
     };
     run(world, &config(world, "{}", exec), "", &[]).exits(2).says("login").says("Get login from the wiki.");
