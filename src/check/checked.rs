@@ -1,10 +1,12 @@
 //! One resource after every check has run.
 
 use super::verdict::Verdict;
+use crate::convention::activity::Activity;
 use crate::diff::compared::Compared;
 use crate::expected::expectations::Restraints;
 use crate::expected::hold::Hold;
 use crate::expected::mistake::Mistake;
+use crate::object::Path;
 use crate::object::mask::Masker;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, Reason};
@@ -19,6 +21,14 @@ pub(crate) struct Checked {
     pub child_ids: Vec<Id>,
     /// The children of its nested resources, each after its parent.
     pub(crate) nested: Vec<(Id, Id)>,
+    /// The live children and grandchildren that keep pods running.
+    pub(crate) workloads: Vec<Object>,
+    /// What the status shows of the operator. It is read only if there is something to repair.
+    pub(crate) activity: Activity,
+    /// What a repaired pod template would newly need, and does not exist.
+    pub(crate) absent_needs: Vec<Id>,
+    /// The spec fields that may have changed, and that no source can tie to a child.
+    pub(crate) unaccounted: Vec<Path>,
     pub restraints: Restraints,
     /// Whether a person has written down which children it has, so that a search for others is only a bonus.
     pub has_written_profile: bool,
@@ -39,6 +49,11 @@ impl Checked {
         self.child_ids.iter().chain(suspected).chain([&self.verdict.id])
     }
 
+    /// The live objects that may hold a pod's spec.
+    pub(crate) fn pod_holders(&self) -> Vec<Object> {
+        self.children.iter().filter_map(|child| child.live.clone()).chain(self.workloads.iter().cloned()).collect()
+    }
+
     /// Why the resource as a whole is left alone.
     pub(crate) fn hold(&self) -> Option<&Hold> {
         self.restraints.holds.first()
@@ -49,6 +64,7 @@ impl Checked {
         // The report says for which of these `--restart-pods` is needed.
         self.children.retain(|child| !child.pods.outdated.is_empty());
         self.children.shrink_to_fit();
+        self.workloads = Vec::new();
         self.resource = Object::named(&self.verdict.id);
         self.masker = Masker::default();
     }

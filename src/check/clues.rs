@@ -5,9 +5,9 @@
 use derive_more::Display;
 
 use super::finding::{Finding, Type};
-use super::health::{self, Health};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use crate::convention::health::{self, Health};
 use crate::expected::clue::{Claim, Clue, Weight};
 use crate::expected::excuse::Significance;
 use crate::object::{Explanation, Object};
@@ -54,6 +54,7 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         }
         let finding = Finding {
             from: clue.from.clone(),
+            about: clue.about.clone(),
             evidence: Some(clue.evidence.clone()),
             ..Finding::new(kind, &clue.object, cause)
         };

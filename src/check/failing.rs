@@ -5,8 +5,8 @@
 
 use derive_more::Display;
 
-use super::health::{self, Health};
 use super::scene::Scene;
+use crate::convention::health::{self, Health};
 use crate::object::{Explanation, Json, Path, Reason};
 
 #[derive(Debug, Display)]

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
+use crate::expected::pin::DesiredPin;
 use crate::expected::pin::Pin;
 use crate::object::mask::Shown;
 use crate::object::text::hex;
@@ -71,6 +72,11 @@ pub(crate) struct Finding {
     pub(crate) last_write: Option<Timestamp>,
     /// What the field holds, in a form that may be stored. A finding about a whole object has none.
     pub(crate) pin: Option<Pin>,
+    /// The same for what is desired, and the uid that a rule would know the object by.
+    pub(crate) desired_pin: Option<DesiredPin>,
+    pub(crate) uid: String,
+    /// For a child with no name: what tells it from others.
+    pub(crate) about: String,
     /// Whether a secret value was accepted here, which cannot be told from the present one.
     pub(crate) may_be_accepted: bool,
 }
@@ -133,6 +139,9 @@ impl Finding {
             severity: Severity::Major,
             last_write: None,
             pin: None,
+            desired_pin: None,
+            uid: String::new(),
+            about: String::new(),
             may_be_accepted: false,
         }
     }

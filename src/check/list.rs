@@ -3,7 +3,7 @@
 use super::clues;
 use super::scene::{Output, Scene};
 use super::{
-    changed, claims, expired_rules, foreign, hand_edits, missing, no_owner, outdated_crd, spec_changes,
+    changed, claims, expired_rules, foreign, hand_edits, missing, no_owner, outdated_crd, rollout, spec_changes,
     stale_condition, stale_pods, status, stuck, unexpected, unknown_writers, unobserved, unused_fields,
 };
 use crate::diff::compared::Compared;
@@ -27,6 +27,7 @@ pub(crate) const RESOURCE_CHECKS: &[fn(&Scene, &mut Output)] = &[
     unobserved::check,
     stale_condition::check,
     status::check,
+    rollout::check,
     unexpected::check,
     clues::check,
     stuck::check,

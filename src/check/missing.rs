@@ -5,10 +5,10 @@
 use derive_more::Display;
 
 use super::finding::{Finding, Type};
-use super::health::{self, Health};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
 use crate::children::history;
+use crate::convention::health::{self, Health};
 use crate::diff::compared::{Compared, Standing};
 use crate::object::{Explanation, Id, Reason};
 
@@ -39,7 +39,7 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         return output.report(scene, child.live_json(), finding, Remedy::Create);
     };
     if child.expected.is_unmatched {
-        finding.object.name.clear();
+        finding.about = std::mem::take(&mut finding.object.name);
     }
     output.suspect(scene, child.live_json(), finding, doubt);
 }

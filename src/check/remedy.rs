@@ -42,6 +42,8 @@ pub(crate) enum Remedy {
     FreeName,
     UpdateCrd,
     RunOperator,
+    /// Whatever keeps a workload's new pods from becoming ready would have to go.
+    UnblockRollout,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,9 +10,12 @@ use super::remedy::Detected;
 use super::scene::{Output, Scene};
 use super::verdict::State;
 use super::verdict::Verdict;
-use super::{failing, health, object_diff, preview, state};
+use super::{failing, object_diff, preview, state};
+use crate::convention::activity::Activity;
+use crate::convention::health;
 use crate::diff::compare::{WrongType, compare};
 use crate::diff::compared::Compared;
+use crate::diff::compared::Standing;
 use crate::diff::subject::{Context, Subject};
 use crate::expected::child::ExpectedChild;
 use crate::expected::clue::Claim;
@@ -21,6 +24,7 @@ use crate::expected::expectations::{Expectations, Remarks, SpecCoverage};
 use crate::object::store::Lookup;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Object, Path};
+use crate::schema::pod_spec;
 
 #[derive(Debug, Display)]
 #[display("what was recorded of it has a field of the wrong type")]
@@ -40,12 +44,19 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
     clues::soften(&resource, &mut expectations.clues);
     let subject = Subject::new(context, &resource, &expectations);
     let children = compare_children(&subject, expected, &mut remarks);
-    masker.learn_named(&resource["spec"]);
+
     for live in children.iter().filter_map(|child| child.live.as_ref()) {
         masker.learn(live);
     }
 
+    let workloads = workloads(expectations.workloads.clone(), &children);
+    let users = children
+        .iter()
+        .flat_map(|child| [child.live_json(), &child.as_written])
+        .chain(workloads.iter().map(Object::json));
+    masker.learn_named(&resource["spec"], &Vec::from_iter(users));
     let scene = Scene {
+        workloads: &workloads,
         subject: &subject,
         resource: &resource,
         store: context.store,
@@ -56,7 +67,9 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
     };
     let output = run_checks(&scene);
     let state = state::state(&scene, &output, &remarks);
-    let Output { findings, suspicions, ignored, notes, unchecked, changes } = output;
+    let Output { findings, suspicions, ignored, notes, unchecked, changes, .. } = output;
+    let activity = if findings.is_empty() && suspicions.is_empty() { Activity::Silent } else { scene.activity() };
+    let absent_needs = absent_needs(&scene, &findings);
     remarks.unchecked.extend(unchecked);
     let failing_conditions = failing::conditions(&scene);
     let verdict = Verdict {
@@ -87,6 +100,10 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
     child_ids.dedup();
     let checked = Checked {
         nested: expectations.nested,
+        workloads,
+        activity,
+        absent_needs,
+        unaccounted: expectations.coverage.unaccounted,
         verdict,
         resource,
         children,
@@ -142,4 +159,25 @@ fn run_checks(scene: &Scene) -> Output {
         .findings
         .sort_by_key(|Detected { finding, .. }| finding.object != *scene.resource.id() || finding.kind == Type::Stuck);
     output
+}
+
+/// Each once. What is held is not judged.
+fn workloads(mut found: Vec<Object>, children: &[Compared]) -> Vec<Object> {
+    let present = children.iter().filter(|child| matches!(child.standing, Standing::Present));
+    found.extend(present.filter_map(|child| child.live.clone()));
+    found.retain(|object| pod_spec::is_workload(object));
+    found.sort_by(|a, b| a.id().cmp(b.id()));
+    found.dedup_by(|a, b| a.id() == b.id());
+    found
+}
+
+fn absent_needs(scene: &Scene, findings: &[Detected]) -> Vec<Id> {
+    let mut absent = Vec::new();
+    for Detected { finding, remedy } in findings {
+        if let Some(child) = scene.children.iter().find(|child| *child.id() == finding.object) {
+            let edits = remedy.difference().map_or(&[][..], |difference| &difference.edits);
+            absent.extend(child.new_needs(edits).into_iter().filter(|id| scene.store.exists(id) == Some(false)));
+        }
+    }
+    absent
 }

@@ -5,12 +5,17 @@ use serde_json::Value;
 use super::finding::{Finding, Suspicion};
 use super::remedy::{Detected, Remedy};
 use super::verdict::TracedChange;
+use crate::check::finding::Type;
+use crate::convention::activity;
+use crate::convention::activity::Activity;
 use crate::diff::compared::Compared;
 use crate::diff::subject::Subject;
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
+use crate::expected::pin::DesiredPin;
 use crate::expected::pin::Pin;
+use crate::object::json::Json;
 use crate::object::mask::{self, Masker, Shown};
 use crate::object::store::Store;
 use crate::object::unread::Unchecked;
@@ -27,6 +32,8 @@ pub(crate) struct Scene<'a> {
     /// Every expected child, compared or not.
     pub expected_ids: &'a [Id],
     pub masker: &'a Masker,
+    /// The live children and grandchildren that keep pods running.
+    pub(crate) workloads: &'a [Object],
 }
 
 #[derive(Default)]
@@ -37,12 +44,23 @@ pub(crate) struct Output {
     pub notes: Vec<Reason>,
     pub unchecked: Vec<Unchecked>,
     pub changes: Vec<TracedChange>,
+    /// Whether a workload's pods are seen not to run what its template says.
+    pub(crate) has_unfinished_rollout: bool,
 }
 
 impl Scene<'_> {
     /// False while the resource is held.
     pub(crate) fn is_judged(&self) -> bool {
         self.expectations.restraints.allow_judging()
+    }
+
+    /// For a resource with no status, this reads its kind's schema.
+    pub(crate) fn activity(&self) -> Activity {
+        let id = self.resource.id();
+        activity::of(self.resource, || {
+            let schema = self.store.schema(&id.api_version, &id.kind).found();
+            schema.is_some_and(|schema| !schema["properties"]["status"]["properties"].is_blank())
+        })
     }
 
     /// False also while the CRD is outdated, since the operator then cannot write the status that it means to.
@@ -52,12 +70,38 @@ impl Scene<'_> {
 
     fn rule_for(&self, finding: &Finding, object: &Value) -> Option<&Rule> {
         let (rules, Finding { object: id, path, .. }) = (&self.subject.rules, finding);
-        rules.covering(id, path, &[object]).or_else(|| rules.accepting(id, path, object, &finding.kind.word()))
+        rules.covering(id, path, &[object]).or_else(|| {
+            rules.accepting(id, path, object, self.desired_of(finding).as_ref(), Some(&finding.kind.word()))
+        })
+    }
+
+    /// What the finding's live value was held against, unmasked.
+    fn desired_of(&self, finding: &Finding) -> Option<Value> {
+        if !finding.about.is_empty() {
+            return Some(finding.about.as_str().into());
+        }
+        if finding.kind == Type::Unobserved {
+            return Some(self.resource.generation().into());
+        }
+        let child = self.children.iter().find(|child| *child.id() == finding.object);
+        let described = child.and_then(|child| child.desired_at(&finding.path));
+        described.or(finding.desired.as_ref().map(Shown::value).filter(|_| child.is_none())).cloned()
     }
 
     /// Adds what only the live object can tell.
     fn complete(&self, mut finding: Finding, object: &Value) -> Finding {
         let (id, path) = (&finding.object, &finding.path);
+        let desired = self.desired_of(&finding);
+        let is_desired_secret = desired
+            .as_ref()
+            .is_some_and(|value| finding.is_redacted() || self.masker.show(id, path, value).is_redacted());
+        let is_unknown = desired.is_none() && finding.kind == Type::Edited;
+        finding.desired_pin = Some(if is_desired_secret || is_unknown {
+            DesiredPin::to_spec(self.resource)
+        } else {
+            DesiredPin::to_value(desired.as_ref(), self.resource)
+        });
+        finding.uid = self.subject.rules.uid_for(object).into();
         if !path.is_empty() {
             finding.may_be_accepted = self.subject.rules.had_secret_accepted(id, path);
             let is_secret = |value: &Value| {

@@ -4,6 +4,8 @@
 
 use super::finding::Severity;
 use super::scene::Scene;
+use crate::convention::words::WordSet;
+use crate::convention::words::words;
 use crate::diff::compared::Compared;
 use crate::object::{Json, Path};
 
@@ -14,18 +16,25 @@ amazonaws azure openshift.io/ helm.sh/ argoproj fluxcd reloader velero inject";
 /// Prefixes under `kubernetes.io` that only describe.
 const DESCRIPTIVE: [&str; 2] = ["app.kubernetes.io/", "kubernetes.io/description"];
 
+/// The last word of a key that only describes an object, whoever's prefix it has.
+const NOTES: WordSet = WordSet(
+    "team owner contact centre center department project ticket note comment description reason purpose by environment env tier",
+);
+
 /// For what a person has added to a child at `path`.
 pub(crate) fn of_addition(scene: &Scene, child: &Compared, path: &Path) -> Severity {
     let (key, is_label) = (path.last_field(), path.is_under("metadata.labels"));
     if path.0.len() != 3 || !(is_label || path.is_under("metadata.annotations")) {
         return Severity::Major;
     }
-    let is_acted_on =
-        ACTED_ON.split(' ').any(|part| key.contains(part)) && !DESCRIPTIVE.iter().any(|start| key.starts_with(start));
-    // An operator's own keys are under its API group's domain: `strimzi.io` for `kafka.strimzi.io`.
-    let domain = scene.resource.id().group().split_once('.').map(|(_, rest)| rest).filter(|rest| rest.contains('.'));
-    let is_operators = domain.is_some_and(|domain| key.contains(domain));
-    if is_acted_on || is_operators || (is_label && is_selected_by(scene, child, key)) {
+    // Kubernetes asks programs to give their keys a prefix, so some program may read any key that has one.
+    let is_for_program = match key.split_once('/') {
+        Some((_, name)) => !NOTES.has_last(&words(name)),
+        None => false,
+    };
+    let is_acted_on = is_for_program || ACTED_ON.split(' ').any(|part| key.contains(part));
+    let is_descriptive = DESCRIPTIVE.iter().any(|start| key.starts_with(start));
+    if (is_acted_on && !is_descriptive) || (is_label && is_selected_by(scene, child, key)) {
         Severity::Major
     } else {
         Severity::Minor
@@ -57,6 +66,10 @@ mod tests {
                 (added(SERVICE, "metadata.labels.cost-centre"), "Minor"),
                 (added(SERVICE, "metadata.annotations.note"), "Minor"),
                 (World::new().child(SERVICE).write(PERSON, "metadata.labels.cost-centre", "a"), "Minor"),
+                (added(SERVICE, "metadata.labels['acme.example/cost-centre']"), "Minor"),
+                (added(SERVICE, "metadata.annotations['example.com/rebalanceNeededAt']"), "Major"),
+                (added(SERVICE, "metadata.annotations['iam.gke.io/gcp-service-account']"), "Major"),
+                (added(SERVICE, "metadata.annotations['konghq.com/plugins']"), "Major"),
                 (added(SERVICE, "metadata.labels.app"), "Major"),
                 (added(SERVICE, "metadata.annotations['service.beta.kubernetes.io/internal']"), "Major"),
                 (added(POD, "metadata.labels.cost-centre"), "Major"),

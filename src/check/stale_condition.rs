@@ -6,10 +6,10 @@
 use derive_more::Display;
 use serde_json::Value;
 
-use super::conditions::{is_conventional_state, observed_generation, path_of};
 use super::finding::{Detail, Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use crate::convention::conditions::{is_conventional_state, observed_generation, path_of};
 use crate::object::managed_fields::Entry;
 use crate::object::{Explanation, Json, Object, Reason};
 

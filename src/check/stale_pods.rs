@@ -8,12 +8,14 @@ use std::collections::BTreeMap;
 use derive_more::Display;
 
 use super::finding::{Detail, Finding, Type};
-use super::health::{self, Health};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use crate::convention::activity::Activity;
 use crate::diff::compared::{Compared, in_template};
 use crate::expected::difference::Difference;
 use crate::object::{Explanation, Path};
+use crate::schema::progress;
+use crate::schema::progress::Progress;
 use crate::schema::workload;
 
 #[derive(Debug, Display)]
@@ -22,6 +24,8 @@ enum StalePods {
     OnePod(String),
     #[display("{_0} pods differ from the template, and nothing will replace them")]
     SeveralPods(usize),
+    #[display("not all of its pods have its template")]
+    NotYet,
 }
 
 impl Explanation for StalePods {}
@@ -71,15 +75,22 @@ fn has_edited_template(scene: &Scene, child: &Compared) -> bool {
     by_people.into_iter().any(|entry| entry.owns(&Path::dotted("spec.template"), live))
 }
 
-/// An operator that replaces the pods itself may be about to. Without a description, only an idle one is taken to have
-/// stopped, and only an image to be no work of admission's.
+/// An operator that replaces the pods itself may be about to. Without a written profile, it must be seen to have
+/// stopped. Without any description, only an image is taken to be no work of admission's.
 fn report(scene: &Scene, child: &Compared, finding: Finding, output: &mut Output) {
-    let is_idle = health::of(scene.resource).is_none_or(|health| health == Health::Healthy)
-        && !health::has_unknown_phase(scene.resource);
+    let has_stopped = || match scene.activity() {
+        Activity::Idle => true,
+        // A rollout under way has some new pods, or lacks one.
+        Activity::Silent => {
+            child.pods.outdated.len() == child.pods.all.len() && progress::of(child.live_json()) != Progress::UnderWay
+        }
+        Activity::Unwell(_) | Activity::Unclear(_) => false,
+    };
     let is_plain = finding.path.is_empty() || finding.path.last_field() == "image";
-    if child.undescribed().is_none() || (is_idle && is_plain) {
+    if child.expected.is_declared() || (has_stopped() && (is_plain || child.undescribed().is_none())) {
         output.report(scene, child.live_json(), finding, Remedy::RestartPods);
     } else {
+        let finding = Finding { cause: StalePods::NotYet.into(), ..finding };
         output.suspect(scene, child.live_json(), finding, MayYetBeReplaced);
     }
 }
@@ -114,5 +125,18 @@ mod tests {
                 (World::with(&workload("ReplicaSet")).pod(&old), ""),
             ],
         );
+        let silent = || {
+            let world = World::new().resource("status.url", "a").child(&workload("ReplicaSet"));
+            world.set("metadata.generation", "2").set("metadata.managedFields[0].time", "~")
+        };
+        table(
+            judged,
+            [
+                (silent().pod(&old).pod(&second), "StalePods: SeveralPods"),
+                (silent().pod(POD).pod(&second), "StalePods? MayYetBeReplaced"),
+            ],
+        );
+        let under_way = silent().pod(POD).pod(&second).assess().checked.verdict.suspicions;
+        assert_eq!(name(&under_way[0].finding.cause), "NotYet");
     }
 }

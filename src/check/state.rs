@@ -54,6 +54,7 @@ pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State 
         )
     };
     let was_all_checked = suspicions.is_empty()
+        && !output.has_unfinished_rollout
         && output.unchecked.is_empty()
         && remarks.unchecked.is_empty()
         && remarks.mistakes.is_empty()

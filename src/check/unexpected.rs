@@ -86,6 +86,7 @@ mod tests {
 
     #[test]
     fn only_what_the_resource_owns_or_owned_is_unexpected() {
+        let orphan = || World::new().child(SERVICE).set("metadata.ownerReferences[0].uid", "earlier");
         let switched_off = World::with(SERVICE).key("when", "'${false}'");
         table(
             findings,
@@ -93,12 +94,10 @@ mod tests {
                 (switched_off.clone(), "Unexpected: NoLongerWanted"),
                 (switched_off.clone().set("metadata.ownerReferences", "~"), ""),
                 (switched_off.set("metadata.annotations['crossplane.io/paused']", "'true'"), ""),
-                (
-                    World::new().child(SERVICE).set("metadata.ownerReferences[0].uid", "earlier"),
-                    "Unexpected: ReferencedOwnerGone",
-                ),
+                (orphan().set("metadata.creationTimestamp", "2020-01-01T00:00:00Z"), "Unexpected: ReferencedOwnerGone"),
             ],
         );
+        assert_eq!(judged(&orphan()), "Unexpected? NewerThanNamesake");
     }
 
     #[test]

@@ -5,10 +5,10 @@
 use derive_more::Display;
 use serde_json::Value;
 
-use super::conditions::observed_generation;
 use super::finding::{Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use crate::convention::conditions::observed_generation;
 use crate::expected::expectations::Observed;
 use crate::object::{Explanation, Json, Object, Path};
 
@@ -41,7 +41,8 @@ fn by_generation(resource: &Object) -> Option<Finding> {
         None => ("status.conditions", generation_of_conditions(resource.conditions())?),
     };
     let current = resource.generation();
-    if seen >= current {
+    // An operator that has tried this spec and failed says so in a condition, and may leave the other number behind.
+    if seen >= current || generation_of_conditions(resource.conditions()) >= Some(current) {
         return None;
     }
     Some(Finding {
@@ -67,6 +68,8 @@ mod tests {
     #[test]
     fn the_generation_is_read_from_the_status_or_from_a_current_condition() {
         let status = |status: &str| World::new().resource("status", status);
+        let tried = "{observedGeneration: 1, conditions: [{type: Ready, status: 'False', observedGeneration: 2}]}";
+        assert_eq!(findings(&World::new().resource("status", tried)), "");
         table(
             findings,
             [

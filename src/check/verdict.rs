@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::finding::{Finding, Suspicion};
-use super::health::Health;
+use crate::convention::health::Health;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
 use crate::object::mask::Shown;

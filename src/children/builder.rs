@@ -272,6 +272,12 @@ impl ChildIndexBuilder<'_> {
                     || link.namespace.as_ref().is_none_or(|namespace| *namespace == owner.id.namespace))
         };
         let known: Vec<&Owner> = self.owners.get(&link.name).into_iter().flatten().filter(is_named).collect();
+        // Applications in two namespaces, or of two installations of Argo CD, may have one name.
+        let has_installation = object.annotations().get("argocd.argoproj.io/installation-id").is_some();
+        if link.is_by_argo() && (known.len() > 1 || has_installation) {
+            let candidates: Vec<Id> = known.iter().map(|owner| owner.id.clone()).collect();
+            return candidates.into_iter().find(|id| self.lists(id, object) == Some(true));
+        }
         match (known.as_slice(), kinds.as_slice()) {
             ([owner], _) => Some(owner.id.clone()),
             ([], [kind]) if !link.kind.is_empty() && is_valid_name(&link.name) => {
@@ -285,22 +291,27 @@ impl ChildIndexBuilder<'_> {
     /// The Application that tracks this object by a label. Anyone may use that label, so the Application must agree.
     fn application_of(&mut self, object: &Object) -> Option<Id> {
         for link in links::by_argo_label(object).filter(|_| object.owners().is_empty()) {
-            let namesakes = self.owners.get(&link.name).into_iter().flatten().map(|owner| &owner.id);
-            for id in namesakes.filter(|id| inventory::is_argo_application(id)) {
-                let read = || {
-                    let inventory = inventory::of(&self.store.get(id).found()?, &self.store.catalog)?;
-                    Some(inventory.entries.into_iter().map(|entry| entry.id).collect())
-                };
-                let agrees = match self.inventories.entry(id.clone()).or_insert_with(read) {
-                    Some(listed) => listed.contains(object.id()),
-                    None => content_writers(object).any(|entry| entry.manager.starts_with("argocd")),
-                };
+            let namesakes = self.owners.get(&link.name).into_iter().flatten().map(|owner| owner.id.clone());
+            let applications: Vec<Id> = namesakes.filter(inventory::is_argo_application).collect();
+            for id in applications {
+                let is_by_argo = || content_writers(object).any(|entry| entry.manager.starts_with("argocd"));
+                let agrees = self.lists(&id, object).unwrap_or_else(is_by_argo);
                 if agrees && link.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace) {
-                    return Some(id.clone());
+                    return Some(id);
                 }
             }
         }
         None
+    }
+
+    /// Whether an Application lists this object. `None` if it has no list.
+    fn lists(&mut self, application: &Id, object: &Object) -> Option<bool> {
+        let store = self.store;
+        let read = || {
+            let inventory = inventory::of(&store.get(application).found()?, &store.catalog)?;
+            Some(inventory.entries.into_iter().map(|entry| entry.id).collect())
+        };
+        Some(self.inventories.entry(application.clone()).or_insert_with(read).as_ref()?.contains(object.id()))
     }
 
     fn keep_if_unlinked(&mut self, object: &Object) {

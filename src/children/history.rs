@@ -1,6 +1,8 @@
 //! Children that record the past. They do not follow the spec, and they come and go without anything being wrong.
 
 use crate::object::{Id, Json, Object};
+use regex::Regex;
+use std::sync::LazyLock;
 
 /// Endings of the kinds that ask for one thing to be done once, such as `CertificateRequest` and `TaskRun`.
 const ONE_OFF_KINDS: [&str; 4] = ["Request", "Run", "Order", "Challenge"];
@@ -44,8 +46,23 @@ pub(crate) fn is_versioned(object: &Object) -> bool {
         || (object.id().is(&["ConfigMap", "Secret"]) && object.name().rsplit('-').next().is_some_and(is_hash))
 }
 
+/// `675b755c88` and `9x4kq2m7` are hashes. `oauth2proxy` is not, since some of its letters make a word.
 fn is_hash(word: &str) -> bool {
-    word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit()) && word.chars().all(|c| c.is_ascii_alphanumeric())
+    let is_word = |letters: &str| letters.len() >= 4 && letters.contains(['a', 'e', 'i', 'o', 'u', 'y']);
+    let is_hex = word.chars().all(|c| c.is_ascii_hexdigit());
+    let is_random =
+        word.chars().all(|c| c.is_ascii_alphanumeric()) && !word.split(|c: char| c.is_ascii_digit()).any(is_word);
+    word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit()) && (is_hex || is_random)
+}
+
+static UID: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}").expect("a valid pattern"));
+
+/// The name with a `*` for each uid and hash in it, if it has any: `web-*-config` for `web-7f2bd5c8-config`.
+pub(crate) fn name_pattern(name: &str, resource: &str) -> Option<String> {
+    let without_uids = UID.replace_all(name, "*");
+    let parts = without_uids.split('-').map(|part| if is_hash(part) && !resource.contains(part) { "*" } else { part });
+    Some(parts.collect::<Vec<_>>().join("-")).filter(|pattern| pattern != name)
 }
 
 /// Whether `other` may be another version of the same thing: `web-9x4kq2m7` of `web-7f2bd5c8`.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use crate::object::kinds::Kind;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Json, Object};
+use crate::schema::pod_spec;
 
 /// How an object is known to belong to a resource.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,12 +101,15 @@ impl ChildIndex {
         owners.map(|(owner, _)| owner)
     }
 
-    /// The Secrets that the resource's spec names or that it owns. Their values may be copied into other children.
-    pub(crate) fn secrets_of(&self, resource: &Object) -> Vec<Id> {
+    /// The Secrets that the resource's spec names, that it owns, or that the pods of its `workloads` use. Their values
+    /// may be copied into other children.
+    pub(crate) fn secrets_of(&self, resource: &Object, workloads: &[Object]) -> Vec<Id> {
         let words = resource["spec"].scalars().into_iter();
         let named = words.map(|name| Id::new("v1", "Secret", resource.namespace(), name.text()));
         let owned = self.children(resource).into_iter().map(|child| child.id.clone());
-        named.chain(owned).filter(|id| self.secrets.contains(id)).collect()
+        let used = workloads.iter().flat_map(|workload| pod_spec::references(workload)).map(|reference| reference.id);
+        let ids: BTreeSet<Id> = named.chain(owned).chain(used).filter(|id| self.secrets.contains(id)).collect();
+        ids.into_iter().collect()
     }
 }
 

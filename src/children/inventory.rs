@@ -15,7 +15,7 @@ pub(crate) struct Inventory {
 pub(crate) struct Listed {
     /// At its kind's preferred version, if the kind is served.
     pub(crate) id: Id,
-    /// False for a hook, and for what waits to be pruned.
+    /// False for a hook, for what is skipped, and for what waits to be pruned.
     pub(crate) should_exist: bool,
 }
 
@@ -50,7 +50,18 @@ pub(crate) fn of(resource: &Object, catalog: &Catalog) -> Option<Inventory> {
     let field = Path::dotted(field);
     let list = field.get(resource)?;
     let items = if list.is_object() { std::slice::from_ref(list) } else { list.items() };
-    let entries = items.iter().filter_map(read).filter_map(|entry| placed(entry, resource, catalog)).collect();
+    // Argo CD gives no status to an object that it skips.
+    let has_statuses = items.iter().any(|item| item.get("status").is_some());
+    let skips_crds = spec["install"]["crds"] == "Skip" || spec["install"]["skipCRDs"] == true;
+    let mut entries = Vec::new();
+    for item in items {
+        if let Some(mut entry) = read(item).and_then(|entry| placed(entry, resource, catalog)) {
+            let is_skipped = (has_statuses && item.get("status").is_none())
+                || (skips_crds && entry.id.is(&["CustomResourceDefinition"]));
+            entry.should_exist &= !is_skipped;
+            entries.push(entry);
+        }
+    }
     Some(Inventory { field, entries })
 }
 

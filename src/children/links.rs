@@ -78,18 +78,34 @@ pub(crate) fn is_kept(object: &Value) -> bool {
     KEEP.iter().any(|(key, value)| mark(object, key).is_some_and(|(text, _)| text.contains(value)))
 }
 
+/// Whether a label or an annotation only says which tool delivered the object.
+pub(crate) fn is_delivery_mark(key: &str) -> bool {
+    let prefix = key.split_once('/').map_or("", |(prefix, _)| prefix);
+    ["argocd.argoproj.io", "fluxcd.io", "helm.sh", "kapp.k14s.io"].iter().any(|domain| prefix.ends_with(domain))
+        || ["app.kubernetes.io/instance", "app.kubernetes.io/managed-by", APPLY_SET_PART_OF].contains(&key)
+}
+
 pub(crate) fn has_record(object: &Object) -> bool {
     let mut keys = RECORD_ANNOTATIONS.into_iter().chain(SPEC_RECORDS.map(|(key, _)| key));
     keys.any(|key| object.annotations().get(key).is_some())
 }
 
+/// The owner that the object's marks name. Operators copy their resource's labels to its children, so the mark of a
+/// GitOps tool does not count on an object that has a controller.
 pub(crate) fn of(object: &Object) -> Option<Link> {
+    all(object).into_iter().find(|link| !link.is_by_gitops() || object.controller().is_none())
+}
+
+fn all(object: &Object) -> Vec<Link> {
     let (labels, annotations) = (object.labels(), object.annotations());
-    let mut present = LINKS.iter().filter(|(name, ..)| labels.get(name).or(annotations.get(name)).is_some());
-    let listed = present.find_map(|(name, namespace, kind)| {
-        let (name, path) = mark(object, name)?;
+    let present = LINKS.iter().filter(|(name, ..)| labels.get(name).or(annotations.get(name)).is_some());
+    let listed = present.filter_map(|(key, namespace, kind)| {
+        let (name, path) = mark(object, key)?;
         let kind = if kind.contains('/') { mark(object, kind)?.0 } else { kind };
-        let kind = kubectl_name(kind)?;
+        let mut kind = kubectl_name(kind)?;
+        if let Some((group, _)) = mark(object, "kro.run/instance-group").filter(|_| key.starts_with("kro.run/")) {
+            kind = format!("{kind}.{group}");
+        }
         let (namespace, name) = match name.split_once('/') {
             Some((namespace, name)) => (Some(namespace), name),
             None if namespace.is_empty() => (object["metadata"]["namespace"].as_str(), name),
@@ -97,7 +113,7 @@ pub(crate) fn of(object: &Object) -> Option<Link> {
         };
         Some(Link { kind, namespace: namespace.map(Into::into), name: name.into(), mark: path })
     });
-    listed.or_else(|| argo(object))
+    listed.chain(argo(object)).collect()
 }
 
 /// Wrangler writes a kind as `group/version, Kind=Name`, and the Java Operator SDK as `group/version/Name`. `None` for a
@@ -111,9 +127,13 @@ fn kubectl_name(kind: &str) -> Option<String> {
 }
 
 impl Link {
+    pub(crate) fn is_by_argo(&self) -> bool {
+        self.kind.ends_with(".argoproj.io")
+    }
+
     /// Whether the owner only delivers the object, as Flux and Argo CD do. It may then be on another cluster.
     pub(crate) fn is_by_gitops(&self) -> bool {
-        self.kind.ends_with(".fluxcd.io") || self.kind.ends_with(".argoproj.io")
+        self.kind.ends_with(".fluxcd.io") || self.is_by_argo()
     }
 }
 
@@ -128,8 +148,10 @@ pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
         let (name, mark) = mark(resource, "strimzi.io/cluster")?;
         Some(Link { kind: "Kafka.kafka.strimzi.io".into(), namespace: None, name: name.into(), mark })
     };
-    if let Some(link) = of(resource).or_else(of_pool).filter(|link| !link.is_by_gitops()) {
-        named.push((catalog.preferred().find(|kind| kind.answers_to(&link.kind)), link.namespace, link.name));
+    for link in all(resource).into_iter().chain(of_pool()).filter(|link| !link.is_by_gitops()) {
+        for kind in catalog.preferred().filter(|kind| kind.answers_to(&link.kind)) {
+            named.push((Some(kind), link.namespace.clone(), link.name.clone()));
+        }
     }
     let mut parents = Vec::new();
     for (kind, namespace, name) in named {
@@ -147,8 +169,10 @@ fn argo(object: &Object) -> Option<Link> {
     let (text, mark) = mark(object, ARGO)?;
     let id = object.id();
     let (name, tracked) = text.split_once(':')?;
-    let is_own = tracked.starts_with(&format!("{}/{}:", id.group(), id.kind))
-        && tracked.ends_with(&format!("/{}", object.name()));
+    let place = tracked.strip_prefix(&format!("{}/{}:", id.group(), id.kind))?;
+    let (namespace, own_name) = place.split_once('/')?;
+    // For a cluster-scoped object, Argo CD writes the Application's destination there.
+    let is_own = own_name == id.name && (id.namespace.is_empty() || namespace == id.namespace);
     is_own.then(|| application(name, mark))
 }
 

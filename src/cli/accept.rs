@@ -35,7 +35,7 @@ Examples:
   kubectl drift accept site/shop --reason 'scaled up for the sale' --until 2030-01-31
   kubectl drift accept -A --only deployment/shop:spec.replicas --yes
 
-Each rule is for one field of one object, and holds only while the value stays the same.")]
+Each rule is for one field of one object on one cluster, and holds only while the live and the desired value stay the same.")]
 pub(crate) struct AcceptArgs {
     #[command(flatten)]
     selection: SelectionArgs,
@@ -71,7 +71,7 @@ impl AcceptArgs {
         let Input { cluster, mut store, mut selection } = self.selection.open(&self.from, connection, ui).await?;
         selection.has_helm = self.sources.helm;
         self.sources.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
-        let mut scanner = self.sources.scanner(cluster.as_ref(), &profiles)?;
+        let mut scanner = self.sources.scanner(cluster.as_ref(), &profiles).await?;
         scanner.settings.keep = Keep::Nothing;
         let scan = ui.while_busy("reading and comparing", scanner.scan(&mut store, &selection)).await?;
         let mut report = output::bare_report(scan, "", ui);
@@ -84,7 +84,11 @@ impl AcceptArgs {
         output::add_config(&mut report, &self.sources.config, &[(&selection, &store.catalog)]);
         output::warn_of_unused_rules(&report, ui);
 
-        let rules = self.rules(&report, &store.catalog, today)?;
+        let identity = match &cluster {
+            Some(cluster) => Some(cluster.identity().await.unwrap_or_else(|| cluster.server.clone())),
+            None => None,
+        };
+        let rules = self.rules(&report, &store.catalog, identity.as_deref(), today)?;
         if rules.is_empty() {
             ui.print("There is nothing to accept.\n")?;
             return Ok(ExitStatus::Success);
@@ -108,7 +112,7 @@ impl AcceptArgs {
         Ok(ExitStatus::Success)
     }
 
-    fn rules(&self, report: &Report, catalog: &Catalog, today: Date) -> Result<Vec<NewRule>> {
+    fn rules(&self, report: &Report, catalog: &Catalog, cluster: Option<&str>, today: Date) -> Result<Vec<NewRule>> {
         let reason = self.reason.clone().unwrap_or_else(|| format!("accepted on {today}"));
         let (mut rules, mut lines, mut idle) = (Vec::new(), HashSet::new(), self.only.iter().collect::<Vec<_>>());
         for resource in &report.resources {
@@ -116,7 +120,7 @@ impl AcceptArgs {
             for finding in findings.chain(resource.verdict.suspicions.iter().map(|suspicion| &suspicion.finding)) {
                 let names_it = |only: &Only| only.covers(finding, catalog) || only.is_all_of(id, catalog);
                 idle.retain(|only| !names_it(only));
-                let rule = NewRule::covering(finding, id, &reason, self.until);
+                let rule = NewRule::covering(finding, id, cluster, &reason, self.until);
                 if (self.only.is_empty() || self.only.iter().any(names_it)) && lines.insert(rule.to_line()) {
                     rules.push(rule);
                 }

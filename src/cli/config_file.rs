@@ -38,8 +38,12 @@ impl ConfigFile {
     }
 
     pub(crate) fn load_if_there(&self) -> Result<Config> {
-        match self.path.as_ref().filter(|path| path.exists()) {
-            Some(path) => Config::parse(path, &read_file(path, MAX_SIZE)?, Path::exists),
+        // A link that leads nowhere, or a folder that may not be entered, is an error: the rules in it would be lost.
+        let may_exist = |path: &&PathBuf| {
+            path.ancestors().any(|part| part.is_symlink() && !part.exists()) || path.try_exists().unwrap_or(true)
+        };
+        match self.path.as_ref().filter(may_exist) {
+            Some(path) => Config::parse(path, &read_file(path, MAX_SIZE).context("the config file")?, Path::exists),
             None => Ok(Config::default()),
         }
     }

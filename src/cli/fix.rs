@@ -89,7 +89,7 @@ impl FixArgs {
         let (cluster, mut selection) = self.selection.connect(connection, ui).await?;
         selection.has_helm = self.sources.helm;
         self.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
-        let mut scanner = self.sources.scanner(Some(&cluster), &profiles)?;
+        let mut scanner = self.sources.scanner(Some(&cluster), &profiles).await?;
         self.adjust(&mut scanner.settings);
         let (engine, journals) = (self.confirm.engine(&cluster, &scanner, ui), journal::folder()?);
         let mut plan = ui.while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals)).await?;
@@ -103,7 +103,7 @@ impl FixArgs {
         let shown = if self.interactive { Shown::Already } else { Shown::NotYet };
         let goes_ahead = self.confirm.ask(&steps, shown, &engine, goes_to, ui)?;
         if goes_ahead {
-            engine.execute(&mut plan, &journals).await?;
+            engine.execute(&mut plan, &journals, profiles.own_files()).await?;
         }
 
         let steps: Vec<Step> = plan.steps().cloned().collect();
@@ -121,7 +121,6 @@ impl FixArgs {
         if has_stalled {
             report.commands.clear();
             report.short_commands.clear();
-            report.confirm_commands.clear();
         }
         let watched = watched.filter(|_| !has_stalled && report.errors.is_empty());
         ui.print(&match format {
@@ -181,8 +180,14 @@ fn after_repair(report: &Report, watched: Option<Duration>, connection: &Connect
     if let Some(watched) = watched
         && !steps.iter().any(|step| matches!(step.outcome, Outcome::Undone(_)))
     {
-        text += &format!("The repair held for {}.\n", brief(watched));
+        let is_finished = report.summary.drifted == 0 && steps.iter().all(|step| step.left.is_none());
+        text += &if is_finished {
+            format!("The repair held for {}.\n", brief(watched))
+        } else {
+            format!("What was written held for {}, but the repair is not finished.\n", brief(watched))
+        };
     }
+    text += &report::plan::what_is_left(steps, layout);
     if let Some(id) = &report.journal {
         let mut words = [vec![id.clone()], connection.flags_to_repeat()].concat();
         if steps.iter().any(|step| step.action == Action::RestartPods && !matches!(step.outcome, Outcome::Skipped(_))) {

@@ -1,5 +1,6 @@
 //! `kubectl drift learn`.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
@@ -13,7 +14,7 @@ use super::sources::PeopleArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::config::Config;
-use crate::expected::hold;
+use crate::engine::capture::Flaw;
 use crate::infer::sample::Sample;
 use crate::learn;
 use crate::object::Id;
@@ -86,7 +87,7 @@ impl LearnArgs {
             !samples.is_empty() || !from_twins.is_empty(),
             "no children were found, by ownerReference, label or name, so there is nothing to learn from"
         );
-        keep_healthy(&mut samples, &capture.drifted, &from_twins, ui);
+        keep_healthy(&mut samples, &capture.flaws, &from_twins, ui)?;
         samples.truncate(MAX_SAMPLES);
         samples.append(&mut from_twins);
         ui.print(&learn::profile(samples))?;
@@ -94,20 +95,25 @@ impl LearnArgs {
     }
 }
 
-/// If none is healthy and there is no twin, all are kept.
-fn keep_healthy(samples: &mut Vec<Sample>, drifted: &[Id], twins: &[Sample], ui: &Ui) {
-    let flaw = |sample: &Sample| match hold::on_resource(&sample.resource) {
-        Some(hold) => Some(hold.to_string()),
-        None => drifted.contains(sample.resource.id()).then(|| "it has drifted".into()),
-    };
-    let has_healthy = !twins.is_empty() || samples.iter().any(|sample| flaw(sample).is_none());
-    let fate = if has_healthy { "was left out" } else { "may teach the wrong thing" };
-    for sample in samples.iter() {
-        if let Some(why) = flaw(sample) {
-            ui.warn(&format!("{} {fate}: {why}", sample.resource.id()));
-        }
-    }
-    if has_healthy {
-        samples.retain(|sample| flaw(sample).is_none());
-    }
+/// If none is healthy, the best are kept, but never one that has lost a child. A profile would take such a loss for
+/// the rule, and call it in sync.
+fn keep_healthy(samples: &mut Vec<Sample>, flaws: &BTreeMap<Id, Flaw>, twins: &[Sample], ui: &Ui) -> Result<()> {
+    let flaw = |sample: &Sample| flaws.get(sample.resource.id());
+    let has_healthy = samples.iter().any(|sample| flaw(sample).is_none());
+    samples.retain(|sample| {
+        let Some(flaw) = flaw(sample) else { return true };
+        let is_kept = match flaw {
+            Flaw::LostChild(_) => false,
+            Flaw::Suspected => !has_healthy,
+            _ => !has_healthy && twins.is_empty(),
+        };
+        let fate = if is_kept { "may teach the wrong thing" } else { "was left out" };
+        ui.warn(&format!("{} {fate}: {flaw}", sample.resource.id()));
+        is_kept
+    });
+    ensure!(
+        !samples.is_empty() || !twins.is_empty(),
+        "no healthy resource is left to learn from; select others of the kind, or add --twin"
+    );
+    Ok(())
 }

@@ -77,7 +77,7 @@ pub(crate) fn add_commands(
     }
     let flags = [to_connect, sources.flags_to_repeat()].concat();
     report.commands = commands::suggest(&report.resources, catalog, &flags);
-    report.confirm_commands = commands::confirm(&report.resources, catalog, &flags);
+
     report.short_commands = commands::shorten(&report.resources, &[selecting, &flags].concat());
 }
 
@@ -93,7 +93,10 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
     let (held, judged): (Vec<&ResourceReport>, _) =
         report.resources.iter().partition(|resource| resource.verdict.state == State::Held);
     let mut unused = Vec::new();
-    for FileRule { line, rule } in config.ignore.iter().filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed)) {
+    let is_for_here = |entry: &&FileRule| entry.cluster.is_none() || entry.was_in_force.load(Ordering::Relaxed);
+    for FileRule { line, rule, .. } in
+        config.ignore.iter().filter(is_for_here).filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed))
+    {
         let is_among = |resources: &[&ResourceReport], catalog: &Catalog| {
             let mut ids = resources
                 .iter()

@@ -123,7 +123,7 @@ impl ShowArgs {
     async fn check(&self, input: Input, connection: &ConnectionArgs, profiles: &Profiles, ui: &Ui) -> Result<Outcome> {
         let Input { cluster, mut store, mut selection } = input;
         selection.has_helm = self.sources.helm;
-        let mut scanner = self.sources.scanner(cluster.as_ref(), profiles)?;
+        let mut scanner = self.sources.scanner(cluster.as_ref(), profiles).await?;
         if !self.verify {
             scanner.settings.keep = Keep::Nothing;
         }

@@ -9,6 +9,7 @@ use super::sources::{PeopleArgs, ProfileArgs};
 use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::config::Config;
+use crate::engine::capture::Flaw;
 use crate::files::syntax::to_yaml;
 use crate::object::text::{count, lines};
 use crate::object::unread::Unchecked;
@@ -65,7 +66,8 @@ impl SnapshotArgs {
             SnapshotFormat::Json => serde_json::to_string_pretty(snapshot)? + "\n",
         }))?;
         warn_unread(&capture.unread, ui);
-        for id in capture.drifted.iter().take(MAX_WARNINGS) {
+        let flawed = capture.flaws.iter().filter(|(_, flaw)| matches!(flaw, Flaw::Drifted | Flaw::LostChild(_)));
+        for (id, _) in flawed.take(MAX_WARNINGS) {
             ui.warn(&format!("{id} has drifted; --since will treat this state as the healthy one"));
         }
         ui.remark(&format!(

@@ -1,19 +1,20 @@
 //! The flags that say what is desired and what counts as drift.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
 use crate::cluster::Cluster;
 use crate::config::Config;
+use crate::config::FileRule;
 use crate::engine::scanner::Scanner;
 use crate::expected::ignore::Rule;
 use crate::files::objects;
 use crate::files::read::read;
 use crate::object::kinds::Catalog;
 use crate::object::people::People;
-use crate::object::store::Store;
 use crate::object::text;
 use crate::schema::builtin;
 use crate::source::profile::{MAX_SIZE, Profiles};
@@ -57,9 +58,7 @@ impl ProfileArgs {
         for word in self.from_config.iter().filter(|word| Path::new(word).parent() != Some(Path::new(""))) {
             read(Path::new(word), MAX_SIZE)?.iter().try_for_each(|file| configured.add_file(file))?;
         }
-        // A flag's profile takes the place of one with its name. The others need not fit what is selected.
-        configured.all.retain(|profile| !profiles.named.contains(&profile.name));
-        profiles.all.append(&mut configured.all);
+        profiles.add_defaults(configured);
         Ok(profiles)
     }
 
@@ -136,7 +135,10 @@ impl PeopleArgs {
     pub(crate) fn read_twins(&self, paths: &[PathBuf]) -> Result<Vec<Twin>> {
         let (people, mut twins) = (self.people(), Vec::new());
         for path in paths {
-            let twin = Twin::new(read_store(std::slice::from_ref(path)).context("--twin")?, &people);
+            let saved = load(path).context("--twin")?;
+            let build = saved.build_record();
+            let store = objects::into_store(saved, builtin::kinds()).context("--twin")?;
+            let twin = Twin::new(path.display().to_string(), store, build, &people);
             ensure!(
                 twin.index.resources().next().is_some(),
                 "--twin: {} holds no custom resource; save it together with its children",
@@ -148,8 +150,8 @@ impl PeopleArgs {
     }
 }
 
-fn read_store(paths: &[PathBuf]) -> Result<Store> {
-    objects::into_store(objects::load(paths, objects::OtherFiles::Refuse)?, builtin::kinds())
+fn load(path: &Path) -> Result<objects::Saved> {
+    objects::load(&[path.to_owned()], objects::OtherFiles::Refuse)
 }
 
 impl SourceArgs {
@@ -158,18 +160,39 @@ impl SourceArgs {
         self.people.configure(config);
         self.config = config.clone();
     }
-    pub(crate) fn scanner<'a>(&self, cluster: Option<&'a Cluster>, profiles: &'a Profiles) -> Result<Scanner<'a>> {
+    /// The config file's rules, without those that are for another cluster.
+    async fn rules_for(&self, cluster: Option<&Cluster>) -> Vec<Rule> {
+        let mut entries: Vec<&FileRule> = self.config.ignore.iter().collect();
+        if let Some(cluster) = cluster
+            && entries.iter().any(|entry| entry.cluster.is_some())
+        {
+            let identity = cluster.identity().await;
+            entries.retain(|entry| entry.is_for_cluster(identity.as_deref(), &cluster.server));
+            entries.iter().for_each(|entry| entry.was_in_force.store(true, Ordering::Relaxed));
+        }
+        entries.into_iter().map(|entry| entry.rule.clone()).collect()
+    }
+
+    pub(crate) async fn scanner<'a>(
+        &self,
+        cluster: Option<&'a Cluster>,
+        profiles: &'a Profiles,
+    ) -> Result<Scanner<'a>> {
         let ignore: Vec<Rule> = self
             .ignore
             .iter()
             .map(|text| Rule::from_flag(text).map_err(|problem| anyhow!("--ignore: {problem}")))
             .collect::<Result<_>>()?;
 
-        let since =
-            self.since.as_ref().map(|path| read_store(std::slice::from_ref(path)).context("--since")).transpose()?;
+        let since = self
+            .since
+            .as_ref()
+            .map(|path| objects::into_store(load(path)?, builtin::kinds()))
+            .transpose()
+            .context("--since")?;
         let saved = SavedStates { since, twins: self.people.read_twins(&self.twin)? };
         let mut scanner = self.people.scanner(cluster, profiles, saved);
-        scanner.settings.ignore = self.config.ignore.iter().map(|entry| entry.rule.clone()).collect();
+        scanner.settings.ignore = self.rules_for(cluster).await;
         scanner.settings.ignore.extend(ignore);
         Ok(scanner)
     }

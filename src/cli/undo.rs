@@ -19,6 +19,7 @@ use crate::repair::record::{Record, Stage};
 use crate::repair::step::Step;
 use crate::report;
 use crate::report::table::{self, Overflow};
+use crate::source::profile::Profiles;
 use crate::source::{self, SavedStates};
 
 /// Reverse a repair
@@ -62,6 +63,11 @@ impl UndoArgs {
             "a journal cannot be read, so name the repair to undo; see kubectl drift undo --list"
         );
         let (journal, mut profiles) = (choose(journals, self.id.as_deref())?, self.profiles.load()?);
+        for file in &journal.header.profiles {
+            let mut kept = Profiles::default();
+            kept.add_file(file)?;
+            profiles.add_defaults(kept);
+        }
         let cluster = connection.connect(ui).await?;
         self.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let scanner = Scanner::new(

@@ -156,8 +156,15 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
         pick("user", user_name, all.auth_infos.iter().map(|entry| (&entry.name, &entry.auth_info)))?;
     override_cluster(&mut cluster, flags)?;
     if cluster.server.as_ref().is_some_and(|server| server.starts_with("http://")) {
-        // Credentials never travel in the clear.
-        user = AuthInfo::default();
+        // Credentials never travel in the clear. Whom to act as is no credential, and dropping it would widen the rights.
+        let AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, .. } = user;
+        user = AuthInfo {
+            impersonate,
+            impersonate_uid,
+            impersonate_groups,
+            impersonate_user_extra,
+            ..AuthInfo::default()
+        };
         override_user(&mut user, &ConnectionFlags { token: None, ..flags.clone() })?;
     } else {
         override_user(&mut user, flags)?;

@@ -13,7 +13,14 @@ use crate::object::{Id, Json, text};
 pub(crate) struct NewRule(Vec<(&'static str, Value)>);
 
 impl NewRule {
-    pub(crate) fn covering(finding: &Finding, resource: &Id, reason: &str, until: Option<Date>) -> Self {
+    /// `cluster` is `None` for objects from files.
+    pub(crate) fn covering(
+        finding: &Finding,
+        resource: &Id,
+        cluster: Option<&str>,
+        reason: &str,
+        until: Option<Date>,
+    ) -> Self {
         let Id { kind, namespace, name, .. } = &finding.object;
         let mut fields = Vec::new();
         for (key, word) in [("kind", kind), ("namespace", namespace), ("name", name)] {
@@ -35,8 +42,13 @@ impl NewRule {
             Some(Pin::Sha256(sum)) => ("sha256", json!(sum)),
             Some(Pin::Version(version)) => ("version", json!(version)),
         });
+        fields.extend(finding.desired_pin.as_ref().map(|pin| ("desired", json!(pin.0))));
         fields.push(("reason", json!(reason)));
         fields.extend(until.map(|until| ("until", json!(until))));
+        if !finding.uid.is_empty() {
+            fields.push(("uid", json!(finding.uid)));
+        }
+        fields.extend(cluster.map(|cluster| ("cluster", json!(cluster))));
         Self(fields)
     }
 

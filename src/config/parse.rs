@@ -1,12 +1,16 @@
 //! Reads a config file. Each mistake is told with its line.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail};
 
 use crate::check::finding::{FailOn, Type};
 use crate::expected::ignore::Rule;
+use crate::expected::pin::DesiredPin;
 use crate::expected::pin::Pin;
+use crate::files::located::Pair;
 use crate::files::located::{self, Located};
 use crate::files::nodes::NodeReader;
 use crate::files::read::{MIB, Text};
@@ -15,7 +19,8 @@ use crate::source::profile::Profiles;
 
 pub(crate) const MAX_SIZE: u64 = 16 * MIB;
 const KEYS: &str = "apiVersion kind profiles people excludeNamespaces failOn ignore";
-const RULE_KEYS: &str = "kind namespace name resource type path value absent sha256 version reason until";
+const RULE_KEYS: &str =
+    "kind namespace name resource type path value absent sha256 version desired uid cluster reason until";
 
 #[derive(Clone, Default)]
 pub(crate) struct Config {
@@ -33,6 +38,22 @@ pub(crate) struct Config {
 pub(crate) struct FileRule {
     pub(crate) line: u64,
     pub(crate) rule: Rule,
+    /// The uid of the namespace kube-system or, if that could not be read, the server's address.
+    pub(crate) cluster: Option<String>,
+    /// For a rule with a cluster: set once a run has connected to that cluster. Its copies share this.
+    pub(crate) was_in_force: Arc<AtomicBool>,
+}
+
+impl FileRule {
+    /// `identity` is the uid of the cluster's namespace kube-system, if that can be read.
+    pub(crate) fn is_for_cluster(&self, identity: Option<&str>, server: &str) -> bool {
+        match self.cluster.as_deref() {
+            None => true,
+            Some(address) if address.contains("://") => address == server,
+            // The object's own uid tells clusters apart too.
+            Some(uid) => identity.map_or(self.rule.uid.is_some(), |identity| identity == uid),
+        }
+    }
 }
 
 impl Config {
@@ -78,6 +99,12 @@ impl Config {
 
 fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
     reader.keys(node, "an ignore rule", RULE_KEYS)?;
+    // Taking such a key for absent would widen the rule.
+    let is_empty = |pair: &&Pair| pair.value.is_null() || (pair.value.as_str() == Some("") && pair.key != "value");
+    if let Some(pair) = reader.pairs(node, "an ignore rule")?.iter().filter(|pair| pair.key != "reason").find(is_empty)
+    {
+        bail!(reader.error(pair.line, format!("{} is empty; give it a value, or remove the key", pair.key)));
+    }
     if ["kind", "name", "resource", "type"].iter().all(|key| node.get(key).is_none()) {
         reader.required(node, "an ignore rule with no kind", "path")?;
     }
@@ -99,11 +126,13 @@ fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
         finding_type: reader.choice(node, "type", &types)?.cloned(),
         path: reader.parsed(node, "path", str::parse)?.unwrap_or_default(),
         pin: pin(reader, node)?,
+        desired: reader.string(node, "desired")?.map(DesiredPin),
+        uid: reader.string(node, "uid")?,
         reason: reader.string(node, "reason")?.unwrap_or_else(|| format!("{}:{}", reader.file, node.line)),
         until: reader.parsed(node, "until", parse_date)?,
         ..Rule::default()
     };
-    Ok(FileRule { line: node.line, rule })
+    Ok(FileRule { line: node.line, rule, cluster: reader.string(node, "cluster")?, was_in_force: Arc::default() })
 }
 
 fn pin(reader: &NodeReader, node: &Located) -> Result<Option<Pin>> {

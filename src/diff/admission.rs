@@ -37,6 +37,11 @@ impl Rewrites {
         });
     }
 
+    pub(crate) fn was_tried(&self, admitted: &Admitted, difference: &Difference) -> bool {
+        let mut tried = self.0.get(admitted).into_iter().flatten();
+        tried.any(|known| known.path == difference.path && known.sent == difference.desired)
+    }
+
     /// Whether the live value is just what the desired one becomes.
     pub(crate) fn explains(&self, admitted: &Admitted, difference: &Difference) -> bool {
         self.0.get(admitted).into_iter().flatten().any(|known| {

@@ -14,6 +14,7 @@ use crate::expected::clue::{Claim, Clue, Weight};
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::excuse::NoExcuses;
 use crate::expected::trust::{FieldTrust, Trust};
+use crate::object::Reason;
 use crate::object::edit::Edit;
 use crate::object::{Explanation, Path};
 
@@ -28,7 +29,7 @@ pub(super) fn apply(subject: &Subject, child: &mut Compared) {
     for clue in subject.clues.iter().filter(|clue| clue.object == *live.id()) {
         let Claim::Value(path, desired) = &clue.claim else { continue };
         let is_settled = child.expected.is_rebuilt && !clue.is_proven() && fallback::vouches_for(child, path);
-        if is_settled || is_spoken_for(child, path) {
+        if is_settled || is_spoken_for(child, path) || keeps_rebuilt_value(child, clue, path) {
             continue;
         }
         let edits = vec![Edit::Set(path.clone(), desired.clone())];
@@ -44,9 +45,25 @@ pub(super) fn apply(subject: &Subject, child: &mut Compared) {
 fn is_spoken_for(child: &Compared, path: &Path) -> bool {
     let is_there = |drift: &Drift| drift.kind != DriftKind::Edited && drift.difference.path.overlaps(path);
     let is_declared = child.expected.is_declared() && fallback::vouches_for(child, path);
-    // What a rebuilt child only suspects, a clue may prove.
     let suspected = child.fields.suspected.iter().map(|(drift, _)| drift).filter(|_| !child.expected.is_rebuilt);
     is_declared || child.fields.drift.iter().chain(suspected).any(is_there)
+}
+
+/// What the operator itself built beats a guess, even if that is only suspected. It makes way for a clue that proves
+/// the very same value.
+fn keeps_rebuilt_value(child: &mut Compared, clue: &Clue, path: &Path) -> bool {
+    let is_there =
+        |(drift, _): &(Drift, Reason)| drift.kind != DriftKind::Edited && drift.difference.path.overlaps(path);
+    let Some(position) = child.fields.suspected.iter().position(is_there) else { return false };
+    let agrees = |drift: &Drift| {
+        Some(&clue.claim)
+            == drift.difference.desired.clone().map(|value| Claim::Value(drift.difference.path.clone(), value)).as_ref()
+    };
+    if clue.is_proven() && agrees(&child.fields.suspected[position].0) {
+        child.fields.suspected.remove(position);
+        return false;
+    }
+    true
 }
 
 /// Whoever may write the resource chose the value, so it has no more rights than a record.
@@ -63,6 +80,7 @@ fn describer(clue: &Clue) -> ExpectedChild {
     describer.origin.expression = Some("".into());
     describer.origin.inputs.clone_from(&clue.from);
     describer.evidence = Some(clue.evidence.clone());
+    describer.rests_on_siblings = clue.rests_on_siblings;
     describer
 }
 

@@ -8,13 +8,16 @@ use super::clues;
 use super::compared::{Compared, Fields, Pods, Rival, Standing};
 use super::subject::Subject;
 use super::{fallback, fields, history, pods};
+use crate::expected::child::Author;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::hold;
 use crate::expected::mistake::Mistake;
 use crate::expected::trust::Trust;
 use crate::object::edit::{self, Edit};
+use crate::object::json::Json;
 use crate::object::metadata::name_of;
+use crate::object::release;
 use crate::object::{Object, Path};
 use crate::schema::validate::{self, Fault};
 use crate::schema::{Shape, additions, normal};
@@ -96,6 +99,19 @@ fn standing(expected: &ExpectedChild, live: Option<&Object>, resource: &Object) 
 }
 
 fn rival(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<Rival> {
+    // `helm install --take-ownership` moves an object to another release, and leaves it in the old one's manifest.
+    let has_other_mark = |key: &&str| {
+        let wanted = &expected.object["metadata"]["annotations"][key];
+        wanted.is_string() && live.annotations().get(key).is_some_and(|mark| mark != wanted)
+    };
+    if [release::NAME_MARK, release::NAMESPACE_MARK].iter().any(has_other_mark)
+        && expected.provenance.author == Author::ClusterWriter
+    {
+        return Some(Rival::OtherOwner {
+            kind: "Helm release".into(),
+            name: live.annotations()[release::NAME_MARK].plain(),
+        });
+    }
     let owner = live.controller()?;
     // What was found and not named, such as a StatefulSet's pods by their labels, may be a grandchild.
     let is_named = name_of(&expected.object) == expected.id.name;

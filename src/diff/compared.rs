@@ -16,6 +16,7 @@ use crate::object::edit::{self, Edit};
 use crate::object::managed_fields::Entry;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Json, Object, Path, Reason};
+use crate::schema::pod_spec;
 use crate::schema::{Shape, additions, immutable, normal};
 
 #[derive(Clone, Debug)]
@@ -78,6 +79,8 @@ pub(crate) struct Fields {
     pub drift: Vec<Drift>,
     /// What looks like drift, each with why it may not be.
     pub suspected: Vec<(Drift, Reason)>,
+    /// Those of the suspected differences that a dry run would settle.
+    pub(crate) to_try: Vec<Difference>,
     pub ignored: Vec<Ignored>,
     /// Atomic maps to which another controller added keys, with that controller. They must stay that controller's.
     pub shared: Vec<(Path, Entry)>,
@@ -160,6 +163,23 @@ impl Compared {
         self.operator.get_or_init(find).as_ref()
     }
 
+    pub(crate) fn drift_at(&self, path: &Path) -> Option<&Drift> {
+        self.fields.drift.iter().find(|drift| drift.difference.path == *path)
+    }
+
+    /// The best that is known of what should be in a field that differs.
+    pub(crate) fn desired_at(&self, path: &Path) -> Option<&Value> {
+        let suspected = self.fields.suspected.iter().map(|(drift, _)| drift);
+        let described = self.fields.drift.iter().chain(suspected).filter(|drift| drift.kind != DriftKind::Edited);
+        let guessed = self.guesses.iter().map(|guess| &guess.difference);
+        described
+            .map(|drift| &drift.difference)
+            .chain(guessed)
+            .find(|difference| difference.path == *path)?
+            .desired
+            .as_ref()
+    }
+
     pub(crate) fn with_defaults(&self) -> Value {
         normal::with_defaults(&self.shape, &self.as_written)
     }
@@ -181,6 +201,17 @@ impl Compared {
             Some(live) => self.edited(live, edits),
             None => self.expected.object.clone(),
         }
+    }
+
+    /// The objects that the child's pods would need after these edits, and do not need now.
+    pub(crate) fn new_needs(&self, edits: &[Edit]) -> Vec<Id> {
+        if pod_spec::template_paths(self.live.as_deref().unwrap_or(&self.expected.object)).is_empty() {
+            return Vec::new();
+        }
+        let needed_now = pod_spec::needs(self.live_json());
+        let mut needs = pod_spec::needs(&self.target_of(edits));
+        needs.retain(|id| !needed_now.contains(id));
+        needs
     }
 
     /// Also drops the maps and lists that the edits emptied, as a fresh object would not have them.

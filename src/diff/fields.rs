@@ -1,5 +1,6 @@
 //! Sorts the differences in a child's fields into drift and what is ignored.
 
+use super::mutators;
 use serde_json::Value;
 
 use super::admission::Admitted;
@@ -122,12 +123,28 @@ impl Sorter<'_> {
             Judgement::Suspected(kind, cause, doubt) => (kind, cause, Some(doubt)),
             Judgement::Drift(kind, cause) => (kind, cause, None),
         };
-        if let Some(reason) = self.accepted(&mut difference, &inputs) {
+        // A hand edit of a field that no source describes is judged once its finding has the best desired value.
+        let is_plain_edit = kind == DriftKind::Edited
+            || (describer.evidence.is_some() && writer.is_some_and(|writer| writer.role == Role::Person));
+        let narrow_rule = if is_plain_edit {
+            None
+        } else {
+            self.subject.rules.accepting(id, &difference.path, self.live, difference.desired.as_ref(), None)
+        };
+        if let Some(reason) =
+            narrow_rule.map(|rule| rule.clone().into()).or_else(|| self.accepted(&mut difference, &inputs))
+        {
             return fields.ignored.push(Ignored::new(id, &difference.path, Significance::Notable, reason));
         }
         let manager = writer.map(|writer| writer.entry.manager.clone());
         let drift = Drift { kind, cause, difference, inputs, manager, role: writer.map(|writer| writer.role) };
         let is_confirmed = describer.is_rebuilt && self.subject.is_confirmed(id, &drift.difference.path, self.live);
+        if doubt.is_none()
+            && let Some(doubt) = mutators::doubt(&drift, describer, self.live, self.subject)
+        {
+            fields.to_try.push(drift.difference.clone());
+            return fields.suspected.push((drift, doubt));
+        }
         match doubt.filter(|_| !is_confirmed) {
             Some(doubt) => fields.suspected.push((drift, doubt)),
             None => fields.drift.push(drift),
@@ -155,10 +172,7 @@ impl Sorter<'_> {
         {
             return Some(rule.clone().into());
         }
-        // A rule for one type of finding is applied once there is a finding.
-        if let Some(rule) = rules.accepting(id, &difference.path, self.live, "") {
-            return Some(rule.clone().into());
-        }
+
         if self.subject.context.rewrites.explains(&Admitted::Child(id.clone()), difference) {
             return Some(NotDrift::RewrittenByAdmission.into());
         }

@@ -41,7 +41,9 @@ pub(super) fn excuse(subject: &Subject, child: &mut Compared) {
 fn is_superseded(subject: &Subject, child: &Compared) -> bool {
     let Some(live) = child.live.as_ref().filter(|live| is_versioned(live)) else { return false };
     let series = subject.linked.iter().filter(|other| is_same_series(live.id(), other));
-    series.filter_map(|other| subject.context.store.get(other).found()).any(|other| other.created() >= live.created())
+    series
+        .filter_map(|other| subject.context.store.get(other).found())
+        .any(|other| is_versioned(&other) && other.created() >= live.created())
 }
 
 #[cfg(test)]

@@ -19,6 +19,7 @@ use crate::object::mask::MASK;
 use crate::object::people::{is_kubernetes, is_restore_tool, is_shared_name, is_stamp};
 use crate::object::selector::Selector;
 use crate::object::unread::Unread;
+use crate::object::withheld::HIDDEN;
 use crate::object::withheld::{Withheld, may_stand_for};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, time};
 use crate::schema::Shape;
@@ -122,7 +123,7 @@ pub(crate) enum NotDrift {
     AddedByAdmission,
     #[display("not desired, but without managedFields its writer is unknown")]
     WriterUnknown,
-    #[display("the snapshot withholds its value")]
+    #[display("the files withhold its value")]
     Withheld,
     #[display("admission rewrites the desired value to this one")]
     RewrittenByAdmission,
@@ -163,7 +164,10 @@ fn routine(reason: NotDrift) -> Judgement {
 pub(crate) fn judge(case: &Case, child: &ExpectedChild, context: &Context) -> Judgement {
     let judgement = allow_for_newer_kubernetes(by_writer(case, child, context), case, context);
     let (Judgement::Drift(kind, cause) | Judgement::Suspected(kind, cause, _)) = &judgement else { return judgement };
-    if context.store.is_from_files() && is_withheld_in_files(case) && case.role() != Some(Role::Person) {
+    if context.store.is_from_files()
+        && is_withheld_in_files(case)
+        && (case.role() != Some(Role::Person) || !is_masked_by_snapshot(case))
+    {
         return Judgement::Ignored(Significance::ValueWithheld, NotDrift::Withheld.into());
     }
     match (child.provenance.excuses.difference(case).or_else(|| doubt_about_tie(case, child)), case.writer) {
@@ -205,13 +209,24 @@ fn doubt_about_tie(case: &Case, child: &ExpectedChild) -> Option<Excuse> {
         .map(|field| Excuse::Suspected(Doubt::OtherField(field).into()))
 }
 
+/// A snapshot masks only what is secret, so a person's write there is worth reporting though its value is not known.
+fn is_masked_by_snapshot(case: &Case) -> bool {
+    let live = case.difference.live.as_ref().unwrap_or_default();
+    let placeholders =
+        live.scalars().into_iter().map(Json::text).filter(|text| case.live.withheld().is_placeholder(text));
+    placeholders.into_iter().all(|text| text.contains(MASK) && !text.contains(HIDDEN))
+}
+
 /// Whether the live value is a placeholder, or the desired one was made from a resource with withheld values and holds
 /// one.
 fn is_withheld_in_files(case: &Case) -> bool {
     let live = case.difference.live.as_ref().unwrap_or_default();
     let desired = case.difference.desired.as_ref().unwrap_or_default();
     // What is left of a text from which only a password was taken can still show a difference.
+    // Another tool's redaction may have taken anything.
     let is_told_apart = case.live.withheld().is_placeholder(live.text())
+        && live.text().contains(MASK)
+        && !live.text().contains(HIDDEN)
         && desired.is_string()
         && !desired.text().contains(MASK)
         && !may_stand_for(live.text(), desired);

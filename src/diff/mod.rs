@@ -9,6 +9,7 @@ mod fields;
 mod harmless;
 mod history;
 pub(crate) mod judge;
+mod mutators;
 mod newer;
 pub(crate) mod pods;
 pub(crate) mod rules;

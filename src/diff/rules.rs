@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::ignore::Rule;
 use crate::expected::pin::Pin;
+use crate::object::Object;
 use crate::object::edit::{self, Edit};
 use crate::object::kinds::Catalog;
 use crate::object::{Id, Path, Segment};
@@ -14,7 +15,7 @@ use crate::schema::{Shape, additions, equality, normal};
 pub(crate) struct Rules<'a> {
     pub in_force: Vec<&'a Rule>,
     pub expired: Vec<&'a Rule>,
-    pub resource: &'a Id,
+    pub resource: &'a Object,
     pub catalog: &'a Catalog,
 }
 
@@ -24,9 +25,19 @@ impl<'a> Rules<'a> {
     }
 
     /// The first rule that is for just this value, or this type of finding, and accepts it.
-    pub(crate) fn accepting(&self, id: &Id, path: &Path, live: &Value, finding_type: &str) -> Option<&'a Rule> {
+    pub(crate) fn accepting(
+        &self,
+        id: &Id,
+        path: &Path,
+        live: &Value,
+        desired: Option<&Value>,
+        finding_type: Option<&str>,
+    ) -> Option<&'a Rule> {
+        let is_known = desired.is_some() || finding_type != Some("edited");
         let accepts = |rule: &&Rule| {
-            rule.finding_type.as_ref().is_none_or(|wanted| wanted == finding_type)
+            rule.finding_type.as_deref().is_none_or(|wanted| Some(wanted) == finding_type)
+                && rule.uid.as_deref().is_none_or(|uid| uid == self.uid_for(live))
+                && rule.desired.as_ref().is_none_or(|pin| pin.holds(desired, is_known, self.resource))
                 && match &rule.pin {
                     Some(pin) => rule.path == *path && pin.holds(live, path),
                     None => rule.path.covers(path, &[live]),
@@ -35,6 +46,11 @@ impl<'a> Rules<'a> {
         let mut narrow =
             self.in_force.iter().copied().filter(|rule| !rule.is_blanket() && rule.is_for(id, self.catalog));
         narrow.find(accepts).map(Rule::mark_used)
+    }
+
+    /// The uid by which a rule knows this object. For one that does not exist, it is the resource's.
+    pub(crate) fn uid_for<'v>(&'v self, live: &'v Value) -> &'v str {
+        live["metadata"]["uid"].as_str().unwrap_or(self.resource.uid())
     }
 
     pub(crate) fn had_secret_accepted(&self, id: &Id, path: &Path) -> bool {
@@ -51,7 +67,8 @@ impl<'a> Rules<'a> {
 
     /// A rule on the resource's own fields also covers whatever comes from those fields alone.
     pub(crate) fn covering_inputs(&self, inputs: &[Path]) -> Option<&'a Rule> {
-        let rules: Option<Vec<&Rule>> = inputs.iter().map(|input| self.covering(self.resource, input, &[])).collect();
+        let rules: Option<Vec<&Rule>> =
+            inputs.iter().map(|input| self.covering(self.resource.id(), input, &[])).collect();
         rules?.first().copied()
     }
 

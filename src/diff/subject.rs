@@ -53,13 +53,13 @@ impl<'a> Subject<'a> {
             resource,
             linked: &expectations.linked,
             clues: &expectations.clues,
-            rules: Rules { in_force, expired, resource: resource.id(), catalog: &context.store.catalog },
+            rules: Rules { in_force, expired, resource, catalog: &context.store.catalog },
         }
     }
 
-    /// `spec` alone names no field.
+    /// Whether `--only` names this very field. Naming what holds it is not enough.
     pub(crate) fn is_confirmed(&self, id: &Id, path: &Path, live: &serde_json::Value) -> bool {
-        let names_it = |rule: &Rule| rule.is_for(id, &self.context.store.catalog) && rule.path.covers(path, &[live]);
-        self.context.confirmed.iter().any(|rule| rule.path.0.len() > 1 && names_it(rule))
+        let mut rules = self.context.confirmed.iter();
+        rules.any(|rule| rule.is_for(id, &self.context.store.catalog) && rule.path.names(path, &[live]))
     }
 }

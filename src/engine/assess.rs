@@ -113,7 +113,9 @@ impl Scanner<'_> {
         }
         let is_kept = |assessment: &Assessment| match keep {
             Keep::Nothing => false,
-            Keep::WhatNeedsRepair => assessment.has_drift() || assessment.is_unfinished(),
+            Keep::WhatNeedsRepair => {
+                assessment.has_drift() || assessment.is_unfinished() || assessment.awaits_dry_run()
+            }
             Keep::Everything => true,
         };
         if let Some(assessment) = &mut assessment
@@ -137,7 +139,7 @@ impl Scanner<'_> {
         if !first.shows_values() {
             return Ok(first);
         }
-        let secrets = index.ok_or(IndexNeeded)?.secrets_of(&resource);
+        let secrets = index.ok_or(IndexNeeded)?.secrets_of(&resource, &first.checked.pod_holders());
         if secrets.is_empty() {
             return Ok(first);
         }

@@ -4,14 +4,18 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use derive_more::Display;
 use serde_json::Value;
 
 use super::scanner::Scanner;
 use super::select::Selection;
 use crate::check::checked::Checked;
+use crate::check::finding::Type;
 use crate::children::index::ChildIndex;
 use crate::children::links;
+use crate::convention::health::Health;
 use crate::expected::child::Author;
+use crate::expected::hold::Hold;
 use crate::files::snapshot::{ReadKind, Snapshot};
 use crate::infer::sample::Sample;
 use crate::object::kinds::Kind;
@@ -19,6 +23,7 @@ use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Item, Unchecked};
 use crate::object::withholder::{self, Withholder};
 use crate::object::{Id, Object};
+use crate::repair::assessment::Assessment;
 use crate::schema::workload;
 use crate::source::records::withhold_manifest;
 use crate::twin::Twin;
@@ -36,8 +41,45 @@ pub(crate) struct Capture<T> {
     pub content: T,
     /// What could not be read, and so is not in it.
     pub unread: Vec<Unchecked>,
-    /// The resources that have drifted already.
-    pub drifted: Vec<Id>,
+    /// The resources that are not in a good state.
+    pub flaws: BTreeMap<Id, Flaw>,
+}
+
+/// Why a resource is a poor example.
+#[derive(Debug, Display)]
+pub(crate) enum Flaw {
+    #[display("it has lost {_0}")]
+    LostChild(String),
+    #[display("it has drifted")]
+    Drifted,
+    #[display("{_0}")]
+    Held(Hold),
+    #[display("it may have drifted")]
+    Suspected,
+    #[display("it is {_0}")]
+    Unwell(Health),
+}
+
+impl Flaw {
+    fn of(assessment: &Assessment) -> Option<Self> {
+        let verdict = &assessment.checked.verdict;
+        let unwell = verdict.health.filter(|health| *health != Health::Healthy);
+        // A resource that is not well bears a suspected loss out.
+        let suspected = verdict.suspicions.iter().map(|suspicion| &suspicion.finding).filter(|_| unwell.is_some());
+        if let Some(lost) = assessment.findings().chain(suspected).find(|finding| finding.kind == Type::Missing) {
+            let child =
+                if lost.object.name.is_empty() { "a child".into() } else { lost.object.within(&verdict.id.namespace) };
+            Some(Self::LostChild(child))
+        } else if assessment.has_drift() {
+            Some(Self::Drifted)
+        } else if let Some(hold) = assessment.checked.hold() {
+            Some(Self::Held(hold.clone()))
+        } else if !verdict.suspicions.is_empty() {
+            Some(Self::Suspected)
+        } else {
+            unwell.map(Self::Unwell)
+        }
+    }
 }
 
 impl Scanner<'_> {
@@ -47,7 +89,7 @@ impl Scanner<'_> {
         selection: &Selection,
         context: &str,
     ) -> Result<Capture<Snapshot>> {
-        let Capture { content: families, unread, drifted } = self.families(&mut store, selection).await?;
+        let Capture { content: families, unread, flaws } = self.families(&mut store, selection).await?;
         let index = self.index(&mut store).await;
         let (mut items, mut schemas) = (BTreeMap::new(), BTreeMap::new());
         for family in families {
@@ -65,7 +107,7 @@ impl Scanner<'_> {
                 kinds.push(ReadKind::new(kind, schema.map(|schema| Value::clone(schema))));
             }
         }
-        Ok(Capture { content: Snapshot::new(context, kinds, items.into_values().collect()), unread, drifted })
+        Ok(Capture { content: Snapshot::new(context, kinds, items.into_values().collect()), unread, flaws })
     }
 
     /// The selected resources, and then those in the twins that are of a selected kind and have children.
@@ -75,7 +117,7 @@ impl Scanner<'_> {
         selection: &Selection,
         twins: &[Twin],
     ) -> Result<Capture<Vec<Sample>>> {
-        let Capture { content: families, unread, drifted } = self.families(&mut store, selection).await?;
+        let Capture { content: families, unread, flaws } = self.families(&mut store, selection).await?;
         let sample = |family: &Family, store: &Store| {
             Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, &self.settings.people)
         };
@@ -98,7 +140,7 @@ impl Scanner<'_> {
             samples
         };
         let content = self.answer(&mut store, read_all).await;
-        Ok(Capture { content, unread, drifted })
+        Ok(Capture { content, unread, flaws })
     }
 
     async fn families(&self, store: &mut Store, selection: &Selection) -> Result<Capture<Vec<Family>>> {
@@ -118,8 +160,9 @@ impl Scanner<'_> {
             .chain(&scan.unchecked)
             .cloned()
             .collect();
-        let drifted = scan.assessments.iter().filter(|assessment| assessment.has_drift());
-        Ok(Capture { content, unread, drifted: drifted.map(|assessment| assessment.id().clone()).collect() })
+        let flaws =
+            scan.assessments.iter().filter_map(|assessment| Some((assessment.id().clone(), Flaw::of(assessment)?)));
+        Ok(Capture { content, unread, flaws: flaws.collect() })
     }
 
     fn family(&self, id: &Id, index: &ChildIndex, store: &Store) -> Option<Family> {
@@ -150,7 +193,11 @@ impl Scanner<'_> {
         {
             *other = withholder::wholly(other);
         }
-        let secrets: Vec<Object> = index.secrets_of(&resource).iter().filter_map(&mut read).collect();
+        let secrets: Vec<Object> = index
+            .secrets_of(&resource, &[children.as_slice(), &others].concat())
+            .iter()
+            .filter_map(&mut read)
+            .collect();
 
         let mut withholder = Withholder::new(&resource, children.iter().chain(&others).chain(&secrets));
         if let Some(assessment) = assessment {

@@ -14,6 +14,7 @@ use etcetera::BaseStrategy;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::files::read::Text;
 use crate::object::time;
 use crate::repair::record::{Action, Record, Stage};
 
@@ -34,6 +35,9 @@ pub(crate) struct Header {
     /// The run that this one reverses.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub undoes: Option<String>,
+    /// The files of the user's own profiles, as they were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) profiles: Vec<Text>,
 }
 
 #[derive(Debug)]
@@ -48,7 +52,16 @@ pub(crate) struct Journal {
 impl Header {
     pub(crate) fn new(context: &str, server: &str, cluster: Option<String>, undoes: Option<String>) -> Self {
         let (api_version, kind, time) = (API_VERSION.into(), "Journal".into(), Timestamp::now());
-        Self { api_version, kind, time, context: context.into(), server: server.into(), cluster, undoes }
+        Self {
+            api_version,
+            kind,
+            time,
+            context: context.into(),
+            server: server.into(),
+            cluster,
+            undoes,
+            profiles: Vec::new(),
+        }
     }
 
     /// An address can be reused, as by a local cluster that is made anew, so it decides only where nothing else can.

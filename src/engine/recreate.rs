@@ -29,7 +29,7 @@ pub(crate) enum RecreateNote {
     PodsRefused(Reason),
     #[display("{_0}; run fix again once it has gone")]
     StillDeleting(Stopped),
-    #[display("it was deleted, and something else created it again first")]
+    #[display("it was deleted, and something else created it again first, without the repair")]
     CreatedByAnother,
     #[display("it was deleted, and then {_0}; run fix again to finish")]
     CreateUncertain(Reason),
@@ -157,7 +157,11 @@ impl Engine<'_> {
             Creation::Made(created) => return Ok(Recreated::Done(created)),
             Creation::Unknown(failure) => return Ok(uncertain(failure)),
             Creation::Refused(failure) if failure.already_exists() => {
-                return Ok(failed(RecreateNote::CreatedByAnother));
+                // The operator may have been quicker, and have made just what was wanted.
+                return Ok(match self.cluster.get(old.id()).await {
+                    Ok(Some(made)) if bodies::has_changes(shape, old, new, &made) => Recreated::Done(made),
+                    _ => failed(RecreateNote::CreatedByAnother),
+                });
             }
             Creation::Refused(failure) => failure.masked(masker),
         };

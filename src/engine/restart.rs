@@ -10,6 +10,7 @@ use crate::cluster::{Failure, Mode, RetryBudget};
 use crate::object::mask::Masker;
 use crate::object::{Explanation, Id, Object, Reason};
 use crate::repair::step::{Outcome, Step};
+use crate::schema::progress;
 use crate::schema::workload;
 
 /// With every earlier replacement ready, a disruption budget that still refuses after this long will go on refusing.
@@ -165,7 +166,14 @@ impl Engine<'_> {
     /// Waits until a workload that was `before` has as many ready pods again, all of its new template.
     pub(super) async fn await_recovery(&self, before: &Object) -> Result<(), Stopped> {
         let has_recovered = async || match self.cluster.get(before.id()).await {
-            Ok(Some(now)) => workload::ready_and_current(&now) >= workload::ready(before).min(workload::replicas(&now)),
+            Ok(Some(now)) => {
+                // An operator that replaces the pods itself may be half way through them.
+                let is_half_way = workload::ready(before) > 0
+                    && now["spec"]["updateStrategy"]["type"] == "OnDelete"
+                    && (1..workload::replicas(&now)).contains(&progress::old_pods(&now));
+                !is_half_way
+                    && workload::ready_and_current(&now) >= workload::ready(before).min(workload::replicas(&now))
+            }
             Ok(None) | Err(_) => false,
         };
         self.wait_for(&format!("{} to be as ready as before", before.id()), has_recovered).await

@@ -166,6 +166,8 @@ impl Scanner<'_> {
             let list = if skipped.names.is_none() { &mut scan.unchecked } else { &mut scan.passed_over };
             list.push(Unchecked::described(skipped.file.clone(), Unread::failed(format!("skipped: {}", skipped.why))));
         }
+        let selected: Vec<&Id> = scan.assessments.iter().map(Assessment::id).collect();
+        scan.passed_over.extend(self.sources.unused(&selected));
         for (id, reason) in self.sources.known_resources() {
             if selection.would_hold(&id, &store.catalog) && store.get(&id).is_absent() {
                 scan.passed_over.push(Unchecked::object(&id, Unread::failed(reason)));

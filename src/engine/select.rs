@@ -227,6 +227,9 @@ impl Selection {
         for ids in [&mut selected.resources, &mut selected.candidates] {
             replace_kept_releases(ids, store, &self.namespace);
         }
+        if self.wanted.iter().all(|(_, name)| name.is_none()) {
+            selected.resources.retain(|id| !self.excludes(id));
+        }
         Ok(selected)
     }
 
@@ -234,7 +237,7 @@ impl Selection {
     fn add_releases(&self, store: &Store, selected: &mut Selected) {
         let (kind, everything) = (release::kind(), Selector::default());
         let is_for_children = !selected.children.is_empty();
-        match self.list(store, &kind, if is_for_children { &everything } else { &self.labels }) {
+        match self.list_wanted(store, &kind, if is_for_children { &everything } else { &self.labels }) {
             Ok(ids) if is_for_children => selected.candidates.extend(ids),
             Ok(ids) => selected.resources.extend(ids),
             Err(why) => selected.unchecked.push(Unchecked::described("Helm's releases".into(), why)),

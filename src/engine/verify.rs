@@ -34,7 +34,9 @@ impl Scanner<'_> {
             .assessments
             .iter()
             .flat_map(|assessment| assessment.checked.children.iter().map(move |child| (assessment, child)))
-            .filter(|(_, child)| !child.fields.drift.is_empty() || !child.pods.outdated.is_empty());
+            .filter(|(_, child)| {
+                !child.fields.drift.is_empty() || !child.fields.to_try.is_empty() || !child.pods.outdated.is_empty()
+            });
         let verify = async |(assessment, child)| {
             (assessment, child, [self.verify_fields(cluster, child).await, self.verify_pods(cluster, child).await])
         };
@@ -42,7 +44,12 @@ impl Scanner<'_> {
 
         let (mut explained, mut unchecked) = (BTreeSet::new(), Vec::new());
         for (assessment, child, results) in all {
-            if results.iter().any(|result| matches!(result, Ok(Admission::ExplainsSome))) {
+            let is_settled =
+                !child.fields.to_try.is_empty() && results[0].as_ref().err().is_none_or(Failure::is_refusal);
+            if is_settled {
+                self.record_untried(child);
+            }
+            if is_settled || results.iter().any(|result| matches!(result, Ok(Admission::ExplainsSome))) {
                 explained.insert(assessment.id().clone());
             }
             // A write that the server refuses shows that admission is not the cause.
@@ -58,8 +65,10 @@ impl Scanner<'_> {
     async fn verify_fields(&self, cluster: &Cluster, child: &Compared) -> Result<Admission, Failure> {
         let repairable =
             child.fields.drift.iter().filter(|drift| drift.kind != DriftKind::Edited).map(|drift| &drift.difference);
-        let mut suspects: Vec<&Difference> =
-            repairable.filter(|difference| !is_silently_kept(child.id(), &difference.path)).collect();
+        let mut suspects: Vec<&Difference> = repairable
+            .chain(&child.fields.to_try)
+            .filter(|difference| !is_silently_kept(child.id(), &difference.path))
+            .collect();
         let (Some(live), false) = (&child.live, suspects.is_empty()) else { return Ok(Admission::ExplainsNothing) };
 
         let mut result = try_patch(cluster, child, live, &edits_of(&suspects)).await;
@@ -84,6 +93,17 @@ impl Scanner<'_> {
         let Some(pod) = workload::pod_from(&target) else { return Ok(Admission::ExplainsNothing) };
         let stored = PodTemplate::of(&target).comparable(&cluster.create(&pod, Mode::DryRun).await?.object);
         Ok(self.record_rewrites(&Admitted::PodOf(child.id().clone()), &suspects, &stored))
+    }
+
+    /// Admission has not turned a desired value that the server refuses into the live one.
+    fn record_untried(&self, child: &Compared) {
+        let admitted = Admitted::Child(child.id().clone());
+        let mut rewrites = self.rewrites.write();
+        for difference in &child.fields.to_try {
+            if !rewrites.was_tried(&admitted, difference) {
+                rewrites.record(&admitted, difference, difference.desired.as_ref());
+            }
+        }
     }
 
     fn record_rewrites(&self, admitted: &Admitted, differences: &[&Difference], stored: &Value) -> Admission {

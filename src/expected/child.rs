@@ -85,6 +85,8 @@ pub(crate) struct ExpectedChild {
     pub warning: Option<String>,
     /// For a guess: what suggests it.
     pub(crate) evidence: Option<Reason>,
+    /// For a guess: whether it goes by other resources of the kind.
+    pub(crate) rests_on_siblings: bool,
     /// What later sources say of the same child. Each is compared by itself, so that none can hide what another finds.
     pub fallbacks: Vec<ExpectedChild>,
     /// The fields for which the comparison has gone by one of those.
@@ -107,6 +109,7 @@ impl ExpectedChild {
             hold: None,
             warning: None,
             evidence: None,
+            rests_on_siblings: false,
             fallbacks: Vec::new(),
             borrowed: Vec::new(),
         }

@@ -14,6 +14,10 @@ pub(crate) struct Clue {
     /// What was seen.
     pub(crate) evidence: Reason,
     pub(crate) weight: Weight,
+    /// What tells it from other clues about a child with no name, such as the Service that selects that child.
+    pub(crate) about: String,
+    /// Whether it goes by other resources of the kind, which a run in one namespace may not see.
+    pub(crate) rests_on_siblings: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -34,8 +38,13 @@ pub(crate) enum Weight {
 }
 
 impl Clue {
+    pub(crate) fn new(object: Id, claim: Claim, evidence: impl Into<Reason>, weight: Weight) -> Self {
+        let evidence = evidence.into();
+        Self { object, claim, from: Vec::new(), evidence, weight, about: String::new(), rests_on_siblings: false }
+    }
+
     pub(crate) fn missing(object: Id, evidence: impl Into<Reason>, weight: Weight) -> Self {
-        Self { object, claim: Claim::Missing, from: Vec::new(), evidence: evidence.into(), weight }
+        Self::new(object, Claim::Missing, evidence, weight)
     }
 
     pub(crate) fn is_proven(&self) -> bool {
@@ -45,6 +54,7 @@ impl Clue {
     /// Whether both are about the same field, or the same whole object.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         self.object.is_same(&other.object)
+            && self.about == other.about
             && match (&self.claim, &other.claim) {
                 (Claim::Value(own, _), Claim::Value(theirs, _)) => own.overlaps(theirs),
                 (own, theirs) => own == theirs,

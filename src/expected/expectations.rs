@@ -12,6 +12,7 @@ use super::ignore::Rule;
 use super::limits::ResourceWrite;
 use super::mistake::Mistake;
 use super::origin::Origin;
+use crate::object::Object;
 use crate::object::mask::Masker;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Path, Reason};
@@ -26,6 +27,8 @@ pub(crate) struct Expectations {
     pub linked: Vec<Id>,
     /// The children of those children that are custom resources themselves, each after its parent.
     pub(crate) nested: Vec<(Id, Id)>,
+    /// The live objects among all of those that hold a pod's spec.
+    pub(crate) workloads: Vec<Object>,
     pub(crate) clues: Vec<Clue>,
     pub orphans: Vec<Orphan>,
     pub(crate) preview: Option<Proposed>,

@@ -9,6 +9,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
 use super::pin::Pin;
+use crate::expected::pin::DesiredPin;
 use crate::object::kinds::Catalog;
 use crate::object::path::split_kind;
 use crate::object::{Explanation, Id, Path, text};
@@ -32,6 +33,10 @@ pub(crate) struct Rule {
     pub(crate) finding_type: Option<String>,
     /// Only for this very path, while it holds this.
     pub(crate) pin: Option<Pin>,
+    /// Only while this is what is desired there.
+    pub(crate) desired: Option<DesiredPin>,
+    /// Only for the object with this uid or, if there is no object, under the resource with it.
+    pub(crate) uid: Option<String>,
     /// Set once it has covered something. Its copies share this.
     pub(crate) was_used: Arc<AtomicBool>,
 }
@@ -72,7 +77,7 @@ impl Rule {
 
     /// Whether it covers all that lies at or below its path, whatever is wrong there.
     pub(crate) fn is_blanket(&self) -> bool {
-        self.pin.is_none() && self.finding_type.is_none()
+        self.pin.is_none() && self.finding_type.is_none() && self.desired.is_none() && self.uid.is_none()
     }
 
     pub(crate) fn mark_used(&self) -> &Self {

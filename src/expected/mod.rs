@@ -7,6 +7,7 @@ pub(crate) mod clue;
 pub(crate) mod difference;
 pub(crate) mod excuse;
 pub(crate) mod expectations;
+pub(crate) mod explained;
 pub(crate) mod hold;
 pub(crate) mod ignore;
 pub(crate) mod limits;

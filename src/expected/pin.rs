@@ -3,6 +3,7 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::object::Object;
 use crate::object::text::hex;
 use crate::object::{Json, Path, Segment};
 
@@ -46,10 +47,42 @@ impl Pin {
     }
 }
 
+/// What was desired when drift was accepted. With anything else desired, it is drift again.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct DesiredPin(pub(crate) String);
+
+impl DesiredPin {
+    /// For a value that may be shown. `None` is for a field that should be absent.
+    pub(crate) fn to_value(desired: Option<&Value>, resource: &Object) -> Self {
+        Self(format!("{}@{}", fingerprint(desired), resource.generation()))
+    }
+
+    /// For a value that is not known, or is secret so that not even a hash may give it away.
+    pub(crate) fn to_spec(resource: &Object) -> Self {
+        Self(format!("generation:{}", resource.generation()))
+    }
+
+    /// A source that knows more or less than the one that was used to accept does not make another value desired. So
+    /// where the value is unknown, then or now, the spec must be the same.
+    pub(crate) fn holds(&self, desired: Option<&Value>, is_known: bool, resource: &Object) -> bool {
+        match self.0.split_once('@') {
+            Some((value, _)) if is_known => value == fingerprint(desired),
+            Some((_, generation)) => generation == resource.generation().to_string(),
+            None => *self == Self::to_spec(resource),
+        }
+    }
+}
+
+fn fingerprint(desired: Option<&Value>) -> String {
+    desired.map_or_else(|| "none".into(), |value| format!("sha256:{}", &digest(value)[..16]))
+}
+
 fn is_fit_to_store(value: &Value, path: &Path) -> bool {
     let is_free_text =
         path.0.iter().any(|segment| matches!(segment, Segment::Field(name) if FREE_TEXT.contains(&name.as_str())));
-    value.is_scalar() && !(value.is_string() && is_free_text) && value.text().len() <= MAX_LENGTH
+    // Text with settings in it, such as a connection string, may hold a key under a name that is not known.
+    let has_settings = value.text().contains(['=', ';', '?']);
+    value.is_scalar() && !(value.is_string() && is_free_text) && !has_settings && value.text().len() <= MAX_LENGTH
 }
 
 fn digest(value: &Value) -> String {

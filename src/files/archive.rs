@@ -3,6 +3,7 @@
 use std::io::Read;
 use std::path::{Component, Path};
 
+use anyhow::anyhow;
 use anyhow::{Context, Result};
 
 use super::read::{self, Text};
@@ -29,10 +30,18 @@ pub(super) fn each_file(
         let entry = entry.with_context(cannot_read)?;
         let inner = entry.path().with_context(cannot_read)?.into_owned();
         let is_hidden = inner.components().any(|part| matches!(part, Component::Normal(name) if read::is_hidden(name)));
-        if is_hidden || !entry.header().entry_type().is_file() || !read::is_wanted(&inner) {
+        let name = format!("{}/{}", path.display(), inner.display());
+        let entry_type = entry.header().entry_type();
+        let is_link = entry_type.is_symlink() || entry_type.is_hard_link();
+        let may_hold_objects = read::is_wanted(&inner) || inner.extension().is_none();
+        if !is_hidden && ((is_link && may_hold_objects) || read::is_any_archive(&inner)) {
+            visit(name, Err(anyhow!(read::NOT_OPENED)))?;
             continue;
         }
-        let (name, size) = (format!("{}/{}", path.display(), inner.display()), entry.size());
+        if is_hidden || !entry_type.is_file() || !read::is_wanted(&inner) {
+            continue;
+        }
+        let size = entry.size();
         let text = read::unpack(name.clone(), entry, limit);
         total = total.saturating_add(text.as_ref().map_or(size, |file| file.text.len() as u64));
         read::check_size(&format!("the YAML and JSON in {}", path.display()), total, limit)

@@ -7,5 +7,6 @@ pub(crate) mod nodes;
 pub(crate) mod objects;
 pub(crate) mod packed;
 pub(crate) mod read;
+mod redaction;
 pub(crate) mod snapshot;
 pub(crate) mod syntax;

@@ -1,5 +1,9 @@
 //! Builds a store from saved objects, as `kubectl get -o yaml` or `-o json` prints them.
 
+use super::redaction;
+use anyhow::anyhow;
+use std::collections::HashMap;
+use std::collections::HashSet;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -8,12 +12,13 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::packed::Packed;
-use super::read::{self, MIB, Text};
+use super::read::{self, Found, MIB, NOT_OPENED, Text};
 use super::snapshot::{ReadKind, Snapshot};
 use super::{archive, syntax};
+use crate::files::snapshot::BuildRecord;
+use crate::object::collected::Collected;
 use crate::object::json::take;
 use crate::object::kinds::{Catalog, Kind, guess_plural};
-use crate::object::mask::MASK;
 use crate::object::metadata::name_of;
 use crate::object::release;
 use crate::object::skipped::Skipped;
@@ -23,9 +28,6 @@ use crate::object::{Id, Json};
 
 pub(crate) const MAX_SIZE: u64 = 256 * MIB;
 
-/// What tools that collect support bundles put in place of a value.
-const REDACTIONS: [&str; 2] = [MASK, "***HIDDEN***"];
-
 #[derive(Default)]
 pub(crate) struct Saved {
     objects: BTreeMap<Id, SavedObject>,
@@ -33,6 +35,33 @@ pub(crate) struct Saved {
     /// The snapshots among the documents, without their objects.
     snapshots: Vec<Snapshot>,
     skipped: Vec<Skipped>,
+    collected: Collected,
+}
+
+/// What one file holds.
+#[derive(Default)]
+struct Contents {
+    /// Each kind, with the namespaces of its objects.
+    kinds: HashMap<String, HashSet<String>>,
+}
+
+impl Contents {
+    fn add(&mut self, objects: &[(Id, SavedObject)]) {
+        for (id, _) in objects {
+            self.kinds.entry(id.kind.clone()).or_default().insert(id.namespace.clone());
+        }
+    }
+
+    /// A bundle names a file or its folder after the namespace, which is all that an empty list has to go by.
+    fn note_in(self, collected: &mut Collected, file: &str) {
+        let mut namespaces: HashSet<String> = self.kinds.values().flatten().cloned().collect();
+        namespaces.extend(file.split(['/', '\\', '.']).map(String::from));
+        collected.add(&self.kinds.keys().cloned().collect(), &namespaces);
+        // Only `-A` puts one kind's objects from several namespaces into one file.
+        for (kind, _) in self.kinds.iter().filter(|(_, namespaces)| namespaces.len() > 1) {
+            collected.add_everywhere(kind);
+        }
+    }
 }
 
 struct SavedObject {
@@ -64,12 +93,16 @@ impl Saved {
     pub(crate) fn add_file(&mut self, file: Text) -> Result<()> {
         let documents = syntax::packed_documents(&file)?;
         drop(file.text);
+        let mut contents = Contents::default();
         for (number, document) in documents.into_iter().enumerate() {
-            let objects =
-                self.objects_in(&document).with_context(|| format!("{}, document {}", file.name, number + 1))?;
+            let objects = self
+                .objects_in(&document, &mut contents)
+                .with_context(|| format!("{}, document {}", file.name, number + 1))?;
             drop(document);
+            contents.add(&objects);
             self.add_all(objects, &file.name)?;
         }
+        contents.note_in(&mut self.collected, &file.name);
         Ok(())
     }
 
@@ -83,17 +116,30 @@ impl Saved {
                 return Ok(());
             }
         };
+        // A failed `kubectl get deploy/web > web.yaml` leaves an empty file.
+        if documents.is_empty() {
+            let names =
+                std::path::Path::new(&file).file_stem().map(|stem| [stem.to_string_lossy().into_owned()].into());
+            self.skipped.push(Skipped { file, why: "it is empty".into(), names });
+            return Ok(());
+        }
+        let mut contents = Contents::default();
         for document in documents {
-            match self.objects_in(&document) {
-                Ok(objects) => self.add_all(objects, &file)?,
+            match self.objects_in(&document, &mut contents) {
+                Ok(objects) => {
+                    contents.add(&objects);
+                    self.add_all(objects, &file)?;
+                }
                 Err(error) => {
                     let (document, mut names) = (document.parse()?, BTreeSet::new());
                     names_in(&document, &mut names);
-                    let names = if Snapshot::is_one(&document) { None } else { Some(names) };
+                    let names =
+                        if Snapshot::is_one(&document) || is_kubectls_error(&document) { None } else { Some(names) };
                     self.skipped.push(Skipped { file: file.clone(), why: error.root_cause().to_string(), names });
                 }
             }
         }
+        contents.note_in(&mut self.collected, &file);
         Ok(())
     }
 
@@ -102,24 +148,38 @@ impl Saved {
         objects.into_iter().try_for_each(|(id, object)| self.add(id, object)).with_context(|| file.to_owned())
     }
 
+    /// What the files say of how they were built, if they are a twin.
+    pub(crate) fn build_record(&self) -> BuildRecord {
+        self.snapshots.iter().find_map(|snapshot| snapshot.build.clone()).unwrap_or_default()
+    }
+
     pub(crate) fn into_objects(self) -> Result<Vec<Value>> {
         self.objects.values().map(SavedObject::parse).collect()
     }
 
-    fn objects_in(&mut self, document: &Packed) -> Result<Vec<(Id, SavedObject)>> {
+    fn objects_in(&mut self, document: &Packed, contents: &mut Contents) -> Result<Vec<(Id, SavedObject)>> {
         let (rest, items) = document.split()?;
         if Snapshot::is_one(&rest) {
             let snapshot = Snapshot::open(rest)?;
             let objects = save_items(&Value::Null, &items, snapshot.withheld_from())?;
+            snapshot.kinds.iter().for_each(|read| self.collected.add_everywhere(&read.kind));
             self.snapshots.push(snapshot);
             return Ok(objects);
         }
+        if let Some(kind) = rest["kind"].text().strip_suffix("List").filter(|kind| !kind.is_empty() && is_list(&rest)) {
+            contents.kinds.entry(kind.into()).or_default();
+        }
+        if is_list(&rest) && !rest["metadata"]["continue"].is_blank() {
+            let objects = save_items(&rest, &items, redaction::in_object)?;
+            objects.iter().for_each(|(id, _)| self.collected.cut_short(&id.kind));
+            return Ok(objects);
+        }
         if is_list(&rest) && !items.is_empty() {
-            return save_items(&rest, &items, redacted_in);
+            return save_items(&rest, &items, redaction::in_object);
         }
         let mut objects = Vec::new();
         flatten(if items.is_empty() { rest } else { document.parse()? }, &mut objects)?;
-        objects.iter().map(|object| SavedObject::new(object, redacted_in(object))).collect()
+        objects.iter().map(|object| SavedObject::new(object, redaction::in_object(object))).collect()
     }
 
     /// Of two copies of one object, the one that the server stored later is kept.
@@ -152,12 +212,12 @@ fn save_items(
     Ok(saved)
 }
 
-fn redacted_in(object: &Value) -> Withheld {
-    // Looking first spares nearly every object the building of paths.
-    if !object.scalars().into_iter().any(|scalar| REDACTIONS.contains(&scalar.text())) {
-        return Withheld::default();
-    }
-    Withheld::matching(object, |_, text| REDACTIONS.contains(&text))
+/// Whether it is what kubectl prints when it cannot read what it was asked for.
+fn is_kubectls_error(document: &Value) -> bool {
+    let first_key = document.entries().next().map(|(key, _)| key.as_str());
+    let text = first_key.unwrap_or(document.text()).to_lowercase();
+    document["kind"] == "Status"
+        || ["error", "unable to connect", "the connection to"].iter().any(|start| text.starts_with(start))
 }
 
 fn is_list(document: &Value) -> bool {
@@ -205,7 +265,7 @@ fn flatten_item(list: &Value, index: usize, mut item: Value, found: &mut Vec<Val
 
 /// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
 pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
-    let Saved { objects, snapshots, skipped, .. } = saved;
+    let Saved { objects, snapshots, skipped, collected, .. } = saved;
     let mut catalog = Catalog { kinds: builtin.cloned().collect(), ..Catalog::default() };
     let read = || snapshots.iter().flat_map(|snapshot| &snapshot.kinds);
     for kind in read().map(ReadKind::to_kind) {
@@ -240,6 +300,7 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
     release::add_kind(&mut catalog);
     let mut store = Store::for_files(Arc::new(catalog));
     store.skipped = Arc::new(skipped);
+    store.collected = Arc::new(collected);
     for ReadKind { api_version, kind, schema, .. } in read() {
         store.insert_all(api_version, kind, []);
         schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Arc::new(schema.clone())));
@@ -267,8 +328,12 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
     for path in paths {
         if path.is_dir() && other_files == OtherFiles::Skip {
             names.push(path.display().to_string());
-            for file in read::files_below(path)? {
+            let Found { files, closed } = read::find_below(path)?;
+            for file in files {
                 saved.add_or_skip(file.display().to_string(), read::read_file(&file, MAX_SIZE))?;
+            }
+            for entry in closed {
+                saved.add_or_skip(entry.display().to_string(), Err(anyhow!(NOT_OPENED)))?;
             }
             continue;
         }
@@ -291,10 +356,14 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
     Ok(saved)
 }
 
-/// The objects of a chart's manifest, in order. Helm lets a map repeat a key, and takes the last.
+/// The objects of a chart's manifest, in order. Helm lets a map repeat a key, and takes the last. An object with only a
+/// `generateName` is left out, since nothing says which name it was given.
 pub(crate) fn in_manifest(manifest: &Text) -> Result<Vec<Value>> {
     let mut found = Vec::new();
     for (number, document) in syntax::manifest_documents(manifest)?.into_iter().enumerate() {
+        if name_of(&document).is_empty() && document["metadata"]["generateName"].is_string() {
+            continue;
+        }
         flatten(document, &mut found).with_context(|| format!("{}, document {}", manifest.name, number + 1))?;
     }
     Ok(found)

@@ -10,6 +10,7 @@ use super::dump::without_logs;
 
 pub(crate) const MIB: u64 = 1 << 20;
 
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Text {
     /// What to call it in a message.
     pub name: String,
@@ -21,15 +22,30 @@ pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<Text>> {
     if path == Path::new("-") {
         return Ok(vec![read_from("standard input".into(), std::io::stdin(), limit)?]);
     }
-    let files = if path.is_dir() { files_below(path)? } else { vec![path.to_owned()] };
+    let files = if path.is_dir() { find_below(path)?.files } else { vec![path.to_owned()] };
     files.iter().map(|file| read_file(file, limit)).collect()
 }
 
-pub(crate) fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    collect(folder, &mut files)?;
-    ensure!(!files.is_empty(), "{} holds no .yaml, .yml or .json file", folder.display());
-    Ok(files)
+pub(super) const NOT_OPENED: &str =
+    "it is a link or an archive within the files, and was not opened; name it in a --from of its own";
+
+/// What lies below a folder.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(crate) files: Vec<PathBuf>,
+    /// Archives, and links to folders elsewhere. Any object may be in one.
+    pub(crate) closed: Vec<PathBuf>,
+}
+
+pub(super) fn find_below(folder: &Path) -> Result<Found> {
+    let mut found = Found::default();
+    collect(folder, &folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?, &mut found)?;
+    ensure!(!found.files.is_empty(), "{} holds no .yaml, .yml or .json file", folder.display());
+    Ok(found)
+}
+
+pub(super) fn is_any_archive(path: &Path) -> bool {
+    has_ending(path, &["tar", "tgz", "zip", "txz", "tbz2"]) || has_ending(&path.with_extension(""), &["tar"])
 }
 
 pub(super) fn has_ending(path: &Path, endings: &[&str]) -> bool {
@@ -79,7 +95,7 @@ fn read_from(name: String, reader: impl Read, limit: u64) -> Result<Text> {
 }
 
 /// Hidden entries are skipped, such as a mounted ConfigMap's `..data`, and so are links to folders, which may loop.
-fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+fn collect(folder: &Path, root: &Path, found: &mut Found) -> Result<()> {
     let entries = folder.read_dir().and_then(Iterator::collect::<std::io::Result<Vec<_>>>);
     let mut paths: Vec<PathBuf> = entries
         .with_context(|| format!("cannot read {}", folder.display()))?
@@ -90,12 +106,20 @@ fn collect(folder: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     paths.sort();
     for path in paths {
         if path.is_dir() && !path.is_symlink() {
-            collect(&path, files)?;
+            collect(&path, root, found)?;
         } else if is_wanted(&path) && !path.is_dir() {
-            files.push(path);
+            found.files.push(path);
+        } else if is_any_archive(&path) || leads_out(&path, root) {
+            found.closed.push(path);
         }
     }
     Ok(())
+}
+
+/// Whether it is a link to a folder that is not read anyway, or to nothing.
+fn leads_out(path: &Path, root: &Path) -> bool {
+    path.is_symlink()
+        && path.canonicalize().map_or(path.extension().is_none(), |target| target.is_dir() && !target.starts_with(root))
 }
 
 /// UTF-8, unless a byte order mark says UTF-16, as PowerShell's `>` writes it.

@@ -20,6 +20,9 @@ pub(crate) struct Snapshot {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub context: String,
     pub time: String,
+    /// Only a twin has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) build: Option<BuildRecord>,
     pub items: Vec<Value>,
     /// Absent from the snapshots of earlier releases, in which only the mask shows what is withheld.
     withheld: Option<Vec<WithheldFields>>,
@@ -40,6 +43,17 @@ pub(crate) struct ReadKind {
     /// A custom kind's schema, where a verdict depends on it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schema: Option<Value>,
+}
+
+/// How a twin was built.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub(crate) struct BuildRecord {
+    /// Empty if the operator's workload was not found.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) operator_images: Vec<String>,
+    /// Whether the operator went quiet with nothing in the status to say that it was waiting.
+    pub(crate) finished: Option<bool>,
 }
 
 /// The values of one object that have been replaced, wholly or in part, by the mask.
@@ -81,14 +95,15 @@ impl Snapshot {
             time: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             items: objects.iter().map(Object::to_json_with_managed_fields).collect(),
             withheld: Some(withheld.collect()),
+            build: None,
             kinds,
         }
     }
 
     /// The same, for what an operator built on a scratch cluster. What it withholds includes each value that differs
     /// from build to build.
-    pub(crate) fn twin(context: &str, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
-        Self { kind: "Twin".into(), ..Self::new(context, kinds, objects) }
+    pub(crate) fn twin(context: &str, build: BuildRecord, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
+        Self { kind: "Twin".into(), build: Some(build), ..Self::new(context, kinds, objects) }
     }
 
     /// Says what is withheld from each of its items.

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::facts::with_segments;
+use crate::convention::spec_edits;
 use crate::expected::expectations::SpecChange;
-use crate::object::withheld::{Withheld, may_stand_for};
+use crate::object::path::with_segments;
+use crate::object::withheld::may_stand_for;
 use crate::object::{Json, Object, Path, Segment};
 use crate::schema::quantity::{Quantity, Rounding};
 
@@ -20,26 +21,33 @@ pub(crate) fn has_changed(field: &Path, before: &Object, after: &Object) -> bool
 
 pub(crate) fn below(path: &Path, before: &Object, after: &Object) -> Vec<SpecChange> {
     let mut found = Vec::new();
-    walk(path.clone(), path.get(before), path.get(after), before.withheld(), &mut found);
+    walk(path.clone(), path.get(before), path.get(after), [before, after], &mut found);
     found
 }
 
-fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, withheld: &Withheld, found: &mut Vec<SpecChange>) {
+/// `objects` are the whole of what `before` and `after` are parts of.
+fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, objects: [&Object; 2], found: &mut Vec<SpecChange>) {
+    let withheld = objects[0].withheld();
     let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
     let cannot_tell =
         !new.is_null() && old.as_str().is_some_and(|text| withheld.is_placeholder(text) && may_stand_for(text, new));
-    if means_the_same(old, new) || cannot_tell {
+    let are_sections = [old, new].iter().all(|value| value.is_object() || value.is_null());
+    if old == new || cannot_tell || (!are_sections && means_the_same(old, new)) {
         return;
     }
-    if [old, new].iter().all(|value| value.is_object() || value.is_null()) {
+    if are_sections && old.is_blank() && new.is_blank() {
+        if spec_edits::says_something(objects[0], &path, old) || spec_edits::says_something(objects[1], &path, new) {
+            found.push(SpecChange { path, before: before.cloned(), after: after.cloned() });
+        }
+    } else if are_sections {
         let keys: BTreeSet<&String> = old.entries().chain(new.entries()).map(|(key, _)| key).collect();
         for key in keys {
-            walk(path.field(key), old.get(key), new.get(key), withheld, found);
+            walk(path.field(key), old.get(key), new.get(key), objects, found);
         }
     } else if can_pair_items(old, new) {
         for segment in segments(old).chain(segments(new)).collect::<BTreeSet<_>>() {
             match (segment.get(old), segment.get(new)) {
-                (Some(old), Some(new)) => walk(path.join(segment), Some(old), Some(new), withheld, found),
+                (Some(old), Some(new)) => walk(path.join(segment), Some(old), Some(new), objects, found),
                 (old, new) => {
                     found.push(SpecChange { path: path.join(segment), before: old.cloned(), after: new.cloned() })
                 }
@@ -50,7 +58,7 @@ fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, withheld: &Wi
     }
 }
 
-/// Operators write `tls: {}` into a spec and respell `2000m` as `2`, and mean nothing by it. But `1.20` and `1.2` are
+/// Operators write `name: ""` into a spec and respell `2000m` as `2`, and mean nothing by it. But `1.20` and `1.2` are
 /// two versions, so only a unit makes a quantity.
 fn means_the_same(old: &Value, new: &Value) -> bool {
     if old == new || (old.is_all_blank() && new.is_all_blank()) {
@@ -89,6 +97,7 @@ pub(crate) fn lowers(change: &SpecChange) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use crate::object::withheld::Withheld;
     use serde_json::json;
 
     use super::*;

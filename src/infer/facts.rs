@@ -1,11 +1,10 @@
 //! The fields of a resource that a child's value may come from.
 
-use std::collections::HashMap;
-
 use serde_json::Value;
 
 use super::name::Name;
 use crate::object::mask::is_record;
+use crate::object::path::with_segments;
 use crate::object::{Json, Object, Path, Segment};
 
 #[derive(Clone, Debug)]
@@ -38,18 +37,6 @@ fn collect<'a>(path: Path, value: &'a Value, found: &mut Vec<Fact<'a>>) {
     if path.0.len() > 1 && !value.is_all_blank() {
         found.push(Fact { size: value.scalars().len(), name: Name::of(&path), path, value });
     }
-}
-
-/// An item goes by its name if it has one of its own, since another resource may order its list otherwise.
-pub(crate) fn with_segments(items: &[Value]) -> impl Iterator<Item = (Segment, &Value)> {
-    let mut counts: HashMap<&str, usize> = HashMap::new();
-    for name in items.iter().filter_map(|item| item["name"].as_str()) {
-        *counts.entry(name).or_default() += 1;
-    }
-    items.iter().enumerate().map(move |(index, item)| match item["name"].as_str() {
-        Some(name) if counts[name] == 1 => (Segment::Keyed(vec![("name".into(), name.into())]), item),
-        _ => (Segment::Index(index), item),
-    })
 }
 
 impl Fact<'_> {

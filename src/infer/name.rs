@@ -1,5 +1,6 @@
 //! The words in a field's path, and how alike two fields' names are.
 
+use crate::convention::words::words;
 use crate::object::{Path, Segment};
 
 /// The words in a field's path.
@@ -63,23 +64,6 @@ const SELF_CONTAINED: [&str; 6] = ["affinity", "annotation", "selector", "tolera
 
 /// Words that make two names that are otherwise alike mean different things.
 const QUALIFIERS: [&str; 4] = ["min", "max", "minimum", "maximum"];
-
-/// Lower case and singular, cut at capitals and at whatever is no letter or digit.
-pub(crate) fn words(text: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut follows_lower = false;
-    for c in text.chars() {
-        if c.is_uppercase() && follows_lower {
-            spaced.push(' ');
-        }
-        spaced.extend(c.to_lowercase());
-        follows_lower = c.is_lowercase();
-    }
-    let singular = |word: &str| {
-        word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word).to_owned()
-    };
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(singular).collect()
-}
 
 fn is_generic(word: &str) -> bool {
     GENERIC.binary_search(&word).is_ok()

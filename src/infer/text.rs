@@ -7,8 +7,9 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::facts::Fact;
-use super::name::{Likeness, Name, words};
+use super::name::{Likeness, Name};
 use super::node::{Doubt, Part, fields_of};
+use crate::convention::words::words;
 use crate::object::{Json, Object, Path};
 
 /// What ends a value in an argument, a URL or a line of configuration.

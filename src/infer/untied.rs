@@ -3,29 +3,31 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::facts::with_segments;
+use crate::convention::spec_edits;
+use crate::object::path::with_segments;
 use crate::object::text::hex;
 use crate::object::{Json, Object, Path};
 
 /// The outermost fields that hold something and have no part in any of the `inputs`.
 pub(crate) fn fields<'a>(resource: &'a Object, inputs: &[&Path]) -> Vec<(Path, &'a Value)> {
     let mut found = Vec::new();
-    collect(Path::dotted("spec"), &resource["spec"], inputs, &mut found);
+    collect(resource, Path::dotted("spec"), &resource["spec"], inputs, &mut found);
     found
 }
 
-fn collect<'a>(path: Path, value: &'a Value, inputs: &[&Path], found: &mut Vec<(Path, &'a Value)>) {
-    if value.is_all_blank() || inputs.iter().any(|input| path.starts_with(input)) {
+fn collect<'a>(resource: &Object, path: Path, value: &'a Value, inputs: &[&Path], found: &mut Vec<(Path, &'a Value)>) {
+    let is_unset = path.0.len() > 1 && !spec_edits::says_something(resource, &path, value);
+    if is_unset || inputs.iter().any(|input| path.starts_with(input)) {
         return;
     }
     if path.0.len() > 1 && !inputs.iter().any(|input| input.starts_with(&path)) {
         return found.push((path, value));
     }
     for (key, inner) in value.entries() {
-        collect(path.field(key), inner, inputs, found);
+        collect(resource, path.field(key), inner, inputs, found);
     }
     for (segment, item) in with_segments(value.items()) {
-        collect(path.join(segment), item, inputs, found);
+        collect(resource, path.join(segment), item, inputs, found);
     }
 }
 

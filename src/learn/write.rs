@@ -9,9 +9,9 @@ use crate::object::Object;
 
 use super::draft::{ProfileChild, ProfileDraft, Repeat, When, draft};
 use super::yaml::{self, Yaml};
+use crate::convention::words::words;
 use crate::expected::child::OwnerLink;
 use crate::expected::origin::is_identity;
-use crate::infer::name::words;
 use crate::infer::node::{Cast, Doubt, Node, Part, fields_of};
 use crate::infer::sample::Sample;
 use crate::infer::text::MAX_PLAIN;

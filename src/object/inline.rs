@@ -7,16 +7,16 @@ use regex::{Captures, Regex};
 pub(crate) const MASK: &str = "***";
 
 /// Words that make any name a credential's.
-pub(super) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master)[_-]?key|secret[_-]?(?:access[_-]?)?key";
+pub(super) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master|access|licen[sc]e|shared|subscription|hmac|session|client)[_-]?key|secret[_-]?(?:access[_-]?)?key";
 
 /// In each pattern, `value` is what is masked. If it has a `name`, that must be a credential's.
 static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let name = format!(r"(?<name>[A-Za-z0-9_.-]*(?i-u:{SENSITIVE}|pass|pw|secret|auth)[A-Za-z0-9_.-]*)");
+    let name = format!(r"(?<name>[A-Za-z0-9_.-]*(?i-u:{SENSITIVE}|pass|pw|secret|auth|key)[A-Za-z0-9_.-]*)");
     let quoted = r#""[^"\n]*"|'[^'\n]*'"#;
     let value = format!(r"(?<value>{quoted}|[^ \t\r\n][^\r\n]*)");
     let forms = [
-        // `DB_PASS=x` and `"password": "x"`.
-        format!(r#"{name}["']?[ \t]*[=:][ \t]*{value}"#),
+        // `DB_PASS=x` and `"password": "x"`, also as JSON is escaped inside other JSON.
+        format!(r#"{name}\\*["']?[ \t]*[=:][ \t]*{value}"#),
         format!(r"<{name}>\s*(?<value>[^ \t\r\n<][^\r\n<]*)"),
         format!(r"<name>{name}</name>\s*<value>(?<value>[^<]+)"),
         // `--db.password x`, also as two items of a list.
@@ -43,7 +43,9 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"https?://(?<value>[^/:@ \n]+)@".into(),
         // A signed URL, and a webhook whose path is its key.
         r"(?:[?&](?i-u:sig|signature|x-amz-signature)=|hooks\.slack\.com/services/)(?<value>[^& \t\r\n]+)".into(),
-        // Go's MySQL driver has no scheme: `user:x@tcp(host)/db`.
+        // A `.pgpass`: `host:5432:database:user:x`.
+r"(?m)^[^: \n]+:(?:[0-9]{4,5}|\*):[^: \n]+:[^: \n]+:(?<value>[^: \r\n]+)\r?$".into(),
+// Go's MySQL driver has no scheme: `user:x@tcp(host)/db`.
         r"[A-Za-z0-9_]:(?<value>[^@ \n]+)@(?:tcp|unix)?\(".into(),
         r"(?:curl[^\n]* (?:-u|--user) +[^ :\n]+:|mysql[^\n]* -p|mongo[^\n]* -p +|oracle:thin:[A-Za-z0-9_]+/|redis-cli[^\n]* -a +|sshpass -p *|sqlplus[^\n]* [A-Za-z0-9_]+/)(?<value>[^ \t\r\n]+)".into(),
     ];
@@ -63,12 +65,59 @@ fn is_switch(text: &str) -> bool {
     ["true", "false", "yes", "no", "on", "off"].iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
 }
 
+/// Whether this is a long run of letters and digits under a name that ends in "key", whatever sort of key that is.
+pub(super) fn is_key_material(name: &str, value: &str) -> bool {
+    let mut runs = first_word(value).split(|c: char| !c.is_ascii_alphanumeric());
+    let is_random =
+        |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit()) && run.contains(char::is_alphabetic);
+    name.get(name.len().saturating_sub(3)..).is_some_and(|ending| ending.eq_ignore_ascii_case("key"))
+        && !name.to_lowercase().contains("pub")
+        && runs.any(is_random)
+}
+
+/// Whether this is one word with letters and digits mixed, as no ordinary word or host name is.
+pub(super) fn looks_generated(word: &str) -> bool {
+    word.len() >= 8
+        && !word.contains(['-', '.', ' ', '/'])
+        && word.contains(char::is_alphabetic)
+        && word.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether [`credentials`] is worth asking. Most text has none of these.
+pub(super) fn may_have_credential(text: &str) -> bool {
+    static HINT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("(?i-u)pass|pw|secret|token|key|auth|@").expect("a valid pattern"));
+    HINT.is_match(text)
+}
+
+/// A value without its quotes, and without the settings that follow it on the line.
+fn first_word(value: &str) -> &str {
+    let value = value.trim_start_matches(['\\', '"', '\'', '[', ' ']);
+    value.split(['\\', '"', '\'', ';', ',', '&', ' ', '\n', '}', ']']).next().unwrap_or_default()
+}
+
 /// `is_sensitive` says whether a name is that of a credential.
 pub(super) fn mask(text: &str, is_sensitive: fn(&str) -> bool) -> String {
-    let mut text = mask_blocks(text, is_sensitive);
+    mask_each(text, is_sensitive, &mut |_| {})
+}
+
+/// The credentials that [`mask`] would take out of a text.
+pub(super) fn credentials(text: &str, is_sensitive: fn(&str) -> bool) -> Vec<String> {
+    let mut found = Vec::new();
+    mask_each(text, is_sensitive, &mut |value| {
+        found.extend([value.trim().trim_matches(['"', '\'', ',']), first_word(value)].map(String::from));
+    });
+    found
+}
+
+/// `on_found` gets each value that is masked.
+fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMut(&str)) -> String {
+    let mut text = mask_blocks(text, is_sensitive, on_found);
     for form in FORMS.iter() {
         let is_credential = |found: &Captures| {
-            found.name("name").is_none_or(|name| is_sensitive(name.as_str()))
+            found
+                .name("name")
+                .is_none_or(|name| is_sensitive(name.as_str()) || is_key_material(name.as_str(), &found["value"]))
                 && !is_reference(&found["value"])
                 && !is_switch(&found["value"])
         };
@@ -79,6 +128,7 @@ pub(super) fn mask(text: &str, is_sensitive: fn(&str) -> bool) -> String {
             // What follows a name that is no credential's may still hold one.
             next = if value.start() > next { value.start() } else { value.end() };
             if is_credential(&found) {
+                on_found(value.as_str());
                 masked.extend([&text[copied..value.start()], MASK]);
                 (copied, next) = (value.end(), value.end());
             }
@@ -88,26 +138,62 @@ pub(super) fn mask(text: &str, is_sensitive: fn(&str) -> bool) -> String {
     text
 }
 
-/// A YAML block scalar, or a PEM key, keeps its value on the lines that follow.
-fn mask_blocks(text: &str, is_sensitive: fn(&str) -> bool) -> String {
-    let (mut block, mut in_key) = (None, false);
-    let lines = text.split_inclusive('\n').map(|line| {
-        let (content, depth) = (line.trim(), line.len() - line.trim_start().len());
+/// The lines that follow a credential's name, and hold its value.
+#[derive(Clone, Copy)]
+struct Block {
+    /// How far the name is indented.
+    depth: usize,
+    /// Whether it is a list or a map of credentials, as under `passwords:`, and not one text.
+    is_collection: bool,
+}
+
+/// A YAML block scalar, a list of passwords and a PEM key keep their values on the lines that follow.
+fn mask_blocks(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMut(&str)) -> String {
+    let mut block: Option<Block> = None;
+    let mut in_key = false;
+    let mut masked = String::new();
+    for line in text.split_inclusive('\n') {
+        let content = line.trim();
+        let depth = line.len() - line.trim_start().len();
         in_key &= !content.starts_with("-----END");
-        block = block.filter(|outer| depth > *outer || content.is_empty());
-        if (in_key || block.is_some()) && !content.is_empty() {
-            return line.replacen(content, MASK, 1);
+        // YAML lets a list's items stand as far left as its name.
+        let is_item = content.starts_with("- ");
+        block = block.filter(|block| {
+            depth > block.depth || content.is_empty() || (block.is_collection && is_item && depth == block.depth)
+        });
+        let secret = match block {
+            Some(Block { is_collection: true, .. }) => value_in_collection(content),
+            _ if in_key || block.is_some() => content,
+            _ => "",
+        };
+        if let Some(at) = line.rfind(secret).filter(|_| !secret.is_empty()) {
+            on_found(secret);
+            masked.extend([&line[..at], MASK, &line[at + secret.len()..]]);
+            continue;
         }
         in_key |= content.contains("-----BEGIN") && content.ends_with("PRIVATE KEY-----");
-        let opens = content
-            .split_once(':')
-            .is_some_and(|(name, rest)| is_sensitive(name) && rest.trim_start().starts_with(['|', '>']));
-        if opens && block.is_none() {
-            block = Some(depth);
-        }
-        line.to_owned()
-    });
-    lines.collect()
+        block = block.or_else(|| block_after(content, depth, is_sensitive));
+        masked.push_str(line);
+    }
+    masked
+}
+
+fn block_after(line: &str, depth: usize, is_sensitive: fn(&str) -> bool) -> Option<Block> {
+    let (name, rest) = line.split_once([':', '='])?;
+    let (name, rest) = (name.trim().trim_matches('"'), rest.trim());
+    let is_collection = (name.ends_with('s') && ["", "{"].contains(&rest)) || rest == "[";
+    (is_sensitive(name) && (is_collection || rest.starts_with(['|', '>']))).then_some(Block { depth, is_collection })
+}
+
+/// `x` of `- x` and of `admin: x`. A name is not the secret.
+fn value_in_collection(line: &str) -> &str {
+    let item = line.trim_start_matches("- ");
+    match item.split_once(": ") {
+        Some(("name" | "key", _)) => "",
+        Some((_, value)) => value,
+        None if item.ends_with(':') => "",
+        None => item,
+    }
 }
 
 /// The values in a YAML or JSON text, without those that are too plain to be worth hiding.

@@ -1,5 +1,6 @@
 //! Keeps Secret values and credentials out of everything that is printed.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -10,8 +11,9 @@ use serde_json::Value;
 
 use super::id::Id;
 use super::json::Json;
-use super::metadata::LAST_APPLIED;
+use super::metadata::{LAST_APPLIED, name_of};
 use super::path::{Path, Segment};
+use super::release;
 use super::secret_values::SecretValues;
 
 pub(crate) use super::inline::MASK;
@@ -47,6 +49,8 @@ impl Shown {
 #[derive(Clone, Default)]
 pub(crate) struct Masker {
     known: SecretValues,
+    /// The names of the Secrets that it has seen. A spec field such as `tlsSecret` that holds one holds no credential.
+    secret_names: BTreeSet<String>,
 }
 
 impl fmt::Debug for Masker {
@@ -67,19 +71,55 @@ static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Names that point at a credential or configure one, and do not hold it: `tokenFile`, `passwordPolicy`.
 static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled|(?:max|min|num|total)[a-z_-]*tokens|tokenizer|namespace|expiry|expiration|expires|lifetime|timeout|interval|authentication|encryption|url|endpoint|limit|count)$")
+    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|keyid|key[_-]id|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled|(?:max|min|num|total)[a-z_-]*tokens|tokenizer|namespace|expiry|expiration|expires|lifetime|timeout|interval|authentication|encryption|url|endpoint|limit|count)$")
         .expect("a valid pattern")
 });
 
 /// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
 pub(crate) fn holds_credential(name: &str) -> bool {
-    let name = name.to_lowercase();
-    is_sensitive(&name)
-        && (name.ends_with("clientsecret") || !(name.ends_with("secret") || name.ends_with("credentials")))
+    let lower = name.to_lowercase();
+    is_sensitive(name)
+        && (lower.ends_with("clientsecret") || !(lower.ends_with("secret") || lower.ends_with("credentials")))
+}
+
+/// Whether this name stands anywhere in an object as that of a Secret which it uses.
+fn names_secret(key: &str, value: &Value, name: &str) -> bool {
+    let is_here = value["secretName"] == name || (value["name"] == name && key.to_lowercase().contains("secret"));
+    is_here
+        || value.items().iter().any(|item| names_secret(key, item, name))
+        || value.entries().any(|(key, inner)| names_secret(key, inner, name))
 }
 
 fn is_sensitive(name: &str) -> bool {
     SENSITIVE_NAME.is_match(name) && !POINTER_NAME.is_match(name)
+}
+
+/// The credentials inside a longer text, such as a config file or a URL.
+pub(crate) fn credentials_in(text: &str) -> Vec<String> {
+    inline::credentials(text, is_sensitive)
+}
+
+/// The same for a file in a Secret, whatever its format. A registry's login has its password inside base64.
+pub(crate) fn credentials_in_secret(text: &str) -> Vec<String> {
+    let mut found = credentials_in(text);
+    let logins: Vec<String> = found.iter().filter_map(|login| decoded(login)).collect();
+    found.extend(logins.iter().filter_map(|login| Some(login.split_once(':')?.1.to_owned())));
+    let words = text.split(|c: char| c.is_whitespace() || ":=,;@\"'<>".contains(c));
+    found.extend(
+        words.filter(|word| word.len() >= DISTINCTIVE_LENGTH && inline::looks_generated(word)).map(String::from),
+    );
+    found
+}
+
+fn decoded(base64: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
+}
+
+/// A map named `credentials` mostly says where they are kept, so only what looks like one is taken for one.
+fn is_among_credentials(parent: &str, field: &str, value: &Value) -> bool {
+    inline::looks_generated(value.text())
+        && parent.to_lowercase().ends_with("credentials")
+        && !POINTER_NAME.is_match(field)
 }
 
 /// A field of a map such as `passwords` or `token`, unless it only says where the credential is kept.
@@ -94,11 +134,15 @@ pub(crate) fn is_record(name: &str) -> bool {
 }
 
 impl Masker {
-    /// Remembers the values of `object`, if it is a Secret.
+    /// Remembers the values of a Secret, and the credentials in a ConfigMap's files.
     pub(crate) fn learn(&mut self, object: &Value) {
+        if object["kind"] == "ConfigMap" {
+            object["data"].entries().for_each(|(_, text)| self.learn_inline(text.text()));
+        }
         if object["kind"] != "Secret" || !Id::of(object).is(&["Secret"]) {
             return;
         }
+        self.secret_names.insert(name_of(object).into());
         let recorded = serde_json::from_str(object["metadata"]["annotations"][LAST_APPLIED].text());
         for secret in [object, &recorded.unwrap_or_default()] {
             let decoded = secret["data"]
@@ -110,10 +154,23 @@ impl Masker {
                 for line in plain.lines().map(str::trim).filter(|line| line.len() >= 2 * DISTINCTIVE_LENGTH) {
                     self.known.insert(line);
                 }
+                // A file in a Secret has its passwords inside it, and each may be copied by itself.
+                for credential in credentials_in_secret(&plain).iter().filter(|value| value.len() >= 4) {
+                    self.known.insert(credential);
+                }
                 let escaped = Value::from(plain.as_ref()).to_string();
                 for form in [&BASE64_STANDARD.encode(&bytes), plain.trim(), escaped.trim_matches('"')] {
                     self.known.insert(form);
                 }
+            }
+        }
+    }
+
+    /// A plain word is left out, since the same word may well stand for something else.
+    fn learn_inline(&mut self, text: &str) {
+        if inline::may_have_credential(text) {
+            for credential in credentials_in(text).iter().filter(|value| inline::looks_generated(value)) {
+                self.known.insert(credential);
             }
         }
     }
@@ -129,21 +186,40 @@ impl Masker {
         }
     }
 
-    /// Remembers the credentials that a resource's spec holds in the clear, since children may copy them anywhere.
-    pub(crate) fn learn_named(&mut self, value: &Value) {
-        value.items().iter().for_each(|item| self.learn_named(item));
+    /// Remembers the credentials that a resource's spec holds in the clear, since children may copy them anywhere. A field
+    /// such as `jwtSecret` holds one, unless a Secret has that name or one of the `children` uses it as a Secret's name.
+    pub(crate) fn learn_named(&mut self, value: &Value, children: &[&Value]) {
+        value.items().iter().for_each(|item| self.learn_named(item, children));
         for (key, inner) in value.entries() {
-            match inner.as_str() {
-                Some(text) if holds_credential(if key == "value" { value["name"].text() } else { key }) => {
-                    self.known.insert(text.trim());
+            let name = if key == "value" { value["name"].text() } else { key };
+            let Some(text) = inner.as_str() else {
+                // As each of a list under `passwords`.
+                for item in inner.items().iter().filter(|item| item.is_string() && holds_credential(name)) {
+                    self.known.insert(item.text().trim());
                 }
-                _ => self.learn_named(inner),
+                for (_, text) in inner.entries().filter(|(field, text)| {
+                    is_among_credentials(name, field, text) || (text.is_string() && is_within_credential(name, field))
+                }) {
+                    self.known.insert(text.text());
+                }
+                self.learn_named(inner, children);
+                continue;
+            };
+            self.learn_inline(text);
+            let is_secrets_name =
+                || self.secret_names.contains(text) || children.iter().any(|child| names_secret("", child, text));
+            if holds_credential(name)
+                || (is_sensitive(name) && !is_secrets_name())
+                || inline::is_key_material(name, text)
+            {
+                self.known.insert(text.trim());
             }
         }
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
         self.known.absorb(&other.known);
+        self.secret_names.extend(other.secret_names.iter().cloned());
     }
 
     /// A message from a server or a controller, which may quote anything that it was sent.
@@ -167,12 +243,15 @@ impl Masker {
 
     /// The value at `path` in the object `id`.
     pub(crate) fn show(&self, id: &Id, path: &Path, value: &Value) -> Shown {
-        let is_secret_object = id.is(&["Secret"]);
+        // A Helm release holds its chart's Secrets, also where it is kept in a ConfigMap.
+        let is_secret_object = id.is(&["Secret"]) || id.name.starts_with(release::SECRET_PREFIX);
         let is_named_as_secret = match path.0.as_slice() {
             [.., Segment::Keyed(keys), Segment::Field(field)] if field == "value" => {
                 keys.iter().any(|(_, name)| is_sensitive(name))
             }
-            [.., Segment::Field(parent), Segment::Field(field)] => is_within_credential(parent, field),
+            [.., Segment::Field(parent), Segment::Field(field)] => {
+                is_within_credential(parent, field) || self.is_secret_entry(parent, field, value)
+            }
             _ => false,
         };
         if is_named_as_secret || (is_secret_object && (path.is_under("data") || path.is_under("stringData"))) {
@@ -190,6 +269,18 @@ impl Masker {
         Shown { redacted: masked != *value, value: masked }
     }
 
+    /// Whether an entry of the map `parent` is a credential by its value.
+    fn is_secret_entry(&self, parent: &str, field: &str, value: &Value) -> bool {
+        let is_encoded = || {
+            decoded(value.text()).map(Value::from).is_some_and(|file| {
+                let mut masked = file.clone();
+                self.mask(field, &mut masked);
+                masked != file
+            })
+        };
+        is_among_credentials(parent, field, value) || (parent == "binaryData" && is_encoded())
+    }
+
     /// `name` is the key under which the value stands.
     fn mask(&self, name: &str, value: &mut Value) {
         match value {
@@ -199,6 +290,7 @@ impl Masker {
                 for (key, inner) in map {
                     if (has_sensitive_name && key == "value" && !inline::is_reference(inner.text()))
                         || (!inner.is_object() && is_within_credential(name, key))
+                        || self.is_secret_entry(name, key, inner)
                     {
                         mask_all(inner);
                     } else {
@@ -221,7 +313,8 @@ impl Masker {
                 }
             }
             Value::String(text) => {
-                let is_copy = text.len() >= 4 && self.known.contains(text.trim());
+                let is_copy =
+                    (text.len() >= 4 && self.known.contains(text.trim())) || inline::is_key_material(name, text);
                 *text = if !text.is_empty()
                     && (is_copy || (is_sensitive(name) && !inline::is_reference(text)) || is_record(name))
                 {
@@ -283,6 +376,30 @@ mod tests {
     }
 
     #[test]
+    fn a_copy_is_masked_wherever_its_original_is() {
+        let secret = |text: String| json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"file": text}});
+        for holder in [
+            secret("db:5432:app:app:sesame7654321\n".into()),
+            secret("app sesame7654321 admin".into()),
+            secret(json!({"auths": {"r": {"auth": BASE64_STANDARD.encode("me:sesame7654321")}}}).to_string()),
+            json!({"kind": "ConfigMap", "data": {"redis.conf": "requirepass sesame7654321\n"}}),
+            json!({"spec": {"dsn": "pg://app:sesame7654321@db/app"}}),
+            json!({"spec": {"credentials": {"admin": "sesame7654321", "source": "Secret"}}}),
+        ] {
+            let mut masker = Masker::default();
+            masker.learn(&holder);
+            masker.learn_named(&holder["spec"], &[]);
+            assert_eq!(
+                show(&masker, "Pod", "args", json!(["sesame7654321", "Secret"])),
+                json!([MASK, "Secret"]),
+                "{holder}"
+            );
+        }
+        let files = json!({"a": BASE64_STANDARD.encode("password=x"), "b": "YQ=="});
+        assert_eq!(show(&Masker::default(), "ConfigMap", "binaryData", files), json!({"a": MASK, "b": "YQ=="}));
+    }
+
+    #[test]
     fn credentials_are_masked_in_any_shape() {
         for value in [
             json!({"password": 7_654_321, "passwords": {"admin": "7654321"}, "token": {"value": "7654321"}}),
@@ -310,8 +427,39 @@ mod tests {
     }
 
     #[test]
+    fn a_copy_of_a_credential_is_masked_wherever_it_came_from() {
+        let mut masker = Masker::default();
+        let file = "db:\n  host: kept-host\n  password: \"from-a-file\"\n";
+        masker.learn(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "kept-name"}, "stringData": {"app.yaml": file}}));
+        let spec = json!({"jwtSecret": "from-jwt", "smtpPass": "from-smtp", "passwords": ["from-list"], "aSecret": "kept-name", "bSecret": "kept-mount"});
+        masker.learn_named(&spec, &[&json!({"volumes": [{"secret": {"secretName": "kept-mount"}}]})]);
+        for text in ["from-a-file", "from-jwt", "from-smtp", "from-list", "kept-host", "kept-name", "kept-mount"] {
+            assert_eq!(
+                show(&masker, "ConfigMap", "data.relay", json!(text)) == text,
+                text.starts_with("kept"),
+                "{text}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_key_that_is_only_a_name_is_not_masked() {
+        for text in
+            ["topologyKey: kubernetes.io/hostname", "sortKey = created_at_2024", "publicKey: AAAAC3NzaC1lZDI1NTE5AAAA"]
+        {
+            assert_eq!(show(&Masker::default(), "ConfigMap", "data.a", json!(text)), text);
+        }
+    }
+
+    #[test]
     fn credentials_are_masked_in_their_ordinary_forms() {
         let texts = [
+            "Endpoint=sb://a/;SharedAccessKeyName=b;SharedAccessKey=7654321=",
+            "licenseKey: 7654321",
+            "ingestKey: 7654321abcdef0123456",
+            "passwords:\n- first\n- 7654321\n",
+            "{\n  \"passwords\": [\n    \"7654321\"\n  ]\n}",
+            r#"{"config": "{\"password\":\"7654321\"}"}"#,
             "DB_PASS=7654321",
             "user app on >7654321 ~* +@all",
             "user app on >first >7654321",

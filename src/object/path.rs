@@ -1,5 +1,6 @@
 //! One path type for findings, ignore rules, ownership and patches. What it prints, it parses.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::str::FromStr;
 
@@ -139,6 +140,11 @@ impl Path {
                     .filter_map(|object| path.prefix(depth).get(object))
                     .any(|list| segment.position(list).is_some_and(|index| rule.selects(index, &list[index]))),
             })
+    }
+
+    /// Whether this is that very path, perhaps with its list items named in another way.
+    pub(crate) fn names(&self, path: &Self, objects: &[&Value]) -> bool {
+        self.0.len() == path.0.len() && self.covers(path, objects)
     }
 
     /// What is left of this rule below `path`, if it points inside it.
@@ -306,6 +312,18 @@ pub(crate) fn split_kind(text: &str) -> (Option<&str>, &str) {
         }
         _ => (None, text),
     }
+}
+
+/// An item goes by its name if it has one of its own, since another resource may order its list otherwise.
+pub(crate) fn with_segments(items: &[Value]) -> impl Iterator<Item = (Segment, &Value)> {
+    let mut counts: HashMap<&str, usize> = HashMap::new();
+    for name in items.iter().filter_map(|item| item["name"].as_str()) {
+        *counts.entry(name).or_default() += 1;
+    }
+    items.iter().enumerate().map(move |(index, item)| match item["name"].as_str() {
+        Some(name) if counts[name] == 1 => (Segment::Keyed(vec![("name".into(), name.into())]), item),
+        _ => (Segment::Index(index), item),
+    })
 }
 
 #[cfg(test)]

@@ -13,6 +13,10 @@ const API_VERSION: &str = "helm.sh/v3";
 const KIND: &str = "Release";
 pub(crate) const SECRET_PREFIX: &str = "sh.helm.release.";
 
+/// The annotations with which Helm marks an object as a release's.
+pub(crate) const NAME_MARK: &str = "meta.helm.sh/release-name";
+pub(crate) const NAMESPACE_MARK: &str = "meta.helm.sh/release-namespace";
+
 pub(crate) fn kind() -> Kind {
     Kind {
         api_version: API_VERSION.into(),
@@ -44,7 +48,7 @@ pub(crate) fn id(namespace: &str, name: &str) -> Id {
     Id::new(API_VERSION, KIND, namespace, name)
 }
 
-/// Whether this is a Secret in which Helm keeps a release.
+/// Whether this is a Secret or a ConfigMap in which Helm keeps a release.
 pub(crate) fn is_storage(object: &Object) -> bool {
     object.labels()["owner"] == "helm" && object.name().starts_with(SECRET_PREFIX)
 }

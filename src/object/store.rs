@@ -3,6 +3,7 @@
 //! A look-up for something that nobody has tried to read yet answers `Unknown` and leaves a [`Need`] behind. The engine
 //! meets the needs and asks again, so the logic that does the asking stays free of I/O.
 
+use crate::object::collected::Collected;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -131,6 +132,7 @@ struct Data {
 pub(crate) struct Store {
     pub catalog: Arc<Catalog>,
     pub(crate) skipped: Arc<Vec<Skipped>>,
+    pub(crate) collected: Arc<Collected>,
     data: Arc<Data>,
     /// Nothing more can be read from files, so a kind that they lack is unknown.
     is_from_files: bool,
@@ -154,6 +156,7 @@ impl Store {
             catalog: self.catalog.clone(),
             data: self.data.clone(),
             skipped: self.skipped.clone(),
+            collected: self.collected.clone(),
             is_from_files: self.is_from_files,
             ..Self::default()
         }
@@ -232,6 +235,9 @@ impl Store {
                 return Err(Unread::MayBeInSkippedFile(skipped.file.clone()));
             }
             return match self.cache(&need.api_version, &need.kind) {
+                Some(_) if need.place().is_some() && !self.collected.covers(&need.kind, &need.namespace) => {
+                    Err(Unread::NotCollected(need.kind))
+                }
                 Some(_) => Ok(()),
                 None => Err(Unread::KindNotInFiles { api_version: need.api_version, kind: need.kind }),
             };
@@ -272,28 +278,52 @@ impl Store {
         self.cache(&id.api_version, &id.kind)?.get(&id.namespace, &id.name)
     }
 
-    /// The Secret that holds the newest revision of a Helm release.
+    /// The Secret that holds the newest revision of a Helm release, or the ConfigMap under `HELM_DRIVER=configmap`.
     pub(crate) fn newest_release(&self, namespace: &str, name: &str) -> Result<Option<Object>, Unread> {
+        let in_secret = self.newest_release_in("Secret", namespace, name);
+        if matches!(in_secret, Ok(Some(_)) | Err(Unread::Pending)) {
+            return in_secret;
+        }
+        match self.newest_release_in("ConfigMap", namespace, name) {
+            in_config_map @ (Ok(Some(_)) | Err(Unread::Pending)) => in_config_map,
+            Ok(None) | Err(_) => in_secret,
+        }
+    }
+
+    fn newest_release_in(&self, kind: &str, namespace: &str, name: &str) -> Result<Option<Object>, Unread> {
         let selector = release::selector(&[name])?;
         // For a search by label, the server goes through every Secret of the namespace.
-        if let Some(listed) = self.listed("v1", "Secret", namespace) {
+        if let Some(listed) = self.listed("v1", kind, namespace) {
             let stem = release::secret_stem(name);
             let revisions = listed.starting_with(namespace, &stem).map(|(_, name, stored)| (name, stored.labels()));
             let current = revisions.filter(|(_, labels)| selector.matches(labels));
             let Some((name, _)) = current.max_by_key(|(_, labels)| release::version(labels)) else { return Ok(None) };
-            match self.get(&Id::new("v1", "Secret", namespace, name)) {
+            match self.get(&Id::new("v1", kind, namespace, name)) {
                 Lookup::Found(secret) => return Ok(Some(secret)),
                 Lookup::Unknown(Unread::Pending) => return Err(Unread::Pending),
                 Lookup::Absent | Lookup::Unknown(_) => {}
             }
         }
-        let secrets = self.select("v1", "Secret", namespace, &selector)?;
+        let secrets = self.select("v1", kind, namespace, &selector)?;
         Ok(secrets.into_iter().max_by_key(|secret| release::version(secret.labels())))
     }
 
-    /// Going by the labels of their Secrets, whose data is not read.
+    /// Going by the labels of their Secrets and ConfigMaps, whose data is not read.
     fn releases(&self, namespace: &str, selector: &Selector) -> Result<Vec<Id>, Unread> {
-        let Some(kind) = self.catalog.find("v1", "Secret") else { return Ok(Vec::new()) };
+        let [in_secrets, in_config_maps] =
+            ["Secret", "ConfigMap"].map(|kind| self.releases_in(kind, namespace, selector));
+        match (in_secrets, in_config_maps) {
+            (Ok(first), Ok(second)) => {
+                Ok(first.into_iter().chain(second).collect::<BTreeSet<Id>>().into_iter().collect())
+            }
+            (Err(Unread::KindNotInFiles { .. }), Ok(ids)) if !ids.is_empty() => Ok(ids),
+            (Err(why), _) | (_, Err(why @ Unread::Pending)) => Err(why),
+            (Ok(ids), Err(_)) => Ok(ids),
+        }
+    }
+
+    fn releases_in(&self, kind: &str, namespace: &str, selector: &Selector) -> Result<Vec<Id>, Unread> {
+        let Some(kind) = self.catalog.find("v1", kind) else { return Ok(Vec::new()) };
         let secrets = self.metadata_of(kind, namespace, release::SECRET_PREFIX)?;
         let wanted = secrets.filter(|secret| release::is_current(secret) && selector.matches(secret.labels()));
         let ids: BTreeSet<Id> =

@@ -17,6 +17,8 @@ pub(crate) enum Unread {
     KindNotInFiles { api_version: String, kind: String },
     #[display("it may be in {_0}, which was skipped")]
     MayBeInSkippedFile(String),
+    #[display("the files do not hold every {_0} of its namespace")]
+    NotCollected(String),
     #[display("the files hold no CRD for {_0}")]
     CrdNotInFiles(String),
     /// The same words for every kind, so that a report can say it once.

@@ -7,8 +7,8 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::inline::MASK;
 use super::json::Json;
-use super::mask::MASK;
 use super::path::{Path, Segment};
 
 #[derive(Clone, Debug, Default)]
@@ -82,6 +82,9 @@ fn collect(value: &Value, path: &mut Path, is_withheld: &impl Fn(&Path, &str) ->
         path.0.pop();
     }
 }
+
+/// What Troubleshoot puts in place of a value, or of a part of one.
+pub(crate) const HIDDEN: &str = "***HIDDEN***";
 
 #[cfg(test)]
 mod tests {

@@ -53,11 +53,12 @@ impl Withholder {
     /// `related` should include the Secrets that the resource names, so that copies of their values are known.
     pub(crate) fn new<'a>(resource: &'a Object, related: impl IntoIterator<Item = &'a Object>) -> Self {
         let mut this = Self { masker: Masker::default(), public: HashSet::new() };
-        for object in related.into_iter().chain([resource]) {
+        let related: Vec<&Object> = related.into_iter().collect();
+        for object in related.iter().copied().chain([resource]) {
             this.masker.learn(object);
             this.public.extend([object.name(), object.namespace()].map(String::from));
         }
-        this.masker.learn_named(&resource["spec"]);
+        this.masker.learn_named(&resource["spec"], &Vec::from_iter(related.into_iter().map(Object::json)));
         let masked = this.object(resource);
         this.public.extend(masked["spec"].scalars().into_iter().filter_map(Value::as_str).map(String::from));
         this

@@ -1,8 +1,8 @@
 //! A checked resource, with what may be done about each of its findings.
 
 use super::nudge::is_nudged;
+use super::policy::Repair;
 use super::policy::{Fix, Proposal, decide};
-use super::policy::{Gate, Repair};
 use crate::check::checked::Checked;
 use crate::check::finding::Finding;
 use crate::check::remedy::{Detected, Remedy};
@@ -11,6 +11,8 @@ use crate::diff::subject::Context;
 use crate::expected::expectations::Expectations;
 use crate::object::edit::Edit;
 use crate::object::{Id, Object};
+use crate::repair::policy::Refusal;
+use crate::repair::policy::Risk;
 
 #[derive(Debug)]
 pub(crate) struct Assessment {
@@ -24,6 +26,8 @@ pub(crate) struct Decision {
     pub finding: Finding,
     pub remedy: Remedy,
     pub fix: Fix,
+    /// Why a report suggests no command for it, though it can be repaired.
+    pub(crate) unadvised: Option<Risk>,
 }
 
 /// The part of a decision that may be printed.
@@ -31,6 +35,7 @@ pub(crate) struct Decision {
 pub(crate) struct ReportedFinding {
     pub finding: Finding,
     pub fix: Fix,
+    pub(crate) unadvised: Option<Risk>,
 }
 
 impl Assessment {
@@ -39,14 +44,19 @@ impl Assessment {
         let mut suspicions = std::mem::take(&mut checked.verdict.suspicions);
         for suspicion in &mut suspicions {
             let fix = decide(Proposal::Confirm(&suspicion.finding, &checked));
-            suspicion.can_be_confirmed = fix.is(&Repair::InPlace) && fix.gate().is_none_or(Gate::may_be_suggested);
+            suspicion.can_be_confirmed =
+                fix.is(&Repair::InPlace) && fix.gate().is_none_or(|gate| !gate.risk.is_about_rights());
         }
         checked.verdict.suspicions = suspicions;
         let mut decisions = Vec::new();
         for detected in findings {
             let fix = decide(Proposal::Remedy(&detected, &checked));
             let Detected { finding, remedy } = detected;
-            decisions.push(Decision { finding, remedy, fix });
+            let unadvised = match decide(Proposal::Suggest(&finding, &fix, &checked)) {
+                Fix::Refused(Refusal::NotAdvised(risk)) => Some(risk),
+                _ => None,
+            };
+            decisions.push(Decision { finding, remedy, fix, unadvised });
         }
         Self { checked, decisions }
     }
@@ -61,6 +71,11 @@ impl Assessment {
 
     pub(crate) fn has_drift(&self) -> bool {
         !self.decisions.is_empty()
+    }
+
+    /// Whether a dry run could turn one of its suspicions into a finding.
+    pub(crate) fn awaits_dry_run(&self) -> bool {
+        self.checked.children.iter().any(|child| !child.fields.to_try.is_empty())
     }
 
     /// Whether a report of it would quote a value or a message, and so could quote a secret.
@@ -90,7 +105,13 @@ impl Assessment {
 
 impl Decision {
     pub(crate) fn reported(&self) -> ReportedFinding {
-        ReportedFinding { finding: self.finding.clone(), fix: self.fix.clone() }
+        ReportedFinding { finding: self.finding.clone(), fix: self.fix.clone(), unadvised: self.unadvised.clone() }
+    }
+}
+
+impl ReportedFinding {
+    pub(crate) fn is_advised(&self) -> bool {
+        self.fix.repair().is_some() && self.unadvised.is_none()
     }
 }
 

@@ -157,3 +157,12 @@ pub(crate) fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value
     };
     equality::edits(shape, &result, &target).iter().filter(is_miss).map(|edit| edit.path().clone()).collect()
 }
+
+/// Whether `made` has each value that `new` sets in place of what `old` had.
+pub(crate) fn has_changes(shape: &Shape, old: &Value, new: &Value, made: &Value) -> bool {
+    let [old, new, made] = [old, new, made].map(|object| normal::live_with_defaults(shape, object));
+    // What `new` only leaves out, such as an address, the server fills in again.
+    let edits = equality::edits(shape, &old, &new);
+    let mut changes = edits.iter().filter(|edit| matches!(edit, Edit::Set(..)));
+    changes.all(|edit| equality::same_at(shape, edit.path(), &new, &made))
+}

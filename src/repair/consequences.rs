@@ -14,6 +14,7 @@ use crate::check::checked::Checked;
 use crate::diff::compared::Compared;
 use crate::object::text::count;
 use crate::object::{Explanation, Id, Object, Path, Reason};
+use crate::schema::pod_spec;
 use crate::schema::workload::{self, Rollout};
 
 #[derive(Debug, Display)]
@@ -40,6 +41,8 @@ pub(crate) enum Consequence {
     PodsRemovedFirst(i64),
     #[display("it is paused, so {} will go on with the old template", pods(*_0))]
     RolloutPaused(i64),
+    #[display("its partition keeps {} on the old template", pods(*_0))]
+    PartitionKeeps(i64),
     #[display("{} will stop before the new ones start: downtime", pods(*_0))]
     PodsStopFirst(i64),
     #[display("its only pod will restart: downtime")]
@@ -48,8 +51,10 @@ pub(crate) enum Consequence {
     RollingUpdate(i64),
     #[display("this {_0} does not replace its pods: they go on with the old template")]
     PodsNotReplaced(String),
-    #[display("this {_0} does not replace its pods, but the operator may do so at once")]
-    OperatorMayReplacePods(String),
+    #[display("this {_0} does not replace its pods, but the operator may restart {} at once", pods(*_1))]
+    OperatorMayReplacePods(String, i64),
+    #[display("its own controller may restart {}", pods(*_0))]
+    CustomRollout(i64),
     #[display("a claim that has grown cannot shrink again, so this cannot be undone")]
     ClaimGrowsIrreversibly,
     #[display("{} will keep running, and be adopted", pods(*_0))]
@@ -81,17 +86,18 @@ fn foresee(step: &mut Step, consequence: Consequence) {
     use Consequence::*;
     let restarted = match &consequence {
         PodReplaced | ContainerRestarts | OnlyPodRestarts => 1,
-        PodsRemovedFirst(pods) | PodsStopFirst(pods) | RollingUpdate(pods) => usize::try_from(*pods).unwrap_or(0),
+        PodsRemovedFirst(pods)
+        | PodsStopFirst(pods)
+        | RollingUpdate(pods)
+        | OperatorMayReplacePods(_, pods)
+        | CustomRollout(pods) => usize::try_from(*pods).unwrap_or(0),
         Evicts { .. } => step.pods.len(),
         _ => 0,
     };
     let impact = &mut step.impact;
     impact.pods_restarted += restarted;
-    impact.touches_pods |= restarted > 0
-        || matches!(
-            consequence,
-            ScaledDown(_) | ScaledToZero(_) | AdoptedRemoved(_) | OperatorMayReplacePods(_) | JobRunsAgain
-        );
+    impact.touches_pods |=
+        restarted > 0 || matches!(consequence, ScaledDown(_) | ScaledToZero(_) | AdoptedRemoved(_) | JobRunsAgain);
     impact.has_downtime |= matches!(
         consequence,
         PodReplaced
@@ -100,6 +106,7 @@ fn foresee(step: &mut Step, consequence: Consequence) {
             | PodsRemovedFirst(_)
             | PodsStopFirst(_)
             | OnlyPodRestarts
+            | OperatorMayReplacePods(_, 1)
             | Evicts { is_only_pod: true, .. }
     );
     impact.is_irreversible |= matches!(consequence, ClaimGrowsIrreversibly | FinalizersRun(_) | JobRunsAgain);
@@ -129,12 +136,21 @@ fn starts_rollout(live: &Value, target: &Value) -> bool {
         && target["spec"]["paused"] != true
 }
 
-/// Whether the task replaces running pods.
+fn changes_custom_pods(live: &Value, target: &Value) -> bool {
+    pod_spec::is_custom_workload(live) && pod_spec::templates(live) != pod_spec::templates(target)
+}
+
+/// Whether the task replaces running pods, or leads a controller to.
 pub(crate) fn replaces_pods(task: &Task) -> bool {
     match (task.step.action, &task.live) {
         (Action::RestartPods, _) => true,
-        (Action::Recreate, _) => workload::rollout(task.target_json()).is_some(),
-        (Action::Patch, Some(live)) => starts_rollout(live, task.target_json()),
+        (Action::Recreate, _) => pod_spec::is_workload(task.target_json()),
+        (Action::Patch, Some(live)) => {
+            let target = task.target_json();
+            let is_left_to_operator =
+                target["spec"]["updateStrategy"]["type"] == "OnDelete" && changes_template(live, target);
+            starts_rollout(live, target) || is_left_to_operator || changes_custom_pods(live, target)
+        }
         _ => false,
     }
 }
@@ -163,6 +179,9 @@ pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_po
     }
     if let Some(rollout) = workload::rollout(target) {
         note_workload_update(step, rollout, live, target, old_pods);
+    } else if changes_custom_pods(live, target) {
+        let templates = i64::try_from(pod_spec::templates(live).len()).unwrap_or(i64::MAX);
+        foresee(step, Consequence::CustomRollout(live["spec"]["replicas"].as_i64().unwrap_or(templates)));
     }
 }
 
@@ -181,15 +200,25 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
         match rollout {
             _ if target["spec"]["paused"] == true => foresee(step, Consequence::RolloutPaused(staying)),
             Rollout::AllAtOnce => foresee(step, Consequence::PodsStopFirst(staying)),
+            Rollout::Rolling if workload::partition(target) > 0 => {
+                let kept = workload::partition(target).min(staying);
+                if staying > kept {
+                    foresee(step, Consequence::RollingUpdate(staying - kept));
+                }
+                foresee(step, Consequence::PartitionKeeps(kept));
+            }
             // Only a Deployment starts the new pod before it stops the old one.
             Rollout::Rolling if staying == 1 && !live.id().is(&["Deployment"]) => {
                 foresee(step, Consequence::OnlyPodRestarts)
+            }
+            Rollout::Rolling if (1..=workload::may_stop_at_once(target)).contains(&workload::ready(live).max(0)) => {
+                foresee(step, Consequence::PodsStopFirst(staying))
             }
             Rollout::Rolling => foresee(step, Consequence::RollingUpdate(staying)),
             Rollout::Never if old_pods == OldPods::DealtWith => {}
             // An operator chooses `OnDelete` in order to replace the pods itself.
             Rollout::Never if target["spec"]["updateStrategy"]["type"] == "OnDelete" => {
-                foresee(step, Consequence::OperatorMayReplacePods(live.id().kind.clone()))
+                foresee(step, Consequence::OperatorMayReplacePods(live.id().kind.clone(), staying))
             }
             Rollout::Never => foresee(step, Consequence::PodsNotReplaced(live.id().kind.clone())),
         }
@@ -246,7 +275,7 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
         }
         // A record may be forged, so whoever confirms this must see what it makes.
         if child.live.is_none()
-            && task.decisions.iter().filter_map(|decision| decision.fix.gate()).any(|gate| !gate.may_be_suggested())
+            && task.decisions.iter().filter_map(|decision| decision.fix.gate()).any(|gate| gate.risk.is_about_rights())
         {
             task.step.content = Some(checked.masker.show(child.id(), &Path::default(), &child.as_written));
         }

@@ -8,6 +8,7 @@ use super::step::Outcome;
 use super::task::Task;
 use crate::check::checked::Checked;
 use crate::object::{Explanation, Id, Json};
+use crate::repair::assessment::edits_of;
 use crate::schema::workload;
 
 /// The fields that name another object, by that object's kind. `a.b` is `b` in a map under the key `a`.
@@ -29,6 +30,8 @@ enum Blocked {
     DependencyNotRepaired(String),
     #[display("Service {_0} would be left with no ready pod")]
     WouldStrandService(String),
+    #[display("its pods would need {_0}, which does not exist and is not in this plan")]
+    NeedNotCreated(String),
 }
 
 impl Explanation for Blocked {}
@@ -134,8 +137,22 @@ fn why_blocked(tasks: &[Task], blockers: &[&Task], task: &Task, checked: &Checke
     match blockers.iter().find(|other| depends_on(task, other)).map(|other| &other.step) {
         Some(other) if other.object == task.step.object => Some(Blocked::TemplateNotRepaired),
         Some(other) => Some(Blocked::DependencyNotRepaired(other.object.within(&other.resource.namespace))),
-        None => stranded_service(tasks, task, checked).map(|service| Blocked::WouldStrandService(service.name.clone())),
+        None => stranded_service(tasks, task, checked)
+            .map(|service| Blocked::WouldStrandService(service.name.clone()))
+            .or_else(|| {
+                Some(Blocked::NeedNotCreated(unmet_need(tasks, task, checked)?.within(checked.resource.namespace())))
+            }),
     }
+}
+
+/// A missing child that the task's pods would need, and that `--only` has left out of the plan.
+fn unmet_need(tasks: &[Task], task: &Task, checked: &Checked) -> Option<Id> {
+    let is_left_out = |id: &Id| checked.child(id).is_some() && tasks.iter().all(|other| other.step.object != *id);
+    if !checked.absent_needs.iter().any(is_left_out) {
+        return None;
+    }
+    let needs = checked.child(&task.step.object)?.new_needs(&edits_of(&task.decisions));
+    needs.into_iter().find(|id| checked.absent_needs.contains(id) && is_left_out(id))
 }
 
 /// A Service that selects this workload's pods now, would not afterwards, and is not about to follow them.

@@ -59,12 +59,13 @@ impl Asked<'_> {
         self.selects_everything() || self.naming(&finding.object).any(|only| only.path.covers(&finding.path, objects))
     }
 
-    /// Whether `--only` names what the gate asks for. Where that is a field, `spec` alone does not count.
+    /// Whether `--only` names what the gate asks for. Where that is a field, naming what holds it is not enough.
     pub(crate) fn opens(&self, gate: &Gate, finding: &Finding, objects: &[&Value]) -> bool {
         let agreed = self.flags.agreed.iter().filter(|only| only.names(&gate.object, self.catalog));
-        self.naming(&gate.object)
-            .chain(agreed)
-            .any(|only| only.path.covers(&finding.path, objects) && (gate.field.is_none() || only.path.0.len() > 1))
+        self.naming(&gate.object).chain(agreed).any(|only| match &gate.field {
+            Some(field) => only.path.names(field, objects),
+            None => only.path.covers(&finding.path, objects),
+        })
     }
 }
 
@@ -76,6 +77,10 @@ impl Only {
 
     pub(crate) fn covers(&self, finding: &Finding, catalog: &Catalog) -> bool {
         self.names(&finding.object, catalog) && self.path.covers(&finding.path, &[])
+    }
+
+    pub(crate) fn has_path(&self) -> bool {
+        !self.path.is_empty()
     }
 
     /// Whether it names this whole object.

@@ -7,6 +7,7 @@ pub(crate) mod consequences;
 pub(crate) mod dependencies;
 pub(crate) mod flags;
 pub(crate) mod hand_back;
+pub(crate) mod left;
 pub(crate) mod nudge;
 pub(crate) mod plan;
 pub(crate) mod policy;

@@ -15,6 +15,7 @@ use crate::children::operator::Operator;
 use crate::diff::compared::Compared;
 use crate::expected::hold::Hold;
 use crate::expected::limits::ResourceWrite;
+use crate::object::Id;
 use crate::object::managed_fields::OUR_MANAGER;
 use crate::object::metadata::Cascade;
 use crate::object::people::People;
@@ -46,6 +47,8 @@ pub(crate) enum SincePlan {
     GoneAndNameTaken,
     #[display("it has changed since the plan was made")]
     Changed,
+    #[display("it is only suspected by now, as when the operator has set to work")]
+    OnlySuspected,
 }
 
 impl Explanation for SincePlan {}
@@ -91,20 +94,30 @@ fn why_unread(fresh: &Checked) -> Option<Unread> {
     }
 }
 
-/// The create, patch or re-create that the plan showed, against the child as it is now.
-pub(crate) fn child_write(task: &Task, planned: &Checked, fresh: &Assessment) -> Result<Write, NoWrite> {
+/// The create, patch or re-create that the plan showed, against the child as it is now. `written` are the children that
+/// this run has written already.
+pub(crate) fn child_write(
+    task: &Task,
+    planned: &Checked,
+    fresh: &Assessment,
+    written: &[Id],
+) -> Result<Write, NoWrite> {
     let child = same_child(task, planned, &fresh.checked)?;
     let (then, now) = (task.live.as_ref().map(Object::uid), child.live.as_ref().map(Object::uid));
     if then.is_some() && now.is_none() {
         return Err(SincePlan::Deleted.into());
     }
     if task.returned_in(fresh).is_none() {
+        // What is now only suspected has not been put right.
+        if fresh.checked.verdict.suspicions.iter().any(|suspicion| task.step.is_about(&suspicion.finding)) {
+            return Err(SincePlan::OnlySuspected.into());
+        }
         return Err(NoWrite::Settled(child.live.clone()));
     }
     if then != now {
         return Err(if then.is_none() { SincePlan::NameTaken } else { SincePlan::Replaced }.into());
     }
-    let unchanged = task.unchanged_in(fresh);
+    let unchanged = task.unchanged_in(fresh, written);
     if unchanged.len() < task.decisions.len() {
         return Err(SincePlan::Changed.into());
     }
@@ -136,7 +149,7 @@ pub(crate) fn allow_resource_write(write: ResourceWrite, fresh: &Assessment) -> 
 
 /// The patch of the status that the plan showed, against the resource as it is now.
 pub(crate) fn status_write(task: &Task, fresh: &Assessment, people: &People) -> Result<Write, NoWrite> {
-    let (live, unchanged) = (fresh.checked.resource.clone(), task.unchanged_in(fresh));
+    let (live, unchanged) = (fresh.checked.resource.clone(), task.unchanged_in(fresh, &[]));
     if task.returned_in(fresh).is_none() {
         return Err(NoWrite::Settled(Some(live)));
     }

@@ -4,7 +4,7 @@ use derive_more::Display;
 
 use super::assessment::{Assessment, Decision};
 use super::flags::Asked;
-use super::policy::{Gate, Proposal, decide};
+use super::policy::{Proposal, decide};
 use super::record::Action;
 use super::step::Outcome;
 use super::task::Task;
@@ -14,7 +14,7 @@ use crate::object::{Explanation, Object};
 #[derive(Debug, Display)]
 enum RemovalNote {
     #[display("it is pruned only with --only {_0}")]
-    NeedsNaming(Gate),
+    NeedsNaming(String),
     #[display(
         "this cannot be undone: whatever the finalizer was to clean up, in the cluster or outside it, may be orphaned"
     )]
@@ -53,7 +53,7 @@ fn prune(decision: &Decision, live: &Object, asked: &Asked) -> Task {
     if let Some(gate) = decision.fix.gate()
         && !asked.opens(gate, &decision.finding, &[])
     {
-        prune.step.outcome = Outcome::skipped(RemovalNote::NeedsNaming(gate.clone()));
+        prune.step.outcome = Outcome::skipped(RemovalNote::NeedsNaming(gate.to_string()));
     }
     prune
 }

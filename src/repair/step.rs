@@ -8,6 +8,7 @@ use super::record::Action;
 use super::write::NoWrite;
 use crate::check::finding::Finding;
 use crate::object::mask::Shown;
+use crate::object::text::count;
 use crate::object::{Explanation, Id, Path, Reason};
 
 #[derive(Clone, Debug, Serialize)]
@@ -105,6 +106,10 @@ pub(crate) struct Step {
     pub notes: Vec<Reason>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Reason>,
+    /// What its pods have yet to do, once it is done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(serialize_with = "as_text")]
+    pub(crate) left: Option<Left>,
     #[serde(skip)]
     pub(crate) impact: Impact,
 }
@@ -134,6 +139,7 @@ impl Step {
             pods: Vec::new(),
             notes: Vec::new(),
             warnings: Vec::new(),
+            left: None,
             impact: Impact::default(),
         }
     }
@@ -150,10 +156,11 @@ impl Step {
         matches!(self.outcome, Outcome::Planned)
     }
 
-    /// Whether it was asked for by a flag of its own, and has not been done or has not held.
+    /// Whether it has left pods that nothing may replace, or was asked for by a flag of its own and has not been done.
     pub(crate) fn is_unmet_request(&self) -> bool {
         let is_request = matches!(self.action, Action::Nudge | Action::ReleaseStatus | Action::RemoveFinalizer);
-        is_request && matches!(self.outcome, Outcome::Skipped(_) | Outcome::Undone(_))
+        self.left.as_ref().is_some_and(Left::is_stalled)
+            || (is_request && matches!(self.outcome, Outcome::Skipped(_) | Outcome::Undone(_)))
     }
 
     pub(crate) fn is_about(&self, finding: &Finding) -> bool {
@@ -175,4 +182,28 @@ impl Step {
             _ => None,
         }
     }
+}
+
+/// What is left to happen after a workload's template has been repaired.
+#[derive(Clone, Debug, Display)]
+pub(crate) enum Left {
+    #[display("{_0} of its {} are ready and of the repaired template so far", count(*_1, "pod"))]
+    Rolling(usize, usize),
+    #[display("the old value is still in {}, which only its own controller can replace", count(*_0, "pod"))]
+    OldPods(usize),
+    #[display("its partition keeps {} on the old template", count(*_0, "pod"))]
+    Partitioned(usize),
+    #[display("not all of its pods are seen to be ready yet")]
+    PodsNotReady,
+}
+
+impl Left {
+    /// Whether nothing is known to be under way that will finish the repair.
+    pub(crate) fn is_stalled(&self) -> bool {
+        matches!(self, Self::OldPods(_) | Self::Partitioned(_))
+    }
+}
+
+fn as_text<S: serde::Serializer>(left: &Option<Left>, serializer: S) -> Result<S::Ok, S::Error> {
+    left.as_ref().map(Left::to_string).serialize(serializer)
 }

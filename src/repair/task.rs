@@ -10,6 +10,8 @@ use super::step::{Outcome, Step};
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Type};
 use crate::object::{Id, Object};
+use crate::repair::policy::Risk;
+use crate::schema::equality;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Task {
@@ -101,20 +103,45 @@ impl Task {
         })
     }
 
-    /// The decisions in a later assessment that are just as they were shown.
-    pub(crate) fn unchanged_in<'a>(&self, later: &'a Assessment) -> Vec<&'a Decision> {
+    /// A finding in a later assessment at a place where this task's write no longer stands. What the write was never
+    /// meant to mend does not count.
+    pub(crate) fn undone_in<'a>(&self, later: &'a Assessment) -> Option<&'a Finding> {
+        let finding = self.returned_in(later)?;
+        let Some(child) = later.checked.child(&self.step.object).filter(|child| child.live.is_some()) else {
+            return Some(finding);
+        };
+        let written = child.comparable(self.target_json());
+        let now = child.comparable(child.live_json());
+        let mut paths = self.decisions.iter().map(|decision| &decision.finding.path);
+        paths.any(|path| !path.is_empty() && !equality::same_at(&child.shape, path, &written, &now)).then_some(finding)
+    }
+
+    /// The decisions in a later assessment that are just as they were shown. `written` are the children that the same
+    /// run has written since.
+    pub(crate) fn unchanged_in<'a>(&self, later: &'a Assessment, written: &[Id]) -> Vec<&'a Decision> {
         let fresh = later.decisions_on(&self.step.object);
         self.decisions
             .iter()
-            .filter_map(|shown| fresh.iter().copied().find(|decision| is_as_shown(decision, shown)))
+            .filter_map(|shown| fresh.iter().copied().find(|decision| is_as_shown(decision, shown, written)))
             .collect()
     }
 }
 
-fn is_as_shown(fresh: &Decision, shown: &Decision) -> bool {
+fn is_as_shown(fresh: &Decision, shown: &Decision, written: &[Id]) -> bool {
     let [now, then] = [fresh, shown].map(|decision| {
         let values = decision.remedy.difference().map(|difference| (&difference.live, &difference.desired));
-        (values, decision.fix.repair(), decision.fix.gate())
+        (values, decision.fix.repair())
     });
-    fresh.finding.is_same(&shown.finding) && now == then
+    let is_own_doing = |risk: &Risk| risk.other_child().is_some_and(|id| written.contains(id));
+    let has_no_new_risk = match (fresh.fix.gate(), shown.fix.gate()) {
+        (None, _) => true,
+        (Some(gate), _) if is_own_doing(&gate.risk) => true,
+        // `--only` has opened it, and only a reason to advise against it is news.
+        (Some(gate), Some(opened)) => {
+            gate.field == opened.field
+                && fresh.unadvised.as_ref().is_none_or(|risk| is_own_doing(risk) || fresh.unadvised == shown.unadvised)
+        }
+        (Some(_), None) => false,
+    };
+    fresh.finding.is_same(&shown.finding) && now == then && has_no_new_risk
 }

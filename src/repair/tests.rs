@@ -7,6 +7,7 @@ use super::step::{Outcome, Step};
 use super::task::{DryRunResult, Task};
 use super::write::NoWrite;
 use super::{plan, recheck};
+use crate::object::Id;
 use crate::object::Object;
 use crate::testing::samples::*;
 use crate::testing::views::*;
@@ -64,6 +65,115 @@ fn only_narrows_a_plan_and_opens_a_gate() {
 }
 
 #[test]
+fn naming_an_object_opens_no_write_that_grants_rights() {
+    let world = || {
+        let recorded = DEPLOYMENT.replace("containers:", "serviceAccountName: admin, containers:");
+        let world = World::new().resource("status.deployedRelease.manifest", &serde_json::json!(recorded).to_string());
+        world.child(DEPLOYMENT).set("metadata.generation", "2")
+    };
+    table(
+        planned,
+        [
+            ((world(), "--only=deployment/shop"), ""),
+            ((world(), "--only=deployment/shop:spec.template"), ""),
+            ((world(), "--only=deployment/shop:spec.template.spec.serviceAccountName"), "Patch Deployment"),
+        ],
+    );
+}
+
+#[test]
+fn a_workload_is_not_given_a_reference_to_a_child_that_the_plan_leaves_out() {
+    let mounts = "[{name: a, configMap: {name: shop}}]";
+    let world = || World::with(DEPLOYMENT).want("spec.template.spec.volumes", mounts).and(CONFIG_MAP).deleted();
+    table(
+        planned,
+        [
+            ((world(), ""), "Create ConfigMap; Patch Deployment"),
+            ((world(), "--only=deployment/shop"), "no Patch Deployment: NeedNotCreated"),
+        ],
+    );
+}
+
+fn custom_workload() -> World {
+    World::with(&DEPLOYMENT.replace("apps/v1, kind: Deployment", "example.com/v1, kind: Widget"))
+        .want("spec.template.spec.containers[0].image", "shop:2.0")
+}
+
+#[test]
+fn the_totals_count_pods_that_another_controller_restarts() {
+    let on_delete = new_image("StatefulSet").want("spec.updateStrategy.type", "OnDelete").write(
+        OPERATOR,
+        "spec.updateStrategy.type",
+        "OnDelete",
+    );
+    let half_ready = new_image("StatefulSet").set("status.readyReplicas", "1");
+    let impact = |world: &World| {
+        let step = steps(world, &flags("")).remove(0);
+        format!("{} {} {}", step.impact.pods_restarted, step.impact.has_downtime, names(&step.notes))
+    };
+    table(
+        impact,
+        [
+            (custom_workload(), "2 false CustomRollout"),
+            (on_delete, "2 false OperatorMayReplacePods"),
+            (half_ready, "2 true PodsStopFirst"),
+        ],
+    );
+}
+
+#[test]
+fn a_repair_is_finished_only_when_the_pods_run_it() {
+    let (_, tasks) = drafted(&custom_workload(), "");
+    let by_pods = |pod: &String| {
+        super::left::by_pods(&tasks[0], &[Object::new(yaml(pod))]).as_ref().map(name).unwrap_or_default()
+    };
+    let new = POD.replace("1.0", "2.0");
+    let ready = new.replace("spec:", "status: {conditions: [{type: Ready, status: 'True'}]}, spec:");
+    table(by_pods, [(POD.to_owned(), "OldPods"), (new, "PodsNotReady"), (ready, "")]);
+    let by_status = |status: &&str| {
+        let now = World::with(DEPLOYMENT)
+            .set("status", &format!("{{observedGeneration: 1, readyReplicas: 2, {status}}}"))
+            .last();
+        super::left::by_status(&now).as_ref().map(name).unwrap_or_default()
+    };
+    table(by_status, [("replicas: 3, updatedReplicas: 1", "Rolling"), ("replicas: 2, updatedReplicas: 2", "")]);
+    let held_back =
+        World::with(&workload("StatefulSet")).set("spec.updateStrategy.rollingUpdate.partition", "1").last();
+    assert_eq!(super::left::by_status(&held_back).as_ref().map(name).unwrap(), "Partitioned");
+}
+
+#[test]
+fn only_a_changed_value_shows_that_a_repair_was_undone() {
+    let (_, tasks) = drafted(&new_image("Deployment"), "");
+    let is_undone = |world: World| tasks[0].undone_in(&world.assess()).is_some();
+    assert!(is_undone(new_image("Deployment")));
+    assert!(!is_undone(new_image("Deployment").write(OPERATOR, IMAGE, "shop:2.0").want(IMAGE, "shop:3.0")));
+}
+
+#[test]
+fn a_runs_own_write_does_not_stop_its_next_and_the_operators_does() {
+    let planned = || {
+        World::new()
+            .resource("spec.image", "shop:1.0")
+            .child(&workload("StatefulSet"))
+            .child(DEPLOYMENT)
+            .saved()
+            .resource("spec.image", "shop:2.0")
+    };
+    let (assessment, tasks) = drafted(&planned(), "--only=deployment/shop --only=statefulset/shop");
+    let second = tasks.iter().find(|task| task.step.object.is(&["StatefulSet"])).unwrap();
+    let fresh = planned().write(OPERATOR, IMAGE, "shop:2.0");
+    let goes_on = |written: &[Id]| recheck::child_write(second, &assessment.checked, &fresh.assess(), written).is_ok();
+    assert!(goes_on(&[fresh.last().id().clone()]) && !goes_on(&[]));
+
+    let guessed = || World::new().resource("spec.image", "shop:2.0").child(DEPLOYMENT);
+    let (assessment, tasks) = drafted(&guessed(), "--only=deployment/shop");
+    let at_work = guessed().resource("status.phase", "Upgrading").assess();
+    let outcome = Outcome::from(recheck::child_write(&tasks[0], &assessment.checked, &at_work, &[]).err().unwrap());
+    assert!(format!("{outcome:?}").contains("OnlySuspected"), "{outcome:?}");
+}
+
+#[test]
 fn what_depends_on_a_skipped_step_is_skipped() {
     let mounts = "[{name: data, persistentVolumeClaim: {claimName: shop}}]";
     let relabelled =
@@ -106,6 +216,10 @@ fn the_plan_says_what_becomes_of_pods() {
             ((new_image("Deployment"), ""), "RollingUpdate"),
             ((strategy(new_image("Deployment"), "spec.strategy.type", "Recreate"), ""), "PodsStopFirst"),
             ((strategy(new_image("Deployment"), "spec.paused", "true"), ""), "RolloutPaused"),
+            (
+                (strategy(new_image("StatefulSet"), "spec.updateStrategy.rollingUpdate.partition", "9"), ""),
+                "PartitionKeeps",
+            ),
             ((strategy(new_image("StatefulSet"), "spec.replicas", "1"), ""), "OnlyPodRestarts"),
             ((new_image("ReplicaSet").pod(POD), ""), "PodsNotReplaced; RestartWouldHelp"),
             (
@@ -184,7 +298,7 @@ fn rechecked((then, now): &(World, World)) -> String {
         recheck::same_resource(&planned.checked, Some(now.assess().into())).and_then(|fresh| match task.step.action {
             Action::PatchStatus => recheck::status_write(task, &fresh, &Default::default()),
             Action::Delete => recheck::prune_write(task, recheck::same_object(task, Some(now.last()))?, &fresh),
-            _ => recheck::child_write(task, &planned.checked, &fresh),
+            _ => recheck::child_write(task, &planned.checked, &fresh, &[]),
         });
     match write {
         Ok(write) => name(&write),

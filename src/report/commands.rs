@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::ResourceReport;
 use crate::check::finding::{Finding, Suspicion};
-use crate::check::verdict::{State, Verdict};
+use crate::check::verdict::State;
+use crate::convention::health::Health;
 use crate::object::Id;
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
-use crate::repair::policy::{Fix, Gate, Repair};
+use crate::repair::assessment::ReportedFinding;
+use crate::repair::policy::{Fix, Repair, only_value};
 
 /// What the resources of one suggested command have in common. Commands that need no `--only` sort first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -23,18 +25,12 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
     let mut commands: BTreeMap<FixCommand, Vec<String>> = BTreeMap::new();
     for resource in resources {
         let id = &resource.verdict.id;
-        let repairable = resource
-            .findings
-            .iter()
-            .map(|reported| &reported.fix)
-            .filter(|fix| fix.repair().is_some() && fix.gate().is_none_or(Gate::may_be_suggested));
-        let (opt_in, automatic): (Vec<&Fix>, Vec<&Fix>) = repairable.partition(|fix| fix.gate().is_some());
-        for fixes in [automatic, opt_in].into_iter().filter(|fixes| !fixes.is_empty()) {
-            let command = FixCommand {
-                has_only: fixes[0].gate().is_some(),
-                namespace: &id.namespace,
-                flags: flags_for(&fixes, resource),
-            };
+        let advised = resource.findings.iter().filter(|reported| reported.is_advised());
+        let (mut named, plain): (Vec<&ReportedFinding>, Vec<&ReportedFinding>) =
+            advised.partition(|reported| reported.fix.gate().is_some() || is_plain_too_wide(resource));
+        named.retain(|reported| only_for(reported, resource).is_some());
+        for (has_only, fixes) in [(false, plain), (true, named)].into_iter().filter(|(_, fixes)| !fixes.is_empty()) {
+            let command = FixCommand { has_only, namespace: &id.namespace, flags: flags_for(&fixes, resource) };
             commands.entry(command).or_default().push(format!(
                 "{}/{}",
                 catalog.word_for(&id.api_version, &id.kind),
@@ -49,13 +45,47 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
     commands.into_iter().map(print).collect()
 }
 
+/// Whether a plain `fix` would make a write that is not advised: now, or when it is run again after its first writes.
+fn is_plain_too_wide(resource: &ResourceReport) -> bool {
+    resource.findings.iter().any(|reported| match reported.fix.gate() {
+        Some(gate) => gate.risk.other_child().is_some(),
+        None => matches!(reported.fix, Fix::Automatic(_)) && !reported.is_advised(),
+    })
+}
+
+/// The `--only` for a finding, if it needs one and one can be given. It names the field where the object's name would
+/// open a write that is not advised.
+fn only_for(reported: &ReportedFinding, resource: &ResourceReport) -> Option<String> {
+    let Finding { object, path, .. } = &reported.finding;
+    let would_be_opened = |other: &ReportedFinding| {
+        other.finding.object == *object
+            && other.fix.repair().is_some()
+            && other.fix.gate().is_none_or(|gate| gate.field.is_none())
+            && !other.is_advised()
+    };
+    let is_object_too_wide = resource.findings.iter().any(would_be_opened);
+    match reported.fix.gate() {
+        Some(gate) if is_object_too_wide && !path.is_empty() => Some(only_value(&gate.object, Some(path))),
+        Some(gate) => Some(gate.to_string()),
+        None if !is_plain_too_wide(resource) => None,
+        // The resource's own name would select all of its children.
+        None if is_object_too_wide || *object == resource.verdict.id => {
+            (!path.is_empty()).then(|| only_value(object, Some(path)))
+        }
+        None => Some(only_value(object, None)),
+    }
+}
+
 /// One command for all that a plain `fix` repairs, and one that asks about the rest. `words` select the same resources.
 pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<String> {
     let (mut is_automatic, mut needs_asking, mut flags) = (false, false, BTreeSet::new());
     for resource in resources {
-        needs_asking |= resource.verdict.suspicions.iter().any(|suspicion| suspicion.can_be_confirmed);
-        for fix in resource.findings.iter().map(|reported| &reported.fix).filter(|fix| fix.repair().is_some()) {
-            let own = flags_for(&[fix], resource);
+        if is_plain_too_wide(resource) {
+            return Vec::new();
+        }
+        for reported in resource.findings.iter().filter(|reported| reported.is_advised()) {
+            let fix = &reported.fix;
+            let own = flags_for(&[reported], resource);
             // The other flags name things, or need a TYPE.
             if own.iter().any(|flag| ["--prune", "--release-status", "--remove-finalizer"].contains(&flag.as_str())) {
                 return Vec::new();
@@ -78,16 +108,16 @@ pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<Str
 }
 
 /// Either all of these need `--only`, or none does.
-fn flags_for(fixes: &[&Fix], resource: &ResourceReport) -> Vec<String> {
-    let mut only: Vec<String> = fixes.iter().filter_map(|fix| fix.gate()).map(ToString::to_string).collect();
+fn flags_for(findings: &[&ReportedFinding], resource: &ResourceReport) -> Vec<String> {
+    let fixes: Vec<&Fix> = findings.iter().map(|reported| &reported.fix).collect();
+    let mut only: Vec<String> = findings.iter().filter_map(|reported| only_for(reported, resource)).collect();
     only.dedup();
     let mut flags: Vec<&str> = only.iter().flat_map(|only| ["--only", only]).collect();
     let needs = |repair: Repair| fixes.iter().any(|fix| fix.is(&repair));
     if needs(Repair::Recreate) {
         flags.push("--recreate");
     }
-    let is_selected =
-        |id: &Id| only.is_empty() || fixes.iter().filter_map(|fix| fix.gate()).any(|gate| gate.object == *id);
+    let is_selected = |id: &Id| only.is_empty() || findings.iter().any(|reported| reported.finding.object == *id);
     if resource.to_restart.iter().any(is_selected) {
         flags.push("--restart-pods");
     }
@@ -107,38 +137,23 @@ fn flags_for(fixes: &[&Fix], resource: &ResourceReport) -> Vec<String> {
     flags.into_iter().chain(with_values.into_iter().flatten()).map(Into::into).collect()
 }
 
-/// For each resource, the command that takes its suspicions for drift.
-pub(crate) fn confirm(resources: &[ResourceReport], catalog: &Catalog, flags_to_repeat: &[String]) -> Vec<String> {
-    let mut commands = Vec::new();
-    for Verdict { id, suspicions, .. } in resources.iter().map(|resource| &resource.verdict) {
-        let mut flags: Vec<String> =
-            suspicions.iter().filter_map(to_confirm).flat_map(|only| ["--only".into(), only]).collect();
-        if flags.is_empty() {
-            continue;
-        }
-        let leaves_pods = |Suspicion { finding, can_be_confirmed, .. }: &Suspicion| {
-            *can_be_confirmed && finding.object.is(&["ReplicaSet"]) && finding.path.is_under("spec.template")
-        };
-        if suspicions.iter().any(leaves_pods) {
-            flags.push("--restart-pods".into());
-        }
-        let name = format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name);
-        let words = [vec![name], namespace_flag(&id.namespace), flags_to_repeat.to_vec(), flags].concat();
-        commands.push(format!("kubectl drift fix {}", shell_words(&words)));
-    }
-    commands
-}
+/// A resource alone cannot show that it lacks a child, and its profile would then call that loss in sync. This many
+/// can, by comparison.
+const LEAST_SAMPLES: usize = 3;
 
-/// The command that would write a profile for the commonest kind that has none, and has a resource fit to learn from.
+/// The command that would write a profile for the commonest kind that has none, and has resources fit to learn from.
 pub(crate) fn learn(resources: &[ResourceReport], catalog: &Catalog, flags_to_repeat: &[String]) -> Option<String> {
     let mut kinds: BTreeMap<(&str, &str), Vec<&Id>> = BTreeMap::new();
     for verdict in resources.iter().map(|resource| &resource.verdict) {
-        let is_healthy = verdict.state == State::Unverified && verdict.suspicions.is_empty();
+        let is_healthy = verdict.state == State::Unverified
+            && verdict.suspicions.is_empty()
+            && verdict.health <= Some(Health::Healthy);
         if is_healthy && verdict.can_be_learned {
             kinds.entry((&verdict.id.api_version, &verdict.id.kind)).or_default().push(&verdict.id);
         }
     }
-    let ((api_version, kind), ids) = kinds.into_iter().max_by_key(|(_, ids)| ids.len())?;
+    let ((api_version, kind), ids) =
+        kinds.into_iter().max_by_key(|(_, ids)| ids.len()).filter(|(_, ids)| ids.len() >= LEAST_SAMPLES)?;
     let namespace = &ids[0].namespace;
     let scope =
         if ids.iter().all(|id| id.namespace == *namespace) { namespace_flag(namespace) } else { vec!["-A".into()] };

@@ -7,7 +7,7 @@ use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED, TREE_INDENT, YELL
 use super::model::{Report, ResourceReport};
 use super::words::{caveat, details};
 use crate::check::finding::{Finding, Severity};
-use crate::check::health::Health;
+use crate::convention::health::Health;
 use crate::object::Json;
 use crate::object::text::{count, excerpt};
 
@@ -29,12 +29,7 @@ fn cases(report: &Report) -> Vec<Case<'_>> {
     let mut cases = Vec::new();
     for resource in &report.resources {
         for reported in &resource.findings {
-            cases.push(Case {
-                resource,
-                finding: &reported.finding,
-                is_suspected: false,
-                remark: caveat(&reported.fix, 1),
-            });
+            cases.push(Case { resource, finding: &reported.finding, is_suspected: false, remark: caveat(reported, 1) });
         }
         for suspicion in &resource.verdict.suspicions {
             cases.push(Case {

@@ -5,8 +5,8 @@ use serde::{Serialize, Serializer};
 use super::commands;
 use super::model::ResourceReport;
 use crate::check::finding::{Detail, Earlier, Finding, Severity, Suspicion, Type};
-use crate::check::health::Health;
 use crate::check::verdict::{Preview, State, TracedChange};
+use crate::convention::health::Health;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
 use crate::object::mask::Shown;
@@ -95,6 +95,8 @@ struct FindingJson<'a> {
     repair_note: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     only: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    not_suggested: Option<String>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pods: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,7 +107,7 @@ struct FindingJson<'a> {
 
 impl Serialize for ReportedFinding {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { finding, fix } = self;
+        let Self { finding, fix, unadvised } = self;
         let repair_note = match fix {
             Fix::Automatic(_) => None,
             Fix::OptIn(_, gate) => Some(gate.risk.to_string()),
@@ -115,6 +117,7 @@ impl Serialize for ReportedFinding {
             repair: fix.repair().map_or("none", word_for),
             repair_note,
             only: fix.gate().map(ToString::to_string),
+            not_suggested: unadvised.as_ref().map(ToString::to_string),
             ..FindingJson::new(finding)
         };
         json.serialize(serializer)
@@ -153,6 +156,7 @@ impl<'a> FindingJson<'a> {
             repair: "none",
             repair_note: None,
             only: None,
+            not_suggested: None,
             pods: &[],
             condition: None,
             finalizers: &[],

@@ -41,9 +41,7 @@ pub(crate) struct Report {
     /// What would repair the drift.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub commands: Vec<String>,
-    /// What would write the spec's value where it is only suspected to be missing.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) confirm_commands: Vec<String>,
+
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<Vec<Step>>,
     /// The name under which `undo` knows this run.
@@ -143,8 +141,10 @@ impl ResourceReport {
         let to_restart = checked.children.iter().filter(needs_restart).map(|child| child.id().clone()).collect();
         let children = checked.child_ids.into_iter().map(|child| (checked.verdict.id.clone(), child));
         let family = children.chain(checked.nested).collect();
-        let findings =
-            decisions.into_iter().map(|Decision { finding, fix, .. }| ReportedFinding { finding, fix }).collect();
+        let findings = decisions
+            .into_iter()
+            .map(|Decision { finding, fix, unadvised, .. }| ReportedFinding { finding, fix, unadvised })
+            .collect();
         Self { context: String::new(), verdict: checked.verdict, findings, to_restart, family }
     }
 
@@ -245,7 +245,7 @@ impl Report {
             unused_rules: Vec::new(),
             short_commands: Vec::new(),
             commands: Vec::new(),
-            confirm_commands: Vec::new(),
+
             to_learn: None,
             steps: None,
             journal: None,
@@ -271,7 +271,7 @@ impl Report {
             all.unchecked.extend(part.unchecked.into_iter().map(placed));
             all.errors.extend(part.errors.iter().map(|error| format!("{name}: {error}")));
             all.commands.extend(part.commands);
-            all.confirm_commands.extend(part.confirm_commands);
+
             all.short_commands.extend(part.short_commands);
             all.to_learn = all.to_learn.or(part.to_learn);
             all.is_incomplete |= part.is_incomplete;

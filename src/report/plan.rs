@@ -162,3 +162,20 @@ fn body(step: &Step, width: usize, layout: Layout) -> Vec<Line> {
     }
     lines
 }
+
+/// A line for each repaired workload whose pods do not yet run what was asked for.
+pub(crate) fn what_is_left(steps: &[Step], layout: Layout) -> String {
+    let mut lines = Vec::new();
+    for step in steps {
+        if let Some(left) = &step.left {
+            lines.extend(canvas::wrap(
+                Line::new("Left: ", BOLD),
+                &format!("{}: {left}", step.object),
+                YELLOW,
+                layout.width,
+                2,
+            ));
+        }
+    }
+    canvas::join(lines)
+}

@@ -25,16 +25,17 @@ pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
     let mut findings = report.resources.iter().flat_map(|resource| &resource.findings);
     if report.summary.drifted > 0 && findings.all(|reported| reported.fix.repair().is_none()) {
         lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN));
+    } else if report.summary.drifted > 0 && report.commands.is_empty() && report.steps.is_none() {
+        lines.push(Line::new("No command is suggested; the reasons are above.", PLAIN));
     }
     let is_long = |commands: &[String]| {
         commands.len() > MAX_COMMANDS || commands.iter().any(|command| command.matches('/').count() > MAX_NAMES)
     };
-    let fills_screen = !layout.verbose && (is_long(&report.commands) || is_long(&report.confirm_commands));
+    let fills_screen = !layout.verbose && is_long(&report.commands);
     if fills_screen && !report.short_commands.is_empty() {
         lines.extend(commands("To repair:", &report.short_commands, layout));
     } else {
         lines.extend(commands("To repair:", &report.commands, layout));
-        lines.extend(commands("If the spec's value belongs where it is suspected:", &report.confirm_commands, layout));
     }
     lines.extend(commands(
         "To check more, learn a profile from healthy resources:",

@@ -6,8 +6,8 @@ use super::values;
 use super::words::{caveat, details};
 use super::{family, fleet, summary};
 use crate::check::finding::{Suspicion, Type};
-use crate::check::health::Health;
 use crate::check::verdict::{Effect, State, TracedChange, Verdict};
+use crate::convention::health::Health;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
 use crate::object::Id;
@@ -145,7 +145,7 @@ fn child(findings: &[ReportedFinding], resource: &Id, width: usize, layout: Layo
     let refusal = |reported: &ReportedFinding| reported.fix.refusal().map(|refusal| refusal.to_string());
     for run in findings.chunk_by(|a, b| refusal(a).is_some() && refusal(a) == refusal(b)) {
         lines.extend(run.iter().flat_map(|reported| details(&reported.finding, width, layout)));
-        if let Some(caveat) = caveat(&run[0].fix, run.len()) {
+        if let Some(caveat) = caveat(&run[0], run.len()) {
             lines.extend(canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2));
         }
     }

@@ -5,6 +5,8 @@ use super::values;
 use crate::check::finding::{Detail, Finding, Type};
 use crate::object::text::shell_word;
 use crate::object::{Id, Json};
+use crate::repair::assessment::ReportedFinding;
+use crate::repair::policy::Risk;
 use crate::repair::policy::{Fix, Repair};
 
 /// `changed Deployment web spec.replicas`.
@@ -60,7 +62,14 @@ fn explain(finding: &Finding) -> String {
 }
 
 /// What to say of a fix that applies to this many findings.
-pub(super) fn caveat(fix: &Fix, findings: usize) -> Option<String> {
+pub(super) fn caveat(ReportedFinding { fix, unadvised, .. }: &ReportedFinding, findings: usize) -> Option<String> {
+    let is_news = |risk: &&Risk| fix.gate().is_none_or(|gate| gate.risk != **risk);
+    let advice = unadvised.as_ref().filter(is_news).map(|risk| format!("no command is suggested: {risk}"));
+    let parts: Vec<String> = what_fix_does(fix, findings).into_iter().chain(advice).collect();
+    (!parts.is_empty()).then(|| parts.join("; "))
+}
+
+fn what_fix_does(fix: &Fix, findings: usize) -> Option<String> {
     match fix {
         Fix::Refused(refusal) => {
             Some(format!("fix leaves {}: {refusal}", if findings == 1 { "this" } else { "these" }))

@@ -7,6 +7,8 @@ pub(crate) mod equality;
 pub(crate) mod immutable;
 pub(crate) mod normal;
 mod openapi;
+pub(crate) mod pod_spec;
+pub(crate) mod progress;
 pub(crate) mod protected;
 pub(crate) mod quantity;
 mod shape;

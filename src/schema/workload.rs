@@ -70,6 +70,21 @@ pub(crate) fn ready(object: &Value) -> i64 {
     object["status"]["readyReplicas"].int() + object["status"]["numberReady"].int()
 }
 
+/// How many pods a rolling update may stop before a new one is ready.
+pub(crate) fn may_stop_at_once(object: &Value) -> i64 {
+    let is_deployment = object["kind"] == "Deployment";
+    let limit =
+        &object["spec"][if is_deployment { "strategy" } else { "updateStrategy" }]["rollingUpdate"]["maxUnavailable"];
+    let percent = limit.text().strip_suffix('%').and_then(|percent| percent.parse::<i64>().ok());
+    // A Deployment rounds down, and the others up.
+    match (limit.as_i64(), percent, is_deployment) {
+        (Some(count), ..) => count,
+        (None, percent, true) => replicas(object).saturating_mul(percent.unwrap_or(25)) / 100,
+        (None, Some(percent), false) => replicas(object).saturating_mul(percent).saturating_add(99) / 100,
+        (None, None, false) => 1,
+    }
+}
+
 /// Whether the workload's controller has seen its present spec.
 pub(crate) fn is_observed(object: &Value) -> bool {
     object["status"]["observedGeneration"].int() >= object["metadata"]["generation"].int()
@@ -102,11 +117,16 @@ pub(crate) fn ready_and_current(object: &Value) -> i64 {
     if !is_observed(object) {
         return 0;
     }
-    let is_partitioned = object["spec"]["updateStrategy"]["rollingUpdate"]["partition"].int() > 0;
+    let is_partitioned = partition(object) > 0;
     let all = status["replicas"].int() + status["currentNumberScheduled"].int();
     let updated = status["updatedReplicas"].int() + status["updatedNumberScheduled"].int();
     let old = if rollout(object) == Some(Rollout::Never) || is_partitioned { 0 } else { all - updated };
     (ready(object) - old).max(0)
+}
+
+/// How many of a StatefulSet's pods a new template does not reach.
+pub(crate) fn partition(object: &Value) -> i64 {
+    object["spec"]["updateStrategy"]["rollingUpdate"]["partition"].int().min(replicas(object))
 }
 
 /// A pod as the workload's controller would submit it.

@@ -5,6 +5,7 @@ use crate::expected::expectations::{Expectations, Search};
 use crate::object::kinds::Kind;
 use crate::object::people::People;
 use crate::object::store::Store;
+use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, Reason};
 use crate::schema::Shapes;
 
@@ -29,6 +30,11 @@ pub(crate) trait Source: Sync {
     /// resource has. The engine then lists those ahead of time.
     fn usual_children(&self, _kind: &Kind) -> Option<Vec<(&str, &str)>> {
         None
+    }
+
+    /// What the user gave this source that is about none of the `selected` resources.
+    fn unused(&self, _selected: &[&Id]) -> Vec<Unchecked> {
+        Vec::new()
     }
 
     /// Resources that the source believes to exist, each with what to say if it does not.

@@ -17,6 +17,7 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
         unwanted,
         linked,
         nested,
+        workloads,
         clues,
         orphans,
         preview,
@@ -38,6 +39,7 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     known.unwanted.extend(unwanted);
     known.linked.extend(linked);
     known.nested.extend(nested);
+    known.workloads.extend(workloads);
     for clue in clues {
         merge_clue(&mut known.clues, clue);
     }

@@ -36,7 +36,7 @@ pub(crate) fn all<'a>(profiles: &'a Profiles, saved: SavedStates, people: &Peopl
         Box::new(records::HelmSource),
         Box::new(records::AnnotationSource),
         Box::new(records::IgnoreListSource),
-        Box::new(twin::TwinSource(saved.twins)),
+        Box::new(twin::TwinSource::new(saved.twins)),
         Box::new(ownership::OwnershipSource),
         Box::new(records::InventorySource),
         Box::new(look::FirstLook::default()),

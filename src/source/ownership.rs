@@ -24,6 +24,8 @@ enum OwnershipNote {
     MayBeElsewhere,
     #[display("save objects with --show-managed-fields, so that hand edits can be seen")]
     NoWriters,
+    #[display("it is newer than this resource, so no earlier one left it; it may be restored, or from another cluster")]
+    NewerThanNamesake,
 }
 
 impl Explanation for OwnershipNote {}
@@ -42,10 +44,13 @@ impl Source for OwnershipSource {
         for child in context.index()?.linked_to(resource.id()) {
             if child.has_earlier_owner(resource) {
                 if matches!(child.link, LinkKind::SoleOwner(_)) && !known.knows(&child.id) {
+                    let created = context.store.get(&child.id).found().and_then(|live| live.created());
+                    let is_newer = created.zip(resource.created()).is_some_and(|(child, resource)| child > resource);
+                    let doubt = is_newer.then(|| OwnershipNote::NewerThanNamesake.into());
                     answer.orphans.push(Orphan {
                         id: child.id.clone(),
                         evidence: OrphanEvidence::OwnerReference,
-                        doubt: None,
+                        doubt,
                     });
                 }
                 continue;

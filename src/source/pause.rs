@@ -50,6 +50,9 @@ mod tests {
     fn each_way_of_pausing_holds_the_resource() {
         let owner = "[{apiVersion: example.com/v1, kind: Widget, name: shop}]";
         let nested = || World::new().resource("metadata.ownerReferences", owner).object(PERSON, samples::WIDGET);
+        let paused = "{apiVersion: kafka.strimzi.io/v1, kind: Kafka, metadata: {name: orders}, spec: {paused: true}}";
+        let by_labels =
+            |labels: &str| World::new().resource("metadata.labels", &format!("{{{labels}}}")).object(PERSON, paused);
         let with = |path: &str, value: &str| World::new().resource(path, value);
         table(
             |world: &World| world.assess().checked.hold().map(name).unwrap_or_default(),
@@ -73,6 +76,19 @@ mod tests {
                 (with("metadata.annotations['cnpg.io/hibernation']", "'on'"), "Annotation"),
                 (nested().set("spec.paused", "true"), "Parent"),
                 (nested(), ""),
+                (by_labels("strimzi.io/cluster: orders, kustomize.toolkit.fluxcd.io/name: apps"), "Parent"),
+                (
+                    by_labels(
+                        "kro.run/instance-name: orders, kro.run/instance-kind: Kafka, kro.run/instance-group: kafka.strimzi.io",
+                    ),
+                    "Parent",
+                ),
+                (
+                    by_labels(
+                        "kro.run/instance-name: orders, kro.run/instance-kind: Kafka, kro.run/instance-group: kro.run",
+                    ),
+                    "",
+                ),
                 (World::new().profile("hold", "[{when: '${true}', reason: upgrading}]"), "Stated"),
             ],
         );

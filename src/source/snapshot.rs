@@ -239,7 +239,10 @@ impl Timeline<'_> {
                 .collect(),
             withheld: self.withheld_in(&content, &child.object),
         };
-        let excuses = Arc::new(SnapshotExcuses { earlier: child.object.clone() });
+        let excuses = Arc::new(SnapshotExcuses {
+            earlier: child.object.clone(),
+            has_spec_changed: !self.spec_changes.is_empty(),
+        });
         let provenance = Provenance { noun: "snapshot", file: String::new(), author: Author::User, excuses };
 
         let mut expected = ExpectedChild::new(id.clone(), content, extent, trust, provenance);
@@ -268,6 +271,7 @@ impl Timeline<'_> {
 #[derive(Debug)]
 struct SnapshotExcuses {
     earlier: Object,
+    has_spec_changed: bool,
 }
 
 impl Excuses for SnapshotExcuses {
@@ -287,7 +291,12 @@ impl Excuses for SnapshotExcuses {
             return Some(Excuse::NotDrift(Significance::OperatorReacted, SnapshotReason::ChangedByOperator.into()));
         }
         if case.difference.live.is_none() && case.writers.has_operator_written_since(&self.earlier) {
-            return Some(Excuse::notable(SnapshotReason::MaybeDroppedByOperator));
+            let reason = SnapshotReason::MaybeDroppedByOperator.into();
+            return Some(if self.has_spec_changed {
+                Excuse::NotDrift(Significance::ValueDoubtful, reason)
+            } else {
+                Excuse::Suspected(reason)
+            });
         }
         None
     }
@@ -319,6 +328,26 @@ mod tests {
     }
 
     #[test]
+    fn neither_an_empty_section_nor_a_name_like_a_hash_passes_for_in_sync() {
+        let saved = World::new().resource("spec.issuer", "https://old.example").child(DEPLOYMENT).saved();
+        assert_eq!(
+            [state(&saved), state(&saved.write_resource(PERSON, "spec.tls", "{selfSigned: {}}"))],
+            ["InSync", "Unverified"]
+        );
+        let with = |name: &str| {
+            let config = |name: &str, data: &str| CONFIG_MAP.replace("shop", name).replace("mode: fast", data);
+            let world = World::new()
+                .resource("spec.issuer", "https://old.example")
+                .child(&config(name, "issuer: 'https://old.example'"));
+            world.child(&config("shop-config", "a: b")).saved().resource("spec.issuer", "https://new.example")
+        };
+        table(
+            findings,
+            [(with("shop-oauth2proxy"), "Changed: NotFollowed"), (with("shop-7f2bd5c8"), "Changed: NotFollowed")],
+        );
+    }
+
+    #[test]
     fn the_operator_may_move_on_from_a_snapshot_and_a_person_may_not() {
         let history = "spec.revisionHistoryLimit";
         let with_history = || World::new().child(DEPLOYMENT).write(OPERATOR, history, "3").saved();
@@ -338,7 +367,7 @@ mod tests {
                         "metadata.labels.a",
                         "b",
                     ),
-                    "MaybeDroppedByOperator; ChangedByOperator",
+                    "Changed? MaybeDroppedByOperator; ChangedByOperator",
                 ),
                 (with_history().write(OPERATOR, history, "3"), ""),
                 (World::new().child(SECRET).saved(), "WithheldAndUnwritten"),

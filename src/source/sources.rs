@@ -4,6 +4,7 @@ use super::interface::{IndexNeeded, Source, SourceContext};
 use super::merge::merge;
 use crate::expected::expectations::Expectations;
 use crate::object::kinds::Kind;
+use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, Reason};
 
 pub(crate) struct Sources<'a>(Vec<Box<dyn Source + 'a>>);
@@ -32,6 +33,10 @@ impl<'a> Sources<'a> {
     /// The apiVersion and kind of each child that every resource of this kind has.
     pub(crate) fn usual_children(&self, kind: &Kind) -> Vec<(&str, &str)> {
         self.0.iter().filter_map(|source| source.usual_children(kind)).flatten().collect()
+    }
+
+    pub(crate) fn unused(&self, selected: &[&Id]) -> Vec<Unchecked> {
+        self.0.iter().flat_map(|source| source.unused(selected)).collect()
     }
 
     pub(crate) fn known_resources(&self) -> Vec<(Id, Reason)> {

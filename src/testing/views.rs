@@ -106,3 +106,9 @@ pub(crate) fn evidence(world: &World) -> String {
     let suspected = assessment.checked.verdict.suspicions.iter().map(|suspicion| &suspicion.finding);
     list(assessment.findings().chain(suspected).filter_map(|finding| finding.evidence.as_ref().map(name)))
 }
+
+/// Why no command is suggested for each finding, or `advised`.
+pub(crate) fn advice(world: &World) -> String {
+    let assessment = world.assess();
+    list(assessment.decisions.iter().map(|decision| decision.unadvised.as_ref().map_or("advised".into(), name)))
+}

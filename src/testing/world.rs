@@ -45,6 +45,7 @@ pub(crate) struct World {
     profile: Value,
     snapshot: Option<Vec<Object>>,
     twins: Vec<Vec<Object>>,
+    build: crate::files::snapshot::BuildRecord,
     schemas: Vec<(&'static str, Value)>,
     forbidden_kinds: Vec<&'static str>,
     ignore: Vec<Rule>,
@@ -71,6 +72,7 @@ impl World {
             profile: json!({}),
             snapshot: None,
             twins: Vec::new(),
+            build: Default::default(),
             schemas: Vec::new(),
             forbidden_kinds: Vec::new(),
             ignore: Vec::new(),
@@ -229,6 +231,12 @@ impl World {
         self
     }
 
+    /// The same, as `twin` would write it.
+    pub(crate) fn withheld_twin(mut self, built: &Self) -> Self {
+        self.twins.push(built.withheld());
+        self
+    }
+
     pub(crate) fn objects(&self) -> Vec<Object> {
         self.objects.iter().cloned().map(Object::new).collect()
     }
@@ -285,6 +293,24 @@ impl World {
         children.iter().map(renamed).fold(self, |world, child| world.owned(owner, OPERATOR, &child))
     }
 
+    /// Adds a workload whose service account has this RBAC rule.
+    pub(crate) fn operator(self, rule: &str, workload: &str) -> Self {
+        let head = "apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: operator}";
+        let subjects = "subjects: [{kind: ServiceAccount, name: default}]";
+        self.object("installer", &format!("{{{head}, kind: Role, rules: [{{{rule}}}]}}"))
+            .object(
+                "installer",
+                &format!("{{{head}, kind: RoleBinding, roleRef: {{kind: Role, name: operator}}, {subjects}}}"),
+            )
+            .object("installer", &workload.replacen("name: shop", "name: operator", 1))
+    }
+
+    /// Says of the twins that this image built them.
+    pub(crate) fn built_by(mut self, image: &str) -> Self {
+        self.build.operator_images = vec![image.into()];
+        self
+    }
+
     /// The child as it is.
     pub(crate) fn last(&self) -> Object {
         Object::new(self.objects.last().unwrap().clone())
@@ -329,6 +355,10 @@ impl World {
             custom("helm.toolkit.fluxcd.io/v2", "HelmRelease"),
             custom("kustomize.toolkit.fluxcd.io/v1", "Kustomization"),
             custom("argoproj.io/v1alpha1", "Application"),
+            custom("argoproj.io/v1alpha1", "ApplicationSet"),
+            custom("operators.coreos.com/v1alpha1", "ClusterServiceVersion"),
+            custom("operators.coreos.com/v1alpha1", "Subscription"),
+            custom("kafka.strimzi.io/v1", "Kafka"),
         ]);
         kinds.push(custom("apiregistration.k8s.io/v1", "APIService"));
         Arc::new(Catalog { kinds, ..Catalog::default() })
@@ -391,7 +421,11 @@ impl World {
             (self.store(&objects), Shapes::default(), People::default(), self.profiles());
         let saved = SavedStates {
             since: self.snapshot.as_ref().map(|objects| self.store(objects)),
-            twins: self.twins.iter().map(|objects| Twin::new(self.store(objects), &people)).collect(),
+            twins: self
+                .twins
+                .iter()
+                .map(|objects| Twin::new("twin.yaml".into(), self.store(objects), self.build.clone(), &people))
+                .collect(),
         };
         let sources = source::all(&profiles, saved, &people);
         let index = build_index(&store, &Default::default(), &people);

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
 use crate::children::reach::Reach;
+use crate::convention::activity;
+use crate::files::snapshot::BuildRecord;
 use crate::infer::sample::Sample;
 use crate::object::people::People;
 use crate::object::store::Store;
@@ -16,13 +18,20 @@ use crate::schema::Shapes;
 /// Cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Twin {
+    pub(crate) file: String,
+    pub(crate) build: BuildRecord,
     pub(crate) store: Arc<Store>,
     pub(crate) index: Arc<ChildIndex>,
 }
 
 impl Twin {
-    pub(crate) fn new(store: Store, people: &People) -> Self {
-        Self { index: Arc::new(build_index(&store, &Reach::default(), people)), store: Arc::new(store) }
+    pub(crate) fn new(file: String, store: Store, build: BuildRecord, people: &People) -> Self {
+        Self { file, build, index: Arc::new(build_index(&store, &Reach::default(), people)), store: Arc::new(store) }
+    }
+
+    /// Whether the operator had done all that it meant to for this copy.
+    pub(crate) fn has_finished(&self, copy: &Object) -> bool {
+        self.build.finished != Some(false) && activity::of(copy, || false).shows_no_work()
     }
 
     /// Every resource in it, sorted.
@@ -34,7 +43,7 @@ impl Twin {
     /// What the operator built for one of them. A plain dump has Secret values, which are withheld here.
     pub(crate) fn sample(&self, resource: &Object, shapes: &Shapes, live: &Store, people: &People) -> Sample {
         let children = self.read(self.index.children(resource).into_iter().map(|child| child.id.clone()));
-        let secrets = self.read(self.index.secrets_of(resource));
+        let secrets = self.read(self.index.secrets_of(resource, &children));
         let withholder = Withholder::new(resource, children.iter().chain(&secrets));
         let children = children.iter().map(|child| withholder.object(child)).collect();
         let sample = Sample::new(withholder.object(resource), children, shapes, live, people);

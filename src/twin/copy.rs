@@ -1,19 +1,26 @@
-//! The copies that are sent to the scratch cluster: no identity, no status, no pause, and no Secret's value.
+//! The copies that are sent to the scratch cluster: no identity, no status, no pause, and no credential.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::collections::HashSet;
 
 use base64::prelude::*;
 use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::convention::words::WordSet;
+use crate::convention::words::words;
 use crate::expected::hold;
+use crate::object::Path;
 use crate::object::edit::{self, Edit};
 use crate::object::json::take;
+use crate::object::mask::MASK;
+use crate::object::mask::Masker;
 use crate::object::text::hex;
 use crate::object::{Json, Object, mask};
 use crate::schema::normal;
+use crate::schema::pod_spec;
 
 /// From this length on, a Secret's value is replaced wherever it stands. A shorter one may be an ordinary word.
 const DISTINCTIVE_LENGTH: usize = 8;
@@ -27,7 +34,13 @@ pub(crate) struct Copier {
     seed: String,
     /// The values that must not leave their cluster, longest first, each with its escaped forms.
     secret: Vec<(String, Option<Regex>)>,
+    /// The names of objects, which a field such as `passwordSecret` may hold.
+    names: HashSet<String>,
 }
+
+/// The last word of a key under which a Secret holds something that is no credential.
+const PUBLIC_KEYS: WordSet =
+    WordSet("user username name host hostname port database dbname db type provider driver region bucket endpoint");
 
 /// No password is longer.
 const MAX_ESCAPED: usize = 200;
@@ -49,23 +62,30 @@ fn escaped_forms(value: &str) -> Option<Regex> {
 }
 
 impl Copier {
-    /// `originals` are all that is copied, and `generated` the Secrets that the operator made for them.
-    pub(crate) fn new(seed: &str, originals: &[Object], generated: &[Object]) -> Self {
+    /// `originals` are all that is copied, and `related` their children and the Secrets that those use.
+    pub(crate) fn new(seed: &str, originals: &[Object], related: &[Object]) -> Self {
         let mut values = BTreeSet::new();
-        for secret in originals.iter().filter(|object| object.id().is(&["Secret"])) {
-            values.extend(values_of(secret, |_| true));
+        let mut words = HashSet::new();
+        let mut names = HashSet::new();
+        for object in originals.iter().chain(related) {
+            names.extend([object.name(), object.namespace()].map(String::from));
+            names.extend(pod_spec::references(object).into_iter().map(|reference| reference.id.name));
+            words.extend(image_words(object));
+            if object.id().is(&["Secret"]) {
+                values.extend(values_of(object, |key| !is_public(key)));
+                words.extend(values_of(object, is_public));
+            } else {
+                values.extend(named_credentials(object));
+            }
         }
-        // Operators put hosts, users and database names beside the passwords that they make.
-        for secret in generated {
-            values.extend(values_of(secret, |key| mask::holds_credential(key) || key.ends_with("key")));
-        }
-        let is_name = |value: &String| {
-            originals.iter().any(|object| [object.name(), object.namespace()].contains(&value.as_str()))
-        };
-        let mut secret: Vec<String> = values.into_iter().filter(|value| !value.is_empty() && !is_name(value)).collect();
+        // A password that is also a user's name or a part of an image, as `postgres` often is, is replaced only where its
+        // place shows it to be one.
+        let is_distinctive =
+            |value: &String| value.len() >= DISTINCTIVE_LENGTH && !words.contains(value) && !names.contains(value);
+        let mut secret: Vec<String> = values.into_iter().filter(is_distinctive).collect();
         secret.sort_by_key(|value| Reverse(value.len()));
         let with_forms = |value: String| (value.clone(), escaped_forms(&value));
-        Self { seed: seed.into(), secret: secret.into_iter().map(with_forms).collect() }
+        Self { seed: seed.into(), secret: secret.into_iter().map(with_forms).collect(), names }
     }
 
     /// It is made from a position and never from the value, which a hash would give away if it were short.
@@ -92,7 +112,9 @@ impl Copier {
         }
         let pauses: Vec<Edit> = hold::pauses(&copy).into_iter().map(Edit::Remove).collect();
         copy = edit::apply(&copy, &pauses);
-        self.replace_secrets("", &mut copy);
+        self.replace_secrets(&mut copy);
+        let masked = Masker::default().show(id, &Path::default(), &copy);
+        self.replace_masked(&mut copy, masked.value(), &id.to_string());
         if is_secret {
             copy["data"] = self.secret_data(original);
         }
@@ -120,38 +142,102 @@ impl Copier {
         content["data"].entries().map(entry).collect()
     }
 
-    /// `name` is the key under which the value stands.
-    fn replace_secrets(&self, name: &str, value: &mut Value) {
+    /// Replaces the copies of Secrets' values.
+    fn replace_secrets(&self, value: &mut Value) {
         match value {
-            Value::Object(map) => {
-                let item_name = map.get("name").map(Json::plain).unwrap_or_default();
-                for (key, inner) in map {
-                    self.replace_secrets(if key == "value" { &item_name } else { key }, inner);
-                }
-            }
-            Value::Array(items) => items.iter_mut().for_each(|item| self.replace_secrets(name, item)),
+            Value::Object(map) => map.values_mut().for_each(|inner| self.replace_secrets(inner)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.replace_secrets(item)),
             Value::String(text) => {
                 for (position, (secret, forms)) in self.secret.iter().enumerate() {
-                    if secret.len() >= DISTINCTIVE_LENGTH || (text == secret && mask::holds_credential(name)) {
-                        let placeholder = self.placeholder(position);
-                        *text = match forms {
-                            Some(forms) => forms.replace_all(text, placeholder).into_owned(),
-                            None => text.replace(secret, &placeholder),
-                        };
-                    }
+                    let placeholder = self.placeholder(position);
+                    *text = match forms {
+                        Some(forms) => forms.replace_all(text, placeholder).into_owned(),
+                        None => text.replace(secret, &placeholder),
+                    };
                 }
+            }
+            _ => {}
+        }
+    }
+
+    /// Replaces what a report would mask by its name or its form. `place` tells one placeholder from another.
+    fn replace_masked(&self, value: &mut Value, masked: &Value, place: &str) {
+        match value {
+            Value::Object(map) => {
+                for (key, inner) in map {
+                    self.replace_masked(inner, &masked[key], &format!("{place}/{key}"));
+                }
+            }
+            Value::Array(items) => {
+                for (index, item) in items.iter_mut().enumerate() {
+                    self.replace_masked(item, &masked[index], &format!("{place}/{index}"));
+                }
+            }
+            Value::String(text) if !text.is_empty() && masked != text.as_str() && !self.names.contains(text) => {
+                *text = with_placeholder(text, masked.text(), &self.placeholder(place));
+            }
+            Value::Number(_) if masked.is_string() => {
+                *value = u32::from_str_radix(&self.placeholder(place)[4..10], 16).unwrap_or_default().into()
             }
             _ => {}
         }
     }
 }
 
-/// Each value under a wanted key, plain and in base64.
+/// A mask also takes a value's quotes and the comma after it, without which a file would no longer parse.
+fn with_placeholder(text: &str, masked: &str, placeholder: &str) -> String {
+    if text.lines().count() != masked.lines().count() {
+        return masked.replace(MASK, placeholder);
+    }
+    let line = |(line, masked): (&str, &str)| {
+        let Some((start, end)) = masked.split_once(MASK).filter(|_| line != masked) else { return masked.to_owned() };
+        let secret = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)).unwrap_or_default();
+        let is_syntax = |c: char| "\"',;[]{}\\".contains(c);
+        let opening = &secret[..secret.len() - secret.trim_start_matches(['"', '\'', '[', '\\']).len()];
+        let closing = if opening.is_empty() {
+            ""
+        } else {
+            &secret[secret.trim_end_matches(is_syntax).len().max(opening.len())..]
+        };
+        format!("{start}{opening}{placeholder}{closing}{}", end.replace(MASK, placeholder))
+    };
+    text.split_inclusive('\n').zip(masked.split_inclusive('\n')).map(line).collect()
+}
+
+/// The credentials that an object holds in the clear. Another field may repeat one under a name that does not tell.
+fn named_credentials(object: &Object) -> Vec<String> {
+    let masked = Masker::default().show(object.id(), &Path::default(), object);
+    let mut found = Vec::new();
+    for (value, masked) in
+        object.scalars().into_iter().zip(masked.value().scalars()).filter(|(value, masked)| value != masked)
+    {
+        if masked == MASK {
+            found.push(value.plain());
+        }
+        found.extend(mask::credentials_in(value.text()));
+    }
+    found
+}
+
+fn is_public(key: &str) -> bool {
+    PUBLIC_KEYS.has_last(&words(key)) && !mask::holds_credential(key)
+}
+
+/// The parts of each image that the object's pods run.
+fn image_words(object: &Object) -> Vec<String> {
+    let containers =
+        pod_spec::templates(object).into_iter().flat_map(|template| template["spec"]["containers"].items());
+    containers.flat_map(|container| container["image"].text().split(['/', ':', '@'])).map(String::from).collect()
+}
+
+/// Each value under a wanted key, plain and in base64, and each credential inside one.
 fn values_of(secret: &Object, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
     let (content, mut values) = (normal::content(secret), Vec::new());
     for (_, encoded) in content["data"].entries().filter(|(key, _)| is_wanted(key)) {
         let bytes = BASE64_STANDARD.decode(encoded.text()).unwrap_or_default();
-        values.push(String::from_utf8_lossy(&bytes).trim().to_owned());
+        let text = String::from_utf8_lossy(&bytes);
+        values.push(text.trim().to_owned());
+        values.extend(mask::credentials_in_secret(&text));
         if bytes.len() >= DISTINCTIVE_LENGTH {
             values.push(encoded.plain());
         }
@@ -188,6 +274,22 @@ mod tests {
         assert!(!sent.contains("sesame") && !sent.contains("pin4"), "{sent}");
         let login = BASE64_STANDARD.decode(secret["data"][".dockerconfigjson"].text()).unwrap();
         assert!(serde_json::from_slice::<Value>(&login).unwrap()["auths"].is_object());
+    }
+
+    #[test]
+    fn every_credential_is_replaced_and_nothing_else() {
+        let secret = "{apiVersion: v1, kind: Secret, metadata: {name: login}, stringData: {username: postgres, password: postgres}}";
+        let site = r#"{apiVersion: example.com/v1, kind: Site, metadata: {name: shop, annotations: {a/token: PLANTED-1}}, spec: {
+            image: 'postgres:16', driver: postgres, passwordSecret: login, password: PLANTED-22, relay: PLANTED-22,
+            url: 'db://me:PLANTED-3@db', env: [{name: API_KEY, value: PLANTED-4}], file: "{\n\"password\": \"PLANTED-5\",\n\"a\": 1\n}"}}"#;
+        let originals = [secret, site].map(|text| Object::new(yaml(text)));
+        let copy = Copier::new("1", &originals, &[]).copy(&originals[1]);
+        assert!(!copy.to_string().contains("PLANTED"), "{copy}");
+        assert_eq!(
+            ["image", "driver", "passwordSecret"].map(|field| copy["spec"][field].text()),
+            ["postgres:16", "postgres", "login"]
+        );
+        assert_eq!(serde_json::from_str::<Value>(copy["spec"]["file"].text()).unwrap()["a"], 1);
     }
 
     #[test]

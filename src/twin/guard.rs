@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::object::Json;
+use crate::object::Object;
 
-/// Of the policy, its binding, the quota and the ledger.
+/// Of the policy, its binding and the ledger.
 pub(crate) const NAME: &str = "kubectl-drift-twin";
 
 /// On each object that exists only for the sake of twins.
@@ -35,13 +36,6 @@ pub(crate) fn policy() -> [Value; 2] {
     )
 }
 
-/// For a server that has no such policies. It costs the children that are pods.
-pub(crate) fn quota(namespace: &str) -> Value {
-    let mut quota = json!({"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata(NAME), "spec": {"hard": {"pods": "0"}}});
-    quota["metadata"]["namespace"] = namespace.into();
-    quota
-}
-
 /// With the original's labels, by which an operator may choose where to work.
 pub(crate) fn namespace(name: &str, labels: &Value) -> Value {
     let mut metadata = metadata(name);
@@ -62,4 +56,12 @@ pub(crate) fn probe_pod(namespace: &str) -> Value {
     let spec =
         json!({"nodeName": NAME, "containers": [{"name": "probe", "image": "probe", "securityContext": security}]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": NAME, "namespace": namespace}, "spec": spec})
+}
+
+/// Whether this object shows a virtual cluster. Such a cluster hands each pod to its host as soon as it is created, so
+/// refusing to bind it keeps nothing from running.
+pub(crate) fn shows_virtual_cluster(object: &Object) -> bool {
+    let keys = object.labels().entries().chain(object.annotations().entries()).map(|(key, _)| key);
+    let managers = object.managers().iter().map(|writer| &writer.manager);
+    keys.chain(managers).any(|word| ["vcluster", "k3k", "tenancy.x-k8s.io"].iter().any(|mark| word.contains(mark)))
 }

@@ -9,10 +9,11 @@ use serde_json::Value;
 use crate::children::history;
 use crate::children::index::ChildIndex;
 use crate::children::operator::{Operator, is_input};
-use crate::infer::name::words;
+use crate::convention::words::words;
 use crate::object::id::is_valid_name;
 use crate::object::kinds::Kind;
 use crate::object::people::People;
+use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object};
 
@@ -130,7 +131,33 @@ fn named_by(holder: &Object, store: &Store) -> BTreeSet<Id> {
     ids
 }
 
-fn names_by_label(object: &Object, name: &str, resource: &Id) -> bool {
+/// Whether one of the `holders` names this input in its spec, so that the operator cannot do without it.
+pub(crate) fn is_named(input: &Object, holders: &[Object], store: &Store) -> bool {
+    holders.iter().any(|holder| holder.id().is_custom() && named_by(holder, store).contains(input.id()))
+}
+
+/// The operator's other resources in these namespaces that have no children. They may feed this one without naming it,
+/// as the flows of a logging system do.
+pub(crate) fn feeders(
+    resource: &Object,
+    namespaces: &BTreeSet<String>,
+    index: &ChildIndex,
+    store: &Store,
+) -> Vec<Object> {
+    let id = resource.id();
+    let mut found = Vec::new();
+    for kind in store.catalog.stored().filter(|kind| kind.namespaced && kind.kind != id.kind && is_related(kind, id)) {
+        for namespace in namespaces {
+            found.extend(
+                store.select(&kind.api_version, &kind.kind, namespace, &Selector::default()).unwrap_or_default(),
+            );
+        }
+    }
+    found.retain(|other| other.owners().is_empty() && !index.has_kind_children(other.id()));
+    found
+}
+
+pub(crate) fn names_by_label(object: &Object, name: &str, resource: &Id) -> bool {
     object.labels().entries().any(|(key, value)| value == name && is_operators_key(key, resource))
 }
 

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::guard;
 use crate::infer::text::TextKind;
 use crate::object::managed_fields::OUR_MANAGER;
+use crate::object::people::People;
 use crate::object::people::is_kubernetes;
 use crate::object::{Id, Json, Object, Path};
 
@@ -26,6 +27,9 @@ pub(crate) struct Ledger {
     /// The field managers that have looked after the copies.
     pub(crate) operators: BTreeSet<String>,
 }
+
+const POD_MAKERS: [&str; 8] =
+    ["Pod", "Job", "CronJob", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"];
 
 pub(crate) fn id() -> Id {
     Id::new("v1", "ConfigMap", "kube-system", guard::NAME)
@@ -92,10 +96,26 @@ impl Ledger {
         if object.created() <= self.since || self.since.is_none() || object.id().is(&["CustomResourceDefinition"]) {
             return false;
         }
+        // An operator may run a twin's Job in its own namespace, under any name and with any owner.
+        if object.id().is(&POD_MAKERS) && self.is_by_operator(object) {
+            return true;
+        }
         if !object.owners().is_empty() {
             return object.owners().iter().all(|owner| self.uids.contains(&owner.uid));
         }
         self.is_by_operator(object) && self.is_mentioned_in(object)
+    }
+
+    /// Whether a program made this during the run, and it would start pods once the guard is lifted. Kubernetes' own
+    /// controllers make such objects for others, which are judged by themselves.
+    pub(crate) fn would_start_pods(&self, object: &Object, people: &People) -> bool {
+        let mut writers = object.managed_fields().iter().filter(|entry| !entry.is_on_status());
+        self.is_new_pod_maker(object)
+            && writers.any(|entry| !is_kubernetes(&entry.manager) && !people.contains(&entry.manager))
+    }
+
+    pub(crate) fn is_new_pod_maker(&self, object: &Object) -> bool {
+        object.id().is(&POD_MAKERS) && self.since.is_some() && object.created() > self.since
     }
 
     /// Whether the twin's operator created it, and nobody else has written more than its status.

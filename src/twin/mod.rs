@@ -6,11 +6,12 @@
 mod built;
 pub(crate) mod copy;
 pub(crate) mod family;
+pub(crate) mod gather;
 pub(crate) mod guard;
+pub(crate) mod hazards;
 pub(crate) mod inputs;
 pub(crate) mod ledger;
 pub(crate) mod stability;
 pub(crate) mod stand_in;
-pub(crate) mod warnings;
 
 pub(crate) use self::built::Twin;

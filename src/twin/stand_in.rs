@@ -1,5 +1,7 @@
 //! Stands in for the kubelet and the volume provisioner, since many operators wait for one step before they take the next.
 
+use sha2::Digest;
+use sha2::Sha256;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -45,9 +47,25 @@ fn conditions(types: &[&str], now: &str) -> Value {
     types.iter().map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": now})).collect()
 }
 
-/// It gets no address, so that the operator calls nobody. The Job controller completes a Job whose pod has succeeded.
+/// A Job's pod, or one that is never restarted and serves nothing, such as an operator's check of a config.
+fn runs_once(pod: &Object) -> bool {
+    let serves = |container: &Value| {
+        ["ports", "readinessProbe", "livenessProbe"].iter().any(|field| !container[field].is_blank())
+    };
+    let is_restarted = !["Never", "OnFailure"].contains(&pod["spec"]["restartPolicy"].text());
+    pod.controller().is_some_and(|owner| owner.kind == "Job")
+        || !(is_restarted || pod["spec"]["containers"].items().iter().any(serves))
+}
+
+/// It is on loopback, so an operator that calls the pod reaches nobody but itself. It differs from build to build.
+fn address_of(pod: &Object) -> String {
+    let bytes = Sha256::digest(pod.uid());
+    format!("127.{}.{}.{}", bytes[0].max(1), bytes[1], bytes[2].clamp(1, 254))
+}
+
+/// The Job controller completes a Job whose pod has succeeded.
 fn pod_status(pod: &Object, now: &str) -> Value {
-    let is_task = pod.controller().is_some_and(|owner| owner.kind == "Job");
+    let is_task = runs_once(pod);
     let status = |container: &Value, has_ended: bool| {
         let state = if has_ended {
             json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
@@ -60,6 +78,8 @@ fn pod_status(pod: &Object, now: &str) -> Value {
     json!({
         "phase": if is_task { "Succeeded" } else { "Running" },
         "startTime": now,
+        "podIP": address_of(pod),
+        "podIPs": [{"ip": address_of(pod)}],
         "conditions": conditions(if is_task { &["Initialized"] } else { &["Initialized", "ContainersReady", "Ready"] }, now),
         "initContainerStatuses": first.iter().map(|container| status(container, is_task || container["restartPolicy"] != "Always")).collect::<Value>(),
         "containerStatuses": main.iter().map(|container| status(container, is_task)).collect::<Value>(),
@@ -96,5 +116,29 @@ fn bind(claim: &Object) -> Pretence {
             json!({"metadata": {"annotations": {"pv.kubernetes.io/bind-completed": "yes"}}, "spec": {"volumeName": name}}),
         ),
         status: json!({"phase": "Bound", "capacity": size, "accessModes": spec["accessModes"]}),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{samples::POD, views::table, yaml};
+
+    #[test]
+    fn a_pod_gets_an_address_and_one_that_runs_once_ends() {
+        let status = |pod: &String| {
+            let status = advance(&Object::new(yaml(pod)), Duration::ZERO, Timestamp::UNIX_EPOCH).unwrap().status;
+            assert!(status["podIP"].text().parse::<std::net::Ipv4Addr>().unwrap().is_loopback());
+            status["phase"].plain()
+        };
+        let once = POD.replace("containers:", "restartPolicy: Never, containers:");
+        table(
+            status,
+            [
+                (POD.into(), "Running"),
+                (once.replace("image:", "ports: [{containerPort: 80}], image:"), "Running"),
+                (once, "Succeeded"),
+            ],
+        );
     }
 }

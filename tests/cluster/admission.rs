@@ -36,10 +36,7 @@ fn mirror(world: &World, kind: &'static str, spec: &'static str) -> Webhook {
 fn verify_and_fix_recognise_a_rewritten_value(world: &World) {
     let _webhook = mirror(world, "Deployment", "/spec/template/spec");
     let (_, [child]) = world.family([&shop::workload("Deployment", 0)]);
-    assert_eq!(
-        world.show("-o json").exits(1).brief(),
-        ["changed Deployment/shop spec.template.spec.containers[name=app].image"]
-    );
+    world.show("").exits(0).says("unverified").says("may have rewritten it").never_says("kubectl drift fix");
     world.show("--verify").exits(0).says("admission rewrites the desired value");
     world.fix_in_vain("--recreate").exits(0).says("admission rewrites the desired value");
     world.edit(&child, &container_patch("workingDir: /x"));

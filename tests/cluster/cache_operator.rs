@@ -9,7 +9,7 @@ use harness::{items, schemaless_crd, text, with, yaml};
 use serde_json::{Value, json};
 
 const MANAGER: &str = "cache-operator";
-pub const FINALIZER: &str = "example.com/tidy-up";
+const FINALIZER: &str = "example.com/tidy-up";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Finalizer {

@@ -28,6 +28,7 @@ pub fn tests() -> Vec<crate::Test> {
         a_bad_kubeconfig_is_named_and_not_quoted,
         proxies_are_chosen_as_by_kubectl,
         no_token_travels_in_the_clear,
+        impersonation_is_sent_in_the_clear_too,
         a_dead_api_is_named_and_never_asked,
         warnings_are_shown_once,
         colour_and_pipes_are_respected,
@@ -302,6 +303,16 @@ fn no_token_travels_in_the_clear(world: &World) {
         Some(Reply::new(401, &json!({})))
     });
     run(world, &config(world, &format!("server: '{}'", server.url), "{}"), "--token PLANTED", &[])
+        .exits(2)
+        .says("did not accept the credentials");
+}
+
+fn impersonation_is_sent_in_the_clear_too(world: &World) {
+    let server = Server::start(None, |request| {
+        let is_sent = request.headers.iter().any(|(name, value)| name == "impersonate-user" && value == "viewer");
+        Some(Reply::new(if is_sent { 401 } else { 500 }, &json!({})))
+    });
+    run(world, &config(world, &format!("server: '{}'", server.url), "as: viewer"), "", &[])
         .exits(2)
         .says("did not accept the credentials");
 }

@@ -34,7 +34,7 @@ fn a_hand_edit_is_found_with_its_earlier_value(world: &World) {
     let revisions =
         |count: usize| until("revisions", || world.api.list("apps/v1", "ReplicaSet", &world.namespace).len() == count);
     revisions(1);
-    world.plugin.run("show").exits(0).says("Checked 1 only for hand edits").says("kubectl drift learn site -n");
+    world.plugin.run("show").exits(0).says("Checked 1 only for hand edits").never_says("kubectl drift learn");
     world.kubectl(&["set", "image", "deploy/shop", "app=shop:2"]);
     revisions(2);
     world.edit(&deployment, &container_patch("env: [{name: DEBUG, value: '1'}]"));

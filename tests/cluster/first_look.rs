@@ -34,7 +34,7 @@ fn an_ignored_image_is_found_and_repaired_down_to_the_pods(world: &World) {
     assert_eq!(world.at(&set, IMAGE), "shop:2");
     assert_eq!(world.ready_pods(1)[0]["spec"]["containers"][0]["image"], "shop:2");
     world.plugin.run("show").exits(0);
-    assert_eq!(world.follow_advice("show"), 1);
+    assert_eq!(world.follow_advice("show"), 0);
 }
 
 fn a_suspicion_is_written_only_when_its_field_is_named(world: &World) {
@@ -44,7 +44,9 @@ fn a_suspicion_is_written_only_when_its_field_is_named(world: &World) {
     world.plugin.run("show").exits(0).says("suspected").says("2Gi");
     world.plugin.run("fix --yes --wait 0s --only deployment/shop").exits(0);
     assert!(world.writes().is_empty());
-    assert_eq!(world.follow_advice("show"), 1);
+    assert_eq!(world.follow_advice("show"), 0);
+    let field = "deployment/shop:spec.template.spec.containers[name=app].resources.limits.memory";
+    world.plugin.run(&format!("fix --yes --wait 0s --only {field}")).exits(0);
     let limit = "/spec/template/spec/containers/0/resources/limits/memory";
     assert_eq!(world.at(&deployment, limit), "2Gi");
     world.plugin.run("undo --yes").exits(0);

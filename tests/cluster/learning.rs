@@ -99,7 +99,9 @@ fn a_learned_profile_fits_another_resource_and_repairs_it(world: &World) {
         .says("from spec.version")
         .says("from spec.size")
         .says("Service till-web missing");
-    run(world, "fix --profile site.yaml --yes --wait 0s").exits(0);
+    // The profile cannot tell whether this Site's other owner is why the Service is gone.
+    run(world, "fix --profile site.yaml --yes --wait 0s").exits(1).says("it needs --only service/till-web");
+    run(world, "fix --profile site.yaml --yes --wait 0s --only service/till-web").exits(0);
     assert_followed(world, &site, &made);
 }
 

@@ -19,6 +19,8 @@ pub fn tests() -> Vec<crate::Test> {
         a_created_replica_set_says_what_it_adopts_and_removes,
         the_plan_says_what_restarts_and_what_keeps_old_config,
         one_resource_rolls_first_and_a_bad_rollout_stops_the_rest,
+        the_workloads_of_one_resource_roll_one_at_a_time,
+        a_workload_that_cannot_roll_out_is_not_in_sync,
     ]
 }
 
@@ -199,17 +201,44 @@ fn the_plan_says_what_restarts_and_what_keeps_old_config(world: &World) {
     world.fix("--dry-run").says("1 pod will be removed").says("1 pod will stop before the new ones start: downtime");
 }
 
+fn starts_unless_broken(world: &World) -> kubelet::Background {
+    kubelet::start(&world.api, &world.namespace, |pod| {
+        !text(&pod["spec"]["containers"][0]["image"]).starts_with("broken")
+    })
+}
+
+fn named(name: &str) -> Value {
+    let labels = json!({"app": name});
+    let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}}});
+    with(&shop::workload("Deployment", 1), &json!({"metadata": {"name": name}, "spec": spec}).to_string())
+}
+
+fn the_workloads_of_one_resource_roll_one_at_a_time(world: &World) {
+    let (_kubelet, templates) = (starts_unless_broken(world), [named("a"), named("b")]);
+    let (_, children) = world.family(templates.each_ref());
+    until("ready Deployments", || children.iter().all(|child| world.at(child, "/status/readyReplicas") == 1));
+    let want = |image: &str| world.want(&templates.each_ref().map(|one| container(one, image)).each_ref());
+    want("image: broken");
+    world.fix("--timeout 2s").exits(1).says("another workload of the resource went first");
+    assert_eq!(children.each_ref().map(|child| world.at(child, IMAGE)), ["broken", "shop:1"]);
+    want("image: 'shop:2'");
+    world.fix("").exits(0).never_says("changed since the plan");
+    assert_eq!(children.each_ref().map(|child| world.at(child, IMAGE)), ["shop:2"; 2]);
+}
+
+fn a_workload_that_cannot_roll_out_is_not_in_sync(world: &World) {
+    let _kubelet = starts_unless_broken(world);
+    let template = with(&shop::workload("Deployment", 1), "spec: {progressDeadlineSeconds: 3}");
+    let (_, [child]) = world.family([&template]);
+    until("a ready Deployment", || world.at(&child, "/status/readyReplicas") == 1);
+    world.want(&[&container(&template, "image: 'broken:1'")]);
+    world.api.patch("operator", &child, "strategic", &yaml(&container_patch("image: 'broken:1'")));
+    until("the deadline", || world.at(&child, "/status").to_string().contains("ProgressDeadlineExceeded"));
+    world.show("").exits(1).never_says("in sync").never_says("kubectl drift fix");
+}
+
 fn one_resource_rolls_first_and_a_bad_rollout_stops_the_rest(world: &World) {
-    let _kubelet =
-        kubelet::start(&world.api, &world.namespace, |pod| pod["spec"]["containers"][0]["image"] != "broken");
-    let named = |name: &str| {
-        with(
-            &shop::workload("Deployment", 1),
-            &format!(
-                "{{metadata: {{name: '{name}'}}, spec: {{selector: {{matchLabels: {{app: '{name}'}}}}, template: {{metadata: {{labels: {{app: '{name}'}}}}}}}}}}"
-            ),
-        )
-    };
+    let _kubelet = starts_unless_broken(world);
     let children = ["a", "b", "c"].map(|name| world.child(&world.site(name, "{}"), &named(name)));
     let settle =
         || until("ready Deployments", || children.iter().all(|child| world.at(child, "/status/readyReplicas") == 1));

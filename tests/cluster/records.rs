@@ -14,6 +14,10 @@ pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         a_helm_release_gives_diffs_and_repairs,
         a_plain_release_is_a_resource_when_asked_for,
+        helm_can_upgrade_a_release_that_was_re_created,
+        an_object_that_another_release_took_over_is_left_alone,
+        a_replacement_by_a_person_is_drift,
+        a_release_in_config_maps_is_seen_unless_its_namespace_is_excluded,
         a_release_that_flux_keeps_stands_for_its_resource,
         a_failed_upgrade_and_another_cluster_are_held,
         drift_detections_ignore_rules_are_honoured,
@@ -42,7 +46,7 @@ spec:
     metadata: {labels: {app: shop}}
     spec:
       tolerations:
-      containers: [{name: app, image: "shop:1", tty: false, resources: {limits: {cpu: 0.25, memory: 1024Mi}}}]
+      containers: [{name: app, image: "shop:1", workingDir: "{{ .Values.auth.password }}", tty: false, resources: {limits: {cpu: 0.25, memory: 1024Mi}}}]
 ---
 apiVersion: v1
 kind: Pod
@@ -52,11 +56,17 @@ spec: {containers: [{name: test, image: test}]}
 
 /// Returns whether it succeeded.
 fn helm(world: &World, arguments: &str) -> bool {
+    helm_with_driver(world, "secret", arguments)
+}
+
+fn helm_with_driver(world: &World, driver: &str, arguments: &str) -> bool {
     world.plugin.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    world.plugin.write("chart/values.yaml", "auth: {password: PLANTED-in-the-values}");
     world.plugin.write("chart/templates/all.yaml", CHART);
     let mut command = Command::new(Sources::from_env().helm().unwrap());
     command.env_clear().env("HOME", world.plugin.home.path()).env("KUBECONFIG", world.plane.kubeconfig_path());
     let output = command
+        .env("HELM_DRIVER", driver)
         .current_dir(world.plugin.home.path())
         .args(["-n", &world.namespace])
         .args(arguments.split(' '))
@@ -123,6 +133,46 @@ fn a_plain_release_is_a_resource_when_asked_for(world: &World) {
     assert_eq!(world.at(&deployment, IMAGE), "shop:9");
     assert!(helm(world, "uninstall shop --keep-history"));
     run(world, "show --helm").exits(0).never_says("Release");
+}
+
+fn helm_can_upgrade_a_release_that_was_re_created(world: &World) {
+    assert!(helm(world, "install shop chart --set port=80"));
+    let children = [shop::workload("Deployment", 0), shop::service(), shop::secret()].map(|child| world.place(child));
+    let managers = world.managers(&children[1]);
+    children.iter().for_each(|child| world.api.delete(child, "Background"));
+    run(world, "fix helm/shop --yes --wait 0s --only secret/shop --only service/shop --only deployment/shop").exits(0);
+    assert_eq!(world.managers(&children[1]), managers);
+    assert!(helm(world, "upgrade shop chart --set port=81"));
+}
+
+fn an_object_that_another_release_took_over_is_left_alone(world: &World) {
+    assert!(helm(world, "install old chart --set port=80"));
+    assert!(helm(world, "install new chart --set port=81 --take-ownership"));
+    run(world, "show helm/old -o json").says("foreign");
+    run(world, "fix helm/old --yes --wait 0s --only service/shop");
+    assert!(world.writes().is_empty());
+}
+
+fn a_replacement_by_a_person_is_drift(world: &World) {
+    assert!(helm(world, "install shop chart --set port=80"));
+    let mut deployment = world.api.get(&world.place(shop::workload("Deployment", 0)));
+    world.api.delete(&deployment, "Background");
+    *deployment.pointer_mut(IMAGE).unwrap() = json!("shop:9");
+    deployment["spec"]["template"]["spec"]["containers"][0]["workingDir"] = json!("/");
+    deployment["metadata"] = with(&deployment["metadata"], "{uid: null, resourceVersion: null, managedFields: null}");
+    world.api.create("kubectl-replace", &deployment);
+    run(world, "show --helm").exits(1).says("shop:9");
+}
+
+fn a_release_in_config_maps_is_seen_unless_its_namespace_is_excluded(_: &World) {
+    let world = &World::alone(&[]);
+    assert!(helm_with_driver(world, "configmap", "install shop chart --set port=80"));
+    world.api.delete(&world.place(shop::service()), "Background");
+    run(world, "show -A --helm").exits(1).says("Service shop missing");
+    let config = "{apiVersion: kubectl-drift/v1, kind: Config, excludeNamespaces: [test-*]}";
+    world.plugin.write(".config/kubectl-drift/config.yaml", config);
+    run(world, "fix -A --helm --yes --wait 0s").exits(0);
+    assert!(world.writes().is_empty());
 }
 
 fn a_release_that_flux_keeps_stands_for_its_resource(world: &World) {

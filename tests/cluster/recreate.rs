@@ -20,6 +20,7 @@ pub fn tests() -> Vec<crate::Test> {
         the_plan_lists_what_would_be_deleted_with_it,
         it_waits_for_the_deletion_and_a_later_run_finishes,
         a_refused_create_puts_the_old_object_back,
+        what_the_operator_re_created_first_is_compared,
     ]
 }
 
@@ -166,6 +167,19 @@ fn it_waits_for_the_deletion_and_a_later_run_finishes(world: &World) {
         (world.at(&secret, "/type"), world.at(&secret, "/metadata/labels/kept")),
         (json!("example.com/phrase"), json!("by-keeper"))
     );
+}
+
+fn what_the_operator_re_created_first_is_compared(world: &World) {
+    let (site, _) = world.family([&shop::secret()]);
+    world.want(&[&retyped_secret()]);
+    let (api, right) = (world.api.clone(), world.owned(&site, &retyped_secret()));
+    let _proxy = world.intercept(move |request, forward| {
+        if request.method == "POST" && request.path.contains("/secrets") && !request.path.contains("dryRun") {
+            api.try_create("operator", &right);
+        }
+        forward()
+    });
+    world.fix("--recreate").exits(0).never_says("failed");
 }
 
 fn a_refused_create_puts_the_old_object_back(world: &World) {

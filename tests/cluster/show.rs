@@ -82,7 +82,7 @@ fn all_namespaces_are_read_with_one_list_a_kind(world: &World) {
     assert_eq!((&report["summary"]["inSync"], &report["summary"]["drifted"]), (&json!(19), &json!(1)));
     let requests = world.plane.audit(&world.namespace);
     // Other tests' ConfigMaps may be so many that each of the two namespaces is listed by itself.
-    for (kind, most) in [("/sites", 2), ("/configmaps", 3)] {
+    for (kind, most) in [("v1/sites", 2), ("/configmaps", 3)] {
         let count = requests.iter().filter(|(_, uri)| uri.contains(kind) && !uri.contains("continue=")).count();
         assert!((1..=most).contains(&count), "too many requests for {kind}: {requests:?}");
     }

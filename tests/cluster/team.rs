@@ -13,12 +13,37 @@ use crate::world::World;
 pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         from_200_drifted_resources_to_a_clean_night_and_one_new_drift,
-        an_interactive_fix_does_just_what_was_agreed
+        an_interactive_fix_does_just_what_was_agreed,
+        what_is_accepted_on_one_cluster_or_object_is_drift_on_another,
     ]
 }
 
 fn named(object: &Value, name: &str) -> Value {
     with(object, &format!("metadata: {{name: '{name}'}}"))
+}
+
+fn what_is_accepted_on_one_cluster_or_object_is_drift_on_another(world: &World) {
+    let mut other = World::alone(&[]);
+    other.namespace.clone_from(&world.namespace);
+    other.api.create_namespace(&other.namespace);
+    let drift = |place: &World| {
+        let (site, [config, service]) = place.family([&config_map(), &service()]);
+        place.edit(&config, "data: {colour: blue}");
+        place.api.delete(&service, "Background");
+        (site, config)
+    };
+    let (site, config) = drift(world);
+    drift(&other);
+    world.plugin.run(&format!("accept sites {} --yes", crate::world::PROFILE)).exits(0);
+    world.show("").exits(0);
+    world.plugin.set_kubeconfig(&other.plane.kubeconfig(&other.api.url, &world.namespace, None));
+    assert_eq!(world.show("-o json").exits(1).findings().len(), 2);
+    world.show("").never_says("match nothing");
+
+    world.connect(&world.api.url);
+    world.api.delete(&config, "Background");
+    world.edit(&world.child(&site, &config_map()), "data: {colour: blue}");
+    assert_eq!(world.show("-o json").exits(1).brief(), ["changed ConfigMap/shop data.colour"]);
 }
 
 fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {

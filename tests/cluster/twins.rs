@@ -1,7 +1,9 @@
 //! `twin` from the shared cluster to a scratch cluster of each test's own, which has a scheduler and a Node.
 
 use std::process::{Child, Command};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use harness::control_plane::ControlPlane;
 use harness::kubelet::Background;
@@ -9,7 +11,8 @@ use harness::plugin::Run;
 use harness::{eventually, items, proxy, text, until, with, yaml};
 use serde_json::{Value, json};
 
-use crate::cache_operator::{self, FINALIZER, Finalizer};
+use crate::cache_operator::{self, Finalizer};
+use crate::shop;
 use crate::world::World;
 
 pub fn tests() -> Vec<crate::Test> {
@@ -19,6 +22,7 @@ pub fn tests() -> Vec<crate::Test> {
         what_is_unsafe_or_cannot_work_is_refused,
         ctrl_c_and_a_kill_leave_nothing_behind,
         clean_up_goes_through_failures_and_names_what_stays,
+        no_finalizer_runs_no_stray_pod_starts_and_no_password_travels,
     ]
 }
 
@@ -125,8 +129,12 @@ fn a_computed_value_and_a_deleted_service_are_found_and_repaired(world: &World) 
     let shown = world.plugin.run("show cache/orders --twin twin.yaml -o json").exits(1).leaks_nothing();
     let heap = "changed Deployment/orders spec.template.spec.containers[name=cache].env[name=HEAP].value";
     assert_eq!(shown.brief(), [heap, "missing Service/orders"]);
-    assert!(items(&shown.findings()[0]["from"]).contains(&json!("spec.memory")));
-    world.plugin.run("fix cache/orders --twin twin.yaml --yes --wait 0s").exits(0).leaks_nothing();
+    // No field explains the computed value, so no cause is named and a plain fix leaves it.
+    assert!(items(&shown.findings()[0]["from"]).is_empty());
+    let fix = "fix cache/orders --twin twin.yaml --yes --wait 0s";
+    world.plugin.run(fix).exits(1).leaks_nothing().says("fix needs --only deployment/orders");
+    assert_eq!(world.at(&deployment, HEAP), "-Xmx768m");
+    world.plugin.run(&format!("{fix} --only deployment/orders")).exits(0).leaks_nothing();
     let mut wanted = before["spec"].clone();
     wanted["template"]["spec"]["containers"][0]["env"][0]["value"] = json!("-Xmx1536m");
     assert_eq!((world.at(&deployment, "/spec"), world.api.get(&secret)), (wanted, secret));
@@ -169,7 +177,7 @@ fn another_spec_is_a_preview_and_a_further_sample(world: &World) {
     world.plugin.run("show --profile cache.yaml").exits(0);
 
     world.set_spec(&cache, "memory: 4096");
-    world.plugin.run("fix --twin next.yaml --yes --wait 0s").exits(0);
+    world.plugin.run("fix --twin next.yaml --yes --wait 0s --only deployment/orders").exits(0);
     assert_eq!(world.at(&orders(world, "apps/v1", "Deployment"), HEAP), "-Xmx3072m");
 }
 
@@ -181,19 +189,22 @@ fn what_is_unsafe_or_cannot_work_is_refused(world: &World) {
     refused("twin cache/orders --on scrath --yes", "did you mean \"scratch\"?");
     refused("twin cache/orders --on scratch", "add --yes");
     refused("twin cache/absent --on scratch --yes", "was not found");
-    world.site("shop", "{}");
+    let site = world.site("shop", "{}");
+    refused("twin site/shop --on scratch --yes", "may act outside the cluster");
+    world.child(&site, &shop::workload("Deployment", 0));
     refused("twin site/shop --on scratch --yes", "lacks the CRD sites.example.com");
     let mut stricter = harness::schemaless_crd("example.com/v1", "Site");
     stricter["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = yaml("spec: {type: object}");
     api.install_crd(&stricter);
-    world
-        .plugin
-        .run("twin site/shop --on scratch")
-        .says("differs between the two clusters")
-        .says("probably acts outside the cluster");
+    world.plugin.run("twin site/shop --on scratch").says("differs between the two clusters");
     scratch.mark(Value::Null);
     refused(TWIN, "kubectl label namespace kube-system kubectl-drift/scratch=true --context scratch");
     scratch.mark(json!("true"));
+    let node =
+        yaml("{apiVersion: v1, kind: Node, metadata: {name: fake, labels: {vcluster.loft.sh/fake-node: 'true'}}}");
+    api.create("syncer", &node);
+    refused(TWIN, "is a virtual cluster");
+    api.delete(&node, "Background");
     // The same cluster at another address, and with the label.
     let alias = proxy::start(&scratch.plane, |_, forward| forward());
     scratch.connect(world, &alias.url);
@@ -238,6 +249,33 @@ fn ctrl_c_and_a_kill_leave_nothing_behind(world: &World) {
     assert_eq!(scratch.contents(), contents);
 }
 
+fn no_finalizer_runs_no_stray_pod_starts_and_no_password_travels(world: &World) {
+    let (scratch, cache) = (Scratch::start(world, Finalizer::Forgotten), live_cache(world));
+    world.set_spec(
+        &cache,
+        "{adminPassword: PLANTED-a, backup: 's3://me:PLANTED-b@host/x', env: [{name: API_TOKEN, value: PLANTED-c}]}",
+    );
+    let api = scratch.plane.api.clone();
+    api.create_namespace("operators");
+    // The operator backs each Cache up from its own namespace, and would empty the bucket of one that is deleted.
+    let (home, finalized) = (world.namespace.clone(), Arc::new(AtomicUsize::new(0)));
+    let (operator, count) = (api.clone(), finalized.clone());
+    let job = yaml(
+        "{apiVersion: batch/v1, kind: Job, metadata: {name: backup, namespace: operators},
+          spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}",
+    );
+    let _backups = Background::every(Duration::from_millis(50), move || {
+        for cache in operator.list("example.com/v1", "Cache", &home) {
+            count.fetch_add(usize::from(!cache["metadata"]["deletionTimestamp"].is_null()), Ordering::SeqCst);
+            operator.try_create("cache-operator", &job);
+        }
+    });
+    world.plugin.run(TWIN).exits(0).leaks_nothing();
+    assert_eq!(finalized.load(Ordering::SeqCst), 0);
+    assert!(api.list("batch/v1", "Job", "operators").is_empty() && api.list("v1", "Pod", "operators").is_empty());
+    assert!(!json!(scratch.plane.recorded_writes()).to_string().contains("PLANTED"));
+}
+
 fn clean_up_goes_through_failures_and_names_what_stays(world: &World) {
     let (scratch, _cache) = (Scratch::start(world, Finalizer::Forgotten), live_cache(world));
     let (api, deletes) = (scratch.plane.api.clone(), AtomicUsize::new(0));
@@ -260,11 +298,7 @@ fn clean_up_goes_through_failures_and_names_what_stays(world: &World) {
         }
     });
     scratch.connect(world, &flaky.url);
-    let run = world
-        .plugin
-        .run(&format!("{TWIN} --timeout 40s"))
-        .exits(2)
-        .says(&format!("took the finalizer {FINALIZER} off"));
+    let run = world.plugin.run(&format!("{TWIN} --timeout 40s")).exits(2);
     run.says("could not remove all of the twin")
         .says("PersistentVolume kubectl-drift-twin-")
         .says("injected Forbidden");

@@ -17,6 +17,7 @@ pub fn tests() -> Vec<crate::Test> {
         it_reverses_only_what_the_repair_did,
         it_refuses_a_field_that_has_changed_since,
         it_refuses_another_cluster_a_namesake_and_a_paused_resource,
+        it_heeds_the_holds_of_the_profile_that_the_repair_used,
         it_steps_back_through_repairs_and_lists_them,
         it_deletes_what_was_created_and_orphans_what_was_there,
         it_keeps_the_claims_of_a_created_stateful_set,
@@ -95,6 +96,18 @@ fn it_refuses_another_cluster_a_namesake_and_a_paused_resource(world: &World) {
     world.api.delete(&config, "Background");
     world.child(&site, &shop::config_map());
     world.plugin.run("undo --yes").exits(1).says("replaced since the repair");
+    assert_eq!(world.writes(), writes);
+}
+
+fn it_heeds_the_holds_of_the_profile_that_the_repair_used(world: &World) {
+    let (site, [config]) = world.family([&shop::config_map()]);
+    let hold = serde_json::json!({"when": "${has(spec.window)}", "reason": "its window is open"});
+    world.profile(serde_json::json!({"children": [{"template": shop::config_map()}], "hold": [hold]}));
+    world.edit(&config, "data: {colour: blue}");
+    world.fix("").exits(0);
+    let writes = world.writes();
+    world.set_spec(&site, "window: now");
+    world.plugin.run("undo --yes").exits(1).says("its window is open");
     assert_eq!(world.writes(), writes);
 }
 

@@ -88,6 +88,7 @@ fn the_flag_beats_the_variable_which_beats_the_usual_place_and_the_working_folde
 #[test]
 fn flags_win_over_the_file() {
     let plugin = drifted();
+    plugin.write("saved.yaml", OBJECTS.replace("example.com/cost", "cost"));
     let rules = "ignore: [{path: data}, {name: gone}]";
     plugin.write(USUAL_PLACE, format!("{CONFIG}profiles: [../../team]\npeople: [team-*]\nfailOn: major\n{rules}"));
     assert_eq!(show(&plugin, "-o json").exits(0).findings()[0]["lastWrite"], "2026-01-02T03:04:05Z");
@@ -107,7 +108,11 @@ fn each_mistake_is_told_with_its_line_and_the_schema_refuses_it_too() {
     let schema: Value = serde_json::from_str(include_str!("../../docs/config.schema.json")).unwrap();
     compiler.add_resource("config.json", schema.clone()).unwrap();
     let index = compiler.compile("config.json", &mut schemas).unwrap();
-    for good in [include_str!("samples/config-v1.yaml"), include_str!("../../docs/examples/config.yaml")] {
+    for good in [
+        include_str!("samples/config-v1.yaml"),
+        include_str!("samples/config-v1-pinned.yaml"),
+        include_str!("../../docs/examples/config.yaml"),
+    ] {
         schemas.validate(&yaml(good), index).unwrap();
     }
     let error_for = |keys: &str| {
@@ -120,6 +125,9 @@ fn each_mistake_is_told_with_its_line_and_the_schema_refuses_it_too() {
         ("failOn: high", "c.yaml:3: failOn: unknown value \"high\""),
         ("ignore:\n- {kind: []}", "c.yaml:4: kind must list at least one"),
         ("people: me", "c.yaml:3: people must be a list"),
+        ("ignore:\n- kind: Service\n  name:", "c.yaml:5: name"),
+        ("ignore:\n- {kind: Service, path: ''}", "c.yaml:4: path"),
+        ("ignore:\n- {path: a, value: }", "c.yaml:4: value"),
         ("ignore:\n- {reason: all}", "c.yaml:4: an ignore rule with no kind needs path"),
         ("ignore:\n- path: a\n  until: soon", "c.yaml:5: until: \"soon\" is not a date"),
     ] {
@@ -164,6 +172,57 @@ fn what_was_accepted_is_drift_again_with_another_value() {
         ["changed ConfigMap/shop data.colour", "changed ConfigMap/shop data.size", "changed Secret/shop data.key"]
     );
     show(&plugin, "").says("3 rules there match nothing, on lines 6, 7, 10");
+}
+
+#[test]
+fn what_was_accepted_is_drift_again_against_another_desired_value() {
+    let plugin = drifted();
+    plugin.run("accept --from saved.yaml --profile team --yes").exits(0);
+    show(&plugin, "--profile team").exits(0);
+    plugin.write("team/site.yaml", format!("{HEAD}{}", PROFILE.replace("red", "green")));
+    assert_eq!(show(&plugin, "--profile team -o json").exits(1).brief(), ["changed ConfigMap/shop data.colour"]);
+}
+
+#[test]
+fn what_was_accepted_holds_under_another_source_until_the_spec_changes() {
+    let saved = |generation: u32| {
+        let owner = "[{apiVersion: example.com/v1, kind: Site, name: shop, uid: s, controller: true}]";
+        let writers = "[{manager: operator, operation: Update, fieldsV1: {'f:metadata': {'f:ownerReferences': {'k:{\"uid\":\"s\"}': {}}}}},
+            {manager: kubectl-edit, operation: Update, fieldsV1: {'f:data': {'f:colour': {}}}}]";
+        format!(
+            "{{apiVersion: example.com/v1, kind: Site, metadata: {{name: shop, namespace: web, uid: s, generation: {generation}}}}}\n---\n\
+             {{apiVersion: v1, kind: ConfigMap, data: {{colour: blue}},
+               metadata: {{name: shop, namespace: web, ownerReferences: {owner}, managedFields: {writers}}}}}"
+        )
+    };
+    for (first, then) in [("", "--profile site.yaml"), ("--profile site.yaml", "")] {
+        let plugin = plugin();
+        let child = "{apiVersion: v1, kind: ConfigMap, metadata: {name: shop}, data: {colour: red}}";
+        plugin.write("site.yaml", format!("{HEAD}children: [{{template: {child}}}]"));
+        plugin.write("saved.yaml", saved(1));
+        plugin.run(&format!("accept --from saved.yaml --yes {first}")).exits(0).says("Added 1 rule.");
+        show(&plugin, then).exits(0);
+        plugin.write("saved.yaml", saved(2));
+        show(&plugin, then).exits(1);
+        show(&plugin, first).exits(i32::from(first.is_empty()));
+    }
+}
+
+#[test]
+fn a_config_whose_rules_pin_the_desired_value_opens_whole() {
+    let plugin = drifted();
+    plugin.write("team/drift.yaml", include_str!("samples/config-v1-pinned.yaml"));
+    let shown = show(&plugin, "--config team/drift.yaml -o json").exits(1);
+    assert_eq!(shown.brief(), ["changed ConfigMap/shop data.text"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_config_that_is_a_dangling_link_is_an_error() {
+    let plugin = drifted();
+    plugin.write(".config/kubectl-drift/other", "");
+    std::os::unix::fs::symlink("nowhere", plugin.home.path().join(USUAL_PLACE)).unwrap();
+    show(&plugin, "").exits(2).says("config.yaml");
 }
 
 #[test]

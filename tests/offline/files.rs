@@ -132,6 +132,35 @@ fn other_files_in_a_folder_are_skipped_and_what_they_may_hold_is_unknown() {
 }
 
 #[test]
+fn what_a_collector_may_have_missed_is_not_proven_missing() {
+    let show = |name: &str, content: &[u8]| {
+        let plugin = plugin();
+        plugin.write("dump/objects.yaml", EXAMPLE);
+        plugin.write(&format!("dump/{name}"), content);
+        plugin.run("show --from dump -o json").brief().contains(&"missing Service/cdb-dev-ords".into())
+    };
+    assert!(show("notes.txt", b"hello") && show("other.yaml", b""));
+    assert!(!show("cdb-dev-ords.yaml", b""));
+    let other = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "other", "namespace": objects()[0]["metadata"]["namespace"]}});
+    let page = json!({"apiVersion": "v1", "kind": "List", "metadata": {"continue": "abc"}, "items": [other]});
+    assert!(!show("services.json", page.to_string().as_bytes()));
+    assert!(!show("services.yaml", b"Error from server (Forbidden): services is forbidden"));
+    assert!(!show("more.tar.gz", b"\x1f\x8b"));
+}
+
+#[test]
+fn a_partly_redacted_value_is_not_changed() {
+    let profile = "children: [{template: {apiVersion: v1, kind: ConfigMap, metadata: {name: shop}, data: {url: 'db://10.0.0.7/shop'}}}]";
+    let status = |url: &str| {
+        let saved = format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: shop, namespace: web}}, data: {{url: '{url}'}}}}"
+        );
+        crate::show(profile, "{}", &saved, "").status
+    };
+    assert_eq!((status("db://***HIDDEN***/shop"), status("db://10.0.0.8/shop")), (Some(0), Some(1)));
+}
+
+#[test]
 fn a_bundle_is_read_from_its_archive() {
     let (plugin, expected) = (plugin(), from(EXAMPLE).stdout);
     let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));

@@ -81,6 +81,22 @@ fn a_torn_last_line_is_passed_over_and_a_damaged_journal_is_named() {
 }
 
 #[test]
+fn a_journal_that_keeps_its_profiles_opens() {
+    let plugin = plugin();
+    plugin.write(&format!("{FOLDER}/kept.jsonl"), include_str!("samples/journal-v1-profiles.jsonl"));
+    plugin.run("undo --list").exits(0).says("kept test").never_says("warning");
+}
+
+#[test]
+fn a_twin_that_says_how_it_was_built_opens_whole() {
+    let (plugin, twin) = (plugin(), include_str!("samples/twin-v1-build.yaml"));
+    plugin.write("now.yaml", include_str!("../../docs/examples/queue-now.yaml"));
+    let show = |twin: &str| plugin.run_with_input("show --from now.yaml --twin -", twin.as_bytes());
+    show(twin).exits(1).says("from spec.version");
+    show(&twin.replace("finished: true", "finished: perhaps")).exits(2).says("damaged");
+}
+
+#[test]
 fn a_version_1_twin_opens_whole() {
     let (plugin, twin) = (plugin(), include_str!("samples/twin-v1.yaml"));
     plugin.write("twin.yaml", twin);

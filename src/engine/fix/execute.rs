@@ -11,11 +11,16 @@ use jiff::Timestamp;
 
 use super::plan::{Plan, wait_for};
 use crate::check::checked::Checked;
+use crate::convention::activity;
+use crate::convention::activity::Activity;
+use crate::convention::conditions::observed_generation;
+use crate::convention::health::Health;
 use crate::engine::commit::{Commit, Committed};
 use crate::engine::journal::{self, Journal};
 use crate::engine::reread::Rereader;
 use crate::engine::scan::Scan;
 use crate::engine::state::{Engine, Stopped, Tally};
+use crate::files::read::Text;
 use crate::object::{Explanation, Id, Object, Reason};
 use crate::repair::assessment::Assessment;
 use crate::repair::consequences::replaces_pods;
@@ -23,10 +28,12 @@ use crate::repair::hand_back::NewOwners;
 use crate::repair::policy::{Proposal, decide};
 use crate::repair::record::{Action, Record, Stage};
 use crate::repair::side_by_side::{AT_ONCE, quiet_resources};
+use crate::repair::step::Left;
 use crate::repair::step::Outcome;
 use crate::repair::task::Task;
 use crate::repair::write::NoWrite;
 use crate::repair::{dependencies, recheck};
+use crate::schema::pod_spec;
 
 #[derive(Debug, Display)]
 enum NotExecuted {
@@ -34,6 +41,8 @@ enum NotExecuted {
     FirstRestartFailed(Id),
     #[display("another resource went first; {_0}")]
     FirstDidNotRecover(Stopped),
+    #[display("another workload of the resource went first; {_0}")]
+    WorkloadDidNotRecover(Stopped),
     #[display("the repair of its template was undone")]
     TemplateUndone,
     #[display("it is not in the journal")]
@@ -56,8 +65,8 @@ struct Run<'a> {
 /// When several resources would replace their pods, one goes first.
 enum FirstRollout {
     NotYet,
-    /// These workloads of this resource, as they were, have been given new pods.
-    Started(Id, Vec<Object>),
+    /// These tasks of this resource have given workloads new pods.
+    Started(Id, Vec<Task>),
     Recovered,
     Failed(Id, Reason),
 }
@@ -71,18 +80,19 @@ impl FirstRollout {
         {
             return Self::Failed(id.clone(), NotExecuted::FirstRestartFailed(id.clone()).into());
         }
-        let has_started =
-            |task: &&Task| replaces_pods(task) && matches!(task.step.outcome, Outcome::Done | Outcome::Unknown(_));
-        let workloads: Vec<Object> = tasks.iter().filter(has_started).filter_map(|task| task.live.clone()).collect();
+        let workloads: Vec<Task> = tasks.iter().filter(|task| has_started_rollout(task)).cloned().collect();
         if matches!(self, Self::NotYet) && !workloads.is_empty() { Self::Started(id.clone(), workloads) } else { self }
     }
 }
 
 impl Engine<'_> {
-    pub(crate) async fn execute(&self, plan: &mut Plan, journals: &Path) -> Result<()> {
+    /// The journal keeps the user's `profiles`, so that `undo` heeds their holds.
+    pub(crate) async fn execute(&self, plan: &mut Plan, journals: &Path, profiles: Vec<Text>) -> Result<()> {
         let records = self.records(plan);
         journal::expire(journals, Timestamp::now());
-        let journal = Journal::create(journals, self.journal_header(None).await, records)?;
+        let mut header = self.journal_header(None).await;
+        header.profiles = profiles;
+        let journal = Journal::create(journals, header, records)?;
 
         let (quiet, tally) = (quiet_resources(plan.steps()), Tally::of(plan.steps()));
         let run = Run { scan: &plan.scan, journal: &journal, tally: &tally, wait: plan.wait };
@@ -107,6 +117,8 @@ impl Engine<'_> {
         plan.journal = journal.close();
         self.watch(plan).await;
         plan.scan.errors.extend(errors);
+        let has_stalled = plan.steps().any(|step| step.left.as_ref().is_some_and(Left::is_stalled));
+        plan.has_stalled = has_stalled;
         if let FirstRollout::Failed(id, _) = first {
             plan.has_stalled = true;
             for assessment in plan.scan.assessments.iter_mut().filter(|assessment| *assessment.id() == id) {
@@ -159,11 +171,38 @@ impl Engine<'_> {
     async fn await_first(&self, first: FirstRollout) -> FirstRollout {
         let FirstRollout::Started(id, workloads) = &first else { return first };
         for workload in workloads {
-            if let Err(why) = self.await_recovery(workload).await {
+            if let Err(why) = self.await_rollout(workload).await {
                 return FirstRollout::Failed(id.clone(), NotExecuted::FirstDidNotRecover(why).into());
             }
         }
         FirstRollout::Recovered
+    }
+
+    /// Waits until the workload that this task wrote is as ready as it was, with its new template.
+    async fn await_rollout(&self, task: &Task) -> Result<(), Stopped> {
+        let Some(before) = &task.live else { return Ok(()) };
+        if !pod_spec::is_custom_workload(before) {
+            return self.await_recovery(before).await;
+        }
+        let has_rolled = async || {
+            let Ok(Some(now)) = self.cluster.get(before.id()).await else { return false };
+            let is_at_work = matches!(activity::of(&now, || false), Activity::Unwell(Health::Progressing));
+            let has_seen_it = observed_generation(&now["status"]).is_none_or(|seen| seen >= now.generation());
+            has_seen_it && !is_at_work && self.left_in_custom(task, &now).await.is_none()
+        };
+        self.wait_for(&format!("{} to have new pods that are ready", before.id()), has_rolled).await
+    }
+
+    /// The workloads of one resource roll one at a time. `earlier` are the tasks that came before this one.
+    async fn await_turn(&self, task: &Task, earlier: &[Task]) -> Result<(), NotExecuted> {
+        if !replaces_pods(task) {
+            return Ok(());
+        }
+        let last = earlier.iter().rfind(|other| has_started_rollout(other));
+        match last.filter(|last| last.step.object != task.step.object) {
+            Some(last) => self.await_rollout(last).await.map_err(NotExecuted::WorkloadDidNotRecover),
+            None => Ok(()),
+        }
     }
 
     /// Returns the errors that came after a write had taken effect.
@@ -172,17 +211,28 @@ impl Engine<'_> {
         let (planned, wait) = (&assessment.checked, wait_for(assessment, run.wait));
         let (rereader, mut errors) = (Rereader::new(self.scanner, id, tasks.len()), Vec::new());
         for index in 0..tasks.len() {
-            let task = &tasks[index];
-            if !task.step.is_planned() {
+            if !tasks[index].step.is_planned() {
                 continue;
             }
+            if let Err(why) = self.await_turn(&tasks[index], &tasks[..index]).await {
+                let why = Reason::from(why);
+                for task in tasks[index..].iter_mut().filter(|task| task.step.is_planned() && replaces_pods(task)) {
+                    task.step.outcome = Outcome::Skipped(why.clone());
+                }
+                dependencies::skip_dependents(tasks, planned);
+                continue;
+            }
+            let task = &tasks[index];
             let (outcome, mut remark) = match task.step.action {
                 _ if self.is_interrupted() => (Outcome::skipped(Stopped::Interrupted), None),
                 Action::Nudge => self.nudge(task, planned, wait).await,
                 Action::RestartPods => (self.restart_for(task, tasks, planned).await, None),
                 Action::HandBack => (self.finish_earlier_repair(task, planned).await, None),
                 _ => {
-                    let Committed { outcome, later_error } = self.write(task, planned, &rereader, run.journal).await;
+                    let done = tasks[..index].iter().filter(|earlier| earlier.step.outcome.is_done());
+                    let written: Vec<Id> = done.map(|earlier| earlier.step.object.clone()).collect();
+                    let Committed { outcome, later_error } =
+                        self.write(task, planned, &written, &rereader, run.journal).await;
                     errors.extend(later_error);
                     (outcome, None)
                 }
@@ -220,7 +270,14 @@ impl Engine<'_> {
         }
     }
 
-    async fn write(&self, task: &Task, planned: &Checked, rereader: &Rereader<'_>, journal: &Journal) -> Committed {
+    async fn write(
+        &self,
+        task: &Task,
+        planned: &Checked,
+        written: &[Id],
+        rereader: &Rereader<'_>,
+        journal: &Journal,
+    ) -> Committed {
         let Some(record) = task.record.and_then(|number| journal.records.get(number)).cloned() else {
             return Outcome::failed(NotExecuted::NotJournalled).into();
         };
@@ -239,7 +296,7 @@ impl Engine<'_> {
                 self.recheck_removal(task, planned).await
             } else {
                 let fresh = rereader.read_for(&task.step.object).await.map_err(NoWrite::Unreadable)?;
-                recheck::child_write(task, planned, &*recheck::same_resource(planned, fresh)?)
+                recheck::child_write(task, planned, &*recheck::same_resource(planned, fresh)?, written)
             }
         };
         let shape = self.shape_of(&task.step.object).await;
@@ -254,7 +311,7 @@ impl Engine<'_> {
             recheck::same_child(task, planned, &fresh.checked)?;
             let mut repairs =
                 tasks.iter().filter(|other| other.step.object == *id && other.step.action != Action::RestartPods);
-            if repairs.any(|repair| repair.returned_in(&fresh).is_some()) {
+            if repairs.any(|repair| repair.undone_in(&fresh).is_some()) {
                 return Err(Outcome::skipped(NotExecuted::TemplateUndone));
             }
             Ok(())
@@ -262,4 +319,8 @@ impl Engine<'_> {
         let pods = planned.child(id).map(|child| child.pods.named(&task.step.pods)).unwrap_or_default();
         self.restart(id, pods, &planned.masker, recheck).await
     }
+}
+
+fn has_started_rollout(task: &Task) -> bool {
+    replaces_pods(task) && matches!(task.step.outcome, Outcome::Done | Outcome::Unknown(_))
 }

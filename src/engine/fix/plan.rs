@@ -153,7 +153,7 @@ impl Engine<'_> {
             let may_pass = assessment
                 .findings()
                 .any(|finding| !matches!(finding.kind, Type::StalePods | Type::Stuck | Type::Schema));
-            if may_pass
+            if (may_pass || assessment.awaits_dry_run())
                 && let Some(age) = age_of_spec(assessment)
                 && age < wait_for(assessment, wait)
             {
@@ -177,11 +177,16 @@ fn age_of_spec(assessment: &Assessment) -> Option<Duration> {
     Some(time::since(changed, Timestamp::now()).saturating_sub(Duration::from_secs(1)))
 }
 
-/// Whether some `--only` names no finding, where a wider search could change that.
+/// Whether some `--only` names no finding, where a wider search could change that. A child that has been found needs
+/// none unless a field is named, so a command that is run again sees what it saw the first time.
 fn has_idle_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> bool {
     let findings = || scan.assessments.iter().flat_map(Assessment::findings);
     scan.assessments.iter().any(|assessment| !assessment.checked.has_written_profile)
-        && flags.only.iter().any(|only| !findings().any(|finding| only.names(&finding.object, catalog)))
+        && flags.only.iter().any(|only| {
+            let mut family = scan.assessments.iter().flat_map(|assessment| assessment.checked.family());
+            let may_be_more = only.has_path() || !family.any(|id| only.names(id, catalog));
+            may_be_more && !findings().any(|finding| only.names(&finding.object, catalog))
+        })
 }
 
 fn check_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> Result<()> {

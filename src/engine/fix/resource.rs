@@ -103,7 +103,7 @@ impl Engine<'_> {
             self.on_fresh(resource, async |now| self.cluster.release_status(now, manager, Mode::DryRun).await).await;
         let sent = sent.map_err(|failure| NoWrite::Unreadable(Unread::failed(failure.masked(&planned.masker))))?;
         if let Some((live, Accepted { object: after, .. })) = sent
-            && task.unchanged_in(&fresh).len() == task.decisions.len()
+            && task.unchanged_in(&fresh, &[]).len() == task.decisions.len()
         {
             let was_shown = |field: &Reverted| {
                 task.step.reverts.iter().any(|shown| shown.path == field.path && shown.live == field.live)

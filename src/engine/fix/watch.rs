@@ -69,6 +69,7 @@ impl Engine<'_> {
             self.scanner.verify(self.cluster, &mut latest).await;
         }
         plan.scan.update(&ids, latest);
+        self.note_what_is_left(plan).await;
         plan.correct_decisions();
     }
 }
@@ -91,7 +92,7 @@ fn undoer(task: &Task, now: &Assessment) -> Option<Undoer> {
     if let Some(manager) = &task.step.manager {
         return status_entry(&now.checked.resource, manager).map(|_| Undoer::ReleasedManager(manager.clone()));
     }
-    let finding = task.returned_in(now).filter(|finding| finding.kind != Type::Stuck)?;
+    let finding = task.undone_in(now).filter(|finding| finding.kind != Type::Stuck)?;
     let operator = now.checked.child(&task.step.object).and_then(|child| child.operator());
     Some(match finding.manager.clone() {
         Some(manager) if operator.is_some_and(|operator| operator.manager == manager) => Undoer::Operator(manager),

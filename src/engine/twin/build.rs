@@ -9,14 +9,15 @@ use serde_json::{Value, json};
 
 use super::plan::TwinPlan;
 use super::session::Session;
-use crate::check::health::{self, Health};
 use crate::children::reach::Reach;
 use crate::cluster::Mode;
+use crate::convention::health::{self, Health};
 use crate::engine::state::Stopped;
 use crate::object::selector::Selector;
 use crate::object::unread::Unread;
 use crate::object::withholder::Withholder;
 use crate::object::{Id, Object};
+use crate::operator::find;
 use crate::twin::copy::Copier;
 use crate::twin::family;
 use crate::twin::stand_in::{self, Pretence};
@@ -36,6 +37,7 @@ pub(super) struct Build {
     pub(crate) children: Vec<Object>,
     /// False if the operator was still at work when the time was up.
     pub(crate) is_quiet: bool,
+    pub(crate) operator_images: Vec<String>,
 }
 
 impl Session<'_> {
@@ -43,8 +45,8 @@ impl Session<'_> {
     pub(super) async fn build(&self, plan: &TwinPlan, expected: &[Object], title: &str) -> Result<Build> {
         self.confine(&plan.namespaces).await?;
         let originals = plan.originals();
-        let generated: Vec<Object> = plan.children.iter().filter(|child| child.id().is(&["Secret"])).cloned().collect();
-        let copier = Copier::new(&format!("{title}{}", self.record.uid()), &originals, &generated);
+        let related = [plan.children.as_slice(), &plan.used_secrets].concat();
+        let copier = Copier::new(&format!("{title}{}", self.record.uid()), &originals, &related);
         let sent: Vec<Value> = originals.iter().map(|original| copier.copy(original)).collect();
         for copy in &sent {
             self.create(copy).await?;
@@ -55,9 +57,18 @@ impl Session<'_> {
         ensure!(!self.engine.is_interrupted(), Stopped::Interrupted);
         let (copies, children) = self.read(plan, &sent).await?;
         let mut withholder = Withholder::new(&copies[copies.len() - 1], copies.iter().chain(&children));
-        copies.iter().for_each(|copy| withholder.masker.learn_named(&copy["spec"]));
+        let users: Vec<&Value> = children.iter().map(Object::json).collect();
+        copies.iter().for_each(|copy| withholder.masker.learn_named(&copy["spec"], &users));
         let withhold = |objects: Vec<Object>| objects.iter().map(|object| withholder.object(object)).collect();
-        Ok(Build { copies: withhold(copies), children: withhold(children), is_quiet })
+        let scanner = self.engine.scanner;
+        let operators =
+            scanner.answer(&mut scanner.empty_store(), |store| find::workloads(plan.resources[0].id(), store)).await;
+        Ok(Build {
+            copies: withhold(copies),
+            children: withhold(children),
+            is_quiet,
+            operator_images: find::images(&operators),
+        })
     }
 
     /// Returns whether the operator went quiet in time.

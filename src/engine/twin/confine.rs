@@ -16,27 +16,18 @@ use crate::twin::{guard, ledger};
 const PATIENCE: Duration = Duration::from_secs(30);
 
 impl Session<'_> {
-    fn has_policies(&self) -> bool {
-        self.engine.cluster.catalog.find(guard::POLICY_VERSION, "ValidatingAdmissionPolicy").is_some()
-    }
-
     pub(super) async fn confine(&self, namespaces: &BTreeMap<String, Value>) -> Result<()> {
         let cluster = self.engine.cluster;
-        if self.has_policies() {
-            for object in guard::policy() {
-                let created = cluster.apply(&object, Mode::Real).await;
-                created.with_context(|| {
-                    format!("cannot keep pods from running on {}, so nothing was copied", cluster.context)
-                })?;
-            }
+        for object in guard::policy() {
+            let created = cluster.apply(&object, Mode::Real).await;
+            created.with_context(|| {
+                format!("cannot keep pods from running on {}, so nothing was copied", cluster.context)
+            })?;
         }
         for (name, labels) in namespaces {
             self.create(&guard::namespace(name, labels)).await?;
             // Without it, the probe would be refused before it reached the guard.
             self.create(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}})).await?;
-            if !self.has_policies() {
-                self.create(&guard::quota(name)).await?;
-            }
         }
         let mut places: Vec<&str> = namespaces.keys().map(String::as_str).collect();
         if places.is_empty() {
@@ -60,16 +51,14 @@ impl Session<'_> {
     async fn is_confined(&self, namespace: &str) -> bool {
         let (cluster, pod) = (self.engine.cluster, guard::probe_pod(namespace));
         let created = cluster.create(&pod, Mode::DryRun).await;
-        if !self.has_policies() {
-            return created.is_err_and(|failure| failure.exceeds_quota());
-        }
+
         let bound = cluster.dry_run_binding(&Id::of(&pod), guard::NAME).await;
         [created, bound].into_iter().all(|answer| answer.is_err_and(|failure| failure.is_by_policy(guard::NAME)))
     }
 
     /// Lets pods run again, and gives up the cluster. Nothing of the twin may be left.
     pub(super) async fn release(&self) -> Result<()> {
-        let mut ids: Vec<Id> = guard::policy().iter().rev().map(Id::of).filter(|_| self.has_policies()).collect();
+        let mut ids: Vec<Id> = guard::policy().iter().rev().map(Id::of).collect();
         ids.push(ledger::id());
         for id in ids {
             let mut budget = RetryBudget::for_writes();

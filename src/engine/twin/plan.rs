@@ -13,7 +13,8 @@ use crate::object::kinds::Catalog;
 use crate::object::store::Store;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, release};
-use crate::twin::{family, inputs, warnings};
+use crate::twin::gather::Gathered;
+use crate::twin::{family, inputs};
 
 pub(crate) enum Wanted {
     Selected(Selection),
@@ -30,6 +31,8 @@ pub(crate) struct TwinPlan {
     pub(crate) inputs: Vec<Object>,
     /// What the operator has made for the originals.
     pub(crate) children: Vec<Object>,
+    /// The Secrets that the children's pods use. They are not copied, and their values must stay behind too.
+    pub(crate) used_secrets: Vec<Object>,
     /// Each with the original's labels.
     pub(crate) namespaces: BTreeMap<String, Value>,
     /// The objects that came from a file, and so lack the server's defaults.
@@ -70,7 +73,7 @@ impl Scanner<'_> {
         let reach = self.reach_of(&mut store, first.namespace(), &ids).await;
         self.reset_index(reach);
         let index = self.index(&mut store).await;
-        let mut plan = self.answer(&mut store, |store| self.gather(&resources, &given_inputs, &index, store)).await;
+        let mut plan = self.answer(&mut store, |store| self.gather(&resources, &given_inputs, &index, store)).await?;
         plan.from_file = from_file;
         Ok(plan)
     }
@@ -91,34 +94,48 @@ impl Scanner<'_> {
         Ok(all.iter().filter(|resource| !all.iter().any(|other| resource.is_owned_by(other))).cloned().collect())
     }
 
-    fn gather(&self, resources: &[Object], given_inputs: &[Object], index: &ChildIndex, store: &Store) -> TwinPlan {
-        let (mut all, mut warnings) = ([resources, given_inputs].concat(), Vec::new());
+    fn gather(
+        &self,
+        resources: &[Object],
+        given_inputs: &[Object],
+        index: &ChildIndex,
+        store: &Store,
+    ) -> Result<TwinPlan> {
+        let mut all = [resources, given_inputs].concat();
+        let mut warnings = Vec::new();
+        let mut places = BTreeSet::new();
+        let mut refusal = Ok(());
         for resource in resources {
-            let inputs = inputs::of(resource, index, store, &self.settings.people);
-            let holders: Vec<Object> = inputs.iter().chain([resource]).cloned().collect();
-            let hazards = warnings::hazards(resource, &family::descendants(&holders, index, store));
-            warnings.extend(hazards.iter().map(ToString::to_string));
-            for input in inputs {
+            let gathered = Gathered::of(resource, resources, index, store, &self.settings.people);
+            refusal = refusal.and(gathered.refusal.map_or(Ok(()), Err));
+            warnings.extend(gathered.warnings);
+            places.extend(gathered.namespaces);
+            for input in gathered.inputs {
                 if all.iter().all(|known| !known.id().is_same(input.id())) {
                     all.push(input);
                 }
             }
         }
+        refusal?;
+        places.extend(all.iter().map(|object| object.namespace().to_owned()));
+        let children = family::descendants(&all, index, store);
+        let used = index.secrets_of(&resources[0], &children);
         let mut namespaces = BTreeMap::new();
-        for name in all.iter().map(Object::namespace).filter(|name| !name.is_empty()) {
+        for name in places.iter().filter(|name| !name.is_empty()) {
             let original = store.get(&Id::new("v1", "Namespace", "", name)).found();
             namespaces
                 .insert(name.to_owned(), original.map(|namespace| namespace.labels().clone()).unwrap_or_default());
         }
-        TwinPlan {
-            children: family::descendants(&all, index, store),
+        Ok(TwinPlan {
+            children,
+            used_secrets: used.iter().filter_map(|id| store.get(id).found()).collect(),
             inputs: all.split_off(resources.len()),
             resources: all,
             namespaces,
             from_file: BTreeSet::new(),
             warnings,
             unread: index.unread.clone(),
-        }
+        })
     }
 }
 

@@ -5,8 +5,10 @@ use anyhow::{Result, anyhow, bail};
 use super::build::Build;
 use super::plan::TwinPlan;
 use super::session::{Lock, Session};
-use crate::check::health;
+use crate::convention::activity;
+use crate::convention::health;
 use crate::engine::state::Engine;
+use crate::files::snapshot::BuildRecord;
 use crate::files::snapshot::{ReadKind, Snapshot};
 use crate::object::kinds::Kind;
 use crate::object::text::{count, excerpt, first_few};
@@ -106,7 +108,15 @@ impl<'a> Engine<'a> {
             format!("{built}, with every child that the original has.")
         });
         let mut warnings = Vec::new();
-        if !first.is_quiet || !second.is_quiet {
+        let is_quiet = first.is_quiet && second.is_quiet;
+        let is_waiting = twins_of(plan, &first.copies).any(|twin| !activity::of(twin, || false).shows_no_work());
+        let build = BuildRecord { operator_images: first.operator_images, finished: Some(is_quiet && !is_waiting) };
+        if is_quiet && is_waiting {
+            warnings.push(
+                "by its status the twin is not finished, so less of what differs from it will count as drift".into(),
+            );
+        }
+        if !is_quiet {
             warnings.push(format!(
                 "the operator was still at work after {}, so the twin may be unfinished; --timeout waits longer",
                 brief(self.timeout)
@@ -117,7 +127,7 @@ impl<'a> Engine<'a> {
             objects.iter().any(|object| object.id().kind == kind.kind && object.id().api_version == kind.api_version)
         };
         let kinds = self.cluster.catalog.kinds.iter().filter(is_saved).map(|kind| ReadKind::new(kind, None)).collect();
-        Built { file: Snapshot::twin(&self.cluster.context, kinds, objects), remarks, warnings }
+        Built { file: Snapshot::twin(&self.cluster.context, build, kinds, objects), remarks, warnings }
     }
 }
 

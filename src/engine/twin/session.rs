@@ -135,10 +135,28 @@ impl<'a> Session<'a> {
             survey
         };
         let scanner = self.engine.scanner;
-        let survey = scanner.answer(&mut scanner.empty_store(), list_all).await;
+        let mut survey = scanner.answer(&mut scanner.empty_store(), list_all).await;
+        self.read_writers(&mut survey).await;
         // The next run can work most of this out again, so a failure to store it stops nothing.
         drop(self.note(|ledger| ledger.learn(&survey.objects)).await);
         survey
+    }
+
+    /// A list of metadata leaves out who wrote a part of a built-in object, such as a Job that the operator's own
+    /// Deployment owns. Those that are new and not known to be the twin's are read whole.
+    async fn read_writers(&self, survey: &mut Survey) {
+        for object in &mut survey.objects {
+            let is_unknown = object.managed_fields().is_empty()
+                && self.ledger.borrow().is_new_pod_maker(object)
+                && !self.ledger.borrow().has(object);
+            if is_unknown {
+                match self.engine.cluster.get(object.id()).await {
+                    Ok(Some(whole)) => *object = whole,
+                    Ok(None) => {}
+                    Err(failure) => survey.failure = Some(format!("cannot read {}: {failure}", object.id())),
+                }
+            }
+        }
     }
 
     /// Those of the objects that are the twin's.

@@ -2,19 +2,21 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::bail;
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::plan::TwinPlan;
 use crate::cluster::Cluster;
 use crate::object::kinds::Kind;
+use crate::object::selector::Selector;
 use crate::object::text::shell_word;
 use crate::object::{Id, Object};
 use crate::twin::{guard, ledger};
 
 const SCRATCH_LABEL: &str = "kubectl-drift/scratch";
 
-/// Refuses the cluster being checked, and one that nobody has marked as a scratch cluster.
+/// Refuses the cluster being checked, one that nobody has marked as a scratch cluster, and one where a pod could start.
 pub(crate) async fn cluster(live: &Cluster, scratch: &Cluster) -> Result<()> {
     let name = &scratch.context;
     let system = scratch.get(&Id::new("v1", "Namespace", "", "kube-system")).await;
@@ -31,6 +33,21 @@ pub(crate) async fn cluster(live: &Cluster, scratch: &Cluster) -> Result<()> {
          kubectl label namespace kube-system {SCRATCH_LABEL}=true --context {}",
         shell_word(name)
     );
+    ensure!(
+        scratch.catalog.find(guard::POLICY_VERSION, "ValidatingAdmissionPolicy").is_some(),
+        "{name} has no admission policies, so it cannot keep every pod of a twin from starting; use Kubernetes 1.30 or later"
+    );
+    let mut witnesses = vec![system];
+    for (kind, namespace) in [("Node", ""), ("Service", "default"), ("Service", "kube-system")] {
+        let listed = scratch.list("v1", kind, namespace, &Selector::default()).await;
+        witnesses.extend(listed.with_context(|| format!("cannot list each {kind} on {name}"))?);
+    }
+    if let Some(witness) = witnesses.iter().find(|object| guard::shows_virtual_cluster(object)) {
+        bail!(
+            "{name} is a virtual cluster, going by its {}, and its host would run a twin's pods; use a cluster of its own, such as one from kind create cluster",
+            witness.id()
+        );
+    }
     Ok(())
 }
 
@@ -38,15 +55,6 @@ pub(crate) async fn cluster(live: &Cluster, scratch: &Cluster) -> Result<()> {
 pub(crate) async fn plan(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster) -> Result<()> {
     kinds(plan, live, scratch).await?;
     let name = &scratch.context;
-    let has_policies = scratch.catalog.find(guard::POLICY_VERSION, "ValidatingAdmissionPolicy").is_some();
-    if !has_policies {
-        let is_confined = plan.resources.iter().all(|resource| !resource.namespace().is_empty());
-        ensure!(
-            is_confined,
-            "{name} is older than Kubernetes 1.30, so the pods of a cluster-scoped resource cannot be kept from running"
-        );
-        plan.warnings.push(format!("{name} is older than Kubernetes 1.30, so only pods in the twin's namespace are kept from running, and the twin will have none"));
-    }
     for namespace in plan.namespaces.clone().into_keys() {
         let existing = scratch.get(&Id::new("v1", "Namespace", "", &namespace)).await?;
         if existing.is_some_and(|existing| !ledger::is_ours(&existing)) {

@@ -8,11 +8,14 @@ use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Type};
 use crate::check::remedy::PutBackTo;
 use crate::diff::compared::Compared;
+use crate::diff::compared::Standing;
 use crate::expected::child::Author;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Difference;
 use crate::expected::limits::{FieldLimit, Permission, ResourceWrite};
 use crate::expected::trust::Trust;
+use crate::object::Id;
+use crate::object::edit::Edit;
 use crate::object::{Json, Path};
 use crate::schema::protected::is_protected;
 use crate::schema::quantity::{Quantity, Rounding};
@@ -27,9 +30,12 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
         return nudge(checked);
     }
     let trust = expected.trust_at(&Path::default(), Some(&expected.object), &[&expected.object]);
-    let mut refusal = why_not_create(expected, trust);
+    let mut refusal = why_not_create(expected, trust).or_else(|| why_dangling(&[], child, checked));
     let mut risk = rights::risk(expected, checked.resource.id()).or(guess(trust));
     risk = rights::risk_of_pods(expected, &expected.object).or(risk).or_else(|| moving::risk_of_create(child, checked));
+    if trust == Trust::Inferred {
+        risk = risk.or_else(|| checked.unaccounted.first().cloned().map(Risk::SpecUnaccounted));
+    }
     if members::would_remove_adopted(&expected.object, &child.pods.all) {
         risk = Some(Risk::RemovesMembers);
         if members::deletes_claims_when_scaled(&expected.object) {
@@ -58,28 +64,50 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
     }
 
     let mut refusal = forbidden_by(limit, expected).or_else(|| why_not_change(expected, path, live, &target));
-    let drift = child.fields.drift.iter().find(|drift| drift.difference.path == *path);
+    let drift = child.drift_at(path);
     refusal = refusal.or_else(|| evidence::refusal(drift?, child));
     let is_from_spec_alone = expected.describer(path).evidence.is_some();
     if is_from_spec_alone && child.id().is(&["Pod"]) {
         refusal = refusal.or(Some(Refusal::OperatorsPod));
     }
+    if is_from_spec_alone {
+        refusal = refusal.or_else(|| evidence::why_not_guess(difference, &finding.from, checked));
+    }
+    refusal = refusal.or_else(|| why_dangling(&difference.edits, child, checked));
     let mut repair = Repair::InPlace;
     if child.is_immutable(path) {
         repair = Repair::Recreate;
         refusal = refusal.or_else(|| why_not_recreate(expected));
     }
-    let gate = if members::is_removed_by(path, live, &target) {
-        Some(Gate { object: child.id().clone(), field: Some(path.clone()), risk: Risk::RemovesMembers })
-    } else {
-        let describer = expected.describer(path);
-        let risk = rights::risk_of_edit(describer, difference, &target)
-            .or_else(|| rights::risk(describer, checked.resource.id()))
-            .or_else(|| evidence::risk_of_edit(finding, drift?, child, checked))
-            .or(guess(trust));
-        risk.map(|risk| Gate::on_object(child.id(), risk))
-    };
+    let describer = expected.describer(path);
+    let risk = members::is_removed_by(path, live, &target)
+        .then_some(Risk::RemovesMembers)
+        .or_else(|| rights::risk_of_edit(describer, difference, &target))
+        .or_else(|| rights::risk(describer, checked.resource.id()))
+        .or_else(|| evidence::risk_of_edit(finding, drift?, child, checked))
+        .or(guess(trust));
+    let mut gate = risk.map(|risk| Gate::new(child.id(), path, risk));
+    // A run that sees fewer siblings only suspects it, and a suspicion needs its field named.
+    if let Some(gate) = gate.as_mut().filter(|_| describer.rests_on_siblings) {
+        gate.field = Some(path.clone());
+    }
     Fix::new(repair, refusal, gate)
+}
+
+/// No write may leave pods waiting for an object that is absent and that `fix` will not create. What a written profile
+/// refers to is the user's to supply.
+fn why_dangling(edits: &[Edit], child: &Compared, checked: &Checked) -> Option<Refusal> {
+    if child.expected.is_declared() || checked.absent_needs.is_empty() {
+        return None;
+    }
+    let can_be_created = |id: &Id| {
+        let is_suspected = checked.verdict.suspicions.iter().any(|suspicion| suspicion.finding.object == *id);
+        let needed = checked.child(id).filter(|needed| matches!(needed.standing, Standing::Missing));
+        !is_suspected && needed.is_some_and(|needed| create(needed, checked).is(&Repair::Create))
+    };
+    let absent =
+        child.new_needs(edits).into_iter().find(|id| checked.absent_needs.contains(id) && !can_be_created(id))?;
+    Some(Refusal::WouldDangle(absent.within(checked.resource.namespace())))
 }
 
 /// What [`edit`] would say if this suspicion were a finding. Only a value from the spec alone, or one that the operator
@@ -96,7 +124,13 @@ pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
 }
 
 /// For a hand edit of a field that no source describes. It always needs `--only`.
-pub(crate) fn put_back(difference: &Difference, to: PutBackTo, child: &Compared, checked: &Checked) -> Fix {
+pub(crate) fn put_back(
+    finding: &Finding,
+    difference: &Difference,
+    to: PutBackTo,
+    child: &Compared,
+    checked: &Checked,
+) -> Fix {
     let (expected, path, live) = (&child.expected, &difference.path, child.live_json());
     let target = child.target_of(&difference.edits);
     let mut refusal = forbidden_by(expected.limits.on_field(path, &[live, &target]), expected)
@@ -104,9 +138,12 @@ pub(crate) fn put_back(difference: &Difference, to: PutBackTo, child: &Compared,
     if child.is_immutable(path) {
         refusal = refusal.or(Some(Refusal::TooLittleToRecreate));
     }
+    if to == PutBackTo::Spec {
+        refusal = refusal.or_else(|| evidence::why_not_guess(difference, &finding.from, checked));
+    }
+    refusal = refusal.or_else(|| why_dangling(&difference.edits, child, checked));
     if members::is_removed_by(path, live, &target) {
-        let gate = Gate { object: child.id().clone(), field: Some(path.clone()), risk: Risk::RemovesMembers };
-        return Fix::new(Repair::InPlace, refusal, Some(gate));
+        return Fix::new(Repair::InPlace, refusal, Some(Gate::new(child.id(), path, Risk::RemovesMembers)));
     }
     // Whoever may write the resource or a revision chose the value.
     let mut describer = expected.clone();
@@ -118,7 +155,7 @@ pub(crate) fn put_back(difference: &Difference, to: PutBackTo, child: &Compared,
     describer.provenance.noun = noun;
     let rights = rights::risk_of_edit(&describer, difference, &target)
         .or_else(|| rights::risk(&describer, checked.resource.id()));
-    Fix::new(Repair::InPlace, refusal, Some(Gate::on_object(child.id(), rights.unwrap_or(risk))))
+    Fix::new(Repair::InPlace, refusal, Some(Gate::new(child.id(), path, rights.unwrap_or(risk))))
 }
 
 /// For pods that differ from a template that is itself right, at `path` in that template.

@@ -1,5 +1,6 @@
 //! The one function that says whether a write may be made.
 
+use super::advice;
 use serde_json::Value;
 
 use super::fix::{Fix, Refusal, Repair};
@@ -21,6 +22,8 @@ use crate::repair::record::Record;
 pub(crate) enum Proposal<'a> {
     /// Whatever would make this finding go away.
     Remedy(&'a Detected, &'a Checked),
+    /// Suggesting the command for a repair that has been allowed.
+    Suggest(&'a Finding, &'a Fix, &'a Checked),
     /// Writing the spec's value where it is only suspected to belong, once `--only` has named that field.
     Confirm(&'a Finding, &'a Checked),
     /// Evicting a workload's pods, once its template is right.
@@ -69,6 +72,12 @@ pub(crate) fn decide(proposal: Proposal) -> Fix {
         Proposal::Remedy(detected, checked) => {
             return unless_accepted(&detected.finding, for_remedy(detected, checked));
         }
+        Proposal::Suggest(finding, fix, checked) => {
+            return match advice::why_not_suggest(finding, fix, checked) {
+                Some(risk) => Fix::Refused(Refusal::NotAdvised(risk)),
+                None => fix.clone(),
+            };
+        }
         Proposal::Confirm(finding, checked) => {
             return child::confirm(finding, checked).unwrap_or(Fix::Refused(Refusal::NoDesiredValue));
         }
@@ -114,7 +123,9 @@ fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix
     match remedy {
         Remedy::Create => for_child(&|compared| child::create(compared, checked)),
         Remedy::EditChild(difference) => for_child(&|compared| child::edit(finding, difference, compared, checked)),
-        Remedy::PutBack(difference, to) => for_child(&|compared| child::put_back(difference, *to, compared, checked)),
+        Remedy::PutBack(difference, to) => {
+            for_child(&|compared| child::put_back(finding, difference, *to, compared, checked))
+        }
         Remedy::Restore => Fix::Refused(Refusal::OnlyNameKnown),
         Remedy::RestartPods => for_child(&|compared| child::restart(&finding.path, compared, checked)),
         Remedy::EditStatus(_) => Fix::new(Repair::InPlace, resource::forbidden(ResourceWrite::Status, checked), None),
@@ -125,6 +136,7 @@ fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix
         Remedy::DeleteOrphan(live, evidence) => removal::prune_orphan(live, *evidence, checked),
         Remedy::RemoveFinalizers(live) => removal::remove_finalizers(live, checked),
         Remedy::SupplyValue => Fix::Refused(Refusal::NoDesiredValue),
+        Remedy::UnblockRollout => Fix::Refused(Refusal::RolloutMustBeUnblocked),
         Remedy::FreeName => Fix::Refused(Refusal::OtherController),
         Remedy::UpdateCrd => Fix::Refused(Refusal::CrdOutdated),
         Remedy::RunOperator => Fix::Refused(match resource::forbidden(ResourceWrite::Nudge, checked) {

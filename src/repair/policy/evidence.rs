@@ -1,14 +1,15 @@
 //! A write needs more evidence than a report. A profile that a person wrote may ask for any repair. For every other
 //! source, what `fix` may do depends on who wrote the live value.
 
+use super::idle;
 use crate::expected::difference::Difference;
+use crate::expected::explained;
 use serde_json::Value;
 
 use super::fix::{Refusal, Risk};
 use super::moving;
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Severity};
-use crate::check::health::{self, Health};
 use crate::children::history;
 use crate::children::writers::Role;
 use crate::diff::compared::{Compared, Drift};
@@ -17,21 +18,22 @@ use crate::expected::child::Extent;
 use crate::expected::rival::rivals;
 use crate::object::people::is_kubernetes;
 use crate::object::{Json, Path};
-use crate::schema::workload;
 
 /// Who is behind a drifted value.
 #[derive(PartialEq)]
-enum Culprit {
+pub(super) enum Culprit {
     Person,
     Operator,
     Other,
 }
 
-fn culprit(drift: &Drift, child: &Compared) -> Culprit {
+pub(super) fn culprit(drift: &Drift, child: &Compared) -> Culprit {
     let has_other_writer = child.fields.by_controllers.iter().any(|entry| !is_kubernetes(&entry.manager));
     match drift.cause {
         Cause::ChangedByHand(_) | Cause::AddedByHand(_) | Cause::WrittenByHand(_) => Culprit::Person,
         Cause::NotFollowed | Cause::OperatorDiffers(_) => Culprit::Operator,
+        // A fresh build may have what this operator, with its settings, never wrote.
+        Cause::Absent if child.expected.describer(&drift.difference.path).is_rebuilt => Culprit::Operator,
         // A removal records no writer, so it may be that of any controller that writes to the child.
         Cause::Absent if has_other_writer && drift.inputs.is_empty() => Culprit::Other,
         // What the spec asks for, the operator may simply not have written yet.
@@ -49,7 +51,7 @@ pub(crate) fn refusal(drift: &Drift, child: &Compared) -> Option<Refusal> {
     if describer.is_declared() {
         return None;
     }
-    if culprit(drift, child) == Culprit::Operator && child.live.as_ref().is_some_and(history::is_revision) {
+    if culprit(drift, child) == Culprit::Operator && child.live.as_ref().is_some_and(history::is_versioned) {
         return Some(Refusal::IsRevision);
     }
     (describer.extent != Extent::Whole && loses_part(drift))
@@ -112,13 +114,41 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
     if child.id().is(&["PersistentVolumeClaim"]) && path.is_under("spec.resources") {
         return Some(Risk::ClaimGrows);
     }
-    if describer.is_rebuilt {
-        return why_not_idle(drift, child, checked).or_else(|| other_workload(drift, child, checked));
+    let is_uncertain = (describer.is_rebuilt || drift.inputs.len() > 1)
+        && drift.difference.desired.is_some()
+        && !explained::has_one_explanation(&drift.difference, &drift.inputs, &checked.resource);
+    let standing = doubt_about_value(drift, child, checked)
+        .or(is_uncertain.then_some(Risk::SeveralFields))
+        .or_else(|| idle::lack_of_evidence(drift, child, checked));
+    match idle::sign_of_work(drift, child, checked) {
+        Some(risk) if risk.other_child().is_none() || standing.is_none() => Some(risk),
+        _ => standing,
     }
-    why_not_idle(drift, child, checked).or_else(|| {
-        let rival = rivals(&checked.resource, &drift.inputs, drift.difference.live.as_ref()?).into_iter().next()?;
-        Some(Risk::UncertainTie(rival))
-    })
+}
+
+/// Why the desired value may not be what the spec asks for.
+pub(super) fn doubt_about_value(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
+    let difference = &drift.difference;
+    if child.expected.describer(&difference.path).is_rebuilt
+        && !explained::is_explained_by(difference, &drift.inputs, &checked.resource)
+    {
+        return Some(Risk::Unexplained);
+    }
+    let rival = rivals(&checked.resource, &drift.inputs, difference.live.as_ref()?).into_iter().next()?;
+    Some(Risk::UncertainTie(rival))
+}
+
+/// A guess is written only as one value of the spec, whole, in the place of a value of the same type.
+pub(super) fn why_not_guess(difference: &Difference, from: &[Path], checked: &Checked) -> Option<Refusal> {
+    let desired = difference.desired.as_ref()?;
+    let live = difference.live.as_ref().unwrap_or_default();
+    let is_from_spec =
+        from.iter().filter_map(|input| input.get(&checked.resource)).any(|value| explained::holds(value, desired));
+    // A quantity may be a number in one place and a string in the other.
+    let fits =
+        live.is_blank() || (live.is_scalar() && desired.is_scalar() && live.is_boolean() == desired.is_boolean());
+    let is_text = [live, desired].iter().any(|value| value.text().contains('\n'));
+    (!is_from_spec || !fits || is_text).then_some(Refusal::GuessNotWhole)
 }
 
 /// A controller that owns part of what the repair would replace or remove, as inside an item that a person added.
@@ -137,58 +167,6 @@ fn keeps_old_digest(drift: &Drift, checked: &Checked) -> bool {
     let is_pinned = |value: &Value| value.text().contains("sha256:");
     let mut inputs = drift.inputs.iter().filter_map(|input| input.get(&checked.resource));
     !drift.inputs.is_empty() && drift.difference.desired.as_ref().is_some_and(is_pinned) && !inputs.any(is_pinned)
-}
-
-/// An operator that is holding a change back does so for a reason.
-fn why_not_idle(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
-    if let Some(health) = checked.verdict.health.filter(|health| *health != Health::Healthy) {
-        return Some(Risk::OperatorNotIdle(health));
-    }
-    if health::has_unknown_phase(&checked.resource) {
-        return Some(Risk::UnknownPhase);
-    }
-    let is_only_likely = child.expected.describer(&drift.difference.path).is_rebuilt
-        && child.expected.inputs_at(&drift.difference.path).is_empty();
-    if is_only_likely {
-        return None;
-    }
-    let shares_input = |inputs: &[Path]| inputs.iter().any(|input| drift.inputs.iter().any(|own| own.overlaps(input)));
-    for other in checked.children.iter().filter(|other| other.id() != child.id() && other.live.is_some()) {
-        if !shares_input(&other.expected.inputs_at(&Path::default())) {
-            continue;
-        }
-        let name = other.id().within(checked.resource.namespace());
-        if !other.fields.drift.iter().any(|theirs| shares_input(&theirs.inputs)) {
-            return Some(Risk::StagedRollout(name));
-        }
-        if runs_pods(child) && runs_pods(other) {
-            return Some(Risk::SeveralWorkloads(name));
-        }
-    }
-    None
-}
-
-/// A computed value has no known tie to the spec, so only the other workloads themselves show whether they take it.
-fn other_workload(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
-    let Difference { path, desired, .. } = &drift.difference;
-    if !runs_pods(child) || !child.expected.inputs_at(path).is_empty() {
-        return None;
-    }
-    for other in checked.children.iter().filter(|other| other.id() != child.id() && runs_pods(other)) {
-        let name = other.id().within(checked.resource.namespace());
-        if other.fields.drift.iter().any(|theirs| culprit(theirs, other) == Culprit::Operator) {
-            return Some(Risk::SeveralWorkloads(name));
-        }
-        if desired.is_some() && path.get(other.live_json()) == desired.as_ref() {
-            return Some(Risk::StagedRollout(name));
-        }
-    }
-    None
-}
-
-/// A custom resource may, for all that can be told.
-fn runs_pods(child: &Compared) -> bool {
-    workload::rollout(child.live_json()).is_some() || child.id().is_custom()
 }
 
 #[cfg(test)]
@@ -240,18 +218,63 @@ mod tests {
         let pinned = World::new()
             .resource("spec.version", "'1.0.1'")
             .child(&DEPLOYMENT.replace("shop:1.0", "shop:1.0.1@sha256:ab"));
+        let half_ready = "{observedGeneration: 9, replicas: 2, updatedReplicas: 2, readyReplicas: 1}";
+        let from_two_fields =
+            World::with(DEPLOYMENT).profile("learnedFrom", "[shop]").want(IMAGE, "'${spec.repository}:${spec.tag}'");
         let claim = World::new().resource("spec.storage", "2Gi").child(CLAIM);
         table(
             fixes,
             [
                 (upgraded(one()), "InPlace"),
                 (upgraded(one()).resource("status.phase", "ApplyingChanges"), "InPlace if named: OperatorNotIdle"),
-                (upgraded(one()).resource("status.phase", "Quiesce"), "InPlace if named: UnknownPhase"),
+                (upgraded(one()).resource("status.phase", "Quiesce"), "InPlace if named: StatusUnclear"),
+                (
+                    upgraded(one()).resource("status", "{phase: Ready, health: yellow}"),
+                    "InPlace if named: StatusUnclear",
+                ),
+                (upgraded(one()).resource("status", "{url: a}"), "InPlace if named: StatusSilent"),
+                (
+                    upgraded(one()).schema("Site", "{properties: {status: {properties: {phase: {}}}}}"),
+                    "InPlace if named: StatusSilent",
+                ),
+                (upgraded(one()).resource("status", "{phase: Ready}"), "InPlace"),
+                (upgraded(one()).set("status", half_ready), "InPlace if named: OwnRolloutUnfinished"),
+                (
+                    upgraded(one()).set("spec.updateStrategy.rollingUpdate.partition", "1"),
+                    "InPlace if named: Partitioned",
+                ),
+                (
+                    upgraded(one())
+                        .child(&workload("StatefulSet").replace("shop:1.0", "db:7"))
+                        .set("status", half_ready),
+                    "InPlace if named: RolloutUnfinished",
+                ),
+                (
+                    from_two_fields.resource("spec", "{repository: store, tag: 2.0.0}"),
+                    "InPlace if named: SeveralFields",
+                ),
                 (upgraded(two()).write(OPERATOR, IMAGE, "shop:2.0"), "InPlace if named: StagedRollout"),
                 (upgraded(two()), "InPlace if named: SeveralWorkloads; InPlace if named: SeveralWorkloads"),
                 (upgraded(one()).resource("spec.web.image", "shop:1.0"), "InPlace if named: UncertainTie"),
                 (pinned.saved().resource("spec.version", "'1.0.2'"), "InPlace if named: OldDigest"),
                 (claim.saved().resource("spec.storage", "8Gi"), "InPlace if named: ClaimGrows"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_guess_is_written_only_as_one_whole_value_of_the_spec() {
+        let guessed =
+            |spec: &str, child: &str, field: &str| World::new().resource("spec", spec).child(child).confirm(field);
+        let with_args = DEPLOYMENT.replace("image:", "args: [serve, -v], image:");
+        let file = CONFIG_MAP.replace("mode: fast", r#"a: "x = 1\nlogLevel = info""#);
+        table(
+            fixes,
+            [
+                (guessed("{image: 'shop:2.0'}", DEPLOYMENT, IMAGE), "InPlace if named: Guess"),
+                (guessed("{version: '2.0'}", DEPLOYMENT, IMAGE), "GuessNotWhole"),
+                (guessed("{args: [debug]}", &with_args, ARGS), "GuessNotWhole"),
+                (guessed("{config: {logLevel: debug}}", &file, "data.a"), "GuessNotWhole"),
             ],
         );
     }

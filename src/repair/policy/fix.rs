@@ -4,7 +4,7 @@ use std::fmt;
 
 use derive_more::Display;
 
-use crate::check::health::Health;
+use crate::convention::health::Health;
 use crate::expected::hold::Hold;
 use crate::object::{Explanation, Id, Path, Reason};
 
@@ -68,10 +68,26 @@ pub(crate) enum Risk {
     Minor,
     #[display("the operator is {_0}, and may be holding this change back")]
     OperatorNotIdle(Health),
+    #[display("{_0} is not understood, or says that the operator is not idle")]
+    StatusUnclear(Path),
     #[display("its status does not show that the operator is idle")]
-    UnknownPhase,
-    #[display("{_0} already has the new value, so the operator may be rolling it out in stages")]
-    StagedRollout(String),
+    StatusSilent,
+    #[display("{_1} of {_0} differs too and cannot be changed in place, so the operator would stay stuck")]
+    OperatorStuck(String, Path),
+    #[display("it has a partition, by which the operator may be holding a rollout back")]
+    Partitioned,
+    #[display("it has not finished its last rollout")]
+    OwnRolloutUnfinished,
+    #[display("{} {} has not finished its rollout", _0.kind, _0.name)]
+    RolloutUnfinished(Id),
+    #[display("no spec field explains all of this difference, so it may come from how the twin was built")]
+    Unexplained,
+    #[display("the value does not come from exactly one spec field")]
+    SeveralFields,
+    #[display("{_0} may have changed, and may be why the operator removed it")]
+    SpecUnaccounted(Path),
+    #[display("{} {} already has the new value, so the operator may be rolling it out in stages", _0.kind, _0.name)]
+    StagedRollout(Id),
     #[display("{_0} takes the same field, and the order may matter")]
     SeveralWorkloads(String),
     #[display("{_0} would explain the live value as well")]
@@ -102,6 +118,9 @@ pub(crate) enum Refusal {
         "only the operator can act on a spec, so see whether it is running; if it is, --nudge asks it to look again"
     )]
     OperatorMustActOrBeNudged,
+
+    #[display("its template is right, so see why its new pods do not become ready")]
+    RolloutMustBeUnblocked,
 
     // The source forbids it.
     #[display("{_0}")]
@@ -134,6 +153,10 @@ pub(crate) enum Refusal {
     ValueWithheld(&'static str),
     #[display("what the operator makes of an unset field cannot be inferred")]
     UnsetFieldUnknown,
+    #[display("a guess is written only as one whole value of the spec, and this is not one")]
+    GuessNotWhole,
+    #[display("its pods would need {_0}, which does not exist")]
+    WouldDangle(String),
     #[display("its values are the operator's to generate")]
     GeneratedSecret,
     #[display("the {_0} gives an empty value, which may stand for one that the operator generates")]
@@ -212,6 +235,10 @@ pub(crate) enum Refusal {
     #[display("the repair was cut short, so it is not known who created this object")]
     CreatorUnknown,
 
+    // It is allowed, and a report must not suggest it.
+    #[display("{_0}")]
+    NotAdvised(Risk),
+
     // What only a server can show.
     #[display("{_0}")]
     ByDryRun(Reason),
@@ -266,9 +293,10 @@ impl Fix {
 }
 
 impl Gate {
-    /// Whether a report may offer the command. What a forged record could ask for must be typed by someone who has read it.
-    pub(crate) fn may_be_suggested(&self) -> bool {
-        !matches!(self.risk, Risk::RightsFromCluster(_))
+    /// A write that grants rights or removes members needs its own field named. An empty path is the whole object.
+    pub(super) fn new(object: &Id, path: &Path, risk: Risk) -> Self {
+        let needs_field = !path.is_empty() && (risk.is_about_rights() || risk == Risk::RemovesMembers);
+        Self { object: object.clone(), field: needs_field.then(|| path.clone()), risk }
     }
 
     pub(super) fn on_object(object: &Id, risk: Risk) -> Self {
@@ -276,15 +304,33 @@ impl Gate {
     }
 }
 
+impl Risk {
+    pub(crate) fn is_about_rights(&self) -> bool {
+        matches!(self, Self::RightsFromCluster(_) | Self::RightsFromResource)
+    }
+
+    /// The other child whose state is the risk, where a write to that child can bring the risk about.
+    pub(crate) fn other_child(&self) -> Option<&Id> {
+        match self {
+            Self::RolloutUnfinished(id) | Self::StagedRollout(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
 impl fmt::Display for Gate {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.object.kind.to_lowercase(), self.object.name)?;
-        match &self.field {
-            Some(field) => write!(f, ":{field}"),
-            // What follows the last colon is read as a path, and an RBAC name such as `system:reader` has a colon of
-            // its own.
-            None if self.object.name.contains(':') => f.write_str(":"),
-            None => Ok(()),
-        }
+        f.write_str(&only_value(&self.object, self.field.as_ref()))
+    }
+}
+
+/// The value of `--only` that names this object, or this field of it.
+pub(crate) fn only_value(object: &Id, field: Option<&Path>) -> String {
+    let name = format!("{}/{}", object.kind.to_lowercase(), object.name);
+    match field {
+        Some(field) => format!("{name}:{field}"),
+        // What follows the last colon is read as a path, and an RBAC name such as `system:reader` has a colon of its own.
+        None if object.name.contains(':') => name + ":",
+        None => name,
     }
 }

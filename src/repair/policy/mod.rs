@@ -1,9 +1,11 @@
 //! All of the repair policy. The only way in is [`decide`].
 
+mod advice;
 mod child;
 mod decide;
 mod evidence;
 mod fix;
+mod idle;
 mod members;
 mod moving;
 mod removal;
@@ -14,5 +16,5 @@ mod tests;
 mod undo;
 
 pub(crate) use self::decide::{Proposal, decide};
-pub(crate) use self::fix::{Fix, Gate, Refusal, Repair};
+pub(crate) use self::fix::{Fix, Gate, Refusal, Repair, Risk, only_value};
 pub(crate) use self::undo::SinceRepair;

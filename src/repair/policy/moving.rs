@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::fix::Risk;
 use crate::check::checked::Checked;
+use crate::convention::words::words;
 use crate::diff::compared::Compared;
-use crate::infer::name::words;
 use crate::object::Json;
 use crate::schema::workload;
 

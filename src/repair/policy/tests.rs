@@ -252,3 +252,29 @@ fn only_the_operator_can_observe_a_spec() {
         ],
     );
 }
+
+#[test]
+fn no_write_leaves_a_reference_dangling() {
+    let mounting = DEPLOYMENT.replace("containers:", "volumes: [{name: a, secret: {secretName: shop}}], containers:");
+    let unmounted = |input: &str| {
+        World::new().child(input).child(&mounting).saved().write(PERSON, "spec.template.spec.volumes", "~")
+    };
+    table(fixes, [(unmounted(SECRET), "InPlace"), (unmounted(CONFIG_MAP), "WouldDangle")]);
+}
+
+#[test]
+fn a_learned_child_is_not_brought_back_beside_a_change_that_is_not_understood() {
+    let learned = |metrics: &str| {
+        let world =
+            World::with(SERVICE).deleted().profile("learnedFrom", "[shop/shop]").resource("spec.metrics", metrics);
+        world.want("spec.ports[0].port", "'${spec.metrics.port}'")
+    };
+    table(
+        fixes,
+        [
+            (learned("{port: 80}"), "Create"),
+            (learned("{port: 80, disabled: true}"), ""),
+            (learned("{port: 80, mode: dormant}"), "Create if named: SpecUnaccounted"),
+        ],
+    );
+}

@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::family::Family;
 use crate::children::history::{is_same_series, is_versioned};
-use crate::infer::facts::with_segments;
+use crate::object::path::with_segments;
 use crate::object::{Json, Object, Path};
 
 /// Longer texts are dashboards, scripts and bundles, and not settings.

@@ -9,9 +9,10 @@ use crate::children::index::ChildIndex;
 use crate::children::links::is_deliverer;
 use crate::children::operator::is_named_in_spec;
 use crate::expected::hold;
-use crate::infer::facts::with_segments;
+use crate::object::path::with_segments;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path};
+use crate::schema::pod_spec::template_paths;
 use crate::schema::workload;
 
 /// Resources are rarely nested more than two deep.
@@ -163,24 +164,4 @@ impl<'a> Family<'a> {
 
 fn is_held(child: &Object) -> bool {
     if child.id().is_custom() { hold::on_resource(child).is_some() } else { hold::on_object(child).is_some() }
-}
-
-/// Where an object holds a pod's metadata and spec.
-pub(crate) fn template_paths(object: &Value) -> Vec<Path> {
-    fn collect(path: Path, value: &Value, found: &mut Vec<Path>) {
-        if value["spec"]["containers"].items().iter().any(|container| container["image"].is_string()) {
-            return found.push(path);
-        }
-        for (key, inner) in
-            value.entries().filter(|(key, inner)| !inner.is_scalar() && *key != "status" && *key != "metadata")
-        {
-            collect(path.field(key), inner, found);
-        }
-        for (segment, item) in with_segments(value.items()) {
-            collect(path.join(segment), item, found);
-        }
-    }
-    let mut found = Vec::new();
-    collect(Path::default(), object, &mut found);
-    found
 }

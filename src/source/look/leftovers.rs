@@ -8,8 +8,9 @@ use serde_json::Value;
 
 use super::family::Family;
 use super::lead::{Evidence, Lead, Strength};
-use super::section::{is_switched_off, name_of_item};
+use super::section::name_of_item;
 use super::words;
+use crate::convention::switches::is_switched_off;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::workload;
 

@@ -9,18 +9,18 @@ use derive_more::Display;
 use regex::Regex;
 use serde_json::Value;
 
-use super::family::{Family, template_paths};
-use super::section::is_switched_off;
+use super::family::Family;
 use super::wishes::{Topic, Wish};
 use super::words;
 use crate::children::operator::is_named_in_spec;
+use crate::convention::switches::is_switched_off;
 use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::Expectations;
 use crate::object::id::is_valid_name;
-use crate::object::metadata::name_of;
 use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::{Explanation, Id, Json, Object, Path};
+use crate::schema::pod_spec;
 
 #[derive(Debug, Display)]
 enum Reference {
@@ -79,13 +79,9 @@ pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &St
             clues.push(Clue::missing(target, reference, Weight::Suspected(ReferenceDoubt::MayBeLeftOut.into())));
         }
     };
-    for path in template_paths(object).iter().filter(|_| !is_idle) {
-        let spec = &path.get(object).unwrap_or_default()["spec"];
-        let is_from_template = |volume: &Value| {
-            object["spec"]["volumeClaimTemplates"].items().iter().any(|claim| volume["name"] == name_of(claim))
-        };
-        for (kind, name) in needs_of(spec, &is_from_template) {
-            add(Id::new("v1", kind, &id.namespace, name), Reference::NeededByPods(holder.clone()));
+    if !is_idle {
+        for needed in pod_spec::needs(object) {
+            add(Id { namespace: id.namespace.clone(), ..needed }, Reference::NeededByPods(holder.clone()));
         }
     }
     for target in targets_of(id, &object["spec"]) {
@@ -95,33 +91,6 @@ pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &St
 
 fn seems_a_child(name: &str, resource: &Object) -> bool {
     words::pattern(name, resource.name()).is_some() && !is_named_in_spec(name, resource)
-}
-
-/// The kind and name of each object that the kubelet waits for. It leaves alone a volume that no container mounts.
-fn needs_of<'a>(spec: &'a Value, is_from_template: &dyn Fn(&Value) -> bool) -> Vec<(&'static str, &'a str)> {
-    let containers = || spec["containers"].items().iter().chain(spec["initContainers"].items());
-    let mut references: Vec<(&str, &Value)> = Vec::new();
-    for volume in spec["volumes"].items().iter().filter(|volume| !is_from_template(volume)) {
-        references.push(("PersistentVolumeClaim", &volume["persistentVolumeClaim"]));
-        for source in [volume].into_iter().chain(volume["projected"]["sources"].items()) {
-            references.extend([("ConfigMap", &source["configMap"]), ("Secret", &source["secret"])]);
-        }
-    }
-    for container in containers() {
-        for source in container["envFrom"].items() {
-            references.extend([("ConfigMap", &source["configMapRef"]), ("Secret", &source["secretRef"])]);
-        }
-        for source in container["env"].items().iter().map(|variable| &variable["valueFrom"]) {
-            references.extend([("ConfigMap", &source["configMapKeyRef"]), ("Secret", &source["secretKeyRef"])]);
-        }
-    }
-    let name =
-        |reference: &'a Value| ["name", "secretName", "claimName"].iter().find_map(|key| reference[*key].as_str());
-    let required = references.into_iter().filter(|(_, reference)| reference["optional"] != true);
-    let mut needs: Vec<_> = required.filter_map(|(kind, reference)| Some((kind, name(reference)?))).collect();
-    // The cluster itself puts these into every namespace.
-    needs.retain(|(_, name)| !["kube-root-ca.crt", "openshift-service-ca.crt"].contains(name));
-    needs
 }
 
 /// What an autoscaler scales, and the Services that an Ingress or a route sends traffic to.
@@ -180,7 +149,8 @@ pub(crate) fn likely(family: &Family, wishes: &[Wish], clues: &mut Vec<Clue>) {
         let labels = PodLabels::of(family);
         for service in family.of_kind("Service").iter().filter(|service| selects_nothing(service, &labels, family)) {
             let reference = Reference::SelectsNothing(service.id().within(family.resource.namespace()));
-            clues.push(Clue::missing(Id::new("", "", service.namespace(), ""), reference, doubt()));
+            let clue = Clue::missing(Id::new("", "", service.namespace(), ""), reference, doubt());
+            clues.push(Clue { about: service.name().into(), ..clue });
         }
     }
 }

@@ -55,9 +55,3 @@ pub(crate) fn name_of_item(item: &Value) -> Option<String> {
         .chain([&item["id"]]);
     names.find(|name| name.is_scalar() && !name.is_blank()).map(Json::plain)
 }
-
-/// Whether a section says `enabled: false`, or the like.
-pub(crate) fn is_switched_off(section: &Value) -> bool {
-    ["enabled", "enable", "create", "deploy", "install"].iter().any(|key| section[key] == false)
-        || ["disabled", "disable"].iter().any(|key| section[key] == true)
-}

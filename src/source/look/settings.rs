@@ -7,11 +7,11 @@ use serde_json::Value;
 use super::config::{self, Setting, key_of};
 use super::family::Family;
 use super::lead::{Evidence, Lead, Leads, Strength};
-use super::section::is_switched_off;
 use super::wishes::Wish;
 use super::words;
-use crate::infer::facts::with_segments;
+use crate::convention::switches::is_switched_off;
 use crate::object::mask::holds_credential;
+use crate::object::path::with_segments;
 use crate::object::{Json, Path};
 
 /// Words for a map whose keys are the application's own settings.

@@ -79,6 +79,7 @@ impl Source for FirstLook {
             known.children.is_empty() && known.linked.is_empty() && known.clues.is_empty() && answer.clues.is_empty();
         answer.coverage.is_childless = has_no_trace && is_childless_by_nature(resource, &wishes, index);
         answer.coverage.has_own_children = !family.members.is_empty() && !is_deliverer(resource.id());
+        answer.workloads = family.workloads().into_iter().cloned().collect();
         answer.nested = family.members.into_iter().filter(|(parent, _)| parent != resource.id()).collect();
         Ok(answer)
     }
@@ -163,6 +164,8 @@ fn is_settled(clue: &Clue, known: &Expectations) -> bool {
     !clue.is_proven()
         && match coverage.spec {
             SpecCoverage::None | SpecCoverage::Rebuilt => false,
+            // The profile may have been learned after the child had gone.
+            SpecCoverage::Inferred if clue.claim == Claim::Missing => false,
             SpecCoverage::Changes | SpecCoverage::Inferred => !may_have_changed || coverage.inputs.iter().any(overlaps),
             SpecCoverage::Whole => true,
         }

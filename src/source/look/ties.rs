@@ -10,7 +10,8 @@ use super::family::Family;
 use super::lead::{Evidence, Lead, Leads, Strength};
 use super::words;
 use crate::expected::clue::Claim;
-use crate::infer::facts::{self, with_segments};
+use crate::infer::facts;
+use crate::object::path::with_segments;
 use crate::object::{Id, Json, Object, Path, Segment};
 
 const KINDS: [&str; 8] =

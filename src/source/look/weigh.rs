@@ -60,7 +60,8 @@ pub(crate) fn weigh(mut lead: Lead, family: &Family) -> Clue {
         _ => Weight::Suspected(doubt.into()),
     };
     let from = lead.from.into_iter().collect();
-    Clue { object: lead.object.id().clone(), claim: lead.claim, from, evidence: lead.evidence.into(), weight }
+    let rests_on_siblings = matches!(lead.evidence, Evidence::SiblingsCopyIt(_));
+    Clue { from, rests_on_siblings, ..Clue::new(lead.object.id().clone(), lead.claim, lead.evidence, weight) }
 }
 
 /// If a resource in between has the old value too, it is that which did not get the new one.

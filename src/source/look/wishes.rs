@@ -6,9 +6,10 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 
-use super::section::{Section, is_switched_off};
+use super::section::Section;
 use super::words;
-use crate::infer::facts::with_segments;
+use crate::convention::switches::is_switched_off;
+use crate::object::path::with_segments;
 use crate::object::{Json, Object, Path};
 use crate::schema::quantity::{Quantity, Rounding};
 use crate::schema::{Shape, builtin, validate};

@@ -1,6 +1,6 @@
 //! The words by which a part of a spec and a child are seen to be about the same component.
 
-use crate::infer::name::words;
+use crate::convention::words::words;
 use crate::infer::text;
 use crate::object::{Id, Object};
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::inexact::operator_may_know_better;
 use crate::children::history;
 use crate::children::writers::Role;
+use crate::convention::switches;
 use crate::expected::difference::Mismatch;
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
@@ -206,11 +207,10 @@ fn count_of_maps(list: Option<&Value>) -> Option<usize> {
     items.iter().all(Value::is_object).then_some(items.len())
 }
 
-/// Whether a map on the way to this field has `enabled: false`, as for `spec.metrics.port` under `spec.metrics`.
+/// Whether a section on the way to this field is switched off, as `spec.metrics` may be for `spec.metrics.port`.
 fn is_switched_off(input: &Path, resource: &Value) -> bool {
     let mut sections = (2..=input.0.len()).filter_map(|length| input.prefix(length).get(resource));
-    !input.last_field().starts_with("enable")
-        && sections.any(|section| section["enabled"] == false || section["enable"] == false)
+    !switches::is_switch(input.last_field()) && sections.any(switches::is_switched_off)
 }
 
 /// Whether the operator's text holds each field that it depends on, with something added: `15.2.1-ubi9` for the version
@@ -373,7 +373,7 @@ mod tests {
                 (missing(SERVICE, "[other]"), "Missing: DoesNotExist"),
                 (
                     missing(SERVICE, "[other]").child(&SERVICE.replace("name: shop", "name: shop-web")),
-                    "Missing? MayHaveOtherName",
+                    "Missing? MayHaveOtherName; Missing? MayNeverHaveExisted",
                 ),
                 (missing(WIDGET, "[other]"), "Missing? MayBeOptional"),
                 (missing(WIDGET, "[elsewhere/shop]"), "Missing? MayBeOptional"),

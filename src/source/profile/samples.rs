@@ -45,7 +45,7 @@ mod tests {
     fn a_field_with_no_tie_must_be_as_it_was() {
         let seen = format!("{{spec.team: ['{}']}}", super::untied::fingerprint(&"a".into()));
         let learned = |team: &str| {
-            World::with(SERVICE)
+            World::with(CONFIG_MAP)
                 .profile("learnedFrom", "[shop/shop]")
                 .profile("untied", &seen)
                 .resource("spec.team", team)
@@ -57,6 +57,11 @@ mod tests {
                 (learned("b"), "Unverified Unaccounted"),
                 (learned("~"), "Unverified Unaccounted"),
                 (learned("a").resource("spec.debug", "true"), "Unverified Unaccounted"),
+                (learned("a").write_resource(PERSON, "spec.tls", "{selfSigned: {}}"), "Unverified Unaccounted"),
+                (
+                    learned("a").write_resource("op/status", "status.url", "a").write_resource("op", "spec.tls", "{}"),
+                    "InSync ",
+                ),
                 (learned("b").resource("metadata.generation", "1"), "InSync "),
                 (learned("b").ignore("Site:spec.team"), "InSync "),
                 (learned("a").saved().resource("spec.team", "b"), "Unverified Unaccounted"),

@@ -53,6 +53,8 @@ pub(crate) struct Profiles {
     pub opt_in: Vec<Profile>,
     /// The names of those that the user asked for.
     pub named: Vec<String>,
+    /// The files that the user's own came from.
+    files: Vec<Text>,
 }
 
 impl Profiles {
@@ -60,7 +62,19 @@ impl Profiles {
         BUILTIN.iter().map(|builtin| builtin.name)
     }
 
+    pub(crate) fn own_files(&self) -> Vec<Text> {
+        self.files.clone()
+    }
+
+    /// Adds those of `others` whose names are not taken. They need not fit what is selected.
+    pub(crate) fn add_defaults(&mut self, mut others: Self) {
+        others.all.retain(|profile| self.all.iter().all(|known| known.name != profile.name));
+        self.all.append(&mut others.all);
+        self.files.append(&mut others.files);
+    }
+
     pub(crate) fn add_file(&mut self, file: &Text) -> Result<()> {
+        self.files.push(file.clone());
         for profile in parse::profiles(file)? {
             match self.all.iter().find(|known| known.name == profile.name) {
                 Some(known)

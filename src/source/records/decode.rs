@@ -41,12 +41,29 @@ pub(crate) fn json(record: impl AsRef<[u8]>) -> Result<Value, BadRecord> {
 pub(crate) struct HelmRecord {
     pub(crate) namespace: String,
     pub(crate) manifest: String,
+    /// The values that the user gave.
+    pub(crate) config: Value,
+    pub(crate) chart: Chart,
+    /// `ssa` for a server-side apply. Helm 3 records none.
+    pub(crate) apply_method: String,
+}
+
+#[derive(Debug, Default, Deserialize, PartialEq)]
+#[serde(default)]
+pub(crate) struct Chart {
+    /// Its own `values.yaml`.
+    pub(crate) values: Value,
 }
 
 /// A Secret's `data.release`: the API's base64, around Helm's own, around JSON that early releases did not compress.
 /// <https://github.com/helm/helm/blob/main/pkg/storage/driver/util.go>
 pub(crate) fn helm_release(record: &str) -> Result<HelmRecord, BadRecord> {
-    let mut bytes = base64(base64(record)?)?;
+    helm_release_in_config_map(base64(record)?)
+}
+
+/// A ConfigMap's data has no base64 of the API's.
+pub(crate) fn helm_release_in_config_map(record: impl AsRef<[u8]>) -> Result<HelmRecord, BadRecord> {
+    let mut bytes = base64(record)?;
     if bytes.starts_with(GZIP_MAGIC) {
         bytes = read_within(flate2::read::GzDecoder::new(bytes.as_slice()), MAX_RELEASE)?;
     }

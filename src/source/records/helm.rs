@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use super::child::add_child;
 use super::{decode, flux};
 use crate::children::links;
+use crate::children::operator::Operator;
+use crate::expected::child::ExpectedChild;
 use crate::expected::child::OwnerLink;
 use crate::expected::expectations::Expectations;
 use crate::expected::expectations::SpecCoverage;
@@ -15,6 +17,9 @@ use crate::files::read::Text;
 use crate::files::{objects, syntax};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
+use crate::object::managed_fields::UNKNOWN_MANAGER;
+use crate::object::people::People;
+use crate::object::release;
 use crate::object::release::is_release;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Unchecked, Unread};
@@ -47,6 +52,10 @@ struct Release {
     /// Whether a snapshot has taken values out of the manifest.
     has_withheld_values: bool,
     owner: OwnerLink,
+    /// Whether Helm wrote it by server-side apply, if the record says.
+    applies: Option<bool>,
+    /// The chart's values, and those that the user gave.
+    values: Value,
 }
 
 pub(crate) struct HelmSource;
@@ -61,14 +70,14 @@ impl Source for HelmSource {
         // Without the index, a later source would have the release read and decoded twice.
         context.index()?;
         let mut answer = Expectations::default();
-        if let Err(why) = add_release(resource, context.store, &mut answer) {
+        if let Err(why) = add_release(resource, context.store, context.people, &mut answer) {
             answer.remarks.unchecked.push(Unchecked::described(format!("the Helm release of {}", resource.id()), why));
         }
         Ok(answer)
     }
 }
 
-fn add_release(resource: &Object, store: &Store, answer: &mut Expectations) -> Result<(), Unread> {
+fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut Expectations) -> Result<(), Unread> {
     let mut storage = flux::storage(resource);
     if is_release(resource.id()) {
         storage = Some((resource.namespace().into(), resource.name().into()));
@@ -88,7 +97,9 @@ fn add_release(resource: &Object, store: &Store, answer: &mut Expectations) -> R
     for secret in flux::secrets_with_values(resource).iter().filter_map(|id| store.get(id).found()) {
         answer.masker.learn_settings(&secret);
     }
-    for mut object in objects_in(&release.manifest)? {
+    let objects = objects_in(&release.manifest)?;
+    answer.masker.learn_named(&release.values, &Vec::from_iter(&objects));
+    for mut object in objects {
         answer.masker.learn(&object);
         let id = id_in(&release, &object, store);
         let lacks_data = release.has_withheld_values && !Withheld::wherever_masked(&object["data"]).is_empty();
@@ -104,9 +115,40 @@ fn add_release(resource: &Object, store: &Store, answer: &mut Expectations) -> R
         object["metadata"]["namespace"] = id.namespace.as_str().into();
         answer.restraints.ignore.extend(flux::rules(resource, &object));
         let owner = if links::is_kept(&object) { OwnerLink::None } else { release.owner };
-        add_child(answer, id, object, owner);
+        add_child(answer, id, object, owner).habits.applies = release.applies;
     }
+    name_managers(resource, store, people, &mut answer.children);
     Ok(())
+}
+
+/// Helm's field manager has the name of the program that ran it. It is never a person's tool, though a person who has
+/// replaced an object owns all of its fields.
+fn name_managers(resource: &Object, store: &Store, people: &People, children: &mut [ExpectedChild]) {
+    let mark = Path::dotted("metadata.annotations").field(release::NAME_MARK);
+    let own_manager = |child: &ExpectedChild| {
+        let live = store.get(&child.id).found()?;
+        let by_mark = live
+            .managed_fields()
+            .iter()
+            .find(|entry| !entry.is_ours() && !people.contains(&entry.manager) && entry.owns(&mark, &live));
+        let by_share = || Some(Operator::find(&live, resource, &child.object)?.manager);
+        by_mark
+            .map(|entry| entry.manager.clone())
+            .or_else(by_share)
+            .filter(|manager| !people.contains(manager) && manager != UNKNOWN_MANAGER)
+    };
+    let managers: Vec<Option<String>> = children.iter().map(own_manager).collect();
+    let by_kind = if is_release(resource.id()) {
+        Some("helm".to_owned())
+    } else if flux::storage(resource).is_some() {
+        Some("helm-controller".to_owned())
+    } else {
+        Operator::of_status(resource, people).map(|operator| operator.manager)
+    };
+    let usual = managers.iter().flatten().next().cloned().or(by_kind);
+    for (child, manager) in children.iter_mut().zip(managers) {
+        child.habits.manager = manager.or_else(|| usual.clone());
+    }
 }
 
 /// The Secret that holds the resource's newest release, if it has one.
@@ -141,12 +183,20 @@ fn in_secret(
     if secret.withheld().is_placeholder(record) {
         return Ok(None);
     }
-    let release = decode::helm_release(record).map_err(Unread::failed)?;
+    let decoded = if secret.id().is(&["Secret"]) {
+        decode::helm_release(record)
+    } else {
+        decode::helm_release_in_config_map(record)
+    };
+    let release = decoded.map_err(Unread::failed)?;
+
     Ok(Some(Release {
         name,
         namespace: if is_valid_name(&release.namespace) { release.namespace } else { namespace },
         manifest: release.manifest,
         has_withheld_values: false,
+        applies: Some(release.apply_method == "ssa"),
+        values: Value::Array(vec![release.config, release.chart.values]),
         owner: OwnerLink::None,
     }))
 }
@@ -171,6 +221,8 @@ fn in_status(resource: &Object, store: &Store, answer: &mut Expectations) -> Opt
         manifest: manifest.into(),
         has_withheld_values: resource.withheld().is_placeholder(manifest),
         owner: OwnerLink::Controller,
+        applies: None,
+        values: Value::Null,
     })
 }
 
@@ -195,8 +247,8 @@ fn id_in(release: &Release, object: &Value, store: &Store) -> Id {
 fn add_helms_marks(object: &mut Value, release: &Release, live: &Lookup<Object>) {
     let marks = [
         ("labels", "app.kubernetes.io/managed-by", "Helm"),
-        ("annotations", "meta.helm.sh/release-name", &release.name),
-        ("annotations", "meta.helm.sh/release-namespace", &release.namespace),
+        ("annotations", release::NAME_MARK, &release.name),
+        ("annotations", release::NAMESPACE_MARK, &release.namespace),
     ];
     for (place, key, value) in marks {
         let path = Path::dotted("metadata").field(place).field(key);
@@ -245,6 +297,32 @@ mod tests {
             BASE64_STANDARD.encode(BASE64_STANDARD.encode(serde_json::json!({"manifest": SERVICE}).to_string()));
         let labels = format!("{{owner: helm, name: shop, version: '1', status: {status}}}");
         flux().object("helm", &format!("{{apiVersion: v1, kind: Secret, metadata: {{name: sh.helm.release.v1.shop.v1, labels: {labels}}}, data: {{release: {release}}}}}"))
+    }
+
+    #[test]
+    fn a_release_knows_its_own_objects_and_its_own_manager() {
+        let taken = released("deployed")
+            .object("helm", SERVICE)
+            .set("metadata.annotations['meta.helm.sh/release-name']", "new");
+        let replaced = released("deployed").object("kubectl-replace", &SERVICE.replace("app: shop", "app: mine"));
+        table(findings, [(taken, "Foreign: ByOtherOwner"), (replaced, "Changed: ChangedByHand")]);
+        let habits = released("deployed").assess().checked.children[0].expected.habits.clone();
+        assert_eq!((habits.manager.as_deref(), habits.applies), (Some("helm-controller"), Some(false)));
+    }
+
+    #[test]
+    fn a_release_is_read_from_a_config_map_and_past_a_generated_name() {
+        let manifest = format!("{{apiVersion: batch/v1, kind: Job, metadata: {{generateName: a-}}}}\n---\n{SERVICE}");
+        let release = BASE64_STANDARD.encode(serde_json::json!({"manifest": manifest}).to_string());
+        let metadata =
+            "{name: sh.helm.release.v1.shop.v1, labels: {owner: helm, name: shop, version: '1', status: deployed}}";
+        let world = flux().object(
+            "helm",
+            &format!("{{apiVersion: v1, kind: ConfigMap, metadata: {metadata}, data: {{release: {release}}}}}"),
+        );
+        assert_eq!(findings(&world), "Missing: DoesNotExist");
+        let storage = world.last();
+        assert!(crate::object::mask::Masker::default().show(storage.id(), &Default::default(), &storage).is_redacted());
     }
 
     #[test]

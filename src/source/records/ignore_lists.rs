@@ -1,6 +1,7 @@
-//! What a GitOps resource says to leave alone: an Argo CD Application's `spec.ignoreDifferences`, and a Flux
-//! Kustomization's `spec.ignore`. A rule that cannot be evaluated holds each child that it may cover.
+//! What Argo CD, Flux and OLM are told to leave alone or to override. A rule that cannot be evaluated holds each child
+//! that it may cover.
 
+use super::{argo, olm};
 use derive_more::Display;
 use serde_json::Value;
 
@@ -8,8 +9,8 @@ use super::flux;
 use crate::expected::expectations::Expectations;
 use crate::expected::hold::Hold;
 use crate::expected::ignore::Rule;
-use crate::object::managed_fields::FieldSet;
-use crate::object::{Explanation, Json, Object, Path, Segment};
+use crate::object::store::Store;
+use crate::object::{Explanation, Json, Object, Path};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 use crate::source::ownership::undescribed;
 
@@ -32,26 +33,21 @@ impl Source for IgnoreListSource {
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
         let mut answer = Expectations::default();
-        let (field, read): (&str, Reader) = match (resource.id().group(), resource.id().kind.as_str()) {
-            ("argoproj.io", "Application") => ("spec.ignoreDifferences", argo_paths),
-            ("kustomize.toolkit.fluxcd.io", "Kustomization") => ("spec.ignore", flux_paths),
-            _ => return Ok(answer),
-        };
-        let Some(list) = Path::dotted(field).get(resource).filter(|list| !list.is_blank()) else { return Ok(answer) };
-        for child in context.index()?.children(resource) {
-            let Some(live) = context.store.get(&child.id).found() else { continue };
-            let lists: Option<Vec<Vec<Path>>> =
-                list.as_array().and_then(|entries| entries.iter().map(|entry| read(entry, &live)).collect());
-            match lists {
-                Some(lists) => answer.restraints.ignore.extend(
-                    lists
+        for (place, list, read) in lists_of(resource, context.store).into_iter().filter(|(_, list, _)| !list.is_blank())
+        {
+            for child in context.index()?.children(resource) {
+                let Some(live) = context.store.get(&child.id).found() else { continue };
+                let paths: Option<Vec<Vec<Path>>> =
+                    list.as_array().and_then(|entries| entries.iter().map(|entry| read(entry, &live)).collect());
+                if let Some(paths) = paths {
+                    let rules = paths
                         .concat()
                         .into_iter()
-                        .map(|path| Rule::for_object(&child.id, path, format!("{field} covers it"))),
-                ),
-                None => {
+                        .map(|path| Rule::for_object(&child.id, path, format!("{place} covers it")));
+                    answer.restraints.ignore.extend(rules);
+                } else if !answer.knows(&child.id) {
                     let mut held = undescribed(&child.id);
-                    held.hold = Some(Hold::Stated(RuleNotUnderstood(field).into()));
+                    held.hold = Some(Hold::Stated(RuleNotUnderstood(place).into()));
                     answer.children.push(held);
                 }
             }
@@ -60,51 +56,32 @@ impl Source for IgnoreListSource {
     }
 }
 
+/// Each list that is for this resource's children, with where it is kept and how its entries are read.
+fn lists_of(resource: &Object, store: &Store) -> Vec<(&'static str, Value, Reader)> {
+    let in_spec = |field: &'static str, read: Reader| {
+        (field, Path::dotted(field).get(resource).cloned().unwrap_or_default(), read)
+    };
+    match (resource.id().group(), resource.id().kind.as_str()) {
+        ("argoproj.io", "Application") => {
+            vec![
+                in_spec("spec.ignoreDifferences", argo::paths),
+                ("argocd-cm", argo::system_entries(resource, store), argo::paths),
+            ]
+        }
+        ("argoproj.io", "ApplicationSet") => vec![in_spec("spec.ignoreApplicationDifferences", argo::paths)],
+        ("kustomize.toolkit.fluxcd.io", "Kustomization") => vec![in_spec("spec.ignore", flux_paths)],
+        ("operators.coreos.com", "ClusterServiceVersion") => {
+            vec![("its Subscription's spec.config", olm::configs(resource, store), olm::paths)]
+        }
+        _ => Vec::new(),
+    }
+}
+
 fn flux_paths(entry: &Value, live: &Object) -> Option<Vec<Path>> {
     if !flux::is_target(&entry["target"], live) {
         return Some(Vec::new());
     }
     Some(entry["paths"].as_array()?.iter().map(|pointer| flux::path_of(pointer.text(), live)).collect())
-}
-
-/// <https://argo-cd.readthedocs.io/en/stable/user-guide/diffing/>
-fn argo_paths(entry: &Value, live: &Object) -> Option<Vec<Path>> {
-    let id = live.id();
-    let fits = |field: &str, actual: &str| {
-        entry[field].is_blank() || entry[field] == actual || entry[field].text().contains('*')
-    };
-    if !(fits("group", id.group())
-        && fits("kind", &id.kind)
-        && fits("name", &id.name)
-        && fits("namespace", &id.namespace))
-    {
-        return Some(Vec::new());
-    }
-    let mut paths: Vec<Path> =
-        entry["jsonPointers"].items().iter().map(|pointer| flux::path_of(pointer.text(), live)).collect();
-    for writer in live.managed_fields() {
-        if entry["managedFieldsManagers"].items().iter().any(|manager| *manager == writer.manager) {
-            paths.extend(writer.fields.sole_paths(&FieldSet::default(), live));
-        }
-    }
-    for expression in entry["jqPathExpressions"].items() {
-        paths.push(plain_jq_path(expression.text())?);
-    }
-    Some(paths)
-}
-
-/// A jq expression that only names fields and all items, as `.webhooks[]?.clientConfig.caBundle` does.
-fn plain_jq_path(expression: &str) -> Option<Path> {
-    let mut path = Path::default();
-    for part in expression.trim().strip_prefix('.')?.split('.') {
-        let part = part.trim_end_matches('?');
-        let name = part.trim_end_matches("[]");
-        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-            return None;
-        }
-        path = if name == part { path.field(name) } else { path.field(name).join(Segment::Any) };
-    }
-    Some(path)
 }
 
 #[cfg(test)]
@@ -119,6 +96,16 @@ mod tests {
         };
         let argo = |rule: &str| edited("argoproj.io/v1alpha1", "Application", "spec.ignoreDifferences", rule);
         let flux = |rule: &str| edited("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "spec.ignore", rule);
+        let in_argocd_cm =
+            |data: &str| argo("").object(PERSON, &CONFIG_MAP.replace("shop", "argocd-cm").replace("mode: fast", data));
+        let subscribed = |config: &str| {
+            let version = World::new()
+                .resource("apiVersion", "operators.coreos.com/v1alpha1")
+                .resource("kind", "ClusterServiceVersion");
+            let head = "apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: a}";
+            let subscription = format!("{{{head}, spec: {{config: {config}}}, status: {{installedCSV: shop}}}}");
+            version.child(DEPLOYMENT).write(PERSON, ENV, "[{name: PROXY, value: a}]").object(PERSON, &subscription)
+        };
         let outcome = |world: &World| {
             let hold = world.assess().checked.children[0].hold().map(|hold| format!("{hold:?}"));
             hold.unwrap_or_else(|| judged(world))
@@ -129,7 +116,42 @@ mod tests {
                 (argo("{kind: Deployment, jsonPointers: [/spec/template/spec/containers/0/image]}"), "Rule"),
                 (argo("{kind: Service, jsonPointers: [/spec]}"), "Edited: WrittenByHand"),
                 (argo("{kind: '*', managedFieldsManagers: [kubectl-edit]}"), "Rule"),
+                (argo("{group: '*.k8s.io', kind: '*', jsonPointers: [/spec]}"), "Edited: WrittenByHand"),
+                (
+                    in_argocd_cm("resource.customizations.ignoreDifferences.apps_Deployment: 'jsonPointers: [/spec]'"),
+                    "Rule",
+                ),
+                (in_argocd_cm("resource.customizations.ignoreDifferences.all: 'jsonPointers: [/spec]'"), "Rule"),
+                (
+                    in_argocd_cm("resource.customizations.ignoreDifferences.Service: 'jsonPointers: [/spec]'"),
+                    "Edited: WrittenByHand",
+                ),
+                (
+                    in_argocd_cm(
+                        r#"resource.customizations: 'apps/Deployment: {ignoreDifferences: "jsonPointers: [/spec]"}'"#,
+                    ),
+                    "Rule",
+                ),
+                (
+                    edited(
+                        "argoproj.io/v1alpha1",
+                        "ApplicationSet",
+                        "spec.ignoreApplicationDifferences",
+                        "{jsonPointers: [/spec]}",
+                    ),
+                    "Rule",
+                ),
+                (subscribed("{env: [{name: PROXY, value: a}]}"), "Rule"),
+                (subscribed("{env: [{name: OTHER, value: a}]}"), "Edited: WrittenByHand"),
                 (argo("{kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[]?.image']}"), "Rule"),
+                (
+                    argo("{kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[] | select(.a)']}"),
+                    "Rule",
+                ),
+                (
+                    argo("{kind: Deployment, jqPathExpressions: ['.metadata.labels | select(.a)']}"),
+                    "Edited: WrittenByHand",
+                ),
                 (
                     argo("{kind: Deployment, jqPathExpressions: ['.spec | select(.a)']}"),
                     r#"Stated(RuleNotUnderstood("spec.ignoreDifferences"))"#,

@@ -4,6 +4,8 @@ use derive_more::Display;
 
 use crate::children::history::{is_one_off, may_be_one_off};
 use crate::children::inventory;
+use crate::convention::health;
+use crate::convention::health::Health;
 use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::{Basis, Expectations};
 use crate::object::id::group_of;
@@ -20,6 +22,12 @@ enum InventoryReason {
     AimedElsewhere(Path),
     #[display("it may only be left out of the files; look for it on the cluster")]
     MayNotBeSaved,
+    #[display("a sync is under way, and may not have reached it; look again when that has finished")]
+    SyncUnderWay,
+    #[display(
+        "Flux is well and has not made it, so its manifest may be marked to be ignored; if not, the next reconcile makes it"
+    )]
+    MayBeIgnoredByFlux,
 }
 
 impl Explanation for InventoryReason {}
@@ -47,7 +55,7 @@ impl Source for InventorySource {
             match exists(&id, store) {
                 Some(true) => answer.linked.push(id),
                 Some(false) if entry.should_exist && !is_task => {
-                    let mut weight = Weight::Proven;
+                    let mut weight = doubt(resource).map_or(Weight::Proven, |doubt| Weight::Suspected(doubt.into()));
                     if store.is_from_files() && context.index()?.children(resource).is_empty() {
                         weight = Weight::Suspected(InventoryReason::MayNotBeSaved.into());
                     }
@@ -68,6 +76,15 @@ impl Source for InventorySource {
         }
         Ok(answer)
     }
+}
+
+/// Why a listed object may rightly not exist. A Kustomization lists those marked `ssa: Ignore` like any other.
+fn doubt(resource: &Object) -> Option<InventoryReason> {
+    if resource["status"]["operationState"]["phase"] == "Running" {
+        return Some(InventoryReason::SyncUnderWay);
+    }
+    let is_well = resource.id().kind == "Kustomization" && health::of(resource) == Some(Health::Healthy);
+    is_well.then_some(InventoryReason::MayBeIgnoredByFlux)
 }
 
 /// An object goes with its CRD, so there is none of a kind that the server does not have.
@@ -108,6 +125,27 @@ mod tests {
                 (application("kind: Service").object(OPERATOR, SERVICE), ""),
                 (application("kind: Service, hook: true"), ""),
                 (application("kind: Service, requiresPruning: true"), ""),
+                (
+                    application("kind: Service")
+                        .resource("status.resources[1]", "{kind: Job, name: a, status: Synced}"),
+                    "",
+                ),
+                (
+                    application("kind: Service").resource("status.operationState.phase", "Running"),
+                    "Missing? SyncUnderWay",
+                ),
+                (application("kind: Service").resource("status.health.status", "Missing"), "Missing: Gone"),
+                (
+                    kustomization("shop_shop__Service")
+                        .resource("status.conditions", "[{type: Ready, status: 'True'}]"),
+                    "Missing? MayBeIgnoredByFlux",
+                ),
+                (kustomization("_a.example.com_apiextensions.k8s.io_CustomResourceDefinition"), "Missing: Gone"),
+                (
+                    kustomization("_a.example.com_apiextensions.k8s.io_CustomResourceDefinition")
+                        .resource("spec.install.crds", "Skip"),
+                    "",
+                ),
                 (application("group: batch, kind: Job"), ""),
                 (application("group: gone.example.com, kind: Thing"), "Missing: Gone"),
                 (application("kind: Service").in_files(), "Missing? MayNotBeSaved"),
@@ -132,6 +170,41 @@ mod tests {
     fn another_clusters_inventory_says_nothing_of_this_one() {
         let far = application("kind: Service").resource("spec.destination.server", "https://far.example");
         assert_eq!((findings(&far), notes(&far)), (String::new(), "AimedElsewhere".into()));
+    }
+
+    #[test]
+    fn a_tracking_id_counts_only_for_the_object_and_the_application_that_it_is_about() {
+        let tracked = |world: World, marks: &str| {
+            let child = CONFIG_MAP.replace(
+                "name: shop",
+                &format!("name: shop, annotations: {{argocd.argoproj.io/tracking-id: {marks}}}"),
+            );
+            world.object(CONTROLLER, &child).write(PERSON, "data.extra", "x")
+        };
+        let namesake =
+            "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop, namespace: other}}";
+        let (own, hook) = ("'shop:/ConfigMap:shop/shop'", "kind: Service, hook: true");
+        table(
+            findings,
+            [
+                (tracked(application(hook), own), "Edited: WrittenByHand"),
+                (tracked(application(hook), "'shop:/ConfigMap:other/shop'"), ""),
+                (tracked(application(hook), &format!("{own}, argocd.argoproj.io/installation-id: b")), ""),
+                (tracked(application("kind: ConfigMap").object(PERSON, namesake), own), "Edited: WrittenByHand"),
+            ],
+        );
+    }
+
+    #[test]
+    fn an_object_with_a_controller_belongs_to_that_and_not_to_flux() {
+        let labels = "labels: {kustomize.toolkit.fluxcd.io/name: shop, kustomize.toolkit.fluxcd.io/namespace: shop}";
+        let labelled = CONFIG_MAP.replace("name: shop", &format!("name: shop, {labels}"));
+        let edited = kustomization("nonsense").object(OPERATOR, &labelled).write(PERSON, "data.extra", "x");
+        let owner = "[{apiVersion: example.com/v1, kind: Widget, name: a, controller: true}]";
+        table(
+            findings,
+            [(edited.clone(), "Edited: WrittenByHand"), (edited.set("metadata.ownerReferences", owner), "")],
+        );
     }
 
     #[test]

@@ -1,5 +1,7 @@
 //! What is expected of a live child, from its counterpart in a twin.
 
+use super::excuses::Weakness;
+use std::collections::HashSet;
 use std::fmt::Debug;
 use std::sync::Arc;
 
@@ -8,7 +10,6 @@ use serde_json::{Value, json};
 
 use super::excuses::{self, TwinExcuses};
 use super::trace;
-use crate::children::history::is_versioned;
 use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
 use crate::expected::limits::{FieldLimit, Permission};
 use crate::expected::trust::{FieldTrust, Trust};
@@ -33,12 +34,12 @@ pub(super) struct Model<'a> {
     /// The other resources that the operator reads.
     pub(crate) related: Vec<Object>,
     pub(crate) is_preview: bool,
-}
-
-/// Whether the name was made up. One that is a hash of the content is the same in each build.
-pub(super) fn has_generated_name(child: &SampleChild, resource: &Object) -> bool {
-    stability::has_unstable_name(&child.object)
-        || (child.generated_stem(resource).is_some() && (child.id().is(&["Pod"]) || !is_versioned(&child.object)))
+    /// The twin's children whose names are made up, or hold a hash that says nothing of the spec.
+    pub(crate) made_up: Vec<&'a Id>,
+    pub(crate) has_finished: bool,
+    pub(crate) weakness: Option<Weakness>,
+    /// What any pod uses, if there are pods.
+    pub(crate) used: Option<HashSet<Id>>,
 }
 
 impl Model<'_> {
@@ -53,7 +54,13 @@ impl Model<'_> {
         let set_up = Withheld::matching(&content, |path, text| {
             holds_settings(path) && text.lines().chain([path.parent().to_string().as_str()]).any(excuses::is_for_set_up)
         });
-        let exceptions = set_up.paths().iter().map(|path| (path.clone(), Trust::Guessed)).collect();
+        let mut exceptions: Vec<(Path, Trust)> =
+            set_up.paths().iter().map(|path| (path.clone(), Trust::Guessed)).collect();
+        // An operator fills its files in as the system comes up.
+        if !self.has_finished {
+            exceptions.push((Path::dotted("data"), Trust::Guessed));
+        }
+        let is_unused = self.used.as_ref().is_some_and(|used| !used.contains(id) && !used.contains(child.id()));
         let excuses = TwinExcuses {
             built: child.object.clone(),
             content: normal::with_defaults(&child.shape, &content),
@@ -66,6 +73,9 @@ impl Model<'_> {
                 .any(|condition| condition["type"] == "Ready" && condition["status"] != "True"),
             related: self.related.iter().map(|other| (other.clone(), trace::origin(other, child, &content))).collect(),
             is_preview: self.is_preview,
+            has_finished: self.has_finished,
+            weakness: self.weakness.clone(),
+            is_own_state: id.is(&["ConfigMap", "Secret"]) && is_unused,
         };
         let origin = trace::origin(built_for, child, &content);
         let mut object = normal::without_defaults(&child.shape, &content);
@@ -95,8 +105,7 @@ impl Model<'_> {
     fn content(&self, child: &SampleChild) -> Value {
         let built_for = &self.sample.resource;
         let mut content = child.unedited();
-        let generated = self.sample.children.iter().filter(|other| has_generated_name(other, built_for));
-        let names: Vec<&str> = generated.map(|other| other.object.name()).collect();
+        let names: Vec<&str> = self.made_up.iter().map(|id| id.name.as_str()).collect();
         let spec = json!([built_for["spec"], built_for.labels(), built_for.name(), built_for.namespace()]).to_string();
         stability::mask_made_up(&mut content, "", &names, &spec);
         let mut edits = chosen_addresses(child, &built_for["spec"]);

@@ -5,14 +5,17 @@ use std::fmt::Debug;
 use derive_more::Display;
 use serde_json::Value;
 
-use super::{edits, trace};
+use super::trace;
 use crate::children::history;
 use crate::children::operator::Operator;
 use crate::children::writers::Role;
+use crate::convention::spec_edits;
+use crate::convention::words::words;
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
+use crate::expected::explained;
+use crate::expected::explained::new_lines;
 use crate::expected::origin::Origin;
-use crate::infer::name::words;
 use crate::infer::text;
 use crate::object::mask::{MASK, is_record};
 use crate::object::people::is_kubernetes;
@@ -47,9 +50,24 @@ pub(super) enum TwinReason {
     MayBeReplaced,
     #[display("an operator may keep a budget only while the system is healthy")]
     MayFollowHealth,
+    #[display("no pod uses it, so it may be the operator's own state")]
+    OwnState,
+    #[display("the twin was not finished, and no spec field explains all of this")]
+    TwinUnfinished,
+    #[display("{_0}")]
+    Weak(Weakness),
 }
 
 impl Explanation for TwinReason {}
+
+/// Why no difference from a twin is more than a suspicion.
+#[derive(Clone, Debug, Display)]
+pub(super) enum Weakness {
+    #[display("the twin was built by {_0}, and this cluster runs another release; build the twin again with that")]
+    OtherRelease(String),
+    #[display("the operator is at work; look again when it has finished")]
+    LiveAtWork,
+}
 
 /// Words in the keys under which operators keep what they have seen or done.
 const STATE: &str = "role primary leader master active statu state phase ready health initialized bootstrapped revision generation \
@@ -84,6 +102,10 @@ pub(super) struct TwinExcuses {
     pub(crate) related: Vec<(Object, Origin)>,
     /// Whether the twin is of another spec, so that any stable difference may come from that.
     pub(crate) is_preview: bool,
+    pub(crate) has_finished: bool,
+    pub(crate) weakness: Option<Weakness>,
+    /// Whether it is a ConfigMap or a Secret that no pod uses.
+    pub(crate) is_own_state: bool,
 }
 
 impl Excuses for TwinExcuses {
@@ -98,22 +120,13 @@ impl Excuses for TwinExcuses {
         if matches!(case.role(), Some(Role::Person | Role::Controller)) {
             return Vec::new();
         }
-        let traced = trace::fields(self.spec_holder(case), case.origin, &self.with_default(case));
-        if !traced.is_empty() || self.is_preview || !self.is_from_edit(case) {
-            return traced;
-        }
-        let mut edited = edits::edited_fields(case.resource);
-        if edited.len() > 1 {
-            // A heap size is likelier to come from the memory, which this child takes too.
-            let taken = case.origin.inputs_at(&Path::default());
-            edited.retain(|field| taken.iter().any(|input| input.overlaps(field)));
-        }
-        if edited.len() == 1 && case.difference.desired.is_some() { edited } else { vec![Path::dotted("spec")] }
+        trace::fields(self.spec_holder(case), case.origin, &self.with_default(case))
     }
 
     fn difference(&self, case: &Case) -> Option<Excuse> {
         if case.role() == Some(Role::Person) {
-            let is_unknown = self.is_only_unstable(case)
+            let is_unknown = matches!(self.weakness, Some(Weakness::OtherRelease(_)))
+                || self.is_only_unstable(case)
                 || self.was_left_out(case)
                 || (case.difference.desired.is_none() && self.is_role(case));
             return is_unknown.then_some(Excuse::ValueUnknown);
@@ -121,10 +134,26 @@ impl Excuses for TwinExcuses {
         if let Some(excuse) = self.why_not_drift(case) {
             return Some(excuse);
         }
-        if self.is_preview || self.is_from_edit(case) || is_removed_by_hand(case) {
+        if self.is_own_state && !case.difference.path.is_under("metadata") {
+            return Some(Excuse::routine(TwinReason::OwnState));
+        }
+        if self.is_preview {
             return None;
         }
-        Some(Excuse::Suspected(TwinReason::Untraced.into()))
+        let doubt = if let Some(weakness) = &self.weakness {
+            TwinReason::Weak(weakness.clone())
+        } else if !self.is_from_edit(case) && !is_removed_by_hand(case) {
+            TwinReason::Untraced
+        } else if !self.has_finished
+            && !case.difference.path.is_under("spec")
+            && !case.difference.path.is_under("metadata")
+            && !self.is_explained(case)
+        {
+            TwinReason::TwinUnfinished
+        } else {
+            return None;
+        };
+        Some(Excuse::Suspected(doubt.into()))
     }
 
     fn doubt_about_absence(&self, child: &Id, others: &[&Id]) -> Option<Reason> {
@@ -132,10 +161,11 @@ impl Excuses for TwinExcuses {
         let is_member = text::stem(&child.name, &self.built_for).is_some();
         if self.is_preview {
             None
-        } else if is_member
-            && others.iter().any(|other| history::is_same_series(child, other))
-            && !self.has_new_version()
-        {
+        } else if let Some(weakness) = &self.weakness {
+            Some(TwinReason::Weak(weakness.clone()).into())
+        } else if self.is_own_state {
+            Some(TwinReason::OwnState.into())
+        } else if is_member && others.iter().any(|other| history::is_same_series(child, other)) {
             Some(TwinReason::MayBeReplaced.into())
         } else if !child.is(&["Service"]) && has_word(&own_name, SET_UP) {
             Some(TwinReason::MayBeForSetUp.into())
@@ -174,8 +204,8 @@ impl TwinExcuses {
         difference
     }
 
-    fn has_new_version(&self) -> bool {
-        history::is_versioned(&self.built)
+    fn is_explained(&self, case: &Case) -> bool {
+        explained::is_explained_by(case.difference, case.inputs, case.resource)
     }
 
     fn why_not_drift(&self, case: &Case) -> Option<Excuse> {
@@ -198,7 +228,7 @@ impl TwinExcuses {
             TwinReason::FollowsOwnMarks
         } else if self.is_state(case) {
             let may_be_left_over = is_mark(path) && desired.is_none() && !is_about_state(path.last_field());
-            if may_be_left_over && self.resources(case).any(edits::has_been_edited) {
+            if may_be_left_over && self.resources(case).any(spec_edits::has_been_edited) {
                 return Some(Excuse::NotDrift(Significance::ValueDoubtful, TwinReason::OwnNoteOrLeftover.into()));
             }
             TwinReason::MovingState
@@ -264,11 +294,11 @@ impl TwinExcuses {
             let is_plain_copy = !desired.text().starts_with(['{', '[']) && self.is_traced(case);
             return (is_about_state(key) || inputs::is_operators_key(key, case.resource.id())) && !is_plain_copy;
         }
-        let added = trace::new_lines(live, desired);
+        let added = new_lines(live, desired);
         let has_only_more_addresses = path.is_under("data")
             && !added.is_empty()
             && added.iter().all(|line| stability::has_made_up_part(line))
-            && trace::new_lines(desired, live).is_empty();
+            && new_lines(desired, live).is_empty();
         let is_budget =
             case.live.id().is(&["PodDisruptionBudget"]) && ["minAvailable", "maxUnavailable"].contains(&key);
         has_only_more_addresses || (is_budget && !self.is_preview && !self.is_traced(case) && !self.is_spec_newer(case))
@@ -278,7 +308,7 @@ impl TwinExcuses {
         let holder = self.spec_holder(case);
         let related = self.related.iter().map(|(resource, origin)| (resource, origin));
         [(holder, case.origin)].into_iter().chain(related).any(|(resource, origin)| {
-            let may_have_changed = self.is_preview || edits::has_been_edited(resource);
+            let may_have_changed = self.is_preview || spec_edits::has_been_edited(resource);
             may_have_changed && !trace::fields(resource, origin, &self.with_default(case)).is_empty()
         })
     }
@@ -289,7 +319,7 @@ impl TwinExcuses {
 
     /// Whether the spec has changed since the operator last wrote the child.
     fn is_spec_newer(&self, case: &Case) -> bool {
-        let edit = self.resources(case).filter_map(edits::last_edit).max();
+        let edit = self.resources(case).filter_map(spec_edits::last_edit).max();
         edit.is_some() && case.writers.are_recorded() && !case.writers.has_operator_written_after(edit)
     }
 
@@ -300,7 +330,7 @@ impl TwinExcuses {
             return true;
         }
         let (live, desired) = (live.as_ref().unwrap_or_default(), desired.as_ref().unwrap_or_default());
-        let lines = [trace::new_lines(desired, live), trace::new_lines(live, desired), vec![path.to_string()]].concat();
+        let lines = [new_lines(desired, live), new_lines(live, desired), vec![path.to_string()]].concat();
         if case.role() == Some(Role::Controller) || lines.iter().any(|line| is_for_set_up(line)) {
             return false;
         }
@@ -309,7 +339,7 @@ impl TwinExcuses {
             let holds_state = !(path.is_under("spec") || path.is_under("metadata"))
                 || path.is_under("spec.selector")
                 || has_word(path.last_field(), "paused suspend partition");
-            return !holds_state && self.resources(case).any(edits::has_been_edited);
+            return !holds_state && self.resources(case).any(spec_edits::has_been_edited);
         }
         let is_in_pod = path.0.contains(&Segment::Field("template".into()))
             || path.is_under("spec.pods")
@@ -332,6 +362,6 @@ fn is_reordering(live: &Value, desired: &Value) -> bool {
     let is_list = live.is_array() || live.text().contains('\n');
     is_list
         && count(live) == count(desired)
-        && trace::new_lines(live, desired).is_empty()
-        && trace::new_lines(desired, live).is_empty()
+        && new_lines(live, desired).is_empty()
+        && new_lines(desired, live).is_empty()
 }

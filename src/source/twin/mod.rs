@@ -1,8 +1,9 @@
 //! Twins as a source: each child as the operator itself has built it on a scratch cluster.
 
 mod child;
-mod edits;
+mod differences;
 mod excuses;
+mod pairing;
 mod source;
 #[cfg(test)]
 mod tests;

@@ -1,22 +1,37 @@
 //! Finds a resource's twin, and pairs the twin's children with the live ones.
 
+use super::differences;
+use super::excuses::{TwinReason, Weakness};
+use super::pairing::Pairing;
+use parking_lot::RwLock;
+use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fmt::Debug;
 
 use derive_more::Display;
 
-use super::child::{Model, has_generated_name};
-use super::edits;
+use super::child::Model;
 use crate::children::history;
 use crate::children::operator::{Operator, is_input, is_named_in_spec};
+use crate::convention::health;
+use crate::convention::health::Health;
+use crate::convention::spec_edits;
 use crate::expected::child::{ExpectedChild, Extent};
+use crate::expected::clue::Claim;
 use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::{Basis, Expectations, Proposed, Search, SpecChange, SpecCoverage};
-use crate::expected::hold;
 use crate::expected::trust::Trust;
-use crate::infer::changes;
+use crate::infer::sample::Sample;
+use crate::infer::sample::SampleChild;
 use crate::infer::sample::is_short_lived;
+use crate::object::store::Store;
 use crate::object::text::first_few;
+use crate::object::unread::Unchecked;
+use crate::object::unread::Unread;
 use crate::object::{Explanation, Id, Object, Path};
+use crate::operator::find;
+use crate::schema::pod_spec;
+use crate::schema::protected::is_protected;
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 use crate::twin::{Twin, inputs};
 
@@ -32,6 +47,14 @@ enum TwinNote {
     TwinHasOne(String),
     #[display("its name is made up, so it may have been for the set-up alone")]
     NameMadeUp,
+    #[display("the operator has finished a twin of this spec, and made none")]
+    FinishedTwinHasNone,
+    #[display("it may be kept on purpose, or made only for a running system")]
+    MayBeKept,
+    #[display("the twin was built with placeholders in {_0}, so what comes from that was not compared")]
+    SpecWasReplaced(String),
+    #[display("it holds none of the selected resources")]
+    FitsNothing,
 }
 
 impl Explanation for TwinNote {}
@@ -39,7 +62,40 @@ impl Explanation for TwinNote {}
 const MAX_NAMED: usize = 5;
 
 /// It has nothing to say unless the user gave a twin.
-pub(crate) struct TwinSource(pub Vec<Twin>);
+pub(crate) struct TwinSource {
+    twins: Vec<Twin>,
+    /// The images of each kind's live operator, by the kind's group and name.
+    operators: RwLock<HashMap<(String, String), Vec<String>>>,
+}
+
+impl TwinSource {
+    pub(crate) fn new(twins: Vec<Twin>) -> Self {
+        Self { twins, operators: RwLock::default() }
+    }
+
+    /// Why nothing that this twin shows is more than a suspicion.
+    fn weakness(&self, twin: &Twin, resource: &Object, store: &Store) -> Option<Weakness> {
+        let recorded = &twin.build.operator_images;
+        if !recorded.is_empty()
+            && let Some(image) = find::other_release(recorded, &self.live_images(resource.id(), store))
+        {
+            return Some(Weakness::OtherRelease(image.clone()));
+        }
+        (health::of(resource) == Some(Health::Progressing)).then_some(Weakness::LiveAtWork)
+    }
+
+    fn live_images(&self, resource: &Id, store: &Store) -> Vec<String> {
+        let key = (resource.group().to_owned(), resource.kind.clone());
+        if let Some(known) = self.operators.read().get(&key) {
+            return known.clone();
+        }
+        let images = find::images(&find::workloads(resource, store));
+        if !store.has_needs() {
+            self.operators.write().insert(key, images.clone());
+        }
+        images
+    }
+}
 
 /// A twin of the resource.
 struct Match<'a> {
@@ -48,11 +104,18 @@ struct Match<'a> {
     /// The inputs of the resource, as they are live.
     related: Vec<Object>,
     changes: Vec<(Id, SpecChange)>,
+    weakness: Option<Weakness>,
 }
 
 impl Source for TwinSource {
+    fn unused(&self, selected: &[&Id]) -> Vec<Unchecked> {
+        let idle = self.twins.iter().filter(|twin| !selected.iter().any(|id| twin.store.exists(id) == Some(true)));
+        idle.map(|twin| Unchecked::described(format!("the twin {}", twin.file), Unread::failed(TwinNote::FitsNothing)))
+            .collect()
+    }
+
     fn is_needed(&self, known: &Expectations) -> bool {
-        !self.0.is_empty() && known.search != Search::Pointless
+        !self.twins.is_empty() && known.search != Search::Pointless
     }
 
     fn expect(
@@ -63,8 +126,12 @@ impl Source for TwinSource {
     ) -> Result<Expectations, IndexNeeded> {
         let index = context.index()?;
         let mut answer = Expectations::default();
-        let matches: Vec<Match> = self.0.iter().filter_map(|twin| Match::find(twin, resource, context)).collect();
-        let mut kinds = self.0.iter().flat_map(|twin| twin.index.resources());
+        let mut matches: Vec<Match> =
+            self.twins.iter().filter_map(|twin| Match::find(twin, resource, context)).collect();
+        for found in &mut matches {
+            found.weakness = self.weakness(found.twin, resource, context.store);
+        }
+        let mut kinds = self.twins.iter().flat_map(|twin| twin.index.resources());
         if matches.is_empty() && kinds.any(|id| id.kind == resource.id().kind) {
             answer.note(TwinNote::NotInTwin);
         }
@@ -103,20 +170,10 @@ struct Pairs {
     lacks: Vec<Id>,
 }
 
-/// What is other in the twin's copy of an object, apart from what only pauses an operator.
-fn changes_to(live: &Object, copy: &Object) -> Vec<(Id, SpecChange)> {
-    let pauses = hold::pauses(live);
-    let mut found = changes::below(&Path::dotted(if live.id().is_custom() { "spec" } else { "data" }), copy, live);
-    found.retain(|change| !hold::is_pause_switch(&change.path) && !pauses.contains(&change.path));
-    let reversed =
-        |SpecChange { path, before, after }| (live.id().clone(), SpecChange { path, before: after, after: before });
-    found.into_iter().map(reversed).collect()
-}
-
 impl<'a> Match<'a> {
     fn find(twin: &'a Twin, resource: &Object, context: &SourceContext) -> Option<Self> {
         let built_for = twin.store.get(resource.id()).found()?;
-        let (mut changes, mut related) = (changes_to(resource, &built_for), Vec::new());
+        let (mut changes, mut related) = (differences::between(resource, &built_for), Vec::new());
         for copy in inputs::of(&built_for, &twin.index, &twin.store, context.people) {
             // A topic names its cluster as a node pool does, and changes none of its children.
             let is_bystander = copy.id().is_custom()
@@ -126,13 +183,13 @@ impl<'a> Match<'a> {
                 && (copy.id().is_custom() || copy.id().is(&["ConfigMap"]))
                 && let Some(live) = context.store.get(copy.id()).found()
             {
-                changes.extend(changes_to(&live, &copy));
+                changes.extend(differences::between(&live, &copy));
                 if live.id().is_custom() {
                     related.push(live);
                 }
             }
         }
-        Some(Self { twin, built_for, related, changes })
+        Some(Self { twin, built_for, related, changes, weakness: None })
     }
 
     fn add_children(
@@ -143,7 +200,7 @@ impl<'a> Match<'a> {
         context: &SourceContext,
         answer: &mut Expectations,
     ) {
-        let Pairs { mut children, unmatched, lacks } = self.pair(resource, present, context);
+        let Pairs { mut children, mut unmatched, lacks } = self.pair(resource, present, context);
         if children.is_empty() {
             if !lacks.is_empty() {
                 answer.note(TwinNote::TwinIsEmpty);
@@ -164,50 +221,73 @@ impl<'a> Match<'a> {
         children.retain(|child| !is_better_known(child));
         answer.coverage.inputs = children.iter().flat_map(|child| child.inputs_at(&Path::default())).collect();
         answer.coverage.basis = Basis::Twin;
-        if lacks.is_empty() {
+        let withheld = self.built_for.withheld().paths().iter().filter(|path| path.is_under("spec"));
+        let replaced: Vec<String> = withheld.map(Path::to_string).collect();
+        if lacks.is_empty() && replaced.is_empty() && !matches!(self.weakness, Some(Weakness::OtherRelease(_))) {
             answer.coverage.spec = SpecCoverage::Rebuilt;
-        } else {
-            let names = first_few(lacks.iter().map(|id| id.within(resource.namespace())), MAX_NAMED);
+        }
+        if !replaced.is_empty() {
+            answer.note(TwinNote::SpecWasReplaced(first_few(replaced.into_iter(), MAX_NAMED).join(", ")));
+        }
+        if let Some(weakness @ Weakness::OtherRelease(_)) = &self.weakness {
+            answer.note(TwinReason::Weak(weakness.clone()));
+        }
+        let (left_over, others): (Vec<Id>, Vec<Id>) =
+            lacks.into_iter().partition(|id| self.may_be_left_over(id, resource));
+        if !others.is_empty() {
+            let names = first_few(others.iter().map(|id| id.within(resource.namespace())), MAX_NAMED);
             answer.note(TwinNote::TwinLacks(names.join(", ")));
         }
+        for id in left_over {
+            unmatched.push(Clue::new(
+                id,
+                Claim::Unwanted,
+                TwinNote::FinishedTwinHasNone,
+                Weight::Suspected(TwinNote::MayBeKept.into()),
+            ));
+        }
         (answer.children, answer.clues) = (children, unmatched);
+    }
+
+    /// For a live child that the twin lacks. Only a spec that has changed can have left one behind, and a claim is meant
+    /// to outlive its use.
+    fn may_be_left_over(&self, child: &Id, resource: &Object) -> bool {
+        let has_changed = self.related.iter().chain([resource]).any(spec_edits::has_been_edited);
+        has_changed && self.weakness.is_none() && self.twin.has_finished(&self.built_for) && !is_protected(child)
     }
 
     fn pair(&self, resource: &Object, present: &[&Id], context: &SourceContext) -> Pairs {
         let (store, mut pairs) = (context.store, Pairs::default());
         let sample = self.twin.sample(&self.built_for, context.shapes, store, context.people);
-        let model =
-            Model { sample: &sample, resource, related: self.related.clone(), is_preview: !self.changes.is_empty() };
-        let is_in_twin = |id: &Id| sample.children.iter().any(|child| child.id() == id);
+        let is_preview = !self.changes.is_empty();
+        let others =
+            present.iter().copied().filter(|id| sample.children.iter().all(|child| child.id() != *id)).collect();
+        let pairing = Pairing { sample: &sample, resource, others, store, is_preview };
+        let made_up = sample.children.iter().filter(|child| pairing.is_made_up(child)).map(SampleChild::id).collect();
+        let model = Model {
+            sample: &sample,
+            resource,
+            made_up,
+            related: self.related.clone(),
+            is_preview,
+            has_finished: self.twin.has_finished(&self.built_for),
+            weakness: self.weakness.clone(),
+            used: used_by_pods(&sample, present, store),
+        };
+
         for child in sample
             .children
             .iter()
             .filter(|child| self.follows_spec(&child.object) && store.catalog.served(child.id()).is_some())
         {
-            let stem = child.object.name().rsplit_once('-').map_or("", |(stem, _)| stem);
-            let series =
-                present.iter().copied().filter(|id| history::is_same_series(child.id(), id) && !is_in_twin(id));
-            let mut ids = vec![child.id()];
-            if has_generated_name(child, &self.built_for) && store.get(child.id()).is_absent() {
-                ids = series.collect();
+            let mut ids = vec![child.id().clone()];
+            if model.made_up.contains(&child.id()) && store.get(child.id()).is_absent() {
+                ids = pairing.counterparts(child).iter().map(|live| live.id().clone()).collect();
                 if ids.is_empty() {
-                    let nameless = Id { name: String::new(), ..child.id().clone() };
-                    pairs.unmatched.push(Clue::missing(
-                        nameless,
-                        TwinNote::TwinHasOne(stem.into()),
-                        Weight::Suspected(TwinNote::NameMadeUp.into()),
-                    ));
+                    pairs.unmatched.push(nameless(child.id()));
                 }
-            } else if history::is_versioned(&child.object)
-                && series.count() > 0
-                && !model.is_preview
-                && !edits::has_been_edited(resource)
-                && store.get(child.id()).is_absent()
-            {
-                // With the same spec, another hash in the name comes from the twin's placeholders.
-                ids.clear();
             }
-            for id in ids {
+            for id in &ids {
                 let is_supplied = store.get(id).found().is_some_and(|live| self.is_supplied(&live, resource, context));
                 if !is_supplied && pairs.children.iter().all(|known| known.id != *id) {
                     pairs.children.push(model.expected(id, child));
@@ -245,4 +325,21 @@ impl<'a> Match<'a> {
     fn is_supplied(&self, live: &Object, resource: &Object, context: &SourceContext) -> bool {
         is_input(live, resource, Operator::find(live, resource, live).as_ref(), context.people)
     }
+}
+
+/// For a child whose name is made up, and that has no live counterpart.
+fn nameless(child: &Id) -> Clue {
+    let stem = child.name.rsplit_once('-').map_or("", |(stem, _)| stem);
+    let id = Id { name: String::new(), ..child.clone() };
+    let clue = Clue::missing(id, TwinNote::TwinHasOne(stem.into()), Weight::Suspected(TwinNote::NameMadeUp.into()));
+    Clue { about: stem.into(), ..clue }
+}
+
+/// What the pods of the twin or of the live children use. `None` if there are no pods to go by.
+fn used_by_pods(sample: &Sample, present: &[&Id], store: &Store) -> Option<HashSet<Id>> {
+    let mut holders: Vec<Object> = sample.children.iter().map(|child| child.object.clone()).collect();
+    holders.extend(present.iter().filter_map(|id| store.get(id).found()));
+    holders.retain(|object| !pod_spec::template_paths(object).is_empty());
+    let references = holders.iter().flat_map(|holder| pod_spec::references(holder));
+    (!holders.is_empty()).then(|| references.map(|reference| reference.id).collect())
 }

@@ -56,7 +56,7 @@ fn a_difference_is_a_finding_only_if_it_can_be_traced() {
         judged,
         [
             (live(&heap("1536m")).twin(&twin), ""),
-            (edited(&heap("768m")).twin(&twin), "Changed: NotFollowed"),
+            (edited(&heap("768m")).twin(&twin), "Changed: OperatorDiffers"),
             (live(&heap("768m")).twin(&twin), "Changed? Untraced"),
             (edited(&heap("1m")).write(OPERATOR, HEAP, "768m").twin(&twin), "Changed? Untraced"),
             (edited(&heap("1536m")).write(CONTROLLER, HEAP, "768m").twin(&twin), "Changed? Untraced"),
@@ -74,7 +74,7 @@ fn a_difference_is_a_finding_only_if_it_can_be_traced() {
                     .twin(&built(DEPLOYMENT).child(samples::SERVICE)),
                 "Leftover? Untraced",
             ),
-            (edited(&labelled).twin(&built(SERVICE)), "Leftover: NotFollowed"),
+            (edited(&labelled).twin(&built(SERVICE)), "Leftover: OperatorDiffers"),
             (live(&labelled).twin(&built(SERVICE)), "Leftover? Untraced"),
             (
                 edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))),
@@ -98,11 +98,7 @@ fn a_finding_names_the_spec_field() {
         [
             (edited(&DEPLOYMENT.replace("1.0", "0.9")).twin(&built(DEPLOYMENT)), "spec.image"),
             (edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))), "spec.workers"),
-            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "spec.memory"),
-            (
-                live(&heap("768m")).write_resource("installer", "spec.memory", "2048").twin(&built(&heap("1536m"))),
-                "spec",
-            ),
+            (edited(&heap("768m")).twin(&built(&heap("1536m"))), ""),
         ],
     );
 }
@@ -164,7 +160,7 @@ fn only_a_child_that_a_running_system_would_keep_is_missing() {
 #[test]
 fn a_repair_takes_nothing_that_is_secret_or_made_up() {
     let gone = |child: &str| live(CONFIG_MAP).twin(&built(CONFIG_MAP).child(child));
-    let two = |world: World, size: &str| world.child(&named(&heap(size), "shop-b"));
+    let old_image = DEPLOYMENT.replace("1.0", "0.9");
     let set_up = |workers: u8| config("a", &format!("initial_nodes = a\nworkers = {workers}"));
     table(
         fixes,
@@ -173,19 +169,32 @@ fn a_repair_takes_nothing_that_is_secret_or_made_up() {
             (gone(&marked(SERVICE, "annotations", "{checksum: 1a}")), "Create"),
             (gone(SECRET), "HasGaps"),
             (gone(&heap("10.9.9.9")), "HasGaps"),
-            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "InPlace"),
+            (edited(&old_image).twin(&built(DEPLOYMENT)), "InPlace"),
+            (edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))), "InPlace"),
             (
-                edited(&heap("768m")).resource("status.phase", "Upgrading").twin(&built(&heap("1536m"))),
+                edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "workers = 8"))),
+                "InPlace if named: Unexplained",
+            ),
+            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "InPlace if named: Unexplained"),
+            (edited(&heap("768m")).twin(&built(DEPLOYMENT)), "InPlace if named: Unexplained"),
+            (
+                live(&heap("1536m")).write(PERSON, ENV, "~").twin(&built(&heap("1536m"))),
+                "InPlace if named: Unexplained",
+            ),
+            (
+                edited(&old_image).resource("status.phase", "Failed").twin(&built(DEPLOYMENT)),
                 "InPlace if named: OperatorNotIdle",
             ),
             (
-                two(edited(&heap("768m")), "1536m").twin(&two(built(&heap("1536m")), "1536m")),
+                edited(&old_image)
+                    .child(&named(DEPLOYMENT, "shop-b"))
+                    .twin(&built(DEPLOYMENT).child(&named(DEPLOYMENT, "shop-b"))),
                 "InPlace if named: StagedRollout",
             ),
             (edited(&config("a", "secs = 60")).twin(&built(&config("a", "secs = 90"))), ""),
             (
                 edited(&config("a", "secs = 60")).twin(&built(&config("a", "secs = 90"))).confirm("ConfigMap:data.a"),
-                "InPlace",
+                "InPlace if named: Unexplained",
             ),
             (edited(&set_up(4)).twin(&built(&set_up(8))), "InPlace if named: Guess"),
             (edited(&POD.replace("1.0", "0.9")).twin(&built(POD)), "Stated"),
@@ -240,9 +249,132 @@ fn a_twin_hides_nothing_and_nothing_hides_a_twin() {
     table(
         findings,
         [
-            (saved.write_resource(PERSON, "spec.memory", "2048").twin(&twin), "Changed: NotFollowed"),
+            (saved.write_resource(PERSON, "spec.memory", "2048").twin(&twin), "Changed: OperatorDiffers"),
             (live(&role).saved().write(PERSON, "metadata.labels.role", "~").twin(&built(&role)), "Changed: Absent"),
             (live(&heap("1536m")).saved().write(CONTROLLER, HEAP, "1m").twin(&twin), "Changed: ChangedByController"),
         ],
     );
+}
+
+#[test]
+fn a_twin_claims_less_where_it_or_the_live_operator_has_not_finished() {
+    let (old_image, twin) = (DEPLOYMENT.replace("1.0", "0.9"), built(DEPLOYMENT));
+    let file = |text: &str| config("a", text);
+    let unfinished = |child: &str| built(child).resource("status.phase", "InProgress");
+    let rule = "apiGroups: [example.com], resources: [sites/status], verbs: [update]";
+    let by_operator = |image: &str| {
+        edited(&old_image).operator(rule, &DEPLOYMENT.replace("shop:1.0", "op:2")).twin(&twin).built_by(image)
+    };
+    table(
+        judged,
+        [
+            (edited(&old_image).resource("status.phase", "Upgrading").twin(&twin), "Changed? Weak"),
+            (edited(&old_image).twin(&unfinished(DEPLOYMENT)), "Changed: NotFollowed"),
+            (
+                edited(&file("hosts = a\nworkers = 4")).twin(&unfinished(&file("workers = 8"))),
+                "Changed? TwinUnfinished",
+            ),
+            (by_operator("op:2"), "Changed: NotFollowed"),
+        ],
+    );
+    let doubt = |world: &World| format!("{:?}", world.assess().checked.verdict.suspicions[0].doubt);
+    assert!(doubt(&edited(&old_image).resource("status.phase", "Upgrading").twin(&twin)).contains("LiveAtWork"));
+    let other_release = edited(&heap("768m"))
+        .operator(rule, &DEPLOYMENT.replace("shop:1.0", "op:2"))
+        .twin(&built(&heap("1536m")))
+        .built_by("op:1");
+    assert!(doubt(&other_release).contains("OtherRelease") && findings(&other_release).is_empty());
+}
+
+#[test]
+fn what_no_pod_uses_is_the_operators_own_state() {
+    let mounting = DEPLOYMENT.replace("containers:", "volumes: [{name: a, configMap: {name: shop}}], containers:");
+    let pair = |pods: &str| {
+        edited(pods).child(&config("a", "workers = 4")).twin(&built(pods).child(&config("a", "workers = 8")))
+    };
+    table(
+        judged,
+        [
+            (pair(&mounting), "Changed: NotFollowed"),
+            (pair(DEPLOYMENT), "OwnState"),
+            (pair(DEPLOYMENT).write(PERSON, "data.a", "mine"), "Changed: ChangedByHand"),
+            (pair(DEPLOYMENT).deleted(), "Missing? OwnState"),
+        ],
+    );
+}
+
+#[test]
+fn a_child_with_a_uid_or_a_hash_in_its_name_is_paired() {
+    let pair = |child: &str, live: &str, twin: &str| {
+        edited(SERVICE).child(&named(child, live)).twin(&built(SERVICE).child(&named(child, twin)))
+    };
+    let uid = |start: &str| format!("shop-{start}-0b1d-4c55-9a0e-6d7f8e9a0b1c-reader");
+    table(
+        state,
+        [
+            (pair(BINDING, &uid("3f2a9c1e"), &uid("77aa9c1e")), "InSync"),
+            (pair(CONFIG_MAP, "shop-7f2bd5c8-check", "shop-9e41aa07-check"), "InSync"),
+            (pair(CONFIG_MAP, "shop-7f2bd5c8", "shop-9e41aa07"), "InSync"),
+            (pair(CONFIG_MAP, "shop-oauth2proxy", "shop-base64config"), "Drifted"),
+        ],
+    );
+}
+
+#[test]
+fn a_child_that_a_finished_twin_lacks_may_be_left_over() {
+    let left = edited(DEPLOYMENT).child(SERVICE).twin(&built(DEPLOYMENT));
+    assert_eq!([judged(&left), evidence(&left)], ["Unexpected? MayBeKept", "FinishedTwinHasNone"]);
+    assert_eq!(
+        judged(&edited(DEPLOYMENT).child(SERVICE).twin(&built(DEPLOYMENT).resource("status.phase", "Pending"))),
+        ""
+    );
+    assert_eq!(judged(&edited(DEPLOYMENT).child(CLAIM).twin(&built(DEPLOYMENT))), "");
+}
+
+#[test]
+fn any_difference_in_what_a_person_wrote_makes_a_preview() {
+    let is_preview =
+        |twin: &World| edited(&heap("768m")).twin(twin).assess().checked.verdict.preview.is_some().to_string();
+    let twin = || built(&heap("1536m"));
+    table(
+        is_preview,
+        [
+            (twin(), "false"),
+            (twin().write_resource(PERSON, "metadata.annotations.sidecar", "inject"), "true"),
+            (twin().write_resource(PERSON, "spec.tls", "{selfSigned: {}}"), "true"),
+            (twin().write_resource(PERSON, "metadata.annotations['meta.helm.sh/release-name']", "a"), "false"),
+            (
+                twin().write_resource("op/status", "status.url", "a").write_resource(
+                    "op",
+                    "metadata.annotations.id",
+                    "7",
+                ),
+                "false",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_guess_does_not_displace_what_the_twin_shows() {
+    let running = |image: &str| DEPLOYMENT.replace("shop:1.0", image);
+    let assessment = live(&running("shop:0.9-slim")).twin(&built(&running("shop:1.0-slim"))).assess();
+    let suspected = assessment.checked.verdict.suspicions.iter().map(|suspicion| &suspicion.finding);
+    let desired: Vec<_> =
+        assessment.findings().chain(suspected).map(|finding| finding.desired.as_ref().unwrap().value()).collect();
+    assert_eq!(desired, ["shop:1.0-slim"]);
+}
+
+#[test]
+fn a_twin_says_what_it_cannot_speak_for() {
+    let with_password = |world: World| world.resource("spec.password", "sesame");
+    let world = with_password(live(DEPLOYMENT)).withheld_twin(&with_password(built(DEPLOYMENT)));
+    assert_eq!([state(&world), notes(&world)], ["Unverified", "SpecWasReplaced"]);
+
+    let twin =
+        crate::twin::Twin::new("twin.yaml".into(), world.present_store(), Default::default(), &Default::default());
+    let source = super::TwinSource::new(vec![twin]);
+    let unused = |id| format!("{:?}", crate::source::interface::Source::unused(&source, &[&id]));
+    assert_eq!(unused(world.objects()[0].id().clone()), "[]");
+    assert!(unused(crate::object::Id::new("example.com/v1", "Site", "shop", "other")).contains("FitsNothing"));
 }

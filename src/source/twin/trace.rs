@@ -2,11 +2,10 @@
 //!
 //! Example: the twin's config has the line `workers = 8`, the live one has not, and `spec.workers` is 8.
 
-use std::collections::HashSet;
-
 use serde_json::{Value, json};
 
 use crate::expected::difference::Difference;
+use crate::expected::explained::new_lines;
 use crate::expected::origin::Origin;
 use crate::infer::bind::Binder;
 use crate::infer::evaluate::evaluate;
@@ -44,20 +43,6 @@ pub(crate) fn fields(resource: &Object, origin: &Origin, difference: &Difference
         );
     }
     inputs
-}
-
-fn lines_of(value: &Value) -> Vec<String> {
-    value
-        .scalars()
-        .into_iter()
-        .flat_map(|scalar| scalar.plain().lines().map(String::from).collect::<Vec<_>>())
-        .collect()
-}
-
-/// The lines of text, or the words of a list, that only the first has.
-pub(crate) fn new_lines(value: &Value, other: &Value) -> Vec<String> {
-    let others: HashSet<String> = lines_of(other).into_iter().collect();
-    lines_of(value).into_iter().filter(|line| !others.contains(line)).collect()
 }
 
 /// A value counts if it stands under its own field's name, or is too unusual to be there by chance.

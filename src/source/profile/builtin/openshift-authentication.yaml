@@ -24,9 +24,10 @@ let:
     .map(m, m.metadata.name)}
   names: "${configMaps.map(m, m.metadata.name)}"
   rolledOut: "${revisions.size() > 0 && revisions.all(r, r != '0' && 'auth-config-' + r in names && 'config-' + r in switched)}"
-  # With this feature gate, the OAuth API server is the one that switches.
+  # With this feature gate, the OAuth API server is the one that switches, and no kube-apiserver has the provider's config.
   sourced: >-
-    ${'auth-config.json' in oauthConfig.?data.orValue({}) && gates.?status.?featureGates.orValue([])
+    ${!revisions.exists(r, 'auth-config-' + r in names)
+    && 'auth-config.json' in oauthConfig.?data.orValue({}) && gates.?status.?featureGates.orValue([])
     .exists(set, set.?enabled.orValue([]).exists(gate, gate.name == 'ExternalOIDCExternalClaimsSourcing'))}
 
 # Age proves nothing, since a live writer skips an apply that would change nothing. The type alone is too early: the

@@ -1,12 +1,13 @@
 //! What the operator says of its own work, from conditions and phases. Kubernetes has conventions for these and no
 //! schema, so this goes by the words that operators use.
 
+use super::words::WordSet;
 use derive_more::Display;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::conditions::is_failing;
-use crate::infer::name::words;
+use crate::convention::words::words;
 use crate::object::{Json, Object, Path};
 
 /// From the best to the worst.
@@ -20,19 +21,32 @@ pub(crate) enum Health {
     Failing,
 }
 
-/// Whole words. A `*` stands for any ending.
-const FAILING: &str = "fail* error* degrad* invalid unhealthy unavailable unready crash* stall* unrecover* broken unable cannot abort* exceeded red";
-const WAITING: &str = "wait* pending paus* block* suspend* hibernat* stopped approval maintenance";
-const AT_WORK: &str =
-    "progress* reconciling upgrad* updating issuing restarting migrating rolling scaling deploying initializing";
-const HEALTHY: &str = "ready running healthy succe* available active complete* deployed bound established reconciled synced \
-serving passing listening replicating streaming monitoring watching green ok up normal stable online created installed provisioned applied";
+pub(super) const FAILING: WordSet = WordSet(
+    "fail failed failing failure error* degrad* invalid unhealthy unavailable unready crash* stall* unrecover* broken \
+     unable cannot abort* exceeded red",
+);
+pub(super) const WAITING: WordSet =
+    WordSet("wait* pending paus* block* suspend* hibernat* stopped approval maintenance");
+/// A word is not work just because it ends in "ing": `Warning` and `Missing` are not.
+pub(super) const AT_WORK: WordSet = WordSet(
+    "progress* upgrad* updating issuing migrating rolling scaling deploying initializing initialising creating applying \
+     provisioning installing starting stopping setting configuring preparing processing building bootstrapping syncing \
+     validating checking deleting terminating switching promoting draining expanding adding joining patching \
+     reconciling restarting restoring recovering rebalancing resharding resizing replacing removing renewing reloading \
+     reconfiguring recreating rotating downgrading",
+);
+pub(super) const HEALTHY: WordSet = WordSet(
+    "ready running healthy succe* available active complete* deployed bound established reconciled synced serving \
+     passing listening replicating streaming monitoring watching green ok up normal stable online created installed \
+     provisioned applied accepted",
+);
+pub(super) const DENIAL: WordSet = WordSet("no not");
+/// The last word in the name of a field that holds a phase.
+pub(super) const PHASE: WordSet = WordSet("phase state status health");
 
 /// Each field of the status that holds a phase, such as `phase`, `lifecycleState` or `state.phase`, with its text.
 pub(crate) fn phases(resource: &Object) -> Vec<(Path, &str)> {
-    let holds_phase = |name: &str| {
-        words(name).last().is_some_and(|last| ["phase", "state", "statu", "health"].contains(&last.as_str()))
-    };
+    let holds_phase = |name: &str| PHASE.has_last(&words(name));
     let mut found = Vec::new();
     for (name, value) in resource["status"].entries().filter(|(name, _)| holds_phase(name) && !name.starts_with("last"))
     {
@@ -53,33 +67,17 @@ pub(crate) fn of(resource: &Object) -> Option<Health> {
     resource.conditions().iter().map(of_condition).chain(by_phase).chain([by_flag]).max()?
 }
 
-/// Whether `status.phase` or `status.state` says something that is not understood, and so may be anything but idle.
-pub(crate) fn has_unknown_phase(resource: &Object) -> bool {
-    ["phase", "state"]
-        .iter()
-        .map(|field| resource["status"][field].text())
-        .any(|phase| !phase.is_empty() && of_phase(phase).is_none())
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed.strip_suffix('*').map_or(word == listed, |start| word.starts_with(start)))
-}
-
-fn has_any(words: &[String], list: &str) -> bool {
-    words.iter().any(|word| is_among(word, list))
-}
-
 /// `Cluster in healthy state`, `ApplyingChanges`, `Waiting for user action`.
 pub(crate) fn of_phase(phase: &str) -> Option<Health> {
     let words = words(phase);
-    let (is_denied, is_good) = (has_any(&words, "no not"), has_any(&words, HEALTHY));
-    let is_under_way = words.iter().any(|word| word.ends_with("ing") && !is_among(word, HEALTHY))
-        || (has_any(&words, AT_WORK) && !is_good);
-    if has_any(&words, FAILING) {
+    let is_denied = DENIAL.has_any(&words);
+    let is_good = HEALTHY.has_any(&words);
+    let is_under_way = words.iter().any(|word| AT_WORK.has(word) && (word.ends_with("ing") || !is_good));
+    if FAILING.has_any(&words) {
         Some(if is_denied && !is_good { Health::Healthy } else { Health::Failing })
     } else if is_denied {
         is_good.then_some(Health::Failing)
-    } else if has_any(&words, WAITING) {
+    } else if WAITING.has_any(&words) {
         Some(Health::Waiting)
     } else if is_under_way {
         Some(Health::Progressing)
@@ -98,20 +96,21 @@ pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
     }
     let (words, is_overall) = (words(kind), ["Ready", "Available", "Healthy"].contains(&kind));
     // `Upgraded` and `Upgradeable` say nothing of work under way.
-    let is_about_work =
-        words.iter().any(|word| is_among(word, AT_WORK) && (word.ends_with("ing") || word == "progress"));
+    let is_about_work = words.iter().any(|word| AT_WORK.has(word) && (word.ends_with("ing") || word == "progress"));
     match condition["status"].text() {
-        _ if has_any(&words, "no not") => None,
-        "True" if words.first().is_some_and(|first| is_among(first, FAILING)) => Some(Health::Failing),
+        _ if DENIAL.has_any(&words) => None,
+        "True" if words.first().is_some_and(|first| FAILING.has(first)) => Some(Health::Failing),
         // A Deployment, and those that copy it, keep `Progressing=True` with the reason `NewReplicaSetAvailable`.
-        "True" if is_about_work && !has_any(&words, HEALTHY) => {
+        "True" if is_about_work && !HEALTHY.has_any(&words) => {
             (by_reason != Some(Health::Healthy)).then_some(Health::Progressing)
         }
-        "True" if has_any(&words, WAITING) => Some(Health::Waiting),
+        "True" if WAITING.has_any(&words) => Some(Health::Waiting),
         "True" => is_overall.then_some(Health::Healthy),
         "False" if kind == "Valid" || (is_about_work && by_reason == Some(Health::Failing)) => Some(Health::Failing),
         "False" if kind == "Upgradeable" => Some(Health::Waiting),
-        "False" => (kind.starts_with("Reconcil") && has_any(&words, "complete*")).then_some(Health::Progressing),
+        "False" => {
+            (kind.starts_with("Reconcil") && WordSet("complete*").has_any(&words)).then_some(Health::Progressing)
+        }
         _ => is_overall.then_some(Health::Progressing),
     }
 }
@@ -146,6 +145,9 @@ mod tests {
                 (World::new().resource("status", "{ready: false}"), "Failing"),
                 (phase("No errors"), "Healthy"),
                 (phase("Listening"), "Healthy"),
+                (phase("Warning"), ""),
+                (phase("Missing"), ""),
+                (condition("type: FailoverReady, status: 'True'"), ""),
                 (phase("Running"), "Healthy"),
                 (phase("ApplyingChanges"), "Progressing"),
                 (phase("Waiting for user action"), "Waiting"),

@@ -1,0 +1,42 @@
+//! Cuts names and phrases into words, and looks the words up in lists.
+
+/// Lower case and singular, cut at capitals and at whatever is no letter or digit.
+pub(crate) fn words(text: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut follows_lower = false;
+    for c in text.chars() {
+        if c.is_uppercase() && follows_lower {
+            spaced.push(' ');
+        }
+        spaced.extend(c.to_lowercase());
+        follows_lower = c.is_lowercase();
+    }
+    let parts = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    parts.map(|word| singular(word).to_owned()).collect()
+}
+
+fn singular(word: &str) -> &str {
+    word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word)
+}
+
+/// Words with spaces between them, spelt as usual. A `*` stands for any ending.
+#[derive(Clone, Copy)]
+pub(crate) struct WordSet(pub(crate) &'static str);
+
+impl WordSet {
+    /// `word` must come from [`words`].
+    pub(crate) fn has(self, word: &str) -> bool {
+        self.0.split(' ').any(|listed| match listed.strip_suffix('*') {
+            Some(start) => word.starts_with(start),
+            None => word == singular(listed),
+        })
+    }
+
+    pub(crate) fn has_any(self, words: &[String]) -> bool {
+        words.iter().any(|word| self.has(word))
+    }
+
+    pub(crate) fn has_last(self, words: &[String]) -> bool {
+        words.last().is_some_and(|word| self.has(word))
+    }
+}

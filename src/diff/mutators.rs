@@ -1,0 +1,150 @@
+//! A mutating webhook or policy leaves no trace: what it writes is recorded as the operator's. So a value in an object
+//! that one of them matches is only suspected, until a dry run has shown what becomes of the desired value.
+//!
+//! Example: the operator sends `shop:1`, and a webhook stores `mirror.example/shop:1`.
+
+use derive_more::Display;
+use serde_json::Value;
+
+use super::admission::Admitted;
+use super::compared::Drift;
+use super::subject::Subject;
+use crate::children::writers::Role;
+use crate::convention::spec_edits;
+use crate::expected::child::ExpectedChild;
+use crate::object::Object;
+use crate::object::id::Id;
+use crate::object::json::Json;
+use crate::object::reason::{Explanation, Reason};
+use crate::object::selector::Selector;
+use crate::object::store::Store;
+
+const GROUP: &str = "admissionregistration.k8s.io";
+
+#[derive(Debug, Display)]
+#[display("{_0} may have rewritten it; show --verify asks the server")]
+struct MayBeRewritten(String);
+
+impl Explanation for MayBeRewritten {}
+
+/// `describer` is the description that the desired value comes from.
+pub(super) fn doubt(drift: &Drift, describer: &ExpectedChild, live: &Object, subject: &Subject) -> Option<Reason> {
+    let context = subject.context;
+    // A snapshot or a learned profile has the values as this cluster's admission left them.
+    let is_before_admission = describer.is_declared() || describer.is_rebuilt;
+    let is_open = is_before_admission
+        && matches!(drift.role, None | Some(Role::Operator))
+        && drift.difference.live.is_some()
+        && !is_older_release(drift, live, subject.resource)
+        && !context.rewrites.was_tried(&Admitted::Child(live.id().clone()), &drift.difference);
+    if !is_open {
+        return None;
+    }
+    let mutator = matching(live, context.store)?;
+    Some(MayBeRewritten(mutator.within("")).into())
+}
+
+/// Whether an image has another tag, and the spec has asked for this one since the operator last wrote the child.
+fn is_older_release(drift: &Drift, live: &Object, resource: &Object) -> bool {
+    let tag = |image: &Option<Value>| {
+        let name = image.as_ref()?.text().split('@').next()?.rsplit('/').next()?;
+        name.split_once(':').map(|(_, tag)| tag.to_owned())
+    };
+    let difference = &drift.difference;
+    let written = live
+        .managed_fields()
+        .iter()
+        .filter(|entry| entry.owns(&difference.path, live))
+        .filter_map(|entry| entry.time)
+        .max();
+    difference.path.last_field() == "image"
+        && !drift.inputs.is_empty()
+        && tag(&difference.live).zip(tag(&difference.desired)).is_some_and(|(now, wanted)| now != wanted)
+        && spec_edits::last_edit(resource) > written
+}
+
+/// The first webhook configuration or policy that may change this object.
+fn matching(object: &Object, store: &Store) -> Option<Id> {
+    let configurations = all("MutatingWebhookConfiguration", store);
+    let by_webhook = configurations.iter().find(|configuration| {
+        configuration["webhooks"].items().iter().any(|webhook| matches(&webhook["rules"], webhook, object, store))
+    });
+    let policies = all("MutatingAdmissionPolicy", store);
+    let by_policy = policies.iter().find(|policy| {
+        let constraints = &policy["spec"]["matchConstraints"];
+        matches(&constraints["resourceRules"], constraints, object, store) && is_bound(policy, object, store)
+    });
+    by_webhook.or(by_policy).map(|mutator| mutator.id().clone())
+}
+
+fn all(kind: &str, store: &Store) -> Vec<Object> {
+    let Some(served) = store.catalog.in_group(GROUP, kind) else { return Vec::new() };
+    store.select(&served.api_version, kind, "", &Selector::default()).unwrap_or_default()
+}
+
+fn is_bound(policy: &Object, object: &Object, store: &Store) -> bool {
+    all("MutatingAdmissionPolicyBinding", store).iter().any(|binding| {
+        binding["spec"]["policyName"] == policy.name() && selects(&binding["spec"]["matchResources"], object, store)
+    })
+}
+
+/// `selectors` holds the object's and the namespace's. A CEL condition is taken to be met.
+fn matches(rules: &Value, selectors: &Value, object: &Object, store: &Store) -> bool {
+    let id = object.id();
+    let Some(kind) = store.catalog.in_group(id.group(), &id.kind) else { return false };
+    let has =
+        |list: &Value, words: &[&str]| list.items().iter().any(|item| item == "*" || words.contains(&item.text()));
+    let is_for_kind = |rule: &Value| {
+        has(&rule["apiGroups"], &[id.group()])
+            && has(&rule["resources"], &[&kind.plural, "*/*"])
+            && has(&rule["operations"], &["CREATE", "UPDATE"])
+    };
+    rules.items().iter().any(is_for_kind) && selects(selectors, object, store)
+}
+
+/// A namespace that cannot be read is taken to match.
+fn selects(selectors: &Value, object: &Object, store: &Store) -> bool {
+    if !Selector::of(&selectors["objectSelector"]).matches(object.labels()) {
+        return false;
+    }
+    let wanted = Selector::of(&selectors["namespaceSelector"]);
+    if wanted.is_empty() || object.namespace().is_empty() {
+        return true;
+    }
+    store
+        .get(&Id::new("v1", "Namespace", "", object.namespace()))
+        .found()
+        .is_none_or(|namespace| wanted.matches(namespace.labels()))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_value_that_a_webhook_may_have_rewritten_is_only_suspected() {
+        let with_webhook = |world: World, resource: &str, selector: &str| {
+            let rules = format!("[{{apiGroups: [apps], resources: [{resource}], operations: [CREATE]}}]");
+            let head = "apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration";
+            world.object(
+                "installer",
+                &format!(
+                    "{{{head}, metadata: {{name: a}}, webhooks: [{{rules: {rules}, objectSelector: {selector}}}]}}"
+                ),
+            )
+        };
+        let mirrored = |writer: &str| World::with(DEPLOYMENT).write(writer, IMAGE, "mirror/shop:1.0");
+        let upgraded =
+            World::with(DEPLOYMENT).tie(IMAGE, "image", "a").write_resource(PERSON, "spec.image", "shop:2.0");
+        table(
+            judged,
+            [
+                (with_webhook(mirrored(OPERATOR), "deployments", "{}"), "Changed? MayBeRewritten"),
+                (with_webhook(mirrored(OPERATOR), "daemonsets", "{}"), "Changed: OperatorDiffers"),
+                (with_webhook(mirrored(OPERATOR), "deployments", "{matchLabels: {a: b}}"), "Changed: OperatorDiffers"),
+                (with_webhook(mirrored(PERSON), "deployments", "{}"), "Changed: ChangedByHand"),
+                (with_webhook(upgraded, "deployments", "{}"), "Changed: NotFollowed"),
+            ],
+        );
+    }
+}

@@ -1,0 +1,3 @@
+//! The workload that runs a kind's operator.
+
+pub(crate) mod find;

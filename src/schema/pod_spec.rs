@@ -1,0 +1,97 @@
+//! Where an object holds a pod's spec, and which other objects that pod needs.
+
+use serde_json::Value;
+
+use super::workload;
+use crate::object::id::Id;
+use crate::object::json::Json;
+use crate::object::metadata::name_of;
+use crate::object::path::{Path, with_segments};
+
+/// Where an object holds a pod's metadata and spec.
+pub(crate) fn template_paths(object: &Value) -> Vec<Path> {
+    let mut found = Vec::new();
+    collect_templates(Path::default(), object, &mut found);
+    found
+}
+
+fn collect_templates(path: Path, value: &Value, found: &mut Vec<Path>) {
+    if value["spec"]["containers"].items().iter().any(|container| container["image"].is_string()) {
+        return found.push(path);
+    }
+    for (key, inner) in
+        value.entries().filter(|(key, inner)| !inner.is_scalar() && *key != "status" && *key != "metadata")
+    {
+        collect_templates(path.field(key), inner, found);
+    }
+    for (segment, item) in with_segments(value.items()) {
+        collect_templates(path.join(segment), item, found);
+    }
+}
+
+pub(crate) fn templates(object: &Value) -> Vec<&Value> {
+    template_paths(object).iter().filter_map(|path| path.get(object)).collect()
+}
+
+/// Whether it is a custom resource that holds pods' specs, as an Argo Rollout does.
+pub(crate) fn is_custom_workload(object: &Value) -> bool {
+    Id::of(object).is_custom() && !template_paths(object).is_empty()
+}
+
+/// Whether it keeps pods running.
+pub(crate) fn is_workload(object: &Value) -> bool {
+    workload::rollout(object).is_some() || is_custom_workload(object)
+}
+
+/// An object that a pod's spec names.
+pub(crate) struct Reference {
+    pub(crate) id: Id,
+    /// Whether the pod cannot start without it.
+    pub(crate) is_required: bool,
+}
+
+/// The ConfigMaps, Secrets and claims that the object's pods use.
+pub(crate) fn references(object: &Value) -> Vec<Reference> {
+    let namespace = object["metadata"]["namespace"].text();
+    let claim_templates = object["spec"]["volumeClaimTemplates"].items();
+    let mut found = Vec::new();
+    for template in templates(object) {
+        for (kind, source) in sources_in(&template["spec"], claim_templates) {
+            let Some(name) = ["name", "secretName", "claimName"].iter().find_map(|key| source[*key].as_str()) else {
+                continue;
+            };
+            // The cluster itself puts these into every namespace.
+            let is_always_there = ["kube-root-ca.crt", "openshift-service-ca.crt"].contains(&name);
+            let is_required = source["optional"] != true && !is_always_there;
+            found.push(Reference { id: Id::new("v1", kind, namespace, name), is_required });
+        }
+    }
+    found
+}
+
+/// The objects without which the object's pods cannot start.
+pub(crate) fn needs(object: &Value) -> Vec<Id> {
+    references(object).into_iter().filter(|reference| reference.is_required).map(|reference| reference.id).collect()
+}
+
+fn sources_in<'a>(spec: &'a Value, claim_templates: &[Value]) -> Vec<(&'static str, &'a Value)> {
+    let mut sources = Vec::new();
+    for volume in spec["volumes"].items() {
+        if claim_templates.iter().any(|claim| volume["name"] == name_of(claim)) {
+            continue;
+        }
+        sources.push(("PersistentVolumeClaim", &volume["persistentVolumeClaim"]));
+        for source in [volume].into_iter().chain(volume["projected"]["sources"].items()) {
+            sources.extend([("ConfigMap", &source["configMap"]), ("Secret", &source["secret"])]);
+        }
+    }
+    for container in spec["containers"].items().iter().chain(spec["initContainers"].items()) {
+        for source in container["envFrom"].items() {
+            sources.extend([("ConfigMap", &source["configMapRef"]), ("Secret", &source["secretRef"])]);
+        }
+        for source in container["env"].items().iter().map(|variable| &variable["valueFrom"]) {
+            sources.extend([("ConfigMap", &source["configMapKeyRef"]), ("Secret", &source["secretKeyRef"])]);
+        }
+    }
+    sources
+}

@@ -1,0 +1,90 @@
+//! The differences that Argo CD is told to ignore: by an Application, by an ApplicationSet, and in `argocd-cm`.
+//! <https://argo-cd.readthedocs.io/en/stable/user-guide/diffing/>
+
+use serde_json::Value;
+
+use super::flux;
+use crate::files::read::Text;
+use crate::files::syntax;
+use crate::object::Object;
+use crate::object::id::Id;
+use crate::object::json::Json;
+use crate::object::managed_fields::FieldSet;
+use crate::object::path::{Path, Segment};
+use crate::object::store::Store;
+use crate::object::text::fits;
+
+/// The paths that one entry covers in one object. `None` if that cannot be told.
+pub(super) fn paths(entry: &Value, live: &Object) -> Option<Vec<Path>> {
+    let id = live.id();
+    let fields = [("group", id.group()), ("kind", &id.kind), ("name", &id.name), ("namespace", &id.namespace)];
+    if !fields.iter().all(|(field, actual)| entry[field].is_blank() || fits(entry[field].text(), actual)) {
+        return Some(Vec::new());
+    }
+    let mut paths: Vec<Path> =
+        entry["jsonPointers"].items().iter().map(|pointer| flux::path_of(pointer.text(), live)).collect();
+    for writer in live.managed_fields() {
+        if entry["managedFieldsManagers"].items().iter().any(|manager| *manager == writer.manager) {
+            paths.extend(writer.fields.sole_paths(&FieldSet::default(), live));
+        }
+    }
+    for expression in entry["jqPathExpressions"].items() {
+        paths.push(plain_jq_path(expression.text()).or_else(|| jq_reach(expression.text()))?);
+    }
+    Some(paths)
+}
+
+/// A jq expression that only names fields and all items, as `.webhooks[]?.clientConfig.caBundle` does.
+fn plain_jq_path(expression: &str) -> Option<Path> {
+    let mut path = Path::default();
+    for part in expression.trim().strip_prefix('.')?.split('.') {
+        let part = part.trim_end_matches('?');
+        let name = part.trim_end_matches("[]");
+        if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+            return None;
+        }
+        path = if name == part { path.field(name) } else { path.field(name).join(Segment::Any) };
+    }
+    Some(path)
+}
+
+/// Whatever follows the plain start of an expression can only pick among what lies below it.
+fn jq_reach(expression: &str) -> Option<Path> {
+    let (start, rest) = expression.split_at(expression.find(['|', '['])?);
+    let is_one_path = !rest.contains(',') && !rest.contains("//");
+    plain_jq_path(start).filter(|path| is_one_path && path.0.len() > 1)
+}
+
+/// The rules for all Applications, in the form of an Application's own.
+pub(super) fn system_entries(application: &Object, store: &Store) -> Value {
+    let namespace = application["status"]["controllerNamespace"].as_str().unwrap_or(application.namespace());
+    let Some(config) = store.get(&Id::new("v1", "ConfigMap", namespace, "argocd-cm")).found() else {
+        return Value::Null;
+    };
+    let mut entries = Vec::new();
+    for (key, text) in config["data"].entries() {
+        if let Some(target) = key.strip_prefix("resource.customizations.ignoreDifferences.") {
+            entries.extend(entry_for(target, '_', text));
+        }
+    }
+    for (target, settings) in parse(&config["data"]["resource.customizations"]).entries() {
+        entries.extend(entry_for(target, '/', &settings["ignoreDifferences"]));
+    }
+    entries.into()
+}
+
+/// `target` is `all`, `KIND`, or a group and a kind with the `separator` between them.
+fn entry_for(target: &str, separator: char, text: &Value) -> Option<Value> {
+    let mut entry = Some(parse(text)).filter(Value::is_object)?;
+    if target != "all" {
+        let (group, kind) = target.split_once(separator).unwrap_or(("", target));
+        entry["group"] = group.into();
+        entry["kind"] = kind.into();
+    }
+    Some(entry)
+}
+
+fn parse(yaml: &Value) -> Value {
+    let documents = syntax::documents(&Text { name: "argocd-cm".into(), text: yaml.text().into() });
+    documents.unwrap_or_default().pop().unwrap_or_default()
+}
