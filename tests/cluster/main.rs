@@ -1,6 +1,7 @@
 //! The real binary against a real control plane. One process owns the cluster, and each test has a namespace.
 
 mod admission;
+mod advice;
 mod all_clear;
 mod cache_operator;
 mod cases;
@@ -89,6 +90,7 @@ fn main() -> ExitCode {
         properties::tests(),
         pods::tests(),
         admission::tests(),
+        advice::tests(),
         cases::tests(),
         clean_up::tests(),
         conditions::tests(),
