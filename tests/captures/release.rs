@@ -30,7 +30,7 @@ pub fn read(release: &str, file: &str) -> Value {
     yaml(&std::fs::read_to_string(path(release, file)).unwrap())
 }
 
-fn unzipped(path: &std::path::Path) -> String {
+pub fn unzipped(path: &std::path::Path) -> String {
     let file = std::fs::File::open(path).unwrap();
     if path.extension().is_some_and(|ending| ending == "gz") {
         std::io::read_to_string(flate2::read::GzDecoder::new(file))

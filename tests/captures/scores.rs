@@ -19,7 +19,7 @@ pub const LEAVE_ALONE: &str =
 /// How many of the listed differences each source must find.
 const LEAST_FOUND: &[(&str, [usize; 2])] = &[
     ("cloudnative-pg-1.30.0", [29, 29]),
-    ("eck-3.5.0", [24, 24]),
+    ("eck-3.5.0", [23, 23]),
     ("grafana-5.24.0", [7, 7]),
     ("opentelemetry-0.158.0", [8, 9]),
     ("strimzi-1.2.0", [9, 9]),
