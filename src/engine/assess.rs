@@ -139,7 +139,11 @@ impl Scanner<'_> {
         if !first.shows_values() {
             return Ok(first);
         }
-        let secrets = index.ok_or(IndexNeeded)?.secrets_of(&resource, &first.checked.pod_holders());
+        let family = index.ok_or(IndexNeeded)?;
+        let mut secrets = family.secrets_of(&resource, &first.checked.pod_holders());
+        // A config file may hold a password too. Those that were compared have been read already.
+        let is_unread_config = |id: &&Id| id.is(&["ConfigMap"]) && first.checked.child(id).is_none();
+        secrets.extend(family.children(&resource).iter().map(|child| &child.id).filter(is_unread_config).cloned());
         if secrets.is_empty() {
             return Ok(first);
         }

@@ -104,6 +104,10 @@ pub(crate) fn credentials_in_secret(text: &str) -> Vec<String> {
     let mut found = credentials_in(text);
     let logins: Vec<String> = found.iter().filter_map(|login| decoded(login)).collect();
     found.extend(logins.iter().filter_map(|login| Some(login.split_once(':')?.1.to_owned())));
+    // JSON names each value, and a registry's user may be a part of every image.
+    if text.starts_with('{') {
+        return found;
+    }
     let words = text.split(|c: char| c.is_whitespace() || ":=,;@\"'<>".contains(c));
     found.extend(
         words.filter(|word| word.len() >= DISTINCTIVE_LENGTH && inline::looks_generated(word)).map(String::from),

@@ -65,6 +65,10 @@ pub(crate) fn references(object: &Value) -> Vec<Reference> {
             let is_required = source["optional"] != true && !is_always_there;
             found.push(Reference { id: Id::new("v1", kind, namespace, name), is_required });
         }
+        // A node may have the image already, or a login of its own.
+        for login in template["spec"]["imagePullSecrets"].items().iter().filter_map(|login| login["name"].as_str()) {
+            found.push(Reference { id: Id::new("v1", "Secret", namespace, login), is_required: false });
+        }
     }
     found
 }

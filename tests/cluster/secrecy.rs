@@ -10,6 +10,7 @@ use crate::world::World;
 
 pub fn tests() -> Vec<crate::Test> {
     crate::tests![
+        a_copy_of_a_registrys_or_a_config_files_password_is_masked,
         a_planted_value_is_in_no_report_plan_or_event,
         a_planted_value_is_in_no_expression_error,
         a_planted_value_is_in_no_message_from_the_server,
@@ -75,6 +76,18 @@ fn a_planted_value_is_in_no_report_plan_or_event(world: &World) {
     assert_clean(world.plugin.run("undo --list -v").exits(0));
     assert_clean(world.plugin.run("undo --yes -v").exits(0));
     assert!(!json!(world.api.list("v1", "Event", &world.namespace)).to_string().contains("PLANTED"));
+}
+
+fn a_copy_of_a_registrys_or_a_config_files_password_is_masked(world: &World) {
+    let login = ["create", "secret", "docker-registry", "pull", "--docker-username=me", "--docker-password=PLANTED1"];
+    world.kubectl(&login);
+    let site = world.site("shop", "{}");
+    world.child(&site, &harness::with(&shop::config_map(), "data: {redis.conf: requirepass PLANTED2}"));
+    let pulls = "spec: {template: {spec: {imagePullSecrets: [{name: pull}]}}}";
+    let child = world.child(&site, &harness::with(&shop::workload("Deployment", 0), pulls));
+    world.edit(&child, &shop::container_patch("env: [{name: A, value: PLANTED1}, {name: B, value: PLANTED2}]"));
+    world.plugin.run("show").exits(1).leaks_nothing();
+    world.plugin.run("snapshot").exits(0).leaks_nothing();
 }
 
 fn a_planted_value_is_in_no_expression_error(world: &World) {

@@ -1,7 +1,9 @@
 //! The differences that Argo CD is told to ignore: by an Application, by an ApplicationSet, and in `argocd-cm`.
 //! <https://argo-cd.readthedocs.io/en/stable/user-guide/diffing/>
 
+use regex::Regex;
 use serde_json::Value;
+use std::sync::LazyLock;
 
 use super::flux;
 use crate::files::read::Text;
@@ -48,11 +50,19 @@ fn plain_jq_path(expression: &str) -> Option<Path> {
     Some(path)
 }
 
-/// Whatever follows the plain start of an expression can only pick among what lies below it.
+/// Whatever follows the plain start of an expression can only pick among what lies below it. The usual filter, as in
+/// `.containers[] | select(.name == "proxy")`, picks one item.
 fn jq_reach(expression: &str) -> Option<Path> {
-    let (start, rest) = expression.split_at(expression.find(['|', '['])?);
+    static FILTER: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"^\|\s*select\(\s*\.(\w+)\s*==\s*"([^"\\]*)"\s*\)"#).expect("a valid pattern"));
+    let end = ["|", "[\""].iter().filter_map(|mark| expression.find(mark)).min()?;
+    let (start, rest) = expression.split_at(end);
     let is_one_path = !rest.contains(',') && !rest.contains("//");
-    plain_jq_path(start).filter(|path| is_one_path && path.0.len() > 1)
+    let path = plain_jq_path(start).filter(|path| is_one_path && path.0.len() > 1)?;
+    match FILTER.captures(rest).filter(|_| path.0.last() == Some(&Segment::Any)) {
+        Some(filter) => Some(path.parent().join(Segment::Keyed(vec![(filter[1].into(), filter[2].into())]))),
+        None => Some(path),
+    }
 }
 
 /// The rules for all Applications, in the form of an Application's own.

@@ -153,6 +153,15 @@ mod tests {
                     "Edited: WrittenByHand",
                 ),
                 (
+                    argo("{jqPathExpressions: ['.spec.template.spec.containers[].env[] | select(.a)']}"),
+                    "Edited: WrittenByHand",
+                ),
+                (argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "app")']}"#), "Rule"),
+                (
+                    argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "b")']}"#),
+                    "Edited: WrittenByHand",
+                ),
+                (
                     argo("{kind: Deployment, jqPathExpressions: ['.spec | select(.a)']}"),
                     r#"Stated(RuleNotUnderstood("spec.ignoreDifferences"))"#,
                 ),
