@@ -60,7 +60,11 @@ fn jq_reach(expression: &str) -> Option<Path> {
     let is_one_path = !rest.contains(',') && !rest.contains("//");
     let path = plain_jq_path(start).filter(|path| is_one_path && path.0.len() > 1)?;
     match FILTER.captures(rest).filter(|_| path.0.last() == Some(&Segment::Any)) {
-        Some(filter) => Some(path.parent().join(Segment::Keyed(vec![(filter[1].into(), filter[2].into())]))),
+        Some(filter) => {
+            let item = path.parent().join(Segment::Keyed(vec![(filter[1].into(), filter[2].into())]));
+            let below = plain_jq_path(rest[filter[0].len()..].trim_start_matches([' ', '|'])).unwrap_or_default();
+            Some(Path([item.0, below.0].concat()))
+        }
         None => Some(path),
     }
 }

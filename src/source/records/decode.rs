@@ -35,7 +35,7 @@ pub(crate) fn json(record: impl AsRef<[u8]>) -> Result<Value, BadRecord> {
     Ok(value)
 }
 
-/// The parts of a release that say what was installed. The rest is the chart.
+/// The parts of a release that say what was installed. The chart's templates are not read.
 #[derive(Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub(crate) struct HelmRecord {
@@ -43,6 +43,7 @@ pub(crate) struct HelmRecord {
     pub(crate) manifest: String,
     /// The values that the user gave.
     pub(crate) config: Value,
+    #[serde(deserialize_with = "chart_or_none")]
     pub(crate) chart: Chart,
     /// `ssa` for a server-side apply. Helm 3 records none.
     pub(crate) apply_method: String,
@@ -53,6 +54,12 @@ pub(crate) struct HelmRecord {
 pub(crate) struct Chart {
     /// Its own `values.yaml`.
     pub(crate) values: Value,
+}
+
+/// The manifest is of use whatever shape the chart has.
+fn chart_or_none<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Chart, D::Error> {
+    let raw = <&serde_json::value::RawValue>::deserialize(deserializer)?;
+    Ok(serde_json::from_str(raw.get()).unwrap_or_default())
 }
 
 /// A Secret's `data.release`: the API's base64, around Helm's own, around JSON that early releases did not compress.

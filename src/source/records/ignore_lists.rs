@@ -158,6 +158,12 @@ mod tests {
                 ),
                 (argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "app")']}"#), "Rule"),
                 (
+                    argo(
+                        r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "app") | .env']}"#,
+                    ),
+                    "Edited: WrittenByHand",
+                ),
+                (
                     argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "b")']}"#),
                     "Edited: WrittenByHand",
                 ),
