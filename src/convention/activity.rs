@@ -15,7 +15,7 @@ use crate::object::path::{Path, Segment};
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Activity {
     Idle,
-    /// The status says nothing either way.
+    /// The status shows neither that the operator is idle nor that it is at work.
     Silent,
     Unwell(Health),
     /// This part of the status is not understood, or says that something is not well.
@@ -64,7 +64,7 @@ pub(crate) fn of(resource: &Object, keeps_status: impl FnOnce() -> bool) -> Acti
     match read(&root, status) {
         Err(path) => Activity::Unclear(path),
         Ok(Says::AllIsWell) => Activity::Idle,
-        Ok(Says::Nothing) => Activity::Silent,
+        Ok(Says::Nothing | Says::TroubleInPassing) => Activity::Silent,
     }
 }
 
@@ -72,6 +72,8 @@ pub(crate) fn of(resource: &Object, keeps_status: impl FnOnce() -> bool) -> Acti
 enum Says {
     Nothing,
     AllIsWell,
+    /// Free text speaks of trouble. That is no sign of work, and no status that has it says that all is well.
+    TroubleInPassing,
 }
 
 /// The error is the first part that is not understood or not well.
@@ -88,7 +90,7 @@ fn read(path: &Path, value: &Value) -> Result<Says, Path> {
             if item["type"].is_string() { Segment::key_of(item, &["type".into()]) } else { Segment::Index(index) };
         let by_item = read(&path.join(segment), item)?;
         // One member that is well does not speak for the whole.
-        if path.last_field() == "conditions" {
+        if path.last_field() == "conditions" || by_item == Says::TroubleInPassing {
             says = says.max(by_item);
         }
     }
@@ -169,8 +171,11 @@ fn read_field(key: &str, value: &Value, holder: &Value) -> Option<Says> {
     // A message, or a member's state under its name. Addresses and the names of objects have other characters.
     if value.text().chars().all(|c| c.is_alphanumeric() || " ,.:_".contains(c)) {
         let said = words(value.text());
-        if is_bad(&said) || is_work(&said) {
+        if WAITING.has_any(&said) || is_work(&said) {
             return None;
+        }
+        if is_bad(&said) {
+            return Some(Says::TroubleInPassing);
         }
     }
     if let Some(done) = value.as_i64().filter(|count| *count <= MAX_MEMBERS && DONE.has_any(&name)) {
@@ -230,7 +235,8 @@ mod tests {
             [
                 ("health: green, replicas: 3, readyReplicas: 3", "Idle"),
                 ("health: yellow", "Unclear"),
-                ("shards: {a: up, b: down}", "Unclear"),
+                ("shards: {a: up, b: down}", "Silent"),
+                ("msg: Unhealthy", "Silent"),
                 ("replication: {inSync: false}", "Unclear"),
                 ("readyMembers: 1, members: 3", "Unclear"),
                 ("operation: {type: Failover, startedAt: noon}", "Unclear"),
