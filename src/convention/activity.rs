@@ -6,7 +6,7 @@
 use serde_json::Value;
 
 use super::conditions::observed_generation;
-use super::health::{self, AT_WORK, DENIAL, FAILING, HEALTHY, Health, PHASE, WAITING};
+use super::health::{self, DENIAL, FAILING, HEALTHY, Health, PHASE, WAITING, is_work};
 use super::words::{WordSet, words};
 use crate::object::Object;
 use crate::object::json::Json;
@@ -81,7 +81,7 @@ fn read(path: &Path, value: &Value) -> Result<Says, Path> {
     if value["type"].is_string() && ["True", "False", "Unknown"].contains(&value["status"].text()) {
         return read_condition(value).ok_or_else(|| path.clone());
     }
-    if has_started_and_not_ended(value) && path.0.len() > 1 && !PHASE.has_any(&key_words(value)) {
+    if path.0.len() > 1 && is_open_operation(value) {
         return Err(path.clone());
     }
     let mut says = Says::Nothing;
@@ -106,22 +106,17 @@ fn read(path: &Path, value: &Value) -> Result<Says, Path> {
     Ok(says)
 }
 
-fn key_words(map: &Value) -> Vec<String> {
-    map.entries().filter(|(_, value)| !value.is_blank()).flat_map(|(key, _)| words(key)).collect()
-}
-
-/// As `operation: {type: Failover, startedAt: ...}`.
-fn has_started_and_not_ended(map: &Value) -> bool {
-    let words = key_words(map);
-    WordSet("start started").has_any(&words) && !WordSet("end* finish* complet* stop*").has_any(&words)
+/// A map with a start, no end, and no phase to go by, as `operation: {type: Failover, startedAt: ...}`.
+fn is_open_operation(map: &Value) -> bool {
+    let keys: Vec<String> =
+        map.entries().filter(|(_, value)| !value.is_blank()).flat_map(|(key, _)| words(key)).collect();
+    WordSet("start started").has_any(&keys)
+        && !WordSet("end* finish* complet* stop*").has_any(&keys)
+        && !PHASE.has_any(&keys)
 }
 
 fn is_bad(words: &[String]) -> bool {
     [FAILING, WAITING, TROUBLE].iter().any(|set| set.has_any(words))
-}
-
-fn is_work(words: &[String]) -> bool {
-    words.iter().any(|word| word == "progress" || (word.ends_with("ing") && AT_WORK.has(word)))
 }
 
 /// `None` if the condition is not understood or not well.

@@ -28,7 +28,7 @@ pub(super) const FAILING: WordSet = WordSet(
 pub(super) const WAITING: WordSet =
     WordSet("wait* pending paus* block* suspend* hibernat* stopped approval maintenance");
 /// A word is not work just because it ends in "ing": `Warning` and `Missing` are not.
-pub(super) const AT_WORK: WordSet = WordSet(
+const AT_WORK: WordSet = WordSet(
     "progress* upgrad* updating issuing migrating rolling scaling deploying initializing initialising creating applying \
      provisioning installing starting stopping setting configuring preparing processing building bootstrapping syncing \
      validating checking deleting terminating switching promoting draining expanding adding joining patching \
@@ -67,6 +67,11 @@ pub(crate) fn of(resource: &Object) -> Option<Health> {
     resource.conditions().iter().map(of_condition).chain(by_phase).chain([by_flag]).max()?
 }
 
+/// `Upgraded` and `Upgradeable` say nothing of work under way.
+pub(super) fn is_work(words: &[String]) -> bool {
+    words.iter().any(|word| AT_WORK.has(word) && (word.ends_with("ing") || word == "progress"))
+}
+
 /// `Cluster in healthy state`, `ApplyingChanges`, `Waiting for user action`.
 pub(crate) fn of_phase(phase: &str) -> Option<Health> {
     let words = words(phase);
@@ -95,18 +100,16 @@ pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
         return if is_only_not_yet { by_reason } else { Some(Health::Failing) };
     }
     let (words, is_overall) = (words(kind), ["Ready", "Available", "Healthy"].contains(&kind));
-    // `Upgraded` and `Upgradeable` say nothing of work under way.
-    let is_about_work = words.iter().any(|word| AT_WORK.has(word) && (word.ends_with("ing") || word == "progress"));
     match condition["status"].text() {
         _ if DENIAL.has_any(&words) => None,
         "True" if words.first().is_some_and(|first| FAILING.has(first)) => Some(Health::Failing),
         // A Deployment, and those that copy it, keep `Progressing=True` with the reason `NewReplicaSetAvailable`.
-        "True" if is_about_work && !HEALTHY.has_any(&words) => {
+        "True" if is_work(&words) && !HEALTHY.has_any(&words) => {
             (by_reason != Some(Health::Healthy)).then_some(Health::Progressing)
         }
         "True" if WAITING.has_any(&words) => Some(Health::Waiting),
         "True" => is_overall.then_some(Health::Healthy),
-        "False" if kind == "Valid" || (is_about_work && by_reason == Some(Health::Failing)) => Some(Health::Failing),
+        "False" if kind == "Valid" || (is_work(&words) && by_reason == Some(Health::Failing)) => Some(Health::Failing),
         "False" if kind == "Upgradeable" => Some(Health::Waiting),
         "False" => {
             (kind.starts_with("Reconcil") && WordSet("complete*").has_any(&words)).then_some(Health::Progressing)

@@ -26,10 +26,10 @@ pub(crate) fn by_pods(task: &Task, pods: &[Object]) -> Option<Left> {
     let templates = pod_spec::template_paths(task.target_json());
     let mut old_values = Vec::new();
     for difference in task.decisions.iter().filter_map(|decision| decision.remedy.difference()) {
-        if let Some(template) = templates
-            .iter()
-            .find(|template| difference.path.0.len() > template.0.len() && is_in(&difference.path, template, task))
-        {
+        let holds_it = |template: &&Path| {
+            difference.path.0.len() > template.0.len() && template.covers(&difference.path, &[task.target_json()])
+        };
+        if let Some(template) = templates.iter().find(holds_it) {
             old_values.push((Path(difference.path.0[template.0.len()..].to_vec()), &difference.live));
         }
     }
@@ -40,9 +40,4 @@ pub(crate) fn by_pods(task: &Task, pods: &[Object]) -> Option<Left> {
     } else {
         running().any(|pod| !pod.is_ready_pod()).then_some(Left::PodsNotReady)
     }
-}
-
-/// The two paths may name one list item in different ways.
-fn is_in(path: &Path, template: &Path, task: &Task) -> bool {
-    template.covers(path, &[task.target_json()])
 }

@@ -26,8 +26,9 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
     for resource in resources {
         let id = &resource.verdict.id;
         let advised = resource.findings.iter().filter(|reported| reported.is_advised());
+        let must_name_all = is_plain_too_wide(resource);
         let (mut named, plain): (Vec<&ReportedFinding>, Vec<&ReportedFinding>) =
-            advised.partition(|reported| reported.fix.gate().is_some() || is_plain_too_wide(resource));
+            advised.partition(|reported| reported.fix.gate().is_some() || must_name_all);
         named.retain(|reported| only_for(reported, resource).is_some());
         for (has_only, fixes) in [(false, plain), (true, named)].into_iter().filter(|(_, fixes)| !fixes.is_empty()) {
             let command = FixCommand { has_only, namespace: &id.namespace, flags: flags_for(&fixes, resource) };

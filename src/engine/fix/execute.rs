@@ -11,9 +11,8 @@ use jiff::Timestamp;
 
 use super::plan::{Plan, wait_for};
 use crate::check::checked::Checked;
-use crate::convention::activity;
-use crate::convention::activity::Activity;
 use crate::convention::conditions::observed_generation;
+use crate::convention::health;
 use crate::convention::health::Health;
 use crate::engine::commit::{Commit, Committed};
 use crate::engine::journal::{self, Journal};
@@ -186,7 +185,7 @@ impl Engine<'_> {
         }
         let has_rolled = async || {
             let Ok(Some(now)) = self.cluster.get(before.id()).await else { return false };
-            let is_at_work = matches!(activity::of(&now, || false), Activity::Unwell(Health::Progressing));
+            let is_at_work = health::of(&now) == Some(Health::Progressing);
             let has_seen_it = observed_generation(&now["status"]).is_none_or(|seen| seen >= now.generation());
             has_seen_it && !is_at_work && self.left_in_custom(task, &now).await.is_none()
         };
