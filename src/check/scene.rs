@@ -152,7 +152,10 @@ impl Output {
             Some(rule) => {
                 self.ignored.push(Ignored::new(&finding.object, &finding.path, Significance::Notable, rule.clone()))
             }
-            None => self.findings.push(Detected { finding: scene.complete(finding, object), remedy }),
+            None => match scene.subject.rules.perhaps_covering(&finding.object, &finding.path, object) {
+                Some(rule) => self.suspect(scene, object, finding, rule.clone()),
+                None => self.findings.push(Detected { finding: scene.complete(finding, object), remedy }),
+            },
         }
     }
 

@@ -11,6 +11,8 @@ use super::scene::{Output, Scene};
 use crate::convention::conditions::observed_generation;
 use crate::expected::expectations::Observed;
 use crate::object::{Explanation, Json, Object, Path};
+use crate::operator::find;
+use crate::schema::workload;
 
 #[derive(Debug, Display)]
 #[display("it is at generation {seen}, and the spec at {current}")]
@@ -21,6 +23,12 @@ struct BehindSpec {
 
 impl Explanation for BehindSpec {}
 
+#[derive(Debug, Display)]
+#[display("{_0} is running, and some operators record nothing of a change that needs no work")]
+struct MayNeedNothing(String);
+
+impl Explanation for MayNeedNothing {}
+
 pub(crate) fn check(scene: &Scene, output: &mut Output) {
     if !scene.is_status_judged() {
         return;
@@ -30,9 +38,17 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         Observed::No(cause) => Some(Finding::new(Type::Unobserved, scene.resource.id(), cause.clone())),
         Observed::UseGeneration => by_generation(scene.resource),
     };
-    if let Some(finding) = finding {
+    let Some(finding) = finding else { return };
+    let goes_by_generation = matches!(scene.expectations.resource.observed, Observed::UseGeneration);
+    if goes_by_generation && let Some(operator) = running_operator(scene) {
+        output.suspect(scene, scene.resource, finding, MayNeedNothing(operator.id().within("")));
+    } else {
         output.report(scene, scene.resource, finding, Remedy::RunOperator);
     }
+}
+
+fn running_operator(scene: &Scene) -> Option<Object> {
+    find::workloads(scene.resource.id(), scene.store).into_iter().find(|operator| workload::ready(operator) > 0)
 }
 
 fn by_generation(resource: &Object) -> Option<Finding> {
@@ -63,7 +79,20 @@ fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{views::*, *};
+    use crate::testing::{samples::*, views::*, *};
+
+    #[test]
+    fn a_lag_beside_a_running_operator_is_a_suspicion() {
+        let rule = "apiGroups: [example.com], resources: [sites/status], verbs: [update]";
+        let behind = World::new().resource("status.observedGeneration", "1").operator(rule, DEPLOYMENT);
+        table(
+            judged,
+            [
+                (behind.clone(), "Unobserved: BehindSpec"),
+                (behind.set("status.readyReplicas", "1"), "Unobserved? MayNeedNothing"),
+            ],
+        );
+    }
 
     #[test]
     fn the_generation_is_read_from_the_status_or_from_a_current_condition() {

@@ -15,6 +15,7 @@ use crate::schema::{Shape, additions, equality, normal};
 pub(crate) struct Rules<'a> {
     pub in_force: Vec<&'a Rule>,
     pub expired: Vec<&'a Rule>,
+    pub uncertain: Vec<&'a Rule>,
     pub resource: &'a Object,
     pub catalog: &'a Catalog,
 }
@@ -63,6 +64,12 @@ impl<'a> Rules<'a> {
     /// The first rule that covers `path` in the object `id`. `objects` are consulted for list items.
     pub(crate) fn covering(&self, id: &Id, path: &Path, objects: &[&Value]) -> Option<&'a Rule> {
         self.on(id).find(|rule| rule.path.covers(path, objects)).map(Rule::mark_used)
+    }
+
+    /// The first rule that may cover this field, and cannot be evaluated.
+    pub(crate) fn perhaps_covering(&self, id: &Id, path: &Path, live: &Value) -> Option<&'a Rule> {
+        let may_cover = |rule: &&Rule| rule.is_for(id, self.catalog) && rule.path.touches(path, &[live]);
+        self.uncertain.iter().copied().find(may_cover).filter(|_| !path.is_empty())
     }
 
     /// A rule on the resource's own fields also covers whatever comes from those fields alone.

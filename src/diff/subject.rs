@@ -42,18 +42,19 @@ pub(crate) struct Subject<'a> {
 impl<'a> Subject<'a> {
     pub(crate) fn new(context: &'a Context<'a>, resource: &'a Object, expectations: &'a Expectations) -> Self {
         let ignore = &expectations.restraints.ignore;
-        let (expired, in_force) = context
+        let (expired, current): (_, Vec<&Rule>) = context
             .ignore
             .iter()
             .chain(ignore)
             .filter(|rule| rule.is_under(resource.id(), &context.store.catalog))
             .partition(|rule| rule.has_expired(context.now));
+        let (uncertain, in_force) = current.into_iter().partition(|rule| rule.is_uncertain);
         Self {
             context,
             resource,
             linked: &expectations.linked,
             clues: &expectations.clues,
-            rules: Rules { in_force, expired, resource, catalog: &context.store.catalog },
+            rules: Rules { in_force, expired, uncertain, resource, catalog: &context.store.catalog },
         }
     }
 

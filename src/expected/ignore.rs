@@ -27,6 +27,9 @@ pub(crate) struct Rule {
     pub until: Option<Date>,
     /// True if the rule has a `when`. Its field is then listed under `ignored` even without `-v`.
     pub is_conditional: bool,
+    /// True if the rule covers only some of what lies below its path, and it is not known which. A difference there
+    /// is a suspicion.
+    pub(crate) is_uncertain: bool,
     /// Only under this resource, as `KIND/NAME`.
     pub(crate) resource: Option<String>,
     /// Only for findings of this type.
@@ -39,6 +42,13 @@ pub(crate) struct Rule {
     pub(crate) uid: Option<String>,
     /// Set once it has covered something. Its copies share this.
     pub(crate) was_used: Arc<AtomicBool>,
+}
+
+/// What an entry in another tool's ignore list covers.
+pub(crate) enum Covered {
+    All(Path),
+    /// Some of what lies below the path. The entry cannot be evaluated any further.
+    Part(Path),
 }
 
 impl Rule {

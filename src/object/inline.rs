@@ -43,6 +43,8 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"https?://(?<value>[^/:@ \n]+)@".into(),
         // A signed URL, and a webhook whose path is its key.
         r"(?:[?&](?i-u:sig|signature|x-amz-signature)=|hooks\.slack\.com/services/)(?<value>[^& \t\r\n]+)".into(),
+        // A whole value that may be a token, whatever it is called.
+        r#"(?:^|=|: |":)[ "']*(?<value>(?:[a-z]+[_-])*(?<random>[A-Za-z0-9]{20,128}))(?:$|[ \t\r\n"',;&])"#.into(),
         // A `.pgpass`: `host:5432:database:user:x`.
 r"(?m)^[^: \n]+:(?:[0-9]{4,5}|\*):[^: \n]+:[^: \n]+:(?<value>[^: \r\n]+)\r?$".into(),
 // Go's MySQL driver has no scheme: `user:x@tcp(host)/db`.
@@ -83,6 +85,22 @@ pub(super) fn looks_generated(word: &str) -> bool {
         && word.contains(|c: char| c.is_ascii_digit())
 }
 
+/// Whether capitals, small letters and digits take turns as often as in random text. There, six characters in ten are
+/// of another sort than the one before; in a name such as `AmazonS3ReadOnlyAccess`, at most four are.
+fn is_random_token(run: &str) -> bool {
+    let sorts: Vec<(bool, bool)> = run.chars().map(|c| (c.is_uppercase(), c.is_lowercase())).collect();
+    let turns = sorts.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    run.contains(char::is_uppercase)
+        && run.contains(char::is_lowercase)
+        && run.contains(char::is_numeric)
+        && turns * 9 >= run.len() * 4
+}
+
+/// Whether the value that follows this text is said to be public, as after `publicKey: `.
+fn is_public(before: &str) -> bool {
+    before.rsplit('\n').next().unwrap_or_default().to_lowercase().contains("pub")
+}
+
 /// Whether [`credentials`] is worth asking. Most text has none of these.
 pub(super) fn may_have_credential(text: &str) -> bool {
     static HINT: LazyLock<Regex> =
@@ -118,6 +136,9 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
             found
                 .name("name")
                 .is_none_or(|name| is_sensitive(name.as_str()) || is_key_material(name.as_str(), &found["value"]))
+                && found
+                    .name("random")
+                    .is_none_or(|run| is_random_token(run.as_str()) && !is_public(&text[..run.start()]))
                 && !is_reference(&found["value"])
                 && !is_switch(&found["value"])
         };

@@ -447,6 +447,16 @@ mod tests {
     }
 
     #[test]
+    fn a_random_token_is_masked_under_any_name() {
+        let shown = |text: &str| show(&Masker::default(), "ConfigMap", "data.backend", json!(text));
+        assert_eq!(shown("q7Lm2XvB9sKd4RtY8wNz"), "***");
+        assert_eq!(shown("relay: live_q7Lm2XvB9sKd4RtY8wNz\nmode: fast\n"), "relay: ***\nmode: fast\n");
+        for plain in ["AmazonS3ReadOnlyAccess", "9f86d081884c7d659a2feaa0c55ad015", "shop:q7Lm2XvB9sKd4RtY8wNz"] {
+            assert_eq!(shown(plain), plain);
+        }
+    }
+
+    #[test]
     fn a_key_that_is_only_a_name_is_not_masked() {
         for text in
             ["topologyKey: kubernetes.io/hostname", "sortKey = created_at_2024", "publicKey: AAAAC3NzaC1lZDI1NTE5AAAA"]

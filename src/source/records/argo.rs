@@ -6,6 +6,7 @@ use serde_json::Value;
 use std::sync::LazyLock;
 
 use super::flux;
+use crate::expected::ignore::Covered;
 use crate::files::read::Text;
 use crate::files::syntax;
 use crate::object::Object;
@@ -16,12 +17,12 @@ use crate::object::path::{Path, Segment};
 use crate::object::store::Store;
 use crate::object::text::fits;
 
-/// The paths that one entry covers in one object. `None` if that cannot be told.
-pub(super) fn paths(entry: &Value, live: &Object) -> Option<Vec<Path>> {
+/// What one entry covers in one object.
+pub(super) fn reach(entry: &Value, live: &Object) -> Vec<Covered> {
     let id = live.id();
     let fields = [("group", id.group()), ("kind", &id.kind), ("name", &id.name), ("namespace", &id.namespace)];
     if !fields.iter().all(|(field, actual)| entry[field].is_blank() || fits(entry[field].text(), actual)) {
-        return Some(Vec::new());
+        return Vec::new();
     }
     let mut paths: Vec<Path> =
         entry["jsonPointers"].items().iter().map(|pointer| flux::path_of(pointer.text(), live)).collect();
@@ -30,10 +31,8 @@ pub(super) fn paths(entry: &Value, live: &Object) -> Option<Vec<Path>> {
             paths.extend(writer.fields.sole_paths(&FieldSet::default(), live));
         }
     }
-    for expression in entry["jqPathExpressions"].items() {
-        paths.push(plain_jq_path(expression.text()).or_else(|| jq_reach(expression.text()))?);
-    }
-    Some(paths)
+    let by_expression = entry["jqPathExpressions"].items().iter().map(|expression| jq_reach(expression.text()));
+    paths.into_iter().map(Covered::All).chain(by_expression).collect()
 }
 
 /// A jq expression that only names fields and all items, as `.webhooks[]?.clientConfig.caBundle` does.
@@ -52,20 +51,26 @@ fn plain_jq_path(expression: &str) -> Option<Path> {
 
 /// Whatever follows the plain start of an expression can only pick among what lies below it. The usual filter, as in
 /// `.containers[] | select(.name == "proxy")`, picks one item.
-fn jq_reach(expression: &str) -> Option<Path> {
+fn jq_reach(expression: &str) -> Covered {
     static FILTER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"^\|\s*select\(\s*\.(\w+)\s*==\s*"([^"\\]*)"\s*\)"#).expect("a valid pattern"));
-    let end = ["|", "[\""].iter().filter_map(|mark| expression.find(mark)).min()?;
+    if let Some(path) = plain_jq_path(expression) {
+        return Covered::All(path);
+    }
+    let end = ["|", "[\""].iter().filter_map(|mark| expression.find(mark)).min().unwrap_or(0);
     let (start, rest) = expression.split_at(end);
     let is_one_path = !rest.contains(',') && !rest.contains("//");
-    let path = plain_jq_path(start).filter(|path| is_one_path && path.0.len() > 1)?;
-    match FILTER.captures(rest).filter(|_| path.0.last() == Some(&Segment::Any)) {
-        Some(filter) => {
-            let item = path.parent().join(Segment::Keyed(vec![(filter[1].into(), filter[2].into())]));
-            let below = plain_jq_path(rest[filter[0].len()..].trim_start_matches([' ', '|'])).unwrap_or_default();
-            Some(Path([item.0, below.0].concat()))
-        }
-        None => Some(path),
+    let Some(path) = plain_jq_path(start).filter(|_| is_one_path) else { return Covered::Part(Path::default()) };
+    let Some(filter) = FILTER.captures(rest).filter(|_| path.0.last() == Some(&Segment::Any)) else {
+        return Covered::Part(path);
+    };
+    let item = path.parent().join(Segment::Keyed(vec![(filter[1].into(), filter[2].into())]));
+    match rest[filter[0].len()..].trim_matches([' ', '|']) {
+        "" => Covered::All(item),
+        tail => match plain_jq_path(tail) {
+            Some(below) => Covered::All(item.concat(&below)),
+            None => Covered::Part(item),
+        },
     }
 }
 

@@ -1,27 +1,19 @@
-//! What Argo CD, Flux and OLM are told to leave alone or to override. A rule that cannot be evaluated holds each child
-//! that it may cover.
+//! What Argo CD, Flux and OLM are told to leave alone or to override. Where a rule cannot be evaluated, what it may
+//! cover is a suspicion.
 
 use super::{argo, olm};
-use derive_more::Display;
 use serde_json::Value;
 
 use super::flux;
 use crate::expected::expectations::Expectations;
-use crate::expected::hold::Hold;
-use crate::expected::ignore::Rule;
+use crate::expected::ignore::{Covered, Rule};
+use crate::object::Id;
 use crate::object::store::Store;
-use crate::object::{Explanation, Json, Object, Path};
+use crate::object::{Json, Object, Path};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
-use crate::source::ownership::undescribed;
 
-#[derive(Debug, Display)]
-#[display("{_0} may cover it, with a rule that cannot be evaluated")]
-struct RuleNotUnderstood(&'static str);
-
-impl Explanation for RuleNotUnderstood {}
-
-/// The paths that one entry of a list covers in one object. `None` if that cannot be told.
-type Reader = fn(&Value, &Object) -> Option<Vec<Path>>;
+/// What one entry of a list covers in one object.
+type EntryReader = fn(&Value, &Object) -> Vec<Covered>;
 
 pub(crate) struct IgnoreListSource;
 
@@ -37,51 +29,56 @@ impl Source for IgnoreListSource {
         {
             for child in context.index()?.children(resource) {
                 let Some(live) = context.store.get(&child.id).found() else { continue };
-                let paths: Option<Vec<Vec<Path>>> =
-                    list.as_array().and_then(|entries| entries.iter().map(|entry| read(entry, &live)).collect());
-                if let Some(paths) = paths {
-                    let rules = paths
-                        .concat()
-                        .into_iter()
-                        .map(|path| Rule::for_object(&child.id, path, format!("{place} covers it")));
-                    answer.restraints.ignore.extend(rules);
-                } else if !answer.knows(&child.id) {
-                    let mut held = undescribed(&child.id);
-                    held.hold = Some(Hold::Stated(RuleNotUnderstood(place).into()));
-                    answer.children.push(held);
-                }
+                let reaches = match list.as_array() {
+                    Some(entries) => entries.iter().flat_map(|entry| read(entry, &live)).collect(),
+                    None => vec![Covered::Part(Path::default())],
+                };
+                answer.restraints.ignore.extend(reaches.into_iter().map(|reach| rule(&child.id, reach, place)));
             }
         }
         Ok(answer)
     }
 }
 
+fn rule(child: &Id, reach: Covered, place: &str) -> Rule {
+    match reach {
+        Covered::All(path) => Rule::for_object(child, path, format!("{place} covers it")),
+        Covered::Part(path) => {
+            let reason = format!("{place} may cover it, with a rule that cannot be evaluated");
+            Rule { is_uncertain: true, ..Rule::for_object(child, path, reason) }
+        }
+    }
+}
+
 /// Each list that is for this resource's children, with where it is kept and how its entries are read.
-fn lists_of(resource: &Object, store: &Store) -> Vec<(&'static str, Value, Reader)> {
-    let in_spec = |field: &'static str, read: Reader| {
+fn lists_of(resource: &Object, store: &Store) -> Vec<(&'static str, Value, EntryReader)> {
+    let in_spec = |field: &'static str, read: EntryReader| {
         (field, Path::dotted(field).get(resource).cloned().unwrap_or_default(), read)
     };
     match (resource.id().group(), resource.id().kind.as_str()) {
         ("argoproj.io", "Application") => {
             vec![
-                in_spec("spec.ignoreDifferences", argo::paths),
-                ("argocd-cm", argo::system_entries(resource, store), argo::paths),
+                in_spec("spec.ignoreDifferences", argo::reach),
+                ("argocd-cm", argo::system_entries(resource, store), argo::reach),
             ]
         }
-        ("argoproj.io", "ApplicationSet") => vec![in_spec("spec.ignoreApplicationDifferences", argo::paths)],
-        ("kustomize.toolkit.fluxcd.io", "Kustomization") => vec![in_spec("spec.ignore", flux_paths)],
+        ("argoproj.io", "ApplicationSet") => vec![in_spec("spec.ignoreApplicationDifferences", argo::reach)],
+        ("kustomize.toolkit.fluxcd.io", "Kustomization") => vec![in_spec("spec.ignore", flux_reach)],
         ("operators.coreos.com", "ClusterServiceVersion") => {
-            vec![("its Subscription's spec.config", olm::configs(resource, store), olm::paths)]
+            vec![("its Subscription's spec.config", olm::configs(resource, store), olm::reach)]
         }
         _ => Vec::new(),
     }
 }
 
-fn flux_paths(entry: &Value, live: &Object) -> Option<Vec<Path>> {
+fn flux_reach(entry: &Value, live: &Object) -> Vec<Covered> {
     if !flux::is_target(&entry["target"], live) {
-        return Some(Vec::new());
+        return Vec::new();
     }
-    Some(entry["paths"].as_array()?.iter().map(|pointer| flux::path_of(pointer.text(), live)).collect())
+    match entry["paths"].as_array() {
+        Some(pointers) => pointers.iter().map(|pointer| Covered::All(flux::path_of(pointer.text(), live))).collect(),
+        None => vec![Covered::Part(Path::default())],
+    }
 }
 
 #[cfg(test)]
@@ -89,7 +86,7 @@ mod tests {
     use crate::testing::{samples::*, views::*, *};
 
     #[test]
-    fn a_rule_is_honoured_or_holds_what_it_may_cover() {
+    fn a_rule_is_honoured_or_makes_a_suspicion_of_what_it_may_cover() {
         let edited = |api_version: &str, kind: &str, field: &str, rule: &str| {
             let resource = World::new().resource("apiVersion", api_version).resource("kind", kind);
             resource.resource(field, &format!("[{rule}]")).child(DEPLOYMENT).write(PERSON, IMAGE, "shop:2.0")
@@ -106,12 +103,8 @@ mod tests {
             let subscription = format!("{{{head}, spec: {{config: {config}}}, status: {{installedCSV: shop}}}}");
             version.child(DEPLOYMENT).write(PERSON, ENV, "[{name: PROXY, value: a}]").object(PERSON, &subscription)
         };
-        let outcome = |world: &World| {
-            let hold = world.assess().checked.children[0].hold().map(|hold| format!("{hold:?}"));
-            hold.unwrap_or_else(|| judged(world))
-        };
         table(
-            outcome,
+            judged,
             [
                 (argo("{kind: Deployment, jsonPointers: [/spec/template/spec/containers/0/image]}"), "Rule"),
                 (argo("{kind: Service, jsonPointers: [/spec]}"), "Edited: WrittenByHand"),
@@ -146,7 +139,7 @@ mod tests {
                 (argo("{kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[]?.image']}"), "Rule"),
                 (
                     argo("{kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[] | select(.a)']}"),
-                    "Rule",
+                    "Edited? Rule",
                 ),
                 (
                     argo("{kind: Deployment, jqPathExpressions: ['.metadata.labels | select(.a)']}"),
@@ -167,10 +160,7 @@ mod tests {
                     argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "b")']}"#),
                     "Edited: WrittenByHand",
                 ),
-                (
-                    argo("{kind: Deployment, jqPathExpressions: ['.spec | select(.a)']}"),
-                    r#"Stated(RuleNotUnderstood("spec.ignoreDifferences"))"#,
-                ),
+                (argo("{kind: Deployment, jqPathExpressions: ['.spec | select(.a)']}"), "Edited? Rule"),
                 (flux("{paths: [/spec/template], target: {kind: Deployment}}"), "Rule"),
                 (flux("{paths: [/spec/template], target: {kind: Service}}"), "Edited: WrittenByHand"),
             ],

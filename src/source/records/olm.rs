@@ -3,6 +3,7 @@
 
 use serde_json::Value;
 
+use crate::expected::ignore::Covered;
 use crate::object::Object;
 use crate::object::json::Json;
 use crate::object::path::{Path, Segment};
@@ -21,7 +22,7 @@ pub(super) fn configs(version: &Object, store: &Store) -> Value {
 }
 
 /// The fields of a Deployment that the config decides.
-pub(super) fn paths(config: &Value, live: &Object) -> Option<Vec<Path>> {
+pub(super) fn reach(config: &Value, live: &Object) -> Vec<Covered> {
     let pod = Path::dotted("spec.template.spec");
     let container = pod.field("containers").join(Segment::Any);
     let mut paths = Vec::new();
@@ -42,5 +43,5 @@ pub(super) fn paths(config: &Value, live: &Object) -> Option<Vec<Path>> {
             _ => paths.push(holder.field(key)),
         }
     }
-    Some(paths)
+    paths.into_iter().map(Covered::All).collect()
 }
