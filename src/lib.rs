@@ -14,6 +14,7 @@ mod expected;
 mod files;
 mod infer;
 mod learn;
+mod mask;
 mod object;
 mod operator;
 mod repair;

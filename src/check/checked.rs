@@ -6,8 +6,8 @@ use crate::diff::compared::Compared;
 use crate::expected::expectations::Restraints;
 use crate::expected::hold::Hold;
 use crate::expected::mistake::Mistake;
+use crate::mask::Masker;
 use crate::object::Path;
-use crate::object::mask::Masker;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, Reason};
 

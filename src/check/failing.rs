@@ -6,6 +6,7 @@
 use derive_more::Display;
 
 use super::scene::Scene;
+use crate::convention::conditions;
 use crate::convention::health::{self, Health};
 use crate::object::{Explanation, Json, Path, Reason};
 
@@ -22,7 +23,7 @@ impl Explanation for Trouble {}
 
 pub(crate) fn conditions(scene: &Scene) -> Vec<Reason> {
     let mut notes = Vec::new();
-    for condition in scene.resource.conditions() {
+    for condition in conditions::current(scene.resource) {
         let is_warning = condition["type"].text().ends_with("Warning") && condition["status"] == "True";
         if is_warning || health::of_condition(condition) > Some(Health::Healthy) {
             let parts =

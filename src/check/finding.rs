@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use crate::expected::pin::DesiredPin;
 use crate::expected::pin::Pin;
-use crate::object::mask::Shown;
+use crate::mask::Shown;
 use crate::object::text::hex;
 use crate::object::{Id, Json, Path, Reason};
 

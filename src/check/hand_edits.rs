@@ -11,10 +11,10 @@ use super::put_back;
 use super::scene::{Output, Scene};
 use super::severity;
 use crate::children::operator::is_input;
+use crate::convention::people::is_stamp;
 use crate::diff::compared::Compared;
 use crate::diff::judge::{Cause, HandWrite};
 use crate::object::managed_fields::{Entry, FieldSet};
-use crate::object::people::is_stamp;
 use crate::object::{Json, Object, Path};
 use crate::schema::normal;
 

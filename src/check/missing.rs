@@ -7,8 +7,9 @@ use derive_more::Display;
 use super::finding::{Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
-use crate::children::history;
+
 use crate::convention::health::{self, Health};
+use crate::convention::tasks;
 use crate::diff::compared::{Compared, Standing};
 use crate::object::{Explanation, Id, Reason};
 
@@ -52,7 +53,7 @@ fn doubt(scene: &Scene, child: &Compared) -> Option<Reason> {
     if expected.is_unmatched {
         return Some(AbsenceDoubt::NothingHasLabels(id.name.clone()).into());
     }
-    if history::may_be_one_off(id) {
+    if tasks::may_be_one_off(id) {
         return Some(AbsenceDoubt::MayHaveFinished.into());
     }
     if id.is(&["Pod"]) && health::of(scene.resource) == Some(Health::Progressing) {

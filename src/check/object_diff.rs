@@ -8,7 +8,7 @@ use super::scene::Scene;
 use super::verdict::ObjectDiff;
 use crate::diff::compared::Compared;
 use crate::object::Path;
-use crate::object::mask::MASK;
+use crate::object::withheld::MASK;
 use crate::schema::normal;
 
 /// `None` if no repair would change it.

@@ -4,22 +4,9 @@
 
 use super::finding::Severity;
 use super::scene::Scene;
-use crate::convention::words::WordSet;
-use crate::convention::words::words;
+use crate::convention::marks;
 use crate::diff::compared::Compared;
 use crate::object::{Json, Path};
-
-/// Parts of the keys that Kubernetes, and the controllers that are usual beside it, act on.
-const ACTED_ON: &str = "kubernetes.io/ k8s.io/ ingress istio linkerd cert-manager prometheus external-dns metallb cloud.google \
-amazonaws azure openshift.io/ helm.sh/ argoproj fluxcd reloader velero inject";
-
-/// Prefixes under `kubernetes.io` that only describe.
-const DESCRIPTIVE: [&str; 2] = ["app.kubernetes.io/", "kubernetes.io/description"];
-
-/// The last word of a key that only describes an object, whoever's prefix it has.
-const NOTES: WordSet = WordSet(
-    "team owner contact centre center department project ticket note comment description reason purpose by environment env tier",
-);
 
 /// For what a person has added to a child at `path`.
 pub(crate) fn of_addition(scene: &Scene, child: &Compared, path: &Path) -> Severity {
@@ -27,14 +14,7 @@ pub(crate) fn of_addition(scene: &Scene, child: &Compared, path: &Path) -> Sever
     if path.0.len() != 3 || !(is_label || path.is_under("metadata.annotations")) {
         return Severity::Major;
     }
-    // Kubernetes asks programs to give their keys a prefix, so some program may read any key that has one.
-    let is_for_program = match key.split_once('/') {
-        Some((_, name)) => !NOTES.has_last(&words(name)),
-        None => false,
-    };
-    let is_acted_on = is_for_program || ACTED_ON.split(' ').any(|part| key.contains(part));
-    let is_descriptive = DESCRIPTIVE.iter().any(|start| key.starts_with(start));
-    if (is_acted_on && !is_descriptive) || (is_label && is_selected_by(scene, child, key)) {
+    if marks::may_be_acted_on(key) || (is_label && is_selected_by(scene, child, key)) {
         Severity::Major
     } else {
         Severity::Minor

@@ -13,6 +13,7 @@ use crate::expected::trust::Trust;
 use crate::object::Id;
 use crate::object::Path;
 use crate::object::{Explanation, Reason};
+use crate::schema::workload;
 
 #[derive(Debug, Display)]
 enum StateNote {
@@ -79,7 +80,7 @@ fn undescribed(scene: &Scene) -> Vec<String> {
     let described =
         || scene.children.iter().filter(|child| child.expected.trust.constants == Trust::Inferred).map(Compared::id);
     let is_extra = |id: &&Id| {
-        id.is(&["Pod", "Deployment", "StatefulSet", "DaemonSet"])
+        workload::is_workload_or_pod(id)
             && described().any(|known| known.kind == id.kind)
             && described().all(|known| known != *id)
     };

@@ -4,11 +4,11 @@
 
 use super::finding::{Finding, Type};
 use super::scene::{Output, Scene};
+use crate::convention::people::{is_shared_name, is_stamp};
 use crate::diff::compared::Compared;
 use crate::diff::judge::{Cause, Doubt, autoscaler_of};
 use crate::object::Path;
 use crate::object::managed_fields::Entry;
-use crate::object::people::{is_shared_name, is_stamp};
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let Some(live) = child.undescribed() else { return };

@@ -8,9 +8,10 @@ use serde_json::Value;
 use super::finding::{Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use crate::convention::conditions;
 use crate::convention::conditions::observed_generation;
 use crate::expected::expectations::Observed;
-use crate::object::{Explanation, Json, Object, Path};
+use crate::object::{Explanation, Object, Path};
 use crate::operator::find;
 use crate::schema::workload;
 
@@ -70,10 +71,8 @@ fn by_generation(resource: &Object) -> Option<Finding> {
 /// Some operators say what they have seen only in their conditions. That counts if one of them is about reconciling,
 /// since such a condition is kept current.
 fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
-    let is_kept_current = |condition: &Value| {
-        ["Reconciled", "Synced", "Ready"].contains(&condition["type"].text())
-            && observed_generation(condition) > Some(0)
-    };
+    let is_kept_current =
+        |condition: &Value| conditions::is_about_reconciling(condition) && observed_generation(condition) > Some(0);
     if conditions.iter().any(is_kept_current) { conditions.iter().filter_map(observed_generation).max() } else { None }
 }
 

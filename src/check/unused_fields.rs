@@ -7,6 +7,7 @@ use derive_more::Display;
 use serde_json::Value;
 
 use super::scene::{Output, Scene};
+use crate::convention::spec_edits;
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::expectations::SpecCoverage;
 use crate::object::managed_fields::Entry;
@@ -77,7 +78,7 @@ fn collect(scene: &Scene, path: Path, value: &Value, found: &mut Vec<(Path, Reas
 /// The managers that wrote the spec after it was created, apart from the operator.
 fn later_editors<'a>(scene: &Scene<'a>) -> Vec<&'a Entry> {
     let (resource, spec) = (scene.resource, Path::dotted("spec"));
-    if resource.is_first_generation() {
+    if !spec_edits::has_been_edited(resource) {
         return Vec::new();
     }
     let mut entries: Vec<&Entry> =

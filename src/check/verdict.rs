@@ -6,7 +6,7 @@ use super::finding::{Finding, Suspicion};
 use crate::convention::health::Health;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
-use crate::object::mask::Shown;
+use crate::mask::Shown;
 use crate::object::{Id, Path, Reason};
 
 #[derive(Clone, Debug)]

@@ -2,7 +2,6 @@
 
 pub(crate) mod builder;
 pub(crate) mod dependents;
-pub(crate) mod history;
 pub(crate) mod index;
 pub(crate) mod inventory;
 pub(crate) mod links;

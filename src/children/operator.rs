@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::convention::people::People;
 use crate::object::managed_fields::{Entry, FieldSet, UNKNOWN_MANAGER};
-use crate::object::people::People;
 use crate::object::{Json, Object, Path, Segment};
 
 /// The operator's field manager, and its way of writing.

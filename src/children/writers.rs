@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::operator::Operator;
+use crate::convention::people::{People, is_restore_tool};
 use crate::object::managed_fields::{Entry, FieldSet, UNKNOWN_MANAGER};
-use crate::object::people::{People, is_restore_tool};
 use crate::object::{Object, Path};
 use crate::schema::Shape;
 

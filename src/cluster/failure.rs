@@ -9,8 +9,8 @@ use kube::core::Status;
 use kube::core::response::StatusCause;
 use rustls::CertificateError;
 
+use crate::mask::Masker;
 use crate::object::Reason;
-use crate::object::mask::Masker;
 use crate::object::unread::Unread;
 
 #[derive(Clone, Debug)]

@@ -1,7 +1,10 @@
 //! How to read a status condition. Kubernetes has conventions for these, and no schema.
 
+use jiff::Timestamp;
 use serde_json::Value;
+use std::collections::HashSet;
 
+use crate::object::Object;
 use crate::object::{Json, Path, Segment};
 
 /// Endings of the types that are bad when true, and of those that are bad when false.
@@ -31,6 +34,22 @@ pub(crate) fn is_conventional_state(condition: &Value) -> bool {
     let records_success = condition["status"] == "True" && ends_in(condition, "Succeeded Success");
     (ends_in(condition, BAD_WHEN_TRUE) || ends_in(condition, BAD_WHEN_FALSE) || ends_in(condition, "Progressing"))
         && !records_success
+}
+
+/// Whether an operator brings this condition up to date in every pass.
+pub(crate) fn is_about_reconciling(condition: &Value) -> bool {
+    ["Reconciled", "Synced", "Ready"].contains(&condition["type"].text())
+}
+
+/// The conditions that hold now. Some operators keep a log there instead: they add an entry at each change, and leave
+/// every entry `True`. Only the last entry of such a log holds.
+pub(crate) fn current(resource: &Object) -> &[Value] {
+    let all = resource.conditions();
+    let times: Option<Vec<Timestamp>> = all.iter().map(|condition| condition["lastTransitionTime"].time()).collect();
+    let is_in_order = times.is_some_and(|times| times.is_sorted());
+    let kinds: HashSet<&str> = all.iter().map(|condition| condition["type"].text()).collect();
+    let is_log = is_in_order && kinds.len() < all.len() && all.iter().all(|condition| condition["status"] == "True");
+    if is_log { &all[all.len() - 1..] } else { all }
 }
 
 /// Of a condition or a status. Some operators write it as a string.

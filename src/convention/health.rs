@@ -6,7 +6,7 @@ use derive_more::Display;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::conditions::is_failing;
+use super::conditions::{self, is_failing};
 use crate::convention::words::words;
 use crate::object::{Json, Object, Path};
 
@@ -35,6 +35,9 @@ const AT_WORK: WordSet = WordSet(
      reconciling restarting restoring recovering rebalancing resharding resizing replacing removing renewing reloading \
      reconfiguring recreating rotating downgrading",
 );
+/// Nouns for an operator's work, and for the resource as a whole.
+const WORK: WordSet = WordSet("reconcil* rollout update restart deployment sync operation cluster resource is");
+
 pub(super) const HEALTHY: WordSet = WordSet(
     "ready running healthy succe* available active complete* deployed bound established reconciled synced serving \
      passing listening replicating streaming monitoring watching green ok up normal stable online created installed \
@@ -64,7 +67,7 @@ pub(crate) fn of(resource: &Object) -> Option<Health> {
     let by_flag =
         resource["status"]["ready"].as_bool().map(|is_ready| if is_ready { Health::Healthy } else { Health::Failing });
     let by_phase = phases(resource).into_iter().map(|(_, phase)| of_phase(phase));
-    resource.conditions().iter().map(of_condition).chain(by_phase).chain([by_flag]).max()?
+    conditions::current(resource).iter().map(of_condition).chain(by_phase).chain([by_flag]).max()?
 }
 
 /// `Upgraded` and `Upgradeable` say nothing of work under way.
@@ -91,6 +94,13 @@ pub(crate) fn of_phase(phase: &str) -> Option<Health> {
     }
 }
 
+/// `Paused`, `WaitingForVolume` and `UpgradeBlocked` say that the operator waits. `PublicAccessBlocked` is about
+/// something else, which may well be meant to be blocked.
+fn is_about_waiting(kind: &[String]) -> bool {
+    let Some(at) = kind.iter().position(|word| WAITING.has(word)) else { return false };
+    at == 0 || kind[..at].iter().any(|word| AT_WORK.has(word) || WORK.has(word))
+}
+
 pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
     let (kind, by_reason) = (condition["type"].text(), of_phase(condition["reason"].text()));
     if is_failing(condition) {
@@ -107,7 +117,7 @@ pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
         "True" if is_work(&words) && !HEALTHY.has_any(&words) => {
             (by_reason != Some(Health::Healthy)).then_some(Health::Progressing)
         }
-        "True" if WAITING.has_any(&words) => Some(Health::Waiting),
+        "True" if is_about_waiting(&words) => Some(Health::Waiting),
         "True" => is_overall.then_some(Health::Healthy),
         "False" if kind == "Valid" || (is_work(&words) && by_reason == Some(Health::Failing)) => Some(Health::Failing),
         "False" if kind == "Upgradeable" => Some(Health::Waiting),
@@ -125,6 +135,12 @@ mod tests {
     #[test]
     fn conditions_of_either_polarity_and_phases_give_the_health() {
         let condition = |fields: &str| World::new().resource("status.conditions", &format!("[{{{fields}}}]"));
+        let log = |kinds: &[&str]| {
+            let entry =
+                |kind: &&str| format!("{{type: {kind}, status: 'True', lastTransitionTime: '2026-01-01T00:00:00Z'}}");
+            World::new()
+                .resource("status.conditions", &format!("[{}]", Vec::from_iter(kinds.iter().map(entry)).join(", ")))
+        };
         let phase = |phase: &str| World::new().resource("status.phase", phase);
         table(
             |world| world.assess().checked.verdict.health.as_ref().map(name).unwrap_or_default(),
@@ -142,6 +158,11 @@ mod tests {
                 (condition("type: FailedUpgrade, status: 'True'"), "Failing"),
                 (condition("type: RollingUpdate, status: 'True'"), "Progressing"),
                 (condition("type: Upgraded, status: 'True'"), ""),
+                (condition("type: ReconciliationPaused, status: 'True'"), "Waiting"),
+                (condition("type: PublicAccessBlocked, status: 'True'"), ""),
+                (log(&["Error", "Initializing", "Error", "Ready"]), "Healthy"),
+                (log(&["Ready", "Error", "Ready", "Error"]), "Failing"),
+                (log(&["Degraded", "Ready"]), "Failing"),
                 (World::new().resource("status", "{phase: Running, upgradeStatus: InProgress}"), "Progressing"),
                 (World::new().resource("status", "{state: {phase: Failed}}"), "Failing"),
                 (World::new().resource("status", "{health: red}"), "Failing"),

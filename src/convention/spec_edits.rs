@@ -13,10 +13,15 @@ fn spec_writers(resource: &Object) -> (Vec<&Entry>, Vec<&Entry>) {
     entries.iter().filter(|entry| entry.owns(&spec, resource)).partition(|entry| is_operators(entry, resource))
 }
 
+/// A resource with no generation, as in a file that was written by hand, may have been.
 pub(crate) fn has_been_edited(resource: &Object) -> bool {
     let (by_operator, by_others) = spec_writers(resource);
     let has_later_write = by_others.len() > 1 || by_others.iter().any(|entry| entry.time > resource.created());
-    resource.generation() > 2 || (resource.generation() == 2 && (by_operator.is_empty() || has_later_write))
+    match resource.generation() {
+        1 => false,
+        2 => by_operator.is_empty() || has_later_write,
+        _ => true,
+    }
 }
 
 /// When the spec was last changed, as far as that is recorded. Taking a field out leaves no time behind.
@@ -25,6 +30,12 @@ pub(crate) fn last_edit(resource: &Object) -> Option<Timestamp> {
         return None;
     }
     spec_writers(resource).1.iter().filter_map(|entry| entry.time).max()
+}
+
+/// When anyone last wrote the spec, the operator included.
+pub(crate) fn last_write(resource: &Object) -> Option<Timestamp> {
+    let (by_operator, by_others) = spec_writers(resource);
+    by_operator.iter().chain(&by_others).filter_map(|entry| entry.time).chain(resource.created()).max()
 }
 
 /// Whether the operator alone wrote this field of the resource, as it does when it fills in a default.

@@ -19,9 +19,9 @@ fn singular(word: &str) -> &str {
     word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word)
 }
 
-/// Words with spaces between them, spelt as usual. A `*` stands for any ending.
+/// Words with spaces between them, spelt as usual. A `*` stands for any ending. Only this folder can make one.
 #[derive(Clone, Copy)]
-pub(crate) struct WordSet(pub(crate) &'static str);
+pub(crate) struct WordSet(pub(super) &'static str);
 
 impl WordSet {
     /// `word` must come from [`words`].
@@ -34,6 +34,16 @@ impl WordSet {
 
     pub(crate) fn has_any(self, words: &[String]) -> bool {
         words.iter().any(|word| self.has(word))
+    }
+
+    /// Whether any word of a name or a phrase is in the list.
+    pub(crate) fn is_in(self, text: &str) -> bool {
+        self.has_any(&words(text))
+    }
+
+    /// Each entry, as [`words`] would give it.
+    pub(crate) fn entries(self) -> impl Iterator<Item = &'static str> {
+        self.0.split(' ').map(singular)
     }
 
     pub(crate) fn has_last(self, words: &[String]) -> bool {

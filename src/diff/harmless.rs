@@ -27,9 +27,3 @@ pub(super) fn is_appended_to(shape: &Shape, desired: &Value, live: &Value) -> bo
 pub(super) fn is_zero(value: &Value) -> bool {
     value.is_blank() || *value == false || *value == 0
 }
-
-/// Whether two images have one name and tag, and each is pinned by a digest. The digest follows from the tag.
-pub(super) fn differ_only_in_digest(a: &Value, b: &Value) -> bool {
-    let unpinned = |image: &Value| image.text().split_once("@sha256:").map(|(name, _)| name.to_owned());
-    unpinned(a).is_some() && unpinned(a) == unpinned(b)
-}

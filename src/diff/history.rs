@@ -6,8 +6,10 @@ use derive_more::Display;
 
 use super::compared::{Compared, Standing};
 use super::subject::Subject;
-use crate::children::history::{is_one_off, is_same_series, is_versioned};
 use crate::children::writers::Role;
+use crate::convention::names::is_same_series;
+use crate::convention::names::is_versioned;
+use crate::convention::tasks::is_one_off;
 use crate::expected::excuse::{Ignored, Significance};
 use crate::object::{Explanation, Path};
 

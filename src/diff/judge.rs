@@ -9,17 +9,19 @@ use jiff::Timestamp;
 use super::subject::Context;
 use super::{harmless, newer};
 use crate::children::writers::{Role, Writer};
+use crate::convention::people;
+use crate::convention::people::{is_kubernetes, is_restore_tool, is_shared_name, is_stamp};
+use crate::convention::reworked;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Mismatch;
 use crate::expected::excuse::{Case, Excuse, Significance};
 use crate::expected::rival;
 use crate::expected::trust::Trust;
 use crate::object::managed_fields::Entry;
-use crate::object::mask::MASK;
-use crate::object::people::{is_kubernetes, is_restore_tool, is_shared_name, is_stamp};
 use crate::object::selector::Selector;
 use crate::object::unread::Unread;
 use crate::object::withheld::HIDDEN;
+use crate::object::withheld::MASK;
 use crate::object::withheld::{Withheld, may_stand_for};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, time};
 use crate::schema::Shape;
@@ -202,7 +204,9 @@ fn doubt_about_tie(case: &Case, child: &ExpectedChild) -> Option<Excuse> {
     let live = case.difference.live.as_ref()?;
     let names_digest =
         case.inputs.iter().filter_map(|input| input.get(case.resource)).any(|value| value.text().contains("sha256:"));
-    if !names_digest && harmless::differ_only_in_digest(live, case.difference.desired.as_ref().unwrap_or_default()) {
+    if !names_digest
+        && reworked::differ_only_in_digest(live.text(), case.difference.desired.as_ref().unwrap_or_default().text())
+    {
         return Some(Excuse::routine(NotDrift::OtherDigest));
     }
     rival::better_rival(case.resource, case.inputs, case.live, live)
@@ -306,7 +310,7 @@ fn scaled_automatically(case: &Case, context: &Context) -> Option<Judgement> {
         return None;
     }
     if let Some(manager) = &scaler
-        && (is_kubernetes(manager) || ["scal", "keda"].iter().any(|word| manager.to_lowercase().contains(word)))
+        && (is_kubernetes(manager) || people::is_autoscaler(manager))
     {
         return Some(routine(NotDrift::ScaledByController(manager.clone())));
     }

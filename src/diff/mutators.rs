@@ -14,6 +14,7 @@ use crate::convention::spec_edits;
 use crate::expected::child::ExpectedChild;
 use crate::object::Object;
 use crate::object::id::Id;
+use crate::object::image::Image;
 use crate::object::json::Json;
 use crate::object::reason::{Explanation, Reason};
 use crate::object::selector::Selector;
@@ -46,10 +47,8 @@ pub(super) fn doubt(drift: &Drift, describer: &ExpectedChild, live: &Object, sub
 
 /// Whether an image has another tag, and the spec has asked for this one since the operator last wrote the child.
 fn is_older_release(drift: &Drift, live: &Object, resource: &Object) -> bool {
-    let tag = |image: &Option<Value>| {
-        let name = image.as_ref()?.text().split('@').next()?.rsplit('/').next()?;
-        name.split_once(':').map(|(_, tag)| tag.to_owned())
-    };
+    let tag =
+        |image: &Option<Value>| Some(Image::parse(image.as_ref()?.text()).tag.to_owned()).filter(|tag| !tag.is_empty());
     let difference = &drift.difference;
     let written = live
         .managed_fields()

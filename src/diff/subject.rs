@@ -6,11 +6,11 @@ use jiff::Timestamp;
 
 use super::admission::Rewrites;
 use super::rules::Rules;
+use crate::convention::people::People;
 use crate::expected::clue::Clue;
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
 use crate::object::Path;
-use crate::object::people::People;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
 use crate::schema::Shapes;

@@ -9,7 +9,7 @@ use super::dependents::DeletedWith;
 use super::dry_run::{add_warnings, outcome_of};
 use super::state::{Engine, Stopped};
 use crate::cluster::{Failure, Mode, RetryBudget};
-use crate::object::mask::Masker;
+use crate::mask::Masker;
 use crate::object::metadata::Cascade;
 use crate::object::selector::Selector;
 use crate::object::{Explanation, Id, Json, Object, Reason};

@@ -7,7 +7,7 @@ use derive_more::Display;
 use super::dry_run::outcome_of;
 use super::state::{Engine, Stopped};
 use crate::cluster::{Failure, Mode, RetryBudget};
-use crate::object::mask::Masker;
+use crate::mask::Masker;
 use crate::object::{Explanation, Id, Object, Reason};
 use crate::repair::step::{Outcome, Step};
 use crate::schema::progress;

@@ -12,8 +12,8 @@ use super::ignore::Rule;
 use super::limits::ResourceWrite;
 use super::mistake::Mistake;
 use super::origin::Origin;
+use crate::mask::Masker;
 use crate::object::Object;
-use crate::object::mask::Masker;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Path, Reason};
 

@@ -9,8 +9,8 @@ use serde_json::Value;
 
 use super::difference::Difference;
 use crate::object::json::Json;
-use crate::object::mask::MASK;
 use crate::object::path::Path;
+use crate::object::withheld::MASK;
 use crate::object::withheld::may_stand_for;
 
 /// Whether these fields of the resource, taken together, explain the whole difference.

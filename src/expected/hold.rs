@@ -2,6 +2,10 @@
 
 use derive_more::Display;
 
+use crate::convention::marks::says_pause;
+use crate::convention::vendors::PAUSE_MARKERS;
+use crate::convention::vendors::PAUSE_MODES;
+use crate::convention::vendors::PAUSE_SWITCHES;
 use crate::object::{Explanation, Id, Json, Object, Path, Reason};
 
 #[derive(Clone, Debug, Display)]
@@ -28,46 +32,6 @@ pub(crate) enum Hold {
 }
 
 impl Explanation for Hold {}
-
-/// Labels or annotations, each with the values that count, in any letter case. No values means any but `false`.
-const MARKERS: &[(&str, &[&str])] = &[
-    ("argocd.argoproj.io/skip-reconcile", &["true"]),
-    ("cluster.x-k8s.io/paused", &[]),
-    ("cnpg.io/hibernation", &["on"]),
-    ("cnpg.io/reconcilePodSpec", &["disabled"]),
-    ("cnpg.io/reconciliationLoop", &["disabled"]),
-    ("common.k8s.elastic.co/pause", &["true"]),
-    ("crossplane.io/paused", &["true"]),
-    ("eck.k8s.elastic.co/managed", &["false"]),
-    ("eck.k8s.elastic.co/pause-orchestration", &[]),
-    ("helm.toolkit.fluxcd.io/driftDetection", &["disabled"]),
-    ("kapp.k14s.io/noop", &[]),
-    ("kapp.k14s.io/update-strategy", &["skip"]),
-    ("kro.run/reconcile", &["suspended", "disabled"]),
-    ("kustomize.toolkit.fluxcd.io/reconcile", &["disabled"]),
-    ("kustomize.toolkit.fluxcd.io/ssa", &["Ignore", "IfNotPresent"]),
-    ("rabbitmq.com/pauseReconciliation", &["true"]),
-    ("redis.opstreelabs.in/skip-reconcile", &["true"]),
-    ("rediscluster.opstreelabs.in/skip-reconcile", &["true"]),
-    ("redisreplication.opstreelabs.in/skip-reconcile", &["true"]),
-    ("redissentinel.opstreelabs.in/skip-reconcile", &["true"]),
-    ("resources.gardener.cloud/ignore", &["true"]),
-    ("strimzi.io/pause-reconciliation", &["true"]),
-];
-
-/// Fields that pause a custom resource when true. On a child, such as a Deployment, they are ordinary fields.
-const SWITCHES: &str = "spec.paused spec.pause spec.suspend spec.suspended spec.unmanaged spec.hibernate spec.hibernated \
-spec.hibernation.enabled spec.reconciliation.paused spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
-
-/// Fields that say how far the operator may go, each with the values, in any letter case, that tell it to keep off.
-const MODES: &[(&str, &[&str])] = &[
-    ("spec.managementState", &["unmanaged", "removed"]),
-    ("spec.managed", &["false"]),
-    ("spec.upgradeStrategy", &["never", "manual"]),
-    ("spec.updateStrategy", &["never", "manual"]),
-    ("spec.updateStrategy.type", &["never", "manual"]),
-    ("spec.powerState", &["hibernating"]),
-];
 
 /// Why any object must be left alone, if it must.
 pub(crate) fn on_object(object: &Object) -> Option<Hold> {
@@ -102,7 +66,7 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
 }
 
 fn marker_in(marks: &serde_json::Value) -> Option<&'static str> {
-    MARKERS.iter().find_map(|(key, values)| {
+    PAUSE_MARKERS.iter().find_map(|(key, values)| {
         let value = marks.get(key)?.plain();
         let counts = match values {
             [] => value != "false",
@@ -126,20 +90,13 @@ pub(crate) fn pauses(resource: &serde_json::Value) -> Vec<Path> {
     found
 }
 
-/// As `example.com/paused: "true"`, for an operator that the table does not know.
-fn says_pause(key: &str, value: &serde_json::Value) -> bool {
-    let name = key.split_once('/').map(|(_, name)| name.to_lowercase()).unwrap_or_default();
-    let name = name.replace("reconciliation", "").replace("reconcile", "").replace(['-', '_', '.'], "");
-    ["pause", "paused", "suspend", "suspended"].contains(&name.as_str()) && value.text().eq_ignore_ascii_case("true")
-}
-
 /// Whether this field only pauses an operator, and so says nothing of the children.
 pub(crate) fn is_pause_switch(path: &Path) -> bool {
-    SWITCHES.split(' ').any(|switch| *path == Path::dotted(switch))
+    PAUSE_SWITCHES.split(' ').any(|switch| *path == Path::dotted(switch))
 }
 
 fn switches_on(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
-    SWITCHES.split(' ').filter(|path| field_of(resource, path) == true)
+    PAUSE_SWITCHES.split(' ').filter(|path| field_of(resource, path) == true)
 }
 
 fn field_of<'a>(resource: &'a serde_json::Value, dotted: &str) -> &'a serde_json::Value {
@@ -151,5 +108,5 @@ fn modes_off(resource: &serde_json::Value) -> impl Iterator<Item = &'static str>
         let mode = field_of(resource, path);
         !mode.is_null() && mode.is_scalar() && values.iter().any(|value| value.eq_ignore_ascii_case(&mode.plain()))
     };
-    MODES.iter().filter(keeps_off).map(|(path, _)| *path)
+    PAUSE_MODES.iter().filter(keeps_off).map(|(path, _)| *path)
 }

@@ -4,12 +4,14 @@
 
 use serde_json::Value;
 
-use crate::object::{Json, Object, Path, Segment};
+use crate::convention::names;
+use crate::convention::words::words;
+use crate::object::walk;
+use crate::object::{Json, Object, Path};
 
 /// The fields that have the name of one of the `inputs`, and a value that `live` has and that input does not.
 pub(crate) fn rivals(resource: &Object, inputs: &[Path], live: &Value) -> Vec<Path> {
-    let mut fields = Vec::new();
-    collect(Path::dotted("spec"), &resource["spec"], &mut fields);
+    let fields = walk::fields(Path::dotted("spec"), &resource["spec"]);
     let is_rival = |(path, value): &(Path, &Value)| {
         let explains_it = *value == live || (value.text().len() > 2 && live.text().contains(value.text()));
         let is_namesake = |input: &Path| input.last_field() == path.last_field() && input.get(resource) != Some(value);
@@ -18,23 +20,11 @@ pub(crate) fn rivals(resource: &Object, inputs: &[Path], live: &Value) -> Vec<Pa
     fields.into_iter().filter(is_rival).map(|(path, _)| path).collect()
 }
 
-fn collect<'a>(path: Path, value: &'a Value, found: &mut Vec<(Path, &'a Value)>) {
-    for (key, inner) in value.entries() {
-        collect(path.field(key), inner, found);
-    }
-    for (index, item) in value.items().iter().enumerate() {
-        let segment =
-            if item["name"].is_string() { Segment::key_of(item, &["name".into()]) } else { Segment::Index(index) };
-        collect(path.join(segment), item, found);
-    }
-    found.push((path, value));
-}
-
 /// A rival that the child is named after, as `shop-cache` is after `spec.cache.size`, where no input is.
 pub(crate) fn better_rival(resource: &Object, inputs: &[Path], child: &Object, live: &Value) -> Option<Path> {
-    let own_name = child.name().replace(resource.name(), "");
-    let words: Vec<&str> = own_name.split(['-', '.']).filter(|word| word.len() > 2).collect();
-    let closeness = |path: &Path| words.iter().filter(|word| path.to_string().to_lowercase().contains(**word)).count();
+    let mut own_words = names::words_in(child.name(), resource.name());
+    own_words.retain(|word| word.len() > 2);
+    let closeness = |path: &Path| words(&path.to_string()).iter().filter(|word| own_words.contains(word)).count();
     let best_input = inputs.iter().map(closeness).max()?;
     rivals(resource, inputs, live).into_iter().find(|rival| closeness(rival) > best_input)
 }

@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::object::json::Json;
-use crate::object::mask::MASK;
+use crate::object::withheld::MASK;
 use crate::object::withheld::{HIDDEN, Withheld};
 
 /// must-gather puts the length of a Secret's value in its place.

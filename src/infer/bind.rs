@@ -14,6 +14,7 @@ use super::place::Place;
 use super::relevant::Facts;
 use super::sample::SampleChild;
 use super::text::{self, Match, TextKind};
+use crate::convention::vocabulary;
 use crate::object::withheld::Withheld;
 use crate::object::{Json, Object, Path};
 use crate::schema::{ListKind, Shape, equality, normal};
@@ -298,7 +299,7 @@ impl<'a> Binder<'a> {
     fn text(&self, place: &Place, text: &str, possible_source: Option<Path>) -> Node {
         let kind = if place.path.last_field() == "image" {
             TextKind::Image
-        } else if place.name.ends_in_any("name") || place.name.has("label") || place.name.has("selector") {
+        } else if place.name.ends_in("name") || place.name.has("label") || place.name.has("selector") {
             TextKind::Name
         } else {
             TextKind::Other
@@ -484,8 +485,7 @@ fn places_of(fact: &Fact, place: &Place, text: &str, kind: TextKind) -> Vec<Rang
     let value = fact.value.plain();
     let is_meant = |range: &Range<usize>| match kind {
         TextKind::Image => {
-            fact.value.is_string()
-                && (fact.name.has("image") || fact.name.ends_in_any("version tag repository registry"))
+            fact.value.is_string() && (fact.name.has("image") || fact.name.ends_in_any(vocabulary::IMAGE_PARTS))
         }
         _ if is_distinctive(fact.value) || (varies && value.len() > 2) => true,
         TextKind::Name => false,

@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::name::Name;
-use crate::object::mask::is_record;
-use crate::object::path::with_segments;
+use crate::convention::vocabulary;
+use crate::object::metadata::is_record;
+use crate::object::walk;
 use crate::object::{Json, Object, Path, Segment};
 
 #[derive(Clone, Debug)]
@@ -18,25 +19,17 @@ pub(crate) struct Fact<'a> {
 
 /// Every field and part of the spec, and the resource's labels and annotations.
 pub(crate) fn of(resource: &Object) -> Vec<Fact<'_>> {
-    let mut found = Vec::new();
-    collect(Path::dotted("spec"), &resource["spec"], &mut found);
+    let mut found = walk::fields(Path::dotted("spec"), &resource["spec"]);
     for place in ["labels", "annotations"] {
         for (key, value) in resource["metadata"][place].entries().filter(|(key, _)| !is_record(key)) {
-            collect(Path::dotted("metadata").field(place).field(key), value, &mut found);
+            found.push((Path::dotted("metadata").field(place).field(key), value));
         }
     }
-    found.retain(|fact| !resource.withheld().affects(fact.value));
+    found.retain(|(path, value)| path.0.len() > 1 && !value.is_all_blank() && !resource.withheld().affects(value));
     found
-}
-
-fn collect<'a>(path: Path, value: &'a Value, found: &mut Vec<Fact<'a>>) {
-    value.entries().for_each(|(key, inner)| collect(path.field(key), inner, found));
-    for (segment, item) in with_segments(value.items()) {
-        collect(path.join(segment), item, found);
-    }
-    if path.0.len() > 1 && !value.is_all_blank() {
-        found.push(Fact { size: value.scalars().len(), name: Name::of(&path), path, value });
-    }
+        .into_iter()
+        .map(|(path, value)| Fact { size: value.scalars().len(), name: Name::of(&path), path, value })
+        .collect()
 }
 
 impl Fact<'_> {
@@ -47,12 +40,11 @@ impl Fact<'_> {
 
     /// Whether this may be part of a child's name, as `spec.pools[name=hot].name` is of `search-hot`.
     pub(crate) fn may_name_a_child(&self) -> bool {
-        let names_part_of_pod =
-            self.is_key() && ["container", "volume", "port", "env"].iter().any(|word| self.name.has(word));
+        let names_part_of_pod = self.is_key() && self.name.has_any(vocabulary::PARTS_OF_POD);
         let is_in_list = self.path.0.iter().any(|segment| !matches!(segment, Segment::Field(_)));
         self.value.is_string()
             && is_in_list
             && !names_part_of_pod
-            && (self.name.ends_in_any("name id") || self.path.is_item())
+            && (self.name.ends_in_any(vocabulary::IDENTIFIERS) || self.path.is_item())
     }
 }

@@ -1,5 +1,8 @@
 //! The words in a field's path, and how alike two fields' names are.
 
+use crate::convention::switches;
+use crate::convention::vocabulary;
+use crate::convention::words::WordSet;
 use crate::convention::words::words;
 use crate::object::{Path, Segment};
 
@@ -22,51 +25,8 @@ pub(crate) enum Likeness {
     SameName,
 }
 
-/// Words that say nothing of which value is meant, sorted.
-const GENERIC: [&str; 25] = [
-    "app",
-    "config",
-    "count",
-    "default",
-    "enable",
-    "enabled",
-    "io",
-    "is",
-    "k8s",
-    "key",
-    "kubernetes",
-    "metadata",
-    "name",
-    "num",
-    "number",
-    "of",
-    "ref",
-    "second",
-    "size",
-    "spec",
-    "template",
-    "the",
-    "threshold",
-    "type",
-    "value",
-];
-
-/// Words for one thing.
-const SYNONYMS: [&str; 3] = [
-    "replica size instance node member count server worker broker scale",
-    "storage size capacity disk volume",
-    "image version tag repository registry repo",
-];
-
-/// Parts of a spec that are handed to Kubernetes as they are. A value inside `spec.affinity` can only end up inside a
-/// child's affinity.
-const SELF_CONTAINED: [&str; 6] = ["affinity", "annotation", "selector", "toleration", "topology", "probe"];
-
-/// Words that make two names that are otherwise alike mean different things.
-const QUALIFIERS: [&str; 4] = ["min", "max", "minimum", "maximum"];
-
 fn is_generic(word: &str) -> bool {
-    GENERIC.binary_search(&word).is_ok()
+    vocabulary::FILLERS.has(word)
 }
 
 /// Names of environment variables often run words together, so `DBPASSWORD` is like `password`.
@@ -100,15 +60,23 @@ impl Name {
         self.all.iter().any(|own| own == word)
     }
 
-    pub(crate) fn ends_in_any(&self, words: &str) -> bool {
-        words.split(' ').any(|word| self.leaf.iter().any(|own| own == word))
+    pub(crate) fn has_any(&self, words: WordSet) -> bool {
+        words.has_any(&self.all)
+    }
+
+    pub(crate) fn ends_in(&self, word: &str) -> bool {
+        self.leaf.iter().any(|own| own == word)
+    }
+
+    pub(crate) fn ends_in_any(&self, words: WordSet) -> bool {
+        words.has_any(&self.leaf)
     }
 
     /// Whether the child's field can come from the spec field `source` at all. A probe's `periodSeconds: 3` does not
     /// come from `spec.replicas: 3`.
     pub(crate) fn admits(&self, source: &Self) -> bool {
-        let is_timing = self.has("probe") && (self.ends_in_any("second threshold"));
-        SELF_CONTAINED.iter().all(|word| !source.has(word) || self.has(word))
+        let is_timing = self.has("probe") && self.ends_in_any(vocabulary::TIMINGS);
+        vocabulary::SELF_CONTAINED.entries().all(|word| !source.has(word) || self.has(word))
             && (!is_timing || source.has("probe") || source.has("health"))
     }
 
@@ -118,9 +86,10 @@ impl Name {
 
     pub(crate) fn likeness(&self, source: &Self) -> Likeness {
         let (ours, theirs) = (self.telling_words(), source.telling_words());
-        let differs_in = |words: &str| self.ends_in_any(words) != source.ends_in_any(words);
+        let is_one_qualified = vocabulary::QUALIFIERS.entries().any(|word| self.ends_in(word) != source.ends_in(word));
+        let is_one_a_switch = self.ends_in_any(switches::ON_WHEN_TRUE) != source.ends_in_any(switches::ON_WHEN_TRUE);
         // `maxReplicas` is not `replicas`, and `metrics.enabled` is not `metricsPort`.
-        if QUALIFIERS.into_iter().any(differs_in) || (differs_in("enable enabled") && ours != theirs) {
+        if is_one_qualified || (is_one_a_switch && ours != theirs) {
             return Likeness::Unrelated;
         }
         if !ours.is_empty() && ours == theirs {
@@ -142,12 +111,9 @@ impl Name {
         self.leaf.iter().map(String::as_str).filter(|word| !is_generic(word)).collect()
     }
 
-    /// The first word of each group of synonyms is the one that Kubernetes uses.
     fn has_synonym_in(&self, source: &Self) -> bool {
         let ([word], Some(last)) = (self.leaf.as_slice(), source.leaf.last()) else { return false };
-        SYNONYMS
-            .iter()
-            .any(|group| group.split(' ').next() == Some(word) && group.split(' ').any(|other| other == last))
+        vocabulary::SYNONYMS.iter().any(|(usual, others)| usual == word && others.has(last))
     }
 
     /// How many words the whole paths share.

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::text;
-use crate::children::history;
 use crate::children::operator::{Operator, is_input};
+use crate::convention::names;
+use crate::convention::people::{People, is_kubernetes, is_stamp};
+use crate::convention::tasks;
 use crate::expected::child::OwnerLink;
 use crate::object::edit::{self, Edit};
 use crate::object::id::{group_of, is_builtin_group};
 use crate::object::managed_fields::{Entry, UNKNOWN_MANAGER};
-use crate::object::mask::is_record;
-use crate::object::people::{People, is_kubernetes, is_stamp};
+use crate::object::metadata::is_record;
 use crate::object::release;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path};
@@ -50,7 +50,7 @@ pub(crate) fn is_short_lived(object: &Object) -> bool {
         (has_custom_owner || !object.managed_fields().is_empty()) && !object.managed_fields().iter().any(made_it)
     };
     object.id().is(&SHORT_LIVED)
-        || history::is_one_off(object.id())
+        || tasks::is_one_off(object.id())
         || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_operators())
         || object.is_finished_pod()
         || object.is_terminating()
@@ -124,7 +124,7 @@ impl SampleChild {
         {
             return Some(stem);
         }
-        let (stem, last) = text::stem(name, resource)?;
+        let (stem, last) = names::stem(name, resource)?;
         last.parse::<u16>().is_err().then_some(stem)
     }
 

@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::facts::Fact;
 use super::name::{Likeness, Name};
 use super::node::{Doubt, Part, fields_of};
+use crate::convention::vocabulary;
 use crate::convention::words::words;
-use crate::object::{Json, Object, Path};
+use crate::object::{Json, Path};
 
 /// What ends a value in an argument, a URL or a line of configuration.
 const DELIMITERS: &str = " \t\n=:/,;@\"'()[]{}<>?&";
@@ -83,7 +84,7 @@ pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &Na
         found.extend(ranges.map(|range| (range, Path::dotted("metadata").field(field))));
     }
     // Where the name and the namespace are one word, the place tells which is meant.
-    let is_namespace = |range: &Range<usize>| name.ends_in_any("namespace") || text[range.end..].starts_with(".svc");
+    let is_namespace = |range: &Range<usize>| name.ends_in("namespace") || text[range.end..].starts_with(".svc");
     found.sort_by_key(|(range, path)| is_namespace(range) != (path.last_field() == "namespace"));
     found
 }
@@ -124,9 +125,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[ =:])[0-9]"));
 pub(crate) fn doubt(parts: &[Part], facts: &[Fact], kind: TextKind, name: &Name) -> Option<Doubt> {
     let rest: Vec<&str> = parts.iter().map(|part| if let Part::Text(text) = part { text } else { "x" }).collect();
     let rest = rest.concat();
-    if name.ends_in_any("hash checksum digest revision timestamp")
-        || (kind != TextKind::Image && GENERATED.is_match(&rest))
-    {
+    if name.ends_in_any(vocabulary::MADE_UP) || (kind != TextKind::Image && GENERATED.is_match(&rest)) {
         return Some(Doubt::Generated);
     }
     let lower = rest.to_lowercase();
@@ -159,7 +158,7 @@ fn is_echoed(fact: &Fact, text: &str, name: &Name) -> bool {
         return value.len() > 1 && text.contains(' ') && found.next().is_some();
     }
     let is_telling = fact.value.is_string() && value.len() > 2 && fact.path.is_under("spec");
-    if !is_telling || fact.is_key() || fact.name.ends_in_any("protocol") {
+    if !is_telling || fact.is_key() || fact.name.ends_in("protocol") {
         return false;
     }
     let has_digit = |text: &str| text.contains(|c: char| c.is_ascii_digit());
@@ -171,25 +170,4 @@ fn is_echoed(fact: &Fact, text: &str, name: &Name) -> bool {
     } else {
         found.any(|at| name.clone().then(label(text, at.start)).likeness(&fact.name) > Likeness::Unrelated)
     }
-}
-
-/// A name without the part that tells the members of a group apart, and that part: `web-` and `0` or `7f2bd`.
-pub(crate) fn stem<'a>(name: &'a str, resource: &Object) -> Option<(&'a str, &'a str)> {
-    let (stem, last) = name.rsplit_once('-')?;
-    if resource.name().ends_with(&format!("-{last}")) && name.ends_with(resource.name()) {
-        return None;
-    }
-    let is_ordinal = !last.is_empty() && last.chars().all(|c| c.is_ascii_digit());
-    let is_generated = is_ordinal
-        || (seems_random(last) && !resource["spec"].scalars().iter().any(|word| word.text().ends_with(last)));
-    is_generated.then_some((&name[..=stem.len()], last))
-}
-
-/// Kubernetes' random suffixes have five characters and no vowel, and a hash is hexadecimal. Five consonants alone are
-/// more likely a word such as `https`.
-fn seems_random(word: &str) -> bool {
-    let has_digit = word.contains(|c: char| c.is_ascii_digit());
-    let is_hash = has_digit && word.len() >= 8 && word.chars().all(|c| c.is_ascii_hexdigit());
-    let has_vowel = word.contains(['a', 'e', 'i', 'o', 'u', 'y']);
-    is_hash || (!has_vowel && (word.len() > 5 || (word.len() == 5 && has_digit)))
 }

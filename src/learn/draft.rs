@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
+use crate::convention::names;
+use crate::convention::switches;
 use crate::expected::child::OwnerLink;
 use crate::infer::bind::{Binder, Peer};
 use crate::infer::name::Name;
 use crate::infer::node::{Node, Part, fields_of};
 use crate::infer::sample::{Sample, SampleChild};
-use crate::infer::text;
 use crate::object::{Json, Path, Segment};
 
 pub(crate) struct ProfileChild<'a> {
@@ -79,7 +80,7 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
     for (sample, binder) in samples.iter().zip(&bound.binders) {
         for child in sample.children.iter().filter(|child| !child.is_grandchild(&sample.resource)) {
             let (naming, stem) =
-                match (child.generated_stem(&sample.resource), text::stem(&child.id().name, &sample.resource)) {
+                match (child.generated_stem(&sample.resource), names::stem(&child.id().name, &sample.resource)) {
                     (Some(stem), _) => (Naming::Generated, stem),
                     (None, Some((stem, _))) => (Naming::Numbered, stem),
                     (None, None) => (Naming::Fixed, child.id().name.as_str()),
@@ -261,7 +262,7 @@ fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: imp
     };
     let candidates = binder.facts().iter().filter(|fact| {
         let is_named_switch =
-            *fact.value == true && fact.name.ends_in_any("enable enabled create") && own_words.overlap(&fact.name) > 0;
+            *fact.value == true && fact.name.ends_in_any(switches::ON_WHEN_TRUE) && own_words.overlap(&fact.name) > 0;
         fact.path.is_under("spec")
             && samples.iter().all(|sample| is_on(&fact.path, sample) == has_it(sample))
             && (is_named_switch || !is_everywhere)

@@ -37,3 +37,9 @@ pub(crate) fn owners_of(object: &Value) -> Vec<OwnerReference> {
     };
     object["metadata"]["ownerReferences"].items().iter().map(parse).collect()
 }
+
+/// Annotations in which tools keep a copy of the object, Secret data included.
+pub(crate) fn is_record(name: &str) -> bool {
+    let marks = ["last-applied", "last-handled", "/applied", "/original", "/lastAppliedSpec", "/podSpec"];
+    name.contains('/') && marks.iter().any(|mark| name.contains(mark))
+}

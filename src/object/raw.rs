@@ -6,9 +6,10 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use super::json::Json;
-use super::mask::{MASK, is_record};
+use super::metadata::is_record;
 use super::stored::Object;
 use super::unread::Unread;
+use super::withheld::MASK;
 
 const MAX_ANNOTATION: usize = 400;
 

@@ -12,9 +12,9 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::id::{group_of, is_builtin_group};
 use super::json::Json;
-use super::mask::MASK;
 use super::raw::is_record_annotation;
 use super::selector::Selector;
+use super::withheld::MASK;
 
 #[derive(Clone)]
 pub(crate) struct Entry {

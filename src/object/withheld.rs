@@ -7,7 +7,6 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::inline::MASK;
 use super::json::Json;
 use super::path::{Path, Segment};
 
@@ -85,6 +84,9 @@ fn collect(value: &Value, path: &mut Path, is_withheld: &impl Fn(&Path, &str) ->
 
 /// What Troubleshoot puts in place of a value, or of a part of one.
 pub(crate) const HIDDEN: &str = "***HIDDEN***";
+
+/// What stands in the place of a value that is withheld.
+pub(crate) const MASK: &str = "***";
 
 #[cfg(test)]
 mod tests {

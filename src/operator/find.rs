@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::object::Object;
 use crate::object::id::Id;
+use crate::object::image::Image;
 use crate::object::json::Json;
 use crate::object::selector::Selector;
 use crate::object::store::Store;
@@ -38,19 +39,16 @@ pub(crate) fn images(workloads: &[Object]) -> Vec<String> {
 
 /// One of the `recorded` images of which the operator now runs only another release. A mirror makes no difference.
 pub(crate) fn other_release<'a>(recorded: &'a [String], present: &[String]) -> Option<&'a String> {
-    let is_present = |image: &String| present.iter().any(|other| release_of(other) == release_of(image));
-    let has_namesake = |image: &&String| present.iter().any(|other| release_of(other).0 == release_of(image).0);
+    let present: Vec<Image> = present.iter().map(|image| Image::parse(image)).collect();
+    let is_present = |image: &String| {
+        let image = Image::parse(image);
+        present.iter().any(|other| other.name() == image.name() && other.release() == image.release())
+    };
+    let has_namesake = |image: &&String| present.iter().any(|other| other.name() == Image::parse(image).name());
     if !present.is_empty() && !recorded.iter().any(is_present) {
         return recorded.first();
     }
     recorded.iter().filter(has_namesake).find(|image| !is_present(image))
-}
-
-/// The last part of an image's repository, and its tag or else its digest.
-fn release_of(image: &str) -> (&str, &str) {
-    let last = image.rsplit('/').next().unwrap_or(image);
-    let (name, digest) = last.split_once('@').unwrap_or((last, ""));
-    name.split_once(':').unwrap_or((name, digest))
 }
 
 fn all(store: &Store, api_version: &str, kinds: [&str; 2]) -> Vec<Object> {

@@ -6,10 +6,10 @@ use super::record::{Action, Record};
 use super::task::Task;
 use crate::check::checked::Checked;
 use crate::children::operator::Operator;
+use crate::convention::people::People;
 use crate::diff::compared::Compared;
 use crate::object::Object;
 use crate::object::managed_fields::{Entry, FieldSet, UNKNOWN_MANAGER};
-use crate::object::people::People;
 use crate::schema::{Shape, equality, normal};
 
 /// Who gets the fields that were written under our name.

@@ -12,13 +12,13 @@ use super::task::{DryRunResult, Task};
 use super::write::{Method, NoWrite, Write};
 use crate::check::checked::Checked;
 use crate::children::operator::Operator;
+use crate::convention::people::People;
 use crate::diff::compared::Compared;
 use crate::expected::hold::Hold;
 use crate::expected::limits::ResourceWrite;
 use crate::object::Id;
 use crate::object::managed_fields::OUR_MANAGER;
 use crate::object::metadata::Cascade;
-use crate::object::people::People;
 use crate::object::unread::Unread;
 use crate::object::{Explanation, Object, edit};
 

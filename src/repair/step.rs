@@ -7,7 +7,7 @@ use super::assessment::ReportedFinding;
 use super::record::Action;
 use super::write::NoWrite;
 use crate::check::finding::Finding;
-use crate::object::mask::Shown;
+use crate::mask::Shown;
 use crate::object::text::count;
 use crate::object::{Explanation, Id, Path, Reason};
 

@@ -7,8 +7,9 @@ use super::model::Report;
 use super::values;
 use crate::check::finding::{FailOn, Finding, Suspicion, Type};
 use crate::check::verdict::ObjectDiff;
+use crate::mask::Shown;
 use crate::object::Path;
-use crate::object::mask::{MASK, Shown};
+use crate::object::withheld::MASK;
 
 pub(crate) fn render(report: &Report) -> String {
     let mut lines = Vec::new();

@@ -9,7 +9,7 @@ use crate::check::verdict::{Preview, State, TracedChange};
 use crate::convention::health::Health;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
-use crate::object::mask::Shown;
+use crate::mask::Shown;
 use crate::object::{Id, Path, Reason};
 use crate::repair::assessment::ReportedFinding;
 use crate::repair::policy::{Fix, Repair};

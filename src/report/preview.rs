@@ -6,7 +6,7 @@ use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, YELLOW};
 use super::values;
 use crate::check::finding::{Finding, Type};
 use crate::check::verdict::{Preview, ProposedChange};
-use crate::object::mask::Shown;
+use crate::mask::Shown;
 use crate::object::{Id, Path};
 
 pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layout) -> Vec<Line> {

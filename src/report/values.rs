@@ -8,7 +8,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::canvas::{self, CYAN, DIM, GREEN, Layout, Line, PLAIN, RED};
 use crate::files::syntax::reads_as_other_type;
-use crate::object::mask::Shown;
+use crate::mask::Shown;
 use crate::object::{Json, Path, Segment, text};
 
 const CONTEXT_LINES: usize = 2;
@@ -69,7 +69,7 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
     };
     if old == new {
         // They differ only in what is masked.
-        let masked = old.iter().filter(|line| line.contains(crate::object::mask::MASK)).take(MAX_LINES / 2);
+        let masked = old.iter().filter(|line| line.contains(crate::object::withheld::MASK)).take(MAX_LINES / 2);
         return masked.flat_map(|line| [row("- ", line, RED), row("+ ", line, GREEN)].concat()).collect();
     }
     let [old_rows, new_rows] = [&old, &new].map(|rows| rows.iter().map(String::as_str).collect::<Vec<_>>());

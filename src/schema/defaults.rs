@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::object::Json;
+use crate::object::image::Image;
 
 /// A default that depends on the field's siblings, or that the table's probe cannot see.
 #[derive(Debug)]
@@ -85,9 +86,8 @@ const COMPUTED: &[Computed] = &[
 ];
 
 fn pull_policy(image: &str) -> Value {
-    let (name, digest) = image.split_once('@').unwrap_or((image, ""));
-    let tag = name.rsplit('/').next().and_then(|last| last.split_once(':')).map(|(_, tag)| tag);
-    let floats = tag == Some("latest") || (tag.is_none() && digest.is_empty() && !image.is_empty());
+    let Image { tag, digest, .. } = Image::parse(image);
+    let floats = tag == "latest" || (tag.is_empty() && digest.is_empty() && !image.is_empty());
     json!(if floats { "Always" } else { "IfNotPresent" })
 }
 

@@ -33,6 +33,11 @@ pub(crate) fn templates(object: &Value) -> Vec<&Value> {
     template_paths(object).iter().filter_map(|path| path.get(object)).collect()
 }
 
+/// Whether this field of the object is part of a pod, or of a template for pods.
+pub(crate) fn is_in_template(path: &Path, object: &Value) -> bool {
+    !path.is_under("metadata") && template_paths(object).iter().any(|template| path.overlaps(template))
+}
+
 /// Whether it is a custom resource that holds pods' specs, as an Argo Rollout does.
 pub(crate) fn is_custom_workload(object: &Value) -> bool {
     Id::of(object).is_custom() && !template_paths(object).is_empty()

@@ -17,10 +17,20 @@ pub(crate) enum Rollout {
     Never,
 }
 
+/// Whether this is one of the built-in kinds that keep pods running.
+pub(crate) fn is_workload_kind(id: &Id) -> bool {
+    id.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"])
+}
+
+/// Whether this is a pod, or a built-in kind that keeps pods running.
+pub(crate) fn is_workload_or_pod(id: &Id) -> bool {
+    is_workload_kind(id) || id.is(&["Pod"])
+}
+
 /// `None` for what keeps no pods running.
 pub(crate) fn rollout(object: &Value) -> Option<Rollout> {
     let (id, spec) = (Id::of(object), &object["spec"]);
-    if !id.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"]) {
+    if !is_workload_kind(&id) {
         return None;
     }
     if id.kind.starts_with("Replica") || spec["updateStrategy"]["type"] == "OnDelete" {

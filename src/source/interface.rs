@@ -1,9 +1,9 @@
 //! What a source must do.
 
 use crate::children::index::ChildIndex;
+use crate::convention::people::People;
 use crate::expected::expectations::{Expectations, Search};
 use crate::object::kinds::Kind;
-use crate::object::people::People;
 use crate::object::store::Store;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, Reason};

@@ -15,7 +15,7 @@ use self::interface::Source;
 pub(crate) use self::interface::{IndexNeeded, SourceContext};
 use self::profile::Profiles;
 pub(crate) use self::sources::Sources;
-use crate::object::people::People;
+use crate::convention::people::People;
 use crate::object::store::Store;
 use crate::twin::Twin;
 

@@ -12,17 +12,18 @@ use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
 use crate::children::reach::Reach;
 use crate::children::writers::{Role, Writer};
+use crate::convention::names;
+use crate::convention::people::People;
 use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::expected::expectations::{Basis, Expectations, History, Search, SpecChange, SpecCoverage};
 use crate::expected::limits::{FieldLimit, Permission};
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::infer::bind::Binder;
+use crate::infer::changes;
 use crate::infer::evaluate::{Evaluated, evaluate};
 use crate::infer::node::fields_of;
 use crate::infer::sample::{Sample, SampleChild, is_short_lived};
-use crate::infer::{changes, text};
-use crate::object::people::People;
 use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::withheld::{Withheld, may_stand_for};
@@ -195,7 +196,8 @@ impl Timeline<'_> {
         let (id, before) = (child.id(), &self.sample.resource);
         let is_renamed =
             fields_of(&binder.name(&id.kind, &id.name)).any(|field| field.get(self.resource) != field.get(before));
-        let is_one_of_several = child.generated_stem(before).is_some() || text::stem(&id.name, self.resource).is_some();
+        let is_one_of_several =
+            child.generated_stem(before).is_some() || names::stem(&id.name, self.resource).is_some();
         is_renamed
             || self
                 .spec_changes

@@ -7,11 +7,11 @@ use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
 use crate::children::reach::Reach;
 use crate::convention::activity;
+use crate::convention::people::People;
 use crate::files::snapshot::BuildRecord;
 use crate::infer::sample::Sample;
-use crate::object::people::People;
+use crate::mask::withholder::Withholder;
 use crate::object::store::Store;
-use crate::object::withholder::Withholder;
 use crate::object::{Id, Object};
 use crate::schema::Shapes;
 

@@ -9,16 +9,17 @@ use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::convention::words::WordSet;
-use crate::convention::words::words;
+use crate::convention::credentials;
 use crate::expected::hold;
+use crate::mask;
+use crate::mask::Masker;
 use crate::object::Path;
 use crate::object::edit::{self, Edit};
 use crate::object::json::take;
-use crate::object::mask::MASK;
-use crate::object::mask::Masker;
+use crate::object::metadata::is_record;
 use crate::object::text::hex;
-use crate::object::{Json, Object, mask};
+use crate::object::withheld::MASK;
+use crate::object::{Json, Object};
 use crate::schema::normal;
 use crate::schema::pod_spec;
 
@@ -37,10 +38,6 @@ pub(crate) struct Copier {
     /// The names of objects, which a field such as `passwordSecret` may hold.
     names: HashSet<String>,
 }
-
-/// The last word of a key under which a Secret holds something that is no credential.
-const PUBLIC_KEYS: WordSet =
-    WordSet("user username name host hostname port database dbname db type provider driver region bucket endpoint");
 
 /// No password is longer.
 const MAX_ESCAPED: usize = 200;
@@ -72,8 +69,8 @@ impl Copier {
             names.extend(pod_spec::references(object).into_iter().map(|reference| reference.id.name));
             words.extend(image_words(object));
             if object.id().is(&["Secret"]) {
-                values.extend(values_of(object, |key| !is_public(key)));
-                words.extend(values_of(object, is_public));
+                values.extend(values_of(object, |key| !credentials::is_public_key(key)));
+                words.extend(values_of(object, credentials::is_public_key));
             } else {
                 values.extend(named_credentials(object));
             }
@@ -96,7 +93,7 @@ impl Copier {
     pub(crate) fn copy(&self, original: &Object) -> Value {
         let (id, mut copy) = (original.id(), original.json().clone());
         let is_secret = id.is(&["Secret"]);
-        let is_kept = |key: &str| if is_secret { key == ACCOUNT_ANNOTATION } else { !mask::is_record(key) };
+        let is_kept = |key: &str| if is_secret { key == ACCOUNT_ANNOTATION } else { !is_record(key) };
         let annotations: Value = original
             .annotations()
             .entries()
@@ -217,10 +214,6 @@ fn named_credentials(object: &Object) -> Vec<String> {
         found.extend(mask::credentials_in(value.text()));
     }
     found
-}
-
-fn is_public(key: &str) -> bool {
-    PUBLIC_KEYS.has_last(&words(key)) && !mask::holds_credential(key)
 }
 
 /// The parts of each image that the object's pods run.

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use crate::children::history::is_same_series;
 use crate::children::index::ChildIndex;
+use crate::convention::names;
+use crate::convention::names::is_same_series;
 use crate::infer::sample::is_short_lived;
-use crate::infer::text;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
 
@@ -27,7 +27,7 @@ pub(crate) fn descendants(resources: &[Object], index: &ChildIndex, store: &Stor
 /// The originals that have no counterpart among the objects that were `built`. Those that come and go do not count.
 pub(crate) fn not_built<'a>(originals: &'a [Object], built: &[Object], resource: &Object) -> Vec<&'a Id> {
     let has_counterpart = |original: &Object| {
-        let ending = text::stem(original.name(), resource).map(|(_, ending)| ending);
+        let ending = names::stem(original.name(), resource).map(|(_, ending)| ending);
         let is_numbered = ending.is_some_and(|ending| ending.parse::<u16>().is_ok());
         let is_generated = !is_numbered && (ending.is_some() || original["metadata"]["generateName"].is_string());
         built.iter().any(|other| {

@@ -7,9 +7,9 @@ use derive_more::Display;
 use super::{family, hazards, inputs};
 use crate::children::index::ChildIndex;
 use crate::children::operator::is_named_in_spec;
+use crate::convention::people::People;
 use crate::object::Object;
 use crate::object::id::Id;
-use crate::object::people::People;
 use crate::object::store::Store;
 
 #[derive(Debug, Display)]

@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use crate::object::Json;
-use crate::object::Object;
 
 /// Of the policy, its binding and the ledger.
 pub(crate) const NAME: &str = "kubectl-drift-twin";
@@ -56,12 +55,4 @@ pub(crate) fn probe_pod(namespace: &str) -> Value {
     let spec =
         json!({"nodeName": NAME, "containers": [{"name": "probe", "image": "probe", "securityContext": security}]});
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": NAME, "namespace": namespace}, "spec": spec})
-}
-
-/// Whether this object shows a virtual cluster. Such a cluster hands each pod to its host as soon as it is created, so
-/// refusing to bind it keeps nothing from running.
-pub(crate) fn shows_virtual_cluster(object: &Object) -> bool {
-    let keys = object.labels().entries().chain(object.annotations().entries()).map(|(key, _)| key);
-    let managers = object.managers().iter().map(|writer| &writer.manager);
-    keys.chain(managers).any(|word| ["vcluster", "k3k", "tenancy.x-k8s.io"].iter().any(|mark| word.contains(mark)))
 }

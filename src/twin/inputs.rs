@@ -6,13 +6,13 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::children::history;
 use crate::children::index::ChildIndex;
 use crate::children::operator::{Operator, is_input};
+use crate::convention::people::People;
+use crate::convention::tasks;
 use crate::convention::words::words;
 use crate::object::id::is_valid_name;
 use crate::object::kinds::Kind;
-use crate::object::people::People;
 use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object};
@@ -65,7 +65,7 @@ fn is_made_for(object: &Object, resource: &Object, index: &ChildIndex, people: &
 /// A task such as a restore would be carried out again.
 fn is_related(kind: &Kind, resource: &Id) -> bool {
     let id = Id::new(&kind.api_version, &kind.kind, "", "");
-    let is_task = history::is_one_off(&id) || history::may_be_one_off(&id);
+    let is_task = tasks::is_one_off(&id) || tasks::may_be_one_off(&id);
     kind.is_custom() && domain(kind.group()) == domain(resource.group()) && !is_task
 }
 

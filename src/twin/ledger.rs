@@ -9,11 +9,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::guard;
+use crate::convention::people::People;
+use crate::convention::people::is_kubernetes;
 use crate::infer::text::TextKind;
 use crate::object::managed_fields::OUR_MANAGER;
-use crate::object::people::People;
-use crate::object::people::is_kubernetes;
 use crate::object::{Id, Json, Object, Path};
+use crate::schema::workload;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,8 +29,9 @@ pub(crate) struct Ledger {
     pub(crate) operators: BTreeSet<String>,
 }
 
-const POD_MAKERS: [&str; 8] =
-    ["Pod", "Job", "CronJob", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"];
+fn makes_pods(id: &Id) -> bool {
+    workload::is_workload_or_pod(id) || id.is(&["Job", "CronJob"])
+}
 
 pub(crate) fn id() -> Id {
     Id::new("v1", "ConfigMap", "kube-system", guard::NAME)
@@ -43,11 +45,6 @@ pub(crate) fn is_ours(object: &Object) -> bool {
 /// A volume for a claim, or a namespace whose ledger has been lost.
 fn is_stand_in(object: &Object) -> bool {
     object.id().is(&["PersistentVolume", "Namespace"]) && is_ours(object)
-}
-
-/// Whether taking this finalizer off by force would leave a load balancer or a disk behind, unseen.
-pub(crate) fn guards_cloud_resource(finalizer: &str) -> bool {
-    ["load-balancer", "provisioner", "external-attacher", ".aws", "gke.io"].iter().any(|word| finalizer.contains(word))
 }
 
 impl Ledger {
@@ -97,7 +94,7 @@ impl Ledger {
             return false;
         }
         // An operator may run a twin's Job in its own namespace, under any name and with any owner.
-        if object.id().is(&POD_MAKERS) && self.is_by_operator(object) {
+        if makes_pods(object.id()) && self.is_by_operator(object) {
             return true;
         }
         if !object.owners().is_empty() {
@@ -115,7 +112,7 @@ impl Ledger {
     }
 
     pub(crate) fn is_new_pod_maker(&self, object: &Object) -> bool {
-        object.id().is(&POD_MAKERS) && self.since.is_some() && object.created() > self.since
+        makes_pods(object.id()) && self.since.is_some() && object.created() > self.since
     }
 
     /// Whether the twin's operator created it, and nobody else has written more than its status.

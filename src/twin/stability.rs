@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use crate::convention::vocabulary;
 use crate::infer::name::Name;
-use crate::object::mask::MASK;
+use crate::object::withheld::MASK;
 use crate::object::withheld::{Withheld, may_stand_for};
 use crate::object::{Json, Object, Path};
 
@@ -135,10 +136,7 @@ pub(crate) fn mask_made_up(value: &mut Value, key: &str, names: &[&str], spec: &
         }
         Value::Array(items) => items.iter_mut().for_each(|item| mask_made_up(item, key, names, spec)),
         Value::String(text) if key != "image" && !spec.contains(text.as_str()) => {
-            if Name::default()
-                .then(key.rsplit('/').next().unwrap_or_default())
-                .ends_in_any("hash checksum digest revision timestamp uid")
-            {
+            if Name::default().then(key.rsplit('/').next().unwrap_or_default()).ends_in_any(vocabulary::MADE_UP) {
                 *text = MASK.into();
             }
             for name in names {

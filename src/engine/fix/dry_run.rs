@@ -9,7 +9,7 @@ use crate::cluster::{Failure, Mode};
 use crate::diff::compared::Compared;
 use crate::engine::dry_run::{add_warnings, outcome_of, try_apply, try_patch};
 use crate::engine::state::Engine;
-use crate::object::mask::Masker;
+use crate::mask::Masker;
 use crate::object::{Explanation, Object, Path, Reason};
 use crate::repair::assessment::edits_of;
 use crate::repair::flags::RepairFlags;

@@ -10,12 +10,13 @@ use futures::{StreamExt, stream};
 use jiff::Timestamp;
 
 use crate::check::finding::Type;
+use crate::convention::spec_edits;
 use crate::engine::journal::Journal;
 use crate::engine::scan::Scan;
 use crate::engine::select::Selection;
 use crate::engine::state::{Engine, PLANS_AT_ONCE};
 use crate::object::kinds::Catalog;
-use crate::object::{self, Id, Reason, text, time};
+use crate::object::{Id, Reason, text, time};
 use crate::repair::assessment::Assessment;
 use crate::repair::flags::RepairFlags;
 use crate::repair::plan;
@@ -169,11 +170,9 @@ impl Engine<'_> {
     }
 }
 
-/// At the least. Its time was cut to the second, so the change may be up to one second younger than that says.
+/// A lower bound on the time since the spec changed. The server cuts times to the second, so one second is taken off.
 fn age_of_spec(assessment: &Assessment) -> Option<Duration> {
-    let (resource, spec) = (&assessment.checked.resource, object::Path::dotted("spec"));
-    let writes = resource.managed_fields().iter().filter(|entry| entry.owns(&spec, resource));
-    let changed = writes.filter_map(|entry| entry.time).chain(resource.created()).max()?;
+    let changed = spec_edits::last_write(&assessment.checked.resource)?;
     Some(time::since(changed, Timestamp::now()).saturating_sub(Duration::from_secs(1)))
 }
 

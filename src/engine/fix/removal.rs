@@ -8,7 +8,7 @@ use crate::check::checked::Checked;
 use crate::cluster::{Failure, Mode};
 use crate::engine::dry_run::outcome_of;
 use crate::engine::state::Engine;
-use crate::object::mask::Masker;
+use crate::mask::Masker;
 use crate::object::metadata::Cascade;
 use crate::object::{Explanation, Object, Reason};
 use crate::repair::bodies::without_finalizer;

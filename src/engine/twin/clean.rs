@@ -9,8 +9,9 @@ use serde_json::json;
 use super::session::Session;
 use crate::cluster::Failure;
 use crate::cluster::Mode;
+use crate::convention::vendors;
+use crate::mask::Masker;
 use crate::object::Object;
-use crate::object::mask::Masker;
 use crate::object::metadata::Cascade;
 use crate::object::text::first_few;
 use crate::twin::ledger::{self, Ledger};
@@ -147,7 +148,7 @@ impl Session<'_> {
     async fn take_finalizers_off(&self, object: &Object, waited: Duration) -> Result<(), Failure> {
         let is_stand_in = object.id().is(&["PersistentVolume"]) && ledger::is_ours(object);
         let (kept, removed): (Vec<&str>, Vec<&str>) =
-            object.finalizers().into_iter().partition(|name| ledger::guards_cloud_resource(name));
+            object.finalizers().into_iter().partition(|name| vendors::guards_cloud_resource(name));
         if removed.is_empty() || (waited < GRACE && !is_stand_in) {
             return Ok(());
         }

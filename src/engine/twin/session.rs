@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::cluster::{Mode, RetryBudget};
 use crate::engine::state::{Engine, Stopped};
-use crate::object::mask::Masker;
+use crate::mask::Masker;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
 use crate::twin::guard;

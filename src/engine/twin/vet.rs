@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::plan::TwinPlan;
 use crate::cluster::Cluster;
+use crate::convention::vendors;
 use crate::object::kinds::Kind;
 use crate::object::selector::Selector;
 use crate::object::text::shell_word;
@@ -42,7 +43,7 @@ pub(crate) async fn cluster(live: &Cluster, scratch: &Cluster) -> Result<()> {
         let listed = scratch.list("v1", kind, namespace, &Selector::default()).await;
         witnesses.extend(listed.with_context(|| format!("cannot list each {kind} on {name}"))?);
     }
-    if let Some(witness) = witnesses.iter().find(|object| guard::shows_virtual_cluster(object)) {
+    if let Some(witness) = witnesses.iter().find(|object| vendors::shows_virtual_cluster(object)) {
         bail!(
             "{name} is a virtual cluster, going by its {}, and its host would run a twin's pods; use a cluster of its own, such as one from kind create cluster",
             witness.id()

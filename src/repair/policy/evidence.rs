@@ -2,6 +2,7 @@
 //! source, what `fix` may do depends on who wrote the live value.
 
 use super::idle;
+use crate::convention::names;
 use crate::expected::difference::Difference;
 use crate::expected::explained;
 use serde_json::Value;
@@ -10,13 +11,13 @@ use super::fix::{Refusal, Risk};
 use super::moving;
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Severity};
-use crate::children::history;
+
 use crate::children::writers::Role;
+use crate::convention::people::is_kubernetes;
 use crate::diff::compared::{Compared, Drift};
 use crate::diff::judge::Cause;
 use crate::expected::child::Extent;
 use crate::expected::rival::rivals;
-use crate::object::people::is_kubernetes;
 use crate::object::{Json, Path};
 
 /// Who is behind a drifted value.
@@ -51,7 +52,7 @@ pub(crate) fn refusal(drift: &Drift, child: &Compared) -> Option<Refusal> {
     if describer.is_declared() {
         return None;
     }
-    if culprit(drift, child) == Culprit::Operator && child.live.as_ref().is_some_and(history::is_versioned) {
+    if culprit(drift, child) == Culprit::Operator && child.live.as_ref().is_some_and(names::is_versioned) {
         return Some(Refusal::IsRevision);
     }
     (describer.extent != Extent::Whole && loses_part(drift))

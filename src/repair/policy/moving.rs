@@ -6,13 +6,10 @@ use serde_json::Value;
 
 use super::fix::Risk;
 use crate::check::checked::Checked;
-use crate::convention::words::words;
+use crate::convention::roles;
 use crate::diff::compared::Compared;
 use crate::object::Json;
 use crate::schema::workload;
-
-/// Words in a selector that stand for one pod, a role or a version.
-const MOVING: &str = "pod primary master leader active standby replica slave follower secondary writer reader rw ro hash revision blue green";
 
 /// Why a missing child is created only when `--only` names it.
 pub(crate) fn risk_of_create(child: &Compared, checked: &Checked) -> Option<Risk> {
@@ -20,16 +17,11 @@ pub(crate) fn risk_of_create(child: &Compared, checked: &Checked) -> Option<Risk
         return None;
     }
     let content = &child.as_written;
-    let is_moving = |text: &str| {
-        words(&text.replace(checked.resource.name(), ""))
-            .iter()
-            .any(|word| MOVING.split(' ').any(|moving| moving == word))
-    };
-    // The name of a product, such as `active-mq`, is no role.
-    let names_product = |key: &str| ["app", "app.kubernetes.io/name", "app.kubernetes.io/managed-by"].contains(&key);
-    let mut selector =
-        content["spec"]["selector"].entries().filter(|(key, _)| child.id().is(&["Service"]) && !names_product(key));
-    if let Some((key, value)) = selector.find(|(key, value)| is_moving(key) || is_moving(value.text())) {
+    let mut selector = content["spec"]["selector"].entries();
+    if child.id().is(&["Service"])
+        && let Some((key, value)) =
+            selector.find(|(key, value)| roles::is_moving(key, value.text(), checked.resource.name()))
+    {
         return Some(Risk::PicksMember(checked.masker.message(&format!("{key}={}", value.text()))));
     }
     member_in(&content["spec"], checked).or_else(|| member_in(&content["data"], checked)).map(Risk::PicksMember)

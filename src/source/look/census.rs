@@ -9,10 +9,11 @@ use serde_json::Value;
 
 use super::family::Family;
 use super::words;
-use crate::children::history::{is_one_off, may_be_one_off};
 use crate::children::index::ChildIndex;
+use crate::convention::names;
+use crate::convention::tasks::is_one_off;
+use crate::convention::tasks::may_be_one_off;
 use crate::expected::clue::{Clue, Weight};
-use crate::infer::text;
 use crate::object::store::Store;
 use crate::object::{Explanation, Id, Json, Object};
 
@@ -142,9 +143,9 @@ fn pattern_of(child: &Id, resource: &Id) -> Option<Id> {
     let comes_and_goes = child.is(&["Pod", "Job", "Lease", "EndpointSlice", "ControllerRevision"])
         || is_one_off(child)
         || may_be_one_off(child);
-    let name = words::pattern(&child.name, &resource.name)
+    let name = names::pattern(&child.name, &resource.name)
         .filter(|_| !comes_and_goes && child.namespace == resource.namespace)?;
-    let is_numbered = !name.ends_with('*') && text::stem(&child.name, &Object::named(resource)).is_some();
+    let is_numbered = !name.ends_with('*') && names::stem(&child.name, &Object::named(resource)).is_some();
     (!is_numbered).then(|| Id { name, namespace: String::new(), ..child.clone() })
 }
 

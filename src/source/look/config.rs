@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::family::Family;
-use crate::children::history::{is_same_series, is_versioned};
+use crate::convention::names::is_same_series;
+use crate::convention::names::is_versioned;
 use crate::object::path::with_segments;
 use crate::object::{Json, Object, Path};
 

@@ -4,10 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::children::history::{is_one_off, is_revision, is_same_series, may_be_one_off};
 use crate::children::index::ChildIndex;
 use crate::children::links::is_deliverer;
 use crate::children::operator::is_named_in_spec;
+use crate::convention::names::is_revision;
+use crate::convention::names::is_same_series;
+use crate::convention::tasks::is_one_off;
+use crate::convention::tasks::may_be_one_off;
 use crate::expected::hold;
 use crate::object::path::with_segments;
 use crate::object::store::Store;

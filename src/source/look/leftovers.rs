@@ -10,6 +10,7 @@ use super::family::Family;
 use super::lead::{Evidence, Lead, Strength};
 use super::section::name_of_item;
 use super::words;
+use crate::convention::names;
 use crate::convention::switches::is_switched_off;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::workload;
@@ -136,20 +137,20 @@ fn dropped_groups(family: &Family, path: &Path, items: &[Value], leads: &mut Vec
     let names: Vec<String> = items.iter().filter_map(name_of_item).collect();
     let stem = |object: &Object| {
         let stem = words::stem(object, family.resource).trim_end_matches('-');
-        words::pattern(stem, family.resource.name()).unwrap_or_default().replace('*', "@")
+        names::pattern(stem, family.resource.name()).unwrap_or_default().replace('*', "@")
     };
     let containers = |template: &super::family::Template| -> Vec<Value> {
         template.spec()["containers"].items().iter().map(|container| container["name"].clone()).collect()
     };
     let spec = family.resource["spec"].to_string();
     for model in family.templates.iter().filter(|_| !names.is_empty()) {
-        let Some(pattern) = names.iter().find_map(|name| words::pattern(&stem(&model.object), name)) else { continue };
+        let Some(pattern) = names.iter().find_map(|name| names::pattern(&stem(&model.object), name)) else { continue };
         let Some((before, after)) = pattern.split_once('*') else { continue };
         for other in family.templates.iter().filter(|other| other.object.id().kind == model.object.id().kind) {
             let name = stem(&other.object);
             let Some(group) = name.strip_prefix(before).and_then(|rest| rest.strip_suffix(after)) else { continue };
             let is_listed = spec.contains(&format!("\"{group}\""))
-                || names.iter().any(|name| words::pattern(group, name).is_some());
+                || names.iter().any(|name| names::pattern(group, name).is_some());
             if !is_listed && containers(other) == containers(model) && workload::replicas(&other.object) > 0 {
                 leads.push(Lead::unwanted(
                     &other.object,

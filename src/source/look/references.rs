@@ -13,6 +13,7 @@ use super::family::Family;
 use super::wishes::{Topic, Wish};
 use super::words;
 use crate::children::operator::is_named_in_spec;
+use crate::convention::names;
 use crate::convention::switches::is_switched_off;
 use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::Expectations;
@@ -90,7 +91,7 @@ pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &St
 }
 
 fn seems_a_child(name: &str, resource: &Object) -> bool {
-    words::pattern(name, resource.name()).is_some() && !is_named_in_spec(name, resource)
+    names::pattern(name, resource.name()).is_some() && !is_named_in_spec(name, resource)
 }
 
 /// What an autoscaler scales, and the Services that an Ingress or a route sends traffic to.
@@ -192,7 +193,7 @@ fn named_in(path: Path, value: &Value, resource: &Object, found: &mut Vec<(Id, R
     let is_name = text.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-');
     if let Some((api_version, kind, _)) = NAMED_IN_STATUS.iter().find(|(_, _, word)| key.ends_with(word))
         && is_name
-        && words::pattern(text, resource.name()).is_some()
+        && names::pattern(text, resource.name()).is_some()
         && !resource.namespace().is_empty()
     {
         found.push((Id::new(api_version, kind, resource.namespace(), text), Reference::NamedIn(path)));

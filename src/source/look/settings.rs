@@ -9,8 +9,8 @@ use super::family::Family;
 use super::lead::{Evidence, Lead, Leads, Strength};
 use super::wishes::Wish;
 use super::words;
+use crate::convention::credentials::holds_credential;
 use crate::convention::switches::is_switched_off;
-use crate::object::mask::holds_credential;
 use crate::object::path::with_segments;
 use crate::object::{Json, Path};
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::family::Family;
 use super::lead::{Evidence, Lead, Leads, Strength};
-use super::words;
+use crate::convention::names;
 use crate::expected::clue::Claim;
 use crate::infer::facts;
 use crate::object::path::with_segments;
@@ -91,14 +91,14 @@ fn candidates(family: &Family) -> Vec<Tie> {
         facts.entry(fact.value.plain()).or_default().push(fact.path);
     }
     for child in KINDS.iter().flat_map(|kind| family.of_kind(kind)) {
-        let Some(name) = words::pattern(child.name(), resource.name()) else { continue };
+        let Some(name) = names::pattern(child.name(), resource.name()) else { continue };
         let (pattern, mut fields) = (Id { name, namespace: String::new(), ..child.id().clone() }, Vec::new());
         for part in ["spec", "data"] {
             leaves(Path::dotted(part), &child[part], &mut fields);
         }
         for (path, value) in fields {
             for from in facts.get(&value.plain()).into_iter().flatten() {
-                let path = renamed(&path, |name| words::pattern(name, resource.name()).unwrap_or_else(|| name.into()));
+                let path = renamed(&path, |name| names::pattern(name, resource.name()).unwrap_or_else(|| name.into()));
                 ties.push(Tie { child: pattern.clone(), path, from: from.clone() });
             }
         }

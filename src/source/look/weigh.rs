@@ -6,12 +6,12 @@ use serde_json::Value;
 
 use super::family::Family;
 use super::lead::{Evidence, Lead, Strength};
-use crate::children::history::is_versioned;
 use crate::children::operator::Operator;
+use crate::convention::names::is_versioned;
 use crate::expected::clue::{Claim, Clue, Weight};
 use crate::infer::facts;
 use crate::object::managed_fields::Entry;
-use crate::object::mask::is_record;
+use crate::object::metadata::is_record;
 use crate::object::{Explanation, Json, Object, Path};
 use crate::schema::workload;
 

@@ -1,7 +1,7 @@
 //! The words by which a part of a spec and a child are seen to be about the same component.
 
+use crate::convention::names;
 use crate::convention::words::words;
-use crate::infer::text;
 use crate::object::{Id, Object};
 
 /// Words with which specs group their fields, and which name no component.
@@ -44,22 +44,13 @@ pub(crate) fn telling(words: &[String], resource: &Id) -> Vec<String> {
     words.iter().filter(is_telling).cloned().collect()
 }
 
-/// `*-web` for `shop-web`, if the resource is `shop`. `None` if the name does not hold the resource's.
-pub(crate) fn pattern(name: &str, resource: &str) -> Option<String> {
-    let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric());
-    let mut places = name.match_indices(resource).map(|(at, _)| (&name[..at], &name[at + resource.len()..]));
-    let (before, after) =
-        places.find(|(before, after)| is_edge(before.chars().last()) && is_edge(after.chars().next()))?;
-    Some(format!("{before}*{after}"))
-}
-
 /// The words of a child's name, without the resource's own.
 pub(crate) fn of_name(name: &str, resource: &Id) -> Vec<String> {
-    of(&pattern(name, &resource.name).unwrap_or_else(|| name.into()))
+    of(&names::pattern(name, &resource.name).unwrap_or_else(|| name.into()))
 }
 
 /// What the members of one group have in common: `db-` for `db-1` and `db-2`.
 pub(crate) fn stem<'a>(child: &'a Object, resource: &Object) -> &'a str {
     let generated = child["metadata"]["generateName"].as_str();
-    generated.or_else(|| Some(text::stem(child.name(), resource)?.0)).unwrap_or(child.name())
+    generated.or_else(|| Some(names::stem(child.name(), resource)?.0)).unwrap_or(child.name())
 }

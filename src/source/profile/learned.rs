@@ -5,8 +5,11 @@ use derive_more::Display;
 use serde_json::Value;
 
 use super::inexact::operator_may_know_better;
-use crate::children::history;
+
 use crate::children::writers::Role;
+use crate::convention::names;
+use crate::convention::reworked;
+use crate::convention::spec_edits;
 use crate::convention::switches;
 use crate::expected::difference::Mismatch;
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
@@ -94,7 +97,7 @@ impl Excuses for LearnedExcuses {
     fn absence(&self, resource: &Object, inputs: &[Path]) -> Option<Reason> {
         let is_unused = |input: &Path| {
             let lacks_section = input.0.len() > 2 && input.prefix(2).get(resource).is_none();
-            is_switched_off(input, resource) || (lacks_section && !self.is_essential)
+            switches::is_below_switched_off(input, resource) || (lacks_section && !self.is_essential)
         };
         let inputs: Vec<&Path> = inputs.iter().filter(|input| input.is_under("spec")).collect();
         (!inputs.is_empty() && inputs.into_iter().all(is_unused)).then(|| LearnedDoubt::ChildNotAskedFor.into())
@@ -102,7 +105,7 @@ impl Excuses for LearnedExcuses {
 
     fn doubt_about_absence(&self, child: &Id, others: &[&Id]) -> Option<Reason> {
         // A member that was replaced has the next number, as `db-4` after `db-2`.
-        let is_replaced = others.iter().any(|other| history::is_same_series(child, other))
+        let is_replaced = others.iter().any(|other| names::is_same_series(child, other))
             && child.is(&["Pod", "PersistentVolumeClaim"]);
         if is_replaced || (self.samples != Samples::IncludeThis && !others.is_empty()) {
             return Some(LearnedDoubt::MayHaveOtherName.into());
@@ -156,7 +159,7 @@ impl LearnedExcuses {
             (Some(Role::Person), doubt) if doubt.is_some() || is_new_field => Some(Excuse::ValueUnknown),
             // The spec field may be one that was taken away, and that the operator has left on the child.
             (_, Some(doubt))
-                if !case.resource.is_first_generation() && !matches!(doubt, LearnedDoubt::ValueExtended) =>
+                if spec_edits::has_been_edited(case.resource) && !matches!(doubt, LearnedDoubt::ValueExtended) =>
             {
                 Some(Excuse::NotDrift(Significance::ValueDoubtful, doubt.into()))
             }
@@ -175,7 +178,7 @@ impl LearnedExcuses {
         let is_written_out = node.expression.is_none();
         let is_other_resource = self.samples != Samples::IncludeThis;
 
-        if case.inputs.iter().any(|input| is_switched_off(input, case.resource)) {
+        if case.inputs.iter().any(|input| switches::is_below_switched_off(input, case.resource)) {
             return Some(LearnedDoubt::SectionDisabled);
         }
         let is_unset = !node.is_given_by_input() || case.inputs.iter().all(|input| input.get(case.resource).is_none());
@@ -207,29 +210,13 @@ fn count_of_maps(list: Option<&Value>) -> Option<usize> {
     items.iter().all(Value::is_object).then_some(items.len())
 }
 
-/// Whether a section on the way to this field is switched off, as `spec.metrics` may be for `spec.metrics.port`.
-fn is_switched_off(input: &Path, resource: &Value) -> bool {
-    let mut sections = (2..=input.0.len()).filter_map(|length| input.prefix(length).get(resource));
-    !switches::is_switch(input.last_field()) && sections.any(switches::is_switched_off)
-}
-
 /// Whether the operator's text holds each field that it depends on, with something added: `15.2.1-ubi9` for the version
 /// `15.2.1`. Another version that only starts or ends alike, such as `15.2.10` or `15.2.1.3`, does not hold it.
 fn is_extended_by_operator(case: &Case) -> bool {
     let live = case.difference.live.as_ref().map_or("", Json::text);
-    let is_held = |input: &Path| input.get(case.resource).is_some_and(|value| holds_whole(live, value.text()));
+    let is_held =
+        |input: &Path| input.get(case.resource).is_some_and(|value| reworked::holds_whole(live, value.text()));
     case.role() == Some(Role::Operator) && case.inputs.iter().all(is_held)
-}
-
-/// A value of four characters or fewer is found in other text by chance.
-fn holds_whole(text: &str, value: &str) -> bool {
-    value.len() > 4
-        && text.match_indices(value).any(|(at, _)| {
-            let (before, after) = (&text[..at], &text[at + value.len()..]);
-            let goes_on = after.starts_with(char::is_alphanumeric)
-                || after.trim_start_matches('.').starts_with(|c: char| c.is_ascii_digit());
-            !before.ends_with(char::is_numeric) && !goes_on
-        })
 }
 
 /// Whether nobody can have changed the spec, in which case the operator cannot have failed to follow it.
@@ -241,7 +228,9 @@ fn is_spec_as_built(case: &Case) -> bool {
     let is_plain_copy = ["image", "replicas"].contains(&field)
         && case.difference.mismatch == Mismatch::Value
         && case.inputs.iter().all(|input| input.last_field().to_lowercase().ends_with(field));
-    case.resource.is_first_generation() && !is_plain_copy && case.inputs.iter().all(|input| input.is_under("spec"))
+    !spec_edits::has_been_edited(case.resource)
+        && !is_plain_copy
+        && case.inputs.iter().all(|input| input.is_under("spec"))
 }
 
 /// `--level` of `--level=warn`.

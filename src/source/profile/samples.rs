@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::convention::spec_edits;
 use crate::infer::untied;
 use crate::object::{Object, Path};
 
@@ -21,7 +22,7 @@ impl Samples {
 
     /// The spec fields that are not among the profile's `inputs`, and may have changed since the children were made.
     pub(crate) fn unaccounted(&self, resource: &Object, inputs: &[Path]) -> Vec<Path> {
-        if resource.is_first_generation() {
+        if !spec_edits::has_been_edited(resource) {
             return Vec::new();
         }
         let fields = untied::fields(resource, &inputs.iter().collect::<Vec<_>>());

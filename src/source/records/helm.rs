@@ -7,6 +7,7 @@ use super::child::add_child;
 use super::{decode, flux};
 use crate::children::links;
 use crate::children::operator::Operator;
+use crate::convention::people::People;
 use crate::expected::child::ExpectedChild;
 use crate::expected::child::OwnerLink;
 use crate::expected::expectations::Expectations;
@@ -15,16 +16,15 @@ use crate::expected::hold::Hold;
 use crate::expected::limits::ResourceWrite;
 use crate::files::read::Text;
 use crate::files::{objects, syntax};
+use crate::mask::withholder::Withholder;
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
 use crate::object::managed_fields::UNKNOWN_MANAGER;
-use crate::object::people::People;
 use crate::object::release;
 use crate::object::release::is_release;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::withheld::Withheld;
-use crate::object::withholder::Withholder;
 use crate::object::{Explanation, Id, Json, Object, Path};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 
@@ -322,7 +322,7 @@ mod tests {
         );
         assert_eq!(findings(&world), "Missing: DoesNotExist");
         let storage = world.last();
-        assert!(crate::object::mask::Masker::default().show(storage.id(), &Default::default(), &storage).is_redacted());
+        assert!(crate::mask::Masker::default().show(storage.id(), &Default::default(), &storage).is_redacted());
     }
 
     #[test]

@@ -2,10 +2,10 @@
 
 use derive_more::Display;
 
-use crate::children::history::{is_one_off, may_be_one_off};
 use crate::children::inventory;
 use crate::convention::health;
 use crate::convention::health::Health;
+use crate::convention::tasks;
 use crate::expected::clue::{Clue, Weight};
 use crate::expected::expectations::{Basis, Expectations};
 use crate::object::id::group_of;
@@ -51,7 +51,7 @@ impl Source for InventorySource {
         context.index()?;
         for entry in inventory.entries.into_iter().filter(|entry| !known.knows(&entry.id)) {
             let id = entry.id;
-            let is_task = id.is(&["Job", "Pod"]) || is_one_off(&id) || may_be_one_off(&id);
+            let is_task = tasks::may_finish(&id);
             match exists(&id, store) {
                 Some(true) => answer.linked.push(id),
                 Some(false) if entry.should_exist && !is_task => {

@@ -8,14 +8,17 @@ use std::sync::Arc;
 use derive_more::Display;
 use serde_json::{Value, json};
 
-use super::excuses::{self, TwinExcuses};
+use super::excuses::TwinExcuses;
 use super::trace;
+use crate::convention::health;
+use crate::convention::health::Health;
+use crate::convention::roles;
 use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
 use crate::expected::limits::{FieldLimit, Permission};
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::edit::{self, Edit};
-use crate::object::mask::MASK;
+use crate::object::withheld::MASK;
 use crate::object::withheld::Withheld;
 use crate::object::{Explanation, Id, Json, Object, Path, Segment};
 use crate::schema::normal;
@@ -52,7 +55,7 @@ impl Model<'_> {
             || id != child.id()
             || id.is(&["Secret"]);
         let set_up = Withheld::matching(&content, |path, text| {
-            holds_settings(path) && text.lines().chain([path.parent().to_string().as_str()]).any(excuses::is_for_set_up)
+            holds_settings(path) && text.lines().chain([path.parent().to_string().as_str()]).any(roles::is_for_set_up)
         });
         let mut exceptions: Vec<(Path, Trust)> =
             set_up.paths().iter().map(|path| (path.clone(), Trust::Guessed)).collect();
@@ -66,11 +69,7 @@ impl Model<'_> {
             content: normal::with_defaults(&child.shape, &content),
             operator: child.operator.clone(),
             built_for: built_for.clone(),
-            is_settled: !self
-                .resource
-                .conditions()
-                .iter()
-                .any(|condition| condition["type"] == "Ready" && condition["status"] != "True"),
+            is_settled: health::of(self.resource) <= Some(Health::Healthy),
             related: self.related.iter().map(|other| (other.clone(), trace::origin(other, child, &content))).collect(),
             is_preview: self.is_preview,
             has_finished: self.has_finished,

@@ -1,15 +1,15 @@
 //! How a twin's copy of an object differs from the live one. Any such difference makes the twin a preview.
 
 use crate::children::links;
+use crate::convention::people::is_stamp;
 use crate::convention::spec_edits;
 use crate::expected::expectations::SpecChange;
 use crate::expected::hold;
 use crate::infer::changes;
 use crate::object::Object;
 use crate::object::id::Id;
-use crate::object::mask::is_record;
+use crate::object::metadata::is_record;
 use crate::object::path::Path;
-use crate::object::people::is_stamp;
 
 /// From the live object to the copy. What only pauses an operator does not count.
 pub(super) fn between(live: &Object, copy: &Object) -> Vec<(Id, SpecChange)> {

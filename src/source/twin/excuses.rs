@@ -6,21 +6,24 @@ use derive_more::Display;
 use serde_json::Value;
 
 use super::trace;
-use crate::children::history;
+
 use crate::children::operator::Operator;
 use crate::children::writers::Role;
+use crate::convention::marks;
+use crate::convention::names;
+use crate::convention::people::is_kubernetes;
+use crate::convention::roles;
 use crate::convention::spec_edits;
-use crate::convention::words::words;
+use crate::convention::vocabulary;
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::expected::explained;
 use crate::expected::explained::new_lines;
 use crate::expected::origin::Origin;
-use crate::infer::text;
-use crate::object::mask::{MASK, is_record};
-use crate::object::people::is_kubernetes;
+use crate::object::withheld::MASK;
 use crate::object::withheld::may_stand_for;
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
+use crate::schema::pod_spec;
 use crate::schema::{equality, normal};
 use crate::twin::{inputs, stability};
 
@@ -67,26 +70,6 @@ pub(super) enum Weakness {
     OtherRelease(String),
     #[display("the operator is at work; look again when it has finished")]
     LiveAtWork,
-}
-
-/// Words in the keys under which operators keep what they have seen or done.
-const STATE: &str = "role primary leader master active statu state phase ready health initialized bootstrapped revision generation \
-    hash checksum observed last restarted restart rotated rotation";
-
-/// Words for what an operator needs only at the start.
-const SET_UP: &str = "bootstrap initial init initdb setup join";
-
-/// Endings of the keys under which a Secret holds a file that may be made from the spec.
-const DOCUMENTS: [&str; 10] =
-    [".yml", ".yaml", ".json", ".conf", ".cfg", ".ini", ".toml", ".xml", ".properties", ".gz"];
-
-fn has_word(text: &str, list: &str) -> bool {
-    words(text).iter().any(|word| list.split_whitespace().any(|listed| listed == word))
-}
-
-/// As `cluster.initial_master_nodes`. Kafka's clients have their `bootstrap.servers` for ever.
-pub(super) fn is_for_set_up(text: &str) -> bool {
-    has_word(text, "bootstrap initial") && !has_word(text, "server delay heap size interval")
 }
 
 #[derive(Debug)]
@@ -158,16 +141,16 @@ impl Excuses for TwinExcuses {
 
     fn doubt_about_absence(&self, child: &Id, others: &[&Id]) -> Option<Reason> {
         let own_name = child.name.replace(self.built_for.name(), "");
-        let is_member = text::stem(&child.name, &self.built_for).is_some();
+        let is_member = names::stem(&child.name, &self.built_for).is_some();
         if self.is_preview {
             None
         } else if let Some(weakness) = &self.weakness {
             Some(TwinReason::Weak(weakness.clone()).into())
         } else if self.is_own_state {
             Some(TwinReason::OwnState.into())
-        } else if is_member && others.iter().any(|other| history::is_same_series(child, other)) {
+        } else if is_member && others.iter().any(|other| names::is_same_series(child, other)) {
             Some(TwinReason::MayBeReplaced.into())
-        } else if !child.is(&["Service"]) && has_word(&own_name, SET_UP) {
+        } else if !child.is(&["Service"]) && roles::names_set_up(&own_name) {
             Some(TwinReason::MayBeForSetUp.into())
         } else if child.is(&["PodDisruptionBudget"]) && !self.is_settled {
             Some(TwinReason::MayFollowHealth.into())
@@ -212,8 +195,7 @@ impl TwinExcuses {
         let Difference { path, live, desired, .. } = case.difference;
         let is_secret_data = case.live.id().is(&["Secret"]) && path.is_under("data");
         if self.is_only_unstable(case) || is_secret_data {
-            let is_document = DOCUMENTS.iter().any(|ending| path.last_field().ends_with(ending));
-            if is_document && self.is_spec_newer(case) {
+            if vocabulary::is_document(path.last_field()) && self.is_spec_newer(case) {
                 return Some(Excuse::NotDrift(Significance::ValueWithheld, TwinReason::MayBeOutdated.into()));
             }
             return Some(Excuse::routine(TwinReason::Unstable));
@@ -227,7 +209,7 @@ impl TwinExcuses {
         } else if self.follows_own_marks(case) {
             TwinReason::FollowsOwnMarks
         } else if self.is_state(case) {
-            let may_be_left_over = is_mark(path) && desired.is_none() && !is_about_state(path.last_field());
+            let may_be_left_over = is_mark(path) && desired.is_none() && !marks::is_about_state(path.last_field());
             if may_be_left_over && self.resources(case).any(spec_edits::has_been_edited) {
                 return Some(Excuse::NotDrift(Significance::ValueDoubtful, TwinReason::OwnNoteOrLeftover.into()));
             }
@@ -280,7 +262,7 @@ impl TwinExcuses {
 
     fn is_role(&self, case: &Case) -> bool {
         let path = &case.difference.path;
-        is_mark(path) && has_word(path.last_field(), "role primary leader master")
+        is_mark(path) && roles::names_role(path.last_field())
     }
 
     /// A label or an annotation in which the operator keeps track of something, a list of addresses, or a budget
@@ -292,7 +274,7 @@ impl TwinExcuses {
         if is_mark(path) {
             // One that holds a part of the spec among other text is the operator's record of what it has carried out.
             let is_plain_copy = !desired.text().starts_with(['{', '[']) && self.is_traced(case);
-            return (is_about_state(key) || inputs::is_operators_key(key, case.resource.id())) && !is_plain_copy;
+            return (marks::is_about_state(key) || inputs::is_operators_key(key, case.resource.id())) && !is_plain_copy;
         }
         let added = new_lines(live, desired);
         let has_only_more_addresses = path.is_under("data")
@@ -331,25 +313,19 @@ impl TwinExcuses {
         }
         let (live, desired) = (live.as_ref().unwrap_or_default(), desired.as_ref().unwrap_or_default());
         let lines = [new_lines(desired, live), new_lines(live, desired), vec![path.to_string()]].concat();
-        if case.role() == Some(Role::Controller) || lines.iter().any(|line| is_for_set_up(line)) {
+        if case.role() == Some(Role::Controller) || lines.iter().any(|line| roles::is_for_set_up(line)) {
             return false;
         }
         if *mismatch == Mismatch::Extra && case.role() == Some(Role::Operator) {
             // An operator keeps lists of members in data and in rules, picks one by a selector, and holds rollouts back.
             let holds_state = !(path.is_under("spec") || path.is_under("metadata"))
                 || path.is_under("spec.selector")
-                || has_word(path.last_field(), "paused suspend partition");
+                || roles::holds_rollout(path.last_field());
             return !holds_state && self.resources(case).any(spec_edits::has_been_edited);
         }
-        let is_in_pod = path.0.contains(&Segment::Field("template".into()))
-            || path.is_under("spec.pods")
-            || (case.live.id().is(&["Pod"]) && path.is_under("spec"));
+        let is_in_pod = pod_spec::is_in_template(path, case.live);
         is_in_pod && *mismatch == Mismatch::Value && self.is_spec_newer(case)
     }
-}
-
-fn is_about_state(key: &str) -> bool {
-    has_word(key.rsplit('/').next().unwrap_or_default(), STATE) || is_record(key)
 }
 
 fn is_mark(path: &Path) -> bool {

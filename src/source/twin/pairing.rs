@@ -2,7 +2,7 @@
 //!
 //! Example: the twin has `check-7f2bd5c8`, and the cluster has `check-9e41aa07` in its place.
 
-use crate::children::history;
+use crate::convention::names;
 use crate::convention::spec_edits;
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::Object;
@@ -43,7 +43,7 @@ impl Pairing<'_> {
         let pattern = self.pattern(id);
         let is_counterpart = |other: &&&Id| match pattern {
             Some(_) => other.kind == id.kind && other.namespace == id.namespace && self.pattern(other) == pattern,
-            None => history::is_same_series(id, other),
+            None => names::is_same_series(id, other),
         };
         let found = self.others.iter().filter(is_counterpart).filter_map(|other| self.store.get(other).found());
         // Of several versions, only the newest is meant to follow the spec.
@@ -55,10 +55,10 @@ impl Pairing<'_> {
     }
 
     fn pattern(&self, id: &Id) -> Option<String> {
-        history::name_pattern(&id.name, self.resource.name())
+        names::name_pattern(&id.name, self.resource.name())
     }
 }
 
 fn is_named_after_content(child: &SampleChild) -> bool {
-    history::is_versioned(&child.object) && !child.id().is(&["Pod"])
+    names::is_versioned(&child.object) && !child.id().is(&["Pod"])
 }

@@ -11,10 +11,11 @@ use std::fmt::Debug;
 use derive_more::Display;
 
 use super::child::Model;
-use crate::children::history;
+
 use crate::children::operator::{Operator, is_input, is_named_in_spec};
 use crate::convention::health;
 use crate::convention::health::Health;
+use crate::convention::names;
 use crate::convention::spec_edits;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::clue::Claim;
@@ -299,8 +300,8 @@ impl<'a> Match<'a> {
             .filter(|id| pairs.children.iter().all(|known| known.id != ***id))
             .filter_map(|id| store.get(id).found())
         {
-            let is_history = history::is_versioned(&live)
-                && pairs.children.iter().any(|known| history::is_same_series(&known.id, live.id()));
+            let is_history = names::is_versioned(&live)
+                && pairs.children.iter().any(|known| names::is_same_series(&known.id, live.id()));
             if self.follows_spec(&live)
                 && !is_short_lived(&live)
                 && !is_history

@@ -1,23 +1,27 @@
-//! Keeps Secret values and credentials out of everything that is printed.
+//! Masks the values that a report shows: by their place, by their name, and as copies of a Secret.
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::sync::LazyLock;
 
 use base64::prelude::*;
-use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::id::Id;
-use super::json::Json;
-use super::metadata::{LAST_APPLIED, name_of};
-use super::path::{Path, Segment};
-use super::release;
 use super::secret_values::SecretValues;
+use crate::convention::credentials::holds_credential;
+use crate::convention::credentials::is_among_credentials;
+use crate::convention::credentials::is_sensitive;
+use crate::convention::credentials::is_within_credential;
+use crate::convention::credentials::looks_generated;
+use crate::object::id::Id;
+use crate::object::json::Json;
+use crate::object::metadata::is_record;
+use crate::object::metadata::{LAST_APPLIED, name_of};
+use crate::object::path::{Path, Segment};
+use crate::object::release;
+use crate::object::withheld::MASK;
 
-pub(crate) use super::inline::MASK;
-use super::inline::{self, SENSITIVE};
+use super::inline;
 
 /// A value that has been through a [`Masker`]. Reports hold no other kind, so no renderer can reach a secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -62,36 +66,12 @@ impl fmt::Debug for Masker {
 /// A shorter value is too likely to be an ordinary word, so inside a field it is masked only where it stands alone.
 const DISTINCTIVE_LENGTH: usize = 10;
 
-static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(
-        r"(?i-u){SENSITIVE}|_(?:pass|pw|secret)_|(?-i:[a-z](?:Pass|PW)$)|(?:[_-]auth|pwd|secret|credentials?|authorization|cookie|(?:^|[_.-]|pg|db|admin|root|user|store|key|require)(?:pass|pw))$"
-    ))
-    .expect("a valid pattern")
-});
-
-/// Names that point at a credential or configure one, and do not hold it: `tokenFile`, `passwordPolicy`.
-static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|keyid|key[_-]id|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled|(?:max|min|num|total)[a-z_-]*tokens|tokenizer|namespace|expiry|expiration|expires|lifetime|timeout|interval|authentication|encryption|url|endpoint|limit|count)$")
-        .expect("a valid pattern")
-});
-
-/// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
-pub(crate) fn holds_credential(name: &str) -> bool {
-    let lower = name.to_lowercase();
-    is_sensitive(name)
-        && (lower.ends_with("clientsecret") || !(lower.ends_with("secret") || lower.ends_with("credentials")))
-}
-
 /// Whether this name stands anywhere in an object as that of a Secret which it uses.
 fn names_secret(key: &str, value: &Value, name: &str) -> bool {
     let is_here = value["secretName"] == name || (value["name"] == name && key.to_lowercase().contains("secret"));
     is_here
         || value.items().iter().any(|item| names_secret(key, item, name))
         || value.entries().any(|(key, inner)| names_secret(key, inner, name))
-}
-
-fn is_sensitive(name: &str) -> bool {
-    SENSITIVE_NAME.is_match(name) && !POINTER_NAME.is_match(name)
 }
 
 /// The credentials inside a longer text, such as a config file or a URL.
@@ -109,32 +89,12 @@ pub(crate) fn credentials_in_secret(text: &str) -> Vec<String> {
         return found;
     }
     let words = text.split(|c: char| c.is_whitespace() || ":=,;@\"'<>".contains(c));
-    found.extend(
-        words.filter(|word| word.len() >= DISTINCTIVE_LENGTH && inline::looks_generated(word)).map(String::from),
-    );
+    found.extend(words.filter(|word| word.len() >= DISTINCTIVE_LENGTH && looks_generated(word)).map(String::from));
     found
 }
 
 fn decoded(base64: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
-}
-
-/// A map named `credentials` mostly says where they are kept, so only what looks like one is taken for one.
-fn is_among_credentials(parent: &str, field: &str, value: &Value) -> bool {
-    inline::looks_generated(value.text())
-        && parent.to_lowercase().ends_with("credentials")
-        && !POINTER_NAME.is_match(field)
-}
-
-/// A field of a map such as `passwords` or `token`, unless it only says where the credential is kept.
-fn is_within_credential(parent: &str, field: &str) -> bool {
-    holds_credential(parent) && parent != "serviceAccountToken" && field != "key" && !POINTER_NAME.is_match(field)
-}
-
-/// Annotations in which tools keep a copy of the object, Secret data included.
-pub(crate) fn is_record(name: &str) -> bool {
-    let marks = ["last-applied", "last-handled", "/applied", "/original", "/lastAppliedSpec", "/podSpec"];
-    name.contains('/') && marks.iter().any(|mark| name.contains(mark))
 }
 
 impl Masker {
@@ -173,7 +133,7 @@ impl Masker {
     /// A plain word is left out, since the same word may well stand for something else.
     fn learn_inline(&mut self, text: &str) {
         if inline::may_have_credential(text) {
-            for credential in credentials_in(text).iter().filter(|value| inline::looks_generated(value)) {
+            for credential in credentials_in(text).iter().filter(|value| looks_generated(value)) {
                 self.known.insert(credential);
             }
         }

@@ -1,13 +1,11 @@
 //! Finds credentials inside longer text, such as a config file, a command line or a URL.
 
+use crate::convention::credentials::SENSITIVE;
+use crate::convention::credentials::is_random_token;
+use crate::object::withheld::MASK;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
-
-pub(crate) const MASK: &str = "***";
-
-/// Words that make any name a credential's.
-pub(super) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master|access|licen[sc]e|shared|subscription|hmac|session|client)[_-]?key|secret[_-]?(?:access[_-]?)?key";
 
 /// In each pattern, `value` is what is masked. If it has a `name`, that must be a credential's.
 static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
@@ -75,25 +73,6 @@ pub(super) fn is_key_material(name: &str, value: &str) -> bool {
     name.get(name.len().saturating_sub(3)..).is_some_and(|ending| ending.eq_ignore_ascii_case("key"))
         && !name.to_lowercase().contains("pub")
         && runs.any(is_random)
-}
-
-/// Whether this is one word with letters and digits mixed, as no ordinary word or host name is.
-pub(super) fn looks_generated(word: &str) -> bool {
-    word.len() >= 8
-        && !word.contains(['-', '.', ' ', '/'])
-        && word.contains(char::is_alphabetic)
-        && word.contains(|c: char| c.is_ascii_digit())
-}
-
-/// Whether capitals, small letters and digits take turns as often as in random text. There, six characters in ten are
-/// of another sort than the one before; in a name such as `AmazonS3ReadOnlyAccess`, at most four are.
-fn is_random_token(run: &str) -> bool {
-    let sorts: Vec<(bool, bool)> = run.chars().map(|c| (c.is_uppercase(), c.is_lowercase())).collect();
-    let turns = sorts.windows(2).filter(|pair| pair[0] != pair[1]).count();
-    run.contains(char::is_uppercase)
-        && run.contains(char::is_lowercase)
-        && run.contains(char::is_numeric)
-        && turns * 9 >= run.len() * 4
 }
 
 /// Whether the value that follows this text is said to be public, as after `publicKey: `.

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::json::Json;
-use super::mask::{Masker, Shown};
-use super::path::Path;
-use super::stored::Object;
-use super::withheld::Withheld;
+use super::masker::{Masker, Shown};
+use crate::object::json::Json;
+use crate::object::path::Path;
+use crate::object::stored::Object;
+use crate::object::withheld::Withheld;
 
 /// Masks a resource and what belongs to it, and still keeps the words that tie them together. A Secret often holds
 /// such a word beside its password: with `host: orders` in a Secret, the label `app: orders` must stay readable.

@@ -1,27 +1,9 @@
-//! Children that record the past. They do not follow the spec, and they come and go without anything being wrong.
+//! Whether a name is generated, and what the rest of it says.
 
+use super::vocabulary;
 use crate::object::{Id, Json, Object};
 use regex::Regex;
 use std::sync::LazyLock;
-
-/// Endings of the kinds that ask for one thing to be done once, such as `CertificateRequest` and `TaskRun`.
-const ONE_OFF_KINDS: [&str; 4] = ["Request", "Run", "Order", "Challenge"];
-
-/// Endings of kinds that often do, though a `FlinkSessionJob` runs for ever.
-const TASK_KINDS: [&str; 9] =
-    ["Job", "Task", "Backup", "Snapshot", "Restore", "Switchover", "Failover", "Migration", "Operation"];
-
-/// Whether creating it again might do something again that was meant to be done once.
-pub(crate) fn may_be_one_off(id: &Id) -> bool {
-    let is_schedule = id.kind.contains("Schedule") || id.kind.contains("Cron");
-    id.is_custom() && !is_schedule && TASK_KINDS.iter().any(|ending| id.kind.ends_with(ending))
-}
-
-/// Whether it is a request that is spent once it has been answered.
-pub(crate) fn is_one_off(id: &Id) -> bool {
-    id.is(&["CertificateSigningRequest"])
-        || (id.is_custom() && ONE_OFF_KINDS.iter().any(|ending| id.kind.ends_with(ending)))
-}
 
 /// Whether it stands for one version of the spec. Its name then ends in what it gives as its own hash or revision, as
 /// `web-675b755c88` does with `pod-template-hash: 675b755c88`.
@@ -55,6 +37,24 @@ fn is_hash(word: &str) -> bool {
     word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit()) && (is_hex || is_random)
 }
 
+/// Kubernetes' random suffixes have five characters and no vowel. Five consonants alone are more likely a word such as
+/// `https`.
+fn is_random_suffix(word: &str) -> bool {
+    let has_digit = word.contains(|c: char| c.is_ascii_digit());
+    !word.contains(['a', 'e', 'i', 'o', 'u', 'y']) && (word.len() > 5 || (word.len() == 5 && has_digit))
+}
+
+/// The words of a child's name, without the resource's own name: `web` for `shop-web`.
+pub(crate) fn words_in(name: &str, resource: &str) -> Vec<String> {
+    vocabulary::component_words(&pattern(name, resource).unwrap_or_else(|| name.into()))
+}
+
+/// What the members of one group have in common: `db-` for `db-1` and `db-2`.
+pub(crate) fn group_of<'a>(child: &'a Object, resource: &Object) -> &'a str {
+    let generated = child["metadata"]["generateName"].as_str();
+    generated.or_else(|| Some(stem(child.name(), resource)?.0)).unwrap_or(child.name())
+}
+
 static UID: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}").expect("a valid pattern"));
 
@@ -69,4 +69,26 @@ pub(crate) fn name_pattern(name: &str, resource: &str) -> Option<String> {
 pub(crate) fn is_same_series(id: &Id, other: &Id) -> bool {
     let stem = |id: &Id| id.name.rsplit_once('-').map(|(stem, _)| stem.to_owned());
     other != id && other.kind == id.kind && other.namespace == id.namespace && stem(other) == stem(id)
+}
+
+/// A name without the part that tells the members of a group apart, and that part: `web-` and `0` or `7f2bd`.
+pub(crate) fn stem<'a>(name: &'a str, resource: &Object) -> Option<(&'a str, &'a str)> {
+    let (stem, last) = name.rsplit_once('-')?;
+    if resource.name().ends_with(&format!("-{last}")) && name.ends_with(resource.name()) {
+        return None;
+    }
+    let is_ordinal = !last.is_empty() && last.chars().all(|c| c.is_ascii_digit());
+    let is_generated = is_ordinal
+        || ((is_hash(last) || is_random_suffix(last))
+            && !resource["spec"].scalars().iter().any(|word| word.text().ends_with(last)));
+    is_generated.then_some((&name[..=stem.len()], last))
+}
+
+/// `*-web` for `shop-web`, if the resource is `shop`. `None` if the name does not hold the resource's.
+pub(crate) fn pattern(name: &str, resource: &str) -> Option<String> {
+    let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric());
+    let mut places = name.match_indices(resource).map(|(at, _)| (&name[..at], &name[at + resource.len()..]));
+    let (before, after) =
+        places.find(|(before, after)| is_edge(before.chars().last()) && is_edge(after.chars().next()))?;
+    Some(format!("{before}*{after}"))
 }

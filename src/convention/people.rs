@@ -31,6 +31,11 @@ pub(crate) fn is_kubernetes(manager: &str) -> bool {
     ["kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet", "k3s"].contains(&manager)
 }
 
+/// Whether this manager's name says that it scales workloads by itself.
+pub(crate) fn is_autoscaler(manager: &str) -> bool {
+    ["scal", "keda"].iter().any(|word| manager.to_lowercase().contains(word))
+}
+
 /// Whether this is a tool that re-creates objects from a backup. It then owns all that the operator had written.
 pub(crate) fn is_restore_tool(manager: &str) -> bool {
     ["velero", "kasten", "k10", "trilio", "px-backup", "stork"].iter().any(|tool| manager.starts_with(tool))
@@ -39,5 +44,6 @@ pub(crate) fn is_restore_tool(manager: &str) -> bool {
 /// Whether this is an annotation that kubectl or a console leaves behind. Removing a `restartedAt` would roll the pods
 /// again.
 pub(crate) fn is_stamp(key: &str) -> bool {
-    key.ends_with("/restartedAt") || [super::metadata::LAST_APPLIED, "kubernetes.io/change-cause"].contains(&key)
+    key.ends_with("/restartedAt")
+        || [crate::object::metadata::LAST_APPLIED, "kubernetes.io/change-cause"].contains(&key)
 }

@@ -1,0 +1,72 @@
+//! Whether a name or a value is that of a credential.
+
+use super::words::{WordSet, words};
+use crate::object::json::Json;
+use regex::Regex;
+use serde_json::Value;
+use std::sync::LazyLock;
+
+/// Words that make any name a credential's.
+pub(crate) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master|access|licen[sc]e|shared|subscription|hmac|session|client)[_-]?key|secret[_-]?(?:access[_-]?)?key";
+
+static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(
+        r"(?i-u){SENSITIVE}|_(?:pass|pw|secret)_|(?-i:[a-z](?:Pass|PW)$)|(?:[_-]auth|pwd|secret|credentials?|authorization|cookie|(?:^|[_.-]|pg|db|admin|root|user|store|key|require)(?:pass|pw))$"
+    ))
+    .expect("a valid pattern")
+});
+
+/// Names that point at a credential or configure one, and do not hold it: `tokenFile`, `passwordPolicy`.
+static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)(?:name|path|file|dir|ref|keyid|key[_-]id|pullsecret|protection|policy|mode|type|length|ttl|seconds|enabled|(?:max|min|num|total)[a-z_-]*tokens|tokenizer|namespace|expiry|expiration|expires|lifetime|timeout|interval|authentication|encryption|url|endpoint|limit|count)$")
+        .expect("a valid pattern")
+});
+
+/// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
+pub(crate) fn holds_credential(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    is_sensitive(name)
+        && (lower.ends_with("clientsecret") || !(lower.ends_with("secret") || lower.ends_with("credentials")))
+}
+
+pub(crate) fn is_sensitive(name: &str) -> bool {
+    SENSITIVE_NAME.is_match(name) && !POINTER_NAME.is_match(name)
+}
+
+/// A map named `credentials` mostly says where they are kept, so only what looks like one is taken for one.
+pub(crate) fn is_among_credentials(parent: &str, field: &str, value: &Value) -> bool {
+    looks_generated(value.text()) && parent.to_lowercase().ends_with("credentials") && !POINTER_NAME.is_match(field)
+}
+
+/// A field of a map such as `passwords` or `token`, unless it only says where the credential is kept.
+pub(crate) fn is_within_credential(parent: &str, field: &str) -> bool {
+    holds_credential(parent) && parent != "serviceAccountToken" && field != "key" && !POINTER_NAME.is_match(field)
+}
+
+/// Whether this is one word with letters and digits mixed, as no ordinary word or host name is.
+pub(crate) fn looks_generated(word: &str) -> bool {
+    word.len() >= 8
+        && !word.contains(['-', '.', ' ', '/'])
+        && word.contains(char::is_alphabetic)
+        && word.contains(|c: char| c.is_ascii_digit())
+}
+
+/// Whether capitals, small letters and digits take turns as often as in random text. There, six characters in ten are
+/// of another sort than the one before; in a name such as `AmazonS3ReadOnlyAccess`, at most four are.
+pub(crate) fn is_random_token(run: &str) -> bool {
+    let sorts: Vec<(bool, bool)> = run.chars().map(|c| (c.is_uppercase(), c.is_lowercase())).collect();
+    let turns = sorts.windows(2).filter(|pair| pair[0] != pair[1]).count();
+    run.contains(char::is_uppercase)
+        && run.contains(char::is_lowercase)
+        && run.contains(char::is_numeric)
+        && turns * 9 >= run.len() * 4
+}
+
+/// The last word of a key under which a Secret holds something that is no credential.
+const PUBLIC_KEYS: WordSet =
+    WordSet("user username name host hostname port database dbname db type provider driver region bucket endpoint");
+
+/// Whether a Secret holds something under this key that is no credential, such as a user's name.
+pub(crate) fn is_public_key(key: &str) -> bool {
+    PUBLIC_KEYS.has_last(&words(key)) && !holds_credential(key)
+}
