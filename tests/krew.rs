@@ -1,13 +1,13 @@
 //! Opt-in: installs what `krew/package` built with the real krew, which `DRIFT_TEST_KREW` names, and uses it through
 //! kubectl.
 
-use harness::api::Reply;
-use harness::server::Server;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use harness::api::Reply;
 use harness::control_plane::ControlPlane;
 use harness::plugin::Run;
+use harness::server::Server;
 use harness::{text, yaml};
 
 #[test]

@@ -5,13 +5,12 @@
 use serde_json::Value;
 
 use super::finding::{Finding, Type};
-use super::put_back;
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
-use super::severity;
+use super::{put_back, severity};
 use crate::children::writers::Role;
+use crate::diff::cause::DriftKind;
 use crate::diff::compared::{Compared, Drift};
-use crate::diff::judge::DriftKind;
 use crate::object::Json;
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
@@ -40,7 +39,7 @@ pub(super) fn finding(scene: &Scene, child: &Compared, drift: &Drift, with_defau
         live: scene.show_in(child, path, difference.live.as_ref()),
         from: drift.inputs.clone(),
         manager: drift.manager.clone(),
-        evidence: child.expected.describer(path).evidence.clone(),
+        evidence: drift.grounds.evidence.clone(),
         ..Finding::new(type_of(drift.kind), child.id(), drift.cause.clone())
     };
     if drift.role == Some(Role::Person) && difference.desired.is_none() {
@@ -65,7 +64,8 @@ fn type_of(kind: DriftKind) -> Type {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::*;
 
     #[test]
     fn values_are_shown_as_a_repair_would_leave_them_and_masked() {

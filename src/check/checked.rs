@@ -7,9 +7,8 @@ use crate::expected::expectations::Restraints;
 use crate::expected::hold::Hold;
 use crate::expected::mistake::Mistake;
 use crate::mask::Masker;
-use crate::object::Path;
 use crate::object::unread::Unchecked;
-use crate::object::{Id, Object, Reason};
+use crate::object::{Id, Object, Path, Reason};
 
 /// A verdict, with the unmasked objects that a plan is made from.
 #[derive(Debug)]

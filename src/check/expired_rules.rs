@@ -24,7 +24,9 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn an_expired_rule_is_noted_where_it_could_have_applied() {

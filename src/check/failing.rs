@@ -49,7 +49,8 @@ pub(crate) fn conditions(scene: &Scene) -> Vec<Reason> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{views::*, *};
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_condition_fails_in_either_polarity() {

@@ -4,8 +4,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use crate::expected::pin::DesiredPin;
-use crate::expected::pin::Pin;
+use crate::expected::pin::{DesiredPin, Pin};
 use crate::mask::Shown;
 use crate::object::text::hex;
 use crate::object::{Id, Json, Path, Reason};

@@ -31,7 +31,9 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn owners_match_by_uid() {

@@ -7,13 +7,12 @@ use std::cmp::Reverse;
 use serde_json::Value;
 
 use super::finding::{Finding, Type};
-use super::put_back;
 use super::scene::{Output, Scene};
-use super::severity;
+use super::{put_back, severity};
 use crate::children::operator::is_input;
 use crate::convention::people::is_stamp;
+use crate::diff::cause::{Cause, HandWrite};
 use crate::diff::compared::Compared;
-use crate::diff::judge::{Cause, HandWrite};
 use crate::object::managed_fields::{Entry, FieldSet};
 use crate::object::{Json, Object, Path};
 use crate::schema::normal;
@@ -83,7 +82,9 @@ fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Val
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn only_what_a_person_alone_owns_is_an_edit() {

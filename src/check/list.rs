@@ -1,11 +1,11 @@
 //! Every check, in the order in which it runs and in which its notes are printed.
 
-use super::clues;
 use super::scene::{Output, Scene};
 use super::{
-    changed, claims, expired_rules, foreign, hand_edits, missing, no_owner, outdated_crd, rollout, spec_changes,
-    stale_condition, stale_pods, status, stuck, unexpected, unknown_writers, unobserved, unused_fields,
+    changed, expired_rules, foreign, hand_edits, missing, no_owner, outdated_crd, rollout, spec_changes,
+    stale_condition, stale_pods, status, stuck, unexpected, unknown_writers, unobserved, unused_fields, whole_objects,
 };
+use crate::check::volume_claims;
 use crate::diff::compared::Compared;
 
 /// These run for each child that was compared.
@@ -18,7 +18,7 @@ pub(crate) const CHILD_CHECKS: &[fn(&Scene, &Compared, &mut Output)] = &[
     outdated_crd::check_child,
     stale_pods::check,
     no_owner::check,
-    claims::check,
+    volume_claims::check,
 ];
 
 /// These run afterwards, once for the resource. A check can read what those before it have put out.
@@ -29,7 +29,7 @@ pub(crate) const RESOURCE_CHECKS: &[fn(&Scene, &mut Output)] = &[
     status::check,
     rollout::check,
     unexpected::check,
-    clues::check,
+    whole_objects::check,
     stuck::check,
     expired_rules::check,
     unused_fields::check,

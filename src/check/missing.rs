@@ -7,7 +7,6 @@ use derive_more::Display;
 use super::finding::{Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
-
 use crate::convention::health::{self, Health};
 use crate::convention::tasks;
 use crate::diff::compared::{Compared, Standing};
@@ -72,7 +71,9 @@ fn doubt(scene: &Scene, child: &Compared) -> Option<Reason> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_wanted_child_that_is_absent_is_missing() {

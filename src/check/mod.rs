@@ -2,8 +2,6 @@
 
 mod changed;
 pub(crate) mod checked;
-mod claims;
-mod clues;
 mod expired_rules;
 mod failing;
 pub(crate) mod finding;
@@ -32,3 +30,5 @@ mod unknown_writers;
 mod unobserved;
 mod unused_fields;
 pub(crate) mod verdict;
+mod volume_claims;
+mod whole_objects;

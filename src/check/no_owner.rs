@@ -29,7 +29,9 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn it_is_noted_only_where_a_reference_is_expected() {

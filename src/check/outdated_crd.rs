@@ -48,7 +48,9 @@ pub(crate) fn report(scene: &Scene, path: Path, cause: Reason, output: &mut Outp
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn what_the_crd_would_drop_or_refuse_is_a_finding() {

@@ -11,8 +11,8 @@ use super::changed;
 use super::finding::{Finding, Type};
 use super::scene::Scene;
 use super::verdict::{Preview, ProposedChange};
+use crate::diff::cause::DriftKind;
 use crate::diff::compare::compare;
-use crate::diff::judge::DriftKind;
 use crate::diff::subject::Subject;
 use crate::expected::expectations::SpecChange;
 use crate::object::{Explanation, Id};
@@ -26,7 +26,7 @@ impl Explanation for WouldBeCreated {}
 pub(crate) fn of(scene: &Scene) -> Option<Preview> {
     let proposed = scene.expectations.preview.as_ref().filter(|_| scene.is_judged())?;
     let subject = Subject::new(scene.subject.context, scene.resource, scene.expectations);
-    let subject = Subject { clues: &[], linked: &[], ..subject };
+    let subject = Subject { claims: Default::default(), linked: &[], ..subject };
     let mut effects = Vec::new();
     for expected in &proposed.children {
         let lookup = scene.store.get(&expected.id);

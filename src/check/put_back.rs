@@ -5,6 +5,7 @@ use super::remedy::{PutBackTo, Remedy};
 use super::scene::Scene;
 use crate::diff::compared::Compared;
 use crate::expected::difference::{Difference, Mismatch};
+use crate::expected::excuse::Certainty;
 use crate::object::Path;
 use crate::object::edit::Edit;
 use crate::schema::{equality, workload};
@@ -20,11 +21,11 @@ pub(crate) fn offer(scene: &Scene, child: &Compared, finding: &mut Finding) -> R
             value: scene.show_in(child, &path, difference.desired.as_ref()),
         });
     }
-    let guess = child.guesses.iter().find(|guess| guess.difference.path == path);
+    let guess = child.fields.guesses.iter().find(|(guess, _)| guess.difference.path == path);
     match (guess, revision) {
-        (Some(guess), revision) if guess.is_proven || revision.is_none() => {
+        (Some((guess, certainty)), revision) if matches!(certainty, Certainty::Proven) || revision.is_none() => {
             finding.desired = scene.show_in(child, &path, guess.difference.desired.as_ref());
-            finding.from.clone_from(&guess.from);
+            finding.from.clone_from(&guess.inputs);
             Remedy::PutBack(guess.difference.clone(), PutBackTo::Spec)
         }
         (_, Some((number, difference))) => Remedy::PutBack(difference, PutBackTo::Revision(number)),

@@ -7,6 +7,7 @@ use derive_more::Display;
 use super::finding::{Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
+use crate::check::finding::Detail;
 use crate::object::Object;
 use crate::object::json::Json;
 use crate::object::reason::Explanation;
@@ -17,6 +18,8 @@ use crate::schema::{progress, workload};
 enum RolloutState {
     #[display("its rollout is stuck ({why}), and it has {} of an earlier template", count(*old, "pod"))]
     StuckOnOldPods { why: String, old: usize },
+    #[display("its rollout waits for pod {pod}, which has an earlier template and will not become ready ({why})")]
+    BlockedByPod { pod: String, why: String },
     #[display("{workload} cannot roll out ({why})")]
     CannotRollOut { workload: String, why: String },
     #[display("{workload} has not finished its rollout, and has {} of an earlier template", count(*old, "pod"))]
@@ -41,6 +44,15 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
 fn check_workload(scene: &Scene, live: &Object, output: &mut Output) {
     let workload = live.id().within(scene.resource.namespace());
     let old = usize::try_from(progress::old_pods(live)).unwrap_or_default();
+    let pods = if old > 0 && workload::ready(live) < workload::replicas(live) { pods_of(scene, live) } else { None };
+    if let Some((pod, why)) = progress::blocking_pod(live, pods.as_deref().unwrap_or_default()) {
+        let cause = RolloutState::BlockedByPod { pod: pod.name().into(), why: why.into() };
+        let finding = Finding {
+            detail: Detail::Pods(vec![pod.name().into()]),
+            ..Finding::new(Type::StalePods, live.id(), cause)
+        };
+        return output.report(scene, live, finding, Remedy::UnblockRollout);
+    }
     let state = match progress::obstacle(live) {
         Some(condition) => {
             let why = scene.masker.message(condition["reason"].as_str().unwrap_or(condition["type"].text()));
@@ -50,26 +62,30 @@ fn check_workload(scene: &Scene, live: &Object, output: &mut Output) {
             }
             RolloutState::CannotRollOut { workload, why }
         }
-        None if old > 0 && has_started_pod(scene, live) => RolloutState::StillRolling { workload, old },
+        None if old > 0 && has_started_pod(live, pods.as_deref()) => RolloutState::StillRolling { workload, old },
         None => return,
     };
     output.has_unfinished_rollout = true;
     output.note(state);
 }
 
+/// `None` if the pods cannot be read.
+fn pods_of(scene: &Scene, live: &Object) -> Option<Vec<Object>> {
+    let Some(selector) = workload::pod_selector(live) else { return Some(Vec::new()) };
+    scene.store.select("v1", "Pod", live.namespace(), &selector).ok()
+}
+
 /// A pod that no node has taken runs nothing, whichever template it is of.
-fn has_started_pod(scene: &Scene, live: &Object) -> bool {
-    if workload::ready(live) > 0 {
-        return true;
-    }
-    let Some(selector) = workload::pod_selector(live) else { return false };
-    let Ok(pods) = scene.store.select("v1", "Pod", live.namespace(), &selector) else { return true };
+fn has_started_pod(live: &Object, pods: Option<&[Object]>) -> bool {
+    let Some(pods) = pods.filter(|_| workload::ready(live) == 0) else { return true };
     pods.iter().any(|pod| !pod["status"]["containerStatuses"].is_blank() || !pod.conditions().is_empty())
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_workload_whose_pods_do_not_run_its_template_is_not_in_sync() {
@@ -88,5 +104,24 @@ mod tests {
         let world = with(&format!("{old_pods}, {stuck}"));
         assert_eq!([findings(&world), fixes(&world)], ["StalePods: StuckOnOldPods", "RolloutMustBeUnblocked"]);
         assert_eq!(fixes(&world.write(PERSON, IMAGE, "shop:typo")), "InPlace");
+    }
+
+    #[test]
+    fn a_stateful_set_that_waits_for_a_broken_old_pod_has_stale_pods() {
+        let with_pod = |revision: &str, reason: &str| {
+            let status =
+                "{observedGeneration: 9, replicas: 2, updatedReplicas: 1, readyReplicas: 1, updateRevision: new}";
+            let world = World::new().child(&workload("StatefulSet")).set("status", status).pod(POD);
+            let waiting = format!("[{{name: app, state: {{waiting: {{reason: {reason}}}}}}}]");
+            world.set("metadata.labels.controller-revision-hash", revision).set("status.containerStatuses", &waiting)
+        };
+        table(
+            findings,
+            [
+                (with_pod("old", "CrashLoopBackOff"), "StalePods: BlockedByPod"),
+                (with_pod("old", "ContainerCreating"), ""),
+                (with_pod("new", "CrashLoopBackOff"), ""),
+            ],
+        );
     }
 }

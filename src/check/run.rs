@@ -3,24 +3,19 @@
 use derive_more::Display;
 
 use super::checked::Checked;
-use super::clues;
 use super::finding::Type;
 use super::list::{CHILD_CHECKS, RESOURCE_CHECKS};
 use super::remedy::Detected;
 use super::scene::{Output, Scene};
-use super::verdict::State;
-use super::verdict::Verdict;
-use super::{failing, object_diff, preview, state};
+use super::verdict::{State, Verdict};
+use super::{failing, object_diff, preview, state, whole_objects};
 use crate::convention::activity::Activity;
 use crate::convention::health;
 use crate::diff::compare::{WrongType, compare};
-use crate::diff::compared::Compared;
-use crate::diff::compared::Standing;
+use crate::diff::compared::{Compared, Standing};
 use crate::diff::subject::{Context, Subject};
 use crate::expected::child::ExpectedChild;
-use crate::expected::clue::Claim;
-use crate::expected::expectations::Basis;
-use crate::expected::expectations::{Expectations, Remarks, SpecCoverage};
+use crate::expected::expectations::{Basis, Expectations, Remarks, SpecCoverage};
 use crate::object::store::Lookup;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Object, Path};
@@ -41,7 +36,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         expected.clear();
     }
 
-    clues::soften(&resource, &mut expectations.clues);
+    whole_objects::soften(&resource, &mut expectations.claims);
     let subject = Subject::new(context, &resource, &expectations);
     let children = compare_children(&subject, expected, &mut remarks);
 
@@ -94,8 +89,8 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
 
     let leaving = findings.iter().filter_map(|detected| detected.remedy.leaving_object());
     child_ids.extend(leaving.map(|object| object.id().clone()).chain(expectations.linked));
-    let missing = expectations.clues.into_iter().filter(|clue| clue.claim == Claim::Missing && clue.is_proven());
-    child_ids.extend(missing.map(|clue| clue.object));
+    let missing = expectations.claims.into_iter().filter(|claim| claim.is_missing() && claim.is_proven());
+    child_ids.extend(missing.map(|claim| claim.object));
     child_ids.sort();
     child_ids.dedup();
     let checked = Checked {

@@ -6,19 +6,16 @@ use super::finding::{Finding, Suspicion};
 use super::remedy::{Detected, Remedy};
 use super::verdict::TracedChange;
 use crate::check::finding::Type;
-use crate::convention::activity;
 use crate::convention::activity::Activity;
-use crate::convention::credentials;
+use crate::convention::{activity, credentials};
 use crate::diff::compared::Compared;
 use crate::diff::subject::Subject;
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
-use crate::expected::pin::DesiredPin;
-use crate::expected::pin::Pin;
+use crate::expected::pin::{DesiredPin, Pin};
 use crate::mask;
-use crate::mask::Masker;
-use crate::mask::Shown;
+use crate::mask::{Masker, Shown};
 use crate::object::json::Json;
 use crate::object::store::Store;
 use crate::object::unread::Unchecked;
@@ -136,7 +133,7 @@ impl Scene<'_> {
     pub(crate) fn show_in(&self, child: &Compared, path: &Path, value: Option<&Value>) -> Option<Shown> {
         let value = normal::without_defaults(child.shape.at(path), value?);
         let is_from_credential = value.is_string()
-            && child.expected.inputs_at(path).iter().any(|input| credentials::holds_credential(input.last_field()));
+            && child.inputs_at(path).iter().any(|input| credentials::holds_credential(input.last_field()));
         if is_from_credential || mask::is_named_credential(path, child.live_json()) {
             Some(Shown::secret(&value))
         } else {

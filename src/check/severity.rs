@@ -35,7 +35,9 @@ fn is_selected_by(scene: &Scene, child: &Compared, key: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn only_a_label_or_note_that_nothing_reads_is_minor() {

@@ -76,7 +76,9 @@ fn trace(scene: &Scene, history: &History, path: &Path, output: &Output) -> (Eff
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn each_change_is_traced_to_its_effect() {

@@ -93,7 +93,8 @@ fn owners_of(condition: &Value, resource: &Object) -> Vec<Entry> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{views::*, *};
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn any_other_is_suspect_if_its_writer_keeps_nothing_current() {

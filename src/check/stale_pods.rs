@@ -14,9 +14,8 @@ use crate::convention::activity::Activity;
 use crate::diff::compared::{Compared, in_template};
 use crate::expected::difference::Difference;
 use crate::object::{Explanation, Path};
-use crate::schema::progress;
 use crate::schema::progress::Progress;
-use crate::schema::workload;
+use crate::schema::{progress, workload};
 
 #[derive(Debug, Display)]
 enum StalePods {
@@ -60,7 +59,7 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         let finding = Finding {
             live: scene.show_in(child, &path, difference.live.as_ref()),
             desired: scene.show_in(child, &path, difference.desired.as_ref()),
-            from: child.expected.inputs_at(&path),
+            from: child.inputs_at(&path),
             path,
             ..stale_pods(child, pods)
         };
@@ -105,7 +104,9 @@ fn stale_pods(child: &Compared, pods: Vec<String>) -> Finding {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_pod_is_stale_only_if_nothing_replaces_it_and_its_template_is_right() {

@@ -10,9 +10,7 @@ use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::expectations::{Remarks, SpecCoverage};
 use crate::expected::hold::Hold;
 use crate::expected::trust::Trust;
-use crate::object::Id;
-use crate::object::Path;
-use crate::object::{Explanation, Reason};
+use crate::object::{Explanation, Id, Path, Reason};
 use crate::schema::workload;
 
 #[derive(Debug, Display)]
@@ -119,7 +117,9 @@ pub(crate) fn notes(scene: &Scene, findings: &[Detected]) -> Vec<Reason> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn in_sync_takes_a_source_that_follows_the_spec_and_no_doubt() {

@@ -8,7 +8,7 @@ use super::finding::{Finding, Type};
 use super::outdated_crd::{self, CrdFault};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
-use crate::diff::judge::Cause;
+use crate::diff::cause::Cause;
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::origin::{Origin, is_identity};
 use crate::object::Path;
@@ -101,7 +101,8 @@ fn crd_faults(scene: &Scene, shape: &Shape, status: &Value) -> Vec<(Path, CrdFau
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{views::*, *};
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn only_the_fields_that_are_given_are_compared() {

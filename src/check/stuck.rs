@@ -68,7 +68,9 @@ fn stuck_for(scene: &Scene, object: &Object) -> Option<Duration> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn it_takes_a_finalizer_and_some_time() {

@@ -82,7 +82,9 @@ fn check_orphan(scene: &Scene, orphan: &Orphan, output: &mut Output) {
 #[cfg(test)]
 mod tests {
     use crate::expected::expectations::{Orphan, OrphanEvidence};
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn only_what_the_resource_owns_or_owned_is_unexpected() {

@@ -5,8 +5,10 @@
 use super::finding::{Finding, Type};
 use super::scene::{Output, Scene};
 use crate::convention::people::{is_shared_name, is_stamp};
+use crate::diff::cause::Cause;
 use crate::diff::compared::Compared;
-use crate::diff::judge::{Cause, Doubt, autoscaler_of};
+use crate::diff::filters::reasons::Doubt;
+use crate::diff::filters::scaling::autoscaler_of;
 use crate::object::Path;
 use crate::object::managed_fields::Entry;
 
@@ -51,7 +53,9 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_console_and_a_scale_to_zero_are_suspected() {

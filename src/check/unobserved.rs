@@ -78,7 +78,9 @@ fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_lag_beside_a_running_operator_is_a_suspicion() {

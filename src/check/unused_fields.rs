@@ -113,7 +113,9 @@ fn is_within(then: &Value, now: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_field_that_reaches_no_child_is_listed_with_who_changed_it() {

@@ -6,8 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde_json::value::RawValue;
 
-use super::index::kind_key;
-use super::index::{ChildIndex, IndexedChild, LinkKind};
+use super::index::{ChildIndex, IndexedChild, LinkKind, kind_key};
 use super::inventory;
 use super::links::{self, APPLY_SET_ID, APPLY_SET_PART_OF};
 use super::reach::Reach;
@@ -17,8 +16,7 @@ use crate::object::kinds::Kind;
 use crate::object::managed_fields::{Entry, OUR_MANAGER};
 use crate::object::store::Store;
 use crate::object::unread::{Item, Unchecked, Unread};
-use crate::object::{Id, Json, Object, Path};
-use crate::object::{cores, raw, release};
+use crate::object::{Id, Json, Object, Path, cores, raw, release};
 use crate::schema::protected::is_protected;
 
 /// A custom resource, as far as finding its children needs it.
@@ -94,6 +92,7 @@ pub(crate) fn build_index<'a>(store: &'a Store, reach: &Reach, people: &People) 
     for unlinked in std::mem::take(&mut builder.unlinked) {
         builder.add_by_name(unlinked);
     }
+    builder.index.by_kind.values_mut().for_each(|ids| ids.sort());
     builder.index
 }
 

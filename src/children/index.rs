@@ -84,6 +84,15 @@ impl ChildIndex {
         self.by_kind.get(&kind_key(resource)).map_or(&[], Vec::as_slice)
     }
 
+    /// The resources of the same kind in the same namespace, this one among them. They are seen whether the resource
+    /// was named or found with `-A`.
+    pub(crate) fn siblings(&self, resource: &Id) -> &[Id] {
+        let all = self.of_same_kind(resource);
+        let start = all.partition_point(|other| other.namespace < resource.namespace);
+        let end = all.partition_point(|other| other.namespace <= resource.namespace);
+        &all[start..end]
+    }
+
     /// Every custom resource that was seen, in no order.
     pub(crate) fn resources(&self) -> impl Iterator<Item = &Id> {
         self.by_kind.values().flatten()

@@ -5,8 +5,7 @@ use serde_json::Value;
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Catalog;
 use crate::object::metadata::LAST_APPLIED;
-use crate::object::release;
-use crate::object::{Id, Object, Path};
+use crate::object::{Id, Object, Path, release};
 
 /// An owner, as far as a mark names it.
 #[derive(Debug, PartialEq)]

@@ -6,8 +6,7 @@ use clap::{Arg, Command, CommandFactory, Parser};
 
 use super::arguments::Cli;
 use super::connection::ConnectionArgs;
-use crate::cluster::Batching;
-use crate::cluster::{Cluster, config};
+use crate::cluster::{Batching, Cluster, config};
 use crate::object::store::{Need, Query, Store};
 use crate::object::text;
 use crate::source::profile::Profiles;

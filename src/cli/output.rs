@@ -49,7 +49,7 @@ pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
     let mut resources = Vec::new();
     for mut assessment in assessments {
         let checked = &mut assessment.checked;
-        checked.verdict.ignored.retain(|entry| ui.layout.verbose || entry.significance != Significance::Routine);
+        checked.verdict.ignored.retain(|entry| ui.layout.verbose || entry.significance > Significance::Routine);
         errors.extend(checked.mistakes.drain(..).map(Into::into));
         unchecked.append(&mut checked.unchecked);
         resources.push(ResourceReport::new(assessment));

@@ -7,8 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
 use crate::cluster::Cluster;
-use crate::config::Config;
-use crate::config::FileRule;
+use crate::config::{Config, FileRule};
 use crate::convention::people::People;
 use crate::engine::scanner::Scanner;
 use crate::expected::ignore::Rule;

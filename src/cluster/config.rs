@@ -16,7 +16,6 @@ use serde_json::{Value, json};
 
 use super::plugin::Plugin;
 use super::proxy;
-
 use crate::files::read::{MIB, read_file};
 use crate::files::syntax;
 use crate::object::{Json, text};

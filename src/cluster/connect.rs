@@ -13,7 +13,6 @@ use super::config::{self, ConnectionFlags};
 use super::login::Login;
 use super::slots::Slots;
 use super::terminal::Terminal;
-
 use crate::object::kinds::Catalog;
 use crate::object::release;
 

@@ -8,10 +8,8 @@ use anyhow::{Result, bail};
 
 use crate::check::finding::{FailOn, Type};
 use crate::expected::ignore::Rule;
-use crate::expected::pin::DesiredPin;
-use crate::expected::pin::Pin;
-use crate::files::located::Pair;
-use crate::files::located::{self, Located};
+use crate::expected::pin::{DesiredPin, Pin};
+use crate::files::located::{self, Located, Pair};
 use crate::files::nodes::NodeReader;
 use crate::files::read::{MIB, Text};
 use crate::object::time::parse_date;

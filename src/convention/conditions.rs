@@ -1,11 +1,11 @@
 //! How to read a status condition. Kubernetes has conventions for these, and no schema.
 
-use jiff::Timestamp;
-use serde_json::Value;
 use std::collections::HashSet;
 
-use crate::object::Object;
-use crate::object::{Json, Path, Segment};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::object::{Json, Object, Path, Segment};
 
 /// Endings of the types that are bad when true, and of those that are bad when false.
 const BAD_WHEN_TRUE: &str = "Degraded Error Errors Failed Failure Stalled NotReady Unavailable Unhealthy";

@@ -1,10 +1,12 @@
 //! Whether a name or a value is that of a credential.
 
-use super::words::{WordSet, words};
-use crate::object::json::Json;
+use std::sync::LazyLock;
+
 use regex::Regex;
 use serde_json::Value;
-use std::sync::LazyLock;
+
+use super::words::{WordSet, words};
+use crate::object::json::Json;
 
 /// Words that make any name a credential's.
 pub(crate) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master|access|licen[sc]e|shared|subscription|hmac|session|client)[_-]?key|secret[_-]?(?:access[_-]?)?key";

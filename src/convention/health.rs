@@ -1,12 +1,12 @@
 //! What the operator says of its own work, from conditions and phases. Kubernetes has conventions for these and no
 //! schema, so this goes by the words that operators use.
 
-use super::words::WordSet;
 use derive_more::Display;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::conditions::{self, is_failing};
+use super::words::WordSet;
 use crate::convention::words::words;
 use crate::object::{Json, Object, Path};
 
@@ -98,7 +98,8 @@ pub(crate) fn of_phase(phase: &str) -> Option<Health> {
 /// something else, which may well be meant to be blocked.
 fn is_about_waiting(kind: &[String]) -> bool {
     let Some(at) = kind.iter().position(|word| WAITING.has(word)) else { return false };
-    at == 0 || kind[..at].iter().any(|word| AT_WORK.has(word) || WORK.has(word))
+    let is_pause = WordSet("paus* suspend* hibernat*").has(&kind[at]);
+    at == 0 || is_pause || kind[..at].iter().any(|word| AT_WORK.has(word) || WORK.has(word))
 }
 
 pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
@@ -130,7 +131,8 @@ pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{views::*, *};
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn conditions_of_either_polarity_and_phases_give_the_health() {
@@ -160,6 +162,7 @@ mod tests {
                 (condition("type: Upgraded, status: 'True'"), ""),
                 (condition("type: ReconciliationPaused, status: 'True'"), "Waiting"),
                 (condition("type: PublicAccessBlocked, status: 'True'"), ""),
+                (condition("type: example.com/hibernation, status: 'True'"), "waiting"),
                 (log(&["Error", "Initializing", "Error", "Ready"]), "Healthy"),
                 (log(&["Ready", "Error", "Ready", "Error"]), "Failing"),
                 (log(&["Degraded", "Ready"]), "Failing"),

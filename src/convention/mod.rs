@@ -4,6 +4,7 @@
 pub(crate) mod activity;
 pub(crate) mod conditions;
 pub(crate) mod credentials;
+pub(crate) mod fields;
 pub(crate) mod health;
 pub(crate) mod marks;
 pub(crate) mod names;

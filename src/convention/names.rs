@@ -1,9 +1,11 @@
 //! Whether a name is generated, and what the rest of it says.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::vocabulary;
 use crate::object::{Id, Json, Object};
-use regex::Regex;
-use std::sync::LazyLock;
 
 /// Whether it stands for one version of the spec. Its name then ends in what it gives as its own hash or revision, as
 /// `web-675b755c88` does with `pod-template-hash: 675b755c88`.

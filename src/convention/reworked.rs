@@ -33,6 +33,8 @@ pub(crate) enum Rework {
     Overhead,
     #[display("the operator has scaled it to zero, as it does to shut a system down")]
     ShutDown,
+    #[display("a claim template cannot be changed, so the operator has grown the claims themselves")]
+    ClaimsGrown,
     #[display("the application may spell the spec's value so")]
     Respelt,
 }

@@ -32,6 +32,12 @@ pub(crate) fn last_edit(resource: &Object) -> Option<Timestamp> {
     spec_writers(resource).1.iter().filter_map(|entry| entry.time).max()
 }
 
+/// The latest time at which this field of the spec can have been changed, as far as that is recorded.
+pub(crate) fn last_edit_of(resource: &Object, path: &Path) -> Option<Timestamp> {
+    let owners = spec_writers(resource).1.into_iter().filter(|entry| entry.owns(path, resource));
+    owners.filter_map(|entry| entry.time).max().or_else(|| last_edit(resource))
+}
+
 /// When anyone last wrote the spec, the operator included.
 pub(crate) fn last_write(resource: &Object) -> Option<Timestamp> {
     let (by_operator, by_others) = spec_writers(resource);

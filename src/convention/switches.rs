@@ -1,9 +1,10 @@
 //! How a spec switches one of its sections off.
 
+use serde_json::Value;
+
 use super::vocabulary::component_words;
 use super::words::WordSet;
 use crate::object::Path;
-use serde_json::Value;
 
 pub(crate) const ON_WHEN_TRUE: WordSet = WordSet("enabled enable create deploy install");
 const OFF_WHEN_TRUE: WordSet = WordSet("disabled disable");

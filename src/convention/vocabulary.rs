@@ -12,7 +12,7 @@ pub(crate) const FILLERS: WordSet = WordSet(
 /// Words with which specs group their fields, and which name no component.
 const GROUPINGS: WordSet = WordSet(
     "additional advanced all app application base cluster common component config configuration container core custom \
-     customization default details extra general global group instance k k8s kube kubernetes main metadata node \
+     customization default details extra general global group image instance k k8s kube kubernetes main metadata node \
      operator options override overwrite params parameters patch placement policy pool requests requirements resources \
      runtime scheduling set settings spec template values workload",
 );
@@ -62,6 +62,9 @@ pub(crate) const PAST: WordSet = WordSet("conditions last history previous old b
 /// The last word in the name of a value that is made anew each time.
 pub(crate) const MADE_UP: WordSet = WordSet("hash checksum digest revision timestamp uid");
 
+/// The last word in the name of a list of containers.
+pub(crate) const CONTAINERS: WordSet = WordSet("containers sidecars");
+
 pub(crate) const IMAGE_PARTS: WordSet = WordSet("image version tag repository registry repo");
 pub(crate) const PARTS_OF_POD: WordSet = WordSet("container volume port env");
 pub(crate) const IDENTIFIERS: WordSet = WordSet("name id");
@@ -92,6 +95,24 @@ pub(crate) fn telling(all: &[String], resource: &Id) -> Vec<String> {
 pub(crate) fn kind_named_by(all: &[String]) -> Option<&'static str> {
     let kinds = all.iter().rev().filter_map(|word| KIND_WORDS.iter().find(|(_, words)| words.has(word)));
     kinds.map(|(kind, _)| *kind).find(|kind| !kind.is_empty())
+}
+
+/// The version and kind of the object whose name a field holds: a Secret for `adminSecretName` or `secretRef`.
+pub(crate) fn kind_in_name_field(key: &str) -> Option<(&'static str, &'static str)> {
+    let kinds = [
+        ("v1", "Secret"),
+        ("v1", "Service"),
+        ("v1", "ConfigMap"),
+        ("v1", "Pod"),
+        ("apps/v1", "StatefulSet"),
+        ("apps/v1", "Deployment"),
+    ];
+    let mut key = words(key);
+    while WordSet("name ref reference").has_last(&key) {
+        key.pop();
+    }
+    let key = key.concat();
+    kinds.into_iter().find(|(_, kind)| key.ends_with(&kind.to_lowercase()))
 }
 
 /// Whether a key of a Secret or a ConfigMap names a file that may be made from the spec.

@@ -50,3 +50,36 @@ impl WordSet {
         words.last().is_some_and(|word| self.has(word))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use regex::Regex;
+
+    use super::*;
+
+    /// An entry that the tokeniser would cut or change could never match.
+    #[test]
+    fn every_listed_word_survives_the_tokeniser() {
+        let list = Regex::new(r#"WordSet\(\s*"([^"]*)""#).unwrap();
+        let mut checked = 0;
+        for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/convention")).unwrap() {
+            let source = std::fs::read_to_string(file.unwrap().path()).unwrap().replace('\\', "");
+            for found in list.captures_iter(source.split("#[cfg(test)]").next().unwrap()) {
+                let set = WordSet(found[1].split_whitespace().collect::<Vec<_>>().join(" ").leak());
+                for entry in set.0.split(' ') {
+                    let word = words(&entry.replace('*', "ing"));
+                    assert!(word.len() == 1 && set.has(&word[0]), "{entry} is read as {word:?}");
+                    checked += 1;
+                }
+            }
+        }
+        assert!(checked > 300);
+    }
+
+    #[test]
+    fn a_word_matches_only_as_a_whole() {
+        let set = WordSet("previous status fail*");
+        assert!(["previousSecretName", "STATUS", "job_failed"].iter().all(|text| set.is_in(text)));
+        assert!(!["previously", "statusbar", "unfailing"].iter().any(|text| set.is_in(text)));
+    }
+}

@@ -4,12 +4,12 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
-use super::clues;
 use super::compared::{Compared, Fields, Pods, Rival, Standing};
+use super::filters::reasons::NotDrift;
 use super::subject::Subject;
-use super::{fallback, fields, history, pods};
-use crate::expected::child::Author;
-use crate::expected::child::{ExpectedChild, Extent};
+use super::{fields, pods, resolve};
+use crate::convention::tasks;
+use crate::expected::child::{Author, ExpectedChild, Extent};
 use crate::expected::excuse::{Ignored, Significance};
 use crate::expected::hold;
 use crate::expected::mistake::Mistake;
@@ -17,8 +17,7 @@ use crate::expected::trust::Trust;
 use crate::object::edit::{self, Edit};
 use crate::object::json::Json;
 use crate::object::metadata::name_of;
-use crate::object::release;
-use crate::object::{Object, Path};
+use crate::object::{Object, Path, release};
 use crate::schema::validate::{self, Fault};
 use crate::schema::{Shape, additions, normal};
 
@@ -35,17 +34,24 @@ pub(crate) fn compare(
     mut expected: ExpectedChild,
     live: Option<Object>,
 ) -> Result<Compared, WrongType> {
-    let fallbacks = std::mem::take(&mut expected.fallbacks);
+    let later_descriptions = std::mem::take(&mut expected.later_descriptions);
     let mut compared = compare_fields(subject, expected, live.clone())?;
-    for later in fallbacks {
-        if fallback::is_useful(&compared)
-            && let Ok(later) = compare_fields(subject, later, live.clone())
-        {
-            fallback::merge(&mut compared, later);
+    let is_settled = compared.expected.is_declared() && compared.expected.extent == Extent::Whole;
+    for later in later_descriptions.into_iter().filter(|_| !is_settled) {
+        let Ok(later) = compare_fields(subject, later, live.clone()) else { continue };
+        match (&compared.standing, &later.standing) {
+            (Standing::NotNeeded, Standing::Missing) => compared = later,
+            (Standing::Present, _) => resolve::merge(&mut compared, later.fields),
+            _ => {}
         }
     }
-    clues::apply(subject, &mut compared);
-    history::excuse(subject, &mut compared);
+    if let (Standing::Present, Some(claims)) = (&compared.standing, subject.claims.get(compared.id())) {
+        let mut later = fields::judge_claims(subject, &compared, claims);
+        let is_new = |entry: &Ignored| !compared.fields.speaks_of(&entry.path);
+        let mut ignored: Vec<Ignored> = later.ignored.drain(..).filter(is_new).collect();
+        resolve::merge(&mut compared, later);
+        compared.fields.ignored.append(&mut ignored);
+    }
     if matches!(compared.standing, Standing::Present | Standing::Missing) {
         compared.pods = pods::compare(subject, &compared);
     }
@@ -70,7 +76,7 @@ fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Objec
         fields: Fields::default(),
         pruned: Vec::new(),
         pods: Pods::default(),
-        guesses: Vec::new(),
+
         resource: subject.resource.clone(),
         minor_version: subject.context.store.catalog.minor_version,
         operator: OnceLock::new(),
@@ -129,7 +135,11 @@ fn rival(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<R
 
 fn excuse_absence(compared: &mut Compared) {
     let (expected, whole) = (&compared.expected, Path::default());
-    if let Some(reason) = expected.provenance.excuses.absence(&compared.resource, &expected.inputs_at(&whole)) {
+    let mut reason = expected.provenance.excuses.absence(&compared.resource, &expected.inputs_at(&whole));
+    if !expected.is_declared() && tasks::is_one_off(&expected.id) {
+        reason = Some(NotDrift::Spent.into());
+    }
+    if let Some(reason) = reason {
         compared.fields.ignored.push(Ignored::new(&expected.id, &whole, Significance::Routine, reason));
         compared.standing = Standing::NotNeeded;
     }
@@ -160,12 +170,12 @@ fn pruned_fields(
             // A placeholder is text, whatever it stands for.
             Fault::WrongType { .. }
                 if path.get(content).is_some_and(|value| expected.trust.withheld.affects(value)) => {}
-            Fault::WrongType { .. } => match expected.describer(&path).trust.constants {
+            Fault::WrongType { .. } => match expected.trust.constants {
                 Trust::Declared => {
                     let mistake = expected.mistake(&path, subject.resource.id(), &fault.describe(&path));
                     return Err(WrongType::Declared(Box::new(mistake)));
                 }
-                Trust::Recorded => return Err(WrongType::Recorded),
+                Trust::Recorded | Trust::Rebuilt => return Err(WrongType::Recorded),
                 // The operator may convert the spec's value, so the rest of the child can still be compared.
                 Trust::Inferred | Trust::Guessed | Trust::Withheld => {}
             },

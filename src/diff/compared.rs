@@ -5,19 +5,21 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
-use super::judge::{Cause, DriftKind};
+use super::cause::{Cause, DriftKind};
 use crate::children::operator::Operator;
 use crate::children::writers::Role;
 use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::difference::Difference;
-use crate::expected::excuse::Ignored;
+use crate::expected::excuse::{Certainty, Ignored};
+use crate::expected::grounds::Grounds;
 use crate::expected::hold::Hold;
+use crate::expected::limits::FieldLimit;
+use crate::expected::trust::Trust;
 use crate::object::edit::{self, Edit};
 use crate::object::managed_fields::Entry;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Json, Object, Path, Reason};
-use crate::schema::pod_spec;
-use crate::schema::{Shape, additions, immutable, normal};
+use crate::schema::{Shape, additions, immutable, normal, pod_spec};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Compared {
@@ -31,8 +33,7 @@ pub(crate) struct Compared {
     /// Desired fields that the installed CRD would drop, each with its value.
     pub pruned: Vec<(Path, Value)>,
     pub pods: Pods,
-    /// For the fields that people have written.
-    pub(crate) guesses: Vec<Guess>,
+
     pub(super) resource: Object,
     /// The server's, if it is known.
     pub(super) minor_version: Option<u32>,
@@ -65,20 +66,14 @@ pub(crate) enum Rival {
     },
 }
 
-/// What the spec seems to ask for in a field.
-#[derive(Clone, Debug)]
-pub(crate) struct Guess {
-    pub(crate) difference: Difference,
-    pub(crate) from: Vec<Path>,
-    pub(crate) is_proven: bool,
-}
-
 /// The differences in a child's fields.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Fields {
     pub drift: Vec<Drift>,
     /// What looks like drift, each with why it may not be.
     pub suspected: Vec<(Drift, Reason)>,
+    /// What the spec seems to ask for in the fields that people have written, each with how sure that is.
+    pub guesses: Vec<(Drift, Certainty)>,
     /// Those of the suspected differences that a dry run would settle.
     pub(crate) to_try: Vec<Difference>,
     pub ignored: Vec<Ignored>,
@@ -88,6 +83,20 @@ pub(crate) struct Fields {
     pub by_controllers: Vec<Entry>,
 }
 
+impl Fields {
+    /// The findings and the suspicions.
+    pub(crate) fn reported(&self) -> impl Iterator<Item = &Drift> {
+        self.drift.iter().chain(self.suspected.iter().map(|(drift, _)| drift))
+    }
+
+    /// Whether a difference at, above or below this path is reported or ignored.
+    pub(crate) fn speaks_of(&self, path: &Path) -> bool {
+        self.reported().any(|drift| drift.difference.path.overlaps(path))
+            || self.ignored.iter().any(|ignored| ignored.path.overlaps(path))
+    }
+}
+
+/// A claim about a field that no filter has dismissed.
 #[derive(Clone, Debug)]
 pub(crate) struct Drift {
     pub kind: DriftKind,
@@ -95,9 +104,17 @@ pub(crate) struct Drift {
     pub difference: Difference,
     /// The resource's fields that decide the desired value.
     pub inputs: Vec<Path>,
+    pub grounds: Arc<Grounds>,
     /// Who wrote the live value.
     pub manager: Option<String>,
     pub role: Option<Role>,
+}
+
+impl Drift {
+    /// The trust in the desired value. `objects` are consulted for list items.
+    pub(crate) fn trust(&self, objects: &[&Value]) -> Trust {
+        self.grounds.trust.at(&self.difference.path, &self.inputs, self.difference.desired.as_ref(), objects)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -167,14 +184,37 @@ impl Compared {
         self.fields.drift.iter().find(|drift| drift.difference.path == *path)
     }
 
+    /// What stands behind the claim that holds this path, or else behind the child's description.
+    pub(crate) fn grounds_at(&self, path: &Path) -> Arc<Grounds> {
+        match self.fields.reported().find(|drift| path.starts_with(&drift.difference.path)) {
+            Some(drift) => drift.grounds.clone(),
+            None => Arc::new(Grounds::of(&self.expected)),
+        }
+    }
+
+    /// The resource's fields that decide the value at `path`, by the claim that holds it or else by the description.
+    pub(crate) fn inputs_at(&self, path: &Path) -> Vec<Path> {
+        match self.fields.reported().find(|drift| path.starts_with(&drift.difference.path) && !drift.inputs.is_empty())
+        {
+            Some(drift) => drift.inputs.clone(),
+            None => self.expected.inputs_at(path),
+        }
+    }
+
+    /// The stricter of the limits that the description and the claim put on a change at `path`.
+    pub(crate) fn limit_at(&self, path: &Path, objects: &[&Value]) -> FieldLimit {
+        let own = self.expected.limits.on_field(path, objects);
+        let claimed = self.grounds_at(path).limits.on_field(path, objects);
+        if claimed.permission > own.permission { claimed } else { own }
+    }
+
     /// The best that is known of what should be in a field that differs.
     pub(crate) fn desired_at(&self, path: &Path) -> Option<&Value> {
-        let suspected = self.fields.suspected.iter().map(|(drift, _)| drift);
-        let described = self.fields.drift.iter().chain(suspected).filter(|drift| drift.kind != DriftKind::Edited);
-        let guessed = self.guesses.iter().map(|guess| &guess.difference);
+        let described = self.fields.reported().filter(|drift| drift.kind != DriftKind::Edited);
+        let guessed = self.fields.guesses.iter().map(|(guess, _)| guess);
         described
-            .map(|drift| &drift.difference)
             .chain(guessed)
+            .map(|drift| &drift.difference)
             .find(|difference| difference.path == *path)?
             .desired
             .as_ref()

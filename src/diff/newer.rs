@@ -51,7 +51,9 @@ fn without_unknown(shape: &Shape, live: &Value, desired: &Value) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_field_that_the_tables_lack_is_never_a_finding() {

@@ -15,6 +15,7 @@ use super::walk::{AtomicLists, Sides, Walk};
 use crate::children::operator::Operator;
 use crate::children::writers::{Role, Writers};
 use crate::expected::difference::{Difference, Mismatch};
+use crate::expected::excuse::Significance;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Json, Object, Path};
 use crate::schema::workload::{self, Rollout};
@@ -135,9 +136,13 @@ impl PodComparer<'_> {
     /// What is ignored in the template is ignored in its pods too.
     fn is_accepted(&self, difference: &Difference) -> bool {
         let (id, rules, path) = (self.child.id(), &self.subject.rules, in_template(&difference.path));
-        self.child.fields.ignored.iter().any(|ignored| ignored.path.overlaps(&path))
+        self.child
+            .fields
+            .ignored
+            .iter()
+            .any(|ignored| ignored.significance > Significance::Immaterial && ignored.path.overlaps(&path))
             || rules.covering(id, &path, &[self.child.live_json()]).is_some()
-            || rules.covering_inputs(&self.child.expected.inputs_at(&path)).is_some()
+            || rules.covering_inputs(&self.child.inputs_at(&path)).is_some()
             || self.subject.context.rewrites.explains(&Admitted::PodOf(id.clone()), difference)
     }
 

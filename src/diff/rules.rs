@@ -5,11 +5,10 @@ use serde_json::Value;
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::ignore::Rule;
 use crate::expected::pin::Pin;
-use crate::object::Object;
 use crate::object::edit::{self, Edit};
 use crate::object::kinds::Catalog;
-use crate::object::{Id, Path, Segment};
-use crate::schema::{Shape, additions, equality, normal};
+use crate::object::{Id, Object, Path, Segment};
+use crate::schema::{Shape, additions, normal};
 
 /// The rules for one resource.
 pub(crate) struct Rules<'a> {
@@ -79,16 +78,14 @@ impl<'a> Rules<'a> {
         rules?.first().copied()
     }
 
-    /// For a rule that points inside a value that differs as a whole, such as `tolerations[key=spot]`: rewrites
-    /// `difference` so that a repair keeps the live parts that the rule covers. Returns the rule if nothing else
-    /// differs.
-    pub(crate) fn exclude_ignored_parts(
+    /// The desired value with each part that a rule covers as it is in the live one, and the last such rule.
+    pub(crate) fn with_ignored_parts(
         &self,
         id: &Id,
         shape: &Shape,
-        difference: &mut Difference,
+        difference: &Difference,
         objects: &[&Value],
-    ) -> Option<&'a Rule> {
+    ) -> Option<(Value, &'a Rule)> {
         let (Some(live), Some(desired), Mismatch::Value) = (&difference.live, &difference.desired, difference.mismatch)
         else {
             return None;
@@ -102,13 +99,7 @@ impl<'a> Rules<'a> {
                 last_rule = Some(rule.mark_used());
             }
         }
-        if equality::same(shape, &target, live) {
-            return last_rule;
-        }
-        if last_rule.is_some() {
-            difference.set_desired(target);
-        }
-        None
+        Some((target, last_rule?))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The resource whose children are being compared, and what the comparison may look at.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -7,12 +8,11 @@ use jiff::Timestamp;
 use super::admission::Rewrites;
 use super::rules::Rules;
 use crate::convention::people::People;
-use crate::expected::clue::Clue;
+use crate::expected::claim::Claim;
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::Rule;
-use crate::object::Path;
 use crate::object::store::Store;
-use crate::object::{Id, Object};
+use crate::object::{Id, Object, Path};
 use crate::schema::Shapes;
 
 /// What every comparison of one scan shares.
@@ -36,7 +36,8 @@ pub(crate) struct Subject<'a> {
     pub rules: Rules<'a>,
     /// Every child that is linked to the resource.
     pub linked: &'a [Id],
-    pub(crate) clues: &'a [Clue],
+    /// What sources have claimed of single fields, by the child.
+    pub claims: HashMap<&'a Id, Vec<&'a Claim>>,
 }
 
 impl<'a> Subject<'a> {
@@ -49,11 +50,15 @@ impl<'a> Subject<'a> {
             .filter(|rule| rule.is_under(resource.id(), &context.store.catalog))
             .partition(|rule| rule.has_expired(context.now));
         let (uncertain, in_force) = current.into_iter().partition(|rule| rule.is_uncertain);
+        let mut claims: HashMap<&Id, Vec<&Claim>> = HashMap::new();
+        for claim in expectations.claims.iter().filter(|claim| claim.difference().is_some()) {
+            claims.entry(&claim.object).or_default().push(claim);
+        }
         Self {
             context,
             resource,
             linked: &expectations.linked,
-            clues: &expectations.clues,
+            claims,
             rules: Rules { in_force, expired, uncertain, resource, catalog: &context.store.catalog },
         }
     }

@@ -107,6 +107,7 @@ fn another_spelling_is_no_difference() {
             (World::with(service).want("spec.insecureSkipTLSVerify", "false"), "ZeroOmitted"),
         ],
     );
+    assert_eq!(dismissed(&respelled(WIDGET, "spec.renew", "90m", "1h30m0s")), "OtherSpelling");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! Assesses resources in rounds, on every core, with a batch of reads between one round and the next.
 
 use std::collections::BTreeSet;
-
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::scanner::{Keep, Scanner};

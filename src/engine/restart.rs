@@ -10,8 +10,7 @@ use crate::cluster::{Failure, Mode, RetryBudget};
 use crate::mask::Masker;
 use crate::object::{Explanation, Id, Object, Reason};
 use crate::repair::step::{Outcome, Step};
-use crate::schema::progress;
-use crate::schema::workload;
+use crate::schema::{progress, workload};
 
 /// With every earlier replacement ready, a disruption budget that still refuses after this long will go on refusing.
 const DISRUPTION_WAIT: Duration = Duration::from_secs(15);

@@ -6,16 +6,13 @@ use anyhow::{Result, anyhow, bail, ensure};
 use derive_more::Display;
 
 use crate::children::links;
-use crate::object::Object;
 use crate::object::id::{group_of, is_valid_name};
 use crate::object::kinds::{Catalog, Kind};
-use crate::object::release;
 use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Item, Unchecked, Unread};
-use crate::object::{Explanation, Id, Reason, text};
-use crate::source::Sources;
-use crate::source::records;
+use crate::object::{Explanation, Id, Object, Reason, release, text};
+use crate::source::{Sources, records};
 
 #[derive(Debug, Display)]
 enum CannotSelect {

@@ -11,7 +11,6 @@ use super::limits::Limits;
 use super::mistake::Mistake;
 use super::origin::{Origin, is_identity};
 use super::trust::{FieldTrust, Trust};
-use crate::object::Reason;
 use crate::object::{Id, Path};
 
 /// How much of a child a source describes. Only a whole child can be created.
@@ -78,19 +77,13 @@ pub(crate) struct ExpectedChild {
     pub is_unmatched: bool,
     pub habits: Habits,
     pub limits: Limits,
-    /// Whether the operator itself built this from the present spec, so that none of its values was inferred.
-    pub(crate) is_rebuilt: bool,
+
     pub hold: Option<Hold>,
     /// What a plan that writes it must tell the user.
     pub warning: Option<String>,
-    /// For a guess: what suggests it.
-    pub(crate) evidence: Option<Reason>,
-    /// For a guess: whether it goes by other resources of the kind.
-    pub(crate) rests_on_siblings: bool,
+
     /// What later sources say of the same child. Each is compared by itself, so that none can hide what another finds.
-    pub fallbacks: Vec<ExpectedChild>,
-    /// The fields for which the comparison has gone by one of those.
-    pub borrowed: Vec<(Path, Arc<ExpectedChild>)>,
+    pub later_descriptions: Vec<ExpectedChild>,
 }
 
 impl ExpectedChild {
@@ -105,13 +98,11 @@ impl ExpectedChild {
             is_unmatched: false,
             habits: Habits::default(),
             limits: Limits::default(),
-            is_rebuilt: false,
+
             hold: None,
             warning: None,
-            evidence: None,
-            rests_on_siblings: false,
-            fallbacks: Vec::new(),
-            borrowed: Vec::new(),
+
+            later_descriptions: Vec::new(),
         }
     }
 
@@ -120,41 +111,21 @@ impl ExpectedChild {
         self.trust.constants == Trust::Declared
     }
 
-    /// The description that the value at `path` comes from: this one, unless it was borrowed from a fallback.
-    pub(crate) fn describer(&self, path: &Path) -> &Self {
-        match self.borrowed.iter().rfind(|(field, _)| path.starts_with(field)) {
-            Some((_, other)) => other.describer(path),
-            None => self,
-        }
-    }
-
     /// The resource's fields that decide the value at `path`, apart from its name, namespace and uid.
     pub(crate) fn inputs_at(&self, path: &Path) -> Vec<Path> {
-        let mut inputs = self.describer(path).origin.inputs_at(path);
+        let mut inputs = self.origin.inputs_at(path);
         inputs.retain(|input| !is_identity(input));
         inputs
     }
 
-    /// The lowest trust in anything at or below `path`. `desired` is the value that would be written there, and
-    /// `objects` are consulted for list items.
     pub(crate) fn trust_at(&self, path: &Path, desired: Option<&Value>, objects: &[&Value]) -> Trust {
-        let describer = self.describer(path);
-        let FieldTrust { constants, from_spec, exceptions, withheld } = &describer.trust;
-        if desired.is_some_and(|value| withheld.affects(value)) {
-            return Trust::Withheld;
-        }
-        let mut trust = if describer.inputs_at(path).is_empty() { *constants } else { *from_spec };
-        for (_, lower) in exceptions.iter().filter(|(field, _)| field.touches(path, objects)) {
-            trust = trust.min(*lower);
-        }
-        trust
+        self.trust.at(path, &self.inputs_at(path), desired, objects)
     }
 
     /// Blames the part of the description that gave the value at `path`.
     pub(crate) fn mistake(&self, path: &Path, resource: &Id, problem: &str) -> Mistake {
-        let describer = self.describer(path);
-        let node = describer.origin.nearest(path);
+        let node = self.origin.nearest(path);
         let expression = node.expression.as_deref().unwrap_or_default();
-        Mistake::new(&describer.provenance.file, node.line, expression, resource, problem)
+        Mistake::new(&self.provenance.file, node.line, expression, resource, problem)
     }
 }

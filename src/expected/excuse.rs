@@ -74,6 +74,10 @@ impl Case<'_> {
         !self.inputs.is_empty()
     }
 
+    pub(crate) fn is_replicas(&self) -> bool {
+        self.difference.path == Path::dotted("spec.replicas")
+    }
+
     pub(crate) fn role(&self) -> Option<Role> {
         self.writer.map(|writer| writer.role)
     }
@@ -92,29 +96,62 @@ impl Case<'_> {
     }
 }
 
-#[derive(Debug)]
-pub(crate) enum Excuse {
+/// Whether a difference is drift. This is the one scale on which sources and filters answer.
+#[derive(Clone, Debug)]
+pub(crate) enum Certainty {
     NotDrift(Significance, Reason),
-    /// A person wrote the live value, and the source cannot say what should be there.
-    ValueUnknown,
     /// It looks like drift, and this is why it may not be.
     Suspected(Reason),
+    Proven,
+}
+
+impl Certainty {
+    /// For a guess that is not worth reporting. It still says what to put back if a person wrote the field.
+    pub(crate) fn dismissed(reason: impl Into<Reason>) -> Self {
+        Self::NotDrift(Significance::Immaterial, reason.into())
+    }
+
+    pub(crate) fn suspected(doubt: impl Into<Reason>) -> Self {
+        Self::Suspected(doubt.into())
+    }
+}
+
+/// What a filter or a source has to say against a difference.
+#[derive(Debug)]
+pub(crate) enum Excuse {
+    AtMost(Certainty),
+    /// A person wrote the live value, and the source cannot say what should be there.
+    ValueUnknown,
+    /// It is suspected for this reason, until a dry run has shown what the server makes of the desired value.
+    NeedsDryRun(Reason),
+    /// This value is expected in place of the desired one. If the live object has it, the reason says why that is right.
+    ExpectInstead(Value, Reason),
 }
 
 impl Excuse {
+    pub(crate) fn not_drift(significance: Significance, reason: impl Into<Reason>) -> Self {
+        Self::AtMost(Certainty::NotDrift(significance, reason.into()))
+    }
+
     pub(crate) fn routine(reason: impl Into<Reason>) -> Self {
-        Self::NotDrift(Significance::Routine, reason.into())
+        Self::not_drift(Significance::Routine, reason)
     }
 
     pub(crate) fn notable(reason: impl Into<Reason>) -> Self {
-        Self::NotDrift(Significance::Notable, reason.into())
+        Self::not_drift(Significance::Notable, reason)
+    }
+
+    pub(crate) fn suspected(doubt: impl Into<Reason>) -> Self {
+        Self::AtMost(Certainty::suspected(doubt))
     }
 }
 
 /// What a difference that is not reported as drift means for its resource.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Significance {
-    /// It is listed only with `-v`. The others are in every report.
+    /// It is listed only with `-v`, and does not keep another source from judging the field.
+    Immaterial,
+    /// It is listed only with `-v`. Those that follow are in every report.
     Routine,
     Notable,
     /// The operator has changed the field since an earlier state, perhaps in answer to a change in the spec.

@@ -6,16 +6,15 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::child::ExpectedChild;
-use super::clue::Clue;
+use super::claim::Claim;
 use super::hold::Hold;
 use super::ignore::Rule;
 use super::limits::ResourceWrite;
 use super::mistake::Mistake;
 use super::origin::Origin;
 use crate::mask::Masker;
-use crate::object::Object;
 use crate::object::unread::Unchecked;
-use crate::object::{Id, Path, Reason};
+use crate::object::{Id, Object, Path, Reason};
 
 /// The default says nothing.
 #[derive(Clone, Debug, Default)]
@@ -29,7 +28,7 @@ pub(crate) struct Expectations {
     pub(crate) nested: Vec<(Id, Id)>,
     /// The live objects among all of those that hold a pod's spec.
     pub(crate) workloads: Vec<Object>,
-    pub(crate) clues: Vec<Clue>,
+    pub(crate) claims: Vec<Claim>,
     pub orphans: Vec<Orphan>,
     pub(crate) preview: Option<Proposed>,
     pub resource: ResourceExpectations,

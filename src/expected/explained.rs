@@ -10,8 +10,7 @@ use serde_json::Value;
 use super::difference::Difference;
 use crate::object::json::Json;
 use crate::object::path::Path;
-use crate::object::withheld::MASK;
-use crate::object::withheld::may_stand_for;
+use crate::object::withheld::{MASK, may_stand_for};
 
 /// Whether these fields of the resource, taken together, explain the whole difference.
 pub(crate) fn is_explained_by(difference: &Difference, inputs: &[Path], resource: &Value) -> bool {

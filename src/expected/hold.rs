@@ -3,9 +3,7 @@
 use derive_more::Display;
 
 use crate::convention::marks::says_pause;
-use crate::convention::vendors::PAUSE_MARKERS;
-use crate::convention::vendors::PAUSE_MODES;
-use crate::convention::vendors::PAUSE_SWITCHES;
+use crate::convention::vendors::{PAUSE_MARKERS, PAUSE_MODES, PAUSE_SWITCHES};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason};
 
 #[derive(Clone, Debug, Display)]

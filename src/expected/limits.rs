@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use crate::object::{Path, Reason};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+/// From the most that is allowed to the least.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Permission {
     #[default]
     Write,

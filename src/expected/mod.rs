@@ -3,11 +3,12 @@
 //! Nothing here names a source. Comparing, checking and repairing see only these types.
 
 pub(crate) mod child;
-pub(crate) mod clue;
+pub(crate) mod claim;
 pub(crate) mod difference;
 pub(crate) mod excuse;
 pub(crate) mod expectations;
 pub(crate) mod explained;
+pub(crate) mod grounds;
 pub(crate) mod hold;
 pub(crate) mod ignore;
 pub(crate) mod limits;

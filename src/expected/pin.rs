@@ -3,9 +3,8 @@
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use crate::object::Object;
 use crate::object::text::hex;
-use crate::object::{Json, Path, Segment};
+use crate::object::{Json, Object, Path, Segment};
 
 /// A longer value would make a rule hard to read.
 const MAX_LENGTH: usize = 120;

@@ -6,8 +6,7 @@ use serde_json::Value;
 
 use crate::convention::names;
 use crate::convention::words::words;
-use crate::object::walk;
-use crate::object::{Json, Object, Path};
+use crate::object::{Json, Object, Path, walk};
 
 /// The fields that have the name of one of the `inputs`, and a value that `live` has and that input does not.
 pub(crate) fn rivals(resource: &Object, inputs: &[Path], live: &Value) -> Vec<Path> {

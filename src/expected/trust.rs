@@ -1,5 +1,7 @@
 //! How sure a source is of each field of a child.
 
+use serde_json::Value;
+
 use crate::object::Path;
 use crate::object::withheld::Withheld;
 
@@ -14,8 +16,33 @@ pub(crate) enum Trust {
     Inferred,
     /// Copied from what was once written.
     Recorded,
+    /// The operator itself built it from the present spec, in another place.
+    Rebuilt,
     /// A person wrote down that it must be so.
     Declared,
+}
+
+/// What the comparison and the repair policy ask of a source.
+impl Trust {
+    /// Whether its values are what the operator would send for the present spec, before admission changes them.
+    pub(crate) fn knows_present_spec(self) -> bool {
+        self >= Self::Rebuilt
+    }
+
+    /// Whether the spec fields that it names are known to give the value, and are not merely found in it.
+    pub(crate) fn is_tie_certain(self) -> bool {
+        self != Self::Rebuilt
+    }
+
+    /// Whether a field that it has, and the live child lacks, must once have been there.
+    pub(crate) fn shows_removals(self) -> bool {
+        self != Self::Rebuilt
+    }
+
+    /// Whether `fix --only` can turn its suspicion into a finding. That needs a value that is for the present spec.
+    pub(crate) fn can_be_confirmed(self) -> bool {
+        matches!(self, Self::Guessed | Self::Rebuilt)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -31,6 +58,17 @@ pub(crate) struct FieldTrust {
 }
 
 impl FieldTrust {
+    /// The lowest trust in anything at or below `path`. `desired` is the value that would be written there, and `objects`
+    /// are consulted for list items.
+    pub(crate) fn at(&self, path: &Path, inputs: &[Path], desired: Option<&Value>, objects: &[&Value]) -> Trust {
+        if desired.is_some_and(|value| self.withheld.affects(value)) {
+            return Trust::Withheld;
+        }
+        let usual = if inputs.is_empty() { self.constants } else { self.from_spec };
+        let exceptions = self.exceptions.iter().filter(|(field, _)| field.touches(path, objects));
+        exceptions.map(|(_, lower)| *lower).fold(usual, Trust::min)
+    }
+
     /// The same trust in every field.
     pub(crate) fn all(trust: Trust) -> Self {
         Self { constants: trust, from_spec: trust, exceptions: Vec::new(), withheld: Withheld::default() }

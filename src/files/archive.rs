@@ -3,8 +3,7 @@
 use std::io::Read;
 use std::path::{Component, Path};
 
-use anyhow::anyhow;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 
 use super::read::{self, Text};
 

@@ -1,30 +1,25 @@
 //! Builds a store from saved objects, as `kubectl get -o yaml` or `-o json` prints them.
 
-use super::redaction;
-use anyhow::anyhow;
-use std::collections::HashMap;
-use std::collections::HashSet;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::packed::Packed;
 use super::read::{self, Found, MIB, NOT_OPENED, Text};
 use super::snapshot::{ReadKind, Snapshot};
-use super::{archive, syntax};
+use super::{archive, redaction, syntax};
 use crate::files::snapshot::BuildRecord;
 use crate::object::collected::Collected;
 use crate::object::json::take;
 use crate::object::kinds::{Catalog, Kind, guess_plural};
 use crate::object::metadata::name_of;
-use crate::object::release;
 use crate::object::skipped::Skipped;
 use crate::object::store::Store;
 use crate::object::withheld::Withheld;
-use crate::object::{Id, Json};
+use crate::object::{Id, Json, release};
 
 pub(crate) const MAX_SIZE: u64 = 256 * MIB;
 

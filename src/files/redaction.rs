@@ -7,8 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::object::json::Json;
-use crate::object::withheld::MASK;
-use crate::object::withheld::{HIDDEN, Withheld};
+use crate::object::withheld::{HIDDEN, MASK, Withheld};
 
 /// must-gather puts the length of a Secret's value in its place.
 static LENGTH: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[0-9]+ bytes long$").expect("a valid pattern"));

@@ -8,10 +8,9 @@ use regex::{Captures, Regex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use serde_saphyr::DuplicateKeyPolicy;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::ErrorKind;
-use serde_saphyr::{Error, ExternalMessageSource, Options};
+use serde_saphyr::{DuplicateKeyPolicy, Error, ExternalMessageSource, Options};
 
 use super::packed::Packed;
 use super::read::Text;

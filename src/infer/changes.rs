@@ -97,10 +97,10 @@ pub(crate) fn lowers(change: &SpecChange) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::object::withheld::Withheld;
     use serde_json::json;
 
     use super::*;
+    use crate::object::withheld::Withheld;
 
     #[test]
     fn respellings_empty_structs_and_withheld_values_are_no_change() {

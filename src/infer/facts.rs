@@ -5,8 +5,7 @@ use serde_json::Value;
 use super::name::Name;
 use crate::convention::vocabulary;
 use crate::object::metadata::is_record;
-use crate::object::walk;
-use crate::object::{Json, Object, Path, Segment};
+use crate::object::{Json, Object, Path, Segment, walk};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Fact<'a> {

@@ -1,9 +1,7 @@
 //! The words in a field's path, and how alike two fields' names are.
 
-use crate::convention::switches;
-use crate::convention::vocabulary;
-use crate::convention::words::WordSet;
-use crate::convention::words::words;
+use crate::convention::words::{WordSet, words};
+use crate::convention::{switches, vocabulary};
 use crate::object::{Path, Segment};
 
 /// The words in a field's path.

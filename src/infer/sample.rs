@@ -5,17 +5,15 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::children::operator::{Operator, is_input};
-use crate::convention::names;
 use crate::convention::people::{People, is_kubernetes, is_stamp};
-use crate::convention::tasks;
+use crate::convention::{names, tasks};
 use crate::expected::child::OwnerLink;
 use crate::object::edit::{self, Edit};
 use crate::object::id::{group_of, is_builtin_group};
 use crate::object::managed_fields::{Entry, UNKNOWN_MANAGER};
 use crate::object::metadata::is_record;
-use crate::object::release;
 use crate::object::store::Store;
-use crate::object::{Id, Json, Object, Path};
+use crate::object::{Id, Json, Object, Path, release};
 use crate::schema::{Shape, Shapes, additions, normal};
 
 /// With Secret values withheld.

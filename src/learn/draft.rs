@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use crate::convention::names;
-use crate::convention::switches;
+use crate::convention::{names, switches};
 use crate::expected::child::OwnerLink;
 use crate::infer::bind::{Binder, Peer};
 use crate::infer::name::Name;

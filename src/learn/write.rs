@@ -4,9 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::infer::untied;
-use crate::object::Object;
-
 use super::draft::{ProfileChild, ProfileDraft, Repeat, When, draft};
 use super::yaml::{self, Yaml};
 use crate::convention::words::words;
@@ -15,7 +12,8 @@ use crate::expected::origin::is_identity;
 use crate::infer::node::{Cast, Doubt, Node, Part, fields_of};
 use crate::infer::sample::Sample;
 use crate::infer::text::MAX_PLAIN;
-use crate::object::{Id, Json, Path, Segment};
+use crate::infer::untied;
+use crate::object::{Id, Json, Object, Path, Segment};
 use crate::schema::{ListKind, Shape};
 
 const LEARNED_FROM_ADVICE: &str = "With this key, a value that may have been inferred wrongly is not reported as drift. \

@@ -1,11 +1,11 @@
 //! Finds credentials inside longer text, such as a config file, a command line or a URL.
 
-use crate::convention::credentials::SENSITIVE;
-use crate::convention::credentials::is_random_token;
-use crate::object::withheld::MASK;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+
+use crate::convention::credentials::{SENSITIVE, is_random_token};
+use crate::object::withheld::MASK;
 
 /// In each pattern, `value` is what is masked. If it has a `name`, that must be a credential's.
 static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {

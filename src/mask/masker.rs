@@ -7,21 +7,17 @@ use base64::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::inline;
 use super::secret_values::SecretValues;
-use crate::convention::credentials::holds_credential;
-use crate::convention::credentials::is_among_credentials;
-use crate::convention::credentials::is_sensitive;
-use crate::convention::credentials::is_within_credential;
-use crate::convention::credentials::looks_generated;
+use crate::convention::credentials::{
+    holds_credential, is_among_credentials, is_sensitive, is_within_credential, looks_generated,
+};
 use crate::object::id::Id;
 use crate::object::json::Json;
-use crate::object::metadata::is_record;
-use crate::object::metadata::{LAST_APPLIED, name_of};
+use crate::object::metadata::{LAST_APPLIED, is_record, name_of};
 use crate::object::path::{Path, Segment};
 use crate::object::release;
 use crate::object::withheld::MASK;
-
-use super::inline;
 
 /// A value that has been through a [`Masker`]. Reports hold no other kind, so no renderer can reach a secret.
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -3,7 +3,6 @@
 //! A look-up for something that nobody has tried to read yet answers `Unknown` and leaves a [`Need`] behind. The engine
 //! meets the needs and asks again, so the logic that does the asking stays free of I/O.
 
-use crate::object::collected::Collected;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -14,14 +13,14 @@ use serde_json::value::RawValue;
 use super::id::Id;
 use super::json::Json;
 use super::kinds::{Catalog, Kind};
-use super::raw;
-use super::release;
 use super::selector::Selector;
 use super::shelf::{Entry, Shelf, Stored};
 use super::skipped::Skipped;
 use super::stored::Object;
 use super::unread::Unread;
 use super::withheld::Withheld;
+use super::{raw, release};
+use crate::object::collected::Collected;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Lookup<T> {

@@ -93,7 +93,9 @@ fn account_of(workload: &Object) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{samples::DEPLOYMENT, views::table, *};
+    use crate::testing::samples::DEPLOYMENT;
+    use crate::testing::views::table;
+    use crate::testing::*;
 
     #[test]
     fn the_operator_is_the_workload_that_may_write_the_status() {

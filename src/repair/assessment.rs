@@ -1,8 +1,7 @@
 //! A checked resource, with what may be done about each of its findings.
 
 use super::nudge::is_nudged;
-use super::policy::Repair;
-use super::policy::{Fix, Proposal, decide};
+use super::policy::{Fix, Proposal, Repair, decide};
 use crate::check::checked::Checked;
 use crate::check::finding::Finding;
 use crate::check::remedy::{Detected, Remedy};
@@ -11,8 +10,7 @@ use crate::diff::subject::Context;
 use crate::expected::expectations::Expectations;
 use crate::object::edit::Edit;
 use crate::object::{Id, Object};
-use crate::repair::policy::Refusal;
-use crate::repair::policy::Risk;
+use crate::repair::policy::{Refusal, Risk};
 
 #[derive(Debug)]
 pub(crate) struct Assessment {

@@ -79,7 +79,9 @@ fn outcome_of(fix: &Fix) -> Outcome {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_skipped_create_says_what_to_name() {

@@ -3,9 +3,8 @@
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::object::edit;
 use crate::object::json::take;
-use crate::object::{Json, Object, Path};
+use crate::object::{Json, Object, Path, edit};
 
 pub(crate) const NUDGE: &str = "kubectl-drift/nudge";
 

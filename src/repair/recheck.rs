@@ -16,11 +16,10 @@ use crate::convention::people::People;
 use crate::diff::compared::Compared;
 use crate::expected::hold::Hold;
 use crate::expected::limits::ResourceWrite;
-use crate::object::Id;
 use crate::object::managed_fields::OUR_MANAGER;
 use crate::object::metadata::Cascade;
 use crate::object::unread::Unread;
-use crate::object::{Explanation, Object, edit};
+use crate::object::{Explanation, Id, Object, edit};
 
 #[derive(Debug, Display)]
 pub(crate) enum SincePlan {

@@ -7,8 +7,7 @@ use std::collections::HashMap;
 use derive_more::Display;
 
 use super::assessment::Assessment;
-use crate::check::finding::Suspicion;
-use crate::check::finding::Type;
+use crate::check::finding::{Suspicion, Type};
 use crate::check::verdict::State;
 use crate::object::{Explanation, Id, Path};
 
@@ -91,7 +90,9 @@ fn drop_repeated_findings(assessments: &mut [Assessment]) {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn the_resource_that_can_repair_it_keeps_it() {
@@ -108,7 +109,11 @@ mod tests {
     #[test]
     fn a_shared_suspicion_is_listed_once() {
         let suspecting = |name| {
-            World::new().resource("metadata.name", name).child(DEPLOYMENT).resource("spec.replicas", "3").assess()
+            World::new()
+                .resource("metadata.name", name)
+                .child(DEPLOYMENT)
+                .write_resource(PERSON, "spec.replicas", "3")
+                .assess()
         };
         let mut both = [suspecting("one"), suspecting("two")];
         super::drop_repeats(&mut both);

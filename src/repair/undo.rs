@@ -12,9 +12,7 @@ use super::step::{Reverted, Step};
 use super::write::{Method, NoWrite, Write};
 use crate::diff::pods::PodTemplate;
 use crate::expected::hold::Hold;
-use crate::mask::Masker;
-use crate::mask::Shown;
-use crate::mask::is_named_credential;
+use crate::mask::{Masker, Shown, is_named_credential};
 use crate::object::edit::Edit;
 use crate::object::managed_fields::OUR_MANAGER;
 use crate::object::metadata::Cascade;
@@ -185,7 +183,9 @@ fn show(id: &Id, shape: &Shape, path: &Path, object: &Value, masker: &Masker) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     /// What an undo of `record` does to the object as it is `now`, and what the plan says of that.
     fn undone((record, now): &(Record, Option<Object>)) -> String {

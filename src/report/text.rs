@@ -2,9 +2,8 @@
 
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::model::{Report, ResourceReport, UncheckedEntry};
-use super::values;
 use super::words::{caveat, details};
-use super::{family, fleet, summary};
+use super::{family, fleet, summary, values};
 use crate::check::finding::{Suspicion, Type};
 use crate::check::verdict::{Effect, State, TracedChange, Verdict};
 use crate::convention::health::Health;

@@ -6,8 +6,7 @@ use crate::check::finding::{Detail, Finding, Type};
 use crate::object::text::shell_word;
 use crate::object::{Id, Json};
 use crate::repair::assessment::ReportedFinding;
-use crate::repair::policy::Risk;
-use crate::repair::policy::{Fix, Repair};
+use crate::repair::policy::{Fix, Repair, Risk};
 
 /// `changed Deployment web spec.replicas`.
 pub(super) fn brief(finding: &Finding, resource: &Id) -> String {

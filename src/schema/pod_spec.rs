@@ -1,5 +1,7 @@
 //! Where an object holds a pod's spec, and which other objects that pod needs.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::workload;
@@ -76,6 +78,19 @@ pub(crate) fn references(object: &Value) -> Vec<Reference> {
         }
     }
     found
+}
+
+/// The pod's spec without the volumes that no container mounts, which the kubelet passes over. The scheduler still
+/// waits for a claim.
+pub(crate) fn without_unused_volumes(spec: &Value) -> Value {
+    let containers = spec["containers"].items().iter().chain(spec["initContainers"].items());
+    let mounts = containers.flat_map(|container| container["volumeMounts"].items());
+    let mounted: HashSet<&str> = mounts.map(|mount| mount["name"].text()).collect();
+    let mut used = spec.clone();
+    if let Some(Value::Array(volumes)) = used.get_mut("volumes") {
+        volumes.retain(|volume| mounted.contains(volume["name"].text()) || volume["persistentVolumeClaim"].is_object());
+    }
+    used
 }
 
 /// The objects without which the object's pods cannot start.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::workload::{self, Rollout};
+use crate::object::Object;
 use crate::object::json::Json;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +46,39 @@ pub(crate) fn old_pods(object: &Value) -> i64 {
     }
     let all = status["replicas"].int() + status["currentNumberScheduled"].int();
     (all - status["updatedReplicas"].int() - status["updatedNumberScheduled"].int()).max(0)
+}
+
+/// Why a pod will not become ready by itself, in Kubernetes' own word, such as `CrashLoopBackOff`.
+pub(crate) fn obstacle_of_pod(pod: &Value) -> Option<&str> {
+    const LASTING: [&str; 6] = [
+        "CrashLoopBackOff",
+        "ImagePullBackOff",
+        "InvalidImageName",
+        "CreateContainerConfigError",
+        "ErrImageNeverPull",
+        "Unschedulable",
+    ];
+    let status = &pod["status"];
+    let containers = status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items());
+    let waits = containers.map(|container| &container["state"]["waiting"]);
+    waits
+        .chain(status["conditions"].items())
+        .map(|state| state["reason"].text())
+        .find(|reason| LASTING.contains(reason))
+}
+
+/// The pod of an earlier template for which a StatefulSet's rollout waits in vain. Unless its pods are managed in
+/// parallel, a StatefulSet replaces no pod while any is unready, not even the unready one.
+pub(crate) fn blocking_pod<'a>(set: &Value, pods: &'a [Object]) -> Option<(&'a Object, &'a str)> {
+    if set["kind"] != "StatefulSet"
+        || set["spec"]["podManagementPolicy"] == "Parallel"
+        || !replaces_own_pods(set)
+        || workload::partition(set) > 0
+    {
+        return None;
+    }
+    let old = pods.iter().filter(|pod| workload::is_current(set, pod) == Some(false) && !pod.is_terminating());
+    old.into_iter().find_map(|pod| Some((pod, obstacle_of_pod(pod)?)))
 }
 
 /// The condition in which the controller says that it cannot roll the present template out.

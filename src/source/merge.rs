@@ -1,10 +1,11 @@
 //! Merges one source's answer into what the sources before it have said.
 //!
-//! Where two describe one child, the later becomes a fallback of the earlier. `diff/fallback.rs` then goes through the
-//! two field by field, with the live object at hand.
+//! This only gathers. `diff/resolve.rs` picks between two sources field by field, with the live object at hand.
+
+use std::collections::HashMap;
 
 use crate::expected::child::{ExpectedChild, Extent};
-use crate::expected::clue::{Clue, Weight};
+use crate::expected::claim::Claim;
 use crate::expected::expectations::{
     Basis, Coverage, Expectations, Observed, Remarks, ResourceExpectations, Restraints,
 };
@@ -18,7 +19,7 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
         linked,
         nested,
         workloads,
-        clues,
+        claims,
         orphans,
         preview,
         resource,
@@ -40,9 +41,7 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     known.linked.extend(linked);
     known.nested.extend(nested);
     known.workloads.extend(workloads);
-    for clue in clues {
-        merge_clue(&mut known.clues, clue);
-    }
+    merge_claims(&mut known.claims, claims);
     known.orphans.extend(orphans);
     known.preview = known.preview.take().or(preview);
     merge_resource(&mut known.resource, resource);
@@ -57,14 +56,26 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     }
 }
 
-/// Of two clues about one thing, the weightier stays.
-fn merge_clue(known: &mut Vec<Clue>, later: Clue) {
-    match known.iter_mut().find(|earlier| earlier.is_same(&later)) {
-        Some(earlier) if matches!(earlier.weight, Weight::Faint) || (later.is_proven() && !earlier.is_proven()) => {
-            *earlier = later
+/// Of two claims about one thing, the more certain stays.
+fn merge_claims(known: &mut Vec<Claim>, later: Vec<Claim>) {
+    if later.is_empty() {
+        return;
+    }
+    let mut by_name: HashMap<String, Vec<usize>> = HashMap::new();
+    for claim in std::mem::take(known).into_iter().chain(later) {
+        let namesakes = by_name.entry(claim.object.name.clone()).or_default();
+        let same = namesakes
+            .iter()
+            .copied()
+            .find(|at| known[*at].object.is_same(&claim.object) && known[*at].overlaps(&claim));
+        match same {
+            Some(at) if known[at].is_dismissed() || (claim.is_proven() && !known[at].is_proven()) => known[at] = claim,
+            Some(_) => {}
+            None => {
+                namesakes.push(known.len());
+                known.push(claim);
+            }
         }
-        Some(_) => {}
-        None => known.push(later),
     }
 }
 
@@ -114,11 +125,14 @@ fn merge_child(earlier: &mut ExpectedChild, later: ExpectedChild) {
     let hold = earlier.hold.take().or(later.hold.clone());
     if earlier.extent == Extent::Nothing {
         *earlier = later;
-    } else if earlier.id == later.id && later.is_rebuilt && !earlier.is_declared() {
+    } else if earlier.id == later.id
+        && later.trust.constants.knows_present_spec()
+        && later.trust.constants > earlier.trust.constants
+    {
         put_first(earlier, later);
     } else if earlier.id == later.id && later.extent != Extent::Nothing {
         // At another version of the kind, the same path may have another meaning.
-        earlier.fallbacks.push(later);
+        earlier.later_descriptions.push(later);
     }
     earlier.hold = hold;
 }
@@ -132,6 +146,6 @@ fn put_first(first: &mut ExpectedChild, rebuilt: ExpectedChild) {
         first.limits = Limits { fields: std::mem::take(&mut first.limits.fields), ..earlier.limits.clone() };
         first.warning.clone_from(&earlier.warning);
     }
-    first.fallbacks = std::mem::take(&mut earlier.fallbacks);
-    first.fallbacks.insert(0, earlier);
+    first.later_descriptions = std::mem::take(&mut earlier.later_descriptions);
+    first.later_descriptions.insert(0, earlier);
 }

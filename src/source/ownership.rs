@@ -104,7 +104,9 @@ pub(crate) fn remains_of(owner: &Id, index: &ChildIndex, store: &Store) -> Expec
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_child_is_read_in_full_only_if_a_person_has_written_to_it() {

@@ -44,7 +44,8 @@ fn inherited_hold(resource: &Object, store: &Store) -> Option<Hold> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{views::*, *};
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn each_way_of_pausing_holds_the_resource() {

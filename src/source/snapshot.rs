@@ -290,14 +290,14 @@ impl Excuses for SnapshotExcuses {
             return if case.depends_on_spec() { None } else { Some(Excuse::routine(SnapshotReason::Unchanged)) };
         }
         if case.is_operators_doing() {
-            return Some(Excuse::NotDrift(Significance::OperatorReacted, SnapshotReason::ChangedByOperator.into()));
+            return Some(Excuse::not_drift(Significance::OperatorReacted, SnapshotReason::ChangedByOperator));
         }
         if case.difference.live.is_none() && case.writers.has_operator_written_since(&self.earlier) {
-            let reason = SnapshotReason::MaybeDroppedByOperator.into();
+            let reason = SnapshotReason::MaybeDroppedByOperator;
             return Some(if self.has_spec_changed {
-                Excuse::NotDrift(Significance::ValueDoubtful, reason)
+                Excuse::not_drift(Significance::ValueDoubtful, reason)
             } else {
-                Excuse::Suspected(reason)
+                Excuse::suspected(reason)
             });
         }
         None
@@ -314,7 +314,7 @@ impl SnapshotExcuses {
         match (writer.role, placeholder.as_str()) {
             (Role::Person, Some(_)) => Some(Excuse::ValueUnknown),
             (Role::Controller, Some(text)) if may_stand_for(text, live) => {
-                Some(Excuse::Suspected(SnapshotReason::MayBeRotated.into()))
+                Some(Excuse::suspected(SnapshotReason::MayBeRotated))
             }
             _ => None,
         }
@@ -323,7 +323,9 @@ impl SnapshotExcuses {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     fn saved() -> World {
         World::new().resource("spec", "{image: 'shop:1.0', expose: true}").child(DEPLOYMENT).saved()

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use super::world::World;
+use crate::expected::excuse::Significance;
 use crate::object::Reason;
 use crate::repair::flags::RepairFlags;
 use crate::repair::policy::Fix;
@@ -41,9 +42,19 @@ pub(crate) fn findings(world: &World) -> String {
     list(world.assess().findings().map(|finding| format!("{:?}: {}", finding.kind, name(&finding.cause))))
 }
 
-/// Why each difference is not drift.
+/// Why each difference is not drift, without the differences that do not matter at all.
 pub(crate) fn ignored(world: &World) -> String {
-    list(world.assess().checked.verdict.ignored.iter().map(|entry| name(&entry.reason)))
+    reasons_for_ignoring(world, |significance| significance > Significance::Immaterial)
+}
+
+/// Why each of the other differences does not matter.
+pub(crate) fn dismissed(world: &World) -> String {
+    reasons_for_ignoring(world, |significance| significance == Significance::Immaterial)
+}
+
+fn reasons_for_ignoring(world: &World, is_wanted: fn(Significance) -> bool) -> String {
+    let ignored = world.assess().checked.verdict.ignored;
+    list(ignored.iter().filter(|entry| is_wanted(entry.significance)).map(|entry| name(&entry.reason)))
 }
 
 /// Each suspicion's type, and why it is no more than that.

@@ -1,8 +1,7 @@
 //! The copies that are sent to the scratch cluster: no identity, no status, no pause, and no credential.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use base64::prelude::*;
 use regex::Regex;
@@ -13,15 +12,13 @@ use crate::convention::credentials;
 use crate::expected::hold;
 use crate::mask;
 use crate::mask::Masker;
-use crate::object::Path;
 use crate::object::edit::{self, Edit};
 use crate::object::json::take;
 use crate::object::metadata::is_record;
 use crate::object::text::hex;
 use crate::object::withheld::MASK;
-use crate::object::{Json, Object};
-use crate::schema::normal;
-use crate::schema::pod_spec;
+use crate::object::{Json, Object, Path};
+use crate::schema::{normal, pod_spec};
 
 /// From this length on, a Secret's value is replaced wherever it stands. A shorter one may be an ordinary word.
 const DISTINCTIVE_LENGTH: usize = 8;

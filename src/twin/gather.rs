@@ -118,7 +118,9 @@ fn has_workload(resource: &Object, holders: &[Object], index: &ChildIndex, store
 mod tests {
     use super::*;
     use crate::children::builder::build_index;
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     /// The refusal, or else the kinds that are copied.
     fn gathered(world: &World) -> String {

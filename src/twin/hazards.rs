@@ -6,8 +6,7 @@ use std::fmt::Debug;
 use derive_more::Display;
 
 use crate::object::{Id, Json, Object};
-use crate::schema::pod_spec;
-use crate::schema::workload;
+use crate::schema::{pod_spec, workload};
 
 #[derive(Debug, Display)]
 pub(crate) enum Hazard {

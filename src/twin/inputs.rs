@@ -185,7 +185,8 @@ fn tied_by_label(holder: &Object, store: &Store, people: &People) -> Vec<Id> {
 mod tests {
     use super::*;
     use crate::children::builder::build_index;
-    use crate::testing::{samples::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::*;
 
     fn inputs(world: &World) -> String {
         let (store, people) = (world.present_store(), People::default());

@@ -9,8 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::guard;
-use crate::convention::people::People;
-use crate::convention::people::is_kubernetes;
+use crate::convention::people::{People, is_kubernetes};
 use crate::infer::text::TextKind;
 use crate::object::managed_fields::OUR_MANAGER;
 use crate::object::{Id, Json, Object, Path};

@@ -9,8 +9,7 @@ use serde_json::Value;
 
 use crate::convention::vocabulary;
 use crate::infer::name::Name;
-use crate::object::withheld::MASK;
-use crate::object::withheld::{Withheld, may_stand_for};
+use crate::object::withheld::{MASK, Withheld, may_stand_for};
 use crate::object::{Json, Object, Path};
 
 /// The first build's objects, with whatever the second has otherwise withheld.

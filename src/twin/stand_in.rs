@@ -1,11 +1,10 @@
 //! Stands in for the kubelet and the volume provisioner, since many operators wait for one step before they take the next.
 
-use sha2::Digest;
-use sha2::Sha256;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::guard;
 use crate::object::{Json, Object};
@@ -122,7 +121,9 @@ fn bind(claim: &Object) -> Pretence {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::testing::{samples::POD, views::table, yaml};
+    use crate::testing::samples::POD;
+    use crate::testing::views::table;
+    use crate::testing::yaml;
 
     #[test]
     fn a_pod_gets_an_address_and_one_that_runs_once_ends() {

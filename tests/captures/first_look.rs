@@ -1,50 +1,91 @@
 //! Scores `show` with nothing prepared, on every operator and every rebuilt bug report.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use harness::plugin::Plugin;
 use harness::{items, text};
 use serde_json::Value;
 
+use crate::published;
 use crate::release::{self, Release, folder, of_kind};
 use crate::scores::{self, Family, Scenario, object_of};
-
-/// The share of each sort of scenario that must come out right, in percent.
-const LEAST: [(&str, usize); 4] = [("ignored", 75), ("report", 55), ("deleted", 60), ("no drift", 90)];
 
 /// One acts outside the cluster, and the other is simulated.
 const LEFT_OUT: [&str; 2] = ["sap-", "openshift-"];
 
+/// Each sort of scenario, as the table of scores in the manual names it.
+const SORTS: [(&str, &str); 4] = [
+    ("ignored", "A spec change that the operator ignored"),
+    ("deleted", "A deleted child"),
+    ("report", "A rebuilt bug report"),
+    ("no drift", "No drift"),
+];
+
+/// The scenarios of one sort, by the most that was said of their drift.
+#[derive(Default)]
+struct Tally {
+    findings: Vec<String>,
+    suspicions: Vec<String>,
+    nothing: Vec<String>,
+}
+
 #[derive(Default)]
 struct Score {
-    /// By sort: how many scenarios came out right, and the names of those that did not.
-    sorts: BTreeMap<String, (usize, Vec<String>)>,
+    sorts: BTreeMap<String, Tally>,
     false_findings: Vec<String>,
 }
 
 pub fn score() {
-    let folders = ["DRIFT_TEST_CAPTURES", "DRIFT_TEST_MORE_CAPTURES"].map(folder);
-    let mut paths: Vec<PathBuf> =
-        folders.iter().flat_map(|folder| folder.read_dir().unwrap()).map(|entry| entry.unwrap().path()).collect();
-    paths.sort();
     let mut score = Score::default();
-    for path in paths.iter().filter(|path| path.is_dir()) {
-        let name = path.file_name().unwrap().to_str().unwrap();
-        if !LEFT_OUT.iter().any(|start| name.starts_with(start)) {
-            score.add_all(name, scores::scenarios_in(path));
+    for setting in ["DRIFT_TEST_CAPTURES", "DRIFT_TEST_MORE_CAPTURES", "DRIFT_TEST_HARD_CAPTURES"] {
+        let paths: BTreeSet<PathBuf> = folder(setting).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+        for path in paths.iter().filter(|path| path.is_dir()) {
+            let name = path.file_name().unwrap().to_str().unwrap();
+            if !LEFT_OUT.iter().any(|start| name.starts_with(start)) {
+                score.add_all(name, scores::scenarios_in(path));
+            }
         }
     }
-    score.add_all("reports", scores::reports().into_iter().flat_map(|Family { scenarios, .. }| scenarios).collect());
+    for setting in ["DRIFT_TEST_REPORTS", "DRIFT_TEST_MORE_REPORTS"] {
+        score.add_all(
+            "reports",
+            scores::reports(setting).into_iter().flat_map(|Family { scenarios, .. }| scenarios).collect(),
+        );
+    }
     println!("\nfirst look: {} false findings", score.false_findings.len());
-    for (sort, (right, wrong)) in &score.sorts {
-        println!("first look: {sort}: {right} of {} are right; not {}", right + wrong.len(), wrong.join(" "));
+    for (sort, Tally { findings, suspicions, nothing }) in &score.sorts {
+        let wrong = if sort == "no drift" { suspicions } else { nothing };
+        println!(
+            "first look: {sort}: {} findings, {} suspicions, {} with neither; wrong: {}",
+            findings.len(),
+            suspicions.len(),
+            nothing.len(),
+            wrong.join(" ")
+        );
     }
     assert!(score.false_findings.is_empty(), "{}", score.false_findings.join("\n"));
-    for (sort, percent) in LEAST {
-        let (right, wrong) = &score.sorts[sort];
-        assert!(right * 100 >= (right + wrong.len()) * percent, "too few are right of: {sort}");
+    for (sort, row) in SORTS {
+        let tally = &score.sorts[sort];
+        let measured = [tally.findings.len(), tally.suspicions.len(), tally.nothing.len()];
+        assert_eq!(published::row("first-look.md", row), [&[measured.iter().sum()], &measured[..]].concat(), "{row}");
     }
+}
+
+/// Whether a finding or a suspicion names the labelled drift: the right child, and the right field of it.
+fn is_hit(drift: &Value, seen: &Value) -> bool {
+    if seen["type"] == "missing" && seen["object"]["name"].is_null() {
+        let kind = text(&drift["object"]).split('/').next().unwrap();
+        return drift["type"] == "missing" && ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"].contains(&kind);
+    }
+    let is_same_thing = match text(&drift["type"]) {
+        "unobserved" => false,
+        "missing" | "unexpected" | "stale-pods" => seen["type"] == drift["type"],
+        _ => {
+            seen["path"].is_string() && text(&seen["path"]).contains(text(drift.get("field").unwrap_or(&drift["path"])))
+        }
+    };
+    drift["object"] == object_of(seen) && is_same_thing
 }
 
 impl Score {
@@ -58,7 +99,9 @@ impl Score {
 
     fn add(&mut self, name: &str, labels: &Value, plugin: &Plugin) {
         let shown = plugin.run("show -o json --no-builtin-profiles").leaks_nothing();
-        let (listed, findings, report) = (items(&labels["drift"]), shown.findings(), shown.json());
+        let listed = items(&labels["drift"]);
+        let findings = shown.findings();
+        let report = shown.json();
         assert_eq!(shown.status, Some(i32::from(!findings.is_empty())), "{name}: {}", shown.all());
         let suspicions: Vec<&Value> =
             items(&report["resources"]).iter().flat_map(|resource| items(&resource["suspicions"])).collect();
@@ -67,18 +110,19 @@ impl Score {
                 self.false_findings.push(format!("{name}: {finding}"));
             }
         }
-        let seen = || findings.iter().chain(suspicions.iter().copied());
-        let names_child =
-            |drift: &Value| drift["type"] != "unobserved" && seen().any(|seen| drift["object"] == object_of(seen));
-        let sees_missing = seen().any(|seen| seen["type"] == "missing" && seen["object"]["name"].is_null());
-        let (sort, is_right) = match labels["role"].as_str().unwrap_or("report") {
-            _ if listed.is_empty() => ("no drift", suspicions.is_empty()),
-            "deleted" => ("deleted", sees_missing || listed.iter().any(names_child)),
-            sort @ ("ignored" | "report") => (sort, listed.iter().any(names_child)),
-            _ => return,
-        };
-        let (right, wrong) = self.sorts.entry(sort.into()).or_default();
-        if is_right { *right += 1 } else { wrong.push(name.into()) }
+        let sort = if listed.is_empty() { "no drift" } else { labels["role"].as_str().unwrap_or("report") };
+        if SORTS.iter().all(|(known, _)| *known != sort) {
+            return;
+        }
+        let counts = |seen: &Value| listed.is_empty() || listed.iter().any(|drift| is_hit(drift, seen));
+        let tally = self.sorts.entry(sort.into()).or_default();
+        if findings.iter().any(counts) {
+            tally.findings.push(name.into());
+        } else if suspicions.into_iter().any(counts) {
+            tally.suspicions.push(name.into());
+        } else {
+            tally.nothing.push(name.into());
+        }
     }
 }
 

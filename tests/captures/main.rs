@@ -2,11 +2,13 @@
 //!
 //! `DRIFT_TEST_CAPTURES` names a folder with one folder for each operator release, holding `scenarios.yaml` and a
 //! saved namespace for each scenario. `DRIFT_TEST_CRDS` has folders of the same names with that release's CRDs.
-//! `DRIFT_TEST_MORE_CAPTURES`, `DRIFT_TEST_HARD_CAPTURES` and `DRIFT_TEST_REPORTS` are for the scores.
+//! `DRIFT_TEST_MORE_CAPTURES`, `DRIFT_TEST_HARD_CAPTURES`, `DRIFT_TEST_REPORTS` and `DRIFT_TEST_MORE_REPORTS` are for
+//! the scores.
 
 mod first_look;
 mod hard_twins;
 mod idle;
+mod published;
 mod recording;
 mod release;
 mod scores;

@@ -53,7 +53,7 @@ fn read(path: &Path) -> Value {
 
 pub fn trials() -> Vec<Trial> {
     let entries = folder("DRIFT_TEST_MORE_CAPTURES").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut trials = vec![Trial::test("scores of reports", || check("reports", &reports()))];
+    let mut trials = vec![Trial::test("scores of reports", || check("reports", &reports("DRIFT_TEST_REPORTS")))];
     for path in entries.filter(|path| path.is_dir()) {
         let name = path.file_name().unwrap().to_str().unwrap().to_owned();
         trials.push(Trial::test(format!("scores of {name}"), move || check(&name, &[operator(&path)])));
@@ -76,8 +76,9 @@ fn operator(path: &Path) -> Family {
     Family { healthy: read(&path.join("healthy.yaml")), kind, scenarios: scenarios_in(path) }
 }
 
-pub fn reports() -> Vec<Family> {
-    let path = folder("DRIFT_TEST_REPORTS");
+/// The reports in the folder that this variable names.
+pub fn reports(setting: &str) -> Vec<Family> {
+    let path = folder(setting);
     let family = |(name, labels): (&String, &Value)| {
         let healthy = read(&path.join(format!("{name}.healthy.yaml")));
         let scenario =

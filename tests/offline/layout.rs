@@ -14,7 +14,7 @@ struct SourceFile {
     tests: String,
 }
 
-/// By module path, such as `diff::judge`.
+/// By module path, such as `diff::cause`.
 fn modules() -> BTreeMap<String, SourceFile> {
     fn collect(folder: &Path, paths: &mut Vec<PathBuf>) {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
@@ -94,7 +94,7 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn no_files_import_each_other_in_a_circle() {
     let mut left = imports();
-    assert!(left["diff::judge"].contains("object::stored"));
+    assert!(left["diff::cause"].contains("object::stored"));
     loop {
         let before = left.clone();
         let is_used = |name: &String| before.values().any(|used| used.contains(name));

@@ -20,7 +20,6 @@ use crate::object::{Id, Reason, text, time};
 use crate::repair::assessment::Assessment;
 use crate::repair::flags::RepairFlags;
 use crate::repair::plan;
-
 use crate::repair::record::Action;
 use crate::repair::resource_steps::status_entry;
 use crate::repair::step::{Outcome, Step};

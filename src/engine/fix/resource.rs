@@ -19,13 +19,12 @@ use crate::object::unread::Unread;
 use crate::object::{Explanation, Object, Path, Reason};
 use crate::repair::assessment::{Assessment, edits_of};
 use crate::repair::nudge::{NUDGE, is_nudged, with_nudge, without_nudge};
-use crate::repair::recheck;
 use crate::repair::record::Action;
 use crate::repair::resource_steps::status_entry;
-use crate::repair::reversal;
 use crate::repair::step::{Outcome, Reverted};
 use crate::repair::task::Task;
 use crate::repair::write::{Method, NoWrite, Write};
+use crate::repair::{recheck, reversal};
 
 #[derive(Debug, Display)]
 enum OnResource {

@@ -7,8 +7,7 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::session::Session;
-use crate::cluster::Failure;
-use crate::cluster::Mode;
+use crate::cluster::{Failure, Mode};
 use crate::convention::vendors;
 use crate::mask::Masker;
 use crate::object::Object;

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::bail;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::plan::TwinPlan;

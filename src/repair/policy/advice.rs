@@ -9,10 +9,11 @@ use crate::check::finding::{Finding, Type};
 use crate::convention::activity::Activity;
 use crate::convention::health::Health;
 use crate::diff::compared::Compared;
+use crate::expected::trust::Trust;
 
 pub(super) fn why_not_suggest(finding: &Finding, fix: &Fix, checked: &Checked) -> Option<Risk> {
     let child = checked.child(&finding.object);
-    let is_declared = child.is_some_and(|child| child.expected.describer(&finding.path).is_declared());
+    let is_declared = child.is_some_and(|child| child.grounds_at(&finding.path).level() == Trust::Declared);
     if let Some(gate) = fix.gate().filter(|gate| needs_reading(&gate.risk, is_declared)) {
         return Some(gate.risk.clone());
     }
@@ -31,7 +32,7 @@ pub(super) fn why_not_suggest(finding: &Finding, fix: &Fix, checked: &Checked) -
         && let Some(drift) = child.drift_at(&finding.path)
         && evidence::culprit(drift, child) == Culprit::Operator
         && let Some(risk) =
-            idle::sign_of_work(drift, child, checked).or_else(|| evidence::doubt_about_value(drift, child, checked))
+            idle::sign_of_work(drift, child, checked).or_else(|| evidence::doubt_about_value(drift, checked))
     {
         return Some(risk);
     }
@@ -67,7 +68,9 @@ fn is_being_repaired(risk: &Risk, checked: &Checked) -> bool {
 #[cfg(test)]
 mod tests {
     use crate::repair::policy::{Proposal, decide};
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     fn behind(child: &str) -> World {
         World::new().resource("spec.image", "shop:2.0").child(child)

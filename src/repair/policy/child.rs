@@ -7,16 +7,14 @@ use super::{evidence, members, moving, resource, rights};
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Type};
 use crate::check::remedy::PutBackTo;
-use crate::diff::compared::Compared;
-use crate::diff::compared::Standing;
-use crate::expected::child::Author;
-use crate::expected::child::{ExpectedChild, Extent};
+use crate::diff::compared::{Compared, Standing};
+use crate::expected::child::{Author, ExpectedChild, Extent};
 use crate::expected::difference::Difference;
+use crate::expected::grounds::Grounds;
 use crate::expected::limits::{FieldLimit, Permission, ResourceWrite};
 use crate::expected::trust::Trust;
-use crate::object::Id;
 use crate::object::edit::Edit;
-use crate::object::{Json, Path};
+use crate::object::{Id, Json, Path};
 use crate::schema::protected::is_protected;
 use crate::schema::quantity::{Quantity, Rounding};
 use crate::schema::{normal, workload};
@@ -31,8 +29,9 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
     }
     let trust = expected.trust_at(&Path::default(), Some(&expected.object), &[&expected.object]);
     let mut refusal = why_not_create(expected, trust).or_else(|| why_dangling(&[], child, checked));
-    let mut risk = rights::risk(expected, checked.resource.id()).or(guess(trust));
-    risk = rights::risk_of_pods(expected, &expected.object).or(risk).or_else(|| moving::risk_of_create(child, checked));
+    let grounds = Grounds::of(expected);
+    let mut risk = rights::risk(expected, &grounds, checked.resource.id()).or(guess(trust));
+    risk = rights::risk_of_pods(&grounds, &expected.object).or(risk).or_else(|| moving::risk_of_create(child, checked));
     if trust == Trust::Inferred {
         risk = risk.or_else(|| checked.unaccounted.first().cloned().map(Risk::SpecUnaccounted));
     }
@@ -49,28 +48,28 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
     let (expected, path) = (&child.expected, &difference.path);
     // With all of its drift repaired, since one field's harm can depend on another's value.
     let (live, target) = (child.live_json(), child.target());
-    let trust = expected.trust_at(path, difference.desired.as_ref(), &[live, &target]);
+    let grounds = child.grounds_at(path);
+    let trust = grounds.trust.at(path, &child.inputs_at(path), difference.desired.as_ref(), &[live, &target]);
     if trust == Trust::Withheld {
-        return Fix::Refused(Refusal::ValueWithheld(expected.describer(path).provenance.noun));
+        return Fix::Refused(Refusal::ValueWithheld(grounds.provenance.noun));
     }
     // With `spec.memory` unset, the operator may leave the limit out, or may give it a default of its own.
     let removes_field = finding.kind == Type::Leftover && difference.counterpart.is_none() && !path.is_item();
     if removes_field && trust <= Trust::Inferred {
         return Fix::Refused(Refusal::UnsetFieldUnknown);
     }
-    let limit = expected.limits.on_field(path, &[live, &target]);
+    let limit = child.limit_at(path, &[live, &target]);
     if limit.permission == Permission::Nudge {
         return nudge(checked);
     }
 
-    let mut refusal = forbidden_by(limit, expected).or_else(|| why_not_change(expected, path, live, &target));
+    let mut refusal = forbidden_by(limit, &grounds).or_else(|| why_not_change(child, path, &target));
     let drift = child.drift_at(path);
     refusal = refusal.or_else(|| evidence::refusal(drift?, child));
-    let is_from_spec_alone = expected.describer(path).evidence.is_some();
-    if is_from_spec_alone && child.id().is(&["Pod"]) {
-        refusal = refusal.or(Some(Refusal::OperatorsPod));
-    }
-    if is_from_spec_alone {
+    if grounds.extent == Extent::Nothing {
+        if child.id().is(&["Pod"]) {
+            refusal = refusal.or(Some(Refusal::OperatorsPod));
+        }
         refusal = refusal.or_else(|| evidence::why_not_guess(difference, &finding.from, checked));
     }
     refusal = refusal.or_else(|| why_dangling(&difference.edits, child, checked));
@@ -79,19 +78,14 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
         repair = Repair::Recreate;
         refusal = refusal.or_else(|| why_not_recreate(expected));
     }
-    let describer = expected.describer(path);
+
     let risk = members::is_removed_by(path, live, &target)
         .then_some(Risk::RemovesMembers)
-        .or_else(|| rights::risk_of_edit(describer, difference, &target))
-        .or_else(|| rights::risk(describer, checked.resource.id()))
+        .or_else(|| rights::risk_of_edit(child.id(), &grounds, difference, &target))
+        .or_else(|| rights::risk(expected, &grounds, checked.resource.id()))
         .or_else(|| evidence::risk_of_edit(finding, drift?, child, checked))
         .or(guess(trust));
-    let mut gate = risk.map(|risk| Gate::new(child.id(), path, risk));
-    // A run that sees fewer siblings only suspects it, and a suspicion needs its field named.
-    if let Some(gate) = gate.as_mut().filter(|_| describer.rests_on_siblings) {
-        gate.field = Some(path.clone());
-    }
-    Fix::new(repair, refusal, gate)
+    Fix::new(repair, refusal, risk.map(|risk| Gate::new(child.id(), path, risk)))
 }
 
 /// No write may leave pods waiting for an object that is absent and that `fix` will not create. What a written profile
@@ -110,15 +104,14 @@ fn why_dangling(edits: &[Edit], child: &Compared, checked: &Checked) -> Option<R
     Some(Refusal::WouldDangle(absent.within(checked.resource.namespace())))
 }
 
-/// What [`edit`] would say if this suspicion were a finding. Only a value from the spec alone, or one that the operator
-/// has rebuilt, can become one.
+/// What [`edit`] would say if this suspicion were a finding. `None` if it cannot become one.
 pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
     let child = checked.child(&finding.object)?;
-    if finding.evidence.is_none() && !child.expected.describer(&finding.path).is_rebuilt {
+    let (drift, _) = child.fields.suspected.iter().find(|(drift, _)| drift.difference.path == finding.path)?;
+    if !drift.grounds.level().can_be_confirmed() {
         return None;
     }
     let mut child = child.clone();
-    let (drift, _) = child.fields.suspected.iter().find(|(drift, _)| drift.difference.path == finding.path)?.clone();
     child.fields.drift.push(drift.clone());
     Some(edit(finding, &drift.difference, &child, checked))
 }
@@ -133,8 +126,8 @@ pub(crate) fn put_back(
 ) -> Fix {
     let (expected, path, live) = (&child.expected, &difference.path, child.live_json());
     let target = child.target_of(&difference.edits);
-    let mut refusal = forbidden_by(expected.limits.on_field(path, &[live, &target]), expected)
-        .or_else(|| why_not_change(expected, path, live, &target));
+    let mut refusal = forbidden_by(child.limit_at(path, &[live, &target]), &child.grounds_at(path))
+        .or_else(|| why_not_change(child, path, &target));
     if child.is_immutable(path) {
         refusal = refusal.or(Some(Refusal::TooLittleToRecreate));
     }
@@ -146,27 +139,27 @@ pub(crate) fn put_back(
         return Fix::new(Repair::InPlace, refusal, Some(Gate::new(child.id(), path, Risk::RemovesMembers)));
     }
     // Whoever may write the resource or a revision chose the value.
-    let mut describer = expected.clone();
-    describer.provenance.author = Author::ClusterWriter;
+    let mut grounds = Grounds::of(expected);
+    grounds.provenance.author = Author::ClusterWriter;
     let (noun, risk) = match to {
         PutBackTo::Revision(number) => ("revision", Risk::FromRevision(number)),
         PutBackTo::Spec => ("spec", Risk::Guess),
     };
-    describer.provenance.noun = noun;
-    let rights = rights::risk_of_edit(&describer, difference, &target)
-        .or_else(|| rights::risk(&describer, checked.resource.id()));
+    grounds.provenance.noun = noun;
+    let rights = rights::risk_of_edit(child.id(), &grounds, difference, &target)
+        .or_else(|| rights::risk(expected, &grounds, checked.resource.id()));
     Fix::new(Repair::InPlace, refusal, Some(Gate::new(child.id(), path, rights.unwrap_or(risk))))
 }
 
 /// For pods that differ from a template that is itself right, at `path` in that template.
 pub(crate) fn restart(path: &Path, child: &Compared, checked: &Checked) -> Fix {
     let expected = &child.expected;
-    if expected.limits.on_field(path, &[child.live_json()]).permission == Permission::Nudge {
+    if child.limit_at(path, &[child.live_json()]).permission == Permission::Nudge {
         return nudge(checked);
     }
     let trust = expected.trust_at(path, None, &[child.live_json()]);
     let undescribed = child.undescribed().map(|_| Risk::PodsUndescribed);
-    let gate = rights::risk(expected, checked.resource.id())
+    let gate = rights::risk(expected, &Grounds::of(expected), checked.resource.id())
         .or(guess(trust))
         .or(undescribed)
         .map(|risk| Gate::on_object(child.id(), risk));
@@ -212,17 +205,18 @@ fn has_placeholder(secret: &ExpectedChild) -> bool {
         || (values.iter().any(|value| value.is_blank()) && secret.limits.on_missing.is_none())
 }
 
-fn forbidden_by(limit: FieldLimit, expected: &ExpectedChild) -> Option<Refusal> {
+fn forbidden_by(limit: FieldLimit, grounds: &Grounds) -> Option<Refusal> {
     match (limit.permission, limit.reason) {
         (Permission::Never, Some(reason)) => Some(Refusal::Stated(reason)),
-        (Permission::Never, None) => Some(Refusal::ChangeForbidden(expected.describer(&limit.path).provenance.noun)),
+        (Permission::Never, None) => Some(Refusal::ChangeForbidden(grounds.provenance.noun)),
         (Permission::Write | Permission::Nudge, _) => None,
     }
 }
 
-fn why_not_change(expected: &ExpectedChild, path: &Path, live: &Value, target: &Value) -> Option<Refusal> {
-    let id = &expected.id;
-    if expected.limits.keep_running && path.is_under("spec.replicas") && workload::replicas(target) == 0 {
+fn why_not_change(child: &Compared, path: &Path, target: &Value) -> Option<Refusal> {
+    let id = child.id();
+    let live = child.live_json();
+    if child.expected.limits.keep_running && path.is_under("spec.replicas") && workload::replicas(target) == 0 {
         return Some(Refusal::MustKeepRunning);
     }
     if members::claims_are_deleted_by(path, live, target) {
@@ -233,7 +227,7 @@ fn why_not_change(expected: &ExpectedChild, path: &Path, live: &Value, target: &
         && path.get(target).is_some_and(Json::is_blank)
         && path.get(live).is_some()
     {
-        return Some(Refusal::WouldBlankSecret(expected.describer(path).provenance.noun));
+        return Some(Refusal::WouldBlankSecret(child.grounds_at(path).provenance.noun));
     }
     if id.is(&["PersistentVolumeClaim"]) && path.is_under("spec.resources") && claim_size(target) < claim_size(live) {
         return Some(Refusal::WouldShrinkClaim);

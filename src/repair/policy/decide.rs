@@ -1,12 +1,10 @@
 //! The one function that says whether a write may be made.
 
-use super::advice;
 use serde_json::Value;
 
-use super::fix::{Fix, Refusal, Repair};
-use super::fix::{Gate, Risk};
+use super::fix::{Fix, Gate, Refusal, Repair, Risk};
 use super::undo::SinceRepair;
-use super::{child, removal, resource, undo};
+use super::{advice, child, removal, resource, undo};
 use crate::check::checked::Checked;
 use crate::check::finding::Finding;
 use crate::check::remedy::{Detected, Remedy};
@@ -149,7 +147,9 @@ fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix
 #[cfg(test)]
 mod tests {
     use crate::expected::pin::Pin;
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_secret_value_that_was_accepted_is_not_plainly_repaired() {

@@ -1,23 +1,22 @@
 //! A write needs more evidence than a report. A profile that a person wrote may ask for any repair. For every other
 //! source, what `fix` may do depends on who wrote the live value.
 
-use super::idle;
-use crate::convention::names;
-use crate::expected::difference::Difference;
-use crate::expected::explained;
 use serde_json::Value;
 
 use super::fix::{Refusal, Risk};
-use super::moving;
+use super::{idle, moving};
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Severity};
-
 use crate::children::writers::Role;
+use crate::convention::names;
 use crate::convention::people::is_kubernetes;
+use crate::diff::cause::Cause;
 use crate::diff::compared::{Compared, Drift};
-use crate::diff::judge::Cause;
 use crate::expected::child::Extent;
+use crate::expected::difference::Difference;
+use crate::expected::explained;
 use crate::expected::rival::rivals;
+use crate::expected::trust::Trust;
 use crate::object::{Json, Path};
 
 /// Who is behind a drifted value.
@@ -34,7 +33,7 @@ pub(super) fn culprit(drift: &Drift, child: &Compared) -> Culprit {
         Cause::ChangedByHand(_) | Cause::AddedByHand(_) | Cause::WrittenByHand(_) => Culprit::Person,
         Cause::NotFollowed | Cause::OperatorDiffers(_) => Culprit::Operator,
         // A fresh build may have what this operator, with its settings, never wrote.
-        Cause::Absent if child.expected.describer(&drift.difference.path).is_rebuilt => Culprit::Operator,
+        Cause::Absent if !drift.grounds.level().shows_removals() => Culprit::Operator,
         // A removal records no writer, so it may be that of any controller that writes to the child.
         Cause::Absent if has_other_writer && drift.inputs.is_empty() => Culprit::Other,
         // What the spec asks for, the operator may simply not have written yet.
@@ -48,15 +47,14 @@ pub(super) fn culprit(drift: &Drift, child: &Compared) -> Culprit {
 
 /// Why this field is never written.
 pub(crate) fn refusal(drift: &Drift, child: &Compared) -> Option<Refusal> {
-    let describer = child.expected.describer(&drift.difference.path);
-    if describer.is_declared() {
+    let grounds = &drift.grounds;
+    if grounds.level() == Trust::Declared {
         return None;
     }
     if culprit(drift, child) == Culprit::Operator && child.live.as_ref().is_some_and(names::is_versioned) {
         return Some(Refusal::IsRevision);
     }
-    (describer.extent != Extent::Whole && loses_part(drift))
-        .then_some(Refusal::ValueWithheld(describer.provenance.noun))
+    (grounds.extent != Extent::Whole && loses_part(drift)).then_some(Refusal::ValueWithheld(grounds.provenance.noun))
 }
 
 /// A source that leaves out some fields may lack an item's very point, such as its password.
@@ -80,15 +78,15 @@ fn loses_part(drift: &Drift) -> bool {
 /// Why this field is written only when `--only` names it.
 pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
     let path = &drift.difference.path;
-    let describer = child.expected.describer(path);
+    let level = drift.grounds.level();
     let culprit = culprit(drift, child);
     if culprit == Culprit::Other
-        && describer.provenance.excuses.may_be_outdated()
-        && (drift.role == Some(Role::Controller) || !describer.is_declared())
+        && drift.grounds.provenance.excuses.may_be_outdated()
+        && (drift.role == Some(Role::Controller) || level < Trust::Declared)
     {
         return Some(drift.manager.clone().map_or(Risk::WriterUnknown, Risk::OtherWriter));
     }
-    if describer.is_declared() {
+    if level == Trust::Declared {
         return None;
     }
     if let Some(manager) = controller_in_the_way(drift, child) {
@@ -106,7 +104,7 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
     {
         return Some(Risk::PicksMember(member));
     }
-    if !describer.is_rebuilt && keeps_old_digest(drift, checked) {
+    if !level.knows_present_spec() && keeps_old_digest(drift, checked) {
         return Some(Risk::OldDigest);
     }
     if culprit != Culprit::Operator {
@@ -115,10 +113,10 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
     if child.id().is(&["PersistentVolumeClaim"]) && path.is_under("spec.resources") {
         return Some(Risk::ClaimGrows);
     }
-    let is_uncertain = (describer.is_rebuilt || drift.inputs.len() > 1)
+    let is_uncertain = (!level.is_tie_certain() || drift.inputs.len() > 1)
         && drift.difference.desired.is_some()
         && !explained::has_one_explanation(&drift.difference, &drift.inputs, &checked.resource);
-    let standing = doubt_about_value(drift, child, checked)
+    let standing = doubt_about_value(drift, checked)
         .or(is_uncertain.then_some(Risk::SeveralFields))
         .or_else(|| idle::lack_of_evidence(drift, child, checked));
     match idle::sign_of_work(drift, child, checked) {
@@ -128,9 +126,9 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
 }
 
 /// Why the desired value may not be what the spec asks for.
-pub(super) fn doubt_about_value(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
+pub(super) fn doubt_about_value(drift: &Drift, checked: &Checked) -> Option<Risk> {
     let difference = &drift.difference;
-    if child.expected.describer(&difference.path).is_rebuilt
+    if !drift.grounds.level().is_tie_certain()
         && !explained::is_explained_by(difference, &drift.inputs, &checked.resource)
     {
         return Some(Risk::Unexplained);
@@ -172,7 +170,9 @@ fn keeps_old_digest(drift: &Drift, checked: &Checked) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     fn saved(child: &str) -> World {
         World::new().resource("spec.image", "shop:1.0").child(child).saved()
@@ -265,17 +265,18 @@ mod tests {
 
     #[test]
     fn a_guess_is_written_only_as_one_whole_value_of_the_spec() {
-        let guessed =
-            |spec: &str, child: &str, field: &str| World::new().resource("spec", spec).child(child).confirm(field);
+        let guessed = |spec: &str, child: &str, field: &str| {
+            World::new().child(child).write_resource(PERSON, "spec", spec).confirm(field)
+        };
         let with_args = DEPLOYMENT.replace("image:", "args: [serve, -v], image:");
-        let file = CONFIG_MAP.replace("mode: fast", r#"a: "x = 1\nlogLevel = info""#);
+        let with_flag = DEPLOYMENT.replace("image:", "args: [--log-level=info], image:");
         table(
             fixes,
             [
                 (guessed("{image: 'shop:2.0'}", DEPLOYMENT, IMAGE), "InPlace if named: Guess"),
-                (guessed("{version: '2.0'}", DEPLOYMENT, IMAGE), "GuessNotWhole"),
+                (guessed("{version: '1.1'}", DEPLOYMENT, IMAGE), "GuessNotWhole"),
                 (guessed("{args: [debug]}", &with_args, ARGS), "GuessNotWhole"),
-                (guessed("{config: {logLevel: debug}}", &file, "data.a"), "GuessNotWhole"),
+                (guessed("{config: {logLevel: debug}}", &with_flag, &format!("{ARGS}[0]")), "GuessNotWhole"),
             ],
         );
     }

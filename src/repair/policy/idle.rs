@@ -86,8 +86,7 @@ fn sharing_inputs<'a>(
 }
 
 fn has_same_drift(other: &Compared, drift: &Drift) -> bool {
-    let suspected = other.fields.suspected.iter().map(|(drift, _)| drift);
-    other.fields.drift.iter().chain(suspected).any(|theirs| shares_input(&theirs.inputs, drift))
+    other.fields.reported().any(|theirs| shares_input(&theirs.inputs, drift))
 }
 
 fn shares_input(inputs: &[Path], drift: &Drift) -> bool {

@@ -42,7 +42,9 @@ pub(crate) fn member_in(value: &Value, checked: &Checked) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn what_picks_one_member_is_written_only_by_name() {

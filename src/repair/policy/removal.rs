@@ -5,6 +5,7 @@ use super::{child, resource, rights};
 use crate::check::checked::Checked;
 use crate::expected::child::ExpectedChild;
 use crate::expected::expectations::OrphanEvidence;
+use crate::expected::grounds::Grounds;
 use crate::expected::limits::{Permission, ResourceWrite};
 use crate::object::metadata::FOREGROUND_DELETION;
 use crate::object::{Id, Object};
@@ -13,7 +14,12 @@ use crate::schema::protected::is_protected;
 pub(crate) fn prune_unwanted(live: &Object, expected: &ExpectedChild, checked: &Checked) -> Fix {
     let is_forbidden = expected.limits.keep_running || expected.limits.on_changed == Permission::Never;
     let refusal = is_forbidden.then_some(Refusal::DeleteForbidden(expected.provenance.noun));
-    prune(live, refusal, rights::risk(expected, checked.resource.id()).or(child::guess(expected.trust.constants)))
+    prune(
+        live,
+        refusal,
+        rights::risk(expected, &Grounds::of(expected), checked.resource.id())
+            .or(child::guess(expected.trust.constants)),
+    )
 }
 
 pub(crate) fn prune_orphan(live: &Object, evidence: OrphanEvidence, checked: &Checked) -> Fix {

@@ -5,23 +5,28 @@ use serde_json::{Value, json};
 use super::fix::Risk;
 use crate::expected::child::{Author, ExpectedChild};
 use crate::expected::difference::Difference;
-use crate::expected::origin::is_identity;
+use crate::expected::grounds::Grounds;
+use crate::expected::origin::{Origin, is_identity};
 use crate::object::{Id, Json, Path, Segment};
 
 const RBAC: &str = "rbac.authorization.k8s.io";
 const ADMISSION: &str = "admissionregistration.k8s.io";
 
-pub(crate) fn risk(child: &ExpectedChild, resource: &Id) -> Option<Risk> {
-    let group = child.id.group();
-    if child.provenance.author == Author::ClusterWriter && is_about_rights(child) {
-        Some(Risk::RightsFromCluster(child.provenance.noun))
+pub(crate) fn risk(child: &ExpectedChild, grounds: &Grounds, resource: &Id) -> Option<Risk> {
+    if let Some(risk) = risk_of_author(grounds).filter(|_| is_about_rights(child)) {
+        Some(risk)
     } else if let Some(risk) = risk_of_place(&child.id, resource) {
         Some(risk)
-    } else if group == RBAC && rights_come_from_resource(child) {
+    } else if child.id.group() == RBAC && rights_come_from_resource(child, &grounds.origin) {
         Some(Risk::RightsFromResource)
     } else {
         None
     }
+}
+
+fn risk_of_author(grounds: &Grounds) -> Option<Risk> {
+    let provenance = &grounds.provenance;
+    (provenance.author == Author::ClusterWriter).then_some(Risk::RightsFromCluster(provenance.noun))
 }
 
 fn is_about_rights(child: &ExpectedChild) -> bool {
@@ -33,25 +38,24 @@ fn is_about_rights(child: &ExpectedChild) -> bool {
 }
 
 /// For creating an object whose pods would run with more than the default rights.
-pub(crate) fn risk_of_pods(child: &ExpectedChild, object: &Value) -> Option<Risk> {
+pub(crate) fn risk_of_pods(grounds: &Grounds, object: &Value) -> Option<Risk> {
     let has_rights = has_field(&object["spec"], &reaches_host) || has_field(&object["spec"], &picks_account);
-    (child.provenance.author == Author::ClusterWriter && has_rights)
-        .then_some(Risk::RightsFromCluster(child.provenance.noun))
+    if has_rights { risk_of_author(grounds) } else { None }
 }
 
 /// A record may give a pod no rights, and may add no container or volume to a pod that has them. It may take back
 /// what a person added, and what they changed in a pod that cannot reach the host.
-pub(crate) fn risk_of_edit(child: &ExpectedChild, difference: &Difference, target: &Value) -> Option<Risk> {
+pub(crate) fn risk_of_edit(child: &Id, grounds: &Grounds, difference: &Difference, target: &Value) -> Option<Risk> {
     let (path, desired) = (&difference.path, difference.desired.as_ref()?);
     let field = json!({path.last_field(): desired});
     let is_in_pod =
-        path.0.contains(&Segment::Field("template".into())) || (child.id.is(&["Pod"]) && path.is_under("spec"));
+        path.0.contains(&Segment::Field("template".into())) || (child.is(&["Pod"]) && path.is_under("spec"));
     let adds_part =
         difference.live.is_none() && ["containers", "initContainers", "volumes"].contains(&path.parent().last_field());
     if [reaches_host, picks_account, lifts_confinement].iter().any(|test| has_field(&field, test)) {
-        (child.provenance.author == Author::ClusterWriter).then_some(Risk::RightsFromCluster(child.provenance.noun))
+        risk_of_author(grounds)
     } else if is_in_pod && (adds_part || has_field(&target["spec"], &reaches_host)) {
-        risk_of_pods(child, target)
+        risk_of_pods(grounds, target)
     } else {
         None
     }
@@ -88,8 +92,8 @@ pub(crate) fn risk_of_place(object: &Id, resource: &Id) -> Option<Risk> {
 }
 
 /// Example: a RoleBinding whose `roleRef.name` is `${spec.role}`.
-fn rights_come_from_resource(child: &ExpectedChild) -> bool {
-    let inputs = |field: &str| child.origin.inputs_at(&Path::dotted(field));
+fn rights_come_from_resource(child: &ExpectedChild, origin: &Origin) -> bool {
+    let inputs = |field: &str| origin.inputs_at(&Path::dotted(field));
     // The resource's own name is chosen freely too, and `cluster-admin` is a name.
     if child.object["roleRef"]["kind"] == "ClusterRole" && !inputs("roleRef").is_empty() {
         return true;

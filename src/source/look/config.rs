@@ -1,15 +1,15 @@
 //! Reads names and values out of config files, variables and command lines, whatever their format.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::family::Family;
-use crate::convention::names::is_same_series;
-use crate::convention::names::is_versioned;
 use crate::object::path::with_segments;
-use crate::object::{Json, Object, Path};
+use crate::object::{Id, Json, Object, Path};
+use crate::schema::pod_spec;
 
 /// Longer texts are dashboards, scripts and bundles, and not settings.
 const MAX_TEXT: usize = 64 << 10;
@@ -60,15 +60,15 @@ pub(crate) fn assignments(text: &str) -> Vec<(&str, Range<usize>)> {
     found
 }
 
-/// Every setting in the family's ConfigMaps, variables and command lines.
+/// Every setting in the variables and command lines of the family's pods, and in those of its ConfigMaps that they use.
 pub(crate) fn settings(family: &Family) -> Vec<Setting> {
     let mut found = Vec::new();
-    let maps = family.of_kind("ConfigMap");
-    for map in &maps {
-        let is_superseded = is_versioned(map)
-            && maps.iter().any(|other| is_same_series(map.id(), other.id()) && other.created() > map.created());
-        for (name, text) in map["data"].entries().filter(|_| !is_superseded) {
-            add(map, Path::dotted("data").field(name), name, text.text(), &mut found);
+    let references = family.workloads().into_iter().flat_map(|object| pod_spec::references(object));
+    let maps: BTreeSet<Id> =
+        references.map(|reference| reference.id).filter(|id| id.is(&["ConfigMap"]) && family.has(id)).collect();
+    for map in maps.iter().filter_map(|id| family.store.get(id).found()) {
+        for (name, text) in map["data"].entries() {
+            add(&map, Path::dotted("data").field(name), name, text.text(), &mut found);
         }
     }
     for template in &family.templates {

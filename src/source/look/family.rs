@@ -1,39 +1,40 @@
 //! A resource's children and theirs, down to whatever holds the pods' specs.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
 use crate::children::index::ChildIndex;
 use crate::children::links::is_deliverer;
-use crate::children::operator::is_named_in_spec;
-use crate::convention::names::is_revision;
-use crate::convention::names::is_same_series;
-use crate::convention::tasks::is_one_off;
-use crate::convention::tasks::may_be_one_off;
+use crate::convention::names::{is_revision, is_same_series};
+use crate::convention::tasks::{is_one_off, may_be_one_off};
 use crate::expected::hold;
 use crate::object::path::with_segments;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::pod_spec::template_paths;
-use crate::schema::workload;
+use crate::schema::{pod_spec, workload};
 
 /// Resources are rarely nested more than two deep.
 const MAX_DEPTH: usize = 4;
 
-const RUN_PODS: [&str; 6] = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod", "CronJob"];
+fn runs_pods(id: &Id) -> bool {
+    workload::is_workload_or_pod(id) || id.is(&["CronJob"])
+}
 
 pub(crate) struct Family<'a> {
     pub(crate) resource: &'a Object,
     pub(crate) store: &'a Store,
     /// Every descendant, with its parent.
     pub(crate) members: Vec<(Id, Id)>,
-    member_ids: HashSet<Id>,
+    parents: HashMap<Id, Id>,
     /// The descendants that are custom resources.
-    pub(crate) nested: Vec<Object>,
+    nested: HashMap<Id, Object>,
     pub(crate) templates: Vec<Template>,
     /// Whether some descendant could not be read or is held, so that nothing follows from what is not there.
     pub(crate) has_gaps: bool,
+    /// Whether any descendant runs pods all the time, and not only on a schedule.
+    pub(crate) runs_steady_pods: bool,
 }
 
 /// A pod's metadata and spec: in a workload, in a custom resource, or in the pod itself.
@@ -69,8 +70,9 @@ impl<'a> Family<'a> {
             resource,
             store,
             members: Vec::new(),
-            member_ids: HashSet::new(),
-            nested: Vec::new(),
+            parents: HashMap::new(),
+            nested: HashMap::new(),
+            runs_steady_pods: false,
             templates: Vec::new(),
             has_gaps: false,
         };
@@ -85,13 +87,15 @@ impl<'a> Family<'a> {
         // A pod may carry the labels of the whole family, and is still best reached through the resource that owns it.
         children.sort_by_key(|id| !id.is_custom());
         for id in children {
-            if id.is_same(self.resource.id()) || !self.member_ids.insert(id.clone()) {
+            if id.is_same(self.resource.id()) || self.has(id) {
                 continue;
             }
+            self.parents.insert(id.clone(), parent.id().clone());
+            self.runs_steady_pods |= workload::is_workload_or_pod(id);
             self.members.push((parent.id().clone(), id.clone()));
             let is_task = is_one_off(id) || may_be_one_off(id);
             let is_nested = id.is_custom() && !is_task && !is_deliverer(parent.id()) && depth < MAX_DEPTH;
-            if !(is_nested || (with_templates && id.is(&RUN_PODS))) {
+            if !(is_nested || (with_templates && runs_pods(id))) {
                 continue;
             }
             let lookup = self.store.get(id);
@@ -104,31 +108,38 @@ impl<'a> Family<'a> {
             };
             let paths = template_paths(&child);
             let holds_whole_pods = paths.iter().any(|path| path.get(&child).is_some_and(|pod| pod["kind"] == "Pod"));
-            let is_last = index.children(&child).iter().all(|inner| !inner.id.is(&RUN_PODS) && !inner.id.is_custom());
+            let is_last = index.children(&child).iter().all(|inner| !runs_pods(&inner.id) && !inner.id.is_custom());
             if holds_whole_pods || is_last {
                 self.templates.extend(paths.into_iter().map(|path| Template { object: child.clone(), path }));
             }
             if is_nested {
                 self.add_children(&child, index, depth + 1, with_templates && !holds_whole_pods);
-                self.nested.push(child);
+                self.nested.insert(id.clone(), child);
             }
         }
     }
 
     /// Of several revisions of one workload only the newest is meant to follow the spec.
     fn drop_history(&mut self) {
-        let revisions: Vec<Object> =
-            self.workloads().into_iter().filter(|object| is_revision(object)).cloned().collect();
-        let runs = |object: &Object| workload::replicas(object) > 0;
+        let mut running = self.workloads();
+        running.retain(|object| !object.id().is(&["Pod"]) && is_revision(object) && workload::replicas(object) > 0);
+        let running: Vec<Id> = running.into_iter().map(|object| object.id().clone()).collect();
         self.templates.retain(|Template { object, .. }| {
-            let has_rival = revisions.iter().any(|other| is_same_series(object.id(), other.id()) && runs(other));
-            let is_past = is_revision(object) && !object.id().is(&["Pod"]) && (!runs(object) || has_rival);
-            !is_past && !object.is_finished_pod()
+            if object.id().is(&["Pod"]) {
+                return !object.is_finished_pod();
+            }
+            !is_revision(object)
+                || (workload::replicas(object) > 0 && !running.iter().any(|other| is_same_series(object.id(), other)))
         });
     }
 
     pub(crate) fn has(&self, id: &Id) -> bool {
-        self.member_ids.contains(id)
+        self.parents.contains_key(id)
+    }
+
+    /// The custom resource between the resource and this descendant, if there is one.
+    pub(crate) fn nested_parent(&self, id: &Id) -> Option<&Object> {
+        self.nested.get(self.parents.get(id)?)
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = &Id> {
@@ -150,18 +161,11 @@ impl<'a> Family<'a> {
 
     /// The family's own claims, and those that its pods mount.
     pub(crate) fn claims(&self) -> Vec<Object> {
-        let mut claims = self.of_kind("PersistentVolumeClaim");
-        for template in &self.templates {
-            for volume in template.spec()["volumes"].items() {
-                let Some(name) = volume["persistentVolumeClaim"]["claimName"].as_str() else { continue };
-                let is_supplied = is_named_in_spec(name, self.resource);
-                if !is_supplied && claims.iter().all(|claim| claim.name() != name) {
-                    let id = Id::new("v1", "PersistentVolumeClaim", template.object.namespace(), name);
-                    claims.extend(self.store.get(&id).found());
-                }
-            }
-        }
-        claims
+        let mut ids: BTreeSet<Id> = self.ids().filter(|id| id.is(&["PersistentVolumeClaim"])).cloned().collect();
+        let supplied: HashSet<&str> = self.resource["spec"].scalars().into_iter().map(Json::text).collect();
+        let mounted = self.workloads().into_iter().flat_map(|object| pod_spec::needs(object));
+        ids.extend(mounted.filter(|id| id.is(&["PersistentVolumeClaim"]) && !supplied.contains(id.name.as_str())));
+        ids.iter().filter_map(|id| self.store.get(id).found()).filter(|claim| !is_held(claim)).collect()
     }
 }
 

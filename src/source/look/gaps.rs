@@ -1,21 +1,29 @@
-//! Where a live value lacks what a wish has. Whatever else it has may be the operator's own.
+//! Where a live value lacks what the spec's value has. Whatever else the live value has may be the operator's own.
 
 use serde_json::Value;
 
+use crate::convention::reworked::{self, Rework};
 use crate::object::{Json, Path, Segment};
 use crate::schema::{ListKind, Shape, equality};
 
-#[derive(Debug, Default)]
-pub(crate) struct Gaps {
-    /// Each place, within the value, with what should be there.
-    pub(crate) open: Vec<(Path, Value)>,
-    /// How many single values agree.
-    pub(crate) agreeing: usize,
+pub(crate) struct Gap {
+    pub path: Path,
+    pub desired: Value,
+    /// How the operator seems to have made the live value from the spec's.
+    pub rework: Option<Rework>,
 }
 
-pub(crate) fn between(shape: &Shape, wanted: &Value, live: &Value) -> Gaps {
+#[derive(Default)]
+pub(crate) struct Gaps {
+    pub all: Vec<Gap>,
+    /// How many single values agree.
+    pub agreeing: usize,
+}
+
+/// `path` is where the live value stands, and the gaps' paths start with it.
+pub(crate) fn between(shape: &Shape, path: Path, wanted: &Value, live: &Value) -> Gaps {
     let mut gaps = Gaps::default();
-    gaps.walk(shape, Path::default(), wanted, live);
+    gaps.walk(shape, path, wanted, live);
     gaps
 }
 
@@ -24,12 +32,12 @@ fn is_unset(wanted: &Value) -> bool {
     wanted.scalars().into_iter().all(|value| value.is_blank() || *value == 0 || value == "0" || *value == false)
 }
 
-/// Whether the operator is meant to fill something in.
-fn has_placeholder(text: &str) -> bool {
-    ["{{", "${", "$(", "%s"].iter().any(|mark| text.contains(mark))
-}
-
 impl Gaps {
+    /// Whether the live value has all that the spec asks for, as it is or reworked.
+    pub(crate) fn matches(&self) -> bool {
+        self.all.iter().all(|gap| gap.rework.is_some())
+    }
+
     fn walk(&mut self, shape: &Shape, path: Path, wanted: &Value, live: &Value) {
         if is_unset(wanted) && !(*wanted == false && *live == true) {
             return;
@@ -43,29 +51,22 @@ impl Gaps {
             (Value::Array(items), ListKind::Keyed(keys)) => {
                 for item in items {
                     let key = Segment::key_of(item, keys);
-                    if is_renamed(shape.item(), item, &key, live) {
-                        continue;
+                    let namesake = key.get(live);
+                    if namesake.is_some() || !is_renamed(shape.item(), item, live) {
+                        self.walk(shape.item(), path.join(key), item, namesake.unwrap_or_default());
                     }
-                    self.walk(shape.item(), path.join(key.clone()), item, key.get(live).unwrap_or_default());
                 }
             }
             (Value::Array(items), _) => self.walk_list(shape.item(), path, items, live.items()),
             _ if equality::same(shape, wanted, live) || wanted.plain() == live.plain() => self.agreeing += 1,
-            _ if has_placeholder(wanted.text()) || is_extended(&path, wanted, live) => {}
-            _ => self.open.push((path, wanted.clone())),
+            _ => self.all.push(Gap { rework: reworked::value(&path, wanted, live), path, desired: wanted.clone() }),
         }
     }
 
     /// For a list that is written as a whole. The operator's own items stay, where items can be told apart.
     fn walk_list(&mut self, shape: &Shape, path: Path, wanted: &[Value], live: &[Value]) {
-        let is_present = |item: &&Value| {
-            live.iter().any(|other| {
-                let is_inside = item.is_string() && other.text().contains(' ') && other.text().contains(item.text());
-                is_inside || between(shape, item, other).open.is_empty()
-            })
-        };
-        let (present, absent): (Vec<&Value>, Vec<&Value>) = wanted.iter().partition(is_present);
-        self.agreeing += present.len();
+        let absent: Vec<&Value> = wanted.iter().filter(|item| !is_among(shape, item, live)).collect();
+        self.agreeing += wanted.len() - absent.len();
         if absent.is_empty() {
             return;
         }
@@ -83,8 +84,16 @@ impl Gaps {
         {
             return self.walk(shape, path.join(Segment::Index(0)), item, only);
         }
-        self.open.push((path, desired.into()));
+        self.all.push(Gap { path, desired: desired.into(), rework: None });
     }
+}
+
+/// An argument may also stand inside a script.
+fn is_among(shape: &Shape, item: &Value, live: &[Value]) -> bool {
+    live.iter().any(|other| {
+        let is_in_script = item.is_string() && other.text().contains(' ') && other.text().contains(item.text());
+        is_in_script || between(shape, Path::default(), item, other).matches()
+    })
 }
 
 /// What an item of an unkeyed list is about: a toleration's key, or the `--level` of `--level=debug`.
@@ -95,17 +104,8 @@ fn identity(item: &Value) -> Option<&str> {
     }
 }
 
-/// Operators put their own options around the user's, and their own prefix before a name.
-fn is_extended(path: &Path, wanted: &Value, live: &Value) -> bool {
-    let (wanted, live) = (wanted.text(), live.text());
-    let is_among_words = live.split([' ', ',', '\n', ':', ';']).count() > 1 && live.contains(wanted);
-    let is_prefixed = path.last_field().to_lowercase().ends_with("name") && live.ends_with(&format!("-{wanted}"));
-    wanted.len() > 2 && (is_among_words || is_prefixed)
-}
-
 /// Whether a volume is there under another name, as operators give one to keep it apart from their own.
-fn is_renamed(shape: &Shape, item: &Value, key: &Segment, live: &Value) -> bool {
-    let has_same_source =
-        |other: &Value| between(shape, item, other).open.iter().all(|(path, _)| *path == Path::dotted("name"));
-    shape.type_name() == "Volume" && key.get(live).is_none() && live.items().iter().any(has_same_source)
+fn is_renamed(shape: &Shape, item: &Value, live: &Value) -> bool {
+    let mut others = live.items().iter().map(|other| between(shape, Path::default(), item, other));
+    shape.type_name() == "Volume" && others.any(|gaps| gaps.all.iter().all(|gap| gap.path == Path::dotted("name")))
 }

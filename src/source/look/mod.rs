@@ -1,26 +1,21 @@
 //! The first look: what a careful engineer sees when reading a resource and its children side by side, with nothing
 //! prepared. It goes by Kubernetes' own types and by how operators usually work, and knows no operator.
+//!
+//! `spec_fields` finds the parts of the spec that stand for Kubernetes' own fields, and `targets` the places in the
+//! children where they could be. `tie` joins the two. The `rules` compare them, and `weigh` says what a mismatch is worth.
 
-mod census;
 mod config;
-mod counts;
 mod family;
-mod fields;
 mod gaps;
-mod images;
-mod lead;
-mod leftovers;
-mod pairing;
-mod references;
+mod observation;
+mod rules;
 mod section;
-mod settings;
-mod slots;
 mod source;
+mod spec_fields;
+mod targets;
 #[cfg(test)]
 mod tests;
-mod ties;
+mod tie;
 mod weigh;
-mod wishes;
-mod words;
 
 pub(crate) use self::source::FirstLook;

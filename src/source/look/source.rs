@@ -1,25 +1,29 @@
 //! Runs the rules of the first look on one resource, after every other source has spoken.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use derive_more::Display;
 use parking_lot::RwLock;
 
-use super::census::{Census, SAMPLE};
 use super::family::Family;
-use super::lead::Leads;
-use super::ties::Ties;
-use super::wishes::{self, Wish};
-use super::{counts, fields, images, leftovers, references, settings, weigh};
+use super::observation::Observations;
+use super::rules::sibling_child::{SAMPLE, SiblingChildren};
+use super::rules::sibling_value::SiblingValues;
+use super::rules::{
+    field, image, mentioned, reference, replicas, schedule, selector, setting, sub_path, switch, version,
+};
+use super::spec_fields::{self, SpecField};
+use super::weigh;
 use crate::children::index::ChildIndex;
 use crate::children::links::is_deliverer;
+use crate::convention::spec_edits;
 use crate::expected::child::Extent;
-use crate::expected::clue::{Claim, Clue, Weight};
-use crate::expected::expectations::{Expectations, SpecCoverage};
+use crate::expected::claim::{Claim, Statement};
+use crate::expected::excuse::Certainty;
+use crate::expected::expectations::{Coverage, Expectations, SpecCoverage};
 use crate::object::store::Store;
-use crate::object::{Explanation, Reason};
-use crate::object::{Id, Json, Object, Path};
+use crate::object::{Explanation, Id, Json, Object, Path, Reason};
 use crate::schema::workload::{self, Rollout};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 use crate::source::ownership::undescribed;
@@ -30,16 +34,22 @@ struct InputAbsent(String, Reason);
 
 impl Explanation for InputAbsent {}
 
+#[derive(Debug, Display)]
+#[display("the profile or the snapshot shows that this is as it should be")]
+struct SettledByOtherSource;
+
+impl Explanation for SettledByOtherSource {}
+
 #[derive(Default)]
 pub(crate) struct FirstLook {
-    /// By the first resource of a kind and their number. It is worked out once, so a repair goes by what its plan did.
+    /// By the first of the siblings and their number. They are counted once, so a repair goes by what its plan did.
     siblings: RwLock<HashMap<(Id, usize), Arc<Siblings>>>,
 }
 
-/// What the resources of one kind agree on.
+/// What the resources of one kind in one namespace agree on.
 struct Siblings {
-    census: Census,
-    ties: Ties,
+    children: SiblingChildren,
+    values: SiblingValues,
 }
 
 impl Source for FirstLook {
@@ -49,35 +59,40 @@ impl Source for FirstLook {
         known: &Expectations,
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
-        let (index, store, mut answer) = (context.index()?, context.store, Expectations::default());
-        answer.remarks.notes = absent_inputs(resource, known, store);
+        let index = context.index()?;
+        let mut answer = Expectations::default();
+        answer.remarks.notes = absent_inputs(resource, known, context.store);
         if is_wholly_declared(known) {
             return Ok(answer);
         }
-        let family = Family::read(resource, index, store);
+        let family = Family::read(resource, index, context.store);
         let root = part_to_compare(resource);
-        let wishes = root.as_ref().map(|root| wishes::of(resource, root)).unwrap_or_default();
-        let mut leads = root.map(|root| compare_spec(&family, &root, &wishes)).unwrap_or_default();
-        references::required(&family, known, &mut answer.clues);
+        let fields = root.as_ref().map(|root| spec_fields::of(&family, root)).unwrap_or_default();
+        let mut seen = root.map(|root| compare_spec(&family, &root, &fields)).unwrap_or_default();
+        let mut claims = reference::find(&family, known);
         if !is_deliverer(resource.id()) {
-            leftovers::find(&family, &mut leads.all);
-            if let Some(siblings) = self.siblings_of(resource.id(), index, store) {
-                siblings.ties.apply(&family, &mut leads);
-                siblings.census.missing(&family, &mut answer.clues);
+            if let Some(siblings) = self.siblings_of(resource.id(), index, context.store) {
+                siblings.values.compare(&family, &mut seen);
+                claims.extend(siblings.children.find_missing(&family));
             }
-            references::likely(&family, &wishes, &mut answer.clues);
+            claims.extend(mentioned::find(&family));
+            claims.extend(selector::find_missing_workloads(&family, &fields));
         }
-        answer.clues.extend(leads.all.into_iter().map(|lead| weigh::weigh(lead, &family)));
-        for clue in answer.clues.iter_mut().filter(|clue| is_settled(clue, known)) {
-            clue.weight = Weight::Faint;
+        // The settings of a Service that is gone would be pressed on the Services that are left.
+        if claims.iter().any(|claim| claim.is_missing() && claim.object.is(&["Service"])) {
+            seen.all.retain(|observation| !observation.child.id().is(&["Service"]));
         }
-        add_children(&family, known, &mut answer);
-        leads.compared.sort();
-        leads.compared.dedup();
-        answer.coverage.compared = leads.compared;
+        claims.extend(weigh::weigh(seen.all, &family));
+        for claim in claims.iter_mut().filter(|claim| is_settled(claim, &known.coverage)) {
+            claim.certainty = Certainty::dismissed(SettledByOtherSource);
+        }
+        answer.children =
+            children_to_compare(&family, &claims).into_iter().filter(|id| !known.knows(id)).map(undescribed).collect();
         let has_no_trace =
-            known.children.is_empty() && known.linked.is_empty() && known.clues.is_empty() && answer.clues.is_empty();
-        answer.coverage.is_childless = has_no_trace && is_childless_by_nature(resource, &wishes, index);
+            known.children.is_empty() && known.linked.is_empty() && known.claims.is_empty() && claims.is_empty();
+        answer.claims = claims;
+        answer.coverage.compared = seen.compared.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
+        answer.coverage.is_childless = has_no_trace && is_childless_by_nature(resource, &fields, index);
         answer.coverage.has_own_children = !family.members.is_empty() && !is_deliverer(resource.id());
         answer.workloads = family.workloads().into_iter().cloned().collect();
         answer.nested = family.members.into_iter().filter(|(parent, _)| parent != resource.id()).collect();
@@ -85,9 +100,30 @@ impl Source for FirstLook {
     }
 }
 
+/// The rules that compare the spec with the children.
+fn compare_spec(family: &Family, root: &Path, fields: &[SpecField]) -> Observations {
+    let mut seen = Observations::default();
+    if family.members.is_empty() {
+        return seen;
+    }
+    for rule in [image::compare, version::compare, field::compare, replicas::compare, schedule::compare] {
+        rule(family, fields, &mut seen);
+    }
+    // These rules find nothing in a spec that has never changed, so their objects need not be read until then.
+    if spec_edits::has_been_edited(family.resource) {
+        setting::compare(family, root, fields, &mut seen);
+        if !is_deliverer(family.resource.id()) {
+            for rule in [switch::find, selector::find_superseded_workloads, sub_path::find] {
+                rule(family, &mut seen);
+            }
+        }
+    }
+    seen
+}
+
 impl FirstLook {
     fn siblings_of(&self, resource: &Id, index: &ChildIndex, store: &Store) -> Option<Arc<Siblings>> {
-        let ids = index.of_same_kind(resource);
+        let ids = index.siblings(resource);
         if ids.len() < 3 || !index.has_kind_children(resource) {
             return None;
         }
@@ -102,7 +138,10 @@ impl FirstLook {
         if store.has_needs() && ids.len() > SAMPLE && families.len() > 1 {
             return None;
         }
-        let siblings = Arc::new(Siblings { census: Census::take(ids, index, store), ties: Ties::find(&families) });
+        let siblings = Arc::new(Siblings {
+            children: SiblingChildren::count(ids, index, store),
+            values: SiblingValues::find(&families),
+        });
         if !store.has_needs() {
             self.siblings.write().insert(key, siblings.clone());
         }
@@ -113,21 +152,19 @@ impl FirstLook {
 /// A written profile says which objects are children. Whatever else they refer to is the user's to supply, so its
 /// absence is no drift, though it is worth knowing.
 fn absent_inputs(resource: &Object, known: &Expectations, store: &Store) -> Vec<Reason> {
-    let mut clues = Vec::new();
-    for child in known.children.iter().filter(|child| child.is_declared() && child.hold.is_none()) {
-        references::required_by(&child.id, &child.object, resource, store, &mut clues);
-    }
-    let absent = clues.into_iter().filter(|clue| clue.is_proven() && !known.knows(&clue.object));
-    let by_object: BTreeMap<Id, Reason> = absent.map(|clue| (clue.object, clue.evidence)).collect();
+    let declared = known.children.iter().filter(|child| child.is_declared() && child.hold.is_none());
+    let claims = declared.flat_map(|child| reference::required_by(&child.id, &child.object, resource, store));
+    let absent = claims.filter(|claim| claim.is_proven() && !known.knows(&claim.object));
+    let by_object: BTreeMap<Id, Reason> =
+        absent.filter_map(|claim| Some((claim.object, claim.grounds.evidence.clone()?))).collect();
     by_object.into_iter().map(|(id, why)| InputAbsent(id.within(resource.namespace()), why).into()).collect()
 }
 
 /// Whether a written profile gives the whole of every child, so that no guess could add to it.
 fn is_wholly_declared(known: &Expectations) -> bool {
-    let is_declared = |id: &Id| {
-        known.children.iter().any(|child| child.id.is_same(id) && child.is_declared() && child.extent == Extent::Whole)
-    };
-    known.coverage.spec == SpecCoverage::Whole && known.linked.iter().all(is_declared)
+    let whole = known.children.iter().filter(|child| child.is_declared() && child.extent == Extent::Whole);
+    known.coverage.spec == SpecCoverage::Whole
+        && known.linked.iter().all(|id| whole.clone().any(|child| child.id.is_same(id)))
 }
 
 /// A chart does with its values what it likes, so they are compared only while nothing has rendered them.
@@ -139,59 +176,37 @@ fn part_to_compare(resource: &Object) -> Option<Path> {
     is_unrendered.then(|| Path::dotted("spec.values"))
 }
 
-fn compare_spec(family: &Family, root: &Path, wishes: &[Wish]) -> Leads {
-    let mut leads = Leads::default();
-    if family.members.is_empty() {
-        return leads;
-    }
-    images::compare(family, wishes, &mut leads);
-    fields::compare(family, wishes, &mut leads);
-    counts::compare_replicas(family, wishes, &mut leads);
-    counts::compare_schedules(family, wishes, &mut leads);
-    // Settings are reported only once the spec has changed, so until then the ConfigMaps need not be read.
-    if !family.resource.is_first_generation() {
-        settings::compare(family, root, wishes, &mut leads);
-    }
-    leads
-}
-
-/// Whether a profile or a snapshot has answered the question that a suspicion asks. It cannot take away a finding.
-fn is_settled(clue: &Clue, known: &Expectations) -> bool {
-    let coverage = &known.coverage;
-    let overlaps = |field: &Path| clue.from.iter().any(|from| from.overlaps(field));
+/// Whether a profile or a snapshot has answered the question that a suspicion asks. Neither can take away a finding.
+fn is_settled(claim: &Claim, coverage: &Coverage) -> bool {
+    let overlaps = |field: &Path| claim.inputs.iter().any(|from| from.overlaps(field));
     let changes = coverage.history.iter().flat_map(|history| &history.spec_changes).map(|change| &change.path);
     let may_have_changed = changes.chain(&coverage.unaccounted).any(overlaps);
-    !clue.is_proven()
-        && match coverage.spec {
-            SpecCoverage::None | SpecCoverage::Rebuilt => false,
-            // The profile may have been learned after the child had gone.
-            SpecCoverage::Inferred if clue.claim == Claim::Missing => false,
-            SpecCoverage::Changes | SpecCoverage::Inferred => !may_have_changed || coverage.inputs.iter().any(overlaps),
-            SpecCoverage::Whole => true,
+    match (&claim.statement, coverage.spec) {
+        _ if !matches!(claim.certainty, Certainty::Suspected(_)) => false,
+        // No other source knows when pods have read their config.
+        (Statement::StalePods(_), _) | (_, SpecCoverage::None | SpecCoverage::Rebuilt) => false,
+        // The profile may have been learned after the child had gone.
+        (Statement::Missing | Statement::WorkloadMissing, SpecCoverage::Inferred) => false,
+        (_, SpecCoverage::Changes | SpecCoverage::Inferred) => {
+            !may_have_changed || coverage.inputs.iter().any(overlaps)
         }
+        (_, SpecCoverage::Whole) => true,
+    }
 }
 
-/// The children that have to be compared for a clue, or whose pods may be older than their template.
-fn add_children(family: &Family, known: &Expectations, answer: &mut Expectations) {
-    let is_worth_it = |clue: &&Clue| matches!(clue.claim, Claim::Value(..)) && !matches!(clue.weight, Weight::Faint);
-    let mut ids: Vec<Id> = answer.clues.iter().filter(is_worth_it).map(|clue| clue.object.clone()).collect();
-    for object in family.workloads() {
-        if workload::rollout(object) == Some(Rollout::Never) && !object.is_first_generation() {
-            ids.push(object.id().clone());
-        }
-    }
-    for id in ids {
-        if !known.knows(&id) && !answer.knows(&id) {
-            answer.children.push(undescribed(&id));
-        }
-    }
+/// The children that a claim about a field is for, and the workloads whose pods may be older than their template.
+fn children_to_compare<'a>(family: &'a Family, claims: &'a [Claim]) -> BTreeSet<&'a Id> {
+    let claimed = claims.iter().filter(|claim| claim.difference().is_some() && !claim.is_dismissed());
+    let mut workloads = family.workloads();
+    workloads.retain(|object| workload::rollout(object) == Some(Rollout::Never) && !object.is_first_generation());
+    claimed.map(|claim| &claim.object).chain(workloads.into_iter().map(Object::id)).collect()
 }
 
 /// As a ServiceMonitor or an Issuer: no resource of the kind has a child, and its spec asks for no pods.
-fn is_childless_by_nature(resource: &Object, wishes: &[Wish], index: &ChildIndex) -> bool {
+fn is_childless_by_nature(resource: &Object, fields: &[SpecField], index: &ChildIndex) -> bool {
     let could_have_seen_them = index.read.iter().any(|kind| kind.kind == "Deployment");
     could_have_seen_them
         && !index.has_kind_children(resource.id())
-        && !fields::asks_for_pods(wishes)
+        && !fields.iter().any(|field| field.meaning.needs_pods)
         && !is_deliverer(resource.id())
 }

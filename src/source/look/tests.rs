@@ -1,6 +1,8 @@
 //! Each rule of the first look, on operators that are made up for it.
 
-use crate::testing::{samples::*, views::*, *};
+use crate::testing::samples::*;
+use crate::testing::views::*;
+use crate::testing::*;
 
 const INGRESS: &str = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop}, spec: {}}";
 const CRON_JOB: &str = "{apiVersion: batch/v1, kind: CronJob, metadata: {name: shop}, spec: {schedule: '0 1 * * *', \
@@ -19,6 +21,12 @@ fn with_spec(world: World, spec: &str) -> World {
 
 fn asking(spec: &str) -> World {
     with_spec(World::new().child(DEPLOYMENT), spec)
+}
+
+/// The Deployment, with a ConfigMap mounted.
+fn mounting(source: &str) -> String {
+    let volumes = format!("volumes: [{{name: conf, configMap: {{{source}}}}}], containers:");
+    DEPLOYMENT.replace("containers:", &volumes).replace("image:", "volumeMounts: [{name: conf, mountPath: /c}], image:")
 }
 
 fn named(child: &str, name: &str) -> String {
@@ -45,6 +53,11 @@ fn an_image_is_paired_by_its_repository() {
                 "Changed? StillAtWork by SameRepository",
             ),
             (asking("{image: 'shop:2.0', paused: true}"), ""),
+            (asking("{image: 'shop:stable'}"), ""),
+            (asking("{engine: {image: 'shop:2.0'}}"), "Changed? MayBeMeant by SameImageName"),
+            (asking("{version: '1.0', backup: {image: 'shop:2.0'}}"), ""),
+            (asking("{version: '2'}"), ""),
+            (asking("{sidecars: [{name: proxy, image: 'proxy:1'}]}"), "Changed? MayBeMeant by ImageNotRun"),
         ],
     );
 }
@@ -69,7 +82,20 @@ fn a_field_is_paired_by_its_shape_and_its_section() {
                 two("{web: {nodeSelector: {disk: fast}}}").write(OPERATOR, selector, "{disk: fast}"),
                 "Changed? MayBeMeant by SameShape",
             ),
-            (asking("{engine: {image: 'shop:1.0', nodeSelector: {disk: fast}}}"), "Changed? MayBeMeant by RestAgrees"),
+            (asking("{engine: {image: 'shop:1.0', nodeSelector: {disk: fast}}}"), "Changed? MayBeMeant by SameShape"),
+            (asking("{engine: {replicas: 2, nodeSelector: {disk: fast}}}"), ""),
+            (
+                two("{pools: [{role: web, nodeSelector: {disk: fast}}, {role: index}]}"),
+                "Changed? MayBeMeant by SameShape",
+            ),
+            (two("{pools: [{nodeSelector: {disk: fast}}, {}]}"), ""),
+            (
+                asking("{priorityClassName: high, override: {priorityClassName: low}}")
+                    .write(OPERATOR, "spec.template.spec.priorityClassName", "low")
+                    .write_resource(PERSON, "spec.note", "x"),
+                "",
+            ),
+            (asking("{storage: {count: 3}}"), ""),
             (asking("{deployment: {template: {metadata: {labels: {app: shop}}}}}"), ""),
             (
                 with_spec(members.write(OPERATOR, "spec.priorityClassName", "high"), "{priorityClassName: high}"),
@@ -81,6 +107,65 @@ fn a_field_is_paired_by_its_shape_and_its_section() {
 }
 
 #[test]
+fn a_bare_mismatch_counts_only_if_the_operator_may_not_have_seen_the_spec() {
+    let unchanged = |spec| World::new().child(DEPLOYMENT).resource("spec", spec).resource("metadata.generation", "1");
+    let rewritten = |spec| asking(spec).write(OPERATOR, "spec.minReadySeconds", "5");
+    let claim = with_spec(
+        World::new().child(&CLAIM.replace("spec: {", "spec: {storageClassName: slow, ")),
+        "{storageClass: fast}",
+    );
+    table(
+        |world| format!("{}{}", seen(world), dismissed(world)),
+        [
+            (unchanged("{replicas: 3}"), "SpecNeverChanged"),
+            (rewritten("{replicas: 3}"), "WrittenSinceEdit"),
+            (asking("{replicas: 3}").resource("status.phase", "Upgrading"), "StillAtWork"),
+            (asking("{replicas: 3}").write(OPERATOR, "spec.replicas", "0"), "ShutDown"),
+            (unchanged("{image: 'shop:2.0'}"), "Changed? MayBeMeant by SameRepository"),
+            (rewritten("{image: 'shop:2.0'}"), "Changed: NotFollowed by SameRepository"),
+            (claim.write(OPERATOR, "metadata.labels.tier", "db"), "Changed? MayBeMeant by SameShape"),
+        ],
+    );
+
+    let known = World::new().child(DEPLOYMENT).write_resource(PERSON, "spec.replicas", "3").saved();
+    assert_eq!([seen(&known), dismissed(&known)], ["", "SettledByOtherSource"]);
+}
+
+#[test]
+fn a_schedule_is_compared_whole() {
+    let scheduled = |spec| with_spec(World::new().child(&CRON_JOB.replace("'0 1", "'CRON_TZ=UTC 30 1")), spec);
+    table(
+        seen,
+        [
+            (scheduled("{backup: {schedule: '30 1 * * *'}}"), ""),
+            (scheduled("{backup: {schedule: '0 1 * * *'}}"), "Changed? MayBeMeant by SameShape"),
+            (scheduled("{full: '0 1 * * *', partial: '0 2 * * *'}"), ""),
+        ],
+    );
+}
+
+#[test]
+fn a_file_that_is_mounted_by_sub_path_needs_a_restart() {
+    let running = POD.replace(
+        "spec:",
+        "status: {containerStatuses: [{name: app, state: {running: {startedAt: '2020-01-01T00:00:00Z'}}}]}, spec:",
+    );
+    let rewritten = |mount: &str| {
+        let world = World::new().child(&mounting("name: shop").replace("mountPath: /c", mount)).pod(&running);
+        with_spec(world, "{speed: slow}").child(CONFIG_MAP)
+    };
+    table(
+        seen,
+        [
+            (rewritten("mountPath: /c"), ""),
+            (rewritten("mountPath: /c, subPath: mode"), "StalePods? MayBeMeant by MountedBySubPath"),
+        ],
+    );
+    let stale = rewritten("mountPath: /c, subPath: mode").assess();
+    assert_eq!(name(&stale.checked.verdict.suspicions[0].finding.cause), "NotRestarted");
+}
+
+#[test]
 fn a_nested_resource_is_followed_down_to_its_workload() {
     let nested = with_spec(World::new().child(WIDGET).below(DEPLOYMENT), "{image: 'shop:2.0'}").assess();
     let objects: Vec<String> = nested.findings().map(|finding| finding.object.to_string()).collect();
@@ -89,14 +174,15 @@ fn a_nested_resource_is_followed_down_to_its_workload() {
 
 #[test]
 fn a_setting_is_found_in_config_text() {
-    let rendered =
-        |spec| with_spec(World::new().child(CONFIG_MAP).write(OPERATOR, "data.conf", r#""a.b=1\nc.d=2\n""#), spec);
+    let with_file = |world: World| world.child(CONFIG_MAP).write(OPERATOR, "data.conf", r#""a.b=1\nc.d=2\nname=x\n""#);
+    let rendered = |spec| with_spec(with_file(World::new().child(&mounting("name: shop"))), spec);
     table(
         seen,
         [
             (rendered("{config: {a.b: 1, c.d: 2}}"), ""),
             (rendered("{config: {a.b: 5, c.d: 2}}"), "Changed? MayBeMeant by SettingDiffers"),
-            (rendered("{config: {a.b: 1, c.d: 2, e.f: 3}}"), "Changed? MayBeMeant by SettingAbsent"),
+            (rendered("{config: {name: other}, secretRef: {a.b: 5}}"), ""),
+            (with_spec(with_file(World::new()), "{config: {a.b: 5}}"), ""),
             (rendered("{config: {a.b: 1s, c.d: 2}}"), ""),
         ],
     );
@@ -120,13 +206,8 @@ fn an_earlier_value_makes_a_suspicion_a_finding() {
 
 #[test]
 fn a_reference_must_lead_somewhere() {
-    let volume = |source: &str| {
-        asking("{}").write(
-            OPERATOR,
-            "spec.template.spec.volumes",
-            &format!("[{{name: conf, configMap: {{{source}}}}}]"),
-        )
-    };
+    let volume = |source: &str| World::new().child(&mounting(source));
+    let set = World::new().child(&workload("StatefulSet")).pod(POD);
     let backend = INGRESS.replace("spec: {}", "spec: {defaultBackend: {service: {name: shop}}}");
     table(
         seen,
@@ -134,6 +215,13 @@ fn a_reference_must_lead_somewhere() {
             (volume("name: shop"), "Missing: Gone by NeededByPods"),
             (volume("name: shop").child(CONFIG_MAP), ""),
             (volume("name: shop, optional: true"), ""),
+            (World::new().child(&mounting("name: shop").replace("{name: conf, mountPath: /c}", "")), ""),
+            (asking("{}").resource("status.previousSecretName", "shop-login"), ""),
+            (asking("{}").resource("status.message", "'is shop-db.shop.svc up?'"), ""),
+            (asking("{secretName: shop-login}"), "Missing? MayNeverHaveExisted by NamedIn"),
+            (asking("{secretName: shop-login}").resource("status.provisioned", "false"), ""),
+            (set.clone().resource("status.pods", "[shop-0]"), ""),
+            (set.resource("status.pods", "[shop-0, shop-b-0]"), "Missing? MayNeverHaveExisted by PodNamedIn"),
             (volume("name: shop").in_files(), "Missing? MayBeLeftOut by NeededByPods"),
             (World::new().child(&backend), "Missing: Gone by TargetOf"),
             (asking("{}").resource("status.secretName", "shop-login"), "Missing? MayNeverHaveExisted by NamedIn"),
@@ -149,22 +237,22 @@ fn a_reference_must_lead_somewhere() {
 
 #[test]
 fn a_child_that_the_spec_no_longer_asks_for_is_suspected() {
-    let exposed = named(SERVICE, "shop-open").replace("selector: {app: shop-open}", "type: LoadBalancer");
-    let groups =
-        World::new().child(&named(DEPLOYMENT, "shop-hot-worker")).child(&named(DEPLOYMENT, "shop-cold-worker"));
-    let jobs = World::new().child(CRON_JOB).child(&named(CRON_JOB, "shop-old").replace("0 1", "0 2"));
+    let metrics = SERVICE.replacen("name: shop", "name: shop-metrics", 1);
+    let serving = DEPLOYMENT.replace("image:", "ports: [{containerPort: 80}], image:");
+    let with = |children: &[&str], spec| {
+        with_spec(children.iter().fold(World::new(), |world, child| world.child(child)), spec)
+    };
+    let switched_off = "Unexpected? MayBeMeant by SwitchedOff";
     table(
         seen,
         [
-            (with_spec(World::new().child(INGRESS), "{ingress: {enabled: true}}"), ""),
-            (
-                with_spec(World::new().child(INGRESS), "{ingress: {enabled: false}}"),
-                "Unexpected? MayBeWanted by SwitchedOff",
-            ),
-            (asking("{}").child(SERVICE).child(&exposed), "Unexpected? MayBeWanted by ExposedUnasked"),
-            (with_spec(groups, "{groups: [{name: hot}]}"), "Unexpected? MayBeWanted by GroupNotInSpec"),
-            (with_spec(jobs, "{schedule: '0 1 * * *'}"), "Unexpected? MayBeWanted by ScheduleNotInSpec"),
-            (asking("{}").child(&workload("DaemonSet")), "Unexpected? MayBeWanted by SelectorShared"),
+            (with(&[INGRESS], "{ingress: {enabled: true}}"), ""),
+            (with(&[INGRESS], "{ingress: {enabled: false}}"), switched_off),
+            (with(&[INGRESS], "{dashboard: {ingress: {enabled: false}}}"), ""),
+            (with(&[&named(DEPLOYMENT, "shop-cache")], "{enableCache: false}"), switched_off),
+            (with(&[DEPLOYMENT, &metrics], "{exporter: {enabled: false}}"), switched_off),
+            (with(&[&serving, &metrics], "{exporter: {enabled: false}}"), ""),
+            (with(&[DEPLOYMENT, &workload("DaemonSet")], "{}"), "Unexpected? MayBeMeant by SelectorShared"),
         ],
     );
     let left = with_spec(World::new().child(INGRESS), "{ingress: {enabled: false}}").assess();
@@ -186,17 +274,18 @@ fn a_resource_is_judged_by_its_siblings() {
         names.iter().fold(world, |world, name| world.sibling(name, "{}", &[DEPLOYMENT, SERVICE]))
     };
     let four = ["one", "two", "three", "four"];
-    let greeted = |own: &str| {
+    let greeted_among = |own: &str, others: &[&str]| {
         let world = with_spec(World::new().child(CONFIG_MAP), &format!("{{greeting: {own}}}"));
-        let add = |world: World, word: &str| {
+        let add = |world: World, word: &&str| {
             world.sibling(
                 word,
                 &format!("{{greeting: {word}-ish}}"),
                 &[&CONFIG_MAP.replace("fast", &format!("{word}-ish"))],
             )
         };
-        four.into_iter().fold(world, add)
+        others.iter().fold(world, add)
     };
+    let greeted = |own: &str| greeted_among(own, &four);
     table(
         seen,
         [
@@ -204,7 +293,7 @@ fn a_resource_is_judged_by_its_siblings() {
             (among(asking("{}"), &four), "Missing: Gone by SiblingsHaveIt"),
             (among(asking("{}"), &four).sibling("five", "{}", &[DEPLOYMENT]), "Missing: Gone by SiblingsHaveIt"),
             (among(asking("{}"), &four[..2]), "Missing? FewSiblings by SiblingsHaveIt"),
-            (among(asking("{}"), &four).in_files(), "Missing? PerhapsNotSaved by SiblingsHaveIt"),
+            (among(asking("{}"), &four).in_files(), "Missing? MayBeLeftOut by SiblingsHaveIt"),
             (
                 among(World::new(), &four),
                 "Missing? NoChildAtAll; Missing? NoChildAtAll by SiblingsHaveIt; SiblingsHaveIt",
@@ -212,6 +301,7 @@ fn a_resource_is_judged_by_its_siblings() {
             (among(asking("{quiet: true}"), &four), "Missing? SpecDiffers by SiblingsHaveIt"),
             (among(asking("{service: {enabled: false}}"), &four), ""),
             (greeted("fast"), ""),
+            (greeted_among("slow", &four[..2]), "Changed? MayBeMeant by SiblingsAgree"),
             (greeted("slow"), "Changed: NotFollowed by SiblingsCopyIt"),
         ],
     );
@@ -269,7 +359,6 @@ fn a_kind_with_no_children_and_no_wish_for_pods_is_childless() {
 
 #[test]
 fn what_a_written_profile_leaves_to_the_user_is_a_note() {
-    let needy = DEPLOYMENT.replace("containers:", "volumes: [{name: tls, secret: {secretName: tls}}], containers:");
-    let world = World::with(&needy);
+    let world = World::with(&mounting("name: tls"));
     assert_eq!([seen(&world), notes(&world)], ["", "InputAbsent"]);
 }

@@ -1,113 +1,165 @@
-//! Decides what a lead is worth. A bare mismatch is a suspicion, and it takes corroboration to make it a finding.
+//! Decides whether an observation is a finding, a suspicion or nothing, from its signal and the spec's history.
+
+use std::cmp::Ordering;
 
 use derive_more::Display;
 use jiff::Timestamp;
 use serde_json::Value;
 
 use super::family::Family;
-use super::lead::{Evidence, Lead, Strength};
+use super::observation::{Observation, Signal};
 use crate::children::operator::Operator;
-use crate::convention::names::is_versioned;
-use crate::expected::clue::{Claim, Clue, Weight};
-use crate::infer::facts;
-use crate::object::managed_fields::Entry;
+use crate::convention::{names, spec_edits};
+use crate::expected::claim::{Claim, Statement};
+use crate::expected::excuse::Certainty;
 use crate::object::metadata::is_record;
-use crate::object::{Explanation, Json, Object, Path};
-use crate::schema::workload;
+use crate::object::{Explanation, Json, Object, Path, walk};
+use crate::schema::{builtin, immutable, workload};
 
 #[derive(Debug, Display)]
-enum LeadDoubt {
-    #[display("the operator may mean it so; a snapshot or a profile would settle that")]
+enum LookDoubt {
+    #[display("the operator may have chosen this on purpose; a snapshot or a twin would settle that")]
     MayBeMeant,
-    #[display("the operator may still want it; a snapshot or a profile would settle that")]
-    MayBeWanted,
+    #[display("the spec has never changed, so the operator built the child from this very value")]
+    SpecNeverChanged,
+    #[display("the operator has written the child since this spec field last changed")]
+    WrittenSinceEdit,
 }
 
-impl Explanation for LeadDoubt {}
+impl Explanation for LookDoubt {}
 
-fn last_write(object: &Object, counts: impl Fn(&Entry) -> bool) -> Option<Timestamp> {
-    object
-        .managed_fields()
-        .iter()
-        .filter(|entry| entry.subresource.is_empty() && counts(entry))
-        .filter_map(|entry| entry.time)
-        .max()
+/// When a spec field was last changed, compared with the operator's last write of a child.
+#[derive(Clone, Copy, PartialEq)]
+enum Edited {
+    Never,
+    BeforeWrite,
+    /// Or the times are not recorded.
+    SinceWrite,
 }
 
-/// Whether the spec may have changed since the operator last wrote the child. Taking a field out of a spec leaves no
-/// time behind, so a child that is as it was created counts too.
-pub(crate) fn is_spec_newer(resource: &Object, child: &Object) -> bool {
-    let operator = Operator::find(child, resource, child);
-    let child_written =
-        last_write(child, |entry| operator.as_ref().is_some_and(|operator| operator.manager == entry.manager));
-    let spec_written = last_write(resource, |entry| entry.owns(&Path::dotted("spec"), resource));
-    !resource.is_first_generation() && (spec_written >= child_written || child_written <= child.created())
-}
-
-pub(crate) fn weigh(mut lead: Lead, family: &Family) -> Clue {
-    let resource = family.resource;
-    move_to_nested_resource(&mut lead, family);
-    if lead.strength < Strength::Proven
-        && let Some(evidence) = corroboration(&lead, family)
-    {
-        (lead.evidence, lead.strength) = (evidence, Strength::Proven);
+/// The table that every observation goes through.
+fn certainty(signal: &Signal, edited: Edited) -> Certainty {
+    use Signal::{HoldsEarlierValue, RevisionHadIt, Reworked, SameImageName, SameRepository, SiblingsCopyIt};
+    match (signal, edited) {
+        (Reworked(rework), _) => Certainty::dismissed(*rework),
+        // More than a name ties the two fields.
+        (SameRepository | SiblingsCopyIt(_), Edited::Never) => Certainty::suspected(LookDoubt::MayBeMeant),
+        (SameRepository | SiblingsCopyIt(_) | HoldsEarlierValue | RevisionHadIt(_), _) => Certainty::Proven,
+        (SameImageName, Edited::BeforeWrite) => Certainty::suspected(LookDoubt::MayBeMeant),
+        // A bare mismatch counts only if the operator may not have seen the spec's value.
+        (_, Edited::Never) => Certainty::dismissed(LookDoubt::SpecNeverChanged),
+        (_, Edited::BeforeWrite) => Certainty::dismissed(LookDoubt::WrittenSinceEdit),
+        (_, Edited::SinceWrite) => Certainty::suspected(LookDoubt::MayBeMeant),
     }
-    let doubt = if lead.claim == Claim::Unwanted { LeadDoubt::MayBeWanted } else { LeadDoubt::MayBeMeant };
-    let weight = match lead.strength {
-        Strength::Proven => Weight::Proven,
-        Strength::IfSpecHasChanged if resource.is_first_generation() => Weight::Faint,
-        Strength::IfSpecIsNewer if !is_spec_newer(resource, &lead.object) => Weight::Faint,
-        _ => Weight::Suspected(doubt.into()),
-    };
-    let from = lead.from.into_iter().collect();
-    let rests_on_siblings = matches!(lead.evidence, Evidence::SiblingsCopyIt(_));
-    Clue { from, rests_on_siblings, ..Clue::new(lead.object.id().clone(), lead.claim, lead.evidence, weight) }
 }
 
-/// If a resource in between has the old value too, it is that which did not get the new one.
-fn move_to_nested_resource(lead: &mut Lead, family: &Family) {
-    let Claim::Value(path, _) = &mut lead.claim else { return };
-    let mut id = lead.object.id().clone();
-    while let Some((parent, _)) = family.members.iter().find(|(_, child)| *child == id)
-        && let Some(nested) = family.nested.iter().find(|nested| nested.id() == parent)
-    {
-        let live = path.get(&lead.object);
-        let is_source = |fact: &facts::Fact| Some(fact.value) == live && fact.path.last_field() == path.last_field();
-        if let Some(fact) = facts::of(nested).into_iter().find(is_source) {
-            (*path, lead.object) = (fact.path, nested.clone());
+pub(crate) fn weigh(observations: Vec<Observation>, family: &Family) -> Vec<Claim> {
+    if observations.is_empty() {
+        return Vec::new();
+    }
+    let earlier = earlier_resources(family);
+    let mut claims = Vec::new();
+    for mut observation in observations {
+        move_to_nested_resource(&mut observation, family);
+        let edited = edited(&observation, family);
+        let mut weight = certainty(&observation.signal, edited);
+        if edited != Edited::Never
+            && !matches!(weight, Certainty::Proven)
+            && let Some(signal) = corroboration(&observation, edited, &earlier, family)
+        {
+            weight = certainty(&signal, edited);
+            observation.signal = signal;
         }
-        id = parent.clone();
+        let Observation { child, statement, from, signal } = observation;
+        claims.push(Claim { inputs: vec![from], ..Claim::guess(child.id().clone(), statement, signal, weight) });
+    }
+    claims
+}
+
+fn edited(observation: &Observation, family: &Family) -> Edited {
+    let resource = family.resource;
+    let child = &observation.child;
+    if !spec_edits::has_been_edited(resource) || spec_edits::is_operators_field(resource, &observation.from) {
+        return Edited::Never;
+    }
+    let edit = spec_edits::last_edit_of(resource, &observation.from);
+    let (Some(edit), Some(write)) = (edit, last_write(child, resource)) else { return Edited::SinceWrite };
+    let may_be_unseen = match edit.cmp(&write) {
+        Ordering::Greater => true,
+        // Times are cut to the second, and an operator usually reacts within one.
+        Ordering::Equal => child.is_first_generation() || Some(write) <= child.created(),
+        Ordering::Less => false,
+    };
+    if may_be_unseen || cannot_be_written(observation) { Edited::SinceWrite } else { Edited::BeforeWrite }
+}
+
+/// When the resource's operator last wrote the child.
+pub(crate) fn last_write(child: &Object, resource: &Object) -> Option<Timestamp> {
+    let operator = Operator::find(child, resource, child)?;
+    let entries =
+        child.managed_fields().iter().filter(|entry| entry.subresource.is_empty() && entry.manager == operator.manager);
+    entries.filter_map(|entry| entry.time).max()
+}
+
+/// An operator that writes a child must leave an immutable field as it is, whatever it makes of the spec. It replaces a
+/// pod instead.
+fn cannot_be_written(observation: &Observation) -> bool {
+    let id = observation.child.id();
+    let (Statement::Field(difference), Some(shape)) =
+        (&observation.statement, builtin::shape(&id.api_version, &id.kind))
+    else {
+        return false;
+    };
+    !id.is(&["Pod"]) && immutable::is_immutable(id, shape, &observation.child, &difference.path, None)
+}
+
+/// If a custom resource between the resource and the child has the old value too, the new value stopped there.
+fn move_to_nested_resource(observation: &mut Observation, family: &Family) {
+    let mut id = observation.child.id().clone();
+    while let Some(nested) = family.nested_parent(&id)
+        && let Statement::Field(difference) = &observation.statement
+    {
+        let mut fields = walk::fields(Path::dotted("spec"), &nested["spec"]).into_iter();
+        let same = fields.find(|(path, value)| {
+            Some(*value) == difference.live.as_ref() && path.last_field() == difference.path.last_field()
+        });
+        if let Some(((path, _), desired)) = same.zip(difference.desired.clone()) {
+            observation.statement = Statement::value(nested, path, desired);
+            observation.child = nested.clone();
+        }
+        id = nested.id().clone();
     }
 }
 
-fn corroboration(lead: &Lead, family: &Family) -> Option<Evidence> {
-    let (Claim::Value(path, desired), Some(from)) = (&lead.claim, &lead.from) else { return None };
-    // What is named after its content is not meant to change. At most, a successor is missing.
-    if family.resource.is_first_generation() || is_versioned(&lead.object) {
+/// A record that shows the child to have followed this spec field before.
+fn corroboration(observation: &Observation, edited: Edited, earlier: &[Value], family: &Family) -> Option<Signal> {
+    let Observation { child, statement: Statement::Field(difference), from, signal } = observation else { return None };
+    // A child that is named after its content is not meant to change.
+    if names::is_versioned(child) || matches!(signal, Signal::Reworked(_)) {
         return None;
     }
-    let live = path.get(&lead.object)?;
+    let live = difference.live.as_ref()?;
+    let desired = difference.desired.as_ref()?;
     let now = from.get(family.resource)?;
-    let is_earlier_value = |then: &Value| {
-        // The earlier value stands in the child just where the present one should.
-        let is_inside = then.is_scalar()
+    for then in earlier.iter().filter_map(|resource| from.get(resource)).filter(|then| *then != now) {
+        // The earlier value may also stand inside a text, just where the present value should.
+        let is_inside = live.is_string()
             && then.plain().len() > 1
             && desired.text().replace(&now.plain(), &then.plain()) == live.text();
-        then != now && (then == live || (live.is_string() && is_inside))
-    };
-    if earlier_resources(family).iter().filter_map(|earlier| from.get(earlier)).any(is_earlier_value) {
-        return Some(Evidence::HoldsEarlierValue);
+        if then == live || is_inside {
+            return Some(Signal::HoldsEarlierValue);
+        }
     }
-    // If the spec was put back and the child was not. One that the operator has rewritten since may be reworked.
-    if path.is_under("spec.template") && is_spec_newer(family.resource, &lead.object) {
-        let revisions = workload::revisions(&lead.object, family.store);
-        let (number, _) = revisions.iter().find(|(_, then)| path.get(then) == Some(desired))?;
-        return Some(Evidence::RevisionHadIt(*number));
+    // An older revision had the spec's value, so the spec was rolled back and the child was not.
+    if edited == Edited::SinceWrite && difference.path.is_under("spec.template") {
+        let revisions = workload::revisions(child, family.store);
+        let (number, _) = revisions.iter().find(|(_, then)| difference.path.get(then) == Some(desired))?;
+        return Some(Signal::RevisionHadIt(*number));
     }
     None
 }
 
-/// Copies of the resource that its annotations and its own revisions keep.
+/// The copies of the resource that its annotations and its own revisions keep.
 fn earlier_resources(family: &Family) -> Vec<Value> {
     let records = family.resource.annotations().entries().filter(|(key, _)| is_record(key));
     let recorded = records.filter_map(|(_, text)| serde_json::from_str(text.text()).ok());

@@ -15,8 +15,7 @@ use crate::expected::hold::Hold;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
-use crate::object::withheld::MASK;
-use crate::object::withheld::Withheld;
+use crate::object::withheld::{MASK, Withheld};
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::normal;
 

@@ -41,7 +41,9 @@ pub(crate) fn operator_may_know_better(case: &Case) -> Option<ProfileMayBeOlder>
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn only_the_operators_own_constants_are_excused() {

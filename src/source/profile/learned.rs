@@ -5,12 +5,8 @@ use derive_more::Display;
 use serde_json::Value;
 
 use super::inexact::operator_may_know_better;
-
 use crate::children::writers::Role;
-use crate::convention::names;
-use crate::convention::reworked;
-use crate::convention::spec_edits;
-use crate::convention::switches;
+use crate::convention::{names, reworked, spec_edits, switches};
 use crate::expected::difference::Mismatch;
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
@@ -142,7 +138,7 @@ impl LearnedExcuses {
             return Some(Excuse::routine(LearnedDoubt::OneSample));
         }
         if case.difference.live.is_none() && self.data_keys.iter().any(|key| key.starts_with(&case.difference.path)) {
-            return Some(Excuse::Suspected(LearnedDoubt::KeyMayBeOptional.into()));
+            return Some(Excuse::suspected(LearnedDoubt::KeyMayBeOptional));
         }
         // As a claim's `volumeName`, or a default that admission fills in.
         let is_unowned =
@@ -161,7 +157,7 @@ impl LearnedExcuses {
             (_, Some(doubt))
                 if spec_edits::has_been_edited(case.resource) && !matches!(doubt, LearnedDoubt::ValueExtended) =>
             {
-                Some(Excuse::NotDrift(Significance::ValueDoubtful, doubt.into()))
+                Some(Excuse::not_drift(Significance::ValueDoubtful, doubt))
             }
             (_, Some(doubt)) => Some(Excuse::routine(doubt)),
             (Some(Role::Person | Role::Controller), None) => None,
@@ -262,7 +258,9 @@ fn place_word(target: &mut Vec<Value>, desired: &[Value], index: usize, live_len
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     fn learned(from: &str) -> World {
         World::with(DEPLOYMENT).profile("learnedFrom", from)
@@ -393,7 +391,7 @@ mod tests {
                 "[--new, --level=warn]",
             )
         };
-        assert_eq!(judged(&args("warn")), "");
+        assert_eq!([judged(&args("warn")), dismissed(&args("warn"))], ["", "OnlyUnsurePart"]);
         let repair = args("debug").assess().decisions.remove(0);
         assert_eq!(repair.remedy.difference().unwrap().desired, Some(yaml("[--new, --level=debug]")));
     }

@@ -40,7 +40,9 @@ impl Samples {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_field_with_no_tie_must_be_as_it_was() {

@@ -177,7 +177,9 @@ fn render_children(scope: &mut Scope, answer: &mut Expectations) {
 mod tests {
     use super::*;
     use crate::object::store::Store;
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_profile_judges_only_what_it_fits_and_can_vouch_for() {

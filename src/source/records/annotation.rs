@@ -5,11 +5,9 @@ use serde_json::{Value, json};
 
 use super::child::add_child;
 use super::decode::{self, BadRecord};
-use crate::children::links::SPEC_RECORDS;
-use crate::children::links::{BANZAI_RECORD, RECORD_ANNOTATIONS};
+use crate::children::links::{BANZAI_RECORD, RECORD_ANNOTATIONS, SPEC_RECORDS};
 use crate::convention::people::People;
-use crate::expected::child::Extent;
-use crate::expected::child::OwnerLink;
+use crate::expected::child::{Extent, OwnerLink};
 use crate::expected::expectations::Expectations;
 use crate::expected::limits::{FieldLimit, Permission};
 use crate::object::json::take;
@@ -127,7 +125,9 @@ fn as_desired(mut record: Value, id: &Id) -> Value {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     const KEY: &str = "metadata.annotations['kubectl.kubernetes.io/last-applied-configuration']";
 

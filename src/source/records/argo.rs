@@ -1,9 +1,10 @@
 //! The differences that Argo CD is told to ignore: by an Application, by an ApplicationSet, and in `argocd-cm`.
 //! <https://argo-cd.readthedocs.io/en/stable/user-guide/diffing/>
 
+use std::sync::LazyLock;
+
 use regex::Regex;
 use serde_json::Value;
-use std::sync::LazyLock;
 
 use super::flux;
 use crate::expected::ignore::Covered;

@@ -7,10 +7,9 @@ use serde_json::Value;
 
 use crate::expected::ignore::Rule;
 use crate::object::id::is_valid_name;
-use crate::object::release;
 use crate::object::selector::Selector;
 use crate::object::store::Store;
-use crate::object::{Id, Json, Path, Segment};
+use crate::object::{Id, Json, Path, Segment, release};
 
 /// The namespace of the release's Secrets, and its name.
 pub(crate) fn storage(resource: &Value) -> Option<(String, String)> {

@@ -8,10 +8,8 @@ use super::{decode, flux};
 use crate::children::links;
 use crate::children::operator::Operator;
 use crate::convention::people::People;
-use crate::expected::child::ExpectedChild;
-use crate::expected::child::OwnerLink;
-use crate::expected::expectations::Expectations;
-use crate::expected::expectations::SpecCoverage;
+use crate::expected::child::{ExpectedChild, OwnerLink};
+use crate::expected::expectations::{Expectations, SpecCoverage};
 use crate::expected::hold::Hold;
 use crate::expected::limits::ResourceWrite;
 use crate::files::read::Text;
@@ -20,12 +18,11 @@ use crate::mask::withholder::Withholder;
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
 use crate::object::managed_fields::UNKNOWN_MANAGER;
-use crate::object::release;
 use crate::object::release::is_release;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::withheld::Withheld;
-use crate::object::{Explanation, Id, Json, Object, Path};
+use crate::object::{Explanation, Id, Json, Object, Path, release};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 
 /// Where the Operator SDK's Helm operator keeps it.
@@ -286,7 +283,9 @@ pub(crate) fn withhold_manifest(resource: &Object, masked: Object, withholder: &
 mod tests {
     use base64::prelude::*;
 
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     fn flux() -> World {
         World::new().resource("apiVersion", "helm.toolkit.fluxcd.io/v2").resource("kind", "HelmRelease")

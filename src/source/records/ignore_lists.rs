@@ -1,15 +1,13 @@
 //! What Argo CD, Flux and OLM are told to leave alone or to override. Where a rule cannot be evaluated, what it may
 //! cover is a suspicion.
 
-use super::{argo, olm};
 use serde_json::Value;
 
-use super::flux;
+use super::{argo, flux, olm};
 use crate::expected::expectations::Expectations;
 use crate::expected::ignore::{Covered, Rule};
-use crate::object::Id;
 use crate::object::store::Store;
-use crate::object::{Json, Object, Path};
+use crate::object::{Id, Json, Object, Path};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 
 /// What one entry of a list covers in one object.
@@ -83,7 +81,9 @@ fn flux_reach(entry: &Value, live: &Object) -> Vec<Covered> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_rule_is_honoured_or_makes_a_suspicion_of_what_it_may_cover() {

@@ -3,10 +3,10 @@
 use derive_more::Display;
 
 use crate::children::inventory;
-use crate::convention::health;
 use crate::convention::health::Health;
-use crate::convention::tasks;
-use crate::expected::clue::{Clue, Weight};
+use crate::convention::{health, tasks};
+use crate::expected::claim::Claim;
+use crate::expected::excuse::Certainty;
 use crate::expected::expectations::{Basis, Expectations};
 use crate::object::id::group_of;
 use crate::object::store::{Lookup, Store};
@@ -55,11 +55,16 @@ impl Source for InventorySource {
             match exists(&id, store) {
                 Some(true) => answer.linked.push(id),
                 Some(false) if entry.should_exist && !is_task => {
-                    let mut weight = doubt(resource).map_or(Weight::Proven, |doubt| Weight::Suspected(doubt.into()));
+                    let mut certainty =
+                        doubt(resource).map_or(Certainty::Proven, |doubt| Certainty::Suspected(doubt.into()));
                     if store.is_from_files() && context.index()?.children(resource).is_empty() {
-                        weight = Weight::Suspected(InventoryReason::MayNotBeSaved.into());
+                        certainty = Certainty::Suspected(InventoryReason::MayNotBeSaved.into());
                     }
-                    answer.clues.push(Clue::missing(id, InventoryReason::ListedIn(inventory.field.clone()), weight));
+                    answer.claims.push(Claim::missing(
+                        id,
+                        InventoryReason::ListedIn(inventory.field.clone()),
+                        certainty,
+                    ));
                 }
                 Some(false) => {}
                 None => {
@@ -98,7 +103,9 @@ fn exists(id: &Id, store: &Store) -> Option<bool> {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     fn of_kind(api_version: &str, kind: &str) -> World {
         World::new().resource("apiVersion", api_version).resource("kind", kind)

@@ -1,6 +1,5 @@
 //! What is expected of a live child, from its counterpart in a twin.
 
-use super::excuses::Weakness;
 use std::collections::HashSet;
 use std::fmt::Debug;
 use std::sync::Arc;
@@ -8,18 +7,16 @@ use std::sync::Arc;
 use derive_more::Display;
 use serde_json::{Value, json};
 
-use super::excuses::TwinExcuses;
+use super::excuses::{TwinExcuses, Weakness};
 use super::trace;
-use crate::convention::health;
 use crate::convention::health::Health;
-use crate::convention::roles;
+use crate::convention::{health, roles};
 use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
 use crate::expected::limits::{FieldLimit, Permission};
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::edit::{self, Edit};
-use crate::object::withheld::MASK;
-use crate::object::withheld::Withheld;
+use crate::object::withheld::{MASK, Withheld};
 use crate::object::{Explanation, Id, Json, Object, Path, Segment};
 use crate::schema::normal;
 use crate::twin::stability;
@@ -81,12 +78,12 @@ impl Model<'_> {
         (object["apiVersion"], object["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
         object["metadata"]["name"] = id.name.as_str().into();
         object["metadata"]["namespace"] = id.namespace.as_str().into();
-        let trust = FieldTrust { exceptions, withheld, ..FieldTrust::all(Trust::Recorded) };
+        let trust = FieldTrust { exceptions, withheld, ..FieldTrust::all(Trust::Rebuilt) };
         let provenance =
             Provenance { noun: "twin", file: String::new(), author: Author::User, excuses: Arc::new(excuses) };
         let extent = if has_gaps { Extent::WholeWithGaps } else { Extent::Whole };
         let mut expected = ExpectedChild::new(id.clone(), object, extent, trust, provenance);
-        (expected.origin, expected.is_rebuilt) = (origin, true);
+        expected.origin = origin;
         if id.is(&["Pod"]) {
             let reason = Some(OperatorsOwnPod.into());
             expected.limits.fields.push(FieldLimit { path: Path::default(), permission: Permission::Never, reason });

@@ -6,25 +6,18 @@ use derive_more::Display;
 use serde_json::Value;
 
 use super::trace;
-
 use crate::children::operator::Operator;
 use crate::children::writers::Role;
-use crate::convention::marks;
-use crate::convention::names;
 use crate::convention::people::is_kubernetes;
-use crate::convention::roles;
-use crate::convention::spec_edits;
-use crate::convention::vocabulary;
+use crate::convention::{marks, names, roles, spec_edits, vocabulary};
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::expected::explained;
 use crate::expected::explained::new_lines;
 use crate::expected::origin::Origin;
-use crate::object::withheld::MASK;
-use crate::object::withheld::may_stand_for;
+use crate::object::withheld::{MASK, may_stand_for};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
-use crate::schema::pod_spec;
-use crate::schema::{equality, normal};
+use crate::schema::{equality, normal, pod_spec};
 use crate::twin::{inputs, stability};
 
 #[derive(Debug, Display)]
@@ -136,7 +129,7 @@ impl Excuses for TwinExcuses {
         } else {
             return None;
         };
-        Some(Excuse::Suspected(doubt.into()))
+        Some(Excuse::suspected(doubt))
     }
 
     fn doubt_about_absence(&self, child: &Id, others: &[&Id]) -> Option<Reason> {
@@ -196,7 +189,7 @@ impl TwinExcuses {
         let is_secret_data = case.live.id().is(&["Secret"]) && path.is_under("data");
         if self.is_only_unstable(case) || is_secret_data {
             if vocabulary::is_document(path.last_field()) && self.is_spec_newer(case) {
-                return Some(Excuse::NotDrift(Significance::ValueWithheld, TwinReason::MayBeOutdated.into()));
+                return Some(Excuse::not_drift(Significance::ValueWithheld, TwinReason::MayBeOutdated));
             }
             return Some(Excuse::routine(TwinReason::Unstable));
         }
@@ -211,7 +204,7 @@ impl TwinExcuses {
         } else if self.is_state(case) {
             let may_be_left_over = is_mark(path) && desired.is_none() && !marks::is_about_state(path.last_field());
             if may_be_left_over && self.resources(case).any(spec_edits::has_been_edited) {
-                return Some(Excuse::NotDrift(Significance::ValueDoubtful, TwinReason::OwnNoteOrLeftover.into()));
+                return Some(Excuse::not_drift(Significance::ValueDoubtful, TwinReason::OwnNoteOrLeftover));
             }
             TwinReason::MovingState
         } else {

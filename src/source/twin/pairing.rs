@@ -2,8 +2,7 @@
 //!
 //! Example: the twin has `check-7f2bd5c8`, and the cluster has `check-9e41aa07` in its place.
 
-use crate::convention::names;
-use crate::convention::spec_edits;
+use crate::convention::{names, spec_edits};
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::Object;
 use crate::object::id::Id;

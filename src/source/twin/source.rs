@@ -1,34 +1,27 @@
 //! Finds a resource's twin, and pairs the twin's children with the live ones.
 
-use super::differences;
-use super::excuses::{TwinReason, Weakness};
-use super::pairing::Pairing;
-use parking_lot::RwLock;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Debug;
 
 use derive_more::Display;
+use parking_lot::RwLock;
 
 use super::child::Model;
-
+use super::differences;
+use super::excuses::{TwinReason, Weakness};
+use super::pairing::Pairing;
 use crate::children::operator::{Operator, is_input, is_named_in_spec};
-use crate::convention::health;
 use crate::convention::health::Health;
-use crate::convention::names;
-use crate::convention::spec_edits;
+use crate::convention::{health, names, spec_edits};
 use crate::expected::child::{ExpectedChild, Extent};
-use crate::expected::clue::Claim;
-use crate::expected::clue::{Clue, Weight};
+use crate::expected::claim::{Claim, Statement};
+use crate::expected::excuse::Certainty;
 use crate::expected::expectations::{Basis, Expectations, Proposed, Search, SpecChange, SpecCoverage};
 use crate::expected::trust::Trust;
-use crate::infer::sample::Sample;
-use crate::infer::sample::SampleChild;
-use crate::infer::sample::is_short_lived;
+use crate::infer::sample::{Sample, SampleChild, is_short_lived};
 use crate::object::store::Store;
 use crate::object::text::first_few;
-use crate::object::unread::Unchecked;
-use crate::object::unread::Unread;
+use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Object, Path};
 use crate::operator::find;
 use crate::schema::pod_spec;
@@ -166,7 +159,7 @@ impl Source for TwinSource {
 struct Pairs {
     children: Vec<ExpectedChild>,
     /// For the twin's children with made-up names that have no live counterpart.
-    unmatched: Vec<Clue>,
+    unmatched: Vec<Claim>,
     /// The live children that have no counterpart in the twin.
     lacks: Vec<Id>,
 }
@@ -240,14 +233,14 @@ impl<'a> Match<'a> {
             answer.note(TwinNote::TwinLacks(names.join(", ")));
         }
         for id in left_over {
-            unmatched.push(Clue::new(
+            unmatched.push(Claim::guess(
                 id,
-                Claim::Unwanted,
+                Statement::Unwanted,
                 TwinNote::FinishedTwinHasNone,
-                Weight::Suspected(TwinNote::MayBeKept.into()),
+                Certainty::Suspected(TwinNote::MayBeKept.into()),
             ));
         }
-        (answer.children, answer.clues) = (children, unmatched);
+        (answer.children, answer.claims) = (children, unmatched);
     }
 
     /// For a live child that the twin lacks. Only a spec that has changed can have left one behind, and a claim is meant
@@ -329,11 +322,10 @@ impl<'a> Match<'a> {
 }
 
 /// For a child whose name is made up, and that has no live counterpart.
-fn nameless(child: &Id) -> Clue {
+fn nameless(child: &Id) -> Claim {
     let stem = child.name.rsplit_once('-').map_or("", |(stem, _)| stem);
-    let id = Id { name: String::new(), ..child.clone() };
-    let clue = Clue::missing(id, TwinNote::TwinHasOne(stem.into()), Weight::Suspected(TwinNote::NameMadeUp.into()));
-    Clue { about: stem.into(), ..clue }
+    let certainty = Certainty::suspected(TwinNote::NameMadeUp);
+    Claim::guess(child.clone(), Statement::MissingLike(stem.into()), TwinNote::TwinHasOne(stem.into()), certainty)
 }
 
 /// What the pods of the twin or of the live children use. `None` if there are no pods to go by.

@@ -1,6 +1,8 @@
 //! Each row is a live cluster, with a twin of its own.
 
-use crate::testing::{samples::*, views::*, *};
+use crate::testing::samples::*;
+use crate::testing::views::*;
+use crate::testing::*;
 
 const SPEC: &str = "{memory: 2048, image: 'shop:1.0', workers: 8, team: payments}";
 /// It selects no pods, so that nothing seems to be missing beside it.

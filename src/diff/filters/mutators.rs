@@ -3,53 +3,46 @@
 //!
 //! Example: the operator sends `shop:1`, and a webhook stores `mirror.example/shop:1`.
 
-use derive_more::Display;
 use serde_json::Value;
 
-use super::admission::Admitted;
-use super::compared::Drift;
-use super::subject::Subject;
+use super::reasons::Doubt;
+use super::trial::Trial;
 use crate::children::writers::Role;
 use crate::convention::spec_edits;
-use crate::expected::child::ExpectedChild;
+use crate::diff::admission::Admitted;
+use crate::expected::excuse::{Case, Excuse};
 use crate::object::Object;
 use crate::object::id::Id;
 use crate::object::image::Image;
 use crate::object::json::Json;
-use crate::object::reason::{Explanation, Reason};
 use crate::object::selector::Selector;
 use crate::object::store::Store;
 
 const GROUP: &str = "admissionregistration.k8s.io";
 
-#[derive(Debug, Display)]
-#[display("{_0} may have rewritten it; show --verify asks the server")]
-struct MayBeRewritten(String);
-
-impl Explanation for MayBeRewritten {}
-
-/// `describer` is the description that the desired value comes from.
-pub(super) fn doubt(drift: &Drift, describer: &ExpectedChild, live: &Object, subject: &Subject) -> Option<Reason> {
-    let context = subject.context;
-    // A snapshot or a learned profile has the values as this cluster's admission left them.
-    let is_before_admission = describer.is_declared() || describer.is_rebuilt;
-    let is_open = is_before_admission
-        && matches!(drift.role, None | Some(Role::Operator))
-        && drift.difference.live.is_some()
-        && !is_older_release(drift, live, subject.resource)
-        && !context.rewrites.was_tried(&Admitted::Child(live.id().clone()), &drift.difference);
+pub(super) fn perhaps_rewritten(trial: &Trial) -> Option<Excuse> {
+    let case = &trial.case;
+    let context = trial.subject.context;
+    // A source that goes by this cluster's past has the values as admission left them.
+    let is_open = !trial.is_doubted
+        && trial.grounds.level().knows_present_spec()
+        && matches!(case.role(), None | Some(Role::Operator))
+        && case.difference.live.is_some()
+        && !is_older_release(case)
+        && !context.rewrites.was_tried(&Admitted::Child(case.live.id().clone()), case.difference);
     if !is_open {
         return None;
     }
-    let mutator = matching(live, context.store)?;
-    Some(MayBeRewritten(mutator.within("")).into())
+    let mutator = matching(case.live, context.store)?;
+    Some(Excuse::NeedsDryRun(Doubt::MayBeRewritten(mutator.within("")).into()))
 }
 
 /// Whether an image has another tag, and the spec has asked for this one since the operator last wrote the child.
-fn is_older_release(drift: &Drift, live: &Object, resource: &Object) -> bool {
+fn is_older_release(case: &Case) -> bool {
+    let Case { difference, live, resource, .. } = case;
     let tag =
         |image: &Option<Value>| Some(Image::parse(image.as_ref()?.text()).tag.to_owned()).filter(|tag| !tag.is_empty());
-    let difference = &drift.difference;
+
     let written = live
         .managed_fields()
         .iter()
@@ -57,7 +50,7 @@ fn is_older_release(drift: &Drift, live: &Object, resource: &Object) -> bool {
         .filter_map(|entry| entry.time)
         .max();
     difference.path.last_field() == "image"
-        && !drift.inputs.is_empty()
+        && case.depends_on_spec()
         && tag(&difference.live).zip(tag(&difference.desired)).is_some_and(|(now, wanted)| now != wanted)
         && spec_edits::last_edit(resource) > written
 }
@@ -118,7 +111,9 @@ fn selects(selectors: &Value, object: &Object, store: &Store) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn a_value_that_a_webhook_may_have_rewritten_is_only_suspected() {

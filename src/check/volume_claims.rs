@@ -59,7 +59,9 @@ fn differs(template: &Value, claim: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{samples::*, views::*, *};
+    use crate::testing::samples::*;
+    use crate::testing::views::*;
+    use crate::testing::*;
 
     #[test]
     fn only_the_sets_own_claims_are_compared() {

@@ -3,11 +3,15 @@
 use jiff::SignedDuration;
 use serde_json::Value;
 
+use super::reasons::NotDrift;
+use super::trial::Trial;
+use crate::expected::difference::Difference;
+use crate::expected::excuse::{Excuse, Significance};
 use crate::files::read::Text;
 use crate::files::syntax;
 use crate::object::{Id, Json, Path};
 
-pub(super) fn means_the_same(id: &Id, path: &Path, desired: &Value, live: &Value) -> bool {
+fn means_the_same(id: &Id, path: &Path, desired: &Value, live: &Value) -> bool {
     let (Some(desired), Some(live)) = (desired.as_str(), live.as_str()) else { return false };
     if id.is(&["ConfigMap"]) && path.is_under("data") {
         let wanted = documents(path.last_field(), desired);
@@ -30,4 +34,10 @@ fn documents(key: &str, text: &str) -> Option<Vec<Value>> {
         vec![serde_json::from_str(text).ok()?]
     };
     (!documents.is_empty() && !documents.iter().any(Json::is_scalar)).then_some(documents)
+}
+
+pub(super) fn same_meaning(trial: &Trial) -> Option<Excuse> {
+    let Difference { path, desired, live, .. } = trial.case.difference;
+    let is_same = means_the_same(trial.child.id(), path, desired.as_ref()?, live.as_ref()?);
+    is_same.then(|| Excuse::not_drift(Significance::Immaterial, NotDrift::OtherSpelling))
 }
