@@ -162,7 +162,7 @@ mod tests {
                 (condition("type: Upgraded, status: 'True'"), ""),
                 (condition("type: ReconciliationPaused, status: 'True'"), "Waiting"),
                 (condition("type: PublicAccessBlocked, status: 'True'"), ""),
-                (condition("type: example.com/hibernation, status: 'True'"), "waiting"),
+                (condition("type: example.com/hibernation, status: 'True'"), "Waiting"),
                 (log(&["Error", "Initializing", "Error", "Ready"]), "Healthy"),
                 (log(&["Ready", "Error", "Ready", "Error"]), "Failing"),
                 (log(&["Degraded", "Ready"]), "Failing"),
