@@ -10,5 +10,12 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(kubectl_drift::main);
     // Status 1 would say that drift was found.
-    thread.map_or_else(|_| kubectl_drift::main(), |thread| thread.join().unwrap_or(ExitCode::from(2)))
+    let failure = ExitCode::from(2);
+    match thread {
+        Ok(thread) => thread.join().unwrap_or(failure),
+        Err(error) => {
+            eprintln!("error: cannot start a thread: {error}");
+            failure
+        }
+    }
 }

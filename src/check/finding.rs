@@ -7,10 +7,11 @@ use sha2::{Digest, Sha256};
 use crate::expected::pin::{DesiredPin, Pin};
 use crate::mask::Shown;
 use crate::object::text::hex;
-use crate::object::{Id, Json, Path, Reason};
+use crate::object::{Id, Path, Reason};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Type {
     Missing,
     Changed,
@@ -25,29 +26,6 @@ pub(crate) enum Type {
     Unobserved,
     Schema,
     Stuck,
-}
-
-impl Type {
-    pub(crate) const ALL: [Self; 13] = [
-        Self::Missing,
-        Self::Changed,
-        Self::Added,
-        Self::Leftover,
-        Self::Edited,
-        Self::StalePods,
-        Self::Unexpected,
-        Self::Foreign,
-        Self::Status,
-        Self::StaleCondition,
-        Self::Unobserved,
-        Self::Schema,
-        Self::Stuck,
-    ];
-
-    /// As in JSON.
-    pub(crate) fn word(self) -> String {
-        serde_json::json!(self).plain()
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -80,8 +58,9 @@ pub(crate) struct Finding {
     pub(crate) may_be_accepted: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub(crate) enum Severity {
     /// A person's label or note on the object itself, which nothing selects or reads.
     Minor,

@@ -23,7 +23,10 @@ pub(crate) fn offer(scene: &Scene, child: &Compared, finding: &mut Finding) -> R
     }
     let guess = child.fields.guesses.iter().find(|(guess, _)| guess.difference.path == path);
     match (guess, revision) {
-        (Some((guess, certainty)), revision) if matches!(certainty, Certainty::Proven) || revision.is_none() => {
+        (Some((guess, certainty)), revision)
+            if matches!(certainty, Certainty::Proven)
+                || revision.as_ref().is_none_or(|(_, earlier)| earlier.desired == guess.difference.desired) =>
+        {
             finding.desired = scene.show_in(child, &path, guess.difference.desired.as_ref());
             finding.from.clone_from(&guess.inputs);
             Remedy::PutBack(guess.difference.clone(), PutBackTo::Spec)

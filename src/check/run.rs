@@ -36,7 +36,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         expected.clear();
     }
 
-    whole_objects::soften(&resource, &mut expectations.claims);
+    whole_objects::soften(&resource, &expectations.workloads, &mut expectations.claims);
     let subject = Subject::new(context, &resource, &expectations);
     let children = compare_children(&subject, expected, &mut remarks);
 

@@ -71,7 +71,7 @@ impl Scene<'_> {
     fn rule_for(&self, finding: &Finding, object: &Value) -> Option<&Rule> {
         let (rules, Finding { object: id, path, .. }) = (&self.subject.rules, finding);
         rules.covering(id, path, &[object]).or_else(|| {
-            rules.accepting(id, path, object, self.desired_of(finding).as_ref(), Some(&finding.kind.word()))
+            rules.accepting(id, path, object, self.desired_of(finding).as_ref(), Some(&finding.kind.to_string()))
         })
     }
 

@@ -13,7 +13,7 @@ use crate::convention::health::{self, Health};
 use crate::expected::claim::{Claim, Statement};
 use crate::expected::excuse::{Certainty, Ignored, Significance};
 use crate::object::{Explanation, Id, Object, Path};
-use crate::schema::workload;
+use crate::schema::{progress, workload};
 
 #[derive(Debug, Display)]
 enum Noticed {
@@ -34,14 +34,18 @@ struct StillAtWork;
 impl Explanation for StillAtWork {}
 
 /// While the operator is at work, it may yet do anything. So a finding becomes a suspicion, and a suspicion is dropped.
-pub(crate) fn soften(resource: &Object, claims: &mut [Claim]) {
+/// A suspicion stays if a pod will never be ready, since the operator may then wait for ever.
+pub(crate) fn soften(resource: &Object, workloads: &[Object], claims: &mut [Claim]) {
     if claims.is_empty() || health::of(resource) != Some(Health::Progressing) {
         return;
     }
+    let is_blocked = workloads
+        .iter()
+        .any(|workload| progress::obstacle_of_pod(workload).is_some() || progress::obstacle(workload).is_some());
     for claim in claims {
         if claim.is_proven() {
             claim.certainty = Certainty::suspected(StillAtWork);
-        } else if !claim.is_dismissed() {
+        } else if !claim.is_dismissed() && !is_blocked {
             claim.certainty = Certainty::dismissed(StillAtWork);
         }
     }

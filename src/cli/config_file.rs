@@ -9,7 +9,7 @@ use etcetera::BaseStrategy;
 use crate::config::accept::NewRule;
 use crate::config::append::append;
 use crate::config::{Config, MAX_SIZE};
-use crate::files::read::{Text, read_file};
+use crate::files::read::{Allowed, Text, read_file};
 
 pub(crate) struct ConfigFile {
     /// `None` if there is no home folder.
@@ -30,9 +30,11 @@ impl ConfigFile {
 
     pub(crate) fn load(&self) -> Result<Config> {
         match &self.path {
-            Some(path) if self.is_named => {
-                Config::parse(path, &read_file(path, MAX_SIZE).context("the config file")?, Path::exists)
-            }
+            Some(path) if self.is_named => Config::parse(
+                path,
+                &read_file(path, Allowed::up_to(MAX_SIZE)).context("the config file")?,
+                Path::exists,
+            ),
             _ => self.load_if_there(),
         }
     }
@@ -43,7 +45,11 @@ impl ConfigFile {
             path.ancestors().any(|part| part.is_symlink() && !part.exists()) || path.try_exists().unwrap_or(true)
         };
         match self.path.as_ref().filter(may_exist) {
-            Some(path) => Config::parse(path, &read_file(path, MAX_SIZE).context("the config file")?, Path::exists),
+            Some(path) => Config::parse(
+                path,
+                &read_file(path, Allowed::up_to(MAX_SIZE)).context("the config file")?,
+                Path::exists,
+            ),
             None => Ok(Config::default()),
         }
     }
@@ -64,7 +70,7 @@ impl ConfigFile {
 
         let (name, old) = (named.display().to_string(), path.metadata().ok().map(|metadata| metadata.permissions()));
         ensure!(!old.as_ref().is_some_and(|old| old.readonly()), "{name} is read-only");
-        let text = if old.is_some() { read_file(&path, MAX_SIZE)?.text } else { String::new() };
+        let text = if old.is_some() { read_file(&path, Allowed::up_to(MAX_SIZE))?.text } else { String::new() };
         let new = Text { text: append(&Text { name: name.clone(), text }, rules)?, name };
         ensure!(new.text.len() as u64 <= MAX_SIZE, "it would pass the limit of {} MiB", MAX_SIZE >> 20);
         Config::parse(named, &new, Path::exists)?;

@@ -39,9 +39,6 @@ pub(crate) struct LearnArgs {
     twin: Vec<PathBuf>,
     #[command(flatten)]
     people: PeopleArgs,
-    /// Accepted as by the other commands; learning uses no profile
-    #[arg(long, hide = true)]
-    no_builtin_profiles: bool,
 }
 
 /// More than this add time and no knowledge.

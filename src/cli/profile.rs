@@ -9,7 +9,7 @@ use super::sources::ProfileArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::config::Config;
-use crate::files::read::read;
+use crate::files::read::{Allowed, read};
 use crate::object::text;
 use crate::report::table::{self, Overflow};
 use crate::source::profile::{MAX_SIZE, Profile, Profiles};
@@ -97,7 +97,7 @@ fn get(name: &str, profiles: &Profiles) -> Result<String> {
 fn check(paths: &[PathBuf], ui: &Ui) -> Result<ExitStatus> {
     let (mut profiles, mut errors) = (Profiles::default(), Vec::new());
     for path in paths {
-        match read(path, MAX_SIZE) {
+        match read(path, Allowed::up_to(MAX_SIZE)) {
             Ok(files) => errors.extend(files.iter().filter_map(|file| profiles.add_file(file).err())),
             Err(error) => errors.push(error),
         }

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use super::arguments::{Cli, Subcommand};
@@ -10,6 +10,7 @@ use super::complete;
 use super::config_file::ConfigFile;
 use super::status::ExitStatus;
 use super::ui::{Color, Ui};
+use crate::object::cores;
 
 pub fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
@@ -32,6 +33,7 @@ fn conclude(ui: &Ui, work: impl Future<Output = Result<ExitStatus>>) -> ExitCode
 }
 
 fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus> {
+    cores::start().context("cannot start a thread")?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let status = runtime.block_on(work);
     // A name look-up that hangs must not hold the exit.

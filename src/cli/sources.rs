@@ -12,7 +12,7 @@ use crate::convention::people::People;
 use crate::engine::scanner::Scanner;
 use crate::expected::ignore::Rule;
 use crate::files::objects;
-use crate::files::read::read;
+use crate::files::read::{Allowed, read};
 use crate::object::kinds::Catalog;
 use crate::object::text;
 use crate::schema::builtin;
@@ -51,11 +51,11 @@ impl ProfileArgs {
                     text::suggestion(word, Profiles::builtin_names())
                 );
             }
-            read(Path::new(word), MAX_SIZE)?.iter().try_for_each(|file| profiles.add_file(file))?;
+            read(Path::new(word), Allowed::up_to(MAX_SIZE))?.iter().try_for_each(|file| profiles.add_file(file))?;
         }
         let mut configured = Profiles::default();
         for word in self.from_config.iter().filter(|word| Path::new(word).parent() != Some(Path::new(""))) {
-            read(Path::new(word), MAX_SIZE)?.iter().try_for_each(|file| configured.add_file(file))?;
+            read(Path::new(word), Allowed::up_to(MAX_SIZE))?.iter().try_for_each(|file| configured.add_file(file))?;
         }
         profiles.add_defaults(configured);
         Ok(profiles)

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::plugin::Plugin;
 use super::proxy;
-use crate::files::read::{MIB, read_file};
+use crate::files::read::{Allowed, MIB, read_file};
 use crate::files::syntax;
 use crate::object::{Json, text};
 
@@ -93,8 +93,10 @@ fn merged(flags: &ConnectionFlags) -> Result<Kubeconfig> {
 }
 
 fn read(path: &Path) -> Result<Kubeconfig> {
-    let mut document =
-        syntax::documents(&read_file(path, 64 * MIB)?)?.into_iter().next().unwrap_or_else(|| serde_json::json!({}));
+    let mut document = syntax::documents(&read_file(path, Allowed::up_to(64 * MIB))?)?
+        .into_iter()
+        .next()
+        .unwrap_or_else(|| serde_json::json!({}));
     tidy(&mut document, std::path::absolute(path)?.parent().unwrap_or(Path::new("")));
     // serde's message would quote the value, which may be a token.
     serde_json::from_value(document)

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::terminal::Terminal;
-use crate::files::read::{MIB, Text, read_file};
+use crate::files::read::{Allowed, MIB, Text, read_file};
 use crate::files::syntax;
 use crate::object::Json;
 
@@ -94,7 +94,7 @@ fn preferences() -> Result<Value> {
         None => std::env::home_dir().map(|home| home.join(".kube").join("kuberc")),
     };
     let Some(path) = path.filter(|path| path.exists()) else { return Ok(Value::Null) };
-    let mut documents = syntax::documents(&read_file(&path, MIB)?)?.into_iter();
+    let mut documents = syntax::documents(&read_file(&path, Allowed::up_to(MIB))?)?.into_iter();
     Ok(documents.find(|document| document["kind"] == "Preference").unwrap_or_default())
 }
 

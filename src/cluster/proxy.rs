@@ -4,6 +4,8 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
+
 fn variable(name: &str) -> Option<String> {
     [name.to_owned(), name.to_lowercase()]
         .iter()
@@ -32,8 +34,8 @@ fn is_exempt(url: &http::Uri, no_proxy: &str) -> bool {
 }
 
 fn covers(entry: &str, host: &str, port: u16) -> bool {
-    if let Some((network, bits)) = entry.split_once('/') {
-        return is_in_network(host, network, bits).unwrap_or(false);
+    if let Ok(network) = entry.parse::<IpNet>() {
+        return host.parse::<IpAddr>().is_ok_and(|address| network.contains(&address));
     }
     let name = match entry.rsplit_once(':') {
         Some((name, wanted)) if entry.parse::<IpAddr>().is_err() && wanted.parse() == Ok(port) => {
@@ -49,15 +51,6 @@ fn covers(entry: &str, host: &str, port: u16) -> bool {
         domain if domain.starts_with('.') => host.ends_with(domain),
         domain => host == domain || host.ends_with(&format!(".{domain}")),
     }
-}
-
-fn is_in_network(host: &str, network: &str, bits: &str) -> Option<bool> {
-    let shared = match (host.parse().ok()?, network.parse().ok()?) {
-        (IpAddr::V4(a), IpAddr::V4(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
-        (IpAddr::V6(a), IpAddr::V6(b)) => (a.to_bits() ^ b.to_bits()).leading_zeros(),
-        _ => return None,
-    };
-    Some(shared >= bits.parse().ok()?)
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use anyhow::{Result, bail};
+use strum::VariantArray;
 
 use crate::check::finding::{FailOn, Type};
 use crate::expected::ignore::Rule;
@@ -113,7 +114,7 @@ fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
         Some(list) if list.to_json().is_array() => Some(reader.strings(node, "kind")?.join(",")),
         _ => reader.string(node, "kind")?,
     };
-    let words = Type::ALL.map(Type::word);
+    let words = Type::VARIANTS.iter().map(Type::to_string).collect::<Vec<_>>();
     let types: Vec<(&str, &String)> = words.iter().map(|word| (word.as_str(), word)).collect();
     let resource = |text: &str| if text.contains('/') { Ok(text.to_owned()) } else { Err("expected KIND/NAME".into()) };
     let rule = Rule {

@@ -1,7 +1,8 @@
 //! Assesses resources in rounds, on every core, with a batch of reads between one round and the next.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rayon::prelude::*;
 
 use super::scanner::{Keep, Scanner};
 use crate::children::index::ChildIndex;
@@ -24,7 +25,7 @@ pub(crate) struct Assessed {
     pub unread: Vec<Unchecked>,
 }
 
-/// What one thread came to in one round.
+/// What one batch of resources came to in one round.
 #[derive(Default)]
 struct Round {
     assessed: Assessed,
@@ -81,15 +82,16 @@ impl Scanner<'_> {
     }
 
     fn round(&self, store: &Store, ids: &[Id], keep: Keep) -> Vec<Round> {
-        let (index, next) = (self.index_if_built(), AtomicUsize::new(0));
-        let work = || {
-            let (store, mut round) = (store.fork(), Round::default());
-            while let Some(id) = ids.get(next.fetch_add(1, Ordering::Relaxed)) {
+        let index = self.index_if_built();
+        let assess_batch = |batch: &[Id]| {
+            let store = store.fork();
+            let mut round = Round::default();
+            for id in batch {
                 self.add_to_round(id, &store, index.as_deref(), keep, &mut round);
             }
             round
         };
-        cores::on_each(ids.len(), work)
+        ids.par_chunks(cores::BATCH).map(assess_batch).collect()
     }
 
     fn add_to_round(&self, id: &Id, store: &Store, index: Option<&ChildIndex>, keep: Keep, round: &mut Round) {

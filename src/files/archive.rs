@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 use anyhow::{Context, Result, anyhow};
 
 use super::read::{self, Text};
+use crate::files::read::Allowed;
 
 pub(super) fn is_archive(path: &Path) -> bool {
     read::has_ending(path, &["tgz"]) || read::has_ending(&read::unpacked_name(path), &["tar"])
@@ -14,7 +15,7 @@ pub(super) fn is_archive(path: &Path) -> bool {
 /// Gives `visit` each file's name and text. Together they may not exceed `limit` bytes.
 pub(super) fn each_file(
     path: &Path,
-    limit: u64,
+    allowed: Allowed,
     mut visit: impl FnMut(String, Result<Text>) -> Result<()>,
 ) -> Result<()> {
     let cannot_read = || format!("cannot read the archive {}", path.display());
@@ -41,9 +42,9 @@ pub(super) fn each_file(
             continue;
         }
         let size = entry.size();
-        let text = read::unpack(name.clone(), entry, limit);
+        let text = read::unpack(name.clone(), entry, allowed);
         total = total.saturating_add(text.as_ref().map_or(size, |file| file.text.len() as u64));
-        read::check_size(&format!("the YAML and JSON in {}", path.display()), total, limit)
+        read::check_size(&format!("the YAML and JSON in {}", path.display()), total, allowed.bytes)
             .context("unpack the archive, and give its folder")?;
         visit(name, text)?;
     }
@@ -62,7 +63,7 @@ mod tests {
             builder.append_data(&mut header, name, &b"a: b"[..]).unwrap();
         }
         builder.finish().unwrap();
-        let fits = |limit| super::each_file(file.path(), limit, |_, _| Ok(())).is_ok();
+        let fits = |limit| super::each_file(file.path(), super::Allowed::up_to(limit), |_, _| Ok(())).is_ok();
         assert!(fits(8) && !fits(7));
     }
 }

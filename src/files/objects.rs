@@ -11,6 +11,7 @@ use super::packed::Packed;
 use super::read::{self, Found, MIB, NOT_OPENED, Text};
 use super::snapshot::{ReadKind, Snapshot};
 use super::{archive, redaction, syntax};
+use crate::files::read::Allowed;
 use crate::files::snapshot::BuildRecord;
 use crate::object::collected::Collected;
 use crate::object::json::take;
@@ -22,6 +23,7 @@ use crate::object::withheld::Withheld;
 use crate::object::{Id, Json, release};
 
 pub(crate) const MAX_SIZE: u64 = 256 * MIB;
+const SAVED_OBJECTS: Allowed = Allowed { bytes: MAX_SIZE, logs: true };
 
 #[derive(Default)]
 pub(crate) struct Saved {
@@ -325,7 +327,7 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
             names.push(path.display().to_string());
             let Found { files, closed } = read::find_below(path)?;
             for file in files {
-                saved.add_or_skip(file.display().to_string(), read::read_file(&file, MAX_SIZE))?;
+                saved.add_or_skip(file.display().to_string(), read::read_file(&file, SAVED_OBJECTS))?;
             }
             for entry in closed {
                 saved.add_or_skip(entry.display().to_string(), Err(anyhow!(NOT_OPENED)))?;
@@ -334,10 +336,10 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
         }
         if archive::is_archive(path) && other_files == OtherFiles::Skip {
             names.push(path.display().to_string());
-            archive::each_file(path, MAX_SIZE, |file, text| saved.add_or_skip(file, text))?;
+            archive::each_file(path, SAVED_OBJECTS, |file, text| saved.add_or_skip(file, text))?;
             continue;
         }
-        for file in read::read(path, MAX_SIZE)? {
+        for file in read::read(path, SAVED_OBJECTS)? {
             names.push(file.name.clone());
             saved.add_file(file)?;
         }

@@ -1,5 +1,6 @@
 //! Finds files and decodes their text.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -17,13 +18,27 @@ pub(crate) struct Text {
     pub text: String,
 }
 
-/// Reads a file, the YAML and JSON files below a folder, or standard input for `-`. No file may exceed `limit` bytes.
-pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<Text>> {
+/// What one sort of file may hold.
+#[derive(Clone, Copy)]
+pub(crate) struct Allowed {
+    pub bytes: u64,
+    /// Whether it may hold containers' logs, as a dump of a cluster does. They are left out.
+    pub logs: bool,
+}
+
+impl Allowed {
+    pub(crate) fn up_to(bytes: u64) -> Self {
+        Self { bytes, logs: false }
+    }
+}
+
+/// Reads a file, the YAML and JSON files below a folder, or standard input for `-`.
+pub(crate) fn read(path: &Path, allowed: Allowed) -> Result<Vec<Text>> {
     if path == Path::new("-") {
-        return Ok(vec![read_from("standard input".into(), std::io::stdin(), limit)?]);
+        return Ok(vec![read_from("standard input".into(), std::io::stdin(), allowed)?]);
     }
     let files = if path.is_dir() { find_below(path)?.files } else { vec![path.to_owned()] };
-    files.iter().map(|file| read_file(file, limit)).collect()
+    files.iter().map(|file| read_file(file, allowed)).collect()
 }
 
 pub(super) const NOT_OPENED: &str =
@@ -52,19 +67,22 @@ pub(super) fn has_ending(path: &Path, endings: &[&str]) -> bool {
     path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
-pub(crate) fn read_file(path: &Path, limit: u64) -> Result<Text> {
+pub(crate) fn read_file(path: &Path, allowed: Allowed) -> Result<Text> {
     let name = path.display().to_string();
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-    check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()), limit)?;
-    unpack(name, file, limit)
+    check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()), allowed.bytes)?;
+    unpack(name, file, allowed)
 }
 
 /// The name tells whether it is packed.
-pub(super) fn unpack(name: String, reader: impl Read, limit: u64) -> Result<Text> {
+pub(super) fn unpack(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
     if has_ending(Path::new(&name), &["gz"]) {
-        return read_from(name, flate2::read::MultiGzDecoder::new(reader), limit);
+        return read_from(name, flate2::read::MultiGzDecoder::new(reader), allowed);
     }
-    read_from(name, reader, limit)
+    if let Some((_, ending @ ("xz" | "txz" | "bz2" | "tbz2" | "zst" | "zip"))) = name.rsplit_once('.') {
+        bail!("{name} is packed as {ending}, which is not supported; unpack it, and give its folder");
+    }
+    read_from(name, reader, allowed)
 }
 
 pub(super) fn unpacked_name(path: &Path) -> PathBuf {
@@ -84,14 +102,23 @@ pub(super) fn check_size(name: &str, size: u64, limit: u64) -> Result<()> {
     Ok(())
 }
 
-fn read_from(name: String, reader: impl Read, limit: u64) -> Result<Text> {
+fn read_from(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
     let mut bytes = Vec::new();
-    reader.take(limit + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
-    check_size(&name, bytes.len() as u64, limit)?;
-    // Logs go before decoding, since they need not be text. In a UTF-16 file they can be found only after it.
-    let text = decode(&without_logs(bytes)).with_context(|| name.clone())?;
-    let text = String::from_utf8(without_logs(text.into_bytes()))?;
-    Ok(Text { name, text })
+    reader.take(allowed.bytes + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    check_size(&name, bytes.len() as u64, allowed.bytes)?;
+    // The text is UTF-8, unless a byte order mark says UTF-16, as PowerShell's `>` writes it.
+    let (decoded, encoding, has_bad_bytes) = encoding_rs::UTF_8.decode(&bytes);
+    let text = if allowed.logs { without_logs(&decoded) } else { Cow::Borrowed(&*decoded) };
+    // A log can hold any bytes, so only those that are left count.
+    if let Some(at) = text.find(|c| c == '\0' || (has_bad_bytes && c == char::REPLACEMENT_CHARACTER)) {
+        let line = text[..at].split('\n').count();
+        bail!(
+            "{name}: line {line} is not valid {} text; save the file as UTF-8, or unpack it if it is an archive",
+            encoding.name()
+        );
+    }
+    // Files that were joined with `cat` have a byte order mark wherever one of them began.
+    Ok(Text { text: text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n"), name })
 }
 
 /// Hidden entries are skipped, such as a mounted ConfigMap's `..data`, and so are links to folders, which may loop.
@@ -122,33 +149,26 @@ fn leads_out(path: &Path, root: &Path) -> bool {
         && path.canonicalize().map_or(path.extension().is_none(), |target| target.is_dir() && !target.starts_with(root))
 }
 
-/// UTF-8, unless a byte order mark says UTF-16, as PowerShell's `>` writes it.
-fn decode(bytes: &[u8]) -> Result<String> {
-    let mut decoder = encoding_rs::UTF_8.new_decoder();
-    let mut text = String::with_capacity(decoder.max_utf8_buffer_length_without_replacement(bytes.len()).unwrap_or(0));
-    // It stops at the first byte that is not text.
-    let (result, _) = decoder.decode_to_string_without_replacement(bytes, &mut text, true);
-    let stopped_at = (result != encoding_rs::DecoderResult::InputEmpty).then_some(text.len());
-    if let Some(at) = text.find('\0').or(stopped_at) {
-        let line = text[..at].split('\n').count();
-        bail!(
-            "line {line} is not valid {} text; save the file as UTF-8, or unpack it if it is an archive",
-            decoder.encoding().name()
-        );
-    }
-    Ok(without_marks(text))
-}
-
-/// Files that were joined with `cat` have a byte order mark wherever one of them began.
-fn without_marks(text: String) -> String {
-    if text.contains('\u{feff}') { text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n") } else { text }
-}
-
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn the_line_is_that_of_the_bad_byte_and_not_of_a_replacement_character() {
-        let error = super::decode(&["a: \u{fffd}\nb: ".as_bytes(), b"\xe9\n"].concat()).unwrap_err();
-        assert!(error.to_string().starts_with("line 2 "), "{error}");
+    fn an_error_names_the_line_of_the_bad_byte() {
+        let error = read_from("f".into(), &b"a: 1\nb: \xe9\n"[..], Allowed::up_to(MIB)).unwrap_err();
+        assert!(error.to_string().starts_with("f: line 2 "), "{error}");
+    }
+
+    #[test]
+    fn logs_are_left_out_only_where_they_are_allowed() {
+        let dump = "a: 1\n==== START logs for x\nline\n==== END logs for x\n";
+        let read = |logs| read_from("f".into(), dump.as_bytes(), Allowed { bytes: MIB, logs }).unwrap().text;
+        assert_eq!([read(true), read(false)], ["a: 1\n\n\n\n", dump]);
+    }
+
+    #[test]
+    fn a_packing_that_is_not_supported_is_named_as_that() {
+        let error = unpack("must-gather.tar.xz".into(), &b""[..], Allowed::up_to(MIB)).unwrap_err();
+        assert!(error.to_string().contains("xz, which is not supported"), "{error}");
     }
 }

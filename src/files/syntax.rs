@@ -59,7 +59,7 @@ pub(crate) fn packed_documents(file: &Text) -> Result<Vec<Packed>> {
     let mut documents = match json(file) {
         Some(Ok(documents)) => documents,
         // Flow-style YAML starts like JSON. A limit holds for both, and only the YAML parser tells it from bad syntax.
-        Some(Err(json_error)) => match parse(file, options(file.text.len())) {
+        Some(Err(json_error)) => match parse(&file.text, options(file.text.len())) {
             Ok(documents) => documents,
             Err(error) if exceeded_limit(&error).is_some() => return Err(describe(file, &error)),
             Err(_) => return Err(json_error),
@@ -96,62 +96,42 @@ pub(crate) fn manifest_documents(file: &Text) -> Result<Vec<Value>> {
     Ok(documents)
 }
 
-/// Goes before a word for as long as it must not be read as a number. It is from a range that has no meaning.
-const NOT_A_NUMBER: char = '\u{f8fe}';
+/// Marks what has been changed in a text for the parser's sake. It is from a range that has no meaning.
+const MARK: char = '\u{f8fe}';
 
+/// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number.
 static EXPONENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+[eE][0-9]{3,}").expect("a valid pattern"));
 
-/// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number. The parser can only
-/// refuse such a word or turn it into `.inf`, so it is marked as text for a second try.
+/// Go's parser allows `key: "x"#comment` and `key: [x]#comment`, which the standard does not.
+static JOINED_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    let start = r#"(?m)^[ ]*(?:- +|(?:- +)*[^\s"'\#:]+: +)"#;
+    let value = r#"(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\n]|'')*'|\[[^\]\#\n]*\]|\{[^}\#\n]*\})"#;
+    Regex::new(&format!("({start}{value})#")).expect("a valid pattern")
+});
+
+/// The parser has no setting for these two habits of Go's. So the text is changed to say the same in the standard's way,
+/// and the marks are taken out again wherever they turn out to be inside a string.
 fn from_yaml(file: &Text, options: fn(usize) -> Options) -> Result<Vec<Packed>> {
-    let mut spaced: Option<Text> = None;
-    let mut result = parse(file, options(file.text.len()));
-    for _ in 0..MAX_JOINED_COMMENTS {
-        let Some(text) =
-            result.as_ref().err().and_then(|error| with_comment_set_off(spaced.as_ref().unwrap_or(file), error))
-        else {
-            break;
-        };
-        result = parse(&text, options(text.text.len()));
-        spaced = Some(text);
-    }
-    let file = spaced.as_ref().unwrap_or(file);
-    let error = match result {
-        Err(error @ Error::NonFiniteFloat { .. }) if !file.text.contains(NOT_A_NUMBER) => error,
-        result => return result.map_err(|error| describe(file, &error)),
-    };
-    let mark = |word: &Captures| match word[0].parse::<f64>() {
-        Ok(number) if number.is_infinite() => format!("{NOT_A_NUMBER}{}", &word[0]),
+    let spaced = JOINED_COMMENT.replace_all(&file.text, format!("$1 #{MARK}"));
+    let marked = EXPONENT.replace_all(&spaced, |word: &Captures| match word[0].parse::<f64>() {
+        Ok(number) if number.is_infinite() => format!("{MARK}{}", &word[0]),
         _ => word[0].to_owned(),
-    };
-    let marked = Text { name: file.name.clone(), text: EXPONENT.replace_all(&file.text, mark).into_owned() };
-    let documents: Vec<Packed> = parse(&marked, options(marked.text.len())).map_err(|_| describe(file, &error))?;
-    Ok(documents.into_iter().map(|document| Packed(document.0.replace(NOT_A_NUMBER, ""))).collect())
-}
-
-/// Each costs another reading of the text.
-const MAX_JOINED_COMMENTS: usize = 16;
-
-/// Go's parser allows `"x"#comment`, which the standard does not. `None` for any other error.
-fn with_comment_set_off(file: &Text, error: &Error) -> Option<Text> {
-    let Error::ExternalMessage { source, .. } = error else { return None };
-    if !matches!(source.as_ref(), ExternalMessageSource::Parser(error) if *error.kind() == ErrorKind::CommentNotSeparated)
-    {
-        return None;
+    });
+    let is_marked = marked.len() > file.text.len() && !file.text.contains(MARK);
+    let text = if is_marked { &marked } else { file.text.as_str() };
+    let mut documents: Vec<Packed> = parse(text, options(text.len())).map_err(|error| describe(file, &error))?;
+    for Packed(json) in documents.iter_mut().filter(|_| is_marked) {
+        *json = json.replace(&format!(" #{MARK}"), "#").replace(MARK, "");
     }
-    let place = error.location()?;
-    let (line, column) = (usize::try_from(place.line()).ok()?, usize::try_from(place.column()).ok()?);
-    let start: usize = file.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-    let (at, _) = file.text[start..].char_indices().nth(column.saturating_sub(1)).filter(|(_, c)| *c == '#')?;
-    Some(Text { name: file.name.clone(), text: format!("{} {}", &file.text[..start + at], &file.text[start + at..]) })
+    Ok(documents)
 }
 
 pub(crate) fn yaml<T: DeserializeOwned>(file: &Text) -> Result<Vec<T>> {
-    parse(file, options(file.text.len())).map_err(|error| describe(file, &error))
+    parse(&file.text, options(file.text.len())).map_err(|error| describe(file, &error))
 }
 
-fn parse<T: DeserializeOwned>(file: &Text, options: Options) -> Result<Vec<T>, Error> {
-    serde_saphyr::from_multiple_with_options(&file.text, options)
+fn parse<T: DeserializeOwned>(text: &str, options: Options) -> Result<Vec<T>, Error> {
+    serde_saphyr::from_multiple_with_options(text, options)
 }
 
 #[derive(Debug, Display, PartialEq)]
@@ -265,6 +245,14 @@ mod tests {
             read,
             [serde_json::json!({"list": [{"true": 1, "on": 2, "false": 3, "80": 4}], "é": "x", "b": "y"})]
         );
+    }
+
+    #[test]
+    fn a_comment_may_touch_a_closed_value_and_text_that_looks_so_stays_text() {
+        let text = "a: [1]#c\nb:\n- 'it''s'#c\nc: echo \"#x\"\nd: |\n  e: \"x\"#c\nf: \"#12e3456\"\ng: 'a''#b'\n";
+        let read = documents(&Text { name: "f".into(), text: text.into() }).unwrap();
+        let expected = serde_json::json!({"a": [1], "b": ["it's"], "c": "echo \"#x\"", "d": "e: \"x\"#c\n", "f": "#12e3456", "g": "a'#b"});
+        assert_eq!(read, [expected]);
     }
 
     #[test]

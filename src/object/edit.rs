@@ -107,35 +107,10 @@ fn order(items: &mut [Value], keys: &[Segment]) {
     }
 }
 
-/// The RFC 6902 operations that turn `from` into `to`. A list whose length changes is replaced whole, which is safe
-/// because every patch carries a resourceVersion.
+/// The RFC 6902 operations that turn `from` into `to`. They name list items by position, which is safe because every
+/// patch carries a resourceVersion.
 pub(crate) fn json_patch(from: &Value, to: &Value) -> Vec<Value> {
-    fn walk(pointer: &str, from: &Value, to: &Value, operations: &mut Vec<Value>) {
-        let child = |key: &str| format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
-        match (from, to) {
-            _ if from == to => {}
-            (Value::Object(old), Value::Object(new)) => {
-                for key in old.keys().filter(|key| !new.contains_key(*key)) {
-                    operations.push(json!({"op": "remove", "path": child(key)}));
-                }
-                for (key, value) in new {
-                    match old.get(key) {
-                        Some(before) => walk(&child(key), before, value, operations),
-                        None => operations.push(json!({"op": "add", "path": child(key), "value": value})),
-                    }
-                }
-            }
-            (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-                for (index, (before, value)) in old.iter().zip(new).enumerate() {
-                    walk(&child(&index.to_string()), before, value, operations);
-                }
-            }
-            _ => operations.push(json!({"op": "replace", "path": pointer, "value": to})),
-        }
-    }
-    let mut operations = Vec::new();
-    walk("", from, to, &mut operations);
-    operations
+    json_patch::diff(from, to).iter().map(|operation| json!(operation)).collect()
 }
 
 #[cfg(test)]
@@ -165,9 +140,9 @@ mod tests {
     fn a_patch_escapes_keys_and_touches_only_what_differs() {
         let patch = json_patch(&json!({"a/b": 1, "k": [1, 2], "s": 0}), &json!({"c~": 2, "k": [1, 3], "s": 0}));
         let expected = json!([
-            {"op": "remove", "path": "/a~1b"},
             {"op": "add", "path": "/c~0", "value": 2},
             {"op": "replace", "path": "/k/1", "value": 3},
+            {"op": "remove", "path": "/a~1b"},
         ]);
         assert_eq!(json!(patch), expected);
     }

@@ -101,7 +101,12 @@ fn set_aside_one_offs(groups: Vec<Vec<Case>>) -> (Vec<Vec<Case>>, Vec<Vec<Case>>
 /// `added ConfigMap in data`.
 fn sort_of(Case { finding, is_suspected, .. }: &Case) -> String {
     let place = if finding.path.0.len() > 1 { format!(" in {}", finding.path.parent()) } else { String::new() };
-    format!("{}{} {}{place}", if *is_suspected { "suspected: " } else { "" }, finding.kind.word(), finding.object.kind)
+    format!(
+        "{}{} {}{place}",
+        if *is_suspected { "suspected: " } else { "" },
+        finding.kind.to_string(),
+        finding.object.kind
+    )
 }
 
 fn one_off_block(group: &[Case], layout: Layout) -> Vec<Line> {
@@ -125,7 +130,8 @@ fn block(group: &[Case], layout: Layout) -> Vec<Line> {
     let (state, style) = if *is_suspected { ("suspected", YELLOW) } else { ("drifted", RED.bold()) };
     let child = if finding.object.kind.is_empty() { "A workload".into() } else { finding.object.within(&id.namespace) };
 
-    let mut lines = vec![Line::new(general(&child).trim_end(), BOLD).and("  ", PLAIN).and(&finding.kind.word(), style)];
+    let mut lines =
+        vec![Line::new(general(&child).trim_end(), BOLD).and("  ", PLAIN).and(&finding.kind.to_string(), style)];
     lines.extend(details(finding, width, layout));
     lines.extend(remark.iter().flat_map(|remark| {
         canvas::wrap(Line::new("  ", PLAIN), &general(remark).replace("/*", "/NAME"), YELLOW, width, 2)

@@ -64,7 +64,9 @@ pub(crate) fn totals(steps: &[Step], layout: Layout) -> String {
 pub(crate) fn offer(finding: &Finding, resource: &Id, why: &str, layout: Layout) -> String {
     let width = layout.width.saturating_sub(TREE_INDENT);
     let mut lines = vec![
-        Line::new(&finding.object.within(&resource.namespace), BOLD).and("  ", PLAIN).and(&finding.kind.word(), RED),
+        Line::new(&finding.object.within(&resource.namespace), BOLD)
+            .and("  ", PLAIN)
+            .and(&finding.kind.to_string(), RED),
     ];
     lines.extend(words::details(finding, width, layout));
     lines.extend(canvas::wrap(Line::new("fix leaves this unless asked: ", YELLOW), why, YELLOW, width, 2));

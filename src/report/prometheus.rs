@@ -3,7 +3,6 @@
 use super::model::{Report, ResourceReport};
 use crate::check::finding::Severity;
 use crate::check::verdict::State;
-use crate::object::Json;
 use crate::object::text::line;
 
 pub(super) fn render(report: &Report) -> String {
@@ -18,14 +17,10 @@ pub(super) fn render(report: &Report) -> String {
         let count = |resource: &ResourceReport| {
             resource.findings.iter().filter(|reported| reported.finding.severity == severity).count()
         };
-        of_each(&format!(",{}", label("severity", &serde_json::json!(severity).plain())), &count)
+        of_each(&format!(",{}", label("severity", &severity.to_string())), &count)
     };
     let state = |resource: &ResourceReport| {
-        format!(
-            "{{{},{}}} 1",
-            labels(report, resource),
-            label("state", &serde_json::json!(resource.verdict.state).plain())
-        )
+        format!("{{{},{}}} 1", labels(report, resource), label("state", &resource.verdict.state.to_string()))
     };
     let mut up: Vec<String> = report
         .contexts

@@ -32,7 +32,7 @@ pub(crate) fn render(report: &Report, format: Format, fail_on: FailOn, layout: L
         Format::Name => drifted_names(report),
         Format::Table => table::of_report(report, layout),
         Format::Markdown => markdown::render(report, layout),
-        Format::Junit => junit::render(report, fail_on, layout),
+        Format::Junit => junit::render(report, fail_on, layout)?,
         Format::Prometheus => prometheus::render(report),
     })
 }

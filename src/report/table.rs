@@ -5,7 +5,6 @@ use unicode_width::UnicodeWidthStr;
 use super::canvas::{self, Layout, Line, PLAIN};
 use super::model::{Report, ResourceReport};
 use super::words;
-use crate::object::Json;
 use crate::object::text::line;
 
 const GAP: usize = 3;
@@ -80,7 +79,7 @@ pub(super) fn of_resources<'a>(
             resource.context.clone(),
             id.namespace.clone(),
             format!("{}/{}", id.kind.to_lowercase(), id.name),
-            serde_json::json!(verdict.state).plain(),
+            verdict.state.to_string(),
             verdict.health.map(|health| health.to_string()).unwrap_or_default(),
             resource.findings.len().to_string(),
             foremost.into_iter().chain(suspicions).next().unwrap_or_default(),

@@ -12,7 +12,7 @@ use crate::repair::policy::{Fix, Repair, Risk};
 pub(super) fn brief(finding: &Finding, resource: &Id) -> String {
     let child =
         if finding.object.kind.is_empty() { "workload".into() } else { finding.object.within(&resource.namespace) };
-    format!("{} {} {}", finding.kind.word(), child.trim_end(), finding.path).trim_end().into()
+    format!("{} {} {}", finding.kind.to_string(), child.trim_end(), finding.path).trim_end().into()
 }
 
 pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {

@@ -25,7 +25,7 @@ fn run(plugin: &Plugin, arguments: &str) -> Run {
 pub fn every_scenario(name: &str) {
     let (release, labels) = (Release::start(name), release::read(name, "scenarios.yaml"));
     let plugin = release.replace(name, "healthy.yaml");
-    let profile = run(&plugin, &format!("learn {}", text(&labels["for"]["plural"]))).exits(0).stdout;
+    let profile = plugin.run(&format!("learn {}", text(&labels["for"]["plural"]))).leaks_nothing().exits(0).stdout;
     let snapshot = run(&plugin, "snapshot").exits(0).stdout;
     for (scenario, labels) in labels["scenarios"].as_object().unwrap() {
         let role = text(&labels["role"]);

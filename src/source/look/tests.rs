@@ -219,7 +219,7 @@ fn a_reference_must_lead_somewhere() {
             (asking("{}").resource("status.previousSecretName", "shop-login"), ""),
             (asking("{}").resource("status.message", "'is shop-db.shop.svc up?'"), ""),
             (asking("{secretName: shop-login}"), "Missing? MayNeverHaveExisted by NamedIn"),
-            (asking("{secretName: shop-login}").resource("status.provisioned", "false"), ""),
+            (with_spec(World::new(), "{secretName: shop-login}").resource("status.provisioned", "false"), ""),
             (set.clone().resource("status.pods", "[shop-0]"), ""),
             (set.resource("status.pods", "[shop-0, shop-b-0]"), "Missing? MayNeverHaveExisted by PodNamedIn"),
             (volume("name: shop").in_files(), "Missing? MayBeLeftOut by NeededByPods"),

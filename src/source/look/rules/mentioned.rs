@@ -13,7 +13,7 @@ use serde_json::Value;
 use super::reference::seems_a_child;
 use crate::convention::switches::is_switched_off;
 use crate::convention::vocabulary::{PAST, kind_in_name_field};
-use crate::convention::{activity, names, spec_edits};
+use crate::convention::{activity, names};
 use crate::expected::claim::Claim;
 use crate::expected::excuse::Certainty;
 use crate::object::id::is_valid_name;
@@ -40,14 +40,12 @@ impl Explanation for MayNeverHaveExisted {}
 
 pub(crate) fn find(family: &Family) -> Vec<Claim> {
     let mut mentioned = named_in(family, "status");
-    // What a spec names is mostly the user's to make. A Secret is often the operator's: if the operator has put its name
-    // there, or once the operator's work is done.
-    for (id, mention) in named_in(family, "spec").into_iter().filter(|(id, _)| id.is(&["Secret"])) {
-        let is_operators =
-            matches!(&mention, Mention::NamedIn(path) if spec_edits::is_operators_field(family.resource, path));
-        if is_operators || activity::of(family.resource, || false).shows_no_work() {
-            mentioned.push((id, mention));
-        }
+    // What a spec names is mostly the user's to make. A Secret is often the operator's, which it makes before the pods.
+    let mut secrets = named_in(family, "spec");
+    secrets.retain(|(id, _)| id.is(&["Secret"]));
+    if !secrets.is_empty() && (!family.templates.is_empty() || activity::of(family.resource, || false).shows_no_work())
+    {
+        mentioned.append(&mut secrets);
     }
     mentioned.extend(hosts(family));
     mentioned.retain(|(id, _)| is_valid_name(&id.name) && !family.has(id) && family.store.exists(id) == Some(false));
