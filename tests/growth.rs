@@ -12,7 +12,8 @@ fn plugin() -> Plugin {
 }
 
 fn instructions(plugin: &Plugin, arguments: &str) -> u64 {
-    let (inner, mut command) = (plugin.command(arguments), Command::new("valgrind"));
+    let inner = plugin.command(arguments);
+    let mut command = Command::new("valgrind");
     command.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"]);
     command.arg(inner.get_program()).args(inner.get_args()).current_dir(plugin.home.path());
     command.env("HOME", plugin.home.path()).env_remove("XDG_CONFIG_HOME").env_remove("KUBECTL_DRIFT_CONFIG");
@@ -113,7 +114,8 @@ fn one_resource_with_many_children() {
 
 #[test]
 fn a_large_file_takes_under_six_times_its_size() {
-    let (plugin, objects) = (plugin(), list(databases(10_000)));
+    let plugin = plugin();
+    let objects = list(databases(10_000));
     let texts = [("saved.json", objects.to_string()), ("saved.yaml", serde_saphyr::to_string(&objects).unwrap())];
     for (file, text) in texts {
         plugin.write(file, &text);

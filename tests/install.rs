@@ -12,7 +12,8 @@ use tempfile::TempDir;
 
 /// A loopback stand-in for the official downloads, which counts requests and may spoil one file.
 fn mirror(spoiled: &'static str) -> (Server, Arc<AtomicUsize>) {
-    let (work, release) = (tempfile::tempdir().unwrap(), etcd_release());
+    let work = tempfile::tempdir().unwrap();
+    let release = etcd_release();
     std::fs::create_dir(work.path().join(&release)).unwrap();
     std::fs::write(work.path().join(&release).join("etcd"), "etcd").unwrap();
     let archive = Command::new("tar").args(["-czf", "-", &release]).current_dir(work.path()).output().unwrap().stdout;
@@ -42,7 +43,8 @@ fn mirror(spoiled: &'static str) -> (Server, Arc<AtomicUsize>) {
 }
 
 fn sources(server: &Server, cache: &TempDir) -> Sources {
-    let (kubernetes_url, etcd_url) = (server.url.clone(), server.url.clone());
+    let kubernetes_url = server.url.clone();
+    let etcd_url = server.url.clone();
     let conda_clients = vec!["no-such-conda-client".into()];
     Sources {
         folder: None,

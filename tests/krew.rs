@@ -12,9 +12,10 @@ use harness::{text, yaml};
 
 #[test]
 fn the_archive_installs_and_works_through_kubectl() {
-    let (root, home) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
-    let (krew, examples) =
-        (std::env::var("DRIFT_TEST_KREW").expect("DRIFT_TEST_KREW must name krew"), root.join("docs/examples"));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let home = tempfile::tempdir().unwrap();
+    let krew = std::env::var("DRIFT_TEST_KREW").expect("DRIFT_TEST_KREW must name krew");
+    let examples = root.join("docs/examples");
     let plane =
         ControlPlane::start(&[yaml(&std::fs::read_to_string(examples.join("site-crd.yaml")).unwrap())]).unwrap();
     let path =
@@ -55,7 +56,8 @@ fn the_archive_installs_and_works_through_kubectl() {
 
 #[test]
 fn a_published_index_lets_krew_upgrade() {
-    let (root, home) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let home = tempfile::tempdir().unwrap();
     let krew = std::env::var("DRIFT_TEST_KREW").expect("DRIFT_TEST_KREW must name krew");
     let run = |program: &str, arguments: &str| {
         let mut command = Command::new(program);
@@ -69,7 +71,8 @@ fn a_published_index_lets_krew_upgrade() {
     let downloads = Server::start(None, move |request| {
         Some(Reply { status: 200, headers: Vec::new(), body: std::fs::read(archives.join(&request.path[1..])).ok()? })
     });
-    let (version, index) = (env!("CARGO_PKG_VERSION"), home.path().join("index.git").display().to_string());
+    let version = env!("CARGO_PKG_VERSION");
+    let index = home.path().join("index.git").display().to_string();
     let publish = |as_version: &str| {
         let text = manifest
             .replace(&folder, &downloads.url)

@@ -33,7 +33,8 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 }
 
 pub(super) fn finding(scene: &Scene, child: &Compared, drift: &Drift, with_defaults: &Value) -> Finding {
-    let (difference, path) = (&drift.difference, &drift.difference.path);
+    let difference = &drift.difference;
+    let path = &drift.difference.path;
     let mut finding = Finding {
         path: path.clone(),
         live: scene.show_in(child, path, difference.live.as_ref()),

@@ -19,15 +19,15 @@ pub(crate) struct Checked {
     /// Every child, compared or not.
     pub child_ids: Vec<Id>,
     /// The children of its nested resources, each after its parent.
-    pub(crate) nested: Vec<(Id, Id)>,
+    pub nested: Vec<(Id, Id)>,
     /// The live children and grandchildren that keep pods running.
-    pub(crate) workloads: Vec<Object>,
+    pub workloads: Vec<Object>,
     /// What the status shows of the operator. It is read only if there is something to repair.
-    pub(crate) activity: Activity,
+    pub activity: Activity,
     /// What a repaired pod template would newly need, and does not exist.
-    pub(crate) absent_needs: Vec<Id>,
+    pub absent_needs: Vec<Id>,
     /// The spec fields that may have changed, and that no source can tie to a child.
-    pub(crate) unaccounted: Vec<Path>,
+    pub unaccounted: Vec<Path>,
     pub restraints: Restraints,
     /// Whether a person has written down which children it has, so that a search for others is only a bonus.
     pub has_written_profile: bool,

@@ -42,20 +42,20 @@ pub(crate) struct Finding {
     pub manager: Option<String>,
     pub cause: Reason,
     /// What suggests the desired value, where no source describes the child.
-    pub(crate) evidence: Option<Reason>,
+    pub evidence: Option<Reason>,
     pub detail: Detail,
     pub severity: Severity,
     /// When `manager` last wrote to the object.
-    pub(crate) last_write: Option<Timestamp>,
+    pub last_write: Option<Timestamp>,
     /// What the field holds, in a form that may be stored. A finding about a whole object has none.
-    pub(crate) pin: Option<Pin>,
+    pub pin: Option<Pin>,
     /// The same for what is desired, and the uid that a rule would know the object by.
-    pub(crate) desired_pin: Option<DesiredPin>,
-    pub(crate) uid: String,
+    pub desired_pin: Option<DesiredPin>,
+    pub uid: String,
     /// For a child with no name: what tells it from others.
-    pub(crate) about: String,
+    pub about: String,
     /// Whether a secret value was accepted here, which cannot be told from the present one.
-    pub(crate) may_be_accepted: bool,
+    pub may_be_accepted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
@@ -75,7 +75,7 @@ pub(crate) struct Suspicion {
     /// Why it is not a finding, and what would settle it.
     pub doubt: Reason,
     /// Whether naming the field would have `fix` write the desired value. The repair policy sets this.
-    pub(crate) can_be_confirmed: bool,
+    pub can_be_confirmed: bool,
 }
 
 /// What only one type of finding has.

@@ -7,7 +7,7 @@ use derive_more::Display;
 use super::finding::{Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
-use crate::diff::compared::{Compared, Rival, Standing};
+use crate::diff::compared::{Compared, ForeignOwner, Standing};
 use crate::object::Explanation;
 
 #[derive(Debug, Display)]
@@ -21,10 +21,10 @@ enum NameTaken {
 impl Explanation for NameTaken {}
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    let Standing::Foreign(rival) = &child.standing else { return };
-    let cause = match rival.clone() {
-        Rival::EarlierResource { kind, name } => NameTaken::ByEarlierResource { kind, name },
-        Rival::OtherOwner { kind, name } => NameTaken::ByOtherOwner { kind, name },
+    let Standing::Foreign(owner) = &child.standing else { return };
+    let cause = match owner.clone() {
+        ForeignOwner::EarlierResource { kind, name } => NameTaken::ByEarlierResource { kind, name },
+        ForeignOwner::OtherOwner { kind, name } => NameTaken::ByOtherOwner { kind, name },
     };
     output.report(scene, child.live_json(), Finding::new(Type::Foreign, child.id(), cause), Remedy::FreeName);
 }

@@ -25,7 +25,8 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     }
     let (mut by_people, by_others) = split_entries(scene, child, live);
     by_people.sort_by_key(|entry| Reverse(entry.time));
-    let (mut taken, content) = (Entry::union(by_others), child.comparable(live));
+    let mut taken = Entry::union(by_others);
+    let content = child.comparable(live);
     let mut findings = Vec::new();
     // `kubectl debug` adds an ephemeral container, which changes nothing that lasts.
     for entry in by_people.into_iter().filter(|entry| entry.subresource != "ephemeralcontainers") {
@@ -70,7 +71,8 @@ fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Val
     });
     // The server gives an editor the defaults that its edit brought along, such as a new port's `protocol: TCP`.
     let is_default = |path: &Path| {
-        let (parent, field) = (path.parent(), path.last_field());
+        let parent = path.parent();
+        let field = path.last_field();
         field != "replicas"
             && parent.get(content).is_some_and(|value| normal::is_default(child.shape.at(&parent), value, field))
     };

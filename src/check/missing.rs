@@ -45,7 +45,8 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 }
 
 fn doubt(scene: &Scene, child: &Compared) -> Option<Reason> {
-    let (id, expected) = (child.id(), &child.expected);
+    let id = child.id();
+    let expected = &child.expected;
     if expected.is_declared() {
         return None;
     }

@@ -33,7 +33,7 @@ pub(crate) struct Scene<'a> {
     pub expected_ids: &'a [Id],
     pub masker: &'a Masker,
     /// The live children and grandchildren that keep pods running.
-    pub(crate) workloads: &'a [Object],
+    pub workloads: &'a [Object],
 }
 
 #[derive(Default)]
@@ -45,7 +45,7 @@ pub(crate) struct Output {
     pub unchecked: Vec<Unchecked>,
     pub changes: Vec<TracedChange>,
     /// Whether a workload's pods are seen not to run what its template says.
-    pub(crate) has_unfinished_rollout: bool,
+    pub has_unfinished_rollout: bool,
 }
 
 impl Scene<'_> {
@@ -90,7 +90,8 @@ impl Scene<'_> {
 
     /// Adds what only the live object can tell.
     fn complete(&self, mut finding: Finding, object: &Value) -> Finding {
-        let (id, path) = (&finding.object, &finding.path);
+        let id = &finding.object;
+        let path = &finding.path;
         let desired = self.desired_of(&finding);
         let is_desired_secret = desired
             .as_ref()

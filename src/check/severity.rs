@@ -10,7 +10,8 @@ use crate::object::{Json, Path};
 
 /// For what a person has added to a child at `path`.
 pub(crate) fn of_addition(scene: &Scene, child: &Compared, path: &Path) -> Severity {
-    let (key, is_label) = (path.last_field(), path.is_under("metadata.labels"));
+    let key = path.last_field();
+    let is_label = path.is_under("metadata.labels");
     if path.0.len() != 3 || !(is_label || path.is_under("metadata.annotations")) {
         return Severity::Major;
     }

@@ -43,7 +43,8 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
                 SinceEarlier::ChangeIgnored(why.clone()),
             ));
         }
-        let (before, after) = (scene.show(path, before.as_ref()), scene.show(path, after.as_ref()));
+        let before = scene.show(path, before.as_ref());
+        let after = scene.show(path, after.as_ref());
         output.changes.push(TracedChange { path: path.clone(), before, after, effect, ignored_because });
     }
     for (child, reason) in &history.turnover {
@@ -90,7 +91,8 @@ mod tests {
             format!("{} | {} | {}", effects.collect::<Vec<_>>().join(", "), ignored(world), notes(world))
         };
         let saved = || World::new().resource("spec", "{image: 'shop:1.0', team: a}").child(DEPLOYMENT).saved();
-        let (new_image, new_team) = (saved().resource("spec.image", "shop:2.0"), saved().resource("spec.team", "b"));
+        let new_image = saved().resource("spec.image", "shop:2.0");
+        let new_team = saved().resource("spec.team", "b");
         table(
             effects,
             [

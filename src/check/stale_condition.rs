@@ -38,7 +38,8 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
             suspect_if_abandoned(scene, condition, output);
             continue;
         };
-        let (path, owners) = (path_of(condition), owners_of(condition, resource));
+        let path = path_of(condition);
+        let owners = owners_of(condition, resource);
         let is_current_and_theirs = |other: &&Value| {
             why_stale(scene, other).is_none() && owners.iter().any(|entry| entry.owns(&path_of(other), resource))
         };

@@ -110,7 +110,8 @@ mod tests {
 
     #[test]
     fn a_pod_is_stale_only_if_nothing_replaces_it_and_its_template_is_right() {
-        let (old, second) = (POD.replace("1.0", "0.9"), POD.replace("1.0", "0.9").replace("shop-0", "shop-1"));
+        let old = POD.replace("1.0", "0.9");
+        let second = POD.replace("1.0", "0.9").replace("shop-0", "shop-1");
         let updated = |kind: &str| {
             World::with(&workload(kind)).set("metadata.generation", "2").set("metadata.managedFields[0].time", "~")
         };

@@ -17,7 +17,8 @@ use crate::schema::validate::{self, Fault};
 use crate::schema::{Shape, equality, normal};
 
 pub(crate) fn check(scene: &Scene, output: &mut Output) {
-    let (resource, statuses) = (scene.resource, &scene.expectations.resource.statuses);
+    let resource = scene.resource;
+    let statuses = &scene.expectations.resource.statuses;
     if statuses.is_empty() || !scene.is_status_judged() {
         return;
     }
@@ -27,7 +28,8 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         for edit in shortfall(&shape, resource, &normal::as_written(&shape, wanted.clone())) {
             let path = edit.path().clone();
             if path.is_under("status") && differences.iter().all(|(known, _)| !known.path.overlaps(&path)) {
-                let (live, desired) = (path.get(resource).cloned(), path.get(wanted).cloned());
+                let live = path.get(resource).cloned();
+                let desired = path.get(wanted).cloned();
                 differences.push((Difference::new(path, Mismatch::Value, live, desired, vec![edit]), origin));
             }
         }
@@ -65,7 +67,8 @@ fn shortfall(shape: &Shape, live: &Value, wanted: &Value) -> Vec<Edit> {
 }
 
 fn finding(scene: &Scene, shape: &Shape, difference: &Difference, origin: &Origin) -> Finding {
-    let (resource, path) = (scene.resource, &difference.path);
+    let resource = scene.resource;
+    let path = &difference.path;
     let writers = resource.managed_fields().iter().filter(|entry| entry.owns(&shape.owned_part(path), resource));
     let (manager, cause) = match writers.max_by_key(|entry| entry.time) {
         _ if difference.live.is_none() => (None, Cause::Absent),
@@ -84,7 +87,8 @@ fn finding(scene: &Scene, shape: &Shape, difference: &Difference, origin: &Origi
 
 /// Why the installed CRD would not store this status.
 fn crd_faults(scene: &Scene, shape: &Shape, status: &Value) -> Vec<(Path, CrdFault)> {
-    let (id, root) = (scene.resource.id(), Path::dotted("status"));
+    let id = scene.resource.id();
+    let root = Path::dotted("status");
     let mut faults = Vec::new();
     for (path, fault) in validate::faults(shape.field("status"), status) {
         let path = root.concat(&path);

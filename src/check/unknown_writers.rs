@@ -14,7 +14,8 @@ use crate::object::managed_fields::Entry;
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let Some(live) = child.undescribed() else { return };
-    let (context, entries) = (scene.subject.context, live.managed_fields());
+    let context = scene.subject.context;
+    let entries = live.managed_fields();
     let mut suspect = |path: Path, manager: Option<&String>, doubt: Doubt| {
         let cause = manager.map_or(Cause::Unattributed, |manager| Cause::ChangedByController(manager.clone()));
         let finding = Finding {

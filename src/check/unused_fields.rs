@@ -32,7 +32,8 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     if !scene.is_judged() || could_not_compare {
         return;
     }
-    let (resource, mut fields) = (scene.resource, Vec::new());
+    let resource = scene.resource;
+    let mut fields = Vec::new();
     collect(scene, Path::dotted("spec"), &resource["spec"], &mut fields);
     if fields.is_empty() {
         return;
@@ -77,7 +78,8 @@ fn collect(scene: &Scene, path: Path, value: &Value, found: &mut Vec<(Path, Reas
 
 /// The managers that wrote the spec after it was created, apart from the operator.
 fn later_editors<'a>(scene: &Scene<'a>) -> Vec<&'a Entry> {
-    let (resource, spec) = (scene.resource, Path::dotted("spec"));
+    let resource = scene.resource;
+    let spec = Path::dotted("spec");
     if !spec_edits::has_been_edited(resource) {
         return Vec::new();
     }

@@ -19,13 +19,13 @@ pub(crate) struct Verdict {
     pub basis: Basis,
     pub profiles: Vec<String>,
     /// The spec fields that were paired with a child by their shape.
-    pub(crate) compared: Vec<Path>,
+    pub compared: Vec<Path>,
     /// Whether it is unverified only because resources like it have no children.
-    pub(crate) is_childless: bool,
+    pub is_childless: bool,
     /// Whether it has no profile, and has children that its operator made from its spec.
-    pub(crate) can_be_learned: bool,
+    pub can_be_learned: bool,
     pub changes: Vec<TracedChange>,
-    pub(crate) preview: Option<Preview>,
+    pub preview: Option<Preview>,
     pub ignored: Vec<Ignored>,
     pub notes: Vec<Reason>,
     pub diffs: Vec<ObjectDiff>,
@@ -79,22 +79,22 @@ pub(crate) enum Effect {
 /// What the children would become under another spec.
 #[derive(Clone, Debug)]
 pub(crate) struct Preview {
-    pub(crate) changes: Vec<ProposedChange>,
+    pub changes: Vec<ProposedChange>,
     /// These have the form of findings. `desired` is what the child would have.
-    pub(crate) effects: Vec<Finding>,
+    pub effects: Vec<Finding>,
     /// The present children that the proposal has no counterpart of.
-    pub(crate) lacks: Vec<Id>,
+    pub lacks: Vec<Id>,
 }
 
 /// A field of the resource, or of one of its inputs.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct ProposedChange {
-    pub(crate) object: Id,
-    pub(crate) path: Path,
+    pub object: Id,
+    pub path: Path,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) live: Option<Shown>,
+    pub live: Option<Shown>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) proposed: Option<Shown>,
+    pub proposed: Option<Shown>,
 }
 
 /// One object as it is and as a repair would leave it.

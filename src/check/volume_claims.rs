@@ -24,7 +24,8 @@ struct OutdatedClaims {
 impl Explanation for OutdatedClaims {}
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    let (id, templates) = (child.id(), child.live_json()["spec"]["volumeClaimTemplates"].items());
+    let id = child.id();
+    let templates = child.live_json()["spec"]["volumeClaimTemplates"].items();
     if !id.is(&["StatefulSet"]) || templates.is_empty() {
         return;
     }

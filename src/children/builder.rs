@@ -51,7 +51,8 @@ struct ChildIndexBuilder<'a> {
 }
 
 pub(crate) fn build_index<'a>(store: &'a Store, reach: &Reach, people: &People) -> ChildIndex {
-    let (mut index, mut lists) = (ChildIndex::default(), Vec::new());
+    let mut index = ChildIndex::default();
+    let mut lists = Vec::new();
     for kind in store.ownable_kinds("") {
         let listed = reach.list(kind, store);
         if listed.read.iter().any(|namespace| namespace.is_empty() || *namespace == reach.home) {
@@ -81,7 +82,8 @@ pub(crate) fn build_index<'a>(store: &'a Store, reach: &Reach, people: &People) 
         index,
     };
     let texts_of = |(kind, namespace): &(&'a Kind, String)| {
-        let (kind, texts) = (*kind, store.possible_children(kind, namespace).unwrap_or_default());
+        let texts = store.possible_children(kind, namespace).unwrap_or_default();
+        let kind = *kind;
         texts.into_iter().map(move |text| (kind, text))
     };
     let mut texts: Vec<(&Kind, &RawValue)> =

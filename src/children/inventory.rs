@@ -8,15 +8,15 @@ use crate::object::{Id, Json, Object, Path};
 
 pub(crate) struct Inventory {
     /// Where the resource keeps it.
-    pub(crate) field: Path,
-    pub(crate) entries: Vec<Listed>,
+    pub field: Path,
+    pub entries: Vec<Listed>,
 }
 
 pub(crate) struct Listed {
     /// At its kind's preferred version, if the kind is served.
-    pub(crate) id: Id,
+    pub id: Id,
     /// False for a hook, for what is skipped, and for what waits to be pruned.
-    pub(crate) should_exist: bool,
+    pub should_exist: bool,
 }
 
 pub(crate) fn is_argo_application(resource: &Id) -> bool {
@@ -26,14 +26,16 @@ pub(crate) fn is_argo_application(resource: &Id) -> bool {
 /// Whether an Application delivers to the cluster that it is on, as far as its spec says.
 pub(crate) fn is_aimed_here(resource: &Object) -> bool {
     let destination = &resource["spec"]["destination"];
-    let (server, name) = (destination["server"].text(), destination["name"].text());
+    let server = destination["server"].text();
+    let name = destination["name"].text();
     !is_argo_application(resource.id())
         || server.starts_with("https://kubernetes.default")
         || (server.is_empty() && ["", "in-cluster"].contains(&name))
 }
 
 pub(crate) fn of(resource: &Object, catalog: &Catalog) -> Option<Inventory> {
-    let (id, spec) = (resource.id(), &resource["spec"]);
+    let id = resource.id();
+    let spec = &resource["spec"];
     let (field, read): (&str, fn(&Value) -> Option<Listed>) = if is_argo_application(id) {
         ("status.resources", argo_entry)
     } else if id.group().ends_with(".fluxcd.io") || id.group().starts_with("fluxcd.") {
@@ -107,6 +109,8 @@ fn flux_entry(entry: &Value) -> Option<Listed> {
 }
 
 fn reference(entry: &Value) -> Option<Listed> {
-    let (version, kind, name) = (entry["apiVersion"].as_str()?, entry["kind"].as_str()?, entry["name"].as_str()?);
+    let version = entry["apiVersion"].as_str()?;
+    let kind = entry["kind"].as_str()?;
+    let name = entry["name"].as_str()?;
     Some(Listed { id: Id::new(version, kind, entry["namespace"].text(), name), should_exist: true })
 }

@@ -96,7 +96,8 @@ pub(crate) fn of(object: &Object) -> Option<Link> {
 }
 
 fn all(object: &Object) -> Vec<Link> {
-    let (labels, annotations) = (object.labels(), object.annotations());
+    let labels = object.labels();
+    let annotations = object.annotations();
     let present = LINKS.iter().filter(|(name, ..)| labels.get(name).or(annotations.get(name)).is_some());
     let listed = present.filter_map(|(key, namespace, kind)| {
         let (name, path) = mark(object, key)?;

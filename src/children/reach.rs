@@ -18,7 +18,7 @@ const MAX_NAMESPACES: usize = 4;
 /// As in Kubernetes' own API, an empty namespace means all of them. So the default is the whole cluster.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Reach {
-    pub(crate) home: String,
+    pub home: String,
     /// The other namespaces in which every kind is searched.
     namespaces: BTreeSet<String>,
     /// Kinds that are searched in one more namespace, or that have none.
@@ -29,8 +29,8 @@ pub(crate) struct Reach {
 #[derive(Default)]
 pub(super) struct Lists {
     /// The namespaces that were listed.
-    pub(crate) read: Vec<String>,
-    pub(crate) failed: Vec<(String, Unread)>,
+    pub read: Vec<String>,
+    pub failed: Vec<(String, Unread)>,
 }
 
 impl Reach {

@@ -65,7 +65,8 @@ impl AcceptArgs {
     }
 
     pub(crate) async fn run(&self, file: &ConfigFile, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
-        let (path, today) = (file.path()?.display().to_string(), Timestamp::now().to_zoned(TimeZone::UTC).date());
+        let path = file.path()?.display().to_string();
+        let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
         ensure!(self.until.is_none_or(|until| until >= today), "--until has passed already; today is {today}");
         let mut profiles = self.sources.profiles.load()?;
         let Input { cluster, mut store, mut selection } = self.selection.open(&self.from, connection, ui).await?;
@@ -93,7 +94,8 @@ impl AcceptArgs {
             ui.print("There is nothing to accept.\n")?;
             return Ok(ExitStatus::Success);
         }
-        let (shown, these) = (if ui.layout.verbose { rules.len() } else { MAX_SHOWN }, count(rules.len(), "rule"));
+        let shown = if ui.layout.verbose { rules.len() } else { MAX_SHOWN };
+        let these = count(rules.len(), "rule");
         let mut text: String = rules.iter().take(shown).map(|rule| format!("  - {}\n", rule.to_line())).collect();
         if rules.len() > shown {
             text += &format!("  ... {} more; -v shows them\n", rules.len() - shown);
@@ -114,9 +116,12 @@ impl AcceptArgs {
 
     fn rules(&self, report: &Report, catalog: &Catalog, cluster: Option<&str>, today: Date) -> Result<Vec<NewRule>> {
         let reason = self.reason.clone().unwrap_or_else(|| format!("accepted on {today}"));
-        let (mut rules, mut lines, mut idle) = (Vec::new(), HashSet::new(), self.only.iter().collect::<Vec<_>>());
+        let mut rules = Vec::new();
+        let mut lines = HashSet::new();
+        let mut idle = self.only.iter().collect::<Vec<_>>();
         for resource in &report.resources {
-            let (id, findings) = (&resource.verdict.id, resource.findings.iter().map(|reported| &reported.finding));
+            let id = &resource.verdict.id;
+            let findings = resource.findings.iter().map(|reported| &reported.finding);
             for finding in findings.chain(resource.verdict.suspicions.iter().map(|suspicion| &suspicion.finding)) {
                 let names_it = |only: &Only| only.covers(finding, catalog) || only.is_all_of(id, catalog);
                 idle.retain(|only| !names_it(only));

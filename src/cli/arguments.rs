@@ -33,7 +33,7 @@ pub(crate) struct Cli {
     pub verbose: bool,
     /// The config file [default: $KUBECTL_DRIFT_CONFIG, or kubectl-drift/config.yaml in your config folder]
     #[arg(long, global = true, value_name = "FILE", display_order = 902)]
-    pub(crate) config: Option<std::path::PathBuf>,
+    pub config: Option<std::path::PathBuf>,
     #[command(flatten)]
     pub connection: ConnectionArgs,
 }

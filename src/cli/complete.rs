@@ -98,10 +98,8 @@ impl TypedWords {
     async fn names(&self, kind: &str) -> Option<Vec<String>> {
         let cluster = self.cluster().await?;
         let kind = *cluster.catalog.resolve(kind).ok()?.first()?;
-        let (namespace, mut store) = (
-            if kind.namespaced { cluster.namespace.as_str() } else { "" },
-            Store::for_cluster(cluster.catalog.clone()),
-        );
+        let namespace = if kind.namespaced { cluster.namespace.as_str() } else { "" };
+        let mut store = Store::for_cluster(cluster.catalog.clone());
         cluster
             .fill(
                 &mut store,

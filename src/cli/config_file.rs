@@ -68,7 +68,8 @@ impl ConfigFile {
         // Two runs at once must not lose each other's rules. Windows cannot open a folder.
         let _lock = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
 
-        let (name, old) = (named.display().to_string(), path.metadata().ok().map(|metadata| metadata.permissions()));
+        let name = named.display().to_string();
+        let old = path.metadata().ok().map(|metadata| metadata.permissions());
         ensure!(!old.as_ref().is_some_and(|old| old.readonly()), "{name} is read-only");
         let text = if old.is_some() { read_file(&path, Allowed::up_to(MAX_SIZE))?.text } else { String::new() };
         let new = Text { text: append(&Text { name: name.clone(), text }, rules)?, name };

@@ -25,7 +25,7 @@ pub(crate) enum PlanGoesTo {
 
 /// Whether the user has seen each step, so that only the totals are left to show.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Shown {
+pub(crate) enum StepsShown {
     NotYet,
     Already,
 }
@@ -63,7 +63,7 @@ impl ConfirmArgs {
     pub(crate) fn ask(
         &self,
         steps: &[Step],
-        shown: Shown,
+        shown: StepsShown,
         engine: &Engine,
         goes_to: PlanGoesTo,
         ui: &Ui,
@@ -71,7 +71,7 @@ impl ConfirmArgs {
         let writes = steps.iter().filter(|step| step.is_planned()).count();
         let is_dry_run = self.dry_run.is_some_and(|mode| mode != DryRun::None);
         let asks = writes > 0 && !is_dry_run && !self.yes;
-        let mut plan = if shown == Shown::Already { String::new() } else { plan_text(steps, engine.cluster, ui) };
+        let mut plan = if shown == StepsShown::Already { String::new() } else { plan_text(steps, engine.cluster, ui) };
         plan += &report::plan::totals(steps, ui.layout);
         match goes_to {
             PlanGoesTo::Stdout => {

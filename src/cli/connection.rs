@@ -63,7 +63,7 @@ pub(crate) struct ConnectionArgs {
     tls_server_name: Option<String>,
     /// From `--config`, which a suggested command must repeat too.
     #[arg(skip)]
-    pub(crate) config: Option<PathBuf>,
+    pub config: Option<PathBuf>,
 }
 
 impl ConnectionArgs {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use derive_more::Display;
 
-use super::confirm::{ConfirmArgs, PlanGoesTo, Shown};
+use super::confirm::{ConfirmArgs, PlanGoesTo, StepsShown};
 use super::connection::ConnectionArgs;
 use super::interactive;
 use super::output::{self, OutputArgs};
@@ -91,7 +91,8 @@ impl FixArgs {
         self.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let mut scanner = self.sources.scanner(Some(&cluster), &profiles).await?;
         self.adjust(&mut scanner.settings);
-        let (engine, journals) = (self.confirm.engine(&cluster, &scanner, ui), journal::folder()?);
+        let engine = self.confirm.engine(&cluster, &scanner, ui);
+        let journals = journal::folder()?;
         let mut plan = ui.while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals)).await?;
 
         if self.interactive {
@@ -100,7 +101,7 @@ impl FixArgs {
         let format = self.output.format;
         let goes_to = if format == Format::Text { PlanGoesTo::Stdout } else { PlanGoesTo::Stderr };
         let steps: Vec<Step> = plan.steps().cloned().collect();
-        let shown = if self.interactive { Shown::Already } else { Shown::NotYet };
+        let shown = if self.interactive { StepsShown::Already } else { StepsShown::NotYet };
         let goes_ahead = self.confirm.ask(&steps, shown, &engine, goes_to, ui)?;
         if goes_ahead {
             engine.execute(&mut plan, &journals, profiles.own_files()).await?;
@@ -112,11 +113,12 @@ impl FixArgs {
         if engine.is_interrupted() {
             scan.errors.push(FixInterrupted.into());
         }
-        let (mut report, selecting) =
-            (output::bare_report(scan, &cluster.context, ui), self.selection.words_for(&selection));
+        let mut report = output::bare_report(scan, &cluster.context, ui);
+        let selecting = self.selection.words_for(&selection);
         output::add_commands(&mut report, &cluster.catalog, &selecting, &[], connection, &self.sources);
         output::add_config(&mut report, &self.sources.config, &[]);
-        (report.steps, report.journal) = (Some(steps), journal);
+        report.steps = Some(steps);
+        report.journal = journal;
         // The next command would do to other resources what has just gone wrong for this one.
         if has_stalled {
             report.commands.clear();

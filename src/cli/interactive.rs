@@ -79,7 +79,8 @@ fn ask(question: &str, ui: &Ui) -> Result<(bool, Rest)> {
 
 /// The writes that need `--only` and that it has not named, each with the reason.
 fn offers(assessment: &Assessment, flags: &RepairFlags, catalog: &Catalog) -> Vec<(Finding, String)> {
-    let (asked, mut offers) = (Asked { flags, resource: assessment.id(), catalog }, Vec::new());
+    let asked = Asked { flags, resource: assessment.id(), catalog };
+    let mut offers = Vec::new();
     for decision in
         assessment.decisions.iter().filter(|decision| decision.remedy.leaving_object().is_none() || flags.prune)
     {

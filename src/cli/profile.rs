@@ -95,7 +95,8 @@ fn get(name: &str, profiles: &Profiles) -> Result<String> {
 
 /// Goes on after a bad file, so that one run names them all.
 fn check(paths: &[PathBuf], ui: &Ui) -> Result<ExitStatus> {
-    let (mut profiles, mut errors) = (Profiles::default(), Vec::new());
+    let mut profiles = Profiles::default();
+    let mut errors = Vec::new();
     for path in paths {
         match read(path, Allowed::up_to(MAX_SIZE)) {
             Ok(files) => errors.extend(files.iter().filter_map(|file| profiles.add_file(file).err())),

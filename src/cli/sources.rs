@@ -94,14 +94,14 @@ pub(crate) struct SourceArgs {
     twin: Vec<PathBuf>,
     /// Also take plain Helm releases as resources; helm/NAME names one without this
     #[arg(long)]
-    pub(crate) helm: bool,
+    pub helm: bool,
     /// Accept differences at or below this path, in one kind or in all; repeatable
     #[arg(long, value_name = "[KIND:]PATH")]
     ignore: Vec<String>,
     #[command(flatten)]
     people: PeopleArgs,
     #[arg(skip)]
-    pub(crate) config: Config,
+    pub config: Config,
 }
 
 #[derive(Args)]
@@ -132,7 +132,8 @@ impl PeopleArgs {
     }
 
     pub(crate) fn read_twins(&self, paths: &[PathBuf]) -> Result<Vec<Twin>> {
-        let (people, mut twins) = (self.people(), Vec::new());
+        let people = self.people();
+        let mut twins = Vec::new();
         for path in paths {
             let saved = load(path).context("--twin")?;
             let build = saved.build_record();

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::confirm::{ConfirmArgs, PlanGoesTo, Shown};
+use super::confirm::{ConfirmArgs, PlanGoesTo, StepsShown};
 use super::connection::ConnectionArgs;
 use super::sources::ProfileArgs;
 use super::status::ExitStatus;
@@ -62,7 +62,8 @@ impl UndoArgs {
             problems.is_empty() || self.id.is_some(),
             "a journal cannot be read, so name the repair to undo; see kubectl drift undo --list"
         );
-        let (journal, mut profiles) = (choose(journals, self.id.as_deref())?, self.profiles.load()?);
+        let journal = choose(journals, self.id.as_deref())?;
+        let mut profiles = self.profiles.load()?;
         for file in &journal.header.profiles {
             let mut kept = Profiles::default();
             kept.add_file(file)?;
@@ -81,7 +82,7 @@ impl UndoArgs {
 
         if self.confirm.ask(
             &undo.steps().cloned().collect::<Vec<_>>(),
-            Shown::NotYet,
+            StepsShown::NotYet,
             &engine,
             PlanGoesTo::Stdout,
             ui,

@@ -74,7 +74,8 @@ pub(super) fn reads_for(needs: BTreeSet<Need>, batching: Batching, store: &Store
         Batching::Whole => 1,
         Batching::Sample(scale) => scale,
     };
-    let (mut reads, mut groups) = (Vec::new(), BTreeMap::<_, Vec<Need>>::new());
+    let mut reads = Vec::new();
+    let mut groups = BTreeMap::<_, Vec<Need>>::new();
     for need in needs {
         match Class::of(&need) {
             Some(class) => groups.entry((need.widened(""), class)).or_default().push(need),
@@ -135,7 +136,8 @@ fn scope_of(needs: &[Need]) -> &str {
 }
 
 fn whole_list(needs: &[Need], scale: usize, sizes: &Sizes) -> Option<Read> {
-    let (scope, first) = (scope_of(needs), &needs[0]);
+    let scope = scope_of(needs);
+    let first = &needs[0];
     let objects_for = |need: &Need| if need.is_for_all() { sizes.of(need, &need.namespace).unwrap_or(0) } else { 1 };
     let wanted = needs.iter().map(objects_for).sum::<usize>() * scale;
     let is_much_needed =
@@ -150,7 +152,8 @@ fn exact_list(needs: &[Need], store: &Store) -> Option<Read> {
     if needs.len() <= FEW {
         return None;
     }
-    let (scope, first) = (scope_of(needs), &needs[0]);
+    let scope = scope_of(needs);
+    let first = &needs[0];
     let wanted: HashSet<(&str, &str)> = needs.iter().filter_map(Need::place).collect();
     let (namespaces, names): (HashSet<&str>, HashSet<&str>) = wanted.iter().copied().unzip();
     let (selector, unread) = if first.kind == "Secret" {
@@ -190,18 +193,19 @@ mod tests {
     use serde_json::value::to_raw_value;
 
     use super::*;
-    use crate::object::shelf::Entry;
+    use crate::object::kind_cache::CachedObject;
     use crate::testing::table;
 
     /// Namespaces `n0` and `n1` each have `o0` to `o99`.
     fn reads(kind: &str, needs: impl IntoIterator<Item = (usize, Query)>, batching: Batching) -> String {
-        let (mut store, mut sizes) = (Store::default(), Sizes::default());
+        let mut store = Store::default();
+        let mut sizes = Sizes::default();
         let all = Need::new("v1", kind, "", Query::Metadata);
         let entry = |number: usize| {
             let metadata = json!({"namespace": format!("n{}", number / 100), "name": format!("o{}", number % 100)});
-            Entry::of_metadata("v1", kind, &to_raw_value(&json!({"metadata": metadata})).unwrap()).unwrap()
+            CachedObject::of_metadata("v1", kind, &to_raw_value(&json!({"metadata": metadata})).unwrap()).unwrap()
         };
-        let entries: Vec<Entry> = (0..200).map(entry).collect();
+        let entries: Vec<CachedObject> = (0..200).map(entry).collect();
         sizes.note(&all, entries.iter().map(|entry| entry.namespace.as_str()));
         store.insert_metadata("v1", kind, entries);
         store.mark_tried(all, Ok(()));

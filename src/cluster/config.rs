@@ -42,9 +42,9 @@ pub(crate) struct ConnectionFlags {
 }
 
 pub(super) struct Loaded {
-    pub(crate) config: Config,
-    pub(crate) plugin: Option<Plugin>,
-    pub(crate) context: String,
+    pub config: Config,
+    pub plugin: Option<Plugin>,
+    pub context: String,
 }
 
 pub(super) fn load(flags: &ConnectionFlags) -> Result<Loaded> {
@@ -171,8 +171,8 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
         override_user(&mut user, flags)?;
     }
     let url: http::Uri = cluster.server.as_deref().unwrap_or_default().parse()?;
-    let (authority, proxy) =
-        (authority_of(&cluster)?, cluster.proxy_url.clone().or_else(|| proxy::from_environment(&url)));
+    let authority = authority_of(&cluster)?;
+    let proxy = cluster.proxy_url.clone().or_else(|| proxy::from_environment(&url));
     let has_own_credential = user.token.is_some()
         || user.token_file.is_some()
         || user.username.is_some()
@@ -243,8 +243,8 @@ fn override_cluster(cluster: &mut Cluster, flags: &ConnectionFlags) -> Result<()
     ensure!(is_valid, "the server's address is not an http or https URL");
     cluster.server = Some(server);
     if flags.certificate_authority.is_some() || flags.insecure_skip_tls_verify {
-        (cluster.certificate_authority, cluster.certificate_authority_data) =
-            (flags.certificate_authority.clone(), None);
+        cluster.certificate_authority = flags.certificate_authority.clone();
+        cluster.certificate_authority_data = None;
         cluster.insecure_skip_tls_verify = Some(flags.insecure_skip_tls_verify);
     }
     cluster.tls_server_name = flags.tls_server_name.clone().or(cluster.tls_server_name.take());
@@ -253,7 +253,10 @@ fn override_cluster(cluster: &mut Cluster, flags: &ConnectionFlags) -> Result<()
 
 fn override_user(user: &mut AuthInfo, flags: &ConnectionFlags) -> Result<()> {
     if let Some(token) = &flags.token {
-        (user.token, user.token_file, user.exec, user.auth_provider) = (Some(token.as_str().into()), None, None, None);
+        user.token = Some(token.as_str().into());
+        user.token_file = None;
+        user.exec = None;
+        user.auth_provider = None;
     } else if let Some(file) = &user.token_file {
         let token = std::fs::read_to_string(file).with_context(|| format!("cannot read the token file {file}"))?;
         // `kube` follows a file that rotates, but only if it has no newline.
@@ -265,13 +268,16 @@ fn override_user(user: &mut AuthInfo, flags: &ConnectionFlags) -> Result<()> {
             .config
             .get("id-token")
             .context("the kubeconfig holds no OIDC id-token; run any kubectl command to get one")?;
-        (user.token, user.auth_provider) = (Some(token.as_str().into()), None);
+        user.token = Some(token.as_str().into());
+        user.auth_provider = None;
     }
     if flags.client_certificate.is_some() {
-        (user.client_certificate, user.client_certificate_data) = (flags.client_certificate.clone(), None);
+        user.client_certificate = flags.client_certificate.clone();
+        user.client_certificate_data = None;
     }
     if flags.client_key.is_some() {
-        (user.client_key, user.client_key_data) = (flags.client_key.clone(), None);
+        user.client_key = flags.client_key.clone();
+        user.client_key_data = None;
     }
     user.impersonate = flags.as_user.clone().or(user.impersonate.take());
     user.impersonate_uid = flags.as_uid.clone().or(user.impersonate_uid.take());

@@ -14,8 +14,8 @@ use super::read::METADATA;
 use super::request::{JSON, Request};
 use super::slots::WIDTH;
 use crate::object::Id;
+use crate::object::kind_cache::CachedObject;
 use crate::object::selector::Selector;
-use crate::object::shelf::Entry;
 use crate::object::store::{Need, Query, Store};
 use crate::object::unread::Unread;
 
@@ -24,15 +24,18 @@ const LARGE_PAGE: usize = 100;
 
 enum Answer {
     /// `None` if an object had no name.
-    Objects(Option<Vec<Entry>>),
+    Objects(Option<Vec<CachedObject>>),
     Schema(Option<Arc<Value>>),
 }
 
-fn entries_of(need: &Need, objects: Vec<Box<RawValue>>) -> Option<Vec<Entry>> {
+fn entries_of(need: &Need, objects: Vec<Box<RawValue>>) -> Option<Vec<CachedObject>> {
     if need.query == Query::Metadata {
-        objects.into_iter().map(|object| Entry::of_metadata(&need.api_version, &need.kind, &object).ok()).collect()
+        objects
+            .into_iter()
+            .map(|object| CachedObject::of_metadata(&need.api_version, &need.kind, &object).ok())
+            .collect()
     } else {
-        objects.into_iter().map(|object| Entry::of_object(object).ok()).collect()
+        objects.into_iter().map(|object| CachedObject::of_object(object).ok()).collect()
     }
 }
 
@@ -124,6 +127,6 @@ impl Cluster {
 }
 
 enum Page {
-    Done(Option<Vec<Entry>>),
-    UnderWay(tokio::task::JoinHandle<Option<Vec<Entry>>>),
+    Done(Option<Vec<CachedObject>>),
+    UnderWay(tokio::task::JoinHandle<Option<Vec<CachedObject>>>),
 }

@@ -20,7 +20,7 @@ pub(super) struct Login {
 
 #[derive(Clone)]
 pub(super) struct Current {
-    pub(crate) client: Client,
+    pub client: Client,
     /// How many credentials came before this one.
     number: usize,
     expires: Option<Timestamp>,
@@ -30,9 +30,11 @@ pub(super) struct Current {
 
 /// A new client has new connections, which a new certificate needs.
 fn log_in(config: &Config, plugin: Option<&Plugin>, terminal: &dyn Terminal, number: usize) -> Result<Current> {
-    let (mut config, mut expires) = (config.clone(), None);
+    let mut config = config.clone();
+    let mut expires = None;
     if let Some(plugin) = plugin {
-        let (credential, user) = (plugin.run(terminal)?, &mut config.auth_info);
+        let credential = plugin.run(terminal)?;
+        let user = &mut config.auth_info;
         user.token = credential.token.map(Into::into);
         user.client_certificate_data = credential.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
         user.client_key_data = credential.client_key_data.map(|pem| BASE64_STANDARD.encode(pem).into());
@@ -52,7 +54,8 @@ impl Login {
         if current.expires.is_some_and(|expires| expires <= Timestamp::now()) {
             let renewed = log_in(&self.config, self.plugin.as_ref(), self.terminal, current.number + 1);
             // A plugin that has failed once is not run again for each request.
-            (current.expires, current.may_renew) = (None, false);
+            current.expires = None;
+            current.may_renew = false;
             current.number += 1;
             *current = renewed.map_err(|error| Failure::local(format!("{error:#}")))?;
         }

@@ -18,19 +18,19 @@ use crate::files::syntax;
 use crate::object::Json;
 
 pub(crate) struct Plugin {
-    pub(crate) exec: ExecConfig,
+    pub exec: ExecConfig,
     /// What it is told of the cluster, if it asks for that.
-    pub(crate) cluster: Value,
+    pub cluster: Value,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Credential {
-    pub(crate) token: Option<String>,
+    pub token: Option<String>,
     /// Both in PEM.
-    pub(crate) client_certificate_data: Option<String>,
-    pub(crate) client_key_data: Option<String>,
-    pub(crate) expiration_timestamp: Option<Timestamp>,
+    pub client_certificate_data: Option<String>,
+    pub client_key_data: Option<String>,
+    pub expiration_timestamp: Option<Timestamp>,
 }
 
 /// The credential in what a plugin printed, if it is whole. As in Go, a zero value is the same as none.
@@ -49,7 +49,8 @@ fn credential_in(output: &[u8], api_version: Option<&str>) -> Option<Credential>
 impl Plugin {
     /// No error quotes what it printed on standard output, which may be a credential.
     pub(crate) fn run(&self, terminal: &dyn Terminal) -> Result<Credential> {
-        let (exec, command) = (&self.exec, self.exec.command.as_deref().unwrap_or_default());
+        let exec = &self.exec;
+        let command = self.exec.command.as_deref().unwrap_or_default();
         let hint = exec.install_hint.as_deref().unwrap_or("Is it installed?");
         let cannot_run =
             |cause: &dyn std::fmt::Display| anyhow!("cannot run the credential plugin {command}: {cause}. {hint}");

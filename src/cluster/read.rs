@@ -86,7 +86,9 @@ impl Cluster {
         expected: Option<usize>,
         take: impl Fn(Vec<Box<RawValue>>) -> T,
     ) -> Result<Vec<T>, Failure> {
-        let (mut pages, mut token, mut is_paged) = (Vec::new(), String::new(), true);
+        let mut pages = Vec::new();
+        let mut token = String::new();
+        let mut is_paged = true;
         loop {
             let mut request = list.clone();
             if !token.is_empty() {

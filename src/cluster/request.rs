@@ -71,7 +71,8 @@ impl Cluster {
     pub(super) async fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
         let mut target = if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) };
-        let (slot, mut repeats) = (self.slots.take().await, 0);
+        let slot = self.slots.take().await;
+        let mut repeats = 0;
         // Neither a redirect nor a refused credential has let the request take effect.
         let (head, body) = loop {
             let login = self.login.current()?;
@@ -80,7 +81,8 @@ impl Cluster {
             if repeats == MAX_REPEATS || (!self.login.should_retry(&login, head.status) && redirect.is_none()) {
                 break (head, body);
             }
-            (target, repeats) = (redirect.unwrap_or(target), repeats + 1);
+            target = redirect.unwrap_or(target);
+            repeats += 1;
         };
         if head.status == http::StatusCode::TOO_MANY_REQUESTS {
             slot.give_up();

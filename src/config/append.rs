@@ -97,7 +97,8 @@ mod tests {
     fn rules_go_into_any_layout_and_its_comments_stay() {
         let id = Id::new("v1", "Service", "", "on");
         let rule = NewRule::covering(&Finding::new(Type::Missing, &id, String::new()), &id, None, "a: #b", None);
-        let (line, json) = (rule.to_line(), rule.to_json().to_string());
+        let line = rule.to_line();
+        let json = rule.to_json().to_string();
         let appended = |text: &&str| {
             let file = Text { name: "f".into(), text: (*text).into() };
             append(&file, std::slice::from_ref(&rule)).unwrap().replace(&line, "NEW").replace(&json, "JSON")

@@ -24,23 +24,23 @@ const RULE_KEYS: &str =
 #[derive(Clone, Default)]
 pub(crate) struct Config {
     /// `None` if there is no file.
-    pub(crate) path: Option<PathBuf>,
+    pub path: Option<PathBuf>,
     /// Paths, and the names of built-in profiles.
-    pub(crate) profiles: Vec<String>,
-    pub(crate) people: Vec<String>,
-    pub(crate) exclude_namespaces: Vec<String>,
-    pub(crate) fail_on: Option<FailOn>,
-    pub(crate) ignore: Vec<FileRule>,
+    pub profiles: Vec<String>,
+    pub people: Vec<String>,
+    pub exclude_namespaces: Vec<String>,
+    pub fail_on: Option<FailOn>,
+    pub ignore: Vec<FileRule>,
 }
 
 #[derive(Clone)]
 pub(crate) struct FileRule {
-    pub(crate) line: u64,
-    pub(crate) rule: Rule,
+    pub line: u64,
+    pub rule: Rule,
     /// The uid of the namespace kube-system or, if that could not be read, the server's address.
-    pub(crate) cluster: Option<String>,
+    pub cluster: Option<String>,
     /// For a rule with a cluster: set once a run has connected to that cluster. Its copies share this.
-    pub(crate) was_in_force: Arc<AtomicBool>,
+    pub was_in_force: Arc<AtomicBool>,
 }
 
 impl FileRule {
@@ -58,7 +58,8 @@ impl FileRule {
 impl Config {
     /// `exists` says whether there is a file or a folder at a path.
     pub(crate) fn parse(path: &Path, file: &Text, exists: impl Fn(&Path) -> bool) -> Result<Self> {
-        let (reader, documents) = (NodeReader { file: &file.name, has_expressions: false }, located::documents(file)?);
+        let reader = NodeReader { file: &file.name, has_expressions: false };
+        let documents = located::documents(file)?;
         let node = match documents.as_slice() {
             [] => return Ok(Self { path: Some(path.into()), ..Self::default() }),
             [node] => node,

@@ -103,14 +103,16 @@ fn is_about_waiting(kind: &[String]) -> bool {
 }
 
 pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
-    let (kind, by_reason) = (condition["type"].text(), of_phase(condition["reason"].text()));
+    let kind = condition["type"].text();
+    let by_reason = of_phase(condition["reason"].text());
     if is_failing(condition) {
         // `Ready=False` is also how a rollout looks.
         let is_only_not_yet =
             condition["status"] == "False" && matches!(by_reason, Some(Health::Progressing | Health::Waiting));
         return if is_only_not_yet { by_reason } else { Some(Health::Failing) };
     }
-    let (words, is_overall) = (words(kind), ["Ready", "Available", "Healthy"].contains(&kind));
+    let words = words(kind);
+    let is_overall = ["Ready", "Available", "Healthy"].contains(&kind);
     match condition["status"].text() {
         _ if DENIAL.has_any(&words) => None,
         "True" if words.first().is_some_and(|first| FAILING.has(first)) => Some(Health::Failing),

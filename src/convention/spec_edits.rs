@@ -9,7 +9,8 @@ use crate::object::{Object, Path};
 
 /// The entries for the spec: the operator's, and everyone else's.
 fn spec_writers(resource: &Object) -> (Vec<&Entry>, Vec<&Entry>) {
-    let (entries, spec) = (resource.managed_fields(), Path::dotted("spec"));
+    let entries = resource.managed_fields();
+    let spec = Path::dotted("spec");
     entries.iter().filter(|entry| entry.owns(&spec, resource)).partition(|entry| is_operators(entry, resource))
 }
 

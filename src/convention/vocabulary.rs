@@ -87,7 +87,7 @@ pub(crate) fn telling(all: &[String], resource: &Id) -> Vec<String> {
     let kind = resource.kind.to_lowercase();
     let mut telling = all.to_vec();
     telling.retain(|word| !GROUPINGS.has(word) && KIND_WORDS.iter().all(|(_, words)| !words.has(word)));
-    telling.retain(|word| !kind_words.contains(word) && !(word.len() > 2 && kind.starts_with(word)));
+    telling.retain(|word| !(kind_words.contains(word) || (word.len() > 2 && kind.starts_with(word))));
     telling
 }
 

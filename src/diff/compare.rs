@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use serde_json::{Value, json};
 
-use super::compared::{Compared, Fields, Pods, Rival, Standing};
+use super::compared::{Compared, Fields, ForeignOwner, Pods, Standing};
 use super::filters::reasons::NotDrift;
 use super::subject::Subject;
 use super::{fields, pods, resolve};
@@ -99,12 +99,12 @@ fn standing(expected: &ExpectedChild, live: Option<&Object>, resource: &Object) 
         return Standing::Held(hold);
     }
     match live {
-        Some(live) => rival(expected, live, resource).map_or(Standing::Present, Standing::Foreign),
+        Some(live) => foreign_owner(expected, live, resource).map_or(Standing::Present, Standing::Foreign),
         None => Standing::Missing,
     }
 }
 
-fn rival(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<Rival> {
+fn foreign_owner(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<ForeignOwner> {
     // `helm install --take-ownership` moves an object to another release, and leaves it in the old one's manifest.
     let has_other_mark = |key: &&str| {
         let wanted = &expected.object["metadata"]["annotations"][key];
@@ -113,7 +113,7 @@ fn rival(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<R
     if [release::NAME_MARK, release::NAMESPACE_MARK].iter().any(has_other_mark)
         && expected.provenance.author == Author::ClusterWriter
     {
-        return Some(Rival::OtherOwner {
+        return Some(ForeignOwner::OtherOwner {
             kind: "Helm release".into(),
             name: live.annotations()[release::NAME_MARK].plain(),
         });
@@ -125,16 +125,18 @@ fn rival(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<R
     if live.is_owned_by(resource) || !is_named || has_known_owners {
         return None;
     }
-    let (kind, name) = (owner.kind.clone(), owner.name.clone());
+    let kind = owner.kind.clone();
+    let name = owner.name.clone();
     if kind == resource.id().kind && name == resource.name() {
-        Some(Rival::EarlierResource { kind, name })
+        Some(ForeignOwner::EarlierResource { kind, name })
     } else {
-        Some(Rival::OtherOwner { kind, name })
+        Some(ForeignOwner::OtherOwner { kind, name })
     }
 }
 
 fn excuse_absence(compared: &mut Compared) {
-    let (expected, whole) = (&compared.expected, Path::default());
+    let expected = &compared.expected;
+    let whole = Path::default();
     let mut reason = expected.provenance.excuses.absence(&compared.resource, &expected.inputs_at(&whole));
     if !expected.is_declared() && tasks::is_one_off(&expected.id) {
         reason = Some(NotDrift::Spent.into());

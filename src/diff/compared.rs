@@ -48,13 +48,13 @@ pub(crate) enum Standing {
     /// It does not exist, and its source says that it need not.
     NotNeeded,
     /// Another controller's object has its name.
-    Foreign(Rival),
+    Foreign(ForeignOwner),
     /// It was not compared.
     Held(Hold),
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Rival {
+pub(crate) enum ForeignOwner {
     /// The resource was deleted and created again, and the object is still the old one's.
     EarlierResource {
         kind: String,
@@ -75,7 +75,7 @@ pub(crate) struct Fields {
     /// What the spec seems to ask for in the fields that people have written, each with how sure that is.
     pub guesses: Vec<(Drift, Certainty)>,
     /// Those of the suspected differences that a dry run would settle.
-    pub(crate) to_try: Vec<Difference>,
+    pub to_try: Vec<Difference>,
     pub ignored: Vec<Ignored>,
     /// Atomic maps to which another controller added keys, with that controller. They must stay that controller's.
     pub shared: Vec<(Path, Entry)>,

@@ -57,7 +57,8 @@ mod tests {
 
     #[test]
     fn a_field_that_the_tables_lack_is_never_a_finding() {
-        let (future, tolerations) = ("spec.template.spec.futurePolicy", "spec.template.spec.tolerations");
+        let future = "spec.template.spec.futurePolicy";
+        let tolerations = "spec.template.spec.tolerations";
         let tolerating =
             |live| World::with(DEPLOYMENT).want(tolerations, "[{key: a}]").write(OPERATOR, tolerations, live);
         table(

@@ -42,7 +42,8 @@ impl PodTemplate {
 
     /// A pod as it is compared with this template.
     pub(crate) fn comparable(&self, pod: &Value) -> Value {
-        let (id, shape) = (Id::new("v1", "Pod", "", ""), builtin::named("Pod"));
+        let id = Id::new("v1", "Pod", "", "");
+        let shape = builtin::named("Pod");
         additions::strip(&id, &shape, normal::live_with_defaults(&shape, pod), &self.with_defaults)
     }
 }
@@ -112,7 +113,8 @@ struct PodComparer<'a> {
 
 impl PodComparer<'_> {
     fn differences(&self, pod: &Object) -> Vec<Difference> {
-        let (shape, content) = (builtin::named("Pod"), self.template.comparable(pod));
+        let shape = builtin::named("Pod");
+        let content = self.template.comparable(pod);
         let PodTemplate { as_written, with_defaults } = &self.template;
         if *with_defaults == content {
             return Vec::new();
@@ -135,7 +137,9 @@ impl PodComparer<'_> {
 
     /// What is ignored in the template is ignored in its pods too.
     fn is_accepted(&self, difference: &Difference) -> bool {
-        let (id, rules, path) = (self.child.id(), &self.subject.rules, in_template(&difference.path));
+        let id = self.child.id();
+        let rules = &self.subject.rules;
+        let path = in_template(&difference.path);
         self.child
             .fields
             .ignored
@@ -148,7 +152,8 @@ impl PodComparer<'_> {
 
     /// Whether this difference is a reason to replace the pod.
     fn counts(&self, pod: &Object, difference: &Difference, writers: &Writers) -> bool {
-        let (path, is_extra) = (&difference.path, difference.mismatch == Mismatch::Extra);
+        let path = &difference.path;
+        let is_extra = difference.mismatch == Mismatch::Extra;
         let writer = if is_extra { writers.responsible(path) } else { writers.latest(path) };
         match writer.map(|writer| writer.role) {
             Some(Role::Controller) => false,

@@ -23,7 +23,7 @@ pub(crate) struct Context<'a> {
     /// From the command line.
     pub ignore: &'a [Rule],
     /// The fields that `fix --only` names. A guess that is only suspected there is taken for drift.
-    pub(crate) confirmed: &'a [Rule],
+    pub confirmed: &'a [Rule],
     pub rewrites: &'a Rewrites,
     pub now: Timestamp,
     /// How long an object must have been terminating to be stuck.

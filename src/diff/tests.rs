@@ -165,7 +165,8 @@ fn a_rule_covers_a_field_its_inputs_or_part_of_a_list() {
 #[test]
 fn a_value_that_admission_would_store_again_is_not_drift() {
     let world = deployment().write(OPERATOR, IMAGE, "mirror/shop:1.0");
-    let (first, mut rewrites) = (world.assess(), Rewrites::default());
+    let first = world.assess();
+    let mut rewrites = Rewrites::default();
     let difference = first.decisions[0].remedy.difference().unwrap();
     rewrites.record(&Admitted::Child(world.last().id().clone()), difference, difference.live.as_ref());
     let second = world.assess_after(&rewrites, |_| {});

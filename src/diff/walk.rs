@@ -149,7 +149,8 @@ impl Walk<'_> {
         let list = KeyedList::new(shape, path, sides);
         let mut found = Vec::new();
         for &at in &list.extras {
-            let (item_path, item) = (list.live_path(at), sides.item(None, Some(at)));
+            let item_path = list.live_path(at);
+            let item = sides.item(None, Some(at));
             let mut differences = self.value(shape.item(), &item_path, item);
             mark_extension(&mut differences, &item_path, sides);
             differences.extend(self.additions_to_injected_item(shape.item(), &item_path, item));
@@ -251,7 +252,8 @@ struct KeyedList<'a> {
 impl<'a> KeyedList<'a> {
     fn new(shape: &'a Shape, path: &'a Path, sides: Sides<'a>) -> Self {
         let (wanted, present) = sides.lists();
-        let (wanted_keys, present_keys) = (item_keys(shape, wanted), item_keys(shape, present));
+        let wanted_keys = item_keys(shape, wanted);
+        let present_keys = item_keys(shape, present);
         let places: Vec<Option<usize>> =
             wanted_keys.iter().map(|key| present_keys.iter().position(|other| other == key)).collect();
         let extras = (0..present.len()).filter(|at| !places.contains(&Some(*at))).collect();

@@ -49,7 +49,8 @@ impl Scanner<'_> {
         let mut all = Assessed::default();
         for (mut pending, batching) in batches {
             while !pending.is_empty() {
-                let (mut needs, mut needs_index) = (BTreeSet::new(), false);
+                let mut needs = BTreeSet::new();
+                let mut needs_index = false;
                 for mut round in self.round(store, &std::mem::take(&mut pending), keep) {
                     all.assessments.append(&mut round.assessed.assessments);
                     all.unread.append(&mut round.assessed.unread);
@@ -74,7 +75,9 @@ impl Scanner<'_> {
         if ids.len() <= 4 * MANY || self.cluster.is_none() {
             return vec![(ids.into_iter().collect(), Batching::Whole)];
         }
-        let (step, mut first, mut rest) = (ids.len() / MANY, Vec::new(), Vec::new());
+        let step = ids.len() / MANY;
+        let mut first = Vec::new();
+        let mut rest = Vec::new();
         for (position, id) in ids.into_iter().enumerate() {
             if position % step == 0 { first.push(id) } else { rest.push(id) }
         }
@@ -96,7 +99,9 @@ impl Scanner<'_> {
 
     fn add_to_round(&self, id: &Id, store: &Store, index: Option<&ChildIndex>, keep: Keep, round: &mut Round) {
         let lookup = if store.catalog.served(id).is_some() { store.get(id) } else { Lookup::Absent };
-        let (mut assessment, mut unread, mut needs_index) = (None, None, false);
+        let mut assessment = None;
+        let mut unread = None;
+        let mut needs_index = false;
         match lookup {
             Lookup::Found(resource) => match self.assess_resource(resource, store, index) {
                 Ok(done) => assessment = Some(done),

@@ -29,7 +29,7 @@ use crate::source::records::withhold_manifest;
 use crate::twin::Twin;
 
 /// One resource, its children, and whatever else a verdict on it looks at.
-struct Family {
+struct CapturedResource {
     resource: Object,
     children: Vec<Object>,
     others: Vec<Object>,
@@ -91,7 +91,8 @@ impl Scanner<'_> {
     ) -> Result<Capture<Snapshot>> {
         let Capture { content: families, unread, flaws } = self.families(&mut store, selection).await?;
         let index = self.index(&mut store).await;
-        let (mut items, mut schemas) = (BTreeMap::new(), BTreeMap::new());
+        let mut items = BTreeMap::new();
+        let mut schemas = BTreeMap::new();
         for family in families {
             schemas.extend(family.schemas);
             for object in family.others.into_iter().chain(family.children).chain([family.resource]) {
@@ -118,12 +119,13 @@ impl Scanner<'_> {
         twins: &[Twin],
     ) -> Result<Capture<Vec<Sample>>> {
         let Capture { content: families, unread, flaws } = self.families(&mut store, selection).await?;
-        let sample = |family: &Family, store: &Store| {
+        let sample = |family: &CapturedResource, store: &Store| {
             Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, &self.settings.people)
         };
         let is_wanted = |id: &Id, store: &Store| {
-            let is_of_kind =
-                |family: &Family| family.resource.id().kind == id.kind && family.resource.id().group() == id.group();
+            let is_of_kind = |family: &CapturedResource| {
+                family.resource.id().kind == id.kind && family.resource.id().group() == id.group()
+            };
             families.iter().any(is_of_kind)
                 || selection.whole_kinds(&store.catalog).iter().any(|kind| kind.kind == id.kind)
         };
@@ -143,7 +145,7 @@ impl Scanner<'_> {
         Ok(Capture { content, unread, flaws })
     }
 
-    async fn families(&self, store: &mut Store, selection: &Selection) -> Result<Capture<Vec<Family>>> {
+    async fn families(&self, store: &mut Store, selection: &Selection) -> Result<Capture<Vec<CapturedResource>>> {
         let scan = self.scan(store, selection).await?;
         if let Some(error) = scan.errors.first() {
             bail!("{error}");
@@ -152,7 +154,7 @@ impl Scanner<'_> {
         let read_all = |store: &Store| {
             scan.assessments.iter().filter_map(|assessment| self.family(assessment.id(), &index, store)).collect()
         };
-        let content: Vec<Family> = self.answer(store, read_all).await;
+        let content: Vec<CapturedResource> = self.answer(store, read_all).await;
         let unread = content
             .iter()
             .flat_map(|family| &family.unread)
@@ -165,7 +167,7 @@ impl Scanner<'_> {
         Ok(Capture { content, unread, flaws: flaws.collect() })
     }
 
-    fn family(&self, id: &Id, index: &ChildIndex, store: &Store) -> Option<Family> {
+    fn family(&self, id: &Id, index: &ChildIndex, store: &Store) -> Option<CapturedResource> {
         let mut unread = Vec::new();
         let mut read = |id: &Id| match store.get(id) {
             Lookup::Unknown(why) => {
@@ -204,7 +206,7 @@ impl Scanner<'_> {
             withholder.masker.absorb(&assessment.checked.masker);
         }
         let mut withhold = |object: &Object| withhold_manifest(object, withholder.object(object), &mut withholder);
-        Some(Family {
+        Some(CapturedResource {
             resource: withhold(&resource),
             children: children.iter().map(&mut withhold).collect(),
             others: others.iter().map(&mut withhold).collect(),

@@ -69,7 +69,8 @@ impl Engine<'_> {
         mut commit: Commit<'_>,
         recheck: impl AsyncFn() -> Result<Write, NoWrite>,
     ) -> Committed {
-        let (mut writes, mut reads) = (RetryBudget::for_writes(), RetryBudget::for_reads());
+        let mut writes = RetryBudget::for_writes();
+        let mut reads = RetryBudget::for_reads();
         // Why a write that may have taken effect seemed to fail.
         let mut doubt: Option<Reason> = None;
         let problem: Reason = loop {
@@ -118,7 +119,8 @@ impl Engine<'_> {
     }
 
     async fn send(&self, write: &Write, commit: &mut Commit<'_>) -> Result<Committed, Failure> {
-        let (cluster, real) = (self.cluster, Mode::Real);
+        let cluster = self.cluster;
+        let real = Mode::Real;
         let accepted = match write {
             Write::Create(object) => cluster.create(object, real).await?,
             Write::Delete(live, cascade) => {
@@ -182,7 +184,8 @@ impl Engine<'_> {
     /// Drops our field manager from the object, however often its status moves meanwhile.
     pub(super) async fn hand_back(&self, object: &Object, owners: &NewOwners, masker: &Masker) -> Result<(), Reason> {
         let problem = |failure: Failure| CommitProblem::NotHandedBack(object.id().clone(), failure.masked(masker));
-        let (mut current, mut budget) = (object.clone(), RetryBudget::for_writes());
+        let mut current = object.clone();
+        let mut budget = RetryBudget::for_writes();
         while let Some(patch) = hand_back::patch(&current, owners) {
             let Err(failure) = self.cluster.patch(&current, &patch, Mode::Real).await else { break };
             if !budget.allows_retry(&failure).await {

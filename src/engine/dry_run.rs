@@ -54,7 +54,8 @@ pub(crate) async fn try_patch(
     live: &Object,
     edits: &[Edit],
 ) -> Result<Trial, Failure> {
-    let (mut live, mut budget) = (live.clone(), RetryBudget::for_reads());
+    let mut live = live.clone();
+    let mut budget = RetryBudget::for_reads();
     loop {
         let target = child.edited(&live, edits);
         let failure = match cluster.patch_to(&live, &target, Mode::DryRun).await {

@@ -22,7 +22,8 @@ impl Engine<'_> {
         if done.is_empty() {
             return;
         }
-        let (event, mut budget) = (json!(event(resource, reason, &done.join("; "))), RetryBudget::for_reads());
+        let event = json!(event(resource, reason, &done.join("; ")));
+        let mut budget = RetryBudget::for_reads();
         while let Err(failure) = self.cluster.create(&event, Mode::Real).await {
             if failure.already_exists() {
                 return;
@@ -42,7 +43,8 @@ fn describe(step: &Step) -> String {
 }
 
 fn event(resource: &Object, reason: &str, message: &str) -> Event {
-    let (id, now) = (resource.id(), Timestamp::now());
+    let id = resource.id();
+    let now = Timestamp::now();
     let stem: String = id.name.chars().take(MAX_STEM).collect();
     let namespace = Some(id.namespace.clone()).filter(|namespace| !namespace.is_empty());
     Event {

@@ -37,7 +37,7 @@ pub(crate) struct Header {
     pub undoes: Option<String>,
     /// The files of the user's own profiles, as they were.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) profiles: Vec<Text>,
+    pub profiles: Vec<Text>,
 }
 
 #[derive(Debug)]
@@ -51,7 +51,9 @@ pub(crate) struct Journal {
 
 impl Header {
     pub(crate) fn new(context: &str, server: &str, cluster: Option<String>, undoes: Option<String>) -> Self {
-        let (api_version, kind, time) = (API_VERSION.into(), "Journal".into(), Timestamp::now());
+        let api_version = API_VERSION.into();
+        let kind = "Journal".into();
+        let time = Timestamp::now();
         Self {
             api_version,
             kind,
@@ -85,7 +87,8 @@ impl Journal {
         let journal = Self { path: folder.join(&id).with_extension(ENDING), id, header, records };
         let text =
             [line(&journal.header)].into_iter().chain(journal.records.iter().map(line)).collect::<Result<String>>()?;
-        let (mut builder, mut options) = (DirBuilder::new(), OpenOptions::new());
+        let mut builder = DirBuilder::new();
+        let mut options = OpenOptions::new();
         #[cfg(unix)]
         {
             std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
@@ -156,7 +159,8 @@ impl Journal {
 
     /// Every journal, newest first, and what is wrong with those that cannot be opened.
     pub(crate) fn all(folder: &Path) -> (Vec<Self>, Vec<String>) {
-        let (mut journals, mut problems) = (Vec::new(), Vec::new());
+        let mut journals = Vec::new();
+        let mut problems = Vec::new();
         for path in files(folder) {
             match Self::open(&path) {
                 Ok(journal) => journals.push(journal),
@@ -201,7 +205,8 @@ mod tests {
     #[test]
     fn a_version_1_journal_opens_whole() {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/offline/samples/journal-v1.jsonl");
-        let (journal, text) = (Journal::open(path.as_ref()).unwrap(), fs::read_to_string(path).unwrap());
+        let journal = Journal::open(path.as_ref()).unwrap();
+        let text = fs::read_to_string(path).unwrap();
         let lines: Vec<Value> =
             text.lines().filter(|line| !line.is_empty()).map(|line| serde_json::from_str(line).unwrap()).collect();
         assert_eq!(json!(journal.header), lines[0]);

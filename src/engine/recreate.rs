@@ -195,7 +195,8 @@ impl Engine<'_> {
     }
 
     async fn create_persistently(&self, object: &Value) -> Creation {
-        let (mut budget, mut is_uncertain) = (RetryBudget::for_writes(), false);
+        let mut budget = RetryBudget::for_writes();
+        let mut is_uncertain = false;
         loop {
             let failure = match self.cluster.create(object, Mode::Real).await {
                 Ok(accepted) => return Creation::Made(accepted.object),

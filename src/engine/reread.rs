@@ -68,7 +68,8 @@ impl<'a> Rereader<'a> {
 
     async fn is_current(&self, last: &Reading, child: &Id) -> bool {
         let Some(cluster) = self.scanner.cluster else { return false };
-        let (mut before, mut now) = (last.inputs.clone(), self.scanner.empty_store());
+        let mut before = last.inputs.clone();
+        let mut now = self.scanner.empty_store();
         before.insert(Need::named(child), versions(&last.store, &Need::named(child)));
         cluster.fill(&mut now, before.keys().cloned().collect(), Batching::None).await;
         before.iter().all(|(need, before)| *before == versions(&now, need))

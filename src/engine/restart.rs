@@ -128,7 +128,8 @@ impl Engine<'_> {
     }
 
     async fn evict(&self, pod: &Object) -> Result<(), Failure> {
-        let (start, mut budget) = (Instant::now(), RetryBudget::for_writes());
+        let start = Instant::now();
+        let mut budget = RetryBudget::for_writes();
         loop {
             let Err(failure) = self.cluster.evict(pod, Mode::Real).await else { return Ok(()) };
             if self.is_gone_or_going(pod).await {

@@ -97,8 +97,8 @@ impl Scanner<'_> {
         let Selected { resources, children, mut candidates, absent, errors, unchecked, passed_over } = selected;
         self.reset_index(reach);
         if self.may_have_orphans(selection, &store.catalog) || children.iter().any(SelectedChild::has_no_custom_owner) {
-            let (index, objects) =
-                (self.index(store).await, children.iter().flat_map(|child| &child.lineage).collect());
+            let index = self.index(store).await;
+            let objects = children.iter().flat_map(|child| &child.lineage).collect();
             candidates.extend(index.owners_of(&objects).filter_map(|owner| store.catalog.served(owner)));
             // Nothing links a child that is gone, so each resource that could want it is asked.
             for child in children.iter().filter(|child| child.is_named).map(|child| &child.lineage[0]) {

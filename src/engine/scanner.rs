@@ -45,7 +45,7 @@ pub(crate) struct ScanSettings {
     pub people: People,
     pub ignore: Vec<Rule>,
     /// The fields that `fix --only` names.
-    pub(crate) confirmed: RwLock<Vec<Rule>>,
+    pub confirmed: RwLock<Vec<Rule>>,
     /// How long an object must have been terminating to be stuck.
     pub stuck_after: Duration,
     pub keep: Keep,
@@ -90,7 +90,8 @@ impl<'a> Scanner<'a> {
     /// Asks again until `question` needs nothing more to be read.
     pub(super) async fn answer<T>(&self, store: &mut Store, question: impl Fn(&Store) -> T) -> T {
         loop {
-            let (answer, needs) = (question(store), store.take_needs());
+            let answer = question(store);
+            let needs = store.take_needs();
             match self.cluster {
                 Some(cluster) if !needs.is_empty() => cluster.fill(store, needs, Batching::Whole).await,
                 _ => return answer,

@@ -42,11 +42,11 @@ pub(crate) struct Selection {
     is_namespace_given: bool,
     labels: Selector,
     /// Whether plain Helm releases count as resources.
-    pub(crate) has_helm: bool,
+    pub has_helm: bool,
     /// Whether children and siblings are searched for in every namespace.
-    pub(crate) searches_everywhere: bool,
+    pub searches_everywhere: bool,
     /// Patterns for the namespaces that a look at all of them leaves out.
-    pub(crate) excluded: Vec<String>,
+    pub excluded: Vec<String>,
 }
 
 #[derive(Debug, Default)]
@@ -232,7 +232,8 @@ impl Selection {
 
     /// Beside named children, they count only if they have one of those.
     fn add_releases(&self, store: &Store, selected: &mut Selected) {
-        let (kind, everything) = (release::kind(), Selector::default());
+        let kind = release::kind();
+        let everything = Selector::default();
         let is_for_children = !selected.children.is_empty();
         match self.list_wanted(store, &kind, if is_for_children { &everything } else { &self.labels }) {
             Ok(ids) if is_for_children => selected.candidates.extend(ids),

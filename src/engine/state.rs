@@ -57,7 +57,8 @@ impl Engine<'_> {
 
     /// Asks `probe` until it answers true, `limit` has passed or the user interrupts. It is asked at least once.
     pub(super) async fn poll(&self, doing: &str, limit: Duration, mut probe: impl AsyncFnMut() -> bool) -> bool {
-        let (start, mut pause) = (Instant::now(), Duration::from_millis(100));
+        let start = Instant::now();
+        let mut pause = Duration::from_millis(100);
         let mut is_over = probe().await;
         if !is_over && !limit.is_zero() {
             self.progress.waiting(Some(doing));

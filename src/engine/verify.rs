@@ -42,7 +42,8 @@ impl Scanner<'_> {
         };
         let all: Vec<_> = stream::iter(suspects).map(verify).buffered(PLANS_AT_ONCE).collect().await;
 
-        let (mut explained, mut unchecked) = (BTreeSet::new(), Vec::new());
+        let mut explained = BTreeSet::new();
+        let mut unchecked = Vec::new();
         for (assessment, child, results) in all {
             let is_settled =
                 !child.fields.to_try.is_empty() && results[0].as_ref().err().is_none_or(Failure::is_refusal);

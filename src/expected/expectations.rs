@@ -25,12 +25,12 @@ pub(crate) struct Expectations {
     /// Every child that the index links to the resource, whether or not a source describes it.
     pub linked: Vec<Id>,
     /// The children of those children that are custom resources themselves, each after its parent.
-    pub(crate) nested: Vec<(Id, Id)>,
+    pub nested: Vec<(Id, Id)>,
     /// The live objects among all of those that hold a pod's spec.
-    pub(crate) workloads: Vec<Object>,
-    pub(crate) claims: Vec<Claim>,
+    pub workloads: Vec<Object>,
+    pub claims: Vec<Claim>,
     pub orphans: Vec<Orphan>,
-    pub(crate) preview: Option<Proposed>,
+    pub preview: Option<Proposed>,
     pub resource: ResourceExpectations,
     pub restraints: Restraints,
     pub coverage: Coverage,
@@ -55,10 +55,10 @@ impl Expectations {
 #[derive(Clone, Debug)]
 pub(crate) struct Proposed {
     /// From the present state to the proposed one, each with the resource or the input that it is in.
-    pub(crate) changes: Vec<(Id, SpecChange)>,
-    pub(crate) children: Vec<ExpectedChild>,
+    pub changes: Vec<(Id, SpecChange)>,
+    pub children: Vec<ExpectedChild>,
     /// The present children that have no counterpart.
-    pub(crate) lacks: Vec<Id>,
+    pub lacks: Vec<Id>,
 }
 
 /// Whether later sources should search the cluster for children.
@@ -119,7 +119,7 @@ pub(crate) struct Restraints {
     /// How long the operator may take to react.
     pub wait: Option<Duration>,
     /// Whether a profile reads objects of its own choosing, any of which must be read again before a write.
-    pub(crate) rests_on_other_objects: bool,
+    pub rests_on_other_objects: bool,
 }
 
 impl Restraints {
@@ -140,11 +140,11 @@ pub(crate) struct Coverage {
     /// Spec fields that no source can tie to a child, and that are not known to be unchanged.
     pub unaccounted: Vec<Path>,
     /// Spec fields that were paired with a child by their shape alone.
-    pub(crate) compared: Vec<Path>,
+    pub compared: Vec<Path>,
     /// Whether resources like this one have no children by nature, as a ServiceMonitor has none.
-    pub(crate) is_childless: bool,
+    pub is_childless: bool,
     /// Whether its children are made from its spec, and not merely delivered.
-    pub(crate) has_own_children: bool,
+    pub has_own_children: bool,
     /// How things differ from an earlier state, if a source knows one.
     pub history: Option<History>,
 }

@@ -29,19 +29,19 @@ pub(crate) struct Rule {
     pub is_conditional: bool,
     /// True if the rule covers only some of what lies below its path, and it is not known which. A difference there
     /// is a suspicion.
-    pub(crate) is_uncertain: bool,
+    pub is_uncertain: bool,
     /// Only under this resource, as `KIND/NAME`.
-    pub(crate) resource: Option<String>,
+    pub resource: Option<String>,
     /// Only for findings of this type.
-    pub(crate) finding_type: Option<String>,
+    pub finding_type: Option<String>,
     /// Only for this very path, while it holds this.
-    pub(crate) pin: Option<Pin>,
+    pub pin: Option<Pin>,
     /// Only while this is what is desired there.
-    pub(crate) desired: Option<DesiredPin>,
+    pub desired: Option<DesiredPin>,
     /// Only for the object with this uid or, if there is no object, under the resource with it.
-    pub(crate) uid: Option<String>,
+    pub uid: Option<String>,
     /// Set once it has covered something. Its copies share this.
-    pub(crate) was_used: Arc<AtomicBool>,
+    pub was_used: Arc<AtomicBool>,
 }
 
 /// What an entry in another tool's ignore list covers.

@@ -1,8 +1,9 @@
 //! What a source forbids `fix` to do. Limits only ever take away from what the repair policy allows.
 
+use derive_more::Display;
 use serde_json::Value;
 
-use crate::object::{Path, Reason};
+use crate::object::{Explanation, Path, Reason};
 
 /// From the most that is allowed to the least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +27,19 @@ pub(crate) struct Limits {
     pub keep_running: bool,
     /// Whether `--restart-pods` may evict this StatefulSet's pods.
     pub restart_pods: bool,
+}
+
+#[derive(Debug, Display)]
+#[display("the operator manages this pod, so fix does not change it")]
+pub(crate) struct OperatorManagesPod;
+
+impl Explanation for OperatorManagesPod {}
+
+impl FieldLimit {
+    /// An operator replaces the pods that it makes in an order of its own.
+    pub(crate) fn on_operators_pod() -> Self {
+        Self { path: Path::default(), permission: Permission::Never, reason: Some(OperatorManagesPod.into()) }
+    }
 }
 
 impl Limits {

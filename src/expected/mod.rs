@@ -15,5 +15,4 @@ pub(crate) mod limits;
 pub(crate) mod mistake;
 pub(crate) mod origin;
 pub(crate) mod pin;
-pub(crate) mod rival;
 pub(crate) mod trust;

@@ -106,7 +106,8 @@ mod tests {
         let object = |value: &str, version: u32| {
             yaml(&format!("{{metadata: {{uid: u, resourceVersion: '{version}'}}, data: {{a: {value}}}}}"))
         };
-        let (path, long) = (Path::dotted("data.a"), "x".repeat(200));
+        let path = Path::dotted("data.a");
+        let long = "x".repeat(200);
         for value in ["~", "1", &long] {
             let pin = Pin::to_value(&object(value, 1), &path);
             assert!(pin.holds(&object(value, 2), &path) && !pin.holds(&object("'1'", 1), &path), "{pin:?}");

@@ -25,7 +25,8 @@ pub(super) fn each_file(
     } else {
         Box::new(flate2::read::MultiGzDecoder::new(file))
     };
-    let (mut archive, mut total) = (tar::Archive::new(bytes), 0u64);
+    let mut archive = tar::Archive::new(bytes);
+    let mut total = 0u64;
     for entry in archive.entries().with_context(cannot_read)? {
         let entry = entry.with_context(cannot_read)?;
         let inner = entry.path().with_context(cannot_read)?.into_owned();

@@ -7,9 +7,9 @@ use super::located::{Content, Located, Pair};
 use crate::object::text;
 
 pub(crate) struct NodeReader<'a> {
-    pub(crate) file: &'a str,
+    pub file: &'a str,
     /// Whether `${` starts an expression, so that a plain string must not hold one.
-    pub(crate) has_expressions: bool,
+    pub has_expressions: bool,
 }
 
 impl NodeReader<'_> {

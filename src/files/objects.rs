@@ -128,7 +128,8 @@ impl Saved {
                     self.add_all(objects, &file)?;
                 }
                 Err(error) => {
-                    let (document, mut names) = (document.parse()?, BTreeSet::new());
+                    let document = document.parse()?;
+                    let mut names = BTreeSet::new();
                     names_in(&document, &mut names);
                     let names =
                         if Snapshot::is_one(&document) || is_kubectls_error(&document) { None } else { Some(names) };
@@ -223,7 +224,8 @@ fn is_list(document: &Value) -> bool {
 
 fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
     if !is_list(&document) {
-        let (api_version, kind) = (&document["apiVersion"], document["kind"].text());
+        let api_version = &document["apiVersion"];
+        let kind = document["kind"].text();
         ensure!(document.is_object(), "this is not a Kubernetes object; save objects with kubectl get -o yaml");
         ensure!(
             !api_version.text().starts_with("kubectl-drift/"),
@@ -321,7 +323,8 @@ pub(crate) enum OtherFiles {
 
 /// Everything in these files, folders or standard input.
 pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Result<Saved> {
-    let (mut saved, mut names) = (Saved::default(), Vec::new());
+    let mut saved = Saved::default();
+    let mut names = Vec::new();
     for path in paths {
         if path.is_dir() && other_files == OtherFiles::Skip {
             names.push(path.display().to_string());

@@ -27,7 +27,8 @@ impl Packed {
         let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(&self.0) else {
             return Ok((self.parse()?, Vec::new()));
         };
-        let (mut rest, mut items) = (serde_json::Map::new(), Vec::new());
+        let mut rest = serde_json::Map::new();
+        let mut items = Vec::new();
         for (key, text) in fields {
             if key == "items" && text.get().starts_with('[') {
                 items = serde_json::from_str(text.get())?;

@@ -47,9 +47,9 @@ pub(super) const NOT_OPENED: &str =
 /// What lies below a folder.
 #[derive(Default)]
 pub(super) struct Found {
-    pub(crate) files: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
     /// Archives, and links to folders elsewhere. Any object may be in one.
-    pub(crate) closed: Vec<PathBuf>,
+    pub closed: Vec<PathBuf>,
 }
 
 pub(super) fn find_below(folder: &Path) -> Result<Found> {

@@ -22,7 +22,7 @@ pub(crate) struct Snapshot {
     pub time: String,
     /// Only a twin has this.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) build: Option<BuildRecord>,
+    pub build: Option<BuildRecord>,
     pub items: Vec<Value>,
     /// Absent from the snapshots of earlier releases, in which only the mask shows what is withheld.
     withheld: Option<Vec<WithheldFields>>,
@@ -51,9 +51,9 @@ pub(crate) struct ReadKind {
 pub(crate) struct BuildRecord {
     /// Empty if the operator's workload was not found.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) operator_images: Vec<String>,
+    pub operator_images: Vec<String>,
     /// Whether the operator went quiet with nothing in the status to say that it was waiting.
-    pub(crate) finished: Option<bool>,
+    pub finished: Option<bool>,
 }
 
 /// The values of one object that have been replaced, wholly or in part, by the mask.
@@ -122,7 +122,8 @@ impl Snapshot {
     }
 
     pub(crate) fn open(document: Value) -> Result<Self> {
-        let (version, noun) = (document["apiVersion"].text(), document["kind"].text().to_lowercase());
+        let version = document["apiVersion"].text();
+        let noun = document["kind"].text().to_lowercase();
         ensure!(version == API_VERSION, "this {noun} is of version {version}, which needs a later kubectl-drift");
         for list in ["items", "kinds"] {
             ensure!(!document[list].is_null(), "this {noun} has no {list}, so it was cut short");

@@ -87,7 +87,8 @@ pub(crate) fn manifest_documents(file: &Text) -> Result<Vec<Value>> {
         let mut options = options(size);
         options.duplicate_keys = DuplicateKeyPolicy::LastWins;
         if let Some(budget) = &mut options.budget {
-            (budget.max_nodes, budget.max_documents) = (MAX_MANIFEST_NODES, MAX_MANIFEST_DOCUMENTS);
+            budget.max_nodes = MAX_MANIFEST_NODES;
+            budget.max_documents = MAX_MANIFEST_DOCUMENTS;
         }
         options
     };

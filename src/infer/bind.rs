@@ -7,8 +7,8 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::facts::Fact;
-use super::name::{Likeness, Name};
-use super::node::{Cast, Doubt, Node, Part, fields_of, fill};
+use super::name::{Likeness, NameWords};
+use super::node::{Cast, Node, Part, Uncertainty, fields_of, fill};
 pub(crate) use super::place::Peer;
 use super::place::Place;
 use super::relevant::Facts;
@@ -31,7 +31,7 @@ pub(crate) struct Binder<'a> {
     /// What is withheld from the present child.
     withheld: Withheld,
     /// The words that the present child's name adds to the resource's: `cache`, for `shop-cache`.
-    component: Name,
+    component: NameWords,
 }
 
 /// Which of several fields a value comes from.
@@ -106,7 +106,7 @@ fn support(place: &Place, fact: &Fact) -> Support {
     support
 }
 
-fn unsure(place: &Place, why: Doubt) -> Node {
+fn unsure(place: &Place, why: Uncertainty) -> Node {
     Node::Unsure { seen: place.value.clone(), why }
 }
 
@@ -118,7 +118,7 @@ impl<'a> Binder<'a> {
             facts: Vec::new(),
             anchors: Vec::new(),
             withheld: Withheld::default(),
-            component: Name::default(),
+            component: NameWords::default(),
         }
     }
 
@@ -132,7 +132,7 @@ impl<'a> Binder<'a> {
         self.facts = self.all_facts.about(&child.id().name, content).into_iter().cloned().collect();
         self.anchors.clear();
         self.withheld = child.object.withheld().clone();
-        self.component = Name::default().then(&child.id().name.replace(self.resource.name(), ""));
+        self.component = NameWords::default().then(&child.id().name.replace(self.resource.name(), ""));
         let root = Place::root(self.resource, &child.id().kind, &child.shape, content, peers);
         self.find_anchors(&root);
         self.node(&root).unwrap_or(Node::Map(Vec::new()))
@@ -141,7 +141,7 @@ impl<'a> Binder<'a> {
     /// An object's name. Only a field that is about such objects, as `spec.serviceName` is about a Service, outweighs
     /// the resource's own name.
     pub(crate) fn name(&self, kind: &str, name: &str) -> Vec<Part> {
-        let about = Name::default().then(kind).then("name");
+        let about = NameWords::default().then(kind).then("name");
         let in_spec = self.all_facts.about(name, &Value::Null).into_iter().filter(|fact| fact.path.is_under("spec"));
         let whole = in_spec.clone().filter(|fact| {
             *fact.value == name
@@ -176,7 +176,7 @@ impl<'a> Binder<'a> {
     /// `None` for a default that depends on no field.
     fn node(&self, place: &Place) -> Option<Node> {
         if place.value.is_scalar() && self.withheld.affects(place.value) {
-            return Some(unsure(place, Doubt::Withheld));
+            return Some(unsure(place, Uncertainty::Withheld));
         }
         let possible_source = match self.source_of_whole(place) {
             Choice::Clear(fact) => return Some(copy_of(fact, place)),
@@ -190,15 +190,16 @@ impl<'a> Binder<'a> {
             Value::Array(_) => Some(self.list(place)),
             Value::String(text) => Some(self.text(place, text, possible_source)),
             _ if place.is_key => Some(Node::Constant(place.value.clone())),
-            _ if !is_constant => Some(unsure(place, Doubt::Varies)),
+            _ if !is_constant => Some(unsure(place, Uncertainty::Varies)),
             _ => Some(
-                possible_source.map_or(Node::Constant(place.value.clone()), |path| unsure(place, Doubt::Echoes(path))),
+                possible_source
+                    .map_or(Node::Constant(place.value.clone()), |path| unsure(place, Uncertainty::Echoes(path))),
             ),
         }
     }
 
     /// The best of several fields: by name, by the child's name, by the anchors nearest to this place, then by path.
-    fn best<'f>(&self, place: &Place, name: &Name, candidates: Vec<&'f Fact<'a>>) -> Choice<'f, 'a> {
+    fn best<'f>(&self, place: &Place, name: &NameWords, candidates: Vec<&'f Fact<'a>>) -> Choice<'f, 'a> {
         let score = |fact: &Fact| {
             let is_spec = fact.path.is_under("spec");
             let likeness = name.likeness(&fact.name);
@@ -242,7 +243,7 @@ impl<'a> Binder<'a> {
         // `spec.port` is the main container's. A sidecar's must be named after it, or stand beside another of its
         // values.
         let Some(sidecar) = &place.sidecar else { return true };
-        let container = Name::of(&Path(sidecar.0[sidecar.0.len() - 1..].to_vec()));
+        let container = NameWords::of(&Path(sidecar.0[sidecar.0.len() - 1..].to_vec()));
         let is_beside = |(at, source): &(Path, Path)| at.starts_with(sidecar) && source.parent() == fact.path.parent();
         container.overlap(&fact.name) > 0 || (!place.is_default && self.anchors.iter().any(is_beside))
     }
@@ -322,15 +323,15 @@ impl<'a> Binder<'a> {
         parts: &[Part],
         kind: TextKind,
         possible_source: Option<Path>,
-    ) -> Option<Doubt> {
+    ) -> Option<Uncertainty> {
         let agrees = |peer: &Peer| peer.value.and_then(Value::as_str) == fill(parts, peer.resource).as_deref();
         if !place.peers.iter().all(agrees) {
-            return Some(text::doubt(parts, &[], kind, &place.name).unwrap_or(Doubt::Varies));
+            return Some(text::doubt(parts, &[], kind, &place.name).unwrap_or(Uncertainty::Varies));
         }
-        match possible_source.map(Doubt::Echoes).or_else(|| text::doubt(parts, &self.facts, kind, &place.name)) {
+        match possible_source.map(Uncertainty::Echoes).or_else(|| text::doubt(parts, &self.facts, kind, &place.name)) {
             // Resources that differ in a field, and have the same text, show that it holds that field's value by
             // chance.
-            Some(Doubt::Echoes(path))
+            Some(Uncertainty::Echoes(path))
                 if place.peers.iter().any(|peer| path.get(peer.resource) != path.get(self.resource)) =>
             {
                 None
@@ -351,9 +352,9 @@ impl<'a> Binder<'a> {
         }
         let mut matches = Vec::new();
         for (range, _) in &found {
-            let rivals = found.iter().filter(|(other, _)| other == range).map(|(_, fact)| *fact).collect();
+            let candidates = found.iter().filter(|(other, _)| other == range).map(|(_, fact)| *fact).collect();
             if let Choice::Clear(fact) =
-                self.best(place, &place.name.clone().then(text::label(text, range.start)), rivals)
+                self.best(place, &place.name.clone().then(text::label(text, range.start)), candidates)
             {
                 matches.push((range.clone(), fact.path.clone()));
             }
@@ -437,7 +438,7 @@ impl<'a> Binder<'a> {
         let stem = |word: &Value| word.text().replace(|c: char| c.is_ascii_digit(), "");
         let word = item.value;
         if stem(word).len() > 4 && list.value.items().iter().any(|other| other != word && stem(other) == stem(word)) {
-            return unsure(item, Doubt::Computed);
+            return unsure(item, Uncertainty::Computed);
         }
         let node = self.node(item).unwrap_or(Node::Constant(item.value.clone()));
         let is_explained = item.peers.iter().all(|peer| peer.value.is_some())
@@ -445,7 +446,7 @@ impl<'a> Binder<'a> {
         if is_explained || !matches!(list.shape.list_kind(), ListKind::Keyed(_)) {
             node
         } else {
-            unsure(item, Doubt::Varies)
+            unsure(item, Uncertainty::Varies)
         }
     }
 }

@@ -28,7 +28,8 @@ pub(crate) fn below(path: &Path, before: &Object, after: &Object) -> Vec<SpecCha
 /// `objects` are the whole of what `before` and `after` are parts of.
 fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, objects: [&Object; 2], found: &mut Vec<SpecChange>) {
     let withheld = objects[0].withheld();
-    let (old, new) = (before.unwrap_or_default(), after.unwrap_or_default());
+    let old = before.unwrap_or_default();
+    let new = after.unwrap_or_default();
     let cannot_tell =
         !new.is_null() && old.as_str().is_some_and(|text| withheld.is_placeholder(text) && may_stand_for(text, new));
     let are_sections = [old, new].iter().all(|value| value.is_object() || value.is_null());

@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::changes;
-use super::node::{Doubt, Node, Part, fields_of, fill};
+use super::node::{Node, Part, Uncertainty, fields_of, fill};
 use crate::expected::origin::{Origin, scalars_of};
 use crate::object::{Json, Object, Path, Segment};
 use crate::schema::{Shape, normal};
@@ -46,7 +46,7 @@ impl Evaluator<'_> {
         let mut origin = Origin::default();
         let value = match node {
             Node::Constant(value) => Some(value.clone()),
-            Node::Unsure { why: Doubt::Withheld, seen } => {
+            Node::Unsure { why: Uncertainty::Withheld, seen } => {
                 self.withheld.push(path.clone());
                 Some(seen.clone())
             }
@@ -73,7 +73,8 @@ impl Evaluator<'_> {
 
     /// For a copied map, key by key, so that a finding names the very field.
     fn origin_of(&self, from: &Path) -> Origin {
-        let (old, new) = (from.get(self.before).unwrap_or_default(), from.get(self.after).unwrap_or_default());
+        let old = from.get(self.before).unwrap_or_default();
+        let new = from.get(self.after).unwrap_or_default();
         if !old.is_object() || !new.is_object() {
             return Origin { omitted: new.is_null(), ..copied_from(from) };
         }
@@ -127,8 +128,8 @@ impl Evaluator<'_> {
 
     /// The items that a spec's list now has. Those that came or went depend on it.
     fn spliced_items(&self, from: &Path, origin: &mut Origin) -> &[Value] {
-        let (old, new) =
-            (from.get(self.before).unwrap_or_default().items(), from.get(self.after).unwrap_or_default().items());
+        let old = from.get(self.before).unwrap_or_default().items();
+        let new = from.get(self.after).unwrap_or_default().items();
         for item in new {
             origin
                 .items

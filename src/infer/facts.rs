@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::name::Name;
+use super::name::NameWords;
 use crate::convention::vocabulary;
 use crate::object::metadata::is_record;
 use crate::object::{Json, Object, Path, Segment, walk};
@@ -10,10 +10,10 @@ use crate::object::{Json, Object, Path, Segment, walk};
 #[derive(Clone, Debug)]
 pub(crate) struct Fact<'a> {
     /// How many scalars the value holds.
-    pub(crate) size: usize,
+    pub size: usize,
     pub path: Path,
     pub value: &'a Value,
-    pub name: Name,
+    pub name: NameWords,
 }
 
 /// Every field and part of the spec, and the resource's labels and annotations.
@@ -27,7 +27,7 @@ pub(crate) fn of(resource: &Object) -> Vec<Fact<'_>> {
     found.retain(|(path, value)| path.0.len() > 1 && !value.is_all_blank() && !resource.withheld().affects(value));
     found
         .into_iter()
-        .map(|(path, value)| Fact { size: value.scalars().len(), name: Name::of(&path), path, value })
+        .map(|(path, value)| Fact { size: value.scalars().len(), name: NameWords::of(&path), path, value })
         .collect()
 }
 

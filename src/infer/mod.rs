@@ -10,6 +10,7 @@ pub(crate) mod name;
 pub(crate) mod node;
 mod place;
 mod relevant;
+pub(crate) mod rival;
 pub(crate) mod sample;
 pub(crate) mod text;
 pub(crate) mod untied;

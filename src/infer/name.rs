@@ -6,7 +6,7 @@ use crate::object::{Path, Segment};
 
 /// The words in a field's path.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Name {
+pub(crate) struct NameWords {
     /// Those of the last part that says anything.
     leaf: Vec<String>,
     all: Vec<String>,
@@ -32,7 +32,7 @@ fn is_alike(a: &str, b: &str) -> bool {
     a == b || (a.len().min(b.len()) > 4 && (a.contains(b) || b.contains(a)))
 }
 
-impl Name {
+impl NameWords {
     pub(crate) fn of(path: &Path) -> Self {
         let parts = path.0.iter().map(|segment| match segment {
             // The domain before a label's name is only its maker's.
@@ -83,7 +83,8 @@ impl Name {
     }
 
     pub(crate) fn likeness(&self, source: &Self) -> Likeness {
-        let (ours, theirs) = (self.telling_words(), source.telling_words());
+        let ours = self.telling_words();
+        let theirs = source.telling_words();
         let is_one_qualified = vocabulary::QUALIFIERS.entries().any(|word| self.ends_in(word) != source.ends_in(word));
         let is_one_a_switch = self.ends_in_any(switches::ON_WHEN_TRUE) != source.ends_in_any(switches::ON_WHEN_TRUE);
         // `maxReplicas` is not `replicas`, and `metrics.enabled` is not `metricsPort`.
@@ -132,7 +133,7 @@ mod tests {
     use super::*;
 
     fn likeness(child: &str, spec: &str) -> Likeness {
-        Name::of(&child.parse().unwrap()).likeness(&Name::of(&spec.parse().unwrap()))
+        NameWords::of(&child.parse().unwrap()).likeness(&NameWords::of(&spec.parse().unwrap()))
     }
 
     #[test]

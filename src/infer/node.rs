@@ -23,7 +23,7 @@ pub(crate) enum Node {
     /// It may depend on the spec in a way that cannot be told.
     Unsure {
         seen: Value,
-        why: Doubt,
+        why: Uncertainty,
     },
 }
 
@@ -41,7 +41,7 @@ pub(crate) enum Part {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Doubt {
+pub(crate) enum Uncertainty {
     Withheld,
     /// A hash, an id or a time.
     Generated,

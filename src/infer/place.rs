@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::name::Name;
+use super::name::NameWords;
 use super::node::{Part, fill};
 use super::text::{self, TextKind};
 use crate::object::{Json, Path, Segment};
@@ -19,7 +19,7 @@ pub(crate) struct Peer<'a> {
 pub(crate) struct Place<'a> {
     pub resource: &'a Value,
     pub path: Path,
-    pub name: Name,
+    pub name: NameWords,
     pub shape: &'a Shape,
     pub value: &'a Value,
     pub peers: Vec<Peer<'a>>,
@@ -39,7 +39,7 @@ impl<'a> Place<'a> {
         value: &'a Value,
         peers: Vec<Peer<'a>>,
     ) -> Self {
-        let name = Name::default().then(kind);
+        let name = NameWords::default().then(kind);
         Self {
             resource,
             path: Path::default(),
@@ -65,7 +65,7 @@ impl<'a> Place<'a> {
         let matches = if is_qualified {
             Vec::new()
         } else {
-            text::identities(key, self.resource, TextKind::Name, &Name::default())
+            text::identities(key, self.resource, TextKind::Name, &NameWords::default())
         };
         text::parts(key, matches)
     }
@@ -78,7 +78,7 @@ impl<'a> Place<'a> {
     fn field(&self, key: &str, value: &'a Value) -> Self {
         // An item's name is not part of the name of its own `name` field.
         let holder =
-            if key == "name" && self.path.is_item() { Name::of(&self.path.parent()) } else { self.name.clone() };
+            if key == "name" && self.path.is_item() { NameWords::of(&self.path.parent()) } else { self.name.clone() };
         let peers = self.peers_below(|map, resource| match self.shape {
             Shape::Struct(_) => map.get(key),
             _ => map.get(fill(&self.key_parts(key), resource)?),

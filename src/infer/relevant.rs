@@ -47,8 +47,10 @@ impl<'a> Facts<'a> {
         let members: Vec<Option<Path>> = all.iter().map(|fact| member_of(&fact.path)).collect();
         let positions: Vec<usize> = (0..all.len()).collect();
 
-        let (mut general, mut narrowed) = (Vec::new(), Vec::new());
-        let (mut kept, mut counts) = (HashMap::<Path, usize>::new(), HashMap::<String, usize>::new());
+        let mut general = Vec::new();
+        let mut narrowed = Vec::new();
+        let mut kept = HashMap::<Path, usize>::new();
+        let mut counts = HashMap::<String, usize>::new();
         for group in positions.chunk_by(|a, b| members[*a] == members[*b]) {
             let Some(member) = &members[group[0]] else {
                 general.extend(group);

@@ -21,7 +21,7 @@ pub(crate) struct Sample {
     pub resource: Object,
     pub children: Vec<SampleChild>,
     /// Whether the operator may not have got as far as making every child.
-    pub(crate) may_be_partial: bool,
+    pub may_be_partial: bool,
 }
 
 pub(crate) struct SampleChild {

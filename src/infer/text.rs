@@ -7,8 +7,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::facts::Fact;
-use super::name::{Likeness, Name};
-use super::node::{Doubt, Part, fields_of};
+use super::name::{Likeness, NameWords};
+use super::node::{Part, Uncertainty, fields_of};
 use crate::convention::vocabulary;
 use crate::convention::words::words;
 use crate::object::{Json, Path};
@@ -34,7 +34,8 @@ pub(crate) type Match = (Range<usize>, Path);
 pub(crate) fn places<'a>(text: &'a str, value: &'a str, kind: TextKind) -> impl Iterator<Item = Range<usize>> + 'a {
     let ends = move |c: char| DELIMITERS.contains(c) || (kind == TextKind::Name && "-._".contains(c));
     let stands_alone = move |range: &Range<usize>| {
-        let (before, after) = (&text[..range.start], &text[range.end..]);
+        let before = &text[..range.start];
+        let after = &text[range.end..];
         let is_tag = kind == TextKind::Image && value.starts_with(|c: char| c.is_ascii_digit() || c == 'v');
         // The version `1.2` stands by itself in `web:v1.2-alpine`.
         let before = if is_tag { before.strip_suffix('v').unwrap_or(before) } else { before };
@@ -51,7 +52,7 @@ pub(crate) fn label(text: &str, at: usize) -> &str {
 }
 
 /// The resource's name, namespace and uid in `text`.
-pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &Name) -> Vec<Match> {
+pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &NameWords) -> Vec<Match> {
     let mut found = Vec::new();
     if kind == TextKind::Image {
         return found;
@@ -63,7 +64,8 @@ pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &Na
             continue;
         }
         let is_meant = |range: &Range<usize>| {
-            let (before, after) = (&text[..range.start], &text[range.end..]);
+            let before = &text[..range.start];
+            let after = &text[range.end..];
             match field {
                 "namespace" if before.is_empty() && after.is_empty() => {
                     name.has("namespace") || name.has("ns") || value != "default"
@@ -99,7 +101,8 @@ pub(crate) fn parts(text: &str, mut matches: Vec<Match>) -> Vec<Part> {
         }
     }
     kept.sort_by_key(|(range, _)| range.start);
-    let (mut parts, mut reached) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut reached = 0;
     for (range, path) in kept {
         parts.extend([Part::Text(text[reached..range.start].into()), Part::Field(path)]);
         reached = range.end;
@@ -122,17 +125,17 @@ static LONG_NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"[0-9]{6,}"));
 static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[ =:])[0-9]"));
 
 /// Why the text around the fields may not be the same for every resource.
-pub(crate) fn doubt(parts: &[Part], facts: &[Fact], kind: TextKind, name: &Name) -> Option<Doubt> {
+pub(crate) fn doubt(parts: &[Part], facts: &[Fact], kind: TextKind, name: &NameWords) -> Option<Uncertainty> {
     let rest: Vec<&str> = parts.iter().map(|part| if let Part::Text(text) = part { text } else { "x" }).collect();
     let rest = rest.concat();
     if name.ends_in_any(vocabulary::MADE_UP) || (kind != TextKind::Image && GENERATED.is_match(&rest)) {
-        return Some(Doubt::Generated);
+        return Some(Uncertainty::Generated);
     }
     let lower = rest.to_lowercase();
     if let Some(fact) = facts.iter().find(|fact| name.admits(&fact.name) && is_echoed(fact, &lower, name)) {
-        return Some(Doubt::Echoes(fact.path.clone()));
+        return Some(Uncertainty::Echoes(fact.path.clone()));
     }
-    (kind != TextKind::Image && seems_computed(&rest, parts)).then_some(Doubt::Computed)
+    (kind != TextKind::Image && seems_computed(&rest, parts)).then_some(Uncertainty::Computed)
 }
 
 /// As a long script, a heap size of `805306368`, or `--workers 4` beside a value from the spec.
@@ -147,7 +150,7 @@ fn seems_computed(text: &str, parts: &[Part]) -> bool {
 }
 
 /// Whether text in lower case holds a field's value, though that could not be tied to it.
-fn is_echoed(fact: &Fact, text: &str, name: &Name) -> bool {
+fn is_echoed(fact: &Fact, text: &str, name: &NameWords) -> bool {
     if !fact.value.is_scalar() {
         return false;
     }

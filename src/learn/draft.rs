@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::convention::{names, switches};
 use crate::expected::child::OwnerLink;
 use crate::infer::bind::{Binder, Peer};
-use crate::infer::name::Name;
+use crate::infer::name::NameWords;
 use crate::infer::node::{Node, Part, fields_of};
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::{Json, Path, Segment};
@@ -61,12 +61,12 @@ enum Naming {
 type Example<'a> = (&'a Sample, &'a SampleChild);
 
 /// The samples, each with a binder for its resource.
-struct Samples<'a> {
+struct BoundSamples<'a> {
     all: &'a [Sample],
     binders: Vec<Binder<'a>>,
 }
 
-impl<'a> Samples<'a> {
+impl<'a> BoundSamples<'a> {
     fn binder_of(&self, sample: &Sample) -> Binder<'a> {
         self.binders[self.all.iter().position(|other| std::ptr::eq(other, sample)).unwrap_or(0)].clone()
     }
@@ -75,7 +75,8 @@ impl<'a> Samples<'a> {
 /// The first sample is the one that values are taken from.
 pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
     let mut groups: BTreeMap<_, Vec<Example>> = BTreeMap::new();
-    let bound = Samples { all: samples, binders: samples.iter().map(|sample| Binder::new(&sample.resource)).collect() };
+    let bound =
+        BoundSamples { all: samples, binders: samples.iter().map(|sample| Binder::new(&sample.resource)).collect() };
     for (sample, binder) in samples.iter().zip(&bound.binders) {
         for child in sample.children.iter().filter(|child| !child.is_grandchild(&sample.resource)) {
             let (naming, stem) =
@@ -145,7 +146,7 @@ fn of_sample<'a>(members: &[Example<'a>], sample: &Sample) -> Vec<&'a SampleChil
 
 /// The field, such as `spec.instances`, that says in every sample how many of these children there are.
 fn count_field(binder: &Binder, members: &[Example], item: Option<&Path>) -> Option<Path> {
-    let replicas = Name::default().then("replicas");
+    let replicas = NameWords::default().then("replicas");
     let is_count = |path: &Path| {
         members.iter().all(|(sample, _)| {
             path.get(&sample.resource).is_some_and(|count| *count == of_sample(members, sample).len())
@@ -179,10 +180,11 @@ fn entry<'a>(
     mut name: Vec<Part>,
     naming: Naming,
     members: &[Example<'a>],
-    samples: &Samples<'a>,
+    samples: &BoundSamples<'a>,
 ) -> Result<ProfileChild<'a>, &'static str> {
     let (sample, child) = members[0];
-    let (resource, id) = (&sample.resource, child.id());
+    let resource = &sample.resource;
+    let id = child.id();
     let mut binder = samples.binder_of(sample);
     let contents: Vec<Value> = members.iter().map(|(_, child)| child.unedited()).collect();
     let others = members.iter().zip(&contents).skip(1);
@@ -255,7 +257,7 @@ fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: imp
         .filter(|name| child.id().name.contains(name))
         .max_by_key(|name| name.len());
     let own_words =
-        Name::default().then(&child.id().kind).then(&child.id().name.replace(resource_name.unwrap_or("/"), ""));
+        NameWords::default().then(&child.id().kind).then(&child.id().name.replace(resource_name.unwrap_or("/"), ""));
     let is_on = |path: &Path, sample: &Sample| {
         path.get(&sample.resource).is_some_and(|value| value != false && !value.is_blank())
     };
@@ -276,7 +278,8 @@ fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: imp
 
 /// The fewest labels that find these children and no others, one of which holds the resource's name.
 fn selector(node: &Node, name: &[Part], group: &[&SampleChild], sample: &Sample) -> Option<Vec<(String, Node)>> {
-    let (first, labels) = (group[0], node.get("metadata")?.get("labels")?);
+    let first = group[0];
+    let labels = node.get("metadata")?.get("labels")?;
     let usable = first.object.labels().entries().filter_map(|(key, value)| Some((key, value, labels.get(key)?)));
     let is_stable = |node: &Node| {
         !node.is_unsure()

@@ -9,7 +9,7 @@ use super::yaml::{self, Yaml};
 use crate::convention::words::words;
 use crate::expected::child::OwnerLink;
 use crate::expected::origin::is_identity;
-use crate::infer::node::{Cast, Doubt, Node, Part, fields_of};
+use crate::infer::node::{Cast, Node, Part, Uncertainty, fields_of};
 use crate::infer::sample::Sample;
 use crate::infer::text::MAX_PLAIN;
 use crate::infer::untied;
@@ -25,7 +25,8 @@ and with any other value a resource is unverified.";
 /// `samples` are resources of one kind, and there is at least one.
 pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
     samples.sort_by_key(|sample| std::cmp::Reverse((sample.children.len(), sample.resource["spec"].scalars().len())));
-    let (draft, id) = (draft(&samples), Id::of(&samples[0].resource));
+    let draft = draft(&samples);
+    let id = Id::of(&samples[0].resource);
     let mut writer = ProfileWriter::default();
     let children: Vec<Yaml> = draft.entries.iter().map(|entry| writer.child(entry)).collect();
     let operator = draft.entries.iter().find_map(|entry| entry.child.operator.as_ref());
@@ -123,13 +124,13 @@ fn expression(source: &str) -> Yaml {
     Yaml::text(&format!("${{{source}}}"))
 }
 
-fn explain(doubt: &Doubt) -> String {
+fn explain(doubt: &Uncertainty) -> String {
     match doubt {
-        Doubt::Withheld => "it is or holds a secret".into(),
-        Doubt::Generated => "it looks like a hash, an id or a time".into(),
-        Doubt::Computed => "it may be computed from the spec".into(),
-        Doubt::Echoes(path) => format!("it may come from {path}"),
-        Doubt::Varies => "it varies, and no field says how".into(),
+        Uncertainty::Withheld => "it is or holds a secret".into(),
+        Uncertainty::Generated => "it looks like a hash, an id or a time".into(),
+        Uncertainty::Computed => "it may be computed from the spec".into(),
+        Uncertainty::Echoes(path) => format!("it may come from {path}"),
+        Uncertainty::Varies => "it varies, and no field says how".into(),
     }
 }
 
@@ -211,7 +212,8 @@ impl ProfileWriter {
             Node::Text(parts) => Yaml::text(&self.text(parts)),
             Node::Splice(from) => expression(&self.reference(from)),
             Node::Field { from, cast, fallback, .. } => {
-                let (mut source, is_optional) = (self.reference(from), self.is_optional(from));
+                let mut source = self.reference(from);
+                let is_optional = self.is_optional(from);
                 match (cast, is_optional) {
                     (Cast::Same, _) => {}
                     (Cast::ToText, true) => source += ".optMap(v, string(v))",
@@ -231,13 +233,13 @@ impl ProfileWriter {
 
     fn map(&mut self, entries: &[(Vec<Part>, Node)], shape: &Shape, path: &Path) -> Yaml {
         let mut pairs: Vec<(String, Yaml)> = Vec::new();
-        let mut unsure: Vec<(String, &Doubt)> = Vec::new();
+        let mut unsure: Vec<(String, &Uncertainty)> = Vec::new();
         for (key, node) in entries {
             let key = if key.is_empty() { "$splice".into() } else { self.text(key) };
             match doubt_about(node) {
                 Some(why) => {
                     // A repair of what holds it would drop it.
-                    if *why == Doubt::Withheld && path.0.len() > 1 {
+                    if *why == Uncertainty::Withheld && path.0.len() > 1 {
                         self.doubtful.push(path.field(&key));
                     }
                     unsure.push((key, why));
@@ -249,7 +251,7 @@ impl ProfileWriter {
             ["name", "image", "metadata", "replicas"].iter().position(|first| first == key).unwrap_or(usize::MAX)
         });
         for same in unsure.chunk_by(|a, b| a.1 == b.1) {
-            self.is_partial |= *same[0].1 != Doubt::Generated || path.last_field() != "annotations";
+            self.is_partial |= *same[0].1 != Uncertainty::Generated || path.last_field() != "annotations";
             let keys: Vec<&str> = same.iter().map(|(key, _)| key.as_str()).collect();
             pairs.push((String::new(), Yaml::Comment(format!("not {}: {}", keys.join(", "), explain(same[0].1)))));
         }
@@ -257,7 +259,8 @@ impl ProfileWriter {
     }
 
     fn list(&mut self, items: &[Node], shape: &Shape, path: &Path) -> Yaml {
-        let (mut list, is_keyed) = (Vec::new(), matches!(shape.list_kind(), ListKind::Keyed(_)));
+        let mut list = Vec::new();
+        let is_keyed = matches!(shape.list_kind(), ListKind::Keyed(_));
         for node in items {
             match node {
                 Node::Unsure { seen, why } if is_keyed => {
@@ -297,9 +300,11 @@ impl ProfileWriter {
     }
 
     fn child(&mut self, entry: &ProfileChild) -> Yaml {
-        let (id, mut keys) = (entry.child.id(), Vec::new());
-        (self.item, self.is_partial, self.doubtful) =
-            (None, entry.is_incomplete || !entry.child.edited.is_empty(), Vec::new());
+        let id = entry.child.id();
+        let mut keys = Vec::new();
+        self.item = None;
+        self.is_partial = entry.is_incomplete || !entry.child.edited.is_empty();
+        self.doubtful = Vec::new();
         if let Some(item) = &entry.item {
             keys.push(("forEach", expression(&self.reference(&item.parent()))));
         }
@@ -387,7 +392,7 @@ impl ProfileWriter {
 
 /// Why a map's entry is left out. A list of words stays, for the sake of those that are bound, unless one is unfit to
 /// show.
-fn doubt_about(node: &Node) -> Option<&Doubt> {
+fn doubt_about(node: &Node) -> Option<&Uncertainty> {
     match node {
         Node::Unsure { why, .. } => Some(why),
         Node::List(items) => {
@@ -396,7 +401,7 @@ fn doubt_about(node: &Node) -> Option<&Doubt> {
                 Node::Unsure { seen, why }
                     if !seen.is_object()
                         && (!depends_on_spec
-                            || matches!(why, Doubt::Withheld | Doubt::Generated)
+                            || matches!(why, Uncertainty::Withheld | Uncertainty::Generated)
                             || seen.text().len() > MAX_PLAIN) =>
                 {
                     Some(why)

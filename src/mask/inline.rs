@@ -121,7 +121,9 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
                 && !is_reference(&found["value"])
                 && !is_switch(&found["value"])
         };
-        let (mut masked, mut copied, mut next) = (String::new(), 0, 0);
+        let mut masked = String::new();
+        let mut copied = 0;
+        let mut next = 0;
         while let Some(found) = form.captures_at(&text, next)
             && let Some(value) = found.name("value")
         {
@@ -130,7 +132,8 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
             if is_credential(&found) {
                 on_found(value.as_str());
                 masked.extend([&text[copied..value.start()], MASK]);
-                (copied, next) = (value.end(), value.end());
+                copied = value.end();
+                next = value.end();
             }
         }
         text = masked + &text[copied..];
@@ -180,7 +183,8 @@ fn mask_blocks(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn Fn
 
 fn block_after(line: &str, depth: usize, is_sensitive: fn(&str) -> bool) -> Option<Block> {
     let (name, rest) = line.split_once([':', '='])?;
-    let (name, rest) = (name.trim().trim_matches('"'), rest.trim());
+    let name = name.trim().trim_matches('"');
+    let rest = rest.trim();
     let is_collection = (name.ends_with('s') && ["", "{"].contains(&rest)) || rest == "[";
     (is_sensitive(name) && (is_collection || rest.starts_with(['|', '>']))).then_some(Block { depth, is_collection })
 }

@@ -79,7 +79,8 @@ mod tests {
 
     #[test]
     fn values_are_found_whole_though_they_overlap_or_start_alike() {
-        let (mut values, start) = (SecretValues::default(), "é".repeat(HEAD));
+        let mut values = SecretValues::default();
+        let start = "é".repeat(HEAD);
         for value in ["sesame", "same-old", &format!("{start}1"), &format!("{start}2")] {
             values.insert(value);
         }

@@ -36,7 +36,8 @@ impl Edit {
 /// Applies edits whose paths all refer to `object` as it is now.
 pub(crate) fn apply<'a>(object: &Value, edits: impl IntoIterator<Item = &'a Edit>) -> Value {
     let mut result = object.clone();
-    let (mut removals, mut orders) = (Vec::new(), Vec::new());
+    let mut removals = Vec::new();
+    let mut orders = Vec::new();
     for edit in edits {
         match edit {
             Edit::Set(path, value) => set(&mut result, &path.0, value.clone()),

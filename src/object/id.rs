@@ -21,9 +21,9 @@ pub(crate) struct Id {
     pub namespace: String,
     /// Like the version and the name, empty only for a missing child of which that much is not known.
     #[serde(skip_serializing_if = "String::is_empty")]
-    pub(crate) kind: String,
+    pub kind: String,
     #[serde(skip_serializing_if = "String::is_empty")]
-    pub(crate) api_version: String,
+    pub api_version: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
 }

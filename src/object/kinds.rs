@@ -58,7 +58,7 @@ pub(crate) struct Catalog {
     /// it does a PackageManifest from a catalogue. No operator looks after them.
     pub views: Vec<Kind>,
     /// The server's, such as 34 for Kubernetes 1.34. Files do not say.
-    pub(crate) minor_version: Option<u32>,
+    pub minor_version: Option<u32>,
 }
 
 impl Catalog {
@@ -108,7 +108,8 @@ impl Catalog {
 
     /// The shortest usual word that resolves to this kind.
     pub(crate) fn word_for(&self, api_version: &str, kind: &str) -> String {
-        let (word, group) = (kind.to_lowercase(), group_of(api_version));
+        let word = kind.to_lowercase();
+        let group = group_of(api_version);
         if group == "helm.sh" && self.resolve("helm").is_ok_and(|kinds| kinds[0].group() == group) {
             return "helm".into();
         }

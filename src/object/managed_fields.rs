@@ -89,7 +89,8 @@ impl FieldSet {
 
     /// The node at `path`, where list items are found in `object`.
     pub(crate) fn at(&self, path: &Path, object: &Value) -> Option<&Self> {
-        let (mut set, mut value) = (self, object);
+        let mut set = self;
+        let mut value = object;
         for segment in &path.0 {
             set = &set.children[set.key_for(segment, value)?];
             value = segment.get(value).unwrap_or(&Value::Null);
@@ -166,8 +167,8 @@ impl FieldSet {
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(default)]
 pub(crate) struct Manager {
-    pub(crate) manager: String,
-    pub(crate) subresource: String,
+    pub manager: String,
+    pub subresource: String,
 }
 
 impl Manager {
@@ -286,7 +287,8 @@ mod tests {
     fn a_set_splits_and_merges_back() {
         let all = FieldSet::parse(&json!({"f:a": {".": {}, "f:x": {}, "f:y": {}}, "f:b": {}}));
         let some = FieldSet::parse(&json!({"f:a": {"f:x": {}}, "f:c": {}}));
-        let (mut inside, outside) = (all.intersection(&some), all.without(&some));
+        let mut inside = all.intersection(&some);
+        let outside = all.without(&some);
         assert_eq!(inside.to_json(), json!({"f:a": {"f:x": {}}}));
         assert_eq!(outside.to_json(), json!({"f:a": {".": {}, "f:y": {}}, "f:b": {}}));
         inside.merge(&outside);

@@ -88,7 +88,8 @@ impl fmt::Display for Selector {
 }
 
 static TERM: LazyLock<Regex> = LazyLock::new(|| {
-    let (key, value) = (r"[A-Za-z0-9][A-Za-z0-9._/-]*", r"[A-Za-z0-9._-]*");
+    let key = r"[A-Za-z0-9][A-Za-z0-9._/-]*";
+    let value = r"[A-Za-z0-9._-]*";
     let test = format!(
         r" *(?<op>==|!=|=|<|>) *(?<value>{value})| +(?<set>in|notin) *\((?<values> *{value} *(?:, *{value} *)*)\)"
     );
@@ -99,7 +100,8 @@ impl FromStr for Selector {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (mut terms, mut rest) = (Vec::new(), text.trim());
+        let mut terms = Vec::new();
+        let mut rest = text.trim();
         let mut more = !rest.is_empty();
         while more {
             let bad =

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Skipped {
-    pub(crate) file: String,
-    pub(crate) why: String,
+    pub file: String,
+    pub why: String,
     /// The names of the objects that it may have held. `None` if it could not be read, and so may have held any.
-    pub(crate) names: Option<BTreeSet<String>>,
+    pub names: Option<BTreeSet<String>>,
 }
 
 impl Skipped {

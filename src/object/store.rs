@@ -12,9 +12,9 @@ use serde_json::value::RawValue;
 
 use super::id::Id;
 use super::json::Json;
+use super::kind_cache::{CachedObject, KindCache, Stored};
 use super::kinds::{Catalog, Kind};
 use super::selector::Selector;
-use super::shelf::{Entry, Shelf, Stored};
 use super::skipped::Skipped;
 use super::stored::Object;
 use super::unread::Unread;
@@ -118,10 +118,10 @@ pub(crate) struct Seen {
 
 #[derive(Clone, Default)]
 struct Data {
-    kinds: HashMap<TypeKey, Shelf>,
+    kinds: HashMap<TypeKey, KindCache>,
     schemas: HashMap<TypeKey, Arc<Value>>,
     /// From lists of metadata.
-    metadata: HashMap<TypeKey, Shelf>,
+    metadata: HashMap<TypeKey, KindCache>,
     withheld: HashMap<Id, Withheld>,
     /// Each read that was tried, and how it ended.
     tried: HashMap<Need, Result<(), Unread>>,
@@ -130,8 +130,8 @@ struct Data {
 #[derive(Default)]
 pub(crate) struct Store {
     pub catalog: Arc<Catalog>,
-    pub(crate) skipped: Arc<Vec<Skipped>>,
-    pub(crate) collected: Arc<Collected>,
+    pub skipped: Arc<Vec<Skipped>>,
+    pub collected: Arc<Collected>,
     data: Arc<Data>,
     /// Nothing more can be read from files, so a kind that they lack is unknown.
     is_from_files: bool,
@@ -170,19 +170,24 @@ impl Store {
     }
 
     pub(crate) fn insert(&mut self, api_version: &str, kind: &str, object: Box<RawValue>) -> serde_json::Result<()> {
-        self.insert_all(api_version, kind, [Entry::of_object(object)?]);
+        self.insert_all(api_version, kind, [CachedObject::of_object(object)?]);
         Ok(())
     }
 
     /// Even with no objects, this declares that the kind was read.
-    pub(crate) fn insert_all(&mut self, api_version: &str, kind: &str, objects: impl IntoIterator<Item = Entry>) {
-        let shelf = self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
-        objects.into_iter().for_each(|object| shelf.insert(object));
+    pub(crate) fn insert_all(
+        &mut self,
+        api_version: &str,
+        kind: &str,
+        objects: impl IntoIterator<Item = CachedObject>,
+    ) {
+        let cache = self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
+        objects.into_iter().for_each(|object| cache.insert(object));
     }
 
-    pub(crate) fn insert_metadata(&mut self, api_version: &str, kind: &str, objects: Vec<Entry>) {
-        let shelf = self.data_mut().metadata.entry(type_key(api_version, kind)).or_default();
-        objects.into_iter().for_each(|object| shelf.insert(object));
+    pub(crate) fn insert_metadata(&mut self, api_version: &str, kind: &str, objects: Vec<CachedObject>) {
+        let cache = self.data_mut().metadata.entry(type_key(api_version, kind)).or_default();
+        objects.into_iter().for_each(|object| cache.insert(object));
     }
 
     pub(crate) fn insert_schema(&mut self, api_version: &str, kind: &str, schema: Arc<Value>) {
@@ -214,7 +219,7 @@ impl Store {
         std::mem::take(&mut self.needs.write())
     }
 
-    fn cache(&self, api_version: &str, kind: &str) -> Option<&Shelf> {
+    fn cache(&self, api_version: &str, kind: &str) -> Option<&KindCache> {
         self.data.kinds.get(&type_key(api_version, kind))
     }
 
@@ -333,7 +338,7 @@ impl Store {
     /// Whether the object exists, if that can be told. One that a list of metadata has shown is not read.
     pub(crate) fn exists(&self, id: &Id) -> Option<bool> {
         let listed = self.data.metadata.get(&type_key(&id.api_version, &id.kind));
-        if listed.is_some_and(|shelf| shelf.get(&id.namespace, &id.name).is_some()) {
+        if listed.is_some_and(|cache| cache.get(&id.namespace, &id.name).is_some()) {
             return Some(true);
         }
         match self.get(id) {
@@ -344,7 +349,7 @@ impl Store {
     }
 
     /// The metadata of a kind, if that has been listed for this namespace.
-    fn listed(&self, api_version: &str, kind: &str, namespace: &str) -> Option<&Shelf> {
+    fn listed(&self, api_version: &str, kind: &str, namespace: &str) -> Option<&KindCache> {
         let was_listed = |namespace| self.was_read(&Need::new(api_version, kind, namespace, Query::Metadata));
         self.data.metadata.get(&type_key(api_version, kind)).filter(|_| was_listed("") || was_listed(namespace))
     }
@@ -359,7 +364,8 @@ impl Store {
 
     /// The same, for the Secrets of Helm's current releases.
     pub(crate) fn unread_releases(&self, namespace: &str) -> Option<Vec<(&str, &str)>> {
-        let (listed, current) = (self.listed("v1", "Secret", namespace)?, release::current_ones());
+        let listed = self.listed("v1", "Secret", namespace)?;
+        let current = release::current_ones();
         let mut names = self.unread_names("v1", "Secret", namespace)?;
         names.retain(|(namespace, name)| {
             listed.get(namespace, name).is_some_and(|stored| current.matches(&stored.labels()))
@@ -415,7 +421,7 @@ impl Store {
         stem: &str,
     ) -> Result<Vec<Id>, Unread> {
         self.require(Need::new(api_version, kind, namespace, Query::Matching(Selector::default())))?;
-        let found = self.cache(api_version, kind).into_iter().flat_map(|shelf| shelf.starting_with(namespace, stem));
+        let found = self.cache(api_version, kind).into_iter().flat_map(|cache| cache.starting_with(namespace, stem));
         Ok(found.map(|(namespace, name, _)| Id::new(api_version, kind, namespace, name)).collect())
     }
 
@@ -450,12 +456,12 @@ impl Store {
     }
 
     fn with_metadata(&self, kind: &Kind, namespace: &str) -> Result<impl Iterator<Item = &Stored> + use<'_>, Unread> {
-        let mut shelf = self.listed(&kind.api_version, &kind.kind, namespace);
-        if shelf.is_none() {
+        let mut cache = self.listed(&kind.api_version, &kind.kind, namespace);
+        if cache.is_none() {
             self.require(Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata))?;
-            shelf = self.cache(&kind.api_version, &kind.kind);
+            cache = self.cache(&kind.api_version, &kind.kind);
         }
-        Ok(shelf.map(|shelf| shelf.starting_with(namespace, "")).into_iter().flatten().map(|(_, _, stored)| stored))
+        Ok(cache.map(|cache| cache.starting_with(namespace, "")).into_iter().flatten().map(|(_, _, stored)| stored))
     }
 
     /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.

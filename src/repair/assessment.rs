@@ -25,7 +25,7 @@ pub(crate) struct Decision {
     pub remedy: Remedy,
     pub fix: Fix,
     /// Why a report suggests no command for it, though it can be repaired.
-    pub(crate) unadvised: Option<Risk>,
+    pub unadvised: Option<Risk>,
 }
 
 /// The part of a decision that may be printed.
@@ -33,7 +33,7 @@ pub(crate) struct Decision {
 pub(crate) struct ReportedFinding {
     pub finding: Finding,
     pub fix: Fix,
-    pub(crate) unadvised: Option<Risk>,
+    pub unadvised: Option<Risk>,
 }
 
 impl Assessment {

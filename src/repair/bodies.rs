@@ -69,7 +69,8 @@ fn creatable(object: &Value) -> Value {
 
 /// A missing child, owned by the resource as it is now.
 pub(crate) fn new_child(child: &ExpectedChild, resource: &Object) -> Value {
-    let (mut object, owner) = (creatable(&child.object), resource.id());
+    let mut object = creatable(&child.object);
+    let owner = resource.id();
     let mut references = owners_of(&object);
     // A reference across namespaces would get the child collected at once.
     let can_own = owner.namespace.is_empty() || owner.namespace == child.id.namespace;
@@ -91,7 +92,8 @@ pub(crate) fn new_child(child: &ExpectedChild, resource: &Object) -> Value {
 
 /// The object without this finalizer, or `None` if it does not have it.
 pub(crate) fn without_finalizer(object: &Object, name: &str) -> Option<Value> {
-    let (all, mut target) = (object.finalizers(), object.json().clone());
+    let all = object.finalizers();
+    let mut target = object.json().clone();
     target["metadata"]["finalizers"] = all.iter().copied().filter(|finalizer| *finalizer != name).collect();
     all.contains(&name).then_some(target)
 }
@@ -99,7 +101,8 @@ pub(crate) fn without_finalizer(object: &Object, name: &str) -> Option<Value> {
 /// What takes an object's place. It keeps a Service's addresses and what other controllers set, but not what ties a
 /// Job or a Pod to its old self.
 pub(crate) fn replacement(shape: &Shape, target: &Value, as_written: &Value) -> Value {
-    let (id, mut object) = (Id::of(target), creatable(target));
+    let id = Id::of(target);
+    let mut object = creatable(target);
     if !id.is(&["Service"]) {
         return additions::strip(&id, shape, object, as_written);
     }
@@ -144,11 +147,13 @@ fn node_ports(service: &Value) -> Vec<Path> {
 pub(crate) fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value) -> Vec<Path> {
     let id = Id::of(live);
     let form = |object: &Value| normal::live_with_defaults(shape, object);
-    let (live, result) = (form(live), form(result));
+    let live = form(live);
+    let result = form(result);
     let target = form(target);
     // Allocated values are the server's to keep or drop, unless the repair sets them.
     let allocated = |object: &Value| additions::find(&id, shape, object, &Value::Null);
-    let (kept, mut theirs) = (allocated(&target), allocated(&result));
+    let kept = allocated(&target);
+    let mut theirs = allocated(&result);
     theirs.retain(|path| path.get(&target).is_none());
     theirs.extend(kept.into_iter().filter(|path| equality::same_at(shape, path, &live, &target)));
     let is_miss = |edit: &&Edit| {

@@ -162,7 +162,8 @@ pub(crate) fn adopts_pods(live: &Value, target: &Value) -> bool {
 
 /// For any write to an existing object.
 pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_pods: OldPods) {
-    let (id, is_recreate) = (live.id(), step.action == Action::Recreate);
+    let id = live.id();
+    let is_recreate = step.action == Action::Recreate;
     if id.is(&["Secret"]) {
         foresee(step, Consequence::SecretIsSaved);
     } else if id.is(&["Pod"]) {
@@ -186,8 +187,10 @@ pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_po
 }
 
 fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target: &Value, old_pods: OldPods) {
-    let (before, after) = (workload::replicas(live), workload::replicas(target));
-    let (staying, is_recreate) = (before.min(after), step.action == Action::Recreate);
+    let before = workload::replicas(live);
+    let after = workload::replicas(target);
+    let staying = before.min(after);
+    let is_recreate = step.action == Action::Recreate;
     if after < before {
         foresee(
             step,
@@ -231,7 +234,8 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
 }
 
 pub(crate) fn note_restart(step: &mut Step, workload: &Value) {
-    let (names, several) = (step.pods.join(", "), step.pods.len() > 1);
+    let names = step.pods.join(", ");
+    let several = step.pods.len() > 1;
     foresee(step, Consequence::Evicts { names, several, is_only_pod: workload::replicas(workload) == 1 });
 }
 
@@ -291,7 +295,8 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
 }
 
 fn note_pods(Task { step, live, target, .. }: &mut Task, child: &Compared, restarted: &[Id]) {
-    let (pods, target) = (&child.pods, target.as_ref().unwrap_or_default());
+    let pods = &child.pods;
+    let target = target.as_ref().unwrap_or_default();
     let is_restarted = restarted.contains(child.id());
     let are_already_right =
         live.is_some() && pods.outdated.is_empty() && pods.unchecked.is_none() && !pods.all.is_empty();

@@ -102,7 +102,8 @@ fn serves(service: &Value, workload: &Value) -> bool {
 }
 
 fn depends_on(task: &Task, other: &Task) -> bool {
-    let (id, needed) = (&task.step.object, &other.step.object);
+    let id = &task.step.object;
+    let needed = &other.step.object;
     if id == needed {
         return task.step.action == Action::RestartPods && other.step.action != Action::RestartPods;
     }

@@ -14,7 +14,7 @@ use crate::object::{Id, Path};
 pub(crate) struct RepairFlags {
     pub only: Vec<Only>,
     /// What the user has agreed to when asked. It opens what `--only` would, and narrows nothing.
-    pub(crate) agreed: Vec<Only>,
+    pub agreed: Vec<Only>,
     pub restart_pods: bool,
     pub recreate: bool,
     pub prune: bool,

@@ -102,7 +102,8 @@ pub(crate) fn child_write(
     written: &[Id],
 ) -> Result<Write, NoWrite> {
     let child = same_child(task, planned, &fresh.checked)?;
-    let (then, now) = (task.live.as_ref().map(Object::uid), child.live.as_ref().map(Object::uid));
+    let then = task.live.as_ref().map(Object::uid);
+    let now = child.live.as_ref().map(Object::uid);
     if then.is_some() && now.is_none() {
         return Err(SincePlan::Deleted.into());
     }
@@ -128,7 +129,8 @@ pub(crate) fn child_write(
 
 fn update(task: &Task, child: &Compared, live: &Object, decisions: &[&Decision]) -> Write {
     let edits = edits_of(decisions.iter().copied());
-    let (mut target, mut method) = (child.edited(live, &edits), Method::Patch);
+    let mut target = child.edited(live, &edits);
+    let mut method = Method::Patch;
     if task.step.action == Action::Recreate {
         target = bodies::replacement(&child.shape, &target, &child.as_written);
         method = Method::Recreate;
@@ -148,7 +150,8 @@ pub(crate) fn allow_resource_write(write: ResourceWrite, fresh: &Assessment) -> 
 
 /// The patch of the status that the plan showed, against the resource as it is now.
 pub(crate) fn status_write(task: &Task, fresh: &Assessment, people: &People) -> Result<Write, NoWrite> {
-    let (live, unchanged) = (fresh.checked.resource.clone(), task.unchanged_in(fresh, &[]));
+    let live = fresh.checked.resource.clone();
+    let unchanged = task.unchanged_in(fresh, &[]);
     if task.returned_in(fresh).is_none() {
         return Err(NoWrite::Settled(Some(live)));
     }

@@ -33,7 +33,8 @@ pub(crate) fn status_entry<'a>(resource: &'a Object, manager: &str) -> Option<&'
 }
 
 pub(super) fn draft(assessment: &Assessment, asked: &Asked) -> Vec<Task> {
-    let (checked, resource) = (&assessment.checked, &assessment.checked.resource);
+    let checked = &assessment.checked;
+    let resource = &assessment.checked.resource;
     let selected: Vec<&Decision> =
         assessment.decisions.iter().filter(|decision| asked.selects(&decision.finding, &[resource])).collect();
     let mut tasks = Vec::from_iter(nudge(assessment, &selected, asked));

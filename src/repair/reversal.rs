@@ -18,7 +18,8 @@ pub(crate) struct Reversal {
 
 /// What a write can have changed. A Service's allocated values count, so that an undo gets the old ones back.
 pub(crate) fn writable_part(shape: &Shape, object: &Value) -> Value {
-    let (id, content) = (Id::of(object), normal::live_with_defaults(shape, object));
+    let id = Id::of(object);
+    let content = normal::live_with_defaults(shape, object);
     if id.is(&["Service"]) { content } else { additions::strip(&id, shape, content, &Value::Null) }
 }
 
@@ -38,7 +39,8 @@ pub(crate) fn reverse(record: &Record, shape: &Shape, now: &Object) -> Reversal 
         let object = object.map(Object::json).unwrap_or_default();
         if record.action.is_on_status() { status_part(object) } else { writable_part(shape, object) }
     });
-    let (mut edits, mut refused) = (Vec::new(), Vec::new());
+    let mut edits = Vec::new();
+    let mut refused = Vec::new();
     for edit in equality::edits(shape, &written, &old) {
         let path = edit.path();
         if edit.is_reordering() {
@@ -48,7 +50,8 @@ pub(crate) fn reverse(record: &Record, shape: &Shape, now: &Object) -> Reversal 
         if equality::same_at(shape, path, &current, &old) {
             continue;
         }
-        let (field, target) = (since_repair(shape, path, &written, &current), &edit::apply(now, [&edit]));
+        let field = since_repair(shape, path, &written, &current);
+        let target = &edit::apply(now, [&edit]);
         match decide(Proposal::UndoField { record, now, target, field }).refusal() {
             Some(refusal) => refused.push((path.clone(), refusal)),
             None => {

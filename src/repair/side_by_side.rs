@@ -11,7 +11,8 @@ pub(crate) const AT_ONCE: usize = 12;
 
 /// The resources whose steps disturb no pod, delete nothing that has dependents, and touch nothing that another resource's steps do.
 pub(crate) fn quiet_resources<'a>(steps: impl Iterator<Item = &'a Step>) -> HashSet<Id> {
-    let (mut all, mut loud) = (HashSet::new(), HashSet::new());
+    let mut all = HashSet::new();
+    let mut loud = HashSet::new();
     let mut first_toucher: HashMap<&Id, &Id> = HashMap::new();
     for step in steps {
         all.insert(&step.resource);

@@ -70,11 +70,11 @@ pub(crate) struct Reverted {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Impact {
     /// Whether any pod stops or restarts, or may.
-    pub(crate) touches_pods: bool,
-    pub(crate) pods_restarted: usize,
-    pub(crate) has_downtime: bool,
+    pub touches_pods: bool,
+    pub pods_restarted: usize,
+    pub has_downtime: bool,
     /// Beyond what its action says.
-    pub(crate) is_irreversible: bool,
+    pub is_irreversible: bool,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -109,9 +109,9 @@ pub(crate) struct Step {
     /// What its pods have yet to do, once it is done.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(serialize_with = "as_text")]
-    pub(crate) left: Option<Left>,
+    pub left: Option<Left>,
     #[serde(skip)]
-    pub(crate) impact: Impact,
+    pub impact: Impact,
 }
 
 #[derive(Debug, Display)]

@@ -310,8 +310,8 @@ fn rechecked((then, now): &(World, World)) -> String {
 fn nothing_is_written_that_the_user_has_not_seen() {
     let edited = World::with(CONFIG_MAP).write(PERSON, "data.mode", "slow");
     let since = |change: fn(World) -> World| (edited.clone(), change(edited.clone()));
-    let (status, unwanted) =
-        (World::new().profile("status.ready", "2"), World::with(SERVICE).key("when", "'${false}'"));
+    let status = World::new().profile("status.ready", "2");
+    let unwanted = World::with(SERVICE).key("when", "'${false}'");
     table(
         rechecked,
         [

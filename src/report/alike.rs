@@ -28,7 +28,8 @@ pub(super) fn group_by<T, Key: Eq + Hash>(items: impl IntoIterator<Item = T>, ke
 
 /// `*-web` for `shop-web`, if the resource is `shop`. It is still `workshop` for `workshop`.
 pub(super) fn without_name(text: &str, resource: &Id) -> String {
-    let (mut general, mut reached) = (String::new(), 0);
+    let mut general = String::new();
+    let mut reached = 0;
     for (at, name) in text.match_indices(&resource.name) {
         let end = at + name.len();
         if !text[..at].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {

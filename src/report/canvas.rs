@@ -60,7 +60,9 @@ pub(crate) fn indent(lines: Vec<Line>, by: usize) -> Vec<Line> {
 
 /// Prose, broken at spaces. Later lines hang by `hang` columns.
 pub(crate) fn wrap(first: Line, prose: &str, style: Style, width: usize, hang: usize) -> Vec<Line> {
-    let (mut lines, mut start, mut words) = (Vec::new(), first, String::new());
+    let mut lines = Vec::new();
+    let mut start = first;
+    let mut words = String::new();
     for word in prose.split_whitespace().map(text::line) {
         if !words.is_empty() && start.width + words.width() + 1 + word.width() > width {
             lines.push(
@@ -95,12 +97,13 @@ pub(crate) fn annotate(
 
 /// Text that has no spaces to break at, cut to fit if the layout folds: before one of `breaks` where it can be.
 pub(crate) fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) -> Vec<String> {
-    let (clean, mut pieces) = (text::line(text), Vec::new());
+    let clean = text::line(text);
+    let mut pieces = Vec::new();
     let mut rest = clean.as_str();
     let width = if layout.folds { width } else { usize::MAX };
     loop {
-        let (mut used, room) =
-            (0, width.saturating_sub(if pieces.is_empty() || breaks.is_empty() { 0 } else { 2 }).max(8));
+        let mut used = 0;
+        let room = width.saturating_sub(if pieces.is_empty() || breaks.is_empty() { 0 } else { 2 }).max(8);
         let overflows = |(_, c): &(usize, char)| {
             used += c.width().unwrap_or(0);
             used > room
@@ -116,7 +119,8 @@ pub(crate) fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) ->
 
 /// A heading with branches. A branch's first line is its title, and the rest are indented below it.
 pub(crate) fn tree(heading: Vec<Line>, branches: Vec<Vec<Line>>) -> Vec<Line> {
-    let (mut lines, count) = (heading, branches.len());
+    let mut lines = heading;
+    let count = branches.len();
     for (index, branch) in branches.into_iter().enumerate() {
         let (fork, trunk) = if index + 1 == count { ("└─ ", "     ") } else { ("├─ ", "│    ") };
         lines.extend(

@@ -79,7 +79,9 @@ fn only_for(reported: &ReportedFinding, resource: &ResourceReport) -> Option<Str
 
 /// One command for all that a plain `fix` repairs, and one that asks about the rest. `words` select the same resources.
 pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<String> {
-    let (mut is_automatic, mut needs_asking, mut flags) = (false, false, BTreeSet::new());
+    let mut is_automatic = false;
+    let mut needs_asking = false;
+    let mut flags = BTreeSet::new();
     for resource in resources {
         if is_plain_too_wide(resource) {
             return Vec::new();

@@ -61,7 +61,8 @@ fn object(diff: &ObjectDiff, masked: Vec<&Path>) -> Vec<Line> {
         object["metadata"]["name"] = id.name.as_str().into();
         values::yaml_rows(&object).join("\n") + "\n"
     };
-    let (old, new) = (text(diff.live.as_ref(), "before"), text(Some(&diff.target), "after"));
+    let old = text(diff.live.as_ref(), "before");
+    let new = text(Some(&diff.target), "after");
     let name = [&id.namespace, &id.kind, &id.name]
         .into_iter()
         .filter(|part| !part.is_empty())

@@ -17,7 +17,7 @@ const MAX_NOTES: usize = 3;
 const MAX_ONE_OFFS: usize = 5;
 
 /// One resource's finding or suspicion.
-struct Case<'a> {
+struct Occurrence<'a> {
     resource: &'a ResourceReport,
     finding: &'a Finding,
     is_suspected: bool,
@@ -25,14 +25,19 @@ struct Case<'a> {
     remark: Option<String>,
 }
 
-fn cases(report: &Report) -> Vec<Case<'_>> {
+fn cases(report: &Report) -> Vec<Occurrence<'_>> {
     let mut cases = Vec::new();
     for resource in &report.resources {
         for reported in &resource.findings {
-            cases.push(Case { resource, finding: &reported.finding, is_suspected: false, remark: caveat(reported, 1) });
+            cases.push(Occurrence {
+                resource,
+                finding: &reported.finding,
+                is_suspected: false,
+                remark: caveat(reported, 1),
+            });
         }
         for suspicion in &resource.verdict.suspicions {
-            cases.push(Case {
+            cases.push(Occurrence {
                 resource,
                 finding: &suspicion.finding,
                 is_suspected: true,
@@ -43,8 +48,8 @@ fn cases(report: &Report) -> Vec<Case<'_>> {
     cases
 }
 
-fn by_matter(cases: Vec<Case>) -> Vec<Vec<Case>> {
-    group_by(cases, |Case { resource, finding, is_suspected, remark }| {
+fn by_matter(cases: Vec<Occurrence>) -> Vec<Vec<Occurrence>> {
+    group_by(cases, |Occurrence { resource, finding, is_suspected, remark }| {
         let id = &resource.verdict.id;
         (alike::matter(finding, id), *is_suspected, remark.as_ref().map(|remark| without_name(remark, id)))
     })
@@ -55,12 +60,12 @@ pub(super) fn has_much_alike(report: &Report) -> bool {
 }
 
 pub(super) fn blocks(report: &Report, layout: Layout) -> Vec<Vec<Line>> {
-    let (mut minor, mut shown): (Vec<Case>, Vec<Case>) =
+    let (mut minor, mut shown): (Vec<Occurrence>, Vec<Occurrence>) =
         cases(report).into_iter().partition(|case| case.finding.severity == Severity::Minor);
     if shown.is_empty() {
         std::mem::swap(&mut minor, &mut shown);
     }
-    let mut groups: Vec<Vec<Case>> = by_matter(shown).into_iter().flat_map(by_values).collect();
+    let mut groups: Vec<Vec<Occurrence>> = by_matter(shown).into_iter().flat_map(by_values).collect();
     groups.sort_by_key(|group| (group[0].is_suspected, group.len()));
     let (groups, one_offs) = set_aside_one_offs(groups);
     let mut blocks: Vec<Vec<Line>> = groups.iter().map(|group| block(group, layout)).collect();
@@ -72,12 +77,12 @@ pub(super) fn blocks(report: &Report, layout: Layout) -> Vec<Vec<Line>> {
     blocks
 }
 
-fn values_of(case: &Case) -> String {
+fn values_of(case: &Occurrence) -> String {
     alike::values(case.finding, &case.resource.verdict.id)
 }
 
 /// A few different values are each a group. More stay together, the rarest first.
-fn by_values(group: Vec<Case>) -> Vec<Vec<Case>> {
+fn by_values(group: Vec<Occurrence>) -> Vec<Vec<Occurrence>> {
     let mut variants = group_by(group, values_of);
     if variants.len() < MANY {
         return variants;
@@ -88,7 +93,7 @@ fn by_values(group: Vec<Case>) -> Vec<Vec<Case>> {
 
 /// Takes out the small groups of which there are many that differ only in a key or a name, such as sixty ConfigMaps
 /// with a key of their own each. Those come back second, a group for each sort.
-fn set_aside_one_offs(groups: Vec<Vec<Case>>) -> (Vec<Vec<Case>>, Vec<Vec<Case>>) {
+fn set_aside_one_offs(groups: Vec<Vec<Occurrence>>) -> (Vec<Vec<Occurrence>>, Vec<Vec<Occurrence>>) {
     let mut counts: HashMap<String, usize> = HashMap::new();
     for group in groups.iter().filter(|group| group.len() < MANY) {
         *counts.entry(sort_of(&group[0])).or_default() += 1;
@@ -99,21 +104,16 @@ fn set_aside_one_offs(groups: Vec<Vec<Case>>) -> (Vec<Vec<Case>>, Vec<Vec<Case>>
 }
 
 /// `added ConfigMap in data`.
-fn sort_of(Case { finding, is_suspected, .. }: &Case) -> String {
+fn sort_of(Occurrence { finding, is_suspected, .. }: &Occurrence) -> String {
     let place = if finding.path.0.len() > 1 { format!(" in {}", finding.path.parent()) } else { String::new() };
-    format!(
-        "{}{} {}{place}",
-        if *is_suspected { "suspected: " } else { "" },
-        finding.kind.to_string(),
-        finding.object.kind
-    )
+    format!("{}{} {}{place}", if *is_suspected { "suspected: " } else { "" }, finding.kind, finding.object.kind)
 }
 
-fn one_off_block(group: &[Case], layout: Layout) -> Vec<Line> {
+fn one_off_block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
     let style = if group[0].is_suspected { YELLOW } else { RED };
     let title = Line::new(&format!("{} that differ in detail  ", group.len()), BOLD);
-    let (width, mut names) =
-        (layout.width.saturating_sub(TREE_INDENT), group.iter().map(|case| case.resource.place()).collect::<Vec<_>>());
+    let width = layout.width.saturating_sub(TREE_INDENT);
+    let mut names = group.iter().map(|case| case.resource.place()).collect::<Vec<_>>();
     names.dedup();
     canvas::tree(
         canvas::wrap(title, &sort_of(&group[0]), style, layout.width, 2),
@@ -121,8 +121,8 @@ fn one_off_block(group: &[Case], layout: Layout) -> Vec<Line> {
     )
 }
 
-fn block(group: &[Case], layout: Layout) -> Vec<Line> {
-    let (Case { resource, finding, is_suspected, remark }, width) =
+fn block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
+    let (Occurrence { resource, finding, is_suspected, remark }, width) =
         (&group[0], layout.width.saturating_sub(TREE_INDENT));
     let id = &resource.verdict.id;
     let general = |text: &str| if group.len() == 1 { text.to_owned() } else { without_name(text, id) };
@@ -139,7 +139,7 @@ fn block(group: &[Case], layout: Layout) -> Vec<Line> {
     let mut branches = vec![lines];
     let variants = group_by(group, |case| values_of(case));
     if variants.len() > 1 {
-        let live = |variant: &Vec<&Case>| {
+        let live = |variant: &Vec<&Occurrence>| {
             let value =
                 variant[0].finding.live.as_ref().map_or("absent".into(), |shown| excerpt(&shown.value().plain()));
             format!("{value} ({})", variant.len())
@@ -192,7 +192,7 @@ fn notes(report: &Report, layout: Layout) -> Vec<Line> {
 }
 
 /// One line for all that is left out.
-fn folded(report: &Report, minor: &[Case], layout: Layout) -> Vec<Line> {
+fn folded(report: &Report, minor: &[Occurrence], layout: Layout) -> Vec<Line> {
     let total = |of: fn(&ResourceReport) -> usize| report.resources.iter().map(of).sum::<usize>();
     let counts = [
         (minor.len(), "minor finding"),

@@ -38,7 +38,8 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
 }
 
 fn code(text: &str) -> String {
-    let (text, ticks) = (line(text), backticks_for(text, 1));
+    let ticks = backticks_for(text, 1);
+    let text = line(text);
     if text.contains('`') { format!("{ticks} {text} {ticks}") } else { format!("{ticks}{text}{ticks}") }
 }
 

@@ -25,13 +25,13 @@ pub(crate) struct Report {
     time: String,
     /// The config file that was in force.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) config: Option<String>,
+    pub config: Option<String>,
     /// The patterns by which it left namespaces out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) excluded_namespaces: Vec<String>,
+    pub excluded_namespaces: Vec<String>,
     /// Each cluster of a run that checks several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) contexts: Vec<ContextEntry>,
+    pub contexts: Vec<ContextEntry>,
     pub summary: Summary,
     pub resources: Vec<ResourceReport>,
     pub unchecked: Vec<UncheckedEntry>,
@@ -47,10 +47,10 @@ pub(crate) struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub journal: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub(crate) unused_rules: Vec<UnusedRule>,
+    pub unused_rules: Vec<UnusedRule>,
     /// The same repairs as `commands`, by the run's own selection, for when those would fill the screen.
     #[serde(skip)]
-    pub(crate) short_commands: Vec<String>,
+    pub short_commands: Vec<String>,
     /// The `learn` command that would help most.
     #[serde(skip)]
     pub to_learn: Option<String>,
@@ -61,31 +61,31 @@ pub(crate) struct Report {
 
 #[derive(Debug, Serialize)]
 pub(crate) struct ContextEntry {
-    pub(crate) name: String,
+    pub name: String,
     /// Why it could not be checked at all.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) error: Option<String>,
+    pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) summary: Option<Summary>,
+    pub summary: Option<Summary>,
 }
 
 /// A rule of the config file that covered nothing.
 #[derive(Debug, Serialize)]
 pub(crate) struct UnusedRule {
-    pub(crate) line: u64,
-    pub(crate) reason: String,
+    pub line: u64,
+    pub reason: String,
 }
 
 #[derive(Debug)]
 pub(crate) struct ResourceReport {
     /// Empty unless the report is of several clusters.
-    pub(crate) context: String,
+    pub context: String,
     pub verdict: Verdict,
     pub findings: Vec<ReportedFinding>,
     /// The children whose pods a repair without `--restart-pods` would leave on an old template.
-    pub(crate) to_restart: Vec<Id>,
+    pub to_restart: Vec<Id>,
     /// Each child and grandchild, after its parent.
-    pub(crate) family: Vec<(Id, Id)>,
+    pub family: Vec<(Id, Id)>,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -103,7 +103,7 @@ pub(crate) struct Summary {
     pub held: usize,
     pub unverified: usize,
     /// Those of the unverified that have no children by nature.
-    pub(crate) childless: usize,
+    pub childless: usize,
     pub findings: usize,
     pub suspicions: usize,
     pub checked: BasisCounts,
@@ -113,7 +113,7 @@ pub(crate) struct Summary {
 #[derive(Debug, Serialize)]
 pub(crate) struct BasisCounts {
     pub profile: usize,
-    pub(crate) twin: usize,
+    pub twin: usize,
     pub snapshot: usize,
     pub record: usize,
     pub ownership: usize,

@@ -31,10 +31,8 @@ pub(crate) fn totals(steps: &[Step], layout: Layout) -> String {
         planned().filter(|step| step.action != Action::RestartPods).map(|step| &step.object).collect();
     let pods: usize = planned().map(|step| step.impact.pods_restarted).sum();
     let for_good = planned().filter(|step| step.impact.is_irreversible || step.action == Action::RemoveFinalizer);
-    let (for_good, down) = (
-        for_good.map(|step| format!("{} {}", step.action.verb(), step.object)).collect::<Vec<_>>(),
-        resources_with(|step| step.impact.has_downtime),
-    );
+    let for_good = for_good.map(|step| format!("{} {}", step.action.verb(), step.object)).collect::<Vec<_>>();
+    let down = resources_with(|step| step.impact.has_downtime);
     if planned().next().is_none() {
         return String::new();
     }
@@ -79,7 +77,8 @@ pub(crate) fn summary(report: &Report, layout: Layout) -> String {
 }
 
 fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Layout) -> String {
-    let (width, mut lines) = (layout.width.saturating_sub(TREE_INDENT), Vec::new());
+    let width = layout.width.saturating_sub(TREE_INDENT);
+    let mut lines = Vec::new();
     let mut groups = alike::group_by(steps, |step| likeness(step));
     if layout.verbose || groups.iter().all(|group| group.len() < alike::MANY) {
         for steps in steps.chunk_by(|a, b| a.resource == b.resource) {
@@ -91,7 +90,8 @@ fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Lay
     }
     groups.sort_by_key(Vec::len);
     for group in groups {
-        let (first, mut branches) = (group[0], vec![branch(group[0], width)]);
+        let first = group[0];
+        let mut branches = vec![branch(group[0], width)];
         let mut title = first.resource.to_string();
         if group.len() > 1 {
             title = format!("{} {} resources", group.len(), first.resource.kind);

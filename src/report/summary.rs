@@ -53,7 +53,8 @@ fn config(report: &Report, layout: Layout) -> Vec<Line> {
         lines = canvas::annotate(lines, 0, &text, DIM, layout.width, 2);
     }
     if !report.unused_rules.is_empty() {
-        let (count, places) = (report.unused_rules.len(), report.unused_rules.iter().map(|rule| rule.line.to_string()));
+        let count = report.unused_rules.len();
+        let places = report.unused_rules.iter().map(|rule| rule.line.to_string());
         let lead = if count == 1 {
             "1 rule there matches nothing, on line ".into()
         } else {
@@ -100,7 +101,12 @@ fn commands(title: &str, commands: &[String], layout: Layout) -> Vec<Line> {
 
 /// How each resource was checked, unless a profile or a snapshot covered them all.
 fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
-    let (mut prepared, mut by_spec, mut fields, mut by_record, mut for_edits, mut unjudged) = (0, 0, 0, 0, 0, 0);
+    let mut prepared = 0;
+    let mut by_spec = 0;
+    let mut fields = 0;
+    let mut by_record = 0;
+    let mut for_edits = 0;
+    let mut unjudged = 0;
     for Verdict { basis, compared, state, is_childless, .. } in
         report.resources.iter().map(|resource| &resource.verdict)
     {

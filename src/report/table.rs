@@ -28,7 +28,8 @@ pub(crate) fn render(heads: &[&str], rows: Vec<Vec<String>>, overflow: Overflow,
     let mut lines = Vec::new();
     for row in &rows {
         let Some((last, cells)) = row.split_last() else { continue };
-        let (mut text, mut column) = (Line::default(), 0);
+        let mut text = Line::default();
+        let mut column = 0;
         for (cell, cell_width) in cells.iter().zip(&widths) {
             if column > 0 && column + cell_width > width {
                 lines.push(std::mem::take(&mut text));
@@ -71,7 +72,8 @@ pub(super) fn of_resources<'a>(
     resources: impl Iterator<Item = &'a ResourceReport>,
 ) -> (Vec<&'static str>, Vec<Vec<String>>) {
     let row = |resource: &ResourceReport| {
-        let (verdict, id) = (&resource.verdict, &resource.verdict.id);
+        let verdict = &resource.verdict;
+        let id = &resource.verdict.id;
         let foremost = resource.foremost().map(|finding| words::brief(finding, id));
         let suspicions =
             verdict.suspicions.iter().map(|suspicion| format!("suspected: {}", words::brief(&suspicion.finding, id)));
@@ -85,10 +87,8 @@ pub(super) fn of_resources<'a>(
             foremost.into_iter().chain(suspicions).next().unwrap_or_default(),
         ]
     };
-    let (mut heads, mut rows) = (
-        vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "FINDINGS", "FOREMOST"],
-        resources.map(row).collect::<Vec<_>>(),
-    );
+    let mut heads = vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "FINDINGS", "FIRST FINDING"];
+    let mut rows = resources.map(row).collect::<Vec<_>>();
     for column in [4, 1, 0] {
         let is_used = rows.iter().any(|row| !row[column].is_empty());
         for row in &mut rows {

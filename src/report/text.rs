@@ -26,7 +26,8 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
     } else {
         listed.iter().map(|listed| resource(listed, layout)).collect()
     };
-    let (mut lines, mut was_tall) = (Vec::new(), false);
+    let mut lines = Vec::new();
+    let mut was_tall = false;
     for block in blocks.into_iter().chain(unchecked(report, layout)) {
         // Only blocks of one line stand together with no gap.
         if !lines.is_empty() && (was_tall || block.len() > 1) {
@@ -56,7 +57,8 @@ fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceRepor
 
 pub(super) fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
     let ResourceReport { verdict, findings, .. } = report;
-    let (width, mut branches) = (layout.width.saturating_sub(TREE_INDENT), Vec::new());
+    let width = layout.width.saturating_sub(TREE_INDENT);
+    let mut branches = Vec::new();
     if !verdict.changes.is_empty() {
         let changes = verdict.changes.iter().flat_map(|change| spec_change(change, width, layout));
         branches.push([Line::new("changed since the snapshot", BOLD)].into_iter().chain(changes).collect());
@@ -182,7 +184,8 @@ fn label(kind: Type) -> Option<&'static str> {
 }
 
 fn ignored(entries: &[&Ignored], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
-    let (mut lines, mut previous) = (vec![Line::new("ignored", DIM)], None);
+    let mut lines = vec![Line::new("ignored", DIM)];
+    let mut previous = None;
     for entry in entries {
         let is_on_child = entry.object != *resource;
         let mut label = Vec::new();

@@ -74,7 +74,8 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
     }
     let [old_rows, new_rows] = [&old, &new].map(|rows| rows.iter().map(String::as_str).collect::<Vec<_>>());
     let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old_rows, &new_rows);
-    let (mut lines, mut reached) = (Vec::new(), 0);
+    let mut lines = Vec::new();
+    let mut reached = 0;
     let gap = |skipped: usize| {
         (skipped > 0).then(|| Line::new(&format!("  ... {}", text::count(skipped, "unchanged line")), DIM))
     };

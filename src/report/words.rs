@@ -12,7 +12,7 @@ use crate::repair::policy::{Fix, Repair, Risk};
 pub(super) fn brief(finding: &Finding, resource: &Id) -> String {
     let child =
         if finding.object.kind.is_empty() { "workload".into() } else { finding.object.within(&resource.namespace) };
-    format!("{} {} {}", finding.kind.to_string(), child.trim_end(), finding.path).trim_end().into()
+    format!("{} {} {}", finding.kind, child.trim_end(), finding.path).trim_end().into()
 }
 
 pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {
@@ -48,7 +48,8 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
 
 /// The cause, with the spec fields that bear on it.
 fn explain(finding: &Finding) -> String {
-    let (cause, inputs) = (&finding.cause, finding.from.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "));
+    let cause = &finding.cause;
+    let inputs = finding.from.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
     let inputs = if inputs == "spec" { "the spec".into() } else { inputs };
     match (finding.kind, &finding.manager) {
         (Type::Leftover, _) if inputs.is_empty() => "no longer wanted; written by the operator".into(),

@@ -23,7 +23,8 @@ struct Table {
 
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
-    let (mut kinds, mut current) = (Vec::new(), "");
+    let mut kinds = Vec::new();
+    let mut current = "";
     let lines = include_str!("builtin.txt").lines().chain(include_str!("newer.txt").lines());
     for line in lines.filter(|line| !line.starts_with('#')) {
         let words: Words = line.split_whitespace().collect();
@@ -77,7 +78,8 @@ impl Table {
         let mut layout =
             Struct { name, atomic: rows.first().is_some_and(|row| row.get(2).is_some()), ..Struct::default() };
         for row in rows.iter().skip(1) {
-            let (field, mut flags) = (row[0], row[2..].to_vec());
+            let field = row[0];
+            let mut flags = row[2..].to_vec();
             if defaults::is_unordered(name, field) {
                 flags.push("unordered");
             }

@@ -69,8 +69,10 @@ pub(crate) fn edits(shape: &Shape, from: &Value, to: &Value) -> Vec<Edit> {
 }
 
 fn walk(shape: &Shape, path: &Path, from: Option<&Value>, to: Option<&Value>, edits: &mut Vec<Edit>) {
-    let (old, new) = (from.unwrap_or(&Value::Null), to.unwrap_or(&Value::Null));
-    let (old_keys, new_keys) = (keys(shape, old.items()), keys(shape, new.items()));
+    let old = from.unwrap_or(&Value::Null);
+    let new = to.unwrap_or(&Value::Null);
+    let old_keys = keys(shape, old.items());
+    let new_keys = keys(shape, new.items());
     let is_keyed =
         old_keys.iter().chain(&new_keys).all(|(key, repeats)| matches!(key, Segment::Keyed(_)) && *repeats == 0);
     if from == to {

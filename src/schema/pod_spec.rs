@@ -52,9 +52,9 @@ pub(crate) fn is_workload(object: &Value) -> bool {
 
 /// An object that a pod's spec names.
 pub(crate) struct Reference {
-    pub(crate) id: Id,
+    pub id: Id,
     /// Whether the pod cannot start without it.
-    pub(crate) is_required: bool,
+    pub is_required: bool,
 }
 
 /// The ConfigMaps, Secrets and claims that the object's pods use.

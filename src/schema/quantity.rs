@@ -44,7 +44,8 @@ impl Quantity {
             exponent = least;
         }
         while digits % 10 == 0 {
-            (digits, exponent) = (digits / 10, exponent + 1);
+            digits /= 10;
+            exponent += 1;
         }
         Some(Self { digits: if text.starts_with('-') { -digits } else { digits }, exponent })
     }

@@ -29,7 +29,8 @@ pub(crate) fn is_workload_or_pod(id: &Id) -> bool {
 
 /// `None` for what keeps no pods running.
 pub(crate) fn rollout(object: &Value) -> Option<Rollout> {
-    let (id, spec) = (Id::of(object), &object["spec"]);
+    let id = Id::of(object);
+    let spec = &object["spec"];
     if !is_workload_kind(&id) {
         return None;
     }

@@ -1,5 +1,6 @@
 //! Where expectations come from. To add a source, write a file that implements [`Source`] and list it in [`all`].
 
+mod from_sample;
 mod interface;
 mod look;
 mod merge;
@@ -23,8 +24,8 @@ use crate::twin::Twin;
 #[derive(Default)]
 pub(crate) struct SavedStates {
     /// An earlier state of the same cluster.
-    pub(crate) since: Option<Store>,
-    pub(crate) twins: Vec<Twin>,
+    pub since: Option<Store>,
+    pub twins: Vec<Twin>,
 }
 
 /// Every source, in order of precedence.

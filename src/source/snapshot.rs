@@ -14,7 +14,7 @@ use crate::children::reach::Reach;
 use crate::children::writers::{Role, Writer};
 use crate::convention::names;
 use crate::convention::people::People;
-use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
+use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::expected::expectations::{Basis, Expectations, History, Search, SpecChange, SpecCoverage};
 use crate::expected::limits::{FieldLimit, Permission};
@@ -27,8 +27,9 @@ use crate::infer::sample::{Sample, SampleChild, is_short_lived};
 use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::withheld::{Withheld, may_stand_for};
-use crate::object::{Explanation, Id, Object, Path, Reason};
+use crate::object::{Explanation, Id, Object, Reason};
 use crate::schema::{equality, normal};
+use crate::source::from_sample::{self, Description};
 
 #[derive(Debug, Display)]
 enum SnapshotReason {
@@ -46,8 +47,7 @@ enum SnapshotReason {
     ChildRemoved,
     #[display("the spec has changed since the snapshot, and this may depend on it")]
     MayDependOnChange,
-    #[display("a pod is its operator's to replace, together with its fellows")]
-    BarePod,
+
     #[display("the snapshot withholds its value")]
     WithheldAndUnwritten,
     #[display("the snapshot withholds its value, which may have been rotated; if so, take a new snapshot")]
@@ -137,7 +137,8 @@ struct Timeline<'a> {
 
 impl Timeline<'_> {
     fn expect(self, known: &Expectations, store: &Store) -> Expectations {
-        let (mut answer, mut turnover) = (Expectations::default(), Vec::new());
+        let mut answer = Expectations::default();
+        let mut turnover = Vec::new();
         let mut binder = Binder::new(&self.sample.resource);
         let mut described: HashSet<Id> = HashSet::new();
         for child in &self.sample.children {
@@ -193,7 +194,8 @@ impl Timeline<'_> {
 
     /// Whether a change in the spec can be why the child is gone.
     fn may_be_unwanted(&self, child: &SampleChild, binder: &Binder) -> bool {
-        let (id, before) = (child.id(), &self.sample.resource);
+        let id = child.id();
+        let before = &self.sample.resource;
         let is_renamed =
             fields_of(&binder.name(&id.kind, &id.name)).any(|field| field.get(self.resource) != field.get(before));
         let is_one_of_several =
@@ -206,31 +208,20 @@ impl Timeline<'_> {
     }
 
     fn expected(&self, id: &Id, child: &SampleChild, evaluated: Evaluated) -> ExpectedChild {
-        let Evaluated { mut content, origin, mut unsure, withheld } = evaluated;
-        content["apiVersion"] = id.api_version.as_str().into();
-        content["kind"] = id.kind.as_str().into();
-        content["metadata"]["name"] = id.name.as_str().into();
-        content["metadata"]["namespace"] = id.namespace.as_str().into();
+        let Evaluated { content, origin, mut unsure, withheld } = evaluated;
         if self.spec_changes.is_empty() {
             unsure.clear();
         }
 
-        let never = |path: &Path, reason: SnapshotReason| FieldLimit {
-            path: path.clone(),
-            permission: Permission::Never,
-            reason: Some(reason.into()),
-        };
-        let mut limits: Vec<FieldLimit> =
-            unsure.iter().map(|path| never(path, SnapshotReason::MayDependOnChange)).collect();
-        if id.is(&["Pod"]) {
-            limits.push(never(&Path::default(), SnapshotReason::BarePod));
+        let mut limits = Vec::new();
+        for path in &unsure {
+            let reason = Some(SnapshotReason::MayDependOnChange.into());
+            limits.push(FieldLimit { path: path.clone(), permission: Permission::Never, reason });
         }
         let has_gaps = !withheld.is_empty()
-            || child.has_other_owners(&self.sample.resource)
-            || child.lost_selector()
             || !limits.is_empty()
+            || id.is(&["Pod"])
             || child.generated_stem(&self.sample.resource).is_some();
-        let extent = if has_gaps { Extent::WholeWithGaps } else { Extent::Whole };
         let trust = FieldTrust {
             constants: Trust::Recorded,
             from_spec: Trust::Inferred,
@@ -247,15 +238,11 @@ impl Timeline<'_> {
         });
         let provenance = Provenance { noun: "snapshot", file: String::new(), author: Author::User, excuses };
 
-        let mut expected = ExpectedChild::new(id.clone(), content, extent, trust, provenance);
+        let description = Description { content, has_gaps, trust, provenance };
+        let mut expected = from_sample::expected_child(id, child, &self.sample.resource, description);
         expected.origin = origin;
-        expected.limits.fields = limits;
-        expected.habits = Habits {
-            manager: child.operator.as_ref().map(|operator| operator.manager.clone()),
-            applies: child.operator.as_ref().map(|operator| operator.applies),
-            owner: child.owner_link(&self.sample.resource),
-            earlier_owners: Some(child.object.owners().to_vec()),
-        };
+        expected.limits.fields.splice(0..0, limits);
+        expected.habits.earlier_owners = Some(child.object.owners().to_vec());
         expected
     }
 
@@ -431,7 +418,7 @@ mod tests {
                 ),
                 (
                     World::new().child(POD).saved().write(PERSON, "spec.containers[name=app].image", "a"),
-                    "Refused(Stated(BarePod))",
+                    "Refused(Stated(OperatorManagesPod))",
                 ),
             ],
         );

@@ -40,7 +40,8 @@ fn fields_at(shape: &Shape, value: &Value, path: &[Segment]) -> Value {
 
 /// Takes `path` from its owners in `before`, and gives it to `writer`, if there is one and `after` has it.
 pub(super) fn record_write(shape: &Shape, before: &Value, after: &mut Value, path: &Path, writer: Option<Entry>) {
-    let (mut entries, owned) = (Object::new(before.clone()).managed_fields().to_vec(), shape.owned_part(path));
+    let mut entries = Object::new(before.clone()).managed_fields().to_vec();
+    let owned = shape.owned_part(path);
     for entry in &mut entries {
         entry.fields.remove(&owned.0, before);
     }

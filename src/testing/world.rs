@@ -116,7 +116,8 @@ impl World {
     }
 
     fn owned(mut self, owner: usize, manager: &str, object: &str) -> Self {
-        let (mut object, owner) = (yaml(object), Object::new(self.objects[owner].clone()));
+        let mut object = yaml(object);
+        let owner = Object::new(self.objects[owner].clone());
         let Id { api_version, kind, name, .. } = owner.id();
         object["metadata"]["ownerReferences"] =
             json!([{"apiVersion": api_version, "kind": kind, "name": name, "uid": owner.uid(), "controller": true}]);
@@ -146,8 +147,9 @@ impl World {
     fn store_write(&mut self, index: usize, mut after: Value, path: &Path, manager: &str) {
         self.minutes += 1;
         let mut parts = manager.split('/').map(String::from);
-        let (manager, subresource, applies) =
-            (parts.next().unwrap(), parts.next().unwrap_or_default(), parts.next().is_some());
+        let manager = parts.next().unwrap();
+        let subresource = parts.next().unwrap_or_default();
+        let applies = parts.next().is_some();
         let writer = Some(Entry { manager, subresource, applies, time: Some(self.time(0)), ..Entry::default() });
         let shape = Shapes::default().of(&Id::of(&after), &self.empty_store());
         let shape = if matches!(*shape, Shape::Unknown) { Arc::new(Shape::Any) } else { shape };
@@ -396,7 +398,8 @@ impl World {
     }
 
     fn profiles(&self) -> Profiles {
-        let (mut profiles, mut profile) = (Profiles::default(), self.profile.clone());
+        let mut profiles = Profiles::default();
+        let mut profile = self.profile.clone();
         if !profile.is_blank() {
             for (key, value) in
                 yaml("{apiVersion: kubectl-drift/v1, kind: Profile, name: site, for: {group: example.com, kind: Site}}")
@@ -417,8 +420,10 @@ impl World {
     pub(crate) fn assess_after(&self, rewrites: &Rewrites, change: impl FnOnce(&mut Expectations)) -> Assessment {
         let objects =
             if self.is_in_files { self.withheld() } else { self.objects.iter().cloned().map(Object::new).collect() };
-        let (store, shapes, people, profiles) =
-            (self.store(&objects), Shapes::default(), People::default(), self.profiles());
+        let store = self.store(&objects);
+        let shapes = Shapes::default();
+        let people = People::default();
+        let profiles = self.profiles();
         let saved = SavedStates {
             since: self.snapshot.as_ref().map(|objects| self.store(objects)),
             twins: self
@@ -432,7 +437,8 @@ impl World {
         let context = SourceContext { store: &store, shapes: &shapes, people: &people, index: Some(&index) };
         let mut expectations = sources.expect(&objects[0], &context).unwrap();
         change(&mut expectations);
-        let (now, stuck_after) = (self.time(60), Duration::from_secs(300));
+        let now = self.time(60);
+        let stuck_after = Duration::from_secs(300);
         let context = Context {
             store: &store,
             shapes: &shapes,

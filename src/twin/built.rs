@@ -18,10 +18,10 @@ use crate::schema::Shapes;
 /// Cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Twin {
-    pub(crate) file: String,
-    pub(crate) build: BuildRecord,
-    pub(crate) store: Arc<Store>,
-    pub(crate) index: Arc<ChildIndex>,
+    pub file: String,
+    pub build: BuildRecord,
+    pub store: Arc<Store>,
+    pub index: Arc<ChildIndex>,
 }
 
 impl Twin {

@@ -88,7 +88,8 @@ impl Copier {
     }
 
     pub(crate) fn copy(&self, original: &Object) -> Value {
-        let (id, mut copy) = (original.id(), original.json().clone());
+        let id = original.id();
+        let mut copy = original.json().clone();
         let is_secret = id.is(&["Secret"]);
         let is_kept = |key: &str| if is_secret { key == ACCOUNT_ANNOTATION } else { !is_record(key) };
         let annotations: Value = original
@@ -222,7 +223,8 @@ fn image_words(object: &Object) -> Vec<String> {
 
 /// Each value under a wanted key, plain and in base64, and each credential inside one.
 fn values_of(secret: &Object, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
-    let (content, mut values) = (normal::content(secret), Vec::new());
+    let content = normal::content(secret);
+    let mut values = Vec::new();
     for (_, encoded) in content["data"].entries().filter(|(key, _)| is_wanted(key)) {
         let bytes = BASE64_STANDARD.decode(encoded.text()).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);

@@ -11,7 +11,8 @@ use crate::object::{Id, Object};
 
 /// Their children, and the children of those that are custom resources. Each comes once.
 pub(crate) fn descendants(resources: &[Object], index: &ChildIndex, store: &Store) -> Vec<Object> {
-    let (mut found, mut next) = (resources.to_vec(), 0);
+    let mut found = resources.to_vec();
+    let mut next = 0;
     let mut seen: HashSet<Id> = resources.iter().map(|resource| resource.id().clone()).collect();
     while let Some(parent) = found.get(next).cloned() {
         next += 1;

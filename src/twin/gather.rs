@@ -28,11 +28,11 @@ pub(crate) enum Unsafe {
 impl std::error::Error for Unsafe {}
 
 pub(crate) struct Gathered {
-    pub(crate) inputs: Vec<Object>,
+    pub inputs: Vec<Object>,
     /// Those in which the operator will put children.
-    pub(crate) namespaces: BTreeSet<String>,
-    pub(crate) warnings: Vec<String>,
-    pub(crate) refusal: Option<Unsafe>,
+    pub namespaces: BTreeSet<String>,
+    pub warnings: Vec<String>,
+    pub refusal: Option<Unsafe>,
 }
 
 impl Gathered {
@@ -124,7 +124,9 @@ mod tests {
 
     /// The refusal, or else the kinds that are copied.
     fn gathered(world: &World) -> String {
-        let (store, people, resource) = (world.present_store(), People::default(), world.objects().remove(0));
+        let store = world.present_store();
+        let people = People::default();
+        let resource = world.objects().remove(0);
         let index = build_index(&store, &Default::default(), &people);
         let gathered = Gathered::of(&resource, std::slice::from_ref(&resource), &index, &store, &people);
         let kinds = gathered.inputs.iter().map(|input| input.id().kind.as_str());

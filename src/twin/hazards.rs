@@ -18,7 +18,8 @@ pub(crate) enum Hazard {
 
 /// `family` is what the operator has made for the original. A resource that is only in a file has none.
 pub(crate) fn of(resource: &Object, family: &[Object]) -> Vec<Hazard> {
-    let (id, mut found) = (resource.id(), Vec::new());
+    let id = resource.id();
+    let mut found = Vec::new();
 
     let is_asked_for = resource["spec"].scalars().iter().any(|word| word.text().eq_ignore_ascii_case("LoadBalancer"));
     if is_asked_for || family.iter().any(|child| child["spec"]["type"] == "LoadBalancer" || child.id().is(&["Ingress"]))

@@ -38,7 +38,8 @@ pub(crate) fn is_operators_key(key: &str, resource: &Id) -> bool {
 
 /// The resource's inputs, and theirs.
 pub(crate) fn of(resource: &Object, index: &ChildIndex, store: &Store, people: &People) -> Vec<Object> {
-    let (mut found, mut next) = (vec![resource.clone()], 0);
+    let mut found = vec![resource.clone()];
+    let mut next = 0;
     while let Some(holder) = found.get(next).cloned() {
         next += 1;
         if !holder.id().is_custom() {
@@ -114,7 +115,8 @@ impl Mention<'_> {
 }
 
 fn named_by(holder: &Object, store: &Store) -> BTreeSet<Id> {
-    let (mut mentions, mut ids) = (Vec::new(), BTreeSet::new());
+    let mut mentions = Vec::new();
+    let mut ids = BTreeSet::new();
     collect(&holder["spec"], "", holder.namespace(), &mut mentions);
     mentions.retain(|mention| is_valid_name(mention.name) && !ALWAYS_THERE.contains(&mention.name));
     for kind in store.catalog.stored() {
@@ -163,7 +165,8 @@ pub(crate) fn names_by_label(object: &Object, name: &str, resource: &Id) -> bool
 
 /// What names the holder in one of the operator's own labels, or is named so by it.
 fn tied_by_label(holder: &Object, store: &Store, people: &People) -> Vec<Id> {
-    let (id, mut ids) = (holder.id(), Vec::new());
+    let id = holder.id();
+    let mut ids = Vec::new();
     if id.namespace.is_empty() {
         return ids;
     }
@@ -189,7 +192,8 @@ mod tests {
     use crate::testing::*;
 
     fn inputs(world: &World) -> String {
-        let (store, people) = (world.present_store(), People::default());
+        let store = world.present_store();
+        let people = People::default();
         let found = of(&world.objects()[0], &build_index(&store, &Default::default(), &people), &store, &people);
         found.iter().map(|input| input.id().kind.as_str()).collect::<Vec<_>>().join(" ")
     }

@@ -19,13 +19,13 @@ use crate::schema::workload;
 #[serde(default)]
 pub(crate) struct Ledger {
     /// By the scratch cluster's clock. Nothing that is as old as this is deleted.
-    pub(crate) since: Option<Timestamp>,
+    pub since: Option<Timestamp>,
     /// Each namespace and each copy is listed before it is created.
-    pub(crate) created: BTreeSet<Id>,
+    pub created: BTreeSet<Id>,
     /// Of those, and of what was found to hang from them.
-    pub(crate) uids: BTreeSet<String>,
+    pub uids: BTreeSet<String>,
     /// The field managers that have looked after the copies.
-    pub(crate) operators: BTreeSet<String>,
+    pub operators: BTreeSet<String>,
 }
 
 fn makes_pods(id: &Id) -> bool {

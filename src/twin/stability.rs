@@ -8,7 +8,7 @@ use regex::{Captures, Regex};
 use serde_json::Value;
 
 use crate::convention::vocabulary;
-use crate::infer::name::Name;
+use crate::infer::name::NameWords;
 use crate::object::withheld::{MASK, Withheld, may_stand_for};
 use crate::object::{Json, Object, Path};
 
@@ -90,7 +90,8 @@ fn common_start(a: &str, b: &str) -> usize {
 fn agreed_text(first: &str, second: &str) -> String {
     let is_in_word = |c: char| !" \t\n=:,;@\"'()[]{}<>?&".contains(c);
     let start = first[..common_start(first, second)].trim_end_matches(is_in_word);
-    let (first, second) = (&first[start.len()..], &second[start.len()..]);
+    let first = &first[start.len()..];
+    let second = &second[start.len()..];
     let shared: usize =
         first.chars().rev().zip(second.chars().rev()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
     let end = first[first.len() - shared..].trim_start_matches(|c: char| is_in_word(c) || c == '=');
@@ -135,7 +136,7 @@ pub(crate) fn mask_made_up(value: &mut Value, key: &str, names: &[&str], spec: &
         }
         Value::Array(items) => items.iter_mut().for_each(|item| mask_made_up(item, key, names, spec)),
         Value::String(text) if key != "image" && !spec.contains(text.as_str()) => {
-            if Name::default().then(key.rsplit('/').next().unwrap_or_default()).ends_in_any(vocabulary::MADE_UP) {
+            if NameWords::default().then(key.rsplit('/').next().unwrap_or_default()).ends_in_any(vocabulary::MADE_UP) {
                 *text = MASK.into();
             }
             for name in names {

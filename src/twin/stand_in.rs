@@ -18,15 +18,16 @@ pub(crate) const KINDS: [(&str, &str); 3] = [("v1", "Pod"), ("batch/v1", "Job"),
 /// The writes that move one object on, in this order.
 #[derive(Default)]
 pub(crate) struct Pretence {
-    pub(crate) create: Option<Value>,
+    pub create: Option<Value>,
     /// Merge patches.
-    pub(crate) patch: Option<Value>,
-    pub(crate) status: Value,
+    pub patch: Option<Value>,
+    pub status: Value,
 }
 
 /// `None` if the object is as far as it will get. `waited` is how long it has been seen.
 pub(crate) fn advance(object: &Object, waited: Duration, now: Timestamp) -> Option<Pretence> {
-    let (status, now) = (&object["status"], now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string());
+    let status = &object["status"];
+    let now = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let is_pending = ["", "Pending"].contains(&status["phase"].text());
     let is_job_idle = status["active"].int() + status["succeeded"].int() == 0
         && object.conditions().is_empty()
@@ -73,7 +74,8 @@ fn pod_status(pod: &Object, now: &str) -> Value {
         };
         json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": !is_task, "started": !has_ended, "state": state})
     };
-    let (first, main) = (pod["spec"]["initContainers"].items(), pod["spec"]["containers"].items());
+    let first = pod["spec"]["initContainers"].items();
+    let main = pod["spec"]["containers"].items();
     json!({
         "phase": if is_task { "Succeeded" } else { "Running" },
         "startTime": now,
@@ -96,7 +98,8 @@ fn job_status(job: &Object, now: &str) -> Value {
 
 /// A claim with no volume would be marked Lost, so it gets one, of a driver that does not exist.
 fn bind(claim: &Object) -> Pretence {
-    let (spec, size) = (&claim["spec"], &claim["spec"]["resources"]["requests"]);
+    let spec = &claim["spec"];
+    let size = &spec["resources"]["requests"];
     let name = spec["volumeName"].as_str().map_or_else(|| format!("{}-{}", guard::NAME, claim.uid()), String::from);
     let volume_spec = json!({
         "capacity": size,

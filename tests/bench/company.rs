@@ -147,7 +147,8 @@ impl Team<'_> {
             [self.workload("Deployment", 2), self.service(), self.config()].map(|object| with(&object, &marks));
         let made = objects.each_ref().map(|object| self.api.create("helm-controller", object));
         self.run(&made[0]);
-        let (manifest, chart) = (helm::manifest(&objects), filler(32 << 10));
+        let manifest = helm::manifest(&objects);
+        let chart = filler(32 << 10);
         for version in 1..=REVISIONS {
             let status = if version == REVISIONS { "deployed" } else { "superseded" };
             self.api

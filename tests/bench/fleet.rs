@@ -22,7 +22,8 @@ fn site(number: usize) -> Value {
 
 /// What the profile gives for this Site, but with this image tag.
 pub fn children(number: usize, tag: u32) -> [Value; 2] {
-    let (name, namespace) = (format!("site-{number}"), namespace(number));
+    let name = format!("site-{number}");
+    let namespace = namespace(number);
     let metadata = format!("metadata: {{name: {name}, namespace: {namespace}, labels: {{app: {name}}}}}");
     let container = format!(
         "{{name: web, image: 'registry.example/shop:{tag}', ports: [{{containerPort: 8080}}], env: [{{name: SITE, value: {name}}}], resources: {{limits: {{memory: 256Mi}}}}}}"

@@ -24,8 +24,8 @@ pub type Contender<'a> = (&'a str, &'a dyn Fn() -> Vec<Command>, i32);
 
 impl Bench {
     pub fn start(crds: &[Value], round_trip: Duration) -> anyhow::Result<Self> {
-        let (plane, plugin) =
-            (ControlPlane::without_controllers(crds)?, Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift")));
+        let plane = ControlPlane::without_controllers(crds)?;
+        let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
         let url =
             if round_trip.is_zero() { plane.api.url.clone() } else { distance::delay(&plane.api.url, round_trip).0 };
         plugin.set_kubeconfig(&plane.kubeconfig(&url, "team-0", None));

@@ -24,7 +24,8 @@ fn main() -> anyhow::Result<()> {
         return leave_running(name, size.parse()?);
     }
     println!("| Resources | Command | Median | Least | Most | Peak memory | Requests |");
-    let (bench, mut seeded) = (start_fleet()?, 0);
+    let bench = start_fleet()?;
+    let mut seeded = 0;
     for size in SIZES {
         eprintln!("seeding a fleet of {size}");
         fleet::seed(&bench.plane.api, std::mem::replace(&mut seeded, size)..size);
@@ -33,7 +34,8 @@ fn main() -> anyhow::Result<()> {
     time_single_resource_and_fix(&bench, seeded);
     drop(bench);
 
-    let (bench, mut seeded) = (start_company()?, 0);
+    let bench = start_company()?;
+    let mut seeded = 0;
     for size in SIZES {
         eprintln!("seeding a company of {size}");
         company::seed(&bench.plane.api, std::mem::replace(&mut seeded, size)..size);
@@ -101,8 +103,8 @@ fn time_fleet(bench: &Bench, size: usize) {
 }
 
 fn time_single_resource_and_fix(bench: &Bench, size: usize) {
-    let (one, get) =
-        ("show site/site-3 --profile site.yaml", "get site/site-3 deployment/site-3 service/site-3 -o json");
+    let one = "show site/site-3 --profile site.yaml";
+    let get = "get site/site-3 deployment/site-3 service/site-3 -o json";
     bench.race(
         size,
         2 * ROUNDS + 1,
@@ -114,7 +116,8 @@ fn time_single_resource_and_fix(bench: &Bench, size: usize) {
     let fix = "fix sites -A --profile site.yaml --yes --wait 0s";
     // No controller runs here, so the first Deployment is told what it would have been told at once.
     let _controller = harness::kubelet::Background::every(Duration::from_millis(50), {
-        let (api, first) = (bench.plane.api.clone(), fleet::children(7, 2)[0].clone());
+        let api = bench.plane.api.clone();
+        let first = fleet::children(7, 2)[0].clone();
         move || {
             let status =
                 serde_json::json!({"status": {"observedGeneration": api.get(&first)["metadata"]["generation"]}});

@@ -25,13 +25,17 @@ fn sorted(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn score(path: &Path) -> Vec<String> {
-    let (name, scenarios) = (path.file_name().unwrap().to_str().unwrap(), scores::scenarios_in(path));
+    let name = path.file_name().unwrap().to_str().unwrap();
+    let scenarios = scores::scenarios_in(path);
     let twins: Vec<PathBuf> =
         sorted(path).into_iter().filter(|file| file.to_str().unwrap().ends_with(".twin-cmd.yaml")).collect();
     let release = Release::for_captures(name, &scenarios.iter().map(|scenario| &scenario.capture).collect::<Vec<_>>());
-    let (mut false_findings, mut commands, mut all_clears) = (Vec::new(), Vec::new(), Vec::new());
+    let mut false_findings = Vec::new();
+    let mut commands = Vec::new();
+    let mut all_clears = Vec::new();
     for scenario in &scenarios {
-        let (plugin, listed) = (release.replace_with(&scenario.capture), items(&scenario.labels["drift"]));
+        let plugin = release.replace_with(&scenario.capture);
+        let listed = items(&scenario.labels["drift"]);
         for twin in &twins {
             let title = format!("{name}/{} with {}", scenario.name, twin.file_name().unwrap().display());
             let shown = plugin.run(&format!("show -A -o json --twin {}", twin.display())).leaks_nothing();

@@ -37,7 +37,8 @@ pub fn trial() -> Trial {
         let is_healthy = |case: &&Value| case["label"] == "Healthy";
         let healthy = cases.iter().filter(is_healthy).count();
         let right = offered.iter().map(|number| &cases[*number]).filter(is_healthy).count();
-        let (unwell, wrong) = (cases.len() - healthy, offered.len() - right);
+        let unwell = cases.len() - healthy;
+        let wrong = offered.len() - right;
         println!(
             "\nidle: a plain fix is offered for {right} of {healthy} healthy resources, and {wrong} of {unwell} others"
         );
@@ -54,7 +55,8 @@ fn is_plain_fix(finding: &Value) -> bool {
 fn saved(cases: &[Value], image: &str) -> String {
     let mut objects = Vec::new();
     for (number, case) in cases.iter().enumerate() {
-        let (mut resource, mut deployment) = (case["object"].clone(), yaml(DEPLOYMENT));
+        let mut resource = case["object"].clone();
+        let mut deployment = yaml(DEPLOYMENT);
         let name = format!("case-{number}");
         let identity =
             json!({"name": name, "namespace": "cases", "uid": name, "managedFields": null, "ownerReferences": null});

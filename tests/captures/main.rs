@@ -82,7 +82,8 @@ fn every_scenario(name: &str) {
     let stages: Vec<_> = scenarios.keys().map(|scenario| release.replay(name, &format!("{scenario}.yaml"))).collect();
     release.plane.start_controllers().unwrap();
     for ((scenario, labels), stage) in scenarios.iter().zip(stages) {
-        let (file, label) = (format!("{scenario}.yaml"), format!("{name}/{scenario}"));
+        let file = format!("{scenario}.yaml");
+        let label = format!("{name}/{scenario}");
         check_verdict(&stage.run("show -o json"), labels, &label);
         let requests = release.plane.audit(&stage.namespace);
         assert!(
@@ -130,7 +131,8 @@ fn every_scenario(name: &str) {
 fn every_verdict(name: &str) {
     let release = Release::start(name);
     for (scenario, labels) in release::read(name, "scenarios.yaml")["scenarios"].as_object().unwrap() {
-        let (file, label) = (format!("{scenario}.yaml"), format!("{name}/{scenario}"));
+        let file = format!("{scenario}.yaml");
+        let label = format!("{name}/{scenario}");
         let stage = release.replay(name, &file);
         let mut runs = vec![stage.run("show -o json")];
         runs.extend(
@@ -138,7 +140,8 @@ fn every_verdict(name: &str) {
                 .then(|| stage.run(&format!("show -o json --from {}", release::path(name, &file).display()))),
         );
         for run in runs {
-            let (expected, findings) = (items(&labels["drift"]), run.findings());
+            let expected = items(&labels["drift"]);
+            let findings = run.findings();
             assert_eq!(run.status, Some(i32::from(!expected.is_empty())), "{label}\n{}", run.all());
             // One label may stand for two fields, such as a limit and its request.
             assert!(
@@ -160,7 +163,8 @@ fn every_verdict(name: &str) {
         if let Some(twin) = labels["twin"].as_str().filter(|_| name.starts_with("infinispan")) {
             stage.run("fix infinispan --yes --wait 0s --prune").exits(0);
             let twin = stage.moved(release::read(name, twin));
-            let (model, resources) = (of_kind(&twin, "StatefulSet"), "/spec/template/spec/containers/0/resources");
+            let model = of_kind(&twin, "StatefulSet");
+            let resources = "/spec/template/spec/containers/0/resources";
             assert_eq!(release.plane.api.get(model).pointer(resources), model.pointer(resources), "{label}");
         }
     }
@@ -191,7 +195,8 @@ fn check_verdict(run: &Run, labels: &Value, label: &str) {
 
 /// What must equal the operator's own: all but identity, allocated addresses and status.
 fn essence(object: &Value) -> Value {
-    let (metadata, mut spec) = (&object["metadata"], object["spec"].clone());
+    let metadata = &object["metadata"];
+    let mut spec = object["spec"].clone();
     if spec["clusterIP"] != "None" {
         spec.as_object_mut().unwrap().retain(|key, _| !key.starts_with("clusterIP"));
     }

@@ -33,13 +33,15 @@ pub fn every_scenario(name: &str) {
     let (release, labels) = (Release::start(name), release::read(name, "scenarios.yaml"));
     let scenarios = labels["scenarios"].as_object().unwrap();
     let first = if scenarios.contains_key("healthy") { "healthy" } else { scenarios.keys().next().unwrap() };
-    let (plugin, mut record) = (release.replace(name, &format!("{first}.yaml")), String::new());
+    let plugin = release.replace(name, &format!("{first}.yaml"));
+    let mut record = String::new();
     let (_, profile) = run(&plugin, &format!("learn {}", text(&labels["for"]["plural"])), &mut record);
     let (_, snapshot) = run(&plugin, "snapshot --no-builtin-profiles", &mut record);
     save(&format!("{name}/sources.txt"), &record);
 
     for scenario in scenarios.keys() {
-        let (plugin, mut record) = (release.replace(name, &format!("{scenario}.yaml")), String::new());
+        let plugin = release.replace(name, &format!("{scenario}.yaml"));
+        let mut record = String::new();
         plugin.write("profile.yaml", &profile);
         plugin.write("snapshot.yaml", &snapshot);
         plugin.write("now.yaml", plugin.run("snapshot --no-builtin-profiles").stdout);

@@ -46,7 +46,8 @@ fn crds(release: &str, captures: &[&Value]) -> Vec<Value> {
     let mut crds: Vec<Value> = files.map(|file| yaml(&unzipped(&file.unwrap().path()))).collect();
     for capture in captures {
         for object in items(&capture["items"]) {
-            let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+            let api_version = text(&object["apiVersion"]);
+            let kind = text(&object["kind"]);
             let group = api_version.split('/').next().unwrap();
             let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
             if is_custom
@@ -117,7 +118,8 @@ impl Release {
     /// Controllers would act on half a capture, so they are started only after the last replay.
     pub fn replay(&self, release: &str, file: &str) -> Stage {
         let number = self.replays.replace(self.replays.get() + 1);
-        let (namespace, api) = (format!("stage-{number}"), &self.plane.api);
+        let namespace = format!("stage-{number}");
+        let api = &self.plane.api;
         api.create_namespace(&namespace);
         let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
         plugin.set_kubeconfig(&self.plane.kubeconfig(&api.url, &namespace, Some((&namespace, "system:masters"))));

@@ -34,9 +34,11 @@ pub fn trial() -> Trial {
             let other = scope.spawn(|| score_folder("DRIFT_TEST_MORE_CAPTURES"));
             (score_folder("DRIFT_TEST_CAPTURES"), other.join().unwrap())
         });
-        let (runs, found, quiet) = (first.runs + second.runs, first.found + second.found, first.quiet + second.quiet);
-        let (missed, suspected) =
-            ([first.missed, second.missed].concat(), [first.suspected, second.suspected].concat());
+        let runs = first.runs + second.runs;
+        let found = first.found + second.found;
+        let quiet = first.quiet + second.quiet;
+        let missed = [first.missed, second.missed].concat();
+        let suspected = [first.suspected, second.suspected].concat();
         let faults = [first.faults, second.faults].concat();
         println!("\ntwins: {runs} scenarios, {} faults", faults.len());
         println!(
@@ -57,7 +59,8 @@ pub fn trial() -> Trial {
 
 impl Score {
     fn add_all(&mut self, path: &Path) {
-        let (name, scenarios) = (path.file_name().unwrap().to_str().unwrap(), scores::scenarios_in(path));
+        let name = path.file_name().unwrap().to_str().unwrap();
+        let scenarios = scores::scenarios_in(path);
         if scenarios.iter().all(|scenario| scenario.labels["twin"].is_null()) {
             return;
         }
@@ -75,7 +78,9 @@ impl Score {
         let plugin = release.replace_with(capture);
         plugin.write("twin.yaml", twin);
         let shown = plugin.run("show -o json --no-builtin-profiles --twin twin.yaml").leaks_nothing();
-        let (listed, findings, report) = (items(&labels["drift"]), shown.findings(), shown.json());
+        let listed = items(&labels["drift"]);
+        let findings = shown.findings();
+        let report = shown.json();
         assert_eq!(shown.status, Some(i32::from(!findings.is_empty())), "{title}: {}", shown.all());
         self.runs += 1;
         for finding in findings.iter().filter(|_| labels["unlabelled"].is_null()) {

@@ -37,7 +37,8 @@ pub fn every_scenario(name: &str) {
         plugin.write("snapshot.yaml", &snapshot);
         for source in ["", "--profile profile.yaml", "--since snapshot.yaml"] {
             let shown = run(&plugin, &format!("show -o json {source}"));
-            let (findings, listed) = (shown.findings(), items(&labels["drift"]));
+            let findings = shown.findings();
+            let listed = items(&labels["drift"]);
             let context = format!("{name}/{scenario} {source}: {:#?}", shown.brief());
             assert_eq!(shown.status, Some(i32::from(!findings.is_empty())), "{context}\n{}", shown.all());
             let is_about = |drift: &Value, finding: &Value| {

@@ -66,7 +66,8 @@ fn verify_without_the_right_to_patch_says_so(world: &World) {
 }
 
 fn a_pod_that_admission_changed_is_not_stale(world: &World) {
-    let (_webhook, _kubelet) = (mirror(world, "Pod", "/spec"), world.kubelet());
+    let _webhook = mirror(world, "Pod", "/spec");
+    let _kubelet = world.kubelet();
     let template = shop::workload("ReplicaSet", 1);
     let (_, [set]) = world.family([&template]);
     let old = world.ready_pods(1);

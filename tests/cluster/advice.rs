@@ -90,8 +90,9 @@ impl<'a> Sample<'a> {
         let service = yaml(
             "{apiVersion: v1, kind: Service, metadata: {name: shop-web}, spec: {selector: {app: web}, ports: [{port: 80}]}}",
         );
-        let (mut templates, mut workloads, mut story) =
-            (vec![service.clone()], Vec::new(), vec![format!("seed {seed}")]);
+        let mut templates = vec![service.clone()];
+        let mut workloads = Vec::new();
+        let mut story = vec![format!("seed {seed}")];
         for name in WORKLOADS {
             let kind = rng.choice(["Deployment", "StatefulSet", "ReplicaSet"]).unwrap();
             let field = |field: &str| format!("${{spec.{name}.{field}}}");
@@ -111,8 +112,10 @@ impl<'a> Sample<'a> {
     }
 
     fn mishap(&mut self) {
-        let (world, index) = (self.world, self.rng.usize(..2));
-        let (name, workload) = (WORKLOADS[index], &self.workloads[index]);
+        let world = self.world;
+        let index = self.rng.usize(..2);
+        let name = WORKLOADS[index];
+        let workload = &self.workloads[index];
         let container =
             |keys: &str| format!("spec: {{template: {{spec: {{containers: [{{name: {name}, {keys}}}]}}}}}}");
         let number = self.rng.usize(..9);
@@ -162,13 +165,16 @@ impl<'a> Sample<'a> {
 
     fn follow(&self, command: &str, report: &str) {
         let world = self.world;
-        let (mut known, was_serving) = (self.values(), serving(&world.pods()));
+        let mut known = self.values();
+        let was_serving = serving(&world.pods());
         // The report names a missing child, and so stands for what the child had.
         if report.contains("missing") {
             scalars(&self.service["spec"], &mut known);
         }
         let lost = Arc::new(Mutex::new(BTreeSet::new()));
-        let (api, namespace, seen) = (world.api.clone(), world.namespace.clone(), lost.clone());
+        let api = world.api.clone();
+        let namespace = world.namespace.clone();
+        let seen = lost.clone();
         let watch = Background::every(Duration::from_millis(20), move || {
             let now = serving(&api.list("v1", "Pod", &namespace));
             seen.lock().unwrap().extend(was_serving.difference(&now).cloned());

@@ -22,7 +22,8 @@ pub fn crds() -> Vec<Value> {
 }
 
 pub fn start(api: &Api, namespace: &str, finalizer: Finalizer) -> Background {
-    let (api, namespace) = (api.clone(), namespace.to_owned());
+    let api = api.clone();
+    let namespace = namespace.to_owned();
     Background::every(Duration::from_millis(200), move || {
         for cache in api.list("example.com/v1", "Cache", &namespace) {
             if cache["metadata"]["deletionTimestamp"].is_null() {
@@ -35,15 +36,18 @@ pub fn start(api: &Api, namespace: &str, finalizer: Finalizer) -> Background {
 }
 
 fn reconcile(api: &Api, cache: &Value) -> Option<()> {
-    let (metadata, spec) = (&cache["metadata"], &cache["spec"]);
-    let (name, namespace) = (text(&metadata["name"]), text(&metadata["namespace"]));
+    let metadata = &cache["metadata"];
+    let spec = &cache["spec"];
+    let name = text(&metadata["name"]);
+    let namespace = text(&metadata["namespace"]);
     if cache["status"]["phase"] == "Ready" || spec["paused"] == true {
         return None;
     }
     let input = |kind: &str, name: &Value| {
         api.find(&json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": name, "namespace": namespace}}))
     };
-    let (login, tuning) = (input("Secret", &spec["login"])?, input("ConfigMap", &spec["tuning"])?);
+    let login = input("Secret", &spec["login"])?;
+    let tuning = input("ConfigMap", &spec["tuning"])?;
     api.try_patch(MANAGER, cache, "merge", &json!({"metadata": {"finalizers": [FINALIZER]}}));
     let ensure = |head: &str, rest: Value| {
         let mut child = yaml(&format!("{{{head}, metadata: {{name: {name}, namespace: {namespace}}}}}"));

@@ -53,7 +53,9 @@ fn a_prune_goes_on_past_what_is_gone_replaced_or_refused(world: &World) {
     let templates = ["gone", "replaced", "refused", "last"].map(|name| named(&shop::config_map(), name));
     let (site, [gone, replaced, refused, last]) = world.family(templates.each_ref());
     unwant(world, &templates.each_ref());
-    let (api, namesake, once) = (world.api.clone(), world.owned(&site, &templates[1]), AtomicBool::new(true));
+    let api = world.api.clone();
+    let namesake = world.owned(&site, &templates[1]);
+    let once = AtomicBool::new(true);
     let _proxy = world.intercept(move |request, forward| {
         let is_delete_of = |name: &str| request.writes() && request.path.ends_with(name);
         if is_delete_of("gone") {

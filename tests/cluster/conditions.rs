@@ -128,7 +128,9 @@ fn a_lagging_condition_is_stale_and_its_manager_can_be_released(world: &World) {
 
 fn a_failed_release_is_retried_and_a_late_write_is_reported(world: &World) {
     let portal = portal(world);
-    let (api, object, tries) = (world.api.clone(), portal.clone(), AtomicUsize::new(0));
+    let api = world.api.clone();
+    let object = portal.clone();
+    let tries = AtomicUsize::new(0);
     let _proxy = world.intercept(move |request, forward| match () {
         () if request.writes() && request.path.contains("/status") && tries.fetch_add(1, Ordering::SeqCst) < 2 => {
             Some(failure(500, "InternalError"))

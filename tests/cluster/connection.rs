@@ -81,7 +81,9 @@ fn a_list_of_kubeconfigs_is_merged(world: &World) {
 
 fn flags_override_the_kubeconfig(world: &World) {
     world.site("shop", "{}");
-    let (url, token, namespace) = (&world.api.url, token(world), &world.namespace);
+    let url = &world.api.url;
+    let token = token(world);
+    let namespace = &world.namespace;
     let wrong = config(world, "{server: 'https://127.0.0.1:1', certificate-authority-data: null}", "token: PLANTED");
     run(world, &wrong, "", &[]).exits(2).says("https://127.0.0.1:1");
     run(world, &wrong, &format!("--server {url} --token {token}"), &[]).exits(2).says("certificate");
@@ -125,7 +127,8 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
     world.site("shop", "{}");
     let soon = jiff::Timestamp::now() + std::time::Duration::from_secs(58);
     let status = |expires: &str| json!({"status": {"token": token(world), "expirationTimestamp": expires}});
-    let (expired, fresh) = (status("2020-01-01T00:00:00Z"), status(&soon.to_string()));
+    let expired = status("2020-01-01T00:00:00Z");
+    let fresh = status(&soon.to_string());
     let script = format!(
         "echo Visit the login page >&2\n[ -z \"$ONCE\" ] || mkdir ran || exit 1\nif [ -n \"$STALE\" ] && [ ! -e seen ]; then : >seen; echo '{expired}'; else echo '{fresh}'; fi"
     );
@@ -148,7 +151,8 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
             if is_refused { Some(harness::proxy::failure(401, "Unauthorized")) } else { forward() }
         })
     };
-    let (once, always) = (refuses(1), refuses(usize::MAX));
+    let once = refuses(1);
+    let always = refuses(usize::MAX);
     assert_eq!(logins(&format!("server: '{}'", once.url), &[], 0), 2);
     assert_eq!(logins(&format!("server: '{}'", always.url), &[], 2), 2);
 
@@ -192,7 +196,8 @@ fn no_spinner_is_drawn_over_a_credential_plugins_prompt(world: &World) {
 
 fn a_redirect_is_followed_and_a_throttle_waited_out(world: &World) {
     world.site("shop", "{}");
-    let (api, throttled) = (world.api.clone(), std::sync::atomic::AtomicUsize::new(0));
+    let api = world.api.clone();
+    let throttled = std::sync::atomic::AtomicUsize::new(0);
     let _proxy = world.intercept(move |request, forward| {
         let (mut reply, header) = if let Some(path) = request.path.strip_prefix("/moved") {
             return Some(api.read(path));
@@ -253,9 +258,11 @@ fn a_bad_kubeconfig_is_named_and_not_quoted(world: &World) {
 
 /// An HTTP proxy that tunnels to the API server whatever it is asked for, and notes what that was.
 fn tunnel(world: &World) -> (String, Arc<Mutex<Vec<String>>>) {
-    let (listener, asked) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::new(Mutex::new(Vec::new())));
-    let (address, log, server) =
-        (listener.local_addr().unwrap().to_string(), asked.clone(), world.api.url.replace("https://", ""));
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let asked = Arc::new(Mutex::new(Vec::new()));
+    let address = listener.local_addr().unwrap().to_string();
+    let log = asked.clone();
+    let server = world.api.url.replace("https://", "");
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
             let head: Vec<String> =

@@ -118,7 +118,8 @@ fn a_child_is_found_by_an_owner_annotation_and_outlives_it(world: &World) {
 }
 
 fn a_cluster_scoped_owner_has_children_in_any_namespace(world: &World) {
-    let (name, far) = (&world.namespace, world.another());
+    let name = &world.namespace;
+    let far = world.another();
     let region = world.api.create(
         "kubectl-create",
         &json!({"apiVersion": "example.com/v1", "kind": "Region", "metadata": {"name": name}, "spec": {}}),

@@ -124,9 +124,11 @@ fn sweep(world: &World, fault: Fault) {
     };
     for position in 0.. {
         let scene = Scene::set(world, &site);
-        let (seen, hit) = (AtomicUsize::new(0), Arc::new(Mutex::new(None)));
+        let seen = AtomicUsize::new(0);
+        let hit = Arc::new(Mutex::new(None));
         let (send_pid, pid) = mpsc::channel::<u32>();
-        let (pid, victim) = (Mutex::new(pid), hit.clone());
+        let pid = Mutex::new(pid);
+        let victim = hit.clone();
         let _proxy = world.intercept(move |request, forward| {
             let number = applies_to(request).then(|| seen.fetch_add(1, Ordering::SeqCst));
             if number != Some(position) {
@@ -181,7 +183,8 @@ fn an_expired_page_token_restarts_the_list(world: &World) {
     let sites = ["a", "b", "c"].map(|name| world.site(name, "{}"));
     world.profile(json!({}));
     for expires in [false, true] {
-        let (api, pages) = (world.api.clone(), Arc::new(AtomicUsize::new(0)));
+        let api = world.api.clone();
+        let pages = Arc::new(AtomicUsize::new(0));
         let count = pages.clone();
         let _proxy = world.intercept(move |request, forward| {
             count.fetch_add(usize::from(request.path.contains("continue=")), Ordering::SeqCst);

@@ -23,7 +23,8 @@ pub fn crds() -> Vec<Value> {
 }
 
 fn an_ignored_image_is_found_and_repaired_down_to_the_pods(world: &World) {
-    let (_kubelet, site) = (world.kubelet(), world.site("shop", "image: 'shop:1'"));
+    let _kubelet = world.kubelet();
+    let site = world.site("shop", "image: 'shop:1'");
     let set = world.child(&site, &shop::workload("ReplicaSet", 1));
     world.ready_pods(1);
     world.set_spec(&site, "image: 'shop:2'");

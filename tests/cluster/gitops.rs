@@ -42,7 +42,8 @@ fn application(world: &World, far: &World) -> Value {
 }
 
 fn an_application_is_found_from_either_end(world: &World) {
-    let (far, name) = (world.another(), &world.namespace);
+    let far = world.another();
+    let name = &world.namespace;
     let map = application(world, &far);
     let both = ["changed ConfigMap/shop data.colour", "missing Service/shop"];
     assert_eq!(world.plugin.run(&format!("show app/{name} -o json")).exits(1).brief(), both);
@@ -60,7 +61,8 @@ fn an_application_is_found_from_either_end(world: &World) {
 }
 
 fn a_kustomization_is_searched_with_or_without_its_inventory(world: &World) {
-    let (far, name) = (world.another(), &world.namespace);
+    let far = world.another();
+    let name = &world.namespace;
     let kustomization = resource(world, "kustomize.toolkit.fluxcd.io/v1", "Kustomization", json!({}));
     let labels = format!("kustomize.toolkit.fluxcd.io/name: {name}, kustomize.toolkit.fluxcd.io/namespace: {name}");
     let map = far.place(with(&shop::config_map(), &format!("metadata: {{labels: {{{labels}}}}}")));
@@ -94,7 +96,8 @@ fn rights_in_two_namespaces_are_enough(world: &World) {
     let far = world.another();
     application(world, &far);
     let rules = "[{apiGroups: ['*'], resources: ['*'], verbs: [get, list]}]";
-    let (user, rbac) = (format!("{}-restricted", world.namespace), "rbac.authorization.k8s.io");
+    let user = format!("{}-restricted", world.namespace);
+    let rbac = "rbac.authorization.k8s.io";
     let role =
         json!({"apiVersion": format!("{rbac}/v1"), "kind": "Role", "metadata": {"name": user}, "rules": yaml(rules)});
     far.api.create("test", &far.place(role));

@@ -34,7 +34,8 @@ fn watch(world: &World) -> (Server, Arc<Mutex<Traffic>>) {
     let traffic = Arc::new(Mutex::new(Traffic::default()));
     let shared = traffic.clone();
     let server = world.intercept(move |request, forward| {
-        let (reply, mut traffic) = (forward()?, shared.lock().unwrap());
+        let reply = forward()?;
+        let mut traffic = shared.lock().unwrap();
         traffic.paths.push(request.path.clone());
         traffic.bytes += reply.body.len();
         traffic.answers += &String::from_utf8_lossy(&reply.body);
@@ -97,7 +98,8 @@ fn a_release_with_many_secrets_is_repaired_in_proportion(world: &World) {
             assert!(secrets.iter().all(|secret| world.at(secret, "/metadata/labels/tier") == tier));
             std::mem::take(&mut *traffic.lock().unwrap())
         };
-        let (fix, undo) = (cost("fix helm/shop --yes --wait 0s", "web"), cost("undo --yes", "mine"));
+        let fix = cost("fix helm/shop --yes --wait 0s", "web");
+        let undo = cost("undo --yes", "mine");
         // For each of these the server goes through all the Secrets.
         let searches = fix.paths.iter().chain(&undo.paths).filter(|path| path.contains("/secrets?labelSelector"));
         assert!(searches.clone().count() <= 6, "{:?}", searches.collect::<Vec<_>>());
@@ -126,7 +128,8 @@ fn undo_of_many_resources_is_in_proportion(world: &World) {
 
 fn among_many_writes_a_change_since_the_plan_is_still_seen(world: &World) {
     let secrets = edited_secrets(world, 8);
-    let (api, third) = (world.api.clone(), secrets[3].clone());
+    let api = world.api.clone();
+    let third = secrets[3].clone();
     let upgrade = release_secret(&world.namespace, "shop", 2, "pending-upgrade", "", "");
     let _proxy = world.intercept(move |request, forward| {
         if request.writes() && request.path.contains("/s001") {

@@ -28,8 +28,10 @@ const SECOND: &str =
 
 /// What the operator makes: a Deployment, a Service, a ConfigMap and a Secret.
 fn children(site: &Value) -> [Value; 4] {
-    let (name, spec) = (text(&site["metadata"]["name"]), &site["spec"]);
-    let (memory, labels) = (text(&spec["memory"]), with(&spec["podLabels"], &format!("app: {name}")));
+    let name = text(&site["metadata"]["name"]);
+    let spec = &site["spec"];
+    let memory = text(&spec["memory"]);
+    let labels = with(&spec["podLabels"], &format!("app: {name}"));
     let heap = memory.trim_end_matches(char::is_alphabetic).parse::<u64>().unwrap() * 786_432;
     let env = yaml(&format!(
         "[{{name: PORT, value: '{}'}}, {{name: HEAP, value: '{heap}'}}, {{name: DB_PASSWORD, value: PLANTED-{name}}}]",
@@ -79,8 +81,8 @@ fn assert_followed(world: &World, site: &Value, made: &[Value; 4]) {
     {
         assert_eq!(&world.at(&made[0], pointer), twin.pointer(pointer).unwrap());
     }
-    let (pointer, env) =
-        ("/spec/template/spec/containers/0/env", world.at(&made[0], "/spec/template/spec/containers/0/env"));
+    let pointer = "/spec/template/spec/containers/0/env";
+    let env = world.at(&made[0], "/spec/template/spec/containers/0/env");
     assert!(items(twin.pointer(pointer).unwrap()).iter().all(|variable| items(&env).contains(variable)), "{env}");
     assert_eq!(world.at(&made[1], "/spec/ports"), made[1]["spec"]["ports"]);
     assert_eq!(world.at(&made[1], "/metadata/ownerReferences"), made[1]["metadata"]["ownerReferences"]);
@@ -214,7 +216,7 @@ fn a_withheld_value_is_never_written(world: &World) {
     );
     world.api.delete(&made[2], "Background");
     world.api.delete(&made[3], "Background");
-    run(world, "fix --since good.yaml --yes --wait 0s").exits(1).says("the snapshot cannot tell all of it");
+    run(world, "fix --since good.yaml --yes --wait 0s").exits(1).says("the snapshot lacks some of its values");
     assert!(world.writes().is_empty());
 }
 

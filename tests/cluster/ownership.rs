@@ -212,7 +212,8 @@ fn an_entry_left_by_a_killed_run_is_handed_back_without_loss(world: &World) {
 fn an_operator_that_undoes_the_repair_is_reported_and_not_fought(world: &World) {
     let (_, [config]) = world.family([&shop::config_map()]);
     world.want(&[&with(&shop::config_map(), "data: {colour: green}")]);
-    let (api, object) = (world.api.clone(), config.clone());
+    let api = world.api.clone();
+    let object = config.clone();
     let operator = Background::every(Duration::from_millis(300), move || {
         drop(api.patch("operator", &object, "merge", &yaml("data: {colour: red}")))
     });

@@ -47,7 +47,8 @@ fn a_repaired_replica_set_has_stale_pods_until_they_are_restarted(world: &World)
         world.show("-o json").exits(1).brief(),
         ["stale-pods ReplicaSet/shop spec.template.spec.containers[name=app].image"]
     );
-    let (api, namespace) = (world.api.clone(), world.namespace.clone());
+    let api = world.api.clone();
+    let namespace = world.namespace.clone();
     let _proxy = world.intercept(move |request, forward| {
         let ready =
             || api.list("v1", "Pod", &namespace).iter().filter(|pod| pod["status"]["phase"] == "Running").count();
@@ -113,7 +114,8 @@ fn a_stateful_sets_pods_are_left_to_its_operator_unless_allowed(world: &World) {
     let _kubelet = world.kubelet();
     let template = with(&shop::stateful_set(1, "{}"), "spec: {updateStrategy: {type: OnDelete}}");
     let (_, [set]) = world.family([&template]);
-    let (old, wanted) = (world.ready_pods(1), container(&template, "image: 'shop:2'"));
+    let old = world.ready_pods(1);
+    let wanted = container(&template, "image: 'shop:2'");
     world.want(&[&wanted]);
     world.fix("--restart-pods").exits(1).says("its operator's to restart");
     assert_eq!((world.at(&set, IMAGE), uids(&world.pods())), (json!("shop:2"), uids(&old)));
@@ -214,7 +216,8 @@ fn named(name: &str) -> Value {
 }
 
 fn the_workloads_of_one_resource_roll_one_at_a_time(world: &World) {
-    let (_kubelet, templates) = (starts_unless_broken(world), [named("a"), named("b")]);
+    let _kubelet = starts_unless_broken(world);
+    let templates = [named("a"), named("b")];
     let (_, children) = world.family(templates.each_ref());
     until("ready Deployments", || children.iter().all(|child| world.at(child, "/status/readyReplicas") == 1));
     let want = |image: &str| world.want(&templates.each_ref().map(|one| container(one, image)).each_ref());

@@ -15,7 +15,8 @@ const FIXED: [&str; 4] = ["/metadata/name", "/metadata/labels/tier", "/spec/repl
 pub fn tests() -> Vec<crate::Test> {
     let samples = yaml(include_str!("samples.yaml"));
     let test = |(name, rich): (&String, &Value)| {
-        let (name, rich) = (name.clone(), rich.clone());
+        let name = name.clone();
+        let rich = rich.clone();
         crate::test(&format!("properties::{name}"), move |world| check(world, &name, &rich))
     };
     samples["objects"].as_object().unwrap().iter().map(test).collect()
@@ -27,7 +28,8 @@ pub fn setting(name: &str, default: u64) -> u64 {
 
 fn check(world: &World, name: &str, rich: &Value) {
     let site = world.site("shop", "{}");
-    let (first, mut edited) = (setting("DRIFT_TEST_SEED", 1), 0);
+    let first = setting("DRIFT_TEST_SEED", 1);
+    let mut edited = 0;
     for seed in first..first + setting("DRIFT_TEST_SAMPLES", 4) {
         let mut sample =
             Sample { world, rng: Rng::with_seed(seed), rich: rich.clone(), label: format!("{name} with seed {seed}") };
@@ -152,7 +154,8 @@ impl Sample<'_> {
 
     /// Makes one random edit that the server accepts and that changes the object.
     fn edit(&mut self, child: &Value, template: &Value) -> Option<Value> {
-        let (api, rich) = (&self.world.api, self.rich.clone());
+        let api = &self.world.api;
+        let rich = self.rich.clone();
         let before = content(&api.get(child));
         for _ in 0..40 {
             let patch = match self.rng.u8(..3) {
@@ -193,7 +196,8 @@ impl Sample<'_> {
             return assert_eq!(self.world.at(child, "/metadata/uid"), child["metadata"]["uid"]);
         }
         self.expect(&run, 0, "fix repairs it", input);
-        let (after, twin) = (content(&self.world.api.get(child)), self.twin(template).unwrap());
+        let after = content(&self.world.api.get(child));
+        let twin = self.twin(template).unwrap();
         assert!(
             after == twin,
             "{}: after fix it equals a twin\n{input}\nafter {after}\ntwin  {twin}\n{}",

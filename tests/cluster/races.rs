@@ -53,7 +53,8 @@ fn is_after_the_plan(request: &Request) -> bool {
 }
 
 fn fix_while(world: &World, moment: Moment, meddle: impl FnOnce(&Api) + Send + 'static) -> Run {
-    let (api, meddle) = (world.api.clone(), Mutex::new(Some(meddle)));
+    let api = world.api.clone();
+    let meddle = Mutex::new(Some(meddle));
     let _proxy = world.intercept(move |request, forward| {
         if let Some(meddle) = meddle.lock().unwrap().take_if(|_| moment(request)) {
             meddle(&api);
@@ -134,7 +135,9 @@ fn a_newcomer_is_not_overwritten(world: &World) {
 fn a_status_that_is_written_all_the_time_does_not_starve_it(world: &World) {
     let (site, [child]) = world.family([&shop::workload("Deployment", 0)]);
     world.edit(&child, &container_patch("image: 'shop:hotfix'"));
-    let (api, objects, mut tick) = (world.api.clone(), [site, child.clone()], 0);
+    let api = world.api.clone();
+    let objects = [site, child.clone()];
+    let mut tick = 0;
     let _writer = Background::every(Duration::from_secs(1), move || {
         tick += 1;
         objects.iter().for_each(|object| {

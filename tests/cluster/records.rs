@@ -207,8 +207,8 @@ fn drift_detections_ignore_rules_are_honoured(world: &World) {
 }
 
 fn with_manifest(world: &World, objects: &[Value]) -> Value {
-    let (site, manifest) =
-        (world.site("shop", "{}"), objects.iter().map(|object| format!("---\n{object}\n")).collect::<String>());
+    let site = world.site("shop", "{}");
+    let manifest = objects.iter().map(|object| format!("---\n{object}\n")).collect::<String>();
     world.set_status(
         "helm-operator",
         &site,

@@ -106,7 +106,8 @@ fn a_stateful_set_keeps_its_claims_and_pods(world: &World) {
     let _kubelet = world.kubelet();
     let mut template = shop::stateful_set(2, "{whenDeleted: Delete}");
     let (_, [old]) = world.family([&template]);
-    let (pods, before) = (world.ready_pods(2), claims(world));
+    let pods = world.ready_pods(2);
+    let before = claims(world);
     template["spec"]["volumeClaimTemplates"][0]["spec"]["resources"]["requests"]["storage"] = json!("2Gi");
     world.want(&[&template]);
     world
@@ -124,7 +125,8 @@ fn a_stateful_set_with_a_new_selector_gets_new_pods_on_its_old_claims(world: &Wo
     let _kubelet = world.kubelet();
     let template = shop::stateful_set(1, "{}");
     let (_, [set]) = world.family([&template]);
-    let (_, before) = (world.ready_pods(1), claims(world));
+    let _ = world.ready_pods(1);
+    let before = claims(world);
     world.want(&[&shop::relabelled(&template)]);
     world.fix("--recreate").exits(0).says("downtime");
     until("a new pod", || world.at(&set, "/status/readyReplicas") == 1);
@@ -172,7 +174,8 @@ fn it_waits_for_the_deletion_and_a_later_run_finishes(world: &World) {
 fn what_the_operator_re_created_first_is_compared(world: &World) {
     let (site, _) = world.family([&shop::secret()]);
     world.want(&[&retyped_secret()]);
-    let (api, right) = (world.api.clone(), world.owned(&site, &retyped_secret()));
+    let api = world.api.clone();
+    let right = world.owned(&site, &retyped_secret());
     let _proxy = world.intercept(move |request, forward| {
         if request.method == "POST" && request.path.contains("/secrets") && !request.path.contains("dryRun") {
             api.try_create("operator", &right);

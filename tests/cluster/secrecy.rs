@@ -27,7 +27,8 @@ fn assert_clean(run: Run) -> Run {
 }
 
 fn a_planted_value_is_in_no_report_plan_or_event(world: &World) {
-    let (deployment, config) = (shop::workload("Deployment", 0), shop::config_map());
+    let deployment = shop::workload("Deployment", 0);
+    let config = shop::config_map();
     let (site, [secret, child, _]) =
         world.family([&with(&shop::secret(), "stringData: {phrase: PLANTED-live-value}"), &deployment, &config]);
     world.set_spec(&site, "{phrase: PLANTED-from-the-spec, adminPassword: PLANTED-2}");

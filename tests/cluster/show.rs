@@ -61,7 +61,8 @@ fn resources_are_selected_as_kubectl_selects_them(world: &World) {
 }
 
 fn all_namespaces_are_read_with_one_list_a_kind(world: &World) {
-    let (other, label) = (world.another(), format!("fleet={}", world.namespace));
+    let other = world.another();
+    let label = format!("fleet={}", world.namespace);
     let template = with(&shop::config_map(), "metadata: {name: '${metadata.name}'}");
     world.want(&[&template]);
     for (index, place) in [world, &other].into_iter().cycle().take(20).enumerate() {

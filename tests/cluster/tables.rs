@@ -44,7 +44,8 @@ fn the_table_of_built_in_types_agrees_with_the_server(world: &World) {
         std::fs::write(TABLE, format!("{HEADER}{derived}")).unwrap();
     }
     let committed = std::fs::read_to_string(TABLE).unwrap();
-    let (derived, committed) = (rows(&derived), rows(&committed));
+    let derived = rows(&derived);
+    let committed = rows(&committed);
     // An older or newer server has other fields; those that both know must agree.
     let shared: Vec<_> = derived.iter().filter_map(|(key, row)| Some((key, row, committed.get(key)?))).collect();
     assert!(shared.len() * 10 > derived.len() * 9, "the table has {} of {} rows", shared.len(), derived.len());
@@ -86,14 +87,16 @@ fn derive(world: &World) -> String {
         *slot.lock().unwrap() = request["object"].clone();
         Verdict::Deny("echoed".into())
     });
-    let (schemas, root) = (Value::Null, Value::Null);
+    let schemas = Value::Null;
+    let root = Value::Null;
     let mut deriver = Deriver { world, echoed, schemas, root, seen: BTreeSet::new(), types: BTreeMap::new() };
     let mut kinds = String::new();
     for api_version in GROUP_VERSIONS.split_whitespace() {
         let path = format!("{}/{api_version}", if api_version == "v1" { "api" } else { "apis" });
         deriver.schemas = world.api.read(&format!("/openapi/v3/{path}")).ok()["components"]["schemas"].take();
         for resource in items(&world.api.read(&format!("/{path}")).ok()["resources"]) {
-            let (kind, plural) = (text(&resource["kind"]), text(&resource["name"]));
+            let kind = text(&resource["kind"]);
+            let plural = text(&resource["name"]);
             if plural.contains('/')
                 || !items(&resource["verbs"]).contains(&json!("patch"))
                 || ["Event", "Node"].contains(&kind)
@@ -189,8 +192,8 @@ impl Deriver<'_> {
         };
         let zeros = fields.iter().filter_map(|(field, _, shape)| Some(((*field).clone(), zero_of(shape)?))).collect();
         // Webhooks are not called for admission configuration, whose defaults are checked by the property tests.
-        let (absent, zeroed) =
-            (self.echo(path, json!({})).unwrap_or_default(), self.echo(path, Value::Object(zeros)).unwrap_or_default());
+        let absent = self.echo(path, json!({})).unwrap_or_default();
+        let zeroed = self.echo(path, Value::Object(zeros)).unwrap_or_default();
         let atomic = |schema: &Value| if schema["x-kubernetes-map-type"] == "atomic" { " atomic" } else { "" };
         let mut rows = format!("type {}{}\n", short_name(name), atomic(&schema));
         for (field, property, shape) in fields {
@@ -206,7 +209,8 @@ impl Deriver<'_> {
                 }
                 _ => {}
             }
-            let (unset, zero) = (&absent[field], zero_of(&shape));
+            let unset = &absent[field];
+            let zero = zero_of(&shape);
             if zero.as_ref().is_some_and(|zero| zeroed[field] == *zero && unset != zero) {
                 rows += " zero";
             }

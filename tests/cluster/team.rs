@@ -47,7 +47,8 @@ fn what_is_accepted_on_one_cluster_or_object_is_drift_on_another(world: &World) 
 }
 
 fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
-    let (east, west) = (World::alone(&[]), World::alone(&[]));
+    let east = World::alone(&[]);
+    let west = World::alone(&[]);
     let deployment = with(&workload("Deployment", 2), "spec: {strategy: {type: Recreate}}");
     let wanted = container(&deployment, "image: '${spec.image}'");
     east.want(&[&named(&wanted, "${metadata.name}"), &named(&service(), "${metadata.name}")]);

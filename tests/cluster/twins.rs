@@ -106,10 +106,13 @@ fn live_cache(world: &World) -> Value {
 }
 
 fn a_computed_value_and_a_deleted_service_are_found_and_repaired(world: &World) {
-    let (scratch, cache) = (Scratch::start(world, Finalizer::TakenOff), live_cache(world));
-    let (deployment, service) = (orders(world, "apps/v1", "Deployment"), orders(world, "v1", "Service"));
-    let (before, secret, contents) =
-        (world.api.get(&deployment), world.api.get(&orders(world, "v1", "Secret")), scratch.contents());
+    let scratch = Scratch::start(world, Finalizer::TakenOff);
+    let cache = live_cache(world);
+    let deployment = orders(world, "apps/v1", "Deployment");
+    let service = orders(world, "v1", "Service");
+    let before = world.api.get(&deployment);
+    let secret = world.api.get(&orders(world, "v1", "Secret"));
+    let contents = scratch.contents();
     world.set_spec(&cache, "{memory: 2048, paused: true}");
     world.api.delete(&service, "Background");
 
@@ -119,8 +122,8 @@ fn a_computed_value_and_a_deleted_service_are_found_and_repaired(world: &World) 
     world.plugin.write("twin.yaml", &built.says("with every child that the original has").stdout);
     assert_eq!((world.writes(), scratch.contents()), (Vec::new(), contents));
     let writes = scratch.plane.recorded_writes();
-    let (sent, bindings) =
-        (json!(writes).to_string(), writes.iter().filter(|event| event["objectRef"]["subresource"] == "binding"));
+    let sent = json!(writes).to_string();
+    let bindings = writes.iter().filter(|event| event["objectRef"]["subresource"] == "binding");
     assert!(sent.contains("db://me:twin") && !sent.contains("PLANTED") && !sent.contains("UExBTlRF"));
     let by_scheduler: Vec<&Value> = bindings.filter(|event| event["user"]["username"] == "admin").collect();
     assert!(!by_scheduler.is_empty() && by_scheduler.iter().all(|event| event["responseStatus"]["code"] == 422));
@@ -153,7 +156,8 @@ fn a_computed_value_and_a_deleted_service_are_found_and_repaired(world: &World) 
 }
 
 fn another_spec_is_a_preview_and_a_further_sample(world: &World) {
-    let (_scratch, cache) = (Scratch::start(world, Finalizer::TakenOff), live_cache(world));
+    let _scratch = Scratch::start(world, Finalizer::TakenOff);
+    let cache = live_cache(world);
     let changed = "{apiVersion: example.com/v1, kind: Cache, metadata: {name: orders}, spec: {memory: 4096, login: login, tuning: tuning}}";
     world.plugin.write("changed.yaml", changed);
     world.plugin.write("next.yaml", world.plugin.run("twin -f changed.yaml --on scratch --yes").exits(0).stdout);
@@ -182,8 +186,10 @@ fn another_spec_is_a_preview_and_a_further_sample(world: &World) {
 }
 
 fn what_is_unsafe_or_cannot_work_is_refused(world: &World) {
-    let (mut scratch, _cache) = (Scratch::start(world, Finalizer::TakenOff), live_cache(world));
-    let (api, contents) = (scratch.plane.api.clone(), scratch.contents());
+    let mut scratch = Scratch::start(world, Finalizer::TakenOff);
+    let _cache = live_cache(world);
+    let api = scratch.plane.api.clone();
+    let contents = scratch.contents();
     let refused = |command: &str, why: &str| assert_eq!(world.plugin.run(command).exits(2).says(why).stdout, "");
     refused("twin cache/orders --on test --yes", "is the cluster being checked");
     refused("twin cache/orders --on scrath --yes", "did you mean \"scratch\"?");
@@ -228,7 +234,8 @@ fn what_is_unsafe_or_cannot_work_is_refused(world: &World) {
 }
 
 fn ctrl_c_and_a_kill_leave_nothing_behind(world: &World) {
-    let (scratch, _cache) = (Scratch::start(world, Finalizer::TakenOff), live_cache(world));
+    let scratch = Scratch::start(world, Finalizer::TakenOff);
+    let _cache = live_cache(world);
     let contents = scratch.contents();
     let first = scratch.begin(world);
     world.plugin.run(TWIN).exits(2).says("another run is building a twin");
@@ -250,7 +257,8 @@ fn ctrl_c_and_a_kill_leave_nothing_behind(world: &World) {
 }
 
 fn no_finalizer_runs_no_stray_pod_starts_and_no_password_travels(world: &World) {
-    let (scratch, cache) = (Scratch::start(world, Finalizer::Forgotten), live_cache(world));
+    let scratch = Scratch::start(world, Finalizer::Forgotten);
+    let cache = live_cache(world);
     world.set_spec(
         &cache,
         "{adminPassword: PLANTED-a, backup: 's3://me:PLANTED-b@host/x', env: [{name: API_TOKEN, value: PLANTED-c}]}",
@@ -258,8 +266,10 @@ fn no_finalizer_runs_no_stray_pod_starts_and_no_password_travels(world: &World) 
     let api = scratch.plane.api.clone();
     api.create_namespace("operators");
     // The operator backs each Cache up from its own namespace, and would empty the bucket of one that is deleted.
-    let (home, finalized) = (world.namespace.clone(), Arc::new(AtomicUsize::new(0)));
-    let (operator, count) = (api.clone(), finalized.clone());
+    let home = world.namespace.clone();
+    let finalized = Arc::new(AtomicUsize::new(0));
+    let operator = api.clone();
+    let count = finalized.clone();
     let job = yaml(
         "{apiVersion: batch/v1, kind: Job, metadata: {name: backup, namespace: operators},
           spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}}",
@@ -277,8 +287,10 @@ fn no_finalizer_runs_no_stray_pod_starts_and_no_password_travels(world: &World) 
 }
 
 fn clean_up_goes_through_failures_and_names_what_stays(world: &World) {
-    let (scratch, _cache) = (Scratch::start(world, Finalizer::Forgotten), live_cache(world));
-    let (api, deletes) = (scratch.plane.api.clone(), AtomicUsize::new(0));
+    let scratch = Scratch::start(world, Finalizer::Forgotten);
+    let _cache = live_cache(world);
+    let api = scratch.plane.api.clone();
+    let deletes = AtomicUsize::new(0);
     let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": format!("{}-orders", world.namespace)}});
     let raced = role.clone();
     let flaky = proxy::start(&scratch.plane, move |request, forward| {

@@ -63,7 +63,8 @@ fn it_reverses_only_what_the_repair_did(world: &World) {
     let (_, [child]) = world.family([&template]);
     world.profile(json!({"children": [{"template": template, "warning": "mind the gap"}]}));
     world.edit(&child, "spec: {template: {spec: {serviceAccountName: strong, containers: [{name: app, image: 'shop:hotfix', env: [{name: DEBUG, value: a}]}]}}}");
-    let (drifted, findings) = (world.at(&child, "/spec"), world.show("-o json").brief());
+    let drifted = world.at(&child, "/spec");
+    let findings = world.show("-o json").brief();
     world.fix("").exits(0).says("To undo: kubectl drift undo 2");
     world.api.patch("tuner", &child, "merge", &yaml("spec: {minReadySeconds: 7}"));
     world.plugin.run("undo").exits(2).says("--yes");
@@ -86,7 +87,8 @@ fn it_refuses_another_cluster_a_namesake_and_a_paused_resource(world: &World) {
     let (site, [config]) = world.family([&shop::config_map()]);
     world.edit(&config, "data: {colour: blue}");
     world.fix("").exits(0);
-    let (writes, other) = (world.writes(), ControlPlane::without_controllers(&[]).unwrap());
+    let writes = world.writes();
+    let other = ControlPlane::without_controllers(&[]).unwrap();
     world.plugin.set_kubeconfig(&other.kubeconfig(&other.api.url, &world.namespace, None));
     world.plugin.run("undo --yes").exits(2).says("was made on another cluster");
     world.connect(&world.api.url);

@@ -199,7 +199,8 @@ impl World {
 
     /// Plays an operator that does `job` only while the resource carries an annotation, as if that had woken it.
     pub fn on_nudge(&self, resource: &Value, job: impl Fn(&Api) + Send + 'static) -> Background {
-        let (api, resource) = (self.api.clone(), resource.clone());
+        let api = self.api.clone();
+        let resource = resource.clone();
         Background::every(std::time::Duration::from_millis(100), move || {
             if api.get(&resource)["metadata"]["annotations"].is_object() {
                 job(&api);

@@ -104,7 +104,8 @@ fn flags_win_over_the_file() {
 
 #[test]
 fn each_mistake_is_told_with_its_line_and_the_schema_refuses_it_too() {
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     let schema: Value = serde_json::from_str(include_str!("../../docs/config.schema.json")).unwrap();
     compiler.add_resource("config.json", schema.clone()).unwrap();
     let index = compiler.compile("config.json", &mut schemas).unwrap();

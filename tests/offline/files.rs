@@ -19,8 +19,8 @@ fn objects() -> Vec<Value> {
 #[test]
 fn every_ordinary_form_gives_the_same_report() {
     let utf16 = |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
-    let (list, marked) =
-        (json!({"apiVersion": "v1", "kind": "List", "items": objects()}), format!("\u{feff}{EXAMPLE}"));
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects()});
+    let marked = format!("\u{feff}{EXAMPLE}");
     let forms: [(&str, Vec<u8>); 10] = [
         ("BOM", marked.clone().into()),
         ("CRLF", EXAMPLE.replace('\n', "\r\n").into()),
@@ -162,7 +162,8 @@ fn a_partly_redacted_value_is_not_changed() {
 
 #[test]
 fn a_bundle_is_read_from_its_archive() {
-    let (plugin, expected) = (plugin(), from(EXAMPLE).stdout);
+    let plugin = plugin();
+    let expected = from(EXAMPLE).stdout;
     let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
     let files = [("./bundle/._saved.yaml", "\0"), ("./bundle/pod.log", "{"), ("./bundle/saved.yaml", EXAMPLE)];
     for (name, text) in files {
@@ -181,7 +182,8 @@ fn a_bundle_is_read_from_its_archive() {
 
 #[test]
 fn a_packed_file_and_a_dump_with_logs_give_the_same_report() {
-    let (plugin, expected) = (plugin(), from(EXAMPLE).stdout);
+    let plugin = plugin();
+    let expected = from(EXAMPLE).stdout;
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     std::io::Write::write_all(&mut packer, EXAMPLE.as_bytes()).unwrap();
     plugin.write("dump/saved.yaml.gz", packer.finish().unwrap());

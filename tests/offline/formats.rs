@@ -12,8 +12,8 @@ fn a_version_1_profile_is_valid() {
 
 #[test]
 fn a_profile_that_lists_untied_fields_still_knows_their_values() {
-    let (plugin, good) =
-        (plugin(), include_str!("../../docs/examples/queue-good.yaml").replace("generation: 1", "generation: 2"));
+    let plugin = plugin();
+    let good = include_str!("../../docs/examples/queue-good.yaml").replace("generation: 1", "generation: 2");
     plugin.write("queue.yaml", include_str!("samples/profile-v1-untied.yaml"));
     let show = |objects: &str| plugin.run_with_input("show --from - --profile queue.yaml", objects.as_bytes());
     show(&good).never_says("spec.owner");
@@ -31,19 +31,23 @@ fn a_profile_that_lists_data_keys_still_misses_one() {
 
 #[test]
 fn a_version_1_snapshot_opens_whole() {
-    let (plugin, snapshot) = (plugin(), include_str!("samples/snapshot-v1.yaml"));
+    let plugin = plugin();
+    let snapshot = include_str!("samples/snapshot-v1.yaml");
     plugin.write("good.yaml", snapshot);
     plugin.write("now.yaml", include_str!("../../docs/examples/queue-now.yaml"));
     plugin.run("show --from now.yaml --since good.yaml").exits(1).says("from spec.version");
-    let (again, first) = (plugin.run("snapshot --from good.yaml -o json").exits(0).json(), harness::yaml(snapshot));
+    let again = plugin.run("snapshot --from good.yaml -o json").exits(0).json();
+    let first = harness::yaml(snapshot);
     assert_eq!((&again["items"], &again["kinds"]), (&first["items"], &first["kinds"]));
 }
 
 #[test]
 fn a_snapshot_that_lists_what_it_withholds_opens_whole() {
-    let (plugin, snapshot) = (plugin(), include_str!("samples/snapshot-v1-withheld.yaml"));
+    let plugin = plugin();
+    let snapshot = include_str!("samples/snapshot-v1-withheld.yaml");
     plugin.write("good.yaml", snapshot);
-    let (again, first) = (plugin.run("snapshot --from good.yaml -o json").exits(0).json(), harness::yaml(snapshot));
+    let again = plugin.run("snapshot --from good.yaml -o json").exits(0).json();
+    let first = harness::yaml(snapshot);
     assert_eq!((&again["items"], &again["withheld"]), (&first["items"], &first["withheld"]));
     // The banner only looks masked, so a change to it is seen.
     plugin.write("now.yaml", snapshot.replace("*** welcome ***", "*** closed ***"));
@@ -65,7 +69,8 @@ fn a_later_or_damaged_snapshot_is_refused() {
 
 #[test]
 fn a_repair_that_stopped_between_two_writes_is_listed_as_partly_done() {
-    let (plugin, second_write) = (plugin(), JOURNAL.find(r#"{"number":1,"stage":"writing""#).unwrap());
+    let plugin = plugin();
+    let second_write = JOURNAL.find(r#"{"number":1,"stage":"writing""#).unwrap();
     plugin.write(&format!("{FOLDER}/stopped.jsonl"), &JOURNAL[..second_write]);
     plugin.run("undo --list").exits(0).says("stopped test partly done");
 }
@@ -89,7 +94,8 @@ fn a_journal_that_keeps_its_profiles_opens() {
 
 #[test]
 fn a_twin_that_says_how_it_was_built_opens_whole() {
-    let (plugin, twin) = (plugin(), include_str!("samples/twin-v1-build.yaml"));
+    let plugin = plugin();
+    let twin = include_str!("samples/twin-v1-build.yaml");
     plugin.write("now.yaml", include_str!("../../docs/examples/queue-now.yaml"));
     let show = |twin: &str| plugin.run_with_input("show --from now.yaml --twin -", twin.as_bytes());
     show(twin).exits(1).says("from spec.version");
@@ -98,7 +104,8 @@ fn a_twin_that_says_how_it_was_built_opens_whole() {
 
 #[test]
 fn a_version_1_twin_opens_whole() {
-    let (plugin, twin) = (plugin(), include_str!("samples/twin-v1.yaml"));
+    let plugin = plugin();
+    let twin = include_str!("samples/twin-v1.yaml");
     plugin.write("twin.yaml", twin);
     plugin.write("now.yaml", include_str!("../../docs/examples/queue-now.yaml"));
     let shown = plugin.run("show --from now.yaml --twin twin.yaml -v").exits(1).says("from spec.version");

@@ -21,7 +21,8 @@ fn modules() -> BTreeMap<String, SourceFile> {
             if path.is_dir() { collect(&path, paths) } else { paths.push(path) }
         }
     }
-    let (root, mut paths) = (Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Vec::new());
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let mut paths = Vec::new();
     collect(&root, &mut paths);
     let read = |path: &PathBuf| {
         let parts: Vec<_> = path
@@ -31,8 +32,8 @@ fn modules() -> BTreeMap<String, SourceFile> {
             .iter()
             .map(|part| part.to_str().unwrap().to_owned())
             .collect();
-        let (name, text) =
-            (parts.join("::").trim_end_matches("::mod").to_owned(), std::fs::read_to_string(path).unwrap());
+        let name = parts.join("::").trim_end_matches("::mod").to_owned();
+        let text = std::fs::read_to_string(path).unwrap();
         let is_all_tests = name.ends_with("::tests") || name.starts_with("testing");
         let (code, tests) = if is_all_tests {
             ("", text.as_str())

@@ -33,7 +33,8 @@ fn assert_current(path: &Path, wanted: &str) {
 
 #[test]
 fn every_transcript_is_what_its_commands_print() {
-    let (block, mut count) = (Regex::new(r"(?s)```console\n(.*?)```").unwrap(), 0);
+    let block = Regex::new(r"(?s)```console\n(.*?)```").unwrap();
+    let mut count = 0;
     for page in files("docs", ".md") {
         let plugin = plugin();
         for example in files("docs/examples", ".yaml") {
@@ -77,7 +78,8 @@ fn the_readmes_command_works_and_its_picture_is_real() {
 #[test]
 fn the_command_reference_is_the_help() {
     let mut page = "# Commands\n\nThis page is generated from `--help`.\n".to_owned();
-    let (section, mut connection) = (Regex::new(r"(?s)Connection:\n(.*?)(\n\n[A-Z]|\n$)").unwrap(), String::new());
+    let section = Regex::new(r"(?s)Connection:\n(.*?)(\n\n[A-Z]|\n$)").unwrap();
+    let mut connection = String::new();
     for command in [
         "",
         "show",
@@ -120,7 +122,8 @@ fn every_link_leads_somewhere() {
 #[test]
 fn the_json_schema_agrees_with_the_parser() {
     let schema: Value = serde_json::from_str(&read(&root().join("docs/profile.schema.json"))).unwrap();
-    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    let mut schemas = boon::Schemas::new();
+    let mut compiler = boon::Compiler::new();
     compiler.add_resource("profile.json", schema.clone()).unwrap();
     let index = compiler.compile("profile.json", &mut schemas).unwrap();
     let all = [

@@ -11,7 +11,8 @@ fn example(flags: &str) -> Run {
 
 #[test]
 fn json_and_yaml_hold_the_same_report() {
-    let (mut json, mut from_yaml) = (example("-o json").exits(1).json(), yaml(&example("-o yaml").exits(1).stdout));
+    let mut json = example("-o json").exits(1).json();
+    let mut from_yaml = yaml(&example("-o yaml").exits(1).stdout);
     assert!(json["time"].take().is_string() && from_yaml["time"].take().is_string());
     assert_eq!(json, from_yaml);
     insta::assert_snapshot!(format!("{json:#}"));

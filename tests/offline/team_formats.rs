@@ -27,7 +27,10 @@ fn show(format: &str) -> Run {
 
 #[test]
 fn in_markdown_a_clusters_text_is_only_ever_code() {
-    let (page, mut code, mut cells, mut blocks) = (show("markdown").stdout, Vec::new(), 0, 0);
+    let page = show("markdown").stdout;
+    let mut code = Vec::new();
+    let mut cells = 0;
+    let mut blocks = 0;
     for event in Parser::new_ext(&page, Options::all()) {
         match event {
             Event::Code(text) => code.push(text.to_string()),
@@ -74,8 +77,8 @@ fn an_untidy_fleet_still_fits_a_screen_and_shows_what_is_rare() {
         "children: [{template: {apiVersion: v1, kind: ConfigMap, metadata: {name: '${metadata.name}'}, data: {a: b}}}]";
     plugin.write("site.yaml", format!("{HEAD}{child}"));
     let family = |number: usize| {
-        let (key, value) =
-            (format!("key{number}"), if number == 150 { "rare".into() } else { format!("old{}", number % 5) });
+        let key = format!("key{number}");
+        let value = if number == 150 { "rare".into() } else { format!("old{}", number % 5) };
         let mut metadata = json!({"name": format!("shop-{number}"), "namespace": "web"});
         let site = json!({"apiVersion": "example.com/v1", "kind": "Site", "metadata": metadata});
         let writer = |manager: &str, key: &str| json!({"manager": manager, "operation": "Update", "fieldsV1": {"f:data": {format!("f:{key}"): {}}}});

@@ -15,7 +15,8 @@ use crate::schema::{ListKind, Shape, equality, normal};
 /// `[app, --debug]` extends `[app]`, and `[wrapper, app]` does not.
 pub(super) fn is_appended_to(shape: &Shape, desired: &Value, live: &Value) -> bool {
     let with_defaults = normal::with_defaults(shape, desired);
-    let (wanted, live) = (with_defaults.items(), live.items());
+    let wanted = with_defaults.items();
+    let live = live.items();
     if !desired.is_array() || live.len() <= wanted.len() {
         return false;
     }

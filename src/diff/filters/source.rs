@@ -7,8 +7,8 @@ use crate::children::writers::{Role, Writer};
 use crate::convention::reworked;
 use crate::diff::cause::DriftKind;
 use crate::expected::excuse::{Certainty, Excuse, Significance};
-use crate::expected::rival;
 use crate::expected::trust::Trust;
+use crate::infer::rival;
 use crate::object::json::Json;
 
 /// An inferred child can turn out to be an object that a person supplied, such as a Secret with their own password.

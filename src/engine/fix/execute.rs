@@ -92,9 +92,11 @@ impl Engine<'_> {
         header.profiles = profiles;
         let journal = Journal::create(journals, header, records)?;
 
-        let (quiet, tally) = (quiet_resources(plan.steps()), Tally::of(plan.steps()));
+        let quiet = quiet_resources(plan.steps());
+        let tally = Tally::of(plan.steps());
         let run = Run { scan: &plan.scan, journal: &journal, tally: &tally, wait: plan.wait };
-        let (mut first, mut errors) = (FirstRollout::NotYet, Vec::new());
+        let mut first = FirstRollout::NotYet;
+        let mut errors = Vec::new();
         for group in plan.resources.chunk_by_mut(|(a, _), (b, _)| quiet.contains(a) && quiet.contains(b)) {
             let [(id, tasks)] = group else {
                 let runs = stream::iter(group).map(|(id, tasks)| self.execute_resource(id, tasks, &run));
@@ -143,7 +145,8 @@ impl Engine<'_> {
     }
 
     fn record(&self, number: usize, task: &Task, checked: &Checked) -> Record {
-        let (child, resource) = (checked.child(&task.step.object), &checked.resource);
+        let child = checked.child(&task.step.object);
+        let resource = &checked.resource;
         let orphans = child.filter(|child| child.live.is_none()).map_or(&[][..], |child| &child.pods.all);
         Record {
             number,
@@ -206,8 +209,10 @@ impl Engine<'_> {
     /// Returns the errors that came after a write had taken effect.
     async fn execute_resource(&self, id: &Id, tasks: &mut [Task], run: &Run<'_>) -> Vec<Reason> {
         let Some(assessment) = run.scan.find(id) else { return Vec::new() };
-        let (planned, wait) = (&assessment.checked, wait_for(assessment, run.wait));
-        let (rereader, mut errors) = (Rereader::new(self.scanner, id, tasks.len()), Vec::new());
+        let planned = &assessment.checked;
+        let wait = wait_for(assessment, run.wait);
+        let rereader = Rereader::new(self.scanner, id, tasks.len());
+        let mut errors = Vec::new();
         for index in 0..tasks.len() {
             if !tasks[index].step.is_planned() {
                 continue;

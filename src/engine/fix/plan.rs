@@ -148,7 +148,8 @@ impl Engine<'_> {
 
     /// Lets each drifted resource's last spec change get as old as its wait, since the operator may yet follow it.
     async fn let_operator_react(&self, scan: &mut Scan, wait: Option<Duration>) {
-        let (mut ids, mut pause) = (BTreeSet::new(), Duration::ZERO);
+        let mut ids = BTreeSet::new();
+        let mut pause = Duration::ZERO;
         for assessment in &scan.assessments {
             let may_pass = assessment
                 .findings()

@@ -51,7 +51,8 @@ impl Engine<'_> {
         if task.step.action == Action::HandBack {
             return Ok(());
         }
-        let (edits, masker) = (edits_of(&task.decisions), &checked.masker);
+        let edits = edits_of(&task.decisions);
+        let masker = &checked.masker;
         let send = async |now: &Object| match (task.step.action, &task.step.manager) {
             (Action::ReleaseStatus, Some(manager)) => self.cluster.release_status(now, manager, Mode::DryRun).await,
             (Action::PatchStatus, _) => {
@@ -128,7 +129,8 @@ impl Engine<'_> {
             Ok(fresh) => fresh,
             Err(no_write) => return (no_write.into(), None),
         };
-        let (resource, masker) = (&planned.resource, &planned.masker);
+        let resource = &planned.resource;
+        let masker = &planned.masker;
         let (outcome, reaction) = match self.rewrite(resource, |now| with_nudge(now, Timestamp::now())).await {
             Ok(None) => (Outcome::NotNeeded, None),
             Ok(Some(_)) => (Outcome::Done, Some(self.await_reaction(task, &before, wait).await.into())),

@@ -46,7 +46,8 @@ impl Engine<'_> {
             let assessments = ids.iter().filter_map(|id| plan.scan.find(id));
             limit = assessments.map(|assessment| wait_for(assessment, plan.wait)).max().unwrap_or_default();
         }
-        let (start, mut latest) = (Instant::now(), Scan::default());
+        let start = Instant::now();
+        let mut latest = Scan::default();
         let is_nothing_left = async || {
             latest = self.scanner.rescan(&ids).await;
             note_reversals(plan, &latest, start.elapsed());

@@ -33,11 +33,11 @@ const QUIET_WHEN_EMPTY: Duration = Duration::from_secs(45);
 /// With Secret values withheld.
 pub(super) struct Build {
     /// The resources and their inputs.
-    pub(crate) copies: Vec<Object>,
-    pub(crate) children: Vec<Object>,
+    pub copies: Vec<Object>,
+    pub children: Vec<Object>,
     /// False if the operator was still at work when the time was up.
-    pub(crate) is_quiet: bool,
-    pub(crate) operator_images: Vec<String>,
+    pub is_quiet: bool,
+    pub operator_images: Vec<String>,
 }
 
 impl Session<'_> {
@@ -73,7 +73,9 @@ impl Session<'_> {
 
     /// Returns whether the operator went quiet in time.
     async fn settle(&self, plan: &TwinPlan, expected: &[Object]) -> bool {
-        let (start, mut last_change, mut last_state) = (Instant::now(), Instant::now(), BTreeSet::new());
+        let start = Instant::now();
+        let mut last_change = Instant::now();
+        let mut last_state = BTreeSet::new();
         let mut first_seen: HashMap<String, Instant> = HashMap::new();
         while start.elapsed() < self.engine.timeout && !self.engine.is_interrupted() {
             let survey = self.survey().await;
@@ -88,7 +90,8 @@ impl Session<'_> {
                 }
             }
             if state != last_state {
-                (last_state, last_change) = (state, Instant::now());
+                last_state = state;
+                last_change = Instant::now();
             }
             let quiet = if !own.iter().any(|object| self.ledger.borrow().is_by_operator(object)) {
                 QUIET_WHEN_EMPTY
@@ -134,7 +137,8 @@ impl Session<'_> {
 
     /// The copies as they are now, and their descendants.
     async fn read(&self, plan: &TwinPlan, sent: &[Value]) -> Result<(Vec<Object>, Vec<Object>)> {
-        let (scanner, mut copies) = (self.engine.scanner, Vec::new());
+        let scanner = self.engine.scanner;
+        let mut copies = Vec::new();
         for copy in sent {
             let id = Id::of(copy);
             let Some(stored) = self.engine.cluster.get(&id).await? else {

@@ -37,7 +37,8 @@ struct Progress {
 impl Session<'_> {
     /// Ctrl-C does not stop this. The error names what is left.
     pub(super) async fn clean(&self) -> Result<()> {
-        let (start, mut progress) = (Instant::now(), Progress::default());
+        let start = Instant::now();
+        let mut progress = Progress::default();
         self.engine.progress.waiting(Some(&format!("cleaning up {}", self.engine.cluster.context)));
         let mut was_empty = false;
         let (survey, left) = loop {

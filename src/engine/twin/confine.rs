@@ -49,7 +49,8 @@ impl Session<'_> {
     }
 
     async fn is_confined(&self, namespace: &str) -> bool {
-        let (cluster, pod) = (self.engine.cluster, guard::probe_pod(namespace));
+        let cluster = self.engine.cluster;
+        let pod = guard::probe_pod(namespace);
         let created = cluster.create(&pod, Mode::DryRun).await;
 
         let bound = cluster.dry_run_binding(&Id::of(&pod), guard::NAME).await;

@@ -27,18 +27,18 @@ pub(crate) enum Wanted {
 
 /// These objects hold real Secret values. Only a `Copier` makes them fit to be sent.
 pub(crate) struct TwinPlan {
-    pub(crate) resources: Vec<Object>,
-    pub(crate) inputs: Vec<Object>,
+    pub resources: Vec<Object>,
+    pub inputs: Vec<Object>,
     /// What the operator has made for the originals.
-    pub(crate) children: Vec<Object>,
+    pub children: Vec<Object>,
     /// The Secrets that the children's pods use. They are not copied, and their values must stay behind too.
-    pub(crate) used_secrets: Vec<Object>,
+    pub used_secrets: Vec<Object>,
     /// Each with the original's labels.
-    pub(crate) namespaces: BTreeMap<String, Value>,
+    pub namespaces: BTreeMap<String, Value>,
     /// The objects that came from a file, and so lack the server's defaults.
-    pub(crate) from_file: BTreeSet<Id>,
-    pub(crate) warnings: Vec<String>,
-    pub(crate) unread: Vec<Unchecked>,
+    pub from_file: BTreeSet<Id>,
+    pub warnings: Vec<String>,
+    pub unread: Vec<Unchecked>,
 }
 
 impl TwinPlan {

@@ -15,16 +15,16 @@ use crate::object::{Json, Object};
 use crate::twin::{family, stability};
 
 pub(crate) struct Built {
-    pub(crate) file: Snapshot,
+    pub file: Snapshot,
     /// What the user should know of it.
-    pub(crate) remarks: Vec<String>,
-    pub(crate) warnings: Vec<String>,
+    pub remarks: Vec<String>,
+    pub warnings: Vec<String>,
 }
 
 /// A twin may have been built though the clean-up failed, and the other way round.
 pub(crate) struct Ending {
-    pub(crate) twin: Result<Built>,
-    pub(crate) clean_up: Result<()>,
+    pub twin: Result<Built>,
+    pub clean_up: Result<()>,
 }
 
 const MAX_NAMED: usize = 20;
@@ -88,8 +88,8 @@ impl<'a> Engine<'a> {
     }
 
     fn finish_twin(&self, first: Build, second: Build, plan: &TwinPlan) -> Built {
-        let (copies, children) =
-            (stability::merge(&first.copies, &second.copies), stability::merge(&first.children, &second.children));
+        let copies = stability::merge(&first.copies, &second.copies);
+        let children = stability::merge(&first.children, &second.children);
         let mut remarks: Vec<String> =
             twins_of(plan, &copies).map(|twin| format!("The twin of {} {}.", twin.id(), status_of(twin))).collect();
         let absent = family::not_built(&plan.children, &children, &plan.resources[0]);

@@ -22,17 +22,17 @@ const SILENCE: Duration = Duration::from_secs(8);
 
 pub(super) struct Session<'a> {
     /// Its cluster is the scratch cluster.
-    pub(crate) engine: &'a Engine<'a>,
-    pub(crate) ledger: RefCell<Ledger>,
-    pub(crate) record: Object,
+    pub engine: &'a Engine<'a>,
+    pub ledger: RefCell<Ledger>,
+    pub record: Object,
     holder: String,
 }
 
 /// The metadata of all that is on the cluster.
 pub(super) struct Survey {
-    pub(crate) objects: Vec<Object>,
+    pub objects: Vec<Object>,
     /// A kind that could not be listed, with why.
-    pub(crate) failure: Option<String>,
+    pub failure: Option<String>,
 }
 
 pub(super) enum Lock<'a> {
@@ -43,7 +43,8 @@ pub(super) enum Lock<'a> {
 
 impl<'a> Session<'a> {
     pub(crate) async fn open(engine: &'a Engine<'a>) -> Result<Lock<'a>> {
-        let (cluster, id) = (engine.cluster, ledger::id());
+        let cluster = engine.cluster;
+        let id = ledger::id();
         let holder = format!("{}-{}", std::process::id(), Timestamp::now().as_nanosecond());
         let Some(found) = cluster.get(&id).await? else {
             let mut record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": guard::metadata(&id.name), "data": {"holder": holder}});
@@ -112,8 +113,8 @@ impl<'a> Session<'a> {
         if *self.ledger.borrow() == before {
             return Ok(());
         }
-        let (patch, mut budget) =
-            (json!({"data": {"ledger": serde_json::to_string(&self.ledger)?}}), RetryBudget::for_writes());
+        let patch = json!({"data": {"ledger": serde_json::to_string(&self.ledger)?}});
+        let mut budget = RetryBudget::for_writes();
         while let Err(failure) = self.engine.cluster.merge(&self.record, "", patch.clone()).await {
             if !failure.is_transient() || !budget.wait_after(&failure).await {
                 return Err(failure).with_context(|| format!("cannot write {}", self.record.id()));
@@ -167,7 +168,9 @@ impl<'a> Session<'a> {
 
     /// Creates an object, which is in the ledger before it exists.
     pub(crate) async fn create(&self, object: &Value) -> Result<()> {
-        let (cluster, id, mut budget) = (self.engine.cluster, Id::of(object), RetryBudget::for_writes());
+        let cluster = self.engine.cluster;
+        let id = Id::of(object);
+        let mut budget = RetryBudget::for_writes();
         ensure!(!self.engine.is_interrupted(), Stopped::Interrupted);
         self.note(|ledger| ledger.created.extend([id.clone()])).await?;
         let created = loop {

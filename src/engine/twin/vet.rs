@@ -84,7 +84,8 @@ pub(crate) async fn plan(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster)
 }
 
 async fn kinds(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster) -> Result<()> {
-    let (name, originals) = (&scratch.context, plan.originals());
+    let name = &scratch.context;
+    let originals = plan.originals();
     let custom = originals.iter().chain(&plan.children).map(Object::id).filter(|id| id.is_custom());
     let types: BTreeSet<(&String, &String)> = custom.map(|id| (&id.api_version, &id.kind)).collect();
     for (api_version, kind) in types {

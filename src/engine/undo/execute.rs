@@ -50,7 +50,8 @@ impl Engine<'_> {
             }
         }
         let journal = Journal::create(journals, undo.header.clone(), records)?;
-        let (quiet, tally) = (quiet_resources(undo.steps()), Tally::of(undo.steps()));
+        let quiet = quiet_resources(undo.steps());
+        let tally = Tally::of(undo.steps());
         let is_quiet = |tasks: &[UndoTask]| quiet.contains(&tasks[0].step.resource);
         let run = Run { repair: &undo.journal, own: &journal, tally: &tally };
         let mut resources: Vec<&mut [UndoTask]> =
@@ -65,7 +66,8 @@ impl Engine<'_> {
 
     /// Returns the errors that came after a write had taken effect.
     async fn undo_resource(&self, tasks: &mut [UndoTask], run: &Run<'_>) -> Vec<Reason> {
-        let (resource, mut errors) = (tasks[0].step.resource.clone(), Vec::new());
+        let resource = tasks[0].step.resource.clone();
+        let mut errors = Vec::new();
         let rereader = Rereader::new(self.scanner, &resource, tasks.len());
         for index in 0..tasks.len() {
             if tasks[index].step.is_planned() {

@@ -119,7 +119,8 @@ pub(crate) fn choose(mut journals: Vec<Journal>, id: Option<&str>) -> Result<Jou
 
 impl Engine<'_> {
     pub(crate) async fn plan_undo(&self, journal: Journal, pods: RepairedPods) -> Result<UndoPlan> {
-        let (header, then) = (self.journal_header(Some(journal.id.clone())).await, &journal.header);
+        let header = self.journal_header(Some(journal.id.clone())).await;
+        let then = &journal.header;
         ensure!(
             then.is_same_cluster(&header),
             "repair {} was made on another cluster (context {:?}, {}); choose that one with --context",
@@ -147,7 +148,8 @@ impl Engine<'_> {
         }
         let records: Vec<&Record> = journal.written().rev().collect();
         let plan_resource = async |records: &[&Record]| {
-            let (rereader, mut tasks) = (Rereader::new(self.scanner, &records[0].resource, records.len()), Vec::new());
+            let rereader = Rereader::new(self.scanner, &records[0].resource, records.len());
+            let mut tasks = Vec::new();
             for record in records {
                 tasks.extend(self.tasks_for(record, &rereader, pods).await);
             }

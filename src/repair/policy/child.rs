@@ -45,9 +45,11 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
 }
 
 pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
-    let (expected, path) = (&child.expected, &difference.path);
+    let expected = &child.expected;
+    let path = &difference.path;
     // With all of its drift repaired, since one field's harm can depend on another's value.
-    let (live, target) = (child.live_json(), child.target());
+    let live = child.live_json();
+    let target = child.target();
     let grounds = child.grounds_at(path);
     let trust = grounds.trust.at(path, &child.inputs_at(path), difference.desired.as_ref(), &[live, &target]);
     if trust == Trust::Withheld {
@@ -124,7 +126,9 @@ pub(crate) fn put_back(
     child: &Compared,
     checked: &Checked,
 ) -> Fix {
-    let (expected, path, live) = (&child.expected, &difference.path, child.live_json());
+    let expected = &child.expected;
+    let path = &difference.path;
+    let live = child.live_json();
     let target = child.target_of(&difference.edits);
     let mut refusal = forbidden_by(child.limit_at(path, &[live, &target]), &child.grounds_at(path))
         .or_else(|| why_not_change(child, path, &target));
@@ -175,7 +179,9 @@ pub(super) fn guess(trust: Trust) -> Option<Risk> {
 }
 
 fn why_not_create(expected: &ExpectedChild, trust: Trust) -> Option<Refusal> {
-    let (id, noun, on_missing) = (&expected.id, expected.provenance.noun, expected.limits.on_missing);
+    let id = &expected.id;
+    let noun = expected.provenance.noun;
+    let on_missing = expected.limits.on_missing;
     if on_missing == Some(Permission::Never) {
         return Some(Refusal::CreateForbidden(noun));
     }

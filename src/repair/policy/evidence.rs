@@ -15,8 +15,8 @@ use crate::diff::compared::{Compared, Drift};
 use crate::expected::child::Extent;
 use crate::expected::difference::Difference;
 use crate::expected::explained;
-use crate::expected::rival::rivals;
 use crate::expected::trust::Trust;
+use crate::infer::rival::rivals;
 use crate::object::{Json, Path};
 
 /// Who is behind a drifted value.
@@ -60,8 +60,8 @@ pub(crate) fn refusal(drift: &Drift, child: &Compared) -> Option<Refusal> {
 /// A source that leaves out some fields may lack an item's very point, such as its password.
 fn loses_part(drift: &Drift) -> bool {
     let difference = &drift.difference;
-    let (live, desired) =
-        (difference.live.as_ref().unwrap_or_default(), difference.desired.as_ref().unwrap_or_default());
+    let live = difference.live.as_ref().unwrap_or_default();
+    let desired = difference.desired.as_ref().unwrap_or_default();
     let is_bare_variable = difference.path.parent().last_field() == "env"
         && desired.is_object()
         && desired.entries().all(|(key, _)| key == "name");

@@ -6,6 +6,7 @@ use derive_more::Display;
 
 use crate::convention::health::Health;
 use crate::expected::hold::Hold;
+use crate::expected::limits::OperatorManagesPod;
 use crate::object::{Explanation, Id, Path, Reason};
 
 #[derive(Clone, Debug)]
@@ -145,9 +146,9 @@ pub(crate) enum Refusal {
     OnlyNameKnown,
     #[display("it cannot be changed in place, and too little is known of it to re-create it")]
     TooLittleToRecreate,
-    #[display("a pod is its operator's to replace, together with its fellows")]
+    #[display("{OperatorManagesPod}")]
     OperatorsPod,
-    #[display("the {_0} cannot tell all of it")]
+    #[display("the {_0} lacks some of its values")]
     HasGaps(&'static str),
     #[display("the {_0} withholds part of its value")]
     ValueWithheld(&'static str),

@@ -49,7 +49,8 @@ pub(crate) fn why_not_cascade(dependent: &Id) -> Option<Refusal> {
 
 /// It is refused only if none of its finalizers may be removed.
 pub(crate) fn remove_finalizers(live: &Object, checked: &Checked) -> Fix {
-    let (mut removable, mut refusals) = (Vec::new(), Vec::new());
+    let mut removable = Vec::new();
+    let mut refusals = Vec::new();
     for name in live.finalizers() {
         match why_not_remove(name, live.id()) {
             Some(refusal) => refusals.push(refusal),

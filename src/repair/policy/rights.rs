@@ -46,7 +46,8 @@ pub(crate) fn risk_of_pods(grounds: &Grounds, object: &Value) -> Option<Risk> {
 /// A record may give a pod no rights, and may add no container or volume to a pod that has them. It may take back
 /// what a person added, and what they changed in a pod that cannot reach the host.
 pub(crate) fn risk_of_edit(child: &Id, grounds: &Grounds, difference: &Difference, target: &Value) -> Option<Risk> {
-    let (path, desired) = (&difference.path, difference.desired.as_ref()?);
+    let path = &difference.path;
+    let desired = difference.desired.as_ref()?;
     let field = json!({path.last_field(): desired});
     let is_in_pod =
         path.0.contains(&Segment::Field("template".into())) || (child.is(&["Pod"]) && path.is_under("spec"));

@@ -216,7 +216,8 @@ fn some_finalizers_are_never_removed() {
 fn a_status_is_released_only_where_an_empty_apply_takes_just_the_stale_part() {
     let keyed = "{type: object, properties: {status: {type: object, properties: {conditions: {type: array, \
         x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [type], items: {type: object, x-kubernetes-preserve-unknown-fields: true}}}}}}";
-    let (ready, stale) = ("{type: Ready, observedGeneration: 2}", "{type: Degraded, observedGeneration: 1}");
+    let ready = "{type: Ready, observedGeneration: 2}";
+    let stale = "{type: Degraded, observedGeneration: 1}";
     let written = |current: &str, old: &str| {
         let world = World::new().schema("Site", keyed).write_resource(current, "status.conditions[type=Ready]", ready);
         world.write_resource(old, "status.conditions[type=Degraded]", stale)

@@ -16,15 +16,15 @@ const MAX_TEXT: usize = 64 << 10;
 
 /// One `name = value` in a child.
 pub(crate) struct Setting {
-    pub(crate) object: Object,
+    pub object: Object,
     /// Of the text that holds it.
-    pub(crate) path: Path,
-    pub(crate) name: String,
+    pub path: Path,
+    pub name: String,
     /// The name, as it is compared.
-    pub(crate) key: String,
-    pub(crate) value: String,
+    pub key: String,
+    pub value: String,
     /// Where the value stands in the text.
-    pub(crate) span: Range<usize>,
+    pub span: Range<usize>,
 }
 
 /// `logLevel`, `LOG_LEVEL` and `--log-level` are one name.

@@ -23,27 +23,27 @@ fn runs_pods(id: &Id) -> bool {
 }
 
 pub(crate) struct Family<'a> {
-    pub(crate) resource: &'a Object,
-    pub(crate) store: &'a Store,
+    pub resource: &'a Object,
+    pub store: &'a Store,
     /// Every descendant, with its parent.
-    pub(crate) members: Vec<(Id, Id)>,
+    pub members: Vec<(Id, Id)>,
     parents: HashMap<Id, Id>,
     /// The descendants that are custom resources.
     nested: HashMap<Id, Object>,
-    pub(crate) templates: Vec<Template>,
+    pub templates: Vec<PodTemplate>,
     /// Whether some descendant could not be read or is held, so that nothing follows from what is not there.
-    pub(crate) has_gaps: bool,
+    pub has_gaps: bool,
     /// Whether any descendant runs pods all the time, and not only on a schedule.
-    pub(crate) runs_steady_pods: bool,
+    pub runs_steady_pods: bool,
 }
 
 /// A pod's metadata and spec: in a workload, in a custom resource, or in the pod itself.
-pub(crate) struct Template {
-    pub(crate) object: Object,
-    pub(crate) path: Path,
+pub(crate) struct PodTemplate {
+    pub object: Object,
+    pub path: Path,
 }
 
-impl Template {
+impl PodTemplate {
     pub(crate) fn json(&self) -> &Value {
         self.path.get(&self.object).unwrap_or_default()
     }
@@ -110,7 +110,7 @@ impl<'a> Family<'a> {
             let holds_whole_pods = paths.iter().any(|path| path.get(&child).is_some_and(|pod| pod["kind"] == "Pod"));
             let is_last = index.children(&child).iter().all(|inner| !runs_pods(&inner.id) && !inner.id.is_custom());
             if holds_whole_pods || is_last {
-                self.templates.extend(paths.into_iter().map(|path| Template { object: child.clone(), path }));
+                self.templates.extend(paths.into_iter().map(|path| PodTemplate { object: child.clone(), path }));
             }
             if is_nested {
                 self.add_children(&child, index, depth + 1, with_templates && !holds_whole_pods);
@@ -124,7 +124,7 @@ impl<'a> Family<'a> {
         let mut running = self.workloads();
         running.retain(|object| !object.id().is(&["Pod"]) && is_revision(object) && workload::replicas(object) > 0);
         let running: Vec<Id> = running.into_iter().map(|object| object.id().clone()).collect();
-        self.templates.retain(|Template { object, .. }| {
+        self.templates.retain(|PodTemplate { object, .. }| {
             if object.id().is(&["Pod"]) {
                 return !object.is_finished_pod();
             }

@@ -33,19 +33,19 @@ pub(crate) fn of(family: &Family, root: &Path) -> Vec<SpecField> {
     let resource = family.resource;
     let workloads = family.workloads().into_iter();
     let child_words = workloads.flat_map(|workload| names::words_in(workload.name(), resource.name())).collect();
-    let mut reader = Reader { resource, child_words, found: Vec::new() };
+    let mut reader = SpecReader { resource, child_words, found: Vec::new() };
     reader.read(root, root.get(resource).unwrap_or_default(), &Section::default());
     reader.found
 }
 
-struct Reader<'a> {
+struct SpecReader<'a> {
     resource: &'a Object,
     /// Every word in the name of any workload.
     child_words: HashSet<String>,
     found: Vec<SpecField>,
 }
 
-impl Reader<'_> {
+impl SpecReader<'_> {
     fn read(&mut self, path: &Path, parent: &Value, section: &Section) {
         if is_switched_off(parent) {
             return;

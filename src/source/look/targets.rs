@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::family::{Family, Template};
+use super::family::{Family, PodTemplate};
 use super::spec_fields::SpecField;
 use crate::convention::fields::{CLAIM, Holder};
 use crate::convention::{marks, names, vocabulary};
@@ -51,7 +51,7 @@ impl Target {
         }
     }
 
-    fn of_template(family: &Family, template: &Template, path: Path) -> Self {
+    fn of_template(family: &Family, template: &PodTemplate, path: Path) -> Self {
         let id = template.object.id();
         let main = &template.spec()["containers"][0];
         let repository = Image::parse(main["image"].text()).repository;

@@ -11,7 +11,8 @@ const LAST_APPLIED: &str = "metadata.annotations['kubectl.kubernetes.io/last-app
 
 /// Each finding and suspicion, with its evidence.
 fn seen(world: &World) -> String {
-    let (judged, evidence) = ([findings(world), suspicions(world)].concat(), evidence(world));
+    let judged = [findings(world), suspicions(world)].concat();
+    let evidence = evidence(world);
     if evidence.is_empty() { judged } else { format!("{judged} by {evidence}") }
 }
 

@@ -112,7 +112,8 @@ impl ChildTemplate {
         }
         let metadata = self.template.get("metadata")?;
         let mut text = |template: Option<&Template>| scope.text(template).ok().map(Option::unwrap_or_default);
-        let (api_version, kind) = (text(self.template.get("apiVersion"))?, text(self.template.get("kind"))?);
+        let api_version = text(self.template.get("apiVersion"))?;
+        let kind = text(self.template.get("kind"))?;
         let name = text(metadata.get("name")).filter(|name| is_valid_name(name))?;
         let namespace = text(metadata.get("namespace"))?;
         let id = Id::new(&api_version, &kind, &scope.namespace_for(&api_version, &kind, &namespace), &name);

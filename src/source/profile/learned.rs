@@ -50,7 +50,7 @@ impl Explanation for LearnedDoubt {}
 
 /// Which resources the profile was learned from, as against the one that it is applied to.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Samples {
+enum LearnedFrom {
     /// Its children may have parts that this one's rightly lack.
     OneOther,
     SeveralOthers,
@@ -59,7 +59,7 @@ enum Samples {
 
 #[derive(Debug)]
 pub(crate) struct LearnedExcuses {
-    samples: Samples,
+    samples: LearnedFrom,
     /// A workload is there whatever the spec leaves out, and so is most of what has the resource's own name.
     is_essential: bool,
     data_keys: Vec<Path>,
@@ -74,8 +74,8 @@ impl Excuses for LearnedExcuses {
     /// others.
     fn expect_instead(&self, case: &Case) -> Option<Value> {
         let path = &case.difference.path;
-        let (live, desired) =
-            (case.difference.live.as_ref()?.as_array()?, case.difference.desired.as_ref()?.as_array()?);
+        let live = case.difference.live.as_ref()?.as_array()?;
+        let desired = case.difference.desired.as_ref()?.as_array()?;
         let is_written_out = case.origin.nearest(path).expression.is_none();
         if case.role() != Some(Role::Operator) || !is_written_out || !desired.iter().all(Value::is_string) {
             return None;
@@ -103,13 +103,13 @@ impl Excuses for LearnedExcuses {
         // A member that was replaced has the next number, as `db-4` after `db-2`.
         let is_replaced = others.iter().any(|other| names::is_same_series(child, other))
             && child.is(&["Pod", "PersistentVolumeClaim"]);
-        if is_replaced || (self.samples != Samples::IncludeThis && !others.is_empty()) {
+        if is_replaced || (self.samples != LearnedFrom::IncludeThis && !others.is_empty()) {
             return Some(LearnedDoubt::MayHaveOtherName.into());
         }
         // Operators make these only for some sizes and settings, as a disruption budget only for several replicas.
         let is_optional = child.is(&["PodDisruptionBudget", "HorizontalPodAutoscaler", "Ingress", "NetworkPolicy"])
             || child.is_custom();
-        (self.samples == Samples::OneOther && is_optional).then(|| LearnedDoubt::MayBeOptional.into())
+        (self.samples == LearnedFrom::OneOther && is_optional).then(|| LearnedDoubt::MayBeOptional.into())
     }
 }
 
@@ -122,11 +122,11 @@ impl LearnedExcuses {
         data_keys: &[Path],
     ) -> Self {
         let samples = if learned_from.include(resource) {
-            Samples::IncludeThis
+            LearnedFrom::IncludeThis
         } else if learned_from.names.len() > 1 {
-            Samples::SeveralOthers
+            LearnedFrom::SeveralOthers
         } else {
-            Samples::OneOther
+            LearnedFrom::OneOther
         };
         let is_essential = child.name == resource.name() || object["spec"]["template"].is_object();
         Self { samples, is_essential, data_keys: data_keys.to_vec() }
@@ -134,7 +134,7 @@ impl LearnedExcuses {
 
     fn for_constant(&self, case: &Case) -> Option<Excuse> {
         let is_removed = case.difference.live.is_none() && !case.is_operators_doing();
-        if is_removed && self.samples == Samples::OneOther {
+        if is_removed && self.samples == LearnedFrom::OneOther {
             return Some(Excuse::routine(LearnedDoubt::OneSample));
         }
         if case.difference.live.is_none() && self.data_keys.iter().any(|key| key.starts_with(&case.difference.path)) {
@@ -172,7 +172,7 @@ impl LearnedExcuses {
         let difference = case.difference;
         let node = case.origin.nearest(&difference.path);
         let is_written_out = node.expression.is_none();
-        let is_other_resource = self.samples != Samples::IncludeThis;
+        let is_other_resource = self.samples != LearnedFrom::IncludeThis;
 
         if case.inputs.iter().any(|input| switches::is_below_switched_off(input, case.resource)) {
             return Some(LearnedDoubt::SectionDisabled);
@@ -190,7 +190,7 @@ impl LearnedExcuses {
         if is_left_over && case.role() != Some(Role::Person) && is_other_resource {
             return Some(LearnedDoubt::OperatorDefault);
         }
-        if difference.live.is_none() && is_written_out && self.samples == Samples::OneOther {
+        if difference.live.is_none() && is_written_out && self.samples == LearnedFrom::OneOther {
             return Some(LearnedDoubt::OneSample);
         }
         if is_other_resource && is_extended_by_operator(case) {
@@ -268,7 +268,8 @@ mod tests {
 
     #[test]
     fn a_tie_that_may_be_wrong_gives_no_finding_against_the_operator() {
-        let (own, priority) = (|| learned("[shop]"), "spec.template.spec.priorityClassName");
+        let own = || learned("[shop]");
+        let priority = "spec.template.spec.priorityClassName";
         let tolerations = "spec.template.spec.tolerations";
         let in_section = |world: World| {
             world.resource("spec.web", "{enabled: false, image: 'shop:2.0'}").want(IMAGE, "'${spec.web.image}'")

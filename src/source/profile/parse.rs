@@ -234,7 +234,8 @@ fn limits(reader: &Reader, child: &Located) -> Result<Limits> {
 
 fn field_limit(reader: &Reader, node: &Located) -> Result<FieldLimit> {
     reader.keys(node, "a field's repair", "path repair reason")?;
-    let (path, permission) = (reader.parsed(node, "path", str::parse)?, reader.choice(node, "repair", PERMISSIONS)?);
+    let path = reader.parsed(node, "path", str::parse)?;
+    let permission = reader.choice(node, "repair", PERMISSIONS)?;
     let (Some(path), Some(permission)) = (path, permission) else {
         return Err(reader.error(node.line, "a field's repair needs path and repair"));
     };
@@ -251,10 +252,8 @@ fn object_template(reader: &Reader, node: &Located) -> Result<Template> {
             );
         }
     }
-    let (api_version, kind) = (
-        reader.required_string(node, "a template", "apiVersion")?,
-        reader.required_string(node, "a template", "kind")?,
-    );
+    let api_version = reader.required_string(node, "a template", "apiVersion")?;
+    let kind = reader.required_string(node, "a template", "kind")?;
     let template = reader.template(node)?;
     let (mut outline, origin) = template.outline();
     if let Some(map) = outline.as_object_mut() {

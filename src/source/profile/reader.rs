@@ -18,7 +18,7 @@ use crate::object::text::{self, excerpt};
 const WHEN: &str = "$when";
 
 pub(crate) struct Reader<'a> {
-    pub(crate) nodes: NodeReader<'a>,
+    pub nodes: NodeReader<'a>,
     /// The variables in scope, each with the resource's fields that it depends on. `None` is a part of the resource.
     pub variables: HashMap<String, Option<Vec<Path>>>,
 }
@@ -83,7 +83,8 @@ impl Reader<'_> {
             Ok(pieces) if matches!(pieces.as_slice(), [Piece::Expression(_)]) => pieces,
             _ => scan::split(source).map_err(fail)?,
         };
-        let (mut parts, mut inputs) = (Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut inputs = Vec::new();
         for piece in pieces {
             parts.push(match piece {
                 Piece::Text(text) => TextPart::Text(text),

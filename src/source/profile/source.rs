@@ -37,7 +37,8 @@ impl Source for ProfileSource<'_> {
         known: &Expectations,
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
-        let (id, mut answer) = (resource.id(), Expectations::default());
+        let id = resource.id();
+        let mut answer = Expectations::default();
         let is_held = !known.restraints.holds.is_empty();
         for profile in self.0.for_kind(id.group(), &id.kind) {
             let mut scope = Scope::new(profile, resource, context.store);

@@ -9,7 +9,7 @@ use crate::children::links::{BANZAI_RECORD, RECORD_ANNOTATIONS, SPEC_RECORDS};
 use crate::convention::people::People;
 use crate::expected::child::{Extent, OwnerLink};
 use crate::expected::expectations::Expectations;
-use crate::expected::limits::{FieldLimit, Permission};
+use crate::expected::limits::FieldLimit;
 use crate::object::json::take;
 use crate::object::metadata::name_of;
 use crate::object::{Explanation, Id, Json, Object, Path};
@@ -21,12 +21,6 @@ use crate::source::interface::{IndexNeeded, Source, SourceContext};
 struct RecordNotUsed(Id, BadRecord);
 
 impl Explanation for RecordNotUsed {}
-
-#[derive(Debug, Display)]
-#[display("a pod is its operator's to replace, together with its fellows")]
-struct PodIsOperators;
-
-impl Explanation for PodIsOperators {}
 
 pub(crate) struct AnnotationSource;
 
@@ -68,8 +62,7 @@ fn add_recorded_spec(live: &Object, people: &People, answer: &mut Expectations) 
             let child = add_child(answer, id.clone(), record, OwnerLink::Shared);
             child.extent = Extent::SomeFields;
             if id.is(&["Pod"]) {
-                let reason = Some(PodIsOperators.into());
-                child.limits.fields.push(FieldLimit { path: Path::default(), permission: Permission::Never, reason });
+                child.limits.fields.push(FieldLimit::on_operators_pod());
             }
         }
         Err(problem) => answer.note(RecordNotUsed(id.clone(), problem)),
@@ -93,7 +86,8 @@ fn operators_record(live: &Object, people: &People) -> Result<Option<Value>, Bad
 /// What a person applied is a hand edit like any other. But an operator may run kubectl, and then it is kubectl that
 /// wrote the ownerReference too.
 fn is_written_by_person(live: &Object, key: &str, people: &People) -> bool {
-    let (record, owners) = (Path::dotted("metadata.annotations").field(key), Path::dotted("metadata.ownerReferences"));
+    let record = Path::dotted("metadata.annotations").field(key);
+    let owners = Path::dotted("metadata.ownerReferences");
     let mut writers = live.managed_fields().iter().filter(|entry| entry.owns(&record, live));
     writers.any(|entry| people.contains(&entry.manager) && !entry.owns(&owners, live))
 }
@@ -164,7 +158,8 @@ mod tests {
             let record = format!("'{}'", yaml(child)["spec"]);
             World::new().child(child).write(OPERATOR, &format!("metadata.annotations['cnpg.io/{key}']"), &record)
         };
-        let (service, pod) = (with_spec(SERVICE, "lastAppliedSpec"), with_spec(POD, "podSpec"));
+        let service = with_spec(SERVICE, "lastAppliedSpec");
+        let pod = with_spec(POD, "podSpec");
         table(
             fixes,
             [
@@ -174,6 +169,6 @@ mod tests {
             ],
         );
         let edited = pod.write(PERSON, "spec.containers[name=app].image", "shop:9").assess();
-        assert_eq!(format!("{:?}", edited.decisions[0].fix), "Refused(Stated(PodIsOperators))");
+        assert_eq!(format!("{:?}", edited.decisions[0].fix), "Refused(Stated(OperatorManagesPod))");
     }
 }

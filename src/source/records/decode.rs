@@ -39,21 +39,21 @@ pub(crate) fn json(record: impl AsRef<[u8]>) -> Result<Value, BadRecord> {
 #[derive(Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub(crate) struct HelmRecord {
-    pub(crate) namespace: String,
-    pub(crate) manifest: String,
+    pub namespace: String,
+    pub manifest: String,
     /// The values that the user gave.
-    pub(crate) config: Value,
+    pub config: Value,
     #[serde(deserialize_with = "chart_or_none")]
-    pub(crate) chart: Chart,
+    pub chart: Chart,
     /// `ssa` for a server-side apply. Helm 3 records none.
-    pub(crate) apply_method: String,
+    pub apply_method: String,
 }
 
 #[derive(Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub(crate) struct Chart {
     /// Its own `values.yaml`.
-    pub(crate) values: Value,
+    pub values: Value,
 }
 
 /// The manifest is of use whatever shape the chart has.

@@ -17,7 +17,8 @@ pub(crate) fn storage(resource: &Value) -> Option<(String, String)> {
     if (id.group(), id.kind.as_str()) != ("helm.toolkit.fluxcd.io", "HelmRelease") {
         return None;
     }
-    let (spec, status) = (&resource["spec"], &resource["status"]);
+    let spec = &resource["spec"];
+    let status = &resource["status"];
     let first = |fields: [&Value; 2]| fields.into_iter().find(|field| !field.is_blank()).map(Json::plain);
     let by_default =
         || spec["targetNamespace"].as_str().map_or(id.name.clone(), |target| format!("{target}-{}", id.name));

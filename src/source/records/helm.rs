@@ -158,7 +158,8 @@ pub(crate) fn newest_release(resource: &Object, store: &Store) -> Option<Object>
 
 /// After a failed upgrade, the release that is still marked as deployed is older than the live objects.
 fn unless_deployed(secret: &Object) -> Option<ReleaseState> {
-    let (version, status) = (secret.labels()["version"].plain(), secret.labels()["status"].text());
+    let version = secret.labels()["version"].plain();
+    let status = secret.labels()["status"].text();
     (status != "deployed").then(|| ReleaseState::NotDeployed { version, status: status.into() })
 }
 

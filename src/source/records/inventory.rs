@@ -41,7 +41,8 @@ impl Source for InventorySource {
         known: &Expectations,
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
-        let (mut answer, store) = (Expectations::default(), context.store);
+        let mut answer = Expectations::default();
+        let store = context.store;
         let Some(inventory) = inventory::of(resource, &store.catalog) else { return Ok(answer) };
         // A destination may also be this cluster's outside address, and then its objects are found here.
         if !inventory::is_aimed_here(resource) && context.index()?.children(resource).is_empty() {
@@ -190,7 +191,8 @@ mod tests {
         };
         let namesake =
             "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: shop, namespace: other}}";
-        let (own, hook) = ("'shop:/ConfigMap:shop/shop'", "kind: Service, hook: true");
+        let own = "'shop:/ConfigMap:shop/shop'";
+        let hook = "kind: Service, hook: true";
         table(
             findings,
             [

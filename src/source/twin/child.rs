@@ -1,56 +1,45 @@
 //! What is expected of a live child, from its counterpart in a twin.
 
 use std::collections::HashSet;
-use std::fmt::Debug;
 use std::sync::Arc;
 
-use derive_more::Display;
 use serde_json::{Value, json};
 
 use super::excuses::{TwinExcuses, Weakness};
 use super::trace;
 use crate::convention::health::Health;
 use crate::convention::{health, roles};
-use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
-use crate::expected::limits::{FieldLimit, Permission};
+use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::edit::{self, Edit};
 use crate::object::withheld::{MASK, Withheld};
-use crate::object::{Explanation, Id, Json, Object, Path, Segment};
+use crate::object::{Id, Json, Object, Path, Segment};
 use crate::schema::normal;
+use crate::source::from_sample::{self, Description};
 use crate::twin::stability;
-
-#[derive(Debug, Display)]
-#[display("a pod is its operator's to replace, together with its fellows")]
-struct OperatorsOwnPod;
-
-impl Explanation for OperatorsOwnPod {}
 
 /// One resource's twin, beside the live resource.
 pub(super) struct Model<'a> {
-    pub(crate) sample: &'a Sample,
-    pub(crate) resource: &'a Object,
+    pub sample: &'a Sample,
+    pub resource: &'a Object,
     /// The other resources that the operator reads.
-    pub(crate) related: Vec<Object>,
-    pub(crate) is_preview: bool,
+    pub related: Vec<Object>,
+    pub is_preview: bool,
     /// The twin's children whose names are made up, or hold a hash that says nothing of the spec.
-    pub(crate) made_up: Vec<&'a Id>,
-    pub(crate) has_finished: bool,
-    pub(crate) weakness: Option<Weakness>,
+    pub made_up: Vec<&'a Id>,
+    pub has_finished: bool,
+    pub weakness: Option<Weakness>,
     /// What any pod uses, if there are pods.
-    pub(crate) used: Option<HashSet<Id>>,
+    pub used: Option<HashSet<Id>>,
 }
 
 impl Model<'_> {
     pub(crate) fn expected(&self, id: &Id, child: &SampleChild) -> ExpectedChild {
-        let (built_for, content) = (&self.sample.resource, self.content(child));
+        let built_for = &self.sample.resource;
+        let content = self.content(child);
         let withheld = Withheld::wherever_masked(&content);
-        let has_gaps = !withheld.is_empty()
-            || child.has_other_owners(built_for)
-            || child.lost_selector()
-            || id != child.id()
-            || id.is(&["Secret"]);
+        let has_gaps = !withheld.is_empty() || id != child.id() || id.is(&["Secret"]);
         let set_up = Withheld::matching(&content, |path, text| {
             holds_settings(path) && text.lines().chain([path.parent().to_string().as_str()]).any(roles::is_for_set_up)
         });
@@ -74,27 +63,12 @@ impl Model<'_> {
             is_own_state: id.is(&["ConfigMap", "Secret"]) && is_unused,
         };
         let origin = trace::origin(built_for, child, &content);
-        let mut object = normal::without_defaults(&child.shape, &content);
-        (object["apiVersion"], object["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
-        object["metadata"]["name"] = id.name.as_str().into();
-        object["metadata"]["namespace"] = id.namespace.as_str().into();
+        let content = normal::without_defaults(&child.shape, &content);
         let trust = FieldTrust { exceptions, withheld, ..FieldTrust::all(Trust::Rebuilt) };
         let provenance =
             Provenance { noun: "twin", file: String::new(), author: Author::User, excuses: Arc::new(excuses) };
-        let extent = if has_gaps { Extent::WholeWithGaps } else { Extent::Whole };
-        let mut expected = ExpectedChild::new(id.clone(), object, extent, trust, provenance);
-        expected.origin = origin;
-        if id.is(&["Pod"]) {
-            let reason = Some(OperatorsOwnPod.into());
-            expected.limits.fields.push(FieldLimit { path: Path::default(), permission: Permission::Never, reason });
-        }
-        expected.habits = Habits {
-            manager: child.operator.as_ref().map(|operator| operator.manager.clone()),
-            applies: child.operator.as_ref().map(|operator| operator.applies),
-            owner: child.owner_link(built_for),
-            earlier_owners: None,
-        };
-        expected
+        let description = Description { content, has_gaps, trust, provenance };
+        ExpectedChild { origin, ..from_sample::expected_child(id, child, built_for, description) }
     }
 
     /// What the operator wrote, with all that is secret or made up masked.

@@ -68,20 +68,20 @@ pub(super) enum Weakness {
 #[derive(Debug)]
 pub(super) struct TwinExcuses {
     /// The twin's child, whole, and the part of it that is expected.
-    pub(crate) built: Object,
-    pub(crate) content: Value,
-    pub(crate) operator: Option<Operator>,
-    pub(crate) built_for: Object,
+    pub built: Object,
+    pub content: Value,
+    pub operator: Option<Operator>,
+    pub built_for: Object,
     /// Whether the live resource is in good health, or says nothing of that.
-    pub(crate) is_settled: bool,
+    pub is_settled: bool,
     /// The other resources that the operator reads, each with what of this child comes from it.
-    pub(crate) related: Vec<(Object, Origin)>,
+    pub related: Vec<(Object, Origin)>,
     /// Whether the twin is of another spec, so that any stable difference may come from that.
-    pub(crate) is_preview: bool,
-    pub(crate) has_finished: bool,
-    pub(crate) weakness: Option<Weakness>,
+    pub is_preview: bool,
+    pub has_finished: bool,
+    pub weakness: Option<Weakness>,
     /// Whether it is a ConfigMap or a Secret that no pod uses.
-    pub(crate) is_own_state: bool,
+    pub is_own_state: bool,
 }
 
 impl Excuses for TwinExcuses {
@@ -175,7 +175,8 @@ impl TwinExcuses {
     fn with_default(&self, case: &Case) -> Difference {
         let mut difference = case.difference.clone();
         if let (None, Some(default)) = (&difference.desired, difference.path.get(&self.content)) {
-            (difference.desired, difference.mismatch) = (Some(default.clone()), Mismatch::Value);
+            difference.desired = Some(default.clone());
+            difference.mismatch = Mismatch::Value;
         }
         difference
     }
@@ -248,7 +249,8 @@ impl TwinExcuses {
     }
 
     fn follows_own_marks(&self, case: &Case) -> bool {
-        let (path, key) = (&case.difference.path, case.difference.path.last_field());
+        let path = &case.difference.path;
+        let key = case.difference.path.last_field();
         let differs = |place: &str| case.resource["metadata"][place][key] != self.built_for["metadata"][place][key];
         is_mark(path) && (differs("labels") || differs("annotations"))
     }
@@ -262,8 +264,9 @@ impl TwinExcuses {
     /// that follows the system's health.
     fn is_state(&self, case: &Case) -> bool {
         let Difference { path, live, desired, .. } = case.difference;
-        let (live, desired, key) =
-            (live.as_ref().unwrap_or_default(), desired.as_ref().unwrap_or_default(), path.last_field());
+        let live = live.as_ref().unwrap_or_default();
+        let desired = desired.as_ref().unwrap_or_default();
+        let key = path.last_field();
         if is_mark(path) {
             // One that holds a part of the spec among other text is the operator's record of what it has carried out.
             let is_plain_copy = !desired.text().starts_with(['{', '[']) && self.is_traced(case);
@@ -304,7 +307,8 @@ impl TwinExcuses {
         if self.is_traced(case) {
             return true;
         }
-        let (live, desired) = (live.as_ref().unwrap_or_default(), desired.as_ref().unwrap_or_default());
+        let live = live.as_ref().unwrap_or_default();
+        let desired = desired.as_ref().unwrap_or_default();
         let lines = [new_lines(desired, live), new_lines(live, desired), vec![path.to_string()]].concat();
         if case.role() == Some(Role::Controller) || lines.iter().any(|line| roles::is_for_set_up(line)) {
             return false;

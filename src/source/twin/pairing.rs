@@ -10,12 +10,12 @@ use crate::object::store::Store;
 use crate::twin::stability;
 
 pub(super) struct Pairing<'a> {
-    pub(crate) sample: &'a Sample,
-    pub(crate) resource: &'a Object,
+    pub sample: &'a Sample,
+    pub resource: &'a Object,
     /// The live children that the twin does not have under the same name.
-    pub(crate) others: Vec<&'a Id>,
-    pub(crate) store: &'a Store,
-    pub(crate) is_preview: bool,
+    pub others: Vec<&'a Id>,
+    pub store: &'a Store,
+    pub is_preview: bool,
 }
 
 impl Pairing<'_> {

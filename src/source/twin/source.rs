@@ -167,7 +167,8 @@ struct Pairs {
 impl<'a> Match<'a> {
     fn find(twin: &'a Twin, resource: &Object, context: &SourceContext) -> Option<Self> {
         let built_for = twin.store.get(resource.id()).found()?;
-        let (mut changes, mut related) = (differences::between(resource, &built_for), Vec::new());
+        let mut changes = differences::between(resource, &built_for);
+        let mut related = Vec::new();
         for copy in inputs::of(&built_for, &twin.index, &twin.store, context.people) {
             // A topic names its cluster as a node pool does, and changes none of its children.
             let is_bystander = copy.id().is_custom()
@@ -240,7 +241,8 @@ impl<'a> Match<'a> {
                 Certainty::Suspected(TwinNote::MayBeKept.into()),
             ));
         }
-        (answer.children, answer.claims) = (children, unmatched);
+        answer.children = children;
+        answer.claims = unmatched;
     }
 
     /// For a live child that the twin lacks. Only a spec that has changed can have left one behind, and a claim is meant
@@ -251,7 +253,8 @@ impl<'a> Match<'a> {
     }
 
     fn pair(&self, resource: &Object, present: &[&Id], context: &SourceContext) -> Pairs {
-        let (store, mut pairs) = (context.store, Pairs::default());
+        let store = context.store;
+        let mut pairs = Pairs::default();
         let sample = self.twin.sample(&self.built_for, context.shapes, store, context.people);
         let is_preview = !self.changes.is_empty();
         let others =

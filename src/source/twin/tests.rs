@@ -52,7 +52,8 @@ fn named(child: &str, name: &str) -> String {
 
 #[test]
 fn a_difference_is_a_finding_only_if_it_can_be_traced() {
-    let (twin, old_image) = (built(&heap("1536m")), DEPLOYMENT.replace("1.0", "0.9"));
+    let twin = built(&heap("1536m"));
+    let old_image = DEPLOYMENT.replace("1.0", "0.9");
     let labelled = marked(SERVICE, "labels", "{tier: gold}");
     table(
         judged,
@@ -203,7 +204,7 @@ fn a_repair_takes_nothing_that_is_secret_or_made_up() {
         ],
     );
     let refusal = format!("{:?}", edited(&POD.replace("1.0", "0.9")).twin(&built(POD)).assess().decisions[0].fix);
-    assert!(refusal.contains("OperatorsOwnPod"));
+    assert!(refusal.contains("OperatorManagesPod"));
     let mixed =
         edited(&config("a", "peer = 10.0.0.1\nworkers = 4")).twin(&built(&config("a", "peer = 10.9.9.9\nworkers = 8")));
     assert_eq!(
@@ -260,7 +261,8 @@ fn a_twin_hides_nothing_and_nothing_hides_a_twin() {
 
 #[test]
 fn a_twin_claims_less_where_it_or_the_live_operator_has_not_finished() {
-    let (old_image, twin) = (DEPLOYMENT.replace("1.0", "0.9"), built(DEPLOYMENT));
+    let old_image = DEPLOYMENT.replace("1.0", "0.9");
+    let twin = built(DEPLOYMENT);
     let file = |text: &str| config("a", text);
     let unfinished = |child: &str| built(child).resource("status.phase", "InProgress");
     let rule = "apiGroups: [example.com], resources: [sites/status], verbs: [update]";

@@ -10,7 +10,7 @@ use crate::expected::origin::Origin;
 use crate::infer::bind::Binder;
 use crate::infer::evaluate::evaluate;
 use crate::infer::facts::{self, Fact};
-use crate::infer::name::Name;
+use crate::infer::name::NameWords;
 use crate::infer::sample::SampleChild;
 use crate::infer::text::{self, TextKind};
 use crate::object::{Json, Object, Path};
@@ -52,7 +52,7 @@ fn in_new_lines(resource: &Object, lines: &[String], place: &Path) -> Vec<Path> 
         lines.iter().any(|line| {
             text::places(line, &value, TextKind::Other).any(|at| {
                 let label = text::label(line, at.start);
-                let name = if label.is_empty() { Name::of(place) } else { Name::default().then(label) };
+                let name = if label.is_empty() { NameWords::of(place) } else { NameWords::default().then(label) };
                 name.is_like(&fact.name) || (value.len() > 7 && value.contains(|c: char| c.is_ascii_digit()))
             })
         })

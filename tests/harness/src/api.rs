@@ -193,7 +193,8 @@ impl Api {
     /// Creates or updates a CRD, and waits until discovery and OpenAPI have it.
     pub fn install_crd(&self, crd: &Value) {
         self.apply("installer", crd).ok();
-        let (group, names) = (text(&crd["spec"]["group"]), &crd["spec"]["names"]);
+        let group = text(&crd["spec"]["group"]);
+        let names = &crd["spec"]["names"];
         for version in items(&crd["spec"]["versions"]).iter().filter(|version| version["served"] == true) {
             let api_version = format!("{group}/{}", text(&version["name"]));
             self.resource(&api_version, text(&names["kind"]));

@@ -196,7 +196,8 @@ impl ControlPlane {
     }
 
     fn in_etcd(&self, verb: &str, object: &Value, mut body: Value) {
-        let (api_version, kind) = (text(&object["apiVersion"]), text(&object["kind"]));
+        let api_version = text(&object["apiVersion"]);
+        let kind = text(&object["kind"]);
         let plural = self.api.resource(api_version, kind).0;
         let prefix = match api_version.split_once('/') {
             Some((group, _)) if group.contains('.') && !group.ends_with(".k8s.io") => format!("{group}/{plural}"),
@@ -267,6 +268,8 @@ fn tail(log: &Path) -> String {
 
 fn free_ports() -> Result<[u16; 3]> {
     let bind = || TcpListener::bind("127.0.0.1:0");
-    let (a, b, c) = (bind()?, bind()?, bind()?);
+    let a = bind()?;
+    let b = bind()?;
+    let c = bind()?;
     Ok([a.local_addr()?.port(), b.local_addr()?.port(), c.local_addr()?.port()])
 }

@@ -73,7 +73,8 @@ impl Lockstep {
         let server = proxy::start(plane, move |_, forward| {
             let (lock, released) = &*shared;
             let mut state = lock.lock().unwrap();
-            (state.unanswered, state.last_request) = (state.unanswered + 1, Instant::now());
+            state.unanswered += 1;
+            state.last_request = Instant::now();
             drop(state);
             let reply = forward();
             let mut state = lock.lock().unwrap();

@@ -82,7 +82,8 @@ impl Sources {
         let lock = File::create(self.cache.join("lock"))?;
         lock.lock()?;
         let prefix = self.cache.join(name);
-        let (bin, complete) = (prefix.join("bin"), prefix.join("complete"));
+        let bin = prefix.join("bin");
+        let complete = prefix.join("complete");
         if !complete.exists() || !bin.exists() {
             if !self.conda_clients.iter().any(|client| install_with_conda(client, packages, &prefix)) {
                 fs::create_dir_all(&bin)?;
@@ -167,7 +168,8 @@ fn fetch(url: &str) -> Result<Vec<u8>> {
 
 fn fetch_verified(url: &str, checksum_line: &str) -> Result<Vec<u8>> {
     let bytes = fetch(url)?;
-    let (expected, actual) = (checksum_line.split_whitespace().next().unwrap_or_default(), sha256(&bytes));
+    let expected = checksum_line.split_whitespace().next().unwrap_or_default();
+    let actual = sha256(&bytes);
     if actual != expected {
         bail!("{url} has the checksum {actual}, not the published {expected}");
     }

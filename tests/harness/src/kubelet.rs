@@ -38,7 +38,8 @@ impl Drop for Background {
 
 /// Marks the pods of a namespace Running and Ready, if `starts` says that they would start.
 pub fn start(api: &Api, namespace: &str, starts: impl Fn(&Value) -> bool + Send + 'static) -> Background {
-    let (api, namespace) = (api.clone(), namespace.to_owned());
+    let api = api.clone();
+    let namespace = namespace.to_owned();
     Background::every(Duration::from_millis(100), move || {
         for pod in api.list("v1", "Pod", &namespace) {
             if pod["status"]["phase"] == "Pending" && starts(&pod) {

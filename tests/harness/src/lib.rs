@@ -71,7 +71,8 @@ pub fn schemaless_crd(api_version: &str, kind: &str) -> Value {
 pub fn side_by_side(numbers: std::ops::Range<usize>, job: impl Fn(usize) + Sync) {
     std::thread::scope(|scope| {
         for worker in 0..4 {
-            let (numbers, job) = (numbers.clone(), &job);
+            let numbers = numbers.clone();
+            let job = &job;
             scope.spawn(move || numbers.skip(worker).step_by(4).for_each(job));
         }
     });

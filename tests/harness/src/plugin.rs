@@ -120,7 +120,8 @@ impl Run {
     #[track_caller]
     pub fn brief(&self) -> Vec<String> {
         let line = |f: &Value| {
-            let (kind, name) = (text(&f["object"]["kind"]), text(&f["object"]["name"]));
+            let kind = text(&f["object"]["kind"]);
+            let name = text(&f["object"]["name"]);
             format!("{} {kind}/{name} {}", text(&f["type"]), text(&f["path"])).trim_end().to_owned()
         };
         self.findings().iter().map(line).collect()

@@ -45,7 +45,8 @@ impl Server {
         let (handler, stop): (Arc<Handler>, _) = (Arc::new(handler), stopped.clone());
         std::thread::spawn(move || {
             for stream in listener.incoming().flatten().take_while(|_| !stop.load(Ordering::SeqCst)) {
-                let (tls, handler) = (tls.clone(), handler.clone());
+                let tls = tls.clone();
+                let handler = handler.clone();
                 let _ = stream.set_nodelay(true);
                 std::thread::spawn(move || match tls {
                     Some(tls) => {

@@ -81,16 +81,18 @@ impl Namesakes<'_> {
         let wanted = Image::parse(field.text());
         for Tied { target, ties } in own {
             let live = target.image();
-            let is_rivals = self.tags.contains(live.release())
+            let is_of_other_field = self.tags.contains(live.release())
                 || ties.iter().any(|tie| compared(tie.field, target) != Comparison::Different);
             let is_same_repository = live.repository.ends_with(wanted.repository);
             let signal = match compared(field, target) {
                 Comparison::Same => continue,
                 Comparison::Reworked(rework) => Signal::Reworked(rework),
                 // If `spec.web` names this container, a match with `spec.worker.image` does not excuse it.
-                _ if is_rivals && (target.is_minor || ties.first().is_none_or(|tie| tie.closeness == 0)) => continue,
+                _ if is_of_other_field && (target.is_minor || ties.first().is_none_or(|tie| tie.closeness == 0)) => {
+                    continue;
+                }
                 // Once some container has followed, a container of another sort may have a version of its own.
-                _ if is_rivals || !(following.is_empty() || peers.include(target)) => Signal::SameShape,
+                _ if is_of_other_field || !(following.is_empty() || peers.include(target)) => Signal::SameShape,
                 _ if ties.is_empty()
                     || !is_same_repository
                     || live.tag.contains(wanted.tag) && wanted.digest.is_empty() =>

@@ -19,14 +19,14 @@ use crate::schema::pod_spec;
 use crate::source::look::family::Family;
 
 #[derive(Debug, Display)]
-enum Need {
+enum Requirement {
     #[display("the pods of {_0} cannot start without it")]
     NeededByPods(String),
     #[display("{_0} points at it")]
     TargetOf(String),
 }
 
-impl Explanation for Need {}
+impl Explanation for Requirement {}
 
 #[derive(Debug, Display)]
 #[display("it may only be left out of the files; look for it on the cluster")]
@@ -47,8 +47,10 @@ pub(crate) fn find(family: &Family, known: &Expectations) -> Vec<Claim> {
 /// Checks one object, which may be live or desired.
 pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &Store) -> Vec<Claim> {
     let holder = id.within(resource.namespace());
-    let needed = needs_of_pods(id, object).into_iter().map(|needed| (needed, Need::NeededByPods(holder.clone())));
-    let targets = targets_of(id, &object["spec"]).into_iter().map(|target| (target, Need::TargetOf(holder.clone())));
+    let needed =
+        needs_of_pods(id, object).into_iter().map(|needed| (needed, Requirement::NeededByPods(holder.clone())));
+    let targets =
+        targets_of(id, &object["spec"]).into_iter().map(|target| (target, Requirement::TargetOf(holder.clone())));
     let mut claims = Vec::new();
     for (other, need) in needed.chain(targets) {
         if !is_valid_name(&other.name) || store.catalog.served(&other).is_none() || store.exists(&other) != Some(false)

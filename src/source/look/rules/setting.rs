@@ -20,14 +20,14 @@ use crate::source::look::observation::{Observations, Signal};
 use crate::source::look::spec_fields::SpecField;
 
 /// One value in the spec.
-struct Asked {
+struct SpecSetting {
     from: Path,
     name: String,
     value: String,
 }
 
 pub(crate) fn compare(family: &Family, root: &Path, fields: &[SpecField], seen: &mut Observations) {
-    let mut asked: HashMap<String, Vec<Asked>> = HashMap::new();
+    let mut asked: HashMap<String, Vec<SpecSetting>> = HashMap::new();
     for one in asked_in(family, root, fields) {
         asked.entry(key_of(&one.name)).or_default().push(one);
     }
@@ -37,7 +37,7 @@ pub(crate) fn compare(family: &Family, root: &Path, fields: &[SpecField], seen: 
         return;
     }
     let settings = config::settings(family);
-    let pairs: Vec<(&Setting, &Asked)> =
+    let pairs: Vec<(&Setting, &SpecSetting)> =
         settings.iter().filter_map(|setting| Some((setting, asked.get(&setting.key)?.first()?))).collect();
     let agreeing =
         pairs.iter().filter(|(setting, one)| reworked::setting(&one.value, &setting.value) != Comparison::Different);
@@ -66,7 +66,7 @@ pub(crate) fn compare(family: &Family, root: &Path, fields: &[SpecField], seen: 
 }
 
 /// The plain values in the spec that no other rule compares.
-fn asked_in(family: &Family, root: &Path, fields: &[SpecField]) -> Vec<Asked> {
+fn asked_in(family: &Family, root: &Path, fields: &[SpecField]) -> Vec<SpecSetting> {
     let taken: HashSet<&Path> = fields.iter().map(|field| &field.from).collect();
     let is_wanted = |path: &Path, value: &Value| {
         !taken.contains(path) && !is_switched_off(value) && !POINTERS.has_last(&words(path.last_field()))
@@ -79,10 +79,10 @@ fn asked_in(family: &Family, root: &Path, fields: &[SpecField]) -> Vec<Asked> {
         let text = value.plain();
         if text.contains('\n') || text.starts_with('-') {
             for (name, span) in config::assignments(&text) {
-                found.push(Asked { from: path.clone(), name: name.into(), value: text[span].into() });
+                found.push(SpecSetting { from: path.clone(), name: name.into(), value: text[span].into() });
             }
         } else if *value != 0 {
-            found.push(Asked { name: path.last_field().into(), from: path, value: text });
+            found.push(SpecSetting { name: path.last_field().into(), from: path, value: text });
         }
     }
     found.retain(|one| {
@@ -93,7 +93,7 @@ fn asked_in(family: &Family, root: &Path, fields: &[SpecField]) -> Vec<Asked> {
 
 /// A single word, such as `name` or `key`, means different things in different places. It counts only as a key of a map
 /// of the application's own settings.
-fn is_distinctive(asked: &Asked) -> bool {
+fn is_distinctive(asked: &SpecSetting) -> bool {
     match asked.from.0.as_slice() {
         _ if words(&asked.name).len() > 1 => true,
         [.., Segment::Field(map), Segment::Field(key)] => {

@@ -24,7 +24,7 @@ const VALUES_TO_PROVE: usize = 3;
 
 /// A field of a child. In names, `*` stands for the resource's name.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Place {
+struct ChildField {
     child: Id,
     path: Path,
 }
@@ -38,9 +38,9 @@ struct Witness {
 }
 
 /// For each field of a child, the spec fields that it may copy, each with what the siblings show.
-pub(crate) struct SiblingValues(BTreeMap<Place, Vec<(Path, Vec<Witness>)>>);
+pub(crate) struct SiblingValues(BTreeMap<ChildField, Vec<(Path, Vec<Witness>)>>);
 
-impl Place {
+impl ChildField {
     /// The family's own child, and the field's path in it.
     fn find(&self, family: &Family) -> Option<(Object, Path)> {
         let name = family.resource.name();
@@ -81,7 +81,7 @@ fn renamed(path: &Path, rename: impl Fn(&str) -> String) -> Path {
 }
 
 /// Every field of a child that has the value of a spec field, with that spec field.
-fn equal_values(family: &Family) -> Vec<(Place, Path)> {
+fn equal_values(family: &Family) -> Vec<(ChildField, Path)> {
     let resource = family.resource;
     let mut in_spec: HashMap<String, Vec<Path>> = HashMap::new();
     for (path, value) in walk::fields(Path::dotted("spec"), &resource["spec"]) {
@@ -98,7 +98,7 @@ fn equal_values(family: &Family) -> Vec<(Place, Path)> {
         for (path, value) in fields.filter(|(_, value)| value.is_scalar()) {
             for from in in_spec.get(&value.plain()).into_iter().flatten() {
                 let path = renamed(&path, |key| names::pattern(key, resource.name()).unwrap_or_else(|| key.into()));
-                pairs.push((Place { child: Id { name: name.clone(), ..child.id().clone() }, path }, from.clone()));
+                pairs.push((ChildField { child: Id { name: name.clone(), ..child.id().clone() }, path }, from.clone()));
             }
         }
     }
@@ -107,7 +107,7 @@ fn equal_values(family: &Family) -> Vec<(Place, Path)> {
 
 impl SiblingValues {
     pub(crate) fn find(siblings: &[Family]) -> Self {
-        let mut counts: BTreeMap<(Place, Path), usize> = BTreeMap::new();
+        let mut counts: BTreeMap<(ChildField, Path), usize> = BTreeMap::new();
         for pair in siblings.iter().flat_map(equal_values) {
             *counts.entry(pair).or_default() += 1;
         }

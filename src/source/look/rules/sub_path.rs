@@ -11,7 +11,7 @@ use crate::expected::claim::Statement;
 use crate::object::{Id, Json, Object, Path};
 use crate::schema::progress::{self, Progress};
 use crate::schema::workload;
-use crate::source::look::family::{Family, Template};
+use crate::source::look::family::{Family, PodTemplate};
 use crate::source::look::observation::{Observations, Signal};
 use crate::source::look::weigh::last_write;
 
@@ -45,7 +45,7 @@ pub(crate) fn find(family: &Family, seen: &mut Observations) {
     }
 }
 
-fn mounted_by_sub_path(template: &Template) -> BTreeSet<Id> {
+fn mounted_by_sub_path(template: &PodTemplate) -> BTreeSet<Id> {
     let mounts = template.spec()["containers"].items().iter().flat_map(|container| container["volumeMounts"].items());
     let names: BTreeSet<&str> =
         mounts.filter(|mount| !mount["subPath"].is_blank()).map(|mount| mount["name"].text()).collect();

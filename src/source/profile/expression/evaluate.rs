@@ -100,7 +100,7 @@ pub(crate) struct Expression {
     /// Each variable that it uses, with the fields selected from it.
     pub references: Vec<Path>,
     /// The parts of the resource that it writes as JSON, and so needs with their nulls.
-    pub(crate) with_nulls: Vec<String>,
+    pub with_nulls: Vec<String>,
     tree: IdedExpr,
 }
 
@@ -292,8 +292,8 @@ mod tests {
 
     #[test]
     fn the_stated_limits_are_the_real_ones() {
-        let (sum, nested) =
-            (|terms| vec!["1"; terms].join(" + "), |depth| format!("{}'('{}", "(".repeat(depth), ")".repeat(depth)));
+        let sum = |terms| vec!["1"; terms].join(" + ");
+        let nested = |depth| format!("{}'('{}", "(".repeat(depth), ")".repeat(depth));
         let choices = |count| format!("{}0", "false ? 1 : ".repeat(count));
         let check = move || {
             assert_eq!(evaluate(&sum(100)), Ok(Some(json!(100))));

@@ -7,7 +7,8 @@ pub(crate) enum Piece<'a> {
 }
 
 pub(crate) fn split(mut rest: &str) -> Result<Vec<Piece<'_>>, String> {
-    let (mut pieces, mut text) = (Vec::new(), String::new());
+    let mut pieces = Vec::new();
+    let mut text = String::new();
     while let Some((before, after)) = rest.split_once("${") {
         if let Some(before) = before.strip_suffix('$') {
             text += before;
@@ -46,7 +47,8 @@ fn closing_brace(source: &[u8]) -> Option<usize> {
 
 /// How deep brackets of any kind are nested in an expression.
 pub(super) fn bracket_depth(source: &str) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut deepest = 0;
     for (_, byte) in outside_strings(source.as_bytes()) {
         match byte {
             b'(' | b'[' | b'{' => depth += 1,

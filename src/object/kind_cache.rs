@@ -17,9 +17,9 @@ use super::selector::Selector;
 use super::withheld::MASK;
 
 #[derive(Clone)]
-pub(crate) struct Entry {
-    pub(crate) namespace: String,
-    pub(crate) name: String,
+pub(crate) struct CachedObject {
+    pub namespace: String,
+    pub name: String,
     raw: Box<RawValue>,
     /// Whether it is known to belong to built-in objects alone, as a Deployment's pod does.
     is_part_of_builtin: bool,
@@ -50,7 +50,7 @@ struct Owner {
 
 type RawFields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
 
-impl Entry {
+impl CachedObject {
     pub(crate) fn of_object(raw: Box<RawValue>) -> serde_json::Result<Self> {
         let Place { name, namespace } = serde_json::from_str::<WithMetadata<_>>(raw.get())?.metadata;
         Ok(Self { namespace: namespace.unwrap_or_default(), name, raw, is_part_of_builtin: false })
@@ -104,7 +104,7 @@ struct Namespace {
 }
 
 #[derive(Clone, Default)]
-pub(super) struct Shelf(BTreeMap<String, Namespace>);
+pub(super) struct KindCache(BTreeMap<String, Namespace>);
 
 impl Stored {
     pub(super) fn labels(&self) -> Value {
@@ -134,8 +134,8 @@ impl Namespace {
     }
 }
 
-impl Shelf {
-    pub(super) fn insert(&mut self, Entry { namespace, name, raw, is_part_of_builtin }: Entry) {
+impl KindCache {
+    pub(super) fn insert(&mut self, CachedObject { namespace, name, raw, is_part_of_builtin }: CachedObject) {
         let namespace = self.0.entry(namespace).or_default();
         namespace.by_label.take();
         namespace.objects.insert(name, Stored { raw, is_part_of_builtin });
