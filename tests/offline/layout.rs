@@ -95,7 +95,7 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
 #[test]
 fn no_files_import_each_other_in_a_circle() {
     let mut left = imports();
-    assert!(left["diff::cause"].contains("object::stored"));
+    assert!(left["diff::compared"].contains("object::stored"));
     loop {
         let before = left.clone();
         let is_used = |name: &String| before.values().any(|used| used.contains(name));
