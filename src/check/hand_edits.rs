@@ -70,16 +70,17 @@ fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Val
         !is_stamp(path.last_field()) && path.get(content).is_some_and(|value| !value.is_object() || !value.is_blank())
     });
     // The server gives an editor the defaults that its edit brought along, such as a new port's `protocol: TCP`.
-    let is_default = |path: &Path| {
-        let parent = path.parent();
-        let field = path.last_field();
-        field != "replicas"
-            && parent.get(content).is_some_and(|value| normal::is_default(child.shape.at(&parent), value, field))
-    };
-    if !paths.iter().all(is_default) {
-        paths.retain(|path| !is_default(path));
+    if !paths.iter().all(|path| is_server_default(child, path, content)) {
+        paths.retain(|path| !is_server_default(child, path, content));
     }
     paths
+}
+
+fn is_server_default(child: &Compared, path: &Path, content: &Value) -> bool {
+    let parent = path.parent();
+    let field = path.last_field();
+    field != "replicas"
+        && parent.get(content).is_some_and(|value| normal::is_default(child.shape.at(&parent), value, field))
 }
 
 #[cfg(test)]

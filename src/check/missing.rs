@@ -10,6 +10,7 @@ use super::scene::{Output, Scene};
 use crate::convention::health::{self, Health};
 use crate::convention::tasks;
 use crate::diff::compared::{Compared, Standing};
+use crate::expected::trust::Trust;
 use crate::object::{Explanation, Id, Reason};
 
 #[derive(Debug, Display)]
@@ -59,15 +60,17 @@ fn doubt(scene: &Scene, child: &Compared) -> Option<Reason> {
     if id.is(&["Pod"]) && health::of(scene.resource) == Some(Health::Progressing) {
         return Some(AbsenceDoubt::OperatorAtWork.into());
     }
-    let is_described = |other: &Id| {
-        scene
-            .children
-            .iter()
-            .any(|known| known.id() == other && known.expected.trust.constants == expected.trust.constants)
-    };
-    let others: Vec<&Id> =
-        scene.expectations.linked.iter().filter(|other| other.kind == id.kind && !is_described(other)).collect();
+    let others: Vec<&Id> = scene
+        .expectations
+        .linked
+        .iter()
+        .filter(|other| other.kind == id.kind && !is_described_with(expected.trust.constants, other, scene))
+        .collect();
     expected.provenance.excuses.doubt_about_absence(id, &others)
+}
+
+fn is_described_with(trust: Trust, id: &Id, scene: &Scene) -> bool {
+    scene.children.iter().any(|known| known.id() == id && known.expected.trust.constants == trust)
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use super::remedy::{Detected, Remedy};
 use super::scene::Scene;
 use super::verdict::ObjectDiff;
 use crate::diff::compared::Compared;
+use crate::mask::Shown;
 use crate::object::Path;
 use crate::object::withheld::MASK;
 use crate::schema::normal;
@@ -17,19 +18,22 @@ pub(crate) fn of(scene: &Scene, child: &Compared, findings: &[Detected]) -> Opti
     if !findings.iter().any(|detected| matches!(detected.remedy, Remedy::Create | Remedy::EditChild(_))) {
         return None;
     }
-    let show = |object: &Value| {
-        let mut content = normal::without_defaults(&child.shape, &child.comparable(object));
-        // What a finding hides, its diff must hide too.
-        for Detected { finding, .. } in &findings {
-            if is_wholly_masked(finding)
-                && let Some(value) = finding.path.get_mut(&mut content)
-            {
-                *value = MASK.into();
-            }
+    let live = child.live.as_deref().map(|live| show(scene, child, &findings, live));
+    let target = show(scene, child, &findings, &child.target());
+    Some(ObjectDiff { id: child.id().clone(), live, target })
+}
+
+fn show(scene: &Scene, child: &Compared, findings: &[&Detected], object: &Value) -> Shown {
+    let mut content = normal::without_defaults(&child.shape, &child.comparable(object));
+    // What a finding hides, its diff must hide too.
+    for Detected { finding, .. } in findings {
+        if is_wholly_masked(finding)
+            && let Some(value) = finding.path.get_mut(&mut content)
+        {
+            *value = MASK.into();
         }
-        scene.masker.show(child.id(), &Path::default(), &content)
-    };
-    Some(ObjectDiff { id: child.id().clone(), live: child.live.as_deref().map(show), target: show(&child.target()) })
+    }
+    scene.masker.show(child.id(), &Path::default(), &content)
 }
 
 fn is_wholly_masked(finding: &Finding) -> bool {

@@ -45,9 +45,12 @@ pub(crate) fn of(scene: &Scene) -> Option<Preview> {
             effects.extend(drift.map(|drift| changed::finding(scene, &child, drift, &with_defaults)));
         }
     }
-    let change = |(object, SpecChange { path, before, after }): &(Id, SpecChange)| {
-        let show = |value: &Option<Value>| value.as_ref().map(|value| scene.masker.show(object, path, value));
-        ProposedChange { object: object.clone(), path: path.clone(), live: show(before), proposed: show(after) }
-    };
-    Some(Preview { changes: proposed.changes.iter().map(change).collect(), effects, lacks: proposed.lacks.clone() })
+    let changes = proposed.changes.iter().map(|(object, change)| proposed_change(scene, object, change)).collect();
+    Some(Preview { changes, effects, lacks: proposed.lacks.clone() })
+}
+
+fn proposed_change(scene: &Scene, object: &Id, change: &SpecChange) -> ProposedChange {
+    let SpecChange { path, before, after } = change;
+    let show = |value: &Option<Value>| value.as_ref().map(|value| scene.masker.show(object, path, value));
+    ProposedChange { object: object.clone(), path: path.clone(), live: show(before), proposed: show(after) }
 }

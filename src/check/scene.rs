@@ -105,12 +105,11 @@ impl Scene<'_> {
         finding.uid = self.subject.rules.uid_for(object).into();
         if !path.is_empty() {
             finding.may_be_accepted = self.subject.rules.had_secret_accepted(id, path);
-            let is_secret = |value: &Value| {
+            let is_secret = path.get(object).is_some_and(|value| {
                 finding.is_redacted()
                     || self.masker.show(id, path, value).is_redacted()
                     || mask::is_named_credential(path, object)
-            };
-            let is_secret = path.get(object).is_some_and(is_secret);
+            });
             finding.pin = Some(if is_secret { Pin::to_secret(object, path) } else { Pin::to_value(object, path) });
         }
         if let Some(manager) = &finding.manager {

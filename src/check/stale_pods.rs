@@ -77,20 +77,25 @@ fn has_edited_template(scene: &Scene, child: &Compared) -> bool {
 /// An operator that replaces the pods itself may be about to. Without a written profile, it must be seen to have
 /// stopped. Without any description, only an image is taken to be no work of admission's.
 fn report(scene: &Scene, child: &Compared, finding: Finding, output: &mut Output) {
-    let has_stopped = || match scene.activity() {
+    let is_plain = finding.path.is_empty() || finding.path.last_field() == "image";
+    if child.expected.is_declared()
+        || (has_rollout_stopped(scene, child) && (is_plain || child.undescribed().is_none()))
+    {
+        output.report(scene, child.live_json(), finding, Remedy::RestartPods);
+    } else {
+        let finding = Finding { cause: StalePods::NotYet.into(), ..finding };
+        output.suspect(scene, child.live_json(), finding, MayYetBeReplaced);
+    }
+}
+
+fn has_rollout_stopped(scene: &Scene, child: &Compared) -> bool {
+    match scene.activity() {
         Activity::Idle => true,
         // A rollout under way has some new pods, or lacks one.
         Activity::Silent => {
             child.pods.outdated.len() == child.pods.all.len() && progress::of(child.live_json()) != Progress::UnderWay
         }
         Activity::Unwell(_) | Activity::Unclear(_) => false,
-    };
-    let is_plain = finding.path.is_empty() || finding.path.last_field() == "image";
-    if child.expected.is_declared() || (has_stopped() && (is_plain || child.undescribed().is_none())) {
-        output.report(scene, child.live_json(), finding, Remedy::RestartPods);
-    } else {
-        let finding = Finding { cause: StalePods::NotYet.into(), ..finding };
-        output.suspect(scene, child.live_json(), finding, MayYetBeReplaced);
     }
 }
 

@@ -46,12 +46,6 @@ pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State 
         }
         SpecCoverage::Rebuilt | SpecCoverage::Whole => true,
     };
-    let may_hide_drift = |entry: &Ignored| {
-        matches!(
-            entry.significance,
-            Significance::WriterUnknown | Significance::ValueDoubtful | Significance::ValueWithheld
-        )
-    };
     let was_all_checked = suspicions.is_empty()
         && !output.has_unfinished_rollout
         && output.unchecked.is_empty()
@@ -59,6 +53,13 @@ pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State 
         && remarks.mistakes.is_empty()
         && !ignored.iter().any(may_hide_drift);
     if is_spec_covered && was_all_checked && !scene.children.is_empty() { State::InSync } else { State::Unverified }
+}
+
+fn may_hide_drift(entry: &Ignored) -> bool {
+    matches!(
+        entry.significance,
+        Significance::WriterUnknown | Significance::ValueDoubtful | Significance::ValueWithheld
+    )
 }
 
 fn unaccounted(scene: &Scene) -> Vec<String> {
@@ -75,14 +76,18 @@ fn undescribed(scene: &Scene) -> Vec<String> {
     if scene.expectations.coverage.spec != SpecCoverage::Inferred {
         return Vec::new();
     }
-    let described =
-        || scene.children.iter().filter(|child| child.expected.trust.constants == Trust::Inferred).map(Compared::id);
-    let is_extra = |id: &&Id| {
-        workload::is_workload_or_pod(id)
-            && described().any(|known| known.kind == id.kind)
-            && described().all(|known| known != *id)
-    };
-    scene.expectations.linked.iter().filter(is_extra).map(|id| id.within(scene.resource.namespace())).collect()
+    let described: Vec<&Id> = scene
+        .children
+        .iter()
+        .filter(|child| child.expected.trust.constants == Trust::Inferred)
+        .map(Compared::id)
+        .collect();
+    let workloads = scene.expectations.linked.iter().filter(|id| is_undescribed_workload(id, &described));
+    workloads.map(|id| id.within(scene.resource.namespace())).collect()
+}
+
+fn is_undescribed_workload(id: &Id, described: &[&Id]) -> bool {
+    workload::is_workload_or_pod(id) && described.iter().any(|known| known.kind == id.kind) && !described.contains(&id)
 }
 
 /// The notes that say why a resource is held or unverified.

@@ -41,11 +41,12 @@ pub(crate) fn unwanted_children<'a>(scene: &Scene<'a>) -> Vec<&'a ExpectedChild>
     if !scene.is_judged() {
         return Vec::new();
     }
-    let counts = |child: &&ExpectedChild| {
-        let is_served = scene.store.catalog.find(&child.id.api_version, &child.id.kind).is_some();
-        is_served && child.hold.is_none() && !scene.expected_ids.contains(&child.id)
-    };
-    scene.expectations.unwanted.iter().filter(counts).collect()
+    scene.expectations.unwanted.iter().filter(|child| should_be_absent(scene, child)).collect()
+}
+
+fn should_be_absent(scene: &Scene, child: &ExpectedChild) -> bool {
+    let is_served = scene.store.catalog.find(&child.id.api_version, &child.id.kind).is_some();
+    is_served && child.hold.is_none() && !scene.expected_ids.contains(&child.id)
 }
 
 fn check_unwanted(scene: &Scene, child: &ExpectedChild, output: &mut Output) {

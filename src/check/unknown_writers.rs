@@ -4,35 +4,21 @@
 
 use super::finding::{Finding, Type};
 use super::scene::{Output, Scene};
-use crate::convention::people::{is_shared_name, is_stamp};
+use crate::convention::people::{People, is_shared_name, is_stamp};
 use crate::diff::cause::Cause;
 use crate::diff::compared::Compared;
 use crate::diff::filters::reasons::Doubt;
 use crate::diff::filters::scaling::autoscaler_of;
-use crate::object::Path;
 use crate::object::managed_fields::Entry;
+use crate::object::{Object, Path};
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let Some(live) = child.undescribed() else { return };
     let context = scene.subject.context;
     let entries = live.managed_fields();
-    let mut suspect = |path: Path, manager: Option<&String>, doubt: Doubt| {
-        let cause = manager.map_or(Cause::Unattributed, |manager| Cause::ChangedByController(manager.clone()));
-        let finding = Finding {
-            live: scene.show_in(child, &path, path.get(live)),
-            manager: manager.cloned(),
-            path,
-            ..Finding::new(Type::Edited, child.id(), cause)
-        };
-        output.suspect(scene, live, finding, doubt);
-    };
 
-    let is_unknown = |entry: &&Entry| {
-        is_shared_name(&entry.manager)
-            && !context.people.contains(&entry.manager)
-            && child.operator().is_none_or(|operator| operator.manager != entry.manager)
-    };
-    let (unknown, known): (Vec<&Entry>, Vec<&Entry>) = entries.iter().partition(is_unknown);
+    let (unknown, known): (Vec<&Entry>, Vec<&Entry>) =
+        entries.iter().partition(|entry| is_unknown_writer(entry, child, context.people));
     let known = Entry::union(known);
     for entry in unknown {
         for path in entry
@@ -41,15 +27,33 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
             .into_iter()
             .filter(|path| path.is_under("spec") && !is_stamp(path.last_field()))
         {
-            suspect(path, Some(&entry.manager), Doubt::PersonOrController(entry.manager.clone()));
+            let finding = suspected_edit(scene, child, live, path, Some(&entry.manager));
+            output.suspect(scene, live, finding, Doubt::PersonOrController(entry.manager.clone()));
         }
     }
 
     let replicas = Path::dotted("spec.replicas");
     let is_unowned = !entries.is_empty() && !entries.iter().any(|entry| entry.owns(&replicas, live));
     if live["spec"]["replicas"] == 0 && is_unowned && !matches!(autoscaler_of(child.id(), context), Ok(Some(_))) {
-        suspect(replicas, None, Doubt::ScaledToZero);
+        let finding = suspected_edit(scene, child, live, replicas, None);
+        output.suspect(scene, live, finding, Doubt::ScaledToZero);
     }
+}
+
+fn suspected_edit(scene: &Scene, child: &Compared, live: &Object, path: Path, manager: Option<&String>) -> Finding {
+    let cause = manager.map_or(Cause::Unattributed, |manager| Cause::ChangedByController(manager.clone()));
+    Finding {
+        live: scene.show_in(child, &path, path.get(live)),
+        manager: manager.cloned(),
+        path,
+        ..Finding::new(Type::Edited, child.id(), cause)
+    }
+}
+
+fn is_unknown_writer(entry: &Entry, child: &Compared, people: &People) -> bool {
+    is_shared_name(&entry.manager)
+        && !people.contains(&entry.manager)
+        && child.operator().is_none_or(|operator| operator.manager != entry.manager)
 }
 
 #[cfg(test)]

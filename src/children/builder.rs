@@ -50,7 +50,7 @@ struct ChildIndexBuilder<'a> {
     index: ChildIndex,
 }
 
-pub(crate) fn build_index<'a>(store: &'a Store, reach: &Reach, people: &People) -> ChildIndex {
+pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> ChildIndex {
     let mut index = ChildIndex::default();
     let mut lists = Vec::new();
     for kind in store.ownable_kinds("") {
@@ -81,21 +81,24 @@ pub(crate) fn build_index<'a>(store: &'a Store, reach: &Reach, people: &People) 
         kinds_by_word: HashMap::new(),
         index,
     };
-    let texts_of = |(kind, namespace): &(&'a Kind, String)| {
-        let texts = store.possible_children(kind, namespace).unwrap_or_default();
-        let kind = *kind;
-        texts.into_iter().map(move |text| (kind, text))
-    };
-    let mut texts: Vec<(&Kind, &RawValue)> =
-        lists.iter().filter(|(kind, _)| kind.is_custom()).flat_map(texts_of).collect();
+    let mut texts: Vec<(&Kind, &RawValue)> = lists
+        .iter()
+        .filter(|(kind, _)| kind.is_custom())
+        .flat_map(|(kind, namespace)| texts_in(store, kind, namespace))
+        .collect();
     cores::pipe(&texts, parse, |resource| builder.add_owner(&resource));
-    texts = lists.iter().flat_map(texts_of).collect();
+    texts = lists.iter().flat_map(|(kind, namespace)| texts_in(store, kind, namespace)).collect();
     cores::pipe(&texts, parse, |object| builder.add(&object));
     for unlinked in std::mem::take(&mut builder.unlinked) {
         builder.add_by_name(unlinked);
     }
     builder.index.by_kind.values_mut().for_each(|ids| ids.sort());
     builder.index
+}
+
+fn texts_in<'a>(store: &'a Store, kind: &'a Kind, namespace: &str) -> Vec<(&'a Kind, &'a RawValue)> {
+    let texts = store.possible_children(kind, namespace).unwrap_or_default();
+    texts.into_iter().map(|text| (kind, text)).collect()
 }
 
 fn parse((kind, text): &(&Kind, &RawValue)) -> Object {
@@ -267,12 +270,8 @@ impl ChildIndexBuilder<'_> {
             let custom = self.store.catalog.preferred().filter(|kind| kind.is_custom());
             custom.filter(|kind| link.kind.is_empty() || kind.answers_to(&link.kind)).collect()
         });
-        let is_named = |owner: &&Owner| {
-            kinds.iter().any(|kind| kind.kind == owner.id.kind && kind.group() == owner.id.group())
-                && (owner.id.namespace.is_empty()
-                    || link.namespace.as_ref().is_none_or(|namespace| *namespace == owner.id.namespace))
-        };
-        let known: Vec<&Owner> = self.owners.get(&link.name).into_iter().flatten().filter(is_named).collect();
+        let namesakes = self.owners.get(&link.name).into_iter().flatten();
+        let known: Vec<&Owner> = namesakes.filter(|owner| fits_link(owner, kinds, link.namespace.as_deref())).collect();
         // Applications in two namespaces, or of two installations of Argo CD, may have one name.
         let has_installation = object.annotations().get("argocd.argoproj.io/installation-id").is_some();
         if link.is_by_argo() && (known.len() > 1 || has_installation) {
@@ -308,11 +307,8 @@ impl ChildIndexBuilder<'_> {
     /// Whether an Application lists this object. `None` if it has no list.
     fn lists(&mut self, application: &Id, object: &Object) -> Option<bool> {
         let store = self.store;
-        let read = || {
-            let inventory = inventory::of(&store.get(application).found()?, &store.catalog)?;
-            Some(inventory.entries.into_iter().map(|entry| entry.id).collect())
-        };
-        Some(self.inventories.entry(application.clone()).or_insert_with(read).as_ref()?.contains(object.id()))
+        let ids = self.inventories.entry(application.clone()).or_insert_with(|| inventory_ids(application, store));
+        Some(ids.as_ref()?.contains(object.id()))
     }
 
     fn keep_if_unlinked(&mut self, object: &Object) {
@@ -339,16 +335,9 @@ impl ChildIndexBuilder<'_> {
 
     /// The longest name wins, so that `shop-eu-web` goes to `shop-eu` and not to `shop`.
     fn add_by_name(&mut self, Unlinked { child, creator, words }: Unlinked) {
-        let could_have_made_it = |owner: &&Owner| {
-            // A cluster-scoped child must name the namespace too, as `shop-orders-reader` does.
-            let names_namespace = || words.iter().any(|word| parts_of(word).contains(&owner.id.namespace.as_str()));
-            owner.managers.contains(&creator)
-                && (owner.id.namespace == child.id.namespace
-                    || owner.id.namespace.is_empty()
-                    || (child.id.namespace.is_empty() && names_namespace()))
-        };
         let named = words.iter().flat_map(|word| parts_of(word)).filter_map(|part| self.owners.get(part)).flatten();
-        let mut owners: Vec<&Id> = named.filter(could_have_made_it).map(|owner| &owner.id).collect();
+        let mut owners: Vec<&Id> =
+            named.filter(|owner| could_have_made(owner, &child.id, &creator, &words)).map(|owner| &owner.id).collect();
         // Of two resources with one name, the one that is known to make children wins.
         let rank = |id: &Id| (id.name.len(), self.index.by_owner.contains_key(&id.unversioned()));
         owners.sort_by_key(|id| (Reverse(rank(id)), *id));
@@ -359,6 +348,26 @@ impl ChildIndexBuilder<'_> {
             [] => {}
         }
     }
+}
+
+/// Whether `owner` has one of the kinds that a label names, and is in the namespace that the label names, if any.
+fn fits_link(owner: &Owner, kinds: &[&Kind], namespace: Option<&str>) -> bool {
+    kinds.iter().any(|kind| kind.kind == owner.id.kind && kind.group() == owner.id.group())
+        && (owner.id.namespace.is_empty() || namespace.is_none_or(|namespace| namespace == owner.id.namespace))
+}
+
+fn inventory_ids(application: &Id, store: &Store) -> Option<HashSet<Id>> {
+    let inventory = inventory::of(&store.get(application).found()?, &store.catalog)?;
+    Some(inventory.entries.into_iter().map(|entry| entry.id).collect())
+}
+
+fn could_have_made(owner: &Owner, child: &Id, creator: &str, words: &[String]) -> bool {
+    // A cluster-scoped child must name the namespace too, as `shop-orders-reader` does.
+    let names_namespace = || words.iter().any(|word| parts_of(word).contains(&owner.id.namespace.as_str()));
+    owner.managers.contains(creator)
+        && (owner.id.namespace == child.namespace
+            || owner.id.namespace.is_empty()
+            || (child.namespace.is_empty() && names_namespace()))
 }
 
 /// Every run of whole parts in a name: `a`, `a-b` and `b` in `a-b`.

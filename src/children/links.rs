@@ -143,12 +143,7 @@ pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
     for owner in resource.owners() {
         named.push((catalog.in_group(group_of(&owner.api_version), &owner.kind), None, owner.name.clone()));
     }
-    // A node pool names its cluster, and leaves the kind unsaid.
-    let of_pool = || {
-        let (name, mark) = mark(resource, "strimzi.io/cluster")?;
-        Some(Link { kind: "Kafka.kafka.strimzi.io".into(), namespace: None, name: name.into(), mark })
-    };
-    for link in all(resource).into_iter().chain(of_pool()).filter(|link| !link.is_by_gitops()) {
+    for link in all(resource).into_iter().chain(node_pool_link(resource)).filter(|link| !link.is_by_gitops()) {
         for kind in catalog.preferred().filter(|kind| kind.answers_to(&link.kind)) {
             named.push((Some(kind), link.namespace.clone(), link.name.clone()));
         }
@@ -162,6 +157,12 @@ pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
         }
     }
     parents
+}
+
+/// A Strimzi node pool names its cluster in a label, which does not say the cluster's kind.
+fn node_pool_link(resource: &Object) -> Option<Link> {
+    let (name, mark) = mark(resource, "strimzi.io/cluster")?;
+    Some(Link { kind: "Kafka.kafka.strimzi.io".into(), namespace: None, name: name.into(), mark })
 }
 
 /// `APP:GROUP/KIND:NAMESPACE/NAME`, which counts only on the object that it names.

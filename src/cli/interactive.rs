@@ -39,12 +39,13 @@ pub(super) async fn choose(
     ui: &Ui,
 ) -> Result<()> {
     let catalog = &engine.cluster.catalog;
-    let is_worth_asking = |assessment: &&Assessment| {
-        plan.steps().any(|step| step.is_planned() && step.resource == *assessment.id())
-            || !offers(assessment, flags, catalog).is_empty()
-    };
-    let ids: Vec<Id> =
-        plan.scan.assessments.iter().filter(is_worth_asking).map(|assessment| assessment.id().clone()).collect();
+    let ids: Vec<Id> = plan
+        .scan
+        .assessments
+        .iter()
+        .filter(|assessment| is_worth_asking(assessment, plan, flags, catalog))
+        .map(|assessment| assessment.id().clone())
+        .collect();
     let mut rest = Rest::Ask;
     for (index, id) in ids.iter().enumerate() {
         let mut is_wanted = rest == Rest::Repair;
@@ -61,6 +62,11 @@ pub(super) async fn choose(
         }
     }
     Ok(())
+}
+
+fn is_worth_asking(assessment: &Assessment, plan: &Plan, flags: &RepairFlags, catalog: &Catalog) -> bool {
+    plan.steps().any(|step| step.is_planned() && step.resource == *assessment.id())
+        || !offers(assessment, flags, catalog).is_empty()
 }
 
 fn ask(question: &str, ui: &Ui) -> Result<(bool, Rest)> {

@@ -16,6 +16,7 @@ use crate::config::{Config, FileRule};
 use crate::engine::scan::Scan;
 use crate::engine::select::Selection;
 use crate::expected::excuse::Significance;
+use crate::expected::ignore::Rule;
 use crate::object::kinds::Catalog;
 use crate::object::text::first_few;
 use crate::report::commands;
@@ -97,28 +98,39 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
     for FileRule { line, rule, .. } in
         config.ignore.iter().filter(is_for_here).filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed))
     {
-        let is_among = |resources: &[&ResourceReport], catalog: &Catalog| {
-            let mut ids = resources
-                .iter()
-                .flat_map(|resource| resource.family.iter().map(|(_, child)| child).chain([&resource.verdict.id]));
-            ids.any(|id| rule.is_for(id, catalog))
-        };
-        let is_for_one_object = [&rule.kind, &rule.namespace, &rule.name]
-            .iter()
-            .all(|word| word.as_ref().is_some_and(|word| !word.contains(['*', ','])));
-        let was_in_reach = |(selection, catalog): &(&Selection, &Catalog)| {
-            let was_judged =
-                selection.spans(rule.namespace.as_deref()) || (is_for_one_object && is_among(&judged, catalog));
-            was_judged && (rule.name.is_none() || !is_among(&held, catalog))
-        };
         // One that has expired is noted on its resource, if that is still there.
-        if runs.iter().any(was_in_reach)
-            && !(rule.has_expired(Timestamp::now()) && runs.iter().any(|(_, catalog)| is_among(&judged, catalog)))
+        if runs.iter().any(|(selection, catalog)| was_in_reach(rule, selection, catalog, &judged, &held))
+            && !(rule.has_expired(Timestamp::now())
+                && runs.iter().any(|(_, catalog)| applies_to_any(rule, &judged, catalog)))
         {
             unused.push(UnusedRule { line: *line, reason: rule.to_string() });
         }
     }
     report.unused_rules = unused;
+}
+
+/// Whether `rule` is for one of `resources`, or for a child of one.
+fn applies_to_any(rule: &Rule, resources: &[&ResourceReport], catalog: &Catalog) -> bool {
+    let mut ids = resources
+        .iter()
+        .flat_map(|resource| resource.family.iter().map(|(_, child)| child).chain([&resource.verdict.id]));
+    ids.any(|id| rule.is_for(id, catalog))
+}
+
+/// Whether a run with `selection` judged the objects that `rule` is for, and so could have used the rule.
+fn was_in_reach(
+    rule: &Rule,
+    selection: &Selection,
+    catalog: &Catalog,
+    judged: &[&ResourceReport],
+    held: &[&ResourceReport],
+) -> bool {
+    let is_for_one_object = [&rule.kind, &rule.namespace, &rule.name]
+        .iter()
+        .all(|word| word.as_ref().is_some_and(|word| !word.contains(['*', ','])));
+    let was_judged =
+        selection.spans(rule.namespace.as_deref()) || (is_for_one_object && applies_to_any(rule, judged, catalog));
+    was_judged && (rule.name.is_none() || !applies_to_any(rule, held, catalog))
 }
 
 pub(crate) fn warn_of_unused_rules(report: &Report, ui: &Ui) {

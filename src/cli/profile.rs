@@ -61,14 +61,6 @@ fn every(flags: &ProfileArgs) -> Result<Profiles> {
 }
 
 fn list(profiles: &Profiles, ui: &Ui) -> String {
-    let row = |profile: &Profile, source: &str| {
-        vec![
-            profile.name.clone(),
-            format!("{}.{}", profile.kind, profile.group),
-            source.into(),
-            profile.description.clone(),
-        ]
-    };
     let in_force =
         profiles.all.iter().map(|profile| row(profile, if profile.is_builtin { "built-in" } else { &profile.source }));
     let opt_in = profiles.opt_in.iter().map(|profile| row(profile, "built-in, opt-in"));
@@ -78,6 +70,15 @@ fn list(profiles: &Profiles, ui: &Ui) -> String {
         Overflow::Wrap,
         ui.layout,
     )
+}
+
+fn row(profile: &Profile, source: &str) -> Vec<String> {
+    vec![
+        profile.name.clone(),
+        format!("{}.{}", profile.kind, profile.group),
+        source.into(),
+        profile.description.clone(),
+    ]
 }
 
 fn get(name: &str, profiles: &Profiles) -> Result<String> {

@@ -112,25 +112,6 @@ fn outcome(undo: &UndoPlan, ui: &Ui) -> String {
 }
 
 fn list(journals: &[Journal], ui: &Ui) -> Result<ExitStatus> {
-    let row = |journal: &Journal| {
-        let records: Vec<&Record> = journal.records.iter().filter(|record| record.stage != Stage::Planned).collect();
-        let has = |stage: Stage| records.iter().any(|record| record.stage == stage);
-        let state = match &journal.header.undoes {
-            _ if has(Stage::Writing) => "cut short".into(),
-            Some(other) => format!("undid {other}"),
-            None if has(Stage::Undone) => if has(Stage::Done) { "partly undone" } else { "undone" }.into(),
-            None if records.len() < journal.records.len() => "partly done".into(),
-            None => "done".into(),
-        };
-        let more = if records.len() > 1 { format!(" and {} more", records.len() - 1) } else { String::new() };
-        let first = records.first()?;
-        Some(vec![
-            journal.id.clone(),
-            journal.header.context.clone(),
-            state,
-            format!("{} {}{more}", first.action.verb(), first.object),
-        ])
-    };
     let rows: Vec<_> = journals.iter().filter_map(row).collect();
     if rows.is_empty() {
         ui.remark("No repairs are on record.");
@@ -138,4 +119,24 @@ fn list(journals: &[Journal], ui: &Ui) -> Result<ExitStatus> {
         ui.print(&table::render(&["ID", "CONTEXT", "STATE", "WRITES"], rows, Overflow::Wrap, ui.layout))?;
     }
     Ok(ExitStatus::Success)
+}
+
+fn row(journal: &Journal) -> Option<Vec<String>> {
+    let records: Vec<&Record> = journal.records.iter().filter(|record| record.stage != Stage::Planned).collect();
+    let has = |stage: Stage| records.iter().any(|record| record.stage == stage);
+    let state = match &journal.header.undoes {
+        _ if has(Stage::Writing) => "cut short".into(),
+        Some(other) => format!("undid {other}"),
+        None if has(Stage::Undone) => if has(Stage::Done) { "partly undone" } else { "undone" }.into(),
+        None if records.len() < journal.records.len() => "partly done".into(),
+        None => "done".into(),
+    };
+    let more = if records.len() > 1 { format!(" and {} more", records.len() - 1) } else { String::new() };
+    let first = records.first()?;
+    Some(vec![
+        journal.id.clone(),
+        journal.header.context.clone(),
+        state,
+        format!("{} {}{more}", first.action.verb(), first.object),
+    ])
 }

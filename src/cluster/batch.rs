@@ -83,18 +83,13 @@ pub(super) fn reads_for(needs: BTreeSet<Need>, batching: Batching, store: &Store
         }
     }
     for ((_, class), needs) in groups {
-        let list = |needs: &[Need], scale| match class {
-            Class::Small => whole_list(needs, scale, sizes),
-            Class::Large => exact_list(needs, store),
-            Class::Release => release_list(needs),
-        };
-        if let Some(read) = list(&needs, scale) {
+        if let Some(read) = shared_list(class, &needs, scale, store, sizes) {
             reads.push(read);
             continue;
         }
         let most = if class == Class::Release { MAX_RELEASES } else { usize::MAX };
         for group in needs.chunk_by(|a, b| a.namespace == b.namespace).flat_map(|group| group.chunks(most)) {
-            match list(group, 1) {
+            match shared_list(class, group, 1, store, sizes) {
                 Some(read) => reads.push(read),
                 None => reads.extend(group.iter().cloned().map(Read::alone)),
             }
@@ -103,6 +98,14 @@ pub(super) fn reads_for(needs: BTreeSet<Need>, batching: Batching, store: &Store
     // Whole objects take longest, so they start first.
     reads.sort_by_key(|read| read.need.query == Query::Metadata);
     reads
+}
+
+fn shared_list(class: Class, needs: &[Need], scale: usize, store: &Store, sizes: &Sizes) -> Option<Read> {
+    match class {
+        Class::Small => whole_list(needs, scale, sizes),
+        Class::Large => exact_list(needs, store),
+        Class::Release => release_list(needs),
+    }
 }
 
 /// Needs that can share a list.

@@ -105,16 +105,9 @@ impl Cluster {
         if !exclusions.is_empty() {
             request.query.push(("fieldSelector", Vec::from_iter(exclusions.iter().cloned()).join(",")));
         }
-        let start_on = |objects: Vec<Box<RawValue>>| {
-            if objects.len() < LARGE_PAGE {
-                return Page::Done(entries_of(need, objects));
-            }
-            let need = need.clone();
-            Page::UnderWay(tokio::task::spawn_blocking(move || entries_of(&need, objects)))
-        };
         let mut all = Vec::new();
         let expected = self.sizes.read().of(need, namespace).filter(|_| need.is_for_all() && kind != "ConfigMap");
-        for page in self.pages(&request, expected, start_on).await? {
+        for page in self.pages(&request, expected, |objects| start_parsing(need, objects)).await? {
             let entries = match page {
                 Page::Done(entries) => entries,
                 Page::UnderWay(job) => job.await.map_err(Failure::local)?,
@@ -124,6 +117,15 @@ impl Cluster {
         }
         Ok(Answer::Objects(Some(all)))
     }
+}
+
+/// Parses a small page at once, and a large page on another thread.
+fn start_parsing(need: &Need, objects: Vec<Box<RawValue>>) -> Page {
+    if objects.len() < LARGE_PAGE {
+        return Page::Done(entries_of(need, objects));
+    }
+    let need = need.clone();
+    Page::UnderWay(tokio::task::spawn_blocking(move || entries_of(&need, objects)))
 }
 
 enum Page {

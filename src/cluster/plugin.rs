@@ -100,17 +100,19 @@ fn preferences() -> Result<Value> {
 }
 
 fn check_policy(preferences: &Value, command: &str) -> Result<()> {
-    let is_it = |entry: &Value| {
-        let listed = entry["command"].as_str().unwrap_or(entry["name"].text());
-        listed == command || which::which(listed).is_ok_and(|listed| which::which(command) == Ok(listed))
-    };
+    let allowlist = preferences["credentialPluginAllowlist"].items();
     match preferences["credentialPluginPolicy"].text() {
         "" | "AllowAll" => Ok(()),
-        "Allowlist" if preferences["credentialPluginAllowlist"].items().iter().any(is_it) => Ok(()),
+        "Allowlist" if allowlist.iter().any(|entry| names_command(entry, command)) => Ok(()),
         policy => {
             bail!("the credential plugin {command} is not allowed by credentialPluginPolicy: {policy} in your kuberc")
         }
     }
+}
+
+fn names_command(entry: &Value, command: &str) -> bool {
+    let listed = entry["command"].as_str().unwrap_or(entry["name"].text());
+    listed == command || which::which(listed).is_ok_and(|listed| which::which(command) == Ok(listed))
 }
 
 #[cfg(test)]

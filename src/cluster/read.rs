@@ -131,13 +131,8 @@ impl Cluster {
             Ok(crd) => crd.and_then(|crd| schema_in(&crd["spec"], api_version).cloned()),
             Err(_) => {
                 let document: Value = self.read(&Request::get(format!("/openapi/v3{}", api_root(api_version)))).await?;
-                let is_kind = |schema: &&Value| {
-                    schema["x-kubernetes-group-version-kind"]
-                        .items()
-                        .iter()
-                        .any(|type_| type_["kind"] == kind && type_["group"] == served.group())
-                };
-                document["components"]["schemas"].entries().map(|(_, schema)| schema).find(is_kind).cloned()
+                let mut schemas = document["components"]["schemas"].entries().map(|(_, schema)| schema);
+                schemas.find(|schema| describes_kind(schema, served.group(), kind)).cloned()
             }
         };
         Ok(self.schemas.write().entry(key).or_insert(schema.map(Arc::new)).clone())
@@ -147,4 +142,11 @@ impl Cluster {
     pub(crate) async fn identity(&self) -> Option<String> {
         Some(self.get(&Id::new("v1", "Namespace", "", "kube-system")).await.ok()??.uid().to_owned())
     }
+}
+
+fn describes_kind(schema: &Value, group: &str, kind: &str) -> bool {
+    schema["x-kubernetes-group-version-kind"]
+        .items()
+        .iter()
+        .any(|type_| type_["kind"] == kind && type_["group"] == group)
 }

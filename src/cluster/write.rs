@@ -161,12 +161,13 @@ impl Cluster {
 /// Only a subresource can change a running pod's resources.
 /// <https://kubernetes.io/docs/tasks/configure-pod-container/resize-container-resources/>
 fn is_resize(id: &Id, operations: &[Value]) -> bool {
-    let is_on_resources = |operation: &Value| {
-        operation["path"]
-            .as_str()
-            .is_some_and(|path| path.starts_with("/spec/") && path.split('/').nth(4) == Some("resources"))
-    };
-    id.is(&["Pod"]) && !operations.is_empty() && operations.iter().all(is_on_resources)
+    id.is(&["Pod"]) && !operations.is_empty() && operations.iter().all(is_on_container_resources)
+}
+
+fn is_on_container_resources(operation: &Value) -> bool {
+    operation["path"]
+        .as_str()
+        .is_some_and(|path| path.starts_with("/spec/") && path.split('/').nth(4) == Some("resources"))
 }
 
 fn guarded(read: &Object, operations: &[Value]) -> Value {

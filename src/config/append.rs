@@ -26,19 +26,21 @@ pub(crate) fn append(file: &Text, rules: &[NewRule]) -> Result<String> {
     let root = parse(&text)?.pop().context("the config file is empty")?;
     let old = root.to_json();
     let new: Vec<Value> = rules.iter().map(NewRule::to_json).collect();
-    let is_right = |edited: &String| {
-        let documents = syntax::documents(&Text { name: String::new(), text: edited.clone() }).unwrap_or_default();
-        [[old["ignore"].items(), &new], [&new, old["ignore"].items()]].iter().any(|lists| {
-            let mut wanted = old.clone();
-            wanted["ignore"] = json!(lists.concat());
-            documents == [wanted]
-        })
-    };
     let edited = edits(&text, &root, rules)
         .into_iter()
-        .find(is_right)
+        .find(|edited| only_adds_rules(edited, &old, &new))
         .context("no rule can be added without changing what it says; end its last rule with a plain line")?;
     Ok(if file.text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited })
+}
+
+/// Whether the text `edited` says the same as the config `old`, with the rules `new` before or after the old rules.
+fn only_adds_rules(edited: &str, old: &Value, new: &[Value]) -> bool {
+    let documents = syntax::documents(&Text { name: String::new(), text: edited.into() }).unwrap_or_default();
+    [[old["ignore"].items(), new], [new, old["ignore"].items()]].iter().any(|lists| {
+        let mut wanted = old.clone();
+        wanted["ignore"] = json!(lists.concat());
+        documents == [wanted]
+    })
 }
 
 fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
@@ -55,23 +57,20 @@ fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
         .map(|rule| format!("\n  {}", text::line(&rule.to_json().to_string())))
         .collect::<Vec<_>>()
         .join(",");
-    // The line after the last one with content, before the line `end`.
-    let after_content = |end: usize| {
-        let has_content = |line: &&str| !["", "---", "..."].contains(&line.trim()) && !line.trim().starts_with('#');
-        lines[..end.min(lines.len())].iter().rposition(has_content).map_or(0, |last| last + 1)
-    };
     let margin = pairs.first().map_or(0, |pair| indent_of(index_of(pair.line)));
 
     let Some(position) = pairs.iter().position(|pair| pair.key == "ignore") else {
-        let mut edits =
-            vec![insert(offset(after_content(lines.len())), &format!("{:margin$}ignore:\n{}", "", block(margin + 2)))];
+        let mut edits = vec![insert(
+            offset(after_content(&lines, lines.len())),
+            &format!("{:margin$}ignore:\n{}", "", block(margin + 2)),
+        )];
         edits.extend(
             text.rfind('}').map(|end| insert(text[..end].trim_end().len(), &format!(",\n\"ignore\": [{flow}\n]"))),
         );
         return edits;
     };
     let key = index_of(pairs[position].line);
-    let end = after_content(pairs.get(position + 1).map_or(lines.len(), |next| index_of(next.line)));
+    let end = after_content(&lines, pairs.get(position + 1).map_or(lines.len(), |next| index_of(next.line)));
     let first_item = (key + 1..end).find(|line| lines[*line].trim_start().starts_with('-'));
     let mut edits = vec![insert(offset(end), &block(first_item.map_or(margin + 2, indent_of)))];
 
@@ -84,6 +83,12 @@ fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
         edits.extend(["", ","].map(|comma| insert(value_at + bracket + 1, &format!("{flow}{comma}"))));
     }
     edits
+}
+
+/// The index of the line that follows the last line with content before the line `end`.
+fn after_content(lines: &[&str], end: usize) -> usize {
+    let has_content = |line: &&str| !["", "---", "..."].contains(&line.trim()) && !line.trim().starts_with('#');
+    lines[..end.min(lines.len())].iter().rposition(has_content).map_or(0, |last| last + 1)
 }
 
 #[cfg(test)]

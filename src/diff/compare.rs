@@ -106,11 +106,7 @@ fn standing(expected: &ExpectedChild, live: Option<&Object>, resource: &Object) 
 
 fn foreign_owner(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<ForeignOwner> {
     // `helm install --take-ownership` moves an object to another release, and leaves it in the old one's manifest.
-    let has_other_mark = |key: &&str| {
-        let wanted = &expected.object["metadata"]["annotations"][key];
-        wanted.is_string() && live.annotations().get(key).is_some_and(|mark| mark != wanted)
-    };
-    if [release::NAME_MARK, release::NAMESPACE_MARK].iter().any(has_other_mark)
+    if [release::NAME_MARK, release::NAMESPACE_MARK].iter().any(|key| has_other_mark(expected, live, key))
         && expected.provenance.author == Author::ClusterWriter
     {
         return Some(ForeignOwner::OtherOwner {
@@ -132,6 +128,11 @@ fn foreign_owner(expected: &ExpectedChild, live: &Object, resource: &Object) -> 
     } else {
         Some(ForeignOwner::OtherOwner { kind, name })
     }
+}
+
+fn has_other_mark(expected: &ExpectedChild, live: &Object, key: &str) -> bool {
+    let wanted = &expected.object["metadata"]["annotations"][key];
+    wanted.is_string() && live.annotations().get(key).is_some_and(|mark| mark != wanted)
 }
 
 fn excuse_absence(compared: &mut Compared) {

@@ -170,14 +170,17 @@ impl Compared {
 
     /// The manager that the source names, or else the one that the live object points to.
     pub(crate) fn operator(&self) -> Option<&Operator> {
-        let find = || match (&self.expected.habits.manager, &self.live) {
+        self.operator.get_or_init(|| self.find_operator()).as_ref()
+    }
+
+    fn find_operator(&self) -> Option<Operator> {
+        match (&self.expected.habits.manager, &self.live) {
             (Some(manager), Some(live)) => Some(Operator::named(manager, live)),
             (Some(manager), None) => Some(Operator { manager: manager.clone(), applies: false }),
             (None, Some(live)) if self.expected.extent == Extent::Nothing => Operator::find(live, &self.resource, live),
             (None, Some(live)) => Operator::find(live, &self.resource, &self.as_written),
             (None, None) => None,
-        };
-        self.operator.get_or_init(find).as_ref()
+        }
     }
 
     pub(crate) fn drift_at(&self, path: &Path) -> Option<&Drift> {

@@ -19,7 +19,7 @@ use crate::expected::excuse::Significance;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Json, Object, Path};
 use crate::schema::workload::{self, Rollout};
-use crate::schema::{additions, builtin, normal};
+use crate::schema::{Shape, additions, builtin, normal};
 
 #[derive(Debug, Display)]
 #[display("its controller has not yet seen its spec")]
@@ -124,15 +124,18 @@ impl PodComparer<'_> {
         let writers = Writers::new(pod, &content, &shape, creator.as_ref(), self.subject.context.people);
         let sides = Sides { as_written: Some(as_written), with_defaults: Some(with_defaults), live: Some(&content) };
         let mut found = Walk { writers: &writers, atomic_lists: AtomicLists::Whole }.differences(&shape, sides);
-        let may_be_default = |difference: &Difference| {
-            newer::is_only_in_unknown_fields(&shape, difference)
-                || (newer::may_be_new_default(&shape, difference, self.subject.rules.catalog)
-                    && !self.child.has_template_drifted(&difference.path))
-        };
         found.retain(|difference| {
-            !may_be_default(difference) && !self.is_accepted(difference) && self.counts(pod, difference, &writers)
+            !self.may_be_default(&shape, difference)
+                && !self.is_accepted(difference)
+                && self.counts(pod, difference, &writers)
         });
         found
+    }
+
+    fn may_be_default(&self, shape: &Shape, difference: &Difference) -> bool {
+        newer::is_only_in_unknown_fields(shape, difference)
+            || (newer::may_be_new_default(shape, difference, self.subject.rules.catalog)
+                && !self.child.has_template_drifted(&difference.path))
     }
 
     /// What is ignored in the template is ignored in its pods too.

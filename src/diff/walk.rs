@@ -296,17 +296,19 @@ impl<'a> KeyedList<'a> {
         if self.places.iter().flatten().is_sorted() {
             return None;
         }
-        let is_wrongly_swapped = |a: usize, b: usize| {
-            self.places[a].zip(self.places[b]).is_some_and(|(x, y)| (a < b) != (x < y))
-                && order_matters(self.path.last_field(), &self.wanted[a], &self.wanted[b])
-        };
         let count = self.wanted.len();
-        if !(0..count).any(|a| (0..count).any(|b| is_wrongly_swapped(a, b))) {
+        if !(0..count).any(|a| (0..count).any(|b| self.is_wrongly_swapped(a, b))) {
             return None;
         }
         let names = |items: &[Value]| Some(items.iter().map(|item| item["name"].clone()).collect());
         let edits = vec![self.desired_order()];
         Some(Difference::new(self.path.clone(), Mismatch::Order, names(self.present), names(self.wanted), edits))
+    }
+
+    /// Whether the desired items `a` and `b` are in the opposite order in the live list, and their order matters.
+    fn is_wrongly_swapped(&self, a: usize, b: usize) -> bool {
+        self.places[a].zip(self.places[b]).is_some_and(|(x, y)| (a < b) != (x < y))
+            && order_matters(self.path.last_field(), &self.wanted[a], &self.wanted[b])
     }
 }
 

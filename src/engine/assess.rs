@@ -86,15 +86,16 @@ impl Scanner<'_> {
 
     fn round(&self, store: &Store, ids: &[Id], keep: Keep) -> Vec<Round> {
         let index = self.index_if_built();
-        let assess_batch = |batch: &[Id]| {
-            let store = store.fork();
-            let mut round = Round::default();
-            for id in batch {
-                self.add_to_round(id, &store, index.as_deref(), keep, &mut round);
-            }
-            round
-        };
-        ids.par_chunks(cores::BATCH).map(assess_batch).collect()
+        ids.par_chunks(cores::BATCH).map(|batch| self.assess_batch(batch, store, index.as_deref(), keep)).collect()
+    }
+
+    fn assess_batch(&self, batch: &[Id], store: &Store, index: Option<&ChildIndex>, keep: Keep) -> Round {
+        let store = store.fork();
+        let mut round = Round::default();
+        for id in batch {
+            self.add_to_round(id, &store, index, keep, &mut round);
+        }
+        round
     }
 
     fn add_to_round(&self, id: &Id, store: &Store, index: Option<&ChildIndex>, keep: Keep, round: &mut Round) {
@@ -117,15 +118,8 @@ impl Scanner<'_> {
             round.pending.push(id.clone());
             return;
         }
-        let is_kept = |assessment: &Assessment| match keep {
-            Keep::Nothing => false,
-            Keep::WhatNeedsRepair => {
-                assessment.has_drift() || assessment.is_unfinished() || assessment.awaits_dry_run()
-            }
-            Keep::Everything => true,
-        };
         if let Some(assessment) = &mut assessment
-            && !is_kept(assessment)
+            && !keeps_objects(assessment, keep)
         {
             assessment.checked.forget_objects();
         }
@@ -167,5 +161,13 @@ impl Scanner<'_> {
         }
         let remains = self.assess_one(Object::named(id), remains_of(id, index, store), store);
         (remains.has_drift() || !remains.checked.verdict.suspicions.is_empty()).then_some(remains)
+    }
+}
+
+fn keeps_objects(assessment: &Assessment, keep: Keep) -> bool {
+    match keep {
+        Keep::Nothing => false,
+        Keep::WhatNeedsRepair => assessment.has_drift() || assessment.is_unfinished() || assessment.awaits_dry_run(),
+        Keep::Everything => true,
     }
 }

@@ -119,30 +119,33 @@ impl Scanner<'_> {
         twins: &[Twin],
     ) -> Result<Capture<Vec<Sample>>> {
         let Capture { content: families, unread, flaws } = self.families(&mut store, selection).await?;
-        let sample = |family: &CapturedResource, store: &Store| {
-            Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, &self.settings.people)
-        };
-        let is_wanted = |id: &Id, store: &Store| {
-            let is_of_kind = |family: &CapturedResource| {
-                family.resource.id().kind == id.kind && family.resource.id().group() == id.group()
-            };
-            families.iter().any(is_of_kind)
-                || selection.whole_kinds(&store.catalog).iter().any(|kind| kind.kind == id.kind)
-        };
-        let read_all = |store: &Store| {
-            let mut samples: Vec<Sample> = families.iter().map(|family| sample(family, store)).collect();
-            for twin in twins {
-                for resource in twin.resources().iter().filter(|resource| is_wanted(resource.id(), store)) {
-                    let sample = twin.sample(resource, &self.shapes, store, &self.settings.people);
-                    if !sample.children.is_empty() {
-                        samples.push(sample);
-                    }
+        let content = self.answer(&mut store, |store| self.samples_of(&families, twins, selection, store)).await;
+        Ok(Capture { content, unread, flaws })
+    }
+
+    fn samples_of(
+        &self,
+        families: &[CapturedResource],
+        twins: &[Twin],
+        selection: &Selection,
+        store: &Store,
+    ) -> Vec<Sample> {
+        let people = &self.settings.people;
+        let mut samples = Vec::new();
+        for family in families {
+            samples.push(Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, people));
+        }
+        for twin in twins {
+            for resource in
+                twin.resources().iter().filter(|resource| is_kind_wanted(resource.id(), families, selection, store))
+            {
+                let sample = twin.sample(resource, &self.shapes, store, people);
+                if !sample.children.is_empty() {
+                    samples.push(sample);
                 }
             }
-            samples
-        };
-        let content = self.answer(&mut store, read_all).await;
-        Ok(Capture { content, unread, flaws })
+        }
+        samples
     }
 
     async fn families(&self, store: &mut Store, selection: &Selection) -> Result<Capture<Vec<CapturedResource>>> {
@@ -169,13 +172,7 @@ impl Scanner<'_> {
 
     fn family(&self, id: &Id, index: &ChildIndex, store: &Store) -> Option<CapturedResource> {
         let mut unread = Vec::new();
-        let mut read = |id: &Id| match store.get(id) {
-            Lookup::Unknown(why) => {
-                unread.push(Unchecked::object(id, why));
-                None
-            }
-            lookup => lookup.found(),
-        };
+        let mut read = |id: &Id| get_or_note(id, store, &mut unread);
         let resource = read(id)?;
         let children: Vec<Object> = index.children(&resource).iter().filter_map(|child| read(&child.id)).collect();
         let (assessment, mut seen) = store.record(|| {
@@ -213,6 +210,22 @@ impl Scanner<'_> {
             schemas: seen.schemas,
             unread,
         })
+    }
+}
+
+fn is_kind_wanted(id: &Id, families: &[CapturedResource], selection: &Selection, store: &Store) -> bool {
+    families.iter().map(|family| family.resource.id()).any(|other| other.kind == id.kind && other.group() == id.group())
+        || selection.whole_kinds(&store.catalog).iter().any(|kind| kind.kind == id.kind)
+}
+
+/// Looks an object up, and adds it to `unread` if it cannot be read.
+fn get_or_note(id: &Id, store: &Store, unread: &mut Vec<Unchecked>) -> Option<Object> {
+    match store.get(id) {
+        Lookup::Unknown(why) => {
+            unread.push(Unchecked::object(id, why));
+            None
+        }
+        lookup => lookup.found(),
     }
 }
 

@@ -78,19 +78,22 @@ impl<'a> Rereader<'a> {
 
 fn inputs_of(assessment: &Assessment, store: &Store) -> BTreeMap<Need, Versions> {
     let children: HashSet<Need> = assessment.checked.child_ids.iter().map(Need::named).collect();
-    let is_input = |need: &&Need| match need.query {
-        Query::Named(_) => !children.contains(need),
-        Query::Matching(_) => need.kind != "Pod",
-        Query::Metadata | Query::Schema => false,
-    };
     let mut inputs = BTreeMap::new();
-    for need in store.tried().filter(is_input) {
+    for need in store.tried().filter(|need| is_input(need, &children)) {
         match release_inputs(need, store) {
             Some(by_name) => inputs.extend(by_name),
             None => inputs.extend([(need.clone(), versions(store, need))]),
         }
     }
     inputs
+}
+
+fn is_input(need: &Need, children: &HashSet<Need>) -> bool {
+    match need.query {
+        Query::Named(_) => !children.contains(need),
+        Query::Matching(_) => need.kind != "Pod",
+        Query::Metadata | Query::Schema => false,
+    }
 }
 
 /// To search for a Helm release, the server goes through every Secret of the namespace. The release is also known to be

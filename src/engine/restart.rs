@@ -165,7 +165,12 @@ impl Engine<'_> {
 
     /// Waits until a workload that was `before` has as many ready pods again, all of its new template.
     pub(super) async fn await_recovery(&self, before: &Object) -> Result<(), Stopped> {
-        let has_recovered = async || match self.cluster.get(before.id()).await {
+        let has_recovered = async || self.has_recovered(before).await;
+        self.wait_for(&format!("{} to be as ready as before", before.id()), has_recovered).await
+    }
+
+    async fn has_recovered(&self, before: &Object) -> bool {
+        match self.cluster.get(before.id()).await {
             Ok(Some(now)) => {
                 // An operator that replaces the pods itself may be half way through them.
                 let is_half_way = workload::ready(before) > 0
@@ -175,8 +180,7 @@ impl Engine<'_> {
                     && workload::ready_and_current(&now) >= workload::ready(before).min(workload::replicas(&now))
             }
             Ok(None) | Err(_) => false,
-        };
-        self.wait_for(&format!("{} to be as ready as before", before.id()), has_recovered).await
+        }
     }
 }
 

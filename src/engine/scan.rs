@@ -79,12 +79,8 @@ impl Scanner<'_> {
             reach.add_everywhere();
         }
         let scan = self.scan_within(store, selection, selected, reach.clone()).await;
-        let seems_alone = |assessment: &Assessment| {
-            let checked = &assessment.checked;
-            checked.child_ids.is_empty() && checked.hold().is_none() && checked.verdict.profiles.is_empty()
-        };
         let may_be_elsewhere =
-            scan.has_unowned_child || (selection.has_types() && scan.assessments.iter().any(seems_alone));
+            scan.has_unowned_child || (selection.has_types() && scan.assessments.iter().any(seems_childless));
         if !may_be_elsewhere || reach.is_everywhere() {
             return Ok(scan);
         }
@@ -185,6 +181,11 @@ impl Scanner<'_> {
         let mut scan = self.rescan(&[id.clone()].into()).await;
         scan.unchecked.pop().map_or(Ok(scan.assessments.pop()), |unchecked| Err(unchecked.why))
     }
+}
+
+fn seems_childless(assessment: &Assessment) -> bool {
+    let checked = &assessment.checked;
+    checked.child_ids.is_empty() && checked.hold().is_none() && checked.verdict.profiles.is_empty()
 }
 
 fn is_forbidden(unchecked: &Unchecked) -> bool {

@@ -111,14 +111,7 @@ impl<'a> Scanner<'a> {
         if self.cluster.is_none() || home.is_empty() || resources.iter().any(|id| id.namespace.is_empty()) {
             return Reach::default();
         }
-        let follow_all = |store: &Store| {
-            let mut reach = Reach::within(home);
-            for resource in resources.iter().filter_map(|id| store.get(id).found()) {
-                reach.follow(&resource, &store.catalog);
-            }
-            reach
-        };
-        self.answer(store, follow_all).await
+        self.answer(store, |store| follow_all(home, resources, store)).await
     }
 
     pub(super) fn index_if_built(&self) -> Option<Arc<ChildIndex>> {
@@ -159,4 +152,13 @@ impl<'a> Scanner<'a> {
         };
         Assessment::new(resource, expectations, &context)
     }
+}
+
+/// The namespace `home`, and the other places where `resources` may have children.
+fn follow_all(home: &str, resources: &BTreeSet<Id>, store: &Store) -> Reach {
+    let mut reach = Reach::within(home);
+    for resource in resources.iter().filter_map(|id| store.get(id).found()) {
+        reach.follow(&resource, &store.catalog);
+    }
+    reach
 }

@@ -28,14 +28,16 @@ pub(crate) fn is_explained_by(difference: &Difference, inputs: &[Path], resource
     if difference.path.is_item() {
         added.retain(|line| desired["name"] != *line);
     }
-    let is_replaced = |old: &String| {
-        let mut patterns = added.iter().flat_map(|new| parts.iter().map(|part| new.replace(part, MASK)));
-        patterns.any(|pattern| may_stand_for(&pattern, &old.as_str().into()))
-    };
     !added.is_empty()
         && added.iter().all(|line| parts.iter().any(|part| line.contains(part)))
         && removed.len() <= added.len()
-        && removed.iter().all(is_replaced)
+        && removed.iter().all(|old| is_replaced(old, &added, &parts))
+}
+
+/// Whether one of the `added` lines is the line `old` with one of the spec's values, `parts`, put in.
+fn is_replaced(old: &str, added: &[String], parts: &[String]) -> bool {
+    let mut patterns = added.iter().flat_map(|new| parts.iter().map(|part| new.replace(part, MASK)));
+    patterns.any(|pattern| may_stand_for(&pattern, &old.into()))
 }
 
 /// Whether exactly one of these fields explains the whole difference by itself.

@@ -102,9 +102,9 @@ fn field_of<'a>(resource: &'a serde_json::Value, dotted: &str) -> &'a serde_json
 }
 
 fn modes_off(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
-    let keeps_off = |(path, values): &&(&str, &[&str])| {
-        let mode = field_of(resource, path);
-        !mode.is_null() && mode.is_scalar() && values.iter().any(|value| value.eq_ignore_ascii_case(&mode.plain()))
-    };
-    PAUSE_MODES.iter().filter(keeps_off).map(|(path, _)| *path)
+    PAUSE_MODES.iter().filter(|(path, values)| is_one_of(field_of(resource, path), values)).map(|(path, _)| *path)
+}
+
+fn is_one_of(mode: &serde_json::Value, values: &[&str]) -> bool {
+    !mode.is_null() && mode.is_scalar() && values.iter().any(|value| value.eq_ignore_ascii_case(&mode.plain()))
 }

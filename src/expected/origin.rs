@@ -28,13 +28,7 @@ impl Origin {
             Segment::Field(name) => return self.fields.get(name),
             Segment::Index(index) => self.items.iter().filter(|(_, origin)| !origin.omitted).nth(*index),
             Segment::Keyed(keys) => {
-                // A key that the item lacks is left to its default.
-                let matches = |item: &Value| {
-                    let given: Vec<bool> =
-                        keys.iter().filter_map(|(key, value)| Some(item.get(key)?.plain() == *value)).collect();
-                    !given.is_empty() && !given.contains(&false)
-                };
-                self.items.iter().filter(|(item, _)| matches(item)).min_by_key(|(_, origin)| origin.omitted)
+                self.items.iter().filter(|(item, _)| has_keys(item, keys)).min_by_key(|(_, origin)| origin.omitted)
             }
             Segment::Any => None,
         };
@@ -96,6 +90,12 @@ impl Origin {
                 .for_each(|inner| inner.collect(inputs));
         }
     }
+}
+
+/// Whether the list item has these keys. A key that the item lacks is left to its default, and so matches.
+fn has_keys(item: &Value, keys: &[(String, String)]) -> bool {
+    let given: Vec<bool> = keys.iter().filter_map(|(key, value)| Some(item.get(key)?.plain() == *value)).collect();
+    !given.is_empty() && !given.contains(&false)
 }
 
 /// Whether an input is one that never changes, and so explains no drift.

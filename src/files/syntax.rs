@@ -83,18 +83,20 @@ fn json(file: &Text) -> Option<Result<Vec<Packed>>> {
 
 /// Each YAML document of a Helm manifest that is not empty. The last of a repeated key counts.
 pub(crate) fn manifest_documents(file: &Text) -> Result<Vec<Value>> {
-    let options = |size: usize| {
-        let mut options = options(size);
-        options.duplicate_keys = DuplicateKeyPolicy::LastWins;
-        if let Some(budget) = &mut options.budget {
-            budget.max_nodes = MAX_MANIFEST_NODES;
-            budget.max_documents = MAX_MANIFEST_DOCUMENTS;
-        }
-        options
-    };
-    let mut documents: Vec<Value> = from_yaml(file, options)?.iter().map(Packed::parse).collect::<Result<_>>()?;
+    let mut documents: Vec<Value> =
+        from_yaml(file, manifest_options)?.iter().map(Packed::parse).collect::<Result<_>>()?;
     documents.retain(|document| !document.is_blank());
     Ok(documents)
+}
+
+fn manifest_options(size: usize) -> Options {
+    let mut options = options(size);
+    options.duplicate_keys = DuplicateKeyPolicy::LastWins;
+    if let Some(budget) = &mut options.budget {
+        budget.max_nodes = MAX_MANIFEST_NODES;
+        budget.max_documents = MAX_MANIFEST_DOCUMENTS;
+    }
+    options
 }
 
 /// Marks what has been changed in a text for the parser's sake. It is from a range that has no meaning.

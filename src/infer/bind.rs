@@ -200,32 +200,34 @@ impl<'a> Binder<'a> {
 
     /// The best of several fields: by name, by the child's name, by the anchors nearest to this place, then by path.
     fn best<'f>(&self, place: &Place, name: &NameWords, candidates: Vec<&'f Fact<'a>>) -> Choice<'f, 'a> {
-        let score = |fact: &Fact| {
-            let is_spec = fact.path.is_under("spec");
-            let likeness = name.likeness(&fact.name);
-            // A child's labels are more likely the resource's labels, and all else more likely from its spec.
-            let suits_place = is_spec != place.path.is_under("metadata") || place.path.is_under("spec");
-            let nearness: Vec<usize> =
-                (0..place.path.0.len()).rev().map(|depth| self.nearness(place, fact, depth)).collect();
-            let shortness = Reverse(fact.path.0.len());
-            (
-                likeness.min(Likeness::SameMeaning),
-                self.component.overlap(&fact.name),
-                nearness,
-                name.overlap(&fact.name),
-                likeness,
-                suits_place,
-                is_spec,
-                shortness,
-            )
-        };
-        let mut scored: Vec<_> = candidates.into_iter().map(|fact| (score(fact), fact)).collect();
+        let mut scored: Vec<_> = candidates.into_iter().map(|fact| (self.score(place, name, fact), fact)).collect();
         scored.sort_by(|a, b| b.0.cmp(&a.0));
         match scored.as_slice() {
             [(top, fact), (next, _), ..] if top == next => Choice::Tied(fact.path.clone()),
             [(_, fact), ..] => Choice::Clear(fact),
             [] => Choice::None,
         }
+    }
+
+    /// How likely `fact` is to be the source of the value at `place`. A greater score is more likely.
+    fn score(&self, place: &Place, name: &NameWords, fact: &Fact) -> impl Ord + use<> {
+        let is_spec = fact.path.is_under("spec");
+        let likeness = name.likeness(&fact.name);
+        // A child's labels are more likely the resource's labels, and all else more likely from its spec.
+        let suits_place = is_spec != place.path.is_under("metadata") || place.path.is_under("spec");
+        let nearness: Vec<usize> =
+            (0..place.path.0.len()).rev().map(|depth| self.nearness(place, fact, depth)).collect();
+        let shortness = Reverse(fact.path.0.len());
+        (
+            likeness.min(Likeness::SameMeaning),
+            self.component.overlap(&fact.name),
+            nearness,
+            name.overlap(&fact.name),
+            likeness,
+            suits_place,
+            is_spec,
+            shortness,
+        )
     }
 
     /// How close a field is in the spec to the sources of the anchors that share `depth` segments with this place.
@@ -364,19 +366,8 @@ impl<'a> Binder<'a> {
 
     /// The spec's map or list whose entries are all among this one's, in every sample.
     fn spliced(&self, place: &Place, contains: impl Fn(&Value, &Value) -> bool) -> Option<&Fact<'a>> {
-        let is_spliced = |fact: &&Fact| {
-            let is_in_peer = |peer: &Peer| match fact.path.get(peer.resource) {
-                Some(source) if !source.is_blank() => peer.value.is_some_and(|value| contains(value, source)),
-                _ => true,
-            };
-            let is_about = fact.value.items().iter().any(is_distinctive) || place.name.is_like(&fact.name);
-            fact.path.is_under("spec")
-                && is_about
-                && place.name.admits(&fact.name)
-                && contains(place.value, fact.value)
-                && place.peers.iter().all(is_in_peer)
-        };
-        match self.best(place, &place.name, self.facts.iter().filter(is_spliced).collect()) {
+        let candidates = self.facts.iter().filter(|fact| is_spliced(fact, place, &contains)).collect();
+        match self.best(place, &place.name, candidates) {
             Choice::Clear(fact) => Some(fact),
             Choice::Tied(_) | Choice::None => None,
         }
@@ -449,6 +440,18 @@ impl<'a> Binder<'a> {
             unsure(item, Uncertainty::Varies)
         }
     }
+}
+
+fn is_spliced(fact: &Fact, place: &Place, contains: &impl Fn(&Value, &Value) -> bool) -> bool {
+    let is_about = fact.value.items().iter().any(is_distinctive) || place.name.is_like(&fact.name);
+    fact.path.is_under("spec")
+        && is_about
+        && place.name.admits(&fact.name)
+        && contains(place.value, fact.value)
+        && place.peers.iter().all(|peer| match fact.path.get(peer.resource) {
+            Some(source) if !source.is_blank() => peer.value.is_some_and(|value| contains(value, source)),
+            _ => true,
+        })
 }
 
 /// Whether the value alone shows that it is this field's.

@@ -94,11 +94,14 @@ pub(crate) fn fields_of(parts: &[Part]) -> impl Iterator<Item = &Path> {
 
 /// The text for this resource. `None` if a field is not set.
 pub(crate) fn fill(parts: &[Part], resource: &Value) -> Option<String> {
-    let piece = |part: &Part| match part {
-        Part::Text(text) => Some(text.clone()),
-        Part::Field(path) => path.get(resource).filter(|value| value.is_scalar()).map(Json::plain),
-    };
-    parts.iter().map(piece).collect()
+    let mut filled = String::new();
+    for part in parts {
+        match part {
+            Part::Text(text) => filled += text,
+            Part::Field(path) => filled += &path.get(resource).filter(|value| value.is_scalar())?.plain(),
+        }
+    }
+    Some(filled)
 }
 
 impl Cast {

@@ -11,12 +11,17 @@ use crate::object::{Json, Object, Path, walk};
 /// The fields that have the name of one of the `inputs`, and a value that `live` has and that input does not.
 pub(crate) fn rivals(resource: &Object, inputs: &[Path], live: &Value) -> Vec<Path> {
     let fields = walk::fields(Path::dotted("spec"), &resource["spec"]);
-    let is_rival = |(path, value): &(Path, &Value)| {
-        let explains_it = *value == live || (value.text().len() > 2 && live.text().contains(value.text()));
-        let is_namesake = |input: &Path| input.last_field() == path.last_field() && input.get(resource) != Some(value);
-        explains_it && inputs.iter().any(is_namesake) && !inputs.iter().any(|input| input.overlaps(path))
-    };
-    fields.into_iter().filter(is_rival).map(|(path, _)| path).collect()
+    fields
+        .into_iter()
+        .filter(|(path, value)| is_rival(path, value, resource, inputs, live))
+        .map(|(path, _)| path)
+        .collect()
+}
+
+fn is_rival(path: &Path, value: &Value, resource: &Object, inputs: &[Path], live: &Value) -> bool {
+    let explains_it = value == live || (value.text().len() > 2 && live.text().contains(value.text()));
+    let is_namesake = |input: &Path| input.last_field() == path.last_field() && input.get(resource) != Some(value);
+    explains_it && inputs.iter().any(is_namesake) && !inputs.iter().any(|input| input.overlaps(path))
 }
 
 /// A rival that the child is named after, as `shop-cache` is after `spec.cache.size`, where no input is.

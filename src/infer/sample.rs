@@ -41,18 +41,19 @@ const SHORT_LIVED: [&str; 6] = ["ControllerRevision", "Endpoints", "EndpointSlic
 pub(crate) fn is_short_lived(object: &Object) -> bool {
     // A claim that a StatefulSet made, such as `data-web-0`, follows its template and not the spec.
     let ends_in_number = object.name().rsplit('-').next().is_some_and(|last| last.parse::<u32>().is_ok());
-    let made_it =
-        |entry: &Entry| is_kubernetes(&entry.manager) && entry.owns(&Path::dotted("spec.accessModes"), object);
-    let is_operators = || {
-        let has_custom_owner = object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)));
-        (has_custom_owner || !object.managed_fields().is_empty()) && !object.managed_fields().iter().any(made_it)
-    };
     object.id().is(&SHORT_LIVED)
         || tasks::is_one_off(object.id())
-        || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_operators())
+        || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_claim_made_by_operator(object))
         || object.is_finished_pod()
         || object.is_terminating()
         || release::is_storage(object)
+}
+
+fn is_claim_made_by_operator(object: &Object) -> bool {
+    let made_it =
+        |entry: &Entry| is_kubernetes(&entry.manager) && entry.owns(&Path::dotted("spec.accessModes"), object);
+    let has_custom_owner = object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)));
+    (has_custom_owner || !object.managed_fields().is_empty()) && !object.managed_fields().iter().any(made_it)
 }
 
 impl Sample {

@@ -32,17 +32,21 @@ pub(crate) type Match = (Range<usize>, Path);
 
 /// Where `value` stands by itself in `text`.
 pub(crate) fn places<'a>(text: &'a str, value: &'a str, kind: TextKind) -> impl Iterator<Item = Range<usize>> + 'a {
-    let ends = move |c: char| DELIMITERS.contains(c) || (kind == TextKind::Name && "-._".contains(c));
-    let stands_alone = move |range: &Range<usize>| {
-        let before = &text[..range.start];
-        let after = &text[range.end..];
-        let is_tag = kind == TextKind::Image && value.starts_with(|c: char| c.is_ascii_digit() || c == 'v');
-        // The version `1.2` stands by itself in `web:v1.2-alpine`.
-        let before = if is_tag { before.strip_suffix('v').unwrap_or(before) } else { before };
-        before.chars().next_back().is_none_or(ends)
-            && after.chars().next().is_none_or(|c| ends(c) || (is_tag && c == '-'))
-    };
-    text.match_indices(value).map(move |(at, _)| at..at + value.len()).filter(stands_alone)
+    text.match_indices(value)
+        .map(move |(at, _)| at..at + value.len())
+        .filter(move |range| stands_alone(text, range, kind))
+}
+
+/// Whether the part of `text` in `range` has a delimiter, or the end of the text, on both sides.
+fn stands_alone(text: &str, range: &Range<usize>, kind: TextKind) -> bool {
+    let ends = |c: char| DELIMITERS.contains(c) || (kind == TextKind::Name && "-._".contains(c));
+    let value = &text[range.clone()];
+    let before = &text[..range.start];
+    let after = &text[range.end..];
+    let is_tag = kind == TextKind::Image && value.starts_with(|c: char| c.is_ascii_digit() || c == 'v');
+    // The version `1.2` stands by itself in `web:v1.2-alpine`.
+    let before = if is_tag { before.strip_suffix('v').unwrap_or(before) } else { before };
+    before.chars().next_back().is_none_or(ends) && after.chars().next().is_none_or(|c| ends(c) || (is_tag && c == '-'))
 }
 
 /// The flag or key before a value, as in `--level=` or `level: `.
@@ -63,32 +67,37 @@ pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &Na
         if value.is_empty() {
             continue;
         }
-        let is_meant = |range: &Range<usize>| {
+        for range in places(text, value, TextKind::Name) {
             let before = &text[..range.start];
-            let after = &text[range.end..];
-            match field {
-                "namespace" if before.is_empty() && after.is_empty() => {
-                    name.has("namespace") || name.has("ns") || value != "default"
-                }
-                "namespace" => {
-                    after.starts_with(".svc")
-                        || (value != "default"
-                            && (before.ends_with(['.', '='])
-                                || after.starts_with('/')
-                                || after.strip_prefix('.') == resource["metadata"]["name"].as_str()))
-                }
+            let is_meant = if field == "namespace" {
+                means_namespace(before, &text[range.end..], resource, name)
+            } else {
                 // A resource that is named after its product shares that word with much else: a Redis named `redis`
                 // has `redis-svc` from its name, but not `/etc/redis`.
-                _ => !product.iter().any(|word| word == value) || (before.is_empty() && kind == TextKind::Name),
+                !product.iter().any(|word| word == value) || (before.is_empty() && kind == TextKind::Name)
+            };
+            if is_meant {
+                found.push((range, Path::dotted("metadata").field(field)));
             }
-        };
-        let ranges = places(text, value, TextKind::Name).filter(is_meant);
-        found.extend(ranges.map(|range| (range, Path::dotted("metadata").field(field))));
+        }
     }
     // Where the name and the namespace are one word, the place tells which is meant.
     let is_namespace = |range: &Range<usize>| name.ends_in("namespace") || text[range.end..].starts_with(".svc");
     found.sort_by_key(|(range, path)| is_namespace(range) != (path.last_field() == "namespace"));
     found
+}
+
+/// Whether the word between `before` and `after`, which equals the resource's namespace, stands for that namespace.
+fn means_namespace(before: &str, after: &str, resource: &Value, name: &NameWords) -> bool {
+    let is_default = resource["metadata"]["namespace"] == "default";
+    if before.is_empty() && after.is_empty() {
+        return name.has("namespace") || name.has("ns") || !is_default;
+    }
+    after.starts_with(".svc")
+        || (!is_default
+            && (before.ends_with(['.', '='])
+                || after.starts_with('/')
+                || after.strip_prefix('.') == resource["metadata"]["name"].as_str()))
 }
 
 /// The text with fields in place of their values. Of two matches that overlap, the longer counts, and then the earlier.

@@ -121,17 +121,23 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
 }
 
 fn is_same_for_another_item(a: &ProfileChild, b: &ProfileChild) -> bool {
-    let pattern = |entry: &ProfileChild| {
-        let item = entry.item.as_ref()?;
-        let general = |part: &Part| match part {
-            Part::Field(path) if path.starts_with(item) => {
-                Part::Field(Path([&item.parent().0, &path.0[item.0.len()..]].concat()))
-            }
-            other => other.clone(),
-        };
-        Some((entry.child.id().kind.clone(), entry.name.iter().map(general).collect::<Vec<_>>()))
-    };
-    a.item.is_some() && pattern(a) == pattern(b)
+    a.item.is_some() && name_pattern(a) == name_pattern(b)
+}
+
+/// Takes the step that selects `item` out of a field's path, so that the same field of two items compares equal.
+fn without_item(part: &Part, item: &Path) -> Part {
+    match part {
+        Part::Field(path) if path.starts_with(item) => {
+            Part::Field(Path([&item.parent().0, &path.0[item.0.len()..]].concat()))
+        }
+        other => other.clone(),
+    }
+}
+
+/// The kind and name of a child that is made for a list item, whichever item that is.
+fn name_pattern(entry: &ProfileChild) -> Option<(String, Vec<Part>)> {
+    let item = entry.item.as_ref()?;
+    Some((entry.child.id().kind.clone(), entry.name.iter().map(|part| without_item(part, item)).collect()))
 }
 
 /// The path up to its first list item, if it has one.
@@ -147,16 +153,17 @@ fn of_sample<'a>(members: &[Example<'a>], sample: &Sample) -> Vec<&'a SampleChil
 /// The field, such as `spec.instances`, that says in every sample how many of these children there are.
 fn count_field(binder: &Binder, members: &[Example], item: Option<&Path>) -> Option<Path> {
     let replicas = NameWords::default().then("replicas");
-    let is_count = |path: &Path| {
-        members.iter().all(|(sample, _)| {
-            path.get(&sample.resource).is_some_and(|count| *count == of_sample(members, sample).len())
-        })
-    };
-    let counts = binder
-        .facts()
-        .iter()
-        .filter(|fact| replicas.is_like(&fact.name) && is_count(&fact.path) && list_item(&fact.path).as_ref() == item);
+    let counts = binder.facts().iter().filter(|fact| {
+        replicas.is_like(&fact.name) && is_count_of(members, &fact.path) && list_item(&fact.path).as_ref() == item
+    });
     counts.max_by_key(|fact| replicas.likeness(&fact.name)).map(|fact| fact.path.clone())
+}
+
+/// Whether, in every sample, the field at `path` equals the number of that sample's `members`.
+fn is_count_of(members: &[Example], path: &Path) -> bool {
+    members
+        .iter()
+        .all(|(sample, _)| path.get(&sample.resource).is_some_and(|count| *count == of_sample(members, sample).len()))
 }
 
 fn last_part(child: &SampleChild) -> &str {
@@ -281,14 +288,7 @@ fn selector(node: &Node, name: &[Part], group: &[&SampleChild], sample: &Sample)
     let first = group[0];
     let labels = node.get("metadata")?.get("labels")?;
     let usable = first.object.labels().entries().filter_map(|(key, value)| Some((key, value, labels.get(key)?)));
-    let is_stable = |node: &Node| {
-        !node.is_unsure()
-            && node
-                .inputs()
-                .iter()
-                .all(|input| input.is_under("metadata.name") || fields_of(name).any(|field| field == *input))
-    };
-    let mut usable: Vec<_> = usable.filter(|(.., node)| is_stable(node)).collect();
+    let mut usable: Vec<_> = usable.filter(|(.., node)| is_stable_label(node, name)).collect();
     usable.sort_by_key(|(key, value, _)| {
         (
             **value != sample.resource.name(),
@@ -311,4 +311,13 @@ fn selector(node: &Node, name: &[Part], group: &[&SampleChild], sample: &Sample)
         }
     }
     (others.is_empty() && wanted.is_empty()).then_some(chosen)
+}
+
+/// Whether a label's value is certain, and depends only on the resource's name and the fields in the child's `name`.
+fn is_stable_label(node: &Node, name: &[Part]) -> bool {
+    !node.is_unsure()
+        && node
+            .inputs()
+            .iter()
+            .all(|input| input.is_under("metadata.name") || fields_of(name).any(|field| field == *input))
 }

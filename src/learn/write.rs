@@ -192,18 +192,21 @@ impl ProfileWriter {
     }
 
     fn text(&mut self, parts: &[Part]) -> String {
-        let piece = |(index, part): (usize, &Part)| match part {
+        parts.iter().enumerate().map(|(index, part)| self.text_part(part, index + 1 == parts.len())).collect()
+    }
+
+    fn text_part(&mut self, part: &Part, is_last: bool) -> String {
+        match part {
             Part::Text(text) if text == "$when" || text == "$splice" => format!("${{{}}}", cel_string(text)),
             // A dollar sign before an expression would escape it.
-            Part::Text(text) if text.ends_with('$') && index + 1 < parts.len() => format!(
+            Part::Text(text) if text.ends_with('$') && !is_last => format!(
                 "{}${{{}}}",
                 yaml::escape(text.trim_end_matches('$')),
                 cel_string(&text[text.trim_end_matches('$').len()..])
             ),
             Part::Text(text) => yaml::escape(text),
             Part::Field(path) => format!("${{{}}}", self.reference(path)),
-        };
-        parts.iter().enumerate().map(piece).collect()
+        }
     }
 
     fn node(&mut self, node: &Node, shape: &Shape, path: &Path) -> Yaml {
@@ -344,17 +347,10 @@ impl ProfileWriter {
         if !entry.data_keys.is_empty() {
             keys.push(("dataKeys", Yaml::List(entry.data_keys.iter().map(|key| Yaml::text(key)).collect())));
         }
-        let never = |path: &Path| {
-            map([
-                ("path", Yaml::text(&path.to_string())),
-                ("repair", Yaml::text("never")),
-                ("reason", Yaml::text("the profile is unsure of it")),
-            ])
-        };
         if id.is(&["Pod"]) {
             keys.push(("repair", Yaml::text("never")));
         } else if !self.doubtful.is_empty() {
-            keys.push(("repair", map([("fields", Yaml::List(self.doubtful.iter().map(never).collect()))])));
+            keys.push(("repair", map([("fields", Yaml::List(self.doubtful.iter().map(never_repair).collect()))])));
         }
         keys.push(("template", template));
         let edited: Vec<String> = entry.child.edited.iter().map(ToString::to_string).collect();
@@ -388,6 +384,14 @@ impl ProfileWriter {
         ];
         Yaml::Map(head.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(pairs).collect())
     }
+}
+
+fn never_repair(path: &Path) -> Yaml {
+    map([
+        ("path", Yaml::text(&path.to_string())),
+        ("repair", Yaml::text("never")),
+        ("reason", Yaml::text("the profile is unsure of it")),
+    ])
 }
 
 /// Why a map's entry is left out. A list of words stays, for the sake of those that are bound, unless one is unfit to

@@ -111,16 +111,6 @@ pub(super) fn credentials(text: &str, is_sensitive: fn(&str) -> bool) -> Vec<Str
 fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMut(&str)) -> String {
     let mut text = mask_blocks(text, is_sensitive, on_found);
     for form in FORMS.iter() {
-        let is_credential = |found: &Captures| {
-            found
-                .name("name")
-                .is_none_or(|name| is_sensitive(name.as_str()) || is_key_material(name.as_str(), &found["value"]))
-                && found
-                    .name("random")
-                    .is_none_or(|run| is_random_token(run.as_str()) && !is_public(&text[..run.start()]))
-                && !is_reference(&found["value"])
-                && !is_switch(&found["value"])
-        };
         let mut masked = String::new();
         let mut copied = 0;
         let mut next = 0;
@@ -129,7 +119,7 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
         {
             // What follows a name that is no credential's may still hold one.
             next = if value.start() > next { value.start() } else { value.end() };
-            if is_credential(&found) {
+            if is_credential(&found, &text, is_sensitive) {
                 on_found(value.as_str());
                 masked.extend([&text[copied..value.start()], MASK]);
                 copied = value.end();
@@ -139,6 +129,13 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
         text = masked + &text[copied..];
     }
     text
+}
+
+fn is_credential(found: &Captures, text: &str, is_sensitive: fn(&str) -> bool) -> bool {
+    found.name("name").is_none_or(|name| is_sensitive(name.as_str()) || is_key_material(name.as_str(), &found["value"]))
+        && found.name("random").is_none_or(|run| is_random_token(run.as_str()) && !is_public(&text[..run.start()]))
+        && !is_reference(&found["value"])
+        && !is_switch(&found["value"])
 }
 
 /// The lines that follow a credential's name, and hold its value.

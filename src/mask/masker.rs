@@ -231,14 +231,14 @@ impl Masker {
 
     /// Whether an entry of the map `parent` is a credential by its value.
     fn is_secret_entry(&self, parent: &str, field: &str, value: &Value) -> bool {
-        let is_encoded = || {
-            decoded(value.text()).map(Value::from).is_some_and(|file| {
-                let mut masked = file.clone();
-                self.mask(field, &mut masked);
-                masked != file
-            })
-        };
-        is_among_credentials(parent, field, value) || (parent == "binaryData" && is_encoded())
+        is_among_credentials(parent, field, value) || (parent == "binaryData" && self.has_encoded_secret(field, value))
+    }
+
+    fn has_encoded_secret(&self, field: &str, value: &Value) -> bool {
+        let Some(file) = decoded(value.text()).map(Value::from) else { return false };
+        let mut masked = file.clone();
+        self.mask(field, &mut masked);
+        masked != file
     }
 
     /// `name` is the key under which the value stands.

@@ -126,11 +126,16 @@ impl Namespace {
 
     /// The names that have the rarest of the labels which a selector requires. `None` if it requires none.
     fn candidates(&self, selector: &Selector) -> Option<&[String]> {
-        let having = |(key, value): (&str, &str)| {
-            let index = self.by_label.get_or_init(|| self.index_labels());
-            index.get(&(key.into(), value.into())).map_or(&[][..], Vec::as_slice)
-        };
-        selector.required_labels().into_iter().map(having).min_by_key(|names| names.len())
+        selector
+            .required_labels()
+            .into_iter()
+            .map(|(key, value)| self.names_with_label(key, value))
+            .min_by_key(|names| names.len())
+    }
+
+    fn names_with_label(&self, key: &str, value: &str) -> &[String] {
+        let index = self.by_label.get_or_init(|| self.index_labels());
+        index.get(&(key.into(), value.into())).map_or(&[][..], Vec::as_slice)
     }
 }
 

@@ -27,15 +27,18 @@ pub(crate) fn labels_of(object: &Value) -> &Value {
 
 /// A part that is absent or has the wrong type reads as empty, since a file that was written by hand may have either.
 pub(crate) fn owners_of(object: &Value) -> Vec<OwnerReference> {
-    let parse = |reference: &Value| OwnerReference {
+    object["metadata"]["ownerReferences"].items().iter().map(parse_owner).collect()
+}
+
+fn parse_owner(reference: &Value) -> OwnerReference {
+    OwnerReference {
         api_version: reference["apiVersion"].text().into(),
         kind: reference["kind"].text().into(),
         name: reference["name"].text().into(),
         uid: reference["uid"].text().into(),
         controller: reference["controller"].as_bool(),
         block_owner_deletion: reference["blockOwnerDeletion"].as_bool(),
-    };
-    object["metadata"]["ownerReferences"].items().iter().map(parse).collect()
+    }
 }
 
 /// Annotations in which tools keep a copy of the object, Secret data included.

@@ -156,11 +156,15 @@ pub(crate) fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value
     let mut theirs = allocated(&result);
     theirs.retain(|path| path.get(&target).is_none());
     theirs.extend(kept.into_iter().filter(|path| equality::same_at(shape, path, &live, &target)));
-    let is_miss = |edit: &&Edit| {
-        !theirs.iter().any(|path| edit.path().starts_with(path))
-            && (!matches!(edit, Edit::Remove(_)) || edit.path().get(&live).is_some())
-    };
-    equality::edits(shape, &result, &target).iter().filter(is_miss).map(|edit| edit.path().clone()).collect()
+    let mut missed = Vec::new();
+    for edit in equality::edits(shape, &result, &target) {
+        let is_allocated = theirs.iter().any(|path| edit.path().starts_with(path));
+        let is_new_field = matches!(edit, Edit::Remove(_)) && edit.path().get(&live).is_none();
+        if !is_allocated && !is_new_field {
+            missed.push(edit.path().clone());
+        }
+    }
+    missed
 }
 
 /// Whether `made` has each value that `new` sets in place of what `old` had.

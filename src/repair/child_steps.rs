@@ -11,7 +11,7 @@ use super::task::Task;
 use crate::check::finding::Type;
 use crate::diff::compared::Compared;
 use crate::object::text::shell_word;
-use crate::object::{Explanation, Object};
+use crate::object::{Explanation, Id, Object};
 
 #[derive(Debug, Display)]
 #[display("it needs --only {}: {}", shell_word(&_0.to_string()), _0.risk)]
@@ -31,11 +31,8 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) ->
         });
     let (stale_pods, content): (Vec<&Decision>, Vec<&Decision>) =
         allowed.into_iter().partition(|decision| decision.finding.kind == Type::StalePods);
-    let task = |action: Action, decisions: &[&Decision]| Task {
-        live: child.live.clone(),
-        target: Some(child.target_of(&edits_of(content.iter().copied()))),
-        ..Task::new(assessment.id(), child.id(), action, decisions)
-    };
+    let task =
+        |action: Action, decisions: &[&Decision]| child_task(assessment.id(), child, &content, action, decisions);
 
     let mut tasks = Vec::new();
     let action = if child.live.is_none() { Action::Create } else { Action::Patch };
@@ -66,6 +63,15 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) ->
         tasks.push(restart);
     }
     tasks
+}
+
+/// A task for `decisions`. Its target is the child with every repair in `content` made.
+fn child_task(resource: &Id, child: &Compared, content: &[&Decision], action: Action, decisions: &[&Decision]) -> Task {
+    Task {
+        live: child.live.clone(),
+        target: Some(child.target_of(&edits_of(content.iter().copied()))),
+        ..Task::new(resource, child.id(), action, decisions)
+    }
 }
 
 /// For a repair that `--only` has not named.

@@ -122,13 +122,14 @@ pub(crate) fn skip_dependents(tasks: &mut [Task], checked: &Checked) {
 }
 
 fn first_to_skip(tasks: &[Task], checked: &Checked) -> Option<(usize, Blocked)> {
-    let is_blocker = |other: &&Task| {
-        other.is_for_child()
-            && other.step.outcome.is_blocked()
-            && !matches!(other.step.action, Action::HandBack | Action::RestartPods)
-    };
-    let blockers: Vec<&Task> = tasks.iter().filter(is_blocker).collect();
+    let blockers: Vec<&Task> = tasks.iter().filter(|task| is_blocker(task)).collect();
     (0..tasks.len()).find_map(|index| Some((index, why_blocked(tasks, &blockers, &tasks[index], checked)?)))
+}
+
+fn is_blocker(task: &Task) -> bool {
+    task.is_for_child()
+        && task.step.outcome.is_blocked()
+        && !matches!(task.step.action, Action::HandBack | Action::RestartPods)
 }
 
 fn why_blocked(tasks: &[Task], blockers: &[&Task], task: &Task, checked: &Checked) -> Option<Blocked> {

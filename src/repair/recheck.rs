@@ -179,15 +179,16 @@ pub(crate) fn same_object(task: &Task, now: Option<Object>) -> Result<Object, No
 
 /// The delete that the plan showed, if `live` is still unwanted for the same reason.
 pub(crate) fn prune_write(task: &Task, live: Object, fresh: &Assessment) -> Result<Write, NoWrite> {
-    let is_as_shown = |decision: &Decision| {
-        decision.remedy.leaving_object().is_some_and(|object| object.uid() == live.uid())
-            && task.decisions.iter().all(|shown| shown.fix.repair() == decision.fix.repair())
-    };
-    if fresh.decisions.iter().any(is_as_shown) {
+    if fresh.decisions.iter().any(|decision| is_prune_as_shown(decision, task, &live)) {
         return Ok(Write::Delete(live, Cascade::Background));
     }
     match fresh.checked.unchecked.first() {
         Some(unchecked) => Err(NoWrite::Unreadable(unchecked.why.clone())),
         None => Err(SincePlan::Changed.into()),
     }
+}
+
+fn is_prune_as_shown(decision: &Decision, task: &Task, live: &Object) -> bool {
+    decision.remedy.leaving_object().is_some_and(|object| object.uid() == live.uid())
+        && task.decisions.iter().all(|shown| shown.fix.repair() == decision.fix.repair())
 }

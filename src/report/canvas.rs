@@ -102,19 +102,26 @@ pub(crate) fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) ->
     let mut rest = clean.as_str();
     let width = if layout.folds { width } else { usize::MAX };
     loop {
-        let mut used = 0;
         let room = width.saturating_sub(if pieces.is_empty() || breaks.is_empty() { 0 } else { 2 }).max(8);
-        let overflows = |(_, c): &(usize, char)| {
-            used += c.width().unwrap_or(0);
-            used > room
-        };
-        let Some((end, _)) = rest.char_indices().find(overflows) else { break };
+        let Some(end) = first_overflow(rest, room) else { break };
         let (piece, later) = rest.split_at(rest[..end].rfind(breaks).filter(|at| *at > 0).unwrap_or(end));
         pieces.push(piece.to_owned());
         rest = later;
     }
     pieces.push(rest.to_owned());
     pieces
+}
+
+/// The byte offset of the first character that does not fit in `room` columns.
+fn first_overflow(text: &str, room: usize) -> Option<usize> {
+    let mut used = 0;
+    for (offset, c) in text.char_indices() {
+        used += c.width().unwrap_or(0);
+        if used > room {
+            return Some(offset);
+        }
+    }
+    None
 }
 
 /// A heading with branches. A branch's first line is its title, and the rest are indented below it.

@@ -39,11 +39,12 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
             ));
         }
     }
-    let print = |(command, names): (FixCommand, Vec<String>)| {
+    let mut lines = Vec::new();
+    for (command, names) in commands {
         let words = [names, namespace_flag(command.namespace), flags_to_repeat.to_vec(), command.flags].concat();
-        format!("kubectl drift fix {}", shell_words(&words))
-    };
-    commands.into_iter().map(print).collect()
+        lines.push(format!("kubectl drift fix {}", shell_words(&words)));
+    }
+    lines
 }
 
 /// Whether a plain `fix` would make a write that is not advised: now, or when it is run again after its first writes.
@@ -58,13 +59,7 @@ fn is_plain_too_wide(resource: &ResourceReport) -> bool {
 /// open a write that is not advised.
 fn only_for(reported: &ReportedFinding, resource: &ResourceReport) -> Option<String> {
     let Finding { object, path, .. } = &reported.finding;
-    let would_be_opened = |other: &ReportedFinding| {
-        other.finding.object == *object
-            && other.fix.repair().is_some()
-            && other.fix.gate().is_none_or(|gate| gate.field.is_none())
-            && !other.is_advised()
-    };
-    let is_object_too_wide = resource.findings.iter().any(would_be_opened);
+    let is_object_too_wide = resource.findings.iter().any(|other| is_unadvised_repair_of(object, other));
     match reported.fix.gate() {
         Some(gate) if is_object_too_wide && !path.is_empty() => Some(only_value(&gate.object, Some(path))),
         Some(gate) => Some(gate.to_string()),
@@ -75,6 +70,14 @@ fn only_for(reported: &ReportedFinding, resource: &ResourceReport) -> Option<Str
         }
         None => Some(only_value(object, None)),
     }
+}
+
+/// Whether `reported` has a repair that is not advised, and that `--only` with the name of `object` would allow.
+fn is_unadvised_repair_of(object: &Id, reported: &ReportedFinding) -> bool {
+    reported.finding.object == *object
+        && reported.fix.repair().is_some()
+        && reported.fix.gate().is_none_or(|gate| gate.field.is_none())
+        && !reported.is_advised()
 }
 
 /// One command for all that a plain `fix` repairs, and one that asks about the rest. `words` select the same resources.

@@ -8,8 +8,8 @@ use super::values;
 use crate::check::finding::{FailOn, Finding, Suspicion, Type};
 use crate::check::verdict::ObjectDiff;
 use crate::mask::Shown;
-use crate::object::Path;
 use crate::object::withheld::MASK;
+use crate::object::{Id, Path};
 
 pub(crate) fn render(report: &Report) -> String {
     let mut lines = Vec::new();
@@ -19,11 +19,7 @@ pub(crate) fn render(report: &Report) -> String {
         }
         let findings = || resource.findings.iter().map(|reported| &reported.finding);
         // What has no lines of its own must not look clean.
-        let has_lines = |finding: &Finding| {
-            matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover)
-                && resource.verdict.diffs.iter().any(|diff| diff.id == finding.object)
-        };
-        for finding in findings().filter(|finding| !has_lines(finding)) {
+        for finding in findings().filter(|finding| !has_diff_lines(finding, &resource.verdict.diffs)) {
             let place = format!("# {} {}", finding.object, finding.path);
             lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));
         }
@@ -42,27 +38,19 @@ pub(crate) fn render(report: &Report) -> String {
     canvas::join(lines)
 }
 
+fn has_diff_lines(finding: &Finding, diffs: &[ObjectDiff]) -> bool {
+    matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover)
+        && diffs.iter().any(|diff| diff.id == finding.object)
+}
+
 fn differs_only_under_mask(finding: &Finding) -> bool {
     finding.is_redacted() && finding.live.is_some() && finding.live == finding.desired
 }
 
 fn object(diff: &ObjectDiff, masked: Vec<&Path>) -> Vec<Line> {
     let id = &diff.id;
-    let text = |side: Option<&Shown>, when: &str| {
-        let Some(mut object) = side.map(|shown| shown.value().clone()) else { return String::new() };
-        // Two masked values look alike, and must still show as a change.
-        for path in &masked {
-            if let Some(value) = path.get_mut(&mut object) {
-                *value =
-                    value.as_str().map_or(MASK.into(), str::to_owned).replace(MASK, &format!("{MASK} ({when})")).into();
-            }
-        }
-        (object["apiVersion"], object["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
-        object["metadata"]["name"] = id.name.as_str().into();
-        values::yaml_rows(&object).join("\n") + "\n"
-    };
-    let old = text(diff.live.as_ref(), "before");
-    let new = text(Some(&diff.target), "after");
+    let old = side_as_yaml(id, diff.live.as_ref(), &masked, "before");
+    let new = side_as_yaml(id, Some(&diff.target), &masked, "after");
     let name = [&id.namespace, &id.kind, &id.name]
         .into_iter()
         .filter(|part| !part.is_empty())
@@ -84,4 +72,18 @@ fn object(diff: &ObjectDiff, masked: Vec<&Path>) -> Vec<Line> {
         }));
     }
     lines
+}
+
+fn side_as_yaml(id: &Id, side: Option<&Shown>, masked: &[&Path], when: &str) -> String {
+    let Some(mut object) = side.map(|shown| shown.value().clone()) else { return String::new() };
+    // Two masked values look alike, and must still show as a change.
+    for path in masked {
+        if let Some(value) = path.get_mut(&mut object) {
+            *value =
+                value.as_str().map_or(MASK.into(), str::to_owned).replace(MASK, &format!("{MASK} ({when})")).into();
+        }
+    }
+    (object["apiVersion"], object["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
+    object["metadata"]["name"] = id.name.as_str().into();
+    values::yaml_rows(&object).join("\n") + "\n"
 }

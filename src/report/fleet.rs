@@ -139,18 +139,23 @@ fn block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
     let mut branches = vec![lines];
     let variants = group_by(group, |case| values_of(case));
     if variants.len() > 1 {
-        let live = |variant: &Vec<&Occurrence>| {
-            let value =
-                variant[0].finding.live.as_ref().map_or("absent".into(), |shown| excerpt(&shown.value().plain()));
-            format!("{value} ({})", variant.len())
-        };
         let lead = format!("{} variants, with the live values ", variants.len());
-        branches.push(alike::names(&lead, variants.iter().map(live).collect(), width, layout));
+        branches.push(alike::names(
+            &lead,
+            variants.iter().map(|variant| live_value_and_count(variant)).collect(),
+            width,
+            layout,
+        ));
     }
     if group.len() > 1 {
         branches.push(alike::names("in ", group.iter().map(|case| case.resource.place()).collect(), width, layout));
     }
     canvas::tree(vec![Line::new(&title, BOLD).and("  ", PLAIN).and(state, style)], branches)
+}
+
+fn live_value_and_count(variant: &[&Occurrence]) -> String {
+    let value = variant[0].finding.live.as_ref().map_or("absent".into(), |shown| excerpt(&shown.value().plain()));
+    format!("{value} ({})", variant.len())
 }
 
 fn unhealthy(report: &Report, layout: Layout) -> Vec<Line> {

@@ -6,19 +6,6 @@ use crate::check::verdict::State;
 use crate::object::text::line;
 
 pub(super) fn render(report: &Report) -> String {
-    let of_each = |more: &str, value: &dyn Fn(&ResourceReport) -> usize| -> Vec<String> {
-        report
-            .resources
-            .iter()
-            .map(|resource| format!("{{{}{more}}} {}", labels(report, resource), value(resource)))
-            .collect()
-    };
-    let findings = |severity: Severity| {
-        let count = |resource: &ResourceReport| {
-            resource.findings.iter().filter(|reported| reported.finding.severity == severity).count()
-        };
-        of_each(&format!(",{}", label("severity", &severity.to_string())), &count)
-    };
     let state = |resource: &ResourceReport| {
         format!("{{{},{}}} 1", labels(report, resource), label("state", &resource.verdict.state.to_string()))
     };
@@ -34,7 +21,7 @@ pub(super) fn render(report: &Report) -> String {
         gauge(
             "resource_drifted",
             "1 if the resource has a finding.",
-            &of_each("", &|resource| usize::from(resource.verdict.state == State::Drifted)),
+            &per_resource(report, "", |resource| usize::from(resource.verdict.state == State::Drifted)),
         ),
         gauge(
             "resource_state",
@@ -44,12 +31,12 @@ pub(super) fn render(report: &Report) -> String {
         gauge(
             "resource_findings",
             "The resource's findings.",
-            &[findings(Severity::Major), findings(Severity::Minor)].concat(),
+            &[finding_counts(report, Severity::Major), finding_counts(report, Severity::Minor)].concat(),
         ),
         gauge(
             "resource_suspicions",
             "The resource's suspicions.",
-            &of_each("", &|resource| resource.verdict.suspicions.len()),
+            &per_resource(report, "", |resource| resource.verdict.suspicions.len()),
         ),
         gauge("context_up", "1 if the cluster was reached.", &up),
         gauge(
@@ -64,6 +51,22 @@ pub(super) fn render(report: &Report) -> String {
         ),
     ]
     .concat()
+}
+
+/// One sample for each resource.
+fn per_resource(report: &Report, more_labels: &str, value: impl Fn(&ResourceReport) -> usize) -> Vec<String> {
+    report
+        .resources
+        .iter()
+        .map(|resource| format!("{{{}{more_labels}}} {}", labels(report, resource), value(resource)))
+        .collect()
+}
+
+fn finding_counts(report: &Report, severity: Severity) -> Vec<String> {
+    let severity_label = format!(",{}", label("severity", &severity.to_string()));
+    per_resource(report, &severity_label, |resource| {
+        resource.findings.iter().filter(|reported| reported.finding.severity == severity).count()
+    })
 }
 
 fn gauge(name: &str, help: &str, samples: &[String]) -> String {

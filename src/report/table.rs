@@ -71,24 +71,8 @@ fn cut(text: &str, width: usize) -> String {
 pub(super) fn of_resources<'a>(
     resources: impl Iterator<Item = &'a ResourceReport>,
 ) -> (Vec<&'static str>, Vec<Vec<String>>) {
-    let row = |resource: &ResourceReport| {
-        let verdict = &resource.verdict;
-        let id = &resource.verdict.id;
-        let foremost = resource.foremost().map(|finding| words::brief(finding, id));
-        let suspicions =
-            verdict.suspicions.iter().map(|suspicion| format!("suspected: {}", words::brief(&suspicion.finding, id)));
-        vec![
-            resource.context.clone(),
-            id.namespace.clone(),
-            format!("{}/{}", id.kind.to_lowercase(), id.name),
-            verdict.state.to_string(),
-            verdict.health.map(|health| health.to_string()).unwrap_or_default(),
-            resource.findings.len().to_string(),
-            foremost.into_iter().chain(suspicions).next().unwrap_or_default(),
-        ]
-    };
     let mut heads = vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "FINDINGS", "FIRST FINDING"];
-    let mut rows = resources.map(row).collect::<Vec<_>>();
+    let mut rows = resources.map(resource_row).collect::<Vec<_>>();
     for column in [4, 1, 0] {
         let is_used = rows.iter().any(|row| !row[column].is_empty());
         for row in &mut rows {
@@ -103,6 +87,23 @@ pub(super) fn of_resources<'a>(
         }
     }
     (heads, rows)
+}
+
+fn resource_row(resource: &ResourceReport) -> Vec<String> {
+    let verdict = &resource.verdict;
+    let id = &resource.verdict.id;
+    let foremost = resource.foremost().map(|finding| words::brief(finding, id));
+    let suspicions =
+        verdict.suspicions.iter().map(|suspicion| format!("suspected: {}", words::brief(&suspicion.finding, id)));
+    vec![
+        resource.context.clone(),
+        id.namespace.clone(),
+        format!("{}/{}", id.kind.to_lowercase(), id.name),
+        verdict.state.to_string(),
+        verdict.health.map(|health| health.to_string()).unwrap_or_default(),
+        resource.findings.len().to_string(),
+        foremost.into_iter().chain(suspicions).next().unwrap_or_default(),
+    ]
 }
 
 pub(super) fn of_report(report: &Report, layout: Layout) -> String {

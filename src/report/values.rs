@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use owo_colors::Style;
 use serde_json::Value;
 use similar::{ChangeTag, TextDiff};
 
@@ -59,14 +60,7 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
             *last += "\\n";
         }
     }
-    let row = |sign: &str, text: &str, style| {
-        let pieces = canvas::fold(text, &[], width.saturating_sub(2), layout);
-        pieces
-            .iter()
-            .enumerate()
-            .map(|(index, piece)| Line::new(if index == 0 { sign } else { "  " }, style).and(piece, style))
-            .collect::<Vec<_>>()
-    };
+    let row = |sign: &str, text: &str, style| signed_lines(sign, text, style, width, layout);
     if old == new {
         // They differ only in what is masked.
         let masked = old.iter().filter(|line| line.contains(crate::object::withheld::MASK)).take(MAX_LINES / 2);
@@ -96,6 +90,16 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
         lines.push(Line::new(&format!("  ... {hidden} more lines; -v shows them"), DIM));
     }
     lines
+}
+
+/// Folds `text` to fit in `width`, with `sign` before the first line.
+fn signed_lines(sign: &str, text: &str, style: Style, width: usize, layout: Layout) -> Vec<Line> {
+    let pieces = canvas::fold(text, &[], width.saturating_sub(2), layout);
+    pieces
+        .iter()
+        .enumerate()
+        .map(|(index, piece)| Line::new(if index == 0 { sign } else { "  " }, style).and(piece, style))
+        .collect()
 }
 
 fn rows(path: &Path, value: &Value) -> Vec<String> {

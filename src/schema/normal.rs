@@ -87,15 +87,9 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
     {
         map.insert("serviceAccountName".into(), deprecated);
     }
-    // Whether the field stays, once it is in normal form itself.
-    let settle = |field: &Field, inner: &mut Value| {
-        normalize(&field.shape, inner, fill);
-        let is_collection = matches!(*field.shape, Shape::List { .. } | Shape::Map { .. });
-        !(inner.is_blank() && (field.always || (is_collection && field.default.is_none())))
-    };
     map.retain(|key, inner| match layout.fields.get(key) {
         Some(field) if inner.is_null() => field.nullable && field.default.is_some(),
-        Some(field) => (field.keeps_zero || !is_zero(&field.shape, inner)) && settle(field, inner),
+        Some(field) => (field.keeps_zero || !is_zero(&field.shape, inner)) && settle(field, inner, fill),
         None => {
             normalize(&Shape::Any, inner, fill);
             !inner.is_null()
@@ -107,7 +101,7 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
     for (name, default) in &defaults.fixed {
         if !map.contains_key(name) {
             let mut default = default.clone();
-            if settle(&layout.fields[name], &mut default) {
+            if settle(&layout.fields[name], &mut default, fill) {
                 map.insert(name.clone(), default);
             }
         }
@@ -117,6 +111,13 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
             fill_in(&mut value[row.field], with_defaults(&field.shape, &default));
         }
     }
+}
+
+/// Brings a field's value to normal form, and returns whether the field stays in its struct.
+fn settle(field: &Field, value: &mut Value, fill: Fill) -> bool {
+    normalize(&field.shape, value, fill);
+    let is_collection = matches!(*field.shape, Shape::List { .. } | Shape::Map { .. });
+    !(value.is_blank() && (field.always || (is_collection && field.default.is_none())))
 }
 
 /// A default that is a map supplies each key that is missing.

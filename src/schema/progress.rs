@@ -83,9 +83,11 @@ pub(crate) fn blocking_pod<'a>(set: &Value, pods: &'a [Object]) -> Option<(&'a O
 
 /// The condition in which the controller says that it cannot roll the present template out.
 pub(crate) fn obstacle(object: &Value) -> Option<&Value> {
-    let is_obstacle = |condition: &&Value| {
-        (condition["type"] == "Progressing" && condition["status"] == "False")
-            || (condition["type"] == "ReplicaFailure" && condition["status"] == "True")
-    };
-    object["status"]["conditions"].items().iter().find(is_obstacle).filter(|_| workload::is_observed(object))
+    let conditions = object["status"]["conditions"].items();
+    conditions.iter().find(|condition| is_obstacle(condition)).filter(|_| workload::is_observed(object))
+}
+
+fn is_obstacle(condition: &Value) -> bool {
+    (condition["type"] == "Progressing" && condition["status"] == "False")
+        || (condition["type"] == "ReplicaFailure" && condition["status"] == "True")
 }

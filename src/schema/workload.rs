@@ -178,15 +178,18 @@ pub(crate) fn revisions(workload: &Object, store: &Store) -> Vec<(i64, Value)> {
     let found = revision_kind(workload.id())
         .zip(pod_selector(workload))
         .and_then(|(kind, selector)| store.select("apps/v1", kind, workload.namespace(), &selector).ok());
-    let numbered = |revision: Object| match revision["revision"].as_i64() {
+    let mut revisions: Vec<_> =
+        found.into_iter().flatten().filter(|revision| revision.is_owned_by(workload)).map(number_and_content).collect();
+    revisions.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
+    revisions
+}
+
+fn number_and_content(revision: Object) -> (i64, Value) {
+    match revision["revision"].as_i64() {
         Some(number) => (number, revision["data"].clone()),
         None => {
             let number = revision.annotations()["deployment.kubernetes.io/revision"].text().parse().unwrap_or(0);
             (number, revision.json().clone())
         }
-    };
-    let mut revisions: Vec<_> =
-        found.into_iter().flatten().filter(|revision| revision.is_owned_by(workload)).map(numbered).collect();
-    revisions.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
-    revisions
+    }
 }

@@ -184,12 +184,8 @@ impl Timeline<'_> {
     /// The new children that have taken the place of one with a generated name: `web-9x4kq` for `web-7f2bd`.
     fn successors(&self, child: &SampleChild) -> Vec<&Id> {
         let Some(stem) = child.generated_stem(&self.sample.resource) else { return Vec::new() };
-        let is_successor = |id: &&Id| {
-            id.kind == child.id().kind
-                && id.name.strip_prefix(stem).is_some_and(|rest| !rest.contains('-'))
-                && !self.former.contains(id)
-        };
-        self.present.iter().copied().filter(is_successor).collect()
+        let new = self.present.iter().copied().filter(|id| !self.former.contains(id));
+        new.filter(|id| has_same_stem(id, &child.id().kind, stem)).collect()
     }
 
     /// Whether a change in the spec can be why the child is gone.
@@ -254,6 +250,10 @@ impl Timeline<'_> {
             Withheld::wherever_masked(content)
         }
     }
+}
+
+fn has_same_stem(id: &Id, kind: &str, stem: &str) -> bool {
+    id.kind == kind && id.name.strip_prefix(stem).is_some_and(|rest| !rest.contains('-'))
 }
 
 /// A snapshot shows one good state, and the operator is free to move on from it.

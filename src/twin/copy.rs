@@ -17,7 +17,7 @@ use crate::object::json::take;
 use crate::object::metadata::is_record;
 use crate::object::text::hex;
 use crate::object::withheld::MASK;
-use crate::object::{Json, Object, Path};
+use crate::object::{Id, Json, Object, Path};
 use crate::schema::{normal, pod_spec};
 
 /// From this length on, a Secret's value is replaced wherever it stands. A shorter one may be an ordinary word.
@@ -44,15 +44,17 @@ fn escaped_forms(value: &str) -> Option<Regex> {
     if value.len() > MAX_ESCAPED || value.chars().all(|c| c.is_ascii_alphanumeric()) {
         return None;
     }
-    let forms = |c: char| {
-        if c.is_ascii_alphanumeric() {
-            return c.to_string();
-        }
-        let percent: String = c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
-        let plus = if c == ' ' { r"|\+" } else { "" };
-        format!(r"(?:\\?{}|(?i:{percent}|\\u{:04x}){plus})", regex::escape(&c.to_string()), u32::from(c))
-    };
-    Regex::new(&value.chars().map(forms).collect::<String>()).ok()
+    Regex::new(&value.chars().map(escaped_forms_of_char).collect::<String>()).ok()
+}
+
+/// A pattern that matches `c` as it is, after a backslash, percent-encoded, or as a `\u` escape.
+fn escaped_forms_of_char(c: char) -> String {
+    if c.is_ascii_alphanumeric() {
+        return c.to_string();
+    }
+    let percent: String = c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
+    let plus = if c == ' ' { r"|\+" } else { "" };
+    format!(r"(?:\\?{}|(?i:{percent}|\\u{:04x}){plus})", regex::escape(&c.to_string()), u32::from(c))
 }
 
 impl Copier {
@@ -123,18 +125,22 @@ impl Copier {
 
     fn secret_data(&self, secret: &Object) -> Value {
         let content = normal::content(secret);
-        let entry = |(key, _): (&String, &Value)| {
-            let placeholder = self.placeholder(format!("{}/{key}", secret.id()));
-            // The server checks that a registry's login is JSON, and operators parse what is named like a document.
-            let text = match key.rsplit_once('.').map(|(_, ending)| ending) {
-                Some("dockerconfigjson") => json!({"auths": {placeholder: {}}}).to_string(),
-                Some("dockercfg") => json!({placeholder: {}}).to_string(),
-                Some("json" | "yaml" | "yml") => "{}".into(),
-                _ => placeholder,
-            };
-            (key.clone(), BASE64_STANDARD.encode(text))
-        };
-        content["data"].entries().map(entry).collect()
+        content["data"]
+            .entries()
+            .map(|(key, _)| (key.clone(), BASE64_STANDARD.encode(self.secret_text(secret.id(), key))))
+            .collect()
+    }
+
+    /// The text that stands in for one entry of a Secret.
+    fn secret_text(&self, secret: &Id, key: &str) -> String {
+        let placeholder = self.placeholder(format!("{secret}/{key}"));
+        // The server checks that a registry's login is JSON, and operators parse what is named like a document.
+        match key.rsplit_once('.').map(|(_, ending)| ending) {
+            Some("dockerconfigjson") => json!({"auths": {placeholder: {}}}).to_string(),
+            Some("dockercfg") => json!({placeholder: {}}).to_string(),
+            Some("json" | "yaml" | "yml") => "{}".into(),
+            _ => placeholder,
+        }
     }
 
     /// Replaces the copies of Secrets' values.
@@ -184,19 +190,18 @@ fn with_placeholder(text: &str, masked: &str, placeholder: &str) -> String {
     if text.lines().count() != masked.lines().count() {
         return masked.replace(MASK, placeholder);
     }
-    let line = |(line, masked): (&str, &str)| {
-        let Some((start, end)) = masked.split_once(MASK).filter(|_| line != masked) else { return masked.to_owned() };
-        let secret = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)).unwrap_or_default();
-        let is_syntax = |c: char| "\"',;[]{}\\".contains(c);
-        let opening = &secret[..secret.len() - secret.trim_start_matches(['"', '\'', '[', '\\']).len()];
-        let closing = if opening.is_empty() {
-            ""
-        } else {
-            &secret[secret.trim_end_matches(is_syntax).len().max(opening.len())..]
-        };
-        format!("{start}{opening}{placeholder}{closing}{}", end.replace(MASK, placeholder))
-    };
-    text.split_inclusive('\n').zip(masked.split_inclusive('\n')).map(line).collect()
+    let lines = text.split_inclusive('\n').zip(masked.split_inclusive('\n'));
+    lines.map(|(line, masked)| line_with_placeholder(line, masked, placeholder)).collect()
+}
+
+fn line_with_placeholder(line: &str, masked: &str, placeholder: &str) -> String {
+    let Some((start, end)) = masked.split_once(MASK).filter(|_| line != masked) else { return masked.to_owned() };
+    let secret = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)).unwrap_or_default();
+    let is_syntax = |c: char| "\"',;[]{}\\".contains(c);
+    let opening = &secret[..secret.len() - secret.trim_start_matches(['"', '\'', '[', '\\']).len()];
+    let closing =
+        if opening.is_empty() { "" } else { &secret[secret.trim_end_matches(is_syntax).len().max(opening.len())..] };
+    format!("{start}{opening}{placeholder}{closing}{}", end.replace(MASK, placeholder))
 }
 
 /// The credentials that an object holds in the clear. Another field may repeat one under a name that does not tell.

@@ -27,17 +27,18 @@ pub(crate) fn descendants(resources: &[Object], index: &ChildIndex, store: &Stor
 
 /// The originals that have no counterpart among the objects that were `built`. Those that come and go do not count.
 pub(crate) fn not_built<'a>(originals: &'a [Object], built: &[Object], resource: &Object) -> Vec<&'a Id> {
-    let has_counterpart = |original: &Object| {
-        let ending = names::stem(original.name(), resource).map(|(_, ending)| ending);
-        let is_numbered = ending.is_some_and(|ending| ending.parse::<u16>().is_ok());
-        let is_generated = !is_numbered && (ending.is_some() || original["metadata"]["generateName"].is_string());
-        built.iter().any(|other| {
-            other.id().is_same(original.id()) || (is_generated && is_same_series(original.id(), other.id()))
-        })
-    };
     originals
         .iter()
-        .filter(|original| !is_short_lived(original) && !has_counterpart(original))
+        .filter(|original| !is_short_lived(original) && !has_counterpart(original, built, resource))
         .map(Object::id)
         .collect()
+}
+
+fn has_counterpart(original: &Object, built: &[Object], resource: &Object) -> bool {
+    let ending = names::stem(original.name(), resource).map(|(_, ending)| ending);
+    let is_numbered = ending.is_some_and(|ending| ending.parse::<u16>().is_ok());
+    let is_generated = !is_numbered && (ending.is_some() || original["metadata"]["generateName"].is_string());
+    built
+        .iter()
+        .any(|other| other.id().is_same(original.id()) || (is_generated && is_same_series(original.id(), other.id())))
 }

@@ -19,18 +19,19 @@ pub(crate) fn merge(first: &[Object], second: &[Object]) -> Vec<Object> {
     let mut merged = Vec::new();
     for object in first {
         let namesake = second.iter().find(|other| other.id() == object.id());
-        let renamed = || {
-            let likeness = |other: &Object| common_start(other.name(), object.name());
-            let is_alike =
-                |other: &Object| other.id().kind == object.id().kind && other.namespace() == object.namespace();
-            let best =
-                (0..unpaired.len()).filter(|at| is_alike(unpaired[*at])).max_by_key(|at| likeness(unpaired[*at]))?;
-            Some(unpaired.remove(best))
-        };
         // What only one build made cannot be relied on.
-        merged.extend(namesake.or_else(renamed).map(|other| merge_object(object, other)));
+        let other = namesake.or_else(|| take_most_alike(object, &mut unpaired));
+        merged.extend(other.map(|other| merge_object(object, other)));
     }
     merged
+}
+
+/// Takes from `unpaired` the object of the same kind and namespace whose name shares the longest start with `object`'s.
+fn take_most_alike<'a>(object: &Object, unpaired: &mut Vec<&'a Object>) -> Option<&'a Object> {
+    let likeness = |other: &Object| common_start(other.name(), object.name());
+    let is_alike = |other: &Object| other.id().kind == object.id().kind && other.namespace() == object.namespace();
+    let best = (0..unpaired.len()).filter(|at| is_alike(unpaired[*at])).max_by_key(|at| likeness(unpaired[*at]))?;
+    Some(unpaired.remove(best))
 }
 
 fn merge_object(first: &Object, second: &Object) -> Object {
@@ -157,29 +158,32 @@ pub(crate) fn with_live_parts(desired: &Value, live: &Value) -> Value {
         Value::Object(map) => {
             map.iter().map(|(key, inner)| (key.clone(), with_live_parts(inner, &live[key]))).collect()
         }
-        Value::Array(items) => {
-            let item = |(index, item): (usize, &Value)| {
-                let is_meant = |other: &&Value| {
-                    item.text().contains(MASK) && !items.contains(other) && may_stand_for(item.text(), other)
-                };
-                let other = if is_meant(&&live[index]) { None } else { live.items().iter().find(is_meant) };
-                with_live_parts(item, other.unwrap_or(counterpart(index, item, live)))
-            };
-            items.iter().enumerate().map(item).collect()
-        }
+        Value::Array(items) => (0..items.len()).map(|index| item_with_live_parts(items, index, live)).collect(),
         Value::String(text) if text.contains(MASK) && !live.is_null() => {
             if !text.contains('\n') {
                 return if may_stand_for(text, live) { live.clone() } else { desired.clone() };
             }
             let wanted: Vec<&str> = text.split('\n').collect();
             let mut others: Vec<&str> = live.text().split('\n').filter(|line| !wanted.contains(line)).collect();
-            let line = |line: &&str| match others.iter().position(|other| may_stand_for(line, &Value::from(*other))) {
-                Some(at) => others.remove(at).to_owned(),
-                None => (*line).to_owned(),
-            };
-            wanted.iter().map(line).collect::<Vec<_>>().join("\n").into()
+            wanted.iter().map(|line| take_live_line(line, &mut others)).collect::<Vec<_>>().join("\n").into()
         }
         _ => desired.clone(),
+    }
+}
+
+fn item_with_live_parts(items: &[Value], index: usize, live: &Value) -> Value {
+    let item = &items[index];
+    let is_meant =
+        |other: &&Value| item.text().contains(MASK) && !items.contains(other) && may_stand_for(item.text(), other);
+    let other = if is_meant(&&live[index]) { None } else { live.items().iter().find(is_meant) };
+    with_live_parts(item, other.unwrap_or(counterpart(index, item, live)))
+}
+
+/// Takes from `others` the first line that the masked `line` may stand for. Without a match, returns `line` itself.
+fn take_live_line<'a>(line: &'a str, others: &mut Vec<&'a str>) -> &'a str {
+    match others.iter().position(|other| may_stand_for(line, &Value::from(*other))) {
+        Some(at) => others.remove(at),
+        None => line,
     }
 }
 

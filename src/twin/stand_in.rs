@@ -66,25 +66,30 @@ fn address_of(pod: &Object) -> String {
 /// The Job controller completes a Job whose pod has succeeded.
 fn pod_status(pod: &Object, now: &str) -> Value {
     let is_task = runs_once(pod);
-    let status = |container: &Value, has_ended: bool| {
-        let state = if has_ended {
-            json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
-        } else {
-            json!({"running": {"startedAt": now}})
-        };
-        json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": !is_task, "started": !has_ended, "state": state})
-    };
-    let first = pod["spec"]["initContainers"].items();
-    let main = pod["spec"]["containers"].items();
+    let init_containers = pod["spec"]["initContainers"].items().iter();
+    let init_statuses: Value = init_containers
+        .map(|container| container_status(container, is_task || container["restartPolicy"] != "Always", is_task, now))
+        .collect();
+    let containers = pod["spec"]["containers"].items().iter();
+    let statuses: Value = containers.map(|container| container_status(container, is_task, is_task, now)).collect();
     json!({
         "phase": if is_task { "Succeeded" } else { "Running" },
         "startTime": now,
         "podIP": address_of(pod),
         "podIPs": [{"ip": address_of(pod)}],
         "conditions": conditions(if is_task { &["Initialized"] } else { &["Initialized", "ContainersReady", "Ready"] }, now),
-        "initContainerStatuses": first.iter().map(|container| status(container, is_task || container["restartPolicy"] != "Always")).collect::<Value>(),
-        "containerStatuses": main.iter().map(|container| status(container, is_task)).collect::<Value>(),
+        "initContainerStatuses": init_statuses,
+        "containerStatuses": statuses,
     })
+}
+
+fn container_status(container: &Value, has_ended: bool, is_task: bool, now: &str) -> Value {
+    let state = if has_ended {
+        json!({"terminated": {"exitCode": 0, "reason": "Completed", "startedAt": now, "finishedAt": now}})
+    } else {
+        json!({"running": {"startedAt": now}})
+    };
+    json!({"name": container["name"], "image": container["image"], "imageID": "", "restartCount": 0, "ready": !is_task, "started": !has_ended, "state": state})
 }
 
 fn job_status(job: &Object, now: &str) -> Value {

@@ -84,14 +84,16 @@ fn is_bound(policy: &Object, object: &Object, store: &Store) -> bool {
 fn matches(rules: &Value, selectors: &Value, object: &Object, store: &Store) -> bool {
     let id = object.id();
     let Some(kind) = store.catalog.in_group(id.group(), &id.kind) else { return false };
+    rules.items().iter().any(|rule| is_for_writes_to(rule, id.group(), &kind.plural))
+        && selects(selectors, object, store)
+}
+
+fn is_for_writes_to(rule: &Value, group: &str, plural: &str) -> bool {
     let has =
         |list: &Value, words: &[&str]| list.items().iter().any(|item| item == "*" || words.contains(&item.text()));
-    let is_for_kind = |rule: &Value| {
-        has(&rule["apiGroups"], &[id.group()])
-            && has(&rule["resources"], &[&kind.plural, "*/*"])
-            && has(&rule["operations"], &["CREATE", "UPDATE"])
-    };
-    rules.items().iter().any(is_for_kind) && selects(selectors, object, store)
+    has(&rule["apiGroups"], &[group])
+        && has(&rule["resources"], &[plural, "*/*"])
+        && has(&rule["operations"], &["CREATE", "UPDATE"])
 }
 
 /// A namespace that cannot be read is taken to match.

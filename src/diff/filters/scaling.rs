@@ -13,11 +13,12 @@ use crate::object::{Id, Object};
 pub(crate) fn autoscaler_of(id: &Id, context: &Context) -> Result<Option<String>, Unread> {
     let scalers =
         context.store.select("autoscaling/v2", "HorizontalPodAutoscaler", &id.namespace, &Selector::default())?;
-    let targets_it = |scaler: &&Object| {
-        let target = &scaler["spec"]["scaleTargetRef"];
-        target["kind"] == id.kind && target["name"] == id.name
-    };
-    Ok(scalers.iter().find(targets_it).map(|scaler| scaler.name().into()))
+    Ok(scalers.iter().find(|scaler| scales(scaler, id)).map(|scaler| scaler.name().into()))
+}
+
+fn scales(autoscaler: &Object, id: &Id) -> bool {
+    let target = &autoscaler["spec"]["scaleTargetRef"];
+    target["kind"] == id.kind && target["name"] == id.name
 }
 
 pub(super) fn by_autoscaler(trial: &Trial) -> Option<Excuse> {

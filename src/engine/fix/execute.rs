@@ -185,13 +185,15 @@ impl Engine<'_> {
         if !pod_spec::is_custom_workload(before) {
             return self.await_recovery(before).await;
         }
-        let has_rolled = async || {
-            let Ok(Some(now)) = self.cluster.get(before.id()).await else { return false };
-            let is_at_work = health::of(&now) == Some(Health::Progressing);
-            let has_seen_it = observed_generation(&now["status"]).is_none_or(|seen| seen >= now.generation());
-            has_seen_it && !is_at_work && self.left_in_custom(task, &now).await.is_none()
-        };
-        self.wait_for(&format!("{} to have new pods that are ready", before.id()), has_rolled).await
+        let has_rolled_out = async || self.has_rolled_out(task, before.id()).await;
+        self.wait_for(&format!("{} to have new pods that are ready", before.id()), has_rolled_out).await
+    }
+
+    async fn has_rolled_out(&self, task: &Task, id: &Id) -> bool {
+        let Ok(Some(now)) = self.cluster.get(id).await else { return false };
+        let is_at_work = health::of(&now) == Some(Health::Progressing);
+        let has_seen_it = observed_generation(&now["status"]).is_none_or(|seen| seen >= now.generation());
+        has_seen_it && !is_at_work && self.left_in_custom(task, &now).await.is_none()
     }
 
     /// The workloads of one resource roll one at a time. `earlier` are the tasks that came before this one.

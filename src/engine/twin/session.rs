@@ -125,16 +125,6 @@ impl<'a> Session<'a> {
 
     /// Also brings the ledger up to date.
     pub(crate) async fn survey(&self) -> Survey {
-        let list_all = |store: &Store| {
-            let mut survey = Survey { objects: Vec::new(), failure: None };
-            for kind in store.ownable_kinds("") {
-                match store.metadata_of(kind, "", "") {
-                    Ok(objects) => survey.objects.extend(objects),
-                    Err(why) => survey.failure = Some(format!("cannot list {}: {why}", kind.qualified())),
-                }
-            }
-            survey
-        };
         let scanner = self.engine.scanner;
         let mut survey = scanner.answer(&mut scanner.empty_store(), list_all).await;
         self.read_writers(&mut survey).await;
@@ -191,4 +181,15 @@ impl<'a> Session<'a> {
         };
         self.note(|ledger| ledger.uids.extend([created.uid().to_owned()])).await
     }
+}
+
+fn list_all(store: &Store) -> Survey {
+    let mut survey = Survey { objects: Vec::new(), failure: None };
+    for kind in store.ownable_kinds("") {
+        match store.metadata_of(kind, "", "") {
+            Ok(objects) => survey.objects.extend(objects),
+            Err(why) => survey.failure = Some(format!("cannot list {}: {why}", kind.qualified())),
+        }
+    }
+    survey
 }

@@ -147,17 +147,19 @@ impl Engine<'_> {
             self.scanner.assess(&mut store, one_of_each.into_values().cloned().collect(), Keep::Nothing).await;
         }
         let records: Vec<&Record> = journal.written().rev().collect();
-        let plan_resource = async |records: &[&Record]| {
-            let rereader = Rereader::new(self.scanner, &records[0].resource, records.len());
-            let mut tasks = Vec::new();
-            for record in records {
-                tasks.extend(self.tasks_for(record, &rereader, pods).await);
-            }
-            tasks
-        };
         let by_resource = records.chunk_by(|a, b| a.resource == b.resource);
-        let tasks = stream::iter(by_resource).map(plan_resource).buffered(PLANS_AT_ONCE).concat().await;
+        let plans = stream::iter(by_resource).map(|records| self.tasks_for_resource(records, pods));
+        let tasks = plans.buffered(PLANS_AT_ONCE).concat().await;
         Ok(UndoPlan { journal, header, tasks, errors: Vec::new() })
+    }
+
+    async fn tasks_for_resource(&self, records: &[&Record], pods: RepairedPods) -> Vec<UndoTask> {
+        let rereader = Rereader::new(self.scanner, &records[0].resource, records.len());
+        let mut tasks = Vec::new();
+        for record in records {
+            tasks.extend(self.tasks_for(record, &rereader, pods).await);
+        }
+        tasks
     }
 
     /// The write that reverses a record, and then perhaps a restart.
@@ -203,16 +205,7 @@ impl Engine<'_> {
             }
         }
 
-        let task = |step, shown, pods| UndoTask {
-            step,
-            record: record.clone(),
-            shape: shape.clone(),
-            masker: masker.clone(),
-            shown,
-            pods,
-            own_record: None,
-        };
-        let mut tasks = vec![task(step, shown, Vec::new())];
+        let mut tasks = vec![UndoTask { shown, ..new_task(step, record, &shape, &masker) }];
         if !stale.is_empty() {
             let mut restart = Step::new(&record.resource, &record.object, Action::RestartPods);
             restart.pods = stale.iter().map(|pod| pod.name().to_owned()).collect();
@@ -222,7 +215,7 @@ impl Engine<'_> {
             } else {
                 Outcome::skipped(UndoProblem::PodsNeedFlag)
             };
-            tasks.push(task(restart, None, stale));
+            tasks.push(UndoTask { pods: stale, ..new_task(restart, record, &shape, &masker) });
         }
         tasks
     }
@@ -275,5 +268,17 @@ impl Engine<'_> {
             pod.is_owned_by(&live) && !pod.is_terminating() && undo::has_repaired_template(record, shape, restored, pod)
         });
         Ok(pods)
+    }
+}
+
+fn new_task(step: Step, record: &Record, shape: &Arc<Shape>, masker: &Masker) -> UndoTask {
+    UndoTask {
+        step,
+        record: record.clone(),
+        shape: shape.clone(),
+        masker: masker.clone(),
+        shown: None,
+        pods: Vec::new(),
+        own_record: None,
     }
 }

@@ -96,14 +96,17 @@ fn why_dangling(edits: &[Edit], child: &Compared, checked: &Checked) -> Option<R
     if child.expected.is_declared() || checked.absent_needs.is_empty() {
         return None;
     }
-    let can_be_created = |id: &Id| {
-        let is_suspected = checked.verdict.suspicions.iter().any(|suspicion| suspicion.finding.object == *id);
-        let needed = checked.child(id).filter(|needed| matches!(needed.standing, Standing::Missing));
-        !is_suspected && needed.is_some_and(|needed| create(needed, checked).is(&Repair::Create))
-    };
-    let absent =
-        child.new_needs(edits).into_iter().find(|id| checked.absent_needs.contains(id) && !can_be_created(id))?;
+    let absent = child
+        .new_needs(edits)
+        .into_iter()
+        .find(|id| checked.absent_needs.contains(id) && !can_be_created(id, checked))?;
     Some(Refusal::WouldDangle(absent.within(checked.resource.namespace())))
+}
+
+fn can_be_created(id: &Id, checked: &Checked) -> bool {
+    let is_suspected = checked.verdict.suspicions.iter().any(|suspicion| suspicion.finding.object == *id);
+    let needed = checked.child(id).filter(|needed| matches!(needed.standing, Standing::Missing));
+    !is_suspected && needed.is_some_and(|needed| create(needed, checked).is(&Repair::Create))
 }
 
 /// What [`edit`] would say if this suspicion were a finding. `None` if it cannot become one.

@@ -30,14 +30,15 @@ pub(crate) fn risk_of_create(child: &Compared, checked: &Checked) -> Option<Risk
 /// A name such as `db-0`, for the resource `db`, anywhere in this value.
 pub(crate) fn member_in(value: &Value, checked: &Checked) -> Option<String> {
     let resource = checked.resource.name();
-    let is_member = |word: &&str| {
-        word.contains(resource)
-            && *word != resource
-            && word.rsplit_once('-').is_some_and(|(_, number)| number.parse::<u8>().is_ok())
-    };
     let mut names =
         value.scalars().into_iter().flat_map(|scalar| scalar.text().split(|c: char| !c.is_alphanumeric() && c != '-'));
-    names.find(is_member).map(|member| checked.masker.message(member))
+    names.find(|word| is_member_name(word, resource)).map(|member| checked.masker.message(member))
+}
+
+fn is_member_name(word: &str, resource: &str) -> bool {
+    word.contains(resource)
+        && word != resource
+        && word.rsplit_once('-').is_some_and(|(_, number)| number.parse::<u8>().is_ok())
 }
 
 #[cfg(test)]

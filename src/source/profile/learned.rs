@@ -91,12 +91,9 @@ impl Excuses for LearnedExcuses {
 
     /// Example: a metrics Service that was learned from `spec.metrics.port`, for a resource with no `spec.metrics`.
     fn absence(&self, resource: &Object, inputs: &[Path]) -> Option<Reason> {
-        let is_unused = |input: &Path| {
-            let lacks_section = input.0.len() > 2 && input.prefix(2).get(resource).is_none();
-            switches::is_below_switched_off(input, resource) || (lacks_section && !self.is_essential)
-        };
         let inputs: Vec<&Path> = inputs.iter().filter(|input| input.is_under("spec")).collect();
-        (!inputs.is_empty() && inputs.into_iter().all(is_unused)).then(|| LearnedDoubt::ChildNotAskedFor.into())
+        let are_all_unused = inputs.iter().all(|input| is_input_unused(input, resource, self.is_essential));
+        (!inputs.is_empty() && are_all_unused).then(|| LearnedDoubt::ChildNotAskedFor.into())
     }
 
     fn doubt_about_absence(&self, child: &Id, others: &[&Id]) -> Option<Reason> {
@@ -111,6 +108,11 @@ impl Excuses for LearnedExcuses {
             || child.is_custom();
         (self.samples == LearnedFrom::OneOther && is_optional).then(|| LearnedDoubt::MayBeOptional.into())
     }
+}
+
+fn is_input_unused(input: &Path, resource: &Object, is_essential: bool) -> bool {
+    let lacks_section = input.0.len() > 2 && input.prefix(2).get(resource).is_none();
+    switches::is_below_switched_off(input, resource) || (lacks_section && !is_essential)
 }
 
 impl LearnedExcuses {

@@ -92,11 +92,7 @@ impl Template {
     }
 
     pub(crate) fn uses(&self, variable: &str) -> bool {
-        let is_use = |part: &TextPart| match part {
-            TextPart::Expression(expression) => expression.variables().any(|name| name == variable),
-            TextPart::Text(_) => false,
-        };
-        self.nodes().iter().any(|node| matches!(&node.form, Form::Text { parts, .. } if parts.iter().any(is_use)))
+        self.nodes().iter().any(|node| matches!(&node.form, Form::Text { parts, .. } if parts.iter().any(|part| uses_variable(part, variable))))
     }
 
     /// The expression, if that is all that this is.
@@ -183,12 +179,25 @@ impl Template {
     /// What an omitted item would have been called, as far as that can be told.
     fn naming_fields(&self, filler: &mut impl Filler) -> Value {
         let Form::Map { pairs, .. } = &self.form else { return Value::Null };
-        let mut scalar = |template: &Self| match &template.form {
+        pairs
+            .iter()
+            .filter_map(|(key, value)| Some((key.render_scalar(filler)?.plain(), value.render_scalar(filler)?)))
+            .collect()
+    }
+
+    fn render_scalar(&self, filler: &mut impl Filler) -> Option<Value> {
+        match &self.form {
             Form::Literal(value) => Some(value.clone()),
-            Form::Text { parts, .. } => template.render_text(parts, filler).ok()?,
+            Form::Text { parts, .. } => self.render_text(parts, filler).ok()?,
             Form::List(_) | Form::Map { .. } => None,
-        };
-        pairs.iter().filter_map(|(key, value)| Some((scalar(key)?.plain(), scalar(value)?))).collect()
+        }
+    }
+}
+
+fn uses_variable(part: &TextPart, variable: &str) -> bool {
+    match part {
+        TextPart::Expression(expression) => expression.variables().any(|name| name == variable),
+        TextPart::Text(_) => false,
     }
 }
 

@@ -57,15 +57,17 @@ pub(super) fn is_target(target: &Value, object: &Value) -> bool {
         ("namespace", &id.namespace),
         ("name", &id.name),
     ];
-    let matches = |(field, value): &(&str, &str)| {
-        target[field].is_blank()
-            || Regex::new(&format!("^(?:{})$", target[field].text())).ok().is_none_or(|pattern| pattern.is_match(value))
-    };
     let selects = |(field, map): &(&str, &str)| {
         target[field].text().parse::<Selector>().ok().is_none_or(|selector| selector.matches(&object["metadata"][map]))
     };
-    fields.iter().all(matches)
+    fields.iter().all(|(field, value)| matches_pattern(&target[field], value))
         && [("labelSelector", "labels"), ("annotationSelector", "annotations")].iter().all(selects)
+}
+
+/// A pattern that is blank, or is not a valid regular expression, matches every value.
+fn matches_pattern(pattern: &Value, value: &str) -> bool {
+    pattern.is_blank()
+        || Regex::new(&format!("^(?:{})$", pattern.text())).ok().is_none_or(|regex| regex.is_match(value))
 }
 
 /// A JSON pointer, in which a number is a position unless the object has a map there.

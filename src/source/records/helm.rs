@@ -121,20 +121,8 @@ fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut E
 /// Helm's field manager has the name of the program that ran it. It is never a person's tool, though a person who has
 /// replaced an object owns all of its fields.
 fn name_managers(resource: &Object, store: &Store, people: &People, children: &mut [ExpectedChild]) {
-    let mark = Path::dotted("metadata.annotations").field(release::NAME_MARK);
-    let own_manager = |child: &ExpectedChild| {
-        let live = store.get(&child.id).found()?;
-        let by_mark = live
-            .managed_fields()
-            .iter()
-            .find(|entry| !entry.is_ours() && !people.contains(&entry.manager) && entry.owns(&mark, &live));
-        let by_share = || Some(Operator::find(&live, resource, &child.object)?.manager);
-        by_mark
-            .map(|entry| entry.manager.clone())
-            .or_else(by_share)
-            .filter(|manager| !people.contains(manager) && manager != UNKNOWN_MANAGER)
-    };
-    let managers: Vec<Option<String>> = children.iter().map(own_manager).collect();
+    let managers: Vec<Option<String>> =
+        children.iter().map(|child| manager_of(child, resource, store, people)).collect();
     let by_kind = if is_release(resource.id()) {
         Some("helm".to_owned())
     } else if flux::storage(resource).is_some() {
@@ -146,6 +134,21 @@ fn name_managers(resource: &Object, store: &Store, people: &People, children: &m
     for (child, manager) in children.iter_mut().zip(managers) {
         child.habits.manager = manager.or_else(|| usual.clone());
     }
+}
+
+/// The field manager that installed the live child: the owner of Helm's annotation, or else the operator that is found.
+fn manager_of(child: &ExpectedChild, resource: &Object, store: &Store, people: &People) -> Option<String> {
+    let mark = Path::dotted("metadata.annotations").field(release::NAME_MARK);
+    let live = store.get(&child.id).found()?;
+    let by_mark = live
+        .managed_fields()
+        .iter()
+        .find(|entry| !entry.is_ours() && !people.contains(&entry.manager) && entry.owns(&mark, &live));
+    let by_share = || Some(Operator::find(&live, resource, &child.object)?.manager);
+    by_mark
+        .map(|entry| entry.manager.clone())
+        .or_else(by_share)
+        .filter(|manager| !people.contains(manager) && manager != UNKNOWN_MANAGER)
 }
 
 /// The Secret that holds the resource's newest release, if it has one.

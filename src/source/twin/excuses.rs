@@ -233,11 +233,7 @@ impl TwinExcuses {
         let path = &case.difference.path;
         let Some(Segment::Keyed(keys)) = path.0.last() else { return false };
         let items = path.parent().get(&self.content).unwrap_or_default().items();
-        let stands_for_it = |item: &Value| {
-            keys.iter().any(|(key, _)| item[key].text().contains(MASK))
-                && keys.iter().all(|(key, value)| may_stand_for(&item[key].plain(), &value.as_str().into()))
-        };
-        items.iter().any(stands_for_it)
+        items.iter().any(|item| has_masked_key_matching(item, keys))
     }
 
     /// What admission adds has no owner, as with a default storage class.
@@ -323,6 +319,11 @@ impl TwinExcuses {
         let is_in_pod = pod_spec::is_in_template(path, case.live);
         is_in_pod && *mismatch == Mismatch::Value && self.is_spec_newer(case)
     }
+}
+
+fn has_masked_key_matching(item: &Value, keys: &[(String, String)]) -> bool {
+    keys.iter().any(|(key, _)| item[key].text().contains(MASK))
+        && keys.iter().all(|(key, value)| may_stand_for(&item[key].plain(), &value.as_str().into()))
 }
 
 fn is_mark(path: &Path) -> bool {

@@ -40,11 +40,11 @@ impl Pairing<'_> {
     pub(crate) fn counterparts(&self, child: &SampleChild) -> Vec<Object> {
         let id = child.id();
         let pattern = self.pattern(id);
-        let is_counterpart = |other: &&&Id| match pattern {
+        let counterparts = self.others.iter().filter(|other| match pattern {
             Some(_) => other.kind == id.kind && other.namespace == id.namespace && self.pattern(other) == pattern,
             None => names::is_same_series(id, other),
-        };
-        let found = self.others.iter().filter(is_counterpart).filter_map(|other| self.store.get(other).found());
+        });
+        let found = counterparts.filter_map(|other| self.store.get(other).found());
         // Of several versions, only the newest is meant to follow the spec.
         if is_named_after_content(child) {
             found.max_by_key(Object::created).into_iter().collect()

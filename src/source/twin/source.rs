@@ -202,18 +202,7 @@ impl<'a> Match<'a> {
             }
             return;
         }
-        // A source that has seen the child on this very cluster is surer that it should exist, and may have all of it.
-        let is_better_known = |child: &ExpectedChild| {
-            let is_as_whole = |other: &ExpectedChild| {
-                other.extent == Extent::Whole || (other.extent != Extent::Nothing && child.extent != Extent::Whole)
-            };
-            context.store.get(&child.id).is_absent()
-                && known
-                    .children
-                    .iter()
-                    .any(|other| other.id == child.id && is_as_whole(other) && other.trust.from_spec >= Trust::Recorded)
-        };
-        children.retain(|child| !is_better_known(child));
+        children.retain(|child| !is_better_known(child, known, context.store));
         answer.coverage.inputs = children.iter().flat_map(|child| child.inputs_at(&Path::default())).collect();
         answer.coverage.basis = Basis::Twin;
         let withheld = self.built_for.withheld().paths().iter().filter(|path| path.is_under("spec"));
@@ -322,6 +311,17 @@ impl<'a> Match<'a> {
     fn is_supplied(&self, live: &Object, resource: &Object, context: &SourceContext) -> bool {
         is_input(live, resource, Operator::find(live, resource, live).as_ref(), context.people)
     }
+}
+
+/// Whether `child` is absent, and an earlier source has a record of it that is at least as complete as the twin's.
+/// A source that has seen the child on this very cluster is surer that the child should exist.
+fn is_better_known(child: &ExpectedChild, known: &Expectations, store: &Store) -> bool {
+    store.get(&child.id).is_absent()
+        && known.children.iter().any(|other| {
+            let is_as_whole =
+                other.extent == Extent::Whole || (other.extent != Extent::Nothing && child.extent != Extent::Whole);
+            other.id == child.id && is_as_whole && other.trust.from_spec >= Trust::Recorded
+        })
 }
 
 /// For a child whose name is made up, and that has no live counterpart.

@@ -28,13 +28,8 @@ pub(crate) fn origin(resource: &Object, child: &SampleChild, content: &Value) ->
 pub(crate) fn fields(resource: &Object, origin: &Origin, difference: &Difference) -> Vec<Path> {
     let Some(desired) = &difference.desired else { return Vec::new() };
     let live = difference.live.as_ref().map(Json::plain).unwrap_or_default();
-    let explains_it = |input: &Path| {
-        let value = input.get(resource).unwrap_or_default();
-        input.is_under("spec")
-            && (value.plain() == desired.plain() || value.scalars().iter().any(|part| !live.contains(&part.plain())))
-    };
     let mut inputs = origin.inputs_at(&difference.path);
-    inputs.retain(explains_it);
+    inputs.retain(|input| explains_change(input, resource, desired, &live));
     if inputs.is_empty() {
         return in_new_lines(
             resource,
@@ -45,20 +40,27 @@ pub(crate) fn fields(resource: &Object, origin: &Origin, difference: &Difference
     inputs
 }
 
+/// Whether `input` is a spec field that equals the desired value, or has a part that the live value lacks.
+fn explains_change(input: &Path, resource: &Object, desired: &Value, live: &str) -> bool {
+    let value = input.get(resource).unwrap_or_default();
+    input.is_under("spec")
+        && (value.plain() == desired.plain() || value.scalars().iter().any(|part| !live.contains(&part.plain())))
+}
+
 /// A value counts if it stands under its own field's name, or is too unusual to be there by chance.
 fn in_new_lines(resource: &Object, lines: &[String], place: &Path) -> Vec<Path> {
-    let is_there = |fact: &Fact| {
-        let value = fact.value.plain();
-        lines.iter().any(|line| {
-            text::places(line, &value, TextKind::Other).any(|at| {
-                let label = text::label(line, at.start);
-                let name = if label.is_empty() { NameWords::of(place) } else { NameWords::default().then(label) };
-                name.is_like(&fact.name) || (value.len() > 7 && value.contains(|c: char| c.is_ascii_digit()))
-            })
-        })
-    };
     let plain = facts::of(resource)
         .into_iter()
         .filter(|fact| fact.path.is_under("spec") && fact.value.is_scalar() && !fact.is_key());
-    plain.filter(is_there).map(|fact| fact.path).collect()
+    plain.filter(|fact| lines.iter().any(|line| is_in_line(fact, line, place))).map(|fact| fact.path).collect()
+}
+
+/// Whether `line` has the fact's value, either under a similar name or as a value too distinctive to be chance.
+fn is_in_line(fact: &Fact, line: &str, place: &Path) -> bool {
+    let value = fact.value.plain();
+    text::places(line, &value, TextKind::Other).any(|at| {
+        let label = text::label(line, at.start);
+        let name = if label.is_empty() { NameWords::of(place) } else { NameWords::default().then(label) };
+        name.is_like(&fact.name) || (value.len() > 7 && value.contains(|c: char| c.is_ascii_digit()))
+    })
 }
