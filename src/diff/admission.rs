@@ -42,7 +42,7 @@ impl Rewrites {
         tried.any(|known| known.path == difference.path && known.sent == difference.desired)
     }
 
-    /// Whether the live value is just what the desired one becomes.
+    /// Whether a dry run has shown that admission turns the desired value into exactly the live value.
     pub(crate) fn explains(&self, admitted: &Admitted, difference: &Difference) -> bool {
         self.0.get(admitted).into_iter().flatten().any(|known| {
             known.path == difference.path && known.sent == difference.desired && known.stored == difference.live

@@ -17,11 +17,11 @@ use crate::object::{Explanation, time};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum DriftKind {
     Changed,
-    /// A person added it.
+    /// A person added the field.
     Added,
-    /// The operator wrote it, and it is no longer desired.
+    /// The operator wrote the field, which is no longer desired.
     Leftover,
-    /// A person wrote it, and no desired value is known.
+    /// A person wrote the field, and no desired value is known.
     Edited,
 }
 
@@ -54,7 +54,7 @@ pub(crate) enum Cause {
 
 impl Explanation for Cause {}
 
-/// managedFields has a time for each manager, not for each field.
+/// A person's write. The time is that of the manager's last write, since managedFields has no time for each field.
 #[derive(Clone, Debug)]
 pub(crate) struct HandWrite {
     manager: String,
@@ -84,12 +84,12 @@ pub(super) fn of(case: &Case, grounds: &Grounds, now: Timestamp) -> (DriftKind, 
     }
 }
 
-/// For a person's write where no desired value is known.
+/// The kind and cause of a person's write to a field with no known desired value.
 pub(super) fn of_edit(writer: Writer, now: Timestamp) -> (DriftKind, Cause) {
     (DriftKind::Edited, Cause::WrittenByHand(HandWrite::new(writer.entry, now)))
 }
 
-/// The desired object gives a value, and the live one has another value or none.
+/// The cause of a difference where a value is desired, and the live object has another value or none.
 fn of_other_value(case: &Case, grounds: &Grounds, now: Timestamp) -> Cause {
     match case.writer {
         _ if case.is_operators_doing() => of_operator(case, grounds),
@@ -100,7 +100,7 @@ fn of_other_value(case: &Case, grounds: &Grounds, now: Timestamp) -> Cause {
     }
 }
 
-/// The live object has what the desired one lacks.
+/// The kind and cause of a difference where the live object has a field that the desired object lacks.
 fn of_extra_field(case: &Case, grounds: &Grounds, now: Timestamp) -> (DriftKind, Cause) {
     let is_whole = grounds.extent == Extent::Whole;
     let Some(writer) = case.writer else {

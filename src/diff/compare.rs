@@ -24,7 +24,7 @@ use crate::schema::{Shape, additions, normal};
 /// A desired value has the wrong type, so the child cannot be compared.
 #[derive(Debug)]
 pub(crate) enum WrongType {
-    /// A person wrote it, and can put it right.
+    /// A person wrote the value in a profile, and can correct it.
     Declared(Box<Mistake>),
     Recorded,
 }
@@ -115,7 +115,7 @@ fn foreign_owner(expected: &ExpectedChild, live: &Object, resource: &Object) -> 
         });
     }
     let owner = live.controller()?;
-    // What was found and not named, such as a StatefulSet's pods by their labels, may be a grandchild.
+    // A child that was found by labels and not by name, such as a StatefulSet's pod, may be a grandchild.
     let is_named = name_of(&expected.object) == expected.id.name;
     let has_known_owners = expected.habits.earlier_owners.as_deref() == Some(live.owners());
     if live.is_owned_by(resource) || !is_named || has_known_owners {
@@ -170,7 +170,7 @@ fn pruned_fields(
                 pruned.push((path, value));
             }
             Fault::Pruned | Fault::Misspelt(_) => {}
-            // A placeholder is text, whatever it stands for.
+            // A placeholder is always a string, whatever the type of the value that it stands for.
             Fault::WrongType { .. }
                 if path.get(content).is_some_and(|value| expected.trust.withheld.affects(value)) => {}
             Fault::WrongType { .. } => match expected.trust.constants {

@@ -35,9 +35,9 @@ pub(crate) struct Compared {
     pub pods: Pods,
 
     pub(super) resource: Object,
-    /// The server's, if it is known.
+    /// The server's minor version of Kubernetes, if it is known.
     pub(super) minor_version: Option<u32>,
-    /// Finding it parses managedFields, which a child that is as it should be can do without.
+    /// Found on first use, because that parses managedFields, which a child without drift does not need.
     pub(super) operator: OnceLock<Option<Operator>>,
 }
 
@@ -45,17 +45,17 @@ pub(crate) struct Compared {
 pub(crate) enum Standing {
     Present,
     Missing,
-    /// It does not exist, and its source says that it need not.
+    /// The child does not exist, and its source says that it need not exist.
     NotNeeded,
-    /// Another controller's object has its name.
+    /// An object with the child's name exists, and belongs to another controller.
     Foreign(ForeignOwner),
-    /// It was not compared.
+    /// The child is on hold, and was not compared.
     Held(Hold),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum ForeignOwner {
-    /// The resource was deleted and created again, and the object is still the old one's.
+    /// The resource was deleted and created again, and the object still belongs to the deleted resource.
     EarlierResource {
         kind: String,
         name: String,
@@ -70,16 +70,17 @@ pub(crate) enum ForeignOwner {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Fields {
     pub drift: Vec<Drift>,
-    /// What looks like drift, each with why it may not be.
+    /// Differences that look like drift, each with the reason why it may not be drift.
     pub suspected: Vec<(Drift, Reason)>,
-    /// What the spec seems to ask for in the fields that people have written, each with how sure that is.
+    /// Guesses at what the spec asks for in the fields that people have written, each with its certainty.
     pub guesses: Vec<(Drift, Certainty)>,
-    /// Those of the suspected differences that a dry run would settle.
+    /// The suspected differences that a dry run would settle.
     pub to_try: Vec<Difference>,
     pub ignored: Vec<Ignored>,
-    /// Atomic maps to which another controller added keys, with that controller. They must stay that controller's.
+    /// Atomic maps to which another controller added keys, each with that controller's entry. A repair must leave that
+    /// controller as the map's owner.
     pub shared: Vec<(Path, Entry)>,
-    /// What controllers other than the operator own.
+    /// The managedFields entries of controllers other than the operator.
     pub by_controllers: Vec<Entry>,
 }
 
@@ -121,10 +122,11 @@ impl Drift {
 pub(crate) struct Pods {
     /// The workload's pods, or those that it would adopt if it is missing.
     pub all: Vec<Object>,
-    /// Each pod that differs from the desired template, by name, with how. A controller's own verdict has no detail.
+    /// The pods that differ from the desired template, by name, with their differences. The list of differences is
+    /// empty if only the workload's controller says that the pod is outdated.
     pub outdated: BTreeMap<String, Vec<Difference>>,
     pub unchecked: Option<Unchecked>,
-    /// Whether they are unchecked only until the workload's controller has seen its spec.
+    /// Whether the pods are unchecked only because the workload's controller has not yet seen the workload's spec.
     pub awaits_controller: bool,
 }
 
@@ -134,7 +136,7 @@ impl Pods {
     }
 }
 
-/// Where a pod's field is in its workload.
+/// Turns the path of a field in a pod into the path of the same field in the workload's template.
 pub(crate) fn in_template(path: &Path) -> Path {
     Path::dotted("spec.template").concat(path)
 }
@@ -168,7 +170,7 @@ impl Compared {
         immutable::is_immutable(self.id(), &self.shape, self.live_json(), path, self.minor_version)
     }
 
-    /// The manager that the source names, or else the one that the live object points to.
+    /// The child's operator: the field manager that the source names, or else the manager found in the live object.
     pub(crate) fn operator(&self) -> Option<&Operator> {
         self.operator.get_or_init(|| self.find_operator()).as_ref()
     }
@@ -187,7 +189,7 @@ impl Compared {
         self.fields.drift.iter().find(|drift| drift.difference.path == *path)
     }
 
-    /// What stands behind the claim that holds this path, or else behind the child's description.
+    /// The grounds of the reported drift that contains `path`, or else the grounds of the child's description.
     pub(crate) fn grounds_at(&self, path: &Path) -> Arc<Grounds> {
         match self.fields.reported().find(|drift| path.starts_with(&drift.difference.path)) {
             Some(drift) => drift.grounds.clone(),
@@ -195,7 +197,8 @@ impl Compared {
         }
     }
 
-    /// The resource's fields that decide the value at `path`, by the claim that holds it or else by the description.
+    /// The resource's fields that decide the value at `path`. They come from the reported drift that contains `path`,
+    /// or else from the child's description.
     pub(crate) fn inputs_at(&self, path: &Path) -> Vec<Path> {
         match self.fields.reported().find(|drift| path.starts_with(&drift.difference.path) && !drift.inputs.is_empty())
         {
@@ -211,7 +214,7 @@ impl Compared {
         if claimed.permission > own.permission { claimed } else { own }
     }
 
-    /// The best that is known of what should be in a field that differs.
+    /// The desired value of a field that differs: from a description if there is one, or else from a guess.
     pub(crate) fn desired_at(&self, path: &Path) -> Option<&Value> {
         let described = self.fields.reported().filter(|drift| drift.kind != DriftKind::Edited);
         let guessed = self.fields.guesses.iter().map(|(guess, _)| guess);
@@ -257,7 +260,8 @@ impl Compared {
         needs
     }
 
-    /// Also drops the maps and lists that the edits emptied, as a fresh object would not have them.
+    /// Applies `edits` to `live`. Also drops the maps and lists that the edits emptied, as a fresh object would not
+    /// have them.
     pub(crate) fn edited(&self, live: &Value, edits: &[Edit]) -> Value {
         let edited = edit::apply(live, edits);
         let outdated = additions::outdated(self.id(), &self.shape, live, &edited, &self.with_defaults());

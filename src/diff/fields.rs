@@ -122,7 +122,8 @@ impl Judge<'_> {
         }
     }
 
-    /// Asks each filter in turn. Of several doubts the last is kept, since the later filters know more of the source.
+    /// Asks each filter in turn. If several filters doubt the drift, the last doubt is kept, since the later filters
+    /// know more about the source.
     fn filter(&self, drift: &mut Drift, claimed: &Certainty, fields: &mut Fields) -> Certainty {
         let writer = writer_of(self.writers, &drift.difference);
         let mut certainty = Certainty::Proven;
@@ -160,7 +161,8 @@ impl Judge<'_> {
         certainty
     }
 
-    /// Whether `fix --only` names the field. What a dry run can settle is not left to the user's word.
+    /// Whether `fix --only` names the field, and so confirms a suspicion. The flag cannot confirm a suspicion that a
+    /// dry run can settle.
     fn is_confirmed(&self, drift: &Drift, fields: &Fields) -> bool {
         let path = &drift.difference.path;
         drift.grounds.level().can_be_confirmed()
@@ -190,7 +192,8 @@ impl Judge<'_> {
 
 fn writer_of<'a>(writers: &Writers<'a>, difference: &Difference) -> Option<Writer<'a>> {
     match difference.mismatch {
-        // An item that is absent under its new key is the operator's doing if the operator wrote it under the old one.
+        // If a list item's key changed, and the operator wrote the item under its old key, then the absence of the new
+        // key is the operator's doing.
         Mismatch::Value => writers.latest(&difference.path).or_else(|| {
             writers.responsible(difference.counterpart.as_ref()?).filter(|writer| writer.role == Role::Operator)
         }),
@@ -199,8 +202,8 @@ fn writer_of<'a>(writers: &Writers<'a>, difference: &Difference) -> Option<Write
     }
 }
 
-/// When a list item's key changes (port 80 to 8080), the old item looks like an extra. It is put down to the spec
-/// fields that set the new key.
+/// The spec fields behind a difference. When a list item's key changes (port 80 to 8080), the old item looks like an
+/// extra, and gets the spec fields that set the new key.
 fn inputs_of(expected: &ExpectedChild, difference: &Difference) -> Vec<Path> {
     let inputs = expected.inputs_at(&difference.path);
     if inputs.is_empty()

@@ -1,4 +1,5 @@
-//! Expected against live, and who wrote what. It knows how far a value is trusted, and never which source gave it.
+//! Compares expected children with live children, and finds who wrote each field. This module knows how far a value is
+//! trusted, but never which source gave it.
 
 pub(crate) mod admission;
 pub(crate) mod cause;

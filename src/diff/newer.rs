@@ -1,6 +1,7 @@
-//! Tells a difference that may be a default of a Kubernetes that is newer than the tables.
+//! Recognises a difference that may be a default of a Kubernetes release newer than the tables of built-in kinds.
 //!
-//! The server records a default as written by whoever wrote the object, so its writer does not tell.
+//! The server records a default as written by whoever wrote the object, so a field's writer does not show whether the
+//! field is a default.
 
 use serde_json::Value;
 
@@ -9,7 +10,7 @@ use crate::object::kinds::Catalog;
 use crate::object::{Json, Segment};
 use crate::schema::{Shape, builtin, equality, normal};
 
-/// Whether the live value only has fields that the tables lack. That alone shows the server to be newer.
+/// Whether the live value differs only in fields that the tables lack. Such a field shows that the server is newer.
 pub(super) fn is_only_in_unknown_fields(shape: &Shape, difference: &Difference) -> bool {
     let Some(live) = &difference.live else { return false };
     match (difference.mismatch, &difference.desired, difference.path.0.last()) {
@@ -24,7 +25,8 @@ pub(super) fn is_only_in_unknown_fields(shape: &Shape, difference: &Difference) 
     }
 }
 
-/// Whether it is an extra field of a built-in type, on a server that may have been given a default for it.
+/// Whether the difference is an extra field of a built-in type, on a server so new that it may have a default for that
+/// field.
 pub(super) fn may_be_new_default(shape: &Shape, difference: &Difference, catalog: &Catalog) -> bool {
     catalog.minor_version > Some(builtin::NEWEST_MINOR)
         && difference.mismatch == Mismatch::Extra

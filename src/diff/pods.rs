@@ -1,4 +1,4 @@
-//! Compares a workload's pods with its desired template, where nothing would replace the ones that differ.
+//! Compares a workload's pods with its desired template, where no controller would replace the pods that differ.
 //!
 //! Admission may change a pod without leaving a trace in its managedFields, so a difference counts only if the pod can
 //! have been made from an earlier template.
@@ -181,7 +181,7 @@ impl PodComparer<'_> {
         if is_whole_extra {
             return may_predate(workload, pod, None);
         }
-        // If a pod from the present template has the same value, it is admission that puts it there.
+        // If a pod made from the present template has the same value, then admission sets that value.
         let written = last_written(workload, &in_template(path));
         !self.pods.iter().any(|other| {
             !may_predate(workload, other, written)
@@ -190,7 +190,7 @@ impl PodComparer<'_> {
     }
 }
 
-/// When the template's field was last written at the latest, if that is recorded.
+/// The latest time at which the template's field can have been written, if managedFields records a time.
 fn last_written(workload: &Object, path: &Path) -> Option<Timestamp> {
     workload.managed_fields().iter().filter(|entry| entry.owns(path, workload)).filter_map(|entry| entry.time).max()
 }

@@ -11,14 +11,14 @@ use crate::expected::excuse::Significance;
 use crate::expected::trust::Trust;
 use crate::object::Path;
 
-/// A judged claim, and whether it is a finding.
+/// A judged claim, and whether the claim is a finding or only a suspicion.
 #[derive(Clone, Copy)]
 struct Contender<'a> {
     drift: &'a Drift,
     is_proven: bool,
 }
 
-/// Adds those of a later source's claims that prevail, and drops what they displace.
+/// Adds the claims of a later source that win, and drops the earlier claims that they displace.
 pub(super) fn merge(child: &mut Compared, mut later: Fields) {
     later.drift.retain(|drift| prevails(Contender { drift, is_proven: true }, child));
     later.suspected.retain(|(drift, _)| prevails(Contender { drift, is_proven: false }, child));
@@ -53,7 +53,7 @@ fn prevails(claim: Contender, child: &Compared) -> bool {
 fn displaces(claim: Contender, standing: Contender) -> bool {
     let is_same_value = claim.drift.difference.path == standing.drift.difference.path
         && claim.drift.difference.desired == standing.drift.difference.desired;
-    // A claim that knows the desired value says more than one that knows only of a hand edit.
+    // A claim that knows the desired value beats a claim that knows only of a hand edit.
     if standing.drift.kind == DriftKind::Edited && claim.drift.kind != DriftKind::Edited {
         return claim.is_proven || !standing.is_proven;
     }
@@ -70,7 +70,7 @@ fn displaces(claim: Contender, standing: Contender) -> bool {
     claim.drift.kind != DriftKind::Edited && ((held <= Trust::Guessed && offered > held) || is_outdated)
 }
 
-/// Whether the first source knows the field, and finds it right.
+/// Whether the first source knows the claim's field, and finds the live value right.
 fn is_contradicted(claim: Contender, child: &Compared) -> bool {
     let expected = &child.expected;
     let level = expected.trust.constants;
@@ -82,7 +82,7 @@ fn is_contradicted(claim: Contender, child: &Compared) -> bool {
     }
     let mut excuses = child.fields.ignored.iter().filter(|ignored| ignored.significance > Significance::Immaterial);
     let is_excused = excuses.any(|ignored| ignored.path.overlaps(path));
-    // Such a source has every field that the operator writes, and excuses those that it cannot judge.
+    // A rebuilt child has every field that the operator writes, and its source excuses the fields that it cannot judge.
     if level.knows_present_spec() && level < Trust::Declared {
         return !is_excused;
     }

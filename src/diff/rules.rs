@@ -24,7 +24,8 @@ impl<'a> Rules<'a> {
         self.in_force.iter().copied().filter(move |rule| rule.is_blanket() && rule.is_for(id, self.catalog))
     }
 
-    /// The first rule that is for just this value, or this type of finding, and accepts it.
+    /// The first rule that accepts this difference, among the rules that are limited to one value or one type of
+    /// finding.
     pub(crate) fn accepting(
         &self,
         id: &Id,
@@ -48,7 +49,7 @@ impl<'a> Rules<'a> {
         narrow.find(accepts).map(Rule::mark_used)
     }
 
-    /// The uid by which a rule knows this object. For one that does not exist, it is the resource's.
+    /// The uid by which a rule knows this object. For an object that does not exist, this is the resource's uid.
     pub(crate) fn uid_for<'v>(&'v self, live: &'v Value) -> &'v str {
         live["metadata"]["uid"].as_str().unwrap_or(self.resource.uid())
     }
@@ -78,7 +79,7 @@ impl<'a> Rules<'a> {
         rules?.first().copied()
     }
 
-    /// The desired value with each part that a rule covers as it is in the live one, and the last such rule.
+    /// The desired value with the live value's parts copied in wherever a rule covers them, and the last rule that did.
     pub(crate) fn with_ignored_parts(
         &self,
         id: &Id,
@@ -103,7 +104,7 @@ impl<'a> Rules<'a> {
     }
 }
 
-/// `target`, with whatever matches `pattern` as it is in `live`.
+/// A copy of `target` in which every part that matches `pattern` is taken from `live`.
 fn with_live_parts(shape: &Shape, target: &Value, live: &Value, pattern: &[Segment]) -> Value {
     let mut edits = Vec::new();
     additions::expand(shape, target, pattern, Path::default(), &mut |path, _| {

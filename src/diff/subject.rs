@@ -20,9 +20,9 @@ pub(crate) struct Context<'a> {
     pub store: &'a Store,
     pub shapes: &'a Shapes,
     pub people: &'a People,
-    /// From the command line.
+    /// The ignore rules from the command line.
     pub ignore: &'a [Rule],
-    /// The fields that `fix --only` names. A guess that is only suspected there is taken for drift.
+    /// The fields that `fix --only` names. A suspected guess about one of these fields counts as drift.
     pub confirmed: &'a [Rule],
     pub rewrites: &'a Rewrites,
     pub now: Timestamp,
@@ -63,7 +63,7 @@ impl<'a> Subject<'a> {
         }
     }
 
-    /// Whether `--only` names this very field. Naming what holds it is not enough.
+    /// Whether `--only` names exactly this field. Naming a parent of the field is not enough.
     pub(crate) fn is_confirmed(&self, id: &Id, path: &Path, live: &serde_json::Value) -> bool {
         let mut rules = self.context.confirmed.iter();
         rules.any(|rule| rule.is_for(id, &self.context.store.catalog) && rule.path.names(path, &[live]))

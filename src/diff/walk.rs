@@ -10,12 +10,12 @@ use crate::object::edit::Edit;
 use crate::object::{Json, Path, Segment};
 use crate::schema::{ListKind, Shape, defaults, equality, normal};
 
-/// One place in three trees.
+/// The values at one path in the desired object, the desired object with defaults, and the live object.
 #[derive(Clone, Copy)]
 pub(crate) struct Sides<'a> {
     /// What is desired, as the source gave it.
     pub as_written: Option<&'a Value>,
-    /// The same, with the server's defaults.
+    /// What is desired, with the server's defaults.
     pub with_defaults: Option<&'a Value>,
     /// What is live, with the server's defaults.
     pub live: Option<&'a Value>,
@@ -41,7 +41,7 @@ impl<'a> Sides<'a> {
         (self.with_defaults.map_or(&[], Json::items), self.live.map_or(&[], Json::items))
     }
 
-    /// Whether the test holds for the desired and the live value, as far as they are there.
+    /// Whether `test` holds for the desired value and for the live value. An absent value passes.
     fn are_all(self, test: fn(&Value) -> bool) -> bool {
         [self.with_defaults, self.live].into_iter().flatten().all(test)
     }
@@ -64,7 +64,8 @@ pub(crate) struct Walk<'a> {
     pub atomic_lists: AtomicLists,
 }
 
-/// Stands for an item with no key, such as a pull secret with an empty name. Setting it appends.
+/// The path segment of an item with no key, such as a pull secret with an empty name. An edit that sets this segment
+/// appends the item.
 const KEYLESS: Segment = Segment::Index(usize::MAX);
 
 impl Walk<'_> {
@@ -106,8 +107,8 @@ impl Walk<'_> {
         }
     }
 
-    /// A struct that only one side has is one difference, unless several writers share it: then each answers for its
-    /// own fields.
+    /// Whether to compare field by field. A struct that only one side has is one difference, unless several writers
+    /// share the struct: then each writer answers for its own fields.
     fn compares_by_key(&self, shape: &Shape, path: &Path, sides: Sides) -> bool {
         if matches!(shape, Shape::Map { .. }) || (sides.with_defaults.is_some() && sides.live.is_some()) {
             return true;
@@ -171,7 +172,8 @@ impl Walk<'_> {
         found
     }
 
-    /// A sidecar that a controller injected is not ours to judge, but a variable that a person put inside it is.
+    /// Finds the items that a person added inside an injected item. A sidecar that a controller injected is not judged,
+    /// but a variable that a person put inside the sidecar is.
     fn additions_to_injected_item(&self, shape: &Shape, path: &Path, sides: Sides) -> Vec<Difference> {
         let is_injected = self.writers.responsible_role(path) == Some(Role::Controller);
         if self.atomic_lists == AtomicLists::ItemByItem || !is_injected || !self.writers.is_mixed(path) {
@@ -226,7 +228,7 @@ fn companions<'a>(shape: &Shape, sides: Sides, key: &str, keys: &BTreeSet<&'a st
             fields.push(row.field);
         }
     }
-    // A field that cannot stand beside it, as `value` cannot beside `valueFrom`.
+    // A field that excludes `key`, as `value` excludes `valueFrom`.
     if !is_unset(key) {
         fields.extend(keys.iter().filter(|other| is_unset(other) && defaults::excludes(type_name, key, other)));
     }
@@ -312,7 +314,7 @@ impl<'a> KeyedList<'a> {
     }
 }
 
-/// A repeated key names only its first item.
+/// The key, if it names this item alone. A repeated key names only the first item that has it.
 fn unique_key((key, repeats): &(Segment, usize)) -> Option<Segment> {
     (*key != KEYLESS && *repeats == 0).then(|| key.clone())
 }

@@ -14,7 +14,7 @@ use crate::repair::assessment::Assessment;
 use crate::source::IndexNeeded;
 use crate::source::ownership::remains_of;
 
-/// From this many resources on, whole lists of their children beat reading each.
+/// From this many resources on, listing their children is faster than reading each child.
 pub(super) const MANY: usize = 32;
 
 #[derive(Default)]
@@ -70,7 +70,8 @@ impl Scanner<'_> {
         all
     }
 
-    /// A few resources from all over a fleet go first. They show what the rest will need, which spares most a round.
+    /// A few resources from all over a fleet go first. They show what the other resources will need, which saves most
+    /// resources a round.
     fn batches(&self, ids: BTreeSet<Id>) -> Vec<(Vec<Id>, Batching)> {
         if ids.len() <= 4 * MANY || self.cluster.is_none() {
             return vec![(ids.into_iter().collect(), Batching::Whole)];
@@ -127,7 +128,8 @@ impl Scanner<'_> {
         round.assessed.unread.extend(unread);
     }
 
-    /// Secrets that no source describes are read only when values will be shown, so that copies of theirs are masked.
+    /// Secrets that no source describes are read only when values will be shown, so that copies of the Secrets' values
+    /// are masked.
     fn assess_resource(
         &self,
         resource: Object,
@@ -141,7 +143,7 @@ impl Scanner<'_> {
         }
         let family = index.ok_or(IndexNeeded)?;
         let mut secrets = family.secrets_of(&resource, &first.checked.pod_holders());
-        // A config file may hold a password too. Those that were compared have been read already.
+        // A ConfigMap may hold a password too. The ConfigMaps that were compared have been read already.
         let is_unread_config = |id: &&Id| id.is(&["ConfigMap"]) && first.checked.child(id).is_none();
         secrets.extend(family.children(&resource).iter().map(|child| &child.id).filter(is_unread_config).cloned());
         if secrets.is_empty() {
@@ -154,7 +156,7 @@ impl Scanner<'_> {
         Ok(self.assess_one(resource, expectations, store))
     }
 
-    /// For a resource that no longer exists. `None` if it has left nothing behind.
+    /// Assesses a resource that no longer exists. `None` if the resource has left nothing behind.
     fn assess_remains(&self, id: &Id, store: &Store, index: &ChildIndex) -> Option<Assessment> {
         if !index.gone.contains(id) {
             return None;

@@ -39,7 +39,7 @@ struct CapturedResource {
 
 pub(crate) struct Capture<T> {
     pub content: T,
-    /// What could not be read, and so is not in it.
+    /// What could not be read, and so is missing from the capture.
     pub unread: Vec<Unchecked>,
     /// The resources that are not in a good state.
     pub flaws: BTreeMap<Id, Flaw>,
@@ -64,7 +64,7 @@ impl Flaw {
     fn of(assessment: &Assessment) -> Option<Self> {
         let verdict = &assessment.checked.verdict;
         let unwell = verdict.health.filter(|health| *health != Health::Healthy);
-        // A resource that is not well bears a suspected loss out.
+        // If the resource is unwell, a child that is only suspected to be missing counts as lost.
         let suspected = verdict.suspicions.iter().map(|suspicion| &suspicion.finding).filter(|_| unwell.is_some());
         if let Some(lost) = assessment.findings().chain(suspected).find(|finding| finding.kind == Type::Missing) {
             let child =
@@ -111,7 +111,7 @@ impl Scanner<'_> {
         Ok(Capture { content: Snapshot::new(context, kinds, items.into_values().collect()), unread, flaws })
     }
 
-    /// The selected resources, and then those in the twins that are of a selected kind and have children.
+    /// The selected resources, and then the twins' resources that are of a selected kind and have children.
     pub(crate) async fn samples(
         &self,
         mut store: Store,
@@ -229,7 +229,8 @@ fn get_or_note(id: &Id, store: &Store, unread: &mut Vec<Unchecked>) -> Option<Ob
     }
 }
 
-/// Whether it is in another namespace, and nothing but a record, which may be forged, says that it is the resource's.
+/// Whether `object` is in another namespace, and only a record, which may be forged, says that it belongs to the
+/// resource.
 fn is_only_claimed(object: &Object, checked: &Checked) -> bool {
     let resource = checked.resource.id();
     let is_recorded =
@@ -239,7 +240,7 @@ fn is_only_claimed(object: &Object, checked: &Checked) -> bool {
     is_recorded && !resource.namespace.is_empty() && object.namespace() != resource.namespace && !is_marked
 }
 
-/// A later verdict may need these, though the present one does not.
+/// Looks up a child's pods and revisions. A later verdict may need them, though the present verdict does not.
 fn look_up_pods_and_revisions(child: &Object, store: &Store) {
     workload::revisions(child, store);
     if workload::rollout(child).is_some()

@@ -53,7 +53,7 @@ impl Commit<'_> {
         self.journal.set(&mut self.record, stage).map_err(|error| format!("{error:#}").into())
     }
 
-    /// Notes that nothing was written. If even that fails, an undo finds nothing to reverse.
+    /// Records that nothing was written. If recording that fails, an undo still finds nothing to reverse.
     fn abandon(&mut self, outcome: Outcome) -> Committed {
         if self.record.stage != Stage::Planned {
             drop(self.set_stage(Stage::Planned));
@@ -63,7 +63,7 @@ impl Commit<'_> {
 }
 
 impl Engine<'_> {
-    /// `recheck` reads everything again, and gives the write. It is asked before each try.
+    /// Makes the write. `recheck` is called before each try: it reads everything again, and gives the write to send.
     pub(super) async fn commit(
         &self,
         mut commit: Commit<'_>,
@@ -162,7 +162,7 @@ impl Engine<'_> {
         }
     }
 
-    /// For a write that seemed to fail, and has turned out to have taken effect.
+    /// Finishes a write that seemed to fail, but has turned out to have taken effect.
     async fn finish_doubtful(&self, commit: &mut Commit<'_>, now: Option<Object>) -> Committed {
         // An object that was only patched may hold others' changes by now, which an undo must not reverse.
         let uid = |object: &Option<Object>| object.as_ref().map(|object| object.uid().to_owned());

@@ -29,9 +29,9 @@ pub(crate) enum DeletedWith {
 impl Explanation for DeletedWith {}
 
 impl Engine<'_> {
-    /// A claim, volume, namespace or CRD that hangs from `object`, through any number of owners.
+    /// A claim, volume, namespace or CRD that `object` owns, directly or through other owners.
     pub(super) async fn protected_dependent(&self, object: &Object) -> Result<Option<Id>, Failure> {
-        // Only a cluster-scoped object can own any but a claim.
+        // Of the protected kinds, a namespaced object can own only a claim.
         let kinds = if object.namespace().is_empty() { &PROTECTED_KINDS[..] } else { &PROTECTED_KINDS[..1] };
         let mut seen = BTreeSet::new();
         for (api_version, kind) in kinds {

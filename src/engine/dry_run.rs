@@ -47,7 +47,8 @@ pub(crate) async fn try_apply(cluster: &Cluster, child: &Compared, live: &Object
     Some(Trial::new(child, live, &target, accepted)).filter(|trial| trial.misses.is_empty())
 }
 
-/// A write to the status is enough to outdate `live`, so it is read again as often as that happens.
+/// Tries the edits as a patch. Even a write to the status outdates `live`, so the object is read again after each
+/// conflict.
 pub(crate) async fn try_patch(
     cluster: &Cluster,
     child: &Compared,
@@ -90,8 +91,8 @@ pub(crate) fn add_warnings(step: &mut Step, warnings: &[String], masker: &Masker
 }
 
 impl Engine<'_> {
-    /// Sends a request that is built from the object as it is now, and again whenever that has moved on. Returns what
-    /// was read and what the server answered, or `None` if the object is gone or another has its name.
+    /// Sends a request that is built from a fresh copy of the object, and tries again if the object changes meanwhile.
+    /// Returns the copy and the server's answer, or `None` if the object is gone or was replaced.
     pub(super) async fn on_fresh(
         &self,
         read: &Object,

@@ -12,7 +12,7 @@ use crate::object::managed_fields::OUR_MANAGER;
 use crate::repair::step::Step;
 
 const MAX_MESSAGE: usize = 1000;
-/// Leaves room for the suffix, within the limit on names.
+/// The longest start of an Event's name that leaves room for the suffix, within the limit on names.
 const MAX_STEM: usize = 200;
 
 impl Engine<'_> {

@@ -1,7 +1,8 @@
 //! The previous state of everything that a run writes, on disk before the first write.
 //!
-//! One file a run, one JSON object a line: a header, then records. Lines are only ever appended, and a later record
-//! replaces an earlier one with its number, so a run that is killed loses at most the line that it was writing.
+//! Each run has one file, with one JSON object a line: a header, then records. Lines are only ever appended, and a
+//! later record replaces an earlier record of the same number. So a run that is killed loses at most the line that it
+//! was writing.
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, OpenOptions};
@@ -44,7 +45,7 @@ pub(crate) struct Header {
 pub(crate) struct Journal {
     pub id: String,
     pub header: Header,
-    /// As they were when the journal was opened.
+    /// The records as they were when the journal was opened.
     pub records: Vec<Record>,
     path: PathBuf,
 }
@@ -66,7 +67,8 @@ impl Header {
         }
     }
 
-    /// An address can be reused, as by a local cluster that is made anew, so it decides only where nothing else can.
+    /// Compares the clusters' uids. A server address can be reused, as by a local cluster that is made anew, so
+    /// addresses are compared only if a uid is missing.
     pub(crate) fn is_same_cluster(&self, other: &Self) -> bool {
         self.cluster.as_ref().zip(other.cluster.as_ref()).map_or(self.server == other.server, |(a, b)| a == b)
     }
@@ -157,7 +159,7 @@ impl Journal {
         Ok(Self { id, header, records: records.into_values().collect(), path: path.into() })
     }
 
-    /// Every journal, newest first, and what is wrong with those that cannot be opened.
+    /// Every journal, newest first, and an error for each file that cannot be opened.
     pub(crate) fn all(folder: &Path) -> (Vec<Self>, Vec<String>) {
         let mut journals = Vec::new();
         let mut problems = Vec::new();

@@ -1,4 +1,5 @@
-//! The async part: it reads what the logic asks for, tries plans on the server, keeps the journal, and writes.
+//! The async part of the program: it reads what the logic asks for, tries plans on the server, keeps the journal, and
+//! writes.
 
 mod assess;
 pub(crate) mod capture;

@@ -1,4 +1,4 @@
-//! Starts together all that a scan is sure to read, so that no list waits for another.
+//! Starts all the reads that a scan is sure to need at once, so that no list waits for another.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::object::kinds::Kind;
 use crate::object::selector::Selector;
 use crate::object::store::{Need, Query, Store};
 
-/// A kind of child is listed whole if there are at most this many of it for each resource that wants one.
+/// A kind of child is listed whole if it has at most this many objects for each resource that wants such a child.
 const MAX_SURPLUS: usize = 4;
 
 impl Scanner<'_> {
@@ -42,7 +42,8 @@ impl Scanner<'_> {
         cluster.fill(store, needs, Batching::Whole).await;
     }
 
-    /// A profile may hold its resources, and a cluster-scoped one is searched for everywhere.
+    /// Whether the scan is sure to search the selected namespace for children. A profile may make the search needless,
+    /// and a cluster-scoped resource's children are searched for everywhere.
     fn is_sure_to_search(&self, selection: &Selection, cluster: &Cluster) -> bool {
         let kinds = selection.kinds(&cluster.catalog);
         let is_in_scope = |kind: &&Kind| kind.namespaced || selection.namespace.is_empty();
@@ -51,7 +52,8 @@ impl Scanner<'_> {
                 && kinds.iter().any(|kind| kind.is_custom() && !self.sources.describe(kind)))
     }
 
-    /// The lists that would bring mostly children of these resources. There are none for a few resources.
+    /// The lists that would return mostly children of these resources. If there are only a few resources, no list is
+    /// worth it.
     async fn usual_children(&self, cluster: &Cluster, kind: &Kind, namespace: &str) -> Vec<Need> {
         let usual = self.sources.usual_children(kind);
         let mut kinds: Vec<&Kind> =

@@ -45,7 +45,7 @@ impl Explanation for RecreateNote {}
 
 pub(crate) enum Recreated {
     Done(Object),
-    /// The new object was refused for this reason, and this is the old one, created again.
+    /// The server refused the new object, so the old object was created again. Holds that object and the reason.
     PutBack(Object, Reason),
     /// The old object is gone or going, and nothing of ours is known to stand in its place.
     Stopped(Outcome),
@@ -112,7 +112,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// What a dry-run create cannot show.
+    /// Finds a reason for the create to fail that a dry run cannot show.
     async fn obstacle(&self, old: &Object, new: &Value) -> Result<Option<Reason>, Failure> {
         let address = &new["spec"]["clusterIP"];
         if old.id().is(&["Service"]) && !address.is_blank() && address != "None" && *address != old["spec"]["clusterIP"]
@@ -130,7 +130,7 @@ impl Engine<'_> {
         }
     }
 
-    /// `Err` means that `old` still stands. Past the deletion, Ctrl-C no longer stops it.
+    /// Deletes `old` and creates `new`. `Err` means that `old` still exists. After the deletion, Ctrl-C is ignored.
     pub(super) async fn recreate(
         &self,
         shape: &Shape,
@@ -172,7 +172,7 @@ impl Engine<'_> {
         })
     }
 
-    /// False also if that cannot be read.
+    /// Whether the object is deleted, replaced or terminating. False if the object cannot be read.
     pub(super) async fn is_gone_or_going(&self, object: &Object) -> bool {
         let now = self.cluster.get(object.id()).await;
         now.is_ok_and(|now| now.is_none_or(|now| now.uid() != object.uid() || now.is_terminating()))

@@ -1,8 +1,8 @@
 //! Reads a resource again before each of its writes.
 //!
-//! For a resource with many writes, reading every child each time would grow with the square of their number. There,
-//! only the resource, the child that is next and what else the verdict rests on are read. If none of them has changed,
-//! the last assessment still holds.
+//! For a resource with many writes, reading every child before each write would take quadratic time. So only the
+//! resource, the next child and the verdict's other inputs are read. If none of them has changed, the last assessment
+//! still holds.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, HashSet};
@@ -16,7 +16,7 @@ use crate::object::unread::Unread;
 use crate::object::{Id, Object, release};
 use crate::repair::assessment::Assessment;
 
-/// For up to this many writes, every child is read before each.
+/// If a resource has at most this many writes, every child is read before each write.
 const FEW_WRITES: usize = 4;
 
 pub(super) struct Rereader<'a> {

@@ -31,7 +31,7 @@ impl Explanation for RestartNote {}
 #[derive(Clone, Copy)]
 enum Await<'a> {
     NothingMore,
-    /// It has all of its pods, and each is ready, apart from those that are `still_old`.
+    /// The workload has all of its pods, and each is ready, apart from the pods that are `still_old`.
     AllPods {
         still_old: &'a [Object],
         evicted: Option<&'a Object>,
@@ -67,7 +67,8 @@ impl Engine<'_> {
     ) -> Outcome {
         // A pod that serves nothing costs nothing to evict.
         pods.sort_by_key(|pod| (pod.is_ready_pod(), pod.name().to_owned()));
-        // Times are in whole seconds. A replacement from a later second than the template is known not to be stale.
+        // Times are in whole seconds. After this pause, a replacement pod is seen to be younger than the template, and
+        // so not stale.
         tokio::time::sleep(Duration::from_secs(1)).await;
         let part_way = |evicted: usize, why: Reason| {
             Outcome::failed(RestartNote::StoppedPartWay { evicted, all: pods.len(), why })
@@ -98,7 +99,8 @@ impl Engine<'_> {
         Outcome::Done
     }
 
-    /// Before the first of the `still_old` pods is evicted.
+    /// Waits until the first of the `still_old` pods can be evicted. If that pod is ready, the workload's other pods
+    /// must be ready first.
     async fn await_others(&self, id: &Id, still_old: &[Object]) -> Result<(), Stopped> {
         let goal =
             if still_old[0].is_ready_pod() { Await::AllPods { still_old, evicted: None } } else { Await::NothingMore };
@@ -146,7 +148,7 @@ impl Engine<'_> {
         }
     }
 
-    /// False also if that cannot be read.
+    /// Whether the workload `id` has reached `goal`. False if the workload or its pods cannot be read.
     async fn has_reached(&self, id: &Id, goal: Await<'_>) -> bool {
         let Ok(Some(workload)) = self.cluster.get(id).await else { return false };
         let Await::AllPods { still_old, evicted } = goal else { return workload::is_observed(&workload) };
@@ -163,7 +165,7 @@ impl Engine<'_> {
             && pods.iter().all(|pod| pod.is_ready_pod() || still_old.iter().any(|old| old.uid() == pod.uid()))
     }
 
-    /// Waits until a workload that was `before` has as many ready pods again, all of its new template.
+    /// Waits until the workload has as many ready pods as it had `before`, all made from its new template.
     pub(super) async fn await_recovery(&self, before: &Object) -> Result<(), Stopped> {
         let has_recovered = async || self.has_recovered(before).await;
         self.wait_for(&format!("{} to be as ready as before", before.id()), has_recovered).await

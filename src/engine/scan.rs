@@ -36,7 +36,7 @@ pub(crate) struct Scan {
     pub assessments: Vec<Assessment>,
     pub errors: Vec<Reason>,
     pub unchecked: Vec<Unchecked>,
-    /// What could not be read either, but which no source asked for.
+    /// What could not be read, but which no source asked for.
     pub passed_over: Vec<Unchecked>,
     /// Whether a child was named, and belongs to none of the resources.
     has_unowned_child: bool,
@@ -58,7 +58,7 @@ impl Scan {
         Some(&self.assessments[position])
     }
 
-    /// Takes in a later reading of the resources `ids`. Those that it lacks are gone.
+    /// Takes in a later scan of the resources `ids`. A resource that the later scan lacks is gone.
     pub(crate) fn update(&mut self, ids: &BTreeSet<Id>, later: Self) {
         self.assessments.retain(|assessment| !ids.contains(assessment.id()));
         self.assessments.extend(later.assessments);
@@ -70,7 +70,8 @@ impl Scan {
 }
 
 impl Scanner<'_> {
-    /// Searches the rest of the cluster too, if something that was asked for has no family where it was expected.
+    /// Scans the selection. If a selected resource has no children where they were expected, or a selected child has no
+    /// owner there, the rest of the cluster is searched too.
     pub(crate) async fn scan(&self, store: &mut Store, selection: &Selection) -> Result<Scan> {
         self.prefetch(store, selection).await;
         let selected = self.answer(store, |store| selection.resolve(store, &self.sources)).await?;
@@ -96,7 +97,7 @@ impl Scanner<'_> {
             let index = self.index(store).await;
             let objects = children.iter().flat_map(|child| &child.lineage).collect();
             candidates.extend(index.owners_of(&objects).filter_map(|owner| store.catalog.served(owner)));
-            // Nothing links a child that is gone, so each resource that could want it is asked.
+            // Nothing links a missing child to its resource, so each resource that could want the child is assessed.
             for child in children.iter().filter(|child| child.is_named).map(|child| &child.lineage[0]) {
                 let could_want_it = |id: &&Id| id.namespace == child.namespace || links::is_deliverer(id);
                 if store.get(child).is_absent() {
@@ -153,12 +154,12 @@ impl Scanner<'_> {
                 scan.passed_over.push(unread.clone());
             }
         }
-        // A lack of rights is the user's to expect. Any other failure may be hiding drift.
+        // The user can expect a lack of rights. Any other failure may be hiding drift.
         let (forbidden, failed): (Vec<Unchecked>, Vec<Unchecked>) = scan.passed_over.drain(..).partition(is_forbidden);
         scan.passed_over = forbidden;
         scan.unchecked.extend(failed);
         for skipped in store.skipped.iter() {
-            // One that could not be read may have held resources.
+            // A file that could not be read may have held resources.
             let list = if skipped.names.is_none() { &mut scan.unchecked } else { &mut scan.passed_over };
             list.push(Unchecked::described(skipped.file.clone(), Unread::failed(format!("skipped: {}", skipped.why))));
         }
@@ -193,13 +194,13 @@ fn is_forbidden(unchecked: &Unchecked) -> bool {
 }
 
 /// Keeps the resources that were selected themselves or through a child. Returns the children that were asked for by
-/// name, and that belong to none.
+/// name, and that belong to no resource.
 fn keep_selected<'a>(
     assessments: &mut Vec<Assessment>,
     resources: &BTreeSet<Id>,
     children: &'a [SelectedChild],
 ) -> Vec<&'a Id> {
-    // By kind and name: the namespace, and the position of the child in whose lineage it is.
+    // Maps the kind and name of each object in a lineage to its namespace and to the position of that lineage's child.
     let mut by_name: HashMap<(&str, &str), Vec<(&str, usize)>> = HashMap::new();
     for (position, child) in children.iter().enumerate() {
         for id in &child.lineage {

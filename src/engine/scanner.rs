@@ -31,7 +31,8 @@ pub(crate) struct Scanner<'a> {
     pub cluster: Option<&'a Cluster>,
     pub(super) sources: Sources<'a>,
     pub settings: ScanSettings,
-    /// Built when a resource first needs it. A repair goes on with the children that its scan found.
+    /// The index of children, which is built when a resource first needs it. A repair goes on with the children that
+    /// its scan found.
     index: RwLock<Option<Arc<ChildIndex>>>,
     /// What the index covers.
     reach: RwLock<Reach>,
@@ -105,7 +106,7 @@ impl<'a> Scanner<'a> {
         *self.index.write() = None;
     }
 
-    /// For these resources, seen from the namespace `home`.
+    /// Where to search for the children of `resources`, starting from the namespace `home`.
     pub(super) async fn reach_of(&self, store: &mut Store, home: &str, resources: &BTreeSet<Id>) -> Reach {
         // A cluster-scoped resource's children may be anywhere.
         if self.cluster.is_none() || home.is_empty() || resources.iter().any(|id| id.namespace.is_empty()) {

@@ -34,9 +34,9 @@ pub(crate) enum Namespaces<'a> {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {
-    /// Types, each with a name or without. None at all means every custom resource.
+    /// The selected types, each with a name or without. An empty list means every custom resource.
     wanted: Vec<(String, Option<String>)>,
-    /// Empty for all.
+    /// The namespace, or empty for all namespaces.
     pub namespace: String,
     /// Whether the user chose the namespace, which leaves cluster-scoped kinds out of a selection with no type.
     is_namespace_given: bool,
@@ -45,7 +45,7 @@ pub(crate) struct Selection {
     pub has_helm: bool,
     /// Whether children and siblings are searched for in every namespace.
     pub searches_everywhere: bool,
-    /// Patterns for the namespaces that a look at all of them leaves out.
+    /// Patterns for the namespaces to leave out when all namespaces are selected.
     pub excluded: Vec<String>,
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct Selection {
 pub(crate) struct Selected {
     pub resources: BTreeSet<Id>,
     pub children: Vec<SelectedChild>,
-    /// Resources that count only if one of those belongs to them.
+    /// Resources that count only if one of the selected children belongs to them.
     pub candidates: BTreeSet<Id>,
     /// Resources that were named and do not exist.
     pub absent: BTreeSet<Id>,
@@ -66,9 +66,9 @@ pub(crate) struct Selected {
 /// An object of a built-in kind, which stands for the resource that it belongs to.
 #[derive(Debug)]
 pub(crate) struct SelectedChild {
-    /// The object, its owners and theirs.
+    /// The object, its owners, and their owners in turn.
     pub lineage: Vec<Id>,
-    /// Whether it was asked for by name.
+    /// Whether the object was asked for by name.
     pub is_named: bool,
 }
 
@@ -78,7 +78,7 @@ impl SelectedChild {
     }
 }
 
-/// Ownership chains are short; this only ends a cycle.
+/// Ownership chains are short; this limit only ends a cycle.
 const MAX_ANCESTORS: usize = 16;
 
 impl Selection {
@@ -148,7 +148,8 @@ impl Selection {
         self.namespace.is_empty() && !id.namespace.is_empty() && is_listed()
     }
 
-    /// Whether it takes in every custom resource of the namespaces that fit this pattern, or of all.
+    /// Whether the selection has every custom resource of the namespaces that fit the pattern `namespace`. `None`
+    /// stands for all namespaces.
     pub(crate) fn spans(&self, namespace: Option<&str>) -> bool {
         let is_here = if self.namespace.is_empty() {
             namespace.is_none_or(|namespace| !self.excludes(&Id::new("", "", namespace, "")))
@@ -230,7 +231,7 @@ impl Selection {
         Ok(selected)
     }
 
-    /// Beside named children, they count only if they have one of those.
+    /// Adds the plain Helm releases. If children were selected, a release counts only if it has one of those children.
     fn add_releases(&self, store: &Store, selected: &mut Selected) {
         let kind = release::kind();
         let everything = Selector::default();
@@ -268,7 +269,8 @@ impl Selection {
         Ok(())
     }
 
-    /// With no type, adds every custom resource. For a named child, adds those that may want it.
+    /// If no type was given, adds every custom resource. For a named child, adds the resources that may want that
+    /// child.
     fn add_other_kinds(&self, store: &Store, sources: &Sources, selected: &mut Selected) {
         let everything = Selector::default();
         let labels = if self.has_types() { &everything } else { &self.labels };
@@ -300,7 +302,7 @@ impl Selection {
     }
 }
 
-/// The object, its owners and theirs, up to the first custom resource, each at its kind's preferred version.
+/// The object and its chain of owners, up to the first custom resource, each at its kind's preferred version.
 fn lineage(store: &Store, id: Id) -> Vec<Id> {
     let mut lineage = vec![id];
     for next in 0..MAX_ANCESTORS {
@@ -331,7 +333,8 @@ fn marked_owners(object: &Object, store: &Store) -> Vec<Id> {
     owners
 }
 
-/// A release that Flux or an operator looks after stands for their resource, whose holds and rules apply to it.
+/// Replaces each release that Flux or an operator looks after by the resource that manages it, whose holds and rules
+/// apply to the release.
 fn replace_kept_releases(ids: &mut BTreeSet<Id>, store: &Store, namespace: &str) {
     let releases: Vec<Id> = ids.iter().filter(|id| release::is_release(id)).cloned().collect();
     if releases.is_empty() {

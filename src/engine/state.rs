@@ -24,7 +24,7 @@ pub(crate) trait Progress {
     fn say(&self, line: &str);
     /// What is being waited for, or `None` when that is over.
     fn waiting(&self, what: Option<&str>);
-    /// How far long work has come. It is worth showing only on a terminal.
+    /// Reports how far a long job has come. The count is worth showing only on a terminal.
     fn counting(&self, text: &str);
 }
 
@@ -116,7 +116,7 @@ impl Tally {
         Self { total: resources.len(), reached: RefCell::default() }
     }
 
-    /// ` (3 of 200)`, or nothing where there is only one.
+    /// Counts `resource`, and returns a text such as ` (3 of 200)`. The text is empty if there is only one resource.
     fn reach(&self, resource: &Id) -> String {
         let mut reached = self.reached.borrow_mut();
         reached.insert(resource.clone());

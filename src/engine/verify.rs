@@ -73,7 +73,8 @@ impl Scanner<'_> {
         let (Some(live), false) = (&child.live, suspects.is_empty()) else { return Ok(Admission::ExplainsNothing) };
 
         let mut result = try_patch(cluster, child, live, &edits_of(&suspects)).await;
-        // An immutable field that admission rewrites passes. One that has really drifted would hide all the others.
+        // An immutable field that admission rewrites passes the dry run. An immutable field that has really drifted
+        // fails it, and would hide all the other fields.
         if result.as_ref().is_err_and(Failure::is_invalid) {
             let all = suspects.len();
             suspects.retain(|difference| !child.is_immutable(&difference.path));
@@ -96,7 +97,8 @@ impl Scanner<'_> {
         Ok(self.record_rewrites(&Admitted::PodOf(child.id().clone()), &suspects, &stored))
     }
 
-    /// Admission has not turned a desired value that the server refuses into the live one.
+    /// Records that admission explains none of the child's untried differences. A desired value that the server refuses
+    /// cannot have become the live value.
     fn record_untried(&self, child: &Compared) {
         let admitted = Admitted::Child(child.id().clone());
         let mut rewrites = self.rewrites.write();

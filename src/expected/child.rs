@@ -16,7 +16,7 @@ use crate::object::{Id, Path};
 /// How much of a child a source describes. Only a whole child can be created.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Extent {
-    /// Only that it exists.
+    /// Only that the child exists.
     Nothing,
     /// Some fields. Whatever else the live object has may be right.
     SomeFields,
@@ -28,18 +28,18 @@ pub(crate) enum Extent {
 /// Who can change what a source says.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Author {
-    /// The user chose it, as with a file on the command line.
+    /// The user chose the source, as with a file on the command line.
     User,
-    /// It is kept in the cluster, so someone with fewer rights than the user may have written it.
+    /// The source is kept in the cluster, so someone with fewer rights than the user may have written it.
     ClusterWriter,
 }
 
 /// Where the description of a child comes from.
 #[derive(Clone, Debug)]
 pub(crate) struct Provenance {
-    /// What messages call it, such as `profile`.
+    /// What messages call the source, such as `profile`.
     pub noun: &'static str,
-    /// The file in which the lines of its [`Origin`] are, if there is one.
+    /// The file that the line numbers in the child's [`Origin`] refer to, if there is one.
     pub file: String,
     pub author: Author,
     pub excuses: Arc<dyn Excuses>,
@@ -58,7 +58,7 @@ pub(crate) enum OwnerLink {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Habits {
     pub manager: Option<String>,
-    /// Whether it writes by server-side apply, for when no live object shows that.
+    /// Whether the operator writes by server-side apply. This is used when no live object shows that.
     pub applies: Option<bool>,
     pub owner: OwnerLink,
     /// The owners that the child had in a good state. They are no sign that another controller has taken its name.
@@ -73,13 +73,13 @@ pub(crate) struct ExpectedChild {
     pub trust: FieldTrust,
     pub provenance: Provenance,
     pub origin: Origin,
-    /// Set if it is found by labels and nothing has them. `id` then has no real name.
+    /// Set if the child is found by labels, and no object has those labels. `id` then has no real name.
     pub is_unmatched: bool,
     pub habits: Habits,
     pub limits: Limits,
 
     pub hold: Option<Hold>,
-    /// What a plan that writes it must tell the user.
+    /// A warning that a plan must show if it writes this child.
     pub warning: Option<String>,
 
     /// What later sources say of the same child. Each is compared by itself, so that none can hide what another finds.
@@ -106,7 +106,7 @@ impl ExpectedChild {
         }
     }
 
-    /// Whether a person wrote down that it must be so.
+    /// Whether a person wrote the child's description, in a profile.
     pub(crate) fn is_declared(&self) -> bool {
         self.trust.constants == Trust::Declared
     }

@@ -1,7 +1,7 @@
 //! What a source says is wrong with a child.
 //!
-//! A source that describes whole children has its claims made for it, by comparing. A source that knows only one value,
-//! or only that a child is missing, makes them itself. All are judged and merged in the same way.
+//! For a source that describes whole children, the comparison makes the claims. A source that knows only one value, or
+//! only that a child is missing, makes its claims itself. All claims are judged and merged in the same way.
 
 use std::sync::Arc;
 
@@ -20,7 +20,7 @@ pub(crate) struct Claim {
     /// The resource's fields that the claim rests on.
     pub inputs: Vec<Path>,
     pub grounds: Arc<Grounds>,
-    /// How sure its source is. Judging the claim can only lower this.
+    /// How sure the source is of the claim. Judging the claim can only lower the certainty.
     pub certainty: Certainty,
 }
 
@@ -28,12 +28,12 @@ pub(crate) struct Claim {
 pub(crate) enum Statement {
     Field(Box<Difference>),
     Missing,
-    /// A child like the object is missing. Its name is made up, and starts with this.
+    /// A child like the object is missing. The child's name is made up, and starts with this text.
     MissingLike(String),
     /// The object is a Service, and the workload that it selects is missing.
     WorkloadMissing,
     Unwanted,
-    /// The object is a workload, and these pods of it are out of date.
+    /// The object is a workload, and the pods with these names are out of date.
     StalePods(Vec<String>),
 }
 
@@ -75,7 +75,7 @@ impl Claim {
         }
     }
 
-    /// Whether two claims about one object are about the same field of it, or say the same of it as a whole.
+    /// Whether two claims about one object concern the same field, or say the same about the whole object.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         match (self.difference(), other.difference()) {
             (Some(own), Some(theirs)) => own.path.overlaps(&theirs.path),

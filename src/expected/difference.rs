@@ -14,7 +14,7 @@ pub(crate) enum Mismatch {
     Order,
 }
 
-/// Its values are not masked.
+/// One difference between a live object and its description. The values are not masked.
 #[derive(Clone, Debug)]
 pub(crate) struct Difference {
     pub path: Path,
@@ -25,7 +25,7 @@ pub(crate) struct Difference {
     pub edits: Vec<Edit>,
     /// For a list item whose key seems to have changed, such as a renumbered port: the item under its other key.
     pub counterpart: Option<Path>,
-    /// Whether it is a new item or key in a list or an atomic map that the desired object gives.
+    /// Whether the difference is a new item or key in a list or an atomic map that the desired object gives.
     pub extends_desired: bool,
 }
 

@@ -18,7 +18,7 @@ pub(crate) trait Excuses: Debug + Send + Sync {
         None
     }
 
-    /// A value to expect in place of the desired one, for a source that is sure of only part of that.
+    /// A value to expect in place of the desired value, for a source that is sure of only part of the desired value.
     fn expect_instead(&self, _case: &Case) -> Option<Value> {
         None
     }
@@ -28,7 +28,7 @@ pub(crate) trait Excuses: Debug + Send + Sync {
         Vec::new()
     }
 
-    /// Why the child may rightly not exist. `inputs` are all the resource's fields that it depends on.
+    /// Why the child may rightly not exist. `inputs` are all the resource's fields that the child depends on.
     fn absence(&self, _resource: &Object, _inputs: &[Path]) -> Option<Reason> {
         None
     }
@@ -44,7 +44,7 @@ pub(crate) trait Excuses: Debug + Send + Sync {
     }
 }
 
-/// For a source that is never wrong.
+/// The excuses of a source that is never wrong.
 #[derive(Debug)]
 pub(crate) struct NoExcuses;
 
@@ -64,7 +64,7 @@ pub(crate) struct Case<'a> {
     pub writers: &'a Writers<'a>,
     pub resource: &'a Object,
     pub live: &'a Object,
-    /// Of the whole child, as `origin` is.
+    /// The shape of the whole child. `origin` also covers the whole child.
     pub shape: &'a Shape,
     pub origin: &'a Origin,
 }
@@ -100,13 +100,14 @@ impl Case<'_> {
 #[derive(Clone, Debug)]
 pub(crate) enum Certainty {
     NotDrift(Significance, Reason),
-    /// It looks like drift, and this is why it may not be.
+    /// The difference looks like drift, and the reason says why it may not be drift.
     Suspected(Reason),
     Proven,
 }
 
 impl Certainty {
-    /// For a guess that is not worth reporting. It still says what to put back if a person wrote the field.
+    /// The certainty of a guess that is not worth reporting. Such a guess still says what to put back if a person wrote
+    /// the field.
     pub(crate) fn dismissed(reason: impl Into<Reason>) -> Self {
         Self::NotDrift(Significance::Immaterial, reason.into())
     }
@@ -122,7 +123,8 @@ pub(crate) enum Excuse {
     AtMost(Certainty),
     /// A person wrote the live value, and the source cannot say what should be there.
     ValueUnknown,
-    /// It is suspected for this reason, until a dry run has shown what the server makes of the desired value.
+    /// The difference is suspected for this reason, until a dry run has shown what the server makes of the desired
+    /// value.
     NeedsDryRun(Reason),
     /// This value is expected in place of the desired one. If the live object has it, the reason says why that is right.
     ExpectInstead(Value, Reason),
@@ -149,18 +151,19 @@ impl Excuse {
 /// What a difference that is not reported as drift means for its resource.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(crate) enum Significance {
-    /// It is listed only with `-v`, and does not keep another source from judging the field.
+    /// The difference is listed only with `-v`, and does not keep another source from judging the field.
     Immaterial,
-    /// It is listed only with `-v`. Those that follow are in every report.
+    /// The difference is listed only with `-v`. The variants below are listed in every report.
     Routine,
     Notable,
     /// The operator has changed the field since an earlier state, perhaps in answer to a change in the spec.
     OperatorReacted,
-    /// It may be drift, but nothing says who wrote it. The resource cannot be called in sync.
+    /// The difference may be drift, but nothing says who wrote the field. The resource cannot be called in sync.
     WriterUnknown,
-    /// It may be drift, but the source is not sure of the desired value. The resource cannot be called in sync.
+    /// The difference may be drift, but the source is not sure of the desired value. The resource cannot be called in
+    /// sync.
     ValueDoubtful,
-    /// It may be drift, but a value is withheld. The resource cannot be called in sync.
+    /// The difference may be drift, but a value is withheld. The resource cannot be called in sync.
     ValueWithheld,
 }
 

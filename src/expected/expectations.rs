@@ -16,7 +16,7 @@ use crate::mask::Masker;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, Path, Reason};
 
-/// The default says nothing.
+/// What the sources expect of one resource and its children. The default value expects nothing.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Expectations {
     pub children: Vec<ExpectedChild>,
@@ -24,9 +24,9 @@ pub(crate) struct Expectations {
     pub unwanted: Vec<ExpectedChild>,
     /// Every child that the index links to the resource, whether or not a source describes it.
     pub linked: Vec<Id>,
-    /// The children of those children that are custom resources themselves, each after its parent.
+    /// The children of the linked children that are custom resources themselves, as pairs of parent and child.
     pub nested: Vec<(Id, Id)>,
-    /// The live objects among all of those that hold a pod's spec.
+    /// The live objects in `linked` and `nested` that hold a pod's spec.
     pub workloads: Vec<Object>,
     pub claims: Vec<Claim>,
     pub orphans: Vec<Orphan>,
@@ -51,13 +51,14 @@ impl Expectations {
     }
 }
 
-/// What the children would be under a spec that the resource does not have. It is shown, and never judged or written.
+/// What the children would be under a spec that the resource does not have. A proposal is shown, and never judged or
+/// written.
 #[derive(Clone, Debug)]
 pub(crate) struct Proposed {
-    /// From the present state to the proposed one, each with the resource or the input that it is in.
+    /// The changes from the present state to the proposed state, each with the resource or input that it changes.
     pub changes: Vec<(Id, SpecChange)>,
     pub children: Vec<ExpectedChild>,
-    /// The present children that have no counterpart.
+    /// The live children that would not exist under the proposed spec.
     pub lacks: Vec<Id>,
 }
 
@@ -75,7 +76,7 @@ pub(crate) enum Search {
 pub(crate) struct Orphan {
     pub id: Id,
     pub evidence: OrphanEvidence,
-    /// Why its owner may exist after all.
+    /// Why the child's owner may exist after all.
     pub doubt: Option<Reason>,
 }
 
@@ -88,13 +89,13 @@ pub(crate) enum OrphanEvidence {
 /// What is expected of the resource itself.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ResourceExpectations {
-    /// Each is an object with just a status, which is compared on what it gives.
+    /// The expected statuses. Each is an object with just a status, and only the fields that it gives are compared.
     pub statuses: Vec<(Value, Origin)>,
     pub observed: Observed,
     /// Each stale condition's type, with the reason.
     pub stale_conditions: Vec<(String, Reason)>,
     /// Fields that the installed CRD rejects or prunes, each with the reason. Nothing else is judged while there are
-    /// any.
+    /// such fields.
     pub outdated_crd: Vec<(Path, Reason)>,
 }
 
@@ -132,7 +133,7 @@ impl Restraints {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Coverage {
     pub basis: Basis,
-    /// The profiles that fit.
+    /// The names of the profiles that fit the resource.
     pub profiles: Vec<String>,
     pub spec: SpecCoverage,
     /// The resource's fields that can reach a child.
@@ -143,7 +144,7 @@ pub(crate) struct Coverage {
     pub compared: Vec<Path>,
     /// Whether resources like this one have no children by nature, as a ServiceMonitor has none.
     pub is_childless: bool,
-    /// Whether its children are made from its spec, and not merely delivered.
+    /// Whether the resource's children are made from its spec, and not merely delivered.
     pub has_own_children: bool,
     /// How things differ from an earlier state, if a source knows one.
     pub history: Option<History>,
@@ -167,16 +168,17 @@ pub(crate) enum Basis {
 /// How far the expected children follow the present spec.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum SpecCoverage {
-    /// Not at all, so the resource is never called in sync.
+    /// The children do not follow the spec at all, so the resource is never called in sync.
     #[default]
     None,
-    /// As far as the changes since a good state could be tied to children.
+    /// The children follow the spec changes since a good state, as far as those could be tied to children.
     Changes,
-    /// The fields among the inputs, and those that are as they were in a good state.
+    /// The children follow the fields among the inputs, and the fields that are unchanged since a good state.
     Inferred,
-    /// Every field, since the operator has built each child anew from them. Not every tie to a field is known.
+    /// The children follow every field, since the operator has built each child anew from the spec. Not every tie to a
+    /// field is known.
     Rebuilt,
-    /// Every field: one that is not among the inputs reaches no child.
+    /// The children follow every field: a field that is not among the inputs reaches no child.
     Whole,
 }
 

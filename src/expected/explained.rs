@@ -24,7 +24,7 @@ pub(crate) fn is_explained_by(difference: &Difference, inputs: &[Path], resource
     let live = difference.live.as_ref().unwrap_or_default();
     let mut added = new_lines(desired, live);
     let removed = new_lines(live, desired);
-    // The path of a new list item, such as a variable, has already said its name.
+    // The name of a new list item, such as a variable, is in its path and needs no explanation.
     if difference.path.is_item() {
         added.retain(|line| desired["name"] != *line);
     }
@@ -56,7 +56,7 @@ fn lines_of(value: &Value) -> Vec<String> {
     texts.flat_map(|text| text.lines().map(String::from).collect::<Vec<_>>()).collect()
 }
 
-/// The lines of text, or the words of a list, that only the first has.
+/// The lines of text, or the words of a list, that `value` has and `other` lacks.
 pub(crate) fn new_lines(value: &Value, other: &Value) -> Vec<String> {
     let others: HashSet<String> = lines_of(other).into_iter().collect();
     lines_of(value).into_iter().filter(|line| !others.contains(line)).collect()

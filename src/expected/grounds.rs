@@ -16,7 +16,7 @@ pub(crate) struct Grounds {
     pub provenance: Provenance,
     pub origin: Origin,
     pub limits: Limits,
-    /// What suggests the claim, where no description of the child does.
+    /// The evidence for a claim that does not come from a description of the child.
     pub evidence: Option<Reason>,
 }
 

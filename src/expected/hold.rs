@@ -39,7 +39,8 @@ pub(crate) fn on_object(object: &Object) -> Option<Hold> {
     by_marker(object)
 }
 
-/// Goes by labels and annotations alone, so it also suits an object as a record describes it.
+/// The hold that an object's labels or annotations ask for. No other field is read, so this also works on an object
+/// from a record.
 pub(crate) fn by_marker(object: &serde_json::Value) -> Option<Hold> {
     let by_annotation = marker_in(&object["metadata"]["annotations"]).map(Hold::Annotation);
     by_annotation.or_else(|| marker_in(&object["metadata"]["labels"]).map(Hold::Label))

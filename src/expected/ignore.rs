@@ -30,17 +30,17 @@ pub(crate) struct Rule {
     /// True if the rule covers only some of what lies below its path, and it is not known which. A difference there
     /// is a suspicion.
     pub is_uncertain: bool,
-    /// Only under this resource, as `KIND/NAME`.
+    /// Limits the rule to the findings of this resource, given as `KIND/NAME`.
     pub resource: Option<String>,
-    /// Only for findings of this type.
+    /// Limits the rule to findings of this type.
     pub finding_type: Option<String>,
-    /// Only for this very path, while it holds this.
+    /// Limits the rule to exactly its path, and to the time that the live field holds the pinned value.
     pub pin: Option<Pin>,
-    /// Only while this is what is desired there.
+    /// Limits the rule to the time that the desired value is the pinned one.
     pub desired: Option<DesiredPin>,
-    /// Only for the object with this uid or, if there is no object, under the resource with it.
+    /// Limits the rule to the object with this uid. If the object is missing, its resource must have this uid.
     pub uid: Option<String>,
-    /// Set once it has covered something. Its copies share this.
+    /// Set once the rule has covered something. Clones of the rule share the flag.
     pub was_used: Arc<AtomicBool>,
 }
 
@@ -85,7 +85,7 @@ impl Rule {
         text::fits(name, &resource.name) && catalog.is_name_of(kind, resource)
     }
 
-    /// Whether it covers all that lies at or below its path, whatever is wrong there.
+    /// Whether the rule covers all that lies at or below its path, whatever is wrong there.
     pub(crate) fn is_blanket(&self) -> bool {
         self.pin.is_none() && self.finding_type.is_none() && self.desired.is_none() && self.uid.is_none()
     }

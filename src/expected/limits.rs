@@ -5,12 +5,12 @@ use serde_json::Value;
 
 use crate::object::{Explanation, Path, Reason};
 
-/// From the most that is allowed to the least.
+/// What `fix` may do, from the most permissive to the least.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Permission {
     #[default]
     Write,
-    /// Leave it to the operator, and make that reconcile.
+    /// Leave the repair to the operator, and make the operator reconcile.
     Nudge,
     Never,
 }
@@ -18,7 +18,8 @@ pub(crate) enum Permission {
 /// The limits on one child.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Limits {
-    /// `None` leaves it to the kind: a missing Job or Pod is not created unless a profile says so.
+    /// What `fix` may do if the child is missing. `None` leaves that to the kind: a missing Job or Pod is not created
+    /// unless a profile says so.
     pub on_missing: Option<Permission>,
     pub on_changed: Permission,
     /// Exceptions to `on_changed`. The first that applies counts.
@@ -36,14 +37,15 @@ pub(crate) struct OperatorManagesPod;
 impl Explanation for OperatorManagesPod {}
 
 impl FieldLimit {
-    /// An operator replaces the pods that it makes in an order of its own.
+    /// The limit on a pod that an operator made: it is never written, since the operator replaces its pods in an order
+    /// of its own.
     pub(crate) fn on_operators_pod() -> Self {
         Self { path: Path::default(), permission: Permission::Never, reason: Some(OperatorManagesPod.into()) }
     }
 }
 
 impl Limits {
-    /// What holds for a change at `path`. `objects` are consulted for list items.
+    /// The limit on a change at `path`. `objects` are consulted for list items.
     pub(crate) fn on_field(&self, path: &Path, objects: &[&Value]) -> FieldLimit {
         match self.fields.iter().find(|limit| limit.path.touches(path, objects)) {
             Some(limit) => FieldLimit { path: path.clone(), ..limit.clone() },

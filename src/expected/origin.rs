@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::object::{Json, Path, Segment};
 
-/// A tree beside the desired object. It also has the parts that were left out, since a field decided that too.
+/// A tree that mirrors the desired object, and says where each part comes from. It also has the parts that were left
+/// out, since a field of the resource decided that too.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Origin {
     pub line: u64,
@@ -40,7 +41,7 @@ impl Origin {
         self.descend(path).0
     }
 
-    /// The same, with how many segments of the path lead to it.
+    /// The deepest node on the way to `path`, and how many segments of the path lead to that node.
     fn descend(&self, path: &Path) -> (&Self, usize) {
         let mut node = self;
         for (depth, segment) in path.0.iter().enumerate() {
@@ -52,7 +53,8 @@ impl Origin {
         (node, path.0.len())
     }
 
-    /// The node that decides what is at `path`: its own, or one above it that was left out or is a single expression.
+    /// The node that decides what is at `path`: the path's own node, or a node above it that was left out or is a
+    /// single expression.
     fn deciding(&self, path: &Path) -> Option<&Self> {
         let (node, depth) = self.descend(path);
         (depth == path.0.len() || node.omitted || node.expression.is_some()).then_some(node)
@@ -98,7 +100,7 @@ fn has_keys(item: &Value, keys: &[(String, String)]) -> bool {
     !given.is_empty() && !given.contains(&false)
 }
 
-/// Whether an input is one that never changes, and so explains no drift.
+/// Whether an input is the resource's name, namespace or uid, which never change and so explain no drift.
 pub(crate) fn is_identity(input: &Path) -> bool {
     ["metadata.name", "metadata.namespace", "metadata.uid"].iter().any(|field| input.is_under(field))
 }

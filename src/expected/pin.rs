@@ -1,4 +1,4 @@
-//! What a field held when its drift was accepted. Anything else there is drift again.
+//! What a field held when its drift was accepted. Any other value in that field is drift again.
 
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -8,21 +8,22 @@ use crate::object::{Json, Object, Path, Segment};
 
 /// A longer value would make a rule hard to read.
 const MAX_LENGTH: usize = 120;
-/// Text under these can be a copy of any Secret, and one that is not the resource's own has not been read.
+/// Text under these fields can be a copy of any Secret. A Secret that is not the resource's own has not been read, so
+/// its copies cannot be masked.
 const FREE_TEXT: [&str; 7] = ["env", "args", "command", "data", "binaryData", "stringData", "annotations"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Pin {
     Absent,
     Value(Value),
-    /// Of a long value, or of free text.
+    /// The hash of a long value, or of free text.
     Sha256(String),
-    /// For a secret value, which not even a hash may give away: the version of the object that holds it.
+    /// The version of the object that holds a secret value. Not even a hash of such a value is stored.
     Version(String),
 }
 
 impl Pin {
-    /// For a value that may be shown.
+    /// Pins a value that is not secret.
     pub(crate) fn to_value(object: &Value, path: &Path) -> Self {
         match path.get(object).filter(|value| !value.is_null()) {
             None => Self::Absent,
@@ -46,23 +47,23 @@ impl Pin {
     }
 }
 
-/// What was desired when drift was accepted. With anything else desired, it is drift again.
+/// What was desired when drift was accepted. If another value becomes desired, the field has drifted again.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct DesiredPin(pub(crate) String);
 
 impl DesiredPin {
-    /// For a value that may be shown. `None` is for a field that should be absent.
+    /// Pins a desired value that is not secret. `None` is for a field that should be absent.
     pub(crate) fn to_value(desired: Option<&Value>, resource: &Object) -> Self {
         Self(format!("{}@{}", fingerprint(desired), resource.generation()))
     }
 
-    /// For a value that is not known, or is secret so that not even a hash may give it away.
+    /// Pins the resource's generation, for a desired value that is unknown, or is secret and must not be hashed.
     pub(crate) fn to_spec(resource: &Object) -> Self {
         Self(format!("generation:{}", resource.generation()))
     }
 
-    /// A source that knows more or less than the one that was used to accept does not make another value desired. So
-    /// where the value is unknown, then or now, the spec must be the same.
+    /// Whether the desired value is still the pinned one. Another source may know more or less than the source that was
+    /// used to accept the drift. So if the value was or is unknown, the resource's generation is compared instead.
     pub(crate) fn holds(&self, desired: Option<&Value>, is_known: bool, resource: &Object) -> bool {
         match self.0.split_once('@') {
             Some((value, _)) if is_known => value == fingerprint(desired),
@@ -88,7 +89,8 @@ fn digest(value: &Value) -> String {
     hex(&Sha256::digest(value.to_string()))
 }
 
-/// A generation stays while the status moves, but counts only changes to the spec.
+/// The object's uid and a counter of its changes. The generation ignores writes to the status, but counts only changes
+/// to the spec, so other fields use the resourceVersion.
 fn version(object: &Value, path: &Path) -> String {
     let metadata = &object["metadata"];
     let counter =

@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::object::Path;
 use crate::object::withheld::Withheld;
 
-/// From the least sure to the most. There is no default, so a new source has to say.
+/// How sure a source is of a value, from the least sure to the most. There is no default, so a new source has to
+/// choose.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trust {
     /// The source does not have the value. It is never written.
@@ -16,30 +17,33 @@ pub(crate) enum Trust {
     Inferred,
     /// Copied from what was once written.
     Recorded,
-    /// The operator itself built it from the present spec, in another place.
+    /// The operator itself built the value from the present spec, on another cluster.
     Rebuilt,
-    /// A person wrote down that it must be so.
+    /// A person wrote the value down, in a profile.
     Declared,
 }
 
 /// What the comparison and the repair policy ask of a source.
 impl Trust {
-    /// Whether its values are what the operator would send for the present spec, before admission changes them.
+    /// Whether the source's values are what the operator would send for the present spec, before admission changes
+    /// them.
     pub(crate) fn knows_present_spec(self) -> bool {
         self >= Self::Rebuilt
     }
 
-    /// Whether the spec fields that it names are known to give the value, and are not merely found in it.
+    /// Whether the spec fields that the source names are known to give the value, and are not merely found inside the
+    /// value.
     pub(crate) fn is_tie_certain(self) -> bool {
         self != Self::Rebuilt
     }
 
-    /// Whether a field that it has, and the live child lacks, must once have been there.
+    /// Whether a field that the source has, and the live child lacks, must once have been in the live child.
     pub(crate) fn shows_removals(self) -> bool {
         self != Self::Rebuilt
     }
 
-    /// Whether `fix --only` can turn its suspicion into a finding. That needs a value that is for the present spec.
+    /// Whether `fix --only` can turn the source's suspicion into a finding. That needs a value that comes from the
+    /// present spec.
     pub(crate) fn can_be_confirmed(self) -> bool {
         matches!(self, Self::Guessed | Self::Rebuilt)
     }
@@ -47,9 +51,9 @@ impl Trust {
 
 #[derive(Clone, Debug)]
 pub(crate) struct FieldTrust {
-    /// For values that depend on no spec field, and for the child's existence.
+    /// The trust in values that depend on no spec field, and in the child's existence.
     pub constants: Trust,
-    /// For values that depend on a spec field.
+    /// The trust in values that depend on a spec field.
     pub from_spec: Trust,
     /// Fields that are less sure than the rest.
     pub exceptions: Vec<(Path, Trust)>,

@@ -23,7 +23,7 @@ use crate::schema::{ListKind, Shape, equality, normal};
 pub(crate) struct Binder<'a> {
     resource: &'a Object,
     all_facts: Rc<Facts<'a>>,
-    /// Those that may bear on the present child.
+    /// The facts that may bear on the present child.
     facts: Vec<Fact<'a>>,
     /// Places in the present child whose value only one field has, each with that field. They show which part of the
     /// spec goes to which part of the child: if `spec.exporter.image` is in a container, so is `spec.exporter.port`.
@@ -37,7 +37,7 @@ pub(crate) struct Binder<'a> {
 /// Which of several fields a value comes from.
 enum Choice<'f, 'a> {
     Clear(&'f Fact<'a>),
-    /// They are equally likely. This is one of them.
+    /// Several fields are equally likely. The path is that of one of them.
     Tied(Path),
     None,
 }
@@ -45,15 +45,15 @@ enum Choice<'f, 'a> {
 /// What the other samples say of a field that has a place's value.
 #[derive(Clone, Copy, PartialEq)]
 enum Support {
-    /// One has another value in the field than in that place.
+    /// In some sample, the field and the place have different values.
     Refuted,
-    /// They all have the same value, which proves nothing.
+    /// All samples have the same value, which proves nothing.
     Constant,
     /// The field and the place vary together.
     Varies,
 }
 
-/// Counts, ports below this and probe timings up to two minutes are so common that they match by chance.
+/// Numbers up to this one, such as counts, low ports and probe timings, are so common that they match by chance.
 const MAX_COMMON_NUMBER: i64 = 120;
 
 /// Whether a value is unlikely to be in two places by chance, as `web:1.2` is, and `true`, `warn` and `512Mi` are not.
@@ -122,12 +122,13 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// Those that may bear on the child that was bound last.
+    /// The facts that may bear on the child that was bound last.
     pub(crate) fn facts(&self) -> &[Fact<'a>] {
         &self.facts
     }
 
-    /// `content` is the part of the child to explain, and `peers` the same of other samples.
+    /// Ties a child's values to fields. `content` is the part of the child to explain, and `peers` are the same part in
+    /// other samples.
     pub(crate) fn child(&mut self, child: &SampleChild, content: &Value, peers: Vec<Peer>) -> Node {
         self.facts = self.all_facts.about(&child.id().name, content).into_iter().cloned().collect();
         self.anchors.clear();
@@ -138,8 +139,8 @@ impl<'a> Binder<'a> {
         self.node(&root).unwrap_or(Node::Map(Vec::new()))
     }
 
-    /// An object's name. Only a field that is about such objects, as `spec.serviceName` is about a Service, outweighs
-    /// the resource's own name.
+    /// Ties an object's name to fields. Only a field that is about such objects, as `spec.serviceName` is about a
+    /// Service, outweighs the resource's own name.
     pub(crate) fn name(&self, kind: &str, name: &str) -> Vec<Part> {
         let about = NameWords::default().then(kind).then("name");
         let in_spec = self.all_facts.about(name, &Value::Null).into_iter().filter(|fact| fact.path.is_under("spec"));
@@ -173,7 +174,7 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// `None` for a default that depends on no field.
+    /// Where the value at `place` comes from. `None` for a default that depends on no field.
     fn node(&self, place: &Place) -> Option<Node> {
         if place.value.is_scalar() && self.withheld.affects(place.value) {
             return Some(unsure(place, Uncertainty::Withheld));
@@ -213,7 +214,7 @@ impl<'a> Binder<'a> {
     fn score(&self, place: &Place, name: &NameWords, fact: &Fact) -> impl Ord + use<> {
         let is_spec = fact.path.is_under("spec");
         let likeness = name.likeness(&fact.name);
-        // A child's labels are more likely the resource's labels, and all else more likely from its spec.
+        // A child's labels are more likely to come from the resource's labels, and its other values from the spec.
         let suits_place = is_spec != place.path.is_under("metadata") || place.path.is_under("spec");
         let nearness: Vec<usize> =
             (0..place.path.0.len()).rev().map(|depth| self.nearness(place, fact, depth)).collect();
@@ -236,14 +237,15 @@ impl<'a> Binder<'a> {
         near.map(|(_, source)| common_length(source, &fact.path)).max().unwrap_or(0)
     }
 
-    /// Whether a value that is common enough to match by chance, such as `replicas: 3`, is this field's all the same.
+    /// Whether a value that is common enough to match by chance, such as `replicas: 3`, comes from this field all the
+    /// same.
     fn is_plausible(&self, place: &Place, fact: &Fact) -> bool {
         let least = if place.is_default { Likeness::SameName } else { Likeness::SameMeaning };
         if place.name.likeness(&fact.name) < least {
             return false;
         }
-        // `spec.port` is the main container's. A sidecar's must be named after it, or stand beside another of its
-        // values.
+        // `spec.port` belongs to the main container. A sidecar's field must be named after the sidecar, or stand beside
+        // the source of another of the sidecar's values.
         let Some(sidecar) = &place.sidecar else { return true };
         let container = NameWords::of(&Path(sidecar.0[sidecar.0.len() - 1..].to_vec()));
         let is_beside = |(at, source): &(Path, Path)| at.starts_with(sidecar) && source.parent() == fact.path.parent();
@@ -252,7 +254,7 @@ impl<'a> Binder<'a> {
 
     /// Whether a field has this place's value, and is of a sort that can be copied here.
     fn is_candidate(&self, place: &Place, fact: &Fact) -> bool {
-        // Counting first spares most candidates the comparison.
+        // Comparing sizes first rules out most candidates cheaply.
         if place.value.is_scalar() != fact.value.is_scalar()
             || (fact.size > 3 && place.value.scalars().len() < fact.size / 2)
         {
@@ -263,7 +265,8 @@ impl<'a> Binder<'a> {
         if fact.is_key() && !(place.is_key && is_about_secret && !place.name.has("container")) {
             return false;
         }
-        // The resource's name is that, even if a field repeats it, except in `secretName: shop` from `spec.tlsSecret`.
+        // A value that equals the resource's name comes from that name, even if a spec field repeats it. The exception
+        // is a Secret's name, as in `secretName: shop` from `spec.tlsSecret`.
         let is_resources_name =
             ["name", "namespace"].iter().any(|field| self.resource["metadata"][field] == *place.value);
         if is_resources_name && !(is_about_secret && fact.name.has("secret") && place.path.is_under("spec")) {
@@ -277,7 +280,8 @@ impl<'a> Binder<'a> {
 
     /// The field that this whole value comes from.
     fn source_of_whole(&self, place: &Place) -> Choice<'_, 'a> {
-        // Operators add keys of their own to these as time goes on, so they are at most spliced.
+        // Operators add keys of their own to these maps as time goes on, so the maps are at most spliced, and never
+        // copied whole.
         if place.path.is_empty()
             || ["labels", "matchLabels", "selector", "annotations"].contains(&place.path.last_field())
         {
@@ -331,8 +335,7 @@ impl<'a> Binder<'a> {
             return Some(text::doubt(parts, &[], kind, &place.name).unwrap_or(Uncertainty::Varies));
         }
         match possible_source.map(Uncertainty::Echoes).or_else(|| text::doubt(parts, &self.facts, kind, &place.name)) {
-            // Resources that differ in a field, and have the same text, show that it holds that field's value by
-            // chance.
+            // If resources differ in a field and still have the same text, the text holds that field's value by chance.
             Some(Uncertainty::Echoes(path))
                 if place.peers.iter().any(|peer| path.get(peer.resource) != path.get(self.resource)) =>
             {
@@ -364,7 +367,7 @@ impl<'a> Binder<'a> {
         matches
     }
 
-    /// The spec's map or list whose entries are all among this one's, in every sample.
+    /// The spec's map or list whose entries are all among the entries at `place`, in every sample.
     fn spliced(&self, place: &Place, contains: impl Fn(&Value, &Value) -> bool) -> Option<&Fact<'a>> {
         let candidates = self.facts.iter().filter(|fact| is_spliced(fact, place, &contains)).collect();
         match self.best(place, &place.name, candidates) {
@@ -386,7 +389,7 @@ impl<'a> Binder<'a> {
         for inner in place.below() {
             let key = inner.path.last_field();
             if let Some(fact) = spliced.filter(|fact| fact.value.get(key).is_some()) {
-                // Naming each key shows, once it has left the spec, that it should leave the child too.
+                // Each key gets its own node, so that a key that has left the spec is expected to leave the child too.
                 let copy = Node::Field {
                     from: fact.path.field(key),
                     cast: Cast::Same,
@@ -398,7 +401,7 @@ impl<'a> Binder<'a> {
                 entries.push((if has_free_keys { place.key_parts(key) } else { vec![Part::Text(key.into())] }, node));
             }
         }
-        // What was empty to begin with says something, as an emptyDir does.
+        // A map that was empty to begin with has a meaning, as `emptyDir: {}` does, and is kept.
         (!entries.is_empty() || place.value.is_blank() || place.path.is_item()).then_some(Node::Map(entries))
     }
 
@@ -454,7 +457,7 @@ fn is_spliced(fact: &Fact, place: &Place, contains: &impl Fn(&Value, &Value) -> 
         })
 }
 
-/// Whether the value alone shows that it is this field's.
+/// Whether the value is distinctive enough to show by itself that it comes from this field.
 fn is_told_by_value(place: &Place, fact: &Fact) -> bool {
     is_distinctive(fact.value)
         && !place.is_default

@@ -25,7 +25,7 @@ pub(crate) fn below(path: &Path, before: &Object, after: &Object) -> Vec<SpecCha
     found
 }
 
-/// `objects` are the whole of what `before` and `after` are parts of.
+/// Collects the changes at or below `path`. `objects` are the whole objects that `before` and `after` are parts of.
 fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, objects: [&Object; 2], found: &mut Vec<SpecChange>) {
     let withheld = objects[0].withheld();
     let old = before.unwrap_or_default();

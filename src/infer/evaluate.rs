@@ -32,7 +32,7 @@ struct Evaluator<'a> {
     withheld: Vec<Path>,
 }
 
-/// For a value that is a copy of a whole field.
+/// The origin of a value that is a copy of a whole field.
 fn copied_from(field: &Path) -> Origin {
     Origin { inputs: vec![field.clone()], expression: Some(field.to_string().into()), ..Origin::default() }
 }
@@ -71,7 +71,7 @@ impl Evaluator<'_> {
         (value, origin)
     }
 
-    /// For a copied map, key by key, so that a finding names the very field.
+    /// The origin of a copied field. A map gets an origin for each key, so that a finding names the exact field.
     fn origin_of(&self, from: &Path) -> Origin {
         let old = from.get(self.before).unwrap_or_default();
         let new = from.get(self.after).unwrap_or_default();
@@ -126,7 +126,8 @@ impl Evaluator<'_> {
         list.into()
     }
 
-    /// The items that a spec's list now has. Those that came or went depend on it.
+    /// The items that a list in the spec has after the change. The items that came or went get that list as their
+    /// input.
     fn spliced_items(&self, from: &Path, origin: &mut Origin) -> &[Value] {
         let old = from.get(self.before).unwrap_or_default().items();
         let new = from.get(self.after).unwrap_or_default().items();

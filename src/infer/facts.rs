@@ -32,7 +32,7 @@ pub(crate) fn of(resource: &Object) -> Vec<Fact<'_>> {
 }
 
 impl Fact<'_> {
-    /// Whether this is just what its list item goes by, such as the name of a container that the spec amends.
+    /// Whether this field is only the key of its list item, such as the name of a container that the spec amends.
     pub(crate) fn is_key(&self) -> bool {
         matches!(self.path.0.as_slice(), [.., Segment::Keyed(_), Segment::Field(name)] if name == "name")
     }

@@ -7,7 +7,7 @@ use crate::object::{Path, Segment};
 /// The words in a field's path.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct NameWords {
-    /// Those of the last part that says anything.
+    /// The words of the last part of the path that is not generic.
     leaf: Vec<String>,
     all: Vec<String>,
 }
@@ -35,7 +35,7 @@ fn is_alike(a: &str, b: &str) -> bool {
 impl NameWords {
     pub(crate) fn of(path: &Path) -> Self {
         let parts = path.0.iter().map(|segment| match segment {
-            // The domain before a label's name is only its maker's.
+            // The domain before a label's name says only who defined the label.
             Segment::Field(name) => name.rsplit('/').next().unwrap_or_default(),
             Segment::Keyed(keys) => keys.iter().find(|(key, _)| key == "name").map_or("", |(_, name)| name),
             Segment::Index(_) | Segment::Any => "",

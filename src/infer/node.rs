@@ -18,9 +18,9 @@ pub(crate) enum Node {
     Text(Vec<Part>),
     Map(Vec<(Vec<Part>, Node)>),
     List(Vec<Node>),
-    /// The entries or items of a field of the resource, among others.
+    /// The entries or items of a field of the resource, inserted among the child's other entries or items.
     Splice(Path),
-    /// It may depend on the spec in a way that cannot be told.
+    /// The value may depend on the spec in a way that is not known.
     Unsure {
         seen: Value,
         why: Uncertainty,
@@ -47,7 +47,7 @@ pub(crate) enum Uncertainty {
     Generated,
     /// Long text, or a number too odd to have been chosen.
     Computed,
-    /// It holds or equals this field's value, perhaps by chance.
+    /// The value holds or equals this field's value, perhaps by chance.
     Echoes(Path),
     /// The samples disagree, and no field explains how.
     Varies,

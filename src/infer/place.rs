@@ -25,9 +25,9 @@ pub(crate) struct Place<'a> {
     pub peers: Vec<Peer<'a>>,
     /// Whether the server would put this value here by itself.
     pub is_default: bool,
-    /// Whether this names its list item, which cannot do without it.
+    /// Whether this place is the key of its list item, which the item cannot do without.
     pub is_key: bool,
-    /// The container that this is in, unless that is the pod's first.
+    /// The container that this place is in, unless that is the pod's first container.
     pub sidecar: Option<Path>,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// Its fields, or its items.
+    /// The places of this value's fields, or of its items.
     pub(crate) fn below(&self) -> Vec<Self> {
         let fields = self.value.entries().map(|(key, value)| self.field(key, value));
         fields.chain((0..self.value.items().len()).map(|index| self.item(index))).collect()
@@ -122,7 +122,7 @@ impl<'a> Place<'a> {
         }
     }
 
-    /// This list's item in another resource's list: by name, else by key, else by position.
+    /// The counterpart of the item at `index` in another sample's list: found by name, else by key, else by position.
     fn same_item(&self, index: usize, other: &'a Value, resource: &Value) -> Option<&'a Value> {
         let item = &self.value[index];
         if let Some(name) = item["name"].as_str().and_then(|name| fill(&self.key_parts(name), resource))

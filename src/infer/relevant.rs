@@ -12,16 +12,16 @@ use crate::object::{Json, Object, Path};
 
 /// A list or a map with more members than this is narrowed.
 const LONG: usize = 32;
-/// A word in more members than this tells none of them apart.
+/// A word that is in more members than this does not tell the members apart.
 const RARE: usize = 8;
 /// These many members always stay, so that a value which all of them share is still seen to have several sources.
 const ALWAYS_KEPT: usize = 2;
 
 pub(super) struct Facts<'a> {
     all: Vec<Fact<'a>>,
-    /// The positions of those that bear on every child.
+    /// The positions of the facts that bear on every child.
     general: Vec<usize>,
-    /// The positions of the others, by each rare word of the member that they are in.
+    /// The positions of the other facts, by each rare word of the member that they are in.
     by_word: HashMap<String, Vec<usize>>,
 }
 
@@ -77,7 +77,7 @@ impl<'a> Facts<'a> {
         Self { all, general, by_word }
     }
 
-    /// Those that may bear on a child with this name and content, in the order of the spec.
+    /// The facts that may bear on a child with this name and content, in the order of the spec.
     pub(super) fn about(&self, name: &str, content: &Value) -> Vec<&Fact<'a>> {
         let mut positions: BTreeSet<usize> = self.general.iter().copied().collect();
         if !self.by_word.is_empty() {

@@ -8,7 +8,8 @@ use crate::convention::names;
 use crate::convention::words::words;
 use crate::object::{Json, Object, Path, walk};
 
-/// The fields that have the name of one of the `inputs`, and a value that `live` has and that input does not.
+/// The spec fields that have the same name as one of the `inputs` but another value, and whose value is found in
+/// `live`.
 pub(crate) fn rivals(resource: &Object, inputs: &[Path], live: &Value) -> Vec<Path> {
     let fields = walk::fields(Path::dotted("spec"), &resource["spec"]);
     fields
@@ -24,7 +25,7 @@ fn is_rival(path: &Path, value: &Value, resource: &Object, inputs: &[Path], live
     explains_it && inputs.iter().any(is_namesake) && !inputs.iter().any(|input| input.overlaps(path))
 }
 
-/// A rival that the child is named after, as `shop-cache` is after `spec.cache.size`, where no input is.
+/// A rival that the child's name fits better than any input, as `shop-cache` fits `spec.cache.size`.
 pub(crate) fn better_rival(resource: &Object, inputs: &[Path], child: &Object, live: &Value) -> Option<Path> {
     let mut own_words = names::words_in(child.name(), resource.name());
     own_words.retain(|word| word.len() > 2);

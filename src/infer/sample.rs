@@ -16,7 +16,7 @@ use crate::object::store::Store;
 use crate::object::{Id, Json, Object, Path, release};
 use crate::schema::{Shape, Shapes, additions, normal};
 
-/// With Secret values withheld.
+/// A resource and its children, with Secret values withheld.
 pub(crate) struct Sample {
     pub resource: Object,
     pub children: Vec<SampleChild>,
@@ -28,7 +28,7 @@ pub(crate) struct SampleChild {
     pub object: Object,
     pub shape: Arc<Shape>,
     pub operator: Option<Operator>,
-    /// With defaults, and without what the server or other controllers put there.
+    /// The child with defaults, and without what the server or other controllers added.
     pub content: Value,
     /// The fields that only people own. They are in `content`.
     pub edited: Vec<Path>,
@@ -110,12 +110,12 @@ impl SampleChild {
         self.object.id()
     }
 
-    /// What the operator alone made.
+    /// The child's content without the fields that people wrote.
     pub(crate) fn unedited(&self) -> Value {
         without(&self.content, &self.edited)
     }
 
-    /// The start of its name, if the rest was generated: `web-` of `web-7f2bd`, but not of `web-0`.
+    /// The start of the child's name, if the rest was generated: `web-` of `web-7f2bd`, but not of `web-0`.
     pub(crate) fn generated_stem(&self, resource: &Object) -> Option<&str> {
         let name = self.object.name();
         if let Some(stem) = self.object["metadata"]["generateName"].as_str()
@@ -127,17 +127,18 @@ impl SampleChild {
         last.parse::<u16>().is_err().then_some(stem)
     }
 
-    /// Whether another object controls it, though it is linked to the resource too.
+    /// Whether another object controls the child, though the child is linked to the resource too.
     pub(crate) fn is_grandchild(&self, resource: &Object) -> bool {
         self.object.controller().is_some_and(|owner| !resource.is_target_of(owner))
     }
 
-    /// A copy that is made from the sample would lack these.
+    /// Whether the child has owners besides the resource. A copy that is made from the sample would lack those owners.
     pub(crate) fn has_other_owners(&self, resource: &Object) -> bool {
         self.object.owners().iter().any(|owner| !resource.is_target_of(owner))
     }
 
-    /// Whether its selector is another writer's, and so is not in `content`. A Service without one reaches no pod.
+    /// Whether a Service's selector belongs to another writer, and so is not in `content`. A Service without a selector
+    /// reaches no pod.
     pub(crate) fn lost_selector(&self) -> bool {
         self.content["spec"]["selector"].is_blank()
             && !self.object["spec"]["selector"].is_blank()

@@ -16,7 +16,7 @@ use crate::object::{Json, Path};
 /// What ends a value in an argument, a URL or a line of configuration.
 const DELIMITERS: &str = " \t\n=:/,;@\"'()[]{}<>?&";
 
-/// Longer than this, text is a script or a file, which any spec field might change.
+/// Text that is longer than this is a script or a file, which any spec field might change.
 pub(crate) const MAX_PLAIN: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,7 +81,7 @@ pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &Na
             }
         }
     }
-    // Where the name and the namespace are one word, the place tells which is meant.
+    // If the name and the namespace are the same word, the word's position tells which is meant.
     let is_namespace = |range: &Range<usize>| name.ends_in("namespace") || text[range.end..].starts_with(".svc");
     found.sort_by_key(|(range, path)| is_namespace(range) != (path.last_field() == "namespace"));
     found
@@ -147,7 +147,8 @@ pub(crate) fn doubt(parts: &[Part], facts: &[Fact], kind: TextKind, name: &NameW
     (kind != TextKind::Image && seems_computed(&rest, parts)).then_some(Uncertainty::Computed)
 }
 
-/// As a long script, a heap size of `805306368`, or `--workers 4` beside a value from the spec.
+/// Whether the operator seems to have computed the text, as with a long script, a heap size of `805306368`, or
+/// `--workers 4` beside a value from the spec.
 fn seems_computed(text: &str, parts: &[Part]) -> bool {
     if text.len() > MAX_PLAIN || LONG_NUMBER.is_match(text) {
         true
@@ -158,7 +159,7 @@ fn seems_computed(text: &str, parts: &[Part]) -> bool {
     }
 }
 
-/// Whether text in lower case holds a field's value, though that could not be tied to it.
+/// Whether the lower-case `text` holds a field's value, though the text could not be tied to that field.
 fn is_echoed(fact: &Fact, text: &str, name: &NameWords) -> bool {
     if !fact.value.is_scalar() {
         return false;
@@ -166,7 +167,7 @@ fn is_echoed(fact: &Fact, text: &str, name: &NameWords) -> bool {
     let value = fact.value.plain().to_lowercase();
     let mut found = places(text, &value, TextKind::Other);
     if fact.value.is_number() {
-        // As `16` in `threads 16`.
+        // For example, `16` in `threads 16`.
         return value.len() > 1 && text.contains(' ') && found.next().is_some();
     }
     let is_telling = fact.value.is_string() && value.len() > 2 && fact.path.is_under("spec");
@@ -177,7 +178,7 @@ fn is_echoed(fact: &Fact, text: &str, name: &NameWords) -> bool {
     if fact.path.is_item() && value.len() > 4 {
         found.next().is_some()
     } else if has_digit(&value) && value.len() > 3 {
-        // As the version `v1.2.3` in `app-1.2.3`, or cut short to `1.2`.
+        // For example, the version `v1.2.3` in `app-1.2.3`, or cut short to `1.2`.
         text.contains(value.trim_start_matches('v')) || (text.contains('.') && has_digit(text) && value.contains(text))
     } else {
         found.any(|at| name.clone().then(label(text, at.start)).likeness(&fact.name) > Likeness::Unrelated)

@@ -31,7 +31,8 @@ fn collect<'a>(resource: &Object, path: Path, value: &'a Value, inputs: &[&Path]
     }
 }
 
-/// Enough to tell whether a value has changed. Secrets have been masked by the time that a profile is written.
+/// A short hash, which is enough to tell whether a value has changed. Secrets have been masked by the time that a
+/// profile is written.
 pub(crate) fn fingerprint(value: &Value) -> String {
     hex(&Sha256::digest(value.to_string())[..4])
 }

@@ -24,7 +24,7 @@ pub(crate) struct Decision {
     pub finding: Finding,
     pub remedy: Remedy,
     pub fix: Fix,
-    /// Why a report suggests no command for it, though it can be repaired.
+    /// Why a report suggests no command for the finding, though it can be repaired.
     pub unadvised: Option<Risk>,
 }
 
@@ -71,12 +71,12 @@ impl Assessment {
         !self.decisions.is_empty()
     }
 
-    /// Whether a dry run could turn one of its suspicions into a finding.
+    /// Whether a dry run could turn one of the resource's suspicions into a finding.
     pub(crate) fn awaits_dry_run(&self) -> bool {
         self.checked.children.iter().any(|child| !child.fields.to_try.is_empty())
     }
 
-    /// Whether a report of it would quote a value or a message, and so could quote a secret.
+    /// Whether the resource's report would quote a value or a message, and so could quote a secret.
     pub(crate) fn shows_values(&self) -> bool {
         let verdict = &self.checked.verdict;
         self.has_drift()
@@ -93,7 +93,7 @@ impl Assessment {
         self.decisions.iter().filter(is_wanted).collect()
     }
 
-    /// Whether a killed run left something on this resource or its children for the next to finish.
+    /// Whether a killed run left something on this resource or its children for the next run to finish.
     pub(crate) fn is_unfinished(&self) -> bool {
         let Checked { resource, children, .. } = &self.checked;
         is_nudged(resource)

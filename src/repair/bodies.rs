@@ -10,8 +10,10 @@ use crate::object::metadata::owners_of;
 use crate::object::{Id, Json, Object, Path, Segment};
 use crate::schema::{Shape, additions, equality, normal};
 
-/// An apply of just the edited fields, guarded by uid and resourceVersion. `None` where an apply cannot do it: it
-/// removes nothing, would delete what an earlier one of ours set, and starts ownership records where there were none.
+/// The body of a server-side apply of just the edited fields, guarded by uid and resourceVersion.
+///
+/// `None` where an apply is unsuitable: an apply cannot remove a field, would delete what an earlier apply of ours set,
+/// and would start managedFields on an object that has none.
 pub(crate) fn apply(shape: &Shape, live: &Object, target: &Value, edits: &[Edit]) -> Option<Value> {
     if live.managed_fields().is_empty() || live.has_our_fields() {
         return None;
@@ -98,15 +100,15 @@ pub(crate) fn without_finalizer(object: &Object, name: &str) -> Option<Value> {
     all.contains(&name).then_some(target)
 }
 
-/// What takes an object's place. It keeps a Service's addresses and what other controllers set, but not what ties a
-/// Job or a Pod to its old self.
+/// The object to create in a re-create. It keeps a Service's addresses and what other controllers set, but not the
+/// fields that tie a Job or a Pod to the deleted object.
 pub(crate) fn replacement(shape: &Shape, target: &Value, as_written: &Value) -> Value {
     let id = Id::of(target);
     let mut object = creatable(target);
     if !id.is(&["Service"]) {
         return additions::strip(&id, shape, object, as_written);
     }
-    // An update clears what the new type has no use for, but a create refuses it.
+    // An update clears the fields that the Service's new type does not use, but a create refuses them.
     let spec = &mut object["spec"];
     let has_node_ports = spec["type"] == "NodePort" || spec["type"] == "LoadBalancer";
     if spec["type"] != "LoadBalancer" || spec["externalTrafficPolicy"] != "Local" {
@@ -125,7 +127,7 @@ pub(crate) fn replacement(shape: &Shape, target: &Value, as_written: &Value) -> 
     object
 }
 
-/// The replacement as it can be tried beside the old object, which still holds its node ports.
+/// The replacement without the node ports that the old object still holds, so that a dry run can create it.
 pub(crate) fn beside(replacement: &Value, old: &Object) -> Value {
     if !old.id().is(&["Service"]) {
         return replacement.clone();
@@ -143,7 +145,8 @@ fn node_ports(service: &Value) -> Vec<Path> {
     (0..service["spec"]["ports"].items().len()).map(of_port).chain([Path::dotted("spec.healthCheckNodePort")]).collect()
 }
 
-/// Where what a dry run gave is not the target. What admission adds is no miss, but what was meant to go is.
+/// The paths at which a dry run's `result` differs from `target`. A field that admission added does not count, but a
+/// field that the repair should have removed does.
 pub(crate) fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value) -> Vec<Path> {
     let id = Id::of(live);
     let form = |object: &Value| normal::live_with_defaults(shape, object);
@@ -167,10 +170,10 @@ pub(crate) fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value
     missed
 }
 
-/// Whether `made` has each value that `new` sets in place of what `old` had.
+/// Whether `made` has every value that changes between `old` and `new`.
 pub(crate) fn has_changes(shape: &Shape, old: &Value, new: &Value, made: &Value) -> bool {
     let [old, new, made] = [old, new, made].map(|object| normal::live_with_defaults(shape, object));
-    // What `new` only leaves out, such as an address, the server fills in again.
+    // The server fills in a field that `new` only leaves out, such as an address, so removals do not count.
     let edits = equality::edits(shape, &old, &new);
     let mut changes = edits.iter().filter(|edit| matches!(edit, Edit::Set(..)));
     changes.all(|edit| equality::same_at(shape, edit.path(), &new, &made))

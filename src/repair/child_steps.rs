@@ -41,7 +41,7 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) ->
     } else if let Some(absent) =
         left.iter().find(|decision| matches!(decision.finding.kind, Type::Missing | Type::Foreign))
     {
-        // It stands in the plan so that what depends on it is skipped too.
+        // The skipped task stays in the plan so that the tasks that depend on it are skipped too.
         let mut skipped = task(action, &[absent]);
         skipped.step.outcome = outcome_of(&absent.fix);
         tasks.push(skipped);
@@ -74,7 +74,7 @@ fn child_task(resource: &Id, child: &Compared, content: &[&Decision], action: Ac
     }
 }
 
-/// For a repair that `--only` has not named.
+/// The outcome of a repair that `--only` has not named.
 fn outcome_of(fix: &Fix) -> Outcome {
     match fix {
         Fix::Automatic(_) => Outcome::Planned,

@@ -116,7 +116,7 @@ fn foresee(step: &mut Step, consequence: Consequence) {
 /// What becomes of the pods that a workload's controller does not replace by itself.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OldPods {
-    /// A later step evicts them, or none of them differs.
+    /// A later step evicts the old pods, or no pod differs from the template.
     DealtWith,
     Left,
 }
@@ -155,12 +155,12 @@ pub(crate) fn replaces_pods(task: &Task) -> bool {
     }
 }
 
-/// Whether a re-created workload adopts the old one's pods, so that they need not stop.
+/// Whether a re-created workload adopts the old workload's pods, so that the pods need not stop.
 pub(crate) fn adopts_pods(live: &Value, target: &Value) -> bool {
     workload::rollout(target).is_some() && dependencies::selects(target, live)
 }
 
-/// For any write to an existing object.
+/// Notes the consequences of a write to an existing object.
 pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_pods: OldPods) {
     let id = live.id();
     let is_recreate = step.action == Action::Recreate;
@@ -277,7 +277,7 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
             note_config_users(&mut task.step, &not_rolled);
             task.step.impact.touches_pods |= replaces_pods(task);
         }
-        // A record may be forged, so whoever confirms this must see what it makes.
+        // A record may be forged, so whoever confirms the step must see the object that it creates.
         if child.live.is_none()
             && task.decisions.iter().filter_map(|decision| decision.fix.gate()).any(|gate| gate.risk.is_about_rights())
         {

@@ -1,4 +1,4 @@
-//! The order of one resource's steps, and which must not go ahead without which.
+//! The order of one resource's steps, and which steps depend on which.
 
 use derive_more::Display;
 use serde_json::Value;
@@ -36,7 +36,8 @@ enum Blocked {
 
 impl Explanation for Blocked {}
 
-/// In order. What pods need comes before them, and a Service is pointed at pods only once they are there.
+/// The phases of a repair, in order. The objects that pods need come before the pods, and a Service is pointed at pods
+/// only once they exist.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Phase {
     /// Namespaces and CRDs. Also a nudge, since whatever the operator then puts right needs no write of ours.
@@ -81,7 +82,7 @@ pub(crate) fn refers_to(object: &Value, id: &Id) -> bool {
     has_reference("", object, id, fields)
 }
 
-/// `key` is the one under which `value` stands.
+/// Whether `value`, which stands under `key`, names the object `id` in one of the `fields`.
 fn has_reference(key: &str, value: &Value, id: &Id, fields: &str) -> bool {
     let is_reference =
         |field: &str| fields.split(' ').any(|known| known == field || known.split_once('.') == Some((key, field)));
@@ -157,7 +158,8 @@ fn unmet_need(tasks: &[Task], task: &Task, checked: &Checked) -> Option<Id> {
     needs.into_iter().find(|id| checked.absent_needs.contains(id) && is_left_out(id))
 }
 
-/// A Service that selects this workload's pods now, would not afterwards, and is not about to follow them.
+/// A Service that selects this workload's pods before the task, would not select them afterwards, and has no step of
+/// its own that goes ahead.
 fn stranded_service<'a>(tasks: &[Task], task: &Task, checked: &'a Checked) -> Option<&'a Id> {
     let live = task.live.as_ref().filter(|live| workload::ready(live) > 0)?;
     let will_follow = |id: &Id| tasks.iter().any(|other| other.step.object == *id && !other.step.outcome.is_blocked());

@@ -13,7 +13,8 @@ use crate::object::{Id, Path};
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RepairFlags {
     pub only: Vec<Only>,
-    /// What the user has agreed to when asked. It opens what `--only` would, and narrows nothing.
+    /// The repairs that the user agreed to at a prompt. They open gates as `--only` does, but do not narrow the
+    /// selection.
     pub agreed: Vec<Only>,
     pub restart_pods: bool,
     pub recreate: bool,
@@ -26,7 +27,7 @@ pub(crate) struct RepairFlags {
 /// `--only KIND/NAME[:PATH]`.
 #[derive(Clone, Debug)]
 pub(crate) struct Only {
-    /// As it was typed.
+    /// The flag's value, as the user typed it.
     pub text: String,
     kind: String,
     name: String,
@@ -59,7 +60,8 @@ impl Asked<'_> {
         self.selects_everything() || self.naming(&finding.object).any(|only| only.path.covers(&finding.path, objects))
     }
 
-    /// Whether `--only` names what the gate asks for. Where that is a field, naming what holds it is not enough.
+    /// Whether `--only` names what the gate asks for. If the gate asks for a field, naming a parent of the field is not
+    /// enough.
     pub(crate) fn opens(&self, gate: &Gate, finding: &Finding, objects: &[&Value]) -> bool {
         let agreed = self.flags.agreed.iter().filter(|only| only.names(&gate.object, self.catalog));
         self.naming(&gate.object).chain(agreed).any(|only| match &gate.field {
@@ -70,7 +72,7 @@ impl Asked<'_> {
 }
 
 impl Only {
-    /// Names just this finding.
+    /// An `--only` that names just this finding.
     pub(crate) fn of(Finding { object, path, .. }: &Finding) -> Self {
         Self { text: String::new(), kind: object.kind.clone(), name: object.name.clone(), path: path.clone() }
     }
@@ -83,7 +85,7 @@ impl Only {
         !self.path.is_empty()
     }
 
-    /// Whether it names this whole object.
+    /// Whether this `--only` names the whole object `id`.
     pub(crate) fn is_all_of(&self, id: &Id, catalog: &Catalog) -> bool {
         self.path.is_empty() && self.names(id, catalog)
     }
@@ -110,7 +112,7 @@ impl FromStr for Only {
             .split_once('/')
             .filter(|(kind, rest)| !kind.is_empty() && !rest.is_empty())
             .ok_or("expected KIND/NAME or KIND/NAME:PATH")?;
-        // An RBAC name may hold colons itself; it is then followed by one more, even with no path.
+        // An RBAC name may contain colons. Such a name is followed by one more colon, even if no path follows.
         let before_brackets = &rest[..rest.find('[').unwrap_or(rest.len())];
         let (name, path) = before_brackets.rfind(':').map_or((rest, ""), |colon| (&rest[..colon], &rest[colon + 1..]));
         let path = if path.is_empty() { Path::default() } else { path.parse()? };

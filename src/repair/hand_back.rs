@@ -1,4 +1,5 @@
-//! Gives the fields of a repair to the operator's manager, so that its next write neither conflicts nor leaves them.
+//! Gives the fields of a repair to the operator's field manager, so that the operator's next write does not conflict
+//! with them or leave them behind.
 
 use serde_json::{Value, json};
 
@@ -17,7 +18,7 @@ use crate::schema::{Shape, equality, normal};
 pub(crate) struct NewOwners {
     /// Managers that get back the fields that they had.
     pub earlier: Vec<Entry>,
-    /// Gets the rest.
+    /// The operator, which gets all the other fields.
     pub operator: Option<Operator>,
 }
 
@@ -43,7 +44,7 @@ impl NewOwners {
         owners
     }
 
-    /// For an undo: those who had the fields before the repair get them back.
+    /// Gives the fields that an undo writes back to the managers that owned them before the repair.
     pub(crate) fn restore(&mut self, record: &Record) {
         let Some(before) = &record.before else { return };
         self.earlier.extend(content_writers(before).cloned());
@@ -52,7 +53,7 @@ impl NewOwners {
         }
     }
 
-    /// For an object that takes the place of `old`: every manager keeps the fields that did not change.
+    /// Lets every manager of `old` keep the fields that are unchanged in its replacement, `new`.
     pub(crate) fn keep_unchanged(&mut self, shape: &Shape, old: &Object, new: &Value) {
         let edits =
             equality::edits(shape, &normal::live_with_defaults(shape, old), &normal::live_with_defaults(shape, new));
@@ -69,7 +70,8 @@ pub(crate) fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
     object.managed_fields().iter().filter(|entry| !entry.is_on_status() && !entry.is_ours())
 }
 
-/// The child's own operator, else that of a sibling, else whoever keeps the resource's status or finalizers.
+/// The child's own operator, else a sibling's operator, else the manager that keeps the resource's status or
+/// finalizers.
 fn operator_of(child: &Compared, checked: &Checked, people: &People) -> Option<Operator> {
     let children = || [child].into_iter().chain(&checked.children);
     let manager = match children().find_map(Compared::operator) {
@@ -117,7 +119,7 @@ pub(crate) fn patch(object: &Object, owners: &NewOwners) -> Option<Vec<Value>> {
     Some(vec![json!({"op": "replace", "path": "/metadata/managedFields", "value": entries})])
 }
 
-/// Adds fields to their manager's entry, or makes one.
+/// Adds fields to their manager's entry, or adds the entry if the manager has none.
 fn give(entries: &mut Vec<Entry>, gift: Entry) {
     if gift.fields.is_empty() {
         return;

@@ -7,7 +7,7 @@ use crate::object::path::Path;
 use crate::schema::progress::{self, Progress};
 use crate::schema::{pod_spec, workload};
 
-/// For one of Kubernetes' own workloads, as it is now.
+/// What is left of the rollout of a built-in workload, going by its present status.
 pub(crate) fn by_status(now: &Object) -> Option<Left> {
     if let Ok(kept @ 1..) = usize::try_from(workload::partition(now))
         && (!workload::is_observed(now) || progress::old_pods(now) > 0)
@@ -21,7 +21,7 @@ pub(crate) fn by_status(now: &Object) -> Option<Left> {
     (!is_finished).then(|| Left::Rolling(done, usize::try_from(workload::replicas(now)).unwrap_or(0)))
 }
 
-/// For any workload, going by its present pods.
+/// What is left of the rollout of any workload, going by its present pods.
 pub(crate) fn by_pods(task: &Task, pods: &[Object]) -> Option<Left> {
     let templates = pod_spec::template_paths(task.target_json());
     let mut old_values = Vec::new();

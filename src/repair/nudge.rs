@@ -8,7 +8,7 @@ use crate::object::{Json, Object, Path, edit};
 
 pub(crate) const NUDGE: &str = "kubectl-drift/nudge";
 
-/// Outside a nudge, this means that a run was killed during one.
+/// Whether the resource has the annotation. Outside a nudge, that means that a run was killed during its nudge.
 pub(crate) fn is_nudged(resource: &Object) -> bool {
     resource.annotations().get(NUDGE).is_some()
 }

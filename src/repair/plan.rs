@@ -38,7 +38,7 @@ pub(crate) fn resume<'a>(task: &mut Task, resource: &Object, mut records: impl I
     };
     let was_cut_short =
         last.action == Action::Recreate && last.stage == Stage::Writing && last.revision.1 == resource.generation();
-    // With a uid, the new object was created. If it is missing now, someone has deleted it since.
+    // A recorded uid shows that the new object was created. If the object is missing, someone has deleted it since.
     let was_deleted_since = task.live.is_none() && last.written_uid().is_some();
     if was_cut_short
         && !was_deleted_since

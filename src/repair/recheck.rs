@@ -1,4 +1,5 @@
-//! Just before each write, everything is read again. This says whether the plan still holds, and gives the write.
+//! Just before each write, everything is read again. This module says whether the plan still holds, and gives the
+//! write.
 
 use std::rc::Rc;
 
@@ -72,7 +73,7 @@ pub(crate) fn same_resource(planned: &Checked, fresh: Option<Rc<Assessment>>) ->
     }
 }
 
-/// The task's child as it is now, if the same is still desired of it.
+/// The task's child as it is now, if its desired state is still the one that was planned for.
 pub(crate) fn same_child<'a>(task: &Task, planned: &Checked, fresh: &'a Checked) -> Result<&'a Compared, NoWrite> {
     let Some(child) = fresh.child(&task.step.object) else {
         return Err(why_unread(fresh).map_or(SincePlan::NoLongerDesired.into(), NoWrite::Unreadable));
@@ -108,7 +109,7 @@ pub(crate) fn child_write(
         return Err(SincePlan::Deleted.into());
     }
     if task.returned_in(fresh).is_none() {
-        // What is now only suspected has not been put right.
+        // A finding that has become a mere suspicion has not been repaired.
         if fresh.checked.verdict.suspicions.iter().any(|suspicion| task.step.is_about(&suspicion.finding)) {
             return Err(SincePlan::OnlySuspected.into());
         }
@@ -166,8 +167,8 @@ pub(crate) fn status_write(task: &Task, fresh: &Assessment, people: &People) -> 
     Ok(Write::Update { target: edit::apply(&live, &edits_of(unchanged)), live, method: Method::PatchStatus(manager) })
 }
 
-/// The object that a removal is about, as it is `now`. One that has gone is done with, and a new one of its name is
-/// left alone. No status code tells those apart, which is why it is read.
+/// The object that a removal is about, as it is `now`. If the object is gone, nothing is left to do, and a new object
+/// of the same name is left alone. No status code tells these cases apart, so the object is read.
 pub(crate) fn same_object(task: &Task, now: Option<Object>) -> Result<Object, NoWrite> {
     let now = now.ok_or(NoWrite::Settled(None))?;
     if task.live.as_ref().map(Object::uid) == Some(now.uid()) {

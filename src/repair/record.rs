@@ -42,7 +42,7 @@ impl Action {
         matches!(self, Self::PatchStatus | Self::ReleaseStatus)
     }
 
-    /// Whether it makes an object go.
+    /// Whether the action deletes an object, or lets its deletion finish.
     pub(crate) fn is_removal(self) -> bool {
         matches!(self, Self::Delete | Self::RemoveFinalizer)
     }
@@ -74,7 +74,7 @@ pub(crate) struct Record {
     /// What was to be sent, until the server's answer is known. `None` for a delete.
     pub after: Option<Object>,
     pub operator: Option<Operator>,
-    /// The pods that were there for a created workload to adopt.
+    /// The pods that already existed for a created workload to adopt.
     pub adopted: Vec<String>,
     pub warning: Option<String>,
     pub keep_running: bool,

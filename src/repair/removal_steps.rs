@@ -1,4 +1,4 @@
-//! The steps that make an object go: a prune, and the removal of a finalizer.
+//! The steps that delete an object: a prune, and the removal of a finalizer.
 
 use derive_more::Display;
 

@@ -1,5 +1,5 @@
-//! A child can belong to two resources, as a broker does to its cluster and to its node pool. What is wrong with it is
-//! reported, and repaired, under one of them.
+//! A child can belong to two resources, as a broker belongs to its cluster and to its node pool. The child's drift is
+//! reported, and repaired, under only one of the resources.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -23,13 +23,14 @@ struct SuspectedElsewhere(Id);
 
 impl Explanation for SuspectedElsewhere {}
 
-/// The resource that knows most about a finding keeps it. A profile that a person wrote always does.
+/// Keeps each finding only under the resource that knows most about it. A resource with a profile that a person wrote
+/// always keeps its findings.
 pub(crate) fn drop_repeats(assessments: &mut [Assessment]) {
     drop_repeated_findings(assessments);
     drop_repeated_suspicions(assessments);
 }
 
-/// A resource and one that is nested in it may both suspect the same field.
+/// A resource and a resource that is nested in it may both suspect the same field.
 fn drop_repeated_suspicions(assessments: &mut [Assessment]) {
     let mut keepers: HashMap<(Id, Path), Id> = HashMap::new();
     for assessment in assessments.iter() {

@@ -25,7 +25,8 @@ enum ResourceNote {
 
 impl Explanation for ResourceNote {}
 
-/// The entry with which `manager` wrote the status: the one that it applied, if it has both kinds.
+/// The entry with which `manager` wrote the status. If the manager has an Apply and an Update entry, this is the Apply
+/// entry.
 pub(crate) fn status_entry<'a>(resource: &'a Object, manager: &str) -> Option<&'a Entry> {
     let owns_status =
         |entry: &&Entry| entry.manager == manager && entry.fields.fields().any(|(name, _)| name == "status");

@@ -6,7 +6,8 @@ use super::record::Action;
 use super::step::Step;
 use crate::object::Id;
 
-/// How many at once. Each write passes admission and wakes an operator, so it is far fewer than for reads.
+/// How many resources are written at once. Each write passes admission and wakes an operator, so the limit is far lower
+/// than for reads.
 pub(crate) const AT_ONCE: usize = 12;
 
 /// The resources whose steps disturb no pod, delete nothing that has dependents, and touch nothing that another resource's steps do.

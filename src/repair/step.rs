@@ -16,7 +16,7 @@ use crate::object::{Explanation, Id, Path, Reason};
 pub(crate) enum Outcome {
     Planned,
     Done,
-    /// Someone else got there first.
+    /// Someone else has already made the change.
     NotNeeded,
     /// Nothing was written.
     Skipped(Reason),
@@ -69,11 +69,11 @@ pub(crate) struct Reverted {
 /// What a step's notes add up to.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Impact {
-    /// Whether any pod stops or restarts, or may.
+    /// Whether any pod stops or restarts, or may do so.
     pub touches_pods: bool,
     pub pods_restarted: usize,
     pub has_downtime: bool,
-    /// Beyond what its action says.
+    /// Whether the step has an effect that cannot be undone, beyond what its action implies.
     pub is_irreversible: bool,
 }
 
@@ -84,29 +84,29 @@ pub(crate) struct Step {
     pub action: Action,
     #[serde(flatten)]
     pub outcome: Outcome,
-    /// The findings that it repairs.
+    /// The findings that the step repairs.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repairs: Vec<ReportedFinding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reverts: Vec<Reverted>,
-    /// What it creates, where that must be read first.
+    /// The object that the step creates, if the user must read it before confirming.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<Shown>,
-    /// The manager whose status it releases.
+    /// The manager whose status the step releases.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub manager: Option<String>,
-    /// The finalizer that it removes.
+    /// The finalizer that the step removes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub finalizer: Option<String>,
-    /// The pods that it evicts.
+    /// The pods that the step evicts.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub pods: Vec<String>,
-    /// What follows from it.
+    /// The consequences of the step.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<Reason>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Reason>,
-    /// What its pods have yet to do, once it is done.
+    /// What the workload's pods have yet to do, once the step is done.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[serde(serialize_with = "as_text")]
     pub left: Option<Left>,
@@ -156,7 +156,8 @@ impl Step {
         matches!(self.outcome, Outcome::Planned)
     }
 
-    /// Whether it has left pods that nothing may replace, or was asked for by a flag of its own and has not been done.
+    /// Whether the step has left old pods that nothing may replace, or was asked for by its own flag and was skipped or
+    /// undone.
     pub(crate) fn is_unmet_request(&self) -> bool {
         let is_request = matches!(self.action, Action::Nudge | Action::ReleaseStatus | Action::RemoveFinalizer);
         self.left.as_ref().is_some_and(Left::is_stalled)

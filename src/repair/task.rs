@@ -1,4 +1,4 @@
-//! A step, with the unmasked data that it takes to execute it.
+//! A step, with the unmasked data that is needed to execute it.
 
 use serde_json::Value;
 
@@ -16,15 +16,15 @@ use crate::schema::equality;
 #[derive(Clone, Debug)]
 pub(crate) struct Task {
     pub step: Step,
-    /// Those that the user was shown.
+    /// The decisions that the user was shown.
     pub decisions: Vec<Decision>,
     /// `None` if the object is missing.
     pub live: Option<Object>,
-    /// The object as this step would leave it. `None` if the step makes it go.
+    /// The object as this step would leave it. `None` if the step deletes the object.
     pub target: Option<Value>,
     pub dry_run: DryRunResult,
     pub resumes: Option<UnfinishedRecreate>,
-    /// Its number in the journal.
+    /// The number of the task's record in the journal.
     pub record: Option<usize>,
 }
 
@@ -59,7 +59,7 @@ impl Task {
         }
     }
 
-    /// Puts what the server has shown into the fix of a finding that this task is about.
+    /// Updates the `fix` of one of this task's findings with what the server has shown.
     pub(crate) fn correct(&self, fix: &mut Fix) {
         match &self.step.outcome {
             Outcome::Undone(_) => *fix = Fix::Refused(Refusal::DidNotHold),
@@ -76,7 +76,7 @@ impl Task {
         self.target.as_ref().unwrap_or_default()
     }
 
-    /// Whether it brings a desired child into line, as opposed to writing the resource or removing something.
+    /// Whether the task repairs a desired child, as opposed to writing the resource or removing something.
     pub(crate) fn is_for_child(&self) -> bool {
         self.step.object != self.step.resource && !self.step.action.is_removal()
     }
@@ -90,7 +90,7 @@ impl Task {
         }
     }
 
-    /// A finding in a later assessment that stands where this task repairs one.
+    /// A finding in a later assessment at the same place as a finding that this task repairs.
     pub(crate) fn returned_in<'a>(&self, later: &'a Assessment) -> Option<&'a Finding> {
         let counts = |finding: &Finding| !matches!(finding.kind, Type::StalePods | Type::Schema);
         later.findings().filter(|finding| counts(finding)).find(|finding| {
@@ -136,7 +136,7 @@ fn is_as_shown(fresh: &Decision, shown: &Decision, written: &[Id]) -> bool {
     let has_no_new_risk = match (fresh.fix.gate(), shown.fix.gate()) {
         (None, _) => true,
         (Some(gate), _) if is_own_doing(&gate.risk) => true,
-        // `--only` has opened it, and only a reason to advise against it is news.
+        // `--only` has opened the gate, so only a new reason to advise against the repair counts as a change.
         (Some(gate), Some(opened)) => {
             gate.field == opened.field
                 && fresh.unadvised.as_ref().is_none_or(|risk| is_own_doing(risk) || fresh.unadvised == shown.unadvised)

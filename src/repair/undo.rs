@@ -39,7 +39,8 @@ pub(crate) struct UndoWrite {
     edits: Vec<Edit>,
     /// Fields that are not put back, each with why.
     pub refused: Vec<(Path, Refusal)>,
-    /// After a delete that orphans, these are deleted one by one: the workload made them, and did not adopt them.
+    /// The dependents that the workload made itself and did not adopt. After a delete that orphans, they are deleted
+    /// one by one.
     pub made: Vec<Object>,
 }
 
@@ -90,7 +91,7 @@ fn put_back(record: &Record, shape: &Shape, live: Object) -> Result<UndoWrite, N
         return Err(NoWrite::Settled(Some(live)));
     }
     allow(Proposal::UndoChange { record, now: &live })?;
-    // Half of a re-create is not worth a deletion.
+    // A re-create that would put back only some of the fields is not worth deleting the object for.
     if let Some((path, refusal)) = refused.first()
         && (edits.is_empty() || record.action == Action::Recreate)
     {
@@ -131,9 +132,9 @@ impl UndoWrite {
         self.edits.iter().map(Edit::path).collect()
     }
 
-    /// Makes a delete orphan its dependents, if it would otherwise take what was there before the repair, or what is
-    /// never deleted. `owned` are the pods, ReplicaSets, revisions and Jobs that it owns, and `stored` any other
-    /// dependents.
+    /// Makes a delete orphan its dependents, if the delete would otherwise remove an object that existed before the
+    /// repair, or a protected object. `owned` are the pods, ReplicaSets, revisions and Jobs that the deleted object
+    /// owns, and `stored` are its other dependents.
     pub(crate) fn spare(&mut self, record: &Record, owned: Vec<Object>, stored: &[Id]) {
         let Write::Delete(live, cascade) = &mut self.write else { return };
         let was_there = |object: &Object| {

@@ -44,7 +44,7 @@ impl Write {
 /// Why, on reading again, no write is to be sent.
 #[derive(Debug)]
 pub(crate) enum NoWrite {
-    /// There is nothing left to do. This is the object, if it exists.
+    /// There is nothing left to do. The variant holds the object, if that exists.
     Settled(Option<Object>),
     Skipped(Reason),
     Unreadable(Unread),

@@ -11,7 +11,7 @@ use crate::object::{Id, Object};
 /// What a source has made of a sample.
 pub(super) struct Description {
     pub content: Value,
-    /// Whether the source knows of values that the content lacks.
+    /// Whether the source knows of values that `content` lacks.
     pub has_gaps: bool,
     pub trust: FieldTrust,
     pub provenance: Provenance,

@@ -13,7 +13,8 @@ use crate::schema::Shapes;
 /// is asked again once the engine has read what was missing. One value serves a whole run, from the scan to the last
 /// write.
 pub(crate) trait Source: Sync {
-    /// `known` is what the sources before this one have said. The answer is merged into that.
+    /// Says what `resource` and its children should be. `known` is what the earlier sources have said, and the answer
+    /// is merged into `known`.
     fn expect(
         &self,
         resource: &Object,
@@ -21,7 +22,7 @@ pub(crate) trait Source: Sync {
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded>;
 
-    /// Whether to ask this source at all. By default it is asked unless nothing would be judged.
+    /// Whether to ask this source at all. By default a source is asked unless nothing would be judged.
     fn is_needed(&self, known: &Expectations) -> bool {
         known.search == Search::Wanted
     }
@@ -32,12 +33,12 @@ pub(crate) trait Source: Sync {
         None
     }
 
-    /// What the user gave this source that is about none of the `selected` resources.
+    /// The files or entries that the user gave this source, and that concern none of the `selected` resources.
     fn unused(&self, _selected: &[&Id]) -> Vec<Unchecked> {
         Vec::new()
     }
 
-    /// Resources that the source believes to exist, each with what to say if it does not.
+    /// Resources that the source believes to exist, each with the message to print if the resource is absent.
     fn known_resources(&self) -> Vec<(Id, Reason)> {
         Vec::new()
     }
@@ -48,7 +49,7 @@ pub(crate) struct SourceContext<'a> {
     pub store: &'a Store,
     pub shapes: &'a Shapes,
     pub people: &'a People,
-    /// Building it lists every kind, so that is put off until a source asks for it.
+    /// The index of children. Building it lists every kind, so it is `None` until a source asks for it.
     pub index: Option<&'a ChildIndex>,
 }
 

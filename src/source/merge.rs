@@ -50,13 +50,13 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     merge_remarks(&mut known.remarks, remarks);
     known.masker.absorb(&masker);
     known.search = known.search.max(search);
-    // A held resource's profile gives no children, and is still what it would be checked with.
+    // A profile gives no children for a held resource, but the resource would still be checked with that profile.
     if !known.restraints.holds.is_empty() && !known.coverage.profiles.is_empty() {
         known.coverage.basis = Basis::Profile;
     }
 }
 
-/// Of two claims about one thing, the more certain stays.
+/// Adds the `later` claims to `known`. Of two claims about the same thing, the more certain claim stays.
 fn merge_claims(known: &mut Vec<Claim>, later: Vec<Claim>) {
     if later.is_empty() {
         return;
@@ -137,7 +137,8 @@ fn merge_child(earlier: &mut ExpectedChild, later: ExpectedChild) {
     earlier.hold = hold;
 }
 
-/// What the operator builds now beats what was once written and what was inferred.
+/// Makes the rebuilt child the first description. A child that the operator has built from the present spec beats a
+/// recorded or inferred child.
 fn put_first(first: &mut ExpectedChild, rebuilt: ExpectedChild) {
     let mut earlier = std::mem::replace(first, rebuilt);
     // Someone may have added limits to a learned profile.

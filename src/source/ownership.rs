@@ -78,7 +78,7 @@ pub(super) fn undescribed(id: &Id) -> ExpectedChild {
     ExpectedChild::new(id.clone(), Value::Null, Extent::Nothing, FieldTrust::all(Trust::Withheld), provenance)
 }
 
-/// What is left of a resource that no longer exists.
+/// The children that a deleted resource has left behind.
 pub(crate) fn remains_of(owner: &Id, index: &ChildIndex, store: &Store) -> Expectations {
     let mut remains = Expectations::default();
     for child in index.linked_to(owner) {

@@ -1,4 +1,4 @@
-//! Holds a resource that is paused, being deleted, or aimed at another cluster, and those that are part of one.
+//! Puts a resource on hold if it is paused, being deleted or aimed at another cluster, or is part of such a resource.
 
 use super::interface::{IndexNeeded, Source, SourceContext};
 use crate::children::links;
@@ -7,7 +7,7 @@ use crate::expected::hold::{self, Hold};
 use crate::object::Object;
 use crate::object::store::Store;
 
-/// Resources are rarely nested more than two deep; this only ends a cycle.
+/// Resources are rarely nested more than two deep; this limit only ends a cycle.
 const MAX_ANCESTORS: usize = 8;
 
 pub(crate) struct PauseSource;

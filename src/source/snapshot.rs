@@ -62,7 +62,7 @@ enum SnapshotReason {
 
 impl Explanation for SnapshotReason {}
 
-/// It has nothing to say unless the user gave a snapshot.
+/// This source says nothing unless the user gave a snapshot.
 pub(crate) struct SnapshotSource(Option<Baseline>);
 
 /// An earlier state of the cluster.
@@ -130,7 +130,7 @@ struct Timeline<'a> {
     sample: Sample,
     resource: &'a Object,
     spec_changes: Vec<SpecChange>,
-    /// Its children then, and now.
+    /// The resource's children in the snapshot. `present` has its live children.
     former: BTreeSet<&'a Id>,
     present: Vec<&'a Id>,
 }
@@ -152,7 +152,7 @@ impl Timeline<'_> {
                 ids.insert(0, child.id());
             }
             let node = binder.child(child, &child.content, Vec::new());
-            // What another child controls, such as a pod of a pod set, follows that child and not the spec.
+            // A grandchild, such as a pod of a pod set, follows the child that controls it and not the spec.
             let is_grandchild = child.is_grandchild(&self.sample.resource);
             let spec = if is_grandchild { &self.sample.resource } else { self.resource };
             if !is_grandchild {
@@ -181,7 +181,7 @@ impl Timeline<'_> {
         answer
     }
 
-    /// The new children that have taken the place of one with a generated name: `web-9x4kq` for `web-7f2bd`.
+    /// The new children that have replaced a child with a generated name: `web-9x4kq` for `web-7f2bd`.
     fn successors(&self, child: &SampleChild) -> Vec<&Id> {
         let Some(stem) = child.generated_stem(&self.sample.resource) else { return Vec::new() };
         let new = self.present.iter().copied().filter(|id| !self.former.contains(id));
@@ -273,7 +273,8 @@ impl Excuses for SnapshotExcuses {
             return self.for_withheld(case, placeholder, writer);
         }
         if equality::same_at(case.shape, path, &then, &normal::live_with_defaults(case.shape, case.live)) {
-            // If its spec field has changed and it has not, that is the very drift that a snapshot is for.
+            // If the spec field has changed and the child's value has not, that is exactly the drift that a snapshot is
+            // for.
             return if case.depends_on_spec() { None } else { Some(Excuse::routine(SnapshotReason::Unchanged)) };
         }
         if case.is_operators_doing() {
@@ -292,7 +293,8 @@ impl Excuses for SnapshotExcuses {
 }
 
 impl SnapshotExcuses {
-    /// A withheld value cannot be compared, but a write to it would show in its writer's entry.
+    /// Judges a withheld value. The value cannot be compared, but a write to it would change its writer's managedFields
+    /// entry.
     fn for_withheld(&self, case: &Case, placeholder: &Value, writer: Writer) -> Option<Excuse> {
         if writer.role == Role::Operator || self.earlier.managed_fields().contains(writer.entry) {
             return Some(Excuse::routine(SnapshotReason::WithheldAndUnwritten));

@@ -15,7 +15,7 @@ use crate::object::store::Store;
 use crate::object::{Id, Object};
 use crate::schema::Shapes;
 
-/// Cheap to clone.
+/// The objects of one twin file. Cloning is cheap.
 #[derive(Clone)]
 pub(crate) struct Twin {
     pub file: String,
@@ -34,13 +34,14 @@ impl Twin {
         self.build.finished != Some(false) && activity::of(copy, || false).shows_no_work()
     }
 
-    /// Every resource in it, sorted.
+    /// Every resource in the twin, sorted.
     pub(crate) fn resources(&self) -> Vec<Object> {
         let ids: BTreeSet<&Id> = self.index.resources().collect();
         ids.into_iter().filter_map(|id| self.store.get(id).found()).collect()
     }
 
-    /// What the operator built for one of them. A plain dump has Secret values, which are withheld here.
+    /// What the operator built for one of the twin's resources. A plain dump has Secret values, which are withheld
+    /// here.
     pub(crate) fn sample(&self, resource: &Object, shapes: &Shapes, live: &Store, people: &People) -> Sample {
         let children = self.read(self.index.children(resource).into_iter().map(|child| child.id.clone()));
         let secrets = self.read(self.index.secrets_of(resource, &children));

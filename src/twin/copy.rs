@@ -28,7 +28,8 @@ const ACCOUNT_ANNOTATION: &str = "kubernetes.io/service-account.name";
 
 /// Makes the copies for one build.
 pub(crate) struct Copier {
-    /// It differs from build to build, so that whatever is made from a placeholder differs too.
+    /// The seed of the placeholders. It differs from build to build, so that whatever is made from a placeholder
+    /// differs too.
     seed: String,
     /// The values that must not leave their cluster, longest first, each with its escaped forms.
     secret: Vec<(String, Option<Regex>)>,
@@ -36,7 +37,7 @@ pub(crate) struct Copier {
     names: HashSet<String>,
 }
 
-/// No password is longer.
+/// A value that is longer than this is no password, and gets no escaped forms.
 const MAX_ESCAPED: usize = 200;
 
 /// Finds a password also where a URL or a quoted string has escaped some of its characters.
@@ -58,7 +59,7 @@ fn escaped_forms_of_char(c: char) -> String {
 }
 
 impl Copier {
-    /// `originals` are all that is copied, and `related` their children and the Secrets that those use.
+    /// `originals` are the objects to copy. `related` are their children, and the Secrets that the children use.
     pub(crate) fn new(seed: &str, originals: &[Object], related: &[Object]) -> Self {
         let mut values = BTreeSet::new();
         let mut words = HashSet::new();
@@ -74,8 +75,8 @@ impl Copier {
                 values.extend(named_credentials(object));
             }
         }
-        // A password that is also a user's name or a part of an image, as `postgres` often is, is replaced only where its
-        // place shows it to be one.
+        // A password that is also a user's name or a part of an image, as `postgres` often is, is replaced only in
+        // fields that are known to hold a password.
         let is_distinctive =
             |value: &String| value.len() >= DISTINCTIVE_LENGTH && !words.contains(value) && !names.contains(value);
         let mut secret: Vec<String> = values.into_iter().filter(is_distinctive).collect();
@@ -84,7 +85,7 @@ impl Copier {
         Self { seed: seed.into(), secret: secret.into_iter().map(with_forms).collect(), names }
     }
 
-    /// It is made from a position and never from the value, which a hash would give away if it were short.
+    /// A placeholder is made from a position and never from the value, since a hash would give a short value away.
     fn placeholder(&self, position: impl std::fmt::Display) -> String {
         format!("twin{}", hex(&Sha256::digest(format!("{}/{position}", self.seed))[..14]))
     }
@@ -185,7 +186,8 @@ impl Copier {
     }
 }
 
-/// A mask also takes a value's quotes and the comma after it, without which a file would no longer parse.
+/// Puts `placeholder` wherever `masked` hides a part of `text`. A mask also hides a value's quotes and the comma after
+/// it. Those are kept, or the file would no longer parse.
 fn with_placeholder(text: &str, masked: &str, placeholder: &str) -> String {
     if text.lines().count() != masked.lines().count() {
         return masked.replace(MASK, placeholder);
@@ -204,7 +206,7 @@ fn line_with_placeholder(line: &str, masked: &str, placeholder: &str) -> String 
     format!("{start}{opening}{placeholder}{closing}{}", end.replace(MASK, placeholder))
 }
 
-/// The credentials that an object holds in the clear. Another field may repeat one under a name that does not tell.
+/// The credentials that an object holds in the clear. Another field may repeat such a credential under a harmless name.
 fn named_credentials(object: &Object) -> Vec<String> {
     let masked = Masker::default().show(object.id(), &Path::default(), object);
     let mut found = Vec::new();

@@ -9,7 +9,7 @@ use crate::infer::sample::is_short_lived;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
 
-/// Their children, and the children of those that are custom resources. Each comes once.
+/// The resources' children, and the children of each child that is a custom resource. Each object comes once.
 pub(crate) fn descendants(resources: &[Object], index: &ChildIndex, store: &Store) -> Vec<Object> {
     let mut found = resources.to_vec();
     let mut next = 0;
@@ -25,7 +25,7 @@ pub(crate) fn descendants(resources: &[Object], index: &ChildIndex, store: &Stor
     found.split_off(resources.len())
 }
 
-/// The originals that have no counterpart among the objects that were `built`. Those that come and go do not count.
+/// The originals that have no counterpart among the objects that were `built`. Short-lived objects do not count.
 pub(crate) fn not_built<'a>(originals: &'a [Object], built: &[Object], resource: &Object) -> Vec<&'a Id> {
     originals
         .iter()

@@ -29,7 +29,7 @@ impl std::error::Error for Unsafe {}
 
 pub(crate) struct Gathered {
     pub inputs: Vec<Object>,
-    /// Those in which the operator will put children.
+    /// The namespaces in which the operator will put children.
     pub namespaces: BTreeSet<String>,
     pub warnings: Vec<String>,
     pub refusal: Option<Unsafe>,
@@ -55,7 +55,7 @@ impl Gathered {
             refusal: hazards::external_child(&family, descendants)
                 .map(|child| Unsafe::ExternalChild(child.id().clone())),
         };
-        // One that is selected along with others may only configure them, and is then judged as an input is.
+        // A resource that is selected along with others may only configure them, and is then judged as an input.
         let is_only_input =
             selected.len() > 1 && store.get(resource.id()).found().is_some_and(|live| hazards::is_only_read(&live));
         if !is_only_input && !has_workload(resource, &holders, index, store) {
@@ -86,7 +86,7 @@ impl Gathered {
     }
 }
 
-/// How many other resources of its kind are asked for evidence about one that is only in a file.
+/// For a resource that is only in a file, how many live resources of its kind are examined in its place.
 const MAX_SIBLINGS: usize = 10;
 
 /// A cluster-scoped resource says in its spec where its children go.

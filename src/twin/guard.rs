@@ -1,13 +1,13 @@
-//! What keeps a twin's pods from running. One that ran could write to the original's backups.
+//! What keeps a twin's pods from running. A pod that ran could write to the original's backups.
 
 use serde_json::{Value, json};
 
 use crate::object::Json;
 
-/// Of the policy, its binding and the ledger.
+/// The name of the policy, its binding and the ledger.
 pub(crate) const NAME: &str = "kubectl-drift-twin";
 
-/// On each object that exists only for the sake of twins.
+/// The label on each object that exists only for the sake of twins.
 pub(crate) const LABEL: &str = "kubectl-drift/twin";
 
 pub(crate) const POLICY_VERSION: &str = "admissionregistration.k8s.io/v1";
@@ -35,7 +35,7 @@ pub(crate) fn policy() -> [Value; 2] {
     )
 }
 
-/// With the original's labels, by which an operator may choose where to work.
+/// A namespace with the original's labels, by which an operator may choose where to work.
 pub(crate) fn namespace(name: &str, labels: &Value) -> Value {
     let mut metadata = metadata(name);
     for (key, value) in labels.entries() {

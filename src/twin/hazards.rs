@@ -16,7 +16,8 @@ pub(crate) enum Hazard {
     Claims(Id),
 }
 
-/// `family` is what the operator has made for the original. A resource that is only in a file has none.
+/// The hazards of copying `resource`. `family` is what the operator has made for the original, and is empty for a
+/// resource that is only in a file.
 pub(crate) fn of(resource: &Object, family: &[Object]) -> Vec<Hazard> {
     let id = resource.id();
     let mut found = Vec::new();
@@ -45,7 +46,7 @@ pub(crate) fn runs_on_cluster(family: &[Object]) -> bool {
     })
 }
 
-/// Whether no operator has done more than read it: it has no finalizer, and its status has no text, such as an id.
+/// Whether operators have only read the resource: it has no finalizer, and its status has no text, such as an id.
 pub(crate) fn is_only_read(resource: &Object) -> bool {
     resource.finalizers().is_empty() && resource["status"].scalars().iter().all(|value| value.text().is_empty())
 }

@@ -20,7 +20,7 @@ use crate::object::{Id, Json, Object};
 /// Built-in kinds that a spec names by their name alone.
 pub(crate) const NAMED_KINDS: [&str; 3] = ["ConfigMap", "Secret", "ServiceAccount"];
 
-/// The cluster puts these into every namespace.
+/// The cluster puts objects with these names into every namespace.
 const ALWAYS_THERE: [&str; 3] = ["default", "kube-root-ca.crt", "openshift-service-ca.crt"];
 
 /// The part of an API group that one project's kinds and labels share: `strimzi.io` for `kafka.strimzi.io`.
@@ -36,7 +36,7 @@ pub(crate) fn is_operators_key(key: &str, resource: &Id) -> bool {
     key.split_once('/').is_some_and(|(prefix, _)| domain(prefix) == domain(resource.group()))
 }
 
-/// The resource's inputs, and theirs.
+/// The resource's inputs, and their inputs in turn.
 pub(crate) fn of(resource: &Object, index: &ChildIndex, store: &Store, people: &People) -> Vec<Object> {
     let mut found = vec![resource.clone()];
     let mut next = 0;
@@ -57,13 +57,14 @@ pub(crate) fn of(resource: &Object, index: &ChildIndex, store: &Store, people: &
     found.split_off(1)
 }
 
-/// The twin's operator makes such an object anew.
+/// Whether the operator made `object` for the resource. The twin's operator makes such an object anew.
 fn is_made_for(object: &Object, resource: &Object, index: &ChildIndex, people: &People) -> bool {
     let is_linked = index.children(resource).iter().any(|child| child.id == *object.id());
     is_linked && !is_input(object, resource, Operator::find(object, resource, object).as_ref(), people)
 }
 
-/// A task such as a restore would be carried out again.
+/// Whether `kind` is a custom kind of the resource's own operator. A task such as a restore does not count, since a
+/// copy of it would be carried out again.
 fn is_related(kind: &Kind, resource: &Id) -> bool {
     let id = Id::new(&kind.api_version, &kind.kind, "", "");
     let is_task = tasks::is_one_off(&id) || tasks::may_be_one_off(&id);
@@ -78,9 +79,9 @@ fn is_named_kind(kind: &Kind) -> bool {
 struct Mention<'a> {
     name: &'a str,
     namespace: &'a str,
-    /// Empty if it is not said.
+    /// The kind that the spec gives beside the name, or empty.
     kind: &'a str,
-    /// The keys that lead to it, run together in lower case.
+    /// The keys that lead to the word, run together in lower case.
     place: String,
 }
 
@@ -125,7 +126,7 @@ fn named_by(holder: &Object, store: &Store) -> BTreeSet<Id> {
             if kind.namespaced && namespace.is_empty() {
                 continue;
             }
-            // Most words are no names, and a list of metadata shows that with no request for each.
+            // Most words are not names of objects, and one list of metadata shows that without a request for each word.
             let mut candidates = store.metadata_of(kind, namespace, mention.name).into_iter().flatten();
             ids.extend(candidates.find(|object| object.name() == mention.name).map(|object| object.id().clone()));
         }
@@ -138,8 +139,8 @@ pub(crate) fn is_named(input: &Object, holders: &[Object], store: &Store) -> boo
     holders.iter().any(|holder| holder.id().is_custom() && named_by(holder, store).contains(input.id()))
 }
 
-/// The operator's other resources in these namespaces that have no children. They may feed this one without naming it,
-/// as the flows of a logging system do.
+/// The operator's other resources in these namespaces that have no children. They may feed `resource` without naming
+/// it, as the flows of a logging system do.
 pub(crate) fn feeders(
     resource: &Object,
     namespaces: &BTreeSet<String>,
@@ -163,7 +164,7 @@ pub(crate) fn names_by_label(object: &Object, name: &str, resource: &Id) -> bool
     object.labels().entries().any(|(key, value)| value == name && is_operators_key(key, resource))
 }
 
-/// What names the holder in one of the operator's own labels, or is named so by it.
+/// The objects that name `holder` in one of the operator's own labels, or that `holder` names in such a label.
 fn tied_by_label(holder: &Object, store: &Store, people: &People) -> Vec<Id> {
     let id = holder.id();
     let mut ids = Vec::new();

@@ -10,7 +10,7 @@ use crate::schema::equality;
 pub(super) fn by_rule(trial: &Trial) -> Option<Excuse> {
     let Case { difference, inputs, live, .. } = trial.case;
     let rules = &trial.subject.rules;
-    // A rule for one value is tried on a hand edit later, once its finding has the best desired value.
+    // A rule that accepts one value is applied to a hand edit later, once the finding has its best desired value.
     let is_plain_edit = trial.kind == DriftKind::Edited || trial.is_guess_at_hand_edit();
     let for_value = if is_plain_edit {
         None
@@ -29,8 +29,8 @@ pub(super) fn by_admission(trial: &Trial) -> Option<Excuse> {
     is_rewritten.then(|| Excuse::notable(NotDrift::RewrittenByAdmission))
 }
 
-/// For a rule that points inside a value that differs as a whole, such as `tolerations[key=spot]`. A repair keeps the
-/// live parts that the rule covers.
+/// Applies a rule that points inside a value which differs as a whole, such as `tolerations[key=spot]`. A repair keeps
+/// the live parts that the rule covers.
 pub(super) fn in_part_by_rule(trial: &Trial) -> Option<Excuse> {
     let Case { difference, live, shape, .. } = trial.case;
     let (target, rule) = trial.subject.rules.with_ignored_parts(live.id(), shape, difference, &trial.both_sides)?;

@@ -11,8 +11,8 @@ use crate::expected::excuse::{Case, Excuse};
 use crate::object::Json;
 use crate::schema::{ListKind, Shape, equality, normal};
 
-/// Whether the live list is the desired one and more. Among words only what comes last leaves the rest as it was:
-/// `[app, --debug]` extends `[app]`, and `[wrapper, app]` does not.
+/// Whether the live list is the desired list with more items. In an ordered list of words, the new items must come
+/// last: `[app, --debug]` extends `[app]`, and `[wrapper, app]` does not.
 pub(super) fn is_appended_to(shape: &Shape, desired: &Value, live: &Value) -> bool {
     let with_defaults = normal::with_defaults(shape, desired);
     let wanted = with_defaults.items();
@@ -35,7 +35,7 @@ fn is_zero(value: &Value) -> bool {
     value.is_blank() || *value == false || *value == 0
 }
 
-/// As where a profile gives `data: {password: ""}` for a password that the operator makes up.
+/// Whether the operator generated this Secret value, as where a profile gives `data: {password: ""}`.
 fn is_generated_secret(case: &Case) -> bool {
     let difference = case.difference;
     case.live.id().is(&["Secret"])

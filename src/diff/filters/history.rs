@@ -1,4 +1,4 @@
-//! Children that are history are not held to the present spec.
+//! A child that is kept as an older version is not compared with the present spec.
 //!
 //! Example: during a canary, the stable ReplicaSet rightly keeps the image that the spec no longer names.
 

@@ -4,15 +4,15 @@ use super::trial::Trial;
 use super::{accepted, harmless, history, mutators, scaling, source, spelling, withheld, writers};
 use crate::expected::excuse::Excuse;
 
-/// The first filter to say that a difference is not drift ends the matter, and `show -v` prints its reason. A doubt
-/// does not end it: the difference is a suspicion, unless a later filter dismisses it.
+/// The first filter to say that a difference is not drift decides, and `show -v` prints its reason. If a filter only
+/// doubts the difference, it is a suspicion, unless a later filter dismisses it.
 pub(in crate::diff) const FILTERS: &[fn(&Trial) -> Option<Excuse>] = &[
     // The two values mean the same, or are not to be compared.
     source::supplied_by_person,
     source::sure_of_part,
     spelling::same_meaning,
     source::dismissed_by_source,
-    // Another program is meant to write there.
+    // Another program is meant to write the field.
     scaling::by_autoscaler,
     harmless::has_no_effect,
     writers::completed_by_controller,
@@ -25,7 +25,7 @@ pub(in crate::diff) const FILTERS: &[fn(&Trial) -> Option<Excuse>] = &[
     source::perhaps_replaced_by_person,
     source::doubted_by_source,
     history::superseded,
-    // Someone has accepted it, or a repair would come to nothing.
+    // Someone has accepted the difference, or a repair would have no effect.
     accepted::by_rule,
     accepted::by_admission,
     accepted::in_part_by_rule,

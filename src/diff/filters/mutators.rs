@@ -1,5 +1,6 @@
-//! A mutating webhook or policy leaves no trace: what it writes is recorded as the operator's. So a value in an object
-//! that one of them matches is only suspected, until a dry run has shown what becomes of the desired value.
+//! A mutating webhook or policy leaves no trace: its writes are recorded as the operator's. So a difference in an
+//! object that a webhook or policy matches is only suspected, until a dry run has shown what becomes of the desired
+//! value.
 //!
 //! Example: the operator sends `shop:1`, and a webhook stores `mirror.example/shop:1`.
 
@@ -23,7 +24,7 @@ const GROUP: &str = "admissionregistration.k8s.io";
 pub(super) fn perhaps_rewritten(trial: &Trial) -> Option<Excuse> {
     let case = &trial.case;
     let context = trial.subject.context;
-    // A source that goes by this cluster's past has the values as admission left them.
+    // A source that was recorded on this cluster already has the values as admission left them.
     let is_open = !trial.is_doubted
         && trial.grounds.level().knows_present_spec()
         && matches!(case.role(), None | Some(Role::Operator))
@@ -37,7 +38,8 @@ pub(super) fn perhaps_rewritten(trial: &Trial) -> Option<Excuse> {
     Some(Excuse::NeedsDryRun(Doubt::MayBeRewritten(mutator.within("")).into()))
 }
 
-/// Whether an image has another tag, and the spec has asked for this one since the operator last wrote the child.
+/// Whether the live image has another tag than the desired image, and the spec has changed since the operator last
+/// wrote the field.
 fn is_older_release(case: &Case) -> bool {
     let Case { difference, live, resource, .. } = case;
     let tag =
@@ -80,7 +82,8 @@ fn is_bound(policy: &Object, object: &Object, store: &Store) -> bool {
     })
 }
 
-/// `selectors` holds the object's and the namespace's. A CEL condition is taken to be met.
+/// Whether a webhook or policy applies to `object`. `selectors` holds its object selector and its namespace selector. A
+/// CEL condition is assumed to be met.
 fn matches(rules: &Value, selectors: &Value, object: &Object, store: &Store) -> bool {
     let id = object.id();
     let Some(kind) = store.catalog.in_group(id.group(), &id.kind) else { return false };

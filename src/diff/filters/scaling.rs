@@ -24,7 +24,7 @@ fn scales(autoscaler: &Object, id: &Id) -> bool {
 pub(super) fn by_autoscaler(trial: &Trial) -> Option<Excuse> {
     let case = &trial.case;
     let context = trial.subject.context;
-    // A custom kind may keep its replicas anywhere, but only they can be written through the scale subresource.
+    // A custom kind may keep its replicas in any field, but the scale subresource can write no other field.
     let scaler =
         case.writer.filter(|writer| writer.entry.subresource == "scale").map(|writer| writer.entry.manager.clone());
     if matches!(case.role(), Some(Role::Person | Role::Operator)) || (scaler.is_none() && !case.is_replicas()) {

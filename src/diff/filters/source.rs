@@ -1,4 +1,4 @@
-//! Where the source of a claim may be wrong.
+//! Filters for the cases in which the source of a claim may be wrong.
 
 use super::reasons::{Doubt, NotDrift};
 use super::trial::Trial;
@@ -26,7 +26,7 @@ pub(super) fn supplied_by_person(trial: &Trial) -> Option<Excuse> {
     is_dismissed.then(|| Excuse::not_drift(Significance::Immaterial, NotDrift::Supplied))
 }
 
-/// The spec does not ask for the object, so a person may as well have replaced the operator's with their own.
+/// If the spec does not ask for the object, a person may have replaced the operator's object with their own.
 pub(super) fn perhaps_replaced_by_person(trial: &Trial) -> Option<Excuse> {
     if !is_supplied(trial) {
         None
@@ -69,7 +69,7 @@ pub(super) fn tied_to_wrong_field(trial: &Trial) -> Option<Excuse> {
     Some(Excuse::suspected(Doubt::OtherField(field)))
 }
 
-/// A guess knows no better than a controller that wrote the field.
+/// Applies the source's own doubt. A guess is also doubted if another controller wrote the field.
 pub(super) fn doubted_by_source(trial: &Trial) -> Option<Excuse> {
     if trial.is_doubted || trial.is_guess_at_hand_edit() {
         return None;

@@ -26,7 +26,8 @@ fn is_same_duration(a: &str, b: &str) -> bool {
     (a.ends_with('s') || b.ends_with('s')) && parse(a).is_some() && parse(a) == parse(b)
 }
 
-/// Other formats can pass for YAML, so the key must say that it is YAML, or the text must be JSON.
+/// Parses text as YAML or JSON. Other formats can pass for YAML, so YAML is tried only if `key` ends in `.yaml` or
+/// `.yml`.
 fn documents(key: &str, text: &str) -> Option<Vec<Value>> {
     let documents = if key.ends_with(".yaml") || key.ends_with(".yml") {
         syntax::documents(&Text { name: key.into(), text: text.into() }).ok()?

@@ -17,7 +17,7 @@ pub(in crate::diff) struct Trial<'a> {
     pub grounds: &'a Grounds,
     /// How sure the claim's source is.
     pub claimed: &'a Certainty,
-    /// Whether an earlier filter has doubted it.
+    /// Whether an earlier filter has doubted the claim.
     pub is_doubted: bool,
     pub child: &'a Compared,
     pub subject: &'a Subject<'a>,
@@ -26,8 +26,8 @@ pub(in crate::diff) struct Trial<'a> {
 }
 
 impl Trial<'_> {
-    /// Whether a person wrote the live value, and no description gives the desired one. The edit is then reported by itself,
-    /// and the guess says what it could be put back to.
+    /// Whether a person wrote the live value, and no description gives the desired value. The hand edit is then
+    /// reported by itself, and the guess only says which value could be put back.
     pub(in crate::diff) fn is_guess_at_hand_edit(&self) -> bool {
         self.grounds.extent == Extent::Nothing && self.case.role() == Some(Role::Person)
     }

@@ -14,13 +14,13 @@ fn is_masked_by_snapshot(case: &Case) -> bool {
     placeholders.into_iter().all(|text| text.contains(MASK) && !text.contains(HIDDEN))
 }
 
-/// Whether the live value is a placeholder, or the desired one was made from a resource with withheld values and holds
-/// one.
+/// Whether the live value is a placeholder, or the desired value holds a placeholder from a resource with withheld
+/// values.
 fn is_withheld_in_files(case: &Case) -> bool {
     let live = case.difference.live.as_ref().unwrap_or_default();
     let desired = case.difference.desired.as_ref().unwrap_or_default();
-    // What is left of a text from which only a password was taken can still show a difference.
-    // Another tool's redaction may have taken anything.
+    // If only a password was masked in a text, the rest of the text can still show a difference. Another tool's
+    // redaction may have removed anything.
     let is_told_apart = case.live.withheld().is_placeholder(live.text())
         && live.text().contains(MASK)
         && !live.text().contains(HIDDEN)

@@ -31,7 +31,7 @@ pub(super) fn completed_by_controller(trial: &Trial) -> Option<Excuse> {
     }
     let manager = entry.manager.clone();
     let desired = difference.desired.as_ref().unwrap_or_default();
-    // As where a CA injector fills `caBundle: ""`.
+    // For example, a CA injector fills in `caBundle: ""`.
     if desired.is_blank() {
         Some(Excuse::routine(NotDrift::PlaceholderFilled(manager)))
     } else if !harmless::is_appended_to(case.shape.at(&difference.path), desired, difference.live.as_ref()?) {
@@ -43,7 +43,7 @@ pub(super) fn completed_by_controller(trial: &Trial) -> Option<Excuse> {
     }
 }
 
-/// The live object has a field that the desired one lacks, and no person added it.
+/// Judges a live field that the desired object lacks, and that no person added.
 pub(super) fn added_by_program(trial: &Trial) -> Option<Excuse> {
     let case = &trial.case;
     if case.difference.mismatch != Mismatch::Extra || case.role() == Some(Role::Person) || trial.is_doubted {
@@ -79,7 +79,7 @@ fn added_by_operator(case: &Case) -> Option<Excuse> {
     (is_empty_struct && case.shape.type_name().is_empty()).then(|| Excuse::routine(NotDrift::EmptyStruct))
 }
 
-/// The server is newer than the tables of this release, and may have defaults that they lack.
+/// Judges a field that may be a new default, on a server that is newer than this program's tables of built-in kinds.
 pub(super) fn defaulted_by_newer_server(trial: &Trial) -> Option<Excuse> {
     let case = &trial.case;
     if trial.is_doubted {

@@ -130,7 +130,7 @@ impl Engine<'_> {
         Ok(None)
     }
 
-    /// `why` is why the server will not make the change in place.
+    /// Tries a re-create in place of a patch. `why` is the reason that the server will not make the change in place.
     async fn dry_run_instead_recreate(
         &self,
         task: &mut Task,

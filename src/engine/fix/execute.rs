@@ -1,4 +1,4 @@
-//! Executes a plan. Resources that disturb no pods go side by side, and the others one after another.
+//! Executes a plan. Resources whose repairs disturb no pods are written concurrently, and the others one after another.
 
 use std::path::Path;
 use std::rc::Rc;
@@ -60,7 +60,7 @@ struct Run<'a> {
     wait: Option<Duration>,
 }
 
-/// When several resources would replace their pods, one goes first.
+/// When several resources would replace their pods, one resource goes first. This is the state of its rollout.
 enum FirstRollout {
     NotYet,
     /// These tasks of this resource have given workloads new pods.
@@ -70,7 +70,7 @@ enum FirstRollout {
 }
 
 impl FirstRollout {
-    /// After one resource's tasks have been executed.
+    /// The state after the tasks of the resource `id` have been executed.
     fn after(self, id: &Id, tasks: &[Task]) -> Self {
         if tasks
             .iter()
@@ -128,7 +128,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    /// One for each planned task that writes something which can be undone. The task is given its number.
+    /// A journal record for each planned task whose write can be undone. Each such task is given its record's number.
     fn records(&self, plan: &mut Plan) -> Vec<Record> {
         let mut records = Vec::new();
         for (id, tasks) in &mut plan.resources {
@@ -261,7 +261,7 @@ impl Engine<'_> {
         errors
     }
 
-    /// The resource and its children as they are now, if it is still the one that was planned for.
+    /// The resource and its children as they are now, if the resource is still the one that was planned for.
     pub(super) async fn reread(&self, planned: &Checked) -> Result<Rc<Assessment>, NoWrite> {
         let fresh = self.scanner.reread(planned.resource.id()).await.map_err(NoWrite::Unreadable)?;
         recheck::same_resource(planned, fresh.map(Rc::new))

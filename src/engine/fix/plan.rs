@@ -58,7 +58,7 @@ impl Plan {
         }
     }
 
-    /// Lets the report say what the server has shown, where the tables had guessed otherwise.
+    /// Updates the report's decisions where the server has contradicted what the built-in tables predicted.
     pub(super) fn correct_decisions(&mut self) {
         for assessment in &mut self.scan.assessments {
             let Ok(position) = self.resources.binary_search_by(|(id, _)| id.cmp(assessment.id())) else { continue };
@@ -81,13 +81,14 @@ impl Engine<'_> {
         journals: &Path,
     ) -> Result<Plan> {
         let mut scan = self.scanner.scan(&mut self.scanner.empty_store(), selection).await?;
-        // A report of all namespaces may have seen a child, or siblings that bear a finding out, which this scan has not.
+        // A report on all namespaces may have seen a child, or siblings that confirm a finding, which this scan has not
+        // seen.
         if has_idle_only(&scan, flags, &self.cluster.catalog) && !selection.namespace.is_empty() {
             let mut everywhere = selection.clone();
             everywhere.searches_everywhere = true;
             scan = self.scanner.scan(&mut self.scanner.empty_store(), &everywhere).await?;
         }
-        // A flag that names something which no selected resource has is a slip, and must not pass for success.
+        // A flag that names something which no selected resource has is a mistake, and must not pass for success.
         if scan.errors.is_empty() {
             check_only(&scan, flags, &self.cluster.catalog)?;
             check_managers(&scan, flags)?;
@@ -146,7 +147,8 @@ impl Engine<'_> {
         tasks
     }
 
-    /// Lets each drifted resource's last spec change get as old as its wait, since the operator may yet follow it.
+    /// Waits until each drifted resource's last spec change is as old as that resource's wait, since the operator may
+    /// yet follow the change.
     async fn let_operator_react(&self, scan: &mut Scan, wait: Option<Duration>) {
         let mut ids = BTreeSet::new();
         let mut pause = Duration::ZERO;
@@ -176,8 +178,8 @@ fn age_of_spec(assessment: &Assessment) -> Option<Duration> {
     Some(time::since(changed, Timestamp::now()).saturating_sub(Duration::from_secs(1)))
 }
 
-/// Whether some `--only` names no finding, where a wider search could change that. A child that has been found needs
-/// none unless a field is named, so a command that is run again sees what it saw the first time.
+/// Whether some `--only` names no finding, and a wider search could change that. A child that has been found needs no
+/// wider search unless a field is named, so a repeated command sees what it saw the first time.
 fn has_idle_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> bool {
     let findings = || scan.assessments.iter().flat_map(Assessment::findings);
     scan.assessments.iter().any(|assessment| !assessment.checked.has_written_profile)

@@ -1,4 +1,4 @@
-//! A repair has succeeded when the pods run what was asked for. This finds those that do not yet.
+//! A repair has succeeded when the pods run what was asked for. This module finds the pods that do not yet.
 
 use super::plan::Plan;
 use crate::engine::state::Engine;
@@ -11,7 +11,7 @@ use crate::repair::task::Task;
 use crate::schema::pod_spec;
 
 impl Engine<'_> {
-    /// The plan's scan must be from after the writes.
+    /// Notes on each step what its pods have yet to do. The plan's scan must be from after the writes.
     pub(super) async fn note_what_is_left(&self, plan: &mut Plan) {
         for (id, tasks) in &mut plan.resources {
             for task in tasks.iter_mut().filter(|task| task.step.outcome.is_done() && replaces_pods(task)) {

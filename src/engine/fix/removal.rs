@@ -1,4 +1,4 @@
-//! Tries and executes the steps that make an object go: a prune, and the removal of a finalizer.
+//! Tries and executes the steps that delete an object: a prune, and the removal of a finalizer.
 
 use std::time::Duration;
 

@@ -156,7 +156,8 @@ impl Engine<'_> {
         self.on_fresh(resource, async |now| self.cluster.patch_to(now, &change(now), Mode::Real).await).await
     }
 
-    /// A nudge for findings waits until they have gone. One for none waits for any write to the status or a child.
+    /// Waits for the operator to react to a nudge. A nudge that has findings waits until they have gone. A nudge
+    /// without findings waits for any write to the status or to a child.
     async fn await_reaction(&self, task: &Task, before: &Assessment, wait: Duration) -> OnResource {
         let has_reacted = async || match self.scanner.reread(before.id()).await {
             Ok(Some(now)) if task.decisions.is_empty() => has_moved(&before.checked, &now.checked),

@@ -38,7 +38,7 @@ enum Undoer {
 }
 
 impl Engine<'_> {
-    /// Leaves the plan's scan as things stand afterwards.
+    /// Watches the repaired resources, and updates the plan's scan to their final state.
     pub(super) async fn watch(&self, plan: &mut Plan) {
         let ids: BTreeSet<Id> = plan.resources.iter().map(|(id, _)| id.clone()).collect();
         let mut limit = Duration::ZERO;

@@ -24,13 +24,13 @@ use crate::twin::stand_in::{self, Pretence};
 
 const PAUSE: Duration = Duration::from_millis(400);
 
-/// How long nothing must happen: once every child that was looked for is there, while some are not, and while none is.
+/// How long the operator must be quiet: once every expected child exists, while only some exist, and while none exists.
 /// Operators have been seen to rest for 3 s between two writes, and for 15 s between two phases.
 const QUIET_WHEN_COMPLETE: Duration = Duration::from_secs(5);
 const QUIET_WHEN_PARTIAL: Duration = Duration::from_secs(20);
 const QUIET_WHEN_EMPTY: Duration = Duration::from_secs(45);
 
-/// With Secret values withheld.
+/// The result of one build, with Secret values withheld.
 pub(super) struct Build {
     /// The resources and their inputs.
     pub copies: Vec<Object>,
@@ -111,7 +111,8 @@ impl Session<'_> {
         last_change.elapsed() >= QUIET_WHEN_COMPLETE.min(self.engine.timeout / 2)
     }
 
-    /// A write that fails is tried again in the next round, if it is still needed then.
+    /// Plays the kubelet for one round. A write that fails is tried again in the next round, if it is still needed
+    /// then.
     async fn stand_in(&self, own: &[Object], first_seen: &mut HashMap<String, Instant>) {
         let cluster = self.engine.cluster;
         for (api_version, kind) in
@@ -144,7 +145,7 @@ impl Session<'_> {
             let Some(stored) = self.engine.cluster.get(&id).await? else {
                 bail!("something on {} has deleted the twin's {id}", self.engine.cluster.context)
             };
-            // An operator or a webhook may have added to the spec, and the twin is still of the one that was sent.
+            // An operator or a webhook may have added to the spec, but the twin must record the spec that was sent.
             let mut json = stored.json().clone();
             if id.is_custom() && !plan.from_file.contains(&id) && !copy["spec"].is_null() {
                 json["spec"] = copy["spec"].clone();
@@ -163,7 +164,8 @@ impl Session<'_> {
     }
 }
 
-/// What changes when the operator writes more than a status. `None` for what is renewed all the time.
+/// A text that changes when the operator writes more than the object's status. `None` for kinds that are renewed all
+/// the time.
 fn version_of(object: &Object) -> Option<String> {
     let version = match object.generation() {
         _ if object.id().is(&["Lease", "Endpoints", "EndpointSlice"]) => return None,

@@ -20,7 +20,7 @@ const PAUSE: Duration = Duration::from_millis(400);
 /// How long a controller gets to take its finalizer off a built-in object.
 const GRACE: Duration = Duration::from_secs(15);
 
-/// However short `--timeout` is.
+/// The least time that a clean-up gets, however short `--timeout` is.
 const LEAST_PATIENCE: Duration = Duration::from_secs(60);
 
 const MAX_NAMED: usize = 10;
@@ -29,13 +29,13 @@ const RACES: usize = 5;
 
 #[derive(Default)]
 struct Progress {
-    /// By uid.
+    /// When each object was first seen terminating, by uid.
     terminating_since: HashMap<String, Instant>,
     last_failure: HashMap<String, Failure>,
 }
 
 impl Session<'_> {
-    /// Ctrl-C does not stop this. The error names what is left.
+    /// Removes the twin's objects. Ctrl-C does not stop the clean-up. The error names what is left.
     pub(super) async fn clean(&self) -> Result<()> {
         let start = Instant::now();
         let mut progress = Progress::default();
@@ -126,7 +126,8 @@ impl Session<'_> {
         Ok(self.engine.cluster.merge(object, "", patch).await?.object)
     }
 
-    /// The delete holds only for the very version that has no finalizer.
+    /// Removes the object's finalizers and deletes it. The delete is guarded by the resourceVersion that has no
+    /// finalizer.
     async fn delete_unfinalized(&self, object: &Object) -> Result<(), Failure> {
         let mut result = Ok(());
         for _ in 0..RACES {
@@ -163,7 +164,7 @@ impl Session<'_> {
         Ok(())
     }
 
-    /// What the operator made meanwhile, with nothing to show that it was for the twin.
+    /// Names the objects that the operator made during the run, and that nothing shows to belong to the twin.
     fn name_strays(&self, objects: &[Object]) {
         let ledger = self.ledger.borrow();
         for object in objects

@@ -26,7 +26,7 @@ impl Session<'_> {
         }
         for (name, labels) in namespaces {
             self.create(&guard::namespace(name, labels)).await?;
-            // Without it, the probe would be refused before it reached the guard.
+            // Without this ServiceAccount, the probe pod would be refused before it reached the guard.
             self.create(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": name}})).await?;
         }
         let mut places: Vec<&str> = namespaces.keys().map(String::as_str).collect();
@@ -57,7 +57,7 @@ impl Session<'_> {
         [created, bound].into_iter().all(|answer| answer.is_err_and(|failure| failure.is_by_policy(guard::NAME)))
     }
 
-    /// Lets pods run again, and gives up the cluster. Nothing of the twin may be left.
+    /// Lets pods run again, and unlocks the cluster. Nothing of the twin may be left when this is called.
     pub(super) async fn release(&self) -> Result<()> {
         let mut ids: Vec<Id> = guard::policy().iter().rev().map(Id::of).collect();
         ids.push(ledger::id());

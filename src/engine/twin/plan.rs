@@ -18,7 +18,7 @@ use crate::twin::{family, inputs};
 
 pub(crate) enum Wanted {
     Selected(Selection),
-    /// Resources from a file, perhaps with their inputs. `namespace` is for those that name none.
+    /// Resources from a file, perhaps with their inputs. `namespace` is for the objects that name no namespace.
     FromFile {
         objects: Vec<Value>,
         namespace: String,
@@ -33,7 +33,7 @@ pub(crate) struct TwinPlan {
     pub children: Vec<Object>,
     /// The Secrets that the children's pods use. They are not copied, and their values must stay behind too.
     pub used_secrets: Vec<Object>,
-    /// Each with the original's labels.
+    /// The namespaces to create, each with the labels of the original namespace.
     pub namespaces: BTreeMap<String, Value>,
     /// The objects that came from a file, and so lack the server's defaults.
     pub from_file: BTreeSet<Id>,
@@ -42,7 +42,7 @@ pub(crate) struct TwinPlan {
 }
 
 impl TwinPlan {
-    /// In the order in which they are created.
+    /// The objects to copy, in the order in which the copies are created.
     pub(crate) fn originals(&self) -> Vec<Object> {
         let mut all: Vec<Object> = self.inputs.iter().chain(&self.resources).cloned().collect();
         all.sort_by_key(|object| object.id().is_custom());

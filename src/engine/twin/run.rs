@@ -16,7 +16,7 @@ use crate::twin::{family, stability};
 
 pub(crate) struct Built {
     pub file: Snapshot,
-    /// What the user should know of it.
+    /// What the user should know about the twin.
     pub remarks: Vec<String>,
     pub warnings: Vec<String>,
 }
@@ -133,7 +133,7 @@ fn twins_of<'a>(plan: &'a TwinPlan, copies: &'a [Object]) -> impl Iterator<Item 
     copies.iter().filter(|copy| plan.resources.iter().any(|resource| resource.id() == copy.id()))
 }
 
-/// Its phases, and the conditions that say how well it is.
+/// Describes the twin's status by its phases, and by the conditions that speak of its health.
 fn status_of(twin: &Object) -> String {
     let mut parts: Vec<String> =
         health::phases(twin).into_iter().map(|(field, phase)| format!("{} is {phase}", field.last_field())).collect();

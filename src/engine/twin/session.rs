@@ -21,7 +21,7 @@ const HEARTBEAT: Duration = Duration::from_secs(1);
 const SILENCE: Duration = Duration::from_secs(8);
 
 pub(super) struct Session<'a> {
-    /// Its cluster is the scratch cluster.
+    /// The engine, whose cluster is the scratch cluster.
     pub engine: &'a Engine<'a>,
     pub ledger: RefCell<Ledger>,
     pub record: Object,
@@ -37,7 +37,7 @@ pub(super) struct Survey {
 
 pub(super) enum Lock<'a> {
     Fresh(Session<'a>),
-    /// With the ledger of a run that did not finish.
+    /// A session that has taken over the ledger of a run that did not finish.
     Abandoned(Session<'a>),
 }
 
@@ -88,7 +88,8 @@ impl<'a> Session<'a> {
         }))
     }
 
-    /// Shows other runs that this one is alive for as long as `work` takes. If one takes over all the same, `work` stops.
+    /// Shows other runs that this run is alive for as long as `work` takes. If another run takes over all the same,
+    /// `work` stops.
     pub(crate) async fn while_holding<T>(&self, work: impl Future<Output = T>) -> Result<T> {
         let heartbeat = async {
             loop {
@@ -123,18 +124,18 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Also brings the ledger up to date.
+    /// Lists the metadata of every object on the cluster, and brings the ledger up to date.
     pub(crate) async fn survey(&self) -> Survey {
         let scanner = self.engine.scanner;
         let mut survey = scanner.answer(&mut scanner.empty_store(), list_all).await;
         self.read_writers(&mut survey).await;
-        // The next run can work most of this out again, so a failure to store it stops nothing.
+        // The next run can work most of the ledger out again, so a failure to store the ledger stops nothing.
         drop(self.note(|ledger| ledger.learn(&survey.objects)).await);
         survey
     }
 
     /// A list of metadata leaves out who wrote a part of a built-in object, such as a Job that the operator's own
-    /// Deployment owns. Those that are new and not known to be the twin's are read whole.
+    /// Deployment owns. So the objects that are new, and not known to be the twin's, are read whole.
     async fn read_writers(&self, survey: &mut Survey) {
         for object in &mut survey.objects {
             let is_unknown = object.managed_fields().is_empty()
@@ -150,7 +151,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    /// Those of the objects that are the twin's.
+    /// The `objects` that belong to the twin.
     pub(crate) fn own(&self, objects: &[Object]) -> Vec<Object> {
         let ledger = self.ledger.borrow();
         objects.iter().filter(|object| ledger.has(object)).cloned().collect()

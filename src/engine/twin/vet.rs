@@ -51,7 +51,8 @@ pub(crate) async fn cluster(live: &Cluster, scratch: &Cluster) -> Result<()> {
     Ok(())
 }
 
-/// Refuses a plan that cannot be carried out there. Takes out the inputs that it has already, and adds warnings.
+/// Refuses a plan that cannot be carried out on the scratch cluster. Drops the inputs that the scratch cluster already
+/// has, and adds warnings.
 pub(crate) async fn plan(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster) -> Result<()> {
     kinds(plan, live, scratch).await?;
     let name = &scratch.context;

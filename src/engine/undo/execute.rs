@@ -75,7 +75,7 @@ impl Engine<'_> {
                 tasks[index].step.outcome = outcome;
                 errors.extend(later_error);
             }
-            // Until its pods are back too, a record can be undone again.
+            // Until the workload's pods are put back too, its record can be undone again.
             let awaits_restart = tasks.get(index + 1).is_some_and(|next| next.step.action == Action::RestartPods);
             let was_put_back = tasks[index].step.action != Action::RestartPods
                 || tasks[..index].last().is_some_and(UndoTask::is_complete);

@@ -41,7 +41,7 @@ enum UndoProblem {
 
 impl Explanation for UndoProblem {}
 
-/// What to do about pods that would keep the repair's template. It is `--restart-pods` that evicts them.
+/// What an undo does about pods that would keep the repair's template. `--restart-pods` evicts them.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum RepairedPods {
     Leave,
@@ -61,11 +61,11 @@ pub(crate) struct UndoTask {
     pub record: Record,
     pub shape: Arc<Shape>,
     pub masker: Masker,
-    /// What the user was shown. A restart has none.
+    /// The write that the user was shown. A restart has none.
     pub shown: Option<UndoWrite>,
     /// The pods that a restart evicts.
     pub pods: Vec<Object>,
-    /// Its number in the undo's own journal.
+    /// The number of the task's record in the undo's own journal.
     pub(super) own_record: Option<usize>,
 }
 
@@ -140,7 +140,8 @@ impl Engine<'_> {
         self.scanner.reset_index(reach);
         let mut store = self.scanner.empty_store();
         self.scanner.index(&mut store).await;
-        // What the resources of a kind have in common is read once here, and not by each plan that starts before it is known.
+        // What the resources of a kind have in common is read once here. Otherwise each of the concurrent plans would
+        // read it.
         let one_of_each: BTreeMap<(&str, &str), &Id> =
             resources.iter().map(|id| ((id.group(), id.kind.as_str()), id)).collect();
         if one_of_each.len() < resources.len() {
@@ -220,7 +221,7 @@ impl Engine<'_> {
         tasks
     }
 
-    /// Reads all that the policy needs to know, and asks it.
+    /// Reads all that the repair policy needs to know, and asks the policy for the write that reverses `record`.
     pub(super) async fn draft_undo(&self, record: &Record, shape: &Shape, fresh: &Fresh) -> Result<UndoWrite, NoWrite> {
         let unreadable = |failure: Failure| NoWrite::Unreadable(failure.into_unread());
         let hold = hold_on(record, fresh)?;

@@ -1,5 +1,5 @@
-//! Whether a report may suggest the command for a repair. People paste one without reading, so a write that is allowed
-//! with `--only` is not thereby advised.
+//! Whether a report may suggest the command for a repair. People paste a command without reading, so a write that is
+//! allowed with `--only` is not always advised.
 
 use super::evidence::{self, Culprit};
 use super::fix::{Fix, Repair, Risk};
@@ -39,7 +39,7 @@ pub(super) fn why_not_suggest(finding: &Finding, fix: &Fix, checked: &Checked) -
     idle::other_rollout(child, checked).filter(|risk| replaces_pods(finding) && !is_being_repaired(risk, checked))
 }
 
-/// Whether the write may be the wrong one, or lends rights, so that someone must type it who has read why.
+/// Whether the write may be wrong, or grants rights, so that the user must read the reason and type the command.
 fn needs_reading(risk: &Risk, is_declared: bool) -> bool {
     match risk {
         Risk::RemovesMembers => !is_declared,

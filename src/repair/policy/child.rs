@@ -47,7 +47,7 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
 pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
     let expected = &child.expected;
     let path = &difference.path;
-    // With all of its drift repaired, since one field's harm can depend on another's value.
+    // The target has all of the child's drift repaired, since one field's harm can depend on another field's value.
     let live = child.live_json();
     let target = child.target();
     let grounds = child.grounds_at(path);
@@ -121,7 +121,7 @@ pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
     Some(edit(finding, &drift.difference, &child, checked))
 }
 
-/// For a hand edit of a field that no source describes. It always needs `--only`.
+/// Decides on reverting a hand edit of a field that no source describes. Such a repair always needs `--only`.
 pub(crate) fn put_back(
     finding: &Finding,
     difference: &Difference,
@@ -158,7 +158,7 @@ pub(crate) fn put_back(
     Fix::new(Repair::InPlace, refusal, Some(Gate::new(child.id(), path, rights.unwrap_or(risk))))
 }
 
-/// For pods that differ from a template that is itself right, at `path` in that template.
+/// Decides on restarting pods that differ from a correct template. `path` is the field in that template.
 pub(crate) fn restart(path: &Path, child: &Compared, checked: &Checked) -> Fix {
     let expected = &child.expected;
     if child.limit_at(path, &[child.live_json()]).permission == Permission::Nudge {
@@ -205,8 +205,8 @@ fn why_not_create(expected: &ExpectedChild, trust: Trust) -> Option<Refusal> {
     }
 }
 
-/// `password: ""` stands for a value that the operator generates. An empty value is taken for a real one only beside
-/// others, and where the source asks for the Secret to be created.
+/// Whether the Secret has a value such as `password: ""`, which stands for a value that the operator generates. An
+/// empty value counts as real only if the Secret has other values, and the source has an `on_missing` rule.
 fn has_placeholder(secret: &ExpectedChild) -> bool {
     let content = normal::content(&secret.object);
     let values: Vec<&Value> = content["data"].entries().map(|(_, value)| value).collect();

@@ -39,7 +39,7 @@ pub(crate) enum Proposal<'a> {
         object: &'a Id,
         checked: &'a Checked,
     },
-    /// Reversing a write at all. `now` is the object as it is, and `hold` is on its resource or from its source.
+    /// Reversing a write at all. `now` is the object as it is, and `hold` is a hold on the object or on its resource.
     Undo {
         record: &'a Record,
         now: Option<&'a Object>,
@@ -50,7 +50,7 @@ pub(crate) enum Proposal<'a> {
         record: &'a Record,
         now: &'a Object,
     },
-    /// Putting one of them back, which would turn `now` into `target`.
+    /// Putting one changed field back, which would turn `now` into `target`.
     UndoField {
         record: &'a Record,
         now: &'a Object,
@@ -103,7 +103,8 @@ pub(crate) fn decide(proposal: Proposal) -> Fix {
     Fix::new(repair, refusal, None)
 }
 
-/// Any write ends the acceptance of a secret value, even one by `fix` to another field.
+/// Requires `--only` for a secret value that may have been accepted. Any write to the object ends such an acceptance,
+/// even a write by `fix` to another field.
 fn unless_accepted(finding: &Finding, fix: Fix) -> Fix {
     match fix {
         Fix::Automatic(repair) if finding.may_be_accepted => Fix::OptIn(

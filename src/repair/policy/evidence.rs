@@ -32,11 +32,11 @@ pub(super) fn culprit(drift: &Drift, child: &Compared) -> Culprit {
     match drift.cause {
         Cause::ChangedByHand(_) | Cause::AddedByHand(_) | Cause::WrittenByHand(_) => Culprit::Person,
         Cause::NotFollowed | Cause::OperatorDiffers(_) => Culprit::Operator,
-        // A fresh build may have what this operator, with its settings, never wrote.
+        // A twin may have a field that the live operator, with its own settings, never wrote.
         Cause::Absent if !drift.grounds.level().shows_removals() => Culprit::Operator,
-        // A removal records no writer, so it may be that of any controller that writes to the child.
+        // A removal records no writer, so any controller that writes to the child may have removed the field.
         Cause::Absent if has_other_writer && drift.inputs.is_empty() => Culprit::Other,
-        // What the spec asks for, the operator may simply not have written yet.
+        // A field that comes from the spec may be absent just because the operator has not written it yet.
         Cause::Absent if drift.inputs.is_empty() => Culprit::Person,
         Cause::Absent => Culprit::Operator,
         Cause::ChangedByController(_) | Cause::AddedByUnknown(_) | Cause::Reordered | Cause::Unattributed => {
@@ -57,7 +57,8 @@ pub(crate) fn refusal(drift: &Drift, child: &Compared) -> Option<Refusal> {
     (grounds.extent != Extent::Whole && loses_part(drift)).then_some(Refusal::ValueWithheld(grounds.provenance.noun))
 }
 
-/// A source that leaves out some fields may lack an item's very point, such as its password.
+/// Whether the repair would drop part of a list item. A source that leaves out some fields may lack the part that
+/// matters, such as a password.
 fn loses_part(drift: &Drift) -> bool {
     let difference = &drift.difference;
     let live = difference.live.as_ref().unwrap_or_default();
@@ -150,18 +151,20 @@ pub(super) fn why_not_guess(difference: &Difference, from: &[Path], checked: &Ch
     (!is_from_spec || !fits || is_text).then_some(Refusal::GuessNotWhole)
 }
 
-/// A controller that owns part of what the repair would replace or remove, as inside an item that a person added.
+/// A controller that owns part of what the repair would replace or remove, such as a field inside an item that a person
+/// added.
 fn controller_in_the_way(drift: &Drift, child: &Compared) -> Option<String> {
     let is_controllers =
         |path: &Path| child.fields.by_controllers.iter().find(|entry| entry.owns(path, child.live_json()));
     let mut edits = drift.difference.edits.iter().filter(|edit| !edit.is_reordering());
-    // An item cannot lose its name and stay.
+    // A list item cannot stay without its name, so an edit of the name affects the whole item.
     let reach =
         |path: &Path| if path.last_field() == "name" && path.parent().is_item() { path.parent() } else { path.clone() };
     edits.find_map(|edit| is_controllers(&reach(edit.path()))).map(|entry| entry.manager.clone())
 }
 
-/// As `shop:2@sha256:ab` for `shop:1@sha256:ab`: the digest wins over the tag, so the old image would go on running.
+/// Whether the desired image has a new tag and the old digest, as `shop:2@sha256:ab` after `shop:1@sha256:ab`. The
+/// digest wins over the tag, so the old image would go on running.
 fn keeps_old_digest(drift: &Drift, checked: &Checked) -> bool {
     let is_pinned = |value: &Value| value.text().contains("sha256:");
     let mut inputs = drift.inputs.iter().filter_map(|input| input.get(&checked.resource));

@@ -11,9 +11,9 @@ use crate::object::{Explanation, Id, Path, Reason};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Fix {
-    /// It needs no `--only`. Some repairs still have a flag of their own, such as `--prune`.
+    /// The repair needs no `--only`. Some repairs still have a flag of their own, such as `--prune`.
     Automatic(Repair),
-    /// Only when `--only` names it.
+    /// The repair is made only when `--only` names it.
     OptIn(Repair, Gate),
     Refused(Refusal),
 }
@@ -26,13 +26,13 @@ pub(crate) enum Repair {
     RestartPods,
     Nudge,
     Prune,
-    /// With the manager to release.
+    /// Holds the name of the manager to release.
     ReleaseStatus(String),
-    /// With those that may be removed.
+    /// Holds the finalizers that may be removed.
     RemoveFinalizers(Vec<String>),
 }
 
-/// What `--only` must name, and why. It prints as the value of that flag.
+/// What `--only` must name, and why. A gate prints as the value of that flag.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Gate {
     pub object: Id,
@@ -123,7 +123,7 @@ pub(crate) enum Refusal {
     #[display("its template is right, so see why its new pods do not become ready")]
     RolloutMustBeUnblocked,
 
-    // The source forbids it.
+    // The source forbids the write.
     #[display("{_0}")]
     Stated(Reason),
     #[display("{_0}")]
@@ -236,7 +236,7 @@ pub(crate) enum Refusal {
     #[display("the repair was cut short, so it is not known who created this object")]
     CreatorUnknown,
 
-    // It is allowed, and a report must not suggest it.
+    // The write is allowed, but a report must not suggest it.
     #[display("{_0}")]
     NotAdvised(Risk),
 
@@ -285,7 +285,7 @@ impl Fix {
         }
     }
 
-    /// For when a dry run has shown that the server will not make the change in place.
+    /// Turns the repair into a re-create, once a dry run has shown that the server will not make the change in place.
     pub(crate) fn needs_recreate(&mut self) {
         if let Self::Automatic(repair) | Self::OptIn(repair, _) = self {
             *repair = Repair::Recreate;
@@ -310,7 +310,7 @@ impl Risk {
         matches!(self, Self::RightsFromCluster(_) | Self::RightsFromResource)
     }
 
-    /// The other child whose state is the risk, where a write to that child can bring the risk about.
+    /// The other child whose rollout is the risk. A write to that child can start such a rollout.
     pub(crate) fn other_child(&self) -> Option<&Id> {
         match self {
             Self::RolloutUnfinished(id) | Self::StagedRollout(id) => Some(id),

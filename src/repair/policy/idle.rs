@@ -1,5 +1,5 @@
-//! An operator that is holding a change back does so for a reason. So what it wrote is overwritten only where it is
-//! seen to be idle.
+//! An operator that is holding a change back does so for a reason. So the operator's values are overwritten only when
+//! the operator is seen to be idle.
 
 use super::fix::Risk;
 use crate::check::checked::Checked;
@@ -16,14 +16,14 @@ pub(super) fn sign_of_work(drift: &Drift, child: &Compared, checked: &Checked) -
         Activity::Unclear(path) => return Some(Risk::StatusUnclear(path.clone())),
         Activity::Idle | Activity::Silent => {}
     }
-    // The last two come last, since a repair's own earlier writes may have brought them about.
+    // The two rollout checks come last, since the repair's own earlier writes may have started those rollouts.
     refused_update(child, checked)
         .or_else(|| own_rollout(child))
         .or_else(|| other_rollout(child, checked))
         .or_else(|| staged_rollout(drift, child, checked))
 }
 
-/// What keeps a plain `fix` off, though nothing shows that the operator is at work.
+/// Why the repair needs `--only`, though nothing shows that the operator is at work.
 pub(super) fn lack_of_evidence(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
     if checked.activity == Activity::Silent {
         return Some(Risk::StatusSilent);
@@ -33,7 +33,7 @@ pub(super) fn lack_of_evidence(drift: &Drift, child: &Compared, checked: &Checke
     Some(Risk::SeveralWorkloads(other.id().within(checked.resource.namespace())))
 }
 
-/// An operator stops at the first write that the server refuses, so all its other work waits behind that.
+/// An operator stops at the first write that the server refuses, so all its other work waits behind that write.
 fn refused_update(child: &Compared, checked: &Checked) -> Option<Risk> {
     for other in &checked.children {
         let suspected = other.fields.suspected.iter().map(|(drift, _)| drift);
@@ -52,7 +52,7 @@ fn refused_update(child: &Compared, checked: &Checked) -> Option<Risk> {
     None
 }
 
-/// A workload with no ready pod has none to lose.
+/// The risk that the child's own rollout is unfinished or partitioned.
 fn own_rollout(child: &Compared) -> Option<Risk> {
     let live = child.live.as_ref().filter(|live| workload::rollout(live).is_some())?;
     if workload::partition(live) > 0 {

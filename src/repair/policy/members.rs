@@ -9,7 +9,7 @@ fn first_ordinal(set: &Value) -> i64 {
     set["spec"]["ordinals"]["start"].int()
 }
 
-/// The ordinal after its last member's.
+/// The ordinal after that of the StatefulSet's last member.
 fn end_ordinal(set: &Value) -> i64 {
     first_ordinal(set).saturating_add(workload::replicas(set))
 }
@@ -19,7 +19,7 @@ pub(crate) fn deletes_claims_when_scaled(object: &Value) -> bool {
         && object["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"] == "Delete"
 }
 
-/// Whether going from one state to the other ends a member.
+/// Whether changing a StatefulSet from `live` to `target` removes a member.
 pub(crate) fn loses_members(live: &Value, target: &Value) -> bool {
     Id::of(live).is(&["StatefulSet"])
         && (workload::replicas(target) < workload::replicas(live)
@@ -46,8 +46,8 @@ pub(crate) fn claims_are_deleted_by(path: &Path, live: &Value, target: &Value) -
     is_removed_by(path, live, target) && (deletes_claims_when_scaled(live) || deletes_claims_when_scaled(target))
 }
 
-/// A new StatefulSet adopts the pods that an old one left, and removes those beyond its replicas: `db-2`, if it has
-/// two.
+/// Whether a new StatefulSet would remove a pod that it adopts from the old one. With two replicas, it would remove
+/// `db-2`.
 pub(crate) fn would_remove_adopted(set: &Value, pods: &[Object]) -> bool {
     let mut ordinals = pods.iter().filter_map(|pod| pod.name().rsplit('-').next()?.parse::<i64>().ok());
     Id::of(set).is(&["StatefulSet"]) && ordinals.any(|ordinal| ordinal >= end_ordinal(set))

@@ -1,4 +1,4 @@
-//! Making an object go: pruning it, or taking off a finalizer.
+//! Deleting an object: pruning it, or removing a finalizer.
 
 use super::fix::{Fix, Gate, Refusal, Repair, Risk};
 use super::{child, resource, rights};
@@ -29,7 +29,7 @@ pub(crate) fn prune_orphan(live: &Object, evidence: OrphanEvidence, checked: &Ch
     }
 }
 
-/// `refusal` and `risk` are those that come from its source.
+/// Decides on deleting `live`. `refusal` and `risk` are the objections that come from the object's source.
 fn prune(live: &Object, refusal: Option<Refusal>, risk: Option<Risk>) -> Fix {
     let id = live.id();
     let refusal = if is_protected(id) {
@@ -47,7 +47,7 @@ pub(crate) fn why_not_cascade(dependent: &Id) -> Option<Refusal> {
     is_protected(dependent).then(|| Refusal::ProtectedDependent(dependent.clone()))
 }
 
-/// It is refused only if none of its finalizers may be removed.
+/// Decides on removing finalizers. The repair is refused only if none of the object's finalizers may be removed.
 pub(crate) fn remove_finalizers(live: &Object, checked: &Checked) -> Fix {
     let mut removable = Vec::new();
     let mut refusals = Vec::new();
@@ -82,7 +82,8 @@ pub(crate) fn why_not_remove(finalizer: &str, object: &Id) -> Option<Refusal> {
     }
 }
 
-/// As `kubernetes.io/pvc-protection` and `snapshot.storage.kubernetes.io/volumesnapshot-bound-protection` do.
+/// Whether the finalizer guards storage, as `kubernetes.io/pvc-protection` and
+/// `snapshot.storage.kubernetes.io/volumesnapshot-bound-protection` do.
 fn protects_storage(finalizer: &str) -> bool {
     let domain = finalizer.split('/').next().unwrap_or_default();
     domain.ends_with("kubernetes.io")

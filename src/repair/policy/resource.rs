@@ -15,7 +15,8 @@ pub(crate) fn why_not_write(write: ResourceWrite, checked: &Checked) -> Option<R
     checked.hold().cloned().map(Refusal::Held).or_else(|| forbidden(write, checked))
 }
 
-/// For a stale condition. `current_conditions` are the others that its owners have, and that are not stale.
+/// Decides on releasing a stale condition. `current_conditions` are the conditions of the same owners that are not
+/// stale.
 pub(crate) fn release(owners: &[Entry], current_conditions: &[String], checked: &Checked) -> Fix {
     let owner = match owners {
         [] => return Fix::Refused(Refusal::NoManager),

@@ -37,14 +37,14 @@ fn is_about_rights(child: &ExpectedChild) -> bool {
         || (id.is(&["Secret"]) && child.object["type"] == "kubernetes.io/service-account-token")
 }
 
-/// For creating an object whose pods would run with more than the default rights.
+/// The risk of creating an object whose pods would run with more than the default rights.
 pub(crate) fn risk_of_pods(grounds: &Grounds, object: &Value) -> Option<Risk> {
     let has_rights = has_field(&object["spec"], &reaches_host) || has_field(&object["spec"], &picks_account);
     if has_rights { risk_of_author(grounds) } else { None }
 }
 
-/// A record may give a pod no rights, and may add no container or volume to a pod that has them. It may take back
-/// what a person added, and what they changed in a pod that cannot reach the host.
+/// A record may not give a pod rights, nor add a container or volume to a pod that has rights. A record may remove what
+/// a person added, and may revert a person's change in a pod that cannot reach the host.
 pub(crate) fn risk_of_edit(child: &Id, grounds: &Grounds, difference: &Difference, target: &Value) -> Option<Risk> {
     let path = &difference.path;
     let desired = difference.desired.as_ref()?;
@@ -92,7 +92,8 @@ pub(crate) fn risk_of_place(object: &Id, resource: &Id) -> Option<Risk> {
     (!resource.namespace.is_empty() && object.namespace != resource.namespace).then_some(Risk::OtherNamespace)
 }
 
-/// Example: a RoleBinding whose `roleRef.name` is `${spec.role}`.
+/// Whether the resource's fields choose which rights the child grants. Example: a RoleBinding whose `roleRef.name` is
+/// `${spec.role}`.
 fn rights_come_from_resource(child: &ExpectedChild, origin: &Origin) -> bool {
     let inputs = |field: &str| origin.inputs_at(&Path::dotted(field));
     // The resource's own name is chosen freely too, and `cluster-admin` is a name.

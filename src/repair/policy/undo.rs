@@ -25,10 +25,10 @@ pub(crate) fn why_not_undo(record: &Record, now: Option<&Object>, hold: Option<&
         return Some(Refusal::HeldSinceRepair(hold.clone()));
     }
     match (record.action, now) {
-        // It is to be created again, or is already back.
+        // The undo creates the object again, or the object is already back.
         (Action::Delete, _) => None,
         (Action::Recreate, None) if record.written_uid().is_none() => None,
-        // It is to be deleted, and has gone or is going.
+        // The undo would delete the object, which is already gone or terminating.
         (Action::Create, _) if now.is_none_or(Object::is_terminating) => None,
         (_, None) => Some(Refusal::DeletedSinceRepair),
         (_, Some(now)) => hold::on_object(now).map(Refusal::HeldSinceRepair),

@@ -70,7 +70,7 @@ impl ChildTemplate {
         }
     }
 
-    /// One child for each object that matches, or one that is missing if none does.
+    /// One child for each object that matches `selector`, or one missing child if no object matches.
     fn found_by_labels(
         &self,
         scope: &mut Scope,
@@ -105,7 +105,7 @@ impl ChildTemplate {
         child
     }
 
-    /// A child that is not wanted, if its name can be told without the fields that would want it.
+    /// The name of a child whose `when` is false, if the name can be rendered without the spec fields that are unset.
     fn name_only(&self, scope: &mut Scope) -> Option<ExpectedChild> {
         if self.selector.is_some() {
             return None;
@@ -122,7 +122,7 @@ impl ChildTemplate {
         self.with_hold(scope, child).ok()
     }
 
-    /// Adds what depends on the live object.
+    /// Adds the parts of the child that depend on the live object: its lost data keys and its hold.
     fn beside_live(&self, scope: &mut Scope, mut child: ExpectedChild) -> Result<ExpectedChild, Stop> {
         if !self.data_keys.is_empty()
             && let Some(live) = scope.store.get(&child.id).found()
@@ -140,15 +140,15 @@ impl ChildTemplate {
         if let Some(live) = &live {
             scope.set("live", live);
         }
-        // A hold that looks at the live child cannot apply to one that is missing.
+        // A hold that looks at the live child cannot apply to a missing child.
         let applies = |hold: &&WhenReason| live.is_some() || !(hold.when.uses("live") || hold.reason.uses("live"));
         child.hold = scope.first_reason(self.holds.iter().filter(applies))?.map(|reason| Hold::Stated(reason.into()));
         Ok(child)
     }
 }
 
-/// A key that the live object has can have any value. One that it lacks is expected with a placeholder, which is never
-/// written.
+/// Expects a placeholder for each of the `keys` that the live object lacks. The placeholder is never written. A key
+/// that the live object has may have any value.
 fn expect_lost_keys(child: &mut ExpectedChild, keys: &[Path], live: &Object) {
     let described = normal::content(&child.object);
     let lost = keys.iter().filter(|key| key.get(live).is_none() && key.get(&described).is_none());

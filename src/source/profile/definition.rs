@@ -36,7 +36,7 @@ pub(crate) struct Profile {
 #[derive(Debug)]
 pub(crate) enum Accuracy {
     Exact,
-    /// `exact: false`: it may be older than the operator.
+    /// `exact: false`: the profile may be older than the operator.
     Inexact,
     Learned(Samples),
 }
@@ -78,7 +78,7 @@ pub(crate) struct ChildTemplate {
     pub when: Option<Template>,
     pub for_each: Option<Template>,
     pub selector: Option<Template>,
-    /// Each is `data.KEY`, which must be there with any value.
+    /// Paths of the form `data.KEY`. The child must have each key, with any value.
     pub data_keys: Vec<Path>,
     pub holds: Vec<WhenReason>,
     pub warning: Option<Template>,
@@ -91,11 +91,11 @@ pub(crate) struct ChildTemplate {
 #[derive(Debug)]
 pub(crate) struct ResourceTemplates {
     pub status: Option<Template>,
-    /// Here the reason is for when the condition is false.
+    /// Unlike the other reasons, this reason is given while its condition is false.
     pub observed: Option<WhenReason>,
     pub stale_conditions: Vec<(String, WhenReason)>,
     pub outdated_crd: Vec<(Path, WhenReason)>,
-    /// No kind of write means all of them.
+    /// Rules that forbid a kind of write to the resource. `None` forbids every kind.
     pub forbid: Vec<(Option<ResourceWrite>, WhenReason)>,
     pub notes: Vec<WhenReason>,
 }

@@ -28,7 +28,7 @@ impl Excuses for InexactExcuses {
     }
 }
 
-/// For a value that depends on no spec field.
+/// Why the operator may be right and the profile out of date, about a value that depends on no spec field.
 pub(crate) fn operator_may_know_better(case: &Case) -> Option<ProfileMayBeOlder> {
     if case.is_operators_doing() {
         Some(ProfileMayBeOlder::WrittenByOperator)

@@ -48,10 +48,10 @@ enum LearnedDoubt {
 
 impl Explanation for LearnedDoubt {}
 
-/// Which resources the profile was learned from, as against the one that it is applied to.
+/// How the resources that the profile was learned from relate to the resource being checked.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum LearnedFrom {
-    /// Its children may have parts that this one's rightly lack.
+    /// One other resource, whose children may have parts that this resource's children rightly lack.
     OneOther,
     SeveralOthers,
     IncludeThis,
@@ -60,7 +60,8 @@ enum LearnedFrom {
 #[derive(Debug)]
 pub(crate) struct LearnedExcuses {
     samples: LearnedFrom,
-    /// A workload is there whatever the spec leaves out, and so is most of what has the resource's own name.
+    /// Whether the child exists whatever the spec leaves out. That holds for a workload, and for most children that
+    /// have the resource's own name.
     is_essential: bool,
     data_keys: Vec<Path>,
 }
@@ -89,7 +90,8 @@ impl Excuses for LearnedExcuses {
         Some(target.into())
     }
 
-    /// Example: a metrics Service that was learned from `spec.metrics.port`, for a resource with no `spec.metrics`.
+    /// Excuses a missing child if the spec uses none of its inputs. Example: a metrics Service that was learned from
+    /// `spec.metrics.port`, for a resource with no `spec.metrics`.
     fn absence(&self, resource: &Object, inputs: &[Path]) -> Option<Reason> {
         let inputs: Vec<&Path> = inputs.iter().filter(|input| input.is_under("spec")).collect();
         let are_all_unused = inputs.iter().all(|input| is_input_unused(input, resource, self.is_essential));
@@ -103,7 +105,8 @@ impl Excuses for LearnedExcuses {
         if is_replaced || (self.samples != LearnedFrom::IncludeThis && !others.is_empty()) {
             return Some(LearnedDoubt::MayHaveOtherName.into());
         }
-        // Operators make these only for some sizes and settings, as a disruption budget only for several replicas.
+        // Operators make these kinds only for some sizes and settings. A disruption budget, for example, needs several
+        // replicas.
         let is_optional = child.is(&["PodDisruptionBudget", "HorizontalPodAutoscaler", "Ingress", "NetworkPolicy"])
             || child.is_custom();
         (self.samples == LearnedFrom::OneOther && is_optional).then(|| LearnedDoubt::MayBeOptional.into())
@@ -142,7 +145,7 @@ impl LearnedExcuses {
         if case.difference.live.is_none() && self.data_keys.iter().any(|key| key.starts_with(&case.difference.path)) {
             return Some(Excuse::suspected(LearnedDoubt::KeyMayBeOptional));
         }
-        // As a claim's `volumeName`, or a default that admission fills in.
+        // A field may have no owner, as with a claim's `volumeName`, or a default that admission fills in.
         let is_unowned =
             case.writers.are_recorded() && case.writer.is_none() && case.difference.path.last_field() != "replicas";
         if case.difference.mismatch == Mismatch::Value && is_unowned && !is_removed {
@@ -155,7 +158,7 @@ impl LearnedExcuses {
         let is_new_field = case.difference.mismatch == Mismatch::Extra && !case.difference.extends_desired;
         match (case.role(), self.doubt(case)) {
             (Some(Role::Person), doubt) if doubt.is_some() || is_new_field => Some(Excuse::ValueUnknown),
-            // The spec field may be one that was taken away, and that the operator has left on the child.
+            // The value may come from a spec field that was removed, and the operator may have left it on the child.
             (_, Some(doubt))
                 if spec_edits::has_been_edited(case.resource) && !matches!(doubt, LearnedDoubt::ValueExtended) =>
             {
@@ -183,7 +186,7 @@ impl LearnedExcuses {
         if difference.mismatch == Mismatch::Value && is_unset {
             return Some(LearnedDoubt::FieldUnset);
         }
-        // As where `spec.memory` is `large`, and the field takes a quantity.
+        // For example, `spec.memory` is `large`, and the child's field takes a quantity.
         let shape = case.shape.at(&difference.path);
         if difference.desired.as_ref().is_some_and(|desired| !validate::faults(shape, desired).is_empty()) {
             return Some(LearnedDoubt::UnsuitableValue);
@@ -208,8 +211,8 @@ fn count_of_maps(list: Option<&Value>) -> Option<usize> {
     items.iter().all(Value::is_object).then_some(items.len())
 }
 
-/// Whether the operator's text holds each field that it depends on, with something added: `15.2.1-ubi9` for the version
-/// `15.2.1`. Another version that only starts or ends alike, such as `15.2.10` or `15.2.1.3`, does not hold it.
+/// Whether the operator's text contains the value of each input, with something added: `15.2.1-ubi9` for the version
+/// `15.2.1`. A version that only starts or ends alike, such as `15.2.10` or `15.2.1.3`, does not count.
 fn is_extended_by_operator(case: &Case) -> bool {
     let live = case.difference.live.as_ref().map_or("", Json::text);
     let is_held =

@@ -115,7 +115,8 @@ fn accuracy(reader: &Reader, profile: &Located) -> Result<Accuracy> {
     })
 }
 
-/// `let` and `read`, in the order of the file. Each may use those above it, so there can be no cycle.
+/// Parses `let` and `read`, in the order of the file. A binding may use only the bindings above it, so there can be no
+/// cycle.
 fn bindings(reader: &mut Reader, profile: &Located) -> Result<Vec<(String, Binding)>> {
     let mut bindings = Vec::new();
     for section in reader

@@ -14,12 +14,13 @@ use crate::files::nodes::NodeReader;
 use crate::object::Path;
 use crate::object::text::{self, excerpt};
 
-/// Keeps a map only under a condition.
+/// The key that keeps its map only while a condition is true.
 const WHEN: &str = "$when";
 
 pub(crate) struct Reader<'a> {
     pub nodes: NodeReader<'a>,
-    /// The variables in scope, each with the resource's fields that it depends on. `None` is a part of the resource.
+    /// The variables in scope, each with the resource's fields that it depends on. `None` marks a variable that is
+    /// itself a part of the resource.
     pub variables: HashMap<String, Option<Vec<Path>>>,
 }
 

@@ -94,7 +94,7 @@ impl ResourceTemplates {
         if let Some(WhenReason { when, reason }) = &self.observed
             && matches!(answer.resource.observed, Observed::UseGeneration)
         {
-            // If it cannot be evaluated, the general check that it replaces must not run either.
+            // If `observed` cannot be evaluated, the general check that it replaces must not run either.
             answer.resource.observed = Observed::Yes;
             if !scope.condition(when)? {
                 answer.resource.observed = Observed::No(scope.remark(reason)?.into());

@@ -8,7 +8,8 @@ use crate::object::{Object, Path};
 
 #[derive(Debug)]
 pub(crate) struct Samples {
-    /// `learnedFrom`. Each is `NAMESPACE/NAME`, or a bare name, which stands for that name in any namespace.
+    /// The resources in `learnedFrom`. Each is `NAMESPACE/NAME`, or a bare name, which stands for that name in any
+    /// namespace.
     pub names: Vec<String>,
     /// `untied`: the spec fields that no child was seen to take, each with a fingerprint of every value that it had.
     pub untied: BTreeMap<Path, Vec<String>>,
@@ -30,7 +31,7 @@ impl Samples {
             |path: &Path, value| self.untied.get(path).is_some_and(|seen| seen.contains(&untied::fingerprint(value)));
         let mut paths: Vec<Path> =
             fields.iter().filter(|(path, value)| !is_as_learned(path, value)).map(|(path, _)| path.clone()).collect();
-        // With several samples, a field may be one that this resource never had.
+        // With several samples, an untied field may come from another resource, so its absence here is no change.
         if self.names.len() == 1 && self.include(resource) {
             paths.extend(self.untied.keys().filter(|path| path.get(resource).is_none()).cloned());
         }

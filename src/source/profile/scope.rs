@@ -96,8 +96,8 @@ impl<'a> Scope<'a> {
         self.bound.insert(name.into());
     }
 
-    /// Variables are bound from left to right until there is an answer. One that cannot be had matters only if
-    /// evaluation reaches it: `false && pods.size() > 0` needs no pods.
+    /// Runs `job` on an expression, binding its variables from left to right until there is an answer. A variable that
+    /// cannot be read matters only if evaluation reaches it: `false && pods.size() > 0` needs no pods.
     fn run<T>(
         &mut self,
         template: &Template,
@@ -158,7 +158,7 @@ impl<'a> Scope<'a> {
         if self.condition(&rule.when)? { self.remark(&rule.reason).map(Some) } else { Ok(None) }
     }
 
-    /// The reason of the first whose condition is true.
+    /// The reason of the first rule whose condition is true.
     pub(crate) fn first_reason<'r>(
         &mut self,
         rules: impl IntoIterator<Item = &'r WhenReason>,
@@ -179,7 +179,7 @@ impl<'a> Scope<'a> {
         Ok(selector)
     }
 
-    /// The namespace that an object of this kind is in, if the profile gives `namespace` or none.
+    /// The namespace of an object of this kind. `namespace` is what the profile gives, and may be empty.
     pub(crate) fn namespace_for(&self, api_version: &str, kind: &str, namespace: &str) -> String {
         match self.store.catalog.find(api_version, kind) {
             Some(known) if !known.namespaced => String::new(),

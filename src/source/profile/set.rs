@@ -10,7 +10,8 @@ pub(crate) const MAX_SIZE: u64 = 4 * MIB;
 
 struct Builtin {
     name: &'static str,
-    /// Repeated here so that a profile for an operator that is not installed need not be parsed.
+    /// The profile's API group. It is repeated here so that a profile for an operator that is not installed need not be
+    /// parsed.
     group: &'static str,
     usage: Usage,
     text: &'static str,
@@ -19,7 +20,7 @@ struct Builtin {
 #[derive(PartialEq)]
 enum Usage {
     Always,
-    /// Only when `--profile` names it.
+    /// The profile is used only when `--profile` names it.
     OptIn,
 }
 
@@ -51,9 +52,9 @@ pub(crate) struct Profiles {
     pub all: Vec<Profile>,
     /// Built-in profiles that a report only mentions.
     pub opt_in: Vec<Profile>,
-    /// The names of those that the user asked for.
+    /// The names of the profiles that the user asked for.
     pub named: Vec<String>,
-    /// The files that the user's own came from.
+    /// The files that the user's own profiles came from.
     files: Vec<Text>,
 }
 
@@ -66,7 +67,7 @@ impl Profiles {
         self.files.clone()
     }
 
-    /// Adds those of `others` whose names are not taken. They need not fit what is selected.
+    /// Adds the profiles in `others` whose names are not taken. These profiles need not fit any selected resource.
     pub(crate) fn add_defaults(&mut self, mut others: Self) {
         others.all.retain(|profile| self.all.iter().all(|known| known.name != profile.name));
         self.all.append(&mut others.all);
@@ -95,8 +96,8 @@ impl Profiles {
         Ok(())
     }
 
-    /// Adds the built-in profiles that the user named, and those for whose group `is_wanted` holds. One of the user's
-    /// own with the same name takes a built-in one's place.
+    /// Adds the built-in profiles that the user named, and those for whose group `is_wanted` holds. A user's profile
+    /// replaces a built-in profile of the same name.
     pub(crate) fn add_builtin(&mut self, asked_for: &[&str], is_wanted: impl Fn(&str) -> bool) -> Result<()> {
         for Builtin { name, group, usage, text } in BUILTIN {
             let is_named = asked_for.contains(name);

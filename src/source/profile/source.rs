@@ -103,7 +103,7 @@ fn conclude(answer: &mut Expectations) {
     }
 }
 
-/// Adds what one profile wants. A child that an earlier profile knows stays as that one gave it.
+/// Adds what one profile expects. A child that an earlier profile has described keeps that description.
 fn render(scope: &mut Scope, answer: &mut Expectations) {
     let profile: &Profile = scope.profile;
     answer.restraints.wait = answer.restraints.wait.max(profile.wait);
@@ -114,7 +114,8 @@ fn render(scope: &mut Scope, answer: &mut Expectations) {
     match render_restraints(scope, answer) {
         Ok(Judging::GoesOn) => {}
         Ok(Judging::Stops) => return,
-        // A profile that cannot say whether it holds the resource, or what it ignores, must not let another repair it.
+        // If a profile cannot say whether the resource is held, or what to ignore, no other profile may repair the
+        // resource.
         Err(stop) => {
             answer.restraints.is_undecided = true;
             return stop.add_to(&mut answer.remarks);

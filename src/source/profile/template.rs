@@ -8,7 +8,7 @@ use super::expression::Expression;
 use crate::expected::origin::{Origin, scalars_of};
 use crate::object::{Json, Path};
 
-/// Stands for the entries of a map, or as a list item's only key for the items of a list.
+/// The key that inserts the entries of another map. As a list item's only key, it inserts the items of another list.
 pub(crate) const SPLICE: &str = "$splice";
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ pub(crate) enum Form {
     Text {
         source: Arc<str>,
         parts: Vec<TextPart>,
-        /// The resource's fields that it depends on, through any variables.
+        /// The resource's fields that the text depends on, directly or through variables.
         inputs: Vec<Path>,
     },
     List(Vec<Template>),
@@ -43,7 +43,7 @@ pub(crate) enum TextPart {
 pub(crate) trait Filler {
     type Error;
 
-    /// `None` if it gives null or an absent optional.
+    /// The result of the expression, or `None` if that is null or an absent optional.
     fn evaluate(&mut self, template: &Template, expression: &Expression) -> Result<Option<Value>, Self::Error>;
 
     fn condition(&mut self, template: &Template) -> Result<bool, Self::Error>;
@@ -51,7 +51,7 @@ pub(crate) trait Filler {
     fn mistake(&self, template: &Template, problem: &str) -> Self::Error;
 }
 
-/// Leaves out every expression, and keeps every map.
+/// A filler that leaves out every expression, and keeps every map.
 struct Blanks;
 
 impl Filler for Blanks {
@@ -95,7 +95,7 @@ impl Template {
         self.nodes().iter().any(|node| matches!(&node.form, Form::Text { parts, .. } if parts.iter().any(|part| uses_variable(part, variable))))
     }
 
-    /// The expression, if that is all that this is.
+    /// The expression, if this template is one expression and nothing else.
     pub(crate) fn lone(&self) -> Option<&Expression> {
         let Form::Text { parts, .. } = &self.form else { return None };
         match parts.as_slice() {
@@ -127,7 +127,8 @@ impl Template {
         (value.unwrap_or_default(), origin)
     }
 
-    /// `None` if it is an absent optional, or a map whose `$when` is false.
+    /// The template's value, and its origin. The value is `None` for an absent optional, or a map whose `$when` is
+    /// false.
     pub(crate) fn render<F: Filler>(&self, filler: &mut F) -> Result<(Option<Value>, Origin), F::Error> {
         let mut origin = Origin { line: self.line, ..Origin::default() };
         let value = match &self.form {
@@ -168,7 +169,7 @@ impl Template {
         Ok(Some(text.into()))
     }
 
-    /// What a list item that is only `$splice: ...` stands for.
+    /// The list to insert, if this list item is only `$splice: ...`.
     fn spliced_list(&self) -> Option<&Self> {
         match &self.form {
             Form::Map { when: None, pairs } if pairs.len() == 1 => self.get(SPLICE),
@@ -176,7 +177,7 @@ impl Template {
         }
     }
 
-    /// What an omitted item would have been called, as far as that can be told.
+    /// The scalar fields of an omitted list item, as far as they can be rendered. A keyed path finds the item by them.
     fn naming_fields(&self, filler: &mut impl Filler) -> Value {
         let Form::Map { pairs, .. } = &self.form else { return Value::Null };
         pairs

@@ -48,7 +48,8 @@ impl Source for AnnotationSource {
     }
 }
 
-/// A record of the spec alone says nothing of labels, some of which move from pod to pod.
+/// Describes a child by an annotation that records only its spec. Such a record says nothing of labels, some of which
+/// move from pod to pod.
 fn add_recorded_spec(live: &Object, people: &People, answer: &mut Expectations) {
     let id = live.id();
     let Some((key, _)) = SPEC_RECORDS.into_iter().find(|(_, kind)| id.is(&[kind])) else { return };
@@ -83,8 +84,8 @@ fn operators_record(live: &Object, people: &People) -> Result<Option<Value>, Bad
     Ok(None)
 }
 
-/// What a person applied is a hand edit like any other. But an operator may run kubectl, and then it is kubectl that
-/// wrote the ownerReference too.
+/// Whether a person wrote the record, which makes it a hand edit like any other. An operator may run kubectl too, but
+/// then kubectl also owns the ownerReference.
 fn is_written_by_person(live: &Object, key: &str, people: &People) -> bool {
     let record = Path::dotted("metadata.annotations").field(key);
     let owners = Path::dotted("metadata.ownerReferences");
@@ -92,7 +93,8 @@ fn is_written_by_person(live: &Object, key: &str, people: &People) -> bool {
     writers.any(|entry| people.contains(&entry.manager) && !entry.owns(&owners, live))
 }
 
-/// Annotations get copied from a resource to its children, and from those to theirs.
+/// Whether the record describes the object `id`. Annotations get copied from a resource to its children, and on to its
+/// grandchildren.
 fn is_about(record: &Value, id: &Id) -> bool {
     let agrees = |field: &Value, actual: &str| field.is_blank() || field == actual;
     name_of(record) == id.name

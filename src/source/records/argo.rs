@@ -50,8 +50,8 @@ fn plain_jq_path(expression: &str) -> Option<Path> {
     Some(path)
 }
 
-/// Whatever follows the plain start of an expression can only pick among what lies below it. The usual filter, as in
-/// `.containers[] | select(.name == "proxy")`, picks one item.
+/// The fields that a jq expression may cover. Whatever follows the plain path at its start can only pick among the
+/// fields below that path. The usual filter, as in `.containers[] | select(.name == "proxy")`, picks one item.
 fn jq_reach(expression: &str) -> Covered {
     static FILTER: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#"^\|\s*select\(\s*\.(\w+)\s*==\s*"([^"\\]*)"\s*\)"#).expect("a valid pattern"));
@@ -75,7 +75,7 @@ fn jq_reach(expression: &str) -> Covered {
     }
 }
 
-/// The rules for all Applications, in the form of an Application's own.
+/// The ignore entries in `argocd-cm`, which apply to all Applications, in the form of an Application's own entries.
 pub(super) fn system_entries(application: &Object, store: &Store) -> Value {
     let namespace = application["status"]["controllerNamespace"].as_str().unwrap_or(application.namespace());
     let Some(config) = store.get(&Id::new("v1", "ConfigMap", namespace, "argocd-cm")).found() else {

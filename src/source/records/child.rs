@@ -33,8 +33,8 @@ struct RecordMayBeOlder;
 
 impl Explanation for RecordMayBeOlder {}
 
-/// What the operator itself wrote is not drift. Anything that is absent still is: a record is written anew with each of
-/// the operator's writes, so what it has, the operator wants.
+/// A value that the operator itself wrote is not drift. An absent field is still drift: the operator renews the record
+/// with each write, so it wants every field in the record.
 #[derive(Debug)]
 struct RecordExcuses;
 

@@ -52,11 +52,11 @@ pub(crate) struct HelmRecord {
 #[derive(Debug, Default, Deserialize, PartialEq)]
 #[serde(default)]
 pub(crate) struct Chart {
-    /// Its own `values.yaml`.
+    /// The chart's own `values.yaml`.
     pub values: Value,
 }
 
-/// The manifest is of use whatever shape the chart has.
+/// Parses the chart, or gives an empty chart if that fails. The manifest is useful even without the chart.
 fn chart_or_none<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Chart, D::Error> {
     let raw = <&serde_json::value::RawValue>::deserialize(deserializer)?;
     Ok(serde_json::from_str(raw.get()).unwrap_or_default())
@@ -68,7 +68,7 @@ pub(crate) fn helm_release(record: &str) -> Result<HelmRecord, BadRecord> {
     helm_release_in_config_map(base64(record)?)
 }
 
-/// A ConfigMap's data has no base64 of the API's.
+/// Decodes a release from a ConfigMap, whose data the API does not wrap in base64.
 pub(crate) fn helm_release_in_config_map(record: impl AsRef<[u8]>) -> Result<HelmRecord, BadRecord> {
     let mut bytes = base64(record)?;
     if bytes.starts_with(GZIP_MAGIC) {
@@ -77,7 +77,8 @@ pub(crate) fn helm_release_in_config_map(record: impl AsRef<[u8]>) -> Result<Hel
     serde_json::from_slice(&bytes).map_err(|_| BadRecord::Damaged)
 }
 
-/// k8s-objectmatcher writes base64 of a zip file with one entry. It used to write base64 of JSON, and before that JSON.
+/// k8s-objectmatcher writes base64 of a zip file with one entry. Its older releases write base64 of JSON, or plain
+/// JSON.
 /// <https://github.com/cisco-open/k8s-objectmatcher/blob/master/patch/annotation.go>
 pub(crate) fn banzai(record: &str) -> Result<Value, BadRecord> {
     let Ok(bytes) = base64(record) else { return json(record) };

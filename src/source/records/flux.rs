@@ -11,7 +11,7 @@ use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Path, Segment, release};
 
-/// The namespace of the release's Secrets, and its name.
+/// The namespace of the release's Secrets, and the release's name.
 pub(crate) fn storage(resource: &Value) -> Option<(String, String)> {
     let id = Id::of(resource);
     if (id.group(), id.kind.as_str()) != ("helm.toolkit.fluxcd.io", "HelmRelease") {
@@ -26,7 +26,7 @@ pub(crate) fn storage(resource: &Value) -> Option<(String, String)> {
     Some((first([&status["storageNamespace"], &spec["storageNamespace"]]).unwrap_or(id.namespace), name))
 }
 
-/// The Secrets from which it takes values.
+/// The Secrets from which a HelmRelease takes values.
 pub(crate) fn secrets_with_values(resource: &Value) -> Vec<Id> {
     let sources = resource["spec"]["valuesFrom"].items().iter().filter(|source| source["kind"] == "Secret");
     sources
@@ -46,7 +46,8 @@ pub(crate) fn rules(resource: &Value, object: &Value) -> Vec<Rule> {
     entries.flat_map(|entry| entry["paths"].items()).map(rule).collect()
 }
 
-/// A pattern or selector that cannot be read matches, since ignoring too much writes nothing.
+/// Whether an ignore entry's `target` selects `object`. A pattern or selector that cannot be parsed matches, since
+/// ignoring too much causes no write.
 pub(super) fn is_target(target: &Value, object: &Value) -> bool {
     let id = Id::of(object);
     let version = id.api_version.rsplit('/').next().unwrap_or_default();
@@ -78,8 +79,8 @@ pub(super) fn path_of(pointer: &str, object: &Value) -> Path {
     })
 }
 
-/// The releases that HelmReleases look after, each with its HelmRelease. That may be in any namespace, so only a user
-/// who may not list all has to do with those in `namespace`.
+/// Maps each release that Flux looks after to its HelmRelease. A HelmRelease may be in any namespace, so all are
+/// listed. If that fails, only `namespace` is listed.
 pub(crate) fn keepers(store: &Store, namespace: &str) -> HashMap<Id, Id> {
     let Some(kind) = store.catalog.in_group("helm.toolkit.fluxcd.io", "HelmRelease") else { return HashMap::new() };
     let list = |namespace| store.select(&kind.api_version, &kind.kind, namespace, &Selector::default());

@@ -25,7 +25,7 @@ use crate::object::withheld::Withheld;
 use crate::object::{Explanation, Id, Json, Object, Path, release};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 
-/// Where the Operator SDK's Helm operator keeps it.
+/// Where the Operator SDK's Helm operator keeps the manifest.
 const MANIFEST_IN_STATUS: &str = "status.deployedRelease.manifest";
 
 #[derive(Debug, Display)]
@@ -49,7 +49,7 @@ struct Release {
     /// Whether a snapshot has taken values out of the manifest.
     has_withheld_values: bool,
     owner: OwnerLink,
-    /// Whether Helm wrote it by server-side apply, if the record says.
+    /// Whether Helm wrote the release by server-side apply, if the record says.
     applies: Option<bool>,
     /// The chart's values, and those that the user gave.
     values: Value,
@@ -104,7 +104,7 @@ fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut E
             continue;
         }
         let live = store.get(&id);
-        // It has run, and been cleaned up.
+        // The Job or Pod has run, and been cleaned up.
         if id.is(&["Job", "Pod"]) && live.is_absent() {
             continue;
         }
@@ -118,8 +118,8 @@ fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut E
     Ok(())
 }
 
-/// Helm's field manager has the name of the program that ran it. It is never a person's tool, though a person who has
-/// replaced an object owns all of its fields.
+/// Sets the field manager of each child. Helm's manager is named after the program that ran Helm. A person's tool is
+/// never chosen, though a person who has replaced an object owns all of its fields.
 fn name_managers(resource: &Object, store: &Store, people: &People, children: &mut [ExpectedChild]) {
     let managers: Vec<Option<String>> =
         children.iter().map(|child| manager_of(child, resource, store, people)).collect();
@@ -242,8 +242,8 @@ fn id_in(release: &Release, object: &Value, store: &Store) -> Id {
     id
 }
 
-/// Helm adds these as it writes, and would refuse to upgrade an object that lacks them. One that a live object does
-/// not have is not asked for.
+/// Adds the label and annotations that Helm adds as it writes, and without which Helm refuses to upgrade an object. A
+/// mark that the live object lacks is not added.
 /// <https://github.com/helm/helm/blob/main/pkg/action/validate.go>
 fn add_helms_marks(object: &mut Value, release: &Release, live: &Lookup<Object>) {
     let marks = [
@@ -259,8 +259,8 @@ fn add_helms_marks(object: &mut Value, release: &Release, live: &Lookup<Object>)
     }
 }
 
-/// A manifest in a status is text, which holds the chart's Secrets whole. Returns `masked`, which is the resource as
-/// `withholder` has left it, with a manifest from which their values are gone.
+/// Removes Secret values from the manifest in a resource's status, which is text that holds the chart's Secrets whole.
+/// `masked` is the resource as `withholder` has left it, and is returned with the cleaned manifest.
 pub(crate) fn withhold_manifest(resource: &Object, masked: Object, withholder: &mut Withholder) -> Object {
     let path = Path::dotted(MANIFEST_IN_STATUS);
     let Some(manifest) = path.get(resource) else { return masked };

@@ -48,7 +48,7 @@ fn rule(child: &Id, reach: Covered, place: &str) -> Rule {
     }
 }
 
-/// Each list that is for this resource's children, with where it is kept and how its entries are read.
+/// Each ignore list that applies to this resource's children, with where the list is kept and how its entries are read.
 fn lists_of(resource: &Object, store: &Store) -> Vec<(&'static str, Value, EntryReader)> {
     let in_spec = |field: &'static str, read: EntryReader| {
         (field, Path::dotted(field).get(resource).cloned().unwrap_or_default(), read)

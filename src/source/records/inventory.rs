@@ -1,4 +1,4 @@
-//! An inventory shows that a child is missing. It holds only names, so it is never enough to create one.
+//! An inventory shows that a child is missing. It holds only names, so it is never enough to create the child.
 
 use derive_more::Display;
 
@@ -84,7 +84,7 @@ impl Source for InventorySource {
     }
 }
 
-/// Why a listed object may rightly not exist. A Kustomization lists those marked `ssa: Ignore` like any other.
+/// Why a listed object may rightly not exist. A Kustomization lists even the objects that are marked `ssa: Ignore`.
 fn doubt(resource: &Object) -> Option<InventoryReason> {
     if resource["status"]["operationState"]["phase"] == "Running" {
         return Some(InventoryReason::SyncUnderWay);
@@ -93,7 +93,8 @@ fn doubt(resource: &Object) -> Option<InventoryReason> {
     is_well.then_some(InventoryReason::MayBeIgnoredByFlux)
 }
 
-/// An object goes with its CRD, so there is none of a kind that the server does not have.
+/// Whether the object exists, if that is known. Deleting a CRD deletes its objects, so no object exists of a kind that
+/// the server lacks.
 fn exists(id: &Id, store: &Store) -> Option<bool> {
     let is_api_down = store.catalog.unavailable.iter().any(|version| group_of(version) == id.group());
     if store.catalog.served(id).is_none() && !is_api_down && !store.is_from_files() {

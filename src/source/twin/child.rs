@@ -30,7 +30,7 @@ pub(super) struct Model<'a> {
     pub made_up: Vec<&'a Id>,
     pub has_finished: bool,
     pub weakness: Option<Weakness>,
-    /// What any pod uses, if there are pods.
+    /// The objects that any pod refers to, or `None` if there are no pods.
     pub used: Option<HashSet<Id>>,
 }
 
@@ -45,7 +45,7 @@ impl Model<'_> {
         });
         let mut exceptions: Vec<(Path, Trust)> =
             set_up.paths().iter().map(|path| (path.clone(), Trust::Guessed)).collect();
-        // An operator fills its files in as the system comes up.
+        // An operator fills in a child's `data` as the system comes up, so an unfinished twin may lack some.
         if !self.has_finished {
             exceptions.push((Path::dotted("data"), Trust::Guessed));
         }

@@ -1,4 +1,4 @@
-//! How a twin's copy of an object differs from the live one. Any such difference makes the twin a preview.
+//! How a twin's copy of an object differs from the live object. Any such difference makes the twin a preview.
 
 use crate::children::links;
 use crate::convention::people::is_stamp;
@@ -11,14 +11,15 @@ use crate::object::id::Id;
 use crate::object::metadata::is_record;
 use crate::object::path::Path;
 
-/// From the live object to the copy. What only pauses an operator does not count.
+/// The changes that lead from the live object to the twin's copy. A field that only pauses an operator does not count.
 pub(super) fn between(live: &Object, copy: &Object) -> Vec<(Id, SpecChange)> {
     let is_custom = live.id().is_custom();
     let mut found = changes::below(&Path::dotted(if is_custom { "spec" } else { "data" }), copy, live);
     if is_custom {
         for place in ["metadata.labels", "metadata.annotations"].map(Path::dotted) {
             let marks = changes::below(&place, copy, live);
-            // Operators copy labels to their children, and a twin can allow for one that it lacks.
+            // Operators copy labels to their children, so a comparison with a twin can allow for a label that the twin
+            // lacks.
             let is_new_label = |change: &SpecChange| change.before.is_none() && change.path.is_under("metadata.labels");
             found.extend(
                 marks
@@ -34,7 +35,8 @@ pub(super) fn between(live: &Object, copy: &Object) -> Vec<(Id, SpecChange)> {
     found.into_iter().map(reversed).collect()
 }
 
-/// Any label or annotation may, unless it is a tool's own note or the operator's.
+/// Whether a label or annotation may change what the operator builds. Any may, unless it is a tool's own note or the
+/// operator wrote it.
 fn may_steer_operator(path: &Path, live: &Object, copy: &Object) -> bool {
     let key = path.last_field();
     let is_note = is_record(key) || is_stamp(key) || links::is_delivery_mark(key) || key.starts_with("kubectl-drift/");

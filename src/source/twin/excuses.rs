@@ -56,7 +56,7 @@ pub(super) enum TwinReason {
 
 impl Explanation for TwinReason {}
 
-/// Why no difference from a twin is more than a suspicion.
+/// Why every difference from a twin is only a suspicion.
 #[derive(Clone, Debug, Display)]
 pub(super) enum Weakness {
     #[display("the twin was built by {_0}, and this cluster runs another release; build the twin again with that")]
@@ -67,20 +67,20 @@ pub(super) enum Weakness {
 
 #[derive(Debug)]
 pub(super) struct TwinExcuses {
-    /// The twin's child, whole, and the part of it that is expected.
+    /// The twin's child, whole. `content` is the part of it that is expected of the live child.
     pub built: Object,
     pub content: Value,
     pub operator: Option<Operator>,
     pub built_for: Object,
     /// Whether the live resource is in good health, or says nothing of that.
     pub is_settled: bool,
-    /// The other resources that the operator reads, each with what of this child comes from it.
+    /// The other resources that the operator reads, each with the parts of this child that come from that resource.
     pub related: Vec<(Object, Origin)>,
-    /// Whether the twin is of another spec, so that any stable difference may come from that.
+    /// Whether the twin was built from another spec, which may be the cause of any stable difference.
     pub is_preview: bool,
     pub has_finished: bool,
     pub weakness: Option<Weakness>,
-    /// Whether it is a ConfigMap or a Secret that no pod uses.
+    /// Whether the child is a ConfigMap or a Secret that no pod uses.
     pub is_own_state: bool,
 }
 
@@ -88,7 +88,7 @@ impl Excuses for TwinExcuses {
     fn expect_instead(&self, case: &Case) -> Option<Value> {
         let Difference { desired, live, .. } = case.difference;
         let instead = stability::with_live_parts(desired.as_ref()?, live.as_ref()?);
-        // If nothing else differs, `difference` says why that is no drift.
+        // If only unstable parts differ, `difference` gives the reason why they are not drift.
         (Some(&instead) != desired.as_ref() && !self.is_only_unstable(case)).then_some(instead)
     }
 
@@ -153,8 +153,8 @@ impl Excuses for TwinExcuses {
     }
 }
 
-/// A removal records no writer. But if the spec of a child has changed, and no controller has written it since it was
-/// made, only a person is left.
+/// Whether a person removed the field. A removal records no writer. But if the child's spec has changed, and no
+/// controller has written the child since it was created, only a person can have changed it.
 fn is_removed_by_hand(case: &Case) -> bool {
     case.difference.live.is_none()
         && case.difference.path.is_under("spec")
@@ -170,8 +170,8 @@ impl TwinExcuses {
         if self.is_preview { &self.built_for } else { case.resource }
     }
 
-    /// The difference, where a default in the twin counts as its value. `replicas: 3` against the default of 1 is no
-    /// field that the operator has stopped wanting.
+    /// The difference, with a default in the twin taken as the desired value. So `replicas: 3` against the default of 1
+    /// is a changed value, and not a leftover field.
     fn with_default(&self, case: &Case) -> Difference {
         let mut difference = case.difference.clone();
         if let (None, Some(default)) = (&difference.desired, difference.path.get(&self.content)) {
@@ -222,13 +222,14 @@ impl TwinExcuses {
         desired.to_string().contains(MASK) && (is_same || (desired.is_string() && may_stand_for(desired.text(), live)))
     }
 
-    /// Whether the twin has something here that is not expected, such as a hash among its annotations.
+    /// Whether the twin's child has a field here that was left out of the expected content, such as a hash among its
+    /// annotations.
     fn was_left_out(&self, case: &Case) -> bool {
         let path = &case.difference.path;
         path.is_under("metadata") && path.get(&self.built).is_some() && path.get(&self.content).is_none()
     }
 
-    /// Whether it is an item of a list in which a name is made up, so that the items cannot be paired.
+    /// Whether the difference is about a list item with a made-up name, which cannot be paired with the twin's item.
     fn has_unstable_key(&self, case: &Case) -> bool {
         let path = &case.difference.path;
         let Some(Segment::Keyed(keys)) = path.0.last() else { return false };
@@ -236,7 +237,8 @@ impl TwinExcuses {
         items.iter().any(|item| has_masked_key_matching(item, keys))
     }
 
-    /// What admission adds has no owner, as with a default storage class.
+    /// Whether the operator wrote this field in the twin. A field that admission adds, such as a default storage class,
+    /// has no owner.
     fn is_written_by_operator(&self, case: &Case) -> bool {
         let Some(operator) = &self.operator else { return true };
         let owned = case.shape.owned_part(&case.difference.path);
@@ -256,15 +258,16 @@ impl TwinExcuses {
         is_mark(path) && roles::names_role(path.last_field())
     }
 
-    /// A label or an annotation in which the operator keeps track of something, a list of addresses, or a budget
-    /// that follows the system's health.
+    /// Whether the field holds running state: a label or annotation in which the operator keeps track of something, a
+    /// list of addresses, or a budget that follows the system's health.
     fn is_state(&self, case: &Case) -> bool {
         let Difference { path, live, desired, .. } = case.difference;
         let live = live.as_ref().unwrap_or_default();
         let desired = desired.as_ref().unwrap_or_default();
         let key = path.last_field();
         if is_mark(path) {
-            // One that holds a part of the spec among other text is the operator's record of what it has carried out.
+            // A mark that holds a part of the spec among other text is the operator's record of what it has carried
+            // out.
             let is_plain_copy = !desired.text().starts_with(['{', '[']) && self.is_traced(case);
             return (marks::is_about_state(key) || inputs::is_operators_key(key, case.resource.id())) && !is_plain_copy;
         }
@@ -330,7 +333,8 @@ fn is_mark(path: &Path) -> bool {
     ["labels", "annotations"].contains(&path.parent().last_field())
 }
 
-/// An operator that goes through a hash map gives another order each time.
+/// Whether two lists or texts differ only in order. An operator that iterates over a hash map writes another order each
+/// time.
 fn is_reordering(live: &Value, desired: &Value) -> bool {
     let count = |value: &Value| value.scalars().len() + value.text().len();
     let is_list = live.is_array() || live.text().contains('\n');

@@ -19,7 +19,7 @@ pub(super) struct Pairing<'a> {
 }
 
 impl Pairing<'_> {
-    /// Whether a live child of another name may stand in this one's place.
+    /// Whether the child's name is made up, so that a live child of another name may be its counterpart.
     pub(crate) fn is_made_up(&self, child: &SampleChild) -> bool {
         if stability::has_unstable_name(&child.object) {
             return true;
@@ -31,7 +31,8 @@ impl Pairing<'_> {
         child.generated_stem(&self.sample.resource).is_some() || self.pattern(child.id()).is_some()
     }
 
-    /// The spec has moved on from this config, so the twin's is its next version and no counterpart.
+    /// Whether the spec has changed since the live ConfigMap was made. The twin's ConfigMap is then its next version,
+    /// and not its counterpart.
     fn is_outdated(&self, live: &Object, child: &SampleChild) -> bool {
         let is_spec_newer = self.is_preview || spec_edits::last_edit(self.resource) > live.created();
         live.id().is(&["ConfigMap"]) && is_spec_newer && live["data"] != child.object["data"]

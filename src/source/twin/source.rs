@@ -55,7 +55,7 @@ impl Explanation for TwinNote {}
 
 const MAX_NAMED: usize = 5;
 
-/// It has nothing to say unless the user gave a twin.
+/// This source says nothing unless the user gave a twin.
 pub(crate) struct TwinSource {
     twins: Vec<Twin>,
     /// The images of each kind's live operator, by the kind's group and name.
@@ -67,7 +67,7 @@ impl TwinSource {
         Self { twins, operators: RwLock::default() }
     }
 
-    /// Why nothing that this twin shows is more than a suspicion.
+    /// Why every difference from this twin is only a suspicion, if there is such a reason.
     fn weakness(&self, twin: &Twin, resource: &Object, store: &Store) -> Option<Weakness> {
         let recorded = &twin.build.operator_images;
         if !recorded.is_empty()
@@ -95,7 +95,7 @@ impl TwinSource {
 struct Match<'a> {
     twin: &'a Twin,
     built_for: Object,
-    /// The inputs of the resource, as they are live.
+    /// The live state of the objects that the operator reads beside the resource.
     related: Vec<Object>,
     changes: Vec<(Id, SpecChange)>,
     weakness: Option<Weakness>,
@@ -130,7 +130,8 @@ impl Source for TwinSource {
             answer.note(TwinNote::NotInTwin);
         }
         let present: Vec<&Id> = index.children(resource).into_iter().map(|child| &child.id).collect();
-        // Tracing every value of every child is slow, and would be done again once these have been read.
+        // Ask for all the children first. Tracing every value of every child is slow, and would be repeated once the
+        // children have been read.
         for found in &matches {
             let built = found.twin.index.children(&found.built_for).into_iter().map(|child| &child.id);
             for id in built.chain(present.iter().copied()).filter(|id| context.store.catalog.served(id).is_some()) {
@@ -158,7 +159,7 @@ impl Source for TwinSource {
 #[derive(Default)]
 struct Pairs {
     children: Vec<ExpectedChild>,
-    /// For the twin's children with made-up names that have no live counterpart.
+    /// Claims about the twin's children with made-up names that have no live counterpart.
     unmatched: Vec<Claim>,
     /// The live children that have no counterpart in the twin.
     lacks: Vec<Id>,
@@ -170,7 +171,7 @@ impl<'a> Match<'a> {
         let mut changes = differences::between(resource, &built_for);
         let mut related = Vec::new();
         for copy in inputs::of(&built_for, &twin.index, &twin.store, context.people) {
-            // A topic names its cluster as a node pool does, and changes none of its children.
+            // A Kafka topic names its cluster as a node pool does, but changes none of the cluster's children.
             let is_bystander = copy.id().is_custom()
                 && twin.index.children(&copy).is_empty()
                 && !is_named_in_spec(copy.name(), &built_for);
@@ -234,8 +235,8 @@ impl<'a> Match<'a> {
         answer.claims = unmatched;
     }
 
-    /// For a live child that the twin lacks. Only a spec that has changed can have left one behind, and a claim is meant
-    /// to outlive its use.
+    /// Whether a live child that the twin lacks may be a leftover. Only a change in the spec can leave a child behind,
+    /// and a volume claim is meant to outlive its use.
     fn may_be_left_over(&self, child: &Id, resource: &Object) -> bool {
         let has_changed = self.related.iter().chain([resource]).any(spec_edits::has_been_edited);
         has_changed && self.weakness.is_none() && self.twin.has_finished(&self.built_for) && !is_protected(child)
@@ -298,7 +299,8 @@ impl<'a> Match<'a> {
         pairs
     }
 
-    /// What another child controls, such as a pod of a pod set, follows that child and not the spec.
+    /// Whether the child is made from the spec. A grandchild, such as a pod of a pod set, follows the child that
+    /// controls it instead.
     fn follows_spec(&self, child: &Object) -> bool {
         child.controller().is_none_or(|owner| {
             self.related
@@ -324,7 +326,7 @@ fn is_better_known(child: &ExpectedChild, known: &Expectations, store: &Store) -
         })
 }
 
-/// For a child whose name is made up, and that has no live counterpart.
+/// The claim that a child is missing, for a twin's child with a made-up name and no live counterpart.
 fn nameless(child: &Id) -> Claim {
     let stem = child.name.rsplit_once('-').map_or("", |(stem, _)| stem);
     let certainty = Certainty::suspected(TwinNote::NameMadeUp);

@@ -18,7 +18,8 @@ use crate::object::{Json, Object, Path};
 /// Where a child's values come from in this resource.
 pub(crate) fn origin(resource: &Object, child: &SampleChild, content: &Value) -> Origin {
     let node = Binder::new(resource).child(child, content, Vec::new());
-    // Only a field that differs between the two counts as an input, so the first has no spec.
+    // Only a field that differs between the two resources counts as an input, so the earlier resource is given an empty
+    // spec.
     let mut bare = resource.json().clone();
     bare["spec"] = json!({});
     evaluate(&node, &child.shape, &Object::new(bare), resource).origin
@@ -47,7 +48,7 @@ fn explains_change(input: &Path, resource: &Object, desired: &Value, live: &str)
         && (value.plain() == desired.plain() || value.scalars().iter().any(|part| !live.contains(&part.plain())))
 }
 
-/// A value counts if it stands under its own field's name, or is too unusual to be there by chance.
+/// The spec fields whose values appear in `lines`.
 fn in_new_lines(resource: &Object, lines: &[String], place: &Path) -> Vec<Path> {
     let plain = facts::of(resource)
         .into_iter()

@@ -5,12 +5,15 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 
 use crate::object::Path;
 
-/// Charges for the size of its argument and returns it. No source text can spell these names.
+/// A function that charges for the size of its argument, and returns the argument. No expression can spell a name that
+/// starts with `@`.
 pub(crate) const SPEND: &str = "@spend";
-/// The same for what a macro loops over. It also sorts a map's keys, whose order would differ from run to run.
+/// Like [`SPEND`], for the value that a macro loops over. It also sorts a map's keys, whose order would differ from run
+/// to run.
 pub(crate) const ITERATE: &str = "@iterate";
 
-/// Ends a loop once the budget is spent. An error alone would not, since `exists` and `all` go on after one.
+/// A function that ends a loop once the budget is spent. An error alone would not end the loop, since `exists` and
+/// `all` go on after an error.
 pub(crate) const PROCEED: &str = "@proceed";
 
 pub(crate) const MAX_DEPTH: usize = 100;
@@ -138,7 +141,7 @@ impl Survey {
                 for inner in [&mut each.loop_cond, &mut each.loop_step, &mut each.result] {
                     self.visit(inner, depth + 1);
                 }
-                // The others stop at an error by themselves, and the crate runs them faster as they are.
+                // A loop with a literal condition stops at an error by itself, and the crate runs it faster unchanged.
                 if !matches!(each.loop_cond.expr, Expr::Literal(_)) {
                     wrap(PROCEED, &mut each.loop_cond);
                 }

@@ -1,4 +1,4 @@
-//! For profiles that recompute a hash which an operator keeps of its spec.
+//! Functions for profiles that recompute the hash that an operator keeps of a resource's spec.
 
 use std::sync::Arc;
 

@@ -16,7 +16,7 @@ const MAX_LENGTH: usize = 8192;
 const MAX_BRACKETS: usize = 32;
 /// The parser counts brackets and operations together.
 const PARSER_DEPTH: u16 = (MAX_BRACKETS + ast::MAX_DEPTH) as u16;
-/// In the units of [`value::size`], over everything that one evaluation loops over or builds.
+/// The most that one evaluation may loop over or build, in the units of [`value::size`].
 const MAX_COST: usize = 250_000;
 
 thread_local! {
@@ -97,9 +97,9 @@ fn truncate(This(text): This<Arc<String>>, length: i64) -> String {
 #[derive(Debug)]
 pub(crate) struct Expression {
     pub source: String,
-    /// Each variable that it uses, with the fields selected from it.
+    /// Each variable that the expression uses, with the fields selected from that variable.
     pub references: Vec<Path>,
-    /// The parts of the resource that it writes as JSON, and so needs with their nulls.
+    /// The parts of the resource that the expression writes as JSON, and so needs with their nulls.
     pub with_nulls: Vec<String>,
     tree: IdedExpr,
 }
@@ -118,7 +118,8 @@ impl Expression {
             return Err(too_deep());
         }
         let parse = |depth: u16| ENV.parser().enable_ident_escape_syntax(true).max_recursion_depth(depth).parse(source);
-        // The crate's errors have no kind. But a syntax error is the same under any limit, and the limit's own is not.
+        // The crate's errors have no kind. But a syntax error reads the same under any depth limit, and the error for
+        // exceeding the limit does not.
         // https://docs.rs/cel/0.15/cel/parser/struct.ParseError.html
         let mut tree =
             parse(PARSER_DEPTH).map_err(|errors| match (errors.errors.first(), parse(PARSER_DEPTH + 1)) {
@@ -172,18 +173,18 @@ impl Default for Variables {
 }
 
 impl Variables {
-    /// `None` is an absent optional.
+    /// Sets a variable. `None` sets it to an absent optional.
     pub(crate) fn set(&mut self, name: &str, value: Option<&Value>) {
         let absent = || Cel::Opaque(Arc::new(cel::objects::OptionalValue::none()));
         self.0.add_variable_from_value(name, value.map_or_else(absent, value::to_cel));
     }
 
-    /// For the expressions that list this variable in `with_nulls`.
+    /// Sets the copy of a variable that keeps its nulls, for the expressions that list the variable in `with_nulls`.
     pub(crate) fn set_with_nulls(&mut self, name: &str, value: &Value) {
         self.0.add_variable_from_value(ast::name_with_nulls(name), value::to_cel_with(value, Nulls::Kept));
     }
 
-    /// Binds `name` to what the expression gives, which stays an optional if it is one.
+    /// Binds `name` to the result of the expression. An optional result stays an optional.
     pub(crate) fn bind(&mut self, name: &str, expression: &Expression) -> Result<(), EvaluationError> {
         let value = self.resolve(expression)?;
         value::to_json(&value).map_err(EvaluationError::Other)?;
@@ -191,7 +192,7 @@ impl Variables {
         Ok(())
     }
 
-    /// `None` if it gives null or an absent optional.
+    /// The result of the expression, or `None` if that is null or an absent optional.
     pub(crate) fn evaluate(&self, expression: &Expression) -> Result<Option<Value>, EvaluationError> {
         value::to_json(&self.resolve(expression)?).map_err(EvaluationError::Other)
     }
@@ -209,7 +210,8 @@ impl Variables {
     }
 }
 
-/// The crate's messages quote operands, which may be secrets. These name only types and the expression's own words.
+/// Rewords an error. The crate's messages quote operands, which may be secrets, so the new message names only types and
+/// the expression's own words.
 fn describe(error: &ExecutionError, source: &str) -> EvaluationError {
     use ExecutionError as E;
     EvaluationError::Other(match error {

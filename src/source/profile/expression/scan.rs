@@ -60,7 +60,7 @@ pub(super) fn bracket_depth(source: &str) -> usize {
     deepest
 }
 
-/// Each byte with its position, but for those of string literals. It ends at one that is never closed.
+/// Each byte outside string literals, with its position. The iterator ends at a literal that is never closed.
 fn outside_strings(source: &[u8]) -> impl Iterator<Item = (usize, u8)> {
     let mut at = 0;
     std::iter::from_fn(move || {

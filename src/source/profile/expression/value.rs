@@ -74,7 +74,7 @@ pub(super) fn to_json_with(value: &Cel, nulls: Nulls) -> Result<Option<Value>, S
     }))
 }
 
-/// One for each value, and one for each 16 bytes of text.
+/// The cost of a value: one unit for each value in it, and one for each 16 bytes of text.
 pub(crate) fn size(value: &Cel) -> usize {
     1 + match value {
         Cel::String(text) => text.len() / 16,
