@@ -47,7 +47,7 @@ pub(super) fn finding(scene: &Scene, child: &Compared, drift: &Drift, with_defau
         finding.severity = severity::of_addition(scene, child, path);
     }
     if drift.kind != DriftKind::Edited {
-        // A field that goes back to its default is shown with that, since that is what a repair leaves.
+        // A field that goes back to its default is shown with the default, since that is what a repair leaves.
         let default = path.get(with_defaults).filter(|value| value.is_scalar());
         finding.desired = scene.show_in(child, path, difference.desired.as_ref().or(default));
     }

@@ -18,18 +18,18 @@ pub(crate) struct Checked {
     pub children: Vec<Compared>,
     /// Every child, compared or not.
     pub child_ids: Vec<Id>,
-    /// The children of its nested resources, each after its parent.
+    /// The children of the resource's nested resources, as pairs of parent and child.
     pub nested: Vec<(Id, Id)>,
     /// The live children and grandchildren that keep pods running.
     pub workloads: Vec<Object>,
-    /// What the status shows of the operator. It is read only if there is something to repair.
+    /// What the status shows of the operator. The status is read only if there is something to repair.
     pub activity: Activity,
-    /// What a repaired pod template would newly need, and does not exist.
+    /// The absent objects that a repaired pod template would newly need.
     pub absent_needs: Vec<Id>,
     /// The spec fields that may have changed, and that no source can tie to a child.
     pub unaccounted: Vec<Path>,
     pub restraints: Restraints,
-    /// Whether a person has written down which children it has, so that a search for others is only a bonus.
+    /// Whether a person has written down which children the resource has, so that a search for others is optional.
     pub has_written_profile: bool,
     pub failing_conditions: Vec<Reason>,
     pub unchecked: Vec<Unchecked>,
@@ -60,7 +60,7 @@ impl Checked {
 
     /// Keeps only what a report needs. A fleet would not fit in memory with all of its objects parsed.
     pub(crate) fn forget_objects(&mut self) {
-        // The report says for which of these `--restart-pods` is needed.
+        // The report says which of these children need `--restart-pods`.
         self.children.retain(|child| !child.pods.outdated.is_empty());
         self.children.shrink_to_fit();
         self.workloads = Vec::new();

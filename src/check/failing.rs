@@ -12,7 +12,7 @@ use crate::object::{Explanation, Json, Path, Reason};
 
 #[derive(Debug, Display)]
 enum Trouble {
-    /// The details are its reason and message, each after a colon.
+    /// `details` has the condition's reason and message, each after a colon.
     #[display("condition {kind} is {status}{details}")]
     FailingCondition { kind: String, status: String, details: String },
     #[display("{_0} is {_1}")]

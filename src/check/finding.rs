@@ -32,7 +32,7 @@ pub(crate) enum Type {
 pub(crate) struct Finding {
     pub kind: Type,
     pub object: Id,
-    /// Empty for the whole object.
+    /// The field that the finding is about, or the empty path for the whole object.
     pub path: Path,
     pub live: Option<Shown>,
     pub desired: Option<Shown>,
@@ -49,12 +49,13 @@ pub(crate) struct Finding {
     pub last_write: Option<Timestamp>,
     /// What the field holds, in a form that may be stored. A finding about a whole object has none.
     pub pin: Option<Pin>,
-    /// The same for what is desired, and the uid that a rule would know the object by.
+    /// What is desired in the field, in a form that may be stored. `uid` is the uid that a rule would know the object
+    /// by.
     pub desired_pin: Option<DesiredPin>,
     pub uid: String,
-    /// For a child with no name: what tells it from others.
+    /// For a child whose name is not known: what tells that child from others.
     pub about: String,
-    /// Whether a secret value was accepted here, which cannot be told from the present one.
+    /// Whether a rule accepted a secret value here, which may or may not be the present value.
     pub may_be_accepted: bool,
 }
 
@@ -67,12 +68,13 @@ pub(crate) enum Severity {
     Major,
 }
 
-/// What the evidence suggests and does not prove. It is repaired only if `fix --only` names its very field.
+/// Drift that the evidence suggests and does not prove. A suspicion is repaired only if `fix --only` names exactly its
+/// field.
 #[derive(Clone, Debug)]
 pub(crate) struct Suspicion {
     /// For a missing child whose name is not known, the name is empty.
     pub finding: Finding,
-    /// Why it is not a finding, and what would settle it.
+    /// Why this is not a finding, and what would settle the question.
     pub doubt: Reason,
     /// Whether naming the field would have `fix` write the desired value. The repair policy sets this.
     pub can_be_confirmed: bool,
@@ -82,13 +84,13 @@ pub(crate) struct Suspicion {
 #[derive(Clone, Debug)]
 pub(crate) enum Detail {
     None,
-    /// For a hand edit of a pod template.
+    /// The value in an earlier revision, for a hand edit of a pod template.
     Earlier(Earlier),
     /// The names of the stale pods.
     Pods(Vec<String>),
     /// The type of a stale condition.
     Condition(String),
-    /// What holds a stuck object.
+    /// The finalizers that hold a stuck object.
     Finalizers(Vec<String>),
 }
 
@@ -124,7 +126,7 @@ impl Finding {
         }
     }
 
-    /// The same from run to run, and at every version of a kind.
+    /// An id that is the same from run to run, and at every version of a kind.
     pub(crate) fn id(&self) -> String {
         let place = serde_json::json!([self.kind, self.object.unversioned(), self.path]);
         hex(&Sha256::digest(place.to_string())[..6])
@@ -134,7 +136,7 @@ impl Finding {
         self.live.iter().chain(&self.desired).any(Shown::is_redacted)
     }
 
-    /// Whether both say that the same thing is wrong in the same place.
+    /// Whether both findings say that the same thing is wrong in the same place.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         (self.kind, &self.object, &self.path) == (other.kind, &other.object, &other.path)
     }

@@ -49,11 +49,12 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     }
 }
 
-/// People's entries, and all the others.
+/// Splits the managedFields of `live` into people's entries and all the other entries.
 fn split_entries<'a>(scene: &Scene, child: &Compared, live: &'a Object) -> (Vec<&'a Entry>, Vec<&'a Entry>) {
     let people = scene.subject.context.people;
     let mut operators: Vec<&String> = child.operator().map(|operator| &operator.manager).into_iter().collect();
-    // An operator that runs kubectl has a manager for each verb that it uses, and shows them on the status.
+    // An operator that runs kubectl has a manager for each verb that it uses. The same managers appear on the
+    // resource's status.
     if operators.iter().any(|manager| people.contains(manager)) {
         let on_status = scene.resource.managed_fields().iter().filter(|entry| entry.is_on_status());
         operators.extend(on_status.map(|entry| &entry.manager));
@@ -63,7 +64,7 @@ fn split_entries<'a>(scene: &Scene, child: &Compared, live: &'a Object) -> (Vec<
     })
 }
 
-/// What only this entry owns, and is worth reporting.
+/// The fields that only this entry owns, and that are worth reporting.
 fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Value) -> Vec<Path> {
     let mut paths = entry.fields.sole_paths(taken, child.live_json());
     paths.retain(|path| {

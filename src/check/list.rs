@@ -21,7 +21,7 @@ pub(crate) const CHILD_CHECKS: &[fn(&Scene, &Compared, &mut Output)] = &[
     volume_claims::check,
 ];
 
-/// These run afterwards, once for the resource. A check can read what those before it have put out.
+/// These checks run after the child checks, once for the resource. A check can read the output of the checks before it.
 pub(crate) const RESOURCE_CHECKS: &[fn(&Scene, &mut Output)] = &[
     outdated_crd::check_resource,
     unobserved::check,

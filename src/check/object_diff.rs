@@ -12,7 +12,7 @@ use crate::object::Path;
 use crate::object::withheld::MASK;
 use crate::schema::normal;
 
-/// `None` if no repair would change it.
+/// The diff of a child, or `None` if no repair would change the child.
 pub(crate) fn of(scene: &Scene, child: &Compared, findings: &[Detected]) -> Option<ObjectDiff> {
     let findings: Vec<&Detected> = findings.iter().filter(|detected| detected.finding.object == *child.id()).collect();
     if !findings.iter().any(|detected| matches!(detected.remedy, Remedy::Create | Remedy::EditChild(_))) {
@@ -25,7 +25,7 @@ pub(crate) fn of(scene: &Scene, child: &Compared, findings: &[Detected]) -> Opti
 
 fn show(scene: &Scene, child: &Compared, findings: &[&Detected], object: &Value) -> Shown {
     let mut content = normal::without_defaults(&child.shape, &child.comparable(object));
-    // What a finding hides, its diff must hide too.
+    // A value that a finding masks must be masked in the diff too.
     for Detected { finding, .. } in findings {
         if is_wholly_masked(finding)
             && let Some(value) = finding.path.get_mut(&mut content)

@@ -40,7 +40,7 @@ pub(crate) fn check_resource(scene: &Scene, output: &mut Output) {
     }
 }
 
-/// For a field of the resource itself.
+/// Reports a field of the resource itself that the CRD would drop or refuse.
 pub(crate) fn report(scene: &Scene, path: Path, cause: Reason, output: &mut Output) {
     let finding = Finding { path, ..Finding::new(Type::Schema, scene.resource.id(), cause) };
     output.report(scene, scene.resource, finding, Remedy::UpdateCrd);

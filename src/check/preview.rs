@@ -36,7 +36,7 @@ pub(crate) fn of(scene: &Scene) -> Option<Preview> {
             && let Ok(child) = compare(&subject, expected.clone(), Some(live))
         {
             let with_defaults = child.with_defaults();
-            // What a person has added is drift of today, and no effect of the change.
+            // A field that a person has added is present drift, and not an effect of the proposed change.
             let drift = child
                 .fields
                 .drift

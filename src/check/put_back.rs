@@ -10,8 +10,8 @@ use crate::object::Path;
 use crate::object::edit::Edit;
 use crate::schema::{equality, workload};
 
-/// Adds to the finding what is known of the right value. A tie to the spec that is proven beats a revision, which
-/// beats one that is not.
+/// Adds to the finding what is known of the right value. A proven tie to the spec beats an earlier revision, and a
+/// revision beats an unproven tie.
 pub(crate) fn offer(scene: &Scene, child: &Compared, finding: &mut Finding) -> Remedy {
     let path = finding.path.clone();
     let revision = earlier_revision(scene, child, &path);
@@ -36,13 +36,13 @@ pub(crate) fn offer(scene: &Scene, child: &Compared, finding: &mut Finding) -> R
     }
 }
 
-/// For an edit of a pod template: the newest revision that has something else there.
+/// For an edit of a pod template: the newest revision that has another value at `path`.
 fn earlier_revision(scene: &Scene, child: &Compared, path: &Path) -> Option<(i64, Difference)> {
     let live = child.live.as_ref().filter(|_| path.is_under("spec.template"))?;
     let mut revisions = workload::revisions(live, scene.store).into_iter();
     let (number, then) = revisions.find(|(_, then)| !equality::same_at(&child.shape, path, then, live))?;
     let mut edits = vec![Edit::to(path.clone(), path.get(&then))];
-    // A variable has a value or takes one from elsewhere, so one that a person swapped goes back as a whole.
+    // A variable has either `value` or `valueFrom`, so a variable that a person swapped goes back as a whole.
     let item = path.parent();
     if item.is_item() && item.parent().last_field() == "env" {
         edits = vec![Edit::to(item.clone(), item.get(&then))];

@@ -29,10 +29,10 @@ pub(crate) enum Remedy {
     /// Take a condition away from the managers that own it.
     ReleaseCondition {
         owners: Vec<Entry>,
-        /// The types of the other conditions that they own, and that are not stale.
+        /// The types of the other conditions that the same managers own, and that are not stale.
         current_conditions: Vec<String>,
     },
-    /// The object may be only its metadata.
+    /// Remove the finalizers of this object, of which only the metadata may have been read.
     RemoveFinalizers(Object),
     /// Someone would have to say what the value should be.
     SupplyValue,
@@ -62,7 +62,7 @@ impl Remedy {
         }
     }
 
-    /// The object that should go, or is trying to.
+    /// The object that should be deleted, or is stuck terminating.
     pub(crate) fn leaving_object(&self) -> Option<&Object> {
         match self {
             Self::DeleteUnwanted(object, _) | Self::DeleteOrphan(object, _) | Self::RemoveFinalizers(object) => {

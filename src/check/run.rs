@@ -156,7 +156,7 @@ fn run_checks(scene: &Scene) -> Output {
     output
 }
 
-/// Each once. What is held is not judged.
+/// The resource's workloads, each listed once. A held child is not added, since it is not judged.
 fn workloads(mut found: Vec<Object>, children: &[Compared]) -> Vec<Object> {
     let present = children.iter().filter(|child| matches!(child.standing, Standing::Present));
     found.extend(present.filter_map(|child| child.live.clone()));

@@ -26,7 +26,7 @@ pub(crate) struct Scene<'a> {
     pub subject: &'a Subject<'a>,
     pub resource: &'a Object,
     pub store: &'a Store,
-    /// Without its children, which are in `children` if they could be compared.
+    /// The expectations without their children. The children that could be compared are in `children`.
     pub expectations: &'a Expectations,
     pub children: &'a [Compared],
     /// Every expected child, compared or not.
@@ -54,7 +54,7 @@ impl Scene<'_> {
         self.expectations.restraints.allow_judging()
     }
 
-    /// For a resource with no status, this reads its kind's schema.
+    /// What the resource's status shows of its operator. For a resource with no status, this reads the kind's schema.
     pub(crate) fn activity(&self) -> Activity {
         let id = self.resource.id();
         activity::of(self.resource, || {
@@ -63,7 +63,8 @@ impl Scene<'_> {
         })
     }
 
-    /// False also while the CRD is outdated, since the operator then cannot write the status that it means to.
+    /// False while the resource is held. Also false while the CRD is outdated, since the operator then cannot write the
+    /// status that it means to.
     pub(crate) fn is_status_judged(&self) -> bool {
         self.is_judged() && self.expectations.resource.outdated_crd.is_empty()
     }
@@ -75,7 +76,7 @@ impl Scene<'_> {
         })
     }
 
-    /// What the finding's live value was held against, unmasked.
+    /// The unmasked value that the finding's live value was compared with.
     fn desired_of(&self, finding: &Finding) -> Option<Value> {
         if !finding.about.is_empty() {
             return Some(finding.about.as_str().into());
@@ -88,7 +89,7 @@ impl Scene<'_> {
         described.or(finding.desired.as_ref().map(Shown::value).filter(|_| child.is_none())).cloned()
     }
 
-    /// Adds what only the live object can tell.
+    /// Adds to a finding the details that come from the live object: its pins, its uid and the time of the last write.
     fn complete(&self, mut finding: Finding, object: &Value) -> Finding {
         let id = &finding.object;
         let path = &finding.path;
@@ -129,7 +130,8 @@ impl Scene<'_> {
         value.map(|value| self.masker.show(self.resource.id(), path, value))
     }
 
-    /// A value from a child, without its defaults. What comes from a spec field such as `password` is secret too.
+    /// A value from a child, masked and without its defaults. A value that comes from a spec field such as `password`
+    /// is masked too.
     pub(crate) fn show_in(&self, child: &Compared, path: &Path, value: Option<&Value>) -> Option<Shown> {
         let value = normal::without_defaults(child.shape.at(path), value?);
         let is_from_credential = value.is_string()

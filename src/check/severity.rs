@@ -8,7 +8,7 @@ use crate::convention::marks;
 use crate::diff::compared::Compared;
 use crate::object::{Json, Path};
 
-/// For what a person has added to a child at `path`.
+/// The severity of what a person has added to a child at `path`.
 pub(crate) fn of_addition(scene: &Scene, child: &Compared, path: &Path) -> Severity {
     let key = path.last_field();
     let is_label = path.is_under("metadata.labels");

@@ -57,7 +57,7 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     }
 }
 
-/// The effect of the change at `path`, and why it is ignored if it is.
+/// The effect of the change at `path`, and the reason if the change is ignored.
 fn trace(scene: &Scene, history: &History, path: &Path, output: &Output) -> (Effect, Option<Reason>) {
     let is_among = |inputs: &[Path]| inputs.iter().any(|input| input.overlaps(path));
     if output.findings.iter().any(|detected| is_among(&detected.finding.from)) {

@@ -70,7 +70,8 @@ fn lag(scene: &Scene, condition: &Value) -> Option<BehindOtherConditions> {
     (1..newest).contains(&seen).then_some(BehindOtherConditions { seen, newest })
 }
 
-/// A writer that keeps its other conditions current has left this one as it is on purpose. One that keeps none may be gone.
+/// A writer that keeps its other conditions current has left this condition alone on purpose. A writer that keeps no
+/// condition current may be gone.
 fn suspect_if_abandoned(scene: &Scene, condition: &Value, output: &mut Output) {
     let (resource, Some(cause)) = (scene.resource, lag(scene, condition)) else { return };
     let Some(owner) = owners_of(condition, resource).pop() else { return };

@@ -35,7 +35,7 @@ struct MayYetBeReplaced;
 
 impl Explanation for MayYetBeReplaced {}
 
-/// Where the template itself has drifted, that finding says it all.
+/// Reports stale pods. Where the template itself has drifted, the template's finding covers the pods too.
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let outdated = &child.pods.outdated;
     if outdated.is_empty() || has_edited_template(scene, child) {
@@ -67,15 +67,16 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     }
 }
 
-/// If nothing says what the template should be, the pods may be right and a person's edit wrong.
+/// Whether a person has edited a template that no source describes. The pods may then be right, and the edit wrong.
 fn has_edited_template(scene: &Scene, child: &Compared) -> bool {
     let Some(live) = child.undescribed() else { return false };
     let by_people = live.managed_fields().iter().filter(|entry| scene.subject.context.people.contains(&entry.manager));
     by_people.into_iter().any(|entry| entry.owns(&Path::dotted("spec.template"), live))
 }
 
-/// An operator that replaces the pods itself may be about to. Without a written profile, it must be seen to have
-/// stopped. Without any description, only an image is taken to be no work of admission's.
+/// Reports stale pods as a finding or a suspicion. An operator that replaces the pods itself may be about to, so
+/// without a written profile the rollout must be seen to have stopped. If no source describes the workload, any
+/// difference but an image may be the work of admission.
 fn report(scene: &Scene, child: &Compared, finding: Finding, output: &mut Output) {
     let is_plain = finding.path.is_empty() || finding.path.last_field() == "image";
     if child.expected.is_declared()
@@ -91,7 +92,7 @@ fn report(scene: &Scene, child: &Compared, finding: Finding, output: &mut Output
 fn has_rollout_stopped(scene: &Scene, child: &Compared) -> bool {
     match scene.activity() {
         Activity::Idle => true,
-        // A rollout under way has some new pods, or lacks one.
+        // A rollout that is under way has some new pods, or lacks a pod.
         Activity::Silent => {
             child.pods.outdated.len() == child.pods.all.len() && progress::of(child.live_json()) != Progress::UnderWay
         }

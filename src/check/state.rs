@@ -71,7 +71,7 @@ fn unaccounted(scene: &Scene) -> Vec<String> {
     coverage.unaccounted.iter().filter(|path| !is_ignored(path)).map(Path::to_string).collect()
 }
 
-/// What runs beside the workloads that a learned profile describes, such as the pods of a group that was renamed.
+/// The workloads that run beside those that a learned profile describes, such as the pods of a group that was renamed.
 fn undescribed(scene: &Scene) -> Vec<String> {
     if scene.expectations.coverage.spec != SpecCoverage::Inferred {
         return Vec::new();

@@ -49,12 +49,13 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     }
 }
 
-/// The edits that give `live` all that `wanted` has. What else it has is left alone.
+/// The edits that give `live` all that `wanted` has. The other fields of `live` are left alone.
 fn shortfall(shape: &Shape, live: &Value, wanted: &Value) -> Vec<Edit> {
     let mut edits = Vec::new();
     for edit in equality::edits(shape, live, wanted) {
         match edit {
-            // Down to single fields, so that a finding names what is read and nothing beside it is replaced.
+            // Split the edit into single fields, so that a finding names the exact field and a repair replaces nothing
+            // beside it.
             Edit::Set(path, value) if value.is_object() && !path.is_item() => {
                 let inner = shortfall(shape.at(&path), &json!({}), &value);
                 edits.extend(inner.iter().map(|edit| Edit::to(path.concat(edit.path()), edit.path().get(&value))));

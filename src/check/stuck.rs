@@ -25,7 +25,7 @@ impl Explanation for Terminating {}
 
 pub(crate) fn check(scene: &Scene, output: &mut Output) {
     let mut objects = terminating_objects(scene);
-    // After a foreground delete the owner waits for its dependents, so it is they that must be looked at.
+    // After a foreground delete the owner waits for its dependents, so the dependents must be looked at.
     let waits =
         |object: &&Object| stuck_for(scene, object).is_some() && object.finalizers().contains(&FOREGROUND_DELETION);
     let awaited: Vec<Object> =
@@ -45,7 +45,7 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     }
 }
 
-/// Of the resource, its children and its orphans.
+/// The terminating objects among the resource, its children and its orphans.
 fn terminating_objects(scene: &Scene) -> Vec<Object> {
     let resource = scene.resource;
     let children = scene.children.iter().filter_map(|child| child.live.clone());
@@ -59,7 +59,7 @@ fn terminating_objects(scene: &Scene) -> Vec<Object> {
     objects
 }
 
-/// How long it has been terminating, if that is too long.
+/// How long the object has been terminating, if that is long enough to be stuck.
 fn stuck_for(scene: &Scene, object: &Object) -> Option<Duration> {
     let context = scene.subject.context;
     let since = time::since(object["metadata"]["deletionTimestamp"].time()?, context.now);

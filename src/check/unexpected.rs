@@ -36,7 +36,7 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     }
 }
 
-/// Those that can exist, and that nothing holds or wants after all.
+/// The unwanted children whose kind is served, that are not held, and that no source expects after all.
 pub(crate) fn unwanted_children<'a>(scene: &Scene<'a>) -> Vec<&'a ExpectedChild> {
     if !scene.is_judged() {
         return Vec::new();

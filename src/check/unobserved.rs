@@ -58,7 +58,8 @@ fn by_generation(resource: &Object) -> Option<Finding> {
         None => ("status.conditions", generation_of_conditions(resource.conditions())?),
     };
     let current = resource.generation();
-    // An operator that has tried this spec and failed says so in a condition, and may leave the other number behind.
+    // An operator that has tried this spec and failed says so in a condition, and may leave `status.observedGeneration`
+    // behind.
     if seen >= current || generation_of_conditions(resource.conditions()) >= Some(current) {
         return None;
     }
@@ -68,8 +69,8 @@ fn by_generation(resource: &Object) -> Option<Finding> {
     })
 }
 
-/// Some operators say what they have seen only in their conditions. That counts if one of them is about reconciling,
-/// since such a condition is kept current.
+/// The generation that the conditions have observed. Some operators record it only there. It counts only if some
+/// condition is about reconciling, since such a condition is kept current.
 fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
     let is_kept_current =
         |condition: &Value| conditions::is_about_reconciling(condition) && observed_generation(condition) > Some(0);

@@ -1,5 +1,5 @@
-//! Lists the spec fields that reach no child, or that a rule covers. A person who changes one expects something to
-//! happen.
+//! Lists the spec fields that reach no child, or that a rule covers. A person who changes such a field expects
+//! something to happen.
 //!
 //! Example: `spec.dbName` is used once, when the database is set up. A later change to it has no effect.
 
@@ -85,7 +85,7 @@ fn later_editors<'a>(scene: &Scene<'a>) -> Vec<&'a Entry> {
     }
     let mut entries: Vec<&Entry> =
         resource.managed_fields().iter().filter(|entry| entry.owns(&spec, resource)).collect();
-    // An entry has one time for all its fields, so the creator's says nothing about any one of them.
+    // An entry has one time for all its fields, so the time of the creator's entry says nothing about any single field.
     let creator = (0..entries.len()).max_by_key(|index| {
         let entry = entries[*index];
         entry

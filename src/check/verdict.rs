@@ -13,16 +13,16 @@ use crate::object::{Id, Path, Reason};
 pub(crate) struct Verdict {
     pub id: Id,
     pub state: State,
-    /// What its operator says, if anything.
+    /// The health that the resource's operator reports, if any.
     pub health: Option<Health>,
     pub suspicions: Vec<Suspicion>,
     pub basis: Basis,
     pub profiles: Vec<String>,
     /// The spec fields that were paired with a child by their shape.
     pub compared: Vec<Path>,
-    /// Whether it is unverified only because resources like it have no children.
+    /// Whether the resource is unverified only because resources like it have no children.
     pub is_childless: bool,
-    /// Whether it has no profile, and has children that its operator made from its spec.
+    /// Whether the resource has no profile, and has children that its operator made from its spec.
     pub can_be_learned: bool,
     pub changes: Vec<TracedChange>,
     pub preview: Option<Preview>,
@@ -32,7 +32,7 @@ pub(crate) struct Verdict {
 }
 
 impl Verdict {
-    /// Takes back the claim that it is in sync.
+    /// Takes back the verdict that the resource is in sync.
     pub(crate) fn doubt(&mut self, why: impl Into<Reason>) {
         if self.state == State::InSync {
             self.state = State::Unverified;
@@ -60,7 +60,7 @@ pub(crate) struct TracedChange {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Shown>,
     pub effect: Effect,
-    /// Why it is ignored, if it is.
+    /// The reason, if the change is ignored.
     #[serde(skip)]
     pub ignored_because: Option<Reason>,
 }
@@ -70,9 +70,9 @@ pub(crate) struct TracedChange {
 pub(crate) enum Effect {
     Followed,
     NotFollowed,
-    /// A rule covers it.
+    /// An ignore rule covers the field.
     Ignored,
-    /// No child is known to take its value.
+    /// No child is known to take the field's value.
     Unknown,
 }
 
@@ -80,13 +80,13 @@ pub(crate) enum Effect {
 #[derive(Clone, Debug)]
 pub(crate) struct Preview {
     pub changes: Vec<ProposedChange>,
-    /// These have the form of findings. `desired` is what the child would have.
+    /// The effects on the children, in the form of findings. `desired` is what the child would have.
     pub effects: Vec<Finding>,
-    /// The present children that the proposal has no counterpart of.
+    /// The live children that would not exist under the proposed spec.
     pub lacks: Vec<Id>,
 }
 
-/// A field of the resource, or of one of its inputs.
+/// A proposed change to a field of the resource, or of one of its inputs.
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct ProposedChange {
     pub object: Id,

@@ -19,11 +19,11 @@ use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Id, Json, Object, Path, cores, raw, release};
 use crate::schema::protected::is_protected;
 
-/// A custom resource, as far as finding its children needs it.
+/// What the search for children needs to know of a custom resource.
 struct Owner {
     id: Id,
     uid: String,
-    /// The managers that look after it, or that wrote ownerReferences to it.
+    /// The managers that look after the resource, or that wrote ownerReferences to it.
     managers: BTreeSet<String>,
 }
 
@@ -31,18 +31,18 @@ struct Owner {
 struct Unlinked {
     child: IndexedChild,
     creator: String,
-    /// Its name and its labels' values.
+    /// The object's name and the values of its labels.
     words: Vec<String>,
 }
 
 struct ChildIndexBuilder<'a> {
     store: &'a Store,
     people: &'a People,
-    /// Each kind that was read, with where.
+    /// Each kind that was read, with the namespace that it was read in.
     lists: &'a [(&'a Kind, String)],
     /// What each Application lists, if it has a list.
     inventories: HashMap<Id, Option<HashSet<Id>>>,
-    /// By name, and ApplySet parents by their id too.
+    /// The possible owners by name. An ApplySet's parent is also listed under its id.
     owners: HashMap<String, Vec<Owner>>,
     unlinked: Vec<Unlinked>,
     /// The custom kinds that each word in a link may name.
@@ -103,7 +103,7 @@ fn texts_in<'a>(store: &'a Store, kind: &'a Kind, namespace: &str) -> Vec<(&'a K
 
 fn parse((kind, text): &(&Kind, &RawValue)) -> Object {
     let object = raw::parse_metadata(&kind.api_version, &kind.kind, text);
-    // The object keeps them, so they too are parsed on this core.
+    // The object caches its managers, so asking for them here parses them on this core too.
     object.managers();
     object
 }
@@ -244,7 +244,7 @@ impl ChildIndexBuilder<'_> {
 
     fn add_by_label(&mut self, object: &Object, owner: Id) {
         if self.is_gone(&owner) {
-            // What has another owner, is marked to be kept or holds data is meant to outlive the resource.
+            // An object that has another owner, is marked to be kept or holds data is meant to outlive the resource.
             if !object.owners().is_empty() || links::is_kept(object) || is_protected(object.id()) {
                 return;
             }
@@ -259,7 +259,8 @@ impl ChildIndexBuilder<'_> {
             let parents = self.owners.get(object.labels()[APPLY_SET_PART_OF].as_str()?)?;
             return Some(parents.first()?.id.clone());
         };
-        // A person who puts `strimzi.io/cluster: orders` on a Secret hands it to the operator. It is no child.
+        // A person who puts `strimzi.io/cluster: orders` on a Secret hands it to the operator. That Secret is not a
+        // child.
         let writers: Vec<&Entry> = content_writers(object).filter(|entry| entry.owns(&link.mark, object)).collect();
         let is_by_hand = !writers.is_empty() && writers.iter().all(|entry| self.people.contains(&entry.manager));
         if is_by_hand && link.mark.is_under("metadata.labels") {
@@ -316,7 +317,8 @@ impl ChildIndexBuilder<'_> {
         if !object.owners().is_empty() || id.is_custom() || id.is(&["Lease"]) || release::is_storage(object) {
             return;
         }
-        // Kubernetes makes a StatefulSet's claims, which are many. It looks after no custom resource.
+        // Kubernetes makes a StatefulSet's claims, which are many. It looks after no custom resource, so its objects
+        // are skipped.
         if object.managers().iter().all(|writer| writer.manager == "kube-controller-manager") {
             return;
         }
@@ -333,7 +335,8 @@ impl ChildIndexBuilder<'_> {
         });
     }
 
-    /// The longest name wins, so that `shop-eu-web` goes to `shop-eu` and not to `shop`.
+    /// Links an object to the resource that it is named after. The longest name wins, so that `shop-eu-web` goes to
+    /// `shop-eu` and not to `shop`.
     fn add_by_name(&mut self, Unlinked { child, creator, words }: Unlinked) {
         let named = words.iter().flat_map(|word| parts_of(word)).filter_map(|part| self.owners.get(part)).flatten();
         let mut owners: Vec<&Id> =

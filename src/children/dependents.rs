@@ -5,7 +5,7 @@ use crate::object::kinds::Kind;
 use crate::object::store::Store;
 
 pub(crate) struct Dependents {
-    /// Their metadata alone, nearest first.
+    /// The metadata of the dependents, nearest first.
     pub objects: Vec<Object>,
     /// How many kinds could not be listed.
     pub unread_kinds: usize,

@@ -24,17 +24,17 @@ pub(crate) enum LinkKind {
 pub(crate) struct IndexedChild {
     pub id: Id,
     pub link: LinkKind,
-    /// Whether its metadata shows a person's write, a record, or a deletion under way.
+    /// Whether the child's metadata shows a person's write, a record, or a deletion under way.
     pub needs_full_read: bool,
     /// False for a file that was saved without `--show-managed-fields`.
     pub has_writers: bool,
-    /// Whether its owner may be on another cluster, as a Flux hub is to its spokes.
+    /// Whether the child's owner may be on another cluster, as with a Flux hub that delivers to other clusters.
     pub may_be_from_elsewhere: bool,
 }
 
 #[derive(Debug, Default)]
 pub(crate) struct ChildIndex {
-    /// By the owner's id without its version.
+    /// The children of each owner, by the owner's id without its version.
     pub(super) by_owner: HashMap<Id, Vec<IndexedChild>>,
     /// Every custom resource, by its group and kind.
     pub(super) by_kind: HashMap<(String, String), Vec<Id>>,
@@ -44,7 +44,7 @@ pub(crate) struct ChildIndex {
     pub gone: BTreeSet<Id>,
     /// Every Secret that exists.
     pub(super) secrets: HashSet<Id>,
-    /// The kinds that were read, and those that could not be.
+    /// The kinds that were read. `unread` has the kinds that could not be read.
     pub read: Vec<Kind>,
     pub unread: Vec<Unchecked>,
 }
@@ -59,14 +59,15 @@ impl LinkKind {
 }
 
 impl IndexedChild {
-    /// Whether it belongs to a resource that had this one's name and was deleted.
+    /// Whether the child belongs to a deleted resource that had the same name as `resource`.
     pub(crate) fn has_earlier_owner(&self, resource: &Object) -> bool {
         self.link.owner_uid().is_some_and(|uid| !uid.is_empty() && !resource.uid().is_empty() && uid != resource.uid())
     }
 }
 
 impl ChildIndex {
-    /// Sorted by namespace, kind and name. Some may belong to an earlier resource of this name.
+    /// The children that are linked to `resource`, sorted by namespace, kind and name. Some may belong to an earlier
+    /// resource of the same name.
     pub(crate) fn linked_to(&self, resource: &Id) -> Vec<&IndexedChild> {
         let children = self.by_owner.get(&resource.unversioned()).into_iter().flatten();
         children.map(|child| (&child.id, child)).collect::<BTreeMap<_, _>>().into_values().collect()
@@ -79,12 +80,12 @@ impl ChildIndex {
         children
     }
 
-    /// Every resource of this one's kind that was seen, itself included.
+    /// Every resource that was seen of the same kind as `resource`, including `resource` itself.
     pub(crate) fn of_same_kind(&self, resource: &Id) -> &[Id] {
         self.by_kind.get(&kind_key(resource)).map_or(&[], Vec::as_slice)
     }
 
-    /// The resources of the same kind in the same namespace, this one among them. They are seen whether the resource
+    /// The resources of the same kind in the same namespace, including `resource`. They are seen whether the resource
     /// was named or found with `-A`.
     pub(crate) fn siblings(&self, resource: &Id) -> &[Id] {
         let all = self.of_same_kind(resource);
@@ -98,7 +99,7 @@ impl ChildIndex {
         self.by_kind.values().flatten()
     }
 
-    /// Whether any resource of this one's kind has a child.
+    /// Whether any resource of the same kind as `resource` has a child.
     pub(crate) fn has_kind_children(&self, resource: &Id) -> bool {
         self.parent_kinds.contains(&kind_key(resource))
     }

@@ -7,13 +7,13 @@ use crate::object::kinds::Catalog;
 use crate::object::{Id, Json, Object, Path};
 
 pub(crate) struct Inventory {
-    /// Where the resource keeps it.
+    /// The field in which the resource keeps the list.
     pub field: Path,
     pub entries: Vec<Listed>,
 }
 
 pub(crate) struct Listed {
-    /// At its kind's preferred version, if the kind is served.
+    /// The listed object, at its kind's preferred version if the kind is served.
     pub id: Id,
     /// False for a hook, for what is skipped, and for what waits to be pruned.
     pub should_exist: bool,
@@ -99,7 +99,7 @@ fn argo_entry(entry: &Value) -> Option<Listed> {
     Some(Listed { id, should_exist: entry["hook"] != true && entry["requiresPruning"] != true })
 }
 
-/// Its `id` is `NAMESPACE_NAME_GROUP_KIND`, with `__` for each colon in the name.
+/// Parses an entry of Flux's inventory. Its `id` is `NAMESPACE_NAME_GROUP_KIND`, with `__` for each colon in the name.
 fn flux_entry(entry: &Value) -> Option<Listed> {
     let (namespace, rest) = entry["id"].as_str()?.split_once('_')?;
     let (rest, kind) = rest.rsplit_once('_')?;

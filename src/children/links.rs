@@ -10,16 +10,17 @@ use crate::object::{Id, Object, Path, release};
 /// An owner, as far as a mark names it.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Link {
-    /// Any of kubectl's names for its kind. Empty if the mark does not say.
+    /// Any of kubectl's names for the owner's kind. Empty if the mark does not say.
     pub kind: String,
-    /// `None` if the mark does not say.
+    /// The owner's namespace, or `None` if the mark does not say.
     pub namespace: Option<String>,
     pub name: String,
     /// The label or annotation that holds the name.
     pub mark: Path,
 }
 
-/// The key that holds the owner's name, the one that holds its namespace, and its kind or the key that holds that.
+/// Each row has the key that holds the owner's name, the key that holds its namespace, and either its kind or the key
+/// that holds its kind.
 const LINKS: &[(&str, &str, &str)] = &[
     ("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace", "HelmRelease.helm.toolkit.fluxcd.io"),
     (
@@ -50,7 +51,8 @@ pub(crate) const APPLY_SET_PART_OF: &str = "applyset.kubernetes.io/part-of";
 /// An ApplySet's parent carries its id under this key.
 pub(crate) const APPLY_SET_ID: &str = "applyset.kubernetes.io/id";
 
-/// The labels by which Argo CD tracks objects unless it uses its annotation. Charts set the second for themselves too.
+/// The labels by which Argo CD tracks objects unless it uses its annotation. Charts also set the second label for their
+/// own use.
 const ARGO_LABELS: [&str; 2] = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
 pub(crate) const BANZAI_RECORD: &str = "banzaicloud.com/last-applied";
 /// Annotations in which a writer keeps the whole object, as it last sent it.
@@ -137,7 +139,8 @@ impl Link {
     }
 }
 
-/// The custom resources that this one is part of. One that GitOps merely delivers is not part of what delivers it.
+/// The custom resources that `resource` is part of. A resource that a GitOps tool merely delivers is not part of that
+/// tool's resource.
 pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
     let mut named = Vec::new();
     for owner in resource.owners() {
@@ -165,14 +168,15 @@ fn node_pool_link(resource: &Object) -> Option<Link> {
     Some(Link { kind: "Kafka.kafka.strimzi.io".into(), namespace: None, name: name.into(), mark })
 }
 
-/// `APP:GROUP/KIND:NAMESPACE/NAME`, which counts only on the object that it names.
+/// Parses Argo CD's annotation, `APP:GROUP/KIND:NAMESPACE/NAME`. The annotation counts only on the object that it
+/// names.
 fn argo(object: &Object) -> Option<Link> {
     let (text, mark) = mark(object, ARGO)?;
     let id = object.id();
     let (name, tracked) = text.split_once(':')?;
     let place = tracked.strip_prefix(&format!("{}/{}:", id.group(), id.kind))?;
     let (namespace, own_name) = place.split_once('/')?;
-    // For a cluster-scoped object, Argo CD writes the Application's destination there.
+    // For a cluster-scoped object, Argo CD writes the Application's destination as the namespace.
     let is_own = own_name == id.name && (id.namespace.is_empty() || namespace == id.namespace);
     is_own.then(|| application(name, mark))
 }
@@ -184,7 +188,7 @@ pub(crate) fn by_argo_label(object: &Object) -> impl Iterator<Item = Link> {
         .filter_map(|key| Some(application(object.labels()[key].as_str()?, Path::dotted("metadata.labels").field(key))))
 }
 
-/// One that is outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
+/// The link to an Application. An Application outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
 fn application(text: &str, mark: Path) -> Link {
     let (namespace, name) =
         text.split_once('_').map_or((None, text), |(namespace, name)| (Some(namespace.into()), name));
@@ -199,7 +203,7 @@ pub(crate) fn is_deliverer(resource: &Id) -> bool {
         || (resource.group() == "argoproj.io" && resource.kind == "ApplicationSet")
 }
 
-/// Whether what it delivers is usually in other namespaces.
+/// Whether the objects that the resource delivers are usually in other namespaces.
 pub(crate) fn delivers_anywhere(resource: &Id) -> bool {
     matches!(
         (resource.group(), resource.kind.as_str()),

@@ -13,7 +13,7 @@ use crate::object::{Json, Object, Path, Segment};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Operator {
     pub manager: String,
-    /// Whether it writes by server-side apply, and not by update.
+    /// Whether the operator writes by server-side apply, and not by update.
     pub applies: bool,
 }
 
@@ -29,7 +29,7 @@ impl Operator {
         Some(Self::named(&entry.manager, live))
     }
 
-    /// An operator whose manager is known. The object shows how it writes.
+    /// The operator with a known `manager`. The managedFields of `live` show whether it writes by server-side apply.
     pub(crate) fn named(manager: &str, live: &Object) -> Self {
         Self {
             manager: manager.into(),
@@ -47,8 +47,8 @@ impl Operator {
         Some(Self { manager: entry.manager.clone(), applies: entry.applies })
     }
 
-    /// Whether this entry is the operator's. One that runs kubectl shares its name with a person's `kubectl scale`,
-    /// but not the subresource.
+    /// Whether this entry is the operator's. An operator that runs kubectl shares its manager's name with a person's
+    /// `kubectl scale`, but not the subresource.
     pub(crate) fn wrote(&self, entry: &Entry, people: &People) -> bool {
         self.manager == entry.manager && (entry.subresource.is_empty() || !people.contains(&entry.manager))
     }
@@ -69,8 +69,8 @@ fn desired_share(fields: &FieldSet, desired: &Value) -> usize {
     }
 }
 
-/// Whether a person made this object for the operator to use, and the operator at most adopted or labelled it. A TLS
-/// Secret that someone created and named in the spec is one.
+/// Whether a person made this object for the operator to use, and the operator at most adopted or labelled it. An
+/// example is a TLS Secret that someone created and named in the spec.
 pub(crate) fn is_input(live: &Object, resource: &Object, operator: Option<&Operator>, people: &People) -> bool {
     let entries = live.managed_fields().iter().filter(|entry| entry.subresource.is_empty());
     let (by_operator, by_others): (Vec<&Entry>, Vec<&Entry>) =

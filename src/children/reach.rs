@@ -12,7 +12,7 @@ use crate::object::store::Store;
 use crate::object::unread::Unread;
 use crate::object::{Json, Object};
 
-/// For more namespaces than this, one list of all is cheaper than a list of each.
+/// For more namespaces than this, one list across all namespaces is cheaper than a list in each.
 const MAX_NAMESPACES: usize = 4;
 
 /// As in Kubernetes' own API, an empty namespace means all of them. So the default is the whole cluster.
@@ -21,7 +21,7 @@ pub(crate) struct Reach {
     pub home: String,
     /// The other namespaces in which every kind is searched.
     namespaces: BTreeSet<String>,
-    /// Kinds that are searched in one more namespace, or that have none.
+    /// Single kinds that are searched in one more namespace, or that are cluster-scoped.
     kinds: BTreeSet<(Kind, String)>,
 }
 
@@ -71,7 +71,8 @@ impl Reach {
         }
     }
 
-    /// Lists a kind's metadata wherever it is wanted. A list that only might have helped is not missed if it is refused.
+    /// Lists a kind's metadata in every namespace where it is wanted. If a list that only might have helped is refused,
+    /// that is not reported.
     pub(super) fn list(&self, kind: &Kind, store: &Store) -> Lists {
         let mut wanted: BTreeSet<&String> = BTreeSet::new();
         if kind.namespaced || self.home.is_empty() {

@@ -93,15 +93,15 @@ impl<'a> Writers<'a> {
         self.all.iter().filter_map(move |writer| Some((*writer, writer.entry.fields.at(&owned, self.content)?)))
     }
 
-    /// The last to write at or below `path`.
+    /// The writer that last wrote at or below `path`.
     pub(crate) fn latest(&self, path: &Path) -> Option<Writer<'a>> {
         self.owners(path)
             .map(|(writer, _)| writer)
             .max_by_key(|writer| (writer.entry.time, writer.role == Role::Person))
     }
 
-    /// Who is responsible for there being anything at `path`. Of a list item, that is whoever added it, and not
-    /// whoever has edited it since.
+    /// The writer that is responsible for there being anything at `path`. For a list item, that is whoever added the
+    /// item, and not whoever has edited it since.
     pub(crate) fn responsible(&self, path: &Path) -> Option<Writer<'a>> {
         let owners = self.owners(path).filter(|(_, fields)| fields.member || !path.is_item());
         owners.map(|(writer, _)| writer).max_by_key(|writer| (writer.role, writer.entry.time))

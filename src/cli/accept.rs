@@ -25,7 +25,7 @@ use crate::object::time::parse_date;
 use crate::repair::flags::Only;
 use crate::report::model::Report;
 
-/// Without `-v`.
+/// How many rules are shown without `-v`.
 const MAX_SHOWN: usize = 10;
 
 /// Add rules to the config file that accept the present findings and suspicions, and no others

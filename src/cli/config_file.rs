@@ -12,14 +12,15 @@ use crate::config::{Config, MAX_SIZE};
 use crate::files::read::{Allowed, Text, read_file};
 
 pub(crate) struct ConfigFile {
-    /// `None` if there is no home folder.
+    /// The file's path, or `None` if there is no home folder.
     path: Option<PathBuf>,
-    /// Whether the user named it, so that it must exist.
+    /// Whether the user named the file, so that it must exist.
     is_named: bool,
 }
 
 impl ConfigFile {
-    /// Never in the working directory, where whoever wrote a checkout could switch checks off.
+    /// Finds the config file. It is never looked for in the working directory, where whoever wrote a checkout could
+    /// switch checks off.
     pub(crate) fn find(flag: Option<&Path>) -> Self {
         let variable = std::env::var_os("KUBECTL_DRIFT_CONFIG").filter(|path| !path.is_empty());
         let named = flag.map(PathBuf::from).or(variable.map(PathBuf::from));
@@ -61,7 +62,7 @@ impl ConfigFile {
     /// The file is replaced in one step, and only by text that has been parsed again.
     pub(crate) fn add(&self, rules: &[NewRule]) -> Result<()> {
         let named = self.path()?;
-        // A link stays a link.
+        // Write to the target of a symbolic link, so that the link stays a link.
         let path = named.canonicalize().or_else(|_| std::path::absolute(named))?;
         let folder = path.parent().context("the config file has no folder")?;
         std::fs::create_dir_all(folder)?;

@@ -41,7 +41,7 @@ pub(crate) struct LearnArgs {
     people: PeopleArgs,
 }
 
-/// More than this add time and no knowledge.
+/// More samples than this add time and no knowledge.
 const MAX_SAMPLES: usize = 50;
 
 impl LearnArgs {
@@ -91,8 +91,8 @@ impl LearnArgs {
     }
 }
 
-/// If none is healthy, the best are kept, but never one that has lost a child. A profile would take such a loss for
-/// the rule, and call it in sync.
+/// Keeps the healthy samples. If no sample is healthy, the best are kept, but never a sample that has lost a child. A
+/// profile would take such a loss for the rule, and call it in sync.
 fn keep_healthy(samples: &mut Vec<Sample>, flaws: &BTreeMap<Id, Flaw>, twins: &[Sample], ui: &Ui) -> Result<()> {
     let flaw = |sample: &Sample| flaws.get(sample.resource.id());
     let has_healthy = samples.iter().any(|sample| flaw(sample).is_none());

@@ -44,7 +44,7 @@ pub(crate) struct OutputArgs {
     exit_zero: bool,
 }
 
-/// With no suggested commands.
+/// The report of a scan, with no suggested commands.
 pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
     let Scan { assessments, mut errors, mut unchecked, passed_over, .. } = scan;
     let mut resources = Vec::new();
@@ -98,7 +98,7 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
     for FileRule { line, rule, .. } in
         config.ignore.iter().filter(is_for_here).filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed))
     {
-        // One that has expired is noted on its resource, if that is still there.
+        // A rule that has expired is noted on its resource instead, if that resource still exists.
         if runs.iter().any(|(selection, catalog)| was_in_reach(rule, selection, catalog, &judged, &held))
             && !(rule.has_expired(Timestamp::now())
                 && runs.iter().any(|(_, catalog)| applies_to_any(rule, &judged, catalog)))
@@ -167,7 +167,7 @@ impl OutputArgs {
                 ui.warn(&format!("profile {name} (for {kind}.{group}) fits none of the selected resources"));
             }
         }
-        // These formats have no place for it.
+        // These formats have no place for unused rules or for what was not checked.
         if matches!(self.format, Format::Diff | Format::Name | Format::Table | Format::Prometheus) {
             warn_of_unused_rules(report, ui);
             for entry in &report.unchecked {
@@ -188,7 +188,7 @@ impl OutputArgs {
     }
 }
 
-/// Those that the user named, and that fit no resource.
+/// The profiles that the user named, and that fit no resource.
 fn unused_profiles<'a>(report: &Report, profiles: &'a Profiles) -> Vec<&'a Profile> {
     let is_used = |name: &String| report.resources.iter().any(|resource| resource.verdict.profiles.contains(name));
     profiles.all.iter().filter(|profile| profiles.named.contains(&profile.name) && !is_used(&profile.name)).collect()

@@ -86,7 +86,7 @@ fn get(name: &str, profiles: &Profiles) -> Result<String> {
     let profile = all().find(|profile| profile.name == name).with_context(|| {
         format!("there is no profile {name:?}{}", text::suggestion(name, all().map(|profile| profile.name.as_str())))
     })?;
-    // Tabs are the one control character that it keeps.
+    // Tabs are the one control character that the printed profile keeps.
     Ok(profile
         .text
         .lines()
@@ -94,7 +94,7 @@ fn get(name: &str, profiles: &Profiles) -> Result<String> {
         .collect())
 }
 
-/// Goes on after a bad file, so that one run names them all.
+/// Checks profile files. It goes on after a bad file, so that one run names every bad file.
 fn check(paths: &[PathBuf], ui: &Ui) -> Result<ExitStatus> {
     let mut profiles = Profiles::default();
     let mut errors = Vec::new();

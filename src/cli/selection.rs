@@ -35,7 +35,7 @@ pub(crate) struct SelectionArgs {
 
 /// Where objects come from, and which of them are wanted.
 pub(crate) struct Input {
-    /// `None` when they come from files.
+    /// The cluster, or `None` when the objects come from files.
     pub cluster: Option<Cluster>,
     pub store: Store,
     pub selection: Selection,

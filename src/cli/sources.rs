@@ -61,7 +61,7 @@ impl ProfileArgs {
         Ok(profiles)
     }
 
-    /// With a catalog, only those of the operators that are installed.
+    /// Adds the built-in profiles. With a catalog, only the named profiles and those of installed operators are added.
     pub(crate) fn add_builtin(&self, profiles: &mut Profiles, catalog: Option<&Catalog>) -> Result<()> {
         let mut named: Vec<&str> =
             self.profile.iter().map(String::as_str).filter(|word| Self::is_builtin(word)).collect();

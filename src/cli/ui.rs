@@ -93,7 +93,7 @@ impl Ui {
         }
     }
 
-    /// The same, to stderr.
+    /// Prints `text` to stderr. The text must already be safe for a terminal.
     pub(crate) fn print_aside(&self, text: &str) {
         match &*self.wait.borrow() {
             Some((_, Some(spinner))) => spinner.suspend(|| aside(text)),
@@ -119,7 +119,7 @@ impl Ui {
         let (done, wait) = std::sync::mpsc::channel::<()>();
         let spinner = self.busy.clone();
         let what = line(what);
-        // A thread, since comparing a fleet never gives the runtime a turn.
+        // The spinner is started from a thread, since comparing a fleet never gives the runtime a turn.
         let shower = stderr().is_terminal().then(|| {
             std::thread::spawn(move || {
                 if wait.recv_timeout(Duration::from_secs(1)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {

@@ -57,7 +57,7 @@ impl UndoArgs {
         if self.list {
             return list(&journals, ui);
         }
-        // The damaged one may be the last, and then an older repair would be undone in its place.
+        // The damaged journal may be the newest, and then an older repair would be undone in its place.
         anyhow::ensure!(
             problems.is_empty() || self.id.is_some(),
             "a journal cannot be read, so name the repair to undo; see kubectl drift undo --list"

@@ -10,7 +10,7 @@ use crate::object::store::{Need, Query, Store};
 const FEW: usize = 8;
 /// A list is worth it if one in this many of its objects is needed.
 const LEAST_SHARE: usize = 4;
-/// These two keep a URL within what proxies allow.
+/// This limit and the next keep a URL within what proxies allow.
 const MAX_EXCLUSIONS: usize = 48;
 const MAX_RELEASES: usize = 64;
 
@@ -18,9 +18,9 @@ const MAX_RELEASES: usize = 64;
 pub(crate) enum Batching {
     /// A request for each need.
     None,
-    /// The needs are all that there are.
+    /// The needs come from all the resources.
     Whole,
-    /// They are those of one resource in this many, and the others will have the like.
+    /// The needs come from one resource in this many, and the other resources will have similar needs.
     Sample(usize),
 }
 
@@ -52,9 +52,9 @@ impl Sizes {
 /// One GET, or one paged LIST.
 pub(super) struct Read {
     pub(super) need: Need,
-    /// The terms of a field selector. With any, the answer does not meet `need` itself.
+    /// The terms of a field selector. If there are any terms, the answer does not meet `need` itself.
     pub(super) exclusions: BTreeSet<String>,
-    /// The narrower needs that it stands for. If it is refused, each is read alone.
+    /// The narrower needs that this read stands for. If the read is refused, each need is read alone.
     pub(super) meets: Vec<Need>,
 }
 
@@ -112,7 +112,7 @@ fn shared_list(class: Class, needs: &[Need], scale: usize, store: &Store, sizes:
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Class {
     Small,
-    /// A ConfigMap or a Helm release can hold a megabyte, so none is downloaded for the sake of another.
+    /// A ConfigMap or a Helm release can hold a megabyte, so a shared list must bring only the objects that are needed.
     Large,
     /// A search for a release's newest Secret.
     Release,
@@ -132,7 +132,7 @@ impl Class {
     }
 }
 
-/// The one namespace of these needs, or else all.
+/// The namespace that all these needs share, or else the empty namespace, which means all.
 fn scope_of(needs: &[Need]) -> &str {
     let first = &needs[0].namespace;
     if needs.iter().all(|need| need.namespace == *first) { first } else { "" }

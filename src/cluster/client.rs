@@ -17,7 +17,8 @@ use tower_http::decompression::DecompressionLayer;
 /// How much the server may send ahead. A page must fit, or it would take several round trips.
 const STREAM_WINDOW: u32 = 16 << 20;
 const CONNECTION_WINDOW: u32 = 256 << 20;
-/// All requests share one connection, so one that has died in silence must be found out before they are repeated.
+/// All requests share one connection, so a connection that has died in silence must be noticed before the requests are
+/// repeated.
 const PING_AFTER: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 

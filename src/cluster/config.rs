@@ -37,7 +37,7 @@ pub(crate) struct ConnectionFlags {
     pub client_key: Option<String>,
     pub insecure_skip_tls_verify: bool,
     pub tls_server_name: Option<String>,
-    /// Zero waits for ever.
+    /// The time limit for one request. Zero waits for ever.
     pub request_timeout: Duration,
 }
 

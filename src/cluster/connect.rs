@@ -26,7 +26,8 @@ pub(crate) struct Cluster {
     pub(super) sizes: RwLock<Sizes>,
 
     pub(super) schemas: RwLock<Schemas>,
-    /// Gets each warning that the server sends with a read, once. Those of a write go into its plan.
+    /// The terminal gets each warning that the server sends with a read, once. The warnings of a write go into its
+    /// plan.
     pub(super) terminal: &'static dyn Terminal,
     pub(super) warned: RwLock<HashSet<String>>,
     pub context: String,

@@ -21,7 +21,7 @@ impl Cluster {
         Ok(catalog)
     }
 
-    /// The 34 of `v1.34.3-eks-1`. A server that does not say is still of use.
+    /// The server's minor version: the 34 of `v1.34.3-eks-1`. A server that does not give one can still be used.
     async fn minor_version(&self) -> Option<u32> {
         let (version, _): (Value, _) = self.send(&Request::get("/version")).await.ok()?;
         version["gitVersion"].text().split('.').nth(1)?.parse().ok()
@@ -51,7 +51,8 @@ impl Cluster {
         Ok(catalog)
     }
 
-    /// For a server, or a proxy in front of one, that lacks aggregated discovery.
+    /// Asks for each group version in turn, for a server, or a proxy in front of a server, that lacks aggregated
+    /// discovery.
     async fn discover_one_by_one(&self, groups: &Value) -> Catalog {
         let versions = groups["groups"]
             .items()
@@ -96,7 +97,8 @@ fn aggregated_kind(api_version: &str, resource: &Value) -> Option<Kind> {
     })
 }
 
-/// From an APIResource. Its subresources are among `all`, the others of its group and version.
+/// The kind that an APIResource describes. `all` are the APIResources of the same group and version, which include its
+/// subresources.
 fn listed_kind(api_version: &str, resource: &Value, all: &[Value]) -> Option<Kind> {
     let plural = resource["name"].text();
     can_list(resource).then(|| Kind {

@@ -42,7 +42,7 @@ enum Objector {
     UnreachableWebhook,
     Quota,
     Authorization,
-    /// Of node ports and cluster addresses.
+    /// The allocator of node ports and cluster addresses.
     Allocator,
     Other,
 }
@@ -116,7 +116,7 @@ impl Failure {
         masker.message(&self.message).into()
     }
 
-    /// For a request that sent nothing which could be secret.
+    /// Keeps the message unmasked, so this is only for a request that sent nothing secret.
     pub(crate) fn into_unread(self) -> Unread {
         match self.kind {
             FailureKind::TimedOut(after) => Unread::TimedOut(after),
@@ -124,7 +124,7 @@ impl Failure {
         }
     }
 
-    /// `None` if no answer came.
+    /// The HTTP status code, or `None` if no answer came.
     pub(crate) fn code(&self) -> Option<u16> {
         match self.kind {
             FailureKind::Answered { code, .. } => Some(code),
@@ -185,7 +185,8 @@ impl Failure {
             && (matches!(self.code(), Some(404 | 409)) || (self.code() == Some(422) && is_about_guard))
     }
 
-    /// Whether the server's own validation refused it. That does not tell an immutable field from a wrong value.
+    /// Whether the server's own validation refused the request. That does not tell an immutable field from a wrong
+    /// value.
     pub(crate) fn is_invalid(&self) -> bool {
         self.code() == Some(422) && !self.is_stale() && !self.is_from(Objector::Admission)
     }
@@ -199,7 +200,7 @@ impl Failure {
         }
     }
 
-    /// Whether the ValidatingAdmissionPolicy of this name refused it.
+    /// Whether the ValidatingAdmissionPolicy of this name refused the request.
     pub(crate) fn is_by_policy(&self, name: &str) -> bool {
         self.is_from(Objector::Admission) && self.message.contains(&format!("ValidatingAdmissionPolicy '{name}'"))
     }
@@ -212,7 +213,7 @@ impl Failure {
         self.code() == Some(403) && self.is_from(Objector::Quota)
     }
 
-    /// Whether a node port or an address that it asks for is in use.
+    /// Whether the request asks for a node port or an address that is in use.
     pub(crate) fn is_already_allocated(&self) -> bool {
         self.is_from(Objector::Allocator)
     }
@@ -231,7 +232,8 @@ fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'st
     }
 }
 
-/// `kube`'s own text may quote a credential, so it is used only where that is known not to be so.
+/// Describes a failed login. `kube`'s own text may quote a credential, so it is used only for the errors that are known
+/// not to.
 fn describe_credentials(error: &AuthError) -> String {
     match error {
         AuthError::ReadTokenFile(..) | AuthError::NoValidNativeRootCA(_) => error.to_string(),

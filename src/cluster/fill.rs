@@ -19,7 +19,7 @@ use crate::object::selector::Selector;
 use crate::object::store::{Need, Query, Store};
 use crate::object::unread::Unread;
 
-/// From this many objects on, a page is worth a thread, which works while the next is on its way.
+/// A page with this many objects is parsed on another thread, while the next page is on its way.
 const LARGE_PAGE: usize = 100;
 
 enum Answer {

@@ -24,7 +24,8 @@ pub(super) struct Current {
     /// How many credentials came before this one.
     number: usize,
     expires: Option<Timestamp>,
-    /// Whether a refusal is a reason to run the plugin again. It is not for a renewal that has never been accepted.
+    /// Whether a refusal is a reason to run the plugin again. False for a renewed credential that the server has never
+    /// accepted.
     may_renew: bool,
 }
 

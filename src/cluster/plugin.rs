@@ -19,7 +19,7 @@ use crate::object::Json;
 
 pub(crate) struct Plugin {
     pub exec: ExecConfig,
-    /// What it is told of the cluster, if it asks for that.
+    /// What the plugin is told of the cluster, if it asks for that.
     pub cluster: Value,
 }
 
@@ -27,7 +27,7 @@ pub(crate) struct Plugin {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Credential {
     pub token: Option<String>,
-    /// Both in PEM.
+    /// The certificate and its key are both in PEM.
     pub client_certificate_data: Option<String>,
     pub client_key_data: Option<String>,
     pub expiration_timestamp: Option<Timestamp>,
@@ -47,7 +47,7 @@ fn credential_in(output: &[u8], api_version: Option<&str>) -> Option<Credential>
 }
 
 impl Plugin {
-    /// No error quotes what it printed on standard output, which may be a credential.
+    /// Runs the plugin. No error quotes the plugin's standard output, which may hold a credential.
     pub(crate) fn run(&self, terminal: &dyn Terminal) -> Result<Credential> {
         let exec = &self.exec;
         let command = self.exec.command.as_deref().unwrap_or_default();

@@ -79,7 +79,8 @@ impl Cluster {
         Ok(request)
     }
 
-    /// What `take` makes of each page of a list, as it arrives. `expected` is how long it has been seen to be.
+    /// What `take` makes of each page of a list, as the page arrives. `expected` is the list's length, if an earlier
+    /// read has shown that.
     pub(super) async fn pages<T>(
         &self,
         list: &Request,
@@ -98,7 +99,8 @@ impl Cluster {
                 request.query.push(("limit", limit.to_string()));
             }
             match self.read::<Page>(&request).await {
-                // The token that comes with the refusal would join two moments, so the list starts again, in one piece.
+                // The token has expired. The token that comes with the refusal would mix two states of the cluster, so
+                // the list starts again, without paging.
                 Err(failure) if failure.code() == Some(410) && is_paged => {
                     (pages, token, is_paged) = (Vec::new(), String::new(), false)
                 }
@@ -115,7 +117,7 @@ impl Cluster {
         }
     }
 
-    /// From the CRD, or from OpenAPI for a user who may not read CRDs.
+    /// A custom kind's schema: from its CRD, or from OpenAPI for a user who may not read CRDs.
     pub(crate) async fn schema(&self, api_version: &str, kind: &str) -> Result<Option<Arc<Value>>, Failure> {
         let key = (api_version.to_owned(), kind.to_owned());
         if let Some(known) = self.schemas.read().get(&key) {

@@ -128,7 +128,8 @@ impl Cluster {
         answer.map_err(|error: kube::Error| Failure::transport(&error))
     }
 
-    /// Where a 307 or a 308 points. One to another server is not followed, since the credentials would go with it.
+    /// Where a 307 or a 308 points. A redirect to another server is not followed, since the credentials would go with
+    /// it.
     fn redirect(&self, head: &Parts) -> Option<String> {
         if !matches!(head.status.as_u16(), 307 | 308) {
             return None;

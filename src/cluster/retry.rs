@@ -1,4 +1,4 @@
-//! How often anything is tried again. Every loop that repeats a request draws on one of these.
+//! How often anything is tried again. Every loop that repeats a request draws on a [`RetryBudget`].
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ const CONFLICTS: u32 = 11;
 const FAILED_READS: u32 = 3;
 /// Giving up on a write may leave a repair half done, so it is worth a longer wait.
 const FAILED_WRITES: u32 = 5;
-/// As client-go, for an answer that says when to come back.
+/// The number of tries after an answer that says when to come back. It is the same as in client-go.
 const THROTTLES: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
@@ -18,13 +18,13 @@ pub(crate) struct RetryBudget {
     conflicts: u32,
     failures: u32,
     throttles: u32,
-    /// Each one costs the whole `--request-timeout`.
+    /// The tries left after a timeout. Each timeout costs the whole `--request-timeout`.
     timeouts: u32,
     pause: Duration,
 }
 
 impl RetryBudget {
-    /// For what changes nothing, which includes a dry run.
+    /// The budget for a request that changes nothing, which includes a dry run.
     pub(crate) fn for_reads() -> Self {
         Self {
             conflicts: CONFLICTS,

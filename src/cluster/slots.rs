@@ -1,4 +1,5 @@
-//! How many requests may be in flight. Each one that the server throttles takes its place away for the rest of the run.
+//! How many requests may be in flight. Each request that the server throttles lowers the limit by one for the rest of
+//! the run.
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};

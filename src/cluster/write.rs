@@ -1,4 +1,4 @@
-//! Writes. A real one is sent once: only its caller can tell, by reading again, whether to repeat it.
+//! Writes. A real write is sent once: only its caller can tell, by reading again, whether to repeat it.
 
 use http::Method;
 use k8s_openapi::api::policy::v1::Eviction;
@@ -53,7 +53,7 @@ impl Cluster {
         self.write(request(self.path(read.id())?), OUR_MANAGER, mode).await
     }
 
-    /// The same, with the operations that turn `read` into `target`.
+    /// Like [`Self::patch`], with the operations that turn `read` into `target`.
     pub(crate) async fn patch_to(&self, read: &Object, target: &Value, mode: Mode) -> Result<Accepted, Failure> {
         self.patch(read, &json_patch(read, target), mode).await
     }
@@ -109,14 +109,15 @@ impl Cluster {
         self.write(request, OUR_MANAGER, Mode::Real).await
     }
 
-    /// A merge patch with the same guard. `subresource` is empty, or as in `/status`.
+    /// A merge patch that is guarded by the uid of `read`. `subresource` is empty, or has a form such as `/status`.
     pub(crate) async fn merge(&self, read: &Object, subresource: &str, mut patch: Value) -> Result<Accepted, Failure> {
         patch["metadata"]["uid"] = read.uid().into();
         let request = Request::write(Method::PATCH, self.path(read.id())? + subresource, MERGE_PATCH, &patch);
         self.write(request, OUR_MANAGER, Mode::Real).await
     }
 
-    /// Tries what a scheduler does. Admission answers before the pod is looked up, so that need not exist.
+    /// Tries to bind a pod to a node, as a scheduler does. Admission answers before the pod is looked up, so the pod
+    /// need not exist.
     pub(crate) async fn dry_run_binding(&self, pod: &Id, node: &str) -> Result<Accepted, Failure> {
         let binding =
             json!({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": pod.name}, "target": {"name": node}});
@@ -178,7 +179,7 @@ fn guarded(read: &Object, operations: &[Value]) -> Value {
     guards.iter().chain(operations).cloned().collect()
 }
 
-/// Where a request has these in its body, the server takes `dryRun` from there.
+/// If a request has DeleteOptions in its body, the server takes `dryRun` from the body.
 fn delete_options(mode: Mode) -> DeleteOptions {
     DeleteOptions { dry_run: (mode == Mode::DryRun).then(|| vec!["All".into()]), ..DeleteOptions::default() }
 }

@@ -39,7 +39,7 @@ pub(crate) struct FileRule {
     pub rule: Rule,
     /// The uid of the namespace kube-system or, if that could not be read, the server's address.
     pub cluster: Option<String>,
-    /// For a rule with a cluster: set once a run has connected to that cluster. Its copies share this.
+    /// For a rule with a cluster: set once a run has connected to that cluster. Clones of the rule share the flag.
     pub was_in_force: Arc<AtomicBool>,
 }
 
@@ -99,7 +99,7 @@ impl Config {
 
 fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
     reader.keys(node, "an ignore rule", RULE_KEYS)?;
-    // Taking such a key for absent would widen the rule.
+    // Taking an empty key for an absent key would widen the rule.
     let is_empty = |pair: &&Pair| pair.value.is_null() || (pair.value.as_str() == Some("") && pair.key != "value");
     if let Some(pair) = reader.pairs(node, "an ignore rule")?.iter().filter(|pair| pair.key != "reason").find(is_empty)
     {

@@ -10,7 +10,7 @@ static LOG: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?s)\n==== START logs for .*?(?:==== END logs for [^\n]*|\z)").expect("a valid pattern")
 });
 
-/// Each line of a log is left empty, which keeps the numbers of the others.
+/// Replaces each line of a log by an empty line, so that the other lines keep their numbers.
 pub(super) fn without_logs(text: &str) -> Cow<'_, str> {
     LOG.replace_all(text, |log: &Captures| "\n".repeat(log[0].matches('\n').count()))
 }

@@ -210,7 +210,7 @@ fn save_items(
     Ok(saved)
 }
 
-/// Whether it is what kubectl prints when it cannot read what it was asked for.
+/// Whether the document is what kubectl prints when it cannot read what it was asked for.
 fn is_kubectls_error(document: &Value) -> bool {
     let first_key = document.entries().next().map(|(key, _)| key.as_str());
     let text = first_key.unwrap_or(document.text()).to_lowercase();
@@ -314,7 +314,8 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
     Ok(store)
 }
 
-/// What becomes of a file in a folder that holds something other than objects. One that is named itself is an error.
+/// What becomes of a file in a folder that holds something other than objects. Such a file is always an error if the
+/// user names it directly.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum OtherFiles {
     Skip,

@@ -72,7 +72,7 @@ impl Packer<'_> {
         serde_json::to_writer(&mut *self.0, &value).map_err(E::custom)
     }
 
-    /// Each member was followed by a comma.
+    /// Ends a list or a map, and drops the comma that follows its last member.
     fn close(&mut self, bracket: u8) {
         self.0.pop_if(|last| *last == b',');
         self.0.push(bracket);

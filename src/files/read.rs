@@ -13,7 +13,7 @@ pub(crate) const MIB: u64 = 1 << 20;
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Text {
-    /// What to call it in a message.
+    /// What to call the file in a message.
     pub name: String,
     pub text: String,
 }
@@ -22,7 +22,7 @@ pub(crate) struct Text {
 #[derive(Clone, Copy)]
 pub(crate) struct Allowed {
     pub bytes: u64,
-    /// Whether it may hold containers' logs, as a dump of a cluster does. They are left out.
+    /// Whether the file may hold containers' logs, as a dump of a cluster does. The logs are left out.
     pub logs: bool,
 }
 
@@ -48,7 +48,7 @@ pub(super) const NOT_OPENED: &str =
 #[derive(Default)]
 pub(super) struct Found {
     pub files: Vec<PathBuf>,
-    /// Archives, and links to folders elsewhere. Any object may be in one.
+    /// Archives, and links to folders elsewhere. They are not read, and may hold any object.
     pub closed: Vec<PathBuf>,
 }
 
@@ -74,7 +74,7 @@ pub(crate) fn read_file(path: &Path, allowed: Allowed) -> Result<Text> {
     unpack(name, file, allowed)
 }
 
-/// The name tells whether it is packed.
+/// Reads a file, and unpacks it if its name says that it is compressed.
 pub(super) fn unpack(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
     if has_ending(Path::new(&name), &["gz"]) {
         return read_from(name, flate2::read::MultiGzDecoder::new(reader), allowed);
@@ -109,7 +109,7 @@ fn read_from(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> 
     // The text is UTF-8, unless a byte order mark says UTF-16, as PowerShell's `>` writes it.
     let (decoded, encoding, has_bad_bytes) = encoding_rs::UTF_8.decode(&bytes);
     let text = if allowed.logs { without_logs(&decoded) } else { Cow::Borrowed(&*decoded) };
-    // A log can hold any bytes, so only those that are left count.
+    // A log can hold any bytes, so only the bytes outside the logs are checked.
     if let Some(at) = text.find(|c| c == '\0' || (has_bad_bytes && c == char::REPLACEMENT_CHARACTER)) {
         let line = text[..at].split('\n').count();
         bail!(
@@ -143,7 +143,7 @@ fn collect(folder: &Path, root: &Path, found: &mut Found) -> Result<()> {
     Ok(())
 }
 
-/// Whether it is a link to a folder that is not read anyway, or to nothing.
+/// Whether `path` is a link to a folder outside `root`, or a broken link that may have led to a folder.
 fn leads_out(path: &Path, root: &Path) -> bool {
     path.is_symlink()
         && path.canonicalize().map_or(path.extension().is_none(), |target| target.is_dir() && !target.starts_with(root))

@@ -20,14 +20,14 @@ pub(crate) struct Snapshot {
     #[serde(skip_serializing_if = "String::is_empty")]
     pub context: String,
     pub time: String,
-    /// Only a twin has this.
+    /// How the twin was built. A snapshot has no such record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub build: Option<BuildRecord>,
     pub items: Vec<Value>,
     /// Absent from the snapshots of earlier releases, in which only the mask shows what is withheld.
     withheld: Option<Vec<WithheldFields>>,
-    /// An object of one of these kinds that belongs to the resources, and is not in `items`, did not exist.
-    /// It is written last, so that a file that lost some of its items is refused.
+    /// The kinds that were read. If an object of such a kind belongs to the resources and is not in `items`, it did not
+    /// exist. This field is written last, so that a file that was cut short is refused.
     pub kinds: Vec<ReadKind>,
 }
 
@@ -100,13 +100,13 @@ impl Snapshot {
         }
     }
 
-    /// The same, for what an operator built on a scratch cluster. What it withholds includes each value that differs
-    /// from build to build.
+    /// A twin: what an operator built on a scratch cluster. Its withheld values include each value that differs from
+    /// build to build.
     pub(crate) fn twin(context: &str, build: BuildRecord, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
         Self { kind: "Twin".into(), build: Some(build), ..Self::new(context, kinds, objects) }
     }
 
-    /// Says what is withheld from each of its items.
+    /// A function that says what is withheld from each of the snapshot's items.
     pub(crate) fn withheld_from(&self) -> impl Fn(&Value) -> Withheld {
         let list = self.withheld.iter().flatten();
         let by_id: HashMap<&Id, &[Path]> = list.map(|entry| (&entry.object, entry.paths.as_slice())).collect();

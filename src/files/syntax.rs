@@ -22,17 +22,17 @@ const MAX_DEPTH: usize = 110;
 const MAX_ALIAS_NODES: usize = 1_000_000;
 
 const MAX_ALIAS_TEXT: usize = 16 << 20;
-/// A few kilobytes of a Helm release can unpack to more than these.
+/// A few kilobytes of a Helm release can unpack to more than these limits.
 const MAX_MANIFEST_NODES: usize = 1_000_000;
 const MAX_MANIFEST_DOCUMENTS: usize = 10_000;
 
-/// For a text of this many bytes.
+/// The parser's options for a text of `size` bytes.
 fn options(size: usize) -> Options {
     let unbounded = usize::MAX / 2;
     let mut options = serde_saphyr::options! {
         legacy_octal_numbers: true,
         with_snippet: false,
-        // The size of the file already bounds these.
+        // The size of the file already bounds the counts that are left unbounded here.
         budget: serde_saphyr::budget! {
             max_depth: MAX_DEPTH,
             max_events: unbounded,
@@ -54,7 +54,7 @@ pub(crate) fn documents(file: &Text) -> Result<Vec<Value>> {
     packed_documents(file)?.iter().map(Packed::parse).collect()
 }
 
-/// The same, for a file that may be large.
+/// Each document that is not empty, as compact JSON text, for a file that may be large.
 pub(crate) fn packed_documents(file: &Text) -> Result<Vec<Packed>> {
     let mut documents = match json(file) {
         Some(Ok(documents)) => documents,
@@ -99,7 +99,7 @@ fn manifest_options(size: usize) -> Options {
     options
 }
 
-/// Marks what has been changed in a text for the parser's sake. It is from a range that has no meaning.
+/// Marks what has been changed in a text for the parser's sake. The character is from Unicode's private use area.
 const MARK: char = '\u{f8fe}';
 
 /// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number.
@@ -112,8 +112,9 @@ static JOINED_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("({start}{value})#")).expect("a valid pattern")
 });
 
-/// The parser has no setting for these two habits of Go's. So the text is changed to say the same in the standard's way,
-/// and the marks are taken out again wherever they turn out to be inside a string.
+/// Parses YAML with two habits of Go's parser, [`EXPONENT`] and [`JOINED_COMMENT`], for which this parser has no
+/// setting. The text is changed to say the same in the standard's way, and the marks are taken out again wherever they
+/// turn out to be inside a string.
 fn from_yaml(file: &Text, options: fn(usize) -> Options) -> Result<Vec<Packed>> {
     let spaced = JOINED_COMMENT.replace_all(&file.text, format!("$1 #{MARK}"));
     let marked = EXPONENT.replace_all(&spaced, |word: &Captures| match word[0].parse::<f64>() {
@@ -189,7 +190,8 @@ fn describe(file: &Text, error: &Error) -> anyhow::Error {
     anyhow!("{}{place}: {problem}", file.name)
 }
 
-/// A parser's message. Both end theirs with the place, which we put first.
+/// A parser's message without the line and column. The JSON and YAML parsers put those last, and this program puts them
+/// first.
 fn without_place(error: &impl ToString) -> String {
     let text = error.to_string();
     let line = text.lines().next().unwrap_or_default().trim_start_matches("error: ");

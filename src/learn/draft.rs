@@ -14,7 +14,7 @@ use crate::object::{Json, Path, Segment};
 
 pub(crate) struct ProfileChild<'a> {
     pub child: &'a SampleChild,
-    /// For a group, the part of the name that its members share.
+    /// The child's name. For a group, this is the part of the name that the members share.
     pub name: Vec<Part>,
     pub namespace: Option<Vec<Part>>,
     pub node: Node,
@@ -24,7 +24,7 @@ pub(crate) struct ProfileChild<'a> {
     /// The keys that every sample of a ConfigMap or Secret has, and whose values the profile does not give.
     pub data_keys: Vec<String>,
     pub repeat: Repeat,
-    /// The spec's list item that this child is made for. Every item of that list gets one.
+    /// The spec's list item that this child is made for. Every item of that list gets such a child.
     pub item: Option<Path>,
     pub when: Vec<When>,
 }
@@ -32,9 +32,10 @@ pub(crate) struct ProfileChild<'a> {
 #[derive(PartialEq)]
 pub(crate) enum Repeat {
     Once,
-    /// Generated names, found by these labels.
+    /// The children have generated names, and are found by these labels.
     Labelled(Vec<(String, Node)>),
-    /// Numbered from this start, as many as this field says.
+    /// The children are numbered. The path is the field that says how many there are, and the number is the first
+    /// child's.
     Counted(Path, usize),
 }
 
@@ -176,7 +177,7 @@ fn first_number(children: &[&SampleChild]) -> Option<usize> {
     (0..=1).find(|start| (*start..start + children.len()).all(has))
 }
 
-/// Whether every sample has just one, with the same short number: `shop-1` is then a fixed name.
+/// Whether every sample has just one such child, with the same short number. A name such as `shop-1` is then fixed.
 fn has_fixed_number(members: &[Example]) -> bool {
     let number = last_part(members[0].1);
     number.len() < 3
@@ -220,7 +221,7 @@ fn entry<'a>(
     }
     if when.is_empty() && item.is_none() {
         let has_it = |sample: &Sample| !of_sample(members, sample).is_empty();
-        // What a twin lacks proves nothing.
+        // A twin may be unfinished, so a child that it lacks proves nothing.
         let samples: Vec<&Sample> =
             samples.all.iter().filter(|sample| has_it(sample) || !sample.may_be_partial).collect();
         match switch(&binder, child, &samples, has_it) {
@@ -245,7 +246,8 @@ fn entry<'a>(
     })
 }
 
-/// A key that is made from the resource's name or spec is not among them.
+/// The data keys that every sample has, and whose values the profile leaves out. A key that is made from the resource's
+/// name or spec is not included.
 fn keys_without_values(child: &SampleChild, node: &Node, contents: &[Value]) -> Vec<String> {
     let Some(data) = node.get("data").filter(|_| child.id().is(&["ConfigMap", "Secret"])) else { return Vec::new() };
     let is_left_out = |value: &Node| value.is_unsure() || child.id().is(&["Secret"]);
@@ -254,8 +256,8 @@ fn keys_without_values(child: &SampleChild, node: &Node, contents: &[Value]) -> 
     keys.filter(|key| data.get(key).is_some_and(is_left_out) && is_in_all(key)).cloned().collect()
 }
 
-/// The field that switches this child on: one that is set in just the samples that have it, or else the `enabled` of
-/// the part of the spec that it is named after.
+/// The field that switches this child on: a field that is set in just the samples that have the child, or else the
+/// `enabled` of the spec section that the child is named after.
 fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: impl Fn(&Sample) -> bool) -> Option<When> {
     let is_everywhere = samples.iter().all(|sample| has_it(sample));
     let resource_name = samples
@@ -283,7 +285,7 @@ fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: imp
     is_clear.then(|| if best.value.is_boolean() { When::True(best.path.clone()) } else { When::Set(best.path.clone()) })
 }
 
-/// The fewest labels that find these children and no others, one of which holds the resource's name.
+/// The fewest labels that select these children and no others. One of the labels must hold the resource's name.
 fn selector(node: &Node, name: &[Part], group: &[&SampleChild], sample: &Sample) -> Option<Vec<(String, Node)>> {
     let first = group[0];
     let labels = node.get("metadata")?.get("labels")?;

@@ -104,7 +104,8 @@ struct ProfileWriter {
     /// A name and an expression for each item of a spec's list that is used.
     variables: Vec<(String, String)>,
     conditions: Vec<Path>,
-    /// The rest is about the child that is being written.
+    /// The list item that the present child is made for. This field and those below describe the child that is being
+    /// written.
     item: Option<Path>,
     is_partial: bool,
     /// Lists that are written out though an item is in doubt, and fields that are left out because they hold a secret.
@@ -241,7 +242,7 @@ impl ProfileWriter {
             let key = if key.is_empty() { "$splice".into() } else { self.text(key) };
             match doubt_about(node) {
                 Some(why) => {
-                    // A repair of what holds it would drop it.
+                    // A repair of the parent field would drop the withheld value.
                     if *why == Uncertainty::Withheld && path.0.len() > 1 {
                         self.doubtful.push(path.field(&key));
                     }
@@ -394,8 +395,8 @@ fn never_repair(path: &Path) -> Yaml {
     ])
 }
 
-/// Why a map's entry is left out. A list of words stays, for the sake of those that are bound, unless one is unfit to
-/// show.
+/// Why a map's entry is left out. A list of words stays for the sake of the words that come from the spec, unless some
+/// word is unfit to show.
 fn doubt_about(node: &Node) -> Option<&Uncertainty> {
     match node {
         Node::Unsure { why, .. } => Some(why),

@@ -8,11 +8,11 @@ use crate::object::text;
 const WIDTH: usize = 100;
 
 pub(crate) enum Yaml {
-    /// Already quoted as it needs to be.
+    /// A scalar that is already quoted as it needs to be.
     Scalar(String),
     Map(Vec<(String, Yaml)>),
     List(Vec<Yaml>),
-    /// Stands in a map or a list, where the key is not written.
+    /// A comment among the entries of a map or a list. In a map, its key is not written.
     Comment(String),
 }
 
@@ -24,7 +24,7 @@ pub(crate) fn string(text: &str) -> String {
     if is_plain { text.into() } else { text::quoted(text) }
 }
 
-/// Text in which `${` is no expression.
+/// Escapes `${`, so that a profile does not read it as an expression.
 pub(crate) fn escape(text: &str) -> String {
     text.replace("${", "$${")
 }
@@ -57,7 +57,7 @@ impl Yaml {
         }
     }
 
-    /// On one line, unless it holds a comment.
+    /// The value in flow style on one line, or `None` if it holds a comment.
     fn flow(&self) -> Option<String> {
         Some(match self {
             Self::Scalar(text) => text.clone(),

@@ -52,8 +52,8 @@ r"(?m)^[^: \n]+:(?:[0-9]{4,5}|\*):[^: \n]+:[^: \n]+:(?<value>[^: \r\n]+)\r?$".in
     forms.iter().map(|pattern| Regex::new(pattern).expect("a valid pattern")).collect()
 });
 
-/// Whether this only says where a credential will come from, as `${env:TOKEN}` and `Bearer $(TOKEN)` do. One with a
-/// default, as in `${TOKEN:-x}`, may hold it.
+/// Whether this text only says where a credential will come from, as `${env:TOKEN}` and `Bearer $(TOKEN)` do. A
+/// reference with a default, as in `${TOKEN:-x}`, may hold the credential itself.
 pub(super) fn is_reference(text: &str) -> bool {
     let text = text.trim().trim_matches(['"', '\'']).trim_start_matches("Bearer ");
     let inner = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
@@ -80,7 +80,7 @@ fn is_public(before: &str) -> bool {
     before.rsplit('\n').next().unwrap_or_default().to_lowercase().contains("pub")
 }
 
-/// Whether [`credentials`] is worth asking. Most text has none of these.
+/// Whether [`credentials`] is worth asking. Most text has none of the words that hint at a credential.
 pub(super) fn may_have_credential(text: &str) -> bool {
     static HINT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("(?i-u)pass|pw|secret|token|key|auth|@").expect("a valid pattern"));
@@ -117,7 +117,8 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
         while let Some(found) = form.captures_at(&text, next)
             && let Some(value) = found.name("value")
         {
-            // What follows a name that is no credential's may still hold one.
+            // The text after a harmless name may still hold a credential, so the search goes on from the start of the
+            // value.
             next = if value.start() > next { value.start() } else { value.end() };
             if is_credential(&found, &text, is_sensitive) {
                 on_found(value.as_str());
@@ -143,7 +144,7 @@ fn is_credential(found: &Captures, text: &str, is_sensitive: fn(&str) -> bool) -
 struct Block {
     /// How far the name is indented.
     depth: usize,
-    /// Whether it is a list or a map of credentials, as under `passwords:`, and not one text.
+    /// Whether the block is a list or a map of credentials, as under `passwords:`, and not one text.
     is_collection: bool,
 }
 

@@ -49,7 +49,8 @@ impl Shown {
 #[derive(Clone, Default)]
 pub(crate) struct Masker {
     known: SecretValues,
-    /// The names of the Secrets that it has seen. A spec field such as `tlsSecret` that holds one holds no credential.
+    /// The names of the Secrets that the masker has seen. A spec field such as `tlsSecret` that holds such a name holds
+    /// no credential.
     secret_names: BTreeSet<String>,
 }
 
@@ -75,7 +76,7 @@ pub(crate) fn credentials_in(text: &str) -> Vec<String> {
     inline::credentials(text, is_sensitive)
 }
 
-/// The same for a file in a Secret, whatever its format. A registry's login has its password inside base64.
+/// The credentials inside a file in a Secret, whatever its format. A registry's login has its password inside base64.
 pub(crate) fn credentials_in_secret(text: &str) -> Vec<String> {
     let mut found = credentials_in(text);
     let logins: Vec<String> = found.iter().filter_map(|login| decoded(login)).collect();
@@ -126,7 +127,8 @@ impl Masker {
         }
     }
 
-    /// A plain word is left out, since the same word may well stand for something else.
+    /// Remembers the credentials inside a text. A plain word is left out, since the same word may well stand for
+    /// something else.
     fn learn_inline(&mut self, text: &str) {
         if inline::may_have_credential(text) {
             for credential in credentials_in(text).iter().filter(|value| looks_generated(value)) {
@@ -153,7 +155,7 @@ impl Masker {
         for (key, inner) in value.entries() {
             let name = if key == "value" { value["name"].text() } else { key };
             let Some(text) = inner.as_str() else {
-                // As each of a list under `passwords`.
+                // Each item of a list under a key such as `passwords` is a credential.
                 for item in inner.items().iter().filter(|item| item.is_string() && holds_credential(name)) {
                     self.known.insert(item.text().trim());
                 }
@@ -259,7 +261,7 @@ impl Masker {
                 }
             }
             Value::Array(items) => {
-                // As in `["--password", "x"]`.
+                // A word that follows a credential's flag is masked too, as in `["--password", "x"]`.
                 let mut follows_flag = false;
                 for item in items {
                     let word = item.text();

@@ -21,7 +21,7 @@ struct Inner {
 #[derive(Clone)]
 struct Finder {
     values: Vec<Arc<str>>,
-    /// `None` past the crate's limit of two thousand million states.
+    /// The search for the first bytes of the values. `None` past the crate's limit of two thousand million states.
     heads: Option<AhoCorasick>,
 }
 

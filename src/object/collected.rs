@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 #[derive(Debug, Default)]
 pub(crate) struct Collected {
-    /// By kind. A kind that is not here was read everywhere.
+    /// The namespaces that were read, by kind. A kind that is not here was read everywhere.
     namespaces: HashMap<String, HashSet<String>>,
     everywhere: HashSet<String>,
     /// The kinds of which a list goes on in a page that was not saved.
@@ -14,7 +14,8 @@ pub(crate) struct Collected {
 }
 
 impl Collected {
-    /// Takes in one file. Whatever wrote it is taken to have read each of its kinds in each of its namespaces.
+    /// Takes in one file. The tool that wrote the file is assumed to have read each of the `kinds` in each of the
+    /// `namespaces`.
     pub(crate) fn add(&mut self, kinds: &HashSet<String>, namespaces: &HashSet<String>) {
         for kind in kinds {
             self.namespaces.entry(kind.clone()).or_default().extend(namespaces.iter().cloned());

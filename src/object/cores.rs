@@ -5,7 +5,7 @@ use std::num::NonZero;
 use rayon::{ThreadPoolBuildError, ThreadPoolBuilder};
 
 const MAX_THREADS: usize = 8;
-/// For the deepest objects and expressions. Only what is used is ever mapped.
+/// A thread's stack must fit the deepest objects and expressions. Only the part that is used is ever mapped.
 const STACK_SIZE: usize = 64 << 20;
 /// Handing fewer jobs than this to another thread costs more than it saves.
 pub(crate) const BATCH: usize = 32;

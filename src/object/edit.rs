@@ -45,7 +45,7 @@ pub(crate) fn apply<'a>(object: &Value, edits: impl IntoIterator<Item = &'a Edit
             Edit::Order(path, keys) => orders.push((path, keys)),
         }
     }
-    // Last first, so that no removal shifts the position of another.
+    // Remove the last path first, so that no removal shifts the position of another.
     removals.sort();
     removals.dedup();
     for path in removals.iter().rev() {

@@ -19,7 +19,7 @@ pub(crate) struct Id {
     /// Empty for a cluster-scoped object.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub namespace: String,
-    /// Like the version and the name, empty only for a missing child of which that much is not known.
+    /// The kind is empty only for a missing child whose kind is not known. The same holds for the version and the name.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub kind: String,
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -46,13 +46,13 @@ impl Id {
         group_of(&self.api_version)
     }
 
-    /// Whether both name one object, at any version of its kind.
+    /// Whether both ids name one object, at any version of its kind.
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         (&self.name, &self.kind, &self.namespace, self.group())
             == (&other.name, &other.kind, &other.namespace, other.group())
     }
 
-    /// The same for every version of the kind, for use as a key.
+    /// An id that is the same for every version of the kind, for use as a key.
     pub(crate) fn unversioned(&self) -> Self {
         Self { api_version: format!("{}/", self.group()), ..self.clone() }
     }

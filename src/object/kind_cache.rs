@@ -21,7 +21,7 @@ pub(crate) struct CachedObject {
     pub namespace: String,
     pub name: String,
     raw: Box<RawValue>,
-    /// Whether it is known to belong to built-in objects alone, as a Deployment's pod does.
+    /// Whether the object is known to belong to built-in objects alone, as a Deployment's pod does.
     is_part_of_builtin: bool,
 }
 
@@ -124,7 +124,8 @@ impl Namespace {
         index
     }
 
-    /// The names that have the rarest of the labels which a selector requires. `None` if it requires none.
+    /// The names of the objects that have the rarest of the labels that `selector` requires. `None` if it requires no
+    /// label.
     fn candidates(&self, selector: &Selector) -> Option<&[String]> {
         selector
             .required_labels()
@@ -150,7 +151,7 @@ impl KindCache {
         self.0.get(namespace)?.objects.get(name)
     }
 
-    /// One namespace, or all for the empty one.
+    /// The objects of one namespace, or of all namespaces if `namespace` is empty.
     fn namespaces(&self, namespace: &str) -> impl Iterator<Item = (&String, &Namespace)> + use<'_> {
         let last = if namespace.is_empty() { Bound::Unbounded } else { Bound::Included(namespace) };
         self.0.range::<str, _>((Bound::Included(namespace), last))

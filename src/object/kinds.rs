@@ -16,7 +16,7 @@ pub(crate) struct Kind {
     pub aliases: Vec<String>,
     pub categories: Vec<String>,
     pub namespaced: bool,
-    /// Whether it is known to have a status subresource.
+    /// Whether the kind is known to have a status subresource.
     pub has_status: bool,
 }
 
@@ -48,7 +48,7 @@ impl Kind {
     }
 }
 
-/// In the server's order of preference: built-in groups first, and a group's preferred version first.
+/// The known kinds, in the server's order of preference: built-in groups first, and a group's preferred version first.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Catalog {
     pub kinds: Vec<Kind>,
@@ -57,7 +57,7 @@ pub(crate) struct Catalog {
     /// Kinds that can be listed and not watched. They are not stored: a server works them out from something else, as
     /// it does a PackageManifest from a catalogue. No operator looks after them.
     pub views: Vec<Kind>,
-    /// The server's, such as 34 for Kubernetes 1.34. Files do not say.
+    /// The server's minor version, such as 34 for Kubernetes 1.34. `None` for objects from files.
     pub minor_version: Option<u32>,
 }
 
@@ -89,7 +89,7 @@ impl Catalog {
         self.kinds.iter().filter(move |kind| seen.insert((kind.group(), kind.kind.as_str())))
     }
 
-    /// The same, without the views.
+    /// Each kind once, at its preferred version, without the views.
     pub(crate) fn stored(&self) -> impl Iterator<Item = &Kind> {
         self.preferred().filter(|kind| !self.views.contains(kind))
     }

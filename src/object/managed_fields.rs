@@ -238,13 +238,14 @@ impl Entry {
         self.fields.at(path, object).is_some()
     }
 
-    /// Whether it owns `status.conditions` as one atomic list, and not condition by condition.
+    /// Whether the entry owns `status.conditions` as one atomic list, and not condition by condition.
     pub(crate) fn owns_conditions_as_one(&self, resource: &Value) -> bool {
         let list = self.fields.at(&Path::dotted("status.conditions"), resource);
         list.is_some_and(FieldSet::is_leaf) && !resource["status"]["conditions"].is_blank()
     }
 
-    /// Whether its manager looks after this custom resource as an operator does: it writes the status or a finalizer.
+    /// Whether the entry's manager looks after this custom resource as an operator does, by writing the status or a
+    /// finalizer.
     pub(crate) fn manages(&self, resource: &Value) -> bool {
         self.is_on_status() || self.owns(&Path::dotted("metadata.finalizers"), resource)
     }

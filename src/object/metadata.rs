@@ -25,7 +25,8 @@ pub(crate) fn labels_of(object: &Value) -> &Value {
     &object["metadata"]["labels"]
 }
 
-/// A part that is absent or has the wrong type reads as empty, since a file that was written by hand may have either.
+/// The object's ownerReferences. A part that is absent or has the wrong type reads as empty, since a file that was
+/// written by hand may have either fault.
 pub(crate) fn owners_of(object: &Value) -> Vec<OwnerReference> {
     object["metadata"]["ownerReferences"].items().iter().map(parse_owner).collect()
 }

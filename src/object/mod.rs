@@ -1,4 +1,4 @@
-//! Kubernetes objects as JSON: identity, field paths, field ownership, masking and the store.
+//! Kubernetes objects as JSON: identity, field paths, field ownership, withheld values and the store.
 
 pub(crate) mod collected;
 pub(crate) mod cores;

@@ -98,7 +98,7 @@ impl Path {
         }
     }
 
-    /// Whether this ends in a list item, and not in a field. The empty path does too.
+    /// Whether this path ends in a list item, and not in a field. Also true for the empty path.
     pub(crate) fn is_item(&self) -> bool {
         self.last_field().is_empty()
     }
@@ -142,7 +142,7 @@ impl Path {
             })
     }
 
-    /// Whether this is that very path, perhaps with its list items named in another way.
+    /// Whether this rule names exactly `path`, perhaps with the list items named in another way.
     pub(crate) fn names(&self, path: &Self, objects: &[&Value]) -> bool {
         self.0.len() == path.0.len() && self.covers(path, objects)
     }
@@ -314,7 +314,8 @@ pub(crate) fn split_kind(text: &str) -> (Option<&str>, &str) {
     }
 }
 
-/// An item goes by its name if it has one of its own, since another resource may order its list otherwise.
+/// Each item with the segment that names it. An item with a unique name goes by that name, since another resource may
+/// order its list differently.
 pub(crate) fn with_segments(items: &[Value]) -> impl Iterator<Item = (Segment, &Value)> {
     let mut counts: HashMap<&str, usize> = HashMap::new();
     for name in items.iter().filter_map(|item| item["name"].as_str()) {

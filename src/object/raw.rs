@@ -13,7 +13,8 @@ use super::withheld::MASK;
 
 const MAX_ANNOTATION: usize = 400;
 
-/// A long annotation is a record too. A list of metadata need only show that it is there.
+/// Whether an annotation may hold a copy of the object. Any long annotation counts. A list of metadata need only show
+/// that such an annotation exists.
 pub(super) fn is_record_annotation(key: &str, value: &str) -> bool {
     is_record(key) || value.len() > MAX_ANNOTATION
 }
@@ -47,7 +48,8 @@ struct MetadataOnly {
     metadata: Metadata,
 }
 
-/// serde's `flatten` could derive this and the next, but it would copy every value twice.
+/// A whole object, with its metadata apart. serde's `flatten` could derive this struct and `Metadata`, but would copy
+/// every value twice.
 #[derive(Default)]
 struct Whole {
     metadata: Metadata,

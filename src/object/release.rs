@@ -29,7 +29,8 @@ pub(crate) fn kind() -> Kind {
     }
 }
 
-/// It comes last, so that it takes no name from a real kind. As a view, it is selected only when it is asked for.
+/// Adds the made-up kind to the catalog. It comes last, so that it takes no name from a real kind. As a view, it is
+/// selected only when it is asked for.
 pub(crate) fn add_kind(catalog: &mut Catalog) {
     catalog.kinds.retain(|known| !is_kind(&known.api_version, &known.kind));
     catalog.kinds.push(kind());
@@ -53,7 +54,7 @@ pub(crate) fn is_storage(object: &Object) -> bool {
     object.labels()["owner"] == "helm" && object.name().starts_with(SECRET_PREFIX)
 }
 
-/// Whether this Secret is of a release that is installed, or on its way to that.
+/// Whether this Secret holds a release that is installed, or is being installed.
 pub(crate) fn is_current(secret: &Object) -> bool {
     is_storage(secret) && !matches!(secret.labels()["status"].text(), "superseded" | "uninstalled")
 }
@@ -66,7 +67,7 @@ pub(crate) fn current_ones() -> Selector {
     }))
 }
 
-/// The same, for these releases.
+/// Selects the Secrets of the named releases, without their history.
 pub(crate) fn selector(names: &[&str]) -> Result<Selector, Unread> {
     format!("owner=helm,name in ({}),status!=superseded", names.join(",")).parse().map_err(Unread::failed)
 }
@@ -82,12 +83,12 @@ pub(crate) fn secret_stem(name: &str) -> String {
     format!("{SECRET_PREFIX}v1.{name}.v")
 }
 
-/// From the labels of one of its Secrets.
+/// A release's revision, from the labels of its Secret.
 pub(crate) fn version(labels: &serde_json::Value) -> Option<u64> {
     labels["version"].plain().parse().ok()
 }
 
-/// Its spec is its revision, so that a repair notices an upgrade.
+/// The made-up resource for the release in `secret`. Its spec is the revision, so that a repair notices an upgrade.
 pub(crate) fn as_resource(secret: &Object) -> Object {
     let metadata = json!({
         "name": secret.labels()["name"],

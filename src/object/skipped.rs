@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 pub(crate) struct Skipped {
     pub file: String,
     pub why: String,
-    /// The names of the objects that it may have held. `None` if it could not be read, and so may have held any.
+    /// The names of the objects that the file may have held. `None` if the file could not be read, and so may have held
+    /// any object.
     pub names: Option<BTreeSet<String>>,
 }
 

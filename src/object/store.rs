@@ -70,7 +70,7 @@ impl Need {
         Self::new(&id.api_version, &id.kind, &id.namespace, Query::Named(id.name.clone()))
     }
 
-    /// The namespace and name of the one object that it is for.
+    /// The namespace and name of the one object that this need is for.
     pub(crate) fn place(&self) -> Option<(&str, &str)> {
         match &self.query {
             Query::Named(name) => Some((&self.namespace, name)),
@@ -78,7 +78,7 @@ impl Need {
         }
     }
 
-    /// Whether it asks for every object of a kind, whole or as metadata.
+    /// Whether this need asks for every object of a kind, whole or as metadata.
     pub(crate) fn is_for_all(&self) -> bool {
         self.query == Query::Metadata || self.query == Query::Matching(Selector::default())
     }
@@ -120,7 +120,7 @@ pub(crate) struct Seen {
 struct Data {
     kinds: HashMap<TypeKey, KindCache>,
     schemas: HashMap<TypeKey, Arc<Value>>,
-    /// From lists of metadata.
+    /// The objects that came from lists of metadata.
     metadata: HashMap<TypeKey, KindCache>,
     withheld: HashMap<Id, Withheld>,
     /// Each read that was tried, and how it ended.
@@ -149,7 +149,7 @@ impl Store {
         Self { catalog, is_from_files: true, ..Self::default() }
     }
 
-    /// The same objects, for another thread, whose look-ups leave needs of their own.
+    /// A store with the same objects for another thread. Look-ups in the fork leave their needs in the fork.
     pub(crate) fn fork(&self) -> Self {
         Self {
             catalog: self.catalog.clone(),
@@ -312,7 +312,7 @@ impl Store {
         Ok(secrets.into_iter().max_by_key(|secret| release::version(secret.labels())))
     }
 
-    /// Going by the labels of their Secrets and ConfigMaps, whose data is not read.
+    /// The Helm releases, found by the labels of their Secrets and ConfigMaps. No release's data is read.
     fn releases(&self, namespace: &str, selector: &Selector) -> Result<Vec<Id>, Unread> {
         let [in_secrets, in_config_maps] =
             ["Secret", "ConfigMap"].map(|kind| self.releases_in(kind, namespace, selector));
@@ -335,7 +335,7 @@ impl Store {
         Ok(ids.into_iter().collect())
     }
 
-    /// Whether the object exists, if that can be told. One that a list of metadata has shown is not read.
+    /// Whether the object exists, if that can be told. An object that a list of metadata has shown is not read again.
     pub(crate) fn exists(&self, id: &Id) -> Option<bool> {
         let listed = self.data.metadata.get(&type_key(&id.api_version, &id.kind));
         if listed.is_some_and(|cache| cache.get(&id.namespace, &id.name).is_some()) {
@@ -362,7 +362,7 @@ impl Store {
         Some(names)
     }
 
-    /// The same, for the Secrets of Helm's current releases.
+    /// Like [`Self::unread_names`], for the Secrets of Helm's current releases.
     pub(crate) fn unread_releases(&self, namespace: &str) -> Option<Vec<(&str, &str)>> {
         let listed = self.listed("v1", "Secret", namespace)?;
         let current = release::current_ones();

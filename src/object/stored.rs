@@ -24,7 +24,8 @@ struct Parts {
     json: Value,
     id: Id,
     owners: Vec<OwnerReference>,
-    /// These are half of an object, and matter only where it differs. So they are parsed when first asked for.
+    /// The managedFields as text. They are half of an object, and matter only if the object differs, so they are parsed
+    /// on first use.
     raw_managed_fields: Option<Box<RawValue>>,
     managed_fields: OnceLock<Vec<Entry>>,
     managers: OnceLock<Vec<Manager>>,
@@ -56,7 +57,7 @@ impl Object {
         Self::new(serde_json::json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": metadata}))
     }
 
-    /// Other content with the same writers.
+    /// An object with other content, and the same managedFields.
     pub(crate) fn with_json(&self, json: Value) -> Self {
         Self::from_parts(json, self.0.raw_managed_fields.clone())
     }
@@ -92,7 +93,7 @@ impl Object {
         &self.0.id.namespace
     }
 
-    /// Empty only in a file that was written by hand.
+    /// The uid, which is empty only in a file that was written by hand.
     pub(crate) fn uid(&self) -> &str {
         self["metadata"]["uid"].text()
     }
@@ -169,7 +170,7 @@ impl Object {
         self.0.managed_fields.get_or_init(|| self.managed_fields_json().items().iter().map(Entry::parse).collect())
     }
 
-    /// The same without the fields, which take most of the time to parse.
+    /// The managers in managedFields, without their fields, which take most of the time to parse.
     pub(crate) fn managers(&self) -> &[Manager] {
         self.0.managers.get_or_init(|| self.parse_managers())
     }
@@ -179,7 +180,7 @@ impl Object {
         let parsed = raw.map_or(Ok(Vec::new()), |raw| serde_json::from_str(raw.get()));
         let of_entry =
             |entry: &Entry| Manager { manager: entry.manager.clone(), subresource: entry.subresource.clone() };
-        // A file that was written by hand may have anything there.
+        // A file that was written by hand may have anything in its managedFields.
         parsed.unwrap_or_else(|_| self.managed_fields().iter().map(of_entry).collect())
     }
 

@@ -1,4 +1,4 @@
-//! Text from a cluster or a user stays text.
+//! Makes text from a cluster or a user safe to print, so that no terminal or shell takes it for a command.
 
 use std::fmt::Write;
 

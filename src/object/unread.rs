@@ -21,7 +21,7 @@ pub(crate) enum Unread {
     NotCollected(String),
     #[display("the files hold no CRD for {_0}")]
     CrdNotInFiles(String),
-    /// The same words for every kind, so that a report can say it once.
+    /// A list was forbidden. The words are the same for every kind, so that a report can print them once.
     #[display("forbidden: you may not list them")]
     ListForbidden,
     #[display("no answer within {}", brief(*_0))]

@@ -10,7 +10,7 @@ pub(crate) fn fields(root: Path, value: &Value) -> Vec<(Path, &Value)> {
     fields_where(root, value, &|_, _| true)
 }
 
-/// The same, without each field that is not `is_wanted` and all that is below that field.
+/// Like [`fields`], but leaves out each field that fails `is_wanted`, and all that is below that field.
 pub(crate) fn fields_where<'a>(
     root: Path,
     value: &'a Value,

@@ -12,9 +12,9 @@ use super::path::{Path, Segment};
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Withheld {
-    /// List items go by position.
+    /// The paths of the withheld values. List items go by position.
     paths: Vec<Path>,
-    /// The text at each path. By this a withheld value is known again in a reordered or partial copy of the object.
+    /// The text at each path. This text identifies a withheld value in a reordered or partial copy of the object.
     placeholders: BTreeSet<String>,
 }
 
@@ -33,7 +33,8 @@ impl Withheld {
         Self::at(paths, object)
     }
 
-    /// For what comes with no list, such as a snapshot from an earlier release: each string that holds the mask.
+    /// Takes each string that holds the mask for withheld. This is for an object that comes with no list of withheld
+    /// paths, as in a snapshot from an earlier release.
     pub(crate) fn wherever_masked(object: &Value) -> Self {
         Self::matching(object, |_, text| text.contains(MASK))
     }

@@ -10,10 +10,10 @@ use crate::object::text::first_few;
 
 /// From this many resources on, what they share is shown once.
 pub(super) const MANY: usize = 4;
-/// Without `-v`.
+/// How many names are listed without `-v`.
 const MAX_NAMES: usize = 4;
 
-/// In the order in which each key first appears.
+/// Groups the items by key, in the order in which each key first appears.
 pub(super) fn group_by<T, Key: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Key) -> Vec<Vec<T>> {
     let (mut groups, mut positions): (Vec<Vec<T>>, HashMap<Key, usize>) = Default::default();
     for item in items {

@@ -113,7 +113,7 @@ pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<Str
     commands
 }
 
-/// Either all of these need `--only`, or none does.
+/// The flags that repair these findings. Either all of the findings need `--only`, or none does.
 fn flags_for(findings: &[&ReportedFinding], resource: &ResourceReport) -> Vec<String> {
     let fixes: Vec<&Fix> = findings.iter().map(|reported| &reported.fix).collect();
     let mut only: Vec<String> = findings.iter().filter_map(|reported| only_for(reported, resource)).collect();
@@ -143,8 +143,8 @@ fn flags_for(findings: &[&ReportedFinding], resource: &ResourceReport) -> Vec<St
     flags.into_iter().chain(with_values.into_iter().flatten()).map(Into::into).collect()
 }
 
-/// A resource alone cannot show that it lacks a child, and its profile would then call that loss in sync. This many
-/// can, by comparison.
+/// One resource alone cannot show that it lacks a child, and its profile would then call that loss in sync. This many
+/// resources can show a loss, by comparison.
 const LEAST_SAMPLES: usize = 3;
 
 /// The command that would write a profile for the commonest kind that has none, and has resources fit to learn from.

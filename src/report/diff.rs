@@ -18,7 +18,7 @@ pub(crate) fn render(report: &Report) -> String {
             lines.push(Line::new(&format!("# {}", resource.title()), DIM));
         }
         let findings = || resource.findings.iter().map(|reported| &reported.finding);
-        // What has no lines of its own must not look clean.
+        // A finding that has no lines in a diff gets a comment, so that its resource does not look clean.
         for finding in findings().filter(|finding| !has_diff_lines(finding, &resource.verdict.diffs)) {
             let place = format!("# {} {}", finding.object, finding.path);
             lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));

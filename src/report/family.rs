@@ -1,11 +1,11 @@
-//! A resource's children and theirs, as a tree.
+//! A resource's children and grandchildren, as a tree.
 
 use super::canvas::{BOLD, DIM, Line, PLAIN, RED};
 use super::model::ResourceReport;
 use crate::check::finding::Type;
 use crate::object::Id;
 
-/// Empty if it has none.
+/// The lines of the tree. There are none if the resource has no children.
 pub(super) fn lines(resource: &ResourceReport) -> Vec<Line> {
     if resource.family.is_empty() {
         return Vec::new();

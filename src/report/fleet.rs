@@ -11,7 +11,7 @@ use crate::convention::health::Health;
 use crate::object::Json;
 use crate::object::text::{count, excerpt};
 
-/// Further groups of notes are only counted.
+/// How many groups of notes are shown. Further groups are only counted.
 const MAX_NOTES: usize = 3;
 /// More small groups of one sort than this are shown as one.
 const MAX_ONE_OFFS: usize = 5;
@@ -21,7 +21,7 @@ struct Occurrence<'a> {
     resource: &'a ResourceReport,
     finding: &'a Finding,
     is_suspected: bool,
-    /// What `fix` does not do about it, or why it is only suspected.
+    /// What `fix` does not do about the finding, or why the finding is only suspected.
     remark: Option<String>,
 }
 
@@ -81,7 +81,8 @@ fn values_of(case: &Occurrence) -> String {
     alike::values(case.finding, &case.resource.verdict.id)
 }
 
-/// A few different values are each a group. More stay together, the rarest first.
+/// Splits a group by its values, if there are only a few different values. With more values the group stays together,
+/// and the rarest value comes first.
 fn by_values(group: Vec<Occurrence>) -> Vec<Vec<Occurrence>> {
     let mut variants = group_by(group, values_of);
     if variants.len() < MANY {
@@ -91,8 +92,8 @@ fn by_values(group: Vec<Occurrence>) -> Vec<Vec<Occurrence>> {
     vec![variants.into_iter().flatten().collect()]
 }
 
-/// Takes out the small groups of which there are many that differ only in a key or a name, such as sixty ConfigMaps
-/// with a key of their own each. Those come back second, a group for each sort.
+/// Takes out the small groups that are many and differ only in a key or a name, such as sixty ConfigMaps with a key of
+/// their own each. Returns the other groups, and then the groups that were taken out, merged into one for each sort.
 fn set_aside_one_offs(groups: Vec<Vec<Occurrence>>) -> (Vec<Vec<Occurrence>>, Vec<Vec<Occurrence>>) {
     let mut counts: HashMap<String, usize> = HashMap::new();
     for group in groups.iter().filter(|group| group.len() < MANY) {

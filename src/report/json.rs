@@ -136,7 +136,7 @@ impl Serialize for Suspicion {
 }
 
 impl<'a> FindingJson<'a> {
-    /// With no repair.
+    /// The JSON of a finding, without its repair.
     fn new(finding: &'a Finding) -> Self {
         let mut json = Self {
             id: finding.id(),

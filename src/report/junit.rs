@@ -59,7 +59,7 @@ fn case(class: &str, name: &str, mut status: TestCaseStatus, message: &str) -> T
     case
 }
 
-/// XML cannot hold control characters or the last two of the first plane, even as references.
+/// XML cannot hold control characters, U+FFFE or U+FFFF, even as references.
 fn printable(text: &str) -> String {
     lines(text).replace('\u{fffe}', r"\ufffe").replace('\u{ffff}', r"\uffff")
 }

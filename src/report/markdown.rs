@@ -43,7 +43,7 @@ fn code(text: &str) -> String {
     if text.contains('`') { format!("{ticks} {text} {ticks}") } else { format!("{ticks}{text}{ticks}") }
 }
 
-/// More of them than any run in the text has.
+/// A run of backticks that is longer than any run in the text, and at least `least` long.
 fn backticks_for(text: &str, least: usize) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     "`".repeat(least.max(longest + 1))

@@ -26,7 +26,7 @@ pub(crate) struct Report {
     /// The config file that was in force.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub config: Option<String>,
-    /// The patterns by which it left namespaces out.
+    /// The patterns by which the config file left namespaces out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub excluded_namespaces: Vec<String>,
     /// Each cluster of a run that checks several.
@@ -48,7 +48,8 @@ pub(crate) struct Report {
     pub journal: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unused_rules: Vec<UnusedRule>,
-    /// The same repairs as `commands`, by the run's own selection, for when those would fill the screen.
+    /// The same repairs as `commands`, but selected as this run selected its resources. These are shown when `commands`
+    /// would fill the screen.
     #[serde(skip)]
     pub short_commands: Vec<String>,
     /// The `learn` command that would help most.
@@ -62,7 +63,7 @@ pub(crate) struct Report {
 #[derive(Debug, Serialize)]
 pub(crate) struct ContextEntry {
     pub name: String,
-    /// Why it could not be checked at all.
+    /// Why the cluster could not be checked at all.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,7 +103,7 @@ pub(crate) struct Summary {
     pub in_sync: usize,
     pub held: usize,
     pub unverified: usize,
-    /// Those of the unverified that have no children by nature.
+    /// How many of the unverified resources have no children by nature.
     pub childless: usize,
     pub findings: usize,
     pub suspicions: usize,
@@ -181,12 +182,12 @@ impl UncheckedEntry {
         Self { what: what.to_string(), why: why.to_string() }
     }
 
-    /// Sorted, and each once.
+    /// The entries for what was not checked, sorted and without repeats.
     pub(crate) fn all(unchecked: &[Unchecked]) -> Vec<Self> {
         unchecked.iter().map(Self::new).collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    /// For printing each reason once.
+    /// Groups the entries by their reason, so that each reason is printed once.
     pub(crate) fn by_reason(entries: &[Self]) -> BTreeMap<&str, Vec<&str>> {
         let mut groups: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
         for entry in entries.iter().collect::<BTreeSet<_>>() {
@@ -251,7 +252,7 @@ impl Report {
         }
     }
 
-    /// One report from that of each context, or from why it has none.
+    /// Merges the reports of several contexts. A context that has no report gives its error instead.
     pub(crate) fn of_contexts(parts: Vec<(String, Result<Self, String>)>) -> Self {
         let mut all = Self::new("", Vec::new(), &[], &[]);
         for (name, part) in parts {
@@ -280,7 +281,7 @@ impl Report {
         all
     }
 
-    /// The context of one of its resources. Files have none.
+    /// The context of one of the report's resources. Resources from files have none.
     pub(crate) fn context_of<'a>(&'a self, resource: &'a ResourceReport) -> &'a str {
         if resource.context.is_empty() { &self.context } else { &resource.context }
     }

@@ -108,7 +108,8 @@ fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Lay
     canvas::join(lines)
 }
 
-/// Equal for steps that make the same write, with the same consequences, each under its own resource's name.
+/// A text that is equal for steps that make the same write, with the same consequences, each under its own resource's
+/// name.
 fn likeness(step: &Step) -> String {
     let id = &step.resource;
     let findings = step.repairs.iter().map(|repaired| &repaired.finding);
@@ -117,7 +118,7 @@ fn likeness(step: &Step) -> String {
     let mut said =
         serde_json::json!([step.title(), step.outcome, step.reverts, step.content, step.notes, step.warnings])
             .to_string();
-    // Their names are generated.
+    // Pods' names are generated, and so are left out of the comparison.
     for pod in &step.pods {
         said = said.replace(pod, "POD");
     }

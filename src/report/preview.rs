@@ -62,7 +62,7 @@ struct PreviewJson<'a> {
 #[derive(Serialize)]
 struct EffectJson<'a> {
     object: &'a Id,
-    /// Empty for a child that would be created.
+    /// The field that would change, or the empty path for a child that would be created.
     #[serde(skip_serializing_if = "Path::is_empty")]
     path: &'a Path,
     #[serde(skip_serializing_if = "Option::is_none")]

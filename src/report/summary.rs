@@ -8,7 +8,7 @@ use crate::expected::expectations::Basis;
 use crate::object::text::count;
 
 const MAX_COMMANDS: usize = 5;
-/// Of resources and children, in one command.
+/// The most names of resources and children that one command may have.
 const MAX_NAMES: usize = 12;
 
 pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {

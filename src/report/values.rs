@@ -13,7 +13,7 @@ use crate::mask::Shown;
 use crate::object::{Json, Path, Segment, text};
 
 const CONTEXT_LINES: usize = 2;
-/// Without `-v`.
+/// How many lines of a value are shown without `-v`.
 const MAX_LINES: usize = 30;
 /// Where a cause starts when it follows a short value.
 const CAUSE_COLUMN: usize = 20;
@@ -62,7 +62,7 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
     }
     let row = |sign: &str, text: &str, style| signed_lines(sign, text, style, width, layout);
     if old == new {
-        // They differ only in what is masked.
+        // The two values differ only in what is masked.
         let masked = old.iter().filter(|line| line.contains(crate::object::withheld::MASK)).take(MAX_LINES / 2);
         return masked.flat_map(|line| [row("- ", line, RED), row("+ ", line, GREEN)].concat()).collect();
     }

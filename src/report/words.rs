@@ -20,7 +20,7 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
         .evidence
         .as_ref()
         .map(|evidence| canvas::wrap(Line::new("  evidence: ", DIM), &evidence.to_string(), PLAIN, width, 4));
-    // The label has said the rest.
+    // The finding's label already says that the child is missing.
     if finding.kind == Type::Missing {
         return evidence.unwrap_or_default();
     }

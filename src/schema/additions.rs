@@ -8,7 +8,7 @@ use super::shape::Shape;
 use crate::object::edit::{self, Edit};
 use crate::object::{Id, Json, Path, Segment, text};
 
-/// Decides from the value, its path and the whole object.
+/// Decides whether a value is the server's addition, given the value, its path and the whole object.
 type Test = fn(&Value, &Path, &Value) -> bool;
 
 const ALWAYS: Test = |_, _, _| true;
@@ -28,7 +28,7 @@ const REQUEST_FROM_LIMIT: Test = |value, path, object| {
     path.parent().parent().get(object).is_some_and(|resources| resources["limits"][path.last_field()] == *value)
 };
 
-/// Kind, paths and test.
+/// Each row has a kind, paths separated by spaces, and the test that a value at those paths must pass.
 const ADDITIONS: &[(&str, &str, Test)] = &[
     ("Service", "spec.clusterIP", |address, _, _| address != "None"),
     ("Service", "spec.clusterIPs spec.ipFamilies spec.healthCheckNodePort spec.ports[*].nodePort", ALWAYS),
@@ -66,9 +66,9 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
         "spec.containers[*].lifecycle[*].httpGet.protocol spec.initContainers[*].lifecycle[*].httpGet.protocol",
         IS_HTTP1,
     ),
-    // They are worked out from the containers'.
+    // A pod's resources are worked out from those of its containers.
     ("Pod", "spec.resources.requests[*] spec.resources.limits[*]", ALWAYS),
-    // They are copied from the node.
+    // These labels are copied from the node.
     ("Pod", "metadata.labels['topology.kubernetes.io/zone'] metadata.labels['topology.kubernetes.io/region']", ALWAYS),
     ("Pod", "spec.schedulingGroup", ALWAYS),
     ("Pod", "spec.enableServiceLinks", |flag, _, _| flag == true),
@@ -118,19 +118,19 @@ pub(crate) fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec
     found
 }
 
-/// `live` without those.
+/// `live` without the server's additions that [`find`] finds.
 pub(crate) fn strip(id: &Id, shape: &Shape, live: Value, desired: &Value) -> Value {
     let removals: Vec<Edit> = find(id, shape, &live, desired).into_iter().map(Edit::Remove).collect();
     if removals.is_empty() { live } else { edit::apply(&live, &removals) }
 }
 
 /// Edits that drop what the server derived for `live` and would not derive for `target`, such as a Job's copy of its
-/// pods' labels. Left there, it would look like the operator's.
+/// pods' labels. Such a value would look like the operator's if it stayed.
 pub(crate) fn outdated(id: &Id, shape: &Shape, live: &Value, target: &Value, desired: &Value) -> Vec<Edit> {
     let still = find(id, shape, target, desired);
     let is_outdated = |path: &Path| !still.contains(path) && !path.is_item() && path.get(live) == path.get(target);
     let mut paths: Vec<Path> = find(id, shape, live, desired).into_iter().filter(is_outdated).collect();
-    // A Service keeps its old family policy if that is only removed.
+    // A Service keeps its old `ipFamilyPolicy` if the field is only removed.
     let policy = Path::dotted("spec.ipFamilyPolicy");
     let is_dropped =
         id.is(&["Service"]) && policy.get(live).is_some() && (paths.contains(&policy) || policy.get(target).is_none());

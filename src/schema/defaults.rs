@@ -11,7 +11,7 @@ pub(crate) struct Computed {
     /// Type names, separated by spaces.
     types: &'static str,
     pub field: &'static str,
-    /// The sibling that it follows: repairing that one resets this one.
+    /// The sibling field that this default follows. A repair of the sibling resets this field.
     pub follows: &'static str,
     /// The default, given the struct with its fixed defaults.
     pub value: fn(&Value) -> Option<Value>,
@@ -122,7 +122,8 @@ fn has(table: FieldTable, type_name: &str, field: &str) -> bool {
     table.iter().any(|(name, fields)| *name == type_name && listed(fields, field))
 }
 
-/// Structs that the server stores when empty, but that then mean nothing. An empty selector or volume source does.
+/// Whether the server stores this struct when it is empty, though it then means nothing. An empty selector or volume
+/// source, in contrast, has a meaning.
 pub(super) fn is_nothing_when_empty(type_name: &str, field: &str) -> bool {
     const FIELDS: FieldTable = &[
         ("Container", "securityContext lifecycle"),
@@ -190,7 +191,7 @@ pub(crate) fn excludes(type_name: &str, field: &str, other: &str) -> bool {
         }
 }
 
-/// A field that mirrors this one, and would bring its old value back if it stayed.
+/// The field that mirrors `field`, and would bring the old value back if it stayed.
 pub(crate) fn mirror(type_name: &str, field: &str) -> Option<&'static str> {
     match (type_name, field) {
         ("PodSpec", "serviceAccountName") => Some("serviceAccount"),

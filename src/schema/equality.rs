@@ -38,7 +38,7 @@ pub(crate) fn same_at(shape: &Shape, path: &Path, a: &Value, b: &Value) -> bool 
     }
 }
 
-/// The positions of the items of `list` that are left when each item of `other` has cancelled one.
+/// The positions of the items of `list` that are left when each item of `other` has cancelled one equal item.
 pub(crate) fn surplus(shape: &Shape, list: &[Value], other: &[Value]) -> Vec<usize> {
     let mut left: Vec<usize> = (0..list.len()).collect();
     for item in other {

@@ -24,7 +24,8 @@ const IMMUTABLE: &[(&str, &str)] = &[
 /// The first Kubernetes that changes a running pod's CPU and memory without a feature gate.
 const RESIZES_SINCE_MINOR: u32 = 33;
 
-/// `minor_version` is the server's. Without one, it is taken to be a current server.
+/// Whether the field at `path` cannot be changed in place. `minor_version` is the server's; if it is unknown, a current
+/// server is assumed.
 pub(crate) fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path, minor_version: Option<u32>) -> bool {
     let under = |paths: &str| paths.split(' ').any(|fields| path.is_under(fields));
     if id.is(&["ConfigMap", "Secret"]) && live["immutable"] == true && under("data binaryData immutable") {

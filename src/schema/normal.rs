@@ -39,7 +39,7 @@ pub(crate) fn as_written(shape: &Shape, mut value: Value) -> Value {
     value
 }
 
-/// What the server would store: the same, with defaults.
+/// What the server would store for `value`: its normal form, with defaults.
 pub(crate) fn with_defaults(shape: &Shape, value: &Value) -> Value {
     let mut value = value.clone();
     normalize(shape, &mut value, Fill::Defaults);

@@ -40,12 +40,12 @@ pub(crate) fn is_in_template(path: &Path, object: &Value) -> bool {
     !path.is_under("metadata") && template_paths(object).iter().any(|template| path.overlaps(template))
 }
 
-/// Whether it is a custom resource that holds pods' specs, as an Argo Rollout does.
+/// Whether the object is a custom resource that holds pods' specs, as an Argo Rollout does.
 pub(crate) fn is_custom_workload(object: &Value) -> bool {
     Id::of(object).is_custom() && !template_paths(object).is_empty()
 }
 
-/// Whether it keeps pods running.
+/// Whether the object keeps pods running.
 pub(crate) fn is_workload(object: &Value) -> bool {
     workload::rollout(object).is_some() || is_custom_workload(object)
 }
@@ -53,7 +53,7 @@ pub(crate) fn is_workload(object: &Value) -> bool {
 /// An object that a pod's spec names.
 pub(crate) struct Reference {
     pub id: Id,
-    /// Whether the pod cannot start without it.
+    /// Whether the pod cannot start without the object.
     pub is_required: bool,
 }
 
@@ -67,12 +67,12 @@ pub(crate) fn references(object: &Value) -> Vec<Reference> {
             let Some(name) = ["name", "secretName", "claimName"].iter().find_map(|key| source[*key].as_str()) else {
                 continue;
             };
-            // The cluster itself puts these into every namespace.
+            // The cluster itself puts these ConfigMaps into every namespace.
             let is_always_there = ["kube-root-ca.crt", "openshift-service-ca.crt"].contains(&name);
             let is_required = source["optional"] != true && !is_always_there;
             found.push(Reference { id: Id::new("v1", kind, namespace, name), is_required });
         }
-        // A node may have the image already, or a login of its own.
+        // A pull secret is not required: a node may have the image already, or a login of its own.
         for login in template["spec"]["imagePullSecrets"].items().iter().filter_map(|login| login["name"].as_str()) {
             found.push(Reference { id: Id::new("v1", "Secret", namespace, login), is_required: false });
         }

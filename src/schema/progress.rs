@@ -9,10 +9,10 @@ use crate::object::json::Json;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Progress {
     Finished,
-    /// All of its pods are of the present template, and none is ready.
+    /// All of the workload's pods are of the present template, and none is ready.
     NoneReady,
     UnderWay,
-    /// Its controller says that it cannot go on.
+    /// The workload's controller says that the rollout cannot go on.
     Stuck,
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn replaces_own_pods(object: &Value) -> bool {
     matches!(workload::rollout(object), Some(Rollout::Rolling | Rollout::AllAtOnce))
 }
 
-/// How many of its pods are of an earlier template. A ReplicaSet does not count them.
+/// How many of the workload's pods are of an earlier template. A ReplicaSet's status does not count such pods.
 pub(crate) fn old_pods(object: &Value) -> i64 {
     let status = &object["status"];
     if object["kind"].text().starts_with("Replica") || status["observedGeneration"].is_null() {

@@ -2,7 +2,7 @@
 
 use crate::object::Id;
 
-/// Each with its apiVersion. Only the first is namespaced.
+/// The protected kinds, each with its apiVersion. Only the first kind is namespaced.
 pub(crate) const PROTECTED_KINDS: [(&str, &str); 4] = [
     ("v1", "PersistentVolumeClaim"),
     ("v1", "PersistentVolume"),

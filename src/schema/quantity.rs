@@ -50,7 +50,7 @@ impl Quantity {
         Some(Self { digits: if text.starts_with('-') { -digits } else { digits }, exponent })
     }
 
-    /// Near enough to tell which of two unequal amounts is larger.
+    /// The amount as a float, which is near enough to tell which of two unequal amounts is larger.
     pub(crate) fn approximate(self) -> f64 {
         self.digits as f64 * 10_f64.powi(self.exponent)
     }

@@ -39,7 +39,7 @@ pub(crate) enum Scalar {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ListKind {
-    /// Owned as a whole.
+    /// The list is owned as a whole.
     Atomic {
         ordered: bool,
     },
@@ -55,7 +55,7 @@ pub(crate) struct Struct {
     /// Whether the server drops the fields that are not listed.
     pub prunes: bool,
     pub fields: BTreeMap<String, Field>,
-    /// What the server fills in. It follows from the rest, and is worked out when it is first needed.
+    /// What the server fills in. This follows from the other fields, and is worked out when it is first needed.
     pub(super) defaults: OnceLock<Defaults>,
 }
 

@@ -10,7 +10,8 @@ use crate::object::{Json, Path, text};
 pub(crate) enum Fault {
     /// The installed CRD would drop this field.
     Pruned,
-    /// A built-in type has no such field, but has this one. A name that is like no other may be a newer server's.
+    /// A built-in type has no such field, but has a field with this similar name. An unknown name with no similar field
+    /// may belong to a newer server, and is no fault.
     Misspelt(String),
     WrongType {
         found: &'static str,

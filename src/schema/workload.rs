@@ -27,7 +27,7 @@ pub(crate) fn is_workload_or_pod(id: &Id) -> bool {
     is_workload_kind(id) || id.is(&["Pod"])
 }
 
-/// `None` for what keeps no pods running.
+/// How the object replaces its pods, or `None` if it keeps no pods running.
 pub(crate) fn rollout(object: &Value) -> Option<Rollout> {
     let id = Id::of(object);
     let spec = &object["spec"];
@@ -87,7 +87,7 @@ pub(crate) fn may_stop_at_once(object: &Value) -> i64 {
     let limit =
         &object["spec"][if is_deployment { "strategy" } else { "updateStrategy" }]["rollingUpdate"]["maxUnavailable"];
     let percent = limit.text().strip_suffix('%').and_then(|percent| percent.parse::<i64>().ok());
-    // A Deployment rounds down, and the others up.
+    // A Deployment rounds a percentage down, and the other kinds round it up.
     match (limit.as_i64(), percent, is_deployment) {
         (Some(count), ..) => count,
         (None, percent, true) => replicas(object).saturating_mul(percent.unwrap_or(25)) / 100,

@@ -1,6 +1,6 @@
-//! What a run has put on the scratch cluster, and which objects are therefore its to delete.
+//! What a run has put on the scratch cluster, and so which objects the run may delete.
 //!
-//! It is kept in a ConfigMap there, so that the next run can finish the clean-up of one that was killed.
+//! The ledger is kept in a ConfigMap on that cluster, so that the next run can finish the clean-up of a killed run.
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -18,11 +18,11 @@ use crate::schema::workload;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Ledger {
-    /// By the scratch cluster's clock. Nothing that is as old as this is deleted.
+    /// When the run began, by the scratch cluster's clock. No object that is as old as this is deleted.
     pub since: Option<Timestamp>,
-    /// Each namespace and each copy is listed before it is created.
+    /// The namespaces and the copies. Each is listed here before it is created.
     pub created: BTreeSet<Id>,
-    /// Of those, and of what was found to hang from them.
+    /// The uids of the created objects, and of the objects that were found to descend from them.
     pub uids: BTreeSet<String>,
     /// The field managers that have looked after the copies.
     pub operators: BTreeSet<String>,
@@ -36,12 +36,12 @@ pub(crate) fn id() -> Id {
     Id::new("v1", "ConfigMap", "kube-system", guard::NAME)
 }
 
-/// Whether `twin` itself created this for its own use.
+/// Whether the `twin` command created this object for its own use.
 pub(crate) fn is_ours(object: &Object) -> bool {
     object.labels().get(guard::LABEL).is_some() && object.has_our_fields()
 }
 
-/// A volume for a claim, or a namespace whose ledger has been lost.
+/// Whether `twin` made this object as a volume for a claim, or as a namespace in a run whose ledger has been lost.
 fn is_stand_in(object: &Object) -> bool {
     object.id().is(&["PersistentVolume", "Namespace"]) && is_ours(object)
 }
@@ -49,7 +49,7 @@ fn is_stand_in(object: &Object) -> bool {
 impl Ledger {
     /// Notes what the objects of the cluster show of the twin, before they are deleted.
     pub(crate) fn learn(&mut self, objects: &[Object]) {
-        // One may have lost the race for its name, and then the object of that name is someone else's.
+        // A create may have lost the race for its name, and then the object of that name is someone else's.
         let is_created = |object: &&Object| self.created.contains(object.id()) && object.has_our_fields();
         for copy in objects.iter().filter(|object| is_created(object) || is_stand_in(object)) {
             self.uids.insert(copy.uid().into());
@@ -80,7 +80,7 @@ impl Ledger {
         self.uids.contains(object.uid())
     }
 
-    /// The names of those among the objects that are the twin's.
+    /// The names of the twin's namespaces among `objects`.
     pub(crate) fn namespaces<'a>(&self, objects: &'a [Object]) -> impl Iterator<Item = &'a str> {
         objects.iter().filter(|object| object.id().is(&["Namespace"]) && self.has(object)).map(Object::name)
     }
@@ -102,8 +102,8 @@ impl Ledger {
         self.is_by_operator(object) && self.is_mentioned_in(object)
     }
 
-    /// Whether a program made this during the run, and it would start pods once the guard is lifted. Kubernetes' own
-    /// controllers make such objects for others, which are judged by themselves.
+    /// Whether a program made this object during the run, and the object would start pods once the guard is lifted. An
+    /// object that Kubernetes' own controllers made does not count, since its owner is judged instead.
     pub(crate) fn would_start_pods(&self, object: &Object, people: &People) -> bool {
         let mut writers = object.managed_fields().iter().filter(|entry| !entry.is_on_status());
         self.is_new_pod_maker(object)
@@ -114,7 +114,7 @@ impl Ledger {
         makes_pods(object.id()) && self.since.is_some() && object.created() > self.since
     }
 
-    /// Whether the twin's operator created it, and nobody else has written more than its status.
+    /// Whether the twin's operator created the object, and nobody else has written more than its status.
     pub(crate) fn is_by_operator(&self, object: &Object) -> bool {
         let mut writers = object
             .managed_fields()
@@ -126,7 +126,8 @@ impl Ledger {
             && writers.all(|entry| self.operators.contains(&entry.manager))
     }
 
-    /// As `shop-orders-reader` mentions the resource `orders`, and the namespace `shop`.
+    /// Whether the object's name, labels or annotations mention the twin, as `shop-orders-reader` mentions the resource
+    /// `orders` and the namespace `shop`.
     fn is_mentioned_in(&self, object: &Object) -> bool {
         let named = self.created.iter().filter(|id| id.is_custom() || id.is(&["Namespace"]));
         let marks: Vec<&str> = named.map(|id| &id.name).chain(&self.uids).map(String::as_str).collect();

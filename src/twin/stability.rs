@@ -12,14 +12,14 @@ use crate::infer::name::NameWords;
 use crate::object::withheld::{MASK, Withheld, may_stand_for};
 use crate::object::{Json, Object, Path};
 
-/// The first build's objects, with whatever the second has otherwise withheld.
+/// The first build's objects, with every value withheld that differs in the second build.
 pub(crate) fn merge(first: &[Object], second: &[Object]) -> Vec<Object> {
     let mut unpaired: Vec<&Object> =
         second.iter().filter(|other| first.iter().all(|object| object.id() != other.id())).collect();
     let mut merged = Vec::new();
     for object in first {
         let namesake = second.iter().find(|other| other.id() == object.id());
-        // What only one build made cannot be relied on.
+        // An object that only one build made cannot be relied on, and is dropped.
         let other = namesake.or_else(|| take_most_alike(object, &mut unpaired));
         merged.extend(other.map(|other| merge_object(object, other)));
     }
@@ -76,7 +76,8 @@ fn agreed(first: &Value, second: &Value) -> Value {
     }
 }
 
-/// The same item in another list, which may be in another order: an equal one, one of its name, or the one in its place.
+/// The counterpart of `item` in a list that may be in another order: an equal item, else an item of the same name, else
+/// the item at `index`.
 pub(crate) fn counterpart<'a>(index: usize, item: &Value, list: &'a Value) -> &'a Value {
     let equal = list.items().iter().find(|other| *other == item);
     let namesake = || list.items().iter().find(|other| item["name"].is_string() && other["name"] == item["name"]);
@@ -87,7 +88,8 @@ fn common_start(a: &str, b: &str) -> usize {
     a.chars().zip(b.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
 }
 
-/// What both begin and end with, in whole words. Two random words may share a letter by chance.
+/// The words that both texts begin and end with, and a mask between them. Only whole words count, since two random
+/// words may share a letter by chance.
 fn agreed_text(first: &str, second: &str) -> String {
     let is_in_word = |c: char| !" \t\n=:,;@\"'()[]{}<>?&".contains(c);
     let start = first[..common_start(first, second)].trim_end_matches(is_in_word);
@@ -125,8 +127,9 @@ pub(crate) fn has_made_up_part(text: &str) -> bool {
     MADE_UP.find_iter(text).any(|found| is_made_up(found.as_str()))
 }
 
-/// Masks what looks made up in a child, which two builds on one cluster may well agree on, and one build cannot show.
-/// `names` are the twin's generated names, and `spec` has what a person asked for.
+/// Masks the values in a child that look made up. Two builds on one cluster may well agree on such a value, so
+/// comparing builds does not find them all. `names` are the twin's generated names, and `spec` has what a person asked
+/// for.
 pub(crate) fn mask_made_up(value: &mut Value, key: &str, names: &[&str], spec: &str) {
     match value {
         Value::Object(map) => {

@@ -9,22 +9,22 @@ use sha2::{Digest, Sha256};
 use super::guard;
 use crate::object::{Json, Object};
 
-/// A Job that has had no pod for this long will get none.
+/// A Job that has had no pod for this long will never get a pod.
 const JOB_PATIENCE: Duration = Duration::from_secs(3);
 
-/// The kinds that it looks after, each with its apiVersion.
+/// The kinds that the stand-in looks after, each with its apiVersion.
 pub(crate) const KINDS: [(&str, &str); 3] = [("v1", "Pod"), ("batch/v1", "Job"), ("v1", "PersistentVolumeClaim")];
 
-/// The writes that move one object on, in this order.
+/// The writes that move one object to its next state, in the order in which they are sent.
 #[derive(Default)]
 pub(crate) struct Pretence {
     pub create: Option<Value>,
-    /// Merge patches.
+    /// `patch` and `status` are merge patches.
     pub patch: Option<Value>,
     pub status: Value,
 }
 
-/// `None` if the object is as far as it will get. `waited` is how long it has been seen.
+/// The next writes for an object, or `None` if it needs no more. `waited` is the time since the object was first seen.
 pub(crate) fn advance(object: &Object, waited: Duration, now: Timestamp) -> Option<Pretence> {
     let status = &object["status"];
     let now = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
@@ -47,7 +47,7 @@ fn conditions(types: &[&str], now: &str) -> Value {
     types.iter().map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": now})).collect()
 }
 
-/// A Job's pod, or one that is never restarted and serves nothing, such as an operator's check of a config.
+/// Whether the pod belongs to a Job, or is never restarted and serves nothing, as with an operator's check of a config.
 fn runs_once(pod: &Object) -> bool {
     let serves = |container: &Value| {
         ["ports", "readinessProbe", "livenessProbe"].iter().any(|field| !container[field].is_blank())
@@ -57,13 +57,15 @@ fn runs_once(pod: &Object) -> bool {
         || !(is_restarted || pod["spec"]["containers"].items().iter().any(serves))
 }
 
-/// It is on loopback, so an operator that calls the pod reaches nobody but itself. It differs from build to build.
+/// A made-up IP address for a pod. The address is on loopback, so an operator that calls the pod reaches nobody but
+/// itself. It differs from build to build.
 fn address_of(pod: &Object) -> String {
     let bytes = Sha256::digest(pod.uid());
     format!("127.{}.{}.{}", bytes[0].max(1), bytes[1], bytes[2].clamp(1, 254))
 }
 
-/// The Job controller completes a Job whose pod has succeeded.
+/// The status of a running pod, or of a succeeded pod if the pod runs once. The Job controller then completes the pod's
+/// Job.
 fn pod_status(pod: &Object, now: &str) -> Value {
     let is_task = runs_once(pod);
     let init_containers = pod["spec"]["initContainers"].items().iter();
@@ -101,7 +103,7 @@ fn job_status(job: &Object, now: &str) -> Value {
     })
 }
 
-/// A claim with no volume would be marked Lost, so it gets one, of a driver that does not exist.
+/// Binds a claim. A claim with no volume would be marked Lost, so it gets a volume whose driver does not exist.
 fn bind(claim: &Object) -> Pretence {
     let spec = &claim["spec"];
     let size = &spec["resources"]["requests"];

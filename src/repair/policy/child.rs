@@ -206,7 +206,7 @@ fn why_not_create(expected: &ExpectedChild, trust: Trust) -> Option<Refusal> {
 }
 
 /// Whether the Secret has a value such as `password: ""`, which stands for a value that the operator generates. An
-/// empty value counts as real only if the Secret has other values, and the source has an `on_missing` rule.
+/// empty value counts as real only if the Secret has other values, and the source asks for it to be created.
 fn has_placeholder(secret: &ExpectedChild) -> bool {
     let content = normal::content(&secret.object);
     let values: Vec<&Value> = content["data"].entries().map(|(_, value)| value).collect();

@@ -53,6 +53,7 @@ fn refused_update(child: &Compared, checked: &Checked) -> Option<Risk> {
 }
 
 /// The risk that the child's own rollout is unfinished or partitioned.
+/// A workload with no ready pod has none to lose, so its unfinished rollout is no risk.
 fn own_rollout(child: &Compared) -> Option<Risk> {
     let live = child.live.as_ref().filter(|live| workload::rollout(live).is_some())?;
     if workload::partition(live) > 0 {
