@@ -112,6 +112,72 @@ fn one_resource_with_many_children() {
     assert_linear(40, tenants, &["show", "show --since saved.json", "snapshot", "learn sites"]);
 }
 
+/// A resource whose spec has been changed, and one Deployment that mounts a ConfigMap with these lines.
+fn edited_site(spec: Value, lines: String) -> Vec<Value> {
+    let mut site = object("example.com/v1", "Site", "shop", "spec: {}");
+    site["metadata"]["generation"] = 3.into();
+    site["spec"] = spec;
+    let mut deployment = workload("Deployment", "shop");
+    deployment["spec"]["template"]["spec"]["volumes"] = yaml("[{name: config, configMap: {name: shop}}]");
+    let mut map = object("v1", "ConfigMap", "shop", "data: {}");
+    map["data"]["shop.conf"] = lines.into();
+    vec![owned(&site, &deployment), owned(&site, &map), site]
+}
+
+#[test]
+fn a_spec_of_alert_rules() {
+    let rule = |name: String| json!({"alert": name, "expr": "up == 0", "labels": {"team": name}, "annotations": {"summary": name}});
+    let objects =
+        |count| edited_site(json!({"rules": (0..count).map(word).map(rule).collect::<Value>()}), String::new());
+    assert_linear(300, objects, &["show"]);
+}
+
+#[test]
+fn a_spec_of_settings() {
+    let objects = |count| {
+        let settings: Value = (0..count).map(|number| (format!("cache.{}", word(number)), number + 2)).collect();
+        edited_site(
+            json!({"config": settings}),
+            (0..count).map(|number| format!("cache.{}=1\n", word(number))).collect(),
+        )
+    };
+    assert_linear(300, objects, &["show"]);
+}
+
+/// Each component has its own section in the spec, with an image, and its own Deployment.
+fn components(count: usize) -> Vec<Value> {
+    let section = yaml("{image: 'shop:1', replicas: 1, nodeSelector: {disk: fast}}");
+    let spec = (0..count).map(|number| (word(number), section.clone())).collect();
+    let mut objects = edited_site(spec, String::new());
+    let site = objects[2].clone();
+    objects.extend((0..count).map(|number| owned(&site, &workload("Deployment", &format!("shop-{}", word(number))))));
+    objects
+}
+
+#[test]
+fn a_spec_of_components() {
+    assert_linear(40, components, &["show"]);
+}
+
+#[test]
+fn one_resource_with_many_bare_pods() {
+    let objects = |count| {
+        let mut objects = edited_site(yaml("{image: 'shop:1', nodeSelector: {disk: fast}}"), String::new());
+        let site = objects[2].clone();
+        let pod = |number| {
+            object("v1", "Pod", &format!("shop-{number}"), "spec: {containers: [{name: main, image: 'shop:1'}]}")
+        };
+        objects.extend((0..count).map(|number| owned(&site, &pod(number))));
+        objects
+    };
+    assert_linear(100, objects, &["show", "show --twin saved.json"]);
+}
+
+#[test]
+fn many_resources_with_twins() {
+    assert_linear(60, databases, &["show --twin saved.json"]);
+}
+
 #[test]
 fn a_large_file_takes_under_six_times_its_size() {
     let plugin = plugin();

@@ -28,7 +28,8 @@ pub(crate) struct SavedStates {
     pub twins: Vec<Twin>,
 }
 
-/// Every source, in order of precedence.
+/// Every source, in the order in which it is asked. An earlier source's description of a child comes first, except
+/// that `merge` puts a twin's before any that is recorded or inferred.
 pub(crate) fn all<'a>(profiles: &'a Profiles, saved: SavedStates, people: &People) -> Sources<'a> {
     let sources: Vec<Box<dyn Source + 'a>> = vec![
         Box::new(pause::PauseSource),

@@ -4,10 +4,11 @@
 use std::path::{Path, PathBuf};
 
 use harness::items;
+use harness::scores::object_of;
 use libtest_mimic::Trial;
 
 use crate::release::{Release, folder};
-use crate::scores::{self, object_of};
+use crate::scores;
 
 pub fn trial() -> Trial {
     Trial::test("scores of twins that the command built", || {

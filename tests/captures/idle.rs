@@ -2,6 +2,7 @@
 //! missed a change of image, and a plain `fix` should be offered only where the resource is healthy.
 
 use harness::plugin::Plugin;
+use harness::scores::published;
 use harness::{items, owned, text, yaml};
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
@@ -42,7 +43,8 @@ pub fn trial() -> Trial {
         println!(
             "\nidle: a plain fix is offered for {right} of {healthy} healthy resources, and {wrong} of {unwell} others"
         );
-        assert!(wrong * 100 <= unwell * 5 && right * 100 >= healthy * 55);
+        assert_eq!(published("repair.md", "Healthy"), [right, healthy]);
+        assert_eq!(published("repair.md", "Progressing, degraded or suspended"), [wrong, unwell]);
         Ok(())
     })
 }

@@ -8,7 +8,7 @@
 mod first_look;
 mod hard_twins;
 mod idle;
-mod published;
+
 mod recording;
 mod release;
 mod scores;
@@ -110,7 +110,8 @@ fn every_scenario(name: &str) {
         let model = labels["twin"].as_str().unwrap_or(if labels["drift"].is_null() { &file } else { "healthy.yaml" });
         let model = stage.moved(release::read(name, model));
         for kind in ["ReplicaSet", "Service"] {
-            let (model, live) = (of_kind(&model, kind), release.plane.api.get(of_kind(&model, kind)));
+            let model = of_kind(&model, kind);
+            let live = release.plane.api.get(model);
             assert_eq!(essence(&live), essence(model), "{label}: the {kind} is not as the operator makes it");
         }
         let image = &of_kind(&model, "ReplicaSet")["spec"]["template"]["spec"]["containers"][0]["image"];

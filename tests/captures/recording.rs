@@ -30,7 +30,8 @@ fn save(name: &str, record: &str) {
 }
 
 pub fn every_scenario(name: &str) {
-    let (release, labels) = (Release::start(name), release::read(name, "scenarios.yaml"));
+    let release = Release::start(name);
+    let labels = release::read(name, "scenarios.yaml");
     let scenarios = labels["scenarios"].as_object().unwrap();
     let first = if scenarios.contains_key("healthy") { "healthy" } else { scenarios.keys().next().unwrap() };
     let plugin = release.replace(name, &format!("{first}.yaml"));

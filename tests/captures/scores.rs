@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use harness::plugin::Plugin;
+use harness::scores::object_of;
 use harness::{items, text, yaml};
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
@@ -16,8 +17,10 @@ const SOURCES: [&str; 2] = ["--profile profile.yaml", "--since snapshot.yaml"];
 pub const LEAVE_ALONE: &str =
     "upgrade-stuck primary-waits hibernated unmanaged stuck canary promoted renewed restarted day2";
 
-/// How many of the listed differences each source must find.
+/// How many of the listed differences each source must find. The first two operators list none.
 const LEAST_FOUND: &[(&str, [usize; 2])] = &[
+    ("argo-rollouts-1.9.1", [0, 0]),
+    ("cert-manager-1.20.3", [0, 0]),
     ("cloudnative-pg-1.30.0", [29, 29]),
     ("eck-3.5.0", [23, 23]),
     ("grafana-5.24.0", [7, 7]),
@@ -112,13 +115,9 @@ fn check(name: &str, families: &[Family]) -> Result<(), libtest_mimic::Failed> {
         found[1]
     );
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    let least = LEAST_FOUND.iter().find(|(known, _)| *known == name).map_or([0, 0], |(_, least)| *least);
+    let (_, least) = LEAST_FOUND.iter().find(|(known, _)| *known == name).expect("every operator has a floor");
     assert!(found[0] >= least[0] && found[1] >= least[1], "{found:?} were found, and {least:?} should be");
     Ok(())
-}
-
-pub fn object_of(finding: &Value) -> Value {
-    json!(format!("{}/{}", text(&finding["object"]["kind"]), text(&finding["object"]["name"])))
 }
 
 impl Score {

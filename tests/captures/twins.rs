@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use harness::scores::{object_of, published};
 use harness::{items, text, yaml};
 use libtest_mimic::Trial;
 use serde_json::Value;
 
 use crate::release::{Release, folder};
-use crate::scores::{self, LEAVE_ALONE, Scenario, object_of};
+use crate::scores::{self, LEAVE_ALONE, Scenario};
 
 const DRIFTED: [&str; 3] = ["ignored", "edited", "deleted"];
 
@@ -52,7 +53,9 @@ pub fn trial() -> Trial {
             suspected.join(" ")
         );
         assert!(faults.is_empty(), "{}", faults.join("\n"));
-        assert!(found * 10 >= (found + missed.len()) * 9);
+        let drifted = "An ignored change, a hand edit or a deletion, of a child that the twin has";
+        assert_eq!(published("twins.md", drifted), [found, found + missed.len()]);
+        assert_eq!(published("twins.md", "No drift"), [quiet, quiet + suspected.len()]);
         Ok(())
     })
 }

@@ -23,15 +23,14 @@ fn run(plugin: &Plugin, arguments: &str) -> Run {
 }
 
 pub fn every_scenario(name: &str) {
-    let (release, labels) = (Release::start(name), release::read(name, "scenarios.yaml"));
+    let release = Release::start(name);
+    let labels = release::read(name, "scenarios.yaml");
     let plugin = release.replace(name, "healthy.yaml");
     let profile = plugin.run(&format!("learn {}", text(&labels["for"]["plural"]))).leaks_nothing().exits(0).stdout;
     let snapshot = run(&plugin, "snapshot").exits(0).stdout;
     for (scenario, labels) in labels["scenarios"].as_object().unwrap() {
-        let role = text(&labels["role"]);
-        if role == "other" || labels["inferable"] == false {
-            continue;
-        }
+        // No finding may be false, even where nothing is expected to be found.
+        let role = if labels["inferable"] == false { "other" } else { text(&labels["role"]) };
         let plugin = release.replace(name, &format!("{scenario}.yaml"));
         plugin.write("profile.yaml", &profile);
         plugin.write("snapshot.yaml", &snapshot);
@@ -54,7 +53,7 @@ pub fn every_scenario(name: &str) {
                 "edited" => assert!(listed.iter().all(is_found), "{context}"),
                 "deleted" if !source.is_empty() => assert!(listed.iter().all(is_found), "{context}"),
                 "ignored" if !source.is_empty() => {
-                    assert!(listed.iter().filter(|drift| drift["field"].is_string()).any(is_found), "{context}")
+                    assert!(listed.iter().filter(|drift| drift["field"].is_string()).all(is_found), "{context}")
                 }
                 _ => {}
             }

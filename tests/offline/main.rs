@@ -3,6 +3,7 @@
 mod cases;
 mod config;
 mod files;
+mod first_look;
 mod formats;
 mod layout;
 mod manual;

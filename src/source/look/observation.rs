@@ -42,8 +42,7 @@ pub(crate) enum Signal {
     SiblingsAgree(usize),
     #[display("the spec switches it off")]
     SwitchedOff,
-    #[display("the newer {_0} has the same selector")]
-    SelectorShared(String),
+
     #[display("they mount ConfigMap {_0} by subPath, so they see it as it was when they started")]
     MountedBySubPath(String),
     Reworked(Rework),

@@ -76,7 +76,7 @@ impl Source for FirstLook {
                 claims.extend(siblings.children.find_missing(&family));
             }
             claims.extend(mentioned::find(&family));
-            claims.extend(selector::find_missing_workloads(&family, &fields));
+            claims.extend(selector::find(&family, &fields));
         }
         // The settings of a Service that is gone would be pressed on the Services that are left.
         if claims.iter().any(|claim| claim.is_missing() && claim.object.is(&["Service"])) {
@@ -113,9 +113,8 @@ fn compare_spec(family: &Family, root: &Path, fields: &[SpecField]) -> Observati
     if spec_edits::has_been_edited(family.resource) {
         setting::compare(family, root, fields, &mut seen);
         if !is_deliverer(family.resource.id()) {
-            for rule in [switch::find, selector::find_superseded_workloads, sub_path::find] {
-                rule(family, &mut seen);
-            }
+            switch::find(family, &mut seen);
+            sub_path::find(family, &mut seen);
         }
     }
     seen

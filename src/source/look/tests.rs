@@ -239,7 +239,7 @@ fn a_reference_must_lead_somewhere() {
 #[test]
 fn a_child_that_the_spec_no_longer_asks_for_is_suspected() {
     let metrics = SERVICE.replacen("name: shop", "name: shop-metrics", 1);
-    let serving = DEPLOYMENT.replace("image:", "ports: [{containerPort: 80}], image:");
+
     let with = |children: &[&str], spec| {
         with_spec(children.iter().fold(World::new(), |world, child| world.child(child)), spec)
     };
@@ -251,9 +251,10 @@ fn a_child_that_the_spec_no_longer_asks_for_is_suspected() {
             (with(&[INGRESS], "{ingress: {enabled: false}}"), switched_off),
             (with(&[INGRESS], "{dashboard: {ingress: {enabled: false}}}"), ""),
             (with(&[&named(DEPLOYMENT, "shop-cache")], "{enableCache: false}"), switched_off),
-            (with(&[DEPLOYMENT, &metrics], "{exporter: {enabled: false}}"), switched_off),
-            (with(&[&serving, &metrics], "{exporter: {enabled: false}}"), ""),
-            (with(&[DEPLOYMENT, &workload("DaemonSet")], "{}"), "Unexpected? MayBeMeant by SelectorShared"),
+            (with(&[DEPLOYMENT, &metrics], "{exporter: {enabled: false}}"), ""),
+            (with(&[&named(DEPLOYMENT, "shop-cache-warmer")], "{enableCache: false}"), ""),
+            (with(&[&named(INGRESS, "shop-docs")], "{ingress: false}"), switched_off),
+            (with(&[&named(INGRESS, "shop-docs"), &named(INGRESS, "shop-api")], "{ingress: false}"), ""),
         ],
     );
     let left = with_spec(World::new().child(INGRESS), "{ingress: {enabled: false}}").assess();

@@ -355,6 +355,7 @@ mod tests {
                 (replaced("slow").resource("spec.configName", "shop"), ""),
             ],
         );
+        assert_eq!(dismissed(&replaced("slow").resource("spec.configName", "shop")), "Supplied");
     }
 
     #[test]

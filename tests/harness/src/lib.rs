@@ -9,6 +9,7 @@ pub mod kubelet;
 mod pki;
 pub mod plugin;
 pub mod proxy;
+pub mod scores;
 pub mod server;
 pub mod webhook;
 

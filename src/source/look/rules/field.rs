@@ -1,6 +1,7 @@
 //! Finds a field of Kubernetes' own, such as `resources` or `tolerations`, that a child has not copied from the spec.
 //!
-//! Seen on: the storage class with RabbitMQ, Redis, CloudNativePG and Strimzi; memory with Infinispan.
+//! Seen on: a storage class with RabbitMQ, Redis, CloudNativePG, Grafana and Strimzi; memory with Infinispan, ClickHouse
+//! and the Logging operator.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -2,7 +2,7 @@
 //!
 //! Example: `status.secretName` is `shop-login`, and there is no such Secret.
 //!
-//! Seen on: Infinispan, RabbitMQ, KubeRay, CloudNativePG, Grafana, Strimzi and ClickHouse.
+//! Seen on: Infinispan, RabbitMQ, CloudNativePG, Strimzi and ClickHouse.
 
 use std::sync::LazyLock;
 

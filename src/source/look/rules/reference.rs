@@ -2,7 +2,7 @@
 //!
 //! Example: the pods mount the ConfigMap `shop-config`, and there is none. They run until one is restarted.
 //!
-//! Seen on: Infinispan, RabbitMQ, CloudNativePG, OpenTelemetry and Strimzi.
+//! Seen on: RabbitMQ, Strimzi, ECK, ClickHouse and the Logging operator.
 
 use derive_more::Display;
 use serde_json::{Value, json};

@@ -1,6 +1,6 @@
 //! Finds a workload that does not have the spec's number of replicas.
 //!
-//! Seen on: RabbitMQ, which refuses to scale down, and in bug reports on two other operators.
+//! Seen on: RabbitMQ, which refuses to scale down, and in a bug report on another operator.
 
 use crate::convention::fields::Topic;
 use crate::convention::reworked;

@@ -1,9 +1,6 @@
-//! Finds selectors that do not add up: a Service that selects no workload, and two workloads with one selector.
+//! Finds a Service that selects no workload, which is what a deleted workload leaves behind.
 //!
-//! The first is what a deleted workload leaves behind. The second is what a change from a Deployment to a DaemonSet
-//! leaves behind. Both rest on how Kubernetes selects pods.
-//!
-//! Seen on: Oracle's ORDS and LREST, and in a bug report on another operator.
+//! Seen on: Oracle's ORDS and LREST, the Logging operator, and in a bug report on another operator.
 
 use std::collections::HashMap;
 
@@ -16,11 +13,9 @@ use crate::convention::roles;
 use crate::expected::claim::{Claim, Statement};
 use crate::expected::excuse::Certainty;
 use crate::object::selector::Selector;
-use crate::object::{Explanation, Json, Object, Path};
+use crate::object::{Explanation, Json, Object};
 use crate::schema::progress::{self, Progress};
-use crate::schema::workload;
 use crate::source::look::family::Family;
-use crate::source::look::observation::{Observations, Signal};
 use crate::source::look::spec_fields::SpecField;
 
 #[derive(Debug, Display)]
@@ -29,7 +24,7 @@ struct SelectsNothing(String);
 
 impl Explanation for SelectsNothing {}
 
-pub(crate) fn find_missing_workloads(family: &Family, fields: &[SpecField]) -> Vec<Claim> {
+pub(crate) fn find(family: &Family, fields: &[SpecField]) -> Vec<Claim> {
     let is_scaled_down = fields.iter().any(|field| field.meaning.topic == Topic::Replicas && field.meaning.value == 0);
     let has_idle_workload = family.templates.is_empty() && family.ids().any(|id| id.is(&["ReplicaSet", "Job", "Pod"]));
     // An operator may take a Service out of use while it rolls a workload.
@@ -86,23 +81,4 @@ fn selects_nothing(service: &Object, labels: &PodLabels, family: &Family) -> boo
     }
     let pods = family.store.select_ids("v1", "Pod", service.namespace(), &selector);
     pods.map_or(family.store.is_from_files(), |pods| pods.is_empty())
-}
-
-pub(crate) fn find_superseded_workloads(family: &Family, seen: &mut Observations) {
-    let mut workloads = family.workloads();
-    workloads.retain(|object| workload::rollout(object).is_some() && object["spec"]["replicas"] != 0);
-    workloads.sort_by_key(|object| std::cmp::Reverse(object.created()));
-    let mut newest: HashMap<_, &Object> = HashMap::new();
-    for object in workloads {
-        let first = *newest.entry((object.namespace(), object["spec"]["selector"].to_string())).or_insert(object);
-        // Workloads of one kind may share a selector on purpose, as the zones of one system do.
-        if first.created() > object.created() && first.id().kind != object.id().kind {
-            seen.add(
-                object,
-                Statement::Unwanted,
-                &Path::dotted("spec"),
-                Signal::SelectorShared(first.id().within(object.namespace())),
-            );
-        }
-    }
 }

@@ -2,7 +2,7 @@
 //!
 //! Example: `spec.options` has `retention.hours: 168`, and a ConfigMap has `-Dretention.hours=48`.
 //!
-//! Seen on: Oracle's LREST and OpenTelemetry, and in bug reports on two other operators.
+//! Seen on: Infinispan, ClickHouse and a Flux HelmRelease, and in a bug report.
 
 use std::collections::{HashMap, HashSet};
 

@@ -2,7 +2,7 @@
 //!
 //! The kubelet never updates such a file, so the pods still run with the old config. This rests on Kubernetes itself.
 //!
-//! Seen on: a bug report on an Ansible operator.
+//! Seen on: RabbitMQ, and in a bug report on another operator.
 
 use std::collections::BTreeSet;
 

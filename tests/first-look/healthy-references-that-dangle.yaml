@@ -1,0 +1,71 @@
+# Nothing mounts the volume, the Secret is a former one, and the host is in prose.
+apiVersion: example.com/v1
+kind: Site
+metadata:
+  name: shop
+  namespace: web
+  uid: shop
+  generation: 2
+  managedFields:
+  - {manager: kubectl-client-side-apply, operation: Update, time: '2026-03-02T10:00:00Z', fieldsV1: {'f:spec': {}}}
+spec: {image: 'registry.example/shop:1.0.0'}
+status: {phase: Running, previousSecretName: shop-old, note: once served at shop-old.web.svc by hand}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: shop
+  namespace: web
+  ownerReferences: [{apiVersion: example.com/v1, kind: Site, name: shop, uid: shop}]
+  managedFields:
+  - manager: site-operator
+    operation: Update
+    time: '2026-03-02T09:00:00Z'
+    fieldsV1: {'f:metadata': {'f:ownerReferences': {}}, 'f:spec': {}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec:
+      containers: [{name: main, image: 'registry.example/shop:1.0.0'}]
+      volumes: [{name: config, configMap: {name: shop-config}}]
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: shop
+  namespace: web
+  ownerReferences: [{apiVersion: example.com/v1, kind: Site, name: shop, uid: shop}]
+  managedFields:
+  - manager: site-operator
+    operation: Update
+    time: '2026-03-02T09:00:00Z'
+    fieldsV1: {'f:metadata': {'f:ownerReferences': {}}, 'f:spec': {}}
+spec: {selector: {app: shop}, ports: [{port: 80}]}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: shop-scripts
+  namespace: web
+  ownerReferences: [{apiVersion: example.com/v1, kind: Site, name: shop, uid: shop}]
+  managedFields:
+  - manager: site-operator
+    operation: Update
+    time: '2026-03-02T09:00:00Z'
+    fieldsV1: {'f:metadata': {'f:ownerReferences': {}}, 'f:data': {}}
+data: {start: run}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  name: shop-new
+  namespace: web
+  ownerReferences: [{apiVersion: example.com/v1, kind: Site, name: shop, uid: shop}]
+  managedFields:
+  - manager: site-operator
+    operation: Update
+    time: '2026-03-02T09:00:00Z'
+    fieldsV1: {'f:metadata': {'f:ownerReferences': {}}, 'f:type': {}}
+type: Opaque

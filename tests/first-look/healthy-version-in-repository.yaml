@@ -1,0 +1,33 @@
+# The version is in the name of the repository, and the helper has a version of its own.
+apiVersion: example.com/v1
+kind: Site
+metadata:
+  name: shop
+  namespace: web
+  uid: shop
+  generation: 2
+  managedFields:
+  - {manager: kubectl-client-side-apply, operation: Update, time: '2026-03-02T10:00:00Z', fieldsV1: {'f:spec': {}}}
+spec: {version: 4.1.7}
+status: {phase: Running}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: shop
+  namespace: web
+  ownerReferences: [{apiVersion: example.com/v1, kind: Site, name: shop, uid: shop}]
+  managedFields:
+  - manager: site-operator
+    operation: Update
+    time: '2026-03-02T09:00:00Z'
+    fieldsV1: {'f:metadata': {'f:ownerReferences': {}}, 'f:spec': {}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec:
+      containers:
+      - {name: main, image: 'registry.example/shop-4_1_7:2.0.3'}
+      - {name: logs, image: 'registry.example/logs:4.0.1'}

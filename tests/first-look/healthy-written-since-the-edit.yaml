@@ -1,0 +1,30 @@
+# The operator has written the Deployment since the edit, and chose another priority class.
+apiVersion: example.com/v1
+kind: Site
+metadata:
+  name: shop
+  namespace: web
+  uid: shop
+  generation: 2
+  managedFields:
+  - {manager: kubectl-client-side-apply, operation: Update, time: '2026-03-02T10:00:00Z', fieldsV1: {'f:spec': {}}}
+spec: {priorityClassName: high}
+status: {phase: Running}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: shop
+  namespace: web
+  ownerReferences: [{apiVersion: example.com/v1, kind: Site, name: shop, uid: shop}]
+  managedFields:
+  - manager: site-operator
+    operation: Update
+    time: '2026-03-02T10:00:05Z'
+    fieldsV1: {'f:metadata': {'f:ownerReferences': {}}, 'f:spec': {}}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec: {containers: [{name: main, image: 'registry.example/shop:1.0.0'}], priorityClassName: tenant-default}
