@@ -13,7 +13,7 @@ pub fn tests() -> Vec<crate::Test> {
         a_hand_edit_goes_back_to_its_revision,
         a_child_that_is_switched_off_is_suspected,
         one_missing_service_is_found_among_200,
-        siblings_in_other_namespaces_bear_out_a_repair,
+        only_siblings_in_the_namespace_bear_out_a_repair,
         the_summary_tells_childless_from_unjudged,
     ]
 }
@@ -98,17 +98,29 @@ fn one_missing_service_is_found_among_200(world: &World) {
     assert!(world.writes().is_empty());
 }
 
-fn siblings_in_other_namespaces_bear_out_a_repair(world: &World) {
-    let open = |world: &World, colour: &str| {
-        let stall = json!({"apiVersion": "example.com/v1", "kind": "Stall", "metadata": {"name": "shop"}, "spec": {"paint": colour}});
+fn only_siblings_in_the_namespace_bear_out_a_repair(world: &World) {
+    let open = |world: &World, name: &str, colour: &str| {
+        let stall = json!({"apiVersion": "example.com/v1", "kind": "Stall", "metadata": {"name": name}, "spec": {"paint": colour}});
         let stall = world.api.create("kubectl-create", &world.place(stall));
-        (world.child(&stall, &with(&shop::config_map(), &format!("data: {{colour: {colour}}}"))), stall)
+        let map = with(&shop::config_map(), &format!("{{metadata: {{name: {name}}}, data: {{colour: {colour}}}}}"));
+        (world.child(&stall, &map), stall)
     };
-    for colour in ["green", "blue", "black"] {
-        open(&world.another(), colour);
+    let others = [("one", "green"), ("two", "blue"), ("three", "black")];
+    for (name, colour) in others {
+        open(&world.another(), name, colour);
     }
-    let (map, stall) = open(world, "red");
+    let (map, stall) = open(world, "shop", "red");
     world.set_spec(&stall, "paint: white");
+    let selections = ["stall/shop", "stalls -A"];
+    for selection in selections {
+        world.plugin.run(&format!("show {selection}")).exits(0);
+    }
+    for (name, colour) in others {
+        open(world, name, colour);
+    }
+    for selection in selections {
+        assert_eq!(world.plugin.run(&format!("show {selection} -o json")).exits(1).findings().len(), 1);
+    }
     assert_eq!(world.follow_advice("show stalls -A"), 2);
     assert_eq!(world.at(&map, "/data/colour"), "white");
 }

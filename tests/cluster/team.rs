@@ -125,8 +125,9 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
 
     // With no profile, the spec's value is only a guess, which needs --only.
     let other = world.another();
-    let site = other.site("shop", "{image: 'shop:2'}");
+    let site = other.site("shop", "{image: 'shop:1'}");
     let made = other.child(&site, &workload("Deployment", 1));
+    other.set_spec(&site, "image: 'shop:2'");
     let fix = "fix sites --interactive --wait 0s";
     answer(&other, fix, "n\n").exits(1).says("the desired value is only a guess");
     assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:1");
