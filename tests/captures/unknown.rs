@@ -48,7 +48,9 @@ pub fn every_scenario(name: &str) {
                     .iter()
                     .any(|finding| is_about(drift, finding) && text(&finding["path"]).contains(text(&drift["field"])))
             };
-            assert!(findings.iter().all(|finding| listed.iter().any(|drift| is_about(drift, finding))), "{context}");
+            // A capture lacks its operator, whose readiness is what makes a harmless lag only a suspicion.
+            let mut judged = findings.iter().filter(|finding| role != "other" || finding["type"] != "unobserved");
+            assert!(judged.all(|finding| listed.iter().any(|drift| is_about(drift, finding))), "{context}");
             match role {
                 "edited" => assert!(listed.iter().all(is_found), "{context}"),
                 "deleted" if !source.is_empty() => assert!(listed.iter().all(is_found), "{context}"),
