@@ -2,6 +2,7 @@
 
 #![warn(unreachable_pub)]
 
+mod cause;
 mod check;
 mod children;
 mod cli;

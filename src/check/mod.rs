@@ -11,6 +11,7 @@ mod list;
 mod missing;
 mod no_owner;
 mod object_diff;
+mod operator;
 mod outdated_crd;
 pub(crate) mod preview;
 mod put_back;

@@ -7,7 +7,6 @@ use derive_more::Display;
 use super::finding::{Finding, Type};
 use super::remedy::Remedy;
 use super::scene::{Output, Scene};
-use crate::check::finding::Detail;
 use crate::object::Object;
 use crate::object::json::Json;
 use crate::object::reason::Explanation;
@@ -18,8 +17,7 @@ use crate::schema::{progress, workload};
 enum RolloutState {
     #[display("its rollout is stuck ({why}), and it has {} of an earlier template", count(*old, "pod"))]
     StuckOnOldPods { why: String, old: usize },
-    #[display("its rollout waits for pod {pod}, which has an earlier template and will not become ready ({why})")]
-    BlockedByPod { pod: String, why: String },
+
     #[display("{workload} cannot roll out ({why})")]
     CannotRollOut { workload: String, why: String },
     #[display("{workload} has not finished its rollout, and has {} of an earlier template", count(*old, "pod"))]
@@ -33,9 +31,11 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         return;
     }
     for live in scene.workloads.iter().filter(|live| progress::replaces_own_pods(live)) {
-        // A template that has drifted is the cause, and its finding says it all.
+        // A finding about the template or the pods says it all.
         let mut findings = output.findings.iter().map(|detected| &detected.finding);
-        if !findings.any(|finding| finding.object == *live.id() && finding.path.is_under("spec.template")) {
+        if !findings.any(|finding| {
+            finding.object == *live.id() && (finding.path.is_under("spec.template") || finding.kind == Type::StalePods)
+        }) {
             check_workload(scene, live, output);
         }
     }
@@ -45,14 +45,7 @@ fn check_workload(scene: &Scene, live: &Object, output: &mut Output) {
     let workload = live.id().within(scene.resource.namespace());
     let old = usize::try_from(progress::old_pods(live)).unwrap_or_default();
     let pods = if old > 0 && workload::ready(live) < workload::replicas(live) { pods_of(scene, live) } else { None };
-    if let Some((pod, why)) = progress::blocking_pod(live, pods.as_deref().unwrap_or_default()) {
-        let cause = RolloutState::BlockedByPod { pod: pod.name().into(), why: why.into() };
-        let finding = Finding {
-            detail: Detail::Pods(vec![pod.name().into()]),
-            ..Finding::new(Type::StalePods, live.id(), cause)
-        };
-        return output.report(scene, live, finding, Remedy::UnblockRollout);
-    }
+
     let state = match progress::obstacle(live) {
         Some(condition) => {
             let why = scene.masker.message(condition["reason"].as_str().unwrap_or(condition["type"].text()));

@@ -1,14 +1,16 @@
 //! Compares a resource's children, runs every check, and gives the verdict.
 
+use std::collections::BTreeSet;
+
 use derive_more::Display;
 
 use super::checked::Checked;
-use super::finding::Type;
+use super::finding::{Finding, Type};
 use super::list::{CHILD_CHECKS, RESOURCE_CHECKS};
 use super::remedy::Detected;
 use super::scene::{Output, Scene};
 use super::verdict::{State, Verdict};
-use super::{failing, object_diff, preview, state, whole_objects};
+use super::{failing, object_diff, operator, preview, state, whole_objects};
 use crate::convention::activity::Activity;
 use crate::convention::health;
 use crate::diff::compare::{WrongType, compare};
@@ -67,9 +69,15 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
     let absent_needs = absent_needs(&scene, &findings);
     remarks.unchecked.extend(unchecked);
     let failing_conditions = failing::conditions(&scene);
+    let family: BTreeSet<&Id> = child_ids.iter().chain(&expectations.linked).collect();
+    let family: Vec<Id> = family.into_iter().cloned().collect();
+    let suspected = suspicions.iter().map(|suspicion| &suspicion.finding);
+    let seen: Vec<&Finding> = findings.iter().map(|detected| &detected.finding).chain(suspected).collect();
     let verdict = Verdict {
         id: resource.id().clone(),
         state,
+        diagnosis: operator::diagnosis(&scene, &family, &seen),
+        child_states: operator::child_states(&scene, &family),
         health: health::of(&resource),
         suspicions,
         basis: expectations.coverage.basis,

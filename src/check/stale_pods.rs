@@ -23,6 +23,8 @@ enum StalePods {
     OnePod(String),
     #[display("{_0} pods differ from the template, and nothing will replace them")]
     SeveralPods(usize),
+    #[display("pod {_0} has an earlier template and is broken, so the rollout waits for it in vain")]
+    BlockedByPod(String),
     #[display("not all of its pods have its template")]
     NotYet,
 }
@@ -40,6 +42,11 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let outdated = &child.pods.outdated;
     if outdated.is_empty() || has_edited_template(scene, child) {
         return;
+    }
+    if child.pods.is_blocking {
+        let pods: Vec<String> = outdated.keys().cloned().collect();
+        let finding = Finding { cause: StalePods::BlockedByPod(pods.concat()).into(), ..stale_pods(child, pods) };
+        return output.report(scene, child.live_json(), finding, Remedy::RestartPods);
     }
     if workload::labels_pods_by_revision(child.id()) {
         if !child.has_template_drifted(&Path::default()) {

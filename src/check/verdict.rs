@@ -1,8 +1,12 @@
 //! What a report says of one resource, beside its findings. Every value here has been masked.
 
+use std::collections::HashMap;
+use std::time::Duration;
+
 use serde::Serialize;
 
 use super::finding::{Finding, Suspicion};
+use crate::cause::diagnosis::Diagnosis;
 use crate::convention::health::Health;
 use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
@@ -15,6 +19,9 @@ pub(crate) struct Verdict {
     pub state: State,
     /// The health that the resource's operator reports, if any.
     pub health: Option<Health>,
+    pub diagnosis: Diagnosis,
+    /// How each child is, if the report shows the children.
+    pub child_states: HashMap<Id, ChildState>,
     pub suspicions: Vec<Suspicion>,
     pub basis: Basis,
     pub profiles: Vec<String>,
@@ -29,6 +36,13 @@ pub(crate) struct Verdict {
     pub ignored: Vec<Ignored>,
     pub notes: Vec<Reason>,
     pub diffs: Vec<ObjectDiff>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ChildState {
+    /// How many of its pods are ready, and how many it should have.
+    pub ready: Option<(i64, i64)>,
+    pub age: Option<Duration>,
 }
 
 impl Verdict {

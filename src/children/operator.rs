@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -27,6 +28,12 @@ impl Operator {
         });
         let entry = by_reference.or_else(|| candidates(live).filter(|entry| share(entry).0 > 0).max_by_key(share))?;
         Some(Self::named(&entry.manager, live))
+    }
+
+    /// When the operator of `owner` last wrote this child of it.
+    pub(crate) fn last_write(child: &Object, owner: &Object) -> Option<Timestamp> {
+        let operator = Self::find(child, owner, child)?;
+        candidates(child).filter(|entry| entry.manager == operator.manager).filter_map(|entry| entry.time).max()
     }
 
     /// The operator with a known `manager`. The managedFields of `live` show whether it writes by server-side apply.

@@ -91,6 +91,7 @@ impl FixArgs {
         self.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let mut scanner = self.sources.scanner(Some(&cluster), &profiles).await?;
         self.adjust(&mut scanner.settings);
+        scanner.settings.shows_children = ui.layout.verbose;
         let engine = self.confirm.engine(&cluster, &scanner, ui);
         let journals = journal::folder()?;
         let mut plan = ui.while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals)).await?;
@@ -148,6 +149,7 @@ impl FixArgs {
 
     /// Some flags ask for a write where a report would see no drift.
     fn adjust(&self, settings: &mut ScanSettings) {
+        settings.finds_causes = true;
         *settings.confirmed.get_mut() = self.only.iter().map(Only::as_rule).collect();
         if self.nudge || !self.release_status.is_empty() {
             settings.keep = Keep::Everything;
@@ -165,6 +167,7 @@ fn after_plan_alone(report: &Report, layout: Layout) -> String {
         && report.unchecked.is_empty()
         && report.resources.iter().all(|resource| {
             resource.verdict.notes.is_empty()
+                && resource.verdict.diagnosis.causes.is_empty()
                 && resource.findings.iter().all(|reported| steps.iter().any(|step| step.is_about(&reported.finding)))
         });
     let body =

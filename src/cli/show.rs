@@ -16,6 +16,7 @@ use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::cluster::{Cluster, config};
 use crate::config::Config;
+use crate::engine::logs;
 use crate::engine::scan::Scan;
 use crate::engine::scanner::{Keep, Scanner};
 use crate::engine::select::Selection;
@@ -123,7 +124,10 @@ impl ShowArgs {
     async fn check(&self, input: Input, connection: &ConnectionArgs, profiles: &Profiles, ui: &Ui) -> Result<Outcome> {
         let Input { cluster, mut store, mut selection } = input;
         selection.has_helm = self.sources.helm;
+        logs::add_operators_logs(&self.from, &mut store);
         let mut scanner = self.sources.scanner(cluster.as_ref(), profiles).await?;
+        scanner.settings.finds_causes = true;
+        scanner.settings.shows_children = ui.layout.verbose;
         if !self.verify {
             scanner.settings.keep = Keep::Nothing;
         }

@@ -105,6 +105,7 @@ fn shared_list(class: Class, needs: &[Need], scale: usize, store: &Store, sizes:
         Class::Small => whole_list(needs, scale, sizes),
         Class::Large => exact_list(needs, store),
         Class::Release => release_list(needs),
+        Class::Filtered => filtered_list(needs),
     }
 }
 
@@ -116,12 +117,15 @@ enum Class {
     Large,
     /// A search for a release's newest Secret.
     Release,
+    /// A list that the server filters by a field.
+    Filtered,
 }
 
 impl Class {
     fn of(need: &Need) -> Option<Self> {
         match (need.api_version.as_str(), need.kind.as_str(), &need.query) {
-            (_, _, Query::Schema | Query::Metadata) => None,
+            (_, _, Query::Schema | Query::Metadata | Query::Log(_)) => None,
+            (_, _, Query::Where(..)) => Some(Self::Filtered),
             ("v1", "ConfigMap", Query::Named(_)) => Some(Self::Large),
             ("v1", "Secret", Query::Named(name)) if name.starts_with(release::SECRET_PREFIX) => Some(Self::Large),
             ("v1", "Secret", Query::Matching(selector)) if release::name_in(selector).is_some() => Some(Self::Release),
@@ -175,6 +179,12 @@ fn exact_list(needs: &[Need], store: &Store) -> Option<Read> {
         }
     }
     (read.exclusions.len() <= MAX_EXCLUSIONS).then_some(read)
+}
+
+/// One list for all namespaces, where many of them need the same one.
+fn filtered_list(needs: &[Need]) -> Option<Read> {
+    let is_shared = needs.len() > FEW && needs.iter().all(|need| need.query == needs[0].query);
+    is_shared.then(|| Read::meeting(Need { namespace: String::new(), ..needs[0].clone() }, needs))
 }
 
 fn release_list(needs: &[Need]) -> Option<Read> {

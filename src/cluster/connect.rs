@@ -24,6 +24,8 @@ pub(crate) struct Cluster {
     pub(super) timeout: Option<Duration>,
     pub(super) slots: Slots,
     pub(super) sizes: RwLock<Sizes>,
+    /// How far the server's clock is ahead of this machine's.
+    pub(super) clock_offset: RwLock<jiff::SignedDuration>,
 
     pub(super) schemas: RwLock<Schemas>,
     /// The terminal gets each warning that the server sends with a read, once. The warnings of a write go into its
@@ -58,6 +60,7 @@ impl Cluster {
             timeout,
             slots: Slots::new(),
             sizes: RwLock::default(),
+            clock_offset: RwLock::default(),
             schemas: RwLock::default(),
             terminal,
             warned: RwLock::default(),

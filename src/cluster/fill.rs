@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
+use hyper::body::Bytes;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
@@ -16,7 +17,7 @@ use super::slots::WIDTH;
 use crate::object::Id;
 use crate::object::kind_cache::CachedObject;
 use crate::object::selector::Selector;
-use crate::object::store::{Need, Query, Store};
+use crate::object::store::{LogName, Need, Query, Store};
 use crate::object::unread::Unread;
 
 /// A page with this many objects is parsed on another thread, while the next page is on its way.
@@ -26,6 +27,7 @@ enum Answer {
     /// `None` if an object had no name.
     Objects(Option<Vec<CachedObject>>),
     Schema(Option<Arc<Value>>),
+    Log(LogName, Bytes),
 }
 
 fn entries_of(need: &Need, objects: Vec<Box<RawValue>>) -> Option<Vec<CachedObject>> {
@@ -54,7 +56,12 @@ impl Cluster {
         while let Some((answer, read)) = answers.next().await {
             let result = match answer {
                 Ok(answer) => self.insert(store, &read, answer),
-                Err(failure) if failure.code() == Some(403) && read.need.is_for_all() => Err(Unread::ListForbidden),
+                Err(failure)
+                    if failure.code() == Some(403)
+                        && (read.need.is_for_all() || matches!(read.need.query, Query::Where(..))) =>
+                {
+                    Err(Unread::ListForbidden)
+                }
                 Err(failure) => Err(failure.into_unread()),
             };
             for need in read.meets {
@@ -74,6 +81,7 @@ impl Cluster {
     fn insert(&self, store: &mut Store, Read { need, exclusions, .. }: &Read, answer: Answer) -> Result<(), Unread> {
         match answer {
             Answer::Schema(None) => {}
+            Answer::Log(name, log) => store.insert_log(&need.namespace, name, &log),
             Answer::Schema(Some(schema)) => store.insert_schema(&need.api_version, &need.kind, schema),
             Answer::Objects(entries) => {
                 let entries = entries.ok_or(Unread::Nameless)?;
@@ -98,11 +106,15 @@ impl Cluster {
                 let object = self.get_as(&Id::new(api_version, kind, namespace, name)).await?;
                 return Ok(Answer::Objects(entries_of(need, object.into_iter().collect())));
             }
+            Query::Log(name) => return Ok(Answer::Log(name.clone(), self.log(namespace, name).await?)),
             Query::Matching(selector) => (selector, JSON),
+            Query::Where(..) => (&Selector::default(), JSON),
             Query::Metadata => (&Selector::default(), METADATA),
         };
         let mut request = Request { media_type, ..self.list_request(api_version, kind, namespace, selector)? };
-        if !exclusions.is_empty() {
+        if let Query::Where(field, value) = query {
+            request.query.push(("fieldSelector", format!("{field}={value}")));
+        } else if !exclusions.is_empty() {
             request.query.push(("fieldSelector", Vec::from_iter(exclusions.iter().cloned()).join(",")));
         }
         let mut all = Vec::new();

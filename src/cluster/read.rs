@@ -1,7 +1,9 @@
 //! GETs and paged LISTs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use hyper::body::Bytes;
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -11,13 +13,17 @@ use super::failure::Failure;
 use super::request::{Request, api_root};
 use crate::object::kinds::{Kind, schema_in};
 use crate::object::selector::Selector;
-use crate::object::store::{Need, Query};
+use crate::object::store::{LogName, MAX_LOG_BYTES, Need, Query};
 use crate::object::{Id, Json, Object, raw};
 
 pub(super) const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 /// kubectl's size for a first page, and a larger one once the list has proved long.
 const FIRST_PAGE: usize = 500;
 const LATER_PAGES: usize = 2000;
+
+const LOG_LINES: usize = 2000;
+/// A log comes from a node, which may be unreachable. A report does not wait long for it, and does not ask again.
+const LOG_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Deserialize)]
 struct Page {
@@ -138,6 +144,21 @@ impl Cluster {
             }
         };
         Ok(self.schemas.write().entry(key).or_insert(schema.map(Arc::new)).clone())
+    }
+
+    /// The last lines of a container's log, each after its time.
+    pub(super) async fn log(&self, namespace: &str, name: &LogName) -> Result<Bytes, Failure> {
+        let mut request = Request::get(format!("{}/log", self.path(&Id::new("v1", "Pod", namespace, &name.pod))?));
+        request.query = vec![
+            ("container", name.container.clone()),
+            ("previous", name.is_previous.to_string()),
+            ("timestamps", "true".into()),
+            ("tailLines", LOG_LINES.to_string()),
+            // The kubelet cuts the newest lines to keep this limit, so it is well above what is kept.
+            ("limitBytes", (4 * MAX_LOG_BYTES).to_string()),
+        ];
+        let answer = tokio::time::timeout(LOG_TIMEOUT, self.send_for_bytes(&request)).await;
+        Ok(answer.map_err(|_| Failure::timeout(LOG_TIMEOUT))??.0)
     }
 
     /// What tells this cluster from another behind the same address, if the user may read it.

@@ -5,6 +5,8 @@ use std::time::Duration;
 use http::Method;
 use http::response::Parts;
 use hyper::body::Bytes;
+use jiff::Timestamp;
+use jiff::fmt::rfc2822;
 use serde::de::DeserializeOwned;
 
 use super::connect::Cluster;
@@ -69,6 +71,18 @@ impl Cluster {
 
     /// Sends once. Returns the answer and the server's warnings.
     pub(super) async fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
+        let (body, warnings) = self.send_for_bytes(request).await?;
+        let parsed = serde_json::from_slice(&body)
+            .map_err(|_| Failure::answered(502, br#"{"message": "the answer is not the JSON that was asked for"}"#))?;
+        Ok((parsed, warnings))
+    }
+
+    /// The time on the server's clock. The user's own clock may be minutes off, and a Lease lapses in seconds.
+    pub(crate) fn now(&self) -> Timestamp {
+        Timestamp::now().saturating_add(*self.clock_offset.read()).unwrap_or_default()
+    }
+
+    pub(super) async fn send_for_bytes(&self, request: &Request) -> Result<(Bytes, Vec<String>), Failure> {
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
         let mut target = if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) };
         let slot = self.slots.take().await;
@@ -92,6 +106,11 @@ impl Cluster {
         let warnings = values(http::header::WARNING)
             .filter_map(|warning| serde_json::from_str(&warning[warning.find('"')?..]).ok())
             .collect();
+        if let Some(date) =
+            values(http::header::DATE).find_map(|date| rfc2822::DateTimeParser::new().parse_timestamp(date).ok())
+        {
+            *self.clock_offset.write() = date.duration_since(Timestamp::now());
+        }
         if !head.status.is_success() {
             let mut failure = Failure::answered(head.status.as_u16(), &body);
             failure.retry_after =
@@ -99,9 +118,7 @@ impl Cluster {
             failure.warnings = warnings;
             return Err(failure);
         }
-        let parsed = serde_json::from_slice(&body)
-            .map_err(|_| Failure::answered(502, br#"{"message": "the answer is not the JSON that was asked for"}"#))?;
-        Ok((parsed, warnings))
+        Ok((body, warnings))
     }
 
     async fn exchange(

@@ -48,7 +48,11 @@ pub(crate) fn current(resource: &Object) -> &[Value] {
     let times: Option<Vec<Timestamp>> = all.iter().map(|condition| condition["lastTransitionTime"].time()).collect();
     let is_in_order = times.is_some_and(|times| times.is_sorted());
     let kinds: HashSet<&str> = all.iter().map(|condition| condition["type"].text()).collect();
-    let is_log = is_in_order && kinds.len() < all.len() && all.iter().all(|condition| condition["status"] == "True");
+    // The types of real conditions are in CamelCase, and a log often has the names of phases instead.
+    let are_phases = !all.is_empty() && kinds.iter().all(|kind| kind.chars().all(char::is_lowercase));
+    let is_log = is_in_order
+        && (kinds.len() < all.len() || are_phases)
+        && all.iter().all(|condition| condition["status"] == "True");
     if is_log { &all[all.len() - 1..] } else { all }
 }
 

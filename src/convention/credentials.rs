@@ -56,12 +56,14 @@ pub(crate) fn looks_generated(word: &str) -> bool {
 /// Whether capitals, small letters and digits take turns as often as in random text. There, six characters in ten are
 /// of another sort than the one before; in a name such as `AmazonS3ReadOnlyAccess`, at most four are.
 pub(crate) fn is_random_token(run: &str) -> bool {
-    let sorts: Vec<(bool, bool)> = run.chars().map(|c| (c.is_uppercase(), c.is_lowercase())).collect();
+    let sorts: Vec<(bool, bool)> =
+        run.chars().filter(char::is_ascii_alphanumeric).map(|c| (c.is_uppercase(), c.is_lowercase())).collect();
     let turns = sorts.windows(2).filter(|pair| pair[0] != pair[1]).count();
-    run.contains(char::is_uppercase)
+    run.matches(char::is_uppercase).count() * 8 >= sorts.len()
         && run.contains(char::is_lowercase)
         && run.contains(char::is_numeric)
-        && turns * 9 >= run.len() * 4
+        && sorts.len() * 4 >= run.len() * 3
+        && turns * 9 >= sorts.len() * 4
 }
 
 /// The last word of a key under which a Secret holds something that is no credential.

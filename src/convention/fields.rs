@@ -246,7 +246,11 @@ impl Key<'_> {
     fn as_count(&self) -> Option<Meaning> {
         let key: Vec<&str> = self.words.iter().map(String::as_str).collect();
         let length = match key.as_slice() {
-            ["node" | "instance", "count"] | ["cluster", "size"] | [.., "replica", "count"] => 2,
+            ["number", "of", "instance" | "node" | "replica"] => 3,
+            ["num", "instance" | "node" | "replica"]
+            | ["node" | "instance", "count"]
+            | ["cluster", "size"]
+            | [.., "replica", "count"] => 2,
             ["size" | "count" | "instance" | "member" | "node"] | [.., "replica"] => 1,
             _ => return None,
         };
@@ -270,6 +274,9 @@ impl Key<'_> {
                 length: usize::from(last == "schedule"),
                 ..Meaning::new(Topic::Schedule, CRON_JOB, "schedule", value)
             })
+        } else if last == "memory" && text.ends_with('m') {
+            // A JVM's `512m` is in megabytes, where Kubernetes' is half a byte.
+            None
         } else if ["cpu", "memory"].contains(&last) && Quantity::parse(&text, Rounding::Thousandths).is_some() {
             Some(Meaning::new(Topic::Amount, Holder::Container, &format!("resources.limits.{last}"), value))
         } else if ["version", "tag"].contains(&last) && is_version(&text) {

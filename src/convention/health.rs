@@ -127,6 +127,7 @@ pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
         "False" => {
             (kind.starts_with("Reconcil") && WordSet("complete*").has_any(&words)).then_some(Health::Progressing)
         }
+        "" => None,
         _ => is_overall.then_some(Health::Progressing),
     }
 }
@@ -177,6 +178,13 @@ mod tests {
                 (phase("Warning"), ""),
                 (phase("Missing"), ""),
                 (condition("type: FailoverReady, status: 'True'"), ""),
+                (condition("type: Ready"), ""),
+                (
+                    condition(
+                        "type: initializing, status: 'True', lastTransitionTime: '2026-01-01T00:00:00Z'}, {type: ready, status: 'True', lastTransitionTime: '2026-01-01T00:01:00Z'",
+                    ),
+                    "",
+                ),
                 (phase("Running"), "Healthy"),
                 (phase("ApplyingChanges"), "Progressing"),
                 (phase("Waiting for user action"), "Waiting"),

@@ -128,6 +128,8 @@ pub(crate) struct Pods {
     pub unchecked: Option<Unchecked>,
     /// Whether the pods are unchecked only because the workload's controller has not yet seen the workload's spec.
     pub awaits_controller: bool,
+    /// Whether the outdated pod is one that blocks its StatefulSet's own rollout.
+    pub is_blocking: bool,
 }
 
 impl Pods {

@@ -19,7 +19,7 @@ use crate::expected::excuse::Significance;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Json, Object, Path};
 use crate::schema::workload::{self, Rollout};
-use crate::schema::{Shape, additions, builtin, normal};
+use crate::schema::{Shape, additions, builtin, normal, progress};
 
 #[derive(Debug, Display)]
 #[display("its controller has not yet seen its spec")]
@@ -49,6 +49,9 @@ impl PodTemplate {
 }
 
 pub(super) fn compare(subject: &Subject, child: &Compared) -> Pods {
+    if let Some(blocked) = blocked_rollout(subject, child) {
+        return blocked;
+    }
     let mut pods = Pods::default();
     let keeps_old_pods = |workload: &Value| workload::rollout(workload) == Some(Rollout::Never);
     if child.fields.drift.is_empty() && child.live.as_ref().is_some_and(|live| !keeps_old_pods(live)) {
@@ -82,6 +85,19 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Pods {
     let differences = pods.all.iter().map(|pod| (pod.name().to_owned(), comparer.differences(pod)));
     pods.outdated = differences.filter(|(_, differences)| !differences.is_empty()).collect();
     pods
+}
+
+/// The pods of a StatefulSet whose template is right, and whose rollout waits for a broken pod of an earlier template.
+fn blocked_rollout(subject: &Subject, child: &Compared) -> Option<Pods> {
+    let live = child
+        .live
+        .as_ref()
+        .filter(|live| progress::may_be_blocked(live) && !child.has_template_drifted(&Path::default()))?;
+    let mut all = subject.context.store.select("v1", "Pod", live.namespace(), &workload::pod_selector(live)?).ok()?;
+    all.retain(|pod| pod.is_owned_by(live));
+    let (pod, _) = progress::blocking_pod(live, &all)?;
+    let outdated = [(pod.name().to_owned(), Vec::new())].into();
+    Some(Pods { all, outdated, is_blocking: true, ..Pods::default() })
 }
 
 fn unchecked(child: &Compared, why: Unread) -> Unchecked {

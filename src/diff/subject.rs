@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use super::admission::Rewrites;
 use super::rules::Rules;
+use crate::cause::diagnose::Search;
 use crate::convention::people::People;
 use crate::expected::claim::Claim;
 use crate::expected::expectations::Expectations;
@@ -28,6 +29,10 @@ pub(crate) struct Context<'a> {
     pub now: Timestamp,
     /// How long an object must have been terminating to be stuck.
     pub stuck_after: Duration,
+    /// `None` for a command that does not report causes.
+    pub causes: Option<Search<'a>>,
+    /// Whether the report shows the readiness and age of each child.
+    pub shows_children: bool,
 }
 
 pub(crate) struct Subject<'a> {

@@ -92,7 +92,7 @@ fn is_input(need: &Need, children: &HashSet<Need>) -> bool {
     match need.query {
         Query::Named(_) => !children.contains(need),
         Query::Matching(_) => need.kind != "Pod",
-        Query::Metadata | Query::Schema => false,
+        Query::Metadata | Query::Schema | Query::Where(..) | Query::Log(_) => false,
     }
 }
 
@@ -115,7 +115,7 @@ fn versions(store: &Store, Need { api_version, kind, namespace, query }: &Need) 
             lookup => lookup.found().into_iter().collect(),
         },
         Query::Matching(selector) => store.select(api_version, kind, namespace, selector).ok()?,
-        Query::Metadata | Query::Schema => return None,
+        Query::Metadata | Query::Schema | Query::Where(..) | Query::Log(_) => return None,
     };
     Some(objects.iter().map(|object| object.resource_version().into()).collect())
 }

@@ -1,6 +1,7 @@
 //! Finds the selected resources, and assesses each.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use derive_more::Display;
@@ -8,6 +9,7 @@ use derive_more::Display;
 use super::assess::Assessed;
 use super::scanner::{Keep, Scanner};
 use super::select::{Selected, SelectedChild, Selection};
+use crate::cause::memory::Memory;
 use crate::children::index::ChildIndex;
 use crate::children::links;
 use crate::children::reach::Reach;
@@ -73,6 +75,8 @@ impl Scanner<'_> {
     /// Scans the selection. If a selected resource has no children where they were expected, or a selected child has no
     /// owner there, the rest of the cluster is searched too.
     pub(crate) async fn scan(&self, store: &mut Store, selection: &Selection) -> Result<Scan> {
+        *self.operators.write() = Memory::default();
+        self.is_of_named.store(selection.names_each(), Ordering::Relaxed);
         self.prefetch(store, selection).await;
         let selected = self.answer(store, |store| selection.resolve(store, &self.sources)).await?;
         let mut reach = self.reach_of(store, &selection.namespace, &(&selected.resources | &selected.candidates)).await;

@@ -2,11 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use parking_lot::RwLock;
 
+use crate::cause::diagnose::Search;
+use crate::cause::memory::Memory;
 use crate::children::builder::build_index;
 use crate::children::index::ChildIndex;
 use crate::children::reach::Reach;
@@ -40,6 +43,10 @@ pub(crate) struct Scanner<'a> {
     pub(super) rewrites: RwLock<Rewrites>,
     /// The Secret values that a repair has replaced, which a status may go on quoting.
     pub(super) replaced: RwLock<Masker>,
+
+    pub(super) operators: RwLock<Memory>,
+    /// Whether the selection names its resources.
+    pub(super) is_of_named: AtomicBool,
 }
 
 pub(crate) struct ScanSettings {
@@ -52,6 +59,10 @@ pub(crate) struct ScanSettings {
     pub keep: Keep,
     /// Whether the children of resources that are gone are searched for, even where nothing else needs a search.
     pub always_find_orphans: bool,
+    /// Whether to ask why an operator has not acted.
+    pub finds_causes: bool,
+    /// Whether the report shows the readiness and age of each child.
+    pub shows_children: bool,
 }
 
 /// Which resources keep their objects once they are assessed. A fleet would not fit in memory, parsed.
@@ -71,6 +82,8 @@ impl<'a> Scanner<'a> {
             stuck_after: STUCK_AFTER,
             keep: Keep::WhatNeedsRepair,
             always_find_orphans: false,
+            finds_causes: false,
+            shows_children: false,
         };
         Self {
             cluster,
@@ -81,6 +94,8 @@ impl<'a> Scanner<'a> {
             shapes: Shapes::default(),
             rewrites: RwLock::default(),
             replaced: RwLock::default(),
+            operators: RwLock::default(),
+            is_of_named: AtomicBool::default(),
         }
     }
 
@@ -141,7 +156,15 @@ impl<'a> Scanner<'a> {
 
     pub(super) fn assess_one(&self, resource: Object, mut expectations: Expectations, store: &Store) -> Assessment {
         expectations.masker.absorb(&self.replaced.read());
+        let memory = self.operators.read();
+        let search = Search {
+            memory: &memory,
+            are_named: self.is_of_named.load(Ordering::Relaxed),
+            now: self.cluster.map(Cluster::now),
+        };
         let context = Context {
+            causes: self.settings.finds_causes.then_some(search),
+            shows_children: self.settings.shows_children,
             store,
             shapes: &self.shapes,
             people: &self.settings.people,

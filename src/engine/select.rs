@@ -117,6 +117,11 @@ impl Selection {
         !self.labels.is_empty()
     }
 
+    /// Whether each resource is asked for by its name, or by the name of a child.
+    pub(crate) fn names_each(&self) -> bool {
+        self.has_types() && self.wanted.iter().all(|(_, name)| name.is_some())
+    }
+
     pub(crate) fn has_types(&self) -> bool {
         !self.wanted.is_empty()
     }

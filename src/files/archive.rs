@@ -12,6 +12,15 @@ pub(super) fn is_archive(path: &Path) -> bool {
     read::has_ending(path, &["tgz"]) || read::has_ending(&read::unpacked_name(path), &["tar"])
 }
 
+pub(super) fn open(path: &Path) -> std::io::Result<tar::Archive<Box<dyn Read>>> {
+    let file = std::fs::File::open(path)?;
+    Ok(tar::Archive::new(if read::has_ending(path, &["tar"]) {
+        Box::new(file)
+    } else {
+        Box::new(flate2::read::MultiGzDecoder::new(file))
+    }))
+}
+
 /// Gives `visit` each file's name and text. Together they may not exceed `limit` bytes.
 pub(super) fn each_file(
     path: &Path,
@@ -19,13 +28,7 @@ pub(super) fn each_file(
     mut visit: impl FnMut(String, Result<Text>) -> Result<()>,
 ) -> Result<()> {
     let cannot_read = || format!("cannot read the archive {}", path.display());
-    let file = std::fs::File::open(path).with_context(cannot_read)?;
-    let bytes: Box<dyn Read> = if read::has_ending(path, &["tar"]) {
-        Box::new(file)
-    } else {
-        Box::new(flate2::read::MultiGzDecoder::new(file))
-    };
-    let mut archive = tar::Archive::new(bytes);
+    let mut archive = open(path).with_context(cannot_read)?;
     let mut total = 0u64;
     for entry in archive.entries().with_context(cannot_read)? {
         let entry = entry.with_context(cannot_read)?;

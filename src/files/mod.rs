@@ -3,6 +3,7 @@
 mod archive;
 mod dump;
 pub(crate) mod located;
+pub(crate) mod logs;
 pub(crate) mod nodes;
 pub(crate) mod objects;
 pub(crate) mod packed;

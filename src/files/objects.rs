@@ -329,7 +329,7 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
     for path in paths {
         if path.is_dir() && other_files == OtherFiles::Skip {
             names.push(path.display().to_string());
-            let Found { files, closed } = read::find_below(path)?;
+            let Found { files, closed, .. } = read::find_below(path)?;
             for file in files {
                 saved.add_or_skip(file.display().to_string(), read::read_file(&file, SAVED_OBJECTS))?;
             }

@@ -50,6 +50,8 @@ pub(super) struct Found {
     pub files: Vec<PathBuf>,
     /// Archives, and links to folders elsewhere. They are not read, and may hold any object.
     pub closed: Vec<PathBuf>,
+    /// Every other plain file, such as a log.
+    pub others: Vec<PathBuf>,
 }
 
 pub(super) fn find_below(folder: &Path) -> Result<Found> {
@@ -138,6 +140,8 @@ fn collect(folder: &Path, root: &Path, found: &mut Found) -> Result<()> {
             found.files.push(path);
         } else if is_any_archive(&path) || leads_out(&path, root) {
             found.closed.push(path);
+        } else if path.is_file() {
+            found.others.push(path);
         }
     }
     Ok(())

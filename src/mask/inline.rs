@@ -43,6 +43,9 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"(?:[?&](?i-u:sig|signature|x-amz-signature)=|hooks\.slack\.com/services/)(?<value>[^& \t\r\n]+)".into(),
         // A whole value that may be a token, whatever it is called.
         r#"(?:^|=|: |":)[ "']*(?<value>(?:[a-z]+[_-])*(?<random>[A-Za-z0-9]{20,128}))(?:$|[ \t\r\n"',;&])"#.into(),
+// The same in either alphabet of base64, and at the end of a URL, as a chat's webhook has it.
+r#"(?:^|=|: |":)[ "']*(?<value>(?<random>[A-Za-z0-9+/_-]{22,128})={0,2})(?:$|[ \t\r\n"',;&])"#.into(),
+r#"https?://[^ \t\r\n"']+/(?<value>(?<random>[A-Za-z0-9_-]{20,128}))(?:$|[ \t\r\n"',;?])"#.into(),
         // A `.pgpass`: `host:5432:database:user:x`.
 r"(?m)^[^: \n]+:(?:[0-9]{4,5}|\*):[^: \n]+:[^: \n]+:(?<value>[^: \r\n]+)\r?$".into(),
 // Go's MySQL driver has no scheme: `user:x@tcp(host)/db`.

@@ -409,7 +409,17 @@ mod tests {
         let shown = |text: &str| show(&Masker::default(), "ConfigMap", "data.backend", json!(text));
         assert_eq!(shown("q7Lm2XvB9sKd4RtY8wNz"), "***");
         assert_eq!(shown("relay: live_q7Lm2XvB9sKd4RtY8wNz\nmode: fast\n"), "relay: ***\nmode: fast\n");
-        for plain in ["AmazonS3ReadOnlyAccess", "9f86d081884c7d659a2feaa0c55ad015", "shop:q7Lm2XvB9sKd4RtY8wNz"] {
+        for token in ["q7Vx2LpN+c9Rk/4TzW1bYh8sDf6GmJ3aUe0XoQi5w==", "q7Vx2LpN-c9Rk_4TzW1bYh8sDf6GmJ3aUe0XoQi5w"] {
+            assert_eq!(shown(token), "***");
+        }
+        assert_eq!(shown("https://chat.example/hooks/T01/q7Lm2XvB9sKd4RtY8wNz"), "https://chat.example/hooks/T01/***");
+        for plain in [
+            "/opt/Shop2/data/Backups/2026/Week1",
+            "shop-7c9d5f6b8-x2x9k-V2-eu-west-1a",
+            "AmazonS3ReadOnlyAccess",
+            "9f86d081884c7d659a2feaa0c55ad015",
+            "shop:q7Lm2XvB9sKd4RtY8wNz",
+        ] {
             assert_eq!(shown(plain), plain);
         }
     }

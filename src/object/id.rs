@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json::Json;
+use super::text::shell_word;
 
 /// Groups that are part of Kubernetes. Others that end in `k8s.io`, such as the Gateway API's, are custom.
 const BUILTIN_GROUPS: &str = "admissionregistration apiextensions apiregistration authentication authorization \
@@ -64,6 +65,12 @@ impl Id {
 
     pub(crate) fn is_custom(&self) -> bool {
         !is_builtin_group(self.group())
+    }
+
+    /// The words that name the object in a command: `deployment/web -n shop`.
+    pub(crate) fn for_kubectl(&self) -> String {
+        let name = shell_word(&format!("{}/{}", self.kind.to_lowercase(), self.name));
+        if self.namespace.is_empty() { name } else { format!("{name} -n {}", shell_word(&self.namespace)) }
     }
 
     /// `Kind name`, with the namespace only if it is not `namespace`.

@@ -14,6 +14,7 @@ use super::id::Id;
 use super::json::Json;
 use super::kind_cache::{CachedObject, KindCache, Stored};
 use super::kinds::{Catalog, Kind};
+use super::path::Path;
 use super::selector::Selector;
 use super::skipped::Skipped;
 use super::stored::Object;
@@ -50,7 +51,22 @@ pub(crate) enum Query {
     Metadata,
     /// The kind's OpenAPI schema.
     Schema,
+    /// The objects that have this value in this field, which the server must be able to select by.
+    Where(&'static str, String),
+    /// The end of a container's log. The need's kind is `Pod`.
+    Log(LogName),
 }
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct LogName {
+    pub pod: String,
+    pub container: String,
+    /// Whether this is the log of the container's last run, and not of the present one.
+    pub is_previous: bool,
+}
+
+/// How much of the end of a log is kept.
+pub(crate) const MAX_LOG_BYTES: usize = 1 << 20;
 
 /// Something to read. As in Kubernetes' own API, an empty namespace means all of them, or a cluster-scoped kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -123,6 +139,8 @@ struct Data {
     /// The objects that came from lists of metadata.
     metadata: HashMap<TypeKey, KindCache>,
     withheld: HashMap<Id, Withheld>,
+    /// By namespace and name.
+    logs: HashMap<(String, LogName), Arc<str>>,
     /// Each read that was tried, and how it ended.
     tried: HashMap<Need, Result<(), Unread>>,
 }
@@ -194,6 +212,15 @@ impl Store {
         self.data_mut().schemas.insert(type_key(api_version, kind), schema);
     }
 
+    /// Keeps the whole lines among the last [`MAX_LOG_BYTES`] of a log.
+    pub(crate) fn insert_log(&mut self, namespace: &str, name: LogName, log: &[u8]) {
+        let mut end = &log[log.len().saturating_sub(MAX_LOG_BYTES)..];
+        if end.len() < log.len() {
+            end = &end[end.iter().position(|byte| *byte == b'\n').unwrap_or(end.len())..];
+        }
+        self.data_mut().logs.insert((namespace.into(), name), encoding_rs::UTF_8.decode(end).0.into());
+    }
+
     pub(crate) fn insert_withheld(&mut self, id: Id, withheld: Withheld) {
         if !withheld.is_empty() {
             self.data_mut().withheld.insert(id, withheld);
@@ -217,6 +244,15 @@ impl Store {
 
     pub(crate) fn take_needs(&self) -> BTreeSet<Need> {
         std::mem::take(&mut self.needs.write())
+    }
+
+    /// Asks for needs that a fork of this store has left. Returns false, and asks for nothing, if any has been met since.
+    pub(crate) fn renew_needs(&self, needs: &BTreeSet<Need>) -> bool {
+        let are_open = needs.iter().all(|need| !self.data.tried.contains_key(need));
+        if are_open {
+            self.needs.write().extend(needs.iter().cloned());
+        }
+        are_open
     }
 
     fn cache(&self, api_version: &str, kind: &str) -> Option<&KindCache> {
@@ -247,7 +283,7 @@ impl Store {
             };
         }
         let is_listed = self.was_read(&need.widened("")) || self.was_read(&need.widened(&need.namespace));
-        if is_listed && need.query != Query::Schema {
+        if is_listed && !matches!(need.query, Query::Schema | Query::Log(_)) {
             return Ok(());
         }
         if let Some(result) = self.data.tried.get(&need) {
@@ -410,6 +446,39 @@ impl Store {
         self.require(Need::new(api_version, kind, namespace, Query::Matching(selector.clone())))?;
         let keys = self.cache(api_version, kind).map(|cache| cache.select(namespace, selector)).unwrap_or_default();
         Ok(keys.iter().map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
+    }
+
+    /// The objects that have `value` in `field`, such as the Events whose `type` is `Warning`.
+    pub(crate) fn select_where(
+        &self,
+        kind: &str,
+        namespace: &str,
+        field: &'static str,
+        value: &str,
+    ) -> Result<Vec<Object>, Unread> {
+        self.require(Need::new("v1", kind, namespace, Query::Where(field, value.into())))?;
+        let all = self.cache("v1", kind).map(|cache| cache.select(namespace, &Selector::default())).unwrap_or_default();
+        let objects =
+            all.iter().filter_map(|(namespace, name)| self.get(&Id::new("v1", kind, namespace, name)).found());
+        let path = Path::dotted(field);
+        Ok(objects.filter(|object| path.get(object).is_some_and(|own| own == value)).collect())
+    }
+
+    /// `Ok(None)` if the files do not hold the log.
+    pub(crate) fn log(&self, namespace: &str, name: LogName) -> Result<Option<Arc<str>>, Unread> {
+        if !self.is_from_files {
+            self.require(Need::new("v1", "Pod", namespace, Query::Log(name.clone())))?;
+        }
+        Ok(self.data.logs.get(&(namespace.into(), name)).cloned())
+    }
+
+    /// The object, or at least its metadata, if either has been read. This leaves no need behind.
+    pub(crate) fn peek(&self, id: &Id) -> Option<Object> {
+        if self.stored(id).is_some() {
+            return self.get(id).found();
+        }
+        let listed = self.data.metadata.get(&type_key(&id.api_version, &id.kind))?.get(&id.namespace, &id.name)?;
+        Some(raw::parse_metadata(&id.api_version, &id.kind, &listed.raw))
     }
 
     /// The objects of one namespace whose names start with `stem`.

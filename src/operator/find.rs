@@ -1,34 +1,70 @@
 //! Finds an operator by its rights: it is the workload whose service account may update the kind's status.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
-
+use super::rights::{Account, Rights, has};
 use crate::object::Object;
 use crate::object::id::Id;
 use crate::object::image::Image;
 use crate::object::json::Json;
 use crate::object::selector::Selector;
 use crate::object::store::Store;
+use crate::object::unread::Unread;
 
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
+/// A workload whose account may write a kind's status.
+pub(crate) struct Candidate {
+    pub workload: Object,
+    pub account: Account,
+    /// The role that allows the write.
+    pub role: Id,
+}
 
-/// It is empty if the operator runs outside the cluster, or if the user may not list RBAC and workloads.
+/// The list is empty if the operator runs outside the cluster, or if the user may not list RBAC and workloads.
 pub(crate) fn workloads(resource: &Id, store: &Store) -> Vec<Object> {
-    let Some(kind) = store.catalog.in_group(resource.group(), &resource.kind) else { return Vec::new() };
-    let roles = all(store, RBAC, ["ClusterRole", "Role"]);
-    let bindings = all(store, RBAC, ["ClusterRoleBinding", "RoleBinding"]);
-    let candidates = all(store, "apps/v1", ["Deployment", "StatefulSet"]);
+    let accounts = Rights::read(store).map(|rights| accounts(resource, &rights, store)).unwrap_or_default();
+    candidates(resource, &accounts, store).unwrap_or_default().into_iter().map(|candidate| candidate.workload).collect()
+}
+
+/// The accounts that may write the kind's status or, if there are none, the kind itself. Each comes with its role.
+pub(crate) fn accounts(resource: &Id, rights: &Rights, store: &Store) -> BTreeMap<Account, Id> {
+    let Some(kind) = store.catalog.in_group(resource.group(), &resource.kind) else { return BTreeMap::new() };
     for target in [format!("{}/status", kind.plural), kind.plural.clone()] {
-        let granting: Vec<&Object> = roles.iter().filter(|role| may_write(role, resource.group(), &target)).collect();
-        let accounts = accounts_with(&granting, &bindings);
-        let found: Vec<Object> =
-            candidates.iter().filter(|workload| accounts.contains(&account_of(workload))).cloned().collect();
-        if !found.is_empty() {
-            return found;
+        let granting = rights.grants().iter().filter(|grant| may_write(&grant.role, resource.group(), &target));
+        let accounts: BTreeMap<Account, Id> =
+            granting.filter_map(|grant| Some((grant.account()?, grant.role.id().clone()))).collect();
+        if !accounts.is_empty() {
+            return accounts;
         }
     }
-    Vec::new()
+    BTreeMap::new()
+}
+
+/// The workloads that run as one of the `accounts`. What a resource of the kind has made is no operator of that kind.
+pub(crate) fn candidates(
+    resource: &Id,
+    accounts: &BTreeMap<Account, Id>,
+    store: &Store,
+) -> Result<Vec<Candidate>, Unread> {
+    let namespaces: BTreeSet<&str> = accounts.keys().map(|account| account.namespace.as_str()).collect();
+    let mut lists = Vec::new();
+    for namespace in namespaces {
+        lists.extend(
+            ["Deployment", "StatefulSet", "DaemonSet"]
+                .map(|kind| store.select("apps/v1", kind, namespace, &Selector::default())),
+        );
+    }
+    let mut found = Vec::new();
+    for list in lists {
+        for workload in if store.is_from_files() { list.unwrap_or_default() } else { list? } {
+            let account = Account::of(workload.namespace(), &workload["spec"]["template"]["spec"]);
+            if let Some(role) = accounts.get(&account)
+                && workload.owners().iter().all(|owner| owner.kind != resource.kind)
+            {
+                found.push(Candidate { workload, account, role: role.clone() });
+            }
+        }
+    }
+    Ok(found)
 }
 
 /// The images of the workloads' containers.
@@ -51,43 +87,16 @@ pub(crate) fn other_release<'a>(recorded: &'a [String], present: &[String]) -> O
     recorded.iter().filter(has_namesake).find(|image| !is_present(image))
 }
 
-fn all(store: &Store, api_version: &str, kinds: [&str; 2]) -> Vec<Object> {
-    kinds
-        .iter()
-        .flat_map(|kind| store.select(api_version, kind, "", &Selector::default()).unwrap_or_default())
-        .collect()
-}
-
-/// A rule for every group is an administrator's, and says nothing of this kind.
+/// A rule for every group is an administrator's, and `admin` and `edit` gather the rules of every kind. A rule for
+/// named objects lets a resource's own pods report their state. None of these says who reconciles the kind.
 fn may_write(role: &Object, group: &str, target: &str) -> bool {
-    let has = |list: &Value, words: &[&str]| list.items().iter().any(|item| words.contains(&item.text()));
-    role["rules"].items().iter().any(|rule| {
-        has(&rule["apiGroups"], &[group])
-            && has(&rule["resources"], &[target, "*"])
-            && has(&rule["verbs"], &["update", "patch", "*"])
-    })
-}
-
-/// The namespace and name of each service account that is bound to one of the roles.
-fn accounts_with<'a>(roles: &[&Object], bindings: &'a [Object]) -> HashSet<(&'a str, &'a str)> {
-    let mut accounts = HashSet::new();
-    for binding in bindings {
-        let is_bound = |role: &&Object| {
-            binding["roleRef"]["kind"] == role.id().kind
-                && binding["roleRef"]["name"] == role.name()
-                && (role.namespace().is_empty() || role.namespace() == binding.namespace())
-        };
-        if roles.iter().any(is_bound) {
-            for subject in binding["subjects"].items().iter().filter(|subject| subject["kind"] == "ServiceAccount") {
-                accounts.insert((subject["namespace"].as_str().unwrap_or(binding.namespace()), subject["name"].text()));
-            }
-        }
-    }
-    accounts
-}
-
-fn account_of(workload: &Object) -> (&str, &str) {
-    (workload.namespace(), workload["spec"]["template"]["spec"]["serviceAccountName"].as_str().unwrap_or("default"))
+    let mut rules = role["rules"].items().iter().filter(|rule| rule["resourceNames"].is_blank());
+    !(role.id().kind == "ClusterRole" && ["admin", "edit"].contains(&role.name()))
+        && rules.any(|rule| {
+            has(&rule["apiGroups"], &[group])
+                && has(&rule["resources"], &[target, "*"])
+                && has(&rule["verbs"], &["update", "patch", "*"])
+        })
 }
 
 #[cfg(test)]
@@ -113,6 +122,7 @@ mod tests {
                 ("apiGroups: [example.com], resources: [sites], verbs: [patch]", "shop:1.0"),
                 ("apiGroups: [example.com], resources: [sites], verbs: [get]", ""),
                 ("apiGroups: ['*'], resources: ['*'], verbs: ['*']", ""),
+                ("apiGroups: [example.com], resources: [sites/status], resourceNames: [shop], verbs: [update]", ""),
             ],
         );
     }

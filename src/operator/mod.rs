@@ -1,3 +1,6 @@
-//! The workload that runs a kind's operator.
+//! The workload that runs a kind's operator: where it is, what it may do, and what its log says.
 
 pub(crate) mod find;
+pub(crate) mod install;
+pub(crate) mod log;
+pub(crate) mod rights;

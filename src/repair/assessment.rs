@@ -84,6 +84,8 @@ impl Assessment {
             || !verdict.changes.is_empty()
             || verdict.preview.is_some()
             || !self.checked.failing_conditions.is_empty()
+            || !verdict.diagnosis.causes.is_empty()
+            || !verdict.diagnosis.timeline.is_empty()
     }
 
     /// The decisions about one object's content and pods, as opposed to its deletion.

@@ -56,8 +56,7 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) ->
         .iter()
         .any(|decision| decision.finding.path.is_empty() || decision.finding.path.is_under("spec.template"));
     let leaves_old_pods = !child.pods.outdated.is_empty() && (changes_template || !stale_pods.is_empty());
-    if asked.flags.restart_pods && leaves_old_pods && decide(Proposal::RestartPods(&child.expected)).refusal().is_none()
-    {
+    if asked.flags.restart_pods && leaves_old_pods && decide(Proposal::RestartPods(child)).refusal().is_none() {
         let mut restart = task(Action::RestartPods, &stale_pods);
         restart.step.pods = child.pods.outdated.keys().cloned().collect();
         tasks.push(restart);

@@ -307,7 +307,7 @@ fn note_pods(Task { step, live, target, .. }: &mut Task, child: &Compared, resta
         None => note_create(step, child, target, old_pods),
     }
     if !is_restarted && !pods.outdated.is_empty() {
-        match decide(Proposal::RestartPods(&child.expected)).refusal() {
+        match decide(Proposal::RestartPods(child)).refusal() {
             Some(refusal) => step.note(refusal),
             None => step.note(Consequence::RestartWouldHelp),
         }

@@ -17,6 +17,9 @@ pub(crate) fn render(report: &Report) -> String {
         if !resource.context.is_empty() && resource.fails(FailOn::Suspected) {
             lines.push(Line::new(&format!("# {}", resource.title()), DIM));
         }
+        for cause in &resource.verdict.diagnosis.causes {
+            lines.push(Line::new(&format!("# {}: {}: {}", resource.title(), cause.kind, cause.message), DIM));
+        }
         let findings = || resource.findings.iter().map(|reported| &reported.finding);
         // A finding that has no lines in a diff gets a comment, so that its resource does not look clean.
         for finding in findings().filter(|finding| !has_diff_lines(finding, &resource.verdict.diffs)) {

@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::commands;
 use super::model::ResourceReport;
+use crate::cause::diagnosis::{Cause, Moment};
 use crate::check::finding::{Detail, Earlier, Finding, Severity, Suspicion, Type};
 use crate::check::verdict::{Preview, State, TracedChange};
 use crate::convention::health::Health;
@@ -32,12 +33,25 @@ struct ResourceJson<'a> {
     childless: bool,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     changes: &'a [TracedChange],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    operator: Option<OperatorJson<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    causes: &'a [Cause],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    timeline: &'a [Moment],
     findings: &'a [ReportedFinding],
     suspicions: &'a [Suspicion],
     #[serde(skip_serializing_if = "Option::is_none")]
     preview: Option<&'a Preview>,
     ignored: &'a [Ignored],
-    notes: &'a [Reason],
+    notes: Vec<&'a Reason>,
+}
+
+#[derive(Serialize)]
+struct OperatorJson<'a> {
+    kind: &'a str,
+    namespace: &'a str,
+    name: &'a str,
 }
 
 impl Serialize for ResourceReport {
@@ -57,7 +71,14 @@ impl Serialize for ResourceReport {
             findings: &self.findings,
             preview: verdict.preview.as_ref(),
             ignored: &verdict.ignored,
-            notes: &verdict.notes,
+            notes: verdict.notes.iter().chain(&verdict.diagnosis.remark).collect(),
+            operator: verdict.diagnosis.operator.as_ref().map(|id| OperatorJson {
+                kind: &id.kind,
+                namespace: &id.namespace,
+                name: &id.name,
+            }),
+            causes: &verdict.diagnosis.causes,
+            timeline: &verdict.diagnosis.timeline,
         };
         json.serialize(serializer)
     }

@@ -47,9 +47,17 @@ fn case_of(resource: &ResourceReport, fail_on: FailOn, layout: Layout) -> TestCa
         (State::Held | State::Unverified, _) => (TestCaseStatus::skipped(), verdict.state.to_string()),
         (State::InSync | State::Drifted, _) => (TestCaseStatus::success(), String::new()),
     };
-    let details = canvas::join(text::resource(resource, Layout { width: 100, folds: false, ..layout }));
+    // A case that passes has no place for details, so its causes go where a test's output would.
+    let causes: Vec<String> =
+        verdict.diagnosis.causes.iter().map(|cause| format!("{}: {}", cause.kind, cause.message)).collect();
+    let details =
+        canvas::join(text::resource(resource, &Default::default(), Layout { width: 100, folds: false, ..layout }));
     status.set_description(printable(&strip_str(&details).to_string()));
-    case(&format!("{}.{}", id.kind, id.group()), &super::model::place_of(id), status, &message)
+    let mut case = case(&format!("{}.{}", id.kind, id.group()), &super::model::place_of(id), status, &message);
+    if !causes.is_empty() {
+        case.set_system_out(printable(&causes.join("\n")));
+    }
+    case
 }
 
 fn case(class: &str, name: &str, mut status: TestCaseStatus, message: &str) -> TestCase {

@@ -19,7 +19,11 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
     let mut listed: Vec<&ResourceReport> = report
         .resources
         .iter()
-        .filter(|resource| !resource.findings.is_empty() || !resource.verdict.suspicions.is_empty())
+        .filter(|resource| {
+            !resource.findings.is_empty()
+                || !resource.verdict.suspicions.is_empty()
+                || !resource.verdict.diagnosis.causes.is_empty()
+        })
         .collect();
     let left_out = if layout.verbose { 0 } else { listed.len().saturating_sub(MAX_ROWS) };
     listed.truncate(listed.len() - left_out);

@@ -2,6 +2,7 @@
 
 mod alike;
 mod canvas;
+mod causes;
 pub(crate) mod commands;
 mod diff;
 mod family;

@@ -35,6 +35,9 @@ pub(crate) struct Report {
     pub summary: Summary,
     pub resources: Vec<ResourceReport>,
     pub unchecked: Vec<UncheckedEntry>,
+    /// What might have shown a cause, and could not be read. It does not make a run incomplete.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub undiagnosed: Vec<UncheckedEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
     /// What would repair the drift.
@@ -136,7 +139,7 @@ pub(crate) enum Conclusion {
 impl ResourceReport {
     pub(crate) fn new(Assessment { checked, decisions }: Assessment) -> Self {
         let needs_restart = |child: &&Compared| {
-            !child.pods.outdated.is_empty() && decide(Proposal::RestartPods(&child.expected)).refusal().is_none()
+            !child.pods.outdated.is_empty() && decide(Proposal::RestartPods(child)).refusal().is_none()
         };
         let to_restart = checked.children.iter().filter(needs_restart).map(|child| child.id().clone()).collect();
         let children = checked.child_ids.into_iter().map(|child| (checked.verdict.id.clone(), child));
@@ -229,7 +232,10 @@ impl Report {
         unchecked: &[Unchecked],
         errors: &[Reason],
     ) -> Self {
+        let undiagnosed: Vec<Unchecked> =
+            resources.iter().flat_map(|resource| resource.verdict.diagnosis.unread.clone()).collect();
         Self {
+            undiagnosed: UncheckedEntry::all(&undiagnosed),
             api_version: "kubectl-drift/v1",
             kind: "Report",
             context: context.into(),
@@ -269,6 +275,7 @@ impl Report {
             );
             let placed = |entry: UncheckedEntry| UncheckedEntry { what: format!("{name}: {}", entry.what), ..entry };
             all.unchecked.extend(part.unchecked.into_iter().map(placed));
+            all.undiagnosed.extend(part.undiagnosed.into_iter().map(placed));
             all.errors.extend(part.errors.iter().map(|error| format!("{name}: {error}")));
             all.commands.extend(part.commands);
 

@@ -1,5 +1,7 @@
 //! The report in Prometheus' text format, for a textfile collector or a Pushgateway. The names are an interface.
 
+use std::collections::BTreeSet;
+
 use super::model::{Report, ResourceReport};
 use crate::check::finding::Severity;
 use crate::check::verdict::State;
@@ -38,6 +40,7 @@ pub(super) fn render(report: &Report) -> String {
             "The resource's suspicions.",
             &per_resource(report, "", |resource| resource.verdict.suspicions.len()),
         ),
+        gauge("resource_cause", "1 for each cause that keeps the resource's operator from acting.", &causes(report)),
         gauge("context_up", "1 if the cluster was reached.", &up),
         gauge(
             "complete",
@@ -60,6 +63,16 @@ fn per_resource(report: &Report, more_labels: &str, value: impl Fn(&ResourceRepo
         .iter()
         .map(|resource| format!("{{{}{more_labels}}} {}", labels(report, resource), value(resource)))
         .collect()
+}
+
+fn causes(report: &Report) -> Vec<String> {
+    let mut samples = Vec::new();
+    for resource in &report.resources {
+        let types: BTreeSet<String> =
+            resource.verdict.diagnosis.causes.iter().map(|cause| cause.kind.to_string()).collect();
+        samples.extend(types.iter().map(|kind| format!("{{{},{}}} 1", labels(report, resource), label("type", kind))));
+    }
+    samples
 }
 
 fn finding_counts(report: &Report, severity: Severity) -> Vec<String> {

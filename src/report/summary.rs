@@ -1,8 +1,8 @@
 //! The end of a text report: what was checked, the totals, and what to do next.
 
-use super::alike;
 use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED};
 use super::model::{ContextEntry, Report, Summary};
+use super::{alike, causes};
 use crate::check::verdict::{State, Verdict};
 use crate::expected::expectations::Basis;
 use crate::object::text::count;
@@ -13,6 +13,7 @@ const MAX_NAMES: usize = 12;
 
 pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
     let mut lines = coverage(report, layout);
+    lines.extend(causes::unread(report, layout));
     lines.extend(config(report, layout));
     for ContextEntry { name, error, summary } in &report.contexts {
         let (text, style) = match (summary, error) {

@@ -71,9 +71,9 @@ fn cut(text: &str, width: usize) -> String {
 pub(super) fn of_resources<'a>(
     resources: impl Iterator<Item = &'a ResourceReport>,
 ) -> (Vec<&'static str>, Vec<Vec<String>>) {
-    let mut heads = vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "FINDINGS", "FIRST FINDING"];
+    let mut heads = vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "CAUSE", "FINDINGS", "FIRST FINDING"];
     let mut rows = resources.map(resource_row).collect::<Vec<_>>();
-    for column in [4, 1, 0] {
+    for column in [5, 4, 1, 0] {
         let is_used = rows.iter().any(|row| !row[column].is_empty());
         for row in &mut rows {
             if !is_used {
@@ -101,6 +101,7 @@ fn resource_row(resource: &ResourceReport) -> Vec<String> {
         format!("{}/{}", id.kind.to_lowercase(), id.name),
         verdict.state.to_string(),
         verdict.health.map(|health| health.to_string()).unwrap_or_default(),
+        verdict.diagnosis.causes.first().map(|cause| cause.kind.to_string()).unwrap_or_default(),
         resource.findings.len().to_string(),
         foremost.into_iter().chain(suspicions).next().unwrap_or_default(),
     ]

@@ -1,6 +1,7 @@
 //! The report as a tree for people to read.
 
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
+use super::causes::{self, SharedCauses};
 use super::model::{Report, ResourceReport, UncheckedEntry};
 use super::words::{caveat, details};
 use super::{family, fleet, summary, values};
@@ -21,14 +22,15 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
     let listed: Vec<&ResourceReport> =
         report.resources.iter().filter(|resource| lists_all || has_something_to_say(resource)).collect();
     let is_fleet = !layout.verbose && (listed.len() > MAX_LISTED || fleet::has_much_alike(report));
+    let shared = causes::shared(report, is_fleet, layout);
     let blocks = if is_fleet {
         fleet::blocks(report, layout)
     } else {
-        listed.iter().map(|listed| resource(listed, layout)).collect()
+        listed.iter().map(|listed| resource(listed, &shared, layout)).collect()
     };
     let mut lines = Vec::new();
     let mut was_tall = false;
-    for block in blocks.into_iter().chain(unchecked(report, layout)) {
+    for block in shared.blocks.into_iter().chain(blocks).chain(unchecked(report, layout)) {
         // Only blocks of one line stand together with no gap.
         if !lines.is_empty() && (was_tall || block.len() > 1) {
             lines.push(Line::default());
@@ -47,6 +49,7 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
 
 fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceReport) -> bool {
     !(findings.is_empty()
+        && verdict.diagnosis.causes.is_empty()
         && verdict.suspicions.is_empty()
         && verdict.ignored.is_empty()
         && verdict.notes.is_empty()
@@ -55,10 +58,10 @@ fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceRepor
         && verdict.health.is_none_or(|health| health == Health::Healthy))
 }
 
-pub(super) fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
+pub(super) fn resource(report: &ResourceReport, shared: &SharedCauses, layout: Layout) -> Vec<Line> {
     let ResourceReport { verdict, findings, .. } = report;
     let width = layout.width.saturating_sub(TREE_INDENT);
-    let mut branches = Vec::new();
+    let mut branches = causes::branches(&verdict.diagnosis, shared, width);
     if !verdict.changes.is_empty() {
         let changes = verdict.changes.iter().flat_map(|change| spec_change(change, width, layout));
         branches.push([Line::new("changed since the snapshot", BOLD)].into_iter().chain(changes).collect());
@@ -79,8 +82,9 @@ pub(super) fn resource(report: &ResourceReport, layout: Layout) -> Vec<Line> {
     branches
         .extend(verdict.notes.iter().map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0)));
     if layout.verbose {
-        branches
-            .extend([compared(verdict, width), family::lines(report)].into_iter().filter(|lines| !lines.is_empty()));
+        branches.extend(
+            [compared(verdict, width), family::lines(report, width)].into_iter().filter(|lines| !lines.is_empty()),
+        );
     }
     canvas::tree(heading(report, layout), branches)
 }

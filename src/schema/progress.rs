@@ -50,7 +50,22 @@ pub(crate) fn old_pods(object: &Value) -> i64 {
 
 /// Why a pod will not become ready by itself, in Kubernetes' own word, such as `CrashLoopBackOff`.
 pub(crate) fn obstacle_of_pod(pod: &Value) -> Option<&str> {
-    const LASTING: [&str; 6] = [
+    lasting_state(pod).map(|state| state["reason"].text())
+}
+
+/// The same word, with the message that goes with it. The message is not yet masked.
+pub(crate) fn explain_obstacle(pod: &Value) -> Option<String> {
+    let state = lasting_state(pod)?;
+    let reason = state["reason"].text();
+    // The message of a back-off says only how long it is.
+    let message = state["message"].as_str().filter(|_| reason != "CrashLoopBackOff");
+    Some(message.map_or(reason.into(), |message| format!("{reason}: {message}")))
+}
+
+/// The state of a container, or the condition of the pod, that keeps the pod from becoming ready.
+fn lasting_state(pod: &Value) -> Option<&Value> {
+    const LASTING: [&str; 7] = [
+        "ErrImagePull",
         "CrashLoopBackOff",
         "ImagePullBackOff",
         "InvalidImageName",
@@ -61,20 +76,20 @@ pub(crate) fn obstacle_of_pod(pod: &Value) -> Option<&str> {
     let status = &pod["status"];
     let containers = status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items());
     let waits = containers.map(|container| &container["state"]["waiting"]);
-    waits
-        .chain(status["conditions"].items())
-        .map(|state| state["reason"].text())
-        .find(|reason| LASTING.contains(reason))
+    waits.chain(status["conditions"].items()).find(|state| LASTING.contains(&state["reason"].text()))
+}
+
+/// Whether the object's status leaves room for a [`blocking_pod`].
+pub(crate) fn may_be_blocked(set: &Value) -> bool {
+    let is_ordered =
+        set["kind"] == "StatefulSet" && set["spec"]["podManagementPolicy"] != "Parallel" && replaces_own_pods(set);
+    is_ordered && workload::partition(set) == 0 && old_pods(set) > 0 && workload::ready(set) < workload::replicas(set)
 }
 
 /// The pod of an earlier template for which a StatefulSet's rollout waits in vain. Unless its pods are managed in
 /// parallel, a StatefulSet replaces no pod while any is unready, not even the unready one.
 pub(crate) fn blocking_pod<'a>(set: &Value, pods: &'a [Object]) -> Option<(&'a Object, &'a str)> {
-    if set["kind"] != "StatefulSet"
-        || set["spec"]["podManagementPolicy"] == "Parallel"
-        || !replaces_own_pods(set)
-        || workload::partition(set) > 0
-    {
+    if !may_be_blocked(set) {
         return None;
     }
     let old = pods.iter().filter(|pod| workload::is_current(set, pod) == Some(false) && !pod.is_terminating());

@@ -8,6 +8,8 @@ use serde_json::value::to_raw_value;
 use serde_json::{Value, json};
 
 use super::ownership::record_write;
+use crate::cause::diagnose::Search;
+use crate::cause::memory::Memory;
 use crate::children::builder::build_index;
 use crate::convention::people::People;
 use crate::diff::admission::Rewrites;
@@ -362,7 +364,11 @@ impl World {
             custom("operators.coreos.com/v1alpha1", "Subscription"),
             custom("kafka.strimzi.io/v1", "Kafka"),
         ]);
-        kinds.push(custom("apiregistration.k8s.io/v1", "APIService"));
+        kinds.extend([
+            custom("apiregistration.k8s.io/v1", "APIService"),
+            custom("v1", "Event"),
+            custom("coordination.k8s.io/v1", "Lease"),
+        ]);
         Arc::new(Catalog { kinds, ..Catalog::default() })
     }
 
@@ -439,7 +445,11 @@ impl World {
         change(&mut expectations);
         let now = self.time(60);
         let stuck_after = Duration::from_secs(300);
+        let memory = Memory::default();
+        let search = Search { memory: &memory, are_named: true, now: Some(now).filter(|_| !store.is_from_files()) };
         let context = Context {
+            causes: Some(search),
+            shows_children: false,
             store: &store,
             shapes: &shapes,
             people: &people,

@@ -5,6 +5,7 @@
 //! `DRIFT_TEST_MORE_CAPTURES`, `DRIFT_TEST_HARD_CAPTURES`, `DRIFT_TEST_REPORTS` and `DRIFT_TEST_MORE_REPORTS` are for
 //! the scores.
 
+mod causes;
 mod first_look;
 mod hard_twins;
 mod idle;
@@ -68,7 +69,7 @@ fn main() -> ExitCode {
             .chain(others)
             .chain(unknown)
             .chain(first_look)
-            .chain([twins::trial(), hard_twins::trial(), idle::trial()])
+            .chain([twins::trial(), hard_twins::trial(), idle::trial(), causes::trial()])
             .chain(scores::trials())
             .collect(),
     )

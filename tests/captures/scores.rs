@@ -37,7 +37,7 @@ pub struct Scenario {
 
 /// Scenarios that start from one healthy state.
 pub struct Family {
-    healthy: Value,
+    pub healthy: Value,
     /// The kind to learn.
     kind: String,
     pub scenarios: Vec<Scenario>,

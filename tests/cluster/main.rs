@@ -5,6 +5,7 @@ mod advice;
 mod all_clear;
 mod cache_operator;
 mod cases;
+mod causes;
 mod clean_up;
 mod conditions;
 mod connection;
@@ -67,6 +68,7 @@ fn main() -> ExitCode {
         let crds = [
             world::crds(),
             cases::crds(),
+            causes::crds(),
             cache_operator::crds(),
             oracle::crds(),
             infinispan::crds(),
@@ -92,6 +94,7 @@ fn main() -> ExitCode {
         admission::tests(),
         advice::tests(),
         cases::tests(),
+        causes::tests(),
         clean_up::tests(),
         conditions::tests(),
         connection::tests(),

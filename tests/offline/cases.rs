@@ -12,6 +12,7 @@ use crate::{HEAD, plugin};
 fn timeless(report: &str) -> String {
     let replace = |text: &str, pattern: &str, with: &str| Regex::new(pattern).unwrap().replace_all(text, with).into();
     let report: String = replace(report, r"wrote [0-9]+[smhd] ago", "wrote a while ago");
+    let report: String = replace(&report, r"  [0-9]+[smhd] old", "");
     let report: String = replace(&report, r"test-[0-9]+", "test");
     replace(&report, r#""time": ?"[^"]*""#, r#""time":"""#)
 }

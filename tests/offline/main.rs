@@ -1,6 +1,7 @@
 //! The real binary with no cluster: reports from files, profiles, bad input and stored formats.
 
 mod cases;
+mod causes;
 mod config;
 mod files;
 mod first_look;

@@ -161,7 +161,7 @@ impl Engine<'_> {
             adopted: orphans.iter().map(|pod| pod.name().into()).collect(),
             warning: child.and_then(|child| child.expected.warning.clone()),
             keep_running: child.is_some_and(|child| child.expected.limits.keep_running),
-            restart_pods: child.is_some_and(|child| decide(Proposal::RestartPods(&child.expected)).refusal().is_none()),
+            restart_pods: child.is_some_and(|child| decide(Proposal::RestartPods(child)).refusal().is_none()),
         }
     }
 

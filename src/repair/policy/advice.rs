@@ -24,6 +24,10 @@ pub(super) fn why_not_suggest(finding: &Finding, fix: &Fix, checked: &Checked) -
     if !writes_child || finding.object == *checked.resource.id() {
         return None;
     }
+    // A rollout that waits for a broken pod never ends, and that pod serves nothing.
+    if fix.is(&Repair::RestartPods) && child.is_some_and(|child| child.pods.is_blocking) {
+        return None;
+    }
     if checked.activity == Activity::Unwell(Health::Progressing) {
         return Some(Risk::OperatorNotIdle(Health::Progressing));
     }
@@ -49,6 +53,7 @@ fn needs_reading(risk: &Risk, is_declared: bool) -> bool {
         | Risk::WriterUnknown
         | Risk::PicksMember(_)
         | Risk::OldDigest
+        | Risk::HasCause(_)
         | Risk::SpecUnaccounted(_) => true,
         _ => false,
     }

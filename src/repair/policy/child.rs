@@ -164,13 +164,16 @@ pub(crate) fn restart(path: &Path, child: &Compared, checked: &Checked) -> Fix {
     if child.limit_at(path, &[child.live_json()]).permission == Permission::Nudge {
         return nudge(checked);
     }
+    if child.pods.is_blocking {
+        return Fix::new(Repair::RestartPods, why_not_restart(child), None);
+    }
     let trust = expected.trust_at(path, None, &[child.live_json()]);
     let undescribed = child.undescribed().map(|_| Risk::PodsUndescribed);
     let gate = rights::risk(expected, &Grounds::of(expected), checked.resource.id())
         .or(guess(trust))
         .or(undescribed)
         .map(|risk| Gate::on_object(child.id(), risk));
-    Fix::new(Repair::RestartPods, why_not_restart(expected), gate)
+    Fix::new(Repair::RestartPods, why_not_restart(child), gate)
 }
 
 fn nudge(checked: &Checked) -> Fix {
@@ -253,10 +256,11 @@ fn claim_size(claim: &Value) -> Option<f64> {
         .map(Quantity::approximate)
 }
 
-pub(crate) fn why_not_restart(expected: &ExpectedChild) -> Option<Refusal> {
+pub(crate) fn why_not_restart(child: &Compared) -> Option<Refusal> {
+    let expected = &child.expected;
     if expected.limits.on_changed == Permission::Never {
         Some(Refusal::ChangeForbidden(expected.provenance.noun))
-    } else if expected.id.is(&["StatefulSet"]) && !expected.limits.restart_pods {
+    } else if expected.id.is(&["StatefulSet"]) && !expected.limits.restart_pods && !child.pods.is_blocking {
         Some(Refusal::StatefulPods)
     } else {
         None

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::fix::{Fix, Gate, Refusal, Repair, Risk};
 use super::undo::SinceRepair;
-use super::{advice, child, removal, resource, undo};
+use super::{advice, causes, child, removal, resource, undo};
 use crate::check::checked::Checked;
 use crate::check::finding::Finding;
 use crate::check::remedy::{Detected, Remedy};
@@ -25,7 +25,7 @@ pub(crate) enum Proposal<'a> {
     /// Writing the spec's value where it is only suspected to belong, once `--only` has named that field.
     Confirm(&'a Finding, &'a Checked),
     /// Evicting a workload's pods, once its template is right.
-    RestartPods(&'a ExpectedChild),
+    RestartPods(&'a Compared),
     /// Deleting a child and creating it anew, since the server will not change it in place.
     Recreate(&'a ExpectedChild),
     /// Deleting an object, along with a dependent that the garbage collector would then delete too.
@@ -68,7 +68,8 @@ pub(crate) enum Proposal<'a> {
 pub(crate) fn decide(proposal: Proposal) -> Fix {
     let (repair, refusal) = match proposal {
         Proposal::Remedy(detected, checked) => {
-            return unless_accepted(&detected.finding, for_remedy(detected, checked));
+            let fix = unless_accepted(&detected.finding, for_remedy(detected, checked));
+            return causes::heed(&detected.finding, fix, checked);
         }
         Proposal::Suggest(finding, fix, checked) => {
             return match advice::why_not_suggest(finding, fix, checked) {
@@ -79,7 +80,7 @@ pub(crate) fn decide(proposal: Proposal) -> Fix {
         Proposal::Confirm(finding, checked) => {
             return child::confirm(finding, checked).unwrap_or(Fix::Refused(Refusal::NoDesiredValue));
         }
-        Proposal::RestartPods(expected) => (Repair::RestartPods, child::why_not_restart(expected)),
+        Proposal::RestartPods(compared) => (Repair::RestartPods, child::why_not_restart(compared)),
         Proposal::Recreate(expected) => (Repair::Recreate, child::why_not_recreate(expected)),
         Proposal::DeleteWith(dependent) => (Repair::Prune, removal::why_not_cascade(dependent)),
         Proposal::WriteResource(write, checked) => (Repair::InPlace, resource::why_not_write(write, checked)),

@@ -4,6 +4,7 @@ use std::fmt;
 
 use derive_more::Display;
 
+use crate::cause::diagnosis::CauseType;
 use crate::convention::health::Health;
 use crate::expected::hold::Hold;
 use crate::expected::limits::OperatorManagesPod;
@@ -101,6 +102,8 @@ pub(crate) enum Risk {
     PicksMember(String),
     #[display("it was accepted, and the object has changed since; the value is secret, so it may be the same")]
     WasAccepted,
+    #[display("the cause is {_0}, which a write to the child would not mend")]
+    HasCause(CauseType),
 }
 
 /// Where a variant holds a `&'static str`, that is what messages call the source, such as `profile`.

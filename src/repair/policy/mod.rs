@@ -1,6 +1,7 @@
 //! All of the repair policy. The only way in is [`decide`].
 
 mod advice;
+mod causes;
 mod child;
 mod decide;
 mod evidence;

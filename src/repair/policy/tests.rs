@@ -90,8 +90,7 @@ fn a_stateful_sets_members_go_only_by_name_and_never_with_their_claims() {
             (orphaned().want(policy, "Delete"), "WouldDeleteClaims"),
         ],
     );
-    let restart =
-        |world: &World| fix_name(&decide(Proposal::RestartPods(&world.assess().checked.children[0].expected)));
+    let restart = |world: &World| fix_name(&decide(Proposal::RestartPods(&world.assess().checked.children[0])));
     table(
         restart,
         [(stateful_set(), "StatefulPods"), (stateful_set().key("repair", "{restartPods: true}"), "RestartPods")],

@@ -36,6 +36,10 @@ pub(crate) enum Signal {
     HoldsEarlierValue,
     #[display("the child's revision {_0} had the spec's value")]
     RevisionHadIt(i64),
+    #[display("the child's revision {_0} had it")]
+    RemovedSinceRevision(i64),
+    #[display("the child's revision {_0} had it, and someone else has written the template since the operator did")]
+    RemovedAfterOperator(i64),
     #[display("{_0} other resources of the kind copy this field as it is")]
     SiblingsCopyIt(usize),
     #[display("{_0} other resources of the kind have equal values in these two fields")]

@@ -24,6 +24,7 @@ use crate::expected::excuse::Certainty;
 use crate::expected::expectations::{Coverage, Expectations, SpecCoverage};
 use crate::object::store::Store;
 use crate::object::{Explanation, Id, Json, Object, Path, Reason};
+use crate::schema::progress;
 use crate::schema::workload::{self, Rollout};
 use crate::source::interface::{IndexNeeded, Source, SourceContext};
 use crate::source::ownership::undescribed;
@@ -197,7 +198,10 @@ fn is_settled(claim: &Claim, coverage: &Coverage) -> bool {
 fn children_to_compare<'a>(family: &'a Family, claims: &'a [Claim]) -> BTreeSet<&'a Id> {
     let claimed = claims.iter().filter(|claim| claim.difference().is_some() && !claim.is_dismissed());
     let mut workloads = family.workloads();
-    workloads.retain(|object| workload::rollout(object) == Some(Rollout::Never) && !object.is_first_generation());
+    workloads.retain(|object| {
+        (workload::rollout(object) == Some(Rollout::Never) && !object.is_first_generation())
+            || progress::may_be_blocked(object)
+    });
     claimed.map(|claim| &claim.object).chain(workloads.into_iter().map(Object::id)).collect()
 }
 

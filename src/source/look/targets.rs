@@ -19,6 +19,8 @@ pub(crate) struct Target {
     pub path: Path,
     /// The words of the object's name and component labels, and of the container's or claim template's name.
     pub words: Vec<String>,
+    /// The words that tell the object's group from the resource's other children.
+    pub component: Vec<String>,
     /// The same for the like places in the members of one group, such as the main containers of `db-1` and `db-2`.
     pub group: String,
     /// The same for the like places in workloads that run one program in one way. Other objects have none.
@@ -40,9 +42,13 @@ impl Target {
     fn new(family: &Family, object: &Object, path: Path) -> Self {
         let components = object.labels().entries().filter(|(key, _)| marks::names_component(key));
         let texts = components.map(|(_, value)| value.text()).chain([object.name()]);
+        let resource = family.resource;
+        let component =
+            vocabulary::telling(&names::words_in(names::group_of(object, resource), resource.name()), resource.id());
         Self {
             object: object.clone(),
             path,
+            component,
             words: texts.flat_map(|text| names::words_in(text, family.resource.name())).collect(),
             group: format!("{} {}", object.id().kind, names::group_of(object, family.resource)),
             program: None,
@@ -144,13 +150,19 @@ pub(crate) fn containers(family: &Family) -> Vec<Target> {
     let mut targets = Vec::new();
     for template in &family.templates {
         let pod = Target::of_template(family, template, Path::default());
+        // The main container is the one that the workload is named after, or else the first.
+        let own = template.spec()["containers"].items().iter().map(|container| container["name"].text());
+        let main = own
+            .into_iter()
+            .position(|name| template.object.name() == name || template.object.name().ends_with(&format!("-{name}")))
+            .unwrap_or(0);
         for (position, (path, container)) in template.containers().into_iter().enumerate() {
             let name = container["name"].text();
             targets.push(Target {
                 path,
-                program: pod.program.clone().filter(|_| position == 0),
+                program: pod.program.clone().filter(|_| position == main),
                 container: Some(name.into()),
-                is_minor: position > 0 || pod.is_minor,
+                is_minor: position != main || pod.is_minor,
                 ..pod.clone().named(name, family)
             });
         }

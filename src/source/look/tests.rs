@@ -97,6 +97,15 @@ fn a_field_is_paired_by_its_shape_and_its_section() {
                 "",
             ),
             (asking("{storage: {count: 3}}"), ""),
+            (asking("{numberOfInstances: 3}"), "Changed? MayBeMeant by SameShape"),
+            (asking("{memory: 512m}"), ""),
+            (
+                with_spec(
+                    World::new().child(&named(DEPLOYMENT, "shop-server")).child(&named(DEPLOYMENT, "shop-repo-server")),
+                    "{server: {replicas: 2}, repo: {replicas: 4}}",
+                ),
+                "Changed? MayBeMeant by SameShape",
+            ),
             (asking("{deployment: {template: {metadata: {labels: {app: shop}}}}}"), ""),
             (
                 with_spec(members.write(OPERATOR, "spec.priorityClassName", "high"), "{priorityClassName: high}"),
@@ -206,6 +215,51 @@ fn an_earlier_value_makes_a_suspicion_a_finding() {
 }
 
 #[test]
+fn a_value_that_a_revision_had_was_removed_whatever_the_history_of_the_spec() {
+    let revision = "{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: shop-1, labels: {app: shop}}, \
+        spec: {template: {spec: {containers: [{name: app, env: [{name: A, value: a}]}]}}}}";
+    let written_by = |manager| {
+        let unchanged = World::new().resource("spec.env", "[{name: A, value: a}]").resource("metadata.generation", "1");
+        unchanged.child(DEPLOYMENT).write(manager, ARGS, "[-v]").pod(revision)
+    };
+    assert_eq!(seen(&written_by(OPERATOR)), "Changed? MayBeMeant by RemovedSinceRevision");
+    assert_eq!(evidence(&written_by(PERSON)), "RemovedAfterOperator");
+}
+
+#[test]
+fn a_helper_is_not_taken_for_the_main_container() {
+    let with_helper = |helper: &str, spec| {
+        let containers =
+            format!("containers: [{{name: helper, image: '{helper}'}}, {{name: shop, image: 'shop:1.0'}}]");
+        with_spec(
+            World::new().child(&DEPLOYMENT.replace("containers: [{name: app, image: 'shop:1.0'}]", &containers)),
+            spec,
+        )
+    };
+    let paths = |world: &World| {
+        world
+            .assess()
+            .checked
+            .verdict
+            .suspicions
+            .iter()
+            .map(|suspicion| suspicion.finding.path.to_string())
+            .collect::<String>()
+    };
+    table(
+        paths,
+        [
+            (
+                with_helper("cache:1", "{imagePullPolicy: Never}"),
+                "spec.template.spec.containers[name=shop].imagePullPolicy",
+            ),
+            (with_helper("shop:0.9", "{image: 'shop:1.0'}"), ""),
+            (with_helper("busybox:1", "{store: {image: 'busybox:2', imagePullPolicy: Never}}"), ""),
+        ],
+    );
+}
+
+#[test]
 fn a_reference_must_lead_somewhere() {
     let volume = |source: &str| World::new().child(&mounting(source));
     let set = World::new().child(&workload("StatefulSet")).pod(POD);
@@ -227,9 +281,10 @@ fn a_reference_must_lead_somewhere() {
             (World::new().child(&backend), "Missing: Gone by TargetOf"),
             (asking("{}").resource("status.secretName", "shop-login"), "Missing? MayNeverHaveExisted by NamedIn"),
             (
-                asking("{}").write(OPERATOR, ARGS, "[--peer=shop-db.shop.svc]"),
+                asking("{}").write(OPERATOR, ARGS, "[--peer=shop.shop.svc]"),
                 "Missing? MayNeverHaveExisted by UsedAsHost",
             ),
+            (asking("{}").write(OPERATOR, ARGS, "[--login=shop-dex.shop.svc]"), ""),
             (World::new().child(SERVICE), "Missing? MayNeverHaveExisted by SelectsNothing"),
             (World::new().child(SERVICE).child(DEPLOYMENT), ""),
         ],

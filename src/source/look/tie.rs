@@ -60,7 +60,10 @@ pub(crate) fn all<'a>(fields: &[&'a SpecField], targets: &'a [Target], anchors: 
         } else {
             &target.object["spec"]["template"]["spec"]["containers"][0]
         };
-        by_image.entry(Image::parse(main["image"].as_str().unwrap_or_default()).name()).or_default().push(position);
+        // Helpers such as busybox are in many workloads, so only a main container's image says anything.
+        if !target.is_minor {
+            by_image.entry(Image::parse(main["image"].as_str().unwrap_or_default()).name()).or_default().push(position);
+        }
     }
     let mut tied: Vec<Tied> = targets.iter().map(|target| Tied { target, ties: Vec::new() }).collect();
     for field in fields {
@@ -97,8 +100,16 @@ fn named_by(section: &Section, targets: &[Target], by_word: &HashMap<&str, Vec<u
     let words: Vec<&String> = known.chain(innermost).collect();
     let having = words.iter().map(|word| by_word.get(word.as_str()).map_or(&[][..], Vec::as_slice));
     let fewest = having.min_by_key(|positions| positions.len()).unwrap_or_default();
-    let named = fewest.iter().copied().filter(|at| words.iter().all(|word| targets[*at].words.contains(word)));
-    (named.collect(), words.len())
+    let mut named: Vec<usize> =
+        fewest.iter().copied().filter(|at| words.iter().all(|word| targets[*at].words.contains(word))).collect();
+    // `spec.server` is for `shop-server`, and then not for `shop-repo-server`.
+    let is_exact = |at: &usize| {
+        !targets[*at].component.is_empty() && targets[*at].component.iter().all(|word| words.contains(&word))
+    };
+    if named.iter().any(is_exact) {
+        named.retain(is_exact);
+    }
+    (named, words.len())
 }
 
 /// Each field, with the targets for which it is among the best ties.

@@ -3,7 +3,6 @@
 use std::cmp::Ordering;
 
 use derive_more::Display;
-use jiff::Timestamp;
 use serde_json::Value;
 
 use super::family::Family;
@@ -39,9 +38,15 @@ enum Edited {
 
 /// The table that every observation goes through.
 fn certainty(signal: &Signal, edited: Edited) -> Certainty {
-    use Signal::{HoldsEarlierValue, RevisionHadIt, Reworked, SameImageName, SameRepository, SiblingsCopyIt};
+    use Signal::{
+        HoldsEarlierValue, RemovedAfterOperator, RemovedSinceRevision, RevisionHadIt, Reworked, SameImageName,
+        SameRepository, SiblingsCopyIt,
+    };
     match (signal, edited) {
         (Reworked(rework), _) => Certainty::dismissed(*rework),
+        // The child had the value once, so the spec's history does not matter.
+        (RemovedAfterOperator(_), _) => Certainty::Proven,
+        (RemovedSinceRevision(_), _) => Certainty::suspected(LookDoubt::MayBeMeant),
         // More than a name ties the two fields.
         (SameRepository | SiblingsCopyIt(_), Edited::Never) => Certainty::suspected(LookDoubt::MayBeMeant),
         (SameRepository | SiblingsCopyIt(_) | HoldsEarlierValue | RevisionHadIt(_), _) => Certainty::Proven,
@@ -63,8 +68,7 @@ pub(crate) fn weigh(observations: Vec<Observation>, family: &Family) -> Vec<Clai
         move_to_nested_resource(&mut observation, family);
         let edited = edited(&observation, family);
         let mut weight = certainty(&observation.signal, edited);
-        if edited != Edited::Never
-            && !matches!(weight, Certainty::Proven)
+        if !matches!(weight, Certainty::Proven)
             && let Some(signal) = corroboration(&observation, edited, &earlier, family)
         {
             weight = certainty(&signal, edited);
@@ -83,7 +87,7 @@ fn edited(observation: &Observation, family: &Family) -> Edited {
         return Edited::Never;
     }
     let edit = spec_edits::last_edit_of(resource, &observation.from);
-    let (Some(edit), Some(write)) = (edit, last_write(child, resource)) else { return Edited::SinceWrite };
+    let (Some(edit), Some(write)) = (edit, Operator::last_write(child, resource)) else { return Edited::SinceWrite };
     let may_be_unseen = match edit.cmp(&write) {
         Ordering::Greater => true,
         // Times are cut to the second, and an operator usually reacts within one.
@@ -91,14 +95,6 @@ fn edited(observation: &Observation, family: &Family) -> Edited {
         Ordering::Less => false,
     };
     if may_be_unseen || cannot_be_written(observation) { Edited::SinceWrite } else { Edited::BeforeWrite }
-}
-
-/// When the resource's operator last wrote the child.
-pub(crate) fn last_write(child: &Object, resource: &Object) -> Option<Timestamp> {
-    let operator = Operator::find(child, resource, child)?;
-    let entries =
-        child.managed_fields().iter().filter(|entry| entry.subresource.is_empty() && entry.manager == operator.manager);
-    entries.filter_map(|entry| entry.time).max()
 }
 
 /// An operator that writes a child must leave an immutable field as it is, whatever it makes of the spec. It replaces a
@@ -138,8 +134,25 @@ fn corroboration(observation: &Observation, edited: Edited, earlier: &[Value], f
     if names::is_versioned(child) || matches!(signal, Signal::Reworked(_)) {
         return None;
     }
-    let live = difference.live.as_ref()?;
     let desired = difference.desired.as_ref()?;
+    let Some(live) = &difference.live else {
+        if child.is_first_generation() {
+            return None;
+        }
+        // A removal leaves no writer behind, but whoever made it may have written something else.
+        let number = revision_with(child, &difference.path, desired, family)?;
+        let others = child.managed_fields().iter().filter(|entry| entry.owns(&Path::dotted("spec.template"), child));
+        let is_after_operator =
+            others.filter_map(|entry| entry.time).max() > Operator::last_write(child, family.resource);
+        return Some(if is_after_operator {
+            Signal::RemovedAfterOperator(number)
+        } else {
+            Signal::RemovedSinceRevision(number)
+        });
+    };
+    if edited == Edited::Never {
+        return None;
+    }
     let now = from.get(family.resource)?;
     for then in earlier.iter().filter_map(|resource| from.get(resource)).filter(|then| *then != now) {
         // The earlier value may also stand inside a text, just where the present value should.
@@ -151,12 +164,19 @@ fn corroboration(observation: &Observation, edited: Edited, earlier: &[Value], f
         }
     }
     // An older revision had the spec's value, so the spec was rolled back and the child was not.
-    if edited == Edited::SinceWrite && difference.path.is_under("spec.template") {
-        let revisions = workload::revisions(child, family.store);
-        let (number, _) = revisions.iter().find(|(_, then)| difference.path.get(then) == Some(desired))?;
-        return Some(Signal::RevisionHadIt(*number));
+    if edited != Edited::SinceWrite {
+        return None;
     }
-    None
+    revision_with(child, &difference.path, desired, family).map(Signal::RevisionHadIt)
+}
+
+/// The newest revision of a workload that has the desired value at `path`.
+fn revision_with(child: &Object, path: &Path, desired: &Value, family: &Family) -> Option<i64> {
+    if !path.is_under("spec.template") {
+        return None;
+    }
+    let revisions = workload::revisions(child, family.store);
+    revisions.iter().find(|(_, then)| path.get(then) == Some(desired)).map(|(number, _)| *number)
 }
 
 /// The copies of the resource that its annotations and its own revisions keep.

@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::convention::fields::Topic;
 use crate::convention::reworked::Rework;
-use crate::convention::{names, vocabulary};
 use crate::object::metadata::name_of;
 use crate::object::{Id, Json, Path, Segment};
 use crate::schema::{builtin, equality};
@@ -43,7 +42,7 @@ fn compare_field(field: &SpecField, tied: Vec<&Tied>, family: &Family, seen: &mu
     let mut signal = Signal::SameShape;
     if matching.is_empty() {
         differing.retain(|(target, gaps)| !target.is_minor || !field.section.is_general() || gaps.agreeing > 0);
-        tie::keep_best(&mut differing, |(target, gaps)| likelihood(field, target, gaps, family));
+        tie::keep_best(&mut differing, |(target, gaps)| likelihood(field, target, gaps));
     } else {
         // The other targets may be components that the field was never meant for.
         let peers = targets::Peers::of(matching.iter().map(|(target, _)| *target));
@@ -107,14 +106,11 @@ fn source_of(field: &SpecField, gap: &Gap, family: &Family) -> Path {
 }
 
 /// Ranks the targets of a field that none of them has. The field is most likely meant for the highest.
-fn likelihood(field: &SpecField, target: &Target, gaps: &Gaps, family: &Family) -> impl Ord + use<> {
-    let resource = family.resource;
+fn likelihood(field: &SpecField, target: &Target, gaps: &Gaps) -> impl Ord + use<> {
     let has_field = field.meaning.field.get(target.json()).is_some_and(|live| !live.is_blank());
     let is_main = !target.is_minor && (has_field || !target.object.id().is(&["ServiceAccount"]));
     let shared_words = field.section.all.iter().filter(|word| target.words.contains(word)).count();
-    let name = names::words_in(names::group_of(&target.object, resource), resource.name());
-    let own_words = vocabulary::telling(&name, resource.id()).len();
-    (is_main, gaps.agreeing > 0, has_field, shared_words, Reverse(own_words))
+    (is_main, gaps.agreeing > 0, has_field, shared_words, Reverse(target.component.len()))
 }
 
 /// A Service's one port under another number is that port renumbered, and not a second port.

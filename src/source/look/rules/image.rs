@@ -67,7 +67,7 @@ impl Namesakes<'_> {
             let own = tied.iter().filter(|one| {
                 !versions.iter().any(|version| reworked::has_version(one.target.json()["image"].text(), version.text()))
             });
-            self.compare_tags(self.fields[0], &own.collect::<Vec<_>>(), seen);
+            self.compare_tags(self.fields[0], &own.filter(|one| !one.target.is_minor).collect::<Vec<_>>(), seen);
         }
     }
 
@@ -92,6 +92,7 @@ impl Namesakes<'_> {
                     continue;
                 }
                 // Once some container has followed, a container of another sort may have a version of its own.
+                _ if target.is_minor && !following.is_empty() && !peers.include(target) => continue,
                 _ if is_of_other_field || !(following.is_empty() || peers.include(target)) => Signal::SameShape,
                 _ if ties.is_empty()
                     || !is_same_repository

@@ -2,8 +2,9 @@
 //!
 //! Example: `status.secretName` is `shop-login`, and there is no such Secret.
 //!
-//! Seen on: Infinispan, RabbitMQ, CloudNativePG, Strimzi and ClickHouse.
+//! Seen on: Infinispan, RabbitMQ, Prometheus, KubeRay, CloudNativePG, Strimzi and ClickHouse.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use derive_more::Display;
@@ -12,7 +13,7 @@ use serde_json::Value;
 
 use super::reference::seems_a_child;
 use crate::convention::switches::is_switched_off;
-use crate::convention::vocabulary::{PAST, kind_in_name_field};
+use crate::convention::vocabulary::{PAST, kind_in_name_field, telling};
 use crate::convention::{activity, names};
 use crate::expected::claim::Claim;
 use crate::expected::excuse::Certainty;
@@ -109,8 +110,19 @@ fn services_in(text: &str, resource: &Object) -> Vec<Id> {
     hosts.map(|host| Id::new("v1", "Service", &host[2], &host[1])).collect()
 }
 
+/// Operators pass the address of an optional component whether or not it is there. Then it has no workload either.
+fn is_of_running_component(service: &Id, running: &HashSet<String>, family: &Family) -> bool {
+    let component = telling(&names::words_in(&service.name, family.resource.name()), family.resource.id());
+    component.iter().all(|word| running.contains(word))
+}
+
 /// The Services that containers are told to talk to. A StatefulSet's own Service is needed only if they use it.
 fn hosts(family: &Family) -> Vec<(Id, Mention)> {
+    let running: HashSet<String> = family
+        .workloads()
+        .iter()
+        .flat_map(|workload| names::words_in(workload.name(), family.resource.name()))
+        .collect();
     let mut found = Vec::new();
     for template in &family.templates {
         let object = &template.object;
@@ -122,7 +134,11 @@ fn hosts(family: &Family) -> Vec<(Id, Mention)> {
             .flatten()
             .map(Json::text)
         {
-            services.extend(services_in(text, family.resource));
+            services.extend(
+                services_in(text, family.resource)
+                    .into_iter()
+                    .filter(|service| is_of_running_component(service, &running, family)),
+            );
             if !own.is_empty() && (text.contains(&format!("-0.{own}")) || text.contains(&format!(").{own}"))) {
                 services.push(Id::new("v1", "Service", object.namespace(), own));
             }

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::children::operator::Operator;
 use crate::convention::spec_edits;
 use crate::expected::claim::Statement;
 use crate::object::{Id, Json, Object, Path};
@@ -13,18 +14,17 @@ use crate::schema::progress::{self, Progress};
 use crate::schema::workload;
 use crate::source::look::family::{Family, PodTemplate};
 use crate::source::look::observation::{Observations, Signal};
-use crate::source::look::weigh::last_write;
 
 pub(crate) fn find(family: &Family, seen: &mut Observations) {
     let resource = family.resource;
     let Some(edit) = spec_edits::last_edit(resource) else { return };
     for template in &family.templates {
         let object = &template.object;
-        if progress::of(object) != Progress::Finished || last_write(object, resource) >= Some(edit) {
+        if progress::of(object) != Progress::Finished || Operator::last_write(object, resource) >= Some(edit) {
             continue;
         }
         for id in mounted_by_sub_path(template).iter().filter(|id| family.has(id)) {
-            let written = family.store.get(id).found().and_then(|map| last_write(&map, resource));
+            let written = family.store.get(id).found().and_then(|map| Operator::last_write(&map, resource));
             let Some((written, selector)) =
                 written.filter(|written| *written >= edit).zip(workload::pod_selector(object))
             else {

@@ -1,0 +1,79 @@
+//! Keeps what many resources share, so that an operator is looked up, and its log is read, once in a run.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use crate::object::store::{Need, Store};
+use crate::object::unread::Unread;
+use crate::object::{Id, Json, Object};
+use crate::operator::install::{Install, Operators};
+use crate::operator::log::Log;
+
+/// A namespace's warnings, by the kind and name of the object that each is about.
+pub(super) type Warnings = HashMap<(String, String), Vec<Object>>;
+
+/// A repair reads its resource again before each write, and goes on with what its plan knew of the operator.
+#[derive(Default)]
+pub(crate) struct Memory {
+    operators: Answers<Operators>,
+    logs: Answers<Result<Vec<Log>, Unread>>,
+    warnings: Answers<Result<Warnings, Unread>>,
+}
+
+/// An answer that still has needs is provisional, and holds only until one of them is met.
+struct Answer<T> {
+    value: Arc<T>,
+    needs: BTreeSet<Need>,
+}
+
+struct Answers<T>(Mutex<HashMap<String, Answer<T>>>);
+
+impl<T> Default for Answers<T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<T> Answers<T> {
+    fn get(&self, key: String, store: &Store, work: impl FnOnce(&Store) -> T) -> Arc<T> {
+        let mut known = self.0.lock();
+        if let Some(answer) = known.get(&key)
+            && store.renew_needs(&answer.needs)
+        {
+            return answer.value.clone();
+        }
+        let fork = store.fork();
+        let value = Arc::new(work(&fork));
+        let needs = fork.take_needs();
+        store.renew_needs(&needs);
+        known.insert(key, Answer { value: value.clone(), needs });
+        value
+    }
+}
+
+impl Memory {
+    pub(super) fn operators(&self, resource: &Id, store: &Store) -> Arc<Operators> {
+        self.operators
+            .get(format!("{}.{}", resource.kind, resource.group()), store, |store| Operators::read(resource, store))
+    }
+
+    pub(super) fn logs(&self, install: &Install, store: &Store) -> Arc<Result<Vec<Log>, Unread>> {
+        // Until the pods have been read there is nothing to remember.
+        self.logs.get(format!("{} {}", install.id(), install.pods.len()), store, |store| install.read_logs(store))
+    }
+
+    /// The Events of a cluster-scoped object are in the namespace `default`.
+    pub(super) fn warnings(&self, namespace: &str, store: &Store) -> Arc<Result<Warnings, Unread>> {
+        let namespace = if namespace.is_empty() { "default" } else { namespace };
+        self.warnings.get(namespace.into(), store, |store| {
+            let mut warnings = Warnings::new();
+            for event in store.select_where("Event", namespace, "type", "Warning")? {
+                let about = &event["involvedObject"];
+                warnings.entry((about["kind"].plain(), about["name"].plain())).or_default().push(event);
+            }
+            Ok(warnings)
+        })
+    }
+}
