@@ -57,6 +57,11 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
     }
     let is_waiting = inquiry.subject.has_drift
         || matches!(health::of(inquiry.resource), Some(Health::Progressing | Health::Waiting));
+    if is_waiting {
+        own_pods.extend(
+            workloads.iter().filter(|object| object.id().is_custom()).flat_map(|object| inquiry.pods_of(object)),
+        );
+    }
     if is_waiting
         && let Some((pod, why)) = own_pods.iter().find_map(|pod| Some((pod, progress::explain_obstacle(pod)?)))
     {

@@ -14,6 +14,8 @@ use crate::operator::log::Line;
 
 /// One attempt to reconcile writes all that it has to say within this many seconds.
 const ONE_ATTEMPT: i64 = 10;
+/// controller-runtime never waits more seconds than this before it tries again.
+const LONGEST_WAIT: i64 = 1000;
 
 #[derive(Clone, Copy, Debug, Display, PartialEq)]
 pub(super) enum Witness {
@@ -45,7 +47,10 @@ pub(super) fn current<'a>(inquiry: &'a Inquiry) -> Vec<Complaint<'a>> {
         let count = event["count"].int().max(event["series"]["count"].int());
         let last = time_of_event(event);
         let interval = seconds_between(event["firstTimestamp"].time(), last) / (count - 1).max(1);
-        if !refusals::is_conflict(text) && is_current(inquiry, last, interval) {
+        // Operators also warn of deprecated fields and failed backups, while they reconcile as they should.
+        let is_failure = health::of_phase(event["reason"].text()) == Some(Health::Failing) && !inquiry.is_settled();
+        let is_refusal = refusals::refusal(text).is_some() || refusals::forbidden(text).is_some();
+        if (is_failure || is_refusal) && !refusals::is_conflict(text) && is_current(inquiry, last, interval) {
             found.push(Complaint { text, witness: Witness::Event, is_repeated: count > 1 });
         }
     }
@@ -66,7 +71,8 @@ fn in_log<'a>(inquiry: &Inquiry, lines: &[&'a Line]) -> Vec<Complaint<'a>> {
     let errors = lines.iter().copied().filter(|line| line.is_error && !refusals::is_conflict(&line.message));
     let errors: Vec<&Line> = errors.filter(|line| line.time.is_none() || line.time >= edit).collect();
     let [.., last] = errors[..] else { return Vec::new() };
-    let interval = errors.iter().rev().nth(1).map_or(0, |before| seconds_between(before.time, last.time));
+    let mut intervals = errors.iter().rev().map(|before| seconds_between(before.time, last.time));
+    let interval = intervals.find(|interval| *interval > 1).filter(|_| errors.len() > 2).unwrap_or(0);
     let has_moved_on = lines.last().is_some_and(|newest| seconds_between(last.time, newest.time) > ONE_ATTEMPT);
     if has_moved_on || !is_current(inquiry, last.time, interval) {
         return Vec::new();
@@ -77,15 +83,15 @@ fn in_log<'a>(inquiry: &Inquiry, lines: &[&'a Line]) -> Vec<Complaint<'a>> {
         .collect()
 }
 
-/// `interval` is the time between the last two failures. Operators double it at each try, so where nothing else is
-/// wrong, an error whose next try is overdue has passed.
+/// `interval` is the time between the last two failures, which operators double at each try. Once the next try is
+/// overdue, an error counts only if something is wrong, and the operator has not written a healthy status since.
 fn is_current(inquiry: &Inquiry, last: Option<Timestamp>, interval: i64) -> bool {
     let resource = inquiry.resource;
     let Some(time) = last else { return inquiry.has_symptom };
     let has_recovered = seconds_between(last, last_status_write(resource)) > ONE_ATTEMPT
         && health::of(resource) <= Some(Health::Healthy);
-    let is_overdue = inquiry.seconds_since(time) > interval.saturating_mul(3).max(3 * ONE_ATTEMPT);
-    last >= spec_edits::last_edit(resource) && !has_recovered && (inquiry.has_symptom || !is_overdue)
+    let is_overdue = inquiry.seconds_since(time) > interval.saturating_mul(2).min(LONGEST_WAIT) + 3 * ONE_ATTEMPT;
+    last >= spec_edits::last_edit(resource) && (!is_overdue || (inquiry.has_symptom && !has_recovered))
 }
 
 /// Zero if either time is unknown.

@@ -13,14 +13,13 @@ use super::{
     blocked_by_pod, not_served, operator_down, operator_forbidden, reconcile_error, rollout_stuck, timeline,
     two_operators, update_loop, write_refused,
 };
-use crate::convention::conditions::observed_generation;
 use crate::convention::health::{self, Health};
 use crate::convention::spec_edits;
-use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::unread::{Unchecked, Unread};
 use crate::object::{Explanation, Id, Json, Object, release};
-use crate::operator::install::Operators;
+use crate::operator::install::{Install, Operators};
+use crate::operator::rights::Account;
 use crate::schema::progress;
 
 /// How a run looks for causes.
@@ -47,19 +46,24 @@ const CAUSES: [Finder; 8] = [
     update_loop::find,
 ];
 
-/// How many resources of a kind are looked at, to see whether its operator writes a status.
-const SIBLINGS: usize = 16;
-
 #[derive(Debug, Display)]
 enum OperatorRemark {
     #[display("its operator, {_0}, is running and has seen this spec, so what differs is probably ignored")]
     HasSeenSpec(Id),
     #[display("its operator, {_0}, is running, and nothing shows why it has not acted")]
     IsRunning(Id),
+    #[display("its operator, {_0}, is running; its log could not be read, and may hold the cause")]
+    LogUnread(Id),
+    #[display("of the installs of its operator, {_0} is running and {_1} is not")]
+    PartlyDown(Id, Id),
     #[display(
         "no workload has a role for this kind, so its operator is not installed, runs outside the cluster, or is an administrator"
     )]
     NotFound,
+    #[display(
+        "no workload runs as {_0}, which has the operator's rights, so the operator was removed or runs outside the cluster"
+    )]
+    NoWorkload(Account),
     #[display("its operator is one of {_0}, which share its rights")]
     Undecided(String),
 }
@@ -71,7 +75,7 @@ pub(crate) fn diagnose(subject: &Subject, search: Search, store: &Store) -> Diag
     if release::is_release(resource.id()) {
         return Diagnosis::default();
     }
-    let is_untouched = is_untouched(subject, store);
+    let is_untouched = is_untouched(subject, search.memory, store);
     let has_symptom = subject.has_drift
         || is_untouched
         || health::of(resource) > Some(Health::Healthy)
@@ -84,7 +88,7 @@ pub(crate) fn diagnose(subject: &Subject, search: Search, store: &Store) -> Diag
     }
     let operators = search.memory.operators(resource.id(), store);
     let warnings = search.memory.warnings(resource.namespace(), store);
-    let installs = operators.installs.iter().filter(|install| operators.may_serve(install, resource.id(), store));
+    let installs = operators.installs.iter().filter(|install| operators.may_serve(install, resource.id()));
     let logs: Vec<_> = installs.map(|install| (install, search.memory.logs(install, store))).collect();
     let inquiry = Inquiry {
         subject,
@@ -92,6 +96,7 @@ pub(crate) fn diagnose(subject: &Subject, search: Search, store: &Store) -> Diag
         store,
         operators: &operators,
         serving: logs.iter().map(|(install, logs)| (*install, logs.as_deref().unwrap_or_default())).collect(),
+        lacks_log: logs.iter().any(|(_, logs)| logs.is_err()),
         warnings: warnings.as_ref().as_ref().ok(),
         has_symptom,
         is_untouched,
@@ -141,46 +146,54 @@ fn remark(inquiry: &Inquiry) -> Option<OperatorRemark> {
     if !inquiry.subject.has_drift && !inquiry.lags() {
         return None;
     }
-    if let Some((install, _)) = inquiry.serving.iter().find(|(install, _)| operator_down::is_running(install)) {
-        let seen = [&inquiry.resource["status"]]
-            .into_iter()
-            .chain(inquiry.resource.conditions())
-            .filter_map(observed_generation)
-            .max();
-        let has_ignored = seen == Some(inquiry.resource.generation())
-            && spec_edits::has_been_edited(inquiry.resource)
-            && health::of(inquiry.resource) <= Some(Health::Healthy);
-        let id = install.id().clone();
-        return Some(if has_ignored { OperatorRemark::HasSeenSpec(id) } else { OperatorRemark::IsRunning(id) });
+    let installs = inquiry.serving.iter().map(|(install, _)| *install);
+    let (running, stopped): (Vec<&Install>, Vec<&Install>) =
+        installs.partition(|install| operator_down::is_running(install));
+    if let Some(id) = running.first().map(|install| install.id().clone()) {
+        return match stopped.first() {
+            Some(other) => Some(OperatorRemark::PartlyDown(id, other.id().clone())),
+            None if inquiry.lacks_log => Some(OperatorRemark::LogUnread(id)),
+            // The report goes on to say what the status says.
+            None if health::of(inquiry.resource) > Some(Health::Healthy) => None,
+            None if inquiry.is_settled() && spec_edits::has_been_edited(inquiry.resource) => {
+                Some(OperatorRemark::HasSeenSpec(id))
+            }
+            None => Some(OperatorRemark::IsRunning(id)),
+        };
     }
     if !operators.undecided.is_empty() {
         return Some(OperatorRemark::Undecided(
             operators.undecided.iter().map(Id::to_string).collect::<Vec<_>>().join(" and "),
         ));
     }
-    let has_searched = !inquiry.store.is_from_files() && operators.unread.is_empty() && operators.installs.is_empty();
-    (has_searched && inquiry.lags()).then_some(OperatorRemark::NotFound)
+    let has_seen_roles = operators.rights.as_ref().is_some_and(|rights| !rights.grants().is_empty());
+    let could_see_it = if inquiry.store.is_from_files() { has_seen_roles } else { operators.unread.is_empty() };
+    let has_searched = could_see_it && operators.installs.is_empty();
+    match operators.accounts.first() {
+        Some(account) if has_searched => Some(OperatorRemark::NoWorkload(account.clone())),
+        _ => (has_searched && inquiry.lags()).then_some(OperatorRemark::NotFound),
+    }
 }
 
 /// Whether the resource has no trace of an operator, though resources of its kind have a status.
-fn is_untouched(subject: &Subject, store: &Store) -> bool {
+fn is_untouched(subject: &Subject, memory: &Memory, store: &Store) -> bool {
     let resource = subject.resource;
     let id = resource.id();
-    let has_child = subject.children.iter().any(|child| store.peek(child).is_some());
-    if !resource["status"].is_all_blank() || has_child || !resource.finalizers().is_empty() {
+    let may_have_status =
+        store.is_from_files() || store.catalog.find(&id.api_version, &id.kind).is_some_and(|kind| kind.has_status);
+    let has_trace = !resource["status"].is_all_blank()
+        || !resource.finalizers().is_empty()
+        || subject.children.iter().any(|child| store.peek(child).is_some());
+    if has_trace || !may_have_status {
         return false;
     }
-    if let Some(schema) = store.schema(&id.api_version, &id.kind).found()
-        && !schema["properties"]["status"]["properties"].is_blank()
-    {
-        return true;
+    let statuses = memory.statuses(id, store);
+    // A kind that only configures something, such as a ServiceMonitor, may have a status that nobody writes.
+    if subject.is_childless {
+        return statuses.written >= statuses.blank.max(1);
     }
-    let siblings = store.select_ids(&id.api_version, &id.kind, &id.namespace, &Selector::default()).unwrap_or_default();
-    siblings
-        .iter()
-        .take(SIBLINGS)
-        .filter_map(|sibling| store.peek(sibling))
-        .any(|sibling| !sibling["status"].is_all_blank())
+    let schema = store.schema(&id.api_version, &id.kind).found();
+    statuses.written > 0 || schema.is_some_and(|schema| !schema["properties"]["status"]["properties"].is_blank())
 }
 
 /// Files stop the clock, so their present is the last write that they record.

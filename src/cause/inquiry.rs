@@ -4,14 +4,16 @@ use jiff::Timestamp;
 
 use super::memory::Warnings;
 use crate::convention::conditions::observed_generation;
+use crate::convention::health::{self, Health};
 use crate::mask::Masker;
+use crate::object::selector::Selector;
 use crate::object::store::Store;
 use crate::object::{Id, Json, Object};
 use crate::operator::install::{Install, Operators};
 use crate::operator::log::Log;
 use crate::schema::workload;
 
-/// A quote is cut to this many characters.
+/// A quote is cut to this many bytes.
 const MAX_QUOTE: usize = 400;
 
 /// A resource, and what the checks have made of it.
@@ -22,6 +24,8 @@ pub(crate) struct Subject<'a> {
     pub workloads: &'a [Object],
     /// Whether it has a finding or a suspicion.
     pub has_drift: bool,
+    /// Whether resources like it have no children by nature.
+    pub is_childless: bool,
     /// The workloads whose pod template has a finding or a suspicion.
     pub with_wrong_template: Vec<&'a Id>,
     pub masker: &'a Masker,
@@ -34,6 +38,8 @@ pub(super) struct Inquiry<'a> {
     pub operators: &'a Operators,
     /// The installs that can see the resource, each with its logs.
     pub serving: Vec<(&'a Install, &'a [Log])>,
+    /// Whether the log of an install in `serving` could not be read.
+    pub lacks_log: bool,
     pub warnings: Option<&'a Warnings>,
     /// Whether anything is seen to be wrong. A resource that was merely named has no symptom.
     pub has_symptom: bool,
@@ -51,10 +57,13 @@ impl Inquiry<'_> {
     /// Text from the cluster, masked and on one line.
     pub(super) fn quote(&self, text: &str) -> String {
         let flat = self.subject.masker.message(text).split_whitespace().collect::<Vec<_>>().join(" ");
-        match flat.char_indices().nth(MAX_QUOTE) {
-            Some((end, _)) => format!("{}...", &flat[..end]),
-            None => flat,
+        // An error says what was being done at its start, and what went wrong at its end.
+        if flat.len() <= MAX_QUOTE {
+            return flat;
         }
+        let head = flat.floor_char_boundary(MAX_QUOTE / 2);
+        let tail = flat.ceil_char_boundary(flat.len() - MAX_QUOTE / 2);
+        format!("{} ... {}", &flat[..head], &flat[tail..])
     }
 
     /// The warnings about an object, oldest first, without those about an earlier object of its name.
@@ -67,9 +76,18 @@ impl Inquiry<'_> {
     }
 
     pub(super) fn pods_of(&self, object: &Object) -> Vec<Object> {
-        let selector = workload::pod_selector(object);
+        let own = Some(Selector::of(&object["spec"]["selector"]))
+            .filter(|selector| object.id().is_custom() && !selector.is_empty());
+        let selector = workload::pod_selector(object).or(own);
         let pods = selector.and_then(|selector| self.store.select("v1", "Pod", object.namespace(), &selector).ok());
         pods.into_iter().flatten().filter(|pod| !pod.is_terminating()).collect()
+    }
+
+    /// Whether the status says that the operator has seen the present spec, and that all is well.
+    pub(super) fn is_settled(&self) -> bool {
+        let holders = [&self.resource["status"]].into_iter().chain(self.resource.conditions());
+        holders.filter_map(observed_generation).max() == Some(self.resource.generation())
+            && health::of(self.resource) <= Some(Health::Healthy)
     }
 
     /// Whether the status shows that the operator has not seen the present spec.

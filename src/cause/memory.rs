@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use crate::object::selector::Selector;
 use crate::object::store::{Need, Store};
 use crate::object::unread::Unread;
 use crate::object::{Id, Json, Object};
@@ -20,6 +21,16 @@ pub(crate) struct Memory {
     operators: Answers<Operators>,
     logs: Answers<Result<Vec<Log>, Unread>>,
     warnings: Answers<Result<Warnings, Unread>>,
+    statuses: Answers<Statuses>,
+}
+
+/// How many resources of a kind are looked at, to see whether its operator writes a status.
+const SAMPLE: usize = 32;
+
+/// How many of a sample of a kind's resources have a status, and how many have none.
+pub(super) struct Statuses {
+    pub written: usize,
+    pub blank: usize,
 }
 
 /// An answer that still has needs is provisional, and holds only until one of them is met.
@@ -62,6 +73,17 @@ impl Memory {
     pub(super) fn logs(&self, install: &Install, store: &Store) -> Arc<Result<Vec<Log>, Unread>> {
         // Until the pods have been read there is nothing to remember.
         self.logs.get(format!("{} {}", install.id(), install.pods.len()), store, |store| install.read_logs(store))
+    }
+
+    /// The sample is of the whole cluster, since an operator may ignore a whole namespace.
+    pub(super) fn statuses(&self, resource: &Id, store: &Store) -> Arc<Statuses> {
+        self.statuses.get(format!("{} {}", resource.kind, resource.api_version), store, |store| {
+            let ids =
+                store.select_ids(&resource.api_version, &resource.kind, "", &Selector::default()).unwrap_or_default();
+            let sample = ids.iter().step_by(ids.len().div_ceil(SAMPLE).max(1)).filter_map(|id| store.get(id).found());
+            let (blank, written): (Vec<Object>, Vec<Object>) = sample.partition(|other| other["status"].is_all_blank());
+            Statuses { written: written.len(), blank: blank.len() }
+        })
     }
 
     /// The Events of a cluster-scoped object are in the namespace `default`.

@@ -18,6 +18,8 @@ use crate::schema::{progress, workload};
 /// A container that has been restarted this often, most recently within this many seconds, is only ready in between.
 const RESTARTS: i64 = 3;
 const RECENTLY: i64 = 300;
+/// A new pod has this many seconds to become ready.
+const START_UP: i64 = 30;
 /// A Lease has lapsed once this many of its durations have passed, which leaves time for another pod to take over.
 const LEASE_DURATIONS: i64 = 3;
 
@@ -69,10 +71,20 @@ pub(super) fn is_running(install: &Install) -> bool {
     workload::ready(&install.workload) > 0
 }
 
-/// While one install serves the resource, it does not matter that another is down.
+/// Installs may split the resources between them. So while one is up, another that is down matters only if the resource
+/// waits, and the one that is up has not named it.
 pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
-    let all = inquiry.serving.iter().map(|(install, logs)| Some(cause(install, why_down(inquiry, install, logs)?)));
-    all.collect::<Option<_>>().unwrap_or_default()
+    let mut causes = Vec::new();
+    for (install, logs) in &inquiry.serving {
+        match why_down(inquiry, install, logs) {
+            Some(why) => causes.push(cause(install, why)),
+            None if inquiry.lags()
+                && !logs.is_empty()
+                && logs.iter().all(|log| log.about(inquiry.resource.id()).is_empty()) => {}
+            None => return Vec::new(),
+        }
+    }
+    causes
 }
 
 fn cause(install: &Install, why: Why) -> Cause {
@@ -117,6 +129,8 @@ fn why_down(inquiry: &Inquiry, install: &Install, logs: &[Log]) -> Option<Why> {
         Some(Why::CannotStart(inquiry.quote(&obstacle)))
     } else if let Some(condition) = progress::obstacle(object).filter(|_| install.pods.is_empty()) {
         Some(Why::NoPod(inquiry.quote(condition["message"].text())))
+    } else if install.pods.iter().filter_map(Object::created).any(|created| inquiry.seconds_since(created) < START_UP) {
+        None
     } else {
         // A workload with no status at all, as in a manifest, shows nothing.
         object["status"].get("observedGeneration").map(|_| Why::NotReady)

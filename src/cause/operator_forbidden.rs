@@ -34,12 +34,13 @@ impl Explanation for AddRule {}
 pub(super) fn find(inquiry: &Inquiry, complaints: &[Complaint]) -> Vec<Cause> {
     let mut texts: Vec<(&str, Witness)> =
         complaints.iter().map(|complaint| (complaint.text, complaint.witness)).collect();
-    // A cache that may not be filled holds every resource up, and its error names none of them.
-    if inquiry.lags() || inquiry.subject.has_drift {
+    // A cache that may not be filled, or a Lease that may not be taken, holds every resource up and names none.
+    if inquiry.lags() || (inquiry.subject.has_drift && !inquiry.is_settled()) {
         for log in inquiry.serving.iter().flat_map(|(_, logs)| *logs) {
             let errors = log.lines.iter().rev().filter(|line| line.is_error).take(LAST_ERRORS);
             let of_caches = errors.filter(|line| {
-                refusals::forbidden(&line.message).is_some_and(|refusal| ["list", "watch"].contains(&refusal.verb))
+                refusals::forbidden(&line.message)
+                    .is_some_and(|refusal| ["list", "watch"].contains(&refusal.verb) || refusal.resource == "leases")
             });
             texts.extend(of_caches.map(|line| (line.message.as_str(), Witness::Log)));
         }
@@ -49,7 +50,25 @@ pub(super) fn find(inquiry: &Inquiry, complaints: &[Complaint]) -> Vec<Cause> {
 
 /// `None` if the text has no refusal of this operator, or if the right has been granted since.
 fn cause(inquiry: &Inquiry, text: &str, witness: Witness) -> Option<Cause> {
-    let Forbidden { user, verb, resource, group, namespace } = refusals::forbidden(text)?;
+    if refusals::is_escalation(text) {
+        let (install, _) = inquiry.serving.first()?;
+        let request = "hold the rights that it gives to others".to_owned();
+        let message = OperatorIsForbidden {
+            account: install.account.clone(),
+            request: "grant rights that it lacks".into(),
+            witness,
+            quote: inquiry.quote(text),
+        };
+        return Some(Cause::new(
+            CauseType::OperatorForbidden,
+            Some(install.id()),
+            message,
+            AddRule(request, install.role.clone()),
+        ));
+    }
+    // An Event is only a record, and nothing waits for it.
+    let Forbidden { user, verb, resource, group, namespace } =
+        refusals::forbidden(text).filter(|refusal| refusal.resource != "events")?;
     let account = Account::of_user(user)?;
     let install = inquiry.operators.installs.iter().find(|install| install.account == account)?;
     if inquiry.operators.rights.as_ref()?.may_allow(&account, &Access { verb, group, resource, namespace }) {

@@ -47,6 +47,11 @@ fn the_operator_is_told_from_what_shares_its_rights() {
             (drifted().resource("status.observedGeneration", "1"), "NotFound"),
             (drifted().resource("status.observedGeneration", "1").in_files(), ""),
             (with_operator(drifted()), "operator IsRunning"),
+            (with_operator(drifted()).deleted(), "NoWorkload"),
+            (
+                beside(with_operator(drifted()).set("status", "{observedGeneration: 1}"), "operator-b", "shop:1.0"),
+                "operator-b PartlyDown",
+            ),
             (with_operator(drifted().resource("status.observedGeneration", "3")), "operator HasSeenSpec"),
         ],
     );
@@ -75,6 +80,13 @@ fn a_resource_is_not_served_only_if_its_kind_shows_that_it_should_be() {
         [
             (with_operator(with_status()), "operator not-served"),
             (with_operator(with_status().child(SERVICE).child(DEPLOYMENT)), "operator"),
+            (
+                with_operator(
+                    World::new().schema("Site", "{properties: {status: {properties: {phase: {type: string}}}}}"),
+                ),
+                "operator",
+            ),
+            (with_operator(with_status().sibling("third", "{}", &[])), "operator"),
             (watching(World::new()), "operator not-served"),
             (watching(World::new().resource("status.phase", "Running")), "operator"),
         ],
@@ -83,12 +95,14 @@ fn a_resource_is_not_served_only_if_its_kind_shows_that_it_should_be() {
 
 #[test]
 fn a_warning_counts_only_while_it_lasts() {
-    let lately = "count: 3, message: 'no licence'";
+    let lately = "count: 3, reason: ReconcileFailed, message: 'no licence'";
     table(
         diagnosed,
         [
             (warned(drifted(), lately), "reconcile-error"),
-            (warned(drifted(), "count: 1, message: 'no licence'"), ""),
+            (warned(drifted(), lately).set("count", "1"), ""),
+            (warned(drifted(), lately).set("reason", "Deprecated"), ""),
+            (warned(drifted().resource("status.observedGeneration", "3"), lately), ""),
             (warned(drifted(), "count: 1, message: 'admission webhook \"a\" denied the request'"), "write-refused"),
             (warned(drifted(), lately).write_resource(PERSON, "spec.image", "shop:3.0"), ""),
             (warned(World::new().child(DEPLOYMENT), lately), ""),
@@ -125,6 +139,7 @@ fn a_cause_gates_what_the_operator_left_and_not_what_a_person_did() {
         fixes,
         [
             (down(drifted()), "InPlace if named: HasCause"),
+            (down(World::new().resource("status.observedGeneration", "1")).set("status", "{}"), "OperatorCannotAct"),
             (down(World::with(SERVICE).deleted()), "Create"),
             (down(World::with(SERVICE).profile("learnedFrom", "[shop]").deleted()), "Create if named: HasCause"),
             (down(World::with(DEPLOYMENT).profile("learnedFrom", "[shop]").write(PERSON, IMAGE, "shop:9")), "InPlace"),

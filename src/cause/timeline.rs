@@ -5,7 +5,7 @@ use derive_more::Display;
 use super::diagnosis::Moment;
 use super::inquiry::{Inquiry, last_status_write, time_of_event};
 use crate::children::operator::Operator;
-use crate::convention::spec_edits;
+use crate::convention::{refusals, spec_edits};
 use crate::object::managed_fields::Entry;
 use crate::object::{Explanation, Json, Object, Path};
 
@@ -15,7 +15,7 @@ const MAX_WARNINGS: usize = 3;
 enum Happened {
     #[display("{_0} wrote the spec")]
     SpecWritten(String),
-    #[display("the operator last wrote {_0}")]
+    #[display("the last write in the operator's name was to {_0}")]
     OperatorWrote(String),
     #[display("warning on {_0}: {_1}")]
     Warning(String, String),
@@ -27,7 +27,9 @@ pub(super) fn of(inquiry: &Inquiry) -> Vec<Moment> {
     let resource = inquiry.resource;
     let mut moments = Vec::new();
     for object in inquiry.subject.workloads.iter().chain([resource]) {
-        for event in inquiry.warnings_about(object) {
+        for event in
+            inquiry.warnings_about(object).into_iter().filter(|event| !refusals::is_conflict(event["message"].text()))
+        {
             let said = inquiry.quote(&format!("{}: {}", event["reason"].text(), event["message"].text()));
             let what = Happened::Warning(object.id().within(resource.namespace()), said).into();
             moments.extend(time_of_event(event).map(|time| Moment { time, what }));

@@ -9,9 +9,13 @@ use super::complaints::Complaint;
 use super::diagnosis::{Cause, CauseType};
 use super::inquiry::Inquiry;
 use super::operator_down::is_running;
+use crate::convention::{installs, spec_edits};
 use crate::object::{Explanation, Json};
 use crate::operator::install::{Install, is_held_by};
 use crate::operator::log::Log;
+
+/// Both must have worked on the resource within this many seconds.
+const RECENTLY: i64 = 3600;
 
 #[derive(Debug, Display)]
 enum Fight {
@@ -49,9 +53,7 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
         .collect();
     let names = inquiry.quote(&names.join(" and "));
     let flipping = inquiry.subject.workloads.iter().find_map(|object| Some((object, flips_of(inquiry, object)?)));
-    let witnesses = active.iter().filter(|(_, logs)| {
-        logs.iter().any(|log| !log.name.is_previous && !log.about(inquiry.resource.id()).is_empty())
-    });
+    let witnesses = active.iter().filter(|(_, logs)| logs.iter().any(|log| shows_work(inquiry, log)));
     let child = flipping.map(|(object, _)| object.id());
     let place = child.map(|id| id.within(inquiry.resource.namespace())).unwrap_or_default();
     let (message, next) = match flipping {
@@ -61,6 +63,13 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
         None => return Vec::new(),
     };
     vec![Cause::new(CauseType::TwoOperators, child, message, next)]
+}
+
+/// Whether the log's last line about the resource is recent, and does not leave the resource to another operator.
+fn shows_work(inquiry: &Inquiry, log: &Log) -> bool {
+    let Some(line) = log.about(inquiry.resource.id()).pop() else { return false };
+    let is_recent = line.time.is_some_and(|time| inquiry.seconds_since(time) < RECENTLY);
+    is_recent && line.time >= spec_edits::last_edit(inquiry.resource) && !installs::passes_over(&line.message)
 }
 
 /// Two workloads in one namespace may share a Lease, and then only its holder works.

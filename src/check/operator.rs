@@ -22,6 +22,7 @@ pub(super) fn diagnosis(scene: &Scene, children: &[Id], seen: &[&Finding]) -> Di
         children,
         workloads: &workloads,
         has_drift: !seen.is_empty(),
+        is_childless: scene.expectations.coverage.is_childless,
         with_wrong_template: in_templates.map(|finding| &finding.object).collect(),
         masker: scene.masker,
     };

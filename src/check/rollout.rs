@@ -11,6 +11,7 @@ use crate::object::Object;
 use crate::object::json::Json;
 use crate::object::reason::Explanation;
 use crate::object::text::count;
+use crate::schema::progress::Progress;
 use crate::schema::{progress, workload};
 
 #[derive(Debug, Display)]
@@ -30,7 +31,11 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     if !scene.is_status_judged() {
         return;
     }
-    for live in scene.workloads.iter().filter(|live| progress::replaces_own_pods(live)) {
+    for live in scene
+        .workloads
+        .iter()
+        .filter(|live| progress::replaces_own_pods(live) && progress::of(live) != Progress::Finished)
+    {
         // A finding about the template or the pods says it all.
         let mut findings = output.findings.iter().map(|detected| &detected.finding);
         if !findings.any(|finding| {

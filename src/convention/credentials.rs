@@ -53,8 +53,15 @@ pub(crate) fn looks_generated(word: &str) -> bool {
         && word.contains(|c: char| c.is_ascii_digit())
 }
 
-/// Whether capitals, small letters and digits take turns as often as in random text. There, six characters in ten are
-/// of another sort than the one before; in a name such as `AmazonS3ReadOnlyAccess`, at most four are.
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Z][a-z]{2,}|[a-z]{4,}").expect("a valid pattern"));
+
+fn letters_in_words(text: &str) -> usize {
+    let words = WORD.find_iter(text).map(|word| word.as_str());
+    words.filter(|word| word.contains(['a', 'e', 'i', 'o', 'u', 'A', 'E', 'I', 'O', 'U'])).map(str::len).sum()
+}
+
+/// In random text, capitals, small letters and digits keep taking turns, and about a fifth of it happens to look like
+/// words. In a name such as `IPv6DualStackNoUpgrade`, most of it does.
 pub(crate) fn is_random_token(run: &str) -> bool {
     let sorts: Vec<(bool, bool)> =
         run.chars().filter(char::is_ascii_alphanumeric).map(|c| (c.is_uppercase(), c.is_lowercase())).collect();
@@ -63,7 +70,8 @@ pub(crate) fn is_random_token(run: &str) -> bool {
         && run.contains(char::is_lowercase)
         && run.contains(char::is_numeric)
         && sorts.len() * 4 >= run.len() * 3
-        && turns * 9 >= sorts.len() * 4
+        && turns * 3 >= sorts.len()
+        && letters_in_words(run) * 20 < sorts.len() * 11
 }
 
 /// The last word of a key under which a Secret holds something that is no credential.

@@ -24,7 +24,7 @@ pub(crate) enum Refusal {
     Invalid,
 }
 
-const PHRASES: [(&str, Refusal); 13] = [
+const PHRASES: [(&str, Refusal); 12] = [
     ("updates to statefulset spec for fields other than", Refusal::Immutable),
     ("is immutable", Refusal::Immutable),
     ("may not change once set", Refusal::Immutable),
@@ -34,10 +34,9 @@ const PHRASES: [(&str, Refusal); 13] = [
     ("denied the request", Refusal::Policy),
     ("ValidatingAdmissionPolicy", Refusal::Policy),
     ("violates PodSecurity", Refusal::Policy),
-    ("attempting to grant RBAC permissions", Refusal::Policy),
     ("failed calling webhook", Refusal::WebhookDown),
     ("\" is invalid:", Refusal::Invalid),
-    ("\" is forbidden:", Refusal::Policy),
+    ("\" is forbidden:", Refusal::Invalid),
 ];
 
 static FORBIDDEN: LazyLock<Regex> = LazyLock::new(|| {
@@ -59,7 +58,12 @@ pub(crate) fn forbidden(text: &str) -> Option<Forbidden<'_>> {
 
 pub(crate) fn refusal(text: &str) -> Option<Refusal> {
     let (_, refusal) = PHRASES.iter().find(|(phrase, _)| text.contains(phrase))?;
-    forbidden(text).is_none().then_some(*refusal)
+    (forbidden(text).is_none() && !is_escalation(text)).then_some(*refusal)
+}
+
+/// Whether RBAC has refused a role, because its writer lacks the rights that it would grant.
+pub(crate) fn is_escalation(text: &str) -> bool {
+    text.contains("attempting to grant RBAC permissions not currently held")
 }
 
 /// The kind or the plural, and the name, of the object that a refusal is about.

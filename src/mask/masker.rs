@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::sync::LazyLock;
 
 use base64::prelude::*;
+use regex::Regex;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -92,6 +94,36 @@ pub(crate) fn credentials_in_secret(text: &str) -> Vec<String> {
 
 fn decoded(base64: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
+}
+
+static GO_STRUCT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{[A-Z]\w*:").expect("a valid pattern"));
+
+/// The server prints a value that it refuses as a Go struct, where a variable's name and its value are two fields.
+fn without_go_structs(mut text: &str) -> String {
+    let mut kept = String::new();
+    while let Some(start) = GO_STRUCT.find(text).map(|found| found.start()) {
+        kept += &format!("{}{{{MASK}}}", &text[..start]);
+        text = &text[start + length_of_struct(&text[start..])..];
+    }
+    kept + text
+}
+
+/// The length up to the brace that closes the first one, or the whole length if none does.
+fn length_of_struct(text: &str) -> usize {
+    let mut depth = 0;
+    let mut is_quoted = false;
+    let mut characters = text.char_indices();
+    while let Some((at, c)) = characters.next() {
+        match c {
+            '\\' if is_quoted => drop(characters.next()),
+            '"' => is_quoted = !is_quoted,
+            '{' if !is_quoted => depth += 1,
+            '}' if !is_quoted && depth == 1 => return at + 1,
+            '}' if !is_quoted => depth -= 1,
+            _ => {}
+        }
+    }
+    text.len()
 }
 
 impl Masker {
@@ -186,8 +218,7 @@ impl Masker {
 
     /// A message from a server or a controller, which may quote anything that it was sent.
     pub(crate) fn message(&self, text: &str) -> String {
-        let text = self.without_known(text, 4);
-        // Go prints a Secret's bytes as numbers, and a refused patch is echoed whole.
+        let text = without_go_structs(&self.without_known(text, 4)); // Go prints a Secret's bytes as numbers, and a refused patch is echoed whole.
         let end = ["[]byte{", "[]uint8{", "{\\\"", "{\"apiVersion", "{\"kind"]
             .iter()
             .filter_map(|dump| text.find(dump))
@@ -405,6 +436,15 @@ mod tests {
     }
 
     #[test]
+    fn a_struct_that_go_has_printed_into_a_message_is_left_out() {
+        let said = |text: &str| Masker::default().message(text);
+        let refused = r#"Invalid value: core.Container{Env:[]core.EnvVar{core.EnvVar{Name:"A", Value:"x}y"}}}: field is immutable"#;
+        assert_eq!(said(refused), "Invalid value: core.Container{***}: field is immutable");
+        assert_eq!(said(r#"cut short: EnvVar{Name:"A", Value:"x"#), "cut short: EnvVar{***}");
+        assert_eq!(said("no value for {name} or ${HOME}"), "no value for {name} or ${HOME}");
+    }
+
+    #[test]
     fn a_random_token_is_masked_under_any_name() {
         let shown = |text: &str| show(&Masker::default(), "ConfigMap", "data.backend", json!(text));
         assert_eq!(shown("q7Lm2XvB9sKd4RtY8wNz"), "***");
@@ -414,6 +454,9 @@ mod tests {
         }
         assert_eq!(shown("https://chat.example/hooks/T01/q7Lm2XvB9sKd4RtY8wNz"), "https://chat.example/hooks/T01/***");
         for plain in [
+            "IPv6DualStackNoUpgrade",
+            "X509v3SubjectAltName",
+            "Ec2MultiRegionSnitchV2",
             "/opt/Shop2/data/Backups/2026/Week1",
             "shop-7c9d5f6b8-x2x9k-V2-eu-west-1a",
             "AmazonS3ReadOnlyAccess",

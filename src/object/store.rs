@@ -507,6 +507,11 @@ impl Store {
         kinds
     }
 
+    /// Whether the list of the kind's metadata has this object. No request is made for the object itself.
+    pub(crate) fn is_listed(&self, kind: &Kind, id: &Id) -> bool {
+        self.with_metadata(kind, &id.namespace).is_ok() && self.peek(id).is_some()
+    }
+
     /// The metadata of each object of a kind in whose text `word` occurs.
     pub(crate) fn metadata_of<'a>(
         &'a self,

@@ -25,10 +25,20 @@ pub(crate) fn workloads(resource: &Id, store: &Store) -> Vec<Object> {
     candidates(resource, &accounts, store).unwrap_or_default().into_iter().map(|candidate| candidate.workload).collect()
 }
 
+/// The kind's name in RBAC. Files without the CRD leave it to be guessed, and then a rule may show the right guess.
+pub(super) fn plural(resource: &Id, rights: &Rights, store: &Store) -> Option<String> {
+    let known = store.catalog.in_group(resource.group(), &resource.kind)?.plural.clone();
+    let plain = format!("{}s", resource.kind.to_lowercase());
+    let mut rules = rights.grants().iter().flat_map(|grant| grant.role["rules"].items());
+    let is_plain = store.is_from_files()
+        && rules.any(|rule| has(&rule["apiGroups"], &[resource.group()]) && has(&rule["resources"], &[&plain]));
+    Some(if is_plain { plain } else { known })
+}
+
 /// The accounts that may write the kind's status or, if there are none, the kind itself. Each comes with its role.
 pub(crate) fn accounts(resource: &Id, rights: &Rights, store: &Store) -> BTreeMap<Account, Id> {
-    let Some(kind) = store.catalog.in_group(resource.group(), &resource.kind) else { return BTreeMap::new() };
-    for target in [format!("{}/status", kind.plural), kind.plural.clone()] {
+    let Some(plural) = plural(resource, rights, store) else { return BTreeMap::new() };
+    for target in [format!("{plural}/status"), plural] {
         let granting = rights.grants().iter().filter(|grant| may_write(&grant.role, resource.group(), &target));
         let accounts: BTreeMap<Account, Id> =
             granting.filter_map(|grant| Some((grant.account()?, grant.role.id().clone()))).collect();

@@ -39,6 +39,10 @@ pub(crate) struct Operators {
     pub undecided: Vec<Id>,
     /// `None` if RBAC could not be read.
     pub rights: Option<Rights>,
+    /// The accounts that may write the kind, whether or not a workload runs as them.
+    pub accounts: Vec<Account>,
+    /// The kind's name in RBAC.
+    plural: String,
     pub unread: Vec<Unchecked>,
 }
 
@@ -47,6 +51,8 @@ impl Operators {
         let mut found = Self::default();
         found.rights = found.readable("RBAC roles and bindings", Rights::read(store));
         let accounts = found.rights.as_ref().map(|rights| find::accounts(resource, rights, store)).unwrap_or_default();
+        found.plural =
+            found.rights.as_ref().and_then(|rights| find::plural(resource, rights, store)).unwrap_or_default();
         // The pods and Leases are asked for along with the workloads, which saves a round trip.
         let mut pods = Vec::new();
         let mut leases = Vec::new();
@@ -59,6 +65,7 @@ impl Operators {
         let candidates = found.readable("the operator's workloads", find::candidates(resource, &accounts, store));
         found.installs =
             candidates.into_iter().flatten().map(|candidate| Install::new(candidate, &pods, &leases)).collect();
+        found.accounts = accounts.into_keys().collect();
         found.keep_likeliest(resource);
         found
     }
@@ -85,23 +92,16 @@ impl Operators {
     }
 
     /// Whether the install's rights and settings let it see resources of this kind in this namespace.
-    pub(crate) fn may_serve(&self, install: &Install, resource: &Id, store: &Store) -> bool {
-        self.may_read(install, resource, store) && install.watches(&resource.namespace)
+    pub(crate) fn may_serve(&self, install: &Install, resource: &Id) -> bool {
+        self.has_rights(install, resource) && install.watches(&resource.namespace)
     }
 
-    fn may_read(&self, install: &Install, resource: &Id, store: &Store) -> bool {
-        let Some((rights, kind)) = self.rights.as_ref().zip(store.catalog.in_group(resource.group(), &resource.kind))
-        else {
-            return true;
-        };
-        let status = format!("{}/status", kind.plural);
-        let requests = [
-            ("watch", &kind.plural),
-            ("update", &kind.plural),
-            ("patch", &kind.plural),
-            ("update", &status),
-            ("patch", &status),
-        ];
+    fn has_rights(&self, install: &Install, resource: &Id) -> bool {
+        let Some(rights) = &self.rights else { return true };
+        let plural = &self.plural;
+        let status = format!("{plural}/status");
+        let requests =
+            [("watch", plural), ("update", plural), ("patch", plural), ("update", &status), ("patch", &status)];
         let mut accesses = requests.iter().map(|(verb, target)| Access {
             verb,
             group: resource.group(),

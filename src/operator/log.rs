@@ -54,8 +54,10 @@ impl Log {
             let (time, text) = without_kubelets_time(&text);
             match (Line::parse(text, time), lines.last_mut()) {
                 (Some(line), _) => lines.push(line),
-                (None, Some(last)) if last.is_error && is_exception(text) && last.message.len() < MAX_LINE => {
-                    last.message += &format!(": {}", text.trim_start_matches("Caused by: "))
+                (None, Some(last)) if last.is_error && last.message.len() < MAX_LINE => {
+                    if let Some(detail) = detail_in(text) {
+                        last.message += &format!(": {detail}");
+                    }
                 }
                 (None, _) => {}
             }
@@ -110,11 +112,31 @@ impl Line {
 
     /// A line must have the resource's namespace too, and must not name another kind.
     fn is_about(&self, resource: &Id) -> bool {
-        let count = |wanted: &str| words(&self.whole).filter(|word| *word == wanted).count();
-        let least = usize::from(!resource.namespace.is_empty()) + usize::from(resource.namespace == resource.name);
+        let has_namespace = resource.namespace.is_empty() || words(&self.whole).any(|word| word == resource.namespace);
         let kind = KIND.captures(&self.whole).and_then(|found| found.get(1).or(found.get(2)));
-        count(&resource.namespace) >= least && kind.is_none_or(|kind| kind.as_str() == resource.kind)
+        let mut places = self
+            .whole
+            .match_indices(&resource.name)
+            .map(|(at, name)| (&self.whole[..at], &self.whole[at + name.len()..]));
+        has_namespace
+            && kind.is_none_or(|kind| kind.as_str() == resource.kind)
+            && places.any(|(before, after)| is_used_as_name(before, after, resource))
     }
+}
+
+/// Whether the resource's name, between these two texts, names the resource. It may as well be that of its namespace,
+/// or that of an object of a related kind, as in `MysqlBackup shop/orders`.
+fn is_used_as_name(before: &str, after: &str, resource: &Id) -> bool {
+    let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '-';
+    let key = before.trim_end_matches(['"', '\\', '=', ':', ' ']).to_lowercase();
+    let word = before.trim_end_matches(&format!(" {}/", resource.namespace)).rsplit(' ').next().unwrap_or_default();
+    let is_other_kind =
+        word.len() > resource.kind.len() && word.starts_with(&resource.kind) && word.chars().all(char::is_alphanumeric);
+    !(before.ends_with(is_in_word)
+        || after.starts_with(is_in_word)
+        || after.starts_with('/')
+        || key.ends_with("namespace")
+        || is_other_kind)
 }
 
 /// The runs of characters that a name can have.
@@ -157,13 +179,22 @@ fn plain_message(line: &str, start: usize) -> String {
         .captures_iter(line)
         .map(|field| serde_json::from_str(&field[1]).unwrap_or_else(|_| field[1].replace("\\\"", "\"")))
         .collect();
-    if quoted.is_empty() { line[start..].trim().into() } else { quoted.join(": ") }
+    if quoted.is_empty() {
+        line[start..].trim_start_matches([']', ':', ' ', '\t']).trim_end().into()
+    } else {
+        quoted.join(": ")
+    }
 }
 
-/// Java prints an exception's class and message on a line of their own, above its stack.
-fn is_exception(line: &str) -> bool {
-    let class = line.trim_start_matches("Caused by: ").split(": ").next().unwrap_or_default();
-    !class.contains([' ', '\t']) && (class.ends_with("Exception") || class.ends_with("Error"))
+/// What a line below an error adds to it. Java and Python print an exception's class and message on a line of their
+/// own, and Python's client prints the server's answer below that.
+fn detail_in(line: &str) -> Option<String> {
+    if let Some((_, body)) = line.split_once("response body: ") {
+        return Some(serde_json::from_str::<Value>(body).ok()?["message"].plain());
+    }
+    let line = line.trim_start_matches("Caused by: ");
+    let (class, _) = line.split_once(": ")?;
+    (!class.contains([' ', '\t']) && (class.ends_with("Exception") || class.ends_with("Error"))).then(|| line.into())
 }
 
 #[cfg(test)]
@@ -211,6 +242,10 @@ mod tests {
                     "2026-01-02 03:04:05,678 \x1b[31mERROR\x1b[m Site(web/shop): failed\nio.k8s.ClientException: no\n\tat a.B(B.java:1)\nCaused by: a.IOException: cut",
                     "03:04 !Site(web/shop): failed: io.k8s.ClientException: no: a.IOException: cut",
                 ),
+                (
+                    "[2026-01-02 03:04:05,678] kopf [ERROR   ] [web/shop] failed\nHTTP response body: {\"message\": \"no\"}",
+                    "03:04 ![web/shop] failed: no",
+                ),
                 ("I0102 03:04:05.000000       1 run.go:7] no ERROR for web/shop", "no ERROR for web/shop"),
             ],
         );
@@ -225,6 +260,8 @@ mod tests {
                 ("level=error msg=\"no\" site=other/shop", ""),
                 (r#"{"level":"error","controllerKind":"Backup","namespace":"web","name":"shop"}"#, ""),
                 ("2026-01-02 03:04:05 ERROR Topic(web/shop): failed", ""),
+                ("E0102 03:04:05.000000       1 run.go:7] error syncing SiteBackup web/shop", ""),
+                (r#"{"level":"error","namespace":"shop","name":"web","error":"not in the namespace \"shop\""}"#, ""),
             ],
         );
     }

@@ -127,8 +127,10 @@ fn named_by(holder: &Object, store: &Store) -> BTreeSet<Id> {
                 continue;
             }
             // Most words are not names of objects, and one list of metadata shows that without a request for each word.
-            let mut candidates = store.metadata_of(kind, namespace, mention.name).into_iter().flatten();
-            ids.extend(candidates.find(|object| object.name() == mention.name).map(|object| object.id().clone()));
+            let id = Id::new(&kind.api_version, &kind.kind, namespace, mention.name);
+            if store.is_listed(kind, &id) {
+                ids.insert(id);
+            }
         }
     }
     ids
@@ -171,16 +173,21 @@ fn tied_by_label(holder: &Object, store: &Store, people: &People) -> Vec<Id> {
     if id.namespace.is_empty() {
         return ids;
     }
-    for kind in store.catalog.stored().filter(|kind| kind.namespaced && (is_named_kind(kind) || is_related(kind, id))) {
-        for object in store.metadata_of(kind, &id.namespace, "").into_iter().flatten() {
-            let is_peer = kind.is_custom() && kind.kind != id.kind;
+    let own_labels = holder.labels().entries().filter(|(key, _)| is_operators_key(key, id));
+    let named: BTreeSet<&str> = own_labels.map(|(_, value)| value.text()).collect();
+    for kind in store
+        .catalog
+        .stored()
+        .filter(|kind| kind.namespaced && kind.kind != id.kind && (is_named_kind(kind) || is_related(kind, id)))
+    {
+        for object in store.metadata_of(kind, &id.namespace, &id.name).into_iter().flatten() {
             let is_by_hand = object.managed_fields().iter().all(|entry| people.contains(&entry.manager));
-            if (names_by_label(&object, &id.name, id) && (is_peer || (is_by_hand && !kind.is_custom())))
-                || (is_peer && names_by_label(holder, object.name(), id))
-            {
+            if names_by_label(&object, &id.name, id) && (kind.is_custom() || is_by_hand) {
                 ids.push(object.id().clone());
             }
         }
+        let others = named.iter().map(|name| Id::new(&kind.api_version, &kind.kind, &id.namespace, name));
+        ids.extend(others.filter(|other| kind.is_custom() && store.is_listed(kind, other)));
     }
     ids
 }

@@ -358,7 +358,7 @@ fn a_viewer_is_told_once_what_could_not_be_searched(world: &World) {
     let about =
         json!({"apiVersion": "causes.example.com/v1", "kind": "Viewed", "namespace": world.namespace, "name": "shop"});
     let time = Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
-    let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "failed"}, "involvedObject": about, "type": "Warning", "count": 3, "lastTimestamp": time, "message": "no licence"});
+    let event = json!({"apiVersion": "v1", "kind": "Event", "metadata": {"name": "failed"}, "involvedObject": about, "type": "Warning", "reason": "ReconcileFailed", "count": 3, "lastTimestamp": time, "message": "no licence"});
     world.api.create("operator", &world.place(event));
     world.restrict("[{apiGroups: ['', apps, example.com, causes.example.com], resources: ['*'], verbs: [get, list]}]");
     assert_cause(show(world, "Viewed").exits(1), "reconcile-error", "an Event says: no licence");

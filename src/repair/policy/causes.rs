@@ -2,7 +2,7 @@
 //! stuck as it was, and may start something that the operator cannot finish.
 
 use super::evidence::{self, Culprit};
-use super::fix::{Fix, Gate, Repair, Risk};
+use super::fix::{Fix, Gate, Refusal, Repair, Risk};
 use crate::check::checked::Checked;
 use crate::check::finding::{Finding, Type};
 use crate::expected::trust::Trust;
@@ -10,6 +10,9 @@ use crate::expected::trust::Trust;
 /// A written profile says what must be so whatever the operator does. A person's edit is not the operator's doing.
 pub(super) fn heed(finding: &Finding, fix: Fix, checked: &Checked) -> Fix {
     let Some(cause) = checked.verdict.diagnosis.explaining(&finding.object) else { return fix };
+    if matches!(fix, Fix::Refused(Refusal::OperatorMustAct | Refusal::OperatorMustActOrBeNudged)) {
+        return Fix::Refused(Refusal::OperatorCannotAct(cause.kind));
+    }
     let Some(repair) = fix.repair().filter(|repair| writes_child(repair) && finding.object != *checked.resource.id())
     else {
         return fix;

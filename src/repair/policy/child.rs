@@ -45,6 +45,18 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
 }
 
 pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
+    let risk = || evidence::risk_of_edit(finding, child.drift_at(&difference.path)?, child, checked);
+    edit_at_risk(finding, difference, child, checked, risk)
+}
+
+/// `lack_of_evidence` looks at every other child, so it is asked only if nothing else has decided the matter.
+fn edit_at_risk(
+    finding: &Finding,
+    difference: &Difference,
+    child: &Compared,
+    checked: &Checked,
+    lack_of_evidence: impl FnOnce() -> Option<Risk>,
+) -> Fix {
     let expected = &child.expected;
     let path = &difference.path;
     // The target has all of the child's drift repaired, since one field's harm can depend on another field's value.
@@ -81,13 +93,16 @@ pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared,
         refusal = refusal.or_else(|| why_not_recreate(expected));
     }
 
+    if let Some(refusal) = refusal {
+        return Fix::Refused(refusal);
+    }
     let risk = members::is_removed_by(path, live, &target)
         .then_some(Risk::RemovesMembers)
         .or_else(|| rights::risk_of_edit(child.id(), &grounds, difference, &target))
         .or_else(|| rights::risk(expected, &grounds, checked.resource.id()))
-        .or_else(|| evidence::risk_of_edit(finding, drift?, child, checked))
+        .or_else(lack_of_evidence)
         .or(guess(trust));
-    Fix::new(repair, refusal, risk.map(|risk| Gate::new(child.id(), path, risk)))
+    Fix::new(repair, None, risk.map(|risk| Gate::new(child.id(), path, risk)))
 }
 
 /// No write may leave pods waiting for an object that is absent and that `fix` will not create. What a written profile
@@ -118,7 +133,7 @@ pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
     }
     let mut child = child.clone();
     child.fields.drift.push(drift.clone());
-    Some(edit(finding, &drift.difference, &child, checked))
+    Some(edit_at_risk(finding, &drift.difference, &child, checked, || Some(Risk::Guess)))
 }
 
 /// Decides on reverting a hand edit of a field that no source describes. Such a repair always needs `--only`.

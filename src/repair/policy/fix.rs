@@ -122,6 +122,8 @@ pub(crate) enum Refusal {
         "only the operator can act on a spec, so see whether it is running; if it is, --nudge asks it to look again"
     )]
     OperatorMustActOrBeNudged,
+    #[display("only the operator can act on a spec, so mend the cause, which is {_0}")]
+    OperatorCannotAct(CauseType),
 
     #[display("its template is right, so see why its new pods do not become ready")]
     RolloutMustBeUnblocked,

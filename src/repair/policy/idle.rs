@@ -80,7 +80,8 @@ fn sharing_inputs<'a>(
     checked: &'a Checked,
 ) -> impl Iterator<Item = &'a Compared> {
     checked.children.iter().filter(move |other| {
-        other.id() != child.id()
+        other.undescribed().is_none()
+            && other.id() != child.id()
             && other.live.is_some()
             && shares_input(&other.expected.inputs_at(&Path::default()), drift)
     })

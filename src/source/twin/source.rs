@@ -247,8 +247,9 @@ impl<'a> Match<'a> {
         let mut pairs = Pairs::default();
         let sample = self.twin.sample(&self.built_for, context.shapes, store, context.people);
         let is_preview = !self.changes.is_empty();
-        let others =
-            present.iter().copied().filter(|id| sample.children.iter().all(|child| child.id() != *id)).collect();
+        let built: HashSet<&Id> = sample.children.iter().map(SampleChild::id).collect();
+        let others = present.iter().copied().filter(|id| !built.contains(id)).collect();
+        let mut paired = HashSet::new();
         let pairing = Pairing { sample: &sample, resource, others, store, is_preview };
         let made_up = sample.children.iter().filter(|child| pairing.is_made_up(child)).map(SampleChild::id).collect();
         let model = Model {
@@ -276,16 +277,12 @@ impl<'a> Match<'a> {
             }
             for id in &ids {
                 let is_supplied = store.get(id).found().is_some_and(|live| self.is_supplied(&live, resource, context));
-                if !is_supplied && pairs.children.iter().all(|known| known.id != *id) {
+                if !is_supplied && paired.insert(id.clone()) {
                     pairs.children.push(model.expected(id, child));
                 }
             }
         }
-        for live in present
-            .iter()
-            .filter(|id| pairs.children.iter().all(|known| known.id != ***id))
-            .filter_map(|id| store.get(id).found())
-        {
+        for live in present.iter().filter(|id| !paired.contains(**id)).filter_map(|id| store.get(id).found()) {
             let is_history = names::is_versioned(&live)
                 && pairs.children.iter().any(|known| names::is_same_series(&known.id, live.id()));
             if self.follows_spec(&live)
