@@ -8,7 +8,9 @@ const STACK_SIZE: usize = 256 << 20;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let thread = std::thread::Builder::new().stack_size(STACK_SIZE).spawn(kubectl_drift::main);
+    let thread = std::thread::Builder::new()
+        .stack_size(STACK_SIZE)
+        .spawn(kubectl_drift::main);
     // Status 1 would say that drift was found.
     let failure = ExitCode::from(2);
     match thread {

@@ -15,11 +15,27 @@ fn instructions(plugin: &Plugin, arguments: &str) -> u64 {
     let inner = plugin.command(arguments);
     let mut command = Command::new("valgrind");
     command.args(["--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"]);
-    command.arg(inner.get_program()).args(inner.get_args()).current_dir(plugin.home.path());
-    command.env("HOME", plugin.home.path()).env_remove("XDG_CONFIG_HOME").env_remove("KUBECTL_DRIFT_CONFIG");
-    Run::of(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().expect("valgrind is installed")).exits(0);
+    command
+        .arg(inner.get_program())
+        .args(inner.get_args())
+        .current_dir(plugin.home.path());
+    command
+        .env("HOME", plugin.home.path())
+        .env_remove("XDG_CONFIG_HOME")
+        .env_remove("KUBECTL_DRIFT_CONFIG");
+    Run::of(
+        command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .expect("valgrind is installed"),
+    )
+    .exits(0);
     let counts = std::fs::read_to_string(plugin.home.path().join("counts")).unwrap();
-    counts.lines().find_map(|line| line.strip_prefix("summary: ")?.trim().parse().ok()).unwrap()
+    counts
+        .lines()
+        .find_map(|line| line.strip_prefix("summary: ")?.trim().parse().ok())
+        .unwrap()
 }
 
 /// Sorting adds a little, so a fifth more than the size is allowed.
@@ -35,7 +51,10 @@ fn assert_linear(least: usize, objects: impl Fn(usize) -> Vec<Value>, commands: 
     for (index, command) in commands.iter().enumerate() {
         let [four, ten] = [1, 2].map(|size| costs[size][index] as f64 / costs[0][index] as f64);
         println!("{command}: {four:.1} and {ten:.1} times the instructions");
-        assert!(four <= 4.8 && ten <= 12.0, "{command}: {four:.1} and {ten:.1} times the instructions");
+        assert!(
+            four <= 4.8 && ten <= 12.0,
+            "{command}: {four:.1} and {ten:.1} times the instructions"
+        );
     }
 }
 
@@ -45,7 +64,10 @@ fn list(items: Vec<Value>) -> Value {
 
 /// A name that no rule takes for a number or a hash.
 fn word(number: usize) -> String {
-    format!("{number:05}").bytes().map(|digit| char::from(b"aeioulmnrt"[usize::from(digit - b'0')])).collect::<String>()
+    format!("{number:05}")
+        .bytes()
+        .map(|digit| char::from(b"aeioulmnrt"[usize::from(digit - b'0')]))
+        .collect::<String>()
         + "a"
 }
 
@@ -54,7 +76,10 @@ fn object(api_version: &str, kind: &str, name: &str, rest: &str) -> Value {
     let writer =
         json!({"manager": "operator", "operation": "Update", "time": "2026-01-01T00:00:00Z", "fieldsV1": fields});
     let metadata = json!({"name": name, "namespace": "shop", "uid": format!("{kind}-{name}"), "generation": 1, "labels": {"app": name}, "managedFields": [writer]});
-    with(&json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), rest)
+    with(
+        &json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}),
+        rest,
+    )
 }
 
 fn workload(kind: &str, name: &str) -> Value {
@@ -71,7 +96,12 @@ fn workload(kind: &str, name: &str) -> Value {
 fn databases(count: usize) -> Vec<Value> {
     let claim = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}";
     let family = |name: String| {
-        let resource = object("example.com/v1", "Site", &name, "spec: {image: 'shop:1', storage: {size: 1Gi}}");
+        let resource = object(
+            "example.com/v1",
+            "Site",
+            &name,
+            "spec: {image: 'shop:1', storage: {size: 1Gi}}",
+        );
         let mut set = owned(&resource, &workload("StatefulSet", &name));
         set["spec"]["volumeClaimTemplates"] = json!([with(&yaml(claim), "metadata: {name: data}")]);
         let claims =
@@ -84,17 +114,34 @@ fn databases(count: usize) -> Vec<Value> {
 /// One resource, whose spec lists its tenants, with four children for each.
 fn tenants(count: usize) -> Vec<Value> {
     let mut site = object("example.com/v1", "Site", "shop", "spec: {image: 'shop:1'}");
-    site["spec"]["tenants"] =
-        (0..count).map(word).map(|name| json!({"name": name, "host": format!("{name}.example.com")})).collect();
+    site["spec"]["tenants"] = (0..count)
+        .map(word)
+        .map(|name| json!({"name": name, "host": format!("{name}.example.com")}))
+        .collect();
     let mut objects = Vec::new();
     for tenant in (0..count).map(word) {
         let name = format!("shop-{tenant}");
         objects.extend(
             [
                 workload("Deployment", &name),
-                object("v1", "Service", &name, &format!("spec: {{selector: {{app: {name}}}, ports: [{{port: 80}}]}}")),
-                object("v1", "ConfigMap", &name, &format!("data: {{host: {tenant}.example.com}}")),
-                object("v1", "Secret", &name, &format!("stringData: {{key: secret-of-{tenant}}}")),
+                object(
+                    "v1",
+                    "Service",
+                    &name,
+                    &format!("spec: {{selector: {{app: {name}}}, ports: [{{port: 80}}]}}"),
+                ),
+                object(
+                    "v1",
+                    "ConfigMap",
+                    &name,
+                    &format!("data: {{host: {tenant}.example.com}}"),
+                ),
+                object(
+                    "v1",
+                    "Secret",
+                    &name,
+                    &format!("stringData: {{key: secret-of-{tenant}}}"),
+                ),
             ]
             .map(|child| owned(&site, &child)),
         );
@@ -109,7 +156,11 @@ fn resources_with_claims_in_one_namespace() {
 
 #[test]
 fn one_resource_with_many_children() {
-    assert_linear(40, tenants, &["show", "show --since saved.json", "snapshot", "learn sites"]);
+    assert_linear(
+        40,
+        tenants,
+        &["show", "show --since saved.json", "snapshot", "learn sites"],
+    );
 }
 
 /// A resource whose spec has been changed, and one Deployment that mounts a ConfigMap with these lines.
@@ -127,15 +178,21 @@ fn edited_site(spec: Value, lines: String) -> Vec<Value> {
 #[test]
 fn a_spec_of_alert_rules() {
     let rule = |name: String| json!({"alert": name, "expr": "up == 0", "labels": {"team": name}, "annotations": {"summary": name}});
-    let objects =
-        |count| edited_site(json!({"rules": (0..count).map(word).map(rule).collect::<Value>()}), String::new());
+    let objects = |count| {
+        edited_site(
+            json!({"rules": (0..count).map(word).map(rule).collect::<Value>()}),
+            String::new(),
+        )
+    };
     assert_linear(300, objects, &["show"]);
 }
 
 #[test]
 fn a_spec_of_settings() {
     let objects = |count| {
-        let settings: Value = (0..count).map(|number| (format!("cache.{}", word(number)), number + 2)).collect();
+        let settings: Value = (0..count)
+            .map(|number| (format!("cache.{}", word(number)), number + 2))
+            .collect();
         edited_site(
             json!({"config": settings}),
             (0..count).map(|number| format!("cache.{}=1\n", word(number))).collect(),
@@ -165,7 +222,12 @@ fn one_resource_with_many_bare_pods() {
         let mut objects = edited_site(yaml("{image: 'shop:1', nodeSelector: {disk: fast}}"), String::new());
         let site = objects[2].clone();
         let pod = |number| {
-            object("v1", "Pod", &format!("shop-{number}"), "spec: {containers: [{name: main, image: 'shop:1'}]}")
+            object(
+                "v1",
+                "Pod",
+                &format!("shop-{number}"),
+                "spec: {containers: [{name: main, image: 'shop:1'}]}",
+            )
         };
         objects.extend((0..count).map(|number| owned(&site, &pod(number))));
         objects
@@ -182,12 +244,18 @@ fn many_resources_with_twins() {
 fn a_large_file_takes_under_six_times_its_size() {
     let plugin = plugin();
     let objects = list(databases(10_000));
-    let texts = [("saved.json", objects.to_string()), ("saved.yaml", serde_saphyr::to_string(&objects).unwrap())];
+    let texts = [
+        ("saved.json", objects.to_string()),
+        ("saved.yaml", serde_saphyr::to_string(&objects).unwrap()),
+    ];
     for (file, text) in texts {
         plugin.write(file, &text);
         let (status, peak) = peak_memory(spawn_measured(&plugin.command(&format!("show --from {file}"))));
         let times = peak as f64 / text.len() as f64;
         println!("{file}: {} MiB, and {times:.1} times that in memory", text.len() >> 20);
-        assert!(status == Some(0) && times < 6.0, "{file}: {status:?}, {times:.1} times its size");
+        assert!(
+            status == Some(0) && times < 6.0,
+            "{file}: {status:?}, {times:.1} times its size"
+        );
     }
 }

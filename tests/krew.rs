@@ -18,19 +18,41 @@ fn the_archive_installs_and_works_through_kubectl() {
     let examples = root.join("docs/examples");
     let plane =
         ControlPlane::start(&[yaml(&std::fs::read_to_string(examples.join("site-crd.yaml")).unwrap())]).unwrap();
-    let path =
-        format!("{}/.krew/bin:{}:{}", home.path().display(), plane.binaries.display(), std::env::var("PATH").unwrap());
+    let path = format!(
+        "{}/.krew/bin:{}:{}",
+        home.path().display(),
+        plane.binaries.display(),
+        std::env::var("PATH").unwrap()
+    );
     let run = |program: &str, arguments: &[&str]| {
         let mut command = Command::new(program);
-        command.args(arguments).current_dir(&examples).env_clear().env("HOME", home.path()).env("PATH", &path);
-        command.env("KUBECONFIG", plane.kubeconfig_path()).env("KREW_NO_UPGRADE_CHECK", "1");
-        Run::of(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap())
+        command
+            .args(arguments)
+            .current_dir(&examples)
+            .env_clear()
+            .env("HOME", home.path())
+            .env("PATH", &path);
+        command
+            .env("KUBECONFIG", plane.kubeconfig_path())
+            .env("KREW_NO_UPGRADE_CHECK", "1");
+        Run::of(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
     };
     let kubectl = |arguments: &str| run("kubectl", &arguments.split(' ').collect::<Vec<_>>());
 
     let manifest = root.join("target/krew/drift.yaml");
     let platforms = yaml(&std::fs::read_to_string(&manifest).unwrap())["spec"]["platforms"].take();
-    let arch = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
+    let arch = if cfg!(target_arch = "aarch64") {
+        "arm64"
+    } else {
+        "amd64"
+    };
     let own = harness::items(&platforms)
         .iter()
         .find(|platform| text(&platform["uri"]).ends_with(&format!("_linux_{arch}.tar.gz")))
@@ -46,12 +68,20 @@ fn the_archive_installs_and_works_through_kubectl() {
         ],
     )
     .exits(0);
-    assert!(home.path().join(format!(".krew/store/drift/v{}/LICENSE", env!("CARGO_PKG_VERSION"))).is_file());
+    assert!(
+        home.path()
+            .join(format!(".krew/store/drift/v{}/LICENSE", env!("CARGO_PKG_VERSION")))
+            .is_file()
+    );
 
     kubectl("apply -f site.yaml").exits(0);
-    kubectl("drift show --profile site-profile.yaml").exits(1).says("Deployment shop missing");
+    kubectl("drift show --profile site-profile.yaml")
+        .exits(1)
+        .says("Deployment shop missing");
     kubectl("drift fix --profile site-profile.yaml --yes --wait 0s").exits(0);
-    kubectl("drift show --profile site-profile.yaml").exits(0).says("in sync");
+    kubectl("drift show --profile site-profile.yaml")
+        .exits(0)
+        .says("in sync");
 }
 
 #[test]
@@ -61,15 +91,33 @@ fn a_published_index_lets_krew_upgrade() {
     let krew = std::env::var("DRIFT_TEST_KREW").expect("DRIFT_TEST_KREW must name krew");
     let run = |program: &str, arguments: &str| {
         let mut command = Command::new(program);
-        command.args(arguments.split(' ')).current_dir(home.path()).env_clear().env("HOME", home.path());
-        command.env("PATH", std::env::var("PATH").unwrap()).env("KREW_NO_UPGRADE_CHECK", "1");
-        Run::of(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).exits(0)
+        command
+            .args(arguments.split(' '))
+            .current_dir(home.path())
+            .env_clear()
+            .env("HOME", home.path());
+        command
+            .env("PATH", std::env::var("PATH").unwrap())
+            .env("KREW_NO_UPGRADE_CHECK", "1");
+        Run::of(
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::piped())
+                .stderr(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        )
+        .exits(0)
     };
     let archives = root.join("target/krew");
     let manifest = std::fs::read_to_string(archives.join("drift.yaml")).unwrap();
     let folder = format!("file://{}", archives.display());
     let downloads = Server::start(None, move |request| {
-        Some(Reply { status: 200, headers: Vec::new(), body: std::fs::read(archives.join(&request.path[1..])).ok()? })
+        Some(Reply {
+            status: 200,
+            headers: Vec::new(),
+            body: std::fs::read(archives.join(&request.path[1..])).ok()?,
+        })
     });
     let version = env!("CARGO_PKG_VERSION");
     let index = home.path().join("index.git").display().to_string();
@@ -78,7 +126,10 @@ fn a_published_index_lets_krew_upgrade() {
             .replace(&folder, &downloads.url)
             .replace(&format!("version: v{version}"), &format!("version: v{as_version}"));
         std::fs::write(home.path().join("drift.yaml"), text).unwrap();
-        run(root.join("krew/publish").to_str().unwrap(), &format!("{index} drift.yaml"))
+        run(
+            root.join("krew/publish").to_str().unwrap(),
+            &format!("{index} drift.yaml"),
+        )
     };
 
     run("git", "init --quiet --bare index.git");
@@ -88,5 +139,9 @@ fn a_published_index_lets_krew_upgrade() {
     publish(version).says("Published");
     publish(version).says("already");
     run(&krew, "upgrade").says("Upgraded plugin: ours/drift");
-    assert!(home.path().join(format!(".krew/store/drift/v{version}/kubectl-drift")).is_file());
+    assert!(
+        home.path()
+            .join(format!(".krew/store/drift/v{version}/kubectl-drift"))
+            .is_file()
+    );
 }

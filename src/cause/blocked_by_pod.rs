@@ -41,7 +41,11 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
         .filter(|object| workload::rollout(object).is_some() && progress::of(object) != Progress::Finished);
     let mut causes = Vec::new();
     // The pods that the operator makes or replaces itself.
-    let mut own_pods: Vec<Object> = workloads.iter().filter(|object| object.id().is(&["Pod"])).cloned().collect();
+    let mut own_pods: Vec<Object> = workloads
+        .iter()
+        .filter(|object| object.id().is(&["Pod"]))
+        .cloned()
+        .collect();
     for object in unfinished.filter(|object| progress::old_pods(object) > 0) {
         let pods = inquiry.pods_of(object);
         if let Some((pod, why)) = progress::blocking_pod(object, &pods) {
@@ -50,22 +54,38 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
                 pod: pod.name().into(),
                 why: why.into(),
             };
-            causes.push(Cause::new(CauseType::BlockedByPod, Some(pod.id()), message, Unblock::RestartPod));
+            causes.push(Cause::new(
+                CauseType::BlockedByPod,
+                Some(pod.id()),
+                message,
+                Unblock::RestartPod,
+            ));
         } else if !progress::replaces_own_pods(object) {
             own_pods.extend(pods);
         }
     }
     let is_waiting = inquiry.subject.has_drift
-        || matches!(health::of(inquiry.resource), Some(Health::Progressing | Health::Waiting));
+        || matches!(
+            health::of(inquiry.resource),
+            Some(Health::Progressing | Health::Waiting)
+        );
     if is_waiting {
         own_pods.extend(
-            workloads.iter().filter(|object| object.id().is_custom()).flat_map(|object| inquiry.pods_of(object)),
+            workloads
+                .iter()
+                .filter(|object| object.id().is_custom())
+                .flat_map(|object| inquiry.pods_of(object)),
         );
     }
     if is_waiting
-        && let Some((pod, why)) = own_pods.iter().find_map(|pod| Some((pod, progress::explain_obstacle(pod)?)))
+        && let Some((pod, why)) = own_pods
+            .iter()
+            .find_map(|pod| Some((pod, progress::explain_obstacle(pod)?)))
     {
-        let message = Blocked::Operator { pod: pod.name().into(), why: inquiry.quote(&why) };
+        let message = Blocked::Operator {
+            pod: pod.name().into(),
+            why: inquiry.quote(&why),
+        };
         causes.push(Cause::new(
             CauseType::BlockedByPod,
             Some(pod.id()),

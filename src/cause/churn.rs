@@ -22,7 +22,9 @@ pub(super) fn is_churning(object: &Object, resource: &Object, now: Option<Timest
     if workload::rollout(object).is_none() || object.generation() < resource.generation().saturating_add(CHURN) {
         return false;
     }
-    let Some((last, created)) = last_write(object).zip(object.created()) else { return false };
+    let Some((last, created)) = last_write(object).zip(object.created()) else {
+        return false;
+    };
     let is_scaled = object.managed_fields().iter().any(|entry| entry.subresource == "scale");
     let is_frequent = object.generation().saturating_mul(INTERVAL) > last.as_second() - created.as_second();
     let is_recent = now.is_none_or(|now| now.as_second() - last.as_second() < RECENTLY);
@@ -33,7 +35,9 @@ pub(super) fn is_churning(object: &Object, resource: &Object, now: Option<Timest
 /// between the two newest revisions and the third count the flips.
 pub(super) fn flips_of(inquiry: &Inquiry, object: &Object) -> Option<i64> {
     if !is_churning(object, inquiry.resource, Some(inquiry.now))
-        || object["spec"]["revisionHistoryLimit"].as_i64().is_some_and(|limit| limit < 2)
+        || object["spec"]["revisionHistoryLimit"]
+            .as_i64()
+            .is_some_and(|limit| limit < 2)
     {
         return None;
     }

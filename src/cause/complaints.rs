@@ -51,7 +51,11 @@ pub(super) fn current<'a>(inquiry: &'a Inquiry) -> Vec<Complaint<'a>> {
         let is_failure = health::of_phase(event["reason"].text()) == Some(Health::Failing) && !inquiry.is_settled();
         let is_refusal = refusals::refusal(text).is_some() || refusals::forbidden(text).is_some();
         if (is_failure || is_refusal) && !refusals::is_conflict(text) && is_current(inquiry, last, interval) {
-            found.push(Complaint { text, witness: Witness::Event, is_repeated: count > 1 });
+            found.push(Complaint {
+                text,
+                witness: Witness::Event,
+                is_repeated: count > 1,
+            });
         }
     }
     let failing = conditions::current(inquiry.resource)
@@ -68,18 +72,37 @@ pub(super) fn current<'a>(inquiry: &'a Inquiry) -> Vec<Complaint<'a>> {
 /// The errors of the last attempt that failed.
 fn in_log<'a>(inquiry: &Inquiry, lines: &[&'a Line]) -> Vec<Complaint<'a>> {
     let edit = spec_edits::last_edit(inquiry.resource);
-    let errors = lines.iter().copied().filter(|line| line.is_error && !refusals::is_conflict(&line.message));
+    let errors = lines
+        .iter()
+        .copied()
+        .filter(|line| line.is_error && !refusals::is_conflict(&line.message));
     let errors: Vec<&Line> = errors.filter(|line| line.time.is_none() || line.time >= edit).collect();
     let [.., last] = errors[..] else { return Vec::new() };
-    let mut intervals = errors.iter().rev().map(|before| seconds_between(before.time, last.time));
-    let interval = intervals.find(|interval| *interval > 1).filter(|_| errors.len() > 2).unwrap_or(0);
-    let has_moved_on = lines.last().is_some_and(|newest| seconds_between(last.time, newest.time) > ONE_ATTEMPT);
+    let mut intervals = errors
+        .iter()
+        .rev()
+        .map(|before| seconds_between(before.time, last.time));
+    let interval = intervals
+        .find(|interval| *interval > 1)
+        .filter(|_| errors.len() > 2)
+        .unwrap_or(0);
+    let has_moved_on = lines
+        .last()
+        .is_some_and(|newest| seconds_between(last.time, newest.time) > ONE_ATTEMPT);
     if has_moved_on || !is_current(inquiry, last.time, interval) {
         return Vec::new();
     }
-    let attempt = errors.iter().rev().take(3).filter(|line| seconds_between(line.time, last.time) <= ONE_ATTEMPT);
+    let attempt = errors
+        .iter()
+        .rev()
+        .take(3)
+        .filter(|line| seconds_between(line.time, last.time) <= ONE_ATTEMPT);
     attempt
-        .map(|line| Complaint { text: &line.message, witness: Witness::Log, is_repeated: errors.len() > 1 })
+        .map(|line| Complaint {
+            text: &line.message,
+            witness: Witness::Log,
+            is_repeated: errors.len() > 1,
+        })
         .collect()
 }
 

@@ -88,14 +88,22 @@ pub(crate) fn diagnose(subject: &Subject, search: Search, store: &Store) -> Diag
     }
     let operators = search.memory.operators(resource.id(), store);
     let warnings = search.memory.warnings(resource.namespace(), store);
-    let installs = operators.installs.iter().filter(|install| operators.may_serve(install, resource.id()));
-    let logs: Vec<_> = installs.map(|install| (install, search.memory.logs(install, store))).collect();
+    let installs = operators
+        .installs
+        .iter()
+        .filter(|install| operators.may_serve(install, resource.id()));
+    let logs: Vec<_> = installs
+        .map(|install| (install, search.memory.logs(install, store)))
+        .collect();
     let inquiry = Inquiry {
         subject,
         resource,
         store,
         operators: &operators,
-        serving: logs.iter().map(|(install, logs)| (*install, logs.as_deref().unwrap_or_default())).collect(),
+        serving: logs
+            .iter()
+            .map(|(install, logs)| (*install, logs.as_deref().unwrap_or_default()))
+            .collect(),
         lacks_log: logs.iter().any(|(_, logs)| logs.is_err()),
         warnings: warnings.as_ref().as_ref().ok(),
         has_symptom,
@@ -121,21 +129,39 @@ fn conclude(inquiry: &Inquiry) -> Diagnosis {
     let complaints = complaints::current(inquiry);
     let mut causes: Vec<Cause> = CAUSES.iter().flat_map(|find| find(inquiry, &complaints)).collect();
     // An operator that is down or forbidden has not touched the resource for that reason.
-    if causes.iter().any(|cause| matches!(cause.kind, CauseType::OperatorDown | CauseType::OperatorForbidden)) {
+    if causes
+        .iter()
+        .any(|cause| matches!(cause.kind, CauseType::OperatorDown | CauseType::OperatorForbidden))
+    {
         causes.retain(|cause| cause.kind != CauseType::NotServed);
     }
     if causes.is_empty() {
         causes.extend(reconcile_error::find(inquiry, &complaints));
     }
-    let running =
-        inquiry.serving.iter().map(|(install, _)| *install).min_by_key(|install| !operator_down::is_running(install));
-    let only = inquiry.operators.installs.first().filter(|_| inquiry.operators.installs.len() == 1);
+    let running = inquiry
+        .serving
+        .iter()
+        .map(|(install, _)| *install)
+        .min_by_key(|install| !operator_down::is_running(install));
+    let only = inquiry
+        .operators
+        .installs
+        .first()
+        .filter(|_| inquiry.operators.installs.len() == 1);
     let operator = running.or(only).map(|install| install.id().clone());
     let is_worth_telling = !causes.is_empty() || (inquiry.has_symptom && operator.is_some());
     Diagnosis {
         operator,
-        timeline: if is_worth_telling { timeline::of(inquiry) } else { Vec::new() },
-        remark: if causes.is_empty() { remark(inquiry).map(Into::into) } else { None },
+        timeline: if is_worth_telling {
+            timeline::of(inquiry)
+        } else {
+            Vec::new()
+        },
+        remark: if causes.is_empty() {
+            remark(inquiry).map(Into::into)
+        } else {
+            None
+        },
         causes,
         unread: Vec::new(),
     }
@@ -163,11 +189,23 @@ fn remark(inquiry: &Inquiry) -> Option<OperatorRemark> {
     }
     if !operators.undecided.is_empty() {
         return Some(OperatorRemark::Undecided(
-            operators.undecided.iter().map(Id::to_string).collect::<Vec<_>>().join(" and "),
+            operators
+                .undecided
+                .iter()
+                .map(Id::to_string)
+                .collect::<Vec<_>>()
+                .join(" and "),
         ));
     }
-    let has_seen_roles = operators.rights.as_ref().is_some_and(|rights| !rights.grants().is_empty());
-    let could_see_it = if inquiry.store.is_from_files() { has_seen_roles } else { operators.unread.is_empty() };
+    let has_seen_roles = operators
+        .rights
+        .as_ref()
+        .is_some_and(|rights| !rights.grants().is_empty());
+    let could_see_it = if inquiry.store.is_from_files() {
+        has_seen_roles
+    } else {
+        operators.unread.is_empty()
+    };
     let has_searched = could_see_it && operators.installs.is_empty();
     match operators.accounts.first() {
         Some(account) if has_searched => Some(OperatorRemark::NoWorkload(account.clone())),
@@ -179,8 +217,11 @@ fn remark(inquiry: &Inquiry) -> Option<OperatorRemark> {
 fn is_untouched(subject: &Subject, memory: &Memory, store: &Store) -> bool {
     let resource = subject.resource;
     let id = resource.id();
-    let may_have_status =
-        store.is_from_files() || store.catalog.find(&id.api_version, &id.kind).is_some_and(|kind| kind.has_status);
+    let may_have_status = store.is_from_files()
+        || store
+            .catalog
+            .find(&id.api_version, &id.kind)
+            .is_some_and(|kind| kind.has_status);
     let has_trace = !resource["status"].is_all_blank()
         || !resource.finalizers().is_empty()
         || subject.children.iter().any(|child| store.peek(child).is_some());
@@ -198,7 +239,10 @@ fn is_untouched(subject: &Subject, memory: &Memory, store: &Store) -> bool {
 
 /// Files stop the clock, so their present is the last write that they record.
 fn latest_time(subject: &Subject, operators: &Operators) -> Timestamp {
-    let of_operators = operators.installs.iter().flat_map(|install| install.leases.iter().chain(&install.pods));
+    let of_operators = operators
+        .installs
+        .iter()
+        .flat_map(|install| install.leases.iter().chain(&install.pods));
     let objects = of_operators.chain(subject.workloads).chain([subject.resource]);
     objects.flat_map(times_in).max().unwrap_or_default()
 }

@@ -63,7 +63,12 @@ impl Cause {
         message: impl Into<Reason>,
         next_step: impl Into<Reason>,
     ) -> Self {
-        Self { kind, message: message.into(), object: object.cloned(), next_step: next_step.into() }
+        Self {
+            kind,
+            message: message.into(),
+            object: object.cloned(),
+            next_step: next_step.into(),
+        }
     }
 }
 

@@ -56,7 +56,13 @@ impl Inquiry<'_> {
 
     /// Text from the cluster, masked and on one line.
     pub(super) fn quote(&self, text: &str) -> String {
-        let flat = self.subject.masker.message(text).split_whitespace().collect::<Vec<_>>().join(" ");
+        let flat = self
+            .subject
+            .masker
+            .message(text)
+            .split_whitespace()
+            .collect::<Vec<_>>()
+            .join(" ");
         // An error says what was being done at its start, and what went wrong at its end.
         if flat.len() <= MAX_QUOTE {
             return flat;
@@ -68,9 +74,15 @@ impl Inquiry<'_> {
 
     /// The warnings about an object, oldest first, without those about an earlier object of its name.
     pub(super) fn warnings_about(&self, object: &Object) -> Vec<&Object> {
-        let all = self.warnings.and_then(|warnings| warnings.get(&(object.id().kind.clone(), object.name().into())));
+        let all = self
+            .warnings
+            .and_then(|warnings| warnings.get(&(object.id().kind.clone(), object.name().into())));
         let mut own: Vec<&Object> = all.into_iter().flatten().collect();
-        own.retain(|event| event["involvedObject"]["uid"].as_str().is_none_or(|uid| uid == object.uid()));
+        own.retain(|event| {
+            event["involvedObject"]["uid"]
+                .as_str()
+                .is_none_or(|uid| uid == object.uid())
+        });
         own.sort_by_key(|event| time_of_event(event));
         own
     }
@@ -98,17 +110,31 @@ impl Inquiry<'_> {
 }
 
 pub(super) fn time_of_event(event: &Object) -> Option<Timestamp> {
-    [&event["series"]["lastObservedTime"], &event["lastTimestamp"], &event["eventTime"]]
-        .iter()
-        .find_map(|time| time.time())
-        .or(event.created())
+    [
+        &event["series"]["lastObservedTime"],
+        &event["lastTimestamp"],
+        &event["eventTime"],
+    ]
+    .iter()
+    .find_map(|time| time.time())
+    .or(event.created())
 }
 
 /// When anyone last wrote the object, apart from its status.
 pub(super) fn last_write(object: &Object) -> Option<Timestamp> {
-    object.managed_fields().iter().filter(|entry| !entry.is_on_status()).filter_map(|entry| entry.time).max()
+    object
+        .managed_fields()
+        .iter()
+        .filter(|entry| !entry.is_on_status())
+        .filter_map(|entry| entry.time)
+        .max()
 }
 
 pub(super) fn last_status_write(object: &Object) -> Option<Timestamp> {
-    object.managed_fields().iter().filter(|entry| entry.is_on_status()).filter_map(|entry| entry.time).max()
+    object
+        .managed_fields()
+        .iter()
+        .filter(|entry| entry.is_on_status())
+        .filter_map(|entry| entry.time)
+        .max()
 }

@@ -59,7 +59,13 @@ impl<T> Answers<T> {
         let value = Arc::new(work(&fork));
         let needs = fork.take_needs();
         store.renew_needs(&needs);
-        known.insert(key, Answer { value: value.clone(), needs });
+        known.insert(
+            key,
+            Answer {
+                value: value.clone(),
+                needs,
+            },
+        );
         value
     }
 }
@@ -67,23 +73,37 @@ impl<T> Answers<T> {
 impl Memory {
     pub(super) fn operators(&self, resource: &Id, store: &Store) -> Arc<Operators> {
         self.operators
-            .get(format!("{}.{}", resource.kind, resource.group()), store, |store| Operators::read(resource, store))
+            .get(format!("{}.{}", resource.kind, resource.group()), store, |store| {
+                Operators::read(resource, store)
+            })
     }
 
     pub(super) fn logs(&self, install: &Install, store: &Store) -> Arc<Result<Vec<Log>, Unread>> {
         // Until the pods have been read there is nothing to remember.
-        self.logs.get(format!("{} {}", install.id(), install.pods.len()), store, |store| install.read_logs(store))
+        self.logs
+            .get(format!("{} {}", install.id(), install.pods.len()), store, |store| {
+                install.read_logs(store)
+            })
     }
 
     /// The sample is of the whole cluster, since an operator may ignore a whole namespace.
     pub(super) fn statuses(&self, resource: &Id, store: &Store) -> Arc<Statuses> {
-        self.statuses.get(format!("{} {}", resource.kind, resource.api_version), store, |store| {
-            let ids =
-                store.select_ids(&resource.api_version, &resource.kind, "", &Selector::default()).unwrap_or_default();
-            let sample = ids.iter().step_by(ids.len().div_ceil(SAMPLE).max(1)).filter_map(|id| store.get(id).found());
-            let (blank, written): (Vec<Object>, Vec<Object>) = sample.partition(|other| other["status"].is_all_blank());
-            Statuses { written: written.len(), blank: blank.len() }
-        })
+        self.statuses
+            .get(format!("{} {}", resource.kind, resource.api_version), store, |store| {
+                let ids = store
+                    .select_ids(&resource.api_version, &resource.kind, "", &Selector::default())
+                    .unwrap_or_default();
+                let sample = ids
+                    .iter()
+                    .step_by(ids.len().div_ceil(SAMPLE).max(1))
+                    .filter_map(|id| store.get(id).found());
+                let (blank, written): (Vec<Object>, Vec<Object>) =
+                    sample.partition(|other| other["status"].is_all_blank());
+                Statuses {
+                    written: written.len(),
+                    blank: blank.len(),
+                }
+            })
     }
 
     /// The Events of a cluster-scoped object are in the namespace `default`.
@@ -93,7 +113,10 @@ impl Memory {
             let mut warnings = Warnings::new();
             for event in store.select_where("Event", namespace, "type", "Warning")? {
                 let about = &event["involvedObject"];
-                warnings.entry((about["kind"].plain(), about["name"].plain())).or_default().push(event);
+                warnings
+                    .entry((about["kind"].plain(), about["name"].plain()))
+                    .or_default()
+                    .push(event);
             }
             Ok(warnings)
         })

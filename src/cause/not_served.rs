@@ -16,7 +16,12 @@ const GRACE: i64 = 60;
 #[derive(Debug, Display)]
 enum NotServed {
     #[display("The operator does not watch namespace {namespace}: {operator} has {setting} set to {watched}")]
-    NotWatched { namespace: String, operator: Id, setting: String, watched: String },
+    NotWatched {
+        namespace: String,
+        operator: Id,
+        setting: String,
+        watched: String,
+    },
     #[display("The operator does not serve namespace {_0}: the role of {_1} is not bound there")]
     NoRights(String, Id),
     #[display("The operator has never touched this resource: {_0} is running, and has written no status and no child")]
@@ -65,12 +70,21 @@ fn out_of_reach(inquiry: &Inquiry) -> Option<Cause> {
         },
         None => NotServed::NoRights(namespace, operator),
     };
-    Some(Cause::new(CauseType::NotServed, Some(install.id()), message, MakeItSeen::WatchNamespace))
+    Some(Cause::new(
+        CauseType::NotServed,
+        Some(install.id()),
+        message,
+        MakeItSeen::WatchNamespace,
+    ))
 }
 
 fn has_no_trace(inquiry: &Inquiry) -> bool {
     inquiry.resource["status"].is_all_blank()
-        && inquiry.subject.children.iter().all(|child| inquiry.store.peek(child).is_none())
+        && inquiry
+            .subject
+            .children
+            .iter()
+            .all(|child| inquiry.store.peek(child).is_none())
 }
 
 fn never_touched(inquiry: &Inquiry) -> Option<Cause> {
@@ -78,6 +92,12 @@ fn never_touched(inquiry: &Inquiry) -> Option<Cause> {
     let is_old = inquiry.seconds_since(inquiry.resource.created()?) > GRACE;
     let is_in_log = logs.iter().any(|log| !log.about(inquiry.resource.id()).is_empty());
     let message = NotServed::NeverTouched(install.id().clone());
-    (inquiry.is_untouched && is_old && !is_in_log)
-        .then(|| Cause::new(CauseType::NotServed, Some(install.id()), message, MakeItSeen::CheckSelection))
+    (inquiry.is_untouched && is_old && !is_in_log).then(|| {
+        Cause::new(
+            CauseType::NotServed,
+            Some(install.id()),
+            message,
+            MakeItSeen::CheckSelection,
+        )
+    })
 }

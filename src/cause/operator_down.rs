@@ -30,7 +30,11 @@ enum Why {
     #[display("was OOMKilled at {limit}, and has been restarted {}", count(*restarts, "time"))]
     OutOfMemory { limit: String, restarts: usize },
     #[display("exits with status {status}, and has been restarted {}{last_error}", count(*restarts, "time"))]
-    Crashes { status: i64, restarts: usize, last_error: String },
+    Crashes {
+        status: i64,
+        restarts: usize,
+        last_error: String,
+    },
     #[display("has a pod that cannot start ({_0})")]
     CannotStart(String),
     #[display("cannot make its pod ({_0})")]
@@ -105,11 +109,17 @@ fn cause(install: &Install, why: Why) -> Cause {
         .filter_map(renewal)
         .max()
         .filter(|_| !is_running(install) || matches!(why, Why::LeaseLapsed(_)));
-    let since = renewed.map(|time| format!("; nothing has been reconciled since {}", clock(time))).unwrap_or_default();
+    let since = renewed
+        .map(|time| format!("; nothing has been reconciled since {}", clock(time)))
+        .unwrap_or_default();
     Cause::new(
         CauseType::OperatorDown,
         Some(install.id()),
-        OperatorIsDown { operator: install.id().clone(), why, since },
+        OperatorIsDown {
+            operator: install.id().clone(),
+            why,
+            since,
+        },
         next,
     )
 }
@@ -119,7 +129,11 @@ fn why_down(inquiry: &Inquiry, install: &Install, logs: &[Log]) -> Option<Why> {
     if object["spec"]["replicas"] == 0 {
         return Some(Why::ScaledToZero);
     }
-    let crashes: Vec<Why> = install.pods.iter().filter_map(|pod| crash_of(inquiry, install, pod, logs)).collect();
+    let crashes: Vec<Why> = install
+        .pods
+        .iter()
+        .filter_map(|pod| crash_of(inquiry, install, pod, logs))
+        .collect();
     if is_running(install) && crashes.len() < install.pods.len().max(1) {
         return lapsed_lease(inquiry, install).map(|lease| Why::LeaseLapsed(lease.name().into()));
     }
@@ -129,7 +143,12 @@ fn why_down(inquiry: &Inquiry, install: &Install, logs: &[Log]) -> Option<Why> {
         Some(Why::CannotStart(inquiry.quote(&obstacle)))
     } else if let Some(condition) = progress::obstacle(object).filter(|_| install.pods.is_empty()) {
         Some(Why::NoPod(inquiry.quote(condition["message"].text())))
-    } else if install.pods.iter().filter_map(Object::created).any(|created| inquiry.seconds_since(created) < START_UP) {
+    } else if install
+        .pods
+        .iter()
+        .filter_map(Object::created)
+        .any(|created| inquiry.seconds_since(created) < START_UP)
+    {
         None
     } else {
         // A workload with no status at all, as in a manifest, shows nothing.
@@ -139,10 +158,19 @@ fn why_down(inquiry: &Inquiry, install: &Install, logs: &[Log]) -> Option<Why> {
 
 fn crash_of(inquiry: &Inquiry, install: &Install, pod: &Object, logs: &[Log]) -> Option<Why> {
     let name = &install.container()["name"];
-    let status = pod["status"]["containerStatuses"].items().iter().find(|status| status["name"] == *name)?;
-    let end: &Value = status["state"].get("terminated").or(status["lastState"].get("terminated"))?;
-    let is_recent = end["finishedAt"].time().is_some_and(|time| inquiry.seconds_since(time) < RECENTLY);
-    let is_short_run = end["startedAt"].time().is_some_and(|time| inquiry.seconds_since(time) < 2 * RECENTLY);
+    let status = pod["status"]["containerStatuses"]
+        .items()
+        .iter()
+        .find(|status| status["name"] == *name)?;
+    let end: &Value = status["state"]
+        .get("terminated")
+        .or(status["lastState"].get("terminated"))?;
+    let is_recent = end["finishedAt"]
+        .time()
+        .is_some_and(|time| inquiry.seconds_since(time) < RECENTLY);
+    let is_short_run = end["startedAt"]
+        .time()
+        .is_some_and(|time| inquiry.seconds_since(time) < 2 * RECENTLY);
     let is_stopped =
         status["state"]["waiting"]["reason"] == "CrashLoopBackOff" || status["state"]["terminated"].is_object();
     if !(is_stopped || (is_recent && is_short_run && status["restartCount"].int() >= RESTARTS)) {
@@ -150,17 +178,27 @@ fn crash_of(inquiry: &Inquiry, install: &Install, pod: &Object, logs: &[Log]) ->
     }
     let restarts = usize::try_from(status["restartCount"].int()).unwrap_or_default();
     if end["reason"] == "OOMKilled" {
-        let limit = install.container()["resources"]["limits"]["memory"].as_str().unwrap_or("the node's limit");
-        return Some(Why::OutOfMemory { limit: limit.into(), restarts });
+        let limit = install.container()["resources"]["limits"]["memory"]
+            .as_str()
+            .unwrap_or("the node's limit");
+        return Some(Why::OutOfMemory {
+            limit: limit.into(),
+            restarts,
+        });
     }
     let mut lines = logs
         .iter()
         .filter(|log| log.name.pod == pod.name() && (log.name.is_previous || logs.len() == 1))
         .flat_map(|log| &log.lines);
     let error = lines.rfind(|line| line.is_error);
-    let last_error =
-        error.map(|line| format!("; its last error was: {}", inquiry.quote(&line.message))).unwrap_or_default();
-    Some(Why::Crashes { status: end["exitCode"].int(), restarts, last_error })
+    let last_error = error
+        .map(|line| format!("; its last error was: {}", inquiry.quote(&line.message)))
+        .unwrap_or_default();
+    Some(Why::Crashes {
+        status: end["exitCode"].int(),
+        restarts,
+        last_error,
+    })
 }
 
 fn renewal(lease: &Object) -> Option<Timestamp> {
@@ -170,8 +208,13 @@ fn renewal(lease: &Object) -> Option<Timestamp> {
 /// Only a Lease of a present pod counts, since an earlier release may have left one behind. A dump is taken over
 /// minutes, so its Leases always look old.
 fn lapsed_lease<'a>(inquiry: &Inquiry, install: &'a Install) -> Option<&'a Object> {
-    let held = install.leases.iter().filter(|lease| install.pods.iter().any(|pod| is_held_by(lease, pod)));
+    let held = install
+        .leases
+        .iter()
+        .filter(|lease| install.pods.iter().any(|pod| is_held_by(lease, pod)));
     let newest = held.max_by_key(|lease| renewal(lease))?;
-    let allowed = newest["spec"]["leaseDurationSeconds"].as_i64()?.saturating_mul(LEASE_DURATIONS);
+    let allowed = newest["spec"]["leaseDurationSeconds"]
+        .as_i64()?
+        .saturating_mul(LEASE_DURATIONS);
     (!inquiry.store.is_from_files() && inquiry.seconds_since(renewal(newest)?) > allowed).then_some(newest)
 }

@@ -32,8 +32,10 @@ struct AddRule(String, Id);
 impl Explanation for AddRule {}
 
 pub(super) fn find(inquiry: &Inquiry, complaints: &[Complaint]) -> Vec<Cause> {
-    let mut texts: Vec<(&str, Witness)> =
-        complaints.iter().map(|complaint| (complaint.text, complaint.witness)).collect();
+    let mut texts: Vec<(&str, Witness)> = complaints
+        .iter()
+        .map(|complaint| (complaint.text, complaint.witness))
+        .collect();
     // A cache that may not be filled, or a Lease that may not be taken, holds every resource up and names none.
     if inquiry.lags() || (inquiry.subject.has_drift && !inquiry.is_settled()) {
         for log in inquiry.serving.iter().flat_map(|(_, logs)| *logs) {
@@ -45,7 +47,11 @@ pub(super) fn find(inquiry: &Inquiry, complaints: &[Complaint]) -> Vec<Cause> {
             texts.extend(of_caches.map(|line| (line.message.as_str(), Witness::Log)));
         }
     }
-    Vec::from_iter(texts.into_iter().find_map(|(text, witness)| cause(inquiry, text, witness)))
+    Vec::from_iter(
+        texts
+            .into_iter()
+            .find_map(|(text, witness)| cause(inquiry, text, witness)),
+    )
 }
 
 /// `None` if the text has no refusal of this operator, or if the right has been granted since.
@@ -67,17 +73,52 @@ fn cause(inquiry: &Inquiry, text: &str, witness: Witness) -> Option<Cause> {
         ));
     }
     // An Event is only a record, and nothing waits for it.
-    let Forbidden { user, verb, resource, group, namespace } =
-        refusals::forbidden(text).filter(|refusal| refusal.resource != "events")?;
+    let Forbidden {
+        user,
+        verb,
+        resource,
+        group,
+        namespace,
+    } = refusals::forbidden(text).filter(|refusal| refusal.resource != "events")?;
     let account = Account::of_user(user)?;
-    let install = inquiry.operators.installs.iter().find(|install| install.account == account)?;
-    if inquiry.operators.rights.as_ref()?.may_allow(&account, &Access { verb, group, resource, namespace }) {
+    let install = inquiry
+        .operators
+        .installs
+        .iter()
+        .find(|install| install.account == account)?;
+    if inquiry.operators.rights.as_ref()?.may_allow(
+        &account,
+        &Access {
+            verb,
+            group,
+            resource,
+            namespace,
+        },
+    ) {
         return None;
     }
-    let kind = if group.is_empty() { resource.into() } else { format!("{resource}.{group}") };
-    let place = if namespace.is_empty() { "across the cluster".into() } else { format!("in namespace {namespace}") };
+    let kind = if group.is_empty() {
+        resource.into()
+    } else {
+        format!("{resource}.{group}")
+    };
+    let place = if namespace.is_empty() {
+        "across the cluster".into()
+    } else {
+        format!("in namespace {namespace}")
+    };
     let request = inquiry.quote(&format!("{verb} {kind} {place}"));
     let next = AddRule(request.clone(), install.role.clone());
-    let message = OperatorIsForbidden { account, request, witness, quote: inquiry.quote(text) };
-    Some(Cause::new(CauseType::OperatorForbidden, Some(install.id()), message, next))
+    let message = OperatorIsForbidden {
+        account,
+        request,
+        witness,
+        quote: inquiry.quote(text),
+    };
+    Some(Cause::new(
+        CauseType::OperatorForbidden,
+        Some(install.id()),
+        message,
+        next,
+    ))
 }

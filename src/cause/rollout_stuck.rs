@@ -33,7 +33,12 @@ impl Explanation for SeeWhatPodsNeed {}
 
 pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
     let mut causes = Vec::new();
-    for object in inquiry.subject.workloads.iter().filter(|object| workload::rollout(object).is_some()) {
+    for object in inquiry
+        .subject
+        .workloads
+        .iter()
+        .filter(|object| workload::rollout(object).is_some())
+    {
         if progress::of(object) == Progress::Finished || inquiry.subject.with_wrong_template.contains(&object.id()) {
             continue;
         }
@@ -58,9 +63,15 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
 
 /// The reason, and the object that tells more.
 fn why_stuck<'a>(inquiry: &Inquiry, object: &'a Object, pods: &'a [Object]) -> Option<(Why, &'a Object)> {
-    let newest = pods.iter().filter(|pod| progress::obstacle_of_pod(pod).is_some()).max_by_key(|pod| pod.created());
+    let newest = pods
+        .iter()
+        .filter(|pod| progress::obstacle_of_pod(pod).is_some())
+        .max_by_key(|pod| pod.created());
     if let Some(pod) = newest {
-        return Some((Why::Pod(pod.name().into(), inquiry.quote(&progress::explain_obstacle(pod)?)), pod));
+        return Some((
+            Why::Pod(pod.name().into(), inquiry.quote(&progress::explain_obstacle(pod)?)),
+            pod,
+        ));
     }
     let refusal = object
         .conditions()
@@ -68,8 +79,13 @@ fn why_stuck<'a>(inquiry: &Inquiry, object: &'a Object, pods: &'a [Object]) -> O
         .find(|condition| condition["type"] == "ReplicaFailure" && condition["status"] == "True");
     // A StatefulSet or a DaemonSet has no condition for a pod that the server refuses.
     let lacks_pods = (pods.len() as i64) < workload::replicas(object);
-    let event =
-        inquiry.warnings_about(object).into_iter().rfind(|event| lacks_pods && event["reason"] == "FailedCreate");
+    let event = inquiry
+        .warnings_about(object)
+        .into_iter()
+        .rfind(|event| lacks_pods && event["reason"] == "FailedCreate");
     let said = refusal.or(event.map(Object::json)).or(progress::obstacle(object))?;
-    Some((Why::Controller(inquiry.quote(said["message"].as_str().unwrap_or(said["reason"].text()))), object))
+    Some((
+        Why::Controller(inquiry.quote(said["message"].as_str().unwrap_or(said["reason"].text()))),
+        object,
+    ))
 }

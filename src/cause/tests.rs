@@ -12,7 +12,12 @@ const CRASHING: &str = "[{name: app, state: {waiting: {reason: CrashLoopBackOff}
 fn diagnosed(world: &World) -> String {
     let diagnosis = world.assess().checked.verdict.diagnosis;
     let causes = diagnosis.causes.iter().map(|cause| cause.kind.to_string());
-    let all = diagnosis.operator.map(|id| id.name).into_iter().chain(causes).chain(diagnosis.remark.iter().map(name));
+    let all = diagnosis
+        .operator
+        .map(|id| id.name)
+        .into_iter()
+        .chain(causes)
+        .chain(diagnosis.remark.iter().map(name));
     all.collect::<Vec<_>>().join(" ")
 }
 
@@ -21,11 +26,18 @@ fn with_operator(world: World) -> World {
 }
 
 fn beside(world: World, name: &str, image: &str) -> World {
-    world.object("installer", &DEPLOYMENT.replacen("shop", name, 1).replace("shop:1.0", image)).set("status", READY)
+    world
+        .object(
+            "installer",
+            &DEPLOYMENT.replacen("shop", name, 1).replace("shop:1.0", image),
+        )
+        .set("status", READY)
 }
 
 fn drifted() -> World {
-    World::new().child(DEPLOYMENT).write_resource(PERSON, "spec.image", "shop:2.0")
+    World::new()
+        .child(DEPLOYMENT)
+        .write_resource(PERSON, "spec.image", "shop:2.0")
 }
 
 fn warned(world: World, fields: &str) -> World {
@@ -41,18 +53,31 @@ fn the_operator_is_told_from_what_shares_its_rights() {
         diagnosed,
         [
             (with_operator(World::new()), "operator"),
-            (beside(with_operator(World::new()), "operator-webhook", "hook:1"), "operator"),
-            (beside(with_operator(World::new()), "site-controller", "sites:1"), "site-controller"),
+            (
+                beside(with_operator(World::new()), "operator-webhook", "hook:1"),
+                "operator",
+            ),
+            (
+                beside(with_operator(World::new()), "site-controller", "sites:1"),
+                "site-controller",
+            ),
             (beside(with_operator(drifted()), "runner", "runner:1"), "Undecided"),
             (drifted().resource("status.observedGeneration", "1"), "NotFound"),
             (drifted().resource("status.observedGeneration", "1").in_files(), ""),
             (with_operator(drifted()), "operator IsRunning"),
             (with_operator(drifted()).deleted(), "NoWorkload"),
             (
-                beside(with_operator(drifted()).set("status", "{observedGeneration: 1}"), "operator-b", "shop:1.0"),
+                beside(
+                    with_operator(drifted()).set("status", "{observedGeneration: 1}"),
+                    "operator-b",
+                    "shop:1.0",
+                ),
                 "operator-b PartlyDown",
             ),
-            (with_operator(drifted().resource("status.observedGeneration", "3")), "operator HasSeenSpec"),
+            (
+                with_operator(drifted().resource("status.observedGeneration", "3")),
+                "operator HasSeenSpec",
+            ),
         ],
     );
 }
@@ -79,7 +104,10 @@ fn a_resource_is_not_served_only_if_its_kind_shows_that_it_should_be() {
         diagnosed,
         [
             (with_operator(with_status()), "operator not-served"),
-            (with_operator(with_status().child(SERVICE).child(DEPLOYMENT)), "operator"),
+            (
+                with_operator(with_status().child(SERVICE).child(DEPLOYMENT)),
+                "operator",
+            ),
             (
                 with_operator(
                     World::new().schema("Site", "{properties: {status: {properties: {phase: {type: string}}}}}"),
@@ -103,8 +131,17 @@ fn a_warning_counts_only_while_it_lasts() {
             (warned(drifted(), lately).set("count", "1"), ""),
             (warned(drifted(), lately).set("reason", "Deprecated"), ""),
             (warned(drifted().resource("status.observedGeneration", "3"), lately), ""),
-            (warned(drifted(), "count: 1, message: 'admission webhook \"a\" denied the request'"), "write-refused"),
-            (warned(drifted(), lately).write_resource(PERSON, "spec.image", "shop:3.0"), ""),
+            (
+                warned(
+                    drifted(),
+                    "count: 1, message: 'admission webhook \"a\" denied the request'",
+                ),
+                "write-refused",
+            ),
+            (
+                warned(drifted(), lately).write_resource(PERSON, "spec.image", "shop:3.0"),
+                "",
+            ),
             (warned(World::new().child(DEPLOYMENT), lately), ""),
             (warned(drifted(), lately).set("type", "Normal"), ""),
             (warned(drifted(), lately).set("involvedObject.uid", "earlier"), ""),
@@ -139,10 +176,23 @@ fn a_cause_gates_what_the_operator_left_and_not_what_a_person_did() {
         fixes,
         [
             (down(drifted()), "InPlace if named: HasCause"),
-            (down(World::new().resource("status.observedGeneration", "1")).set("status", "{}"), "OperatorCannotAct"),
+            (
+                down(World::new().resource("status.observedGeneration", "1")).set("status", "{}"),
+                "OperatorCannotAct",
+            ),
             (down(World::with(SERVICE).deleted()), "Create"),
-            (down(World::with(SERVICE).profile("learnedFrom", "[shop]").deleted()), "Create if named: HasCause"),
-            (down(World::with(DEPLOYMENT).profile("learnedFrom", "[shop]").write(PERSON, IMAGE, "shop:9")), "InPlace"),
+            (
+                down(World::with(SERVICE).profile("learnedFrom", "[shop]").deleted()),
+                "Create if named: HasCause",
+            ),
+            (
+                down(
+                    World::with(DEPLOYMENT)
+                        .profile("learnedFrom", "[shop]")
+                        .write(PERSON, IMAGE, "shop:9"),
+                ),
+                "InPlace",
+            ),
         ],
     );
 }

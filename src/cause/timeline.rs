@@ -27,8 +27,10 @@ pub(super) fn of(inquiry: &Inquiry) -> Vec<Moment> {
     let resource = inquiry.resource;
     let mut moments = Vec::new();
     for object in inquiry.subject.workloads.iter().chain([resource]) {
-        for event in
-            inquiry.warnings_about(object).into_iter().filter(|event| !refusals::is_conflict(event["message"].text()))
+        for event in inquiry
+            .warnings_about(object)
+            .into_iter()
+            .filter(|event| !refusals::is_conflict(event["message"].text()))
         {
             let said = inquiry.quote(&format!("{}: {}", event["reason"].text(), event["message"].text()));
             let what = Happened::Warning(object.id().within(resource.namespace()), said).into();
@@ -52,14 +54,26 @@ fn spec_write(resource: &Object) -> Option<Moment> {
     // Within one second, an edit comes after the write that made the spec.
     let has_made_spec = |entry: &Entry| entry.fields.at(&spec, resource).is_some_and(|fields| fields.member);
     let entry = writers.min_by_key(|entry| (entry.time, has_made_spec(entry) == edit.is_some()))?;
-    Some(Moment { time: entry.time?, what: Happened::SpecWritten(entry.manager.clone()).into() })
+    Some(Moment {
+        time: entry.time?,
+        what: Happened::SpecWritten(entry.manager.clone()).into(),
+    })
 }
 
 fn operators_write(inquiry: &Inquiry) -> Option<Moment> {
     let resource = inquiry.resource;
     let children = inquiry.subject.children.iter().filter_map(|id| inquiry.store.peek(id));
-    let writes = children
-        .filter_map(|child| Some((Operator::last_write(&child, resource)?, child.id().within(resource.namespace()))));
-    let (time, what) = writes.chain(last_status_write(resource).map(|time| (time, "the status".into()))).max()?;
-    Some(Moment { time, what: Happened::OperatorWrote(what).into() })
+    let writes = children.filter_map(|child| {
+        Some((
+            Operator::last_write(&child, resource)?,
+            child.id().within(resource.namespace()),
+        ))
+    });
+    let (time, what) = writes
+        .chain(last_status_write(resource).map(|time| (time, "the status".into())))
+        .max()?;
+    Some(Moment {
+        time,
+        what: Happened::OperatorWrote(what).into(),
+    })
 }

@@ -30,7 +30,12 @@ struct WatchIt(String);
 impl Explanation for WatchIt {}
 
 pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
-    inquiry.subject.workloads.iter().filter_map(|object| cause(inquiry, object)).collect()
+    inquiry
+        .subject
+        .workloads
+        .iter()
+        .filter_map(|object| cause(inquiry, object))
+        .collect()
 }
 
 fn cause(inquiry: &Inquiry, object: &Object) -> Option<Cause> {
@@ -44,8 +49,22 @@ fn cause(inquiry: &Inquiry, object: &Object) -> Option<Cause> {
     if !is_loop || flips_of(inquiry, object).is_some() {
         return None;
     }
-    let writer = object.managed_fields().iter().find(|entry| entry.time == Some(last) && !entry.is_on_status())?;
+    let writer = object
+        .managed_fields()
+        .iter()
+        .find(|entry| entry.time == Some(last) && !entry.is_on_status())?;
     let child = object.id().within(inquiry.resource.namespace());
-    let message = IsRewritten { child, writes, edits, manager: writer.manager.clone(), last };
-    Some(Cause::new(CauseType::UpdateLoop, Some(object.id()), message, WatchIt(object.id().for_kubectl())))
+    let message = IsRewritten {
+        child,
+        writes,
+        edits,
+        manager: writer.manager.clone(),
+        last,
+    };
+    Some(Cause::new(
+        CauseType::UpdateLoop,
+        Some(object.id()),
+        message,
+        WatchIt(object.id().for_kubectl()),
+    ))
 }

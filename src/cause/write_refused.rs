@@ -39,7 +39,9 @@ enum LetItWrite {
 impl Explanation for LetItWrite {}
 
 pub(super) fn find(inquiry: &Inquiry, complaints: &[Complaint]) -> Vec<Cause> {
-    let mut lasting = complaints.iter().filter(|complaint| complaint.is_repeated || inquiry.has_symptom);
+    let mut lasting = complaints
+        .iter()
+        .filter(|complaint| complaint.is_repeated || inquiry.has_symptom);
     let Some((complaint, refusal)) =
         lasting.find_map(|complaint| Some((complaint, refusals::refusal(complaint.text)?)))
     else {
@@ -53,17 +55,40 @@ pub(super) fn find(inquiry: &Inquiry, complaints: &[Complaint]) -> Vec<Cause> {
         Refusal::Invalid => LetItWrite::CorrectSpec,
     };
     let object = refused_object(inquiry, complaint.text);
-    let target =
-        object.as_ref().map(|id| format!(" of {}", id.within(inquiry.resource.namespace()))).unwrap_or_default();
-    let message = WriteIsRefused { target, witness: complaint.witness, quote: inquiry.quote(complaint.text) };
+    let target = object
+        .as_ref()
+        .map(|id| format!(" of {}", id.within(inquiry.resource.namespace())))
+        .unwrap_or_default();
+    let message = WriteIsRefused {
+        target,
+        witness: complaint.witness,
+        quote: inquiry.quote(complaint.text),
+    };
     vec![Cause::new(CauseType::WriteRefused, object.as_ref(), message, next)]
 }
 
 /// The object may not exist, if it is its creation that is refused.
 fn refused_object(inquiry: &Inquiry, text: &str) -> Option<Id> {
     let (word, name) = refusals::subject(text)?;
-    let kind = inquiry.store.catalog.kinds.iter().find(|kind| kind.kind == word || kind.plural == word)?;
-    let known = inquiry.subject.children.iter().find(|child| child.kind == kind.kind && child.name == name);
-    let namespace = if kind.namespaced { inquiry.resource.namespace() } else { "" };
-    Some(known.cloned().unwrap_or_else(|| Id::new(&kind.api_version, &kind.kind, namespace, &inquiry.quote(name))))
+    let kind = inquiry
+        .store
+        .catalog
+        .kinds
+        .iter()
+        .find(|kind| kind.kind == word || kind.plural == word)?;
+    let known = inquiry
+        .subject
+        .children
+        .iter()
+        .find(|child| child.kind == kind.kind && child.name == name);
+    let namespace = if kind.namespaced {
+        inquiry.resource.namespace()
+    } else {
+        ""
+    };
+    Some(
+        known
+            .cloned()
+            .unwrap_or_else(|| Id::new(&kind.api_version, &kind.kind, namespace, &inquiry.quote(name))),
+    )
 }

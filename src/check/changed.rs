@@ -28,7 +28,12 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         output.report(scene, child.live_json(), finding, remedy);
     }
     for (drift, doubt) in &child.fields.suspected {
-        output.suspect(scene, child.live_json(), finding(scene, child, drift, &with_defaults), doubt.clone());
+        output.suspect(
+            scene,
+            child.live_json(),
+            finding(scene, child, drift, &with_defaults),
+            doubt.clone(),
+        );
     }
 }
 
@@ -72,15 +77,28 @@ mod tests {
     fn values_are_shown_as_a_repair_would_leave_them_and_masked() {
         let values = |world: &World| {
             let finding = world.assess().decisions.remove(0).finding;
-            format!("{} to {}", serde_json::json!(finding.live), serde_json::json!(finding.desired))
+            format!(
+                "{} to {}",
+                serde_json::json!(finding.live),
+                serde_json::json!(finding.desired)
+            )
         };
         table(
             values,
             [
                 (World::with(DEPLOYMENT).write(PERSON, "spec.replicas", "5"), "5 to 2"),
-                (World::with(DEPLOYMENT).write(PERSON, "spec.revisionHistoryLimit", "3"), "3 to 10"),
-                (World::with(SECRET).write(PERSON, "data.key", "eA=="), r#""***" to "***""#),
-                (World::with(CONFIG_MAP).tie("data.mode", "password", "sesame"), r#""***" to "***""#),
+                (
+                    World::with(DEPLOYMENT).write(PERSON, "spec.revisionHistoryLimit", "3"),
+                    "3 to 10",
+                ),
+                (
+                    World::with(SECRET).write(PERSON, "data.key", "eA=="),
+                    r#""***" to "***""#,
+                ),
+                (
+                    World::with(CONFIG_MAP).tie("data.mode", "password", "sesame"),
+                    r#""***" to "***""#,
+                ),
             ],
         );
     }

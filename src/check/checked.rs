@@ -44,13 +44,21 @@ impl Checked {
 
     /// The resource, its children, and whatever else a report of it names.
     pub(crate) fn family(&self) -> impl Iterator<Item = &Id> {
-        let suspected = self.verdict.suspicions.iter().map(|suspicion| &suspicion.finding.object);
+        let suspected = self
+            .verdict
+            .suspicions
+            .iter()
+            .map(|suspicion| &suspicion.finding.object);
         self.child_ids.iter().chain(suspected).chain([&self.verdict.id])
     }
 
     /// The live objects that may hold a pod's spec.
     pub(crate) fn pod_holders(&self) -> Vec<Object> {
-        self.children.iter().filter_map(|child| child.live.clone()).chain(self.workloads.iter().cloned()).collect()
+        self.children
+            .iter()
+            .filter_map(|child| child.live.clone())
+            .chain(self.workloads.iter().cloned())
+            .collect()
     }
 
     /// Why the resource as a whole is left alone.

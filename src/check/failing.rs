@@ -14,7 +14,11 @@ use crate::object::{Explanation, Json, Path, Reason};
 enum Trouble {
     /// `details` has the condition's reason and message, each after a colon.
     #[display("condition {kind} is {status}{details}")]
-    FailingCondition { kind: String, status: String, details: String },
+    FailingCondition {
+        kind: String,
+        status: String,
+        details: String,
+    },
     #[display("{_0} is {_1}")]
     Phase(Path, String),
 }
@@ -26,8 +30,9 @@ pub(crate) fn conditions(scene: &Scene) -> Vec<Reason> {
     for condition in conditions::current(scene.resource) {
         let is_warning = condition["type"].text().ends_with("Warning") && condition["status"] == "True";
         if is_warning || health::of_condition(condition) > Some(Health::Healthy) {
-            let parts =
-                [condition["reason"].text(), condition["message"].text()].into_iter().filter(|part| !part.is_empty());
+            let parts = [condition["reason"].text(), condition["message"].text()]
+                .into_iter()
+                .filter(|part| !part.is_empty());
             let details = parts.map(|part| format!(": {}", scene.masker.message(part))).collect();
             notes.push(
                 Trouble::FailingCondition {

@@ -21,12 +21,19 @@ enum NameTaken {
 impl Explanation for NameTaken {}
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    let Standing::Foreign(owner) = &child.standing else { return };
+    let Standing::Foreign(owner) = &child.standing else {
+        return;
+    };
     let cause = match owner.clone() {
         ForeignOwner::EarlierResource { kind, name } => NameTaken::ByEarlierResource { kind, name },
         ForeignOwner::OtherOwner { kind, name } => NameTaken::ByOtherOwner { kind, name },
     };
-    output.report(scene, child.live_json(), Finding::new(Type::Foreign, child.id(), cause), Remedy::FreeName);
+    output.report(
+        scene,
+        child.live_json(),
+        Finding::new(Type::Foreign, child.id(), cause),
+        Remedy::FreeName,
+    );
 }
 
 #[cfg(test)]
@@ -42,7 +49,10 @@ mod tests {
             findings,
             [
                 (other_uid.clone(), "Foreign: ByEarlierResource"),
-                (other_uid.clone().set("metadata.ownerReferences[0].kind", "Widget"), "Foreign: ByOtherOwner"),
+                (
+                    other_uid.clone().set("metadata.ownerReferences[0].kind", "Widget"),
+                    "Foreign: ByOtherOwner",
+                ),
                 (other_uid.set("metadata.ownerReferences[0].controller", "false"), ""),
             ],
         );

@@ -29,7 +29,10 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let content = child.comparable(live);
     let mut findings = Vec::new();
     // `kubectl debug` adds an ephemeral container, which changes nothing that lasts.
-    for entry in by_people.into_iter().filter(|entry| entry.subresource != "ephemeralcontainers") {
+    for entry in by_people
+        .into_iter()
+        .filter(|entry| entry.subresource != "ephemeralcontainers")
+    {
         for path in edited_paths(child, entry, &taken, &content) {
             findings.push(Finding {
                 live: scene.show_in(child, &path, path.get(&content)),
@@ -37,7 +40,11 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 
                 severity: severity::of_addition(scene, child, &path),
                 path,
-                ..Finding::new(Type::Edited, child.id(), Cause::WrittenByHand(HandWrite::new(entry, context.now)))
+                ..Finding::new(
+                    Type::Edited,
+                    child.id(),
+                    Cause::WrittenByHand(HandWrite::new(entry, context.now)),
+                )
             });
         }
         taken.merge(&entry.fields);
@@ -56,7 +63,11 @@ fn split_entries<'a>(scene: &Scene, child: &Compared, live: &'a Object) -> (Vec<
     // An operator that runs kubectl has a manager for each verb that it uses. The same managers appear on the
     // resource's status.
     if operators.iter().any(|manager| people.contains(manager)) {
-        let on_status = scene.resource.managed_fields().iter().filter(|entry| entry.is_on_status());
+        let on_status = scene
+            .resource
+            .managed_fields()
+            .iter()
+            .filter(|entry| entry.is_on_status());
         operators.extend(on_status.map(|entry| &entry.manager));
     }
     live.managed_fields().iter().partition(|entry| {
@@ -68,7 +79,10 @@ fn split_entries<'a>(scene: &Scene, child: &Compared, live: &'a Object) -> (Vec<
 fn edited_paths(child: &Compared, entry: &Entry, taken: &FieldSet, content: &Value) -> Vec<Path> {
     let mut paths = entry.fields.sole_paths(taken, child.live_json());
     paths.retain(|path| {
-        !is_stamp(path.last_field()) && path.get(content).is_some_and(|value| !value.is_object() || !value.is_blank())
+        !is_stamp(path.last_field())
+            && path
+                .get(content)
+                .is_some_and(|value| !value.is_object() || !value.is_blank())
     });
     // The server gives an editor the defaults that its edit brought along, such as a new port's `protocol: TCP`.
     if !paths.iter().all(|path| is_server_default(child, path, content)) {
@@ -81,7 +95,9 @@ fn is_server_default(child: &Compared, path: &Path, content: &Value) -> bool {
     let parent = path.parent();
     let field = path.last_field();
     field != "replicas"
-        && parent.get(content).is_some_and(|value| normal::is_default(child.shape.at(&parent), value, field))
+        && parent
+            .get(content)
+            .is_some_and(|value| normal::is_default(child.shape.at(&parent), value, field))
 }
 
 #[cfg(test)]
@@ -99,8 +115,16 @@ mod tests {
                 (deployment(), ""),
                 (deployment().write(PERSON, IMAGE, "shop:2.0"), "Edited: WrittenByHand"),
                 (deployment().write(CONTROLLER, IMAGE, "shop:2.0"), ""),
-                (deployment().write(PERSON, IMAGE, "shop:2.0").write(OPERATOR, IMAGE, "shop:1.0"), ""),
-                (deployment().write(PERSON, "metadata.annotations['kubernetes.io/change-cause']", "x"), ""),
+                (
+                    deployment()
+                        .write(PERSON, IMAGE, "shop:2.0")
+                        .write(OPERATOR, IMAGE, "shop:1.0"),
+                    "",
+                ),
+                (
+                    deployment().write(PERSON, "metadata.annotations['kubernetes.io/change-cause']", "x"),
+                    "",
+                ),
             ],
         );
     }

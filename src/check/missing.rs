@@ -70,7 +70,10 @@ fn doubt(scene: &Scene, child: &Compared) -> Option<Reason> {
 }
 
 fn is_described_with(trust: Trust, id: &Id, scene: &Scene) -> bool {
-    scene.children.iter().any(|known| known.id() == id && known.expected.trust.constants == trust)
+    scene
+        .children
+        .iter()
+        .any(|known| known.id() == id && known.expected.trust.constants == trust)
 }
 
 #[cfg(test)]
@@ -89,15 +92,25 @@ mod tests {
                 (World::with(SERVICE).deleted().ignore("Service:"), "Rule"),
                 (World::with(SERVICE).forbid_reading("Service"), ""),
                 (
-                    World::new().child(&WIDGET.replace("Widget", "Restore")).saved().deleted(),
+                    World::new()
+                        .child(&WIDGET.replace("Widget", "Restore"))
+                        .saved()
+                        .deleted(),
                     "Missing? MayHaveFinished",
                 ),
                 (
-                    World::with(POD).deleted().profile("learnedFrom", "[shop]").key("selector", "{app: shop}"),
+                    World::with(POD)
+                        .deleted()
+                        .profile("learnedFrom", "[shop]")
+                        .key("selector", "{app: shop}"),
                     "Missing? NothingHasLabels",
                 ),
                 (
-                    World::new().child(POD).saved().deleted().resource("status.phase", "Upgrading"),
+                    World::new()
+                        .child(POD)
+                        .saved()
+                        .deleted()
+                        .resource("status.phase", "Upgrading"),
                     "Missing? OperatorAtWork",
                 ),
             ],

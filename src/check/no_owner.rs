@@ -17,7 +17,9 @@ struct NoOwnerReference(String);
 impl Explanation for NoOwnerReference {}
 
 pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
-    let (Standing::Present, Some(live)) = (&child.standing, &child.live) else { return };
+    let (Standing::Present, Some(live)) = (&child.standing, &child.live) else {
+        return;
+    };
     let namespace = scene.resource.namespace();
     let should_have_one = child.expected.trust.constants == Trust::Declared
         && child.expected.habits.owner != OwnerLink::None
@@ -38,7 +40,11 @@ mod tests {
         let unowned = World::with(SERVICE).set("metadata.ownerReferences", "~");
         table(
             notes,
-            [(World::with(SERVICE), ""), (unowned.clone(), "NoOwnerReference"), (unowned.key("owner", "none"), "")],
+            [
+                (World::with(SERVICE), ""),
+                (unowned.clone(), "NoOwnerReference"),
+                (unowned.key("owner", "none"), ""),
+            ],
         );
     }
 }

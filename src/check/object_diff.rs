@@ -14,13 +14,23 @@ use crate::schema::normal;
 
 /// The diff of a child, or `None` if no repair would change the child.
 pub(crate) fn of(scene: &Scene, child: &Compared, findings: &[Detected]) -> Option<ObjectDiff> {
-    let findings: Vec<&Detected> = findings.iter().filter(|detected| detected.finding.object == *child.id()).collect();
-    if !findings.iter().any(|detected| matches!(detected.remedy, Remedy::Create | Remedy::EditChild(_))) {
+    let findings: Vec<&Detected> = findings
+        .iter()
+        .filter(|detected| detected.finding.object == *child.id())
+        .collect();
+    if !findings
+        .iter()
+        .any(|detected| matches!(detected.remedy, Remedy::Create | Remedy::EditChild(_)))
+    {
         return None;
     }
     let live = child.live.as_deref().map(|live| show(scene, child, &findings, live));
     let target = show(scene, child, &findings, &child.target());
-    Some(ObjectDiff { id: child.id().clone(), live, target })
+    Some(ObjectDiff {
+        id: child.id().clone(),
+        live,
+        target,
+    })
 }
 
 fn show(scene: &Scene, child: &Compared, findings: &[&Detected], object: &Value) -> Shown {
@@ -37,5 +47,10 @@ fn show(scene: &Scene, child: &Compared, findings: &[&Detected], object: &Value)
 }
 
 fn is_wholly_masked(finding: &Finding) -> bool {
-    finding.is_redacted() && finding.live.iter().chain(&finding.desired).all(|shown| shown.value() == MASK)
+    finding.is_redacted()
+        && finding
+            .live
+            .iter()
+            .chain(&finding.desired)
+            .all(|shown| shown.value() == MASK)
 }

@@ -12,11 +12,18 @@ use crate::schema::workload;
 
 /// `seen` has the findings and the suspicions. A resource that is held is meant to be left alone, so it has no cause.
 pub(super) fn diagnosis(scene: &Scene, children: &[Id], seen: &[&Finding]) -> Diagnosis {
-    let Some(search) = scene.subject.context.causes.filter(|_| scene.is_judged()) else { return Diagnosis::default() };
-    let bare_pods = scene.expectations.workloads.iter().filter(|object| object.id().is(&["Pod"]));
+    let Some(search) = scene.subject.context.causes.filter(|_| scene.is_judged()) else {
+        return Diagnosis::default();
+    };
+    let bare_pods = scene
+        .expectations
+        .workloads
+        .iter()
+        .filter(|object| object.id().is(&["Pod"]));
     let workloads: Vec<Object> = scene.workloads.iter().chain(bare_pods).cloned().collect();
-    let in_templates =
-        seen.iter().filter(|finding| finding.path.is_under("spec.template") && finding.kind != Type::StalePods);
+    let in_templates = seen
+        .iter()
+        .filter(|finding| finding.path.is_under("spec.template") && finding.kind != Type::StalePods);
     let subject = Subject {
         resource: scene.resource,
         children,
@@ -35,10 +42,18 @@ pub(super) fn child_states(scene: &Scene, children: &[Id]) -> HashMap<Id, ChildS
     if !context.shows_children {
         return HashMap::new();
     }
-    let ids = children.iter().chain(scene.expectations.nested.iter().map(|(_, child)| child));
+    let ids = children
+        .iter()
+        .chain(scene.expectations.nested.iter().map(|(_, child)| child));
     let states = ids.filter_map(|id| scene.store.peek(id)).map(|child| {
         let age = child.created().map(|created| time::since(created, context.now));
-        (child.id().clone(), ChildState { ready: readiness(&child), age })
+        (
+            child.id().clone(),
+            ChildState {
+                ready: readiness(&child),
+                age,
+            },
+        )
     });
     states.collect()
 }

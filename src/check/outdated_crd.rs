@@ -42,7 +42,10 @@ pub(crate) fn check_resource(scene: &Scene, output: &mut Output) {
 
 /// Reports a field of the resource itself that the CRD would drop or refuse.
 pub(crate) fn report(scene: &Scene, path: Path, cause: Reason, output: &mut Output) {
-    let finding = Finding { path, ..Finding::new(Type::Schema, scene.resource.id(), cause) };
+    let finding = Finding {
+        path,
+        ..Finding::new(Type::Schema, scene.resource.id(), cause)
+    };
     output.report(scene, scene.resource, finding, Remedy::UpdateCrd);
 }
 
@@ -60,8 +63,14 @@ mod tests {
             findings,
             [
                 (World::with(WIDGET).schema("Widget", widget), ""),
-                (World::with(WIDGET).schema("Widget", widget).want("spec.colour", "red"), "Schema: Pruned"),
-                (World::new().schema("Site", site).profile("status.ready", "true"), "Schema: Required"),
+                (
+                    World::with(WIDGET).schema("Widget", widget).want("spec.colour", "red"),
+                    "Schema: Pruned",
+                ),
+                (
+                    World::new().schema("Site", site).profile("status.ready", "true"),
+                    "Schema: Required",
+                ),
                 (
                     World::with(SERVICE)
                         .deleted()

@@ -26,7 +26,11 @@ impl Explanation for WouldBeCreated {}
 pub(crate) fn of(scene: &Scene) -> Option<Preview> {
     let proposed = scene.expectations.preview.as_ref().filter(|_| scene.is_judged())?;
     let subject = Subject::new(scene.subject.context, scene.resource, scene.expectations);
-    let subject = Subject { claims: Default::default(), linked: &[], ..subject };
+    let subject = Subject {
+        claims: Default::default(),
+        linked: &[],
+        ..subject
+    };
     let mut effects = Vec::new();
     for expected in &proposed.children {
         let lookup = scene.store.get(&expected.id);
@@ -45,12 +49,25 @@ pub(crate) fn of(scene: &Scene) -> Option<Preview> {
             effects.extend(drift.map(|drift| changed::finding(scene, &child, drift, &with_defaults)));
         }
     }
-    let changes = proposed.changes.iter().map(|(object, change)| proposed_change(scene, object, change)).collect();
-    Some(Preview { changes, effects, lacks: proposed.lacks.clone() })
+    let changes = proposed
+        .changes
+        .iter()
+        .map(|(object, change)| proposed_change(scene, object, change))
+        .collect();
+    Some(Preview {
+        changes,
+        effects,
+        lacks: proposed.lacks.clone(),
+    })
 }
 
 fn proposed_change(scene: &Scene, object: &Id, change: &SpecChange) -> ProposedChange {
     let SpecChange { path, before, after } = change;
     let show = |value: &Option<Value>| value.as_ref().map(|value| scene.masker.show(object, path, value));
-    ProposedChange { object: object.clone(), path: path.clone(), live: show(before), proposed: show(after) }
+    ProposedChange {
+        object: object.clone(),
+        path: path.clone(),
+        live: show(before),
+        proposed: show(after),
+    }
 }

@@ -21,11 +21,17 @@ pub(crate) fn offer(scene: &Scene, child: &Compared, finding: &mut Finding) -> R
             value: scene.show_in(child, &path, difference.desired.as_ref()),
         });
     }
-    let guess = child.fields.guesses.iter().find(|(guess, _)| guess.difference.path == path);
+    let guess = child
+        .fields
+        .guesses
+        .iter()
+        .find(|(guess, _)| guess.difference.path == path);
     match (guess, revision) {
         (Some((guess, certainty)), revision)
             if matches!(certainty, Certainty::Proven)
-                || revision.as_ref().is_none_or(|(_, earlier)| earlier.desired == guess.difference.desired) =>
+                || revision
+                    .as_ref()
+                    .is_none_or(|(_, earlier)| earlier.desired == guess.difference.desired) =>
         {
             finding.desired = scene.show_in(child, &path, guess.difference.desired.as_ref());
             finding.from.clone_from(&guess.inputs);
@@ -49,6 +55,12 @@ fn earlier_revision(scene: &Scene, child: &Compared, path: &Path) -> Option<(i64
     }
     Some((
         number,
-        Difference::new(path.clone(), Mismatch::Value, path.get(live).cloned(), path.get(&then).cloned(), edits),
+        Difference::new(
+            path.clone(),
+            Mismatch::Value,
+            path.get(live).cloned(),
+            path.get(&then).cloned(),
+            edits,
+        ),
     ))
 }

@@ -49,11 +49,17 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
 fn check_workload(scene: &Scene, live: &Object, output: &mut Output) {
     let workload = live.id().within(scene.resource.namespace());
     let old = usize::try_from(progress::old_pods(live)).unwrap_or_default();
-    let pods = if old > 0 && workload::ready(live) < workload::replicas(live) { pods_of(scene, live) } else { None };
+    let pods = if old > 0 && workload::ready(live) < workload::replicas(live) {
+        pods_of(scene, live)
+    } else {
+        None
+    };
 
     let state = match progress::obstacle(live) {
         Some(condition) => {
-            let why = scene.masker.message(condition["reason"].as_str().unwrap_or(condition["type"].text()));
+            let why = scene
+                .masker
+                .message(condition["reason"].as_str().unwrap_or(condition["type"].text()));
             if old > 0 {
                 let finding = Finding::new(Type::StalePods, live.id(), RolloutState::StuckOnOldPods { why, old });
                 return output.report(scene, live, finding, Remedy::UnblockRollout);
@@ -69,14 +75,19 @@ fn check_workload(scene: &Scene, live: &Object, output: &mut Output) {
 
 /// `None` if the pods cannot be read.
 fn pods_of(scene: &Scene, live: &Object) -> Option<Vec<Object>> {
-    let Some(selector) = workload::pod_selector(live) else { return Some(Vec::new()) };
+    let Some(selector) = workload::pod_selector(live) else {
+        return Some(Vec::new());
+    };
     scene.store.select("v1", "Pod", live.namespace(), &selector).ok()
 }
 
 /// A pod that no node has taken runs nothing, whichever template it is of.
 fn has_started_pod(live: &Object, pods: Option<&[Object]>) -> bool {
-    let Some(pods) = pods.filter(|_| workload::ready(live) == 0) else { return true };
-    pods.iter().any(|pod| !pod["status"]["containerStatuses"].is_blank() || !pod.conditions().is_empty())
+    let Some(pods) = pods.filter(|_| workload::ready(live) == 0) else {
+        return true;
+    };
+    pods.iter()
+        .any(|pod| !pod["status"]["containerStatuses"].is_blank() || !pod.conditions().is_empty())
 }
 
 #[cfg(test)]
@@ -96,11 +107,17 @@ mod tests {
             [
                 (with("replicas: 2, updatedReplicas: 2, readyReplicas: 2"), "InSync "),
                 (with(old_pods), "Unverified StillRolling"),
-                (with(&format!("replicas: 2, updatedReplicas: 2, {stuck}")), "Unverified CannotRollOut"),
+                (
+                    with(&format!("replicas: 2, updatedReplicas: 2, {stuck}")),
+                    "Unverified CannotRollOut",
+                ),
             ],
         );
         let world = with(&format!("{old_pods}, {stuck}"));
-        assert_eq!([findings(&world), fixes(&world)], ["StalePods: StuckOnOldPods", "RolloutMustBeUnblocked"]);
+        assert_eq!(
+            [findings(&world), fixes(&world)],
+            ["StalePods: StuckOnOldPods", "RolloutMustBeUnblocked"]
+        );
         assert_eq!(fixes(&world.write(PERSON, IMAGE, "shop:typo")), "InPlace");
     }
 
@@ -109,9 +126,14 @@ mod tests {
         let with_pod = |revision: &str, reason: &str| {
             let status =
                 "{observedGeneration: 9, replicas: 2, updatedReplicas: 1, readyReplicas: 1, updateRevision: new}";
-            let world = World::new().child(&workload("StatefulSet")).set("status", status).pod(POD);
+            let world = World::new()
+                .child(&workload("StatefulSet"))
+                .set("status", status)
+                .pod(POD);
             let waiting = format!("[{{name: app, state: {{waiting: {{reason: {reason}}}}}}}]");
-            world.set("metadata.labels.controller-revision-hash", revision).set("status.containerStatuses", &waiting)
+            world
+                .set("metadata.labels.controller-revision-hash", revision)
+                .set("status.containerStatuses", &waiting)
         };
         table(
             findings,

@@ -64,15 +64,31 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
     };
     let output = run_checks(&scene);
     let state = state::state(&scene, &output, &remarks);
-    let Output { findings, suspicions, ignored, notes, unchecked, changes, .. } = output;
-    let activity = if findings.is_empty() && suspicions.is_empty() { Activity::Silent } else { scene.activity() };
+    let Output {
+        findings,
+        suspicions,
+        ignored,
+        notes,
+        unchecked,
+        changes,
+        ..
+    } = output;
+    let activity = if findings.is_empty() && suspicions.is_empty() {
+        Activity::Silent
+    } else {
+        scene.activity()
+    };
     let absent_needs = absent_needs(&scene, &findings);
     remarks.unchecked.extend(unchecked);
     let failing_conditions = failing::conditions(&scene);
     let family: BTreeSet<&Id> = child_ids.iter().chain(&expectations.linked).collect();
     let family: Vec<Id> = family.into_iter().cloned().collect();
     let suspected = suspicions.iter().map(|suspicion| &suspicion.finding);
-    let seen: Vec<&Finding> = findings.iter().map(|detected| &detected.finding).chain(suspected).collect();
+    let seen: Vec<&Finding> = findings
+        .iter()
+        .map(|detected| &detected.finding)
+        .chain(suspected)
+        .collect();
     let verdict = Verdict {
         id: resource.id().clone(),
         state,
@@ -87,9 +103,18 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         can_be_learned: expectations.coverage.has_own_children
             && expectations.preview.is_none()
             && expectations.coverage.basis < Basis::Snapshot,
-        notes: [state::notes(&scene, &findings), failing_conditions.clone(), remarks.notes, remarks.offers, notes]
-            .concat(),
-        diffs: children.iter().filter_map(|child| object_diff::of(&scene, child, &findings)).collect(),
+        notes: [
+            state::notes(&scene, &findings),
+            failing_conditions.clone(),
+            remarks.notes,
+            remarks.offers,
+            notes,
+        ]
+        .concat(),
+        diffs: children
+            .iter()
+            .filter_map(|child| object_diff::of(&scene, child, &findings))
+            .collect(),
         changes,
         preview: preview::of(&scene),
         ignored,
@@ -97,7 +122,10 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
 
     let leaving = findings.iter().filter_map(|detected| detected.remedy.leaving_object());
     child_ids.extend(leaving.map(|object| object.id().clone()).chain(expectations.linked));
-    let missing = expectations.claims.into_iter().filter(|claim| claim.is_missing() && claim.is_proven());
+    let missing = expectations
+        .claims
+        .into_iter()
+        .filter(|claim| claim.is_missing() && claim.is_proven());
     child_ids.extend(missing.map(|claim| claim.object));
     child_ids.sort();
     child_ids.dedup();
@@ -125,7 +153,11 @@ fn compare_children(subject: &Subject, expected: Vec<ExpectedChild>, remarks: &m
     let mut children = Vec::new();
     for child in expected {
         let id = child.id.clone();
-        let lookup = if child.is_unmatched { Lookup::Absent } else { subject.context.store.get(&id) };
+        let lookup = if child.is_unmatched {
+            Lookup::Absent
+        } else {
+            subject.context.store.get(&id)
+        };
         if let Lookup::Unknown(why) = lookup {
             if subject.rules.covering(&id, &Path::default(), &[]).is_none() {
                 remarks.unchecked.push(Unchecked::object(&id, why));
@@ -138,9 +170,9 @@ fn compare_children(subject: &Subject, expected: Vec<ExpectedChild>, remarks: &m
                 children.push(compared);
             }
             Err(WrongType::Declared(mistake)) => remarks.mistakes.push(*mistake),
-            Err(WrongType::Recorded) => {
-                remarks.unchecked.push(Unchecked::object(&id, Unread::failed(RecordHasWrongType)))
-            }
+            Err(WrongType::Recorded) => remarks
+                .unchecked
+                .push(Unchecked::object(&id, Unread::failed(RecordHasWrongType))),
         }
     }
     children
@@ -166,7 +198,9 @@ fn run_checks(scene: &Scene) -> Output {
 
 /// The resource's workloads, each listed once. A held child is not added, since it is not judged.
 fn workloads(mut found: Vec<Object>, children: &[Compared]) -> Vec<Object> {
-    let present = children.iter().filter(|child| matches!(child.standing, Standing::Present));
+    let present = children
+        .iter()
+        .filter(|child| matches!(child.standing, Standing::Present));
     found.extend(present.filter_map(|child| child.live.clone()));
     found.retain(|object| pod_spec::is_workload(object));
     found.sort_by(|a, b| a.id().cmp(b.id()));
@@ -179,7 +213,12 @@ fn absent_needs(scene: &Scene, findings: &[Detected]) -> Vec<Id> {
     for Detected { finding, remedy } in findings {
         if let Some(child) = scene.children.iter().find(|child| *child.id() == finding.object) {
             let edits = remedy.difference().map_or(&[][..], |difference| &difference.edits);
-            absent.extend(child.new_needs(edits).into_iter().filter(|id| scene.store.exists(id) == Some(false)));
+            absent.extend(
+                child
+                    .new_needs(edits)
+                    .into_iter()
+                    .filter(|id| scene.store.exists(id) == Some(false)),
+            );
         }
     }
     absent

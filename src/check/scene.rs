@@ -72,7 +72,13 @@ impl Scene<'_> {
     fn rule_for(&self, finding: &Finding, object: &Value) -> Option<&Rule> {
         let (rules, Finding { object: id, path, .. }) = (&self.subject.rules, finding);
         rules.covering(id, path, &[object]).or_else(|| {
-            rules.accepting(id, path, object, self.desired_of(finding).as_ref(), Some(&finding.kind.to_string()))
+            rules.accepting(
+                id,
+                path,
+                object,
+                self.desired_of(finding).as_ref(),
+                Some(&finding.kind.to_string()),
+            )
         })
     }
 
@@ -86,7 +92,9 @@ impl Scene<'_> {
         }
         let child = self.children.iter().find(|child| *child.id() == finding.object);
         let described = child.and_then(|child| child.desired_at(&finding.path));
-        described.or(finding.desired.as_ref().map(Shown::value).filter(|_| child.is_none())).cloned()
+        described
+            .or(finding.desired.as_ref().map(Shown::value).filter(|_| child.is_none()))
+            .cloned()
     }
 
     /// Adds to a finding the details that come from the live object: its pins, its uid and the time of the last write.
@@ -111,11 +119,16 @@ impl Scene<'_> {
                     || self.masker.show(id, path, value).is_redacted()
                     || mask::is_named_credential(path, object)
             });
-            finding.pin = Some(if is_secret { Pin::to_secret(object, path) } else { Pin::to_value(object, path) });
+            finding.pin = Some(if is_secret {
+                Pin::to_secret(object, path)
+            } else {
+                Pin::to_value(object, path)
+            });
         }
         if let Some(manager) = &finding.manager {
-            let mut all =
-                [self.resource].into_iter().chain(self.children.iter().filter_map(|child| child.live.as_ref()));
+            let mut all = [self.resource]
+                .into_iter()
+                .chain(self.children.iter().filter_map(|child| child.live.as_ref()));
             let entries = all.find(|live| live.id() == id).map_or(&[][..], Object::managed_fields);
             let own = entries
                 .iter()
@@ -135,7 +148,10 @@ impl Scene<'_> {
     pub(crate) fn show_in(&self, child: &Compared, path: &Path, value: Option<&Value>) -> Option<Shown> {
         let value = normal::without_defaults(child.shape.at(path), value?);
         let is_from_credential = value.is_string()
-            && child.inputs_at(path).iter().any(|input| credentials::holds_credential(input.last_field()));
+            && child
+                .inputs_at(path)
+                .iter()
+                .any(|input| credentials::holds_credential(input.last_field()));
         if is_from_credential || mask::is_named_credential(path, child.live_json()) {
             Some(Shown::secret(&value))
         } else {
@@ -150,13 +166,26 @@ impl Output {
         match scene.rule_for(&finding, object) {
             // Two checks may come upon the same field.
             Some(_)
-                if self.ignored.iter().any(|entry| entry.path == finding.path && entry.object == finding.object) => {}
-            Some(rule) => {
-                self.ignored.push(Ignored::new(&finding.object, &finding.path, Significance::Notable, rule.clone()))
-            }
-            None => match scene.subject.rules.perhaps_covering(&finding.object, &finding.path, object) {
+                if self
+                    .ignored
+                    .iter()
+                    .any(|entry| entry.path == finding.path && entry.object == finding.object) => {}
+            Some(rule) => self.ignored.push(Ignored::new(
+                &finding.object,
+                &finding.path,
+                Significance::Notable,
+                rule.clone(),
+            )),
+            None => match scene
+                .subject
+                .rules
+                .perhaps_covering(&finding.object, &finding.path, object)
+            {
                 Some(rule) => self.suspect(scene, object, finding, rule.clone()),
-                None => self.findings.push(Detected { finding: scene.complete(finding, object), remedy }),
+                None => self.findings.push(Detected {
+                    finding: scene.complete(finding, object),
+                    remedy,
+                }),
             },
         }
     }
@@ -165,7 +194,11 @@ impl Output {
     pub(crate) fn suspect(&mut self, scene: &Scene, object: &Value, finding: Finding, doubt: impl Into<Reason>) {
         if scene.rule_for(&finding, object).is_none() {
             let finding = scene.complete(finding, object);
-            self.suspicions.push(Suspicion { can_be_confirmed: false, finding, doubt: doubt.into() });
+            self.suspicions.push(Suspicion {
+                can_be_confirmed: false,
+                finding,
+                doubt: doubt.into(),
+            });
         }
     }
 

@@ -23,14 +23,21 @@ pub(crate) fn of_addition(scene: &Scene, child: &Compared, path: &Path) -> Sever
 }
 
 fn is_selected_by(scene: &Scene, child: &Compared, key: &str) -> bool {
-    let mut family = scene.children.iter().map(Compared::live_json).chain([scene.resource.json()]);
+    let mut family = scene
+        .children
+        .iter()
+        .map(Compared::live_json)
+        .chain([scene.resource.json()]);
     // Services and policies from anywhere pick pods, and namespaces, by their labels.
     child.id().is(&["Pod", "Namespace"])
         || family.any(|object| {
             let selector = &object["spec"]["selector"];
             selector.get(key).is_some()
                 || selector["matchLabels"].get(key).is_some()
-                || selector["matchExpressions"].items().iter().any(|term| term["key"] == key)
+                || selector["matchExpressions"]
+                    .items()
+                    .iter()
+                    .any(|term| term["key"] == key)
         })
 }
 
@@ -48,13 +55,27 @@ mod tests {
             [
                 (added(SERVICE, "metadata.labels.cost-centre"), "Minor"),
                 (added(SERVICE, "metadata.annotations.note"), "Minor"),
-                (World::new().child(SERVICE).write(PERSON, "metadata.labels.cost-centre", "a"), "Minor"),
+                (
+                    World::new()
+                        .child(SERVICE)
+                        .write(PERSON, "metadata.labels.cost-centre", "a"),
+                    "Minor",
+                ),
                 (added(SERVICE, "metadata.labels['acme.example/cost-centre']"), "Minor"),
-                (added(SERVICE, "metadata.annotations['example.com/rebalanceNeededAt']"), "Major"),
-                (added(SERVICE, "metadata.annotations['iam.gke.io/gcp-service-account']"), "Major"),
+                (
+                    added(SERVICE, "metadata.annotations['example.com/rebalanceNeededAt']"),
+                    "Major",
+                ),
+                (
+                    added(SERVICE, "metadata.annotations['iam.gke.io/gcp-service-account']"),
+                    "Major",
+                ),
                 (added(SERVICE, "metadata.annotations['konghq.com/plugins']"), "Major"),
                 (added(SERVICE, "metadata.labels.app"), "Major"),
-                (added(SERVICE, "metadata.annotations['service.beta.kubernetes.io/internal']"), "Major"),
+                (
+                    added(SERVICE, "metadata.annotations['service.beta.kubernetes.io/internal']"),
+                    "Major",
+                ),
                 (added(POD, "metadata.labels.cost-centre"), "Major"),
                 (added(DEPLOYMENT, "spec.template.metadata.labels.cost-centre"), "Major"),
             ],

@@ -27,14 +27,18 @@ enum SinceEarlier {
 impl Explanation for SinceEarlier {}
 
 pub(crate) fn check(scene: &Scene, output: &mut Output) {
-    let Some(history) = &scene.expectations.coverage.history else { return };
+    let Some(history) = &scene.expectations.coverage.history else {
+        return;
+    };
     if !scene.is_judged() {
         return;
     }
     let id = scene.resource.id();
     for SpecChange { path, before, after } in &history.spec_changes {
         let (effect, ignored_because) = trace(scene, history, path, output);
-        output.ignored.retain(|entry| entry.object != *id || !entry.path.overlaps(path));
+        output
+            .ignored
+            .retain(|entry| entry.object != *id || !entry.path.overlaps(path));
         if let Some(why) = &ignored_because {
             output.ignored.push(Ignored::new(
                 id,
@@ -45,12 +49,28 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         }
         let before = scene.show(path, before.as_ref());
         let after = scene.show(path, after.as_ref());
-        output.changes.push(TracedChange { path: path.clone(), before, after, effect, ignored_because });
+        output.changes.push(TracedChange {
+            path: path.clone(),
+            before,
+            after,
+            effect,
+            ignored_because,
+        });
     }
     for (child, reason) in &history.turnover {
-        output.ignored.push(Ignored::new(child, &Path::default(), Significance::Notable, reason.clone()));
+        output.ignored.push(Ignored::new(
+            child,
+            &Path::default(),
+            Significance::Notable,
+            reason.clone(),
+        ));
     }
-    match output.changes.iter().filter(|change| change.effect == Effect::Ignored).count() {
+    match output
+        .changes
+        .iter()
+        .filter(|change| change.effect == Effect::Ignored)
+        .count()
+    {
         0 => {}
         count if count == output.changes.len() => output.note(SinceEarlier::OnlyIgnoredChanges),
         _ => output.note(SinceEarlier::OtherChangesToo),
@@ -63,15 +83,26 @@ fn trace(scene: &Scene, history: &History, path: &Path, output: &Output) -> (Eff
     if output.findings.iter().any(|detected| is_among(&detected.finding.from)) {
         return (Effect::NotFollowed, None);
     }
-    if let Some(rule) = scene.subject.rules.covering(scene.resource.id(), path, &[scene.resource]) {
+    if let Some(rule) = scene
+        .subject
+        .rules
+        .covering(scene.resource.id(), path, &[scene.resource])
+    {
         return (Effect::Ignored, Some(rule.clone().into()));
     }
     if is_among(&scene.expectations.coverage.inputs) {
         return (Effect::Followed, None);
     }
     let has_reacted = !history.turnover.is_empty()
-        || output.ignored.iter().any(|entry| entry.significance == Significance::OperatorReacted);
-    let why = if has_reacted { SinceEarlier::MayHaveReachedChild.into() } else { Unused::ReachesNoChild.into() };
+        || output
+            .ignored
+            .iter()
+            .any(|entry| entry.significance == Significance::OperatorReacted);
+    let why = if has_reacted {
+        SinceEarlier::MayHaveReachedChild.into()
+    } else {
+        Unused::ReachesNoChild.into()
+    };
     (Effect::Unknown, Some(why))
 }
 
@@ -88,9 +119,19 @@ mod tests {
             let effects = changes
                 .iter()
                 .map(|change| format!("{:?} {:?}", change.effect, change.ignored_because.as_ref().map(name)));
-            format!("{} | {} | {}", effects.collect::<Vec<_>>().join(", "), ignored(world), notes(world))
+            format!(
+                "{} | {} | {}",
+                effects.collect::<Vec<_>>().join(", "),
+                ignored(world),
+                notes(world)
+            )
         };
-        let saved = || World::new().resource("spec", "{image: 'shop:1.0', team: a}").child(DEPLOYMENT).saved();
+        let saved = || {
+            World::new()
+                .resource("spec", "{image: 'shop:1.0', team: a}")
+                .child(DEPLOYMENT)
+                .saved()
+        };
         let new_image = saved().resource("spec.image", "shop:2.0");
         let new_team = saved().resource("spec.team", "b");
         table(

@@ -33,7 +33,11 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         return;
     }
     let resource = scene.resource;
-    for condition in resource.conditions().iter().filter(|condition| condition.get("type").is_some()) {
+    for condition in resource
+        .conditions()
+        .iter()
+        .filter(|condition| condition.get("type").is_some())
+    {
         let Some(cause) = why_stale(scene, condition) else {
             suspect_if_abandoned(scene, condition, output);
             continue;
@@ -43,8 +47,12 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
         let is_current_and_theirs = |other: &&Value| {
             why_stale(scene, other).is_none() && owners.iter().any(|entry| entry.owns(&path_of(other), resource))
         };
-        let current_conditions =
-            resource.conditions().iter().filter(is_current_and_theirs).map(|other| other["type"].plain()).collect();
+        let current_conditions = resource
+            .conditions()
+            .iter()
+            .filter(is_current_and_theirs)
+            .map(|other| other["type"].plain())
+            .collect();
         let finding = Finding {
             live: scene.show(&path, Some(condition)),
             manager: owners.first().map(|entry| entry.manager.clone()),
@@ -52,7 +60,15 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
             path,
             ..Finding::new(Type::StaleCondition, resource.id(), cause)
         };
-        output.report(scene, resource, finding, Remedy::ReleaseCondition { owners, current_conditions });
+        output.report(
+            scene,
+            resource,
+            finding,
+            Remedy::ReleaseCondition {
+                owners,
+                current_conditions,
+            },
+        );
     }
 }
 
@@ -61,20 +77,33 @@ fn why_stale(scene: &Scene, condition: &Value) -> Option<Reason> {
     if let Some((_, reason)) = stated.iter().find(|(kind, _)| condition["type"] == *kind) {
         return Some(reason.clone());
     }
-    lag(scene, condition).filter(|_| is_conventional_state(condition)).map(Into::into)
+    lag(scene, condition)
+        .filter(|_| is_conventional_state(condition))
+        .map(Into::into)
 }
 
 fn lag(scene: &Scene, condition: &Value) -> Option<BehindOtherConditions> {
     let seen = observed_generation(condition)?;
-    let newest = scene.resource.conditions().iter().filter_map(observed_generation).max()?;
-    (1..newest).contains(&seen).then_some(BehindOtherConditions { seen, newest })
+    let newest = scene
+        .resource
+        .conditions()
+        .iter()
+        .filter_map(observed_generation)
+        .max()?;
+    (1..newest)
+        .contains(&seen)
+        .then_some(BehindOtherConditions { seen, newest })
 }
 
 /// A writer that keeps its other conditions current has left this condition alone on purpose. A writer that keeps no
 /// condition current may be gone.
 fn suspect_if_abandoned(scene: &Scene, condition: &Value, output: &mut Output) {
-    let (resource, Some(cause)) = (scene.resource, lag(scene, condition)) else { return };
-    let Some(owner) = owners_of(condition, resource).pop() else { return };
+    let (resource, Some(cause)) = (scene.resource, lag(scene, condition)) else {
+        return;
+    };
+    let Some(owner) = owners_of(condition, resource).pop() else {
+        return;
+    };
     let mut current = resource.conditions().iter().filter(|other| lag(scene, other).is_none());
     if !current.any(|other| owners_of(other, resource).contains(&owner)) {
         let finding = Finding {
@@ -114,7 +143,10 @@ mod tests {
                 "{type: Valid, observedGeneration: 1}",
             )
         };
-        table(judged, [(by("a/status"), ""), (by("b/status"), "StaleCondition? MayRecordEvent")]);
+        table(
+            judged,
+            [(by("a/status"), ""), (by("b/status"), "StaleCondition? MayRecordEvent")],
+        );
     }
 
     #[test]
@@ -133,8 +165,10 @@ mod tests {
                 (with("CertificateValid"), ""),
                 (with("CertificateValidated"), ""),
                 (
-                    with("Initialized")
-                        .profile("staleConditions", "[{type: Initialized, when: '${true}', reason: gone}]"),
+                    with("Initialized").profile(
+                        "staleConditions",
+                        "[{type: Initialized, when: '${true}', reason: gone}]",
+                    ),
                     "StaleCondition: gone",
                 ),
             ],

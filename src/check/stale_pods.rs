@@ -45,21 +45,39 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     }
     if child.pods.is_blocking {
         let pods: Vec<String> = outdated.keys().cloned().collect();
-        let finding = Finding { cause: StalePods::BlockedByPod(pods.concat()).into(), ..stale_pods(child, pods) };
+        let finding = Finding {
+            cause: StalePods::BlockedByPod(pods.concat()).into(),
+            ..stale_pods(child, pods)
+        };
         return output.report(scene, child.live_json(), finding, Remedy::RestartPods);
     }
     if workload::labels_pods_by_revision(child.id()) {
         if !child.has_template_drifted(&Path::default()) {
-            report(scene, child, stale_pods(child, outdated.keys().cloned().collect()), output);
+            report(
+                scene,
+                child,
+                stale_pods(child, outdated.keys().cloned().collect()),
+                output,
+            );
         }
         return;
     }
     // One finding for all the pods that have the same value in the same place.
     let mut groups: BTreeMap<(Path, String), (&Difference, Vec<String>)> = BTreeMap::new();
     for (pod, differences) in outdated {
-        for difference in differences.iter().filter(|difference| !child.has_template_drifted(&difference.path)) {
-            let key = (in_template(&difference.path), difference.live.clone().unwrap_or_default().to_string());
-            groups.entry(key).or_insert((difference, Vec::new())).1.push(pod.clone());
+        for difference in differences
+            .iter()
+            .filter(|difference| !child.has_template_drifted(&difference.path))
+        {
+            let key = (
+                in_template(&difference.path),
+                difference.live.clone().unwrap_or_default().to_string(),
+            );
+            groups
+                .entry(key)
+                .or_insert((difference, Vec::new()))
+                .1
+                .push(pod.clone());
         }
     }
     for ((path, _), (difference, pods)) in groups {
@@ -77,8 +95,13 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 /// Whether a person has edited a template that no source describes. The pods may then be right, and the edit wrong.
 fn has_edited_template(scene: &Scene, child: &Compared) -> bool {
     let Some(live) = child.undescribed() else { return false };
-    let by_people = live.managed_fields().iter().filter(|entry| scene.subject.context.people.contains(&entry.manager));
-    by_people.into_iter().any(|entry| entry.owns(&Path::dotted("spec.template"), live))
+    let by_people = live
+        .managed_fields()
+        .iter()
+        .filter(|entry| scene.subject.context.people.contains(&entry.manager));
+    by_people
+        .into_iter()
+        .any(|entry| entry.owns(&Path::dotted("spec.template"), live))
 }
 
 /// Reports stale pods as a finding or a suspicion. An operator that replaces the pods itself may be about to, so
@@ -91,7 +114,10 @@ fn report(scene: &Scene, child: &Compared, finding: Finding, output: &mut Output
     {
         output.report(scene, child.live_json(), finding, Remedy::RestartPods);
     } else {
-        let finding = Finding { cause: StalePods::NotYet.into(), ..finding };
+        let finding = Finding {
+            cause: StalePods::NotYet.into(),
+            ..finding
+        };
         output.suspect(scene, child.live_json(), finding, MayYetBeReplaced);
     }
 }
@@ -112,7 +138,10 @@ fn stale_pods(child: &Compared, pods: Vec<String>) -> Finding {
         [pod] => StalePods::OnePod(pod.clone()),
         _ => StalePods::SeveralPods(pods.len()),
     };
-    Finding { detail: Detail::Pods(pods), ..Finding::new(Type::StalePods, child.id(), cause) }
+    Finding {
+        detail: Detail::Pods(pods),
+        ..Finding::new(Type::StalePods, child.id(), cause)
+    }
 }
 
 #[cfg(test)]
@@ -126,7 +155,9 @@ mod tests {
         let old = POD.replace("1.0", "0.9");
         let second = POD.replace("1.0", "0.9").replace("shop-0", "shop-1");
         let updated = |kind: &str| {
-            World::with(&workload(kind)).set("metadata.generation", "2").set("metadata.managedFields[0].time", "~")
+            World::with(&workload(kind))
+                .set("metadata.generation", "2")
+                .set("metadata.managedFields[0].time", "~")
         };
         table(
             findings,
@@ -134,7 +165,10 @@ mod tests {
                 (updated("ReplicaSet").pod(POD), ""),
                 (updated("ReplicaSet").pod(&old), "StalePods: OnePod"),
                 (updated("ReplicaSet").pod(&old).pod(&second), "StalePods: SeveralPods"),
-                (updated("ReplicaSet").want(IMAGE, "shop:2.0").pod(POD), "Changed: OperatorDiffers"),
+                (
+                    updated("ReplicaSet").want(IMAGE, "shop:2.0").pod(POD),
+                    "Changed: OperatorDiffers",
+                ),
                 (updated("Deployment").pod(&old), ""),
                 // It is younger than its template, so it is admission that changed it.
                 (World::with(&workload("ReplicaSet")).pod(&old), ""),
@@ -142,7 +176,9 @@ mod tests {
         );
         let silent = || {
             let world = World::new().resource("status.url", "a").child(&workload("ReplicaSet"));
-            world.set("metadata.generation", "2").set("metadata.managedFields[0].time", "~")
+            world
+                .set("metadata.generation", "2")
+                .set("metadata.managedFields[0].time", "~")
         };
         table(
             judged,

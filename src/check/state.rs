@@ -30,7 +30,13 @@ enum StateNote {
 impl Explanation for StateNote {}
 
 pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State {
-    let Output { findings, suspicions, ignored, changes, .. } = output;
+    let Output {
+        findings,
+        suspicions,
+        ignored,
+        changes,
+        ..
+    } = output;
     if !findings.is_empty() {
         return State::Drifted;
     }
@@ -52,7 +58,11 @@ pub(crate) fn state(scene: &Scene, output: &Output, remarks: &Remarks) -> State 
         && remarks.unchecked.is_empty()
         && remarks.mistakes.is_empty()
         && !ignored.iter().any(may_hide_drift);
-    if is_spec_covered && was_all_checked && !scene.children.is_empty() { State::InSync } else { State::Unverified }
+    if is_spec_covered && was_all_checked && !scene.children.is_empty() {
+        State::InSync
+    } else {
+        State::Unverified
+    }
 }
 
 fn may_hide_drift(entry: &Ignored) -> bool {
@@ -67,8 +77,19 @@ fn unaccounted(scene: &Scene) -> Vec<String> {
     if coverage.spec >= SpecCoverage::Rebuilt || !scene.is_judged() {
         return Vec::new();
     }
-    let is_ignored = |path: &Path| scene.subject.rules.covering(scene.resource.id(), path, &[scene.resource]).is_some();
-    coverage.unaccounted.iter().filter(|path| !is_ignored(path)).map(Path::to_string).collect()
+    let is_ignored = |path: &Path| {
+        scene
+            .subject
+            .rules
+            .covering(scene.resource.id(), path, &[scene.resource])
+            .is_some()
+    };
+    coverage
+        .unaccounted
+        .iter()
+        .filter(|path| !is_ignored(path))
+        .map(Path::to_string)
+        .collect()
 }
 
 /// The workloads that run beside those that a learned profile describes, such as the pods of a group that was renamed.
@@ -82,7 +103,11 @@ fn undescribed(scene: &Scene) -> Vec<String> {
         .filter(|child| child.expected.trust.constants == Trust::Inferred)
         .map(Compared::id)
         .collect();
-    let workloads = scene.expectations.linked.iter().filter(|id| is_undescribed_workload(id, &described));
+    let workloads = scene
+        .expectations
+        .linked
+        .iter()
+        .filter(|id| is_undescribed_workload(id, &described));
     workloads.map(|id| id.within(scene.resource.namespace())).collect()
 }
 
@@ -93,7 +118,9 @@ fn is_undescribed_workload(id: &Id, described: &[&Id]) -> bool {
 /// The notes that say why a resource is held or unverified.
 pub(crate) fn notes(scene: &Scene, findings: &[Detected]) -> Vec<Reason> {
     // A finding about an object that is on its way out says more than a note that it is being deleted.
-    let has_leaving_objects = findings.iter().any(|detected| detected.remedy.leaving_object().is_some());
+    let has_leaving_objects = findings
+        .iter()
+        .any(|detected| detected.remedy.leaving_object().is_some());
     let is_worth_saying = |hold: &&Hold| !(has_leaving_objects && matches!(hold, Hold::Terminating));
 
     let mut notes = Vec::new();
@@ -128,23 +155,36 @@ mod tests {
 
     #[test]
     fn in_sync_takes_a_source_that_follows_the_spec_and_no_doubt() {
-        let no_writers = World::with(SERVICE).set("metadata.labels.a", "b").set("metadata.managedFields", "~");
+        let no_writers = World::with(SERVICE)
+            .set("metadata.labels.a", "b")
+            .set("metadata.managedFields", "~");
         table(
             |world| format!("{} {}", state(world), notes(world)),
             [
                 (World::with(SERVICE), "InSync "),
                 (World::with(SERVICE).deleted(), "Drifted "),
                 (
-                    World::with(POD).profile("learnedFrom", "[shop]").child(&POD.replace("shop-0", "old-0")),
+                    World::with(POD)
+                        .profile("learnedFrom", "[shop]")
+                        .child(&POD.replace("shop-0", "old-0")),
                     "Unverified Undescribed",
                 ),
                 (World::new().child(SERVICE), "Unverified "),
                 (World::new().child(SERVICE).saved(), "InSync "),
-                (World::new().child(SERVICE).saved().resource("spec.team", "a"), "Unverified "),
+                (
+                    World::new().child(SERVICE).saved().resource("spec.team", "a"),
+                    "Unverified ",
+                ),
                 (World::with(SERVICE).forbid_reading("Service"), "Unverified "),
                 (no_writers.in_files(), "Unverified NeedsManagedFields"),
-                (World::with(SERVICE).deleted().resource("spec.paused", "true"), "Held ResourceHeld"),
-                (World::with(SERVICE).set("metadata.labels['crossplane.io/paused']", "'true'"), "Held ChildHeld"),
+                (
+                    World::with(SERVICE).deleted().resource("spec.paused", "true"),
+                    "Held ResourceHeld",
+                ),
+                (
+                    World::with(SERVICE).set("metadata.labels['crossplane.io/paused']", "'true'"),
+                    "Held ChildHeld",
+                ),
             ],
         );
     }

@@ -30,18 +30,29 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
             if path.is_under("status") && differences.iter().all(|(known, _)| !known.path.overlaps(&path)) {
                 let live = path.get(resource).cloned();
                 let desired = path.get(wanted).cloned();
-                differences.push((Difference::new(path, Mismatch::Value, live, desired, vec![edit]), origin));
+                differences.push((
+                    Difference::new(path, Mismatch::Value, live, desired, vec![edit]),
+                    origin,
+                ));
             }
         }
     }
     if differences.is_empty() {
         return;
     }
-    let target = edit::apply(resource, differences.iter().flat_map(|(difference, _)| &difference.edits));
+    let target = edit::apply(
+        resource,
+        differences.iter().flat_map(|(difference, _)| &difference.edits),
+    );
     let faults = crd_faults(scene, &shape, &target["status"]);
     if faults.is_empty() {
         for (difference, origin) in differences {
-            output.report(scene, resource, finding(scene, &shape, &difference, origin), Remedy::EditStatus(difference));
+            output.report(
+                scene,
+                resource,
+                finding(scene, &shape, &difference, origin),
+                Remedy::EditStatus(difference),
+            );
         }
     }
     for (path, fault) in faults {
@@ -58,7 +69,11 @@ fn shortfall(shape: &Shape, live: &Value, wanted: &Value) -> Vec<Edit> {
             // beside it.
             Edit::Set(path, value) if value.is_object() && !path.is_item() => {
                 let inner = shortfall(shape.at(&path), &json!({}), &value);
-                edits.extend(inner.iter().map(|edit| Edit::to(path.concat(edit.path()), edit.path().get(&value))));
+                edits.extend(
+                    inner
+                        .iter()
+                        .map(|edit| Edit::to(path.concat(edit.path()), edit.path().get(&value))),
+                );
             }
             Edit::Set(..) => edits.push(edit),
             Edit::Remove(_) | Edit::Order(..) => {}
@@ -70,17 +85,27 @@ fn shortfall(shape: &Shape, live: &Value, wanted: &Value) -> Vec<Edit> {
 fn finding(scene: &Scene, shape: &Shape, difference: &Difference, origin: &Origin) -> Finding {
     let resource = scene.resource;
     let path = &difference.path;
-    let writers = resource.managed_fields().iter().filter(|entry| entry.owns(&shape.owned_part(path), resource));
+    let writers = resource
+        .managed_fields()
+        .iter()
+        .filter(|entry| entry.owns(&shape.owned_part(path), resource));
     let (manager, cause) = match writers.max_by_key(|entry| entry.time) {
         _ if difference.live.is_none() => (None, Cause::Absent),
-        Some(entry) => (Some(entry.manager.clone()), Cause::ChangedByController(entry.manager.clone())),
+        Some(entry) => (
+            Some(entry.manager.clone()),
+            Cause::ChangedByController(entry.manager.clone()),
+        ),
         None => (None, Cause::Unattributed),
     };
     Finding {
         path: path.clone(),
         live: scene.show(path, difference.live.as_ref()),
         desired: scene.show(path, difference.desired.as_ref()),
-        from: origin.inputs_at(path).into_iter().filter(|input| !is_identity(input)).collect(),
+        from: origin
+            .inputs_at(path)
+            .into_iter()
+            .filter(|input| !is_identity(input))
+            .collect(),
         manager,
         ..Finding::new(Type::Status, resource.id(), cause)
     }
@@ -118,7 +143,10 @@ mod tests {
                 (world(), "Status: Absent"),
                 (world().resource("status", "{replicas: 2, phase: Up}"), ""),
                 (world().resource("status.replicas", "1"), "Status: Unattributed"),
-                (world().write_resource("site-operator/status", "status.replicas", "1"), "Status: ChangedByController"),
+                (
+                    world().write_resource("site-operator/status", "status.replicas", "1"),
+                    "Status: ChangedByController",
+                ),
             ],
         );
     }

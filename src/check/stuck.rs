@@ -28,8 +28,11 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     // After a foreground delete the owner waits for its dependents, so the dependents must be looked at.
     let waits =
         |object: &&Object| stuck_for(scene, object).is_some() && object.finalizers().contains(&FOREGROUND_DELETION);
-    let awaited: Vec<Object> =
-        objects.iter().filter(waits).flat_map(|object| dependents(object, scene.store).objects).collect();
+    let awaited: Vec<Object> = objects
+        .iter()
+        .filter(waits)
+        .flat_map(|object| dependents(object, scene.store).objects)
+        .collect();
     objects.extend(awaited);
 
     for (index, object) in objects.iter().enumerate() {
@@ -37,9 +40,14 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
             !object.uid().is_empty() && objects[..index].iter().any(|earlier| earlier.uid() == object.uid());
         if !is_repeated && let Some(since) = stuck_for(scene, object) {
             let finalizers: Vec<String> = object.finalizers().into_iter().map(Into::into).collect();
-            let cause = Terminating { since, finalizers: finalizers.clone() };
-            let finding =
-                Finding { detail: Detail::Finalizers(finalizers), ..Finding::new(Type::Stuck, object.id(), cause) };
+            let cause = Terminating {
+                since,
+                finalizers: finalizers.clone(),
+            };
+            let finding = Finding {
+                detail: Detail::Finalizers(finalizers),
+                ..Finding::new(Type::Stuck, object.id(), cause)
+            };
             output.report(scene, object, finding, Remedy::RemoveFinalizers(object.clone()));
         }
     }
@@ -49,12 +57,20 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
 fn terminating_objects(scene: &Scene) -> Vec<Object> {
     let resource = scene.resource;
     let children = scene.children.iter().filter_map(|child| child.live.clone());
-    let unwanted = unwanted_children(scene).into_iter().filter_map(|child| scene.store.get(&child.id).found());
+    let unwanted = unwanted_children(scene)
+        .into_iter()
+        .filter_map(|child| scene.store.get(&child.id).found());
 
     let mut objects = vec![resource.clone()];
     objects.extend(children.filter(|live| live.controller().is_none() || live.is_owned_by(resource)));
     objects.extend(unwanted.filter(|live| live.is_owned_by(resource)));
-    objects.extend(scene.expectations.orphans.iter().filter_map(|orphan| scene.store.get(&orphan.id).found()));
+    objects.extend(
+        scene
+            .expectations
+            .orphans
+            .iter()
+            .filter_map(|orphan| scene.store.get(&orphan.id).found()),
+    );
     objects.retain(Object::is_terminating);
     objects
 }
@@ -78,9 +94,15 @@ mod tests {
         table(
             findings,
             [
-                (deleted("2020-01-01T00:00:00Z").set("metadata.finalizers", "[example.com/a]"), "Stuck: Terminating"),
+                (
+                    deleted("2020-01-01T00:00:00Z").set("metadata.finalizers", "[example.com/a]"),
+                    "Stuck: Terminating",
+                ),
                 (deleted("2020-01-01T00:00:00Z"), ""),
-                (deleted("2099-01-01T00:00:00Z").set("metadata.finalizers", "[example.com/a]"), ""),
+                (
+                    deleted("2099-01-01T00:00:00Z").set("metadata.finalizers", "[example.com/a]"),
+                    "",
+                ),
             ],
         );
     }

@@ -17,8 +17,9 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     let context = scene.subject.context;
     let entries = live.managed_fields();
 
-    let (unknown, known): (Vec<&Entry>, Vec<&Entry>) =
-        entries.iter().partition(|entry| is_unknown_writer(entry, child, context.people));
+    let (unknown, known): (Vec<&Entry>, Vec<&Entry>) = entries
+        .iter()
+        .partition(|entry| is_unknown_writer(entry, child, context.people));
     let known = Entry::union(known);
     for entry in unknown {
         for path in entry
@@ -41,7 +42,9 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
 }
 
 fn suspected_edit(scene: &Scene, child: &Compared, live: &Object, path: Path, manager: Option<&String>) -> Finding {
-    let cause = manager.map_or(Cause::Unattributed, |manager| Cause::ChangedByController(manager.clone()));
+    let cause = manager.map_or(Cause::Unattributed, |manager| {
+        Cause::ChangedByController(manager.clone())
+    });
     Finding {
         live: scene.show_in(child, &path, path.get(live)),
         manager: manager.cloned(),
@@ -53,7 +56,9 @@ fn suspected_edit(scene: &Scene, child: &Compared, live: &Object, path: Path, ma
 fn is_unknown_writer(entry: &Entry, child: &Compared, people: &People) -> bool {
     is_shared_name(&entry.manager)
         && !people.contains(&entry.manager)
-        && child.operator().is_none_or(|operator| operator.manager != entry.manager)
+        && child
+            .operator()
+            .is_none_or(|operator| operator.manager != entry.manager)
 }
 
 #[cfg(test)]

@@ -49,7 +49,9 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
 }
 
 fn running_operator(scene: &Scene) -> Option<Object> {
-    find::workloads(scene.resource.id(), scene.store).into_iter().find(|operator| workload::ready(operator) > 0)
+    find::workloads(scene.resource.id(), scene.store)
+        .into_iter()
+        .find(|operator| workload::ready(operator) > 0)
 }
 
 fn by_generation(resource: &Object) -> Option<Finding> {
@@ -74,7 +76,11 @@ fn by_generation(resource: &Object) -> Option<Finding> {
 fn generation_of_conditions(conditions: &[Value]) -> Option<i64> {
     let is_kept_current =
         |condition: &Value| conditions::is_about_reconciling(condition) && observed_generation(condition) > Some(0);
-    if conditions.iter().any(is_kept_current) { conditions.iter().filter_map(observed_generation).max() } else { None }
+    if conditions.iter().any(is_kept_current) {
+        conditions.iter().filter_map(observed_generation).max()
+    } else {
+        None
+    }
 }
 
 #[cfg(test)]
@@ -86,7 +92,9 @@ mod tests {
     #[test]
     fn a_lag_beside_a_running_operator_is_a_suspicion() {
         let rule = "apiGroups: [example.com], resources: [sites/status], verbs: [update]";
-        let behind = World::new().resource("status.observedGeneration", "1").operator(rule, DEPLOYMENT);
+        let behind = World::new()
+            .resource("status.observedGeneration", "1")
+            .operator(rule, DEPLOYMENT);
         table(
             judged,
             [
@@ -106,9 +114,15 @@ mod tests {
             [
                 (status("{observedGeneration: 2}"), ""),
                 (status("{observedGeneration: '1'}"), "Unobserved: BehindSpec"),
-                (status("{conditions: [{type: Ready, observedGeneration: 1}]}"), "Unobserved: BehindSpec"),
+                (
+                    status("{conditions: [{type: Ready, observedGeneration: 1}]}"),
+                    "Unobserved: BehindSpec",
+                ),
                 (status("{conditions: [{type: Initialized, observedGeneration: 1}]}"), ""),
-                (status("{observedGeneration: 1}").profile("observed", "{when: '${true}', reason: unseen}"), ""),
+                (
+                    status("{observedGeneration: 1}").profile("observed", "{when: '${true}', reason: unseen}"),
+                    "",
+                ),
                 (
                     status("{observedGeneration: 2}").profile("observed", "{when: '${false}', reason: unseen}"),
                     "Unobserved: unseen",

@@ -41,22 +41,46 @@ pub(crate) fn check(scene: &Scene, output: &mut Output) {
     let editors = later_editors(scene);
     let applied: Value = serde_json::from_str(resource.annotations()[LAST_APPLIED].text()).unwrap_or_default();
     for (path, why) in fields {
-        let editor = editors.iter().filter(|entry| entry.owns(&path, resource)).max_by_key(|entry| entry.time);
+        let editor = editors
+            .iter()
+            .filter(|entry| entry.owns(&path, resource))
+            .max_by_key(|entry| entry.time);
         let (significance, reason) = if let Some(entry) = editor {
-            (Significance::Notable, Unused::ChangedBy(entry.manager.clone(), why).into())
-        } else if path.get(&applied).zip(path.get(resource)).is_some_and(|(then, now)| !is_within(then, now)) {
+            (
+                Significance::Notable,
+                Unused::ChangedBy(entry.manager.clone(), why).into(),
+            )
+        } else if path
+            .get(&applied)
+            .zip(path.get(resource))
+            .is_some_and(|(then, now)| !is_within(then, now))
+        {
             (Significance::Notable, Unused::ChangedSinceApply(why).into())
-        } else if scene.subject.rules.in_force.iter().any(|rule| rule.is_conditional && rule.path == path) {
+        } else if scene
+            .subject
+            .rules
+            .in_force
+            .iter()
+            .any(|rule| rule.is_conditional && rule.path == path)
+        {
             (Significance::Notable, why)
         } else {
             (Significance::Routine, why)
         };
-        output.ignored.push(Ignored { object: resource.id().clone(), path, reason, significance });
+        output.ignored.push(Ignored {
+            object: resource.id().clone(),
+            path,
+            reason,
+            significance,
+        });
     }
 }
 
 fn knows_every_field(scene: &Scene) -> bool {
-    matches!(scene.expectations.coverage.spec, SpecCoverage::Inferred | SpecCoverage::Whole)
+    matches!(
+        scene.expectations.coverage.spec,
+        SpecCoverage::Inferred | SpecCoverage::Whole
+    )
 }
 
 /// Adds the outermost fields at or below `path` that are unused, each with why.
@@ -65,9 +89,20 @@ fn collect(scene: &Scene, path: Path, value: &Value, found: &mut Vec<(Path, Reas
     if let Some(rule) = rules.covering(scene.resource.id(), &path, &[]) {
         return found.push((path, rule.clone().into()));
     }
-    let is_used = path.0.len() == 1 || scene.expectations.coverage.inputs.iter().any(|input| input.overlaps(&path));
-    let has_rule_inside =
-        || value.is_object() && rules.in_force.iter().any(|rule| rule.path.remainder_below(&path, &[]).is_some());
+    let is_used = path.0.len() == 1
+        || scene
+            .expectations
+            .coverage
+            .inputs
+            .iter()
+            .any(|input| input.overlaps(&path));
+    let has_rule_inside = || {
+        value.is_object()
+            && rules
+                .in_force
+                .iter()
+                .any(|rule| rule.path.remainder_below(&path, &[]).is_some())
+    };
     if knows_every_field(scene) && !is_used && !has_rule_inside() {
         return found.push((path, Unused::ReachesNoChild.into()));
     }
@@ -83,8 +118,11 @@ fn later_editors<'a>(scene: &Scene<'a>) -> Vec<&'a Entry> {
     if !spec_edits::has_been_edited(resource) {
         return Vec::new();
     }
-    let mut entries: Vec<&Entry> =
-        resource.managed_fields().iter().filter(|entry| entry.owns(&spec, resource)).collect();
+    let mut entries: Vec<&Entry> = resource
+        .managed_fields()
+        .iter()
+        .filter(|entry| entry.owns(&spec, resource))
+        .collect();
     // An entry has one time for all its fields, so the time of the creator's entry says nothing about any single field.
     let creator = (0..entries.len()).max_by_key(|index| {
         let entry = entries[*index];
@@ -97,7 +135,11 @@ fn later_editors<'a>(scene: &Scene<'a>) -> Vec<&'a Entry> {
         entries.remove(index);
     }
     entries.retain(|entry| {
-        scene.children.iter().filter_map(|child| child.operator()).all(|operator| operator.manager != entry.manager)
+        scene
+            .children
+            .iter()
+            .filter_map(|child| child.operator())
+            .all(|operator| operator.manager != entry.manager)
     });
     entries
 }
@@ -122,14 +164,20 @@ mod tests {
     #[test]
     fn a_field_that_reaches_no_child_is_listed_with_who_changed_it() {
         let applied = "metadata.annotations['kubectl.kubernetes.io/last-applied-configuration']";
-        let team =
-            || World::with(SERVICE).write_resource("installer", "spec", "{team: a, cost: 1}").ignore("Site:spec.cost");
+        let team = || {
+            World::with(SERVICE)
+                .write_resource("installer", "spec", "{team: a, cost: 1}")
+                .ignore("Site:spec.cost")
+        };
         table(
             ignored,
             [
                 (team(), "Rule; ReachesNoChild"),
                 (team().write_resource(PERSON, "spec.team", "b"), "Rule; ChangedBy"),
-                (team().resource(applied, r#"'{"spec": {"team": "z"}}'"#), "Rule; ChangedSinceApply"),
+                (
+                    team().resource(applied, r#"'{"spec": {"team": "z"}}'"#),
+                    "Rule; ChangedSinceApply",
+                ),
                 (World::with(DEPLOYMENT).tie(IMAGE, "image", "shop:1.0"), ""),
             ],
         );

@@ -12,7 +12,11 @@ use crate::object::metadata::name_of;
 use crate::object::{Explanation, Json, Path};
 use crate::schema::{builtin, equality};
 
-const COMPARED: [&str; 3] = ["spec.resources.requests.storage", "spec.storageClassName", "spec.accessModes"];
+const COMPARED: [&str; 3] = [
+    "spec.resources.requests.storage",
+    "spec.storageClassName",
+    "spec.accessModes",
+];
 
 #[derive(Debug, Display)]
 #[display("a claim template changes no existing claim, and these differ from StatefulSet {set}'s: {}", claims.join(", "))]
@@ -33,8 +37,10 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     for template in templates {
         // A claim is named `TEMPLATE-SET-ORDINAL`.
         let stem = format!("{}-{}-", name_of(template), id.name);
-        for claim in
-            scene.store.ids_starting_with("v1", "PersistentVolumeClaim", &id.namespace, &stem).unwrap_or_default()
+        for claim in scene
+            .store
+            .ids_starting_with("v1", "PersistentVolumeClaim", &id.namespace, &stem)
+            .unwrap_or_default()
         {
             if claim.name[stem.len()..].parse::<u32>().is_ok()
                 && let Some(live) = scene.store.get(&claim).found()
@@ -46,7 +52,10 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
     }
     claims.sort();
     if !claims.is_empty() {
-        output.note(OutdatedClaims { set: id.name.clone(), claims });
+        output.note(OutdatedClaims {
+            set: id.name.clone(),
+            claims,
+        });
     }
 }
 
@@ -68,8 +77,10 @@ mod tests {
     fn only_the_sets_own_claims_are_compared() {
         let templates = "[{metadata: {name: data}, spec: {resources: {requests: {storage: 2Gi}}}}]";
         let set = World::with(&workload("StatefulSet")).write(OPERATOR, "spec.volumeClaimTemplates", templates);
-        let claim =
-            |name: &str, size: &str| set.clone().object(CONTROLLER, &CLAIM.replace("shop", name).replace("2Gi", size));
+        let claim = |name: &str, size: &str| {
+            set.clone()
+                .object(CONTROLLER, &CLAIM.replace("shop", name).replace("2Gi", size))
+        };
         table(
             notes,
             [

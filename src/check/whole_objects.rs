@@ -84,23 +84,40 @@ fn finding(claim: &Claim) -> Option<Finding> {
         Statement::Field(_) => return None,
         Statement::Missing => Finding::new(Type::Missing, id, Noticed::Gone),
         Statement::MissingLike(stem) => {
-            let unnamed = Id { name: String::new(), ..id.clone() };
-            Finding { about: stem.clone(), ..Finding::new(Type::Missing, &unnamed, Noticed::Gone) }
+            let unnamed = Id {
+                name: String::new(),
+                ..id.clone()
+            };
+            Finding {
+                about: stem.clone(),
+                ..Finding::new(Type::Missing, &unnamed, Noticed::Gone)
+            }
         }
         Statement::WorkloadMissing => {
             let unnamed = Id::new("", "", &id.namespace, "");
-            Finding { about: id.name.clone(), ..Finding::new(Type::Missing, &unnamed, Noticed::Gone) }
+            Finding {
+                about: id.name.clone(),
+                ..Finding::new(Type::Missing, &unnamed, Noticed::Gone)
+            }
         }
         Statement::Unwanted => Finding::new(Type::Unexpected, id, Noticed::SeemsUnwanted),
-        Statement::StalePods(pods) => {
-            Finding { detail: Detail::Pods(pods.clone()), ..Finding::new(Type::StalePods, id, Noticed::NotRestarted) }
-        }
+        Statement::StalePods(pods) => Finding {
+            detail: Detail::Pods(pods.clone()),
+            ..Finding::new(Type::StalePods, id, Noticed::NotRestarted)
+        },
     };
-    Some(Finding { from: claim.inputs.clone(), evidence: claim.grounds.evidence.clone(), ..finding })
+    Some(Finding {
+        from: claim.inputs.clone(),
+        evidence: claim.grounds.evidence.clone(),
+        ..finding
+    })
 }
 
 fn report(scene: &Scene, claim: &Claim, finding: Finding, output: &mut Output) {
-    let same = output.suspicions.iter().position(|suspicion| suspicion.finding.is_same(&finding));
+    let same = output
+        .suspicions
+        .iter()
+        .position(|suspicion| suspicion.finding.is_same(&finding));
     match (&claim.certainty, same) {
         (Certainty::Suspected(_), Some(_)) => {}
         (Certainty::Suspected(doubt), None) => output.suspect(scene, Default::default(), finding, doubt.clone()),
@@ -115,25 +132,45 @@ fn report(scene: &Scene, claim: &Claim, finding: Finding, output: &mut Output) {
 
 /// Whether the claim has been reported already, or a source that knows more has had its say.
 fn is_spoken_for(scene: &Scene, claim: &Claim, kind: Type, output: &Output) -> bool {
-    let mut found = output.findings.iter().map(|detected| &detected.finding).filter(|finding| finding.kind == kind);
+    let mut found = output
+        .findings
+        .iter()
+        .map(|detected| &detected.finding)
+        .filter(|finding| finding.kind == kind);
     if matches!(claim.statement, Statement::MissingLike(_) | Statement::WorkloadMissing) {
-        let suspected =
-            output.suspicions.iter().map(|suspicion| &suspicion.finding).filter(|finding| finding.kind == kind);
-        return found.chain(suspected).any(|finding| workload::is_workload_or_pod(&finding.object))
+        let suspected = output
+            .suspicions
+            .iter()
+            .map(|suspicion| &suspicion.finding)
+            .filter(|finding| finding.kind == kind);
+        return found
+            .chain(suspected)
+            .any(|finding| workload::is_workload_or_pod(&finding.object))
             || (matches!(claim.statement, Statement::WorkloadMissing) && has_selector_drifted(output));
     }
     if found.any(|finding| finding.object.is_same(&claim.object)) {
         return true;
     }
-    let Some(described) = scene.children.iter().find(|child| child.id().is_same(&claim.object)) else { return false };
-    let is_excused = output.ignored.iter().any(|entry| entry.object == claim.object && entry.path.is_empty());
+    let Some(described) = scene.children.iter().find(|child| child.id().is_same(&claim.object)) else {
+        return false;
+    };
+    let is_excused = output
+        .ignored
+        .iter()
+        .any(|entry| entry.object == claim.object && entry.path.is_empty());
     described.expected.is_declared() || described.hold().is_some() || (is_excused && !claim.is_proven())
 }
 
 /// A Service whose selector has drifted selects nothing for that reason.
 fn has_selector_drifted(output: &Output) -> bool {
-    let found = output.findings.iter().map(|detected| (&detected.finding.object, &detected.finding.path));
-    let accepted = output.ignored.iter().filter(|entry| entry.significance == Significance::Notable);
+    let found = output
+        .findings
+        .iter()
+        .map(|detected| (&detected.finding.object, &detected.finding.path));
+    let accepted = output
+        .ignored
+        .iter()
+        .filter(|entry| entry.significance == Significance::Notable);
     let mut places = found.chain(accepted.map(|entry| (&entry.object, &entry.path)));
     places.any(|(id, path)| id.is(&["Service"]) && path.is_under("spec.selector"))
 }

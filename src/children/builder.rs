@@ -55,7 +55,11 @@ pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> Chil
     let mut lists = Vec::new();
     for kind in store.ownable_kinds("") {
         let listed = reach.list(kind, store);
-        if listed.read.iter().any(|namespace| namespace.is_empty() || *namespace == reach.home) {
+        if listed
+            .read
+            .iter()
+            .any(|namespace| namespace.is_empty() || *namespace == reach.home)
+        {
             index.read.push(kind.clone());
         }
         lists.extend(listed.read.into_iter().map(|namespace| (kind, namespace)));
@@ -65,7 +69,10 @@ pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> Chil
             } else {
                 format!(" in {namespace}")
             };
-            index.unread.push(Unchecked { what: Item::Kind(kind.qualified() + &place), why });
+            index.unread.push(Unchecked {
+                what: Item::Kind(kind.qualified() + &place),
+                why,
+            });
         }
     }
     if index.unread.iter().any(|unread| matches!(unread.why, Unread::Pending)) {
@@ -87,7 +94,10 @@ pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> Chil
         .flat_map(|(kind, namespace)| texts_in(store, kind, namespace))
         .collect();
     cores::pipe(&texts, parse, |resource| builder.add_owner(&resource));
-    texts = lists.iter().flat_map(|(kind, namespace)| texts_in(store, kind, namespace)).collect();
+    texts = lists
+        .iter()
+        .flat_map(|(kind, namespace)| texts_in(store, kind, namespace))
+        .collect();
     cores::pipe(&texts, parse, |object| builder.add(&object));
     for unlinked in std::mem::take(&mut builder.unlinked) {
         builder.add_by_name(unlinked);
@@ -128,13 +138,20 @@ fn operators_of(resource: &Object) -> BTreeSet<String> {
 
 /// Who wrote an object's ownerReferences. Most children have had only one writer.
 fn reference_writers(object: &Object) -> Vec<String> {
-    let writers: Vec<String> =
-        object.managers().iter().filter(|writer| !writer.is_on_status()).map(|writer| writer.manager.clone()).collect();
+    let writers: Vec<String> = object
+        .managers()
+        .iter()
+        .filter(|writer| !writer.is_on_status())
+        .map(|writer| writer.manager.clone())
+        .collect();
     if writers.len() <= 1 {
         return writers;
     }
     let references = Path::dotted("metadata.ownerReferences");
-    content_writers(object).filter(|entry| entry.owns(&references, object)).map(|entry| entry.manager.clone()).collect()
+    content_writers(object)
+        .filter(|entry| entry.owns(&references, object))
+        .map(|entry| entry.manager.clone())
+        .collect()
 }
 
 /// Scaling to zero takes `spec.replicas` from its owner and gives it to nobody.
@@ -147,10 +164,21 @@ fn may_be_scaled_to_zero(object: &Object) -> bool {
 
 impl ChildIndexBuilder<'_> {
     fn add_owner(&mut self, resource: &Object) {
-        self.index.by_kind.entry(kind_key(resource.id())).or_default().push(resource.id().clone());
+        self.index
+            .by_kind
+            .entry(kind_key(resource.id()))
+            .or_default()
+            .push(resource.id().clone());
         let managers = operators_of(resource);
-        for key in [resource.name()].into_iter().chain(resource.labels()[APPLY_SET_ID].as_str()) {
-            let owner = Owner { id: resource.id().clone(), uid: resource.uid().into(), managers: managers.clone() };
+        for key in [resource.name()]
+            .into_iter()
+            .chain(resource.labels()[APPLY_SET_ID].as_str())
+        {
+            let owner = Owner {
+                id: resource.id().clone(),
+                uid: resource.uid().into(),
+                managers: managers.clone(),
+            };
             self.owners.entry(key.into()).or_default().push(owner);
         }
     }
@@ -159,8 +187,11 @@ impl ChildIndexBuilder<'_> {
         if object.id().is(&["Secret"]) {
             self.index.secrets.insert(object.id().clone());
         }
-        let references: Vec<&OwnerReference> =
-            object.owners().iter().filter(|owner| !is_builtin_group(group_of(&owner.api_version))).collect();
+        let references: Vec<&OwnerReference> = object
+            .owners()
+            .iter()
+            .filter(|owner| !is_builtin_group(group_of(&owner.api_version)))
+            .collect();
         if references.is_empty() && !object.owners().is_empty() {
             return;
         }
@@ -183,11 +214,19 @@ impl ChildIndexBuilder<'_> {
         let needs_full_read = object.is_terminating()
             || links::has_record(object)
             || may_be_scaled_to_zero(object)
-            || writers.iter().any(|writer| !writer.is_on_status() && may_be_by_hand(&writer.manager));
+            || writers
+                .iter()
+                .any(|writer| !writer.is_on_status() && may_be_by_hand(&writer.manager));
         let may_be_from_elsewhere =
             link == LinkKind::Label && links::of(object).is_some_and(|link| link.is_by_gitops());
         let has_writers = !writers.is_empty();
-        IndexedChild { id: object.id().clone(), link, needs_full_read, has_writers, may_be_from_elsewhere }
+        IndexedChild {
+            id: object.id().clone(),
+            link,
+            needs_full_read,
+            has_writers,
+            may_be_from_elsewhere,
+        }
     }
 
     fn link(&mut self, owner: &Id, child: IndexedChild) {
@@ -198,7 +237,10 @@ impl ChildIndexBuilder<'_> {
     }
 
     fn find_owner(&mut self, id: &Id) -> Option<&mut Owner> {
-        self.owners.get_mut(&id.name)?.iter_mut().find(|known| known.id.is_same(id))
+        self.owners
+            .get_mut(&id.name)?
+            .iter_mut()
+            .find(|known| known.id.is_same(id))
     }
 
     /// Whether this owner would have been seen, and was not.
@@ -214,19 +256,31 @@ impl ChildIndexBuilder<'_> {
         let catalog = &self.store.catalog;
         let is_unserved = !self.store.is_from_files()
             && catalog.in_group(owner.group(), &owner.kind).is_none()
-            && catalog.unavailable.iter().all(|version| group_of(version) != owner.group());
+            && catalog
+                .unavailable
+                .iter()
+                .all(|version| group_of(version) != owner.group());
         was_read || is_unserved
     }
 
     fn add_by_reference(&mut self, object: &Object, reference: &OwnerReference) {
-        let served = self.store.catalog.in_group(group_of(&reference.api_version), &reference.kind);
+        let served = self
+            .store
+            .catalog
+            .in_group(group_of(&reference.api_version), &reference.kind);
         let api_version = served.map_or(&reference.api_version, |kind| &kind.api_version);
-        let namespace = if served.is_none_or(|kind| kind.namespaced) { object.namespace() } else { "" };
+        let namespace = if served.is_none_or(|kind| kind.namespaced) {
+            object.namespace()
+        } else {
+            ""
+        };
         let mut owner = Id::new(api_version, &reference.kind, namespace, &reference.name);
         // A cluster-scoped object cannot say which namespace its owner is in, so only the uid can.
         if namespace.is_empty() && served.is_some_and(|kind| kind.namespaced) {
             let mut namesakes = self.owners.get(&reference.name).into_iter().flatten();
-            let Some(known) = namesakes.find(|known| known.uid == reference.uid) else { return };
+            let Some(known) = namesakes.find(|known| known.uid == reference.uid) else {
+                return;
+            };
             owner = known.id.clone();
         }
 
@@ -238,7 +292,11 @@ impl ChildIndexBuilder<'_> {
             known.managers.extend(reference_writers(object));
         }
         let uid = reference.uid.clone();
-        let link = if is_sole_owner { LinkKind::SoleOwner(uid) } else { LinkKind::SharedOwner(uid) };
+        let link = if is_sole_owner {
+            LinkKind::SoleOwner(uid)
+        } else {
+            LinkKind::SharedOwner(uid)
+        };
         self.link(&owner, self.describe(object, link));
     }
 
@@ -261,7 +319,9 @@ impl ChildIndexBuilder<'_> {
         };
         // A person who puts `strimzi.io/cluster: orders` on a Secret hands it to the operator. That Secret is not a
         // child.
-        let writers: Vec<&Entry> = content_writers(object).filter(|entry| entry.owns(&link.mark, object)).collect();
+        let writers: Vec<&Entry> = content_writers(object)
+            .filter(|entry| entry.owns(&link.mark, object))
+            .collect();
         let is_by_hand = !writers.is_empty() && writers.iter().all(|entry| self.people.contains(&entry.manager));
         if is_by_hand && link.mark.is_under("metadata.labels") {
             return None;
@@ -269,10 +329,14 @@ impl ChildIndexBuilder<'_> {
 
         let kinds = self.kinds_by_word.entry(link.kind.clone()).or_insert_with(|| {
             let custom = self.store.catalog.preferred().filter(|kind| kind.is_custom());
-            custom.filter(|kind| link.kind.is_empty() || kind.answers_to(&link.kind)).collect()
+            custom
+                .filter(|kind| link.kind.is_empty() || kind.answers_to(&link.kind))
+                .collect()
         });
         let namesakes = self.owners.get(&link.name).into_iter().flatten();
-        let known: Vec<&Owner> = namesakes.filter(|owner| fits_link(owner, kinds, link.namespace.as_deref())).collect();
+        let known: Vec<&Owner> = namesakes
+            .filter(|owner| fits_link(owner, kinds, link.namespace.as_deref()))
+            .collect();
         // Applications in two namespaces, or of two installations of Argo CD, may have one name.
         let has_installation = object.annotations().get("argocd.argoproj.io/installation-id").is_some();
         if link.is_by_argo() && (known.len() > 1 || has_installation) {
@@ -282,7 +346,11 @@ impl ChildIndexBuilder<'_> {
         match (known.as_slice(), kinds.as_slice()) {
             ([owner], _) => Some(owner.id.clone()),
             ([], [kind]) if !link.kind.is_empty() && is_valid_name(&link.name) => {
-                let namespace = if kind.namespaced { link.namespace? } else { String::new() };
+                let namespace = if kind.namespaced {
+                    link.namespace?
+                } else {
+                    String::new()
+                };
                 Some(Id::new(&kind.api_version, &kind.kind, &namespace, &link.name))
             }
             _ => None,
@@ -292,12 +360,22 @@ impl ChildIndexBuilder<'_> {
     /// The Application that tracks this object by a label. Anyone may use that label, so the Application must agree.
     fn application_of(&mut self, object: &Object) -> Option<Id> {
         for link in links::by_argo_label(object).filter(|_| object.owners().is_empty()) {
-            let namesakes = self.owners.get(&link.name).into_iter().flatten().map(|owner| owner.id.clone());
+            let namesakes = self
+                .owners
+                .get(&link.name)
+                .into_iter()
+                .flatten()
+                .map(|owner| owner.id.clone());
             let applications: Vec<Id> = namesakes.filter(inventory::is_argo_application).collect();
             for id in applications {
                 let is_by_argo = || content_writers(object).any(|entry| entry.manager.starts_with("argocd"));
                 let agrees = self.lists(&id, object).unwrap_or_else(is_by_argo);
-                if agrees && link.namespace.as_ref().is_none_or(|namespace| *namespace == id.namespace) {
+                if agrees
+                    && link
+                        .namespace
+                        .as_ref()
+                        .is_none_or(|namespace| *namespace == id.namespace)
+                {
                     return Some(id);
                 }
             }
@@ -308,7 +386,10 @@ impl ChildIndexBuilder<'_> {
     /// Whether an Application lists this object. `None` if it has no list.
     fn lists(&mut self, application: &Id, object: &Object) -> Option<bool> {
         let store = self.store;
-        let ids = self.inventories.entry(application.clone()).or_insert_with(|| inventory_ids(application, store));
+        let ids = self
+            .inventories
+            .entry(application.clone())
+            .or_insert_with(|| inventory_ids(application, store));
         Some(ids.as_ref()?.contains(object.id()))
     }
 
@@ -319,15 +400,27 @@ impl ChildIndexBuilder<'_> {
         }
         // Kubernetes makes a StatefulSet's claims, which are many. It looks after no custom resource, so its objects
         // are skipped.
-        if object.managers().iter().all(|writer| writer.manager == "kube-controller-manager") {
+        if object
+            .managers()
+            .iter()
+            .all(|writer| writer.manager == "kube-controller-manager")
+        {
             return;
         }
         // A person's edits can outnumber the creator's fields, but cannot come before them.
         let creator = content_writers(object).min_by_key(|entry| {
-            (entry.time > object.created(), self.people.contains(&entry.manager), Reverse(entry.fields.leaves()))
+            (
+                entry.time > object.created(),
+                self.people.contains(&entry.manager),
+                Reverse(entry.fields.leaves()),
+            )
         });
-        let Some(creator) = creator.filter(|entry| !self.people.contains(&entry.manager)) else { return };
-        let words = [object.name()].into_iter().chain(object.labels().entries().map(|(_, value)| value.text()));
+        let Some(creator) = creator.filter(|entry| !self.people.contains(&entry.manager)) else {
+            return;
+        };
+        let words = [object.name()]
+            .into_iter()
+            .chain(object.labels().entries().map(|(_, value)| value.text()));
         self.unlinked.push(Unlinked {
             child: self.describe(object, LinkKind::Name),
             creator: creator.manager.clone(),
@@ -338,9 +431,15 @@ impl ChildIndexBuilder<'_> {
     /// Links an object to the resource that it is named after. The longest name wins, so that `shop-eu-web` goes to
     /// `shop-eu` and not to `shop`.
     fn add_by_name(&mut self, Unlinked { child, creator, words }: Unlinked) {
-        let named = words.iter().flat_map(|word| parts_of(word)).filter_map(|part| self.owners.get(part)).flatten();
-        let mut owners: Vec<&Id> =
-            named.filter(|owner| could_have_made(owner, &child.id, &creator, &words)).map(|owner| &owner.id).collect();
+        let named = words
+            .iter()
+            .flat_map(|word| parts_of(word))
+            .filter_map(|part| self.owners.get(part))
+            .flatten();
+        let mut owners: Vec<&Id> = named
+            .filter(|owner| could_have_made(owner, &child.id, &creator, &words))
+            .map(|owner| &owner.id)
+            .collect();
         // Of two resources with one name, the one that is known to make children wins.
         let rank = |id: &Id| (id.name.len(), self.index.by_owner.contains_key(&id.unversioned()));
         owners.sort_by_key(|id| (Reverse(rank(id)), *id));
@@ -355,7 +454,9 @@ impl ChildIndexBuilder<'_> {
 
 /// Whether `owner` has one of the kinds that a label names, and is in the namespace that the label names, if any.
 fn fits_link(owner: &Owner, kinds: &[&Kind], namespace: Option<&str>) -> bool {
-    kinds.iter().any(|kind| kind.kind == owner.id.kind && kind.group() == owner.id.group())
+    kinds
+        .iter()
+        .any(|kind| kind.kind == owner.id.kind && kind.group() == owner.id.group())
         && (owner.id.namespace.is_empty() || namespace.is_none_or(|namespace| namespace == owner.id.namespace))
 }
 
@@ -366,7 +467,11 @@ fn inventory_ids(application: &Id, store: &Store) -> Option<HashSet<Id>> {
 
 fn could_have_made(owner: &Owner, child: &Id, creator: &str, words: &[String]) -> bool {
     // A cluster-scoped child must name the namespace too, as `shop-orders-reader` does.
-    let names_namespace = || words.iter().any(|word| parts_of(word).contains(&owner.id.namespace.as_str()));
+    let names_namespace = || {
+        words
+            .iter()
+            .any(|word| parts_of(word).contains(&owner.id.namespace.as_str()))
+    };
     owner.managers.contains(creator)
         && (owner.id.namespace == child.namespace
             || owner.id.namespace.is_empty()

@@ -15,12 +15,18 @@ pub(crate) struct Dependents {
 /// stuck or about to be deleted.
 pub(crate) fn dependents(owner: &Object, store: &Store) -> Dependents {
     let namespace = owner.namespace();
-    let (kinds, unread): (Vec<&Kind>, Vec<&Kind>) =
-        store.ownable_kinds(namespace).into_iter().partition(|kind| store.metadata_of(kind, namespace, "").is_ok());
+    let (kinds, unread): (Vec<&Kind>, Vec<&Kind>) = store
+        .ownable_kinds(namespace)
+        .into_iter()
+        .partition(|kind| store.metadata_of(kind, namespace, "").is_ok());
     let mut found = vec![owner.clone()];
     let mut next = 0;
     while let Some(parent) = found.get(next).cloned() {
-        for object in kinds.iter().filter_map(|kind| store.metadata_of(kind, namespace, parent.uid()).ok()).flatten() {
+        for object in kinds
+            .iter()
+            .filter_map(|kind| store.metadata_of(kind, namespace, parent.uid()).ok())
+            .flatten()
+        {
             let is_owned = !parent.uid().is_empty() && object.owners().iter().any(|owner| owner.uid == parent.uid());
             if is_owned && found.iter().all(|known| known.uid() != object.uid()) {
                 found.push(object);
@@ -28,5 +34,8 @@ pub(crate) fn dependents(owner: &Object, store: &Store) -> Dependents {
         }
         next += 1;
     }
-    Dependents { objects: found.split_off(1), unread_kinds: unread.len() }
+    Dependents {
+        objects: found.split_off(1),
+        unread_kinds: unread.len(),
+    }
 }

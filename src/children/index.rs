@@ -61,7 +61,9 @@ impl LinkKind {
 impl IndexedChild {
     /// Whether the child belongs to a deleted resource that had the same name as `resource`.
     pub(crate) fn has_earlier_owner(&self, resource: &Object) -> bool {
-        self.link.owner_uid().is_some_and(|uid| !uid.is_empty() && !resource.uid().is_empty() && uid != resource.uid())
+        self.link
+            .owner_uid()
+            .is_some_and(|uid| !uid.is_empty() && !resource.uid().is_empty() && uid != resource.uid())
     }
 }
 
@@ -70,7 +72,11 @@ impl ChildIndex {
     /// resource of the same name.
     pub(crate) fn linked_to(&self, resource: &Id) -> Vec<&IndexedChild> {
         let children = self.by_owner.get(&resource.unversioned()).into_iter().flatten();
-        children.map(|child| (&child.id, child)).collect::<BTreeMap<_, _>>().into_values().collect()
+        children
+            .map(|child| (&child.id, child))
+            .collect::<BTreeMap<_, _>>()
+            .into_values()
+            .collect()
     }
 
     /// The resource's children, without those of an earlier resource of its name.
@@ -106,8 +112,10 @@ impl ChildIndex {
 
     /// The resources that these objects belong to, without their versions.
     pub(crate) fn owners_of<'a>(&'a self, objects: &'a BTreeSet<&Id>) -> impl Iterator<Item = &'a Id> {
-        let owners =
-            self.by_owner.iter().filter(|(_, children)| children.iter().any(|child| objects.contains(&child.id)));
+        let owners = self
+            .by_owner
+            .iter()
+            .filter(|(_, children)| children.iter().any(|child| objects.contains(&child.id)));
         owners.map(|(owner, _)| owner)
     }
 
@@ -117,8 +125,15 @@ impl ChildIndex {
         let words = resource["spec"].scalars().into_iter();
         let named = words.map(|name| Id::new("v1", "Secret", resource.namespace(), name.text()));
         let owned = self.children(resource).into_iter().map(|child| child.id.clone());
-        let used = workloads.iter().flat_map(|workload| pod_spec::references(workload)).map(|reference| reference.id);
-        let ids: BTreeSet<Id> = named.chain(owned).chain(used).filter(|id| self.secrets.contains(id)).collect();
+        let used = workloads
+            .iter()
+            .flat_map(|workload| pod_spec::references(workload))
+            .map(|reference| reference.id);
+        let ids: BTreeSet<Id> = named
+            .chain(owned)
+            .chain(used)
+            .filter(|id| self.secrets.contains(id))
+            .collect();
         ids.into_iter().collect()
     }
 }

@@ -51,7 +51,11 @@ pub(crate) fn of(resource: &Object, catalog: &Catalog) -> Option<Inventory> {
     };
     let field = Path::dotted(field);
     let list = field.get(resource)?;
-    let items = if list.is_object() { std::slice::from_ref(list) } else { list.items() };
+    let items = if list.is_object() {
+        std::slice::from_ref(list)
+    } else {
+        list.items()
+    };
     // Argo CD gives no status to an object that it skips.
     let has_statuses = items.iter().any(|item| item.get("status").is_some());
     let skips_crds = spec["install"]["crds"] == "Skip" || spec["install"]["skipCRDs"] == true;
@@ -80,7 +84,10 @@ fn placed(mut entry: Listed, resource: &Object, catalog: &Catalog) -> Option<Lis
         if !kind.namespaced {
             id.namespace.clear();
         } else if id.namespace.is_empty() {
-            id.namespace = resource["spec"]["destination"]["namespace"].as_str().unwrap_or(resource.namespace()).into();
+            id.namespace = resource["spec"]["destination"]["namespace"]
+                .as_str()
+                .unwrap_or(resource.namespace())
+                .into();
         }
         if kind.namespaced && !is_valid_name(&id.namespace) {
             return None;
@@ -90,13 +97,25 @@ fn placed(mut entry: Listed, resource: &Object, catalog: &Catalog) -> Option<Lis
 }
 
 fn api_version(group: &str, version: &str) -> String {
-    if group.is_empty() { version.into() } else { format!("{group}/{version}") }
+    if group.is_empty() {
+        version.into()
+    } else {
+        format!("{group}/{version}")
+    }
 }
 
 fn argo_entry(entry: &Value) -> Option<Listed> {
     let version = api_version(entry["group"].text(), entry["version"].text());
-    let id = Id::new(&version, entry["kind"].as_str()?, entry["namespace"].text(), entry["name"].as_str()?);
-    Some(Listed { id, should_exist: entry["hook"] != true && entry["requiresPruning"] != true })
+    let id = Id::new(
+        &version,
+        entry["kind"].as_str()?,
+        entry["namespace"].text(),
+        entry["name"].as_str()?,
+    );
+    Some(Listed {
+        id,
+        should_exist: entry["hook"] != true && entry["requiresPruning"] != true,
+    })
 }
 
 /// Parses an entry of Flux's inventory. Its `id` is `NAMESPACE_NAME_GROUP_KIND`, with `__` for each colon in the name.
@@ -104,7 +123,12 @@ fn flux_entry(entry: &Value) -> Option<Listed> {
     let (namespace, rest) = entry["id"].as_str()?.split_once('_')?;
     let (rest, kind) = rest.rsplit_once('_')?;
     let (name, group) = rest.rsplit_once('_')?;
-    let id = Id::new(&api_version(group, entry["v"].text()), kind, namespace, &name.replace("__", ":"));
+    let id = Id::new(
+        &api_version(group, entry["v"].text()),
+        kind,
+        namespace,
+        &name.replace("__", ":"),
+    );
     Some(Listed { id, should_exist: true })
 }
 
@@ -112,5 +136,8 @@ fn reference(entry: &Value) -> Option<Listed> {
     let version = entry["apiVersion"].as_str()?;
     let kind = entry["kind"].as_str()?;
     let name = entry["name"].as_str()?;
-    Some(Listed { id: Id::new(version, kind, entry["namespace"].text(), name), should_exist: true })
+    Some(Listed {
+        id: Id::new(version, kind, entry["namespace"].text(), name),
+        should_exist: true,
+    })
 }

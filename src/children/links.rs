@@ -22,24 +22,52 @@ pub(crate) struct Link {
 /// Each row has the key that holds the owner's name, the key that holds its namespace, and either its kind or the key
 /// that holds its kind.
 const LINKS: &[(&str, &str, &str)] = &[
-    ("helm.toolkit.fluxcd.io/name", "helm.toolkit.fluxcd.io/namespace", "HelmRelease.helm.toolkit.fluxcd.io"),
+    (
+        "helm.toolkit.fluxcd.io/name",
+        "helm.toolkit.fluxcd.io/namespace",
+        "HelmRelease.helm.toolkit.fluxcd.io",
+    ),
     (
         "kustomize.toolkit.fluxcd.io/name",
         "kustomize.toolkit.fluxcd.io/namespace",
         "Kustomization.kustomize.toolkit.fluxcd.io",
     ),
-    ("operator-sdk/primary-resource", "", "operator-sdk/primary-resource-type"),
-    ("io.javaoperatorsdk/primary-name", "io.javaoperatorsdk/primary-namespace", "io.javaoperatorsdk/primary-type"),
-    ("kro.run/instance-name", "kro.run/instance-namespace", "kro.run/instance-kind"),
-    ("eck.k8s.elastic.co/owner-name", "eck.k8s.elastic.co/owner-namespace", "eck.k8s.elastic.co/owner-kind"),
-    ("tailscale.com/parent-resource", "tailscale.com/parent-resource-ns", "tailscale.com/parent-resource-type"),
+    (
+        "operator-sdk/primary-resource",
+        "",
+        "operator-sdk/primary-resource-type",
+    ),
+    (
+        "io.javaoperatorsdk/primary-name",
+        "io.javaoperatorsdk/primary-namespace",
+        "io.javaoperatorsdk/primary-type",
+    ),
+    (
+        "kro.run/instance-name",
+        "kro.run/instance-namespace",
+        "kro.run/instance-kind",
+    ),
+    (
+        "eck.k8s.elastic.co/owner-name",
+        "eck.k8s.elastic.co/owner-namespace",
+        "eck.k8s.elastic.co/owner-kind",
+    ),
+    (
+        "tailscale.com/parent-resource",
+        "tailscale.com/parent-resource-ns",
+        "tailscale.com/parent-resource-type",
+    ),
     (
         "objectset.rio.cattle.io/owner-name",
         "objectset.rio.cattle.io/owner-namespace",
         "objectset.rio.cattle.io/owner-gvk",
     ),
     ("strimzi.io/cluster", "", "strimzi.io/kind"),
-    ("cassandra.datastax.com/datacenter", "", "CassandraDatacenter.cassandra.datastax.com"),
+    (
+        "cassandra.datastax.com/datacenter",
+        "",
+        "CassandraDatacenter.cassandra.datastax.com",
+    ),
     ("cluster.x-k8s.io/cluster-name", "", "Cluster.cluster.x-k8s.io"),
     ("crossplane.io/composite", "", ""),
 ];
@@ -56,8 +84,12 @@ pub(crate) const APPLY_SET_ID: &str = "applyset.kubernetes.io/id";
 const ARGO_LABELS: [&str; 2] = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"];
 pub(crate) const BANZAI_RECORD: &str = "banzaicloud.com/last-applied";
 /// Annotations in which a writer keeps the whole object, as it last sent it.
-pub(crate) const RECORD_ANNOTATIONS: [&str; 4] =
-    [BANZAI_RECORD, "metacontroller.k8s.io/last-applied-configuration", "kapp.k14s.io/original", LAST_APPLIED];
+pub(crate) const RECORD_ANNOTATIONS: [&str; 4] = [
+    BANZAI_RECORD,
+    "metacontroller.k8s.io/last-applied-configuration",
+    "kapp.k14s.io/original",
+    LAST_APPLIED,
+];
 
 /// Annotations in which CloudNativePG keeps only the spec, each with the kind that has it.
 pub(crate) const SPEC_RECORDS: [(&str, &str); 2] = [("cnpg.io/podSpec", "Pod"), ("cnpg.io/lastAppliedSpec", "Service")];
@@ -71,19 +103,30 @@ const KEEP: [(&str, &str); 3] = [
 
 fn mark<'a>(object: &'a Value, key: &str) -> Option<(&'a str, Path)> {
     ["labels", "annotations"].into_iter().find_map(|place| {
-        Some((object["metadata"][place].get(key)?.as_str()?, Path::dotted("metadata").field(place).field(key)))
+        Some((
+            object["metadata"][place].get(key)?.as_str()?,
+            Path::dotted("metadata").field(place).field(key),
+        ))
     })
 }
 
 pub(crate) fn is_kept(object: &Value) -> bool {
-    KEEP.iter().any(|(key, value)| mark(object, key).is_some_and(|(text, _)| text.contains(value)))
+    KEEP.iter()
+        .any(|(key, value)| mark(object, key).is_some_and(|(text, _)| text.contains(value)))
 }
 
 /// Whether a label or an annotation only says which tool delivered the object.
 pub(crate) fn is_delivery_mark(key: &str) -> bool {
     let prefix = key.split_once('/').map_or("", |(prefix, _)| prefix);
-    ["argocd.argoproj.io", "fluxcd.io", "helm.sh", "kapp.k14s.io"].iter().any(|domain| prefix.ends_with(domain))
-        || ["app.kubernetes.io/instance", "app.kubernetes.io/managed-by", APPLY_SET_PART_OF].contains(&key)
+    ["argocd.argoproj.io", "fluxcd.io", "helm.sh", "kapp.k14s.io"]
+        .iter()
+        .any(|domain| prefix.ends_with(domain))
+        || [
+            "app.kubernetes.io/instance",
+            "app.kubernetes.io/managed-by",
+            APPLY_SET_PART_OF,
+        ]
+        .contains(&key)
 }
 
 pub(crate) fn has_record(object: &Object) -> bool {
@@ -94,16 +137,24 @@ pub(crate) fn has_record(object: &Object) -> bool {
 /// The owner that the object's marks name. Operators copy their resource's labels to its children, so the mark of a
 /// GitOps tool does not count on an object that has a controller.
 pub(crate) fn of(object: &Object) -> Option<Link> {
-    all(object).into_iter().find(|link| !link.is_by_gitops() || object.controller().is_none())
+    all(object)
+        .into_iter()
+        .find(|link| !link.is_by_gitops() || object.controller().is_none())
 }
 
 fn all(object: &Object) -> Vec<Link> {
     let labels = object.labels();
     let annotations = object.annotations();
-    let present = LINKS.iter().filter(|(name, ..)| labels.get(name).or(annotations.get(name)).is_some());
+    let present = LINKS
+        .iter()
+        .filter(|(name, ..)| labels.get(name).or(annotations.get(name)).is_some());
     let listed = present.filter_map(|(key, namespace, kind)| {
         let (name, path) = mark(object, key)?;
-        let kind = if kind.contains('/') { mark(object, kind)?.0 } else { kind };
+        let kind = if kind.contains('/') {
+            mark(object, kind)?.0
+        } else {
+            kind
+        };
         let mut kind = kubectl_name(kind)?;
         if let Some((group, _)) = mark(object, "kro.run/instance-group").filter(|_| key.starts_with("kro.run/")) {
             kind = format!("{kind}.{group}");
@@ -113,7 +164,12 @@ fn all(object: &Object) -> Vec<Link> {
             None if namespace.is_empty() => (object["metadata"]["namespace"].as_str(), name),
             None => (mark(object, namespace).map(|(namespace, _)| namespace), name),
         };
-        Some(Link { kind, namespace: namespace.map(Into::into), name: name.into(), mark: path })
+        Some(Link {
+            kind,
+            namespace: namespace.map(Into::into),
+            name: name.into(),
+            mark: path,
+        })
     });
     listed.chain(argo(object)).collect()
 }
@@ -144,17 +200,31 @@ impl Link {
 pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
     let mut named = Vec::new();
     for owner in resource.owners() {
-        named.push((catalog.in_group(group_of(&owner.api_version), &owner.kind), None, owner.name.clone()));
+        named.push((
+            catalog.in_group(group_of(&owner.api_version), &owner.kind),
+            None,
+            owner.name.clone(),
+        ));
     }
-    for link in all(resource).into_iter().chain(node_pool_link(resource)).filter(|link| !link.is_by_gitops()) {
+    for link in all(resource)
+        .into_iter()
+        .chain(node_pool_link(resource))
+        .filter(|link| !link.is_by_gitops())
+    {
         for kind in catalog.preferred().filter(|kind| kind.answers_to(&link.kind)) {
             named.push((Some(kind), link.namespace.clone(), link.name.clone()));
         }
     }
     let mut parents = Vec::new();
     for (kind, namespace, name) in named {
-        let Some(kind) = kind.filter(|kind| kind.is_custom()) else { continue };
-        let namespace = if kind.namespaced { namespace.as_deref().unwrap_or(resource.namespace()) } else { "" };
+        let Some(kind) = kind.filter(|kind| kind.is_custom()) else {
+            continue;
+        };
+        let namespace = if kind.namespaced {
+            namespace.as_deref().unwrap_or(resource.namespace())
+        } else {
+            ""
+        };
         if is_valid_name(&name) && (!kind.namespaced || is_valid_name(namespace)) {
             parents.push(Id::new(&kind.api_version, &kind.kind, namespace, &name));
         }
@@ -165,7 +235,12 @@ pub(crate) fn parents(resource: &Object, catalog: &Catalog) -> Vec<Id> {
 /// A Strimzi node pool names its cluster in a label, which does not say the cluster's kind.
 fn node_pool_link(resource: &Object) -> Option<Link> {
     let (name, mark) = mark(resource, "strimzi.io/cluster")?;
-    Some(Link { kind: "Kafka.kafka.strimzi.io".into(), namespace: None, name: name.into(), mark })
+    Some(Link {
+        kind: "Kafka.kafka.strimzi.io".into(),
+        namespace: None,
+        name: name.into(),
+        mark,
+    })
 }
 
 /// Parses Argo CD's annotation, `APP:GROUP/KIND:NAMESPACE/NAME`. The annotation counts only on the object that it
@@ -183,16 +258,25 @@ fn argo(object: &Object) -> Option<Link> {
 
 /// The Applications that an object's labels may name. Only an Application itself can confirm that.
 pub(crate) fn by_argo_label(object: &Object) -> impl Iterator<Item = Link> {
-    ARGO_LABELS
-        .into_iter()
-        .filter_map(|key| Some(application(object.labels()[key].as_str()?, Path::dotted("metadata.labels").field(key))))
+    ARGO_LABELS.into_iter().filter_map(|key| {
+        Some(application(
+            object.labels()[key].as_str()?,
+            Path::dotted("metadata.labels").field(key),
+        ))
+    })
 }
 
 /// The link to an Application. An Application outside Argo CD's own namespace goes by `NAMESPACE_NAME`.
 fn application(text: &str, mark: Path) -> Link {
-    let (namespace, name) =
-        text.split_once('_').map_or((None, text), |(namespace, name)| (Some(namespace.into()), name));
-    Link { kind: "Application.argoproj.io".into(), namespace, name: name.into(), mark }
+    let (namespace, name) = text
+        .split_once('_')
+        .map_or((None, text), |(namespace, name)| (Some(namespace.into()), name));
+    Link {
+        kind: "Application.argoproj.io".into(),
+        namespace,
+        name: name.into(),
+        mark,
+    }
 }
 
 /// Whether a resource delivers objects that people wrote, as Flux, Argo CD and Helm do, and makes none from its own spec.
@@ -235,7 +319,10 @@ mod tests {
         assert_eq!(owner(java).unwrap(), "Site.example.com ? b");
         let built_in = json!({"objectset.rio.cattle.io/owner-name": "b", "objectset.rio.cattle.io/owner-gvk": "/v1, Kind=Service"});
         assert_eq!(owner(built_in), None);
-        assert_eq!(owner(json!({ARGO: "ops_b:apps/Deployment:shop/web"})).unwrap(), "Application.argoproj.io ops b");
+        assert_eq!(
+            owner(json!({ARGO: "ops_b:apps/Deployment:shop/web"})).unwrap(),
+            "Application.argoproj.io ops b"
+        );
     }
 
     #[test]

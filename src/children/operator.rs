@@ -22,10 +22,16 @@ impl Operator {
     /// The manager that wrote the ownerReference to `owner`, or else the one that owns most of the `desired` fields.
     pub(crate) fn find(live: &Object, owner: &Object, desired: &Value) -> Option<Self> {
         let share = |entry: &&Entry| (desired_share(&entry.fields, desired), Reverse(entry.time));
-        let by_reference = live.owners().iter().position(|reference| owner.is_target_of(reference)).and_then(|index| {
-            let path = Path::dotted("metadata.ownerReferences").join(Segment::Index(index));
-            candidates(live).filter(|entry| entry.owns(&path, live)).max_by_key(share)
-        });
+        let by_reference = live
+            .owners()
+            .iter()
+            .position(|reference| owner.is_target_of(reference))
+            .and_then(|index| {
+                let path = Path::dotted("metadata.ownerReferences").join(Segment::Index(index));
+                candidates(live)
+                    .filter(|entry| entry.owns(&path, live))
+                    .max_by_key(share)
+            });
         let entry = by_reference.or_else(|| candidates(live).filter(|entry| share(entry).0 > 0).max_by_key(share))?;
         Some(Self::named(&entry.manager, live))
     }
@@ -33,7 +39,10 @@ impl Operator {
     /// When the operator of `owner` last wrote this child of it.
     pub(crate) fn last_write(child: &Object, owner: &Object) -> Option<Timestamp> {
         let operator = Self::find(child, owner, child)?;
-        candidates(child).filter(|entry| entry.manager == operator.manager).filter_map(|entry| entry.time).max()
+        candidates(child)
+            .filter(|entry| entry.manager == operator.manager)
+            .filter_map(|entry| entry.time)
+            .max()
     }
 
     /// The operator with a known `manager`. The managedFields of `live` show whether it writes by server-side apply.
@@ -48,10 +57,15 @@ impl Operator {
     pub(crate) fn of_status(resource: &Object, people: &People) -> Option<Self> {
         let status = Path::dotted("status");
         let share = |entry: &&Entry| entry.fields.at(&status, resource).map(FieldSet::leaves);
-        let entries =
-            resource.managed_fields().iter().filter(|entry| !entry.is_ours() && !people.contains(&entry.manager));
+        let entries = resource
+            .managed_fields()
+            .iter()
+            .filter(|entry| !entry.is_ours() && !people.contains(&entry.manager));
         let entry = entries.filter(|entry| share(entry).is_some()).max_by_key(share)?;
-        Some(Self { manager: entry.manager.clone(), applies: entry.applies })
+        Some(Self {
+            manager: entry.manager.clone(),
+            applies: entry.applies,
+        })
     }
 
     /// Whether this entry is the operator's. An operator that runs kubectl shares its manager's name with a person's
@@ -69,9 +83,10 @@ fn candidates(live: &Object) -> impl Iterator<Item = &Entry> {
 /// How many of the fields in this set the desired object has.
 fn desired_share(fields: &FieldSet, desired: &Value) -> usize {
     match desired {
-        Value::Object(map) if !fields.is_leaf() => {
-            fields.fields().filter_map(|(name, inner)| Some(desired_share(inner, map.get(name)?))).sum()
-        }
+        Value::Object(map) if !fields.is_leaf() => fields
+            .fields()
+            .filter_map(|(name, inner)| Some(desired_share(inner, map.get(name)?)))
+            .sum(),
         _ => fields.leaves(),
     }
 }
@@ -79,16 +94,22 @@ fn desired_share(fields: &FieldSet, desired: &Value) -> usize {
 /// Whether a person made this object for the operator to use, and the operator at most adopted or labelled it. An
 /// example is a TLS Secret that someone created and named in the spec.
 pub(crate) fn is_input(live: &Object, resource: &Object, operator: Option<&Operator>, people: &People) -> bool {
-    let entries = live.managed_fields().iter().filter(|entry| entry.subresource.is_empty());
+    let entries = live
+        .managed_fields()
+        .iter()
+        .filter(|entry| entry.subresource.is_empty());
     let (by_operator, by_others): (Vec<&Entry>, Vec<&Entry>) =
         entries.partition(|entry| operator.is_some_and(|operator| operator.wrote(entry, people)));
     if by_operator.iter().any(|entry| has_content(entry)) {
         return false;
     }
     let is_named_in_spec = is_named_in_spec(live.name(), resource);
-    by_others.into_iter().filter(|entry| has_content(entry) && people.contains(&entry.manager)).any(|person| {
-        is_named_in_spec || (is_from_create(person) && by_operator.iter().all(|entry| entry.time >= person.time))
-    })
+    by_others
+        .into_iter()
+        .filter(|entry| has_content(entry) && people.contains(&entry.manager))
+        .any(|person| {
+            is_named_in_spec || (is_from_create(person) && by_operator.iter().all(|entry| entry.time >= person.time))
+        })
 }
 
 pub(crate) fn is_named_in_spec(name: &str, resource: &Value) -> bool {
@@ -101,5 +122,8 @@ fn has_content(entry: &Entry) -> bool {
 
 /// Only a create leaves its writer owning a whole map, or a Secret's type.
 fn is_from_create(entry: &Entry) -> bool {
-    entry.fields.fields().any(|(name, inner)| name == "type" || (inner.member && !inner.is_leaf()))
+    entry
+        .fields
+        .fields()
+        .any(|(name, inner)| name == "type" || (inner.member && !inner.is_leaf()))
 }

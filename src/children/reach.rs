@@ -35,7 +35,10 @@ pub(super) struct Lists {
 
 impl Reach {
     pub(crate) fn within(namespace: &str) -> Self {
-        Self { home: namespace.into(), ..Self::default() }
+        Self {
+            home: namespace.into(),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn is_everywhere(&self) -> bool {
@@ -57,14 +60,31 @@ impl Reach {
     pub(crate) fn follow(&mut self, resource: &Object, catalog: &Catalog) {
         self.add_namespace(resource.namespace());
         if let Some(inventory) = inventory::of(resource, catalog) {
-            for id in inventory.entries.into_iter().map(|entry| entry.id).filter(|id| id.namespace != self.home) {
-                self.kinds.extend(catalog.find(&id.api_version, &id.kind).map(|kind| (kind.clone(), id.namespace)));
+            for id in inventory
+                .entries
+                .into_iter()
+                .map(|entry| entry.id)
+                .filter(|id| id.namespace != self.home)
+            {
+                self.kinds.extend(
+                    catalog
+                        .find(&id.api_version, &id.kind)
+                        .map(|kind| (kind.clone(), id.namespace)),
+                );
             }
             return;
         }
         let spec = &resource["spec"];
-        let targets = [&spec["targetNamespace"], &spec["destination"]["namespace"], &spec["namespace"]];
-        match targets.into_iter().map(Json::text).find(|namespace| !namespace.is_empty()) {
+        let targets = [
+            &spec["targetNamespace"],
+            &spec["destination"]["namespace"],
+            &spec["namespace"],
+        ];
+        match targets
+            .into_iter()
+            .map(Json::text)
+            .find(|namespace| !namespace.is_empty())
+        {
             Some(namespace) => self.add_namespace(namespace),
             None if links::delivers_anywhere(resource.id()) => self.add_everywhere(),
             None => {}
@@ -81,13 +101,28 @@ impl Reach {
         if kind.namespaced {
             wanted.extend(self.namespaces.iter().filter(|namespace| !namespace.is_empty()));
         }
-        wanted.extend(self.kinds.iter().filter(|(other, _)| other == kind).map(|(_, namespace)| namespace));
+        wanted.extend(
+            self.kinds
+                .iter()
+                .filter(|(other, _)| other == kind)
+                .map(|(_, namespace)| namespace),
+        );
         let mut lists = Lists::default();
         if self.namespaces.contains("") || wanted.len() > MAX_NAMESPACES {
             match store.metadata_of(kind, "", "") {
-                Ok(_) => return Lists { read: vec![String::new()], failed: Vec::new() },
+                Ok(_) => {
+                    return Lists {
+                        read: vec![String::new()],
+                        failed: Vec::new(),
+                    };
+                }
                 Err(Unread::ListForbidden) => {}
-                Err(why) => return Lists { read: Vec::new(), failed: vec![(String::new(), why)] },
+                Err(why) => {
+                    return Lists {
+                        read: Vec::new(),
+                        failed: vec![(String::new(), why)],
+                    };
+                }
             }
         }
         for namespace in wanted {
@@ -110,8 +145,17 @@ mod tests {
         resource["metadata"] = yaml("{name: shop, namespace: home}");
         let mut reach = Reach::within("home");
         reach.follow(&Object::new(resource), &World::new().catalog());
-        let kinds = reach.kinds.iter().map(|(kind, namespace)| format!("{} in {namespace:?}", kind.kind));
-        reach.namespaces.iter().map(|namespace| format!("{namespace:?}")).chain(kinds).collect::<Vec<_>>().join(", ")
+        let kinds = reach
+            .kinds
+            .iter()
+            .map(|(kind, namespace)| format!("{} in {namespace:?}", kind.kind));
+        reach
+            .namespaces
+            .iter()
+            .map(|namespace| format!("{namespace:?}"))
+            .chain(kinds)
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     #[test]
@@ -120,9 +164,18 @@ mod tests {
             places,
             [
                 ("apiVersion: example.com/v1, kind: Site, spec: {}", ""),
-                ("apiVersion: example.com/v1, kind: Site, spec: {targetNamespace: far}", r#""far""#),
-                ("apiVersion: example.com/v1, kind: Site, spec: {targetNamespace: ../x}", ""),
-                ("apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization", r#""""#),
+                (
+                    "apiVersion: example.com/v1, kind: Site, spec: {targetNamespace: far}",
+                    r#""far""#,
+                ),
+                (
+                    "apiVersion: example.com/v1, kind: Site, spec: {targetNamespace: ../x}",
+                    "",
+                ),
+                (
+                    "apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization",
+                    r#""""#,
+                ),
                 (
                     "apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, status: {inventory: {entries: \
                      [{id: far_web__Service, v: v1}, {id: _far__Namespace, v: v1}, {id: home_web__Secret, v: v1}]}}",

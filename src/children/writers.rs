@@ -68,7 +68,10 @@ impl<'a> Writers<'a> {
     }
 
     pub(crate) fn by(&self, role: Role) -> impl Iterator<Item = &Entry> {
-        self.all.iter().filter(move |writer| writer.role == role).map(|writer| writer.entry)
+        self.all
+            .iter()
+            .filter(move |writer| writer.role == role)
+            .map(|writer| writer.entry)
     }
 
     fn by_operator(&self) -> impl Iterator<Item = &Entry> {
@@ -82,7 +85,10 @@ impl<'a> Writers<'a> {
     /// Whether the operator has written since this earlier copy of the object was made.
     pub(crate) fn has_operator_written_since(&self, earlier: &Object) -> bool {
         let is_old = |entry: &Entry| {
-            earlier.managed_fields().iter().any(|then| then.manager == entry.manager && then.time >= entry.time)
+            earlier
+                .managed_fields()
+                .iter()
+                .any(|then| then.manager == entry.manager && then.time >= entry.time)
         };
         !self.by_operator().all(is_old)
     }
@@ -90,7 +96,9 @@ impl<'a> Writers<'a> {
     /// Each writer that owns something at or below `path`, with what it owns there.
     fn owners(&self, path: &Path) -> impl Iterator<Item = (Writer<'a>, &'a FieldSet)> {
         let owned = self.shape.owned_part(path);
-        self.all.iter().filter_map(move |writer| Some((*writer, writer.entry.fields.at(&owned, self.content)?)))
+        self.all
+            .iter()
+            .filter_map(move |writer| Some((*writer, writer.entry.fields.at(&owned, self.content)?)))
     }
 
     /// The writer that last wrote at or below `path`.
@@ -104,7 +112,9 @@ impl<'a> Writers<'a> {
     /// item, and not whoever has edited it since.
     pub(crate) fn responsible(&self, path: &Path) -> Option<Writer<'a>> {
         let owners = self.owners(path).filter(|(_, fields)| fields.member || !path.is_item());
-        owners.map(|(writer, _)| writer).max_by_key(|writer| (writer.role, writer.entry.time))
+        owners
+            .map(|(writer, _)| writer)
+            .max_by_key(|writer| (writer.role, writer.entry.time))
     }
 
     pub(crate) fn responsible_role(&self, path: &Path) -> Option<Role> {
@@ -113,6 +123,10 @@ impl<'a> Writers<'a> {
 
     /// Whether writers of different roles share what lies below `path`.
     pub(crate) fn is_mixed(&self, path: &Path) -> bool {
-        self.owners(path).map(|(writer, _)| writer.role).collect::<BTreeSet<_>>().len() > 1
+        self.owners(path)
+            .map(|(writer, _)| writer.role)
+            .collect::<BTreeSet<_>>()
+            .len()
+            > 1
     }
 }

@@ -67,14 +67,23 @@ impl AcceptArgs {
     pub(crate) async fn run(&self, file: &ConfigFile, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let path = file.path()?.display().to_string();
         let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
-        ensure!(self.until.is_none_or(|until| until >= today), "--until has passed already; today is {today}");
+        ensure!(
+            self.until.is_none_or(|until| until >= today),
+            "--until has passed already; today is {today}"
+        );
         let mut profiles = self.sources.profiles.load()?;
-        let Input { cluster, mut store, mut selection } = self.selection.open(&self.from, connection, ui).await?;
+        let Input {
+            cluster,
+            mut store,
+            mut selection,
+        } = self.selection.open(&self.from, connection, ui).await?;
         selection.has_helm = self.sources.helm;
         self.sources.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
         let mut scanner = self.sources.scanner(cluster.as_ref(), &profiles).await?;
         scanner.settings.keep = Keep::Nothing;
-        let scan = ui.while_busy("reading and comparing", scanner.scan(&mut store, &selection)).await?;
+        let scan = ui
+            .while_busy("reading and comparing", scanner.scan(&mut store, &selection))
+            .await?;
         let mut report = output::bare_report(scan, "", ui);
         if let Some(error) = report.errors.first() {
             bail!("{error}");
@@ -96,7 +105,11 @@ impl AcceptArgs {
         }
         let shown = if ui.layout.verbose { rules.len() } else { MAX_SHOWN };
         let these = count(rules.len(), "rule");
-        let mut text: String = rules.iter().take(shown).map(|rule| format!("  - {}\n", rule.to_line())).collect();
+        let mut text: String = rules
+            .iter()
+            .take(shown)
+            .map(|rule| format!("  - {}\n", rule.to_line()))
+            .collect();
         if rules.len() > shown {
             text += &format!("  ... {} more; -v shows them\n", rules.len() - shown);
         }
@@ -109,7 +122,8 @@ impl AcceptArgs {
             ui.print("Nothing was changed.\n")?;
             return Ok(ExitStatus::Drift);
         }
-        file.add(&rules).with_context(|| format!("cannot add to {path}, which is unchanged"))?;
+        file.add(&rules)
+            .with_context(|| format!("cannot add to {path}, which is unchanged"))?;
         ui.print(&format!("Added {these}.\n"))?;
         Ok(ExitStatus::Success)
     }
@@ -132,7 +146,10 @@ impl AcceptArgs {
             }
         }
         match idle.first() {
-            Some(only) => bail!("--only {} names no finding or suspicion of the selected resources", only.text),
+            Some(only) => bail!(
+                "--only {} names no finding or suspicion of the selected resources",
+                only.text
+            ),
             None => Ok(rules),
         }
     }

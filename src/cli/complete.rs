@@ -40,7 +40,12 @@ impl TypedWords {
     fn read(words: &[String]) -> Self {
         let mut command = Cli::command();
         command.build();
-        let mut line = Self { command, positionals: Vec::new(), connection: Vec::new(), pending: None };
+        let mut line = Self {
+            command,
+            positionals: Vec::new(),
+            connection: Vec::new(),
+            pending: None,
+        };
         for word in words {
             if let Some(flag) = line.pending.take() {
                 line.note(&flag, word);
@@ -70,7 +75,10 @@ impl TypedWords {
                 .and_then(|long| word.strip_prefix("--")?.strip_prefix(long))
                 .filter(|rest| rest.is_empty() || rest.starts_with('='));
             let rest = long.or_else(|| word.strip_prefix('-')?.strip_prefix(flag.get_short()?))?;
-            Some((flag.clone(), (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest))))
+            Some((
+                flag.clone(),
+                (!rest.is_empty()).then(|| rest.strip_prefix('=').unwrap_or(rest)),
+            ))
         })
     }
 
@@ -84,8 +92,16 @@ impl TypedWords {
 
     /// A shell must not hang on a cluster that is down.
     fn connection(&self) -> Option<ConnectionArgs> {
-        let typed = self.connection.iter().map(String::as_str).filter(|flag| !flag.starts_with("--request-timeout"));
-        Some(Cli::try_parse_from(["drift", "show", "--request-timeout=2s"].into_iter().chain(typed)).ok()?.connection)
+        let typed = self
+            .connection
+            .iter()
+            .map(String::as_str)
+            .filter(|flag| !flag.starts_with("--request-timeout"));
+        Some(
+            Cli::try_parse_from(["drift", "show", "--request-timeout=2s"].into_iter().chain(typed))
+                .ok()?
+                .connection,
+        )
     }
 
     async fn cluster(&self) -> Option<Cluster> {
@@ -98,7 +114,11 @@ impl TypedWords {
     async fn names(&self, kind: &str) -> Option<Vec<String>> {
         let cluster = self.cluster().await?;
         let kind = *cluster.catalog.resolve(kind).ok()?.first()?;
-        let namespace = if kind.namespaced { cluster.namespace.as_str() } else { "" };
+        let namespace = if kind.namespaced {
+            cluster.namespace.as_str()
+        } else {
+            ""
+        };
         let mut store = Store::for_cluster(cluster.catalog.clone());
         cluster
             .fill(
@@ -107,21 +127,36 @@ impl TypedWords {
                 Batching::None,
             )
             .await;
-        Some(store.metadata_of(kind, namespace, "").ok()?.map(|object| object.name().into()).collect())
+        Some(
+            store
+                .metadata_of(kind, namespace, "")
+                .ok()?
+                .map(|object| object.name().into())
+                .collect(),
+        )
     }
 
     async fn values(&self, flag: &Arg) -> (Vec<String>, u8) {
-        let listed = flag.get_possible_values().into_iter().map(|value| value.get_name().to_owned()).collect();
-        let is_path =
-            flag.get_value_names().into_iter().flatten().any(|name| name.contains("FILE") || name == "SNAPSHOT");
+        let listed = flag
+            .get_possible_values()
+            .into_iter()
+            .map(|value| value.get_name().to_owned())
+            .collect();
+        let is_path = flag
+            .get_value_names()
+            .into_iter()
+            .flatten()
+            .any(|name| name.contains("FILE") || name == "SNAPSHOT");
         let values = match flag.get_id().as_str() {
             "namespace" => self.names("namespaces").await.unwrap_or_default(),
-            what @ ("context" | "cluster" | "user") => {
-                self.connection().map(|connection| config::names(&connection.flags(), what)).unwrap_or_default()
-            }
-            "on" | "contexts" => {
-                self.connection().map(|connection| config::names(&connection.flags(), "context")).unwrap_or_default()
-            }
+            what @ ("context" | "cluster" | "user") => self
+                .connection()
+                .map(|connection| config::names(&connection.flags(), what))
+                .unwrap_or_default(),
+            "on" | "contexts" => self
+                .connection()
+                .map(|connection| config::names(&connection.flags(), "context"))
+                .unwrap_or_default(),
             "profile" | "name" => Profiles::builtin_names().map(Into::into).collect(),
             _ => listed,
         };
@@ -130,7 +165,9 @@ impl TypedWords {
 
     fn flags(&self) -> Vec<String> {
         let flags = self.command.get_arguments().filter(|flag| !flag.is_hide_set());
-        flags.filter_map(|flag| Some(described(&format!("--{}", flag.get_long()?), flag.get_help()))).collect()
+        flags
+            .filter_map(|flag| Some(described(&format!("--{}", flag.get_long()?), flag.get_help())))
+            .collect()
     }
 
     async fn positional(&self, partial: &str) -> (Vec<String>, u8) {
@@ -140,7 +177,10 @@ impl TypedWords {
             }
             Some(argument) => self.values(argument).await,
             None => (
-                self.command.get_subcommands().map(|inner| described(inner.get_name(), inner.get_about())).collect(),
+                self.command
+                    .get_subcommands()
+                    .map(|inner| described(inner.get_name(), inner.get_about()))
+                    .collect(),
                 NO_FILES,
             ),
         }
@@ -149,19 +189,42 @@ impl TypedWords {
     async fn resources(&self, partial: &str) -> Option<(Vec<String>, u8)> {
         let first = self.positionals.first();
         if let Some((kind, _)) = partial.split_once('/') {
-            return Some((self.names(kind).await?.iter().map(|name| format!("{kind}/{name}")).collect(), NO_FILES));
+            return Some((
+                self.names(kind)
+                    .await?
+                    .iter()
+                    .map(|name| format!("{kind}/{name}"))
+                    .collect(),
+                NO_FILES,
+            ));
         } else if let Some(kind) = first.filter(|first| !first.contains('/')) {
             return Some((
-                self.names(kind).await?.into_iter().filter(|name| !self.positionals[1..].contains(name)).collect(),
+                self.names(kind)
+                    .await?
+                    .into_iter()
+                    .filter(|name| !self.positionals[1..].contains(name))
+                    .collect(),
                 NO_FILES,
             ));
         }
         // Built-in kinds are for naming a child, and would crowd out the custom ones before a letter is typed.
-        let (cluster, (before, typed)) =
-            (self.cluster().await?, partial.split_at(partial.rfind(',').map_or(0, |at| at + 1)));
-        let kinds = cluster.catalog.preferred().filter(|kind| kind.is_custom() || !typed.is_empty());
-        let (end, directive) = if first.is_some() { ("/", NO_FILES | NO_SPACE) } else { ("", NO_FILES) };
-        Some((kinds.map(|kind| format!("{before}{}{end}", kind.qualified())).collect(), directive))
+        let (cluster, (before, typed)) = (
+            self.cluster().await?,
+            partial.split_at(partial.rfind(',').map_or(0, |at| at + 1)),
+        );
+        let kinds = cluster
+            .catalog
+            .preferred()
+            .filter(|kind| kind.is_custom() || !typed.is_empty());
+        let (end, directive) = if first.is_some() {
+            ("/", NO_FILES | NO_SPACE)
+        } else {
+            ("", NO_FILES)
+        };
+        Some((
+            kinds.map(|kind| format!("{before}{}{end}", kind.qualified())).collect(),
+            directive,
+        ))
     }
 }
 
@@ -171,7 +234,9 @@ fn described(word: &str, help: Option<&clap::builder::StyledStr>) -> String {
 
 /// One candidate a line, and then the directive.
 pub(crate) async fn complete(words: &[String]) -> String {
-    let (partial, before) = words.split_last().map_or(("", &[][..]), |(last, before)| (last.as_str(), before));
+    let (partial, before) = words
+        .split_last()
+        .map_or(("", &[][..]), |(last, before)| (last.as_str(), before));
     let line = TypedWords::read(before);
     let (partial, (candidates, directive)) = match (&line.pending, line.flag(partial)) {
         (Some(flag), _) => (partial, line.values(flag).await),
@@ -179,7 +244,14 @@ pub(crate) async fn complete(words: &[String]) -> String {
         (None, _) if partial.starts_with('-') => (partial, (line.flags(), NO_FILES)),
         (None, _) => (partial, line.positional(partial).await),
     };
-    let matching: BTreeSet<&String> = candidates.iter().filter(|candidate| candidate.starts_with(partial)).collect();
+    let matching: BTreeSet<&String> = candidates
+        .iter()
+        .filter(|candidate| candidate.starts_with(partial))
+        .collect();
     let safe = |candidate: &String| candidate.splitn(2, '\t').map(text::line).collect::<Vec<_>>().join("\t") + "\n";
-    matching.into_iter().map(safe).chain([format!(":{directive}\n")]).collect()
+    matching
+        .into_iter()
+        .map(safe)
+        .chain([format!(":{directive}\n")])
+        .collect()
 }

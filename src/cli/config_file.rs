@@ -24,9 +24,19 @@ impl ConfigFile {
     pub(crate) fn find(flag: Option<&Path>) -> Self {
         let variable = std::env::var_os("KUBECTL_DRIFT_CONFIG").filter(|path| !path.is_empty());
         let named = flag.map(PathBuf::from).or(variable.map(PathBuf::from));
-        let usual =
-            || Some(etcetera::choose_base_strategy().ok()?.config_dir().join("kubectl-drift").join("config.yaml"));
-        Self { is_named: named.is_some(), path: named.or_else(usual) }
+        let usual = || {
+            Some(
+                etcetera::choose_base_strategy()
+                    .ok()?
+                    .config_dir()
+                    .join("kubectl-drift")
+                    .join("config.yaml"),
+            )
+        };
+        Self {
+            is_named: named.is_some(),
+            path: named.or_else(usual),
+        }
     }
 
     pub(crate) fn load(&self) -> Result<Config> {
@@ -56,7 +66,9 @@ impl ConfigFile {
     }
 
     pub(crate) fn path(&self) -> Result<&Path> {
-        self.path.as_deref().context("there is no home folder for the config file; name one with --config")
+        self.path
+            .as_deref()
+            .context("there is no home folder for the config file; name one with --config")
     }
 
     /// The file is replaced in one step, and only by text that has been parsed again.
@@ -72,9 +84,26 @@ impl ConfigFile {
         let name = named.display().to_string();
         let old = path.metadata().ok().map(|metadata| metadata.permissions());
         ensure!(!old.as_ref().is_some_and(|old| old.readonly()), "{name} is read-only");
-        let text = if old.is_some() { read_file(&path, Allowed::up_to(MAX_SIZE))?.text } else { String::new() };
-        let new = Text { text: append(&Text { name: name.clone(), text }, rules)?, name };
-        ensure!(new.text.len() as u64 <= MAX_SIZE, "it would pass the limit of {} MiB", MAX_SIZE >> 20);
+        let text = if old.is_some() {
+            read_file(&path, Allowed::up_to(MAX_SIZE))?.text
+        } else {
+            String::new()
+        };
+        let new = Text {
+            text: append(
+                &Text {
+                    name: name.clone(),
+                    text,
+                },
+                rules,
+            )?,
+            name,
+        };
+        ensure!(
+            new.text.len() as u64 <= MAX_SIZE,
+            "it would pass the limit of {} MiB",
+            MAX_SIZE >> 20
+        );
         Config::parse(named, &new, Path::exists)?;
 
         let mut file = tempfile::NamedTempFile::new_in(folder)?;

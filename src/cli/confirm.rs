@@ -56,7 +56,13 @@ pub(crate) struct ConfirmArgs {
 
 impl ConfirmArgs {
     pub(crate) fn engine<'a>(&self, cluster: &'a Cluster, scanner: &'a Scanner<'a>, ui: &'a Ui) -> Engine<'a> {
-        Engine { cluster, scanner, progress: ui, timeout: self.timeout, interrupted: Default::default() }
+        Engine {
+            cluster,
+            scanner,
+            progress: ui,
+            timeout: self.timeout,
+            interrupted: Default::default(),
+        }
     }
 
     /// Shows the plan, and says whether to execute it.
@@ -71,7 +77,11 @@ impl ConfirmArgs {
         let writes = steps.iter().filter(|step| step.is_planned()).count();
         let is_dry_run = self.dry_run.is_some_and(|mode| mode != DryRun::None);
         let asks = writes > 0 && !is_dry_run && !self.yes;
-        let mut plan = if shown == StepsShown::Already { String::new() } else { plan_text(steps, engine.cluster, ui) };
+        let mut plan = if shown == StepsShown::Already {
+            String::new()
+        } else {
+            plan_text(steps, engine.cluster, ui)
+        };
         plan += &report::plan::totals(steps, ui.layout);
         match goes_to {
             PlanGoesTo::Stdout => {
@@ -98,7 +108,10 @@ impl ConfirmArgs {
         if asks && !ui.confirm(&format!("Carry out {}?", count(writes, "step")))? {
             return Ok(false);
         }
-        stop_on_signal(engine, "Stopping after the write under way; Ctrl-C again stops at once.\n")?;
+        stop_on_signal(
+            engine,
+            "Stopping after the write under way; Ctrl-C again stops at once.\n",
+        )?;
         Ok(true)
     }
 }
@@ -107,9 +120,16 @@ fn plan_text(steps: &[Step], cluster: &Cluster, ui: &Ui) -> String {
     if steps.is_empty() {
         return String::new();
     }
-    let place =
-        if cluster.context.is_empty() { cluster.server.clone() } else { format!("context {}", cluster.context) };
-    format!("Plan for {}:\n\n{}", line(&place), report::plan::render(steps, ui.layout))
+    let place = if cluster.context.is_empty() {
+        cluster.server.clone()
+    } else {
+        format!("context {}", cluster.context)
+    };
+    format!(
+        "Plan for {}:\n\n{}",
+        line(&place),
+        report::plan::render(steps, ui.layout)
+    )
 }
 
 /// The first signal lets the write under way finish. A second ends the process, and the next run finishes the job.

@@ -103,10 +103,16 @@ impl ConnectionArgs {
     pub(crate) fn with_context(&self, context: &str) -> Result<Self> {
         let credentials = [&self.user, &self.token, &self.client_certificate, &self.client_key];
         ensure!(
-            [&self.context, &self.cluster, &self.server].into_iter().chain(credentials).all(Option::is_none),
+            [&self.context, &self.cluster, &self.server]
+                .into_iter()
+                .chain(credentials)
+                .all(Option::is_none),
             "several contexts cannot be given together with a flag that chooses one context, server or credential"
         );
-        Ok(Self { context: Some(context.into()), ..self.clone() })
+        Ok(Self {
+            context: Some(context.into()),
+            ..self.clone()
+        })
     }
 
     /// Another context of the same kubeconfig. The flags that choose a server or a user are not meant for it.
@@ -139,10 +145,14 @@ impl ConnectionArgs {
             ("--as", &self.as_user),
             ("--as-uid", &self.as_uid),
         ];
-        let single = flags.into_iter().filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
+        let single = flags
+            .into_iter()
+            .filter_map(|(flag, value)| Some((flag, value.as_ref()?)));
         let groups = self.as_group.iter().map(|group| ("--as-group", group));
-        let mut words: Vec<String> =
-            single.chain(groups).flat_map(|(flag, value)| [flag.to_owned(), value.clone()]).collect();
+        let mut words: Vec<String> = single
+            .chain(groups)
+            .flat_map(|(flag, value)| [flag.to_owned(), value.clone()])
+            .collect();
         if self.insecure_skip_tls_verify == Some(true) {
             words.push("--insecure-skip-tls-verify".into());
         }

@@ -84,39 +84,67 @@ impl FixArgs {
     }
 
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
-        ensure!(!self.interactive || ui.can_ask(), "--interactive needs a terminal; without one, use --only and --yes");
+        ensure!(
+            !self.interactive || ui.can_ask(),
+            "--interactive needs a terminal; without one, use --only and --yes"
+        );
         let mut profiles = self.sources.profiles.load()?;
         let (cluster, mut selection) = self.selection.connect(connection, ui).await?;
         selection.has_helm = self.sources.helm;
-        self.sources.profiles.add_builtin(&mut profiles, Some(&cluster.catalog))?;
+        self.sources
+            .profiles
+            .add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let mut scanner = self.sources.scanner(Some(&cluster), &profiles).await?;
         self.adjust(&mut scanner.settings);
         scanner.settings.shows_children = ui.layout.verbose;
         let engine = self.confirm.engine(&cluster, &scanner, ui);
         let journals = journal::folder()?;
-        let mut plan = ui.while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals)).await?;
+        let mut plan = ui
+            .while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals))
+            .await?;
 
         if self.interactive {
             interactive::choose(&mut plan, &self.flags(), &engine, &journals, ui).await?;
         }
         let format = self.output.format;
-        let goes_to = if format == Format::Text { PlanGoesTo::Stdout } else { PlanGoesTo::Stderr };
+        let goes_to = if format == Format::Text {
+            PlanGoesTo::Stdout
+        } else {
+            PlanGoesTo::Stderr
+        };
         let steps: Vec<Step> = plan.steps().cloned().collect();
-        let shown = if self.interactive { StepsShown::Already } else { StepsShown::NotYet };
+        let shown = if self.interactive {
+            StepsShown::Already
+        } else {
+            StepsShown::NotYet
+        };
         let goes_ahead = self.confirm.ask(&steps, shown, &engine, goes_to, ui)?;
         if goes_ahead {
             engine.execute(&mut plan, &journals, profiles.own_files()).await?;
         }
 
         let steps: Vec<Step> = plan.steps().cloned().collect();
-        let Plan { mut scan, journal, watched, has_stalled, .. } = plan;
+        let Plan {
+            mut scan,
+            journal,
+            watched,
+            has_stalled,
+            ..
+        } = plan;
         scan.errors.extend(steps.iter().filter_map(Step::error));
         if engine.is_interrupted() {
             scan.errors.push(FixInterrupted.into());
         }
         let mut report = output::bare_report(scan, &cluster.context, ui);
         let selecting = self.selection.words_for(&selection);
-        output::add_commands(&mut report, &cluster.catalog, &selecting, &[], connection, &self.sources);
+        output::add_commands(
+            &mut report,
+            &cluster.catalog,
+            &selecting,
+            &[],
+            connection,
+            &self.sources,
+        );
         output::add_config(&mut report, &self.sources.config, &[]);
         report.steps = Some(steps);
         report.journal = journal;
@@ -168,11 +196,21 @@ fn after_plan_alone(report: &Report, layout: Layout) -> String {
         && report.resources.iter().all(|resource| {
             resource.verdict.notes.is_empty()
                 && resource.verdict.diagnosis.causes.is_empty()
-                && resource.findings.iter().all(|reported| steps.iter().any(|step| step.is_about(&reported.finding)))
+                && resource
+                    .findings
+                    .iter()
+                    .all(|reported| steps.iter().any(|step| step.is_about(&reported.finding)))
         });
-    let body =
-        if has_plan_said_all { report::plan::summary(report, layout) } else { report::text::render(report, layout) };
-    body + if report.resources.is_empty() { "" } else { "Nothing was changed.\n" }
+    let body = if has_plan_said_all {
+        report::plan::summary(report, layout)
+    } else {
+        report::text::render(report, layout)
+    };
+    body + if report.resources.is_empty() {
+        ""
+    } else {
+        "Nothing was changed.\n"
+    }
 }
 
 fn after_repair(report: &Report, watched: Option<Duration>, connection: &ConnectionArgs, layout: Layout) -> String {
@@ -189,13 +227,19 @@ fn after_repair(report: &Report, watched: Option<Duration>, connection: &Connect
         text += &if is_finished {
             format!("The repair held for {}.\n", brief(watched))
         } else {
-            format!("What was written held for {}, but the repair is not finished.\n", brief(watched))
+            format!(
+                "What was written held for {}, but the repair is not finished.\n",
+                brief(watched)
+            )
         };
     }
     text += &report::plan::what_is_left(steps, layout);
     if let Some(id) = &report.journal {
         let mut words = [vec![id.clone()], connection.flags_to_repeat()].concat();
-        if steps.iter().any(|step| step.action == Action::RestartPods && !matches!(step.outcome, Outcome::Skipped(_))) {
+        if steps
+            .iter()
+            .any(|step| step.action == Action::RestartPods && !matches!(step.outcome, Outcome::Skipped(_)))
+        {
             words.push("--restart-pods".into());
         }
         text += &format!("To undo: kubectl drift undo {}\n", shell_words(&words));

@@ -65,13 +65,17 @@ pub(super) async fn choose(
 }
 
 fn is_worth_asking(assessment: &Assessment, plan: &Plan, flags: &RepairFlags, catalog: &Catalog) -> bool {
-    plan.steps().any(|step| step.is_planned() && step.resource == *assessment.id())
+    plan.steps()
+        .any(|step| step.is_planned() && step.resource == *assessment.id())
         || !offers(assessment, flags, catalog).is_empty()
 }
 
 fn ask(question: &str, ui: &Ui) -> Result<(bool, Rest)> {
     let answer = loop {
-        match ui.ask(question, "[y]es, [N]o, [a]ll the rest, [q]uit asking")?.as_deref() {
+        match ui
+            .ask(question, "[y]es, [N]o, [a]ll the rest, [q]uit asking")?
+            .as_deref()
+        {
             Some("y" | "yes") => break (true, Rest::Ask),
             Some("" | "n" | "no") => break (false, Rest::Ask),
             Some("a" | "all") => break (true, Rest::Repair),
@@ -85,17 +89,36 @@ fn ask(question: &str, ui: &Ui) -> Result<(bool, Rest)> {
 
 /// The writes that need `--only` and that it has not named, each with the reason.
 fn offers(assessment: &Assessment, flags: &RepairFlags, catalog: &Catalog) -> Vec<(Finding, String)> {
-    let asked = Asked { flags, resource: assessment.id(), catalog };
+    let asked = Asked {
+        flags,
+        resource: assessment.id(),
+        catalog,
+    };
     let mut offers = Vec::new();
-    for decision in
-        assessment.decisions.iter().filter(|decision| decision.remedy.leaving_object().is_none() || flags.prune)
+    for decision in assessment
+        .decisions
+        .iter()
+        .filter(|decision| decision.remedy.leaving_object().is_none() || flags.prune)
     {
-        if let Some(gate) = decision.fix.gate().filter(|gate| !asked.opens(gate, &decision.finding, &[])) {
+        if let Some(gate) = decision
+            .fix
+            .gate()
+            .filter(|gate| !asked.opens(gate, &decision.finding, &[]))
+        {
             offers.push((decision.finding.clone(), gate.risk.to_string()));
         }
     }
-    for suspicion in assessment.checked.verdict.suspicions.iter().filter(|suspicion| suspicion.can_be_confirmed) {
-        offers.push((suspicion.finding.clone(), format!("it is only suspected: {}", suspicion.doubt)));
+    for suspicion in assessment
+        .checked
+        .verdict
+        .suspicions
+        .iter()
+        .filter(|suspicion| suspicion.can_be_confirmed)
+    {
+        offers.push((
+            suspicion.finding.clone(),
+            format!("it is only suspected: {}", suspicion.doubt),
+        ));
     }
     offers.retain(|(finding, _)| asked.selects(finding, &[]));
     offers
@@ -110,7 +133,10 @@ async fn make_offers(
     ui: &Ui,
 ) -> Result<()> {
     let mut flags = flags.clone();
-    let offered = plan.scan.find(id).map(|assessment| offers(assessment, &flags, &engine.cluster.catalog));
+    let offered = plan
+        .scan
+        .find(id)
+        .map(|assessment| offers(assessment, &flags, &engine.cluster.catalog));
     for (finding, why) in offered.unwrap_or_default() {
         ui.print_aside(&report::plan::offer(&finding, id, &why, ui.layout));
         if ui.confirm("Add this to the plan?")? {

@@ -50,12 +50,21 @@ impl LearnArgs {
         self.people.configure(config);
     }
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
-        let Input { cluster, store, selection } = self.selection.open(&self.from, connection, ui).await?;
+        let Input {
+            cluster,
+            store,
+            selection,
+        } = self.selection.open(&self.from, connection, ui).await?;
         let profiles = Profiles::default();
-        let saved = SavedStates { since: None, twins: self.people.read_twins(&self.twin)? };
+        let saved = SavedStates {
+            since: None,
+            twins: self.people.read_twins(&self.twin)?,
+        };
         let twins = saved.twins.clone();
         let scanner = self.people.scanner(cluster.as_ref(), &profiles, saved);
-        let capture = ui.while_busy("reading the cluster", scanner.samples(store, &selection, &twins)).await?;
+        let capture = ui
+            .while_busy("reading the cluster", scanner.samples(store, &selection, &twins))
+            .await?;
         let (mut samples, mut from_twins): (Vec<Sample>, Vec<Sample>) =
             capture.content.into_iter().partition(|sample| !sample.may_be_partial);
         ensure!(
@@ -103,7 +112,11 @@ fn keep_healthy(samples: &mut Vec<Sample>, flaws: &BTreeMap<Id, Flaw>, twins: &[
             Flaw::Suspected => !has_healthy,
             _ => !has_healthy && twins.is_empty(),
         };
-        let fate = if is_kept { "may teach the wrong thing" } else { "was left out" };
+        let fate = if is_kept {
+            "may teach the wrong thing"
+        } else {
+            "was left out"
+        };
         ui.warn(&format!("{} {fate}: {flaw}", sample.resource.id()));
         is_kept
     });

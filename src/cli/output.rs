@@ -46,11 +46,20 @@ pub(crate) struct OutputArgs {
 
 /// The report of a scan, with no suggested commands.
 pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
-    let Scan { assessments, mut errors, mut unchecked, passed_over, .. } = scan;
+    let Scan {
+        assessments,
+        mut errors,
+        mut unchecked,
+        passed_over,
+        ..
+    } = scan;
     let mut resources = Vec::new();
     for mut assessment in assessments {
         let checked = &mut assessment.checked;
-        checked.verdict.ignored.retain(|entry| ui.layout.verbose || entry.significance > Significance::Routine);
+        checked
+            .verdict
+            .ignored
+            .retain(|entry| ui.layout.verbose || entry.significance > Significance::Routine);
         errors.extend(checked.mistakes.drain(..).map(Into::into));
         unchecked.append(&mut checked.unchecked);
         resources.push(ResourceReport::new(assessment));
@@ -72,7 +81,9 @@ pub(crate) fn add_commands(
     let to_connect = connection.flags_to_repeat();
     // What came from standard input cannot be read again.
     if files.iter().all(|file| file.as_os_str() != "-") {
-        let to_read = files.iter().flat_map(|file| ["--from".into(), file.display().to_string()]);
+        let to_read = files
+            .iter()
+            .flat_map(|file| ["--from".into(), file.display().to_string()]);
         let flags: Vec<String> = to_connect.iter().cloned().chain(to_read).collect();
         report.to_learn = commands::learn(&report.resources, catalog, &flags);
     }
@@ -91,19 +102,29 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
     if !report.is_complete() {
         return;
     }
-    let (held, judged): (Vec<&ResourceReport>, _) =
-        report.resources.iter().partition(|resource| resource.verdict.state == State::Held);
+    let (held, judged): (Vec<&ResourceReport>, _) = report
+        .resources
+        .iter()
+        .partition(|resource| resource.verdict.state == State::Held);
     let mut unused = Vec::new();
     let is_for_here = |entry: &&FileRule| entry.cluster.is_none() || entry.was_in_force.load(Ordering::Relaxed);
-    for FileRule { line, rule, .. } in
-        config.ignore.iter().filter(is_for_here).filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed))
+    for FileRule { line, rule, .. } in config
+        .ignore
+        .iter()
+        .filter(is_for_here)
+        .filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed))
     {
         // A rule that has expired is noted on its resource instead, if that resource still exists.
-        if runs.iter().any(|(selection, catalog)| was_in_reach(rule, selection, catalog, &judged, &held))
+        if runs
+            .iter()
+            .any(|(selection, catalog)| was_in_reach(rule, selection, catalog, &judged, &held))
             && !(rule.has_expired(Timestamp::now())
                 && runs.iter().any(|(_, catalog)| applies_to_any(rule, &judged, catalog)))
         {
-            unused.push(UnusedRule { line: *line, reason: rule.to_string() });
+            unused.push(UnusedRule {
+                line: *line,
+                reason: rule.to_string(),
+            });
         }
     }
     report.unused_rules = unused;
@@ -111,9 +132,13 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
 
 /// Whether `rule` is for one of `resources`, or for a child of one.
 fn applies_to_any(rule: &Rule, resources: &[&ResourceReport], catalog: &Catalog) -> bool {
-    let mut ids = resources
-        .iter()
-        .flat_map(|resource| resource.family.iter().map(|(_, child)| child).chain([&resource.verdict.id]));
+    let mut ids = resources.iter().flat_map(|resource| {
+        resource
+            .family
+            .iter()
+            .map(|(_, child)| child)
+            .chain([&resource.verdict.id])
+    });
     ids.any(|id| rule.is_for(id, catalog))
 }
 
@@ -164,11 +189,16 @@ impl OutputArgs {
                 });
             }
             for Profile { name, kind, group, .. } in &unused {
-                ui.warn(&format!("profile {name} (for {kind}.{group}) fits none of the selected resources"));
+                ui.warn(&format!(
+                    "profile {name} (for {kind}.{group}) fits none of the selected resources"
+                ));
             }
         }
         // These formats have no place for unused rules or for what was not checked.
-        if matches!(self.format, Format::Diff | Format::Name | Format::Table | Format::Prometheus) {
+        if matches!(
+            self.format,
+            Format::Diff | Format::Name | Format::Table | Format::Prometheus
+        ) {
             warn_of_unused_rules(report, ui);
             for entry in &report.unchecked {
                 ui.warn(&format!("could not check {}: {}", entry.what, entry.why));
@@ -190,12 +220,25 @@ impl OutputArgs {
 
 /// The profiles that the user named, and that fit no resource.
 fn unused_profiles<'a>(report: &Report, profiles: &'a Profiles) -> Vec<&'a Profile> {
-    let is_used = |name: &String| report.resources.iter().any(|resource| resource.verdict.profiles.contains(name));
-    profiles.all.iter().filter(|profile| profiles.named.contains(&profile.name) && !is_used(&profile.name)).collect()
+    let is_used = |name: &String| {
+        report
+            .resources
+            .iter()
+            .any(|resource| resource.verdict.profiles.contains(name))
+    };
+    profiles
+        .all
+        .iter()
+        .filter(|profile| profiles.named.contains(&profile.name) && !is_used(&profile.name))
+        .collect()
 }
 
 fn print_errors(errors: &[String], ui: &Ui) {
-    let shown = if ui.layout.verbose { errors.len() } else { errors.len().min(MAX_ERRORS) };
+    let shown = if ui.layout.verbose {
+        errors.len()
+    } else {
+        errors.len().min(MAX_ERRORS)
+    };
     for error in &errors[..shown] {
         ui.error(error);
     }

@@ -61,8 +61,16 @@ fn every(flags: &ProfileArgs) -> Result<Profiles> {
 }
 
 fn list(profiles: &Profiles, ui: &Ui) -> String {
-    let in_force =
-        profiles.all.iter().map(|profile| row(profile, if profile.is_builtin { "built-in" } else { &profile.source }));
+    let in_force = profiles.all.iter().map(|profile| {
+        row(
+            profile,
+            if profile.is_builtin {
+                "built-in"
+            } else {
+                &profile.source
+            },
+        )
+    });
     let opt_in = profiles.opt_in.iter().map(|profile| row(profile, "built-in, opt-in"));
     table::render(
         &["NAME", "FOR", "SOURCE", "DESCRIPTION"],
@@ -84,7 +92,10 @@ fn row(profile: &Profile, source: &str) -> Vec<String> {
 fn get(name: &str, profiles: &Profiles) -> Result<String> {
     let all = || profiles.all.iter().chain(&profiles.opt_in);
     let profile = all().find(|profile| profile.name == name).with_context(|| {
-        format!("there is no profile {name:?}{}", text::suggestion(name, all().map(|profile| profile.name.as_str())))
+        format!(
+            "there is no profile {name:?}{}",
+            text::suggestion(name, all().map(|profile| profile.name.as_str()))
+        )
     })?;
     // Tabs are the one control character that the printed profile keeps.
     Ok(profile
@@ -108,5 +119,9 @@ fn check(paths: &[PathBuf], ui: &Ui) -> Result<ExitStatus> {
         ui.print(&(text::line(&format!("{}: profile {} is valid", profile.source, profile.name)) + "\n"))?;
     }
     errors.iter().for_each(|error| ui.error(&format!("{error:#}")));
-    Ok(if errors.is_empty() { ExitStatus::Success } else { ExitStatus::Error })
+    Ok(if errors.is_empty() {
+        ExitStatus::Success
+    } else {
+        ExitStatus::Error
+    })
 }

@@ -13,10 +13,14 @@ use super::ui::{Color, Ui};
 use crate::object::cores;
 
 pub fn main() -> ExitCode {
-    let arguments: Vec<String> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    let arguments: Vec<String> = std::env::args_os()
+        .map(|word| word.to_string_lossy().into_owned())
+        .collect();
     if let Some(words) = complete::request(&arguments) {
         let ui = Ui::new(Color::Never);
-        return conclude(&ui, async { ui.print(&complete::complete(words).await).map(|_| ExitStatus::Success) });
+        return conclude(&ui, async {
+            ui.print(&complete::complete(words).await).map(|_| ExitStatus::Success)
+        });
     }
     let cli = Cli::parse();
     let mut ui = Ui::new(cli.color);
@@ -43,7 +47,11 @@ fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus
 
 async fn run(mut cli: Cli, ui: &Ui) -> Result<ExitStatus> {
     let file = ConfigFile::find(cli.config.as_deref());
-    let config = if matches!(cli.command, Subcommand::Accept(_)) { file.load_if_there()? } else { file.load()? };
+    let config = if matches!(cli.command, Subcommand::Accept(_)) {
+        file.load_if_there()?
+    } else {
+        file.load()?
+    };
     cli.command.configure(&config);
     cli.connection.config = cli.config;
     match &cli.command {

@@ -53,7 +53,11 @@ impl SelectionArgs {
             "" => words.push("-A".into()),
             namespace => words.extend(["-n".into(), namespace.into()]),
         }
-        words.extend(self.selector.iter().flat_map(|selector| ["-l".into(), selector.to_string()]));
+        words.extend(
+            self.selector
+                .iter()
+                .flat_map(|selector| ["-l".into(), selector.to_string()]),
+        );
         if selection.has_helm {
             words.push("--helm".into());
         }
@@ -66,10 +70,18 @@ impl SelectionArgs {
             // In files, no `-n` means every namespace.
             let selection = self.parse(connection)?;
             let store = objects::into_store(objects::load(from, OtherFiles::Skip)?, builtin::kinds())?;
-            return Ok(Input { cluster: None, selection, store });
+            return Ok(Input {
+                cluster: None,
+                selection,
+                store,
+            });
         }
         let (cluster, selection) = self.connect(connection, ui).await?;
-        Ok(Input { store: Store::for_cluster(cluster.catalog.clone()), cluster: Some(cluster), selection })
+        Ok(Input {
+            store: Store::for_cluster(cluster.catalog.clone()),
+            cluster: Some(cluster),
+            selection,
+        })
     }
 
     pub(crate) async fn connect(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<(Cluster, Selection)> {

@@ -82,20 +82,35 @@ impl ShowArgs {
             self.sources.profiles.add_builtin(&mut profiles, None)?;
             let mut parts = Vec::new();
             for (name, outcome) in self.check_contexts(connection, &profiles, ui).await? {
-                runs.extend(outcome.iter().map(|outcome| (outcome.selection.clone(), outcome.catalog.clone())));
-                parts.push((name, outcome.map(|outcome| outcome.report).map_err(|error| format!("{error:#}"))));
+                runs.extend(
+                    outcome
+                        .iter()
+                        .map(|outcome| (outcome.selection.clone(), outcome.catalog.clone())),
+                );
+                parts.push((
+                    name,
+                    outcome
+                        .map(|outcome| outcome.report)
+                        .map_err(|error| format!("{error:#}")),
+                ));
             }
             Report::of_contexts(parts)
         } else {
             let input = self.selection.open(&self.from, connection, ui).await?;
-            self.sources.profiles.add_builtin(&mut profiles, Some(&input.store.catalog))?;
-            let outcome = ui.while_busy("reading and comparing", self.check(input, connection, &profiles, ui)).await?;
+            self.sources
+                .profiles
+                .add_builtin(&mut profiles, Some(&input.store.catalog))?;
+            let outcome = ui
+                .while_busy("reading and comparing", self.check(input, connection, &profiles, ui))
+                .await?;
             runs.push((outcome.selection, outcome.catalog));
             outcome.report
         };
         ui.waiting(None);
-        let covered: Vec<(&Selection, &Catalog)> =
-            runs.iter().map(|(selection, catalog)| (selection, &**catalog)).collect();
+        let covered: Vec<(&Selection, &Catalog)> = runs
+            .iter()
+            .map(|(selection, catalog)| (selection, &**catalog))
+            .collect();
         output::add_config(&mut report, &self.sources.config, &covered);
         ui.print(&self.output.render(&report, ui)?)?;
         let namespace = runs.first().map_or("", |(selection, _)| &selection.namespace);
@@ -108,21 +123,43 @@ impl ShowArgs {
         profiles: &Profiles,
         ui: &Ui,
     ) -> Result<Vec<(String, Result<Outcome>)>> {
-        let mut names = if self.all_contexts { config::contexts(&connection.flags())? } else { self.contexts.clone() };
+        let mut names = if self.all_contexts {
+            config::contexts(&connection.flags())?
+        } else {
+            self.contexts.clone()
+        };
         names.sort();
         names.dedup();
         ensure!(!names.is_empty(), "--all-contexts: the kubeconfig has no context");
-        let connections: Vec<ConnectionArgs> =
-            names.iter().map(|name| connection.with_context(name)).collect::<Result<_>>()?;
+        let connections: Vec<ConnectionArgs> = names
+            .iter()
+            .map(|name| connection.with_context(name))
+            .collect::<Result<_>>()?;
         let check = async |connection: &ConnectionArgs| {
-            self.check(self.selection.open(&[], connection, ui).await?, connection, profiles, ui).await
+            self.check(
+                self.selection.open(&[], connection, ui).await?,
+                connection,
+                profiles,
+                ui,
+            )
+            .await
         };
-        let all = stream::iter(&connections).map(check).buffered(CONTEXTS_AT_ONCE).collect::<Vec<_>>();
-        Ok(names.into_iter().zip(ui.while_busy("reading and comparing", all).await).collect())
+        let all = stream::iter(&connections)
+            .map(check)
+            .buffered(CONTEXTS_AT_ONCE)
+            .collect::<Vec<_>>();
+        Ok(names
+            .into_iter()
+            .zip(ui.while_busy("reading and comparing", all).await)
+            .collect())
     }
 
     async fn check(&self, input: Input, connection: &ConnectionArgs, profiles: &Profiles, ui: &Ui) -> Result<Outcome> {
-        let Input { cluster, mut store, mut selection } = input;
+        let Input {
+            cluster,
+            mut store,
+            mut selection,
+        } = input;
         selection.has_helm = self.sources.helm;
         logs::add_operators_logs(&self.from, &mut store);
         let mut scanner = self.sources.scanner(cluster.as_ref(), profiles).await?;
@@ -137,8 +174,19 @@ impl ShowArgs {
         };
         let mut report = output::bare_report(scan, cluster.as_ref().map_or("", |cluster| &cluster.context), ui);
         let selecting = self.selection.words_for(&selection);
-        output::add_commands(&mut report, &store.catalog, &selecting, &self.from, connection, &self.sources);
-        Ok(Outcome { report, selection, catalog: store.catalog })
+        output::add_commands(
+            &mut report,
+            &store.catalog,
+            &selecting,
+            &self.from,
+            connection,
+            &self.sources,
+        );
+        Ok(Outcome {
+            report,
+            selection,
+            catalog: store.catalog,
+        })
     }
 
     async fn scan_cluster(

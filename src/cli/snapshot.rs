@@ -54,21 +54,35 @@ impl SnapshotArgs {
     }
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let mut profiles = self.profiles.load()?;
-        let Input { cluster, store, selection } = self.selection.open(&self.from, connection, ui).await?;
+        let Input {
+            cluster,
+            store,
+            selection,
+        } = self.selection.open(&self.from, connection, ui).await?;
         self.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
         let context = cluster.as_ref().map_or("", |cluster| &cluster.context);
         let scanner = self.people.scanner(cluster.as_ref(), &profiles, SavedStates::default());
-        let capture = ui.while_busy("reading the cluster", scanner.snapshot(store, &selection, context)).await?;
+        let capture = ui
+            .while_busy("reading the cluster", scanner.snapshot(store, &selection, context))
+            .await?;
         let snapshot = &capture.content;
-        ensure!(!snapshot.items.is_empty(), "no custom resources were found, so there is nothing to save");
+        ensure!(
+            !snapshot.items.is_empty(),
+            "no custom resources were found, so there is nothing to save"
+        );
         ui.print(&lines(&match self.output {
             SnapshotFormat::Yaml => to_yaml(snapshot)?,
             SnapshotFormat::Json => serde_json::to_string_pretty(snapshot)? + "\n",
         }))?;
         warn_unread(&capture.unread, ui);
-        let flawed = capture.flaws.iter().filter(|(_, flaw)| matches!(flaw, Flaw::Drifted | Flaw::LostChild(_)));
+        let flawed = capture
+            .flaws
+            .iter()
+            .filter(|(_, flaw)| matches!(flaw, Flaw::Drifted | Flaw::LostChild(_)));
         for (id, _) in flawed.take(MAX_WARNINGS) {
-            ui.warn(&format!("{id} has drifted; --since will treat this state as the healthy one"));
+            ui.warn(&format!(
+                "{id} has drifted; --since will treat this state as the healthy one"
+            ));
         }
         ui.remark(&format!(
             "Saved {}. Secret values are withheld; before you share it, read its specs, ConfigMaps, env and annotations.",

@@ -51,11 +51,19 @@ impl ProfileArgs {
                     text::suggestion(word, Profiles::builtin_names())
                 );
             }
-            read(Path::new(word), Allowed::up_to(MAX_SIZE))?.iter().try_for_each(|file| profiles.add_file(file))?;
+            read(Path::new(word), Allowed::up_to(MAX_SIZE))?
+                .iter()
+                .try_for_each(|file| profiles.add_file(file))?;
         }
         let mut configured = Profiles::default();
-        for word in self.from_config.iter().filter(|word| Path::new(word).parent() != Some(Path::new(""))) {
-            read(Path::new(word), Allowed::up_to(MAX_SIZE))?.iter().try_for_each(|file| configured.add_file(file))?;
+        for word in self
+            .from_config
+            .iter()
+            .filter(|word| Path::new(word).parent() != Some(Path::new("")))
+        {
+            read(Path::new(word), Allowed::up_to(MAX_SIZE))?
+                .iter()
+                .try_for_each(|file| configured.add_file(file))?;
         }
         profiles.add_defaults(configured);
         Ok(profiles)
@@ -63,13 +71,19 @@ impl ProfileArgs {
 
     /// Adds the built-in profiles. With a catalog, only the named profiles and those of installed operators are added.
     pub(crate) fn add_builtin(&self, profiles: &mut Profiles, catalog: Option<&Catalog>) -> Result<()> {
-        let mut named: Vec<&str> =
-            self.profile.iter().map(String::as_str).filter(|word| Self::is_builtin(word)).collect();
+        let mut named: Vec<&str> = self
+            .profile
+            .iter()
+            .map(String::as_str)
+            .filter(|word| Self::is_builtin(word))
+            .collect();
         named.extend(self.from_config.iter().map(String::as_str));
         let is_installed =
             |group: &str| catalog.is_none_or(|catalog| catalog.kinds.iter().any(|kind| kind.group() == group));
         profiles.add_builtin(&named, |group| !self.no_builtin_profiles && is_installed(group))?;
-        profiles.named.retain(|name| !self.from_config.contains(name) || self.profile.contains(name));
+        profiles
+            .named
+            .retain(|name| !self.from_config.contains(name) || self.profile.contains(name));
         Ok(())
     }
 
@@ -107,7 +121,13 @@ pub(crate) struct SourceArgs {
 #[derive(Args)]
 pub(crate) struct PeopleArgs {
     /// Another field manager that is a person's tool; a last * matches any ending
-    #[arg(long, value_name = "MANAGER", env = "KUBECTL_DRIFT_PEOPLE", value_delimiter = ',', hide_env_values = true)]
+    #[arg(
+        long,
+        value_name = "MANAGER",
+        env = "KUBECTL_DRIFT_PEOPLE",
+        value_delimiter = ',',
+        hide_env_values = true
+    )]
     person: Vec<String>,
     #[arg(skip)]
     from_config: Vec<String>,
@@ -168,7 +188,9 @@ impl SourceArgs {
         {
             let identity = cluster.identity().await;
             entries.retain(|entry| entry.is_for_cluster(identity.as_deref(), &cluster.server));
-            entries.iter().for_each(|entry| entry.was_in_force.store(true, Ordering::Relaxed));
+            entries
+                .iter()
+                .for_each(|entry| entry.was_in_force.store(true, Ordering::Relaxed));
         }
         entries.into_iter().map(|entry| entry.rule.clone()).collect()
     }
@@ -190,7 +212,10 @@ impl SourceArgs {
             .map(|path| objects::into_store(load(path)?, builtin::kinds()))
             .transpose()
             .context("--since")?;
-        let saved = SavedStates { since, twins: self.people.read_twins(&self.twin)? };
+        let saved = SavedStates {
+            since,
+            twins: self.people.read_twins(&self.twin)?,
+        };
         let mut scanner = self.people.scanner(cluster, profiles, saved);
         scanner.settings.ignore = self.rules_for(cluster).await;
         scanner.settings.ignore.extend(ignore);
@@ -202,8 +227,16 @@ impl SourceArgs {
             .flags_to_repeat()
             .into_iter()
             .chain(repeat("--ignore", &self.ignore))
-            .chain(self.since.iter().flat_map(|path| ["--since".into(), path.display().to_string()]))
-            .chain(self.twin.iter().flat_map(|path| ["--twin".into(), path.display().to_string()]))
+            .chain(
+                self.since
+                    .iter()
+                    .flat_map(|path| ["--since".into(), path.display().to_string()]),
+            )
+            .chain(
+                self.twin
+                    .iter()
+                    .flat_map(|path| ["--twin".into(), path.display().to_string()]),
+            )
             .chain(repeat("--person", &self.people.person))
             .collect()
     }

@@ -69,10 +69,16 @@ impl TwinArgs {
             Some(objects::load(&self.filename, objects::OtherFiles::Refuse)?.into_objects()?)
         };
         let (live, selection) = self.selection.connect(connection, ui).await?;
-        let scratch = connection.connect_to(&self.on).await.with_context(|| format!("--on {}", self.on))?;
+        let scratch = connection
+            .connect_to(&self.on)
+            .await
+            .with_context(|| format!("--on {}", self.on))?;
         vet::cluster(&live, &scratch).await?;
         let wanted = match from_file {
-            Some(objects) => Wanted::FromFile { objects, namespace: selection.namespace },
+            Some(objects) => Wanted::FromFile {
+                objects,
+                namespace: selection.namespace,
+            },
             None => Wanted::Selected(selection),
         };
         let profiles = Profiles::default();
@@ -99,7 +105,10 @@ impl TwinArgs {
     }
 
     fn ask(&self, plan: &TwinPlan, ui: &Ui) -> Result<bool> {
-        ui.remark(&format!("On {}, twin will create these, twice, and remove them again:", self.on));
+        ui.remark(&format!(
+            "On {}, twin will create these, twice, and remove them again:",
+            self.on
+        ));
         for namespace in plan.namespaces.keys() {
             ui.remark(&format!("  Namespace {namespace}"));
         }
@@ -113,7 +122,10 @@ impl TwinArgs {
             };
             ui.remark(&format!("  a copy of {}{remark}", original.id()));
         }
-        ui.remark(&format!("  a policy and a record named {}; no pod can start there meanwhile", guard::NAME));
+        ui.remark(&format!(
+            "  a policy and a record named {}; no pod can start there meanwhile",
+            guard::NAME
+        ));
         warn_unread(&plan.unread, ui);
         plan.warnings.iter().for_each(|warning| ui.warn(warning));
         ensure!(
@@ -136,5 +148,9 @@ fn conclude(Ending { twin, clean_up }: Ending, ui: &Ui) -> Result<ExitStatus> {
     }
     errors.extend(clean_up.err());
     errors.iter().for_each(|error| ui.error(&format!("{error:#}")));
-    Ok(if errors.is_empty() { ExitStatus::Success } else { ExitStatus::Error })
+    Ok(if errors.is_empty() {
+        ExitStatus::Success
+    } else {
+        ExitStatus::Error
+    })
 }

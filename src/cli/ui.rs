@@ -76,9 +76,15 @@ impl Ui {
         }
         .write_global();
         let asked = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-        let width = terminal_size::terminal_size_of(stdout()).map(|(width, _)| usize::from(width.0)).or(asked);
+        let width = terminal_size::terminal_size_of(stdout())
+            .map(|(width, _)| usize::from(width.0))
+            .or(asked);
         Self {
-            layout: Layout { width: width.unwrap_or(80).clamp(40, 400), folds: width.is_some(), verbose: false },
+            layout: Layout {
+                width: width.unwrap_or(80).clamp(40, 400),
+                folds: width.is_some(),
+                verbose: false,
+            },
             wait: RefCell::default(),
             busy: Arc::default(),
         }
@@ -139,7 +145,11 @@ impl Ui {
     }
 
     fn stop_busy(&self) {
-        self.busy.lock().ok().and_then(|mut slot| slot.take()).inspect(|spinner| spinner.finish_and_clear());
+        self.busy
+            .lock()
+            .ok()
+            .and_then(|mut slot| slot.take())
+            .inspect(|spinner| spinner.finish_and_clear());
     }
 
     pub(crate) fn can_ask(&self) -> bool {
@@ -157,7 +167,11 @@ impl Ui {
     /// The answer in lower case, or `None` at the end of input.
     pub(crate) fn ask(&self, question: &str, choices: &str) -> Result<Option<String>> {
         let question = line(question);
-        let gap = if question.width() + choices.len() + 4 > self.layout.width { "\n" } else { " " };
+        let gap = if question.width() + choices.len() + 4 > self.layout.width {
+            "\n"
+        } else {
+            " "
+        };
         self.print_aside(&format!("{}{gap}{choices} ", question.bold()));
         let mut answer = String::new();
         let length = stdin().read_line(&mut answer).context("cannot read the answer")?;
@@ -182,11 +196,17 @@ impl Progress for Ui {
         if self.wait.borrow().as_ref().map(|(current, _)| current.as_str()) == what {
             return;
         }
-        self.wait.take().and_then(|(_, spinner)| spinner).inspect(|spinner| spinner.finish_and_clear());
+        self.wait
+            .take()
+            .and_then(|(_, spinner)| spinner)
+            .inspect(|spinner| spinner.finish_and_clear());
         let Some(what) = what else { return };
         // An empty bar in its place keeps the spinner of long work from starting over this one.
         self.stop_busy();
-        self.busy.lock().iter_mut().for_each(|slot| **slot = Some(ProgressBar::hidden()));
+        self.busy
+            .lock()
+            .iter_mut()
+            .for_each(|slot| **slot = Some(ProgressBar::hidden()));
         let spinner = stderr().is_terminal().then(|| start_spinner(&line(what)));
         if spinner.is_none() {
             self.remark(what);
@@ -198,7 +218,10 @@ impl Progress for Ui {
 fn start_spinner(what: &str) -> ProgressBar {
     let style = ProgressStyle::with_template("{spinner} {elapsed} {wide_msg}")
         .unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let spinner = SPINNERS.add(ProgressBar::new_spinner()).with_style(style).with_message(what.to_owned());
+    let spinner = SPINNERS
+        .add(ProgressBar::new_spinner())
+        .with_style(style)
+        .with_message(what.to_owned());
     spinner.enable_steady_tick(Duration::from_millis(100));
     spinner
 }

@@ -77,7 +77,11 @@ impl UndoArgs {
             self.people.clone(),
         );
         let engine = self.confirm.engine(&cluster, &scanner, ui);
-        let pods = if self.confirm.restart_pods { RepairedPods::Evict } else { RepairedPods::Leave };
+        let pods = if self.confirm.restart_pods {
+            RepairedPods::Evict
+        } else {
+            RepairedPods::Leave
+        };
         let mut undo = engine.plan_undo(journal, pods).await?;
 
         if self.confirm.ask(
@@ -92,14 +96,22 @@ impl UndoArgs {
         } else {
             ui.print("Nothing was changed.\n")?;
         }
-        let errors: Vec<Reason> = undo.steps().filter_map(Step::error).chain(undo.errors.iter().cloned()).collect();
+        let errors: Vec<Reason> = undo
+            .steps()
+            .filter_map(Step::error)
+            .chain(undo.errors.iter().cloned())
+            .collect();
         for error in &errors {
             ui.error(&error.to_string());
         }
         if !errors.is_empty() || engine.is_interrupted() {
             return Ok(ExitStatus::Error);
         }
-        Ok(if undo.is_complete() { ExitStatus::Success } else { ExitStatus::Drift })
+        Ok(if undo.is_complete() {
+            ExitStatus::Success
+        } else {
+            ExitStatus::Drift
+        })
     }
 }
 
@@ -108,7 +120,11 @@ fn outcome(undo: &UndoPlan, ui: &Ui) -> String {
         return format!("\nRepair {} has been undone.\n", line(undo.id()));
     }
     let steps: Vec<Step> = undo.steps().cloned().collect();
-    format!("\n{}Repair {} has not been undone in full.\n", report::plan::outcomes(&steps, ui.layout), line(undo.id()))
+    format!(
+        "\n{}Repair {} has not been undone in full.\n",
+        report::plan::outcomes(&steps, ui.layout),
+        line(undo.id())
+    )
 }
 
 fn list(journals: &[Journal], ui: &Ui) -> Result<ExitStatus> {
@@ -116,13 +132,22 @@ fn list(journals: &[Journal], ui: &Ui) -> Result<ExitStatus> {
     if rows.is_empty() {
         ui.remark("No repairs are on record.");
     } else {
-        ui.print(&table::render(&["ID", "CONTEXT", "STATE", "WRITES"], rows, Overflow::Wrap, ui.layout))?;
+        ui.print(&table::render(
+            &["ID", "CONTEXT", "STATE", "WRITES"],
+            rows,
+            Overflow::Wrap,
+            ui.layout,
+        ))?;
     }
     Ok(ExitStatus::Success)
 }
 
 fn row(journal: &Journal) -> Option<Vec<String>> {
-    let records: Vec<&Record> = journal.records.iter().filter(|record| record.stage != Stage::Planned).collect();
+    let records: Vec<&Record> = journal
+        .records
+        .iter()
+        .filter(|record| record.stage != Stage::Planned)
+        .collect();
     let has = |stage: Stage| records.iter().any(|record| record.stage == stage);
     let state = match &journal.header.undoes {
         _ if has(Stage::Writing) => "cut short".into(),
@@ -131,7 +156,11 @@ fn row(journal: &Journal) -> Option<Vec<String>> {
         None if records.len() < journal.records.len() => "partly done".into(),
         None => "done".into(),
     };
-    let more = if records.len() > 1 { format!(" and {} more", records.len() - 1) } else { String::new() };
+    let more = if records.len() > 1 {
+        format!(" and {} more", records.len() - 1)
+    } else {
+        String::new()
+    };
     let first = records.first()?;
     Some(vec![
         journal.id.clone(),

@@ -36,7 +36,11 @@ impl Sizes {
             *counts.entry(namespace).or_default() += 1;
         }
         let total = counts.values().sum();
-        self.0.extend(counts.into_iter().map(|(namespace, count)| (list.widened(namespace), count)));
+        self.0.extend(
+            counts
+                .into_iter()
+                .map(|(namespace, count)| (list.widened(namespace), count)),
+        );
         self.0.insert(list.widened(&list.namespace), total);
     }
 
@@ -64,7 +68,11 @@ impl Read {
     }
 
     fn meeting(need: Need, meets: &[Need]) -> Self {
-        Self { need, exclusions: BTreeSet::new(), meets: meets.to_vec() }
+        Self {
+            need,
+            exclusions: BTreeSet::new(),
+            meets: meets.to_vec(),
+        }
     }
 }
 
@@ -87,8 +95,15 @@ pub(super) fn reads_for(needs: BTreeSet<Need>, batching: Batching, store: &Store
             reads.push(read);
             continue;
         }
-        let most = if class == Class::Release { MAX_RELEASES } else { usize::MAX };
-        for group in needs.chunk_by(|a, b| a.namespace == b.namespace).flat_map(|group| group.chunks(most)) {
+        let most = if class == Class::Release {
+            MAX_RELEASES
+        } else {
+            usize::MAX
+        };
+        for group in needs
+            .chunk_by(|a, b| a.namespace == b.namespace)
+            .flat_map(|group| group.chunks(most))
+        {
             match shared_list(class, group, 1, store, sizes) {
                 Some(read) => reads.push(read),
                 None => reads.extend(group.iter().cloned().map(Read::alone)),
@@ -139,18 +154,30 @@ impl Class {
 /// The namespace that all these needs share, or else the empty namespace, which means all.
 fn scope_of(needs: &[Need]) -> &str {
     let first = &needs[0].namespace;
-    if needs.iter().all(|need| need.namespace == *first) { first } else { "" }
+    if needs.iter().all(|need| need.namespace == *first) {
+        first
+    } else {
+        ""
+    }
 }
 
 fn whole_list(needs: &[Need], scale: usize, sizes: &Sizes) -> Option<Read> {
     let scope = scope_of(needs);
     let first = &needs[0];
-    let objects_for = |need: &Need| if need.is_for_all() { sizes.of(need, &need.namespace).unwrap_or(0) } else { 1 };
+    let objects_for = |need: &Need| {
+        if need.is_for_all() {
+            sizes.of(need, &need.namespace).unwrap_or(0)
+        } else {
+            1
+        }
+    };
     let wanted = needs.iter().map(objects_for).sum::<usize>() * scale;
     let is_much_needed =
         needs.len() * scale > FEW && sizes.of(first, scope).is_some_and(|size| wanted * LEAST_SHARE >= size);
     // For each selector the server would go through the whole namespace.
-    let selectors = needs.iter().filter(|need| need.namespace == scope && matches!(need.query, Query::Matching(_)));
+    let selectors = needs
+        .iter()
+        .filter(|need| need.namespace == scope && matches!(need.query, Query::Matching(_)));
     (is_much_needed || selectors.count() > FEW).then(|| Read::meeting(first.widened(scope), needs))
 }
 
@@ -166,9 +193,15 @@ fn exact_list(needs: &[Need], store: &Store) -> Option<Read> {
     let (selector, unread) = if first.kind == "Secret" {
         (release::current_ones(), store.unread_releases(scope)?)
     } else {
-        (Selector::default(), store.unread_names(&first.api_version, &first.kind, scope)?)
+        (
+            Selector::default(),
+            store.unread_names(&first.api_version, &first.kind, scope)?,
+        )
     };
-    let mut read = Read::meeting(Need::new(&first.api_version, &first.kind, scope, Query::Matching(selector)), needs);
+    let mut read = Read::meeting(
+        Need::new(&first.api_version, &first.kind, scope, Query::Matching(selector)),
+        needs,
+    );
     for (namespace, name) in unread.into_iter().filter(|place| !wanted.contains(place)) {
         if !namespaces.contains(namespace) {
             read.exclusions.insert(format!("metadata.namespace!={namespace}"));
@@ -184,7 +217,15 @@ fn exact_list(needs: &[Need], store: &Store) -> Option<Read> {
 /// One list for all namespaces, where many of them need the same one.
 fn filtered_list(needs: &[Need]) -> Option<Read> {
     let is_shared = needs.len() > FEW && needs.iter().all(|need| need.query == needs[0].query);
-    is_shared.then(|| Read::meeting(Need { namespace: String::new(), ..needs[0].clone() }, needs))
+    is_shared.then(|| {
+        Read::meeting(
+            Need {
+                namespace: String::new(),
+                ..needs[0].clone()
+            },
+            needs,
+        )
+    })
 }
 
 fn release_list(needs: &[Need]) -> Option<Read> {
@@ -197,7 +238,10 @@ fn release_list(needs: &[Need]) -> Option<Read> {
         _ => None,
     });
     let selector = release::selector(&names.collect::<Vec<_>>()).ok()?;
-    Some(Read::meeting(Need::new("v1", "Secret", namespace, Query::Matching(selector)), needs))
+    Some(Read::meeting(
+        Need::new("v1", "Secret", namespace, Query::Matching(selector)),
+        needs,
+    ))
 }
 
 #[cfg(test)]
@@ -222,11 +266,17 @@ mod tests {
         sizes.note(&all, entries.iter().map(|entry| entry.namespace.as_str()));
         store.insert_metadata("v1", kind, entries);
         store.mark_tried(all, Ok(()));
-        let needs = needs.into_iter().map(|(namespace, query)| Need::new("v1", kind, &format!("n{namespace}"), query));
+        let needs = needs
+            .into_iter()
+            .map(|(namespace, query)| Need::new("v1", kind, &format!("n{namespace}"), query));
         let reads = reads_for(needs.collect(), batching, &store, &sizes);
         let (lists, alone): (Vec<&Read>, Vec<&Read>) = reads.iter().partition(|read| !read.meets.is_empty());
         let describe = |read: &&Read| format!("list {:?} but {}, ", read.need.namespace, read.exclusions.len());
-        format!("{}{} alone", lists.iter().map(describe).collect::<String>(), alone.len())
+        format!(
+            "{}{} alone",
+            lists.iter().map(describe).collect::<String>(),
+            alone.len()
+        )
     }
 
     fn first(count: usize, namespace: usize) -> impl Iterator<Item = (usize, Query)> {
@@ -247,7 +297,10 @@ mod tests {
                 (("Secret", 100, 100, Batching::Whole), "200 alone"),
                 (("ConfigMap", 30, 30, Batching::Sample(10)), "60 alone"),
                 (("ConfigMap", 97, 97, Batching::Whole), r#"list "" but 3, 0 alone"#),
-                (("ConfigMap", 97, 90, Batching::Whole), r#"list "n0" but 3, list "n1" but 10, 0 alone"#),
+                (
+                    ("ConfigMap", 97, 90, Batching::Whole),
+                    r#"list "n0" but 3, list "n1" but 10, 0 alone"#,
+                ),
             ],
         );
     }
@@ -257,6 +310,9 @@ mod tests {
         let by_label = (0..9).map(|number| (0, Query::Matching(format!("app={number}").parse().unwrap())));
         assert_eq!(reads("Pod", by_label, Batching::Whole), r#"list "n0" but 0, 0 alone"#);
         let releases = (0..40).map(|number| (0, Query::Matching(release::selector(&[&format!("r{number}")]).unwrap())));
-        assert_eq!(reads("Secret", releases, Batching::Whole), r#"list "n0" but 0, 0 alone"#);
+        assert_eq!(
+            reads("Secret", releases, Batching::Whole),
+            r#"list "n0" but 0, 0 alone"#
+        );
     }
 }

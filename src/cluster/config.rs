@@ -49,7 +49,11 @@ pub(super) struct Loaded {
 
 pub(super) fn load(flags: &ConnectionFlags) -> Result<Loaded> {
     let merged = merged(flags)?;
-    let name = flags.context.clone().or_else(|| merged.current_context.clone()).unwrap_or_default();
+    let name = flags
+        .context
+        .clone()
+        .or_else(|| merged.current_context.clone())
+        .unwrap_or_default();
     let (mut config, plugin) = if merged.clusters.is_empty() && flags.server.is_none() && name.is_empty() {
         let mut config = Config::incluster().map_err(|_| {
             anyhow!("no kubeconfig was found; give one with --kubeconfig or KUBECONFIG, or read files with --from")
@@ -64,7 +68,11 @@ pub(super) fn load(flags: &ConnectionFlags) -> Result<Loaded> {
         http::header::USER_AGENT,
         http::HeaderValue::from_static(concat!("kubectl-drift/", env!("CARGO_PKG_VERSION"))),
     ));
-    Ok(Loaded { config, plugin, context: name })
+    Ok(Loaded {
+        config,
+        plugin,
+        context: name,
+    })
 }
 
 pub(crate) fn contexts(flags: &ConnectionFlags) -> Result<Vec<String>> {
@@ -86,10 +94,15 @@ fn merged(flags: &ConnectionFlags) -> Result<Kubeconfig> {
     let mut paths: Vec<PathBuf> = match (&flags.kubeconfig, listed) {
         (Some(path), _) => return read(path),
         (None, Some(list)) => std::env::split_paths(&list).collect(),
-        (None, None) => std::env::home_dir().map(|home| home.join(".kube").join("config")).into_iter().collect(),
+        (None, None) => std::env::home_dir()
+            .map(|home| home.join(".kube").join("config"))
+            .into_iter()
+            .collect(),
     };
     paths.retain(|path| path.exists());
-    paths.iter().try_fold(Kubeconfig::default(), |merged, path| Ok(merged.merge(read(path)?)?))
+    paths
+        .iter()
+        .try_fold(Kubeconfig::default(), |merged, path| Ok(merged.merge(read(path)?)?))
 }
 
 fn read(path: &Path) -> Result<Kubeconfig> {
@@ -97,10 +110,17 @@ fn read(path: &Path) -> Result<Kubeconfig> {
         .into_iter()
         .next()
         .unwrap_or_else(|| serde_json::json!({}));
-    tidy(&mut document, std::path::absolute(path)?.parent().unwrap_or(Path::new("")));
+    tidy(
+        &mut document,
+        std::path::absolute(path)?.parent().unwrap_or(Path::new("")),
+    );
     // serde's message would quote the value, which may be a token.
-    serde_json::from_value(document)
-        .map_err(|_| anyhow!("{} is not a kubeconfig: a field is missing or has the wrong type", path.display()))
+    serde_json::from_value(document).map_err(|_| {
+        anyhow!(
+            "{} is not a kubeconfig: a field is missing or has the wrong type",
+            path.display()
+        )
+    })
 }
 
 /// Makes empty strings absent, unwraps base64 and resolves paths against the file's folder.
@@ -148,17 +168,37 @@ fn pick<'a, T: Clone + Default + 'a>(
 }
 
 fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Result<(Config, Option<Plugin>)> {
-    let context: Context = pick("context", name, all.contexts.iter().map(|entry| (&entry.name, &entry.context)))?;
+    let context: Context = pick(
+        "context",
+        name,
+        all.contexts.iter().map(|entry| (&entry.name, &entry.context)),
+    )?;
     let cluster_name = flags.cluster.as_ref().unwrap_or(&context.cluster);
-    let mut cluster: Cluster =
-        pick("cluster", cluster_name, all.clusters.iter().map(|entry| (&entry.name, &entry.cluster)))?;
+    let mut cluster: Cluster = pick(
+        "cluster",
+        cluster_name,
+        all.clusters.iter().map(|entry| (&entry.name, &entry.cluster)),
+    )?;
     let user_name = flags.user.as_ref().or(context.user.as_ref()).map_or("", String::as_str);
-    let mut user: AuthInfo =
-        pick("user", user_name, all.auth_infos.iter().map(|entry| (&entry.name, &entry.auth_info)))?;
+    let mut user: AuthInfo = pick(
+        "user",
+        user_name,
+        all.auth_infos.iter().map(|entry| (&entry.name, &entry.auth_info)),
+    )?;
     override_cluster(&mut cluster, flags)?;
-    if cluster.server.as_ref().is_some_and(|server| server.starts_with("http://")) {
+    if cluster
+        .server
+        .as_ref()
+        .is_some_and(|server| server.starts_with("http://"))
+    {
         // Credentials never travel in the clear. Whom to act as is no credential, and dropping it would widen the rights.
-        let AuthInfo { impersonate, impersonate_uid, impersonate_groups, impersonate_user_extra, .. } = user;
+        let AuthInfo {
+            impersonate,
+            impersonate_uid,
+            impersonate_groups,
+            impersonate_user_extra,
+            ..
+        } = user;
         user = AuthInfo {
             impersonate,
             impersonate_uid,
@@ -166,7 +206,13 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
             impersonate_user_extra,
             ..AuthInfo::default()
         };
-        override_user(&mut user, &ConnectionFlags { token: None, ..flags.clone() })?;
+        override_user(
+            &mut user,
+            &ConnectionFlags {
+                token: None,
+                ..flags.clone()
+            },
+        )?;
     } else {
         override_user(&mut user, flags)?;
     }
@@ -179,7 +225,10 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
         || user.client_certificate.is_some()
         || user.client_certificate_data.is_some();
     let exec = if has_own_credential { None } else { user.exec.clone() };
-    let plugin = exec.map(|exec| Plugin { exec, cluster: told_to_plugin(&cluster, authority.as_deref()) });
+    let plugin = exec.map(|exec| Plugin {
+        exec,
+        cluster: told_to_plugin(&cluster, authority.as_deref()),
+    });
 
     let mut config = Config::new(url);
     config.default_namespace = context.namespace.unwrap_or_else(|| "default".into());
@@ -188,8 +237,10 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
     // Compressing costs both ends more than it saves on this machine's own network.
     config.disable_compression =
         cluster.disable_compression.unwrap_or(false) || proxy::is_loopback(&config.cluster_url);
-    config.proxy_url =
-        proxy.map(|url| with_scheme(&url, "http").parse()).transpose().context("the proxy's URL is not valid")?;
+    config.proxy_url = proxy
+        .map(|url| with_scheme(&url, "http").parse())
+        .transpose()
+        .context("the proxy's URL is not valid")?;
     config.tls_server_name = cluster.tls_server_name;
     config.auth_info = AuthInfo { exec: None, ..user };
     Ok((config, plugin))
@@ -198,26 +249,32 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
 /// The certificate authority, in PEM.
 fn authority_of(cluster: &Cluster) -> Result<Option<Vec<u8>>> {
     match (&cluster.certificate_authority_data, &cluster.certificate_authority) {
-        (Some(data), _) => {
-            BASE64_STANDARD.decode(data).map(Some).context("certificate-authority-data in the kubeconfig is not base64")
-        }
-        (None, Some(file)) => {
-            std::fs::read(file).map(Some).with_context(|| format!("cannot read the certificate authority {file}"))
-        }
+        (Some(data), _) => BASE64_STANDARD
+            .decode(data)
+            .map(Some)
+            .context("certificate-authority-data in the kubeconfig is not base64"),
+        (None, Some(file)) => std::fs::read(file)
+            .map(Some)
+            .with_context(|| format!("cannot read the certificate authority {file}")),
         (None, None) => Ok(None),
     }
 }
 
 fn certificates_in(pem: &[u8]) -> Result<Vec<Vec<u8>>> {
-    let all: Vec<Vec<u8>> =
-        CertificateDer::pem_slice_iter(pem).flatten().map(|certificate| certificate.to_vec()).collect();
+    let all: Vec<Vec<u8>> = CertificateDer::pem_slice_iter(pem)
+        .flatten()
+        .map(|certificate| certificate.to_vec())
+        .collect();
     ensure!(!all.is_empty(), "the certificate authority holds no certificate in PEM");
     Ok(all)
 }
 
 fn told_to_plugin(cluster: &Cluster, authority: Option<&[u8]>) -> Value {
-    let extension =
-        cluster.extensions.iter().flatten().find(|extension| extension.name == "client.authentication.k8s.io/exec");
+    let extension = cluster
+        .extensions
+        .iter()
+        .flatten()
+        .find(|extension| extension.name == "client.authentication.k8s.io/exec");
     let told = json!({
         "server": cluster.server,
         "tls-server-name": cluster.tls_server_name,
@@ -226,17 +283,26 @@ fn told_to_plugin(cluster: &Cluster, authority: Option<&[u8]>) -> Value {
         "proxy-url": cluster.proxy_url,
         "config": extension.map(|extension| &extension.extension),
     });
-    told.entries().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone())).collect()
+    told.entries()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }
 
 fn with_scheme(url: &str, scheme: &str) -> String {
-    if url.contains("://") { url.into() } else { format!("{scheme}://{url}") }
+    if url.contains("://") {
+        url.into()
+    } else {
+        format!("{scheme}://{url}")
+    }
 }
 
 fn override_cluster(cluster: &mut Cluster, flags: &ConnectionFlags) -> Result<()> {
     let server = flags.server.as_ref().or(cluster.server.as_ref());
-    let server =
-        with_scheme(server.context("the kubeconfig names no current cluster; choose one with --context")?, "https");
+    let server = with_scheme(
+        server.context("the kubeconfig names no current cluster; choose one with --context")?,
+        "https",
+    );
     let is_valid = server.parse::<http::Uri>().is_ok_and(|url| {
         matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
     });

@@ -43,15 +43,32 @@ impl Cluster {
     pub(crate) async fn connect(flags: &ConnectionFlags, terminal: &'static dyn Terminal) -> Result<Self> {
         // Left to choose, rustls panics if any dependency has switched on a second provider.
         // https://docs.rs/rustls/0.23/rustls/crypto/struct.CryptoProvider.html#using-the-per-process-default-cryptoprovider
-        #[expect(deprecated, reason = "ring builds for every release target with no more than a C compiler")]
+        #[expect(
+            deprecated,
+            reason = "ring builds for every release target with no more than a C compiler"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let config::Loaded { config, plugin, context } = config::load(flags)?;
+        let config::Loaded {
+            config,
+            plugin,
+            context,
+        } = config::load(flags)?;
         let url = &config.cluster_url;
         // The authority may hold a password.
-        let host = url.authority().and_then(|authority| authority.as_str().rsplit('@').next()).unwrap_or_default();
-        let server = format!("{}://{host}{}", url.scheme_str().unwrap_or_default(), url.path().trim_end_matches('/'));
+        let host = url
+            .authority()
+            .and_then(|authority| authority.as_str().rsplit('@').next())
+            .unwrap_or_default();
+        let server = format!(
+            "{}://{host}{}",
+            url.scheme_str().unwrap_or_default(),
+            url.path().trim_end_matches('/')
+        );
         let namespace = config.default_namespace.clone();
-        let proxy = config.proxy_url.as_ref().and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
+        let proxy = config
+            .proxy_url
+            .as_ref()
+            .and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
         let login =
             Login::new(config, plugin, terminal).with_context(|| format!("cannot use the credentials for {server}"))?;
         let timeout = Some(flags.request_timeout).filter(|timeout| !timeout.is_zero());
@@ -69,10 +86,13 @@ impl Cluster {
             namespace,
             catalog: Arc::default(),
         };
-        let mut catalog = cluster
-            .discover()
-            .await
-            .with_context(|| format!("cannot use the cluster at {}{}", cluster.server, proxy.unwrap_or_default()))?;
+        let mut catalog = cluster.discover().await.with_context(|| {
+            format!(
+                "cannot use the cluster at {}{}",
+                cluster.server,
+                proxy.unwrap_or_default()
+            )
+        })?;
         release::add_kind(&mut catalog);
         cluster.catalog = Arc::new(catalog);
         Ok(cluster)

@@ -28,7 +28,10 @@ impl Cluster {
     }
 
     async fn discover_kinds(&self) -> Result<Catalog, Failure> {
-        let requests = ["/api", "/apis"].map(|path| Request { media_type: AGGREGATED, ..Request::get(path) });
+        let requests = ["/api", "/apis"].map(|path| Request {
+            media_type: AGGREGATED,
+            ..Request::get(path)
+        });
         let (core, groups): (Value, Value) = futures::try_join!(self.read(&requests[0]), self.read(&requests[1]))?;
         let mut catalog = Catalog::default();
         if groups["kind"] != "APIGroupDiscoveryList" {
@@ -36,8 +39,9 @@ impl Cluster {
         }
         for group in core["items"].items().iter().chain(groups["items"].items()) {
             for version in group["versions"].items() {
-                let api_version =
-                    format!("{}/{}", name_of(group), version["version"].text()).trim_start_matches('/').to_owned();
+                let api_version = format!("{}/{}", name_of(group), version["version"].text())
+                    .trim_start_matches('/')
+                    .to_owned();
                 // The server still lists what a dead API once served, and each request to it would hang.
                 if version["freshness"] == "Stale" {
                     catalog.unavailable.push(api_version);
@@ -92,7 +96,10 @@ fn aggregated_kind(api_version: &str, resource: &Value) -> Option<Kind> {
         plural: resource["resource"].text().into(),
         aliases: aliases(&resource["singularResource"], resource),
         categories: resource["categories"].items().iter().map(Json::plain).collect(),
-        has_status: resource["subresources"].items().iter().any(|inner| inner["subresource"] == "status"),
+        has_status: resource["subresources"]
+            .items()
+            .iter()
+            .any(|inner| inner["subresource"] == "status"),
         namespaced: resource["scope"] == "Namespaced",
     })
 }

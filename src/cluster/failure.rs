@@ -62,7 +62,12 @@ const OBJECTORS: [(&str, Objector); 7] = [
 
 impl Failure {
     fn new(kind: FailureKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), warnings: Vec::new(), retry_after: None }
+        Self {
+            kind,
+            message: message.into(),
+            warnings: Vec::new(),
+            retry_after: None,
+        }
     }
 
     pub(super) fn answered(code: u16, body: &[u8]) -> Self {
@@ -103,7 +108,9 @@ impl Failure {
                 return Self::local(describe_certificate(error).unwrap_or(&cause));
             }
             let is_cut_short = error.downcast_ref().is_some_and(hyper::Error::is_incomplete_message)
-                || error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::UnexpectedEof);
+                || error
+                    .downcast_ref::<io::Error>()
+                    .is_some_and(|error| error.kind() == io::ErrorKind::UnexpectedEof);
             if is_cut_short {
                 return Self::new(FailureKind::Connection, "the connection was dropped");
             }
@@ -144,7 +151,9 @@ impl Failure {
     }
 
     pub(crate) fn causes(&self) -> &[StatusCause] {
-        self.status().and_then(|status| status.details.as_ref()).map_or(&[], |details| &details.causes)
+        self.status()
+            .and_then(|status| status.details.as_ref())
+            .map_or(&[], |details| &details.causes)
     }
 
     /// Whether the same request may succeed later.
@@ -244,7 +253,9 @@ fn describe_credentials(error: &AuthError) -> String {
 /// For certificates that kubectl accepts, and rustls does not.
 /// <https://docs.rs/rustls-webpki/0.103/webpki/enum.Error.html>
 fn describe_certificate(error: &CertificateError) -> Option<&'static str> {
-    let CertificateError::Other(other) = error else { return None };
+    let CertificateError::Other(other) = error else {
+        return None;
+    };
     match other.0.downcast_ref()? {
         webpki::Error::UnsupportedCertVersion => {
             Some("a certificate is X.509 version 1, which is not supported; issue it again as version 3")

@@ -37,7 +37,10 @@ fn entries_of(need: &Need, objects: Vec<Box<RawValue>>) -> Option<Vec<CachedObje
             .map(|object| CachedObject::of_metadata(&need.api_version, &need.kind, &object).ok())
             .collect()
     } else {
-        objects.into_iter().map(|object| CachedObject::of_object(object).ok()).collect()
+        objects
+            .into_iter()
+            .map(|object| CachedObject::of_object(object).ok())
+            .collect()
     }
 }
 
@@ -50,8 +53,9 @@ impl Cluster {
 
     /// Returns the needs whose shared list failed.
     async fn read_into(&self, store: &mut Store, reads: Vec<Read>) -> Vec<Need> {
-        let mut answers =
-            stream::iter(reads).map(async |read| (self.answer(&read).await, read)).buffer_unordered(WIDTH);
+        let mut answers = stream::iter(reads)
+            .map(async |read| (self.answer(&read).await, read))
+            .buffer_unordered(WIDTH);
         let mut left = Vec::new();
         while let Some((answer, read)) = answers.next().await {
             let result = match answer {
@@ -86,7 +90,9 @@ impl Cluster {
             Answer::Objects(entries) => {
                 let entries = entries.ok_or(Unread::Nameless)?;
                 if need.is_for_all() && exclusions.is_empty() {
-                    self.sizes.write().note(need, entries.iter().map(|entry| entry.namespace.as_str()));
+                    self.sizes
+                        .write()
+                        .note(need, entries.iter().map(|entry| entry.namespace.as_str()));
                 }
                 if need.query == Query::Metadata {
                     store.insert_metadata(&need.api_version, &need.kind, entries);
@@ -99,7 +105,12 @@ impl Cluster {
     }
 
     async fn answer(&self, Read { need, exclusions, .. }: &Read) -> Result<Answer, Failure> {
-        let Need { api_version, kind, namespace, query } = need;
+        let Need {
+            api_version,
+            kind,
+            namespace,
+            query,
+        } = need;
         let (selector, media_type) = match query {
             Query::Schema => return Ok(Answer::Schema(self.schema(api_version, kind).await?)),
             Query::Named(name) => {
@@ -111,20 +122,34 @@ impl Cluster {
             Query::Where(..) => (&Selector::default(), JSON),
             Query::Metadata => (&Selector::default(), METADATA),
         };
-        let mut request = Request { media_type, ..self.list_request(api_version, kind, namespace, selector)? };
+        let mut request = Request {
+            media_type,
+            ..self.list_request(api_version, kind, namespace, selector)?
+        };
         if let Query::Where(field, value) = query {
             request.query.push(("fieldSelector", format!("{field}={value}")));
         } else if !exclusions.is_empty() {
-            request.query.push(("fieldSelector", Vec::from_iter(exclusions.iter().cloned()).join(",")));
+            request
+                .query
+                .push(("fieldSelector", Vec::from_iter(exclusions.iter().cloned()).join(",")));
         }
         let mut all = Vec::new();
-        let expected = self.sizes.read().of(need, namespace).filter(|_| need.is_for_all() && kind != "ConfigMap");
-        for page in self.pages(&request, expected, |objects| start_parsing(need, objects)).await? {
+        let expected = self
+            .sizes
+            .read()
+            .of(need, namespace)
+            .filter(|_| need.is_for_all() && kind != "ConfigMap");
+        for page in self
+            .pages(&request, expected, |objects| start_parsing(need, objects))
+            .await?
+        {
             let entries = match page {
                 Page::Done(entries) => entries,
                 Page::UnderWay(job) => job.await.map_err(Failure::local)?,
             };
-            let Some(entries) = entries else { return Ok(Answer::Objects(None)) };
+            let Some(entries) = entries else {
+                return Ok(Answer::Objects(None));
+            };
             all.extend(entries);
         }
         Ok(Answer::Objects(Some(all)))

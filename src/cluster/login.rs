@@ -37,17 +37,29 @@ fn log_in(config: &Config, plugin: Option<&Plugin>, terminal: &dyn Terminal, num
         let credential = plugin.run(terminal)?;
         let user = &mut config.auth_info;
         user.token = credential.token.map(Into::into);
-        user.client_certificate_data = credential.client_certificate_data.map(|pem| BASE64_STANDARD.encode(pem));
+        user.client_certificate_data = credential
+            .client_certificate_data
+            .map(|pem| BASE64_STANDARD.encode(pem));
         user.client_key_data = credential.client_key_data.map(|pem| BASE64_STANDARD.encode(pem).into());
         expires = credential.expiration_timestamp;
     }
     let client = client::build(config).map_err(|error| Failure::transport(&error))?;
-    Ok(Current { client, number, expires, may_renew: number == 0 })
+    Ok(Current {
+        client,
+        number,
+        expires,
+        may_renew: number == 0,
+    })
 }
 
 impl Login {
     pub(crate) fn new(config: Config, plugin: Option<Plugin>, terminal: &'static dyn Terminal) -> Result<Self> {
-        Ok(Self { current: Mutex::new(log_in(&config, plugin.as_ref(), terminal, 0)?), config, plugin, terminal })
+        Ok(Self {
+            current: Mutex::new(log_in(&config, plugin.as_ref(), terminal, 0)?),
+            config,
+            plugin,
+            terminal,
+        })
     }
 
     pub(crate) fn current(&self) -> Result<Current, Failure> {

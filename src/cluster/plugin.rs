@@ -35,14 +35,24 @@ pub(crate) struct Credential {
 
 /// The credential in what a plugin printed, if it is whole. As in Go, a zero value is the same as none.
 fn credential_in(output: &[u8], api_version: Option<&str>) -> Option<Credential> {
-    let text = Text { name: String::new(), text: String::from_utf8_lossy(output).into_owned() };
+    let text = Text {
+        name: String::new(),
+        text: String::from_utf8_lossy(output).into_owned(),
+    };
     let printed = syntax::documents(&text).ok()?.into_iter().next()?;
     let is_set = |(_, value): &(&String, &Value)| !matches!(value.as_str(), Some("" | "0001-01-01T00:00:00Z"));
-    let status = printed["status"].as_object()?.iter().filter(is_set).map(|(key, value)| (key.clone(), value.clone()));
+    let status = printed["status"]
+        .as_object()?
+        .iter()
+        .filter(is_set)
+        .map(|(key, value)| (key.clone(), value.clone()));
     let credential: Credential = serde_json::from_value(status.collect()).ok()?;
     let has_certificate = credential.client_certificate_data.is_some() && credential.client_key_data.is_some();
     let is_whole = credential.token.is_some() || has_certificate;
-    let is_other_version = printed["apiVersion"].as_str().zip(api_version).is_some_and(|(its, asked)| its != asked);
+    let is_other_version = printed["apiVersion"]
+        .as_str()
+        .zip(api_version)
+        .is_some_and(|(its, asked)| its != asked);
     (is_whole && !is_other_version).then_some(credential)
 }
 
@@ -67,16 +77,28 @@ impl Plugin {
         if exec.provide_cluster_info {
             request["spec"]["cluster"] = self.cluster.clone();
         }
-        let variables = exec.env.iter().flatten().filter_map(|entry| entry.get("name").zip(entry.get("value")));
+        let variables = exec
+            .env
+            .iter()
+            .flatten()
+            .filter_map(|entry| entry.get("name").zip(entry.get("value")));
         let mut process = Command::new(program);
         process
             .args(exec.args.iter().flatten())
             .envs(variables)
             .env("KUBERNETES_EXEC_INFO", request.to_string())
-            .stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() })
+            .stdin(if is_interactive {
+                Stdio::inherit()
+            } else {
+                Stdio::null()
+            })
             .stderr(Stdio::inherit());
         let output = terminal.lend(&mut process).map_err(|error| cannot_run(&error))?;
-        ensure!(output.status.success(), "the credential plugin {command} failed ({})", output.status);
+        ensure!(
+            output.status.success(),
+            "the credential plugin {command} failed ({})",
+            output.status
+        );
         let version = exec.api_version.as_deref();
         credential_in(&output.stdout, version).with_context(|| {
             format!(
@@ -94,9 +116,13 @@ fn preferences() -> Result<Value> {
         Some(path) => Some(PathBuf::from(path)),
         None => std::env::home_dir().map(|home| home.join(".kube").join("kuberc")),
     };
-    let Some(path) = path.filter(|path| path.exists()) else { return Ok(Value::Null) };
+    let Some(path) = path.filter(|path| path.exists()) else {
+        return Ok(Value::Null);
+    };
     let mut documents = syntax::documents(&read_file(&path, Allowed::up_to(MIB))?)?.into_iter();
-    Ok(documents.find(|document| document["kind"] == "Preference").unwrap_or_default())
+    Ok(documents
+        .find(|document| document["kind"] == "Preference")
+        .unwrap_or_default())
 }
 
 fn check_policy(preferences: &Value, command: &str) -> Result<()> {
@@ -128,7 +154,10 @@ mod tests {
         table(
             read,
             [
-                (r#"{"apiVersion": "v1", "status": {"token": "t", "clientKeyData": ""}}"#, r#"Some("t") None None"#),
+                (
+                    r#"{"apiVersion": "v1", "status": {"token": "t", "clientKeyData": ""}}"#,
+                    r#"Some("t") None None"#,
+                ),
                 (
                     "apiVersion: v1\nstatus: {token: t, expirationTimestamp: '0001-01-01T00:00:00Z'}",
                     r#"Some("t") None None"#,

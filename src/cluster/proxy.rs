@@ -23,14 +23,23 @@ pub(super) fn is_loopback(url: &http::Uri) -> bool {
 }
 
 pub(super) fn from_environment(url: &http::Uri) -> Option<String> {
-    let proxy = variable(if url.scheme_str() == Some("http") { "HTTP_PROXY" } else { "HTTPS_PROXY" })?;
+    let proxy = variable(if url.scheme_str() == Some("http") {
+        "HTTP_PROXY"
+    } else {
+        "HTTPS_PROXY"
+    })?;
     let is_direct = is_loopback(url) || is_exempt(url, &variable("NO_PROXY").unwrap_or_default());
     if is_direct { None } else { Some(proxy) }
 }
 
 fn is_exempt(url: &http::Uri, no_proxy: &str) -> bool {
-    let port = url.port_u16().unwrap_or(if url.scheme_str() == Some("http") { 80 } else { 443 });
-    no_proxy.to_lowercase().split(',').any(|entry| covers(entry.trim(), &host_of(url), port))
+    let port = url
+        .port_u16()
+        .unwrap_or(if url.scheme_str() == Some("http") { 80 } else { 443 });
+    no_proxy
+        .to_lowercase()
+        .split(',')
+        .any(|entry| covers(entry.trim(), &host_of(url), port))
 }
 
 fn covers(entry: &str, host: &str, port: u16) -> bool {
@@ -73,7 +82,11 @@ mod tests {
             ("[fd00::1]", "[fd00::1]:443", true),
             ("10.1.2.3", "*", true),
         ] {
-            assert_eq!(is_exempt(&format!("https://{host}").parse().unwrap(), no_proxy), expected, "{host} {no_proxy}");
+            assert_eq!(
+                is_exempt(&format!("https://{host}").parse().unwrap(), no_proxy),
+                expected,
+                "{host} {no_proxy}"
+            );
         }
     }
 }

@@ -49,14 +49,21 @@ impl Cluster {
         };
         let (page, _): (Page, _) = self.send(&request).await.ok()?;
         let count = page.items?.len() + usize::try_from(page.metadata["remainingItemCount"].int()).ok()?;
-        let list = Need::new(&kind.api_version, &kind.kind, namespace, Query::Matching(Selector::default()));
+        let list = Need::new(
+            &kind.api_version,
+            &kind.kind,
+            namespace,
+            Query::Matching(Selector::default()),
+        );
         self.sizes.write().note_count(list, count);
         Some(count)
     }
 
     pub(crate) async fn get(&self, id: &Id) -> Result<Option<Object>, Failure> {
         let object: Option<Box<RawValue>> = self.get_as(id).await?;
-        object.map(|object| raw::parse(&id.api_version, &id.kind, &object).map_err(Failure::local)).transpose()
+        object
+            .map(|object| raw::parse(&id.api_version, &id.kind, &object).map_err(Failure::local))
+            .transpose()
     }
 
     pub(crate) async fn list(
@@ -66,9 +73,18 @@ impl Cluster {
         namespace: &str,
         selector: &Selector,
     ) -> Result<Vec<Object>, Failure> {
-        let pages =
-            self.pages(&self.list_request(api_version, kind, namespace, selector)?, None, |objects| objects).await?;
-        pages.iter().flatten().map(|object| raw::parse(api_version, kind, object).map_err(Failure::local)).collect()
+        let pages = self
+            .pages(
+                &self.list_request(api_version, kind, namespace, selector)?,
+                None,
+                |objects| objects,
+            )
+            .await?;
+        pages
+            .iter()
+            .flatten()
+            .map(|object| raw::parse(api_version, kind, object).map_err(Failure::local))
+            .collect()
     }
 
     pub(super) fn list_request(
@@ -99,9 +115,15 @@ impl Cluster {
         loop {
             let mut request = list.clone();
             if !token.is_empty() {
-                request.query.extend([("limit", LATER_PAGES.to_string()), ("continue", token.clone())]);
+                request
+                    .query
+                    .extend([("limit", LATER_PAGES.to_string()), ("continue", token.clone())]);
             } else if is_paged {
-                let limit = if expected > Some(FIRST_PAGE) { LATER_PAGES } else { FIRST_PAGE };
+                let limit = if expected > Some(FIRST_PAGE) {
+                    LATER_PAGES
+                } else {
+                    FIRST_PAGE
+                };
                 request.query.push(("limit", limit.to_string()));
             }
             match self.read::<Page>(&request).await {
@@ -133,14 +155,23 @@ impl Cluster {
             return Ok(None);
         };
         let schema = match self
-            .get(&Id::new("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", &served.qualified()))
+            .get(&Id::new(
+                "apiextensions.k8s.io/v1",
+                "CustomResourceDefinition",
+                "",
+                &served.qualified(),
+            ))
             .await
         {
             Ok(crd) => crd.and_then(|crd| schema_in(&crd["spec"], api_version).cloned()),
             Err(_) => {
-                let document: Value = self.read(&Request::get(format!("/openapi/v3{}", api_root(api_version)))).await?;
+                let document: Value = self
+                    .read(&Request::get(format!("/openapi/v3{}", api_root(api_version))))
+                    .await?;
                 let mut schemas = document["components"]["schemas"].entries().map(|(_, schema)| schema);
-                schemas.find(|schema| describes_kind(schema, served.group(), kind)).cloned()
+                schemas
+                    .find(|schema| describes_kind(schema, served.group(), kind))
+                    .cloned()
             }
         };
         Ok(self.schemas.write().entry(key).or_insert(schema.map(Arc::new)).clone())
@@ -148,7 +179,10 @@ impl Cluster {
 
     /// The last lines of a container's log, each after its time.
     pub(super) async fn log(&self, namespace: &str, name: &LogName) -> Result<Bytes, Failure> {
-        let mut request = Request::get(format!("{}/log", self.path(&Id::new("v1", "Pod", namespace, &name.pod))?));
+        let mut request = Request::get(format!(
+            "{}/log",
+            self.path(&Id::new("v1", "Pod", namespace, &name.pod))?
+        ));
         request.query = vec![
             ("container", name.container.clone()),
             ("previous", name.is_previous.to_string()),
@@ -163,7 +197,13 @@ impl Cluster {
 
     /// What tells this cluster from another behind the same address, if the user may read it.
     pub(crate) async fn identity(&self) -> Option<String> {
-        Some(self.get(&Id::new("v1", "Namespace", "", "kube-system")).await.ok()??.uid().to_owned())
+        Some(
+            self.get(&Id::new("v1", "Namespace", "", "kube-system"))
+                .await
+                .ok()??
+                .uid()
+                .to_owned(),
+        )
     }
 }
 

@@ -31,16 +31,31 @@ pub(crate) const JSON: &str = "application/json";
 
 impl Request {
     pub(crate) fn get(path: impl Into<String>) -> Self {
-        Self { method: Method::GET, path: path.into(), query: Vec::new(), media_type: JSON, body: Vec::new() }
+        Self {
+            method: Method::GET,
+            path: path.into(),
+            query: Vec::new(),
+            media_type: JSON,
+            body: Vec::new(),
+        }
     }
 
     pub(crate) fn write(method: Method, path: String, media_type: &'static str, body: &serde_json::Value) -> Self {
-        Self { method, path, query: Vec::new(), media_type, body: body.to_string().into() }
+        Self {
+            method,
+            path,
+            query: Vec::new(),
+            media_type,
+            body: body.to_string().into(),
+        }
     }
 }
 
 pub(crate) fn api_root(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    format!(
+        "/{}/{api_version}",
+        if api_version.contains('/') { "apis" } else { "api" }
+    )
 }
 
 /// Names come from specs, so they are kept from steering the URL.
@@ -48,7 +63,9 @@ fn segment(name: &str) -> Result<String, Failure> {
     if !is_valid_name(name) {
         return Err(Failure::local(format!("{name:?} is not a valid name")));
     }
-    Ok(form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20"))
+    Ok(form_urlencoded::byte_serialize(name.as_bytes())
+        .collect::<String>()
+        .replace('+', "%20"))
 }
 
 impl Cluster {
@@ -66,7 +83,11 @@ impl Cluster {
     }
 
     pub(super) fn path(&self, id: &Id) -> Result<String, Failure> {
-        Ok(format!("{}/{}", self.collection(&id.api_version, &id.kind, &id.namespace)?, segment(&id.name)?))
+        Ok(format!(
+            "{}/{}",
+            self.collection(&id.api_version, &id.kind, &id.namespace)?,
+            segment(&id.name)?
+        ))
     }
 
     /// Sends once. Returns the answer and the server's warnings.
@@ -79,12 +100,20 @@ impl Cluster {
 
     /// The time on the server's clock. The user's own clock may be minutes off, and a Lease lapses in seconds.
     pub(crate) fn now(&self) -> Timestamp {
-        Timestamp::now().saturating_add(*self.clock_offset.read()).unwrap_or_default()
+        Timestamp::now()
+            .saturating_add(*self.clock_offset.read())
+            .unwrap_or_default()
     }
 
     pub(super) async fn send_for_bytes(&self, request: &Request) -> Result<(Bytes, Vec<String>), Failure> {
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&request.query).finish();
-        let mut target = if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) };
+        let query = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(&request.query)
+            .finish();
+        let mut target = if query.is_empty() {
+            request.path.clone()
+        } else {
+            format!("{}?{query}", request.path)
+        };
         let slot = self.slots.take().await;
         let mut repeats = 0;
         // Neither a redirect nor a refused credential has let the request take effect.
@@ -101,8 +130,12 @@ impl Cluster {
         if head.status == http::StatusCode::TOO_MANY_REQUESTS {
             slot.give_up();
         }
-        let values =
-            |name: http::HeaderName| head.headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
+        let values = |name: http::HeaderName| {
+            head.headers
+                .get_all(name)
+                .into_iter()
+                .filter_map(|value| value.to_str().ok())
+        };
         let warnings = values(http::header::WARNING)
             .filter_map(|warning| serde_json::from_str(&warning[warning.find('"')?..]).ok())
             .collect();
@@ -113,8 +146,9 @@ impl Cluster {
         }
         if !head.status.is_success() {
             let mut failure = Failure::answered(head.status.as_u16(), &body);
-            failure.retry_after =
-                values(http::header::RETRY_AFTER).find_map(|seconds| seconds.parse().ok()).map(Duration::from_secs);
+            failure.retry_after = values(http::header::RETRY_AFTER)
+                .find_map(|seconds| seconds.parse().ok())
+                .map(Duration::from_secs);
             failure.warnings = warnings;
             return Err(failure);
         }
@@ -127,7 +161,11 @@ impl Cluster {
         request: &Request,
         target: &str,
     ) -> Result<(Parts, Bytes), Failure> {
-        let header = if request.method == Method::GET { http::header::ACCEPT } else { http::header::CONTENT_TYPE };
+        let header = if request.method == Method::GET {
+            http::header::ACCEPT
+        } else {
+            http::header::CONTENT_TYPE
+        };
         let built = http::Request::builder()
             .method(request.method.clone())
             .uri(target)
@@ -139,7 +177,9 @@ impl Cluster {
             Ok((head, body.collect_bytes().await?))
         };
         let answer = match self.timeout {
-            Some(limit) => tokio::time::timeout(limit, exchange).await.map_err(|_| Failure::timeout(limit))?,
+            Some(limit) => tokio::time::timeout(limit, exchange)
+                .await
+                .map_err(|_| Failure::timeout(limit))?,
             None => exchange.await,
         };
         answer.map_err(|error: kube::Error| Failure::transport(&error))
@@ -152,8 +192,15 @@ impl Cluster {
             return None;
         }
         let location = head.headers.get(http::header::LOCATION)?.to_str().ok()?;
-        let prefix = self.server.splitn(4, '/').nth(3).map(|path| format!("/{path}")).unwrap_or_default();
-        let rest = location.strip_prefix(&self.server).or_else(|| location.strip_prefix(&prefix))?;
+        let prefix = self
+            .server
+            .splitn(4, '/')
+            .nth(3)
+            .map(|path| format!("/{path}"))
+            .unwrap_or_default();
+        let rest = location
+            .strip_prefix(&self.server)
+            .or_else(|| location.strip_prefix(&prefix))?;
         (rest.starts_with('/') && !rest.starts_with("//")).then(|| rest.to_owned())
     }
 

@@ -36,7 +36,10 @@ impl RetryBudget {
     }
 
     pub(crate) fn for_writes() -> Self {
-        Self { failures: FAILED_WRITES, ..Self::for_reads() }
+        Self {
+            failures: FAILED_WRITES,
+            ..Self::for_reads()
+        }
     }
 
     /// Whether to read the object again and have another try. This waits first, if that may help.
@@ -54,7 +57,9 @@ impl RetryBudget {
 
     /// For a failure that the caller expects to pass. Returns false, without waiting, if no try is left.
     pub(crate) async fn wait_after(&mut self, failure: &Failure) -> bool {
-        let Some(pause) = self.next_pause(failure) else { return false };
+        let Some(pause) = self.next_pause(failure) else {
+            return false;
+        };
         tokio::time::sleep(pause).await;
         true
     }
@@ -83,7 +88,9 @@ mod tests {
     use super::*;
 
     fn pauses(mut budget: RetryBudget, failure: &Failure) -> Vec<u128> {
-        std::iter::from_fn(|| budget.next_pause(failure)).map(|pause| pause.as_millis()).collect()
+        std::iter::from_fn(|| budget.next_pause(failure))
+            .map(|pause| pause.as_millis())
+            .collect()
     }
 
     #[test]
@@ -95,7 +102,10 @@ mod tests {
 
     #[test]
     fn a_request_that_hangs_is_repeated_once() {
-        assert_eq!(pauses(RetryBudget::for_writes(), &Failure::timeout(Duration::from_secs(30))), [100]);
+        assert_eq!(
+            pauses(RetryBudget::for_writes(), &Failure::timeout(Duration::from_secs(30))),
+            [100]
+        );
     }
 
     #[test]

@@ -21,11 +21,17 @@ pub(super) struct Slot<'a> {
 
 impl Slots {
     pub(super) fn new() -> Self {
-        Self { free: Semaphore::new(WIDTH), total: Mutex::new(WIDTH) }
+        Self {
+            free: Semaphore::new(WIDTH),
+            total: Mutex::new(WIDTH),
+        }
     }
 
     pub(super) async fn take(&self) -> Slot<'_> {
-        Slot { slots: self, permit: self.free.acquire().await.ok() }
+        Slot {
+            slots: self,
+            permit: self.free.acquire().await.ok(),
+        }
     }
 }
 

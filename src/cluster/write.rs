@@ -32,19 +32,28 @@ impl Cluster {
     pub(crate) async fn create(&self, object: &Value, mode: Mode) -> Result<Accepted, Failure> {
         let id = Id::of(object);
         let path = self.collection(&id.api_version, &id.kind, &id.namespace)?;
-        self.write(Request::write(Method::POST, path, JSON, object), OUR_MANAGER, mode).await
+        self.write(Request::write(Method::POST, path, JSON, object), OUR_MANAGER, mode)
+            .await
     }
 
     /// A forced server-side apply.
     pub(crate) async fn apply(&self, object: &Value, mode: Mode) -> Result<Accepted, Failure> {
-        self.write(Request::write(Method::PATCH, self.path(&Id::of(object))?, APPLY, object), OUR_MANAGER, mode).await
+        self.write(
+            Request::write(Method::PATCH, self.path(&Id::of(object))?, APPLY, object),
+            OUR_MANAGER,
+            mode,
+        )
+        .await
     }
 
     /// A JSON patch that holds only if the object is still the one that `read` is a copy of.
     pub(crate) async fn patch(&self, read: &Object, operations: &[Value], mode: Mode) -> Result<Accepted, Failure> {
         let request = |path: String| Request::write(Method::PATCH, path, JSON_PATCH, &guarded(read, operations));
         if is_resize(read.id(), operations) {
-            match self.write(request(self.path(read.id())? + "/resize"), OUR_MANAGER, mode).await {
+            match self
+                .write(request(self.path(read.id())? + "/resize"), OUR_MANAGER, mode)
+                .await
+            {
                 // Before 1.33 there is no such subresource, and the pod itself then refuses the change.
                 Err(failure) if failure.is_not_served() => {}
                 result => return result,
@@ -67,9 +76,17 @@ impl Cluster {
         mode: Mode,
     ) -> Result<Accepted, Failure> {
         let id = read.id();
-        let has_subresource = self.catalog.find(&id.api_version, &id.kind).is_some_and(|kind| kind.has_status);
+        let has_subresource = self
+            .catalog
+            .find(&id.api_version, &id.kind)
+            .is_some_and(|kind| kind.has_status);
         let path = self.path(id)? + if has_subresource { "/status" } else { "" };
-        self.write(Request::write(Method::PATCH, path, JSON_PATCH, &guarded(read, operations)), manager, mode).await
+        self.write(
+            Request::write(Method::PATCH, path, JSON_PATCH, &guarded(read, operations)),
+            manager,
+            mode,
+        )
+        .await
     }
 
     /// An empty apply to the status under `manager`, which removes what that manager alone applied. The server checks
@@ -77,7 +94,12 @@ impl Cluster {
     pub(crate) async fn release_status(&self, read: &Object, manager: &str, mode: Mode) -> Result<Accepted, Failure> {
         let metadata = json!({"name": read.name(), "resourceVersion": read.resource_version()});
         let body = json!({"apiVersion": read["apiVersion"], "kind": read["kind"], "metadata": metadata});
-        self.write(Request::write(Method::PATCH, self.path(read.id())? + "/status", APPLY, &body), manager, mode).await
+        self.write(
+            Request::write(Method::PATCH, self.path(read.id())? + "/status", APPLY, &body),
+            manager,
+            mode,
+        )
+        .await
     }
 
     /// Deletes the object, if it is still the one that `read` is a copy of.
@@ -94,14 +116,21 @@ impl Cluster {
             propagation_policy: Some(policy.into()),
             ..delete_options(mode)
         };
-        self.write(Request::write(Method::DELETE, self.path(read.id())?, JSON, &json!(options)), OUR_MANAGER, mode)
-            .await
+        self.write(
+            Request::write(Method::DELETE, self.path(read.id())?, JSON, &json!(options)),
+            OUR_MANAGER,
+            mode,
+        )
+        .await
     }
 
     /// Deletes the object whatever has become of it since it was read, unless another has taken its name.
     pub(crate) async fn delete_by_uid(&self, read: &Object) -> Result<Accepted, Failure> {
         let options = DeleteOptions {
-            preconditions: Some(Preconditions { uid: Some(read.uid().into()), resource_version: None }),
+            preconditions: Some(Preconditions {
+                uid: Some(read.uid().into()),
+                resource_version: None,
+            }),
             propagation_policy: Some("Background".into()),
             ..DeleteOptions::default()
         };
@@ -126,14 +155,20 @@ impl Cluster {
     }
 
     pub(crate) async fn evict(&self, pod: &Object, mode: Mode) -> Result<Accepted, Failure> {
-        let preconditions = Some(Preconditions { uid: Some(pod.uid().into()), resource_version: None });
+        let preconditions = Some(Preconditions {
+            uid: Some(pod.uid().into()),
+            resource_version: None,
+        });
         let eviction = Eviction {
             metadata: ObjectMeta {
                 name: Some(pod.name().into()),
                 namespace: Some(pod.namespace().into()),
                 ..ObjectMeta::default()
             },
-            delete_options: Some(DeleteOptions { preconditions, ..delete_options(mode) }),
+            delete_options: Some(DeleteOptions {
+                preconditions,
+                ..delete_options(mode)
+            }),
         };
         let request = Request::write(Method::POST, self.path(pod.id())? + "/eviction", JSON, &json!(eviction));
         self.write(request, OUR_MANAGER, mode).await
@@ -142,7 +177,9 @@ impl Cluster {
     async fn write(&self, mut request: Request, manager: &str, mode: Mode) -> Result<Accepted, Failure> {
         if request.method != Method::DELETE {
             // Without Strict, a field that the server does not know would be dropped in silence.
-            request.query.extend([("fieldManager", manager.into()), ("fieldValidation", "Strict".into())]);
+            request
+                .query
+                .extend([("fieldManager", manager.into()), ("fieldValidation", "Strict".into())]);
         }
         if request.media_type == APPLY {
             request.query.push(("force", "true".into()));
@@ -153,8 +190,11 @@ impl Cluster {
         // The server's parser for applies answers 500 to repeated list keys, however often it is asked.
         // https://github.com/kubernetes/kubernetes/issues/113482
         let may_repeat = mode == Mode::DryRun && request.media_type != APPLY;
-        let (object, warnings) =
-            if may_repeat { self.send_again(&request).await? } else { self.send(&request).await? };
+        let (object, warnings) = if may_repeat {
+            self.send_again(&request).await?
+        } else {
+            self.send(&request).await?
+        };
         Ok(Accepted { object, warnings })
     }
 }
@@ -181,5 +221,8 @@ fn guarded(read: &Object, operations: &[Value]) -> Value {
 
 /// If a request has DeleteOptions in its body, the server takes `dryRun` from the body.
 fn delete_options(mode: Mode) -> DeleteOptions {
-    DeleteOptions { dry_run: (mode == Mode::DryRun).then(|| vec!["All".into()]), ..DeleteOptions::default() }
+    DeleteOptions {
+        dry_run: (mode == Mode::DryRun).then(|| vec!["All".into()]),
+        ..DeleteOptions::default()
+    }
 }

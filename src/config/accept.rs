@@ -21,7 +21,9 @@ impl NewRule {
         reason: &str,
         until: Option<Date>,
     ) -> Self {
-        let Id { kind, namespace, name, .. } = &finding.object;
+        let Id {
+            kind, namespace, name, ..
+        } = &finding.object;
         let mut fields = Vec::new();
         for (key, word) in [("kind", kind), ("namespace", namespace), ("name", name)] {
             if !word.is_empty() {
@@ -58,7 +60,11 @@ impl NewRule {
 
     /// One line of YAML.
     pub(crate) fn to_line(&self) -> String {
-        let fields: Vec<String> = self.0.iter().map(|(key, value)| format!("{key}: {}", scalar(value))).collect();
+        let fields: Vec<String> = self
+            .0
+            .iter()
+            .map(|(key, value)| format!("{key}: {}", scalar(value)))
+            .collect();
         format!("{{{}}}", fields.join(", "))
     }
 }
@@ -68,5 +74,9 @@ fn scalar(value: &Value) -> String {
     let is_plain = word.starts_with(|c: char| c.is_ascii_alphabetic())
         && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c))
         && !reads_as_other_type(word);
-    if is_plain { word.into() } else { text::line(&value.to_string()) }
+    if is_plain {
+        word.into()
+    } else {
+        text::line(&value.to_string())
+    }
 }

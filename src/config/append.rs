@@ -19,7 +19,12 @@ pub(crate) fn append(file: &Text, rules: &[NewRule]) -> Result<String> {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
-    let parse = |text: &str| located::documents(&Text { name: file.name.clone(), text: text.into() });
+    let parse = |text: &str| {
+        located::documents(&Text {
+            name: file.name.clone(),
+            text: text.into(),
+        })
+    };
     if parse(&text)?.is_empty() {
         text += HEAD;
     }
@@ -30,28 +35,48 @@ pub(crate) fn append(file: &Text, rules: &[NewRule]) -> Result<String> {
         .into_iter()
         .find(|edited| only_adds_rules(edited, &old, &new))
         .context("no rule can be added without changing what it says; end its last rule with a plain line")?;
-    Ok(if file.text.contains("\r\n") { edited.replace('\n', "\r\n") } else { edited })
+    Ok(if file.text.contains("\r\n") {
+        edited.replace('\n', "\r\n")
+    } else {
+        edited
+    })
 }
 
 /// Whether the text `edited` says the same as the config `old`, with the rules `new` before or after the old rules.
 fn only_adds_rules(edited: &str, old: &Value, new: &[Value]) -> bool {
-    let documents = syntax::documents(&Text { name: String::new(), text: edited.into() }).unwrap_or_default();
-    [[old["ignore"].items(), new], [new, old["ignore"].items()]].iter().any(|lists| {
-        let mut wanted = old.clone();
-        wanted["ignore"] = json!(lists.concat());
-        documents == [wanted]
+    let documents = syntax::documents(&Text {
+        name: String::new(),
+        text: edited.into(),
     })
+    .unwrap_or_default();
+    [[old["ignore"].items(), new], [new, old["ignore"].items()]]
+        .iter()
+        .any(|lists| {
+            let mut wanted = old.clone();
+            wanted["ignore"] = json!(lists.concat());
+            documents == [wanted]
+        })
 }
 
 fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
-    let Content::Map(pairs) = &root.content else { return Vec::new() };
+    let Content::Map(pairs) = &root.content else {
+        return Vec::new();
+    };
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let offset = |line: usize| lines.iter().take(line).map(|line| line.len()).sum::<usize>();
-    let indent_of = |line: usize| lines.get(line).map_or(0, |line| line.len() - line.trim_start_matches(' ').len());
+    let indent_of = |line: usize| {
+        lines
+            .get(line)
+            .map_or(0, |line| line.len() - line.trim_start_matches(' ').len())
+    };
     let index_of = |line: u64| usize::try_from(line).unwrap_or(1).saturating_sub(1);
     let insert = |at: usize, new: &str| format!("{}{new}{}", &text[..at], &text[at..]);
-    let block =
-        |indent: usize| rules.iter().map(|rule| format!("{:indent$}- {}\n", "", rule.to_line())).collect::<String>();
+    let block = |indent: usize| {
+        rules
+            .iter()
+            .map(|rule| format!("{:indent$}- {}\n", "", rule.to_line()))
+            .collect::<String>()
+    };
     let flow = rules
         .iter()
         .map(|rule| format!("\n  {}", text::line(&rule.to_json().to_string())))
@@ -65,19 +90,31 @@ fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
             &format!("{:margin$}ignore:\n{}", "", block(margin + 2)),
         )];
         edits.extend(
-            text.rfind('}').map(|end| insert(text[..end].trim_end().len(), &format!(",\n\"ignore\": [{flow}\n]"))),
+            text.rfind('}')
+                .map(|end| insert(text[..end].trim_end().len(), &format!(",\n\"ignore\": [{flow}\n]"))),
         );
         return edits;
     };
     let key = index_of(pairs[position].line);
-    let end = after_content(&lines, pairs.get(position + 1).map_or(lines.len(), |next| index_of(next.line)));
+    let end = after_content(
+        &lines,
+        pairs.get(position + 1).map_or(lines.len(), |next| index_of(next.line)),
+    );
     let first_item = (key + 1..end).find(|line| lines[*line].trim_start().starts_with('-'));
     let mut edits = vec![insert(offset(end), &block(first_item.map_or(margin + 2, indent_of)))];
 
     let value_at = offset(key) + text[offset(key)..].find("ignore").unwrap_or(0);
-    for empty in [" []", " null", " ~"].into_iter().filter(|empty| lines[key].contains(empty)) {
+    for empty in [" []", " null", " ~"]
+        .into_iter()
+        .filter(|empty| lines[key].contains(empty))
+    {
         let rest = &text[offset(key + 1)..];
-        edits.push(format!("{}{}{}{rest}", &text[..offset(key)], lines[key].replacen(empty, "", 1), block(margin + 2)));
+        edits.push(format!(
+            "{}{}{}{rest}",
+            &text[..offset(key)],
+            lines[key].replacen(empty, "", 1),
+            block(margin + 2)
+        ));
     }
     if let Some(bracket) = text[value_at..].find('[') {
         edits.extend(["", ","].map(|comma| insert(value_at + bracket + 1, &format!("{flow}{comma}"))));
@@ -88,7 +125,10 @@ fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
 /// The index of the line that follows the last line with content before the line `end`.
 fn after_content(lines: &[&str], end: usize) -> usize {
     let has_content = |line: &&str| !["", "---", "..."].contains(&line.trim()) && !line.trim().starts_with('#');
-    lines[..end.min(lines.len())].iter().rposition(has_content).map_or(0, |last| last + 1)
+    lines[..end.min(lines.len())]
+        .iter()
+        .rposition(has_content)
+        .map_or(0, |last| last + 1)
 }
 
 #[cfg(test)]
@@ -101,26 +141,53 @@ mod tests {
     #[test]
     fn rules_go_into_any_layout_and_its_comments_stay() {
         let id = Id::new("v1", "Service", "", "on");
-        let rule = NewRule::covering(&Finding::new(Type::Missing, &id, String::new()), &id, None, "a: #b", None);
+        let rule = NewRule::covering(
+            &Finding::new(Type::Missing, &id, String::new()),
+            &id,
+            None,
+            "a: #b",
+            None,
+        );
         let line = rule.to_line();
         let json = rule.to_json().to_string();
         let appended = |text: &&str| {
-            let file = Text { name: "f".into(), text: (*text).into() };
-            append(&file, std::slice::from_ref(&rule)).unwrap().replace(&line, "NEW").replace(&json, "JSON")
+            let file = Text {
+                name: "f".into(),
+                text: (*text).into(),
+            };
+            append(&file, std::slice::from_ref(&rule))
+                .unwrap()
+                .replace(&line, "NEW")
+                .replace(&json, "JSON")
         };
         table(
             appended,
             [
-                ("# ours", "# ours\napiVersion: kubectl-drift/v1\nkind: Config\nignore:\n  - NEW\n"),
-                ("kind: Config\r\n# end\r\n", "kind: Config\r\nignore:\r\n  - NEW\r\n# end\r\n"),
+                (
+                    "# ours",
+                    "# ours\napiVersion: kubectl-drift/v1\nkind: Config\nignore:\n  - NEW\n",
+                ),
+                (
+                    "kind: Config\r\n# end\r\n",
+                    "kind: Config\r\nignore:\r\n  - NEW\r\n# end\r\n",
+                ),
                 (
                     "ignore:\n- path: a # why\n\n# who\npeople: []\n",
                     "ignore:\n- path: a # why\n- NEW\n\n# who\npeople: []\n",
                 ),
-                ("ignore: # none\npeople: []\n...\n", "ignore: # none\n  - NEW\npeople: []\n...\n"),
-                ("ignore: [] # none\npeople: []\n", "ignore: # none\n  - NEW\npeople: []\n"),
+                (
+                    "ignore: # none\npeople: []\n...\n",
+                    "ignore: # none\n  - NEW\npeople: []\n...\n",
+                ),
+                (
+                    "ignore: [] # none\npeople: []\n",
+                    "ignore: # none\n  - NEW\npeople: []\n",
+                ),
                 ("ignore: [{path: a}] # one\n", "ignore: [\n  JSON,{path: a}] # one\n"),
-                ("{\"kind\": \"Config\"}", "{\"kind\": \"Config\",\n\"ignore\": [\n  JSON\n]}\n"),
+                (
+                    "{\"kind\": \"Config\"}",
+                    "{\"kind\": \"Config\",\n\"ignore\": [\n  JSON\n]}\n",
+                ),
                 ("{\"ignore\": []}", "{\"ignore\": [\n  JSON]}\n"),
             ],
         );

@@ -58,10 +58,18 @@ impl FileRule {
 impl Config {
     /// `exists` says whether there is a file or a folder at a path.
     pub(crate) fn parse(path: &Path, file: &Text, exists: impl Fn(&Path) -> bool) -> Result<Self> {
-        let reader = NodeReader { file: &file.name, has_expressions: false };
+        let reader = NodeReader {
+            file: &file.name,
+            has_expressions: false,
+        };
         let documents = located::documents(file)?;
         let node = match documents.as_slice() {
-            [] => return Ok(Self { path: Some(path.into()), ..Self::default() }),
+            [] => {
+                return Ok(Self {
+                    path: Some(path.into()),
+                    ..Self::default()
+                });
+            }
             [node] => node,
             [_, second, ..] => bail!(reader.error(second.line, "a config file holds only one document")),
         };
@@ -72,7 +80,11 @@ impl Config {
             reader.required(node, "the config", key)?;
         }
         let mut profiles = Vec::new();
-        for (word, item) in reader.strings(node, "profiles")?.into_iter().zip(reader.list(node, "profiles")?) {
+        for (word, item) in reader
+            .strings(node, "profiles")?
+            .into_iter()
+            .zip(reader.list(node, "profiles")?)
+        {
             let beside = Path::new(".").join(path.parent().unwrap_or(Path::new(""))).join(&word);
             if Profiles::builtin_names().any(|name| name == word) && !exists(&beside) {
                 profiles.push(word);
@@ -81,18 +93,29 @@ impl Config {
             } else {
                 bail!(reader.error(
                     item.line,
-                    format!("profiles: there is no {}, nor a built-in profile of that name", beside.display())
+                    format!(
+                        "profiles: there is no {}, nor a built-in profile of that name",
+                        beside.display()
+                    )
                 ));
             }
         }
-        let levels = [("major", FailOn::Major), ("minor", FailOn::Minor), ("suspected", FailOn::Suspected)];
+        let levels = [
+            ("major", FailOn::Major),
+            ("minor", FailOn::Minor),
+            ("suspected", FailOn::Suspected),
+        ];
         Ok(Self {
             path: Some(path.into()),
             profiles,
             people: reader.strings(node, "people")?,
             exclude_namespaces: reader.strings(node, "excludeNamespaces")?,
             fail_on: reader.choice(node, "failOn", &levels)?,
-            ignore: reader.list(node, "ignore")?.iter().map(|node| rule(&reader, node)).collect::<Result<_>>()?,
+            ignore: reader
+                .list(node, "ignore")?
+                .iter()
+                .map(|node| rule(&reader, node))
+                .collect::<Result<_>>()?,
         })
     }
 }
@@ -101,11 +124,21 @@ fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
     reader.keys(node, "an ignore rule", RULE_KEYS)?;
     // Taking an empty key for an absent key would widen the rule.
     let is_empty = |pair: &&Pair| pair.value.is_null() || (pair.value.as_str() == Some("") && pair.key != "value");
-    if let Some(pair) = reader.pairs(node, "an ignore rule")?.iter().filter(|pair| pair.key != "reason").find(is_empty)
+    if let Some(pair) = reader
+        .pairs(node, "an ignore rule")?
+        .iter()
+        .filter(|pair| pair.key != "reason")
+        .find(is_empty)
     {
-        bail!(reader.error(pair.line, format!("{} is empty; give it a value, or remove the key", pair.key)));
+        bail!(reader.error(
+            pair.line,
+            format!("{} is empty; give it a value, or remove the key", pair.key)
+        ));
     }
-    if ["kind", "name", "resource", "type"].iter().all(|key| node.get(key).is_none()) {
+    if ["kind", "name", "resource", "type"]
+        .iter()
+        .all(|key| node.get(key).is_none())
+    {
         reader.required(node, "an ignore rule with no kind", "path")?;
     }
     let kind = match node.get("kind") {
@@ -117,7 +150,13 @@ fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
     };
     let words = Type::VARIANTS.iter().map(Type::to_string).collect::<Vec<_>>();
     let types: Vec<(&str, &String)> = words.iter().map(|word| (word.as_str(), word)).collect();
-    let resource = |text: &str| if text.contains('/') { Ok(text.to_owned()) } else { Err("expected KIND/NAME".into()) };
+    let resource = |text: &str| {
+        if text.contains('/') {
+            Ok(text.to_owned())
+        } else {
+            Err("expected KIND/NAME".into())
+        }
+    };
     let rule = Rule {
         kind,
         namespace: reader.string(node, "namespace")?,
@@ -128,11 +167,18 @@ fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {
         pin: pin(reader, node)?,
         desired: reader.string(node, "desired")?.map(DesiredPin),
         uid: reader.string(node, "uid")?,
-        reason: reader.string(node, "reason")?.unwrap_or_else(|| format!("{}:{}", reader.file, node.line)),
+        reason: reader
+            .string(node, "reason")?
+            .unwrap_or_else(|| format!("{}:{}", reader.file, node.line)),
         until: reader.parsed(node, "until", parse_date)?,
         ..Rule::default()
     };
-    Ok(FileRule { line: node.line, rule, cluster: reader.string(node, "cluster")?, was_in_force: Arc::default() })
+    Ok(FileRule {
+        line: node.line,
+        rule,
+        cluster: reader.string(node, "cluster")?,
+        was_in_force: Arc::default(),
+    })
 }
 
 fn pin(reader: &NodeReader, node: &Located) -> Result<Option<Pin>> {
@@ -144,7 +190,10 @@ fn pin(reader: &NodeReader, node: &Located) -> Result<Option<Pin>> {
     ];
     let mut pins: Vec<Pin> = given.into_iter().flatten().collect();
     if pins.len() > 1 {
-        bail!(reader.error(node.line, "an ignore rule takes only one of value, absent, sha256 and version"));
+        bail!(reader.error(
+            node.line,
+            "an ignore rule takes only one of value, absent, sha256 and version"
+        ));
     }
     if !pins.is_empty() {
         reader.required(node, "an ignore rule for one value", "path")?;

@@ -51,14 +51,26 @@ const MAX_MEMBERS: i64 = 10_000;
 pub(crate) fn of(resource: &Object, keeps_status: impl FnOnce() -> bool) -> Activity {
     let status = &resource["status"];
     if status.is_blank() {
-        return if keeps_status() { Activity::Silent } else { Activity::Idle };
+        return if keeps_status() {
+            Activity::Silent
+        } else {
+            Activity::Idle
+        };
     }
     if let Some(health) = health::of(resource).filter(|health| *health != Health::Healthy) {
         return Activity::Unwell(health);
     }
     let root = Path::dotted("status");
-    let by_conditions = resource.conditions().iter().filter_map(observed_generation).filter(|seen| *seen > 0).max();
-    if observed_generation(status).or(by_conditions).is_some_and(|seen| seen < resource.generation()) {
+    let by_conditions = resource
+        .conditions()
+        .iter()
+        .filter_map(observed_generation)
+        .filter(|seen| *seen > 0)
+        .max();
+    if observed_generation(status)
+        .or(by_conditions)
+        .is_some_and(|seen| seen < resource.generation())
+    {
         return Activity::Unclear(root.field("observedGeneration"));
     }
     match read(&root, status) {
@@ -86,8 +98,11 @@ fn read(path: &Path, value: &Value) -> Result<Says, Path> {
     }
     let mut says = Says::Nothing;
     for (index, item) in value.items().iter().enumerate() {
-        let segment =
-            if item["type"].is_string() { Segment::key_of(item, &["type".into()]) } else { Segment::Index(index) };
+        let segment = if item["type"].is_string() {
+            Segment::key_of(item, &["type".into()])
+        } else {
+            Segment::Index(index)
+        };
         let by_item = read(&path.join(segment), item)?;
         // One member that is well does not speak for the whole.
         if path.last_field() == "conditions" || by_item == Says::TroubleInPassing {
@@ -108,8 +123,11 @@ fn read(path: &Path, value: &Value) -> Result<Says, Path> {
 
 /// A map with a start, no end, and no phase to go by, as `operation: {type: Failover, startedAt: ...}`.
 fn is_open_operation(map: &Value) -> bool {
-    let keys: Vec<String> =
-        map.entries().filter(|(_, value)| !value.is_blank()).flat_map(|(key, _)| words(key)).collect();
+    let keys: Vec<String> = map
+        .entries()
+        .filter(|(_, value)| !value.is_blank())
+        .flat_map(|(key, _)| words(key))
+        .collect();
     WordSet("start started").has_any(&keys)
         && !WordSet("end* finish* complet* stop*").has_any(&keys)
         && !PHASE.has_any(&keys)
@@ -154,7 +172,10 @@ fn read_field(key: &str, value: &Value, holder: &Value) -> Option<Says> {
         return (*value == true || is_good_phase(value.text())).then_some(Says::AllIsWell);
     }
     if is_bad(&name) || is_work(&name) {
-        let is_nothing = value.scalars().iter().all(|part| part.is_blank() || **part == false || **part == 0);
+        let is_nothing = value
+            .scalars()
+            .iter()
+            .all(|part| part.is_blank() || **part == false || **part == 0);
         return is_nothing.then_some(Says::Nothing);
     }
     if let Some(flag) = value.as_bool().filter(|_| OVERALL.has_last(&name)) {
@@ -173,7 +194,10 @@ fn read_field(key: &str, value: &Value, holder: &Value) -> Option<Says> {
             return Some(Says::TroubleInPassing);
         }
     }
-    if let Some(done) = value.as_i64().filter(|count| *count <= MAX_MEMBERS && DONE.has_any(&name)) {
+    if let Some(done) = value
+        .as_i64()
+        .filter(|count| *count <= MAX_MEMBERS && DONE.has_any(&name))
+    {
         // As `members` and `desiredMembers` beside `readyMembers`.
         let is_wanted = |word: &String| WANTED.has(word) || (name.contains(word) && !DONE.has(word));
         let mut wanted = holder.entries().filter(|(other, _)| words(other).iter().all(is_wanted));
@@ -181,8 +205,12 @@ fn read_field(key: &str, value: &Value, holder: &Value) -> Option<Says> {
     }
     // As `currentVersion` beside another `targetVersion`.
     if let Some(what) = key.strip_prefix("current") {
-        let mut goals = ["target", "desired", "update"].iter().filter_map(|goal| holder.get(format!("{goal}{what}")));
-        return goals.all(|goal| goal.is_blank() || goal == value).then_some(Says::Nothing);
+        let mut goals = ["target", "desired", "update"]
+            .iter()
+            .filter_map(|goal| holder.get(format!("{goal}{what}")));
+        return goals
+            .all(|goal| goal.is_blank() || goal == value)
+            .then_some(Says::Nothing);
     }
     Some(Says::Nothing)
 }
@@ -200,7 +228,10 @@ mod tests {
     use crate::testing::yaml;
 
     fn activity(status: &str, keeps_status: bool) -> String {
-        name(&of(&Object::new(yaml(&format!("{{metadata: {{generation: 2}}, status: {status}}}"))), || keeps_status))
+        name(&of(
+            &Object::new(yaml(&format!("{{metadata: {{generation: 2}}, status: {status}}}"))),
+            || keeps_status,
+        ))
     }
 
     #[test]
@@ -235,7 +266,10 @@ mod tests {
                 ("replication: {inSync: false}", "Unclear"),
                 ("readyMembers: 1, members: 3", "Unclear"),
                 ("operation: {type: Failover, startedAt: noon}", "Unclear"),
-                ("operation: {type: Failover, startedAt: noon, finishedAt: night}", "Idle"),
+                (
+                    "operation: {type: Failover, startedAt: noon, finishedAt: night}",
+                    "Idle",
+                ),
                 ("message: Waiting for approval", "Unclear"),
                 ("secret: pending-orders", "Idle"),
                 ("store: {health: HEALTH_WARN}", "Unclear"),
@@ -244,12 +278,21 @@ mod tests {
                 ("replicas: 3, readyReplicas: 2", "Unclear"),
                 ("currentVersion: '1', targetVersion: '2'", "Unclear"),
                 ("observedGeneration: 1", "Unclear"),
-                ("conditions: [{type: Degraded, status: 'False'}, {type: NoWarnings, status: 'True'}]", "Idle"),
-                ("conditions: [{type: Progressing, status: 'True', reason: NewReplicaSetAvailable}]", "Idle"),
+                (
+                    "conditions: [{type: Degraded, status: 'False'}, {type: NoWarnings, status: 'True'}]",
+                    "Idle",
+                ),
+                (
+                    "conditions: [{type: Progressing, status: 'True', reason: NewReplicaSetAvailable}]",
+                    "Idle",
+                ),
                 ("conditions: [{type: Accepted, status: 'False'}]", "Unclear"),
                 ("conditions: [{type: Evacuated, status: 'True'}]", "Unclear"),
                 ("conditions: [{type: Degraded, status: Unknown}]", "Unclear"),
-                ("parents: [{conditions: [{type: Accepted, status: 'False'}]}]", "Unclear"),
+                (
+                    "parents: [{conditions: [{type: Accepted, status: 'False'}]}]",
+                    "Unclear",
+                ),
             ],
         );
     }

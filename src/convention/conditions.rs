@@ -12,13 +12,18 @@ const BAD_WHEN_TRUE: &str = "Degraded Error Errors Failed Failure Stalled NotRea
 const BAD_WHEN_FALSE: &str = "Available Healthy Ready Reconciled Succeeded Success Synced WellFormed";
 
 fn ends_in(condition: &Value, endings: &str) -> bool {
-    endings.split(' ').any(|ending| condition["type"].text().ends_with(ending))
+    endings
+        .split(' ')
+        .any(|ending| condition["type"].text().ends_with(ending))
 }
 
 /// `Degraded=True` and `Ready=False` are failing. `NoErrors=True` is not.
 pub(crate) fn is_failing(condition: &Value) -> bool {
     let kind = condition["type"].text();
-    if kind.strip_prefix("No").is_some_and(|rest| rest.starts_with(char::is_uppercase)) {
+    if kind
+        .strip_prefix("No")
+        .is_some_and(|rest| rest.starts_with(char::is_uppercase))
+    {
         return false;
     }
     match condition["status"].text() {
@@ -45,7 +50,10 @@ pub(crate) fn is_about_reconciling(condition: &Value) -> bool {
 /// every entry `True`. Only the last entry of such a log holds.
 pub(crate) fn current(resource: &Object) -> &[Value] {
     let all = resource.conditions();
-    let times: Option<Vec<Timestamp>> = all.iter().map(|condition| condition["lastTransitionTime"].time()).collect();
+    let times: Option<Vec<Timestamp>> = all
+        .iter()
+        .map(|condition| condition["lastTransitionTime"].time())
+        .collect();
     let is_in_order = times.is_some_and(|times| times.is_sorted());
     let kinds: HashSet<&str> = all.iter().map(|condition| condition["type"].text()).collect();
     // The types of real conditions are in CamelCase, and a log often has the names of phases instead.

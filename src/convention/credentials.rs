@@ -57,14 +57,20 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new("[A-Z][a-z]{2,}|[a-z]
 
 fn letters_in_words(text: &str) -> usize {
     let words = WORD.find_iter(text).map(|word| word.as_str());
-    words.filter(|word| word.contains(['a', 'e', 'i', 'o', 'u', 'A', 'E', 'I', 'O', 'U'])).map(str::len).sum()
+    words
+        .filter(|word| word.contains(['a', 'e', 'i', 'o', 'u', 'A', 'E', 'I', 'O', 'U']))
+        .map(str::len)
+        .sum()
 }
 
 /// In random text, capitals, small letters and digits keep taking turns, and about a fifth of it happens to look like
 /// words. In a name such as `IPv6DualStackNoUpgrade`, most of it does.
 pub(crate) fn is_random_token(run: &str) -> bool {
-    let sorts: Vec<(bool, bool)> =
-        run.chars().filter(char::is_ascii_alphanumeric).map(|c| (c.is_uppercase(), c.is_lowercase())).collect();
+    let sorts: Vec<(bool, bool)> = run
+        .chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| (c.is_uppercase(), c.is_lowercase()))
+        .collect();
     let turns = sorts.windows(2).filter(|pair| pair[0] != pair[1]).count();
     run.matches(char::is_uppercase).count() * 8 >= sorts.len()
         && run.contains(char::is_lowercase)

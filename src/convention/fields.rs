@@ -89,7 +89,10 @@ const OWN_NAMES: [(Holder, &str); 11] = [
     ),
     (Holder::Metadata, "labels annotations"),
     (Holder::Workload, "minReadySeconds"),
-    (Holder::Spec("StatefulSet"), "podManagementPolicy persistentVolumeClaimRetentionPolicy"),
+    (
+        Holder::Spec("StatefulSet"),
+        "podManagementPolicy persistentVolumeClaimRetentionPolicy",
+    ),
     (
         SERVICE,
         "externalTrafficPolicy externalIPs loadBalancerClass loadBalancerIP loadBalancerSourceRanges sessionAffinity \
@@ -144,11 +147,18 @@ struct FieldName {
 
 /// The longest endings come first.
 static NAMES: LazyLock<Vec<FieldName>> = LazyLock::new(|| {
-    let own = OWN_NAMES.iter().flat_map(|(holder, names)| names.split(' ').map(|name| (name, *holder, name)));
+    let own = OWN_NAMES
+        .iter()
+        .flat_map(|(holder, names)| names.split(' ').map(|name| (name, *holder, name)));
     let anywhere = own.chain(OTHER_NAMES).map(|name| (name, false));
     let mut names = Vec::new();
     for ((key, holder, field), needs_kind) in anywhere.chain(NAMES_WITHIN_KIND.map(|name| (name, true))) {
-        names.push(FieldName { ending: words(key), holder, field: Path::dotted(field), needs_kind });
+        names.push(FieldName {
+            ending: words(key),
+            holder,
+            field: Path::dotted(field),
+            needs_kind,
+        });
     }
     names.sort_by_key(|name| Reverse(name.ending.len()));
     names
@@ -175,7 +185,15 @@ impl Holder {
 
 impl Meaning {
     fn new(topic: Topic, holder: Holder, field: &str, value: Value) -> Self {
-        Self { topic, holder, field: Path::dotted(field), value, length: 1, needs_pods: false, tag_key: None }
+        Self {
+            topic,
+            holder,
+            field: Path::dotted(field),
+            value,
+            length: 1,
+            needs_pods: false,
+            tag_key: None,
+        }
     }
 }
 
@@ -196,7 +214,11 @@ impl Key<'_> {
 
     fn as_named(&self, name: &FieldName) -> Option<Meaning> {
         let is_of_container = self.is_in_container && self.words == ["security", "context"];
-        let holder = if is_of_container { Holder::Container } else { name.holder };
+        let holder = if is_of_container {
+            Holder::Container
+        } else {
+            name.holder
+        };
         let value = as_list(&name.field, self.value);
         let is_size = name.field.is_under("resources.requests");
         if (name.needs_kind && self.kind().map(Holder::Spec) != Some(holder))
@@ -205,8 +227,10 @@ impl Key<'_> {
         {
             return None;
         }
-        let is_of_pods =
-            matches!(holder, Holder::Pod | Holder::Container | Holder::Workload | Holder::Spec("StatefulSet"));
+        let is_of_pods = matches!(
+            holder,
+            Holder::Pod | Holder::Container | Holder::Workload | Holder::Spec("StatefulSet")
+        );
         Some(Meaning {
             field: name.field.clone(),
             length: name.ending.len(),
@@ -223,10 +247,14 @@ impl Key<'_> {
             _ => return None,
         };
         let (mut image, tag) = match self.value.as_str() {
-            Some(image) => {
-                (image.to_owned(), first_of(self.parent, "imageTag image_tag tag image_version imageVersion"))
-            }
-            None => (first_of(self.value, "repository repo name image")?.1, first_of(self.value, "tag version")),
+            Some(image) => (
+                image.to_owned(),
+                first_of(self.parent, "imageTag image_tag tag image_version imageVersion"),
+            ),
+            None => (
+                first_of(self.value, "repository repo name image")?.1,
+                first_of(self.value, "tag version"),
+            ),
         };
         if let Some((_, registry)) = first_of(self.value, "registry") {
             image = format!("{registry}/{image}");
@@ -239,7 +267,12 @@ impl Key<'_> {
             return None;
         }
         let meaning = Meaning::new(Topic::Image, Holder::Container, "image", image.into());
-        Some(Meaning { length, needs_pods: true, tag_key: tag.map(|(key, _)| key), ..meaning })
+        Some(Meaning {
+            length,
+            needs_pods: true,
+            tag_key: tag.map(|(key, _)| key),
+            ..meaning
+        })
     }
 
     /// A number of pods. Below `storage` and the like, a `count` or `replicas` is a number of something else.
@@ -258,7 +291,11 @@ impl Key<'_> {
             return None;
         }
         let meaning = Meaning::new(Topic::Replicas, Holder::Workload, "replicas", self.value.clone());
-        Some(Meaning { length, needs_pods: WordSet("replica instance").has_any(self.words), ..meaning })
+        Some(Meaning {
+            length,
+            needs_pods: WordSet("replica instance").has_any(self.words),
+            ..meaning
+        })
     }
 
     /// Fields whose names vary, and whose values say what they are.
@@ -278,7 +315,12 @@ impl Key<'_> {
             // A JVM's `512m` is in megabytes, where Kubernetes' is half a byte.
             None
         } else if ["cpu", "memory"].contains(&last) && Quantity::parse(&text, Rounding::Thousandths).is_some() {
-            Some(Meaning::new(Topic::Amount, Holder::Container, &format!("resources.limits.{last}"), value))
+            Some(Meaning::new(
+                Topic::Amount,
+                Holder::Container,
+                &format!("resources.limits.{last}"),
+                value,
+            ))
         } else if ["version", "tag"].contains(&last) && is_version(&text) {
             Some(Meaning::new(Topic::Version, Holder::Container, "image", text.into()))
         } else if ["host", "hostname"].contains(&last) && value.is_string() && self.kind() == Some("Ingress") {
@@ -297,16 +339,19 @@ impl Key<'_> {
 
 /// The first of these keys that the map has, with its value.
 fn first_of(map: &Value, keys: &'static str) -> Option<(&'static str, String)> {
-    let key = keys.split(' ').find(|key| map[*key].is_scalar() && !map[*key].is_blank())?;
+    let key = keys
+        .split(' ')
+        .find(|key| map[*key].is_scalar() && !map[*key].is_blank())?;
     Some((key, map[key].plain()))
 }
 
 /// Charts and operators often take variables as a map, and pull secrets as plain names.
 fn as_list(field: &Path, value: &Value) -> Value {
     match (field.last_field(), value) {
-        ("env", Value::Object(map)) if map.values().all(Json::is_scalar) => {
-            map.iter().map(|(name, value)| json!({"name": name, "value": value.plain()})).collect()
-        }
+        ("env", Value::Object(map)) if map.values().all(Json::is_scalar) => map
+            .iter()
+            .map(|(name, value)| json!({"name": name, "value": value.plain()}))
+            .collect(),
         ("imagePullSecrets", Value::String(name)) => json!([{"name": name}]),
         ("imagePullSecrets", Value::Array(names)) if names.iter().all(Value::is_string) => {
             names.iter().map(|name| json!({"name": name})).collect()
@@ -324,12 +369,19 @@ fn fits(shape: &Shape, value: &Value) -> bool {
 
 fn has_only_known_fields(shape: &Shape, value: &Value) -> bool {
     if let Shape::Struct(layout) = shape
-        && value.entries().any(|(key, _)| !layout.fields.contains_key(key.as_str()))
+        && value
+            .entries()
+            .any(|(key, _)| !layout.fields.contains_key(key.as_str()))
     {
         return false;
     }
-    value.entries().all(|(key, inner)| has_only_known_fields(shape.field(key), inner))
-        && value.items().iter().all(|item| has_only_known_fields(shape.item(), item))
+    value
+        .entries()
+        .all(|(key, inner)| has_only_known_fields(shape.field(key), inner))
+        && value
+            .items()
+            .iter()
+            .all(|item| has_only_known_fields(shape.item(), item))
 }
 
 fn is_schedule(text: &str) -> bool {

@@ -51,7 +51,9 @@ pub(super) const PHASE: WordSet = WordSet("phase state status health");
 pub(crate) fn phases(resource: &Object) -> Vec<(Path, &str)> {
     let holds_phase = |name: &str| PHASE.has_last(&words(name));
     let mut found = Vec::new();
-    for (name, value) in resource["status"].entries().filter(|(name, _)| holds_phase(name) && !name.starts_with("last"))
+    for (name, value) in resource["status"]
+        .entries()
+        .filter(|(name, _)| holds_phase(name) && !name.starts_with("last"))
     {
         let path = Path::dotted("status").field(name);
         let inner = value.entries().filter(|(name, _)| holds_phase(name));
@@ -64,15 +66,23 @@ pub(crate) fn phases(resource: &Object) -> Vec<(Path, &str)> {
 
 /// The worst that any condition or phase says. `None` if the status says nothing that is understood.
 pub(crate) fn of(resource: &Object) -> Option<Health> {
-    let by_flag =
-        resource["status"]["ready"].as_bool().map(|is_ready| if is_ready { Health::Healthy } else { Health::Failing });
+    let by_flag = resource["status"]["ready"]
+        .as_bool()
+        .map(|is_ready| if is_ready { Health::Healthy } else { Health::Failing });
     let by_phase = phases(resource).into_iter().map(|(_, phase)| of_phase(phase));
-    conditions::current(resource).iter().map(of_condition).chain(by_phase).chain([by_flag]).max()?
+    conditions::current(resource)
+        .iter()
+        .map(of_condition)
+        .chain(by_phase)
+        .chain([by_flag])
+        .max()?
 }
 
 /// `Upgraded` and `Upgradeable` say nothing of work under way.
 pub(super) fn is_work(words: &[String]) -> bool {
-    words.iter().any(|word| AT_WORK.has(word) && (word.ends_with("ing") || word == "progress"))
+    words
+        .iter()
+        .any(|word| AT_WORK.has(word) && (word.ends_with("ing") || word == "progress"))
 }
 
 /// `Cluster in healthy state`, `ApplyingChanges`, `Waiting for user action`.
@@ -80,9 +90,15 @@ pub(crate) fn of_phase(phase: &str) -> Option<Health> {
     let words = words(phase);
     let is_denied = DENIAL.has_any(&words);
     let is_good = HEALTHY.has_any(&words);
-    let is_under_way = words.iter().any(|word| AT_WORK.has(word) && (word.ends_with("ing") || !is_good));
+    let is_under_way = words
+        .iter()
+        .any(|word| AT_WORK.has(word) && (word.ends_with("ing") || !is_good));
     if FAILING.has_any(&words) {
-        Some(if is_denied && !is_good { Health::Healthy } else { Health::Failing })
+        Some(if is_denied && !is_good {
+            Health::Healthy
+        } else {
+            Health::Failing
+        })
     } else if is_denied {
         is_good.then_some(Health::Failing)
     } else if WAITING.has_any(&words) {
@@ -97,7 +113,9 @@ pub(crate) fn of_phase(phase: &str) -> Option<Health> {
 /// `Paused`, `WaitingForVolume` and `UpgradeBlocked` say that the operator waits. `PublicAccessBlocked` is about
 /// something else, which may well be meant to be blocked.
 fn is_about_waiting(kind: &[String]) -> bool {
-    let Some(at) = kind.iter().position(|word| WAITING.has(word)) else { return false };
+    let Some(at) = kind.iter().position(|word| WAITING.has(word)) else {
+        return false;
+    };
     let is_pause = WordSet("paus* suspend* hibernat*").has(&kind[at]);
     at == 0 || is_pause || kind[..at].iter().any(|word| AT_WORK.has(word) || WORK.has(word))
 }
@@ -109,7 +127,11 @@ pub(crate) fn of_condition(condition: &Value) -> Option<Health> {
         // `Ready=False` is also how a rollout looks.
         let is_only_not_yet =
             condition["status"] == "False" && matches!(by_reason, Some(Health::Progressing | Health::Waiting));
-        return if is_only_not_yet { by_reason } else { Some(Health::Failing) };
+        return if is_only_not_yet {
+            by_reason
+        } else {
+            Some(Health::Failing)
+        };
     }
     let words = words(kind);
     let is_overall = ["Ready", "Available", "Healthy"].contains(&kind);
@@ -143,23 +165,46 @@ mod tests {
         let log = |kinds: &[&str]| {
             let entry =
                 |kind: &&str| format!("{{type: {kind}, status: 'True', lastTransitionTime: '2026-01-01T00:00:00Z'}}");
-            World::new()
-                .resource("status.conditions", &format!("[{}]", Vec::from_iter(kinds.iter().map(entry)).join(", ")))
+            World::new().resource(
+                "status.conditions",
+                &format!("[{}]", Vec::from_iter(kinds.iter().map(entry)).join(", ")),
+            )
         };
         let phase = |phase: &str| World::new().resource("status.phase", phase);
         table(
-            |world| world.assess().checked.verdict.health.as_ref().map(name).unwrap_or_default(),
+            |world| {
+                world
+                    .assess()
+                    .checked
+                    .verdict
+                    .health
+                    .as_ref()
+                    .map(name)
+                    .unwrap_or_default()
+            },
             [
                 (World::new(), ""),
                 (condition("type: Ready, status: 'True'"), "Healthy"),
                 (condition("type: Ready, status: 'False'"), "Failing"),
-                (condition("type: Ready, status: 'False', reason: Upgrading"), "Progressing"),
+                (
+                    condition("type: Ready, status: 'False', reason: Upgrading"),
+                    "Progressing",
+                ),
                 (condition("type: NotReady, status: 'True'"), "Failing"),
                 (condition("type: NotReady, status: 'False'"), ""),
-                (condition("type: ReconciliationComplete, status: 'False'"), "Progressing"),
-                (condition("type: Progressing, status: 'True', reason: NewReplicaSetAvailable"), ""),
+                (
+                    condition("type: ReconciliationComplete, status: 'False'"),
+                    "Progressing",
+                ),
+                (
+                    condition("type: Progressing, status: 'True', reason: NewReplicaSetAvailable"),
+                    "",
+                ),
                 (condition("type: Paused, status: 'True'"), "Waiting"),
-                (condition("type: Progressing, status: 'False', reason: ProgressDeadlineExceeded"), "Failing"),
+                (
+                    condition("type: Progressing, status: 'False', reason: ProgressDeadlineExceeded"),
+                    "Failing",
+                ),
                 (condition("type: FailedUpgrade, status: 'True'"), "Failing"),
                 (condition("type: RollingUpdate, status: 'True'"), "Progressing"),
                 (condition("type: Upgraded, status: 'True'"), ""),
@@ -169,7 +214,10 @@ mod tests {
                 (log(&["Error", "Initializing", "Error", "Ready"]), "Healthy"),
                 (log(&["Ready", "Error", "Ready", "Error"]), "Failing"),
                 (log(&["Degraded", "Ready"]), "Failing"),
-                (World::new().resource("status", "{phase: Running, upgradeStatus: InProgress}"), "Progressing"),
+                (
+                    World::new().resource("status", "{phase: Running, upgradeStatus: InProgress}"),
+                    "Progressing",
+                ),
                 (World::new().resource("status", "{state: {phase: Failed}}"), "Failing"),
                 (World::new().resource("status", "{health: red}"), "Failing"),
                 (World::new().resource("status", "{ready: false}"), "Failing"),
@@ -188,7 +236,10 @@ mod tests {
                 (phase("Running"), "Healthy"),
                 (phase("ApplyingChanges"), "Progressing"),
                 (phase("Waiting for user action"), "Waiting"),
-                (phase("NotReady").resource("status.conditions", "[{type: Ready, status: 'True'}]"), "Failing"),
+                (
+                    phase("NotReady").resource("status.conditions", "[{type: Ready, status: 'True'}]"),
+                    "Failing",
+                ),
             ],
         );
     }

@@ -26,7 +26,11 @@ pub(crate) fn passes_over(message: &str) -> bool {
 /// Whether a workload is named after the kind or its group, as `helm-controller` is after `helm.toolkit.fluxcd.io`.
 pub(crate) fn is_named_after(name: &str, resource: &Id) -> bool {
     name.contains(&resource.kind.to_lowercase())
-        || resource.group().split('.').next().is_some_and(|label| name.contains(label))
+        || resource
+            .group()
+            .split('.')
+            .next()
+            .is_some_and(|label| name.contains(label))
 }
 
 /// The container that kubectl would show the log of, or else the first that is no proxy.
@@ -34,8 +38,11 @@ pub(crate) fn main_container(template: &Value) -> &Value {
     let containers = template["spec"]["containers"].items();
     let default = &template["metadata"]["annotations"]["kubectl.kubernetes.io/default-container"];
     let named = containers.iter().find(|container| container["name"] == *default);
-    let main =
-        named.or_else(|| containers.iter().find(|container| !WordSet("proxy sidecar").is_in(container["name"].text())));
+    let main = named.or_else(|| {
+        containers
+            .iter()
+            .find(|container| !WordSet("proxy sidecar").is_in(container["name"].text()))
+    });
     main.unwrap_or(&template["spec"]["containers"][0])
 }
 
@@ -54,25 +61,40 @@ pub(crate) fn watched(workload: &Object) -> Option<Watched> {
     for variable in container["env"].items() {
         settings.push((variable["name"].text(), value_of(variable, workload)));
     }
-    let arguments: Vec<&str> =
-        ["command", "args"].iter().flat_map(|list| container[list].items()).map(Json::text).collect();
+    let arguments: Vec<&str> = ["command", "args"]
+        .iter()
+        .flat_map(|list| container[list].items())
+        .map(Json::text)
+        .collect();
     for (at, flag) in arguments.iter().enumerate().filter(|(_, flag)| flag.starts_with('-')) {
-        settings.push(flag.split_once('=').unwrap_or((flag, arguments.get(at + 1).copied().unwrap_or_default())));
+        settings.push(
+            flag.split_once('=')
+                .unwrap_or((flag, arguments.get(at + 1).copied().unwrap_or_default())),
+        );
     }
     settings.retain(|(name, _)| lists_watched_namespaces(name));
     let (setting, _) = *settings.first()?;
-    let namespaces: Vec<String> =
-        settings.iter().flat_map(|(_, list)| list.split(',')).map(|name| name.trim().into()).collect();
+    let namespaces: Vec<String> = settings
+        .iter()
+        .flat_map(|(_, list)| list.split(','))
+        .map(|name| name.trim().into())
+        .collect();
     let are_names = namespaces.iter().all(|name| {
         name.starts_with(char::is_alphanumeric) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-')
     });
-    are_names.then(|| Watched { setting: setting.into(), namespaces })
+    are_names.then(|| Watched {
+        setting: setting.into(),
+        namespaces,
+    })
 }
 
 /// OLM gives an operator its namespaces in an annotation, which the operator reads through such a reference.
 fn value_of<'a>(variable: &'a Value, workload: &'a Object) -> &'a str {
     let field = variable["valueFrom"]["fieldRef"]["fieldPath"].text();
-    match field.strip_prefix("metadata.annotations['").and_then(|rest| rest.strip_suffix("']")) {
+    match field
+        .strip_prefix("metadata.annotations['")
+        .and_then(|rest| rest.strip_suffix("']"))
+    {
         Some(key) => workload["spec"]["template"]["metadata"]["annotations"][key].text(),
         None if field == "metadata.namespace" => workload.namespace(),
         None => variable["value"].text(),
@@ -91,15 +113,21 @@ mod tests {
             let template = format!(
                 "{{metadata: {{annotations: {{olm.targetNamespaces: 'a,b'}}}}, spec: {{containers: [{{name: rbac-proxy}}, {{name: m, {container}}}]}}}}"
             );
-            let workload =
-                Object::new(yaml(&format!("{{metadata: {{namespace: ops}}, spec: {{template: {template}}}}}")));
-            watched(&workload).map(|watched| watched.namespaces.join(" ")).unwrap_or_default()
+            let workload = Object::new(yaml(&format!(
+                "{{metadata: {{namespace: ops}}, spec: {{template: {template}}}}}"
+            )));
+            watched(&workload)
+                .map(|watched| watched.namespaces.join(" "))
+                .unwrap_or_default()
         };
         table(
             listed,
             [
                 ("env: [{name: WATCH_NAMESPACE, value: 'a, b'}]", "a b"),
-                ("env: [{name: WATCH_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]", "ops"),
+                (
+                    "env: [{name: WATCH_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]",
+                    "ops",
+                ),
                 (
                     "env: [{name: WATCH_NAMESPACE, valueFrom: {fieldRef: {fieldPath: \"metadata.annotations['olm.targetNamespaces']\"}}}]",
                     "a b",
@@ -108,7 +136,10 @@ mod tests {
                 ("env: [{name: WATCH_NAMESPACE}]", ""),
                 ("env: [{name: WATCH_NAMESPACE, value: '*'}]", ""),
                 ("args: ['--watch-namespace=$(OWN)']", ""),
-                ("env: [{name: WATCH_NAMESPACE_SELECTOR, value: a}, {name: POD_NAMESPACE, value: a}]", ""),
+                (
+                    "env: [{name: WATCH_NAMESPACE_SELECTOR, value: a}, {name: POD_NAMESPACE, value: a}]",
+                    "",
+                ),
                 ("args: [--leader-election-namespace=a]", ""),
             ],
         );

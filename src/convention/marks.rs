@@ -48,7 +48,13 @@ pub(crate) fn names_component(key: &str) -> bool {
 
 /// As `example.com/paused: "true"`, for an operator that the table does not know.
 pub(crate) fn says_pause(key: &str, value: &serde_json::Value) -> bool {
-    let name = key.split_once('/').map(|(_, name)| name.to_lowercase()).unwrap_or_default();
-    let name = name.replace("reconciliation", "").replace("reconcile", "").replace(['-', '_', '.'], "");
+    let name = key
+        .split_once('/')
+        .map(|(_, name)| name.to_lowercase())
+        .unwrap_or_default();
+    let name = name
+        .replace("reconciliation", "")
+        .replace("reconcile", "")
+        .replace(['-', '_', '.'], "");
     ["pause", "paused", "suspend", "suspended"].contains(&name.as_str()) && value.text().eq_ignore_ascii_case("true")
 }

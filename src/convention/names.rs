@@ -10,9 +10,13 @@ use crate::object::{Id, Json, Object};
 /// Whether it stands for one version of the spec. Its name then ends in what it gives as its own hash or revision, as
 /// `web-675b755c88` does with `pod-template-hash: 675b755c88`.
 pub(crate) fn is_revision(object: &Object) -> bool {
-    let Some((_, ending)) = object.name().rsplit_once('-') else { return false };
+    let Some((_, ending)) = object.name().rsplit_once('-') else {
+        return false;
+    };
     let names_it = |(key, value): (&String, &serde_json::Value)| {
-        let is_about_version = ["hash", "revision", "generation"].iter().any(|word| key.to_lowercase().contains(word));
+        let is_about_version = ["hash", "revision", "generation"]
+            .iter()
+            .any(|word| key.to_lowercase().contains(word));
         // A member of a cluster, such as the pod `db-0`, may well have a generation of 0.
         let is_same = match ending.parse::<u16>() {
             Ok(number) => object.id().is_custom() && value.text().parse() == Ok(number),
@@ -21,7 +25,11 @@ pub(crate) fn is_revision(object: &Object) -> bool {
         is_about_version && is_same
     };
     object.id().kind.ends_with("Revision")
-        || object.labels().entries().chain(object.annotations().entries()).any(names_it)
+        || object
+            .labels()
+            .entries()
+            .chain(object.annotations().entries())
+            .any(names_it)
 }
 
 /// Whether it is a revision, or config that is made anew under another name whenever its content changes.
@@ -54,7 +62,9 @@ pub(crate) fn words_in(name: &str, resource: &str) -> Vec<String> {
 /// What the members of one group have in common: `db-` for `db-1` and `db-2`.
 pub(crate) fn group_of<'a>(child: &'a Object, resource: &Object) -> &'a str {
     let generated = child["metadata"]["generateName"].as_str();
-    generated.or_else(|| Some(stem(child.name(), resource)?.0)).unwrap_or(child.name())
+    generated
+        .or_else(|| Some(stem(child.name(), resource)?.0))
+        .unwrap_or(child.name())
 }
 
 static UID: LazyLock<Regex> =
@@ -63,7 +73,13 @@ static UID: LazyLock<Regex> =
 /// The name with a `*` for each uid and hash in it, if it has any: `web-*-config` for `web-7f2bd5c8-config`.
 pub(crate) fn name_pattern(name: &str, resource: &str) -> Option<String> {
     let without_uids = UID.replace_all(name, "*");
-    let parts = without_uids.split('-').map(|part| if is_hash(part) && !resource.contains(part) { "*" } else { part });
+    let parts = without_uids.split('-').map(|part| {
+        if is_hash(part) && !resource.contains(part) {
+            "*"
+        } else {
+            part
+        }
+    });
     Some(parts.collect::<Vec<_>>().join("-")).filter(|pattern| pattern != name)
 }
 
@@ -82,14 +98,19 @@ pub(crate) fn stem<'a>(name: &'a str, resource: &Object) -> Option<(&'a str, &'a
     let is_ordinal = !last.is_empty() && last.chars().all(|c| c.is_ascii_digit());
     let is_generated = is_ordinal
         || ((is_hash(last) || is_random_suffix(last))
-            && !resource["spec"].scalars().iter().any(|word| word.text().ends_with(last)));
+            && !resource["spec"]
+                .scalars()
+                .iter()
+                .any(|word| word.text().ends_with(last)));
     is_generated.then_some((&name[..=stem.len()], last))
 }
 
 /// `*-web` for `shop-web`, if the resource is `shop`. `None` if the name does not hold the resource's.
 pub(crate) fn pattern(name: &str, resource: &str) -> Option<String> {
     let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric());
-    let mut places = name.match_indices(resource).map(|(at, _)| (&name[..at], &name[at + resource.len()..]));
+    let mut places = name
+        .match_indices(resource)
+        .map(|(at, _)| (&name[..at], &name[at + resource.len()..]));
     let (before, after) =
         places.find(|(before, after)| is_edge(before.chars().last()) && is_edge(after.chars().next()))?;
     Some(format!("{before}*{after}"))

@@ -12,33 +12,55 @@ pub(crate) struct People(pub Vec<String>);
 
 impl People {
     pub(crate) fn contains(&self, manager: &str) -> bool {
-        BUILT_IN.iter().copied().chain(self.0.iter().map(String::as_str)).any(|pattern| {
-            match pattern.strip_suffix('*') {
-                Some(start) => manager.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start)),
+        BUILT_IN
+            .iter()
+            .copied()
+            .chain(self.0.iter().map(String::as_str))
+            .any(|pattern| match pattern.strip_suffix('*') {
+                Some(start) => manager
+                    .get(..start.len())
+                    .is_some_and(|head| head.eq_ignore_ascii_case(start)),
                 None => pattern.eq_ignore_ascii_case(manager),
-            }
-        })
+            })
     }
 }
 
 /// Whether both people and controllers write under this name, as with a web console or a client library's default.
 pub(crate) fn is_shared_name(manager: &str) -> bool {
-    ["argocd-server", "rancher", "GoogleCloudConsole", "OpenAPI-Generator", "Swagger-Codegen"].contains(&manager)
+    [
+        "argocd-server",
+        "rancher",
+        "GoogleCloudConsole",
+        "OpenAPI-Generator",
+        "Swagger-Codegen",
+    ]
+    .contains(&manager)
 }
 
 /// Whether this is one of Kubernetes' own controllers.
 pub(crate) fn is_kubernetes(manager: &str) -> bool {
-    ["kube-controller-manager", "kube-scheduler", "kube-apiserver", "kubelet", "k3s"].contains(&manager)
+    [
+        "kube-controller-manager",
+        "kube-scheduler",
+        "kube-apiserver",
+        "kubelet",
+        "k3s",
+    ]
+    .contains(&manager)
 }
 
 /// Whether this manager's name says that it scales workloads by itself.
 pub(crate) fn is_autoscaler(manager: &str) -> bool {
-    ["scal", "keda"].iter().any(|word| manager.to_lowercase().contains(word))
+    ["scal", "keda"]
+        .iter()
+        .any(|word| manager.to_lowercase().contains(word))
 }
 
 /// Whether this is a tool that re-creates objects from a backup. It then owns all that the operator had written.
 pub(crate) fn is_restore_tool(manager: &str) -> bool {
-    ["velero", "kasten", "k10", "trilio", "px-backup", "stork"].iter().any(|tool| manager.starts_with(tool))
+    ["velero", "kasten", "k10", "trilio", "px-backup", "stork"]
+        .iter()
+        .any(|tool| manager.starts_with(tool))
 }
 
 /// Whether this is an annotation that kubectl or a console leaves behind. Removing a `restartedAt` would roll the pods

@@ -53,7 +53,13 @@ pub(crate) fn forbidden(text: &str) -> Option<Forbidden<'_>> {
     let parts = FORBIDDEN.captures(text)?;
     let [user, verb, resource, group, namespace] =
         [1, 2, 3, 4, 5].map(|at| parts.get(at).map_or("", |part| part.as_str()));
-    Some(Forbidden { user, verb, resource, group, namespace })
+    Some(Forbidden {
+        user,
+        verb,
+        resource,
+        group,
+        namespace,
+    })
 }
 
 pub(crate) fn refusal(text: &str) -> Option<Refusal> {

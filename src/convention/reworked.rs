@@ -96,7 +96,11 @@ pub(crate) fn image(wanted: &str, live: &str) -> Comparison {
     let wanted = Image::parse(wanted);
     let live = Image::parse(live);
     if !wanted.digest.is_empty() && !live.digest.is_empty() {
-        return if wanted.digest == live.digest { Comparison::Same } else { Comparison::Different };
+        return if wanted.digest == live.digest {
+            Comparison::Same
+        } else {
+            Comparison::Different
+        };
     }
     if wanted.name() != live.name() {
         return Comparison::Different;
@@ -106,7 +110,11 @@ pub(crate) fn image(wanted: &str, live: &str) -> Comparison {
         // A tag with no number, such as `stable`, stands for whichever release is current.
         let is_channel = !VERSION.is_match(wanted_tag) && VERSION.is_match(live.tag);
         let is_resolved = is_channel || live.tag.is_empty() || has_placeholder(wanted_tag);
-        return if is_resolved { Comparison::Reworked(Rework::ImageResolved) } else { Comparison::Different };
+        return if is_resolved {
+            Comparison::Reworked(Rework::ImageResolved)
+        } else {
+            Comparison::Different
+        };
     };
     // `1.4.2-rc1` and `1.4.2-3` are other releases than `1.4.2`, where `1.4.2-alpine` is a variant of it.
     let is_variant = addition
@@ -134,12 +142,20 @@ pub(crate) fn version_in(text: &str) -> Option<&str> {
 
 /// Whether the tag or the name of an image has this version. `16` is in `db:16.4` and `db-16_4:1`, and not in `db:2.16`.
 pub(crate) fn has_version(image: &str, version: &str) -> bool {
-    let Some(wanted) = version_in(version) else { return false };
+    let Some(wanted) = version_in(version) else {
+        return false;
+    };
     let image = Image::parse(image);
     // A single digit in a name, as in `k8s` and `s3`, is no version.
     let in_name = VERSION.find_iter(image.name()).filter(|found| found.len() > 1);
     let mut found = VERSION.find_iter(image.tag).chain(in_name);
-    found.any(|found| found.as_str().split(['.', '_']).zip(wanted.split('.')).all(|(a, b)| a == b))
+    found.any(|found| {
+        found
+            .as_str()
+            .split(['.', '_'])
+            .zip(wanted.split('.'))
+            .all(|(a, b)| a == b)
+    })
 }
 
 /// For a setting in an application's config. `10m` may well become `600`, and `true` may become `on`.
@@ -161,11 +177,19 @@ pub(crate) fn setting(wanted: &str, live: &str) -> Comparison {
                 || has_placeholder(&wanted)
         }
     };
-    if is_respelt { Comparison::Reworked(Rework::Respelt) } else { Comparison::Different }
+    if is_respelt {
+        Comparison::Reworked(Rework::Respelt)
+    } else {
+        Comparison::Different
+    }
 }
 
 fn as_switch(text: &str) -> Option<bool> {
-    if WordSet("true yes on 1").has(text) { Some(true) } else { WordSet("false no off 0").has(text).then_some(false) }
+    if WordSet("true yes on 1").has(text) {
+        Some(true)
+    } else {
+        WordSet("false no off 0").has(text).then_some(false)
+    }
 }
 
 #[cfg(test)]
@@ -199,7 +223,12 @@ mod tests {
         for (image, version) in [("db:16.4", "16"), ("db:pg16", "v16.4"), ("db-5_2_9:v0.4", "5.2.9")] {
             assert!(has_version(image, version), "{image}");
         }
-        for (image, version) in [("db:160", "16"), ("db:2.16", "16"), ("host:16/db:2", "16"), ("k8s-db:7.1", "8.0")] {
+        for (image, version) in [
+            ("db:160", "16"),
+            ("db:2.16", "16"),
+            ("host:16/db:2", "16"),
+            ("k8s-db:7.1", "8.0"),
+        ] {
             assert!(!has_version(image, version), "{image}");
         }
     }

@@ -46,12 +46,20 @@ mod tests {
 
     #[test]
     fn a_role_or_a_version_moves_and_a_name_does_not() {
-        for (key, value) in [("role", "standby"), ("color", "blue"), ("track", "canary"), ("pod-template-hash", "7f")] {
+        for (key, value) in [
+            ("role", "standby"),
+            ("color", "blue"),
+            ("track", "canary"),
+            ("pod-template-hash", "7f"),
+        ] {
             assert!(is_moving(key, value, "shop"), "{key}");
         }
-        for (key, value) in
-            [("app", "active-mq"), ("tier", "replication"), ("site", "shop-primary"), ("name", "greenhouse")]
-        {
+        for (key, value) in [
+            ("app", "active-mq"),
+            ("tier", "replication"),
+            ("site", "shop-primary"),
+            ("name", "greenhouse"),
+        ] {
             assert!(!is_moving(key, value, "shop-primary"), "{key}");
         }
     }

@@ -11,7 +11,10 @@ use crate::object::{Object, Path};
 fn spec_writers(resource: &Object) -> (Vec<&Entry>, Vec<&Entry>) {
     let entries = resource.managed_fields();
     let spec = Path::dotted("spec");
-    entries.iter().filter(|entry| entry.owns(&spec, resource)).partition(|entry| is_operators(entry, resource))
+    entries
+        .iter()
+        .filter(|entry| entry.owns(&spec, resource))
+        .partition(|entry| is_operators(entry, resource))
 }
 
 /// A resource with no generation, as in a file that was written by hand, may have been.
@@ -35,19 +38,34 @@ pub(crate) fn last_edit(resource: &Object) -> Option<Timestamp> {
 
 /// The latest time at which this field of the spec can have been changed, as far as that is recorded.
 pub(crate) fn last_edit_of(resource: &Object, path: &Path) -> Option<Timestamp> {
-    let owners = spec_writers(resource).1.into_iter().filter(|entry| entry.owns(path, resource));
-    owners.filter_map(|entry| entry.time).max().or_else(|| last_edit(resource))
+    let owners = spec_writers(resource)
+        .1
+        .into_iter()
+        .filter(|entry| entry.owns(path, resource));
+    owners
+        .filter_map(|entry| entry.time)
+        .max()
+        .or_else(|| last_edit(resource))
 }
 
 /// When anyone last wrote the spec, the operator included.
 pub(crate) fn last_write(resource: &Object) -> Option<Timestamp> {
     let (by_operator, by_others) = spec_writers(resource);
-    by_operator.iter().chain(&by_others).filter_map(|entry| entry.time).chain(resource.created()).max()
+    by_operator
+        .iter()
+        .chain(&by_others)
+        .filter_map(|entry| entry.time)
+        .chain(resource.created())
+        .max()
 }
 
 /// Whether the operator alone wrote this field of the resource, as it does when it fills in a default.
 pub(crate) fn is_operators_field(resource: &Object, path: &Path) -> bool {
-    let mut owners = resource.managed_fields().iter().filter(|entry| entry.owns(path, resource)).peekable();
+    let mut owners = resource
+        .managed_fields()
+        .iter()
+        .filter(|entry| entry.owns(path, resource))
+        .peekable();
     owners.peek().is_some() && owners.all(|entry| is_operators(entry, resource))
 }
 
@@ -58,13 +76,18 @@ pub(crate) fn says_something(resource: &Object, path: &Path, value: &Value) -> b
         return true;
     }
     let entries = resource.managed_fields();
-    let is_by_person =
-        entries.is_empty() || entries.iter().any(|entry| entry.owns(path, resource) && !is_operators(entry, resource));
+    let is_by_person = entries.is_empty()
+        || entries
+            .iter()
+            .any(|entry| entry.owns(path, resource) && !is_operators(entry, resource));
     value.is_object() && path.is_under("spec") && path.0.len() > 1 && is_by_person
 }
 
 /// The operator is whoever looks after the resource's status or finalizers.
 fn is_operators(entry: &Entry, resource: &Object) -> bool {
-    let mut own_entries = resource.managed_fields().iter().filter(|other| other.manager == entry.manager);
+    let mut own_entries = resource
+        .managed_fields()
+        .iter()
+        .filter(|other| other.manager == entry.manager);
     !entry.manager.starts_with("kubectl") && own_entries.any(|other| other.manages(resource))
 }

@@ -5,8 +5,17 @@ use crate::object::Id;
 const ONE_OFF_KINDS: [&str; 4] = ["Request", "Run", "Order", "Challenge"];
 
 /// Endings of kinds that often do, though a `FlinkSessionJob` runs for ever.
-const TASK_KINDS: [&str; 9] =
-    ["Job", "Task", "Backup", "Snapshot", "Restore", "Switchover", "Failover", "Migration", "Operation"];
+const TASK_KINDS: [&str; 9] = [
+    "Job",
+    "Task",
+    "Backup",
+    "Snapshot",
+    "Restore",
+    "Switchover",
+    "Failover",
+    "Migration",
+    "Operation",
+];
 
 /// Whether creating it again might do something again that was meant to be done once.
 pub(crate) fn may_be_one_off(id: &Id) -> bool {

@@ -45,12 +45,22 @@ pub(crate) const PAUSE_MODES: &[(&str, &[&str])] = &[
 /// Whether this object shows a virtual cluster. Such a cluster hands each pod to its host as soon as it is created, so
 /// refusing to bind it keeps nothing from running.
 pub(crate) fn shows_virtual_cluster(object: &Object) -> bool {
-    let keys = object.labels().entries().chain(object.annotations().entries()).map(|(key, _)| key);
+    let keys = object
+        .labels()
+        .entries()
+        .chain(object.annotations().entries())
+        .map(|(key, _)| key);
     let managers = object.managers().iter().map(|writer| &writer.manager);
-    keys.chain(managers).any(|word| ["vcluster", "k3k", "tenancy.x-k8s.io"].iter().any(|mark| word.contains(mark)))
+    keys.chain(managers).any(|word| {
+        ["vcluster", "k3k", "tenancy.x-k8s.io"]
+            .iter()
+            .any(|mark| word.contains(mark))
+    })
 }
 
 /// Whether taking this finalizer off by force would leave a load balancer or a disk behind, unseen.
 pub(crate) fn guards_cloud_resource(finalizer: &str) -> bool {
-    ["load-balancer", "provisioner", "external-attacher", ".aws", "gke.io"].iter().any(|word| finalizer.contains(word))
+    ["load-balancer", "provisioner", "external-attacher", ".aws", "gke.io"]
+        .iter()
+        .any(|word| finalizer.contains(word))
 }

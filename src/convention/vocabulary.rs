@@ -23,15 +23,24 @@ const KIND_WORDS: [(&str, WordSet); 8] = [
     ("ServiceAccount", WordSet("account")),
     ("Service", WordSet("service svc expose")),
     ("Ingress", WordSet("ingress")),
-    ("PersistentVolumeClaim", WordSet("claim pvc storage persistence persistent volume disk")),
+    (
+        "PersistentVolumeClaim",
+        WordSet("claim pvc storage persistence persistent volume disk"),
+    ),
     ("PodDisruptionBudget", WordSet("budget pdb disruption")),
     ("HorizontalPodAutoscaler", WordSet("hpa autoscaler autoscaling")),
-    ("", WordSet("daemon daemonset deployment stateful statefulset networking")),
+    (
+        "",
+        WordSet("daemon daemonset deployment stateful statefulset networking"),
+    ),
 ];
 
 /// Kubernetes' own word for a thing, with the other words for it.
 pub(crate) const SYNONYMS: [(&str, WordSet); 3] = [
-    ("replica", WordSet("replicas size instances nodes members count servers workers brokers scale")),
+    (
+        "replica",
+        WordSet("replicas size instances nodes members count servers workers brokers scale"),
+    ),
     ("storage", WordSet("storage size capacity disk volume")),
     ("image", IMAGE_PARTS),
 ];
@@ -93,7 +102,10 @@ pub(crate) fn telling(all: &[String], resource: &Id) -> Vec<String> {
 
 /// The kind that the last of these words to name one stands for: `Service` for `spec.expose.annotations`.
 pub(crate) fn kind_named_by(all: &[String]) -> Option<&'static str> {
-    let kinds = all.iter().rev().filter_map(|word| KIND_WORDS.iter().find(|(_, words)| words.has(word)));
+    let kinds = all
+        .iter()
+        .rev()
+        .filter_map(|word| KIND_WORDS.iter().find(|(_, words)| words.has(word)));
     kinds.map(|(kind, _)| *kind).find(|kind| !kind.is_empty())
 }
 

@@ -11,12 +11,16 @@ pub(crate) fn words(text: &str) -> Vec<String> {
         spaced.extend(c.to_lowercase());
         follows_lower = c.is_lowercase();
     }
-    let parts = spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let parts = spaced
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty());
     parts.map(|word| singular(word).to_owned()).collect()
 }
 
 fn singular(word: &str) -> &str {
-    word.strip_suffix('s').filter(|stem| stem.len() > 2 && !stem.ends_with('s')).unwrap_or(word)
+    word.strip_suffix('s')
+        .filter(|stem| stem.len() > 2 && !stem.ends_with('s'))
+        .unwrap_or(word)
 }
 
 /// Words with spaces between them, spelt as usual. A `*` stands for any ending. Only this folder can make one.
@@ -79,7 +83,15 @@ mod tests {
     #[test]
     fn a_word_matches_only_as_a_whole() {
         let set = WordSet("previous status fail*");
-        assert!(["previousSecretName", "STATUS", "job_failed"].iter().all(|text| set.is_in(text)));
-        assert!(!["previously", "statusbar", "unfailing"].iter().any(|text| set.is_in(text)));
+        assert!(
+            ["previousSecretName", "STATUS", "job_failed"]
+                .iter()
+                .all(|text| set.is_in(text))
+        );
+        assert!(
+            !["previously", "statusbar", "unfailing"]
+                .iter()
+                .any(|text| set.is_in(text))
+        );
     }
 }

@@ -63,7 +63,10 @@ pub(crate) struct HandWrite {
 
 impl HandWrite {
     pub(crate) fn new(entry: &Entry, now: Timestamp) -> Self {
-        Self { manager: entry.manager.clone(), last_wrote: entry.time.map(|then| time::since(then, now)) }
+        Self {
+            manager: entry.manager.clone(),
+            last_wrote: entry.time.map(|then| time::since(then, now)),
+        }
     }
 }
 
@@ -86,14 +89,20 @@ pub(super) fn of(case: &Case, grounds: &Grounds, now: Timestamp) -> (DriftKind, 
 
 /// The kind and cause of a person's write to a field with no known desired value.
 pub(super) fn of_edit(writer: Writer, now: Timestamp) -> (DriftKind, Cause) {
-    (DriftKind::Edited, Cause::WrittenByHand(HandWrite::new(writer.entry, now)))
+    (
+        DriftKind::Edited,
+        Cause::WrittenByHand(HandWrite::new(writer.entry, now)),
+    )
 }
 
 /// The cause of a difference where a value is desired, and the live object has another value or none.
 fn of_other_value(case: &Case, grounds: &Grounds, now: Timestamp) -> Cause {
     match case.writer {
         _ if case.is_operators_doing() => of_operator(case, grounds),
-        Some(Writer { entry, role: Role::Controller }) => Cause::ChangedByController(entry.manager.clone()),
+        Some(Writer {
+            entry,
+            role: Role::Controller,
+        }) => Cause::ChangedByController(entry.manager.clone()),
         Some(writer) => Cause::ChangedByHand(HandWrite::new(writer.entry, now)),
         None if case.difference.live.is_none() => Cause::Absent,
         None => Cause::Unattributed,
@@ -106,7 +115,11 @@ fn of_extra_field(case: &Case, grounds: &Grounds, now: Timestamp) -> (DriftKind,
     let Some(writer) = case.writer else {
         // Scaling to zero leaves the field with no owner.
         let is_scaled_to_zero = case.is_replicas() && case.live["spec"]["replicas"] == 0;
-        let kind = if is_scaled_to_zero && !is_whole { DriftKind::Edited } else { DriftKind::Changed };
+        let kind = if is_scaled_to_zero && !is_whole {
+            DriftKind::Edited
+        } else {
+            DriftKind::Changed
+        };
         return (kind, Cause::Unattributed);
     };
     let manager = writer.entry.manager.clone();
@@ -123,5 +136,9 @@ fn of_extra_field(case: &Case, grounds: &Grounds, now: Timestamp) -> (DriftKind,
 }
 
 fn of_operator(case: &Case, grounds: &Grounds) -> Cause {
-    if case.depends_on_spec() { Cause::NotFollowed } else { Cause::OperatorDiffers(grounds.provenance.noun) }
+    if case.depends_on_spec() {
+        Cause::NotFollowed
+    } else {
+        Cause::OperatorDiffers(grounds.provenance.noun)
+    }
 }

@@ -38,7 +38,9 @@ pub(crate) fn compare(
     let mut compared = compare_fields(subject, expected, live.clone())?;
     let is_settled = compared.expected.is_declared() && compared.expected.extent == Extent::Whole;
     for later in later_descriptions.into_iter().filter(|_| !is_settled) {
-        let Ok(later) = compare_fields(subject, later, live.clone()) else { continue };
+        let Ok(later) = compare_fields(subject, later, live.clone()) else {
+            continue;
+        };
         match (&compared.standing, &later.standing) {
             (Standing::NotNeeded, Standing::Missing) => compared = later,
             (Standing::Present, _) => resolve::merge(&mut compared, later.fields),
@@ -106,7 +108,9 @@ fn standing(expected: &ExpectedChild, live: Option<&Object>, resource: &Object) 
 
 fn foreign_owner(expected: &ExpectedChild, live: &Object, resource: &Object) -> Option<ForeignOwner> {
     // `helm install --take-ownership` moves an object to another release, and leaves it in the old one's manifest.
-    if [release::NAME_MARK, release::NAMESPACE_MARK].iter().any(|key| has_other_mark(expected, live, key))
+    if [release::NAME_MARK, release::NAMESPACE_MARK]
+        .iter()
+        .any(|key| has_other_mark(expected, live, key))
         && expected.provenance.author == Author::ClusterWriter
     {
         return Some(ForeignOwner::OtherOwner {
@@ -138,12 +142,18 @@ fn has_other_mark(expected: &ExpectedChild, live: &Object, key: &str) -> bool {
 fn excuse_absence(compared: &mut Compared) {
     let expected = &compared.expected;
     let whole = Path::default();
-    let mut reason = expected.provenance.excuses.absence(&compared.resource, &expected.inputs_at(&whole));
+    let mut reason = expected
+        .provenance
+        .excuses
+        .absence(&compared.resource, &expected.inputs_at(&whole));
     if !expected.is_declared() && tasks::is_one_off(&expected.id) {
         reason = Some(NotDrift::Spent.into());
     }
     if let Some(reason) = reason {
-        compared.fields.ignored.push(Ignored::new(&expected.id, &whole, Significance::Routine, reason));
+        compared
+            .fields
+            .ignored
+            .push(Ignored::new(&expected.id, &whole, Significance::Routine, reason));
         compared.standing = Standing::NotNeeded;
     }
 }
@@ -172,7 +182,9 @@ fn pruned_fields(
             Fault::Pruned | Fault::Misspelt(_) => {}
             // A placeholder is always a string, whatever the type of the value that it stands for.
             Fault::WrongType { .. }
-                if path.get(content).is_some_and(|value| expected.trust.withheld.affects(value)) => {}
+                if path
+                    .get(content)
+                    .is_some_and(|value| expected.trust.withheld.affects(value)) => {}
             Fault::WrongType { .. } => match expected.trust.constants {
                 Trust::Declared => {
                     let mistake = expected.mistake(&path, subject.resource.id(), &fault.describe(&path));

@@ -114,7 +114,12 @@ pub(crate) struct Drift {
 impl Drift {
     /// The trust in the desired value. `objects` are consulted for list items.
     pub(crate) fn trust(&self, objects: &[&Value]) -> Trust {
-        self.grounds.trust.at(&self.difference.path, &self.inputs, self.difference.desired.as_ref(), objects)
+        self.grounds.trust.at(
+            &self.difference.path,
+            &self.inputs,
+            self.difference.desired.as_ref(),
+            objects,
+        )
     }
 }
 
@@ -134,7 +139,11 @@ pub(crate) struct Pods {
 
 impl Pods {
     pub(crate) fn named(&self, names: &[String]) -> Vec<Object> {
-        self.all.iter().filter(|pod| names.iter().any(|name| name == pod.name())).cloned().collect()
+        self.all
+            .iter()
+            .filter(|pod| names.iter().any(|name| name == pod.name()))
+            .cloned()
+            .collect()
     }
 }
 
@@ -180,7 +189,10 @@ impl Compared {
     fn find_operator(&self) -> Option<Operator> {
         match (&self.expected.habits.manager, &self.live) {
             (Some(manager), Some(live)) => Some(Operator::named(manager, live)),
-            (Some(manager), None) => Some(Operator { manager: manager.clone(), applies: false }),
+            (Some(manager), None) => Some(Operator {
+                manager: manager.clone(),
+                applies: false,
+            }),
             (None, Some(live)) if self.expected.extent == Extent::Nothing => Operator::find(live, &self.resource, live),
             (None, Some(live)) => Operator::find(live, &self.resource, &self.as_written),
             (None, None) => None,
@@ -193,7 +205,11 @@ impl Compared {
 
     /// The grounds of the reported drift that contains `path`, or else the grounds of the child's description.
     pub(crate) fn grounds_at(&self, path: &Path) -> Arc<Grounds> {
-        match self.fields.reported().find(|drift| path.starts_with(&drift.difference.path)) {
+        match self
+            .fields
+            .reported()
+            .find(|drift| path.starts_with(&drift.difference.path))
+        {
             Some(drift) => drift.grounds.clone(),
             None => Arc::new(Grounds::of(&self.expected)),
         }
@@ -202,7 +218,10 @@ impl Compared {
     /// The resource's fields that decide the value at `path`. They come from the reported drift that contains `path`,
     /// or else from the child's description.
     pub(crate) fn inputs_at(&self, path: &Path) -> Vec<Path> {
-        match self.fields.reported().find(|drift| path.starts_with(&drift.difference.path) && !drift.inputs.is_empty())
+        match self
+            .fields
+            .reported()
+            .find(|drift| path.starts_with(&drift.difference.path) && !drift.inputs.is_empty())
         {
             Some(drift) => drift.inputs.clone(),
             None => self.expected.inputs_at(path),
@@ -213,7 +232,11 @@ impl Compared {
     pub(crate) fn limit_at(&self, path: &Path, objects: &[&Value]) -> FieldLimit {
         let own = self.expected.limits.on_field(path, objects);
         let claimed = self.grounds_at(path).limits.on_field(path, objects);
-        if claimed.permission > own.permission { claimed } else { own }
+        if claimed.permission > own.permission {
+            claimed
+        } else {
+            own
+        }
     }
 
     /// The desired value of a field that differs: from a description if there is one, or else from a guess.
@@ -234,13 +257,22 @@ impl Compared {
 
     /// An object as it is compared with this child: with defaults, and without what the server added.
     pub(crate) fn comparable(&self, object: &Value) -> Value {
-        additions::strip(self.id(), &self.shape, normal::live_with_defaults(&self.shape, object), &self.with_defaults())
+        additions::strip(
+            self.id(),
+            &self.shape,
+            normal::live_with_defaults(&self.shape, object),
+            &self.with_defaults(),
+        )
     }
 
     /// The child with all of its drift repaired.
     pub(crate) fn target(&self) -> Value {
         let repairable = self.fields.drift.iter().filter(|drift| drift.kind != DriftKind::Edited);
-        self.target_of(&repairable.flat_map(|drift| drift.difference.edits.clone()).collect::<Vec<_>>())
+        self.target_of(
+            &repairable
+                .flat_map(|drift| drift.difference.edits.clone())
+                .collect::<Vec<_>>(),
+        )
     }
 
     /// The live object with these edits, or the desired object if it is missing.
@@ -268,7 +300,11 @@ impl Compared {
         let edited = edit::apply(live, edits);
         let outdated = additions::outdated(self.id(), &self.shape, live, &edited, &self.with_defaults());
         let mut target = edit::apply(&edited, &outdated);
-        for edit in edits.iter().chain(&outdated).filter(|edit| matches!(edit, Edit::Remove(_))) {
+        for edit in edits
+            .iter()
+            .chain(&outdated)
+            .filter(|edit| matches!(edit, Edit::Remove(_)))
+        {
             let mut parent = edit.path().parent();
             while !parent.is_item()
                 && parent.get(&target).is_some_and(Json::is_blank)

@@ -22,10 +22,17 @@ use crate::schema::{Shape, additions, normal};
 
 /// Compares the child with its description.
 pub(super) fn compare(subject: &Subject, child: &Compared) -> Fields {
-    let Some(live) = &child.live else { return Fields::default() };
+    let Some(live) = &child.live else {
+        return Fields::default();
+    };
     let expected = &child.expected;
     let desired = child.with_defaults();
-    let content = additions::strip(child.id(), &child.shape, normal::live_with_defaults(&child.shape, live), &desired);
+    let content = additions::strip(
+        child.id(),
+        &child.shape,
+        normal::live_with_defaults(&child.shape, live),
+        &desired,
+    );
     if desired == content {
         return Fields::default();
     }
@@ -33,12 +40,31 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Fields {
     let may_lack_fields = expected.extent != Extent::Whole
         || expected.trust.from_spec <= Trust::Inferred
         || matches!(*child.shape, Shape::Unknown);
-    let atomic_lists = if may_lack_fields { AtomicLists::ItemByItem } else { AtomicLists::Whole };
-    let sides = Sides { as_written: Some(&child.as_written), with_defaults: Some(&desired), live: Some(&content) };
-    let judge = Judge { subject, child, live, writers: &writers, both_sides: [&content, &desired] };
+    let atomic_lists = if may_lack_fields {
+        AtomicLists::ItemByItem
+    } else {
+        AtomicLists::Whole
+    };
+    let sides = Sides {
+        as_written: Some(&child.as_written),
+        with_defaults: Some(&desired),
+        live: Some(&content),
+    };
+    let judge = Judge {
+        subject,
+        child,
+        live,
+        writers: &writers,
+        both_sides: [&content, &desired],
+    };
     let grounds = Arc::new(Grounds::of(expected));
     let mut claims = Vec::new();
-    for difference in (Walk { writers: &writers, atomic_lists }).differences(&child.shape, sides) {
+    for difference in (Walk {
+        writers: &writers,
+        atomic_lists,
+    })
+    .differences(&child.shape, sides)
+    {
         let mut inputs = inputs_of(expected, &difference);
         if inputs.is_empty() {
             inputs = grounds.provenance.excuses.likely_inputs(&judge.case(
@@ -62,13 +88,21 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Fields {
 
 /// Judges the claims that sources have made of the child's fields without describing it.
 pub(super) fn judge_claims(subject: &Subject, child: &Compared, claims: &[&Claim]) -> Fields {
-    let Some(live) = &child.live else { return Fields::default() };
+    let Some(live) = &child.live else {
+        return Fields::default();
+    };
     let content = normal::live_with_defaults(&child.shape, live);
     let writers = Writers::new(live, &content, &child.shape, child.operator(), subject.context.people);
     let differences = claims.iter().filter_map(|claim| claim.difference());
     let target = edit::apply(&content, differences.flat_map(|difference| &difference.edits));
-    Judge { subject, child, live, writers: &writers, both_sides: [&content, &target] }
-        .all(claims.iter().copied().cloned())
+    Judge {
+        subject,
+        child,
+        live,
+        writers: &writers,
+        both_sides: [&content, &target],
+    }
+    .all(claims.iter().copied().cloned())
 }
 
 struct Judge<'a> {
@@ -81,8 +115,10 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn all(&self, claims: impl IntoIterator<Item = Claim>) -> Fields {
-        let mut fields =
-            Fields { by_controllers: self.writers.by(Role::Controller).cloned().collect(), ..Fields::default() };
+        let mut fields = Fields {
+            by_controllers: self.writers.by(Role::Controller).cloned().collect(),
+            ..Fields::default()
+        };
         for claim in claims {
             self.one(claim, &mut fields);
         }
@@ -90,21 +126,41 @@ impl Judge<'_> {
     }
 
     fn one(&self, claim: Claim, fields: &mut Fields) {
-        let Claim { object, statement: Statement::Field(difference), inputs, grounds, certainty: claimed } = claim
+        let Claim {
+            object,
+            statement: Statement::Field(difference),
+            inputs,
+            grounds,
+            certainty: claimed,
+        } = claim
         else {
             return;
         };
         let writer = writer_of(self.writers, &difference);
-        let (kind, cause) =
-            cause::of(&self.case(&difference, writer, &inputs, &grounds), &grounds, self.subject.context.now);
+        let (kind, cause) = cause::of(
+            &self.case(&difference, writer, &inputs, &grounds),
+            &grounds,
+            self.subject.context.now,
+        );
         let manager = writer.map(|writer| writer.entry.manager.clone());
         let role = writer.map(|writer| writer.role);
-        let mut drift = Drift { kind, cause, difference: *difference, inputs, grounds, manager, role };
+        let mut drift = Drift {
+            kind,
+            cause,
+            difference: *difference,
+            inputs,
+            grounds,
+            manager,
+            role,
+        };
         let certainty = self.filter(&mut drift, &claimed, fields);
 
         let path = &drift.difference.path;
         let owned = self.child.shape.owned_part(path);
-        if let Some(Writer { entry, role: Role::Controller }) = writer
+        if let Some(Writer {
+            entry,
+            role: Role::Controller,
+        }) = writer
             && owned != *path
             && drift.difference.mismatch == Mismatch::Extra
             && !matches!(certainty, Certainty::Proven)
@@ -195,7 +251,9 @@ fn writer_of<'a>(writers: &Writers<'a>, difference: &Difference) -> Option<Write
         // If a list item's key changed, and the operator wrote the item under its old key, then the absence of the new
         // key is the operator's doing.
         Mismatch::Value => writers.latest(&difference.path).or_else(|| {
-            writers.responsible(difference.counterpart.as_ref()?).filter(|writer| writer.role == Role::Operator)
+            writers
+                .responsible(difference.counterpart.as_ref()?)
+                .filter(|writer| writer.role == Role::Operator)
         }),
         Mismatch::Extra => writers.responsible(&difference.path),
         Mismatch::Order => None,
@@ -211,7 +269,10 @@ fn inputs_of(expected: &ExpectedChild, difference: &Difference) -> Vec<Path> {
         && let Some(new_item) = &difference.counterpart
         && let Some(Segment::Keyed(keys)) = new_item.0.last()
     {
-        return keys.iter().flat_map(|(key, _)| expected.inputs_at(&new_item.field(key))).collect();
+        return keys
+            .iter()
+            .flat_map(|(key, _)| expected.inputs_at(&new_item.field(key)))
+            .collect();
     }
     inputs
 }

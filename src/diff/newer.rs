@@ -41,12 +41,17 @@ fn lacks(shape: &Shape, field: &str) -> bool {
 fn without_unknown(shape: &Shape, live: &Value, desired: &Value) -> Value {
     match live {
         Value::Object(map) => {
-            let kept = map.iter().filter(|(key, _)| !lacks(shape, key) || desired.get(key).is_some());
-            kept.map(|(key, inner)| (key.clone(), without_unknown(shape.field(key), inner, &desired[key]))).collect()
+            let kept = map
+                .iter()
+                .filter(|(key, _)| !lacks(shape, key) || desired.get(key).is_some());
+            kept.map(|(key, inner)| (key.clone(), without_unknown(shape.field(key), inner, &desired[key])))
+                .collect()
         }
-        Value::Array(items) => {
-            items.iter().enumerate().map(|(index, item)| without_unknown(shape.item(), item, &desired[index])).collect()
-        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| without_unknown(shape.item(), item, &desired[index]))
+            .collect(),
         _ => live.clone(),
     }
 }
@@ -61,19 +66,30 @@ mod tests {
     fn a_field_that_the_tables_lack_is_never_a_finding() {
         let future = "spec.template.spec.futurePolicy";
         let tolerations = "spec.template.spec.tolerations";
-        let tolerating =
-            |live| World::with(DEPLOYMENT).want(tolerations, "[{key: a}]").write(OPERATOR, tolerations, live);
+        let tolerating = |live| {
+            World::with(DEPLOYMENT)
+                .want(tolerations, "[{key: a}]")
+                .write(OPERATOR, tolerations, live)
+        };
         table(
             judged,
             [
                 (World::with(DEPLOYMENT).write(OPERATOR, future, "Always"), "NewerField"),
-                (World::with(DEPLOYMENT).write(PERSON, future, "Always"), "Added? NewerKubernetes"),
                 (
-                    World::with(DEPLOYMENT).want(future, "Never").write(OPERATOR, future, "Always"),
+                    World::with(DEPLOYMENT).write(PERSON, future, "Always"),
+                    "Added? NewerKubernetes",
+                ),
+                (
+                    World::with(DEPLOYMENT)
+                        .want(future, "Never")
+                        .write(OPERATOR, future, "Always"),
                     "Changed: OperatorDiffers",
                 ),
                 (tolerating("[{key: a, futurePolicy: Always}]"), "NewerField"),
-                (tolerating("[{key: b, futurePolicy: Always}]"), "Changed: OperatorDiffers"),
+                (
+                    tolerating("[{key: b, futurePolicy: Always}]"),
+                    "Changed: OperatorDiffers",
+                ),
             ],
         );
     }

@@ -37,14 +37,22 @@ impl PodTemplate {
     pub(crate) fn of(workload: &Value) -> Self {
         let shape = builtin::named("Pod");
         let as_written = normal::as_written(&shape, normal::content(&workload["spec"]["template"]));
-        Self { with_defaults: normal::with_defaults(&shape, &as_written), as_written }
+        Self {
+            with_defaults: normal::with_defaults(&shape, &as_written),
+            as_written,
+        }
     }
 
     /// A pod as it is compared with this template.
     pub(crate) fn comparable(&self, pod: &Value) -> Value {
         let id = Id::new("v1", "Pod", "", "");
         let shape = builtin::named("Pod");
-        additions::strip(&id, &shape, normal::live_with_defaults(&shape, pod), &self.with_defaults)
+        additions::strip(
+            &id,
+            &shape,
+            normal::live_with_defaults(&shape, pod),
+            &self.with_defaults,
+        )
     }
 }
 
@@ -61,8 +69,14 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Pods {
     if workload::rollout(&target).is_none() || (child.live.is_some() && !keeps_old_pods(&target)) {
         return pods;
     }
-    let Some(selector) = workload::pod_selector(child.live.as_deref().unwrap_or(&target)) else { return pods };
-    match subject.context.store.select("v1", "Pod", &child.id().namespace, &selector) {
+    let Some(selector) = workload::pod_selector(child.live.as_deref().unwrap_or(&target)) else {
+        return pods;
+    };
+    match subject
+        .context
+        .store
+        .select("v1", "Pod", &child.id().namespace, &selector)
+    {
         Ok(all) => pods.all = all,
         Err(why) if child.live.as_ref().is_some_and(may_have_stale_pods) => {
             pods.unchecked = Some(unchecked(child, why))
@@ -70,7 +84,10 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Pods {
         Err(_) => {}
     }
     pods.all.retain(|pod| {
-        let is_member = child.live.as_ref().map_or(pod.controller().is_none(), |live| pod.is_owned_by(live));
+        let is_member = child
+            .live
+            .as_ref()
+            .map_or(pod.controller().is_none(), |live| pod.is_owned_by(live));
         is_member && !pod.is_terminating() && !pod.is_finished_pod()
     });
 
@@ -81,8 +98,16 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Pods {
         compare_by_revision(child, &mut pods);
         return pods;
     }
-    let comparer = PodComparer { subject, child, template: PodTemplate::of(&target), pods: &pods.all };
-    let differences = pods.all.iter().map(|pod| (pod.name().to_owned(), comparer.differences(pod)));
+    let comparer = PodComparer {
+        subject,
+        child,
+        template: PodTemplate::of(&target),
+        pods: &pods.all,
+    };
+    let differences = pods
+        .all
+        .iter()
+        .map(|pod| (pod.name().to_owned(), comparer.differences(pod)));
     pods.outdated = differences.filter(|(_, differences)| !differences.is_empty()).collect();
     pods
 }
@@ -93,11 +118,20 @@ fn blocked_rollout(subject: &Subject, child: &Compared) -> Option<Pods> {
         .live
         .as_ref()
         .filter(|live| progress::may_be_blocked(live) && !child.has_template_drifted(&Path::default()))?;
-    let mut all = subject.context.store.select("v1", "Pod", live.namespace(), &workload::pod_selector(live)?).ok()?;
+    let mut all = subject
+        .context
+        .store
+        .select("v1", "Pod", live.namespace(), &workload::pod_selector(live)?)
+        .ok()?;
     all.retain(|pod| pod.is_owned_by(live));
     let (pod, _) = progress::blocking_pod(live, &all)?;
     let outdated = [(pod.name().to_owned(), Vec::new())].into();
-    Some(Pods { all, outdated, is_blocking: true, ..Pods::default() })
+    Some(Pods {
+        all,
+        outdated,
+        is_blocking: true,
+        ..Pods::default()
+    })
 }
 
 fn unchecked(child: &Compared, why: Unread) -> Unchecked {
@@ -116,7 +150,10 @@ fn compare_by_revision(child: &Compared, pods: &mut Pods) {
         pods.awaits_controller = true;
         return;
     }
-    let old = pods.all.iter().filter(|pod| will_change || workload::is_current(live, pod) == Some(false));
+    let old = pods
+        .all
+        .iter()
+        .filter(|pod| will_change || workload::is_current(live, pod) == Some(false));
     pods.outdated = old.map(|pod| (pod.name().to_owned(), Vec::new())).collect();
 }
 
@@ -131,15 +168,30 @@ impl PodComparer<'_> {
     fn differences(&self, pod: &Object) -> Vec<Difference> {
         let shape = builtin::named("Pod");
         let content = self.template.comparable(pod);
-        let PodTemplate { as_written, with_defaults } = &self.template;
+        let PodTemplate {
+            as_written,
+            with_defaults,
+        } = &self.template;
         if *with_defaults == content {
             return Vec::new();
         }
-        let owner = self.child.live.clone().unwrap_or_else(|| Object::named(self.child.id()));
+        let owner = self
+            .child
+            .live
+            .clone()
+            .unwrap_or_else(|| Object::named(self.child.id()));
         let creator = Operator::find(pod, &owner, as_written);
         let writers = Writers::new(pod, &content, &shape, creator.as_ref(), self.subject.context.people);
-        let sides = Sides { as_written: Some(as_written), with_defaults: Some(with_defaults), live: Some(&content) };
-        let mut found = Walk { writers: &writers, atomic_lists: AtomicLists::Whole }.differences(&shape, sides);
+        let sides = Sides {
+            as_written: Some(as_written),
+            with_defaults: Some(with_defaults),
+            live: Some(&content),
+        };
+        let mut found = Walk {
+            writers: &writers,
+            atomic_lists: AtomicLists::Whole,
+        }
+        .differences(&shape, sides);
         found.retain(|difference| {
             !self.may_be_default(&shape, difference)
                 && !self.is_accepted(difference)
@@ -166,14 +218,22 @@ impl PodComparer<'_> {
             .any(|ignored| ignored.significance > Significance::Immaterial && ignored.path.overlaps(&path))
             || rules.covering(id, &path, &[self.child.live_json()]).is_some()
             || rules.covering_inputs(&self.child.inputs_at(&path)).is_some()
-            || self.subject.context.rewrites.explains(&Admitted::PodOf(id.clone()), difference)
+            || self
+                .subject
+                .context
+                .rewrites
+                .explains(&Admitted::PodOf(id.clone()), difference)
     }
 
     /// Whether this difference is a reason to replace the pod.
     fn counts(&self, pod: &Object, difference: &Difference, writers: &Writers) -> bool {
         let path = &difference.path;
         let is_extra = difference.mismatch == Mismatch::Extra;
-        let writer = if is_extra { writers.responsible(path) } else { writers.latest(path) };
+        let writer = if is_extra {
+            writers.responsible(path)
+        } else {
+            writers.latest(path)
+        };
         match writer.map(|writer| writer.role) {
             Some(Role::Controller) => false,
             // A label or an annotation that someone put on a pod is no reason to replace it.
@@ -208,7 +268,12 @@ impl PodComparer<'_> {
 
 /// The latest time at which the template's field can have been written, if managedFields records a time.
 fn last_written(workload: &Object, path: &Path) -> Option<Timestamp> {
-    workload.managed_fields().iter().filter(|entry| entry.owns(path, workload)).filter_map(|entry| entry.time).max()
+    workload
+        .managed_fields()
+        .iter()
+        .filter(|entry| entry.owns(path, workload))
+        .filter_map(|entry| entry.time)
+        .max()
 }
 
 /// Whether the pod can be older than the template's present value.

@@ -20,8 +20,18 @@ struct Contender<'a> {
 
 /// Adds the claims of a later source that win, and drops the earlier claims that they displace.
 pub(super) fn merge(child: &mut Compared, mut later: Fields) {
-    later.drift.retain(|drift| prevails(Contender { drift, is_proven: true }, child));
-    later.suspected.retain(|(drift, _)| prevails(Contender { drift, is_proven: false }, child));
+    later
+        .drift
+        .retain(|drift| prevails(Contender { drift, is_proven: true }, child));
+    later.suspected.retain(|(drift, _)| {
+        prevails(
+            Contender {
+                drift,
+                is_proven: false,
+            },
+            child,
+        )
+    });
 
     let won: Vec<Path> = later.reported().map(|drift| drift.difference.path.clone()).collect();
     let is_lost = |drift: &Drift| won.iter().any(|path| path.overlaps(&drift.difference.path));
@@ -40,9 +50,19 @@ pub(super) fn merge(child: &mut Compared, mut later: Fields) {
 
 fn prevails(claim: Contender, child: &Compared) -> bool {
     let path = &claim.drift.difference.path;
-    let findings = child.fields.drift.iter().map(|drift| Contender { drift, is_proven: true });
-    let suspicions = child.fields.suspected.iter().map(|(drift, _)| Contender { drift, is_proven: false });
-    let mut standing = findings.chain(suspicions).filter(|other| other.drift.difference.path.overlaps(path)).peekable();
+    let findings = child
+        .fields
+        .drift
+        .iter()
+        .map(|drift| Contender { drift, is_proven: true });
+    let suspicions = child.fields.suspected.iter().map(|(drift, _)| Contender {
+        drift,
+        is_proven: false,
+    });
+    let mut standing = findings
+        .chain(suspicions)
+        .filter(|other| other.drift.difference.path.overlaps(path))
+        .peekable();
     if standing.peek().is_none() {
         !is_contradicted(claim, child)
     } else {
@@ -80,7 +100,11 @@ fn is_contradicted(claim: Contender, child: &Compared) -> bool {
     if is_guess && level != Trust::Declared && (claim.is_proven || !level.knows_present_spec()) {
         return false;
     }
-    let mut excuses = child.fields.ignored.iter().filter(|ignored| ignored.significance > Significance::Immaterial);
+    let mut excuses = child
+        .fields
+        .ignored
+        .iter()
+        .filter(|ignored| ignored.significance > Significance::Immaterial);
     let is_excused = excuses.any(|ignored| ignored.path.overlaps(path));
     // A rebuilt child has every field that the operator writes, and its source excuses the fields that it cannot judge.
     if level.knows_present_spec() && level < Trust::Declared {
@@ -113,7 +137,11 @@ mod tests {
     fn a_later_source_speaks_where_the_first_is_silent_unsure_or_older() {
         let desired = |world: &World| {
             let decision = world.assess().decisions.remove(0);
-            format!("{} {}", serde_json::json!(decision.finding.desired), fix_name(&decision.fix))
+            format!(
+                "{} {}",
+                serde_json::json!(decision.finding.desired),
+                fix_name(&decision.fix)
+            )
         };
         let edited = |world: World| world.write(PERSON, "data.mode", "mine");
         let partial = || World::with(CONFIG_MAP).key("partial", "true");
@@ -121,16 +149,26 @@ mod tests {
             desired,
             [
                 (edited(recorded(partial(), "new")), r#""fast" InPlace"#),
-                (edited(recorded(partial().want("data", "{}"), "new")), r#""new" InPlace"#),
-                (edited(recorded(World::new().child(CONFIG_MAP).saved(), "new")), r#""new" InPlace"#),
                 (
-                    World::with(CONFIG_MAP).profile("learnedFrom", "[other]").saved().write(PERSON, "data.mode", "~"),
+                    edited(recorded(partial().want("data", "{}"), "new")),
+                    r#""new" InPlace"#,
+                ),
+                (
+                    edited(recorded(World::new().child(CONFIG_MAP).saved(), "new")),
+                    r#""new" InPlace"#,
+                ),
+                (
+                    World::with(CONFIG_MAP)
+                        .profile("learnedFrom", "[other]")
+                        .saved()
+                        .write(PERSON, "data.mode", "~"),
                     r#""fast" InPlace"#,
                 ),
             ],
         );
-        let guessed = edited(recorded(partial(), "new"))
-            .assess_after(&Default::default(), |expected| expected.children[0].trust = FieldTrust::all(Trust::Guessed));
+        let guessed = edited(recorded(partial(), "new")).assess_after(&Default::default(), |expected| {
+            expected.children[0].trust = FieldTrust::all(Trust::Guessed)
+        });
         assert_eq!(serde_json::json!(guessed.decisions[0].finding.desired), "new");
     }
 }

@@ -21,7 +21,10 @@ pub(crate) struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     fn on(&self, id: &Id) -> impl Iterator<Item = &'a Rule> {
-        self.in_force.iter().copied().filter(move |rule| rule.is_blanket() && rule.is_for(id, self.catalog))
+        self.in_force
+            .iter()
+            .copied()
+            .filter(move |rule| rule.is_blanket() && rule.is_for(id, self.catalog))
     }
 
     /// The first rule that accepts this difference, among the rules that are limited to one value or one type of
@@ -36,16 +39,24 @@ impl<'a> Rules<'a> {
     ) -> Option<&'a Rule> {
         let is_known = desired.is_some() || finding_type != Some("edited");
         let accepts = |rule: &&Rule| {
-            rule.finding_type.as_deref().is_none_or(|wanted| Some(wanted) == finding_type)
+            rule.finding_type
+                .as_deref()
+                .is_none_or(|wanted| Some(wanted) == finding_type)
                 && rule.uid.as_deref().is_none_or(|uid| uid == self.uid_for(live))
-                && rule.desired.as_ref().is_none_or(|pin| pin.holds(desired, is_known, self.resource))
+                && rule
+                    .desired
+                    .as_ref()
+                    .is_none_or(|pin| pin.holds(desired, is_known, self.resource))
                 && match &rule.pin {
                     Some(pin) => rule.path == *path && pin.holds(live, path),
                     None => rule.path.covers(path, &[live]),
                 }
         };
-        let mut narrow =
-            self.in_force.iter().copied().filter(|rule| !rule.is_blanket() && rule.is_for(id, self.catalog));
+        let mut narrow = self
+            .in_force
+            .iter()
+            .copied()
+            .filter(|rule| !rule.is_blanket() && rule.is_for(id, self.catalog));
         narrow.find(accepts).map(Rule::mark_used)
     }
 
@@ -63,19 +74,27 @@ impl<'a> Rules<'a> {
 
     /// The first rule that covers `path` in the object `id`. `objects` are consulted for list items.
     pub(crate) fn covering(&self, id: &Id, path: &Path, objects: &[&Value]) -> Option<&'a Rule> {
-        self.on(id).find(|rule| rule.path.covers(path, objects)).map(Rule::mark_used)
+        self.on(id)
+            .find(|rule| rule.path.covers(path, objects))
+            .map(Rule::mark_used)
     }
 
     /// The first rule that may cover this field, and cannot be evaluated.
     pub(crate) fn perhaps_covering(&self, id: &Id, path: &Path, live: &Value) -> Option<&'a Rule> {
         let may_cover = |rule: &&Rule| rule.is_for(id, self.catalog) && rule.path.touches(path, &[live]);
-        self.uncertain.iter().copied().find(may_cover).filter(|_| !path.is_empty())
+        self.uncertain
+            .iter()
+            .copied()
+            .find(may_cover)
+            .filter(|_| !path.is_empty())
     }
 
     /// A rule on the resource's own fields also covers whatever comes from those fields alone.
     pub(crate) fn covering_inputs(&self, inputs: &[Path]) -> Option<&'a Rule> {
-        let rules: Option<Vec<&Rule>> =
-            inputs.iter().map(|input| self.covering(self.resource.id(), input, &[])).collect();
+        let rules: Option<Vec<&Rule>> = inputs
+            .iter()
+            .map(|input| self.covering(self.resource.id(), input, &[]))
+            .collect();
         rules?.first().copied()
     }
 

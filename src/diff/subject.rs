@@ -64,7 +64,13 @@ impl<'a> Subject<'a> {
             resource,
             linked: &expectations.linked,
             claims,
-            rules: Rules { in_force, expired, uncertain, resource, catalog: &context.store.catalog },
+            rules: Rules {
+                in_force,
+                expired,
+                uncertain,
+                resource,
+                catalog: &context.store.catalog,
+            },
         }
     }
 

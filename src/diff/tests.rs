@@ -19,14 +19,24 @@ fn another_value_is_drift_whoever_wrote_it() {
             (deployment().tie(IMAGE, "image", "shop:2.0"), "Changed: NotFollowed"),
             (deployment().want(IMAGE, "shop:2.0"), "Changed: OperatorDiffers"),
             (deployment().write(PERSON, IMAGE, "shop:2.0"), "Changed: ChangedByHand"),
-            (deployment().write(CONTROLLER, IMAGE, "shop:2.0"), "Changed: ChangedByController"),
+            (
+                deployment().write(CONTROLLER, IMAGE, "shop:2.0"),
+                "Changed: ChangedByController",
+            ),
             (deployment().write("", IMAGE, "shop:2.0"), "Changed: Unattributed"),
             (deployment().write(PERSON, IMAGE, "~"), "Changed: Absent"),
             (
-                deployment().want(ENV, ordered).write(OPERATOR, ENV, "[{name: B, value: $(A)}, {name: A, value: a}]"),
+                deployment()
+                    .want(ENV, ordered)
+                    .write(OPERATOR, ENV, "[{name: B, value: $(A)}, {name: A, value: a}]"),
                 "Changed: Reordered",
             ),
-            (deployment().want(ENV, "[{name: A}, {name: B}]").write(OPERATOR, ENV, "[{name: B}, {name: A}]"), ""),
+            (
+                deployment()
+                    .want(ENV, "[{name: A}, {name: B}]")
+                    .write(OPERATOR, ENV, "[{name: B}, {name: A}]"),
+                "",
+            ),
         ],
     );
 }
@@ -42,9 +52,15 @@ fn an_extra_field_is_judged_by_its_writer() {
             (add(OPERATOR), "Leftover: OperatorDiffers"),
             (add(CONTROLLER), "Added? PersonOrController"),
             (add("kube-controller-manager"), "AddedByController"),
-            (deployment().write(CONTROLLER, "metadata.labels.a", "b"), "AddedByController"),
+            (
+                deployment().write(CONTROLLER, "metadata.labels.a", "b"),
+                "AddedByController",
+            ),
             (add("velero-server"), "Leftover: OperatorDiffers"),
-            (deployment().write("velero-server", "metadata.labels.a", "b"), "RestoreMark"),
+            (
+                deployment().write("velero-server", "metadata.labels.a", "b"),
+                "RestoreMark",
+            ),
             (add(""), "AddedByAdmission"),
             (add("").set("metadata.managedFields", "~"), "WriterUnknown"),
             (add(OPERATOR).key("partial", "true"), "NotDescribed"),
@@ -67,24 +83,57 @@ fn what_other_controllers_rightly_write_is_not_drift() {
     table(
         judged,
         [
-            (deployment().write("autoscaler/scale", "spec.replicas", "5"), "ScaledByController"),
-            (deployment().write("k/scale", "spec.replicas", "5"), "Changed: ChangedByHand"),
-            (deployment().write("kk/scale", "spec.replicas", "5"), "Changed? PersonOrController"),
             (
-                deployment().write("", "spec.replicas", "5").forbid_reading("HorizontalPodAutoscaler"),
+                deployment().write("autoscaler/scale", "spec.replicas", "5"),
+                "ScaledByController",
+            ),
+            (
+                deployment().write("k/scale", "spec.replicas", "5"),
+                "Changed: ChangedByHand",
+            ),
+            (
+                deployment().write("kk/scale", "spec.replicas", "5"),
+                "Changed? PersonOrController",
+            ),
+            (
+                deployment()
+                    .write("", "spec.replicas", "5")
+                    .forbid_reading("HorizontalPodAutoscaler"),
                 "Changed? AutoscalersUnread",
             ),
             (
                 World::with(POD).write("vpa/resize", "spec.containers[name=app].resources.requests.cpu", "1"),
                 "ResizedByController",
             ),
-            (deployment().write("kubectl/scale", "spec.replicas", "5"), "Changed: ChangedByHand"),
-            (deployment().write("", "spec.replicas", "5").object(PERSON, scaler), "Autoscaled"),
+            (
+                deployment().write("kubectl/scale", "spec.replicas", "5"),
+                "Changed: ChangedByHand",
+            ),
+            (
+                deployment().write("", "spec.replicas", "5").object(PERSON, scaler),
+                "Autoscaled",
+            ),
             (World::with(SECRET).want("data.key", "''"), "GeneratedSecret"),
-            (World::with(CONFIG_MAP).want("data.ca", "''").write(CONTROLLER, "data.ca", "pem"), "PlaceholderFilled"),
-            (deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[a, b]"), "Changed? PersonOrController"),
-            (deployment().want(ARGS, "[a]").write("kube-controller-manager", ARGS, "[a, b]"), "Appended"),
-            (deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[b, a]"), "Changed: ChangedByController"),
+            (
+                World::with(CONFIG_MAP)
+                    .want("data.ca", "''")
+                    .write(CONTROLLER, "data.ca", "pem"),
+                "PlaceholderFilled",
+            ),
+            (
+                deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[a, b]"),
+                "Changed? PersonOrController",
+            ),
+            (
+                deployment()
+                    .want(ARGS, "[a]")
+                    .write("kube-controller-manager", ARGS, "[a, b]"),
+                "Appended",
+            ),
+            (
+                deployment().want(ARGS, "[a]").write(CONTROLLER, ARGS, "[b, a]"),
+                "Changed: ChangedByController",
+            ),
         ],
     );
 }
@@ -101,13 +150,28 @@ fn another_spelling_is_no_difference() {
         [
             (respelled(WIDGET, "spec.renew", "90m", "1h30m0s"), ""),
             (respelled(WIDGET, "spec.cpu", "60m", "1h"), "Changed: OperatorDiffers"),
-            (respelled(CONFIG_MAP, "data.mode", "60s", "1m0s"), "Changed: OperatorDiffers"),
-            (respelled(CONFIG_MAP, "data['a.yaml']", "'{a: 1, b: 2}'", r#""b: 2\na: 1""#), ""),
-            (respelled(CONFIG_MAP, "data['a.conf']", "'{a: 1, b: 2}'", r#""b: 2\na: 1""#), "Changed: OperatorDiffers"),
-            (World::with(service).want("spec.insecureSkipTLSVerify", "false"), "ZeroOmitted"),
+            (
+                respelled(CONFIG_MAP, "data.mode", "60s", "1m0s"),
+                "Changed: OperatorDiffers",
+            ),
+            (
+                respelled(CONFIG_MAP, "data['a.yaml']", "'{a: 1, b: 2}'", r#""b: 2\na: 1""#),
+                "",
+            ),
+            (
+                respelled(CONFIG_MAP, "data['a.conf']", "'{a: 1, b: 2}'", r#""b: 2\na: 1""#),
+                "Changed: OperatorDiffers",
+            ),
+            (
+                World::with(service).want("spec.insecureSkipTLSVerify", "false"),
+                "ZeroOmitted",
+            ),
         ],
     );
-    assert_eq!(dismissed(&respelled(WIDGET, "spec.renew", "90m", "1h30m0s")), "OtherSpelling");
+    assert_eq!(
+        dismissed(&respelled(WIDGET, "spec.renew", "90m", "1h30m0s")),
+        "OtherSpelling"
+    );
 }
 
 #[test]
@@ -123,10 +187,20 @@ fn an_inferred_tie_gives_way_to_a_better_explanation() {
         .resource("spec.tag", "b")
         .want(IMAGE, "'shop:${spec.tag}@sha256:aa'");
     table(suspicions, [(overridden, "Changed? OtherField")]);
-    table(judged, [(pinned.write(OPERATOR, IMAGE, "shop:b@sha256:bb"), "OtherDigest")]);
+    table(
+        judged,
+        [(pinned.write(OPERATOR, IMAGE, "shop:b@sha256:bb"), "OtherDigest")],
+    );
     assert_eq!(
         name(
-            &deployment().write(CONTROLLER, "spec.paused", "true").assess().checked.verdict.suspicions[0].finding.cause
+            &deployment()
+                .write(CONTROLLER, "spec.paused", "true")
+                .assess()
+                .checked
+                .verdict
+                .suspicions[0]
+                .finding
+                .cause
         ),
         "AddedByUnknown"
     );
@@ -139,7 +213,9 @@ fn a_withheld_value_is_not_compared_and_one_that_only_looks_masked_is() {
         [
             (World::with(SECRET).in_files(), "Withheld"),
             (
-                World::with(CONFIG_MAP).write(OPERATOR, "data.mode", "'*** slow ***'").in_files(),
+                World::with(CONFIG_MAP)
+                    .write(OPERATOR, "data.mode", "'*** slow ***'")
+                    .in_files(),
                 "Changed: OperatorDiffers",
             ),
         ],
@@ -149,15 +225,36 @@ fn a_withheld_value_is_not_compared_and_one_that_only_looks_masked_is() {
 #[test]
 fn a_rule_covers_a_field_its_inputs_or_part_of_a_list() {
     let tolerations = "spec.template.spec.tolerations";
-    let tolerant = deployment().want(tolerations, "[{key: a}]").write(PERSON, tolerations, "[{key: a}, {key: spot}]");
+    let tolerant = deployment()
+        .want(tolerations, "[{key: a}]")
+        .write(PERSON, tolerations, "[{key: a}, {key: spot}]");
     table(
         judged,
         [
-            (deployment().write(PERSON, IMAGE, "shop:2.0").ignore("Deployment:spec.template"), "Rule"),
-            (deployment().write(PERSON, IMAGE, "shop:2.0").ignore("Service:spec.template"), "Changed: ChangedByHand"),
-            (deployment().tie(IMAGE, "image", "shop:2.0").ignore("Site:spec.image"), "Rule; Rule"),
-            (tolerant.clone().ignore("spec.template.spec.tolerations[key=spot]"), "Rule"),
-            (tolerant.ignore("spec.template.spec.tolerations[key=other]"), "Changed: ChangedByHand"),
+            (
+                deployment()
+                    .write(PERSON, IMAGE, "shop:2.0")
+                    .ignore("Deployment:spec.template"),
+                "Rule",
+            ),
+            (
+                deployment()
+                    .write(PERSON, IMAGE, "shop:2.0")
+                    .ignore("Service:spec.template"),
+                "Changed: ChangedByHand",
+            ),
+            (
+                deployment().tie(IMAGE, "image", "shop:2.0").ignore("Site:spec.image"),
+                "Rule; Rule",
+            ),
+            (
+                tolerant.clone().ignore("spec.template.spec.tolerations[key=spot]"),
+                "Rule",
+            ),
+            (
+                tolerant.ignore("spec.template.spec.tolerations[key=other]"),
+                "Changed: ChangedByHand",
+            ),
         ],
     );
 }
@@ -168,7 +265,11 @@ fn a_value_that_admission_would_store_again_is_not_drift() {
     let first = world.assess();
     let mut rewrites = Rewrites::default();
     let difference = first.decisions[0].remedy.difference().unwrap();
-    rewrites.record(&Admitted::Child(world.last().id().clone()), difference, difference.live.as_ref());
+    rewrites.record(
+        &Admitted::Child(world.last().id().clone()),
+        difference,
+        difference.live.as_ref(),
+    );
     let second = world.assess_after(&rewrites, |_| {});
     assert!(!second.has_drift());
     assert_eq!(name(&second.checked.verdict.ignored[0].reason), "RewrittenByAdmission");
@@ -178,13 +279,15 @@ fn a_value_that_admission_would_store_again_is_not_drift() {
 fn what_cannot_be_compared_is_named() {
     let unchecked = |world: &World| {
         let checked = world.assess().checked;
-        format!("{:?} {}", checked.unchecked.iter().map(|entry| &entry.why).collect::<Vec<_>>(), checked.mistakes.len())
+        format!(
+            "{:?} {}",
+            checked.unchecked.iter().map(|entry| &entry.why).collect::<Vec<_>>(),
+            checked.mistakes.len()
+        )
     };
-    let on_delete = World::with(&workload("StatefulSet")).want("spec.updateStrategy.type", "OnDelete").write(
-        OPERATOR,
-        "spec.updateStrategy.type",
-        "OnDelete",
-    );
+    let on_delete = World::with(&workload("StatefulSet"))
+        .want("spec.updateStrategy.type", "OnDelete")
+        .write(OPERATOR, "spec.updateStrategy.type", "OnDelete");
     let record = r#"'{"metadata": {"name": "shop"}, "data": {"mode": 1}}'"#;
     table(
         unchecked,
@@ -194,7 +297,9 @@ fn what_cannot_be_compared_is_named() {
             (deployment().tie("spec.replicas", "size", "large"), "[] 1"),
             (on_delete.pod(POD), "[Failed(ControllerIsBehind)] 0"),
             (
-                World::new().child(CONFIG_MAP).write(OPERATOR, "metadata.annotations['kapp.k14s.io/original']", record),
+                World::new()
+                    .child(CONFIG_MAP)
+                    .write(OPERATOR, "metadata.annotations['kapp.k14s.io/original']", record),
                 "[Failed(RecordHasWrongType)] 0",
             ),
         ],

@@ -24,7 +24,11 @@ pub(crate) struct Sides<'a> {
 impl<'a> Sides<'a> {
     fn field(self, name: &str) -> Self {
         let get = |side: Option<&'a Value>| side?.get(name);
-        Self { as_written: get(self.as_written), with_defaults: get(self.with_defaults), live: get(self.live) }
+        Self {
+            as_written: get(self.as_written),
+            with_defaults: get(self.with_defaults),
+            live: get(self.live),
+        }
     }
 
     fn item(self, desired: Option<usize>, live: Option<usize>) -> Self {
@@ -38,7 +42,10 @@ impl<'a> Sides<'a> {
 
     /// The desired items and the live ones.
     fn lists(self) -> (&'a [Value], &'a [Value]) {
-        (self.with_defaults.map_or(&[], Json::items), self.live.map_or(&[], Json::items))
+        (
+            self.with_defaults.map_or(&[], Json::items),
+            self.live.map_or(&[], Json::items),
+        )
     }
 
     /// Whether `test` holds for the desired value and for the live value. An absent value passes.
@@ -47,7 +54,13 @@ impl<'a> Sides<'a> {
     }
 
     fn difference(self, path: &Path, mismatch: Mismatch, edits: Vec<Edit>) -> Difference {
-        Difference::new(path.clone(), mismatch, self.live.cloned(), self.as_written.cloned(), edits)
+        Difference::new(
+            path.clone(),
+            mismatch,
+            self.live.cloned(),
+            self.as_written.cloned(),
+            edits,
+        )
     }
 }
 
@@ -87,7 +100,11 @@ impl Walk<'_> {
                 ListKind::Atomic { .. } => {}
             }
         }
-        if sides.with_defaults.zip(sides.live).is_some_and(|(desired, live)| equality::same(shape, desired, live)) {
+        if sides
+            .with_defaults
+            .zip(sides.live)
+            .is_some_and(|(desired, live)| equality::same(shape, desired, live))
+        {
             return Vec::new();
         }
 
@@ -95,7 +112,11 @@ impl Walk<'_> {
         let can_pair_items = !wanted.is_empty() && wanted.len() == present.len() && wanted.iter().all(Value::is_object);
         if self.atomic_lists == AtomicLists::ItemByItem && can_pair_items {
             let compare = |index: usize| {
-                self.value(shape.item(), &path.join(Segment::Index(index)), sides.item(Some(index), Some(index)))
+                self.value(
+                    shape.item(),
+                    &path.join(Segment::Index(index)),
+                    sides.item(Some(index), Some(index)),
+                )
             };
             (0..wanted.len()).flat_map(compare).collect()
         } else if sides.as_written.is_some() {
@@ -139,7 +160,9 @@ impl Walk<'_> {
             }
             let companions = companions(shape, sides, key, &keys);
             for difference in &mut differences {
-                difference.edits.extend(companions.iter().map(|name| Edit::Remove(path.field(name))));
+                difference
+                    .edits
+                    .extend(companions.iter().map(|name| Edit::Remove(path.field(name))));
             }
             found.extend(differences);
         }
@@ -190,7 +213,10 @@ impl Walk<'_> {
         let (wanted, present) = sides.lists();
         let mut target = wanted.to_vec();
         for at in equality::surplus(shape, present, wanted) {
-            if matches!(self.writers.responsible_role(&path.join(Segment::Index(at))), None | Some(Role::Controller)) {
+            if matches!(
+                self.writers.responsible_role(&path.join(Segment::Index(at))),
+                None | Some(Role::Controller)
+            ) {
                 target.push(present[at].clone());
             }
         }
@@ -199,7 +225,13 @@ impl Walk<'_> {
             return None;
         }
         let edits = vec![Edit::Set(path.clone(), target.clone())];
-        Some(Difference::new(path.clone(), Mismatch::Value, sides.live.cloned(), Some(target), edits))
+        Some(Difference::new(
+            path.clone(),
+            Mismatch::Value,
+            sides.live.cloned(),
+            Some(target),
+            edits,
+        ))
     }
 }
 
@@ -230,7 +262,10 @@ fn companions<'a>(shape: &Shape, sides: Sides, key: &str, keys: &BTreeSet<&'a st
     }
     // A field that excludes `key`, as `value` excludes `valueFrom`.
     if !is_unset(key) {
-        fields.extend(keys.iter().filter(|other| is_unset(other) && defaults::excludes(type_name, key, other)));
+        fields.extend(
+            keys.iter()
+                .filter(|other| is_unset(other) && defaults::excludes(type_name, key, other)),
+        );
     }
     fields.extend(defaults::mirror(type_name, key).filter(|mirror| is_unset(mirror)));
     fields
@@ -256,18 +291,33 @@ impl<'a> KeyedList<'a> {
         let (wanted, present) = sides.lists();
         let wanted_keys = item_keys(shape, wanted);
         let present_keys = item_keys(shape, present);
-        let places: Vec<Option<usize>> =
-            wanted_keys.iter().map(|key| present_keys.iter().position(|other| other == key)).collect();
+        let places: Vec<Option<usize>> = wanted_keys
+            .iter()
+            .map(|key| present_keys.iter().position(|other| other == key))
+            .collect();
         let extras = (0..present.len()).filter(|at| !places.contains(&Some(*at))).collect();
-        Self { shape, path, wanted, present, wanted_keys, present_keys, places, extras }
+        Self {
+            shape,
+            path,
+            wanted,
+            present,
+            wanted_keys,
+            present_keys,
+            places,
+            extras,
+        }
     }
 
     fn live_path(&self, at: usize) -> Path {
-        self.path.join(unique_key(&self.present_keys[at]).unwrap_or(Segment::Index(at)))
+        self.path
+            .join(unique_key(&self.present_keys[at]).unwrap_or(Segment::Index(at)))
     }
 
     fn desired_order(&self) -> Edit {
-        Edit::Order(self.path.clone(), self.wanted_keys.iter().map(|(key, _)| key.clone()).collect())
+        Edit::Order(
+            self.path.clone(),
+            self.wanted_keys.iter().map(|(key, _)| key.clone()).collect(),
+        )
     }
 
     /// Whether an absent desired item and an extra live one seem to be one item under two keys: the port `http` with
@@ -279,13 +329,21 @@ impl<'a> KeyedList<'a> {
         let is_name_a_key =
             matches!(self.shape.list_kind(), ListKind::Keyed(keys) if keys.iter().any(|key| key == "name"));
         let name = &self.wanted[index]["name"];
-        if is_name_a_key || name.is_null() { index == at } else { *name == self.present[at]["name"] }
+        if is_name_a_key || name.is_null() {
+            index == at
+        } else {
+            *name == self.present[at]["name"]
+        }
     }
 
     fn absent_item(&self, index: usize, item: Sides) -> Difference {
         let key = &self.wanted_keys[index];
         let slot = self.path.join(unique_key(key).unwrap_or(KEYLESS));
-        let shown = self.path.join(if key.0 == KEYLESS { Segment::Index(index) } else { key.0.clone() });
+        let shown = self.path.join(if key.0 == KEYLESS {
+            Segment::Index(index)
+        } else {
+            key.0.clone()
+        });
         let edits = vec![Edit::to(slot, item.with_defaults), self.desired_order()];
         let rekeyed = self.extras.iter().find(|at| self.is_rekeyed(index, **at));
         Difference {
@@ -304,12 +362,20 @@ impl<'a> KeyedList<'a> {
         }
         let names = |items: &[Value]| Some(items.iter().map(|item| item["name"].clone()).collect());
         let edits = vec![self.desired_order()];
-        Some(Difference::new(self.path.clone(), Mismatch::Order, names(self.present), names(self.wanted), edits))
+        Some(Difference::new(
+            self.path.clone(),
+            Mismatch::Order,
+            names(self.present),
+            names(self.wanted),
+            edits,
+        ))
     }
 
     /// Whether the desired items `a` and `b` are in the opposite order in the live list, and their order matters.
     fn is_wrongly_swapped(&self, a: usize, b: usize) -> bool {
-        self.places[a].zip(self.places[b]).is_some_and(|(x, y)| (a < b) != (x < y))
+        self.places[a]
+            .zip(self.places[b])
+            .is_some_and(|(x, y)| (a < b) != (x < y))
             && order_matters(self.path.last_field(), &self.wanted[a], &self.wanted[b])
     }
 }
@@ -331,7 +397,11 @@ fn order_matters(list: &str, item: &Value, other: &Value) -> bool {
 /// Items with no key are told apart by counting them.
 fn item_keys(shape: &Shape, list: &[Value]) -> Vec<(Segment, usize)> {
     let mut keys = equality::keys(shape, list);
-    for (count, key) in keys.iter_mut().filter(|(key, _)| matches!(key, Segment::Index(_))).enumerate() {
+    for (count, key) in keys
+        .iter_mut()
+        .filter(|(key, _)| matches!(key, Segment::Index(_)))
+        .enumerate()
+    {
         *key = (KEYLESS, count);
     }
     keys

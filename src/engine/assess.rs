@@ -80,14 +80,20 @@ impl Scanner<'_> {
         let mut first = Vec::new();
         let mut rest = Vec::new();
         for (position, id) in ids.into_iter().enumerate() {
-            if position % step == 0 { first.push(id) } else { rest.push(id) }
+            if position % step == 0 {
+                first.push(id)
+            } else {
+                rest.push(id)
+            }
         }
         vec![(first, Batching::Sample(step)), (rest, Batching::Whole)]
     }
 
     fn round(&self, store: &Store, ids: &[Id], keep: Keep) -> Vec<Round> {
         let index = self.index_if_built();
-        ids.par_chunks(cores::BATCH).map(|batch| self.assess_batch(batch, store, index.as_deref(), keep)).collect()
+        ids.par_chunks(cores::BATCH)
+            .map(|batch| self.assess_batch(batch, store, index.as_deref(), keep))
+            .collect()
     }
 
     fn assess_batch(&self, batch: &[Id], store: &Store, index: Option<&ChildIndex>, keep: Keep) -> Round {
@@ -100,7 +106,11 @@ impl Scanner<'_> {
     }
 
     fn add_to_round(&self, id: &Id, store: &Store, index: Option<&ChildIndex>, keep: Keep, round: &mut Round) {
-        let lookup = if store.catalog.served(id).is_some() { store.get(id) } else { Lookup::Absent };
+        let lookup = if store.catalog.served(id).is_some() {
+            store.get(id)
+        } else {
+            Lookup::Absent
+        };
         let mut assessment = None;
         let mut unread = None;
         let mut needs_index = false;
@@ -145,7 +155,14 @@ impl Scanner<'_> {
         let mut secrets = family.secrets_of(&resource, &first.checked.pod_holders());
         // A ConfigMap may hold a password too. The ConfigMaps that were compared have been read already.
         let is_unread_config = |id: &&Id| id.is(&["ConfigMap"]) && first.checked.child(id).is_none();
-        secrets.extend(family.children(&resource).iter().map(|child| &child.id).filter(is_unread_config).cloned());
+        secrets.extend(
+            family
+                .children(&resource)
+                .iter()
+                .map(|child| &child.id)
+                .filter(is_unread_config)
+                .cloned(),
+        );
         if secrets.is_empty() {
             return Ok(first);
         }

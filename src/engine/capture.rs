@@ -65,10 +65,21 @@ impl Flaw {
         let verdict = &assessment.checked.verdict;
         let unwell = verdict.health.filter(|health| *health != Health::Healthy);
         // If the resource is unwell, a child that is only suspected to be missing counts as lost.
-        let suspected = verdict.suspicions.iter().map(|suspicion| &suspicion.finding).filter(|_| unwell.is_some());
-        if let Some(lost) = assessment.findings().chain(suspected).find(|finding| finding.kind == Type::Missing) {
-            let child =
-                if lost.object.name.is_empty() { "a child".into() } else { lost.object.within(&verdict.id.namespace) };
+        let suspected = verdict
+            .suspicions
+            .iter()
+            .map(|suspicion| &suspicion.finding)
+            .filter(|_| unwell.is_some());
+        if let Some(lost) = assessment
+            .findings()
+            .chain(suspected)
+            .find(|finding| finding.kind == Type::Missing)
+        {
+            let child = if lost.object.name.is_empty() {
+                "a child".into()
+            } else {
+                lost.object.within(&verdict.id.namespace)
+            };
             Some(Self::LostChild(child))
         } else if assessment.has_drift() {
             Some(Self::Drifted)
@@ -89,26 +100,41 @@ impl Scanner<'_> {
         selection: &Selection,
         context: &str,
     ) -> Result<Capture<Snapshot>> {
-        let Capture { content: families, unread, flaws } = self.families(&mut store, selection).await?;
+        let Capture {
+            content: families,
+            unread,
+            flaws,
+        } = self.families(&mut store, selection).await?;
         let index = self.index(&mut store).await;
         let mut items = BTreeMap::new();
         let mut schemas = BTreeMap::new();
         for family in families {
             schemas.extend(family.schemas);
-            for object in family.others.into_iter().chain(family.children).chain([family.resource]) {
+            for object in family
+                .others
+                .into_iter()
+                .chain(family.children)
+                .chain([family.resource])
+            {
                 items.insert(object.id().clone(), object);
             }
         }
         let mut kinds = Vec::new();
         for kind in &store.catalog.kinds {
-            let is_saved = items.keys().any(|id| id.kind == kind.kind && id.api_version == kind.api_version);
+            let is_saved = items
+                .keys()
+                .any(|id| id.kind == kind.kind && id.api_version == kind.api_version);
             // A custom kind of which nothing was saved would seem to have no resources at all.
             if is_saved || (!kind.is_custom() && index.read.contains(kind) && !has_unread_object(kind, &unread)) {
                 let schema = schemas.get(&(kind.api_version.clone(), kind.kind.clone()));
                 kinds.push(ReadKind::new(kind, schema.map(|schema| Value::clone(schema))));
             }
         }
-        Ok(Capture { content: Snapshot::new(context, kinds, items.into_values().collect()), unread, flaws })
+        Ok(Capture {
+            content: Snapshot::new(context, kinds, items.into_values().collect()),
+            unread,
+            flaws,
+        })
     }
 
     /// The selected resources, and then the twins' resources that are of a selected kind and have children.
@@ -118,8 +144,14 @@ impl Scanner<'_> {
         selection: &Selection,
         twins: &[Twin],
     ) -> Result<Capture<Vec<Sample>>> {
-        let Capture { content: families, unread, flaws } = self.families(&mut store, selection).await?;
-        let content = self.answer(&mut store, |store| self.samples_of(&families, twins, selection, store)).await;
+        let Capture {
+            content: families,
+            unread,
+            flaws,
+        } = self.families(&mut store, selection).await?;
+        let content = self
+            .answer(&mut store, |store| self.samples_of(&families, twins, selection, store))
+            .await;
         Ok(Capture { content, unread, flaws })
     }
 
@@ -133,11 +165,19 @@ impl Scanner<'_> {
         let people = &self.settings.people;
         let mut samples = Vec::new();
         for family in families {
-            samples.push(Sample::new(family.resource.clone(), family.children.clone(), &self.shapes, store, people));
+            samples.push(Sample::new(
+                family.resource.clone(),
+                family.children.clone(),
+                &self.shapes,
+                store,
+                people,
+            ));
         }
         for twin in twins {
-            for resource in
-                twin.resources().iter().filter(|resource| is_kind_wanted(resource.id(), families, selection, store))
+            for resource in twin
+                .resources()
+                .iter()
+                .filter(|resource| is_kind_wanted(resource.id(), families, selection, store))
             {
                 let sample = twin.sample(resource, &self.shapes, store, people);
                 if !sample.children.is_empty() {
@@ -155,7 +195,10 @@ impl Scanner<'_> {
         }
         let index = self.index(store).await;
         let read_all = |store: &Store| {
-            scan.assessments.iter().filter_map(|assessment| self.family(assessment.id(), &index, store)).collect()
+            scan.assessments
+                .iter()
+                .filter_map(|assessment| self.family(assessment.id(), &index, store))
+                .collect()
         };
         let content: Vec<CapturedResource> = self.answer(store, read_all).await;
         let unread = content
@@ -165,16 +208,26 @@ impl Scanner<'_> {
             .chain(&scan.unchecked)
             .cloned()
             .collect();
-        let flaws =
-            scan.assessments.iter().filter_map(|assessment| Some((assessment.id().clone(), Flaw::of(assessment)?)));
-        Ok(Capture { content, unread, flaws: flaws.collect() })
+        let flaws = scan
+            .assessments
+            .iter()
+            .filter_map(|assessment| Some((assessment.id().clone(), Flaw::of(assessment)?)));
+        Ok(Capture {
+            content,
+            unread,
+            flaws: flaws.collect(),
+        })
     }
 
     fn family(&self, id: &Id, index: &ChildIndex, store: &Store) -> Option<CapturedResource> {
         let mut unread = Vec::new();
         let mut read = |id: &Id| get_or_note(id, store, &mut unread);
         let resource = read(id)?;
-        let children: Vec<Object> = index.children(&resource).iter().filter_map(|child| read(&child.id)).collect();
+        let children: Vec<Object> = index
+            .children(&resource)
+            .iter()
+            .filter_map(|child| read(&child.id))
+            .collect();
         let (assessment, mut seen) = store.record(|| {
             for child in &children {
                 look_up_pods_and_revisions(child, store);
@@ -186,10 +239,11 @@ impl Scanner<'_> {
             seen.objects.remove(own.id());
         }
         let mut others: Vec<Object> = seen.objects.iter().filter_map(&mut read).collect();
-        for other in others
-            .iter_mut()
-            .filter(|other| assessment.as_ref().is_some_and(|assessment| is_only_claimed(other, &assessment.checked)))
-        {
+        for other in others.iter_mut().filter(|other| {
+            assessment
+                .as_ref()
+                .is_some_and(|assessment| is_only_claimed(other, &assessment.checked))
+        }) {
             *other = withholder::wholly(other);
         }
         let secrets: Vec<Object> = index
@@ -214,8 +268,14 @@ impl Scanner<'_> {
 }
 
 fn is_kind_wanted(id: &Id, families: &[CapturedResource], selection: &Selection, store: &Store) -> bool {
-    families.iter().map(|family| family.resource.id()).any(|other| other.kind == id.kind && other.group() == id.group())
-        || selection.whole_kinds(&store.catalog).iter().any(|kind| kind.kind == id.kind)
+    families
+        .iter()
+        .map(|family| family.resource.id())
+        .any(|other| other.kind == id.kind && other.group() == id.group())
+        || selection
+            .whole_kinds(&store.catalog)
+            .iter()
+            .any(|kind| kind.kind == id.kind)
 }
 
 /// Looks an object up, and adds it to `unread` if it cannot be read.
@@ -233,8 +293,9 @@ fn get_or_note(id: &Id, store: &Store, unread: &mut Vec<Unchecked>) -> Option<Ob
 /// resource.
 fn is_only_claimed(object: &Object, checked: &Checked) -> bool {
     let resource = checked.resource.id();
-    let is_recorded =
-        checked.child(object.id()).is_some_and(|child| child.expected.provenance.author == Author::ClusterWriter);
+    let is_recorded = checked
+        .child(object.id())
+        .is_some_and(|child| child.expected.provenance.author == Author::ClusterWriter);
     let is_marked = links::of(object)
         .is_some_and(|link| link.name == resource.name && link.namespace.as_ref() == Some(&resource.namespace));
     is_recorded && !resource.namespace.is_empty() && object.namespace() != resource.namespace && !is_marked
@@ -251,5 +312,7 @@ fn look_up_pods_and_revisions(child: &Object, store: &Store) {
 }
 
 fn has_unread_object(kind: &Kind, unread: &[Unchecked]) -> bool {
-    unread.iter().any(|entry| matches!(&entry.what, Item::Object(id) if id.kind == kind.kind))
+    unread
+        .iter()
+        .any(|entry| matches!(&entry.what, Item::Object(id) if id.kind == kind.kind))
 }

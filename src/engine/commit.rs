@@ -44,13 +44,18 @@ pub(crate) struct Committed {
 
 impl From<Outcome> for Committed {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, later_error: None }
+        Self {
+            outcome,
+            later_error: None,
+        }
     }
 }
 
 impl Commit<'_> {
     fn set_stage(&mut self, stage: Stage) -> Result<(), Reason> {
-        self.journal.set(&mut self.record, stage).map_err(|error| format!("{error:#}").into())
+        self.journal
+            .set(&mut self.record, stage)
+            .map_err(|error| format!("{error:#}").into())
     }
 
     /// Records that nothing was written. If recording that fails, an undo still finds nothing to reverse.
@@ -131,7 +136,9 @@ impl Engine<'_> {
                 Method::Apply(body) => cluster.apply(body, real).await?,
                 Method::Patch => cluster.patch_to(live, target, real).await?,
                 Method::PatchStatus(manager) => {
-                    cluster.patch_status(live, &json_patch(live, target), manager, real).await?
+                    cluster
+                        .patch_status(live, &json_patch(live, target), manager, real)
+                        .await?
                 }
                 Method::ReleaseStatus(manager) => cluster.release_status(live, manager, real).await?,
                 Method::Recreate => {
@@ -157,7 +164,10 @@ impl Engine<'_> {
                     ..commit.new_owners.clone()
                 };
                 let later_error = self.hand_back(&restored, &owners, commit.masker).await.err();
-                Committed { later_error, ..commit.abandon(Outcome::failed(RecreateNote::PutBack(why))) }
+                Committed {
+                    later_error,
+                    ..commit.abandon(Outcome::failed(RecreateNote::PutBack(why)))
+                }
             }
         }
     }
@@ -176,9 +186,15 @@ impl Engine<'_> {
     async fn finish(&self, commit: &mut Commit<'_>, written: Option<&Object>) -> Committed {
         let mut result = commit.set_stage(Stage::Writing);
         if let Some(written) = written {
-            result = self.hand_back(written, &commit.new_owners, commit.masker).await.and(result);
+            result = self
+                .hand_back(written, &commit.new_owners, commit.masker)
+                .await
+                .and(result);
         }
-        Committed { outcome: Outcome::Done, later_error: result.and_then(|()| commit.set_stage(Stage::Done)).err() }
+        Committed {
+            outcome: Outcome::Done,
+            later_error: result.and_then(|()| commit.set_stage(Stage::Done)).err(),
+        }
     }
 
     /// Drops our field manager from the object, however often its status moves meanwhile.
@@ -187,7 +203,9 @@ impl Engine<'_> {
         let mut current = object.clone();
         let mut budget = RetryBudget::for_writes();
         while let Some(patch) = hand_back::patch(&current, owners) {
-            let Err(failure) = self.cluster.patch(&current, &patch, Mode::Real).await else { break };
+            let Err(failure) = self.cluster.patch(&current, &patch, Mode::Real).await else {
+                break;
+            };
             if !budget.allows_retry(&failure).await {
                 return Err(problem(failure).into());
             }

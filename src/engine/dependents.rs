@@ -14,8 +14,12 @@ use crate::object::{Explanation, Id, Object};
 use crate::repair::policy::{Proposal, Refusal, decide};
 use crate::schema::protected::PROTECTED_KINDS;
 
-const MADE_BY_WORKLOADS: [(&str, &str); 4] =
-    [("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("apps/v1", "ControllerRevision"), ("batch/v1", "Job")];
+const MADE_BY_WORKLOADS: [(&str, &str); 4] = [
+    ("v1", "Pod"),
+    ("apps/v1", "ReplicaSet"),
+    ("apps/v1", "ControllerRevision"),
+    ("batch/v1", "Job"),
+];
 const MAX_LISTED: usize = 10;
 
 #[derive(Debug, Display)]
@@ -32,10 +36,18 @@ impl Engine<'_> {
     /// A claim, volume, namespace or CRD that `object` owns, directly or through other owners.
     pub(super) async fn protected_dependent(&self, object: &Object) -> Result<Option<Id>, Failure> {
         // Of the protected kinds, a namespaced object can own only a claim.
-        let kinds = if object.namespace().is_empty() { &PROTECTED_KINDS[..] } else { &PROTECTED_KINDS[..1] };
+        let kinds = if object.namespace().is_empty() {
+            &PROTECTED_KINDS[..]
+        } else {
+            &PROTECTED_KINDS[..1]
+        };
         let mut seen = BTreeSet::new();
         for (api_version, kind) in kinds {
-            for protected in self.cluster.list(api_version, kind, object.namespace(), &Selector::default()).await? {
+            for protected in self
+                .cluster
+                .list(api_version, kind, object.namespace(), &Selector::default())
+                .await?
+            {
                 if self.descends_from(&protected, object, &mut seen).await? {
                     return Ok(Some(protected.id().clone()));
                 }
@@ -58,8 +70,10 @@ impl Engine<'_> {
             }
             if let Some(kind) = self.cluster.catalog.in_group(group_of(&owner.api_version), &owner.kind)
                 && seen.insert(owner.uid)
-                && let Some(parent) =
-                    self.cluster.get(&Id::new(&kind.api_version, &kind.kind, object.namespace(), &owner.name)).await?
+                && let Some(parent) = self
+                    .cluster
+                    .get(&Id::new(&kind.api_version, &kind.kind, object.namespace(), &owner.name))
+                    .await?
             {
                 owners.extend_from_slice(parent.owners());
             }
@@ -74,21 +88,37 @@ impl Engine<'_> {
     }
 
     pub(super) async fn deleted_with(&self, object: &Object) -> DeletedWith {
-        let Dependents { objects, unread_kinds } =
-            self.scanner.answer(&mut self.scanner.empty_store(), |store| dependents(object, store)).await;
-        let mut names =
-            first_few(objects.iter().map(|dependent| dependent.id().within(object.namespace())), MAX_LISTED);
+        let Dependents { objects, unread_kinds } = self
+            .scanner
+            .answer(&mut self.scanner.empty_store(), |store| dependents(object, store))
+            .await;
+        let mut names = first_few(
+            objects
+                .iter()
+                .map(|dependent| dependent.id().within(object.namespace())),
+            MAX_LISTED,
+        );
         if unread_kinds > 0 {
-            names.push(format!("whatever it owns of the {} that could not be listed", count(unread_kinds, "kind")));
+            names.push(format!(
+                "whatever it owns of the {} that could not be listed",
+                count(unread_kinds, "kind")
+            ));
         }
-        if names.is_empty() { DeletedWith::Nothing } else { DeletedWith::These(names) }
+        if names.is_empty() {
+            DeletedWith::Nothing
+        } else {
+            DeletedWith::These(names)
+        }
     }
 
     /// The pods, ReplicaSets, revisions and Jobs that `workload` owns.
     pub(super) async fn owned_by(&self, workload: &Object) -> Result<Vec<Object>, Failure> {
         let mut owned = Vec::new();
         for (api_version, kind) in MADE_BY_WORKLOADS {
-            let all = self.cluster.list(api_version, kind, workload.namespace(), &Selector::default()).await?;
+            let all = self
+                .cluster
+                .list(api_version, kind, workload.namespace(), &Selector::default())
+                .await?;
             owned.extend(all.into_iter().filter(|object| object.is_owned_by(workload)));
         }
         Ok(owned)

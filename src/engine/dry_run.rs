@@ -36,14 +36,20 @@ pub(crate) struct Trial {
 
 impl Trial {
     fn new(child: &Compared, live: &Object, target: &Value, accepted: Accepted) -> Self {
-        Self { misses: bodies::misses(&child.shape, live, target, &accepted.object), accepted }
+        Self {
+            misses: bodies::misses(&child.shape, live, target, &accepted.object),
+            accepted,
+        }
     }
 }
 
 /// `Some` if a server-side apply gives the target.
 pub(crate) async fn try_apply(cluster: &Cluster, child: &Compared, live: &Object, edits: &[Edit]) -> Option<Trial> {
     let target = child.edited(live, edits);
-    let accepted = cluster.apply(&bodies::apply(&child.shape, live, &target, edits)?, Mode::DryRun).await.ok()?;
+    let accepted = cluster
+        .apply(&bodies::apply(&child.shape, live, &target, edits)?, Mode::DryRun)
+        .await
+        .ok()?;
     Some(Trial::new(child, live, &target, accepted)).filter(|trial| trial.misses.is_empty())
 }
 
@@ -67,7 +73,11 @@ pub(crate) async fn try_patch(
         if !budget.allows_conflict() {
             return Err(Failure::local(DryRunFailed::KeptChanging));
         }
-        live = cluster.get(child.id()).await?.filter(|fresh| fresh.uid() == live.uid()).ok_or(failure)?;
+        live = cluster
+            .get(child.id())
+            .await?
+            .filter(|fresh| fresh.uid() == live.uid())
+            .ok_or(failure)?;
     }
 }
 
@@ -124,7 +134,9 @@ impl Engine<'_> {
     /// Whether `live` is a Service that has a ready pod now, and would have none as `target`.
     pub(super) async fn empties_service(&self, live: &Object, target: &Value) -> Result<bool, Failure> {
         let is_repointed = live.id().is(&["Service"])
-            && ["selector", "ports"].iter().any(|field| live["spec"][field] != target["spec"][field])
+            && ["selector", "ports"]
+                .iter()
+                .any(|field| live["spec"][field] != target["spec"][field])
             && target["spec"]["type"] != "ExternalName";
         Ok(is_repointed
             && self.has_ready_pod(live.namespace(), live).await?
@@ -132,8 +144,12 @@ impl Engine<'_> {
     }
 
     async fn has_ready_pod(&self, namespace: &str, service: &Value) -> Result<bool, Failure> {
-        let Some(selector) = workload::pod_selector(service) else { return Ok(false) };
+        let Some(selector) = workload::pod_selector(service) else {
+            return Ok(false);
+        };
         let pods = self.cluster.list("v1", "Pod", namespace, &selector).await?;
-        Ok(pods.iter().any(|pod| pod.is_ready_pod() && workload::has_ports_for(service, &pod["spec"])))
+        Ok(pods
+            .iter()
+            .any(|pod| pod.is_ready_pod() && workload::has_ports_for(service, &pod["spec"])))
     }
 }

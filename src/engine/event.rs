@@ -29,17 +29,27 @@ impl Engine<'_> {
                 return;
             }
             if !failure.is_transient() || !budget.wait_after(&failure).await {
-                return self.progress.say(&format!("warning: no Event was recorded on {}: {failure}", resource.id()));
+                return self.progress.say(&format!(
+                    "warning: no Event was recorded on {}: {failure}",
+                    resource.id()
+                ));
             }
         }
     }
 }
 
 fn describe(step: &Step) -> String {
-    let paths =
-        step.repairs.iter().map(|repaired| &repaired.finding.path).chain(step.reverts.iter().map(|field| &field.path));
+    let paths = step
+        .repairs
+        .iter()
+        .map(|repaired| &repaired.finding.path)
+        .chain(step.reverts.iter().map(|field| &field.path));
     let paths: Vec<String> = paths.filter(|path| !path.is_empty()).map(ToString::to_string).collect();
-    if paths.is_empty() { step.title() } else { format!("{} ({})", step.title(), paths.join(", ")) }
+    if paths.is_empty() {
+        step.title()
+    } else {
+        format!("{} ({})", step.title(), paths.join(", "))
+    }
 }
 
 fn event(resource: &Object, reason: &str, message: &str) -> Event {
@@ -49,7 +59,11 @@ fn event(resource: &Object, reason: &str, message: &str) -> Event {
     let namespace = Some(id.namespace.clone()).filter(|namespace| !namespace.is_empty());
     Event {
         metadata: ObjectMeta {
-            name: Some(format!("{}.{:x}", stem.trim_end_matches(['.', '-']), now.as_nanosecond())),
+            name: Some(format!(
+                "{}.{:x}",
+                stem.trim_end_matches(['.', '-']),
+                now.as_nanosecond()
+            )),
             namespace: namespace.clone().or_else(|| Some("default".into())),
             ..ObjectMeta::default()
         },
@@ -64,7 +78,10 @@ fn event(resource: &Object, reason: &str, message: &str) -> Event {
         type_: Some("Normal".into()),
         reason: Some(reason.into()),
         message: Some(message.chars().take(MAX_MESSAGE).collect()),
-        source: Some(EventSource { component: Some(OUR_MANAGER.into()), host: None }),
+        source: Some(EventSource {
+            component: Some(OUR_MANAGER.into()),
+            host: None,
+        }),
         first_timestamp: Some(Time(now)),
         last_timestamp: Some(Time(now)),
         count: Some(1),

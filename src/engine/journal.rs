@@ -70,13 +70,20 @@ impl Header {
     /// Compares the clusters' uids. A server address can be reused, as by a local cluster that is made anew, so
     /// addresses are compared only if a uid is missing.
     pub(crate) fn is_same_cluster(&self, other: &Self) -> bool {
-        self.cluster.as_ref().zip(other.cluster.as_ref()).map_or(self.server == other.server, |(a, b)| a == b)
+        self.cluster
+            .as_ref()
+            .zip(other.cluster.as_ref())
+            .map_or(self.server == other.server, |(a, b)| a == b)
     }
 }
 
 pub(crate) fn folder() -> Result<PathBuf> {
     let base = etcetera::choose_base_strategy().context("cannot keep a journal: there is no home folder")?;
-    Ok(base.state_dir().unwrap_or_else(|| base.data_dir()).join("kubectl-drift").join("journal"))
+    Ok(base
+        .state_dir()
+        .unwrap_or_else(|| base.data_dir())
+        .join("kubectl-drift")
+        .join("journal"))
 }
 
 fn line(value: &impl Serialize) -> Result<String> {
@@ -86,9 +93,16 @@ fn line(value: &impl Serialize) -> Result<String> {
 impl Journal {
     pub(crate) fn create(folder: &Path, header: Header, records: Vec<Record>) -> Result<Self> {
         let id = format!("{}-{:x}", header.time.strftime("%Y%m%d-%H%M%S"), std::process::id());
-        let journal = Self { path: folder.join(&id).with_extension(ENDING), id, header, records };
-        let text =
-            [line(&journal.header)].into_iter().chain(journal.records.iter().map(line)).collect::<Result<String>>()?;
+        let journal = Self {
+            path: folder.join(&id).with_extension(ENDING),
+            id,
+            header,
+            records,
+        };
+        let text = [line(&journal.header)]
+            .into_iter()
+            .chain(journal.records.iter().map(line))
+            .collect::<Result<String>>()?;
         let mut builder = DirBuilder::new();
         let mut options = OpenOptions::new();
         #[cfg(unix)]
@@ -98,10 +112,15 @@ impl Journal {
         }
         let written = builder.recursive(true).create(folder).and_then(|()| {
             let mut file = options.write(true).create_new(true).open(&journal.path)?;
-            file.write_all(text.as_bytes()).and_then(|()| file.sync_all()).inspect_err(|_| journal.discard())
+            file.write_all(text.as_bytes())
+                .and_then(|()| file.sync_all())
+                .inspect_err(|_| journal.discard())
         });
         written.with_context(|| {
-            format!("cannot write the journal in {}, so nothing was changed; XDG_STATE_HOME moves it", folder.display())
+            format!(
+                "cannot write the journal in {}, so nothing was changed; XDG_STATE_HOME moves it",
+                folder.display()
+            )
         })?;
         Ok(journal)
     }
@@ -119,7 +138,9 @@ impl Journal {
 
     /// Returns the journal's name if it holds anything to undo, and removes it if the run wrote nothing.
     pub(crate) fn close(self) -> Option<String> {
-        let Ok(journal) = Self::open(&self.path) else { return Some(self.id) };
+        let Ok(journal) = Self::open(&self.path) else {
+            return Some(self.id);
+        };
         if journal.written().next().is_none() {
             self.discard();
         }
@@ -136,12 +157,19 @@ impl Journal {
 
     pub(crate) fn open(path: &Path) -> Result<Self> {
         let bytes = fs::read(path).with_context(|| format!("cannot read the journal {}", path.display()))?;
-        let mut lines = bytes.split(|byte| *byte == b'\n').enumerate().filter(|(_, line)| !line.is_empty());
+        let mut lines = bytes
+            .split(|byte| *byte == b'\n')
+            .enumerate()
+            .filter(|(_, line)| !line.is_empty());
         let header: Header = lines
             .next()
             .and_then(|(_, line)| serde_json::from_slice(line).ok())
             .with_context(|| format!("{} is not a journal", path.display()))?;
-        ensure!(header.api_version == API_VERSION, "{} was written by a later release", path.display());
+        ensure!(
+            header.api_version == API_VERSION,
+            "{} was written by a later release",
+            path.display()
+        );
         let mut records = BTreeMap::new();
         for (index, line) in lines {
             match serde_json::from_slice::<Record>(line) {
@@ -151,12 +179,21 @@ impl Journal {
                 // The run was killed while it wrote this line.
                 Err(error) if error.is_eof() => {}
                 Err(_) => {
-                    bail!("{}:{}: the record is damaged, or was written by a later release", path.display(), index + 1)
+                    bail!(
+                        "{}:{}: the record is damaged, or was written by a later release",
+                        path.display(),
+                        index + 1
+                    )
                 }
             }
         }
         let id = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-        Ok(Self { id, header, records: records.into_values().collect(), path: path.into() })
+        Ok(Self {
+            id,
+            header,
+            records: records.into_values().collect(),
+            path: path.into(),
+        })
     }
 
     /// Every journal, newest first, and an error for each file that cannot be opened.
@@ -175,13 +212,22 @@ impl Journal {
 
     /// The records of writes that took effect, or may have.
     pub(crate) fn written(&self) -> impl DoubleEndedIterator<Item = &Record> {
-        self.records.iter().filter(|record| matches!(record.stage, Stage::Writing | Stage::Done))
+        self.records
+            .iter()
+            .filter(|record| matches!(record.stage, Stage::Writing | Stage::Done))
     }
 }
 
 fn files(folder: &Path) -> Vec<PathBuf> {
-    let paths = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|ending| ending == ENDING)).collect()
+    let paths = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
+    paths
+        .filter(|path| path.extension().is_some_and(|ending| ending == ENDING))
+        .collect()
 }
 
 /// Removes the journals that were last written more than [`KEPT_FOR`] ago.
@@ -209,12 +255,18 @@ mod tests {
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/offline/samples/journal-v1.jsonl");
         let journal = Journal::open(path.as_ref()).unwrap();
         let text = fs::read_to_string(path).unwrap();
-        let lines: Vec<Value> =
-            text.lines().filter(|line| !line.is_empty()).map(|line| serde_json::from_str(line).unwrap()).collect();
+        let lines: Vec<Value> = text
+            .lines()
+            .filter(|line| !line.is_empty())
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect();
         assert_eq!(json!(journal.header), lines[0]);
         assert_eq!(journal.written().count(), 3);
         for record in &journal.records {
-            assert_eq!(Some(&json!(record)), lines.iter().rfind(|line| line["number"] == record.number));
+            assert_eq!(
+                Some(&json!(record)),
+                lines.iter().rfind(|line| line["number"] == record.number)
+            );
         }
     }
 }

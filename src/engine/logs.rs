@@ -27,7 +27,11 @@ pub(crate) fn add_operators_logs(paths: &[PathBuf], store: &mut Store) {
                     .map(|container| container["name"].plain());
                 wanted.insert(
                     pod.name().into(),
-                    (pod.namespace().into(), main.clone(), names.filter(|name| *name != main).collect()),
+                    (
+                        pod.namespace().into(),
+                        main.clone(),
+                        names.filter(|name| *name != main).collect(),
+                    ),
                 );
             }
         }
@@ -35,8 +39,16 @@ pub(crate) fn add_operators_logs(paths: &[PathBuf], store: &mut Store) {
     let name_of = |file: &logs::LogFile| {
         let (pod, (namespace, main, others)) = file.words.iter().find_map(|word| wanted.get_key_value(word))?;
         let is_of_main = file.words.contains(main) || !others.iter().any(|other| file.words.contains(other));
-        is_of_main
-            .then(|| (namespace, LogName { pod: pod.clone(), container: main.clone(), is_previous: file.is_previous }))
+        is_of_main.then(|| {
+            (
+                namespace,
+                LogName {
+                    pod: pod.clone(),
+                    container: main.clone(),
+                    is_previous: file.is_previous,
+                },
+            )
+        })
     };
     for path in paths.iter().filter(|_| !wanted.is_empty()) {
         for (file, bytes) in logs::read(path, |file| name_of(file).is_some()) {

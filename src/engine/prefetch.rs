@@ -27,7 +27,9 @@ impl Scanner<'_> {
         let mut children = BTreeSet::new();
         if !selection.has_labels() {
             let kinds = selection.whole_kinds(&cluster.catalog);
-            let lists = kinds.into_iter().map(|kind| self.usual_children(cluster, kind, &selection.namespace));
+            let lists = kinds
+                .into_iter()
+                .map(|kind| self.usual_children(cluster, kind, &selection.namespace));
             children.extend(join_all(lists).await.into_iter().flatten());
         }
         if !children.is_empty() || self.is_sure_to_search(selection, cluster) {
@@ -49,26 +51,37 @@ impl Scanner<'_> {
         let is_in_scope = |kind: &&Kind| kind.namespaced || selection.namespace.is_empty();
         !selection.has_types()
             || (kinds.iter().all(is_in_scope)
-                && kinds.iter().any(|kind| kind.is_custom() && !self.sources.describe(kind)))
+                && kinds
+                    .iter()
+                    .any(|kind| kind.is_custom() && !self.sources.describe(kind)))
     }
 
     /// The lists that would return mostly children of these resources. If there are only a few resources, no list is
     /// worth it.
     async fn usual_children(&self, cluster: &Cluster, kind: &Kind, namespace: &str) -> Vec<Need> {
         let usual = self.sources.usual_children(kind);
-        let mut kinds: Vec<&Kind> =
-            usual.iter().filter_map(|(api_version, kind)| cluster.catalog.find(api_version, kind)).collect();
+        let mut kinds: Vec<&Kind> = usual
+            .iter()
+            .filter_map(|(api_version, kind)| cluster.catalog.find(api_version, kind))
+            .collect();
         kinds.retain(|kind| kind.namespaced && !["Secret", "ConfigMap"].contains(&kind.kind.as_str()));
         if kinds.is_empty() {
             return Vec::new();
         }
         let counts = join_all(kinds.iter().map(|child| cluster.count(child, namespace)));
         let (resources, counts) = futures::join!(cluster.count(kind, namespace), counts);
-        let Some(resources) = resources.filter(|resources| *resources >= MANY) else { return Vec::new() };
+        let Some(resources) = resources.filter(|resources| *resources >= MANY) else {
+            return Vec::new();
+        };
         let mut needs = Vec::new();
         for (child, count) in kinds.into_iter().zip(counts) {
             if count.is_some_and(|count| count <= MAX_SURPLUS * resources) {
-                needs.push(Need::new(&child.api_version, &child.kind, namespace, Query::Matching(Selector::default())));
+                needs.push(Need::new(
+                    &child.api_version,
+                    &child.kind,
+                    namespace,
+                    Query::Matching(Selector::default()),
+                ));
             }
         }
         needs

@@ -58,7 +58,11 @@ enum Creation {
 }
 
 fn cascade_for(old: &Value, new: &Value) -> Cascade {
-    if consequences::adopts_pods(old, new) { Cascade::Orphan } else { Cascade::Background }
+    if consequences::adopts_pods(old, new) {
+        Cascade::Orphan
+    } else {
+        Cascade::Background
+    }
 }
 
 impl Engine<'_> {
@@ -75,7 +79,11 @@ impl Engine<'_> {
             Err(failure) => return Err(outcome_of(&failure, masker)),
             Ok(_) => return Err(Outcome::skipped(RecreateNote::DeletedMeanwhile)),
         };
-        match self.obstacle(old, new).await.map_err(|failure| outcome_of(&failure, masker))? {
+        match self
+            .obstacle(old, new)
+            .await
+            .map_err(|failure| outcome_of(&failure, masker))?
+        {
             Some(obstacle) => Err(Outcome::skipped(RecreateNote::Impossible(obstacle))),
             None => Ok(warnings),
         }
@@ -101,7 +109,9 @@ impl Engine<'_> {
                 other => other,
             });
         }
-        self.dry_run_delete(old, cascade_for(old, new)).await.map_err(|failure| outcome_of(&failure, masker))?;
+        self.dry_run_delete(old, cascade_for(old, new))
+            .await
+            .map_err(|failure| outcome_of(&failure, masker))?;
         add_warnings(step, &warnings, masker);
         // The plan has its own words for what becomes of a workload's pods and a Service's endpoints.
         if workload::pod_selector(old).is_none()
@@ -118,8 +128,9 @@ impl Engine<'_> {
         if old.id().is(&["Service"]) && !address.is_blank() && address != "None" && *address != old["spec"]["clusterIP"]
         {
             let services = self.cluster.list("v1", "Service", "", &Selector::default()).await?;
-            if let Some(holder) =
-                services.iter().find(|service| service["spec"]["clusterIPs"].items().contains(address))
+            if let Some(holder) = services
+                .iter()
+                .find(|service| service["spec"]["clusterIPs"].items().contains(address))
             {
                 return Ok(Some(RecreateNote::AddressTaken(holder.id().clone()).into()));
             }
@@ -148,7 +159,9 @@ impl Engine<'_> {
         }
         let failed = |note: RecreateNote| Recreated::Stopped(Outcome::failed(note));
         let uncertain = |failure: Failure| {
-            Recreated::Stopped(Outcome::Unknown(RecreateNote::CreateUncertain(failure.masked(masker)).into()))
+            Recreated::Stopped(Outcome::Unknown(
+                RecreateNote::CreateUncertain(failure.masked(masker)).into(),
+            ))
         };
         if !self.await_deletion(old).await {
             return Ok(failed(RecreateNote::StillDeleting(self.gave_up("its deletion"))));
@@ -165,11 +178,16 @@ impl Engine<'_> {
             }
             Creation::Refused(failure) => failure.masked(masker),
         };
-        Ok(match self.create_persistently(&bodies::replacement(shape, old, &Value::Null)).await {
-            Creation::Made(restored) => Recreated::PutBack(restored, why),
-            Creation::Unknown(failure) => uncertain(failure),
-            Creation::Refused(failure) => failed(RecreateNote::NeitherCreated(why, failure.masked(masker))),
-        })
+        Ok(
+            match self
+                .create_persistently(&bodies::replacement(shape, old, &Value::Null))
+                .await
+            {
+                Creation::Made(restored) => Recreated::PutBack(restored, why),
+                Creation::Unknown(failure) => uncertain(failure),
+                Creation::Refused(failure) => failed(RecreateNote::NeitherCreated(why, failure.masked(masker))),
+            },
+        )
     }
 
     /// Whether the object is deleted, replaced or terminating. False if the object cannot be read.
@@ -181,10 +199,14 @@ impl Engine<'_> {
     /// Ctrl-C does not end this wait, since the object has to be created again after it.
     pub(super) async fn await_deletion(&self, old: &Object) -> bool {
         let start = Instant::now();
-        self.progress.waiting(Some(&format!("waiting for {} to be deleted", old.id())));
+        self.progress
+            .waiting(Some(&format!("waiting for {} to be deleted", old.id())));
         let is_gone = loop {
-            let is_gone =
-                self.cluster.get(old.id()).await.is_ok_and(|now| now.is_none_or(|now| now.uid() != old.uid()));
+            let is_gone = self
+                .cluster
+                .get(old.id())
+                .await
+                .is_ok_and(|now| now.is_none_or(|now| now.uid() != old.uid()));
             if is_gone || start.elapsed() >= self.timeout {
                 break is_gone;
             }
@@ -213,7 +235,11 @@ impl Engine<'_> {
                 || failure.is_already_allocated()
                 || (failure.code() == Some(409) && (is_uncertain || !failure.already_exists()));
             if !may_pass || !budget.wait_after(&failure).await {
-                return if is_uncertain { Creation::Unknown(failure) } else { Creation::Refused(failure) };
+                return if is_uncertain {
+                    Creation::Unknown(failure)
+                } else {
+                    Creation::Refused(failure)
+                };
             }
         }
     }

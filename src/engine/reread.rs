@@ -38,7 +38,12 @@ type Versions = Option<Vec<String>>;
 
 impl<'a> Rereader<'a> {
     pub(super) fn new(scanner: &'a Scanner<'a>, resource: &'a Id, writes: usize) -> Self {
-        Self { scanner, resource, writes, last: RefCell::default() }
+        Self {
+            scanner,
+            resource,
+            writes,
+            last: RefCell::default(),
+        }
     }
 
     /// An assessment that is current for the resource and for `child`. `Ok(None)` if the resource is gone.
@@ -50,28 +55,50 @@ impl<'a> Rereader<'a> {
             return Ok(Some(last.assessment.clone()));
         }
         let has_many_writes = self.writes > FEW_WRITES;
-        let batch = (vec![self.resource.clone()], if has_many_writes { Batching::None } else { Batching::Whole });
+        let batch = (
+            vec![self.resource.clone()],
+            if has_many_writes {
+                Batching::None
+            } else {
+                Batching::Whole
+            },
+        );
         let mut store = self.scanner.empty_store();
-        let Assessed { mut assessments, mut unread } =
-            self.scanner.assess_batches(&mut store, vec![batch], Keep::Everything).await;
+        let Assessed {
+            mut assessments,
+            mut unread,
+        } = self
+            .scanner
+            .assess_batches(&mut store, vec![batch], Keep::Everything)
+            .await;
         if let Some(unchecked) = unread.pop() {
             return Err(unchecked.why);
         }
-        let Some(assessment) = assessments.pop().map(Rc::new) else { return Ok(None) };
+        let Some(assessment) = assessments.pop().map(Rc::new) else {
+            return Ok(None);
+        };
         // Where a profile reads objects, one child may decide what is desired of another.
         if has_many_writes && !assessment.checked.restraints.rests_on_other_objects {
             let inputs = inputs_of(&assessment, &store);
-            self.last.replace(Some(Rc::new(Reading { store, assessment: assessment.clone(), inputs })));
+            self.last.replace(Some(Rc::new(Reading {
+                store,
+                assessment: assessment.clone(),
+                inputs,
+            })));
         }
         Ok(Some(assessment))
     }
 
     async fn is_current(&self, last: &Reading, child: &Id) -> bool {
-        let Some(cluster) = self.scanner.cluster else { return false };
+        let Some(cluster) = self.scanner.cluster else {
+            return false;
+        };
         let mut before = last.inputs.clone();
         let mut now = self.scanner.empty_store();
         before.insert(Need::named(child), versions(&last.store, &Need::named(child)));
-        cluster.fill(&mut now, before.keys().cloned().collect(), Batching::None).await;
+        cluster
+            .fill(&mut now, before.keys().cloned().collect(), Batching::None)
+            .await;
         before.iter().all(|(need, before)| *before == versions(&now, need))
     }
 }
@@ -99,16 +126,33 @@ fn is_input(need: &Need, children: &HashSet<Need>) -> bool {
 /// To search for a Helm release, the server goes through every Secret of the namespace. The release is also known to be
 /// unchanged if its newest Secret is, and there is none for the next revision.
 fn release_inputs(need: &Need, store: &Store) -> Option<[(Need, Versions); 2]> {
-    let ("Secret", Query::Matching(selector)) = (need.kind.as_str(), &need.query) else { return None };
+    let ("Secret", Query::Matching(selector)) = (need.kind.as_str(), &need.query) else {
+        return None;
+    };
     let name = release::name_in(selector)?;
     let newest = store.newest_release(&need.namespace, name).ok()??;
-    let next = format!("{}{}", release::secret_stem(name), release::version(newest.labels())?.checked_add(1)?);
+    let next = format!(
+        "{}{}",
+        release::secret_stem(name),
+        release::version(newest.labels())?.checked_add(1)?
+    );
     Some([
         (Need::named(newest.id()), Some(vec![newest.resource_version().into()])),
-        (Need::new("v1", "Secret", &need.namespace, Query::Named(next)), Some(Vec::new())),
+        (
+            Need::new("v1", "Secret", &need.namespace, Query::Named(next)),
+            Some(Vec::new()),
+        ),
     ])
 }
-fn versions(store: &Store, Need { api_version, kind, namespace, query }: &Need) -> Versions {
+fn versions(
+    store: &Store,
+    Need {
+        api_version,
+        kind,
+        namespace,
+        query,
+    }: &Need,
+) -> Versions {
     let objects: Vec<Object> = match query {
         Query::Named(name) => match store.get(&Id::new(api_version, kind, namespace, name)) {
             Lookup::Unknown(_) => return None,

@@ -71,7 +71,11 @@ impl Engine<'_> {
         // so not stale.
         tokio::time::sleep(Duration::from_secs(1)).await;
         let part_way = |evicted: usize, why: Reason| {
-            Outcome::failed(RestartNote::StoppedPartWay { evicted, all: pods.len(), why })
+            Outcome::failed(RestartNote::StoppedPartWay {
+                evicted,
+                all: pods.len(),
+                why,
+            })
         };
         for (index, pod) in pods.iter().enumerate() {
             let evicted = async {
@@ -81,18 +85,26 @@ impl Engine<'_> {
             };
             match evicted.await {
                 Ok(Eviction::Made) => {
-                    self.progress.say(&format!("evicted pod {} ({} of {})", pod.name(), index + 1, pods.len()))
+                    self.progress
+                        .say(&format!("evicted pod {} ({} of {})", pod.name(), index + 1, pods.len()))
                 }
                 Ok(Eviction::NotNeeded) => {
-                    self.progress.say(&format!("left pod {}, which has the right template", pod.name()));
+                    self.progress
+                        .say(&format!("left pod {}, which has the right template", pod.name()));
                     continue;
                 }
                 Err(Outcome::Skipped(why) | Outcome::Failed(why)) if index > 0 => return part_way(index, why),
                 Err(outcome) => return outcome,
             }
-            let replaced = Await::AllPods { still_old: &pods[index + 1..], evicted: Some(pod) };
+            let replaced = Await::AllPods {
+                still_old: &pods[index + 1..],
+                evicted: Some(pod),
+            };
             let what = format!("the replacement of pod {} to be ready", pod.name());
-            if let Err(why) = self.wait_for(&what, async || self.has_reached(id, replaced).await).await {
+            if let Err(why) = self
+                .wait_for(&what, async || self.has_reached(id, replaced).await)
+                .await
+            {
                 return part_way(index + 1, why.into());
             }
         }
@@ -102,9 +114,18 @@ impl Engine<'_> {
     /// Waits until the first of the `still_old` pods can be evicted. If that pod is ready, the workload's other pods
     /// must be ready first.
     async fn await_others(&self, id: &Id, still_old: &[Object]) -> Result<(), Stopped> {
-        let goal =
-            if still_old[0].is_ready_pod() { Await::AllPods { still_old, evicted: None } } else { Await::NothingMore };
-        self.wait_for(&format!("the other pods of {id} to be ready"), async || self.has_reached(id, goal).await).await
+        let goal = if still_old[0].is_ready_pod() {
+            Await::AllPods {
+                still_old,
+                evicted: None,
+            }
+        } else {
+            Await::NothingMore
+        };
+        self.wait_for(&format!("the other pods of {id} to be ready"), async || {
+            self.has_reached(id, goal).await
+        })
+        .await
     }
 
     async fn evict_if_stale(&self, id: &Id, pod: &Object, masker: &Masker) -> Result<Eviction, Outcome> {
@@ -117,8 +138,14 @@ impl Engine<'_> {
         {
             return Ok(Eviction::NotNeeded);
         }
-        let Err(failure) = self.evict(pod).await else { return Ok(Eviction::Made) };
-        let detail = failure.causes().first().map(|cause| format!(" {}", cause.message)).unwrap_or_default();
+        let Err(failure) = self.evict(pod).await else {
+            return Ok(Eviction::Made);
+        };
+        let detail = failure
+            .causes()
+            .first()
+            .map(|cause| format!(" {}", cause.message))
+            .unwrap_or_default();
         let why = RestartNote::NotEvicted(pod.name().into(), masker.message(&format!("{failure}{detail}"))).into();
         Err(if failure.is_by_disruption_budget() {
             Outcome::Skipped(why)
@@ -133,7 +160,9 @@ impl Engine<'_> {
         let start = Instant::now();
         let mut budget = RetryBudget::for_writes();
         loop {
-            let Err(failure) = self.cluster.evict(pod, Mode::Real).await else { return Ok(()) };
+            let Err(failure) = self.cluster.evict(pod, Mode::Real).await else {
+                return Ok(());
+            };
             if self.is_gone_or_going(pod).await {
                 return Ok(());
             }
@@ -150,10 +179,18 @@ impl Engine<'_> {
 
     /// Whether the workload `id` has reached `goal`. False if the workload or its pods cannot be read.
     async fn has_reached(&self, id: &Id, goal: Await<'_>) -> bool {
-        let Ok(Some(workload)) = self.cluster.get(id).await else { return false };
-        let Await::AllPods { still_old, evicted } = goal else { return workload::is_observed(&workload) };
-        let Some(selector) = workload::pod_selector(&workload) else { return false };
-        let Ok(mut pods) = self.cluster.list("v1", "Pod", &id.namespace, &selector).await else { return false };
+        let Ok(Some(workload)) = self.cluster.get(id).await else {
+            return false;
+        };
+        let Await::AllPods { still_old, evicted } = goal else {
+            return workload::is_observed(&workload);
+        };
+        let Some(selector) = workload::pod_selector(&workload) else {
+            return false;
+        };
+        let Ok(mut pods) = self.cluster.list("v1", "Pod", &id.namespace, &selector).await else {
+            return false;
+        };
         pods.retain(|pod| {
             pod.is_owned_by(&workload)
                 && !pod.is_terminating()
@@ -162,13 +199,16 @@ impl Engine<'_> {
         });
         workload::is_observed(&workload)
             && pods.len() as i64 >= workload::replicas(&workload)
-            && pods.iter().all(|pod| pod.is_ready_pod() || still_old.iter().any(|old| old.uid() == pod.uid()))
+            && pods
+                .iter()
+                .all(|pod| pod.is_ready_pod() || still_old.iter().any(|old| old.uid() == pod.uid()))
     }
 
     /// Waits until the workload has as many ready pods as it had `before`, all made from its new template.
     pub(super) async fn await_recovery(&self, before: &Object) -> Result<(), Stopped> {
         let has_recovered = async || self.has_recovered(before).await;
-        self.wait_for(&format!("{} to be as ready as before", before.id()), has_recovered).await
+        self.wait_for(&format!("{} to be as ready as before", before.id()), has_recovered)
+            .await
     }
 
     async fn has_recovered(&self, before: &Object) -> bool {

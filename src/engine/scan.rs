@@ -46,7 +46,11 @@ pub(crate) struct Scan {
 
 impl From<Assessed> for Scan {
     fn from(Assessed { assessments, unread }: Assessed) -> Self {
-        Self { assessments, unchecked: unread, ..Self::default() }
+        Self {
+            assessments,
+            unchecked: unread,
+            ..Self::default()
+        }
     }
 }
 
@@ -56,7 +60,10 @@ impl Scan {
     }
 
     pub(crate) fn find(&self, id: &Id) -> Option<&Assessment> {
-        let position = self.assessments.binary_search_by(|assessment| assessment.id().cmp(id)).ok()?;
+        let position = self
+            .assessments
+            .binary_search_by(|assessment| assessment.id().cmp(id))
+            .ok()?;
         Some(&self.assessments[position])
     }
 
@@ -78,8 +85,16 @@ impl Scanner<'_> {
         *self.operators.write() = Memory::default();
         self.is_of_named.store(selection.names_each(), Ordering::Relaxed);
         self.prefetch(store, selection).await;
-        let selected = self.answer(store, |store| selection.resolve(store, &self.sources)).await?;
-        let mut reach = self.reach_of(store, &selection.namespace, &(&selected.resources | &selected.candidates)).await;
+        let selected = self
+            .answer(store, |store| selection.resolve(store, &self.sources))
+            .await?;
+        let mut reach = self
+            .reach_of(
+                store,
+                &selection.namespace,
+                &(&selected.resources | &selected.candidates),
+            )
+            .await;
         if selection.searches_everywhere {
             reach.add_everywhere();
         }
@@ -90,19 +105,37 @@ impl Scanner<'_> {
             return Ok(scan);
         }
         reach.add_everywhere();
-        let selected = self.answer(store, |store| selection.resolve(store, &self.sources)).await?;
+        let selected = self
+            .answer(store, |store| selection.resolve(store, &self.sources))
+            .await?;
         Ok(self.scan_within(store, selection, selected, reach).await)
     }
 
     async fn scan_within(&self, store: &mut Store, selection: &Selection, selected: Selected, reach: Reach) -> Scan {
-        let Selected { resources, children, mut candidates, absent, errors, unchecked, passed_over } = selected;
+        let Selected {
+            resources,
+            children,
+            mut candidates,
+            absent,
+            errors,
+            unchecked,
+            passed_over,
+        } = selected;
         self.reset_index(reach);
         if self.may_have_orphans(selection, &store.catalog) || children.iter().any(SelectedChild::has_no_custom_owner) {
             let index = self.index(store).await;
             let objects = children.iter().flat_map(|child| &child.lineage).collect();
-            candidates.extend(index.owners_of(&objects).filter_map(|owner| store.catalog.served(owner)));
+            candidates.extend(
+                index
+                    .owners_of(&objects)
+                    .filter_map(|owner| store.catalog.served(owner)),
+            );
             // Nothing links a missing child to its resource, so each resource that could want the child is assessed.
-            for child in children.iter().filter(|child| child.is_named).map(|child| &child.lineage[0]) {
+            for child in children
+                .iter()
+                .filter(|child| child.is_named)
+                .map(|child| &child.lineage[0])
+            {
                 let could_want_it = |id: &&Id| id.namespace == child.namespace || links::is_deliverer(id);
                 if store.get(child).is_absent() {
                     candidates.extend(index.resources().filter(could_want_it).cloned());
@@ -112,7 +145,10 @@ impl Scanner<'_> {
         let mut scan = Scan {
             errors,
             passed_over,
-            ..self.assess(store, &resources | &candidates, self.settings.keep).await.into()
+            ..self
+                .assess(store, &resources | &candidates, self.settings.keep)
+                .await
+                .into()
         };
         scan.unchecked.extend(unchecked);
         for child in keep_selected(&mut scan.assessments, &resources, &children) {
@@ -120,8 +156,15 @@ impl Scanner<'_> {
             scan.has_unowned_child = true;
         }
         let index = self.index_if_built().unwrap_or_default();
-        scan.errors.extend(absent.difference(&index.gone).map(|id| NotFound::Resource(id.clone()).into()));
-        let gone = index.gone.iter().filter(|id| absent.contains(id) || selection.would_hold(id, &store.catalog));
+        scan.errors.extend(
+            absent
+                .difference(&index.gone)
+                .map(|id| NotFound::Resource(id.clone()).into()),
+        );
+        let gone = index
+            .gone
+            .iter()
+            .filter(|id| absent.contains(id) || selection.would_hold(id, &store.catalog));
         self.add_remains(gone.cloned().collect(), store, &mut scan).await;
         self.add_passed_over(&index, selection, store, &mut scan);
         if scan.assessments.is_empty() && self.cluster.is_some() && !selection.namespace.is_empty() {
@@ -136,7 +179,10 @@ impl Scanner<'_> {
     fn may_have_orphans(&self, selection: &Selection, catalog: &Catalog) -> bool {
         !selection.has_types()
             || self.settings.always_find_orphans
-            || selection.whole_kinds(catalog).iter().any(|kind| kind.is_custom() && !self.sources.describe(kind))
+            || selection
+                .whole_kinds(catalog)
+                .iter()
+                .any(|kind| kind.is_custom() && !self.sources.describe(kind))
     }
 
     /// Adds what the resources that are `gone` have left behind.
@@ -146,15 +192,34 @@ impl Scanner<'_> {
             Some(_) => self.rescan(&gone).await,
             None => self.assess(store, gone, Keep::Everything).await.into(),
         };
-        scan.update(&remains.assessments.iter().map(|assessment| assessment.id().clone()).collect(), remains);
+        scan.update(
+            &remains
+                .assessments
+                .iter()
+                .map(|assessment| assessment.id().clone())
+                .collect(),
+            remains,
+        );
     }
 
     fn add_passed_over(&self, index: &ChildIndex, selection: &Selection, store: &Store, scan: &mut Scan) {
         // Someone who runs a written profile with just the rights that it needs has missed nothing that they asked for.
-        let needs_search = scan.assessments.iter().any(|assessment| !assessment.checked.has_written_profile)
+        let needs_search = scan
+            .assessments
+            .iter()
+            .any(|assessment| !assessment.checked.has_written_profile)
             || self.may_have_orphans(selection, &store.catalog);
-        for unread in index.unread.iter().filter(|unread| needs_search || !is_forbidden(unread)) {
-            if scan.passed_over.iter().chain(&scan.unchecked).all(|known| known.what != unread.what) {
+        for unread in index
+            .unread
+            .iter()
+            .filter(|unread| needs_search || !is_forbidden(unread))
+        {
+            if scan
+                .passed_over
+                .iter()
+                .chain(&scan.unchecked)
+                .all(|known| known.what != unread.what)
+            {
                 scan.passed_over.push(unread.clone());
             }
         }
@@ -164,8 +229,15 @@ impl Scanner<'_> {
         scan.unchecked.extend(failed);
         for skipped in store.skipped.iter() {
             // A file that could not be read may have held resources.
-            let list = if skipped.names.is_none() { &mut scan.unchecked } else { &mut scan.passed_over };
-            list.push(Unchecked::described(skipped.file.clone(), Unread::failed(format!("skipped: {}", skipped.why))));
+            let list = if skipped.names.is_none() {
+                &mut scan.unchecked
+            } else {
+                &mut scan.passed_over
+            };
+            list.push(Unchecked::described(
+                skipped.file.clone(),
+                Unread::failed(format!("skipped: {}", skipped.why)),
+            ));
         }
         let selected: Vec<&Id> = scan.assessments.iter().map(Assessment::id).collect();
         scan.passed_over.extend(self.sources.unused(&selected));
@@ -178,13 +250,17 @@ impl Scanner<'_> {
 
     /// Reads these resources and their children afresh.
     pub(crate) async fn rescan(&self, ids: &BTreeSet<Id>) -> Scan {
-        self.assess(&mut self.empty_store(), ids.clone(), Keep::Everything).await.into()
+        self.assess(&mut self.empty_store(), ids.clone(), Keep::Everything)
+            .await
+            .into()
     }
 
     /// `Ok(None)` if the resource is gone.
     pub(crate) async fn reread(&self, id: &Id) -> Result<Option<Assessment>, Unread> {
         let mut scan = self.rescan(&[id.clone()].into()).await;
-        scan.unchecked.pop().map_or(Ok(scan.assessments.pop()), |unchecked| Err(unchecked.why))
+        scan.unchecked
+            .pop()
+            .map_or(Ok(scan.assessments.pop()), |unchecked| Err(unchecked.why))
     }
 }
 
@@ -208,7 +284,10 @@ fn keep_selected<'a>(
     let mut by_name: HashMap<(&str, &str), Vec<(&str, usize)>> = HashMap::new();
     for (position, child) in children.iter().enumerate() {
         for id in &child.lineage {
-            by_name.entry((&id.kind, &id.name)).or_default().push((&id.namespace, position));
+            by_name
+                .entry((&id.kind, &id.name))
+                .or_default()
+                .push((&id.namespace, position));
         }
     }
     let mut has_owner = vec![false; children.len()];
@@ -223,6 +302,9 @@ fn keep_selected<'a>(
         }
         is_selected
     });
-    let unowned = children.iter().zip(has_owner).filter(|(child, has_owner)| child.is_named && !has_owner);
+    let unowned = children
+        .iter()
+        .zip(has_owner)
+        .filter(|(child, has_owner)| child.is_named && !has_owner);
     unowned.map(|(child, _)| &child.lineage[0]).collect()
 }

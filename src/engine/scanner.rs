@@ -139,7 +139,10 @@ impl<'a> Scanner<'a> {
             return index;
         }
         let reach = self.reach.read().clone();
-        let index = Arc::new(self.answer(store, |store| build_index(store, &reach, &self.settings.people)).await);
+        let index = Arc::new(
+            self.answer(store, |store| build_index(store, &reach, &self.settings.people))
+                .await,
+        );
         *self.index.write() = Some(index.clone());
         index
     }
@@ -150,8 +153,15 @@ impl<'a> Scanner<'a> {
         store: &Store,
         index: Option<&ChildIndex>,
     ) -> Result<Expectations, IndexNeeded> {
-        self.sources
-            .expect(resource, &SourceContext { store, shapes: &self.shapes, people: &self.settings.people, index })
+        self.sources.expect(
+            resource,
+            &SourceContext {
+                store,
+                shapes: &self.shapes,
+                people: &self.settings.people,
+                index,
+            },
+        )
     }
 
     pub(super) fn assess_one(&self, resource: Object, mut expectations: Expectations, store: &Store) -> Assessment {

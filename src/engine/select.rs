@@ -98,14 +98,20 @@ impl Selection {
         for name in wanted.iter().filter_map(|(_, name)| *name) {
             ensure!(is_valid_name(name), "{name:?} is not a valid name");
             ensure!(labels.is_none(), "a name cannot be given together with --selector");
-            ensure!(namespaces != Namespaces::All, "a name cannot be given together with --all-namespaces");
+            ensure!(
+                namespaces != Namespaces::All,
+                "a name cannot be given together with --all-namespaces"
+            );
         }
         let namespace = match namespaces {
             Namespaces::One(namespace) => Some(namespace),
             Namespaces::NotGiven | Namespaces::All => None,
         };
         Ok(Self {
-            wanted: wanted.into_iter().map(|(kind, name)| (kind.into(), name.map(Into::into))).collect(),
+            wanted: wanted
+                .into_iter()
+                .map(|(kind, name)| (kind.into(), name.map(Into::into)))
+                .collect(),
             namespace: namespace.unwrap_or_default().into(),
             is_namespace_given: namespace.is_some(),
             labels: labels.unwrap_or_default(),
@@ -127,7 +133,10 @@ impl Selection {
     }
 
     pub(crate) fn kinds<'a>(&self, catalog: &'a Catalog) -> Vec<&'a Kind> {
-        self.wanted.iter().flat_map(|(word, _)| catalog.resolve(word).unwrap_or_default()).collect()
+        self.wanted
+            .iter()
+            .flat_map(|(word, _)| catalog.resolve(word).unwrap_or_default())
+            .collect()
     }
 
     /// The kinds that were asked for with no name.
@@ -191,11 +200,20 @@ impl Selection {
     }
 
     fn list_wanted(&self, store: &Store, kind: &Kind, labels: &Selector) -> Result<Vec<Id>, Unread> {
-        Ok(self.list(store, kind, labels)?.into_iter().filter(|id| !self.excludes(id)).collect())
+        Ok(self
+            .list(store, kind, labels)?
+            .into_iter()
+            .filter(|id| !self.excludes(id))
+            .collect())
     }
 
     fn id(&self, kind: &Kind, name: &str) -> Id {
-        Id::new(&kind.api_version, &kind.kind, if kind.namespaced { &self.namespace } else { "" }, name)
+        Id::new(
+            &kind.api_version,
+            &kind.kind,
+            if kind.namespaced { &self.namespace } else { "" },
+            name,
+        )
     }
 
     /// Files may hold objects of one name in several namespaces.
@@ -215,9 +233,17 @@ impl Selection {
 
     pub(crate) fn resolve(&self, store: &Store, sources: &Sources) -> Result<Selected> {
         let mut selected = Selected::default();
-        let holder = if store.is_from_files() { "the files hold" } else { "the server has" };
+        let holder = if store.is_from_files() {
+            "the files hold"
+        } else {
+            "the server has"
+        };
         for (word, name) in &self.wanted {
-            for kind in store.catalog.resolve(word).map_err(|problem| anyhow!("{holder} {problem}"))? {
+            for kind in store
+                .catalog
+                .resolve(word)
+                .map_err(|problem| anyhow!("{holder} {problem}"))?
+            {
                 if let Err(error) = self.add(store, kind, name.as_deref(), &mut selected) {
                     selected.errors.push(error.into());
                 }
@@ -244,16 +270,18 @@ impl Selection {
         match self.list_wanted(store, &kind, if is_for_children { &everything } else { &self.labels }) {
             Ok(ids) if is_for_children => selected.candidates.extend(ids),
             Ok(ids) => selected.resources.extend(ids),
-            Err(why) => selected.unchecked.push(Unchecked::described("Helm's releases".into(), why)),
+            Err(why) => selected
+                .unchecked
+                .push(Unchecked::described("Helm's releases".into(), why)),
         }
     }
 
     fn add(&self, store: &Store, kind: &Kind, name: Option<&str>, selected: &mut Selected) -> Result<(), CannotSelect> {
         let mut ids = match name {
             Some(name) => self.find(store, kind, name)?,
-            None => {
-                self.list_wanted(store, kind, &self.labels).map_err(|why| CannotSelect::Kind(kind.qualified(), why))?
-            }
+            None => self
+                .list_wanted(store, kind, &self.labels)
+                .map_err(|why| CannotSelect::Kind(kind.qualified(), why))?,
         };
         if let Some(name) = name
             && ids.is_empty()
@@ -268,7 +296,10 @@ impl Selection {
         if kind.is_custom() {
             selected.resources.extend(ids);
         } else {
-            let child = |id: Id| SelectedChild { lineage: lineage(store, id), is_named: name.is_some() };
+            let child = |id: Id| SelectedChild {
+                lineage: lineage(store, id),
+                is_named: name.is_some(),
+            };
             selected.children.extend(ids.into_iter().map(child));
         }
         Ok(())
@@ -294,7 +325,11 @@ impl Selection {
                 Err(why) => selected.passed_over.push(Unchecked { what, why }),
             }
         }
-        let owners = selected.children.iter().flat_map(|child| &child.lineage).filter(|id| id.is_custom());
+        let owners = selected
+            .children
+            .iter()
+            .flat_map(|child| &child.lineage)
+            .filter(|id| id.is_custom());
         selected.candidates.extend(owners.cloned());
         let top = selected
             .children
@@ -312,7 +347,9 @@ fn lineage(store: &Store, id: Id) -> Vec<Id> {
     let mut lineage = vec![id];
     for next in 0..MAX_ANCESTORS {
         let Some(id) = lineage.get(next) else { break };
-        let Some(object) = store.get(id).found().filter(|object| !object.id().is_custom()) else { continue };
+        let Some(object) = store.get(id).found().filter(|object| !object.id().is_custom()) else {
+            continue;
+        };
         for owner in object.owners() {
             if let Some(kind) = store.catalog.in_group(group_of(&owner.api_version), &owner.kind) {
                 let namespace = if kind.namespaced { object.namespace() } else { "" };
@@ -327,11 +364,17 @@ fn lineage(store: &Store, id: Id) -> Vec<Id> {
 fn marked_owners(object: &Object, store: &Store) -> Vec<Id> {
     let mut owners = Vec::new();
     for link in links::of(object).into_iter().chain(links::by_argo_label(object)) {
-        let Some(kind) = store.catalog.stored().find(|kind| kind.is_custom() && kind.answers_to(&link.kind)) else {
+        let Some(kind) = store
+            .catalog
+            .stored()
+            .find(|kind| kind.is_custom() && kind.answers_to(&link.kind))
+        else {
             continue;
         };
-        let namespace =
-            link.namespace.filter(|namespace| kind.namespaced && is_valid_name(namespace)).unwrap_or_default();
+        let namespace = link
+            .namespace
+            .filter(|namespace| kind.namespaced && is_valid_name(namespace))
+            .unwrap_or_default();
         let ids = store.select_ids(&kind.api_version, &kind.kind, &namespace, &Selector::default());
         owners.extend(ids.into_iter().flatten().filter(|id| id.name == link.name));
     }

@@ -90,16 +90,30 @@ impl Engine<'_> {
     }
 
     pub(super) async fn shape_of(&self, id: &Id) -> Arc<Shape> {
-        self.scanner.answer(&mut self.scanner.empty_store(), |store| self.scanner.shapes.of(id, store)).await
+        self.scanner
+            .answer(&mut self.scanner.empty_store(), |store| {
+                self.scanner.shapes.of(id, store)
+            })
+            .await
     }
 
     pub(super) async fn journal_header(&self, undoes: Option<String>) -> Header {
-        Header::new(&self.cluster.context, &self.cluster.server, self.cluster.identity().await, undoes)
+        Header::new(
+            &self.cluster.context,
+            &self.cluster.server,
+            self.cluster.identity().await,
+            undoes,
+        )
     }
 
     pub(super) fn announce(&self, step: &Step, tally: &Tally) {
         if step.outcome.is_done() {
-            self.progress.say(&format!("done: {} {}{}", step.action.verb(), step.object, tally.reach(&step.resource)));
+            self.progress.say(&format!(
+                "done: {} {}{}",
+                step.action.verb(),
+                step.object,
+                tally.reach(&step.resource)
+            ));
         }
     }
 }
@@ -112,14 +126,24 @@ pub(super) struct Tally {
 
 impl Tally {
     pub(super) fn of<'a>(steps: impl Iterator<Item = &'a Step>) -> Self {
-        let resources: HashSet<&Id> = steps.filter(|step| step.is_planned()).map(|step| &step.resource).collect();
-        Self { total: resources.len(), reached: RefCell::default() }
+        let resources: HashSet<&Id> = steps
+            .filter(|step| step.is_planned())
+            .map(|step| &step.resource)
+            .collect();
+        Self {
+            total: resources.len(),
+            reached: RefCell::default(),
+        }
     }
 
     /// Counts `resource`, and returns a text such as ` (3 of 200)`. The text is empty if there is only one resource.
     fn reach(&self, resource: &Id) -> String {
         let mut reached = self.reached.borrow_mut();
         reached.insert(resource.clone());
-        if self.total > 1 { format!(" ({} of {})", reached.len(), self.total) } else { String::new() }
+        if self.total > 1 {
+            format!(" ({} of {})", reached.len(), self.total)
+        } else {
+            String::new()
+        }
     }
 }

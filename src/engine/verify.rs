@@ -38,9 +38,20 @@ impl Scanner<'_> {
                 !child.fields.drift.is_empty() || !child.fields.to_try.is_empty() || !child.pods.outdated.is_empty()
             });
         let verify = async |(assessment, child)| {
-            (assessment, child, [self.verify_fields(cluster, child).await, self.verify_pods(cluster, child).await])
+            (
+                assessment,
+                child,
+                [
+                    self.verify_fields(cluster, child).await,
+                    self.verify_pods(cluster, child).await,
+                ],
+            )
         };
-        let all: Vec<_> = stream::iter(suspects).map(verify).buffered(PLANS_AT_ONCE).collect().await;
+        let all: Vec<_> = stream::iter(suspects)
+            .map(verify)
+            .buffered(PLANS_AT_ONCE)
+            .collect()
+            .await;
 
         let mut explained = BTreeSet::new();
         let mut unchecked = Vec::new();
@@ -50,13 +61,24 @@ impl Scanner<'_> {
             if is_settled {
                 self.record_untried(child);
             }
-            if is_settled || results.iter().any(|result| matches!(result, Ok(Admission::ExplainsSome))) {
+            if is_settled
+                || results
+                    .iter()
+                    .any(|result| matches!(result, Ok(Admission::ExplainsSome)))
+            {
                 explained.insert(assessment.id().clone());
             }
             // A write that the server refuses shows that admission is not the cause.
-            if let Some(failure) = results.into_iter().filter_map(Result::err).find(|failure| !failure.is_refusal()) {
+            if let Some(failure) = results
+                .into_iter()
+                .filter_map(Result::err)
+                .find(|failure| !failure.is_refusal())
+            {
                 let why = Unread::failed(failure.masked(&assessment.checked.masker));
-                unchecked.push(Unchecked::described(format!("whether admission rewrites {}", child.id()), why));
+                unchecked.push(Unchecked::described(
+                    format!("whether admission rewrites {}", child.id()),
+                    why,
+                ));
             }
         }
         scan.update(&explained, self.rescan(&explained).await);
@@ -64,13 +86,19 @@ impl Scanner<'_> {
     }
 
     async fn verify_fields(&self, cluster: &Cluster, child: &Compared) -> Result<Admission, Failure> {
-        let repairable =
-            child.fields.drift.iter().filter(|drift| drift.kind != DriftKind::Edited).map(|drift| &drift.difference);
+        let repairable = child
+            .fields
+            .drift
+            .iter()
+            .filter(|drift| drift.kind != DriftKind::Edited)
+            .map(|drift| &drift.difference);
         let mut suspects: Vec<&Difference> = repairable
             .chain(&child.fields.to_try)
             .filter(|difference| !is_silently_kept(child.id(), &difference.path))
             .collect();
-        let (Some(live), false) = (&child.live, suspects.is_empty()) else { return Ok(Admission::ExplainsNothing) };
+        let (Some(live), false) = (&child.live, suspects.is_empty()) else {
+            return Ok(Admission::ExplainsNothing);
+        };
 
         let mut result = try_patch(cluster, child, live, &edits_of(&suspects)).await;
         // An immutable field that admission rewrites passes the dry run. An immutable field that has really drifted
@@ -92,7 +120,9 @@ impl Scanner<'_> {
             return Ok(Admission::ExplainsNothing);
         }
         let target = child.target();
-        let Some(pod) = workload::pod_from(&target) else { return Ok(Admission::ExplainsNothing) };
+        let Some(pod) = workload::pod_from(&target) else {
+            return Ok(Admission::ExplainsNothing);
+        };
         let stored = PodTemplate::of(&target).comparable(&cluster.create(&pod, Mode::DryRun).await?.object);
         Ok(self.record_rewrites(&Admitted::PodOf(child.id().clone()), &suspects, &stored))
     }
@@ -114,7 +144,10 @@ impl Scanner<'_> {
         for difference in differences {
             rewrites.record(admitted, difference, difference.path.get(stored));
         }
-        if differences.iter().any(|difference| rewrites.explains(admitted, difference)) {
+        if differences
+            .iter()
+            .any(|difference| rewrites.explains(admitted, difference))
+        {
             Admission::ExplainsSome
         } else {
             Admission::ExplainsNothing
@@ -123,5 +156,8 @@ impl Scanner<'_> {
 }
 
 fn edits_of(differences: &[&Difference]) -> Vec<Edit> {
-    differences.iter().flat_map(|difference| difference.edits.clone()).collect()
+    differences
+        .iter()
+        .flat_map(|difference| difference.edits.clone())
+        .collect()
 }

@@ -42,14 +42,26 @@ impl Statement {
     pub(crate) fn value(live: &Object, path: Path, desired: Value) -> Self {
         let edits = vec![Edit::Set(path.clone(), desired.clone())];
         let present = path.get(live).cloned();
-        Self::Field(Box::new(Difference::new(path, Mismatch::Value, present, Some(desired), edits)))
+        Self::Field(Box::new(Difference::new(
+            path,
+            Mismatch::Value,
+            present,
+            Some(desired),
+            edits,
+        )))
     }
 }
 
 impl Claim {
     /// A claim that rests on something that was seen, and not on a description of the child.
     pub(crate) fn guess(object: Id, statement: Statement, evidence: impl Into<Reason>, certainty: Certainty) -> Self {
-        Self { object, statement, inputs: Vec::new(), grounds: Arc::new(Grounds::of_guess(evidence.into())), certainty }
+        Self {
+            object,
+            statement,
+            inputs: Vec::new(),
+            grounds: Arc::new(Grounds::of_guess(evidence.into())),
+            certainty,
+        }
     }
 
     pub(crate) fn missing(object: Id, evidence: impl Into<Reason>, certainty: Certainty) -> Self {

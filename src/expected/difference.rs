@@ -37,7 +37,15 @@ impl Difference {
         desired: Option<Value>,
         edits: Vec<Edit>,
     ) -> Self {
-        Self { path, mismatch, live, desired, edits, counterpart: None, extends_desired: false }
+        Self {
+            path,
+            mismatch,
+            live,
+            desired,
+            edits,
+            counterpart: None,
+            extends_desired: false,
+        }
     }
 
     /// Asks for another value in place of the desired one.

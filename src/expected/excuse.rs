@@ -180,6 +180,11 @@ pub(crate) struct Ignored {
 
 impl Ignored {
     pub(crate) fn new(object: &Id, path: &Path, significance: Significance, reason: impl Into<Reason>) -> Self {
-        Self { object: object.clone(), path: path.clone(), reason: reason.into(), significance }
+        Self {
+            object: object.clone(),
+            path: path.clone(),
+            reason: reason.into(),
+            significance,
+        }
     }
 }

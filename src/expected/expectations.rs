@@ -43,7 +43,10 @@ pub(crate) struct Expectations {
 impl Expectations {
     /// Whether a source has spoken for this child, at any version of its kind.
     pub(crate) fn knows(&self, id: &Id) -> bool {
-        self.children.iter().chain(&self.unwanted).any(|child| child.id.is_same(id))
+        self.children
+            .iter()
+            .chain(&self.unwanted)
+            .any(|child| child.id.is_same(id))
     }
 
     pub(crate) fn note(&mut self, note: impl Into<Reason>) {

@@ -14,13 +14,19 @@ use crate::object::withheld::{MASK, may_stand_for};
 
 /// Whether these fields of the resource, taken together, explain the whole difference.
 pub(crate) fn is_explained_by(difference: &Difference, inputs: &[Path], resource: &Value) -> bool {
-    let Some(desired) = &difference.desired else { return false };
+    let Some(desired) = &difference.desired else {
+        return false;
+    };
     let values: Vec<&Value> = inputs.iter().filter_map(|input| input.get(resource)).collect();
     if values.iter().any(|value| holds(value, desired)) {
         return true;
     }
-    let parts: Vec<String> =
-        values.iter().flat_map(|value| value.scalars()).filter(|part| !part.is_blank()).map(Json::plain).collect();
+    let parts: Vec<String> = values
+        .iter()
+        .flat_map(|value| value.scalars())
+        .filter(|part| !part.is_blank())
+        .map(Json::plain)
+        .collect();
     let live = difference.live.as_ref().unwrap_or_default();
     let mut added = new_lines(desired, live);
     let removed = new_lines(live, desired);
@@ -36,13 +42,19 @@ pub(crate) fn is_explained_by(difference: &Difference, inputs: &[Path], resource
 
 /// Whether one of the `added` lines is the line `old` with one of the spec's values, `parts`, put in.
 fn is_replaced(old: &str, added: &[String], parts: &[String]) -> bool {
-    let mut patterns = added.iter().flat_map(|new| parts.iter().map(|part| new.replace(part, MASK)));
+    let mut patterns = added
+        .iter()
+        .flat_map(|new| parts.iter().map(|part| new.replace(part, MASK)));
     patterns.any(|pattern| may_stand_for(&pattern, &old.into()))
 }
 
 /// Whether exactly one of these fields explains the whole difference by itself.
 pub(crate) fn has_one_explanation(difference: &Difference, inputs: &[Path], resource: &Value) -> bool {
-    inputs.chunks(1).filter(|input| is_explained_by(difference, input, resource)).count() == 1
+    inputs
+        .chunks(1)
+        .filter(|input| is_explained_by(difference, input, resource))
+        .count()
+        == 1
 }
 
 /// Whether `part` is this value, or stands whole inside it.
@@ -52,12 +64,21 @@ pub(crate) fn holds(value: &Value, part: &Value) -> bool {
 }
 
 fn lines_of(value: &Value) -> Vec<String> {
-    let texts = value.scalars().into_iter().filter(|scalar| !scalar.is_null()).map(Json::plain);
-    texts.flat_map(|text| text.lines().map(String::from).collect::<Vec<_>>()).collect()
+    let texts = value
+        .scalars()
+        .into_iter()
+        .filter(|scalar| !scalar.is_null())
+        .map(Json::plain);
+    texts
+        .flat_map(|text| text.lines().map(String::from).collect::<Vec<_>>())
+        .collect()
 }
 
 /// The lines of text, or the words of a list, that `value` has and `other` lacks.
 pub(crate) fn new_lines(value: &Value, other: &Value) -> Vec<String> {
     let others: HashSet<String> = lines_of(other).into_iter().collect();
-    lines_of(value).into_iter().filter(|line| !others.contains(line)).collect()
+    lines_of(value)
+        .into_iter()
+        .filter(|line| !others.contains(line))
+        .collect()
 }

@@ -95,7 +95,9 @@ pub(crate) fn is_pause_switch(path: &Path) -> bool {
 }
 
 fn switches_on(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
-    PAUSE_SWITCHES.split(' ').filter(|path| field_of(resource, path) == true)
+    PAUSE_SWITCHES
+        .split(' ')
+        .filter(|path| field_of(resource, path) == true)
 }
 
 fn field_of<'a>(resource: &'a serde_json::Value, dotted: &str) -> &'a serde_json::Value {
@@ -103,7 +105,10 @@ fn field_of<'a>(resource: &'a serde_json::Value, dotted: &str) -> &'a serde_json
 }
 
 fn modes_off(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
-    PAUSE_MODES.iter().filter(|(path, values)| is_one_of(field_of(resource, path), values)).map(|(path, _)| *path)
+    PAUSE_MODES
+        .iter()
+        .filter(|(path, values)| is_one_of(field_of(resource, path), values))
+        .map(|(path, _)| *path)
 }
 
 fn is_one_of(mode: &serde_json::Value, values: &[&str]) -> bool {

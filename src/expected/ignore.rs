@@ -55,8 +55,17 @@ impl Rule {
     /// Parses `[KIND:]PATH`.
     pub(crate) fn from_flag(text: &str) -> Result<Self, String> {
         let (kind, path) = split_kind(text);
-        let path = if kind.is_some() && path.is_empty() { Path::default() } else { path.parse()? };
-        Ok(Self { kind: kind.map(Into::into), path, reason: format!("--ignore {text}"), ..Self::default() })
+        let path = if kind.is_some() && path.is_empty() {
+            Path::default()
+        } else {
+            path.parse()?
+        };
+        Ok(Self {
+            kind: kind.map(Into::into),
+            path,
+            reason: format!("--ignore {text}"),
+            ..Self::default()
+        })
     }
 
     pub(crate) fn for_object(id: &Id, path: Path, reason: String) -> Self {
@@ -71,17 +80,26 @@ impl Rule {
     }
 
     pub(crate) fn has_expired(&self, now: Timestamp) -> bool {
-        self.until.is_some_and(|until| now.to_zoned(TimeZone::UTC).date() > until)
+        self.until
+            .is_some_and(|until| now.to_zoned(TimeZone::UTC).date() > until)
     }
 
     pub(crate) fn is_for(&self, id: &Id, catalog: &Catalog) -> bool {
         self.name.as_ref().is_none_or(|name| text::fits(name, &id.name))
-            && self.namespace.as_ref().is_none_or(|namespace| text::fits(namespace, &id.namespace))
-            && self.kind.as_ref().is_none_or(|words| words.split(',').any(|word| catalog.is_name_of(word, id)))
+            && self
+                .namespace
+                .as_ref()
+                .is_none_or(|namespace| text::fits(namespace, &id.namespace))
+            && self
+                .kind
+                .as_ref()
+                .is_none_or(|words| words.split(',').any(|word| catalog.is_name_of(word, id)))
     }
 
     pub(crate) fn is_under(&self, resource: &Id, catalog: &Catalog) -> bool {
-        let Some((kind, name)) = self.resource.as_ref().and_then(|text| text.split_once('/')) else { return true };
+        let Some((kind, name)) = self.resource.as_ref().and_then(|text| text.split_once('/')) else {
+            return true;
+        };
         text::fits(name, &resource.name) && catalog.is_name_of(kind, resource)
     }
 

@@ -40,7 +40,11 @@ impl FieldLimit {
     /// The limit on a pod that an operator made: it is never written, since the operator replaces its pods in an order
     /// of its own.
     pub(crate) fn on_operators_pod() -> Self {
-        Self { path: Path::default(), permission: Permission::Never, reason: Some(OperatorManagesPod.into()) }
+        Self {
+            path: Path::default(),
+            permission: Permission::Never,
+            reason: Some(OperatorManagesPod.into()),
+        }
     }
 }
 
@@ -48,8 +52,15 @@ impl Limits {
     /// The limit on a change at `path`. `objects` are consulted for list items.
     pub(crate) fn on_field(&self, path: &Path, objects: &[&Value]) -> FieldLimit {
         match self.fields.iter().find(|limit| limit.path.touches(path, objects)) {
-            Some(limit) => FieldLimit { path: path.clone(), ..limit.clone() },
-            None => FieldLimit { path: path.clone(), permission: self.on_changed, reason: None },
+            Some(limit) => FieldLimit {
+                path: path.clone(),
+                ..limit.clone()
+            },
+            None => FieldLimit {
+                path: path.clone(),
+                permission: self.on_changed,
+                reason: None,
+            },
         }
     }
 }

@@ -20,7 +20,17 @@ impl Explanation for Mistake {}
 impl Mistake {
     /// `expression` is empty if the failing part of the profile holds no expression.
     pub(crate) fn new(file: &str, line: u64, expression: &str, resource: &Id, problem: &str) -> Self {
-        let subject = if expression.is_empty() { "the profile".into() } else { excerpt(expression) };
-        Self { file: file.into(), line, subject, resource: resource.clone(), problem: problem.into() }
+        let subject = if expression.is_empty() {
+            "the profile".into()
+        } else {
+            excerpt(expression)
+        };
+        Self {
+            file: file.into(),
+            line,
+            subject,
+            resource: resource.clone(),
+            problem: problem.into(),
+        }
     }
 }

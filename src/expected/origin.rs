@@ -28,9 +28,11 @@ impl Origin {
         let found = match segment {
             Segment::Field(name) => return self.fields.get(name),
             Segment::Index(index) => self.items.iter().filter(|(_, origin)| !origin.omitted).nth(*index),
-            Segment::Keyed(keys) => {
-                self.items.iter().filter(|(item, _)| has_keys(item, keys)).min_by_key(|(_, origin)| origin.omitted)
-            }
+            Segment::Keyed(keys) => self
+                .items
+                .iter()
+                .filter(|(item, _)| has_keys(item, keys))
+                .min_by_key(|(_, origin)| origin.omitted),
             Segment::Any => None,
         };
         found.map(|(_, origin)| origin)
@@ -96,16 +98,24 @@ impl Origin {
 
 /// Whether the list item has these keys. A key that the item lacks is left to its default, and so matches.
 fn has_keys(item: &Value, keys: &[(String, String)]) -> bool {
-    let given: Vec<bool> = keys.iter().filter_map(|(key, value)| Some(item.get(key)?.plain() == *value)).collect();
+    let given: Vec<bool> = keys
+        .iter()
+        .filter_map(|(key, value)| Some(item.get(key)?.plain() == *value))
+        .collect();
     !given.is_empty() && !given.contains(&false)
 }
 
 /// Whether an input is the resource's name, namespace or uid, which never change and so explain no drift.
 pub(crate) fn is_identity(input: &Path) -> bool {
-    ["metadata.name", "metadata.namespace", "metadata.uid"].iter().any(|field| input.is_under(field))
+    ["metadata.name", "metadata.namespace", "metadata.uid"]
+        .iter()
+        .any(|field| input.is_under(field))
 }
 
 /// The fields by which a keyed path finds a list item.
 pub(crate) fn scalars_of(item: &Value) -> Value {
-    item.entries().filter(|(_, value)| value.is_scalar()).map(|(key, value)| (key.clone(), value.clone())).collect()
+    item.entries()
+        .filter(|(_, value)| value.is_scalar())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
 }

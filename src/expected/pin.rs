@@ -10,7 +10,15 @@ use crate::object::{Json, Object, Path, Segment};
 const MAX_LENGTH: usize = 120;
 /// Text under these fields can be a copy of any Secret. A Secret that is not the resource's own has not been read, so
 /// its copies cannot be masked.
-const FREE_TEXT: [&str; 7] = ["env", "args", "command", "data", "binaryData", "stringData", "annotations"];
+const FREE_TEXT: [&str; 7] = [
+    "env",
+    "args",
+    "command",
+    "data",
+    "binaryData",
+    "stringData",
+    "annotations",
+];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Pin {
@@ -78,8 +86,10 @@ fn fingerprint(desired: Option<&Value>) -> String {
 }
 
 fn is_fit_to_store(value: &Value, path: &Path) -> bool {
-    let is_free_text =
-        path.0.iter().any(|segment| matches!(segment, Segment::Field(name) if FREE_TEXT.contains(&name.as_str())));
+    let is_free_text = path
+        .0
+        .iter()
+        .any(|segment| matches!(segment, Segment::Field(name) if FREE_TEXT.contains(&name.as_str())));
     // Text with settings in it, such as a connection string, may hold a key under a name that is not known.
     let has_settings = value.text().contains(['=', ';', '?']);
     value.is_scalar() && !(value.is_string() && is_free_text) && !has_settings && value.text().len() <= MAX_LENGTH
@@ -93,8 +103,11 @@ fn digest(value: &Value) -> String {
 /// to the spec, so other fields use the resourceVersion.
 fn version(object: &Value, path: &Path) -> String {
     let metadata = &object["metadata"];
-    let counter =
-        if path.is_under("spec") && metadata["generation"].is_number() { "generation" } else { "resourceVersion" };
+    let counter = if path.is_under("spec") && metadata["generation"].is_number() {
+        "generation"
+    } else {
+        "resourceVersion"
+    };
     format!("{}/{}", metadata["uid"].text(), metadata[counter].plain())
 }
 
@@ -106,13 +119,18 @@ mod tests {
     #[test]
     fn a_pin_holds_only_until_the_value_may_have_changed() {
         let object = |value: &str, version: u32| {
-            yaml(&format!("{{metadata: {{uid: u, resourceVersion: '{version}'}}, data: {{a: {value}}}}}"))
+            yaml(&format!(
+                "{{metadata: {{uid: u, resourceVersion: '{version}'}}, data: {{a: {value}}}}}"
+            ))
         };
         let path = Path::dotted("data.a");
         let long = "x".repeat(200);
         for value in ["~", "1", &long] {
             let pin = Pin::to_value(&object(value, 1), &path);
-            assert!(pin.holds(&object(value, 2), &path) && !pin.holds(&object("'1'", 1), &path), "{pin:?}");
+            assert!(
+                pin.holds(&object(value, 2), &path) && !pin.holds(&object("'1'", 1), &path),
+                "{pin:?}"
+            );
         }
         assert!(matches!(Pin::to_value(&object("copied", 1), &path), Pin::Sha256(_)));
         let pin = Pin::to_secret(&object("sesame", 1), &path);

@@ -68,13 +68,22 @@ impl FieldTrust {
         if desired.is_some_and(|value| self.withheld.affects(value)) {
             return Trust::Withheld;
         }
-        let usual = if inputs.is_empty() { self.constants } else { self.from_spec };
+        let usual = if inputs.is_empty() {
+            self.constants
+        } else {
+            self.from_spec
+        };
         let exceptions = self.exceptions.iter().filter(|(field, _)| field.touches(path, objects));
         exceptions.map(|(_, lower)| *lower).fold(usual, Trust::min)
     }
 
     /// The same trust in every field.
     pub(crate) fn all(trust: Trust) -> Self {
-        Self { constants: trust, from_spec: trust, exceptions: Vec::new(), withheld: Withheld::default() }
+        Self {
+            constants: trust,
+            from_spec: trust,
+            exceptions: Vec::new(),
+            withheld: Withheld::default(),
+        }
     }
 }

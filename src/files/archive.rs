@@ -33,7 +33,9 @@ pub(super) fn each_file(
     for entry in archive.entries().with_context(cannot_read)? {
         let entry = entry.with_context(cannot_read)?;
         let inner = entry.path().with_context(cannot_read)?.into_owned();
-        let is_hidden = inner.components().any(|part| matches!(part, Component::Normal(name) if read::is_hidden(name)));
+        let is_hidden = inner
+            .components()
+            .any(|part| matches!(part, Component::Normal(name) if read::is_hidden(name)));
         let name = format!("{}/{}", path.display(), inner.display());
         let entry_type = entry.header().entry_type();
         let is_link = entry_type.is_symlink() || entry_type.is_hard_link();
@@ -48,8 +50,12 @@ pub(super) fn each_file(
         let size = entry.size();
         let text = read::unpack(name.clone(), entry, allowed);
         total = total.saturating_add(text.as_ref().map_or(size, |file| file.text.len() as u64));
-        read::check_size(&format!("the YAML and JSON in {}", path.display()), total, allowed.bytes)
-            .context("unpack the archive, and give its folder")?;
+        read::check_size(
+            &format!("the YAML and JSON in {}", path.display()),
+            total,
+            allowed.bytes,
+        )
+        .context("unpack the archive, and give its folder")?;
         visit(name, text)?;
     }
     Ok(())

@@ -45,9 +45,11 @@ impl Located {
 
     pub(crate) fn get(&self, key: &str) -> Option<&Self> {
         match &self.content {
-            Content::Map(pairs) => {
-                pairs.iter().find(|pair| pair.key == key).map(|pair| &pair.value).filter(|node| !node.is_null())
-            }
+            Content::Map(pairs) => pairs
+                .iter()
+                .find(|pair| pair.key == key)
+                .map(|pair| &pair.value)
+                .filter(|node| !node.is_null()),
             _ => None,
         }
     }
@@ -56,7 +58,10 @@ impl Located {
         match &self.content {
             Content::Scalar(value) => value.clone(),
             Content::List(items) => items.iter().map(Self::to_json).collect(),
-            Content::Map(pairs) => pairs.iter().map(|pair| (pair.key.clone(), pair.value.to_json())).collect(),
+            Content::Map(pairs) => pairs
+                .iter()
+                .map(|pair| (pair.key.clone(), pair.value.to_json()))
+                .collect(),
         }
     }
 
@@ -71,7 +76,10 @@ impl Located {
 impl<'de> Deserialize<'de> for Located {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let spanned = Spanned::<Content>::deserialize(deserializer)?;
-        Ok(Self { line: spanned.defined.line(), content: spanned.value })
+        Ok(Self {
+            line: spanned.defined.line(),
+            content: spanned.value,
+        })
     }
 }
 
@@ -125,13 +133,19 @@ impl<'de> Visitor<'de> for ContentVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Content, A::Error> {
-        std::iter::from_fn(|| access.next_element().transpose()).collect::<Result<_, _>>().map(Content::List)
+        std::iter::from_fn(|| access.next_element().transpose())
+            .collect::<Result<_, _>>()
+            .map(Content::List)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Content, A::Error> {
         let mut pairs = Vec::new();
         while let Some((key, value)) = access.next_entry::<Spanned<String>, Located>()? {
-            pairs.push(Pair { line: key.defined.line(), key: key.value, value });
+            pairs.push(Pair {
+                line: key.defined.line(),
+                key: key.value,
+                value,
+            });
         }
         Ok(Content::Map(pairs))
     }

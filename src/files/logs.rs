@@ -20,9 +20,17 @@ impl LogFile {
     fn of(path: &Path) -> Option<Self> {
         let name = path.file_name()?.to_str()?;
         let stem = name.strip_suffix(".log").or(name.strip_suffix("logs.txt"))?;
-        let current = stem.strip_suffix("previous").map(|rest| rest.trim_end_matches(['-', '.', '_']));
-        let folders = path.parent()?.iter().map(|folder| folder.to_string_lossy().into_owned());
-        Some(Self { words: folders.chain([current.unwrap_or(stem).into()]).collect(), is_previous: current.is_some() })
+        let current = stem
+            .strip_suffix("previous")
+            .map(|rest| rest.trim_end_matches(['-', '.', '_']));
+        let folders = path
+            .parent()?
+            .iter()
+            .map(|folder| folder.to_string_lossy().into_owned());
+        Some(Self {
+            words: folders.chain([current.unwrap_or(stem).into()]).collect(),
+            is_previous: current.is_some(),
+        })
     }
 }
 

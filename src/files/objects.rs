@@ -23,7 +23,10 @@ use crate::object::withheld::Withheld;
 use crate::object::{Id, Json, release};
 
 pub(crate) const MAX_SIZE: u64 = 256 * MIB;
-const SAVED_OBJECTS: Allowed = Allowed { bytes: MAX_SIZE, logs: true };
+const SAVED_OBJECTS: Allowed = Allowed {
+    bytes: MAX_SIZE,
+    logs: true,
+};
 
 #[derive(Default)]
 pub(crate) struct Saved {
@@ -45,7 +48,10 @@ struct Contents {
 impl Contents {
     fn add(&mut self, objects: &[(Id, SavedObject)]) {
         for (id, _) in objects {
-            self.kinds.entry(id.kind.clone()).or_default().insert(id.namespace.clone());
+            self.kinds
+                .entry(id.kind.clone())
+                .or_default()
+                .insert(id.namespace.clone());
         }
     }
 
@@ -70,7 +76,14 @@ struct SavedObject {
 impl SavedObject {
     fn new(object: &Value, withheld: Withheld) -> Result<(Id, Self)> {
         let resource_version = object["metadata"]["resourceVersion"].text().parse().ok();
-        Ok((Id::of(object), Self { text: to_raw_value(object)?, resource_version, withheld }))
+        Ok((
+            Id::of(object),
+            Self {
+                text: to_raw_value(object)?,
+                resource_version,
+                withheld,
+            },
+        ))
     }
 
     fn parse(&self) -> Result<Value> {
@@ -108,16 +121,24 @@ impl Saved {
         let documents = match text.and_then(|text| syntax::packed_documents(&text)) {
             Ok(documents) => documents,
             Err(error) => {
-                let why = format!("{error:#}").trim_start_matches(&file).trim_start_matches([':', ' ']).to_owned();
+                let why = format!("{error:#}")
+                    .trim_start_matches(&file)
+                    .trim_start_matches([':', ' '])
+                    .to_owned();
                 self.skipped.push(Skipped { file, why, names: None });
                 return Ok(());
             }
         };
         // A failed `kubectl get deploy/web > web.yaml` leaves an empty file.
         if documents.is_empty() {
-            let names =
-                std::path::Path::new(&file).file_stem().map(|stem| [stem.to_string_lossy().into_owned()].into());
-            self.skipped.push(Skipped { file, why: "it is empty".into(), names });
+            let names = std::path::Path::new(&file)
+                .file_stem()
+                .map(|stem| [stem.to_string_lossy().into_owned()].into());
+            self.skipped.push(Skipped {
+                file,
+                why: "it is empty".into(),
+                names,
+            });
             return Ok(());
         }
         let mut contents = Contents::default();
@@ -131,9 +152,16 @@ impl Saved {
                     let document = document.parse()?;
                     let mut names = BTreeSet::new();
                     names_in(&document, &mut names);
-                    let names =
-                        if Snapshot::is_one(&document) || is_kubectls_error(&document) { None } else { Some(names) };
-                    self.skipped.push(Skipped { file: file.clone(), why: error.root_cause().to_string(), names });
+                    let names = if Snapshot::is_one(&document) || is_kubectls_error(&document) {
+                        None
+                    } else {
+                        Some(names)
+                    };
+                    self.skipped.push(Skipped {
+                        file: file.clone(),
+                        why: error.root_cause().to_string(),
+                        names,
+                    });
                 }
             }
         }
@@ -143,12 +171,18 @@ impl Saved {
 
     fn add_all(&mut self, objects: Vec<(Id, SavedObject)>, file: &str) -> Result<()> {
         self.documents += 1;
-        objects.into_iter().try_for_each(|(id, object)| self.add(id, object)).with_context(|| file.to_owned())
+        objects
+            .into_iter()
+            .try_for_each(|(id, object)| self.add(id, object))
+            .with_context(|| file.to_owned())
     }
 
     /// What the files say of how they were built, if they are a twin.
     pub(crate) fn build_record(&self) -> BuildRecord {
-        self.snapshots.iter().find_map(|snapshot| snapshot.build.clone()).unwrap_or_default()
+        self.snapshots
+            .iter()
+            .find_map(|snapshot| snapshot.build.clone())
+            .unwrap_or_default()
     }
 
     pub(crate) fn into_objects(self) -> Result<Vec<Value>> {
@@ -160,11 +194,18 @@ impl Saved {
         if Snapshot::is_one(&rest) {
             let snapshot = Snapshot::open(rest)?;
             let objects = save_items(&Value::Null, &items, snapshot.withheld_from())?;
-            snapshot.kinds.iter().for_each(|read| self.collected.add_everywhere(&read.kind));
+            snapshot
+                .kinds
+                .iter()
+                .for_each(|read| self.collected.add_everywhere(&read.kind));
             self.snapshots.push(snapshot);
             return Ok(objects);
         }
-        if let Some(kind) = rest["kind"].text().strip_suffix("List").filter(|kind| !kind.is_empty() && is_list(&rest)) {
+        if let Some(kind) = rest["kind"]
+            .text()
+            .strip_suffix("List")
+            .filter(|kind| !kind.is_empty() && is_list(&rest))
+        {
             contents.kinds.entry(kind.into()).or_default();
         }
         if is_list(&rest) && !rest["metadata"]["continue"].is_blank() {
@@ -177,14 +218,20 @@ impl Saved {
         }
         let mut objects = Vec::new();
         flatten(if items.is_empty() { rest } else { document.parse()? }, &mut objects)?;
-        objects.iter().map(|object| SavedObject::new(object, redaction::in_object(object))).collect()
+        objects
+            .iter()
+            .map(|object| SavedObject::new(object, redaction::in_object(object)))
+            .collect()
     }
 
     /// Of two copies of one object, the one that the server stored later is kept.
     fn add(&mut self, id: Id, object: SavedObject) -> Result<()> {
         if let Some(first) = self.objects.get(&id) {
             let has_no_order = first.resource_version.is_none() && object.resource_version.is_none();
-            ensure!(!has_no_order || first.parse()? == object.parse()?, "{id} is given twice, with different content");
+            ensure!(
+                !has_no_order || first.parse()? == object.parse()?,
+                "{id} is given twice, with different content"
+            );
             if first.resource_version > object.resource_version {
                 return Ok(());
             }
@@ -215,7 +262,9 @@ fn is_kubectls_error(document: &Value) -> bool {
     let first_key = document.entries().next().map(|(key, _)| key.as_str());
     let text = first_key.unwrap_or(document.text()).to_lowercase();
     document["kind"] == "Status"
-        || ["error", "unable to connect", "the connection to"].iter().any(|start| text.starts_with(start))
+        || ["error", "unable to connect", "the connection to"]
+            .iter()
+            .any(|start| text.starts_with(start))
 }
 
 fn is_list(document: &Value) -> bool {
@@ -226,15 +275,20 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
     if !is_list(&document) {
         let api_version = &document["apiVersion"];
         let kind = document["kind"].text();
-        ensure!(document.is_object(), "this is not a Kubernetes object; save objects with kubectl get -o yaml");
+        ensure!(
+            document.is_object(),
+            "this is not a Kubernetes object; save objects with kubectl get -o yaml"
+        );
         ensure!(
             !api_version.text().starts_with("kubectl-drift/"),
             "this is a {}, and holds no Kubernetes objects",
             kind.to_lowercase()
         );
-        for (field, value) in
-            [("apiVersion", api_version.text()), ("kind", kind), ("metadata.name", name_of(&document))]
-        {
+        for (field, value) in [
+            ("apiVersion", api_version.text()),
+            ("kind", kind),
+            ("metadata.name", name_of(&document)),
+        ] {
             ensure!(!value.is_empty(), "an object has no {field}, or it is not a string");
         }
         ensure!(
@@ -249,7 +303,10 @@ fn flatten(mut document: Value, found: &mut Vec<Value>) -> Result<()> {
         Value::Null => Vec::new(),
         _ => bail!("items is not a list"),
     };
-    items.into_iter().enumerate().try_for_each(|(index, item)| flatten_item(&document, index, item, found))
+    items
+        .into_iter()
+        .enumerate()
+        .try_for_each(|(index, item)| flatten_item(&document, index, item, found))
 }
 
 fn flatten_item(list: &Value, index: usize, mut item: Value, found: &mut Vec<Value>) -> Result<()> {
@@ -264,30 +321,49 @@ fn flatten_item(list: &Value, index: usize, mut item: Value, found: &mut Vec<Val
 
 /// `builtin` gives the names of the built-in kinds. Those of custom kinds come from CRDs in the files, or are guessed.
 pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kind>) -> Result<Store> {
-    let Saved { objects, snapshots, skipped, collected, .. } = saved;
-    let mut catalog = Catalog { kinds: builtin.cloned().collect(), ..Catalog::default() };
+    let Saved {
+        objects,
+        snapshots,
+        skipped,
+        collected,
+        ..
+    } = saved;
+    let mut catalog = Catalog {
+        kinds: builtin.cloned().collect(),
+        ..Catalog::default()
+    };
     let read = || snapshots.iter().flat_map(|snapshot| &snapshot.kinds);
     for kind in read().map(ReadKind::to_kind) {
         if catalog.find(&kind.api_version, &kind.kind).is_none() {
             catalog.kinds.push(kind);
         }
     }
-    let crds: Vec<&SavedObject> =
-        objects.iter().filter(|(id, _)| id.is(&["CustomResourceDefinition"])).map(|(_, crd)| crd).collect();
+    let crds: Vec<&SavedObject> = objects
+        .iter()
+        .filter(|(id, _)| id.is(&["CustomResourceDefinition"]))
+        .map(|(_, crd)| crd)
+        .collect();
     let mut schemas = Vec::new();
     for id in objects.keys() {
         if catalog.find(&id.api_version, &id.kind).is_some() {
             continue;
         }
         let quoted = Value::from(id.kind.as_str()).to_string();
-        let likely = crds.iter().filter(|crd| crd.text.get().contains(&quoted)).filter_map(|crd| crd.parse().ok());
+        let likely = crds
+            .iter()
+            .filter(|crd| crd.text.get().contains(&quoted))
+            .filter_map(|crd| crd.parse().ok());
         let mut specs = likely.map(|mut crd| take(&mut crd, "spec").unwrap_or_default());
-        let crd = &specs.find(|crd| crd["group"] == id.group() && crd["names"]["kind"] == id.kind).unwrap_or_default();
+        let crd = &specs
+            .find(|crd| crd["group"] == id.group() && crd["names"]["kind"] == id.kind)
+            .unwrap_or_default();
         let strings = |field: &str| crd["names"][field].items().iter().map(Json::plain).collect::<Vec<_>>();
         catalog.kinds.push(Kind {
             api_version: id.api_version.clone(),
             kind: id.kind.clone(),
-            plural: crd["names"]["plural"].as_str().map_or_else(|| guess_plural(&id.kind), Into::into),
+            plural: crd["names"]["plural"]
+                .as_str()
+                .map_or_else(|| guess_plural(&id.kind), Into::into),
             aliases: strings("shortNames"),
             categories: strings("categories"),
             has_status: false,
@@ -300,15 +376,25 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
     let mut store = Store::for_files(Arc::new(catalog));
     store.skipped = Arc::new(skipped);
     store.collected = Arc::new(collected);
-    for ReadKind { api_version, kind, schema, .. } in read() {
+    for ReadKind {
+        api_version,
+        kind,
+        schema,
+        ..
+    } in read()
+    {
         store.insert_all(api_version, kind, []);
-        schema.iter().for_each(|schema| store.insert_schema(api_version, kind, Arc::new(schema.clone())));
+        schema
+            .iter()
+            .for_each(|schema| store.insert_schema(api_version, kind, Arc::new(schema.clone())));
     }
     for (id, schema) in schemas {
         store.insert_schema(&id.api_version, &id.kind, Arc::new(schema));
     }
     for (id, SavedObject { text, withheld, .. }) in objects {
-        store.insert(&id.api_version, &id.kind, text).with_context(|| id.to_string())?;
+        store
+            .insert(&id.api_version, &id.kind, text)
+            .with_context(|| id.to_string())?;
         store.insert_withheld(id, withheld);
     }
     Ok(store)

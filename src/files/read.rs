@@ -37,7 +37,11 @@ pub(crate) fn read(path: &Path, allowed: Allowed) -> Result<Vec<Text>> {
     if path == Path::new("-") {
         return Ok(vec![read_from("standard input".into(), std::io::stdin(), allowed)?]);
     }
-    let files = if path.is_dir() { find_below(path)?.files } else { vec![path.to_owned()] };
+    let files = if path.is_dir() {
+        find_below(path)?.files
+    } else {
+        vec![path.to_owned()]
+    };
     files.iter().map(|file| read_file(file, allowed)).collect()
 }
 
@@ -56,8 +60,18 @@ pub(super) struct Found {
 
 pub(super) fn find_below(folder: &Path) -> Result<Found> {
     let mut found = Found::default();
-    collect(folder, &folder.canonicalize().with_context(|| format!("cannot read {}", folder.display()))?, &mut found)?;
-    ensure!(!found.files.is_empty(), "{} holds no .yaml, .yml or .json file", folder.display());
+    collect(
+        folder,
+        &folder
+            .canonicalize()
+            .with_context(|| format!("cannot read {}", folder.display()))?,
+        &mut found,
+    )?;
+    ensure!(
+        !found.files.is_empty(),
+        "{} holds no .yaml, .yml or .json file",
+        folder.display()
+    );
     Ok(found)
 }
 
@@ -66,13 +80,18 @@ pub(super) fn is_any_archive(path: &Path) -> bool {
 }
 
 pub(super) fn has_ending(path: &Path, endings: &[&str]) -> bool {
-    path.extension().is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
+    path.extension()
+        .is_some_and(|ending| endings.iter().any(|known| ending.eq_ignore_ascii_case(known)))
 }
 
 pub(crate) fn read_file(path: &Path, allowed: Allowed) -> Result<Text> {
     let name = path.display().to_string();
     let file = File::open(path).with_context(|| format!("cannot read {name}"))?;
-    check_size(&name, file.metadata().map_or(0, |metadata| metadata.len()), allowed.bytes)?;
+    check_size(
+        &name,
+        file.metadata().map_or(0, |metadata| metadata.len()),
+        allowed.bytes,
+    )?;
     unpack(name, file, allowed)
 }
 
@@ -88,7 +107,11 @@ pub(super) fn unpack(name: String, reader: impl Read, allowed: Allowed) -> Resul
 }
 
 pub(super) fn unpacked_name(path: &Path) -> PathBuf {
-    if has_ending(path, &["gz"]) { path.with_extension("") } else { path.to_owned() }
+    if has_ending(path, &["gz"]) {
+        path.with_extension("")
+    } else {
+        path.to_owned()
+    }
 }
 
 pub(super) fn is_wanted(path: &Path) -> bool {
@@ -106,11 +129,18 @@ pub(super) fn check_size(name: &str, size: u64, limit: u64) -> Result<()> {
 
 fn read_from(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
     let mut bytes = Vec::new();
-    reader.take(allowed.bytes + 1).read_to_end(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+    reader
+        .take(allowed.bytes + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {name}"))?;
     check_size(&name, bytes.len() as u64, allowed.bytes)?;
     // The text is UTF-8, unless a byte order mark says UTF-16, as PowerShell's `>` writes it.
     let (decoded, encoding, has_bad_bytes) = encoding_rs::UTF_8.decode(&bytes);
-    let text = if allowed.logs { without_logs(&decoded) } else { Cow::Borrowed(&*decoded) };
+    let text = if allowed.logs {
+        without_logs(&decoded)
+    } else {
+        Cow::Borrowed(&*decoded)
+    };
     // A log can hold any bytes, so only the bytes outside the logs are checked.
     if let Some(at) = text.find(|c| c == '\0' || (has_bad_bytes && c == char::REPLACEMENT_CHARACTER)) {
         let line = text[..at].split('\n').count();
@@ -120,7 +150,10 @@ fn read_from(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> 
         );
     }
     // Files that were joined with `cat` have a byte order mark wherever one of them began.
-    Ok(Text { text: text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n"), name })
+    Ok(Text {
+        text: text.trim_start_matches('\u{feff}').replace("\n\u{feff}", "\n"),
+        name,
+    })
 }
 
 /// Hidden entries are skipped, such as a mounted ConfigMap's `..data`, and so are links to folders, which may loop.
@@ -150,7 +183,9 @@ fn collect(folder: &Path, root: &Path, found: &mut Found) -> Result<()> {
 /// Whether `path` is a link to a folder outside `root`, or a broken link that may have led to a folder.
 fn leads_out(path: &Path, root: &Path) -> bool {
     path.is_symlink()
-        && path.canonicalize().map_or(path.extension().is_none(), |target| target.is_dir() && !target.starts_with(root))
+        && path.canonicalize().map_or(path.extension().is_none(), |target| {
+            target.is_dir() && !target.starts_with(root)
+        })
 }
 
 #[cfg(test)]
@@ -166,7 +201,11 @@ mod tests {
     #[test]
     fn logs_are_left_out_only_where_they_are_allowed() {
         let dump = "a: 1\n==== START logs for x\nline\n==== END logs for x\n";
-        let read = |logs| read_from("f".into(), dump.as_bytes(), Allowed { bytes: MIB, logs }).unwrap().text;
+        let read = |logs| {
+            read_from("f".into(), dump.as_bytes(), Allowed { bytes: MIB, logs })
+                .unwrap()
+                .text
+        };
         assert_eq!([read(true), read(false)], ["a: 1\n\n\n\n", dump]);
     }
 

@@ -65,9 +65,26 @@ struct WithheldFields {
 
 impl ReadKind {
     pub(crate) fn new(kind: &Kind, schema: Option<Value>) -> Self {
-        let Kind { api_version, kind, plural, namespaced, aliases, .. } = kind.clone();
-        let aliases = aliases.into_iter().filter(|alias| !alias.eq_ignore_ascii_case(&kind)).collect();
-        Self { api_version, kind, plural, namespaced, aliases, schema }
+        let Kind {
+            api_version,
+            kind,
+            plural,
+            namespaced,
+            aliases,
+            ..
+        } = kind.clone();
+        let aliases = aliases
+            .into_iter()
+            .filter(|alias| !alias.eq_ignore_ascii_case(&kind))
+            .collect();
+        Self {
+            api_version,
+            kind,
+            plural,
+            namespaced,
+            aliases,
+            schema,
+        }
     }
 
     pub(crate) fn to_kind(&self) -> Kind {
@@ -86,8 +103,10 @@ impl ReadKind {
 impl Snapshot {
     pub(crate) fn new(context: &str, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
         let with_secrets = objects.iter().filter(|object| !object.withheld().is_empty());
-        let withheld = with_secrets
-            .map(|object| WithheldFields { object: object.id().clone(), paths: object.withheld().paths().to_vec() });
+        let withheld = with_secrets.map(|object| WithheldFields {
+            object: object.id().clone(),
+            paths: object.withheld().paths().to_vec(),
+        });
         Self {
             api_version: API_VERSION.into(),
             kind: "Snapshot".into(),
@@ -103,7 +122,11 @@ impl Snapshot {
     /// A twin: what an operator built on a scratch cluster. Its withheld values include each value that differs from
     /// build to build.
     pub(crate) fn twin(context: &str, build: BuildRecord, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
-        Self { kind: "Twin".into(), build: Some(build), ..Self::new(context, kinds, objects) }
+        Self {
+            kind: "Twin".into(),
+            build: Some(build),
+            ..Self::new(context, kinds, objects)
+        }
     }
 
     /// A function that says what is withheld from each of the snapshot's items.
@@ -124,9 +147,15 @@ impl Snapshot {
     pub(crate) fn open(document: Value) -> Result<Self> {
         let version = document["apiVersion"].text();
         let noun = document["kind"].text().to_lowercase();
-        ensure!(version == API_VERSION, "this {noun} is of version {version}, which needs a later kubectl-drift");
+        ensure!(
+            version == API_VERSION,
+            "this {noun} is of version {version}, which needs a later kubectl-drift"
+        );
         for list in ["items", "kinds"] {
-            ensure!(!document[list].is_null(), "this {noun} has no {list}, so it was cut short");
+            ensure!(
+                !document[list].is_null(),
+                "this {noun} has no {list}, so it was cut short"
+            );
         }
         // serde's message would quote the value.
         serde_json::from_value(document).map_err(|_| {

@@ -77,14 +77,22 @@ fn json(file: &Text) -> Option<Result<Vec<Packed>>> {
     }
     let parsed: serde_json::Result<_> = serde_json::Deserializer::from_str(&file.text).into_iter().collect();
     Some(parsed.map_err(|error| {
-        anyhow!("{}:{}:{}: not valid JSON: {}", file.name, error.line(), error.column(), without_place(&error))
+        anyhow!(
+            "{}:{}:{}: not valid JSON: {}",
+            file.name,
+            error.line(),
+            error.column(),
+            without_place(&error)
+        )
     }))
 }
 
 /// Each YAML document of a Helm manifest that is not empty. The last of a repeated key counts.
 pub(crate) fn manifest_documents(file: &Text) -> Result<Vec<Value>> {
-    let mut documents: Vec<Value> =
-        from_yaml(file, manifest_options)?.iter().map(Packed::parse).collect::<Result<_>>()?;
+    let mut documents: Vec<Value> = from_yaml(file, manifest_options)?
+        .iter()
+        .map(Packed::parse)
+        .collect::<Result<_>>()?;
     documents.retain(|document| !document.is_blank());
     Ok(documents)
 }
@@ -151,10 +159,14 @@ enum Limit {
 fn exceeded_limit(error: &Error) -> Option<Limit> {
     match error {
         Error::AliasError { error, .. } => exceeded_limit(error),
-        Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => Some(Limit::Depth),
-        Error::Budget { breach: BudgetBreach::Nodes { .. } | BudgetBreach::Documents { .. }, .. } => {
-            Some(Limit::Manifest)
-        }
+        Error::Budget {
+            breach: BudgetBreach::Depth { .. },
+            ..
+        } => Some(Limit::Depth),
+        Error::Budget {
+            breach: BudgetBreach::Nodes { .. } | BudgetBreach::Documents { .. },
+            ..
+        } => Some(Limit::Manifest),
         Error::ExternalMessage { source, .. } => match source.as_ref() {
             ExternalMessageSource::Parser(error) if *error.kind() == ErrorKind::RecursionLimitExceeded => {
                 Some(Limit::Depth)
@@ -175,18 +187,27 @@ fn describe(file: &Text, error: &Error) -> anyhow::Error {
     let problem = match (exceeded_limit(error), error) {
         (Some(limit), _) => limit.to_string(),
         (None, Error::DuplicateMappingKey { key, .. }) => {
-            format!("not valid YAML: duplicate mapping key: {}", key.as_deref().unwrap_or_default())
+            format!(
+                "not valid YAML: duplicate mapping key: {}",
+                key.as_deref().unwrap_or_default()
+            )
         }
         (None, _) => {
             // What follows a backtick or a double quote is the user's own text, which may be a secret.
             let text = without_place(error);
             format!(
                 "not valid YAML: {}",
-                text.split(['`', '"']).next().unwrap_or_default().trim_end_matches([' ', ':'])
+                text.split(['`', '"'])
+                    .next()
+                    .unwrap_or_default()
+                    .trim_end_matches([' ', ':'])
             )
         }
     };
-    let place = error.location().map(|at| format!(":{}:{}", at.line(), at.column())).unwrap_or_default();
+    let place = error
+        .location()
+        .map(|at| format!(":{}:{}", at.line(), at.column()))
+        .unwrap_or_default();
     anyhow!("{}{place}: {problem}", file.name)
 }
 
@@ -207,7 +228,10 @@ pub(crate) fn reads_as_other_type(text: &str) -> bool {
 
 /// YAML that kubectl reads back unchanged: `on`, `no` and `1_000` stay strings.
 pub(crate) fn to_yaml(value: &impl Serialize) -> Result<String> {
-    Ok(serde_saphyr::to_string_with_options(value, serde_saphyr::ser_options! { prefer_block_scalars: false })?)
+    Ok(serde_saphyr::to_string_with_options(
+        value,
+        serde_saphyr::ser_options! { prefer_block_scalars: false },
+    )?)
 }
 
 #[cfg(test)]
@@ -215,7 +239,12 @@ mod tests {
     use super::*;
 
     fn error(text: &str) -> String {
-        documents(&Text { name: "f".into(), text: text.into() }).unwrap_err().to_string()
+        documents(&Text {
+            name: "f".into(),
+            text: text.into(),
+        })
+        .unwrap_err()
+        .to_string()
     }
 
     #[test]
@@ -230,22 +259,37 @@ mod tests {
 
     #[test]
     fn words_that_kubectl_would_convert_are_known() {
-        assert!(["on", "No", "y", "1_000", "0x1f", "null"].into_iter().all(reads_as_other_type));
+        assert!(
+            ["on", "No", "y", "1_000", "0x1f", "null"]
+                .into_iter()
+                .all(reads_as_other_type)
+        );
         assert!(!["once", "1Gi", "a b", "v1.2"].into_iter().any(reads_as_other_type));
     }
 
     #[test]
     fn a_commit_id_that_looks_like_a_huge_number_is_text() {
         let text = "id: 12e3456\nnumber: 1e100\nfile: |\n  id: 12e3456\n";
-        let read = documents(&Text { name: "f".into(), text: text.into() }).unwrap();
-        assert_eq!(read, [serde_json::json!({"id": "12e3456", "number": 1e100, "file": "id: 12e3456\n"})]);
+        let read = documents(&Text {
+            name: "f".into(),
+            text: text.into(),
+        })
+        .unwrap();
+        assert_eq!(
+            read,
+            [serde_json::json!({"id": "12e3456", "number": 1e100, "file": "id: 12e3456\n"})]
+        );
         assert!(error("a: .inf").starts_with("f:1:4: not valid YAML"));
     }
 
     #[test]
     fn a_manifest_is_read_as_helm_reads_it() {
         let text = "list:\n- {on: 1, 'on': 2, n: 3, 80: 4}\né: \"x\"#c\nb: 'y'#d \"#e\n";
-        let read = manifest_documents(&Text { name: "f".into(), text: text.into() }).unwrap();
+        let read = manifest_documents(&Text {
+            name: "f".into(),
+            text: text.into(),
+        })
+        .unwrap();
         assert_eq!(
             read,
             [serde_json::json!({"list": [{"true": 1, "on": 2, "false": 3, "80": 4}], "é": "x", "b": "y"})]
@@ -255,15 +299,27 @@ mod tests {
     #[test]
     fn a_comment_may_touch_a_closed_value_and_text_that_looks_so_stays_text() {
         let text = "a: [1]#c\nb:\n- 'it''s'#c\nc: echo \"#x\"\nd: |\n  e: \"x\"#c\nf: \"#12e3456\"\ng: 'a''#b'\n";
-        let read = documents(&Text { name: "f".into(), text: text.into() }).unwrap();
+        let read = documents(&Text {
+            name: "f".into(),
+            text: text.into(),
+        })
+        .unwrap();
         let expected = serde_json::json!({"a": [1], "b": ["it's"], "c": "echo \"#x\"", "d": "e: \"x\"#c\n", "f": "#12e3456", "g": "a'#b"});
         assert_eq!(read, [expected]);
     }
 
     #[test]
     fn a_manifest_is_limited_in_its_objects() {
-        let manifest = Text { name: "f".into(), text: "---\na: 1\n".repeat(MAX_MANIFEST_DOCUMENTS + 1) };
-        assert!(manifest_documents(&manifest).unwrap_err().to_string().ends_with("or 10000 documents"));
+        let manifest = Text {
+            name: "f".into(),
+            text: "---\na: 1\n".repeat(MAX_MANIFEST_DOCUMENTS + 1),
+        };
+        assert!(
+            manifest_documents(&manifest)
+                .unwrap_err()
+                .to_string()
+                .ends_with("or 10000 documents")
+        );
     }
 
     #[test]

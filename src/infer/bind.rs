@@ -107,7 +107,10 @@ fn support(place: &Place, fact: &Fact) -> Support {
 }
 
 fn unsure(place: &Place, why: Uncertainty) -> Node {
-    Node::Unsure { seen: place.value.clone(), why }
+    Node::Unsure {
+        seen: place.value.clone(),
+        why,
+    }
 }
 
 impl<'a> Binder<'a> {
@@ -130,7 +133,12 @@ impl<'a> Binder<'a> {
     /// Ties a child's values to fields. `content` is the part of the child to explain, and `peers` are the same part in
     /// other samples.
     pub(crate) fn child(&mut self, child: &SampleChild, content: &Value, peers: Vec<Peer>) -> Node {
-        self.facts = self.all_facts.about(&child.id().name, content).into_iter().cloned().collect();
+        self.facts = self
+            .all_facts
+            .about(&child.id().name, content)
+            .into_iter()
+            .cloned()
+            .collect();
         self.anchors.clear();
         self.withheld = child.object.withheld().clone();
         self.component = NameWords::default().then(&child.id().name.replace(self.resource.name(), ""));
@@ -143,7 +151,11 @@ impl<'a> Binder<'a> {
     /// Service, outweighs the resource's own name.
     pub(crate) fn name(&self, kind: &str, name: &str) -> Vec<Part> {
         let about = NameWords::default().then(kind).then("name");
-        let in_spec = self.all_facts.about(name, &Value::Null).into_iter().filter(|fact| fact.path.is_under("spec"));
+        let in_spec = self
+            .all_facts
+            .about(name, &Value::Null)
+            .into_iter()
+            .filter(|fact| fact.path.is_under("spec"));
         let whole = in_spec.clone().filter(|fact| {
             *fact.value == name
                 && !fact.is_key()
@@ -162,8 +174,11 @@ impl<'a> Binder<'a> {
     }
 
     fn find_anchors(&mut self, place: &Place) {
-        let sources: Vec<&Fact> =
-            self.facts.iter().filter(|fact| place.value.is_string() && fact.value == place.value).collect();
+        let sources: Vec<&Fact> = self
+            .facts
+            .iter()
+            .filter(|fact| place.value.is_string() && fact.value == place.value)
+            .collect();
         if let [fact] = sources.as_slice()
             && (is_distinctive(place.value) || place.name.is_like(&fact.name))
         {
@@ -192,16 +207,18 @@ impl<'a> Binder<'a> {
             Value::String(text) => Some(self.text(place, text, possible_source)),
             _ if place.is_key => Some(Node::Constant(place.value.clone())),
             _ if !is_constant => Some(unsure(place, Uncertainty::Varies)),
-            _ => Some(
-                possible_source
-                    .map_or(Node::Constant(place.value.clone()), |path| unsure(place, Uncertainty::Echoes(path))),
-            ),
+            _ => Some(possible_source.map_or(Node::Constant(place.value.clone()), |path| {
+                unsure(place, Uncertainty::Echoes(path))
+            })),
         }
     }
 
     /// The best of several fields: by name, by the child's name, by the anchors nearest to this place, then by path.
     fn best<'f>(&self, place: &Place, name: &NameWords, candidates: Vec<&'f Fact<'a>>) -> Choice<'f, 'a> {
-        let mut scored: Vec<_> = candidates.into_iter().map(|fact| (self.score(place, name, fact), fact)).collect();
+        let mut scored: Vec<_> = candidates
+            .into_iter()
+            .map(|fact| (self.score(place, name, fact), fact))
+            .collect();
         scored.sort_by(|a, b| b.0.cmp(&a.0));
         match scored.as_slice() {
             [(top, fact), (next, _), ..] if top == next => Choice::Tied(fact.path.clone()),
@@ -216,8 +233,10 @@ impl<'a> Binder<'a> {
         let likeness = name.likeness(&fact.name);
         // A child's labels are more likely to come from the resource's labels, and its other values from the spec.
         let suits_place = is_spec != place.path.is_under("metadata") || place.path.is_under("spec");
-        let nearness: Vec<usize> =
-            (0..place.path.0.len()).rev().map(|depth| self.nearness(place, fact, depth)).collect();
+        let nearness: Vec<usize> = (0..place.path.0.len())
+            .rev()
+            .map(|depth| self.nearness(place, fact, depth))
+            .collect();
         let shortness = Reverse(fact.path.0.len());
         (
             likeness.min(Likeness::SameMeaning),
@@ -233,14 +252,23 @@ impl<'a> Binder<'a> {
 
     /// How close a field is in the spec to the sources of the anchors that share `depth` segments with this place.
     fn nearness(&self, place: &Place, fact: &Fact, depth: usize) -> usize {
-        let near = self.anchors.iter().filter(|(at, _)| *at != place.path && common_length(at, &place.path) >= depth);
-        near.map(|(_, source)| common_length(source, &fact.path)).max().unwrap_or(0)
+        let near = self
+            .anchors
+            .iter()
+            .filter(|(at, _)| *at != place.path && common_length(at, &place.path) >= depth);
+        near.map(|(_, source)| common_length(source, &fact.path))
+            .max()
+            .unwrap_or(0)
     }
 
     /// Whether a value that is common enough to match by chance, such as `replicas: 3`, comes from this field all the
     /// same.
     fn is_plausible(&self, place: &Place, fact: &Fact) -> bool {
-        let least = if place.is_default { Likeness::SameName } else { Likeness::SameMeaning };
+        let least = if place.is_default {
+            Likeness::SameName
+        } else {
+            Likeness::SameMeaning
+        };
         if place.name.likeness(&fact.name) < least {
             return false;
         }
@@ -267,8 +295,9 @@ impl<'a> Binder<'a> {
         }
         // A value that equals the resource's name comes from that name, even if a spec field repeats it. The exception
         // is a Secret's name, as in `secretName: shop` from `spec.tlsSecret`.
-        let is_resources_name =
-            ["name", "namespace"].iter().any(|field| self.resource["metadata"][field] == *place.value);
+        let is_resources_name = ["name", "namespace"]
+            .iter()
+            .any(|field| self.resource["metadata"][field] == *place.value);
         if is_resources_name && !(is_about_secret && fact.name.has("secret") && place.path.is_under("spec")) {
             return false;
         }
@@ -295,7 +324,9 @@ impl<'a> Binder<'a> {
         let mut sure: Vec<&Fact> = varying.map(|(fact, _)| *fact).collect();
         if sure.is_empty() {
             let all = candidates.iter().map(|(fact, _)| *fact);
-            sure = all.filter(|fact| is_told_by_value(place, fact) || self.is_plausible(place, fact)).collect();
+            sure = all
+                .filter(|fact| is_told_by_value(place, fact) || self.is_plausible(place, fact))
+                .collect();
         }
         match (self.best(place, &place.name, sure), candidates.first()) {
             (Choice::None, Some((fact, _))) if is_unusual(place.value) => Choice::Tied(fact.path.clone()),
@@ -334,10 +365,16 @@ impl<'a> Binder<'a> {
         if !place.peers.iter().all(agrees) {
             return Some(text::doubt(parts, &[], kind, &place.name).unwrap_or(Uncertainty::Varies));
         }
-        match possible_source.map(Uncertainty::Echoes).or_else(|| text::doubt(parts, &self.facts, kind, &place.name)) {
+        match possible_source
+            .map(Uncertainty::Echoes)
+            .or_else(|| text::doubt(parts, &self.facts, kind, &place.name))
+        {
             // If resources differ in a field and still have the same text, the text holds that field's value by chance.
             Some(Uncertainty::Echoes(path))
-                if place.peers.iter().any(|peer| path.get(peer.resource) != path.get(self.resource)) =>
+                if place
+                    .peers
+                    .iter()
+                    .any(|peer| path.get(peer.resource) != path.get(self.resource)) =>
             {
                 None
             }
@@ -352,15 +389,25 @@ impl<'a> Binder<'a> {
             let is_plain_field =
                 fact.path.is_under("spec") && fact.value.is_scalar() && !fact.is_key() && !fact.path.is_item();
             if is_plain_field && place.name.admits(&fact.name) && *fact.value != self.resource.name() {
-                found.extend(places_of(fact, place, text, kind).into_iter().map(|range| (range, fact)));
+                found.extend(
+                    places_of(fact, place, text, kind)
+                        .into_iter()
+                        .map(|range| (range, fact)),
+                );
             }
         }
         let mut matches = Vec::new();
         for (range, _) in &found {
-            let candidates = found.iter().filter(|(other, _)| other == range).map(|(_, fact)| *fact).collect();
-            if let Choice::Clear(fact) =
-                self.best(place, &place.name.clone().then(text::label(text, range.start)), candidates)
-            {
+            let candidates = found
+                .iter()
+                .filter(|(other, _)| other == range)
+                .map(|(_, fact)| *fact)
+                .collect();
+            if let Choice::Clear(fact) = self.best(
+                place,
+                &place.name.clone().then(text::label(text, range.start)),
+                candidates,
+            ) {
                 matches.push((range.clone(), fact.path.clone()));
             }
         }
@@ -369,7 +416,11 @@ impl<'a> Binder<'a> {
 
     /// The spec's map or list whose entries are all among the entries at `place`, in every sample.
     fn spliced(&self, place: &Place, contains: impl Fn(&Value, &Value) -> bool) -> Option<&Fact<'a>> {
-        let candidates = self.facts.iter().filter(|fact| is_spliced(fact, place, &contains)).collect();
+        let candidates = self
+            .facts
+            .iter()
+            .filter(|fact| is_spliced(fact, place, &contains))
+            .collect();
         match self.best(place, &place.name, candidates) {
             Choice::Clear(fact) => Some(fact),
             Choice::Tied(_) | Choice::None => None,
@@ -381,7 +432,11 @@ impl<'a> Binder<'a> {
         let contains = |map: &Value, source: &Value| {
             source.is_object() && source.entries().all(|(key, value)| map.get(key) == Some(value))
         };
-        let spliced = if has_free_keys { self.spliced(place, contains) } else { None };
+        let spliced = if has_free_keys {
+            self.spliced(place, contains)
+        } else {
+            None
+        };
         let mut entries: Vec<(Vec<Part>, Node)> = Vec::new();
         if let Some(fact) = spliced {
             entries.push((Vec::new(), Node::Splice(fact.path.clone())));
@@ -398,7 +453,14 @@ impl<'a> Binder<'a> {
                 };
                 entries.push((vec![Part::Text(key.into())], copy));
             } else if let Some(node) = self.node(&inner) {
-                entries.push((if has_free_keys { place.key_parts(key) } else { vec![Part::Text(key.into())] }, node));
+                entries.push((
+                    if has_free_keys {
+                        place.key_parts(key)
+                    } else {
+                        vec![Part::Text(key.into())]
+                    },
+                    node,
+                ));
             }
         }
         // A map that was empty to begin with has a meaning, as `emptyDir: {}` does, and is kept.
@@ -408,13 +470,18 @@ impl<'a> Binder<'a> {
     fn list(&self, place: &Place) -> Node {
         let shape = place.shape.item();
         let position = |list: &Value, item: &Value| {
-            list.items().iter().position(|other| equality::same(shape, other, &normal::with_defaults(shape, item)))
+            list.items()
+                .iter()
+                .position(|other| equality::same(shape, other, &normal::with_defaults(shape, item)))
         };
         let spliced = self.spliced(place, |list, source| {
             source.is_array() && source.items().iter().all(|item| position(list, item).is_some())
         });
-        let taken: Vec<usize> =
-            spliced.iter().flat_map(|fact| fact.value.items()).filter_map(|item| position(place.value, item)).collect();
+        let taken: Vec<usize> = spliced
+            .iter()
+            .flat_map(|fact| fact.value.items())
+            .filter_map(|item| position(place.value, item))
+            .collect();
         let mut items = Vec::new();
         for (index, inner) in place.below().iter().enumerate() {
             match spliced {
@@ -431,7 +498,13 @@ impl<'a> Binder<'a> {
         // spec.
         let stem = |word: &Value| word.text().replace(|c: char| c.is_ascii_digit(), "");
         let word = item.value;
-        if stem(word).len() > 4 && list.value.items().iter().any(|other| other != word && stem(other) == stem(word)) {
+        if stem(word).len() > 4
+            && list
+                .value
+                .items()
+                .iter()
+                .any(|other| other != word && stem(other) == stem(word))
+        {
             return unsure(item, Uncertainty::Computed);
         }
         let node = self.node(item).unwrap_or(Node::Constant(item.value.clone()));
@@ -466,9 +539,15 @@ fn is_told_by_value(place: &Place, fact: &Fact) -> bool {
 
 fn copy_of(fact: &Fact, place: &Place) -> Node {
     // If every sample that leaves the field unset has one value here, that is the operator's default.
-    let mut when_unset =
-        place.peers.iter().filter(|peer| fact.path.get(peer.resource).is_none()).map(|peer| peer.value);
-    let mut fallback = when_unset.next().flatten().filter(|first| when_unset.all(|other| other == Some(first)));
+    let mut when_unset = place
+        .peers
+        .iter()
+        .filter(|peer| fact.path.get(peer.resource).is_none())
+        .map(|peer| peer.value);
+    let mut fallback = when_unset
+        .next()
+        .flatten()
+        .filter(|first| when_unset.all(|other| other == Some(first)));
     if fallback.is_none() && place.is_key {
         fallback = Some(place.value);
     }
@@ -483,7 +562,11 @@ fn copy_of(fact: &Fact, place: &Place) -> Node {
 /// Where a field's value is meant in a longer text, as `spec.version` is in `broker:4.1.0`.
 fn places_of(fact: &Fact, place: &Place, text: &str, kind: TextKind) -> Vec<Range<usize>> {
     let mut varies = false;
-    for (peer_text, source) in place.peers.iter().filter_map(|peer| peer.value.zip(fact.path.get(peer.resource))) {
+    for (peer_text, source) in place
+        .peers
+        .iter()
+        .filter_map(|peer| peer.value.zip(fact.path.get(peer.resource)))
+    {
         if !peer_text.text().contains(&source.plain()) {
             return Vec::new();
         }
@@ -496,7 +579,13 @@ fn places_of(fact: &Fact, place: &Place, text: &str, kind: TextKind) -> Vec<Rang
         }
         _ if is_distinctive(fact.value) || (varies && value.len() > 2) => true,
         TextKind::Name => false,
-        TextKind::Other => place.name.clone().then(text::label(text, range.start)).is_like(&fact.name),
+        TextKind::Other => place
+            .name
+            .clone()
+            .then(text::label(text, range.start))
+            .is_like(&fact.name),
     };
-    text::places(text, &value, kind).filter(|range| range.len() < text.len() && is_meant(range)).collect()
+    text::places(text, &value, kind)
+        .filter(|range| range.len() < text.len() && is_meant(range))
+        .collect()
 }

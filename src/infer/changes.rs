@@ -21,7 +21,13 @@ pub(crate) fn has_changed(field: &Path, before: &Object, after: &Object) -> bool
 
 pub(crate) fn below(path: &Path, before: &Object, after: &Object) -> Vec<SpecChange> {
     let mut found = Vec::new();
-    walk(path.clone(), path.get(before), path.get(after), [before, after], &mut found);
+    walk(
+        path.clone(),
+        path.get(before),
+        path.get(after),
+        [before, after],
+        &mut found,
+    );
     found
 }
 
@@ -30,15 +36,21 @@ fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, objects: [&Ob
     let withheld = objects[0].withheld();
     let old = before.unwrap_or_default();
     let new = after.unwrap_or_default();
-    let cannot_tell =
-        !new.is_null() && old.as_str().is_some_and(|text| withheld.is_placeholder(text) && may_stand_for(text, new));
+    let cannot_tell = !new.is_null()
+        && old
+            .as_str()
+            .is_some_and(|text| withheld.is_placeholder(text) && may_stand_for(text, new));
     let are_sections = [old, new].iter().all(|value| value.is_object() || value.is_null());
     if old == new || cannot_tell || (!are_sections && means_the_same(old, new)) {
         return;
     }
     if are_sections && old.is_blank() && new.is_blank() {
         if spec_edits::says_something(objects[0], &path, old) || spec_edits::says_something(objects[1], &path, new) {
-            found.push(SpecChange { path, before: before.cloned(), after: after.cloned() });
+            found.push(SpecChange {
+                path,
+                before: before.cloned(),
+                after: after.cloned(),
+            });
         }
     } else if are_sections {
         let keys: BTreeSet<&String> = old.entries().chain(new.entries()).map(|(key, _)| key).collect();
@@ -49,13 +61,19 @@ fn walk(path: Path, before: Option<&Value>, after: Option<&Value>, objects: [&Ob
         for segment in segments(old).chain(segments(new)).collect::<BTreeSet<_>>() {
             match (segment.get(old), segment.get(new)) {
                 (Some(old), Some(new)) => walk(path.join(segment), Some(old), Some(new), objects, found),
-                (old, new) => {
-                    found.push(SpecChange { path: path.join(segment), before: old.cloned(), after: new.cloned() })
-                }
+                (old, new) => found.push(SpecChange {
+                    path: path.join(segment),
+                    before: old.cloned(),
+                    after: new.cloned(),
+                }),
             }
         }
     } else {
-        found.push(SpecChange { path, before: before.cloned(), after: after.cloned() });
+        found.push(SpecChange {
+            path,
+            before: before.cloned(),
+            after: after.cloned(),
+        });
     }
 }
 
@@ -65,7 +83,9 @@ fn means_the_same(old: &Value, new: &Value) -> bool {
     if old == new || (old.is_all_blank() && new.is_all_blank()) {
         return true;
     }
-    let has_unit = [old, new].iter().any(|value| value.text().ends_with(char::is_alphabetic));
+    let has_unit = [old, new]
+        .iter()
+        .any(|value| value.text().ends_with(char::is_alphabetic));
     let amount = |value: &Value| Quantity::parse(&value.plain(), Rounding::Billionths);
     has_unit && amount(old).is_some() && amount(old) == amount(new)
 }
@@ -75,7 +95,9 @@ fn segments(list: &Value) -> impl Iterator<Item = Segment> {
 }
 
 fn can_pair_items(old: &Value, new: &Value) -> bool {
-    let are_named = segments(old).chain(segments(new)).all(|segment| matches!(segment, Segment::Keyed(_)));
+    let are_named = segments(old)
+        .chain(segments(new))
+        .all(|segment| matches!(segment, Segment::Keyed(_)));
     old.is_array() && new.is_array() && (are_named || (old.items().len() == new.items().len() && old[0].is_object()))
 }
 
@@ -110,6 +132,14 @@ mod tests {
         let withheld = Withheld::at(vec![Path::dotted("spec.password")], &before);
         let changes = between(&Object::new(before).with_withheld(withheld), &Object::new(after));
         let paths: Vec<String> = changes.iter().map(|change| change.path.to_string()).collect();
-        assert_eq!(paths, ["spec.banner", "spec.env[name=A].value", "spec.env[name=B]", "spec.version"]);
+        assert_eq!(
+            paths,
+            [
+                "spec.banner",
+                "spec.env[name=A].value",
+                "spec.env[name=B]",
+                "spec.version"
+            ]
+        );
     }
 }

@@ -20,9 +20,19 @@ pub(crate) struct Evaluated {
 
 /// `node` was inferred from the resource `before`, and is evaluated for `after`.
 pub(crate) fn evaluate(node: &Node, shape: &Shape, before: &Object, after: &Object) -> Evaluated {
-    let mut evaluator = Evaluator { before, after, unsure: Vec::new(), withheld: Vec::new() };
+    let mut evaluator = Evaluator {
+        before,
+        after,
+        unsure: Vec::new(),
+        withheld: Vec::new(),
+    };
     let (content, origin) = evaluator.value(node, shape, Path::default());
-    Evaluated { content: content.unwrap_or_default(), origin, unsure: evaluator.unsure, withheld: evaluator.withheld }
+    Evaluated {
+        content: content.unwrap_or_default(),
+        origin,
+        unsure: evaluator.unsure,
+        withheld: evaluator.withheld,
+    }
 }
 
 struct Evaluator<'a> {
@@ -34,7 +44,11 @@ struct Evaluator<'a> {
 
 /// The origin of a value that is a copy of a whole field.
 fn copied_from(field: &Path) -> Origin {
-    Origin { inputs: vec![field.clone()], expression: Some(field.to_string().into()), ..Origin::default() }
+    Origin {
+        inputs: vec![field.clone()],
+        expression: Some(field.to_string().into()),
+        ..Origin::default()
+    }
 }
 
 impl Evaluator<'_> {
@@ -46,7 +60,10 @@ impl Evaluator<'_> {
         let mut origin = Origin::default();
         let value = match node {
             Node::Constant(value) => Some(value.clone()),
-            Node::Unsure { why: Uncertainty::Withheld, seen } => {
+            Node::Unsure {
+                why: Uncertainty::Withheld,
+                seen,
+            } => {
                 self.withheld.push(path.clone());
                 Some(seen.clone())
             }
@@ -55,13 +72,26 @@ impl Evaluator<'_> {
                 Some(seen.clone())
             }
             Node::Field { from, seen, .. } if !self.has_changed(from) => Some(seen.clone()),
-            Node::Field { from, cast, fallback, .. } => {
+            Node::Field {
+                from, cast, fallback, ..
+            } => {
                 origin = self.origin_of(from);
                 from.get(self.after).map(|value| cast.apply(value)).or(fallback.clone())
             }
             Node::Text(parts) => {
-                origin.inputs = fields_of(parts).filter(|field| self.has_changed(field)).cloned().collect();
-                fill(parts, if origin.inputs.is_empty() { self.before } else { self.after }).map(Into::into)
+                origin.inputs = fields_of(parts)
+                    .filter(|field| self.has_changed(field))
+                    .cloned()
+                    .collect();
+                fill(
+                    parts,
+                    if origin.inputs.is_empty() {
+                        self.before
+                    } else {
+                        self.after
+                    },
+                )
+                .map(Into::into)
             }
             Node::Map(entries) => Some(self.map(entries, shape, &path, &mut origin)),
             Node::List(items) => Some(self.list(items, shape, &path, &mut origin)),
@@ -76,12 +106,20 @@ impl Evaluator<'_> {
         let old = from.get(self.before).unwrap_or_default();
         let new = from.get(self.after).unwrap_or_default();
         if !old.is_object() || !new.is_object() {
-            return Origin { omitted: new.is_null(), ..copied_from(from) };
+            return Origin {
+                omitted: new.is_null(),
+                ..copied_from(from)
+            };
         }
-        let keys =
-            old.entries().chain(new.entries()).map(|(key, _)| key).filter(|key| self.has_changed(&from.field(key)));
+        let keys = old
+            .entries()
+            .chain(new.entries())
+            .map(|(key, _)| key)
+            .filter(|key| self.has_changed(&from.field(key)));
         Origin {
-            fields: keys.map(|key| (key.clone(), self.origin_of(&from.field(key)))).collect(),
+            fields: keys
+                .map(|key| (key.clone(), self.origin_of(&from.field(key))))
+                .collect(),
             ..Origin::default()
         }
     }
@@ -114,11 +152,16 @@ impl Evaluator<'_> {
             let first_unsure = self.unsure.len();
             let first_withheld = self.withheld.len();
             let (value, inner) = self.value(node, shape.item(), path.join(Segment::Index(list.len())));
-            origin.items.push((value.as_ref().map(scalars_of).unwrap_or_default(), inner));
+            origin
+                .items
+                .push((value.as_ref().map(scalars_of).unwrap_or_default(), inner));
             let Some(value) = value else { continue };
             // An item's own path is known only once its keys are.
             let segment = shape.segment_for(list.len(), &normal::with_defaults(shape.item(), &value));
-            for place in self.unsure[first_unsure..].iter_mut().chain(&mut self.withheld[first_withheld..]) {
+            for place in self.unsure[first_unsure..]
+                .iter_mut()
+                .chain(&mut self.withheld[first_withheld..])
+            {
                 place.0[path.0.len()] = segment.clone();
             }
             list.push(value);
@@ -132,12 +175,23 @@ impl Evaluator<'_> {
         let old = from.get(self.before).unwrap_or_default().items();
         let new = from.get(self.after).unwrap_or_default().items();
         for item in new {
-            origin
-                .items
-                .push((scalars_of(item), if old.contains(item) { Origin::default() } else { copied_from(from) }));
+            origin.items.push((
+                scalars_of(item),
+                if old.contains(item) {
+                    Origin::default()
+                } else {
+                    copied_from(from)
+                },
+            ));
         }
         for item in old.iter().filter(|item| !new.contains(item)) {
-            origin.items.push((scalars_of(item), Origin { omitted: true, ..copied_from(from) }));
+            origin.items.push((
+                scalars_of(item),
+                Origin {
+                    omitted: true,
+                    ..copied_from(from)
+                },
+            ));
         }
         new
     }

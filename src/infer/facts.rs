@@ -27,7 +27,12 @@ pub(crate) fn of(resource: &Object) -> Vec<Fact<'_>> {
     found.retain(|(path, value)| path.0.len() > 1 && !value.is_all_blank() && !resource.withheld().affects(value));
     found
         .into_iter()
-        .map(|(path, value)| Fact { size: value.scalars().len(), name: NameWords::of(&path), path, value })
+        .map(|(path, value)| Fact {
+            size: value.scalars().len(),
+            name: NameWords::of(&path),
+            path,
+            value,
+        })
         .collect()
 }
 

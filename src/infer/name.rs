@@ -49,7 +49,8 @@ impl NameWords {
         if words.iter().any(|word| !is_generic(word)) {
             self.leaf.clear();
         }
-        self.leaf.extend(words.iter().filter(|word| *word != "spec" && *word != "value").cloned());
+        self.leaf
+            .extend(words.iter().filter(|word| *word != "spec" && *word != "value").cloned());
         self.all.extend(words);
         self
     }
@@ -74,7 +75,9 @@ impl NameWords {
     /// come from `spec.replicas: 3`.
     pub(crate) fn admits(&self, source: &Self) -> bool {
         let is_timing = self.has("probe") && self.ends_in_any(vocabulary::TIMINGS);
-        vocabulary::SELF_CONTAINED.entries().all(|word| !source.has(word) || self.has(word))
+        vocabulary::SELF_CONTAINED
+            .entries()
+            .all(|word| !source.has(word) || self.has(word))
             && (!is_timing || source.has("probe") || source.has("health"))
     }
 
@@ -85,7 +88,9 @@ impl NameWords {
     pub(crate) fn likeness(&self, source: &Self) -> Likeness {
         let ours = self.telling_words();
         let theirs = source.telling_words();
-        let is_one_qualified = vocabulary::QUALIFIERS.entries().any(|word| self.ends_in(word) != source.ends_in(word));
+        let is_one_qualified = vocabulary::QUALIFIERS
+            .entries()
+            .any(|word| self.ends_in(word) != source.ends_in(word));
         let is_one_a_switch = self.ends_in_any(switches::ON_WHEN_TRUE) != source.ends_in_any(switches::ON_WHEN_TRUE);
         // `maxReplicas` is not `replicas`, and `metrics.enabled` is not `metricsPort`.
         if is_one_qualified || (is_one_a_switch && ours != theirs) {
@@ -99,7 +104,10 @@ impl NameWords {
         let has_same_end = ours.last().zip(theirs.last()).is_some_and(|(a, b)| is_alike(a, b));
         if is_within(&ours, &theirs) || is_within(&theirs, &ours) || has_same_end || self.has_synonym_in(source) {
             Likeness::SameMeaning
-        } else if ours.iter().any(|word| source.all.iter().any(|other| is_alike(word, other))) {
+        } else if ours
+            .iter()
+            .any(|word| source.all.iter().any(|other| is_alike(word, other)))
+        {
             Likeness::SharedWord
         } else {
             Likeness::Unrelated
@@ -107,12 +115,20 @@ impl NameWords {
     }
 
     fn telling_words(&self) -> Vec<&str> {
-        self.leaf.iter().map(String::as_str).filter(|word| !is_generic(word)).collect()
+        self.leaf
+            .iter()
+            .map(String::as_str)
+            .filter(|word| !is_generic(word))
+            .collect()
     }
 
     fn has_synonym_in(&self, source: &Self) -> bool {
-        let ([word], Some(last)) = (self.leaf.as_slice(), source.leaf.last()) else { return false };
-        vocabulary::SYNONYMS.iter().any(|(usual, others)| usual == word && others.has(last))
+        let ([word], Some(last)) = (self.leaf.as_slice(), source.leaf.last()) else {
+            return false;
+        };
+        vocabulary::SYNONYMS
+            .iter()
+            .any(|(usual, others)| usual == word && others.has(last))
     }
 
     /// How many words the whole paths share.
@@ -138,10 +154,19 @@ mod tests {
 
     #[test]
     fn names_that_mean_the_same_are_alike() {
-        assert_eq!(likeness("spec.replicas", "spec.values.replicaCount"), Likeness::SameName);
-        assert_eq!(likeness("env[name=LOG_LEVEL].value", "spec.logLevel"), Likeness::SameName);
+        assert_eq!(
+            likeness("spec.replicas", "spec.values.replicaCount"),
+            Likeness::SameName
+        );
+        assert_eq!(
+            likeness("env[name=LOG_LEVEL].value", "spec.logLevel"),
+            Likeness::SameName
+        );
         assert_eq!(likeness("Service.spec.type", "spec.serviceType"), Likeness::SameName);
-        assert_eq!(likeness("env[name=ORACLE_PORT].value", "spec.dbPort"), Likeness::SameMeaning);
+        assert_eq!(
+            likeness("env[name=ORACLE_PORT].value", "spec.dbPort"),
+            Likeness::SameMeaning
+        );
         assert_eq!(likeness("spec.replicas", "spec.instances"), Likeness::SameMeaning);
     }
 

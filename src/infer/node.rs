@@ -61,7 +61,10 @@ impl Node {
             Self::List(items) => items.iter().collect(),
             _ => Vec::new(),
         };
-        [self].into_iter().chain(below.into_iter().flat_map(Self::all)).collect()
+        [self]
+            .into_iter()
+            .chain(below.into_iter().flat_map(Self::all))
+            .collect()
     }
 
     /// The resource's fields that are used at or below this node.
@@ -77,7 +80,10 @@ impl Node {
 
     pub(crate) fn get(&self, name: &str) -> Option<&Self> {
         let Self::Map(entries) = self else { return None };
-        entries.iter().find(|(key, _)| matches!(key.as_slice(), [Part::Text(key)] if key == name)).map(|(_, node)| node)
+        entries
+            .iter()
+            .find(|(key, _)| matches!(key.as_slice(), [Part::Text(key)] if key == name))
+            .map(|(_, node)| node)
     }
 
     pub(crate) fn is_unsure(&self) -> bool {
@@ -109,9 +115,10 @@ impl Cast {
         match self {
             Self::Same => value.clone(),
             Self::ToText => value.plain().into(),
-            Self::ToNumber => {
-                value.as_str().and_then(|text| text.parse::<i64>().ok()).map_or_else(|| value.clone(), Into::into)
-            }
+            Self::ToNumber => value
+                .as_str()
+                .and_then(|text| text.parse::<i64>().ok())
+                .map_or_else(|| value.clone(), Into::into),
         }
     }
 }

@@ -56,7 +56,9 @@ impl<'a> Place<'a> {
     /// The places of this value's fields, or of its items.
     pub(crate) fn below(&self) -> Vec<Self> {
         let fields = self.value.entries().map(|(key, value)| self.field(key, value));
-        fields.chain((0..self.value.items().len()).map(|index| self.item(index))).collect()
+        fields
+            .chain((0..self.value.items().len()).map(|index| self.item(index)))
+            .collect()
     }
 
     /// A map's key or an item's name, with the resource's own name as a variable: `shop-data` is `${name}-data`.
@@ -71,14 +73,20 @@ impl<'a> Place<'a> {
     }
 
     fn peers_below(&self, find: impl Fn(&'a Value, &'a Value) -> Option<&'a Value>) -> Vec<Peer<'a>> {
-        let below = |peer: &Peer<'a>| Peer { value: peer.value.and_then(|value| find(value, peer.resource)), ..*peer };
+        let below = |peer: &Peer<'a>| Peer {
+            value: peer.value.and_then(|value| find(value, peer.resource)),
+            ..*peer
+        };
         self.peers.iter().map(below).collect()
     }
 
     fn field(&self, key: &str, value: &'a Value) -> Self {
         // An item's name is not part of the name of its own `name` field.
-        let holder =
-            if key == "name" && self.path.is_item() { NameWords::of(&self.path.parent()) } else { self.name.clone() };
+        let holder = if key == "name" && self.path.is_item() {
+            NameWords::of(&self.path.parent())
+        } else {
+            self.name.clone()
+        };
         let peers = self.peers_below(|map, resource| match self.shape {
             Shape::Struct(_) => map.get(key),
             _ => map.get(fill(&self.key_parts(key), resource)?),
@@ -112,7 +120,10 @@ impl<'a> Place<'a> {
         Self {
             resource: self.resource,
             path,
-            name: self.name.clone().then(flag.or(value["name"].as_str()).unwrap_or_default()),
+            name: self
+                .name
+                .clone()
+                .then(flag.or(value["name"].as_str()).unwrap_or_default()),
             shape: self.shape.item(),
             value,
             peers: self.peers_below(|other, resource| self.same_item(index, other, resource)),
@@ -125,7 +136,9 @@ impl<'a> Place<'a> {
     /// The counterpart of the item at `index` in another sample's list: found by name, else by key, else by position.
     fn same_item(&self, index: usize, other: &'a Value, resource: &Value) -> Option<&'a Value> {
         let item = &self.value[index];
-        if let Some(name) = item["name"].as_str().and_then(|name| fill(&self.key_parts(name), resource))
+        if let Some(name) = item["name"]
+            .as_str()
+            .and_then(|name| fill(&self.key_parts(name), resource))
             && let Some(found) = other.items().iter().find(|other| other["name"] == name)
         {
             return Some(found);

@@ -28,7 +28,11 @@ pub(super) struct Facts<'a> {
 fn words_in(value: &Value) -> HashSet<String> {
     let mut words = HashSet::new();
     for text in value.scalars().into_iter().map(|scalar| scalar.plain().to_lowercase()) {
-        words.extend(text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(String::from));
+        words.extend(
+            text.split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty())
+                .map(String::from),
+        );
     }
     words
 }
@@ -40,9 +44,15 @@ fn is_long(value: &Value) -> bool {
 impl<'a> Facts<'a> {
     pub(super) fn of(resource: &'a Object) -> Self {
         let all = facts::of(resource);
-        let long: HashSet<&Path> = all.iter().filter(|fact| is_long(fact.value)).map(|fact| &fact.path).collect();
+        let long: HashSet<&Path> = all
+            .iter()
+            .filter(|fact| is_long(fact.value))
+            .map(|fact| &fact.path)
+            .collect();
         let member_of = |path: &Path| {
-            (2..path.0.len()).find(|depth| long.contains(&path.prefix(*depth))).map(|depth| path.prefix(depth + 1))
+            (2..path.0.len())
+                .find(|depth| long.contains(&path.prefix(*depth)))
+                .map(|depth| path.prefix(depth + 1))
         };
         let members: Vec<Option<Path>> = all.iter().map(|fact| member_of(&fact.path)).collect();
         let positions: Vec<usize> = (0..all.len()).collect();
@@ -57,7 +67,9 @@ impl<'a> Facts<'a> {
                 continue;
             };
             let words: HashSet<String> = group.iter().flat_map(|at| words_in(all[*at].value)).collect();
-            words.iter().for_each(|word| *counts.entry(word.clone()).or_default() += 1);
+            words
+                .iter()
+                .for_each(|word| *counts.entry(word.clone()).or_default() += 1);
             let kept = kept.entry(member.parent()).or_default();
             if *kept < ALWAYS_KEPT {
                 *kept += 1;
@@ -72,7 +84,9 @@ impl<'a> Facts<'a> {
             if words.is_empty() {
                 general.extend(group);
             }
-            words.into_iter().for_each(|word| by_word.entry(word).or_default().extend(group));
+            words
+                .into_iter()
+                .for_each(|word| by_word.entry(word).or_default().extend(group));
         }
         Self { all, general, by_word }
     }
@@ -98,12 +112,17 @@ mod tests {
     #[test]
     fn a_child_is_tried_only_against_the_members_that_it_mentions() {
         let tried = |count: usize| {
-            let tenants: Vec<Value> =
-                (0..count).map(|number| json!({"name": format!("t{number}"), "port": 80})).collect();
+            let tenants: Vec<Value> = (0..count)
+                .map(|number| json!({"name": format!("t{number}"), "port": 80}))
+                .collect();
             let resource = Object::new(json!({"spec": {"image": "shop:1", "tenants": tenants}}));
             let facts = Facts::of(&resource);
             let about = facts.about("shop-t7", &json!({"data": {"peer": "t9.example.com:80"}}));
-            about.into_iter().filter(|fact| fact.value.is_string()).map(|fact| fact.value.plain()).collect::<Vec<_>>()
+            about
+                .into_iter()
+                .filter(|fact| fact.value.is_string())
+                .map(|fact| fact.value.plain())
+                .collect::<Vec<_>>()
         };
         assert_eq!(tried(500), ["shop:1", "t0", "t1", "t7", "t9"]);
         assert_eq!(tried(LONG).len(), LONG + 1);

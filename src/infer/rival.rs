@@ -29,7 +29,14 @@ fn is_rival(path: &Path, value: &Value, resource: &Object, inputs: &[Path], live
 pub(crate) fn better_rival(resource: &Object, inputs: &[Path], child: &Object, live: &Value) -> Option<Path> {
     let mut own_words = names::words_in(child.name(), resource.name());
     own_words.retain(|word| word.len() > 2);
-    let closeness = |path: &Path| words(&path.to_string()).iter().filter(|word| own_words.contains(word)).count();
+    let closeness = |path: &Path| {
+        words(&path.to_string())
+            .iter()
+            .filter(|word| own_words.contains(word))
+            .count()
+    };
     let best_input = inputs.iter().map(closeness).max()?;
-    rivals(resource, inputs, live).into_iter().find(|rival| closeness(rival) > best_input)
+    rivals(resource, inputs, live)
+        .into_iter()
+        .find(|rival| closeness(rival) > best_input)
 }

@@ -35,12 +35,23 @@ pub(crate) struct SampleChild {
 }
 
 /// Kinds that come and go, or that a controller of Kubernetes' own makes.
-const SHORT_LIVED: [&str; 6] = ["ControllerRevision", "Endpoints", "EndpointSlice", "Job", "Lease", "PersistentVolume"];
+const SHORT_LIVED: [&str; 6] = [
+    "ControllerRevision",
+    "Endpoints",
+    "EndpointSlice",
+    "Job",
+    "Lease",
+    "PersistentVolume",
+];
 
 /// Whether an object says nothing of what is desired.
 pub(crate) fn is_short_lived(object: &Object) -> bool {
     // A claim that a StatefulSet made, such as `data-web-0`, follows its template and not the spec.
-    let ends_in_number = object.name().rsplit('-').next().is_some_and(|last| last.parse::<u32>().is_ok());
+    let ends_in_number = object
+        .name()
+        .rsplit('-')
+        .next()
+        .is_some_and(|last| last.parse::<u32>().is_ok());
     object.id().is(&SHORT_LIVED)
         || tasks::is_one_off(object.id())
         || (object.id().is(&["PersistentVolumeClaim"]) && ends_in_number && !is_claim_made_by_operator(object))
@@ -52,7 +63,9 @@ pub(crate) fn is_short_lived(object: &Object) -> bool {
 fn is_claim_made_by_operator(object: &Object) -> bool {
     let made_it =
         |entry: &Entry| is_kubernetes(&entry.manager) && entry.owns(&Path::dotted("spec.accessModes"), object);
-    let has_custom_owner = object.controller().is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)));
+    let has_custom_owner = object
+        .controller()
+        .is_some_and(|owner| !is_builtin_group(group_of(&owner.api_version)));
     (has_custom_owner || !object.managed_fields().is_empty()) && !object.managed_fields().iter().any(made_it)
 }
 
@@ -64,7 +77,11 @@ impl Sample {
         store: &Store,
         people: &People,
     ) -> Self {
-        let mut sample = Self { resource, children: Vec::new(), may_be_partial: false };
+        let mut sample = Self {
+            resource,
+            children: Vec::new(),
+            may_be_partial: false,
+        };
         for object in children.into_iter().filter(|child| !is_short_lived(child)) {
             let shape = shapes.of(object.id(), store);
             let operator = Operator::find(&object, &sample.resource, &object);
@@ -103,7 +120,13 @@ impl SampleChild {
         }
         let content = normal::live_with_defaults(&shape, &without(&object, &foreign));
         let content = normal::with_defaults(&shape, &additions::strip(object.id(), &shape, content, &Value::Null));
-        Self { object, shape, operator, content, edited }
+        Self {
+            object,
+            shape,
+            operator,
+            content,
+            edited,
+        }
     }
 
     pub(crate) fn id(&self) -> &Id {
@@ -119,7 +142,9 @@ impl SampleChild {
     pub(crate) fn generated_stem(&self, resource: &Object) -> Option<&str> {
         let name = self.object.name();
         if let Some(stem) = self.object["metadata"]["generateName"].as_str()
-            && name.get(stem.len()..).is_some_and(|rest| !rest.chars().all(|c| c.is_ascii_digit()))
+            && name
+                .get(stem.len()..)
+                .is_some_and(|rest| !rest.chars().all(|c| c.is_ascii_digit()))
         {
             return Some(stem);
         }
@@ -129,7 +154,9 @@ impl SampleChild {
 
     /// Whether another object controls the child, though the child is linked to the resource too.
     pub(crate) fn is_grandchild(&self, resource: &Object) -> bool {
-        self.object.controller().is_some_and(|owner| !resource.is_target_of(owner))
+        self.object
+            .controller()
+            .is_some_and(|owner| !resource.is_target_of(owner))
     }
 
     /// Whether the child has owners besides the resource. A copy that is made from the sample would lack those owners.
@@ -146,7 +173,11 @@ impl SampleChild {
     }
 
     pub(crate) fn owner_link(&self, resource: &Object) -> OwnerLink {
-        if self.object.controller().is_some_and(|owner| resource.is_target_of(owner)) {
+        if self
+            .object
+            .controller()
+            .is_some_and(|owner| resource.is_target_of(owner))
+        {
             OwnerLink::Controller
         } else if self.object.is_owned_by(resource) {
             OwnerLink::Shared

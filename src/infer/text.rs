@@ -45,14 +45,21 @@ fn stands_alone(text: &str, range: &Range<usize>, kind: TextKind) -> bool {
     let after = &text[range.end..];
     let is_tag = kind == TextKind::Image && value.starts_with(|c: char| c.is_ascii_digit() || c == 'v');
     // The version `1.2` stands by itself in `web:v1.2-alpine`.
-    let before = if is_tag { before.strip_suffix('v').unwrap_or(before) } else { before };
+    let before = if is_tag {
+        before.strip_suffix('v').unwrap_or(before)
+    } else {
+        before
+    };
     before.chars().next_back().is_none_or(ends) && after.chars().next().is_none_or(|c| ends(c) || (is_tag && c == '-'))
 }
 
 /// The flag or key before a value, as in `--level=` or `level: `.
 pub(crate) fn label(text: &str, at: usize) -> &str {
     let before = text[..at].trim_end_matches(|c: char| " \t=:\"'>".contains(c));
-    before.rsplit(|c: char| DELIMITERS.contains(c)).next().unwrap_or_default()
+    before
+        .rsplit(|c: char| DELIMITERS.contains(c))
+        .next()
+        .unwrap_or_default()
 }
 
 /// The resource's name, namespace and uid in `text`.
@@ -61,7 +68,11 @@ pub(crate) fn identities(text: &str, resource: &Value, kind: TextKind, name: &Na
     if kind == TextKind::Image {
         return found;
     }
-    let product = words(&format!("{} {}", resource["kind"].text().to_lowercase(), resource["apiVersion"].text()));
+    let product = words(&format!(
+        "{} {}",
+        resource["kind"].text().to_lowercase(),
+        resource["apiVersion"].text()
+    ));
     for field in ["uid", "name", "namespace"] {
         let value = resource["metadata"][field].text();
         if value.is_empty() {
@@ -105,7 +116,10 @@ pub(crate) fn parts(text: &str, mut matches: Vec<Match>) -> Vec<Part> {
     matches.sort_by_key(|(range, _)| std::cmp::Reverse(range.len()));
     let mut kept: Vec<Match> = Vec::new();
     for (range, path) in matches {
-        if kept.iter().all(|(other, _)| other.end <= range.start || range.end <= other.start) {
+        if kept
+            .iter()
+            .all(|(other, _)| other.end <= range.start || range.end <= other.start)
+        {
             kept.push((range, path));
         }
     }
@@ -135,13 +149,19 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?:^|[ =:])[0-9]"));
 
 /// Why the text around the fields may not be the same for every resource.
 pub(crate) fn doubt(parts: &[Part], facts: &[Fact], kind: TextKind, name: &NameWords) -> Option<Uncertainty> {
-    let rest: Vec<&str> = parts.iter().map(|part| if let Part::Text(text) = part { text } else { "x" }).collect();
+    let rest: Vec<&str> = parts
+        .iter()
+        .map(|part| if let Part::Text(text) = part { text } else { "x" })
+        .collect();
     let rest = rest.concat();
     if name.ends_in_any(vocabulary::MADE_UP) || (kind != TextKind::Image && GENERATED.is_match(&rest)) {
         return Some(Uncertainty::Generated);
     }
     let lower = rest.to_lowercase();
-    if let Some(fact) = facts.iter().find(|fact| name.admits(&fact.name) && is_echoed(fact, &lower, name)) {
+    if let Some(fact) = facts
+        .iter()
+        .find(|fact| name.admits(&fact.name) && is_echoed(fact, &lower, name))
+    {
         return Some(Uncertainty::Echoes(fact.path.clone()));
     }
     (kind != TextKind::Image && seems_computed(&rest, parts)).then_some(Uncertainty::Computed)

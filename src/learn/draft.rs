@@ -69,27 +69,45 @@ struct BoundSamples<'a> {
 
 impl<'a> BoundSamples<'a> {
     fn binder_of(&self, sample: &Sample) -> Binder<'a> {
-        self.binders[self.all.iter().position(|other| std::ptr::eq(other, sample)).unwrap_or(0)].clone()
+        self.binders[self
+            .all
+            .iter()
+            .position(|other| std::ptr::eq(other, sample))
+            .unwrap_or(0)]
+        .clone()
     }
 }
 
 /// The first sample is the one that values are taken from.
 pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
     let mut groups: BTreeMap<_, Vec<Example>> = BTreeMap::new();
-    let bound =
-        BoundSamples { all: samples, binders: samples.iter().map(|sample| Binder::new(&sample.resource)).collect() };
+    let bound = BoundSamples {
+        all: samples,
+        binders: samples.iter().map(|sample| Binder::new(&sample.resource)).collect(),
+    };
     for (sample, binder) in samples.iter().zip(&bound.binders) {
-        for child in sample.children.iter().filter(|child| !child.is_grandchild(&sample.resource)) {
-            let (naming, stem) =
-                match (child.generated_stem(&sample.resource), names::stem(&child.id().name, &sample.resource)) {
-                    (Some(stem), _) => (Naming::Generated, stem),
-                    (None, Some((stem, _))) => (Naming::Numbered, stem),
-                    (None, None) => (Naming::Fixed, child.id().name.as_str()),
-                };
+        for child in sample
+            .children
+            .iter()
+            .filter(|child| !child.is_grandchild(&sample.resource))
+        {
+            let (naming, stem) = match (
+                child.generated_stem(&sample.resource),
+                names::stem(&child.id().name, &sample.resource),
+            ) {
+                (Some(stem), _) => (Naming::Generated, stem),
+                (None, Some((stem, _))) => (Naming::Numbered, stem),
+                (None, None) => (Naming::Fixed, child.id().name.as_str()),
+            };
             // Workloads first, since they are what a reader looks for.
             let is_workload = child.id().is(&["Pod"]) || child.content["spec"]["template"].is_object();
             groups
-                .entry((!is_workload, &child.id().kind, binder.name(&child.id().kind, stem), naming))
+                .entry((
+                    !is_workload,
+                    &child.id().kind,
+                    binder.name(&child.id().kind, stem),
+                    naming,
+                ))
                 .or_default()
                 .push((sample, child));
         }
@@ -101,7 +119,11 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
             members.retain(|(sample, _)| !sample.may_be_partial);
         }
         match entry(name, naming, &members, &bound) {
-            Ok(entry) if draft.entries.iter().any(|known| is_same_for_another_item(known, &entry)) => {}
+            Ok(entry)
+                if draft
+                    .entries
+                    .iter()
+                    .any(|known| is_same_for_another_item(known, &entry)) => {}
             Ok(entry) => draft.entries.push(entry),
             // Claims outlast a change in the number of members, so each can be described by itself.
             Err(_)
@@ -112,7 +134,9 @@ pub(crate) fn draft(samples: &[Sample]) -> ProfileDraft<'_> {
                 let binder = bound.binder_of(members[0].0);
                 for member in members.chunks(1) {
                     let id = member[0].1.id();
-                    draft.entries.extend(entry(binder.name(&id.kind, &id.name), Naming::Fixed, member, &bound));
+                    draft
+                        .entries
+                        .extend(entry(binder.name(&id.kind, &id.name), Naming::Fixed, member, &bound));
                 }
             }
             Err(why) => draft.left_out.push((members[0].1, why)),
@@ -138,17 +162,31 @@ fn without_item(part: &Part, item: &Path) -> Part {
 /// The kind and name of a child that is made for a list item, whichever item that is.
 fn name_pattern(entry: &ProfileChild) -> Option<(String, Vec<Part>)> {
     let item = entry.item.as_ref()?;
-    Some((entry.child.id().kind.clone(), entry.name.iter().map(|part| without_item(part, item)).collect()))
+    Some((
+        entry.child.id().kind.clone(),
+        entry.name.iter().map(|part| without_item(part, item)).collect(),
+    ))
 }
 
 /// The path up to its first list item, if it has one.
 fn list_item(path: &Path) -> Option<Path> {
-    Some(path.prefix(path.0.iter().position(|segment| !matches!(segment, Segment::Field(_)))? + 1))
+    Some(
+        path.prefix(
+            path.0
+                .iter()
+                .position(|segment| !matches!(segment, Segment::Field(_)))?
+                + 1,
+        ),
+    )
 }
 
 /// The examples that are from one sample.
 fn of_sample<'a>(members: &[Example<'a>], sample: &Sample) -> Vec<&'a SampleChild> {
-    members.iter().filter(|(holder, _)| std::ptr::eq(*holder, sample)).map(|(_, child)| *child).collect()
+    members
+        .iter()
+        .filter(|(holder, _)| std::ptr::eq(*holder, sample))
+        .map(|(_, child)| *child)
+        .collect()
 }
 
 /// The field, such as `spec.instances`, that says in every sample how many of these children there are.
@@ -157,14 +195,17 @@ fn count_field(binder: &Binder, members: &[Example], item: Option<&Path>) -> Opt
     let counts = binder.facts().iter().filter(|fact| {
         replicas.is_like(&fact.name) && is_count_of(members, &fact.path) && list_item(&fact.path).as_ref() == item
     });
-    counts.max_by_key(|fact| replicas.likeness(&fact.name)).map(|fact| fact.path.clone())
+    counts
+        .max_by_key(|fact| replicas.likeness(&fact.name))
+        .map(|fact| fact.path.clone())
 }
 
 /// Whether, in every sample, the field at `path` equals the number of that sample's `members`.
 fn is_count_of(members: &[Example], path: &Path) -> bool {
-    members
-        .iter()
-        .all(|(sample, _)| path.get(&sample.resource).is_some_and(|count| *count == of_sample(members, sample).len()))
+    members.iter().all(|(sample, _)| {
+        path.get(&sample.resource)
+            .is_some_and(|count| *count == of_sample(members, sample).len())
+    })
 }
 
 fn last_part(child: &SampleChild) -> &str {
@@ -181,7 +222,9 @@ fn first_number(children: &[&SampleChild]) -> Option<usize> {
 fn has_fixed_number(members: &[Example]) -> bool {
     let number = last_part(members[0].1);
     number.len() < 3
-        && members.iter().all(|(sample, child)| of_sample(members, sample).len() == 1 && last_part(child) == number)
+        && members
+            .iter()
+            .all(|(sample, child)| of_sample(members, sample).len() == 1 && last_part(child) == number)
 }
 
 fn entry<'a>(
@@ -196,13 +239,20 @@ fn entry<'a>(
     let mut binder = samples.binder_of(sample);
     let contents: Vec<Value> = members.iter().map(|(_, child)| child.unedited()).collect();
     let others = members.iter().zip(&contents).skip(1);
-    let peers = others.map(|((sample, _), content)| Peer { resource: &sample.resource, value: Some(content) });
+    let peers = others.map(|((sample, _), content)| Peer {
+        resource: &sample.resource,
+        value: Some(content),
+    });
     let node = binder.child(child, &contents[0], peers.collect());
 
     let item = fields_of(&name).find_map(list_item);
     let group = of_sample(members, sample);
     let mut when = Vec::new();
-    let repeat = match (naming, count_field(&binder, members, item.as_ref()), first_number(&group)) {
+    let repeat = match (
+        naming,
+        count_field(&binder, members, item.as_ref()),
+        first_number(&group),
+    ) {
         (Naming::Fixed, ..) => Repeat::Once,
         (Naming::Numbered, Some(count), Some(start)) if item.is_none() => Repeat::Counted(count, start),
         (Naming::Numbered, ..) if has_fixed_number(members) => {
@@ -217,13 +267,21 @@ fn entry<'a>(
     };
 
     if item.is_none() {
-        when.extend(fields_of(&name).filter(|path| path.is_under("spec")).cloned().map(When::Set));
+        when.extend(
+            fields_of(&name)
+                .filter(|path| path.is_under("spec"))
+                .cloned()
+                .map(When::Set),
+        );
     }
     if when.is_empty() && item.is_none() {
         let has_it = |sample: &Sample| !of_sample(members, sample).is_empty();
         // A twin may be unfinished, so a child that it lacks proves nothing.
-        let samples: Vec<&Sample> =
-            samples.all.iter().filter(|sample| has_it(sample) || !sample.may_be_partial).collect();
+        let samples: Vec<&Sample> = samples
+            .all
+            .iter()
+            .filter(|sample| has_it(sample) || !sample.may_be_partial)
+            .collect();
         match switch(&binder, child, &samples, has_it) {
             Some(switch) => when.push(switch),
             None if samples.into_iter().all(has_it) => {}
@@ -249,11 +307,15 @@ fn entry<'a>(
 /// The data keys that every sample has, and whose values the profile leaves out. A key that is made from the resource's
 /// name or spec is not included.
 fn keys_without_values(child: &SampleChild, node: &Node, contents: &[Value]) -> Vec<String> {
-    let Some(data) = node.get("data").filter(|_| child.id().is(&["ConfigMap", "Secret"])) else { return Vec::new() };
+    let Some(data) = node.get("data").filter(|_| child.id().is(&["ConfigMap", "Secret"])) else {
+        return Vec::new();
+    };
     let is_left_out = |value: &Node| value.is_unsure() || child.id().is(&["Secret"]);
     let is_in_all = |key: &str| contents.iter().all(|content| content["data"].get(key).is_some());
     let keys = contents[0]["data"].entries().map(|(key, _)| key);
-    keys.filter(|key| data.get(key).is_some_and(is_left_out) && is_in_all(key)).cloned().collect()
+    keys.filter(|key| data.get(key).is_some_and(is_left_out) && is_in_all(key))
+        .cloned()
+        .collect()
 }
 
 /// The field that switches this child on: a field that is set in just the samples that have the child, or else the
@@ -265,10 +327,12 @@ fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: imp
         .map(|sample| sample.resource.name())
         .filter(|name| child.id().name.contains(name))
         .max_by_key(|name| name.len());
-    let own_words =
-        NameWords::default().then(&child.id().kind).then(&child.id().name.replace(resource_name.unwrap_or("/"), ""));
+    let own_words = NameWords::default()
+        .then(&child.id().kind)
+        .then(&child.id().name.replace(resource_name.unwrap_or("/"), ""));
     let is_on = |path: &Path, sample: &Sample| {
-        path.get(&sample.resource).is_some_and(|value| value != false && !value.is_blank())
+        path.get(&sample.resource)
+            .is_some_and(|value| value != false && !value.is_blank())
     };
     let candidates = binder.facts().iter().filter(|fact| {
         let is_named_switch =
@@ -279,17 +343,31 @@ fn switch(binder: &Binder, child: &SampleChild, samples: &[&Sample], has_it: imp
     });
     let candidates: Vec<_> = candidates.collect();
     let best = candidates.iter().max_by_key(|fact| {
-        (own_words.overlap(&fact.name), fact.value.is_boolean(), std::cmp::Reverse(fact.path.0.len()))
+        (
+            own_words.overlap(&fact.name),
+            fact.value.is_boolean(),
+            std::cmp::Reverse(fact.path.0.len()),
+        )
     })?;
     let is_clear = own_words.overlap(&best.name) > 0 || candidates.iter().all(|other| other.path.overlaps(&best.path));
-    is_clear.then(|| if best.value.is_boolean() { When::True(best.path.clone()) } else { When::Set(best.path.clone()) })
+    is_clear.then(|| {
+        if best.value.is_boolean() {
+            When::True(best.path.clone())
+        } else {
+            When::Set(best.path.clone())
+        }
+    })
 }
 
 /// The fewest labels that select these children and no others. One of the labels must hold the resource's name.
 fn selector(node: &Node, name: &[Part], group: &[&SampleChild], sample: &Sample) -> Option<Vec<(String, Node)>> {
     let first = group[0];
     let labels = node.get("metadata")?.get("labels")?;
-    let usable = first.object.labels().entries().filter_map(|(key, value)| Some((key, value, labels.get(key)?)));
+    let usable = first
+        .object
+        .labels()
+        .entries()
+        .filter_map(|(key, value)| Some((key, value, labels.get(key)?)));
     let mut usable: Vec<_> = usable.filter(|(.., node)| is_stable_label(node, name)).collect();
     usable.sort_by_key(|(key, value, _)| {
         (

@@ -31,13 +31,20 @@ pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
     let children: Vec<Yaml> = draft.entries.iter().map(|entry| writer.child(entry)).collect();
     let operator = draft.entries.iter().find_map(|entry| entry.child.operator.as_ref());
     let is_only_operator = |manager: &&String| {
-        draft.entries.iter().filter_map(|entry| entry.child.operator.as_ref()).all(|other| other.manager == **manager)
+        draft
+            .entries
+            .iter()
+            .filter_map(|entry| entry.child.operator.as_ref())
+            .all(|other| other.manager == **manager)
     };
     let mut keys = vec![
         ("apiVersion", Yaml::text("kubectl-drift/v1")),
         ("kind", Yaml::text("Profile")),
         ("name", Yaml::text(&format!("{}-learned", id.kind.to_lowercase()))),
-        ("for", map([("group", Yaml::text(id.group())), ("kind", Yaml::text(&id.kind))])),
+        (
+            "for",
+            map([("group", Yaml::text(id.group())), ("kind", Yaml::text(&id.kind))]),
+        ),
     ];
     keys.extend(
         operator
@@ -47,12 +54,18 @@ pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
     );
     keys.extend(operator.map(|operator| ("writes", Yaml::text(if operator.applies { "apply" } else { "update" }))));
     let advice = LEARNED_FROM_ADVICE;
-    let name_of =
-        |resource: &Object| format!("{}/{}", resource.namespace(), resource.name()).trim_start_matches('/').to_owned();
+    let name_of = |resource: &Object| {
+        format!("{}/{}", resource.namespace(), resource.name())
+            .trim_start_matches('/')
+            .to_owned()
+    };
     let names: BTreeSet<String> = samples.iter().map(|sample| name_of(&sample.resource)).collect();
     keys.extend([
         ("", Yaml::Comment(advice.into())),
-        ("learnedFrom", Yaml::List(names.iter().map(|name| Yaml::text(name)).collect())),
+        (
+            "learnedFrom",
+            Yaml::List(names.iter().map(|name| Yaml::text(name)).collect()),
+        ),
     ]);
     let untied = untied_fields(&samples, &draft, &writer.conditions);
     if !untied.is_empty() {
@@ -61,7 +74,13 @@ pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
     if !writer.variables.is_empty() {
         keys.push((
             "let",
-            Yaml::Map(writer.variables.into_iter().map(|(name, source)| (name, expression(&source))).collect()),
+            Yaml::Map(
+                writer
+                    .variables
+                    .into_iter()
+                    .map(|(name, source)| (name, expression(&source)))
+                    .collect(),
+            ),
         ));
     }
     keys.push(("children", Yaml::List(children)));
@@ -73,14 +92,22 @@ pub(crate) fn profile(mut samples: Vec<Sample>) -> String {
 
 /// `conditions` are the fields that decide whether children exist.
 fn untied_fields(samples: &[Sample], draft: &ProfileDraft, conditions: &[Path]) -> Vec<(String, Yaml)> {
-    let inputs = draft.entries.iter().flat_map(|entry| entry.node.inputs().into_iter().chain(fields_of(&entry.name)));
+    let inputs = draft
+        .entries
+        .iter()
+        .flat_map(|entry| entry.node.inputs().into_iter().chain(fields_of(&entry.name)));
     let inputs: Vec<&Path> = inputs.chain(conditions).collect();
     let mut seen: BTreeMap<Path, BTreeSet<String>> = BTreeMap::new();
-    for (path, value) in samples.iter().flat_map(|sample| untied::fields(&sample.resource, &inputs)) {
+    for (path, value) in samples
+        .iter()
+        .flat_map(|sample| untied::fields(&sample.resource, &inputs))
+    {
         seen.entry(path).or_default().insert(untied::fingerprint(value));
     }
     let list = |prints: BTreeSet<String>| Yaml::Scalar(format!("['{}']", Vec::from_iter(prints).join("', '")));
-    seen.into_iter().map(|(path, prints)| (path.to_string(), list(prints))).collect()
+    seen.into_iter()
+        .map(|(path, prints)| (path.to_string(), list(prints)))
+        .collect()
 }
 
 /// What a reader should know of the profile's limits.
@@ -90,7 +117,11 @@ fn header(samples: &[Sample], draft: &ProfileDraft) -> Vec<String> {
         notes[0] += " One resource cannot show which of the values that are written out here depend on the spec.";
     }
     for (child, why) in &draft.left_out {
-        notes.push(format!("{} {} and its like are left out: {why}.", child.id().kind, child.id().name));
+        notes.push(format!(
+            "{} {} and its like are left out: {why}.",
+            child.id().kind,
+            child.id().name
+        ));
     }
     notes
 }
@@ -181,7 +212,11 @@ impl ProfileWriter {
         if let Some((name, _)) = self.variables.iter().find(|(_, known)| *known == source) {
             return name.clone();
         }
-        let mut name = words(about).into_iter().filter(|word| word.is_ascii()).collect::<Vec<_>>().join("_");
+        let mut name = words(about)
+            .into_iter()
+            .filter(|word| word.is_ascii())
+            .collect::<Vec<_>>()
+            .join("_");
         if !name.starts_with(|c: char| c.is_ascii_alphabetic())
             || !name.contains('_')
             || self.variables.iter().any(|(known, _)| *known == name)
@@ -193,7 +228,11 @@ impl ProfileWriter {
     }
 
     fn text(&mut self, parts: &[Part]) -> String {
-        parts.iter().enumerate().map(|(index, part)| self.text_part(part, index + 1 == parts.len())).collect()
+        parts
+            .iter()
+            .enumerate()
+            .map(|(index, part)| self.text_part(part, index + 1 == parts.len()))
+            .collect()
     }
 
     fn text_part(&mut self, part: &Part, is_last: bool) -> String {
@@ -215,7 +254,9 @@ impl ProfileWriter {
             Node::Constant(value) | Node::Unsure { seen: value, .. } => Yaml::literal(value),
             Node::Text(parts) => Yaml::text(&self.text(parts)),
             Node::Splice(from) => expression(&self.reference(from)),
-            Node::Field { from, cast, fallback, .. } => {
+            Node::Field {
+                from, cast, fallback, ..
+            } => {
                 let mut source = self.reference(from);
                 let is_optional = self.is_optional(from);
                 match (cast, is_optional) {
@@ -239,7 +280,11 @@ impl ProfileWriter {
         let mut pairs: Vec<(String, Yaml)> = Vec::new();
         let mut unsure: Vec<(String, &Uncertainty)> = Vec::new();
         for (key, node) in entries {
-            let key = if key.is_empty() { "$splice".into() } else { self.text(key) };
+            let key = if key.is_empty() {
+                "$splice".into()
+            } else {
+                self.text(key)
+            };
             match doubt_about(node) {
                 Some(why) => {
                     // A repair of the parent field would drop the withheld value.
@@ -252,12 +297,18 @@ impl ProfileWriter {
             }
         }
         pairs.sort_by_key(|(key, _)| {
-            ["name", "image", "metadata", "replicas"].iter().position(|first| first == key).unwrap_or(usize::MAX)
+            ["name", "image", "metadata", "replicas"]
+                .iter()
+                .position(|first| first == key)
+                .unwrap_or(usize::MAX)
         });
         for same in unsure.chunk_by(|a, b| a.1 == b.1) {
             self.is_partial |= *same[0].1 != Uncertainty::Generated || path.last_field() != "annotations";
             let keys: Vec<&str> = same.iter().map(|(key, _)| key.as_str()).collect();
-            pairs.push((String::new(), Yaml::Comment(format!("not {}: {}", keys.join(", "), explain(same[0].1)))));
+            pairs.push((
+                String::new(),
+                Yaml::Comment(format!("not {}: {}", keys.join(", "), explain(same[0].1))),
+            ));
         }
         Yaml::Map(pairs)
     }
@@ -287,7 +338,11 @@ impl ProfileWriter {
                 _ => Segment::Any,
             };
             let value = self.node(node, shape.item(), &path.join(segment));
-            list.push(if matches!(node, Node::Splice(_)) { map([("$splice", value)]) } else { value });
+            list.push(if matches!(node, Node::Splice(_)) {
+                map([("$splice", value)])
+            } else {
+                value
+            });
         }
         Yaml::List(list)
     }
@@ -322,7 +377,13 @@ impl ProfileWriter {
             Repeat::Once => {}
             Repeat::Counted(count, start) => {
                 self.conditions.push(count.clone());
-                keys.insert(0, ("forEach", expression(&format!("lists.range({}.orValue(0))", self.reference(count)))));
+                keys.insert(
+                    0,
+                    (
+                        "forEach",
+                        expression(&format!("lists.range({}.orValue(0))", self.reference(count))),
+                    ),
+                );
                 name = name.map(|stem| stem + if *start == 0 { "${index}" } else { "${index + 1}" });
             }
             Repeat::Labelled(labels) => {
@@ -346,19 +407,28 @@ impl ProfileWriter {
             keys.push(("partial", Yaml::Scalar("true".into())));
         }
         if !entry.data_keys.is_empty() {
-            keys.push(("dataKeys", Yaml::List(entry.data_keys.iter().map(|key| Yaml::text(key)).collect())));
+            keys.push((
+                "dataKeys",
+                Yaml::List(entry.data_keys.iter().map(|key| Yaml::text(key)).collect()),
+            ));
         }
         if id.is(&["Pod"]) {
             keys.push(("repair", Yaml::text("never")));
         } else if !self.doubtful.is_empty() {
-            keys.push(("repair", map([("fields", Yaml::List(self.doubtful.iter().map(never_repair).collect()))])));
+            keys.push((
+                "repair",
+                map([("fields", Yaml::List(self.doubtful.iter().map(never_repair).collect()))]),
+            ));
         }
         keys.push(("template", template));
         let edited: Vec<String> = entry.child.edited.iter().map(ToString::to_string).collect();
         if !edited.is_empty() {
             keys.push((
                 "",
-                Yaml::Comment(format!("A person wrote these, so they are left out: {}", edited.join(", "))),
+                Yaml::Comment(format!(
+                    "A person wrote these, so they are left out: {}",
+                    edited.join(", ")
+                )),
             ));
         }
         map(keys)
@@ -369,11 +439,20 @@ impl ProfileWriter {
         let Yaml::Map(mut pairs) = self.node(&entry.node, &entry.child.shape, &Path::default()) else {
             return Yaml::Map(Vec::new());
         };
-        let mut metadata: Vec<(String, Yaml)> =
-            name.map(|name| ("name".into(), Yaml::text(&name))).into_iter().collect();
-        metadata.extend(entry.namespace.as_ref().map(|parts| ("namespace".into(), Yaml::text(&self.text(parts)))));
-        if let Some(Yaml::Map(rest)) =
-            pairs.iter().position(|(key, _)| key == "metadata").map(|index| pairs.remove(index).1)
+        let mut metadata: Vec<(String, Yaml)> = name
+            .map(|name| ("name".into(), Yaml::text(&name)))
+            .into_iter()
+            .collect();
+        metadata.extend(
+            entry
+                .namespace
+                .as_ref()
+                .map(|parts| ("namespace".into(), Yaml::text(&self.text(parts)))),
+        );
+        if let Some(Yaml::Map(rest)) = pairs
+            .iter()
+            .position(|(key, _)| key == "metadata")
+            .map(|index| pairs.remove(index).1)
         {
             metadata.extend(rest);
         }
@@ -383,7 +462,12 @@ impl ProfileWriter {
             ("kind", Yaml::text(&id.kind)),
             ("metadata", Yaml::Map(metadata)),
         ];
-        Yaml::Map(head.into_iter().map(|(key, value)| (key.to_owned(), value)).chain(pairs).collect())
+        Yaml::Map(
+            head.into_iter()
+                .map(|(key, value)| (key.to_owned(), value))
+                .chain(pairs)
+                .collect(),
+        )
     }
 }
 

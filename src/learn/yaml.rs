@@ -50,9 +50,11 @@ impl Yaml {
         match value {
             Value::String(text) => Self::text(&escape(text)),
             Value::Array(items) => Self::List(items.iter().map(Self::literal).collect()),
-            Value::Object(map) => {
-                Self::Map(map.iter().map(|(key, inner)| (escape(key), Self::literal(inner))).collect())
-            }
+            Value::Object(map) => Self::Map(
+                map.iter()
+                    .map(|(key, inner)| (escape(key), Self::literal(inner)))
+                    .collect(),
+            ),
             other => Self::Scalar(other.to_string()),
         }
     }
@@ -62,9 +64,14 @@ impl Yaml {
         Some(match self {
             Self::Scalar(text) => text.clone(),
             Self::Comment(_) => return None,
-            Self::List(items) => format!("[{}]", items.iter().map(Self::flow).collect::<Option<Vec<_>>>()?.join(", ")),
+            Self::List(items) => format!(
+                "[{}]",
+                items.iter().map(Self::flow).collect::<Option<Vec<_>>>()?.join(", ")
+            ),
             Self::Map(pairs) => {
-                let pairs = pairs.iter().map(|(key, value)| Some(format!("{}: {}", string(key), value.flow()?)));
+                let pairs = pairs
+                    .iter()
+                    .map(|(key, value)| Some(format!("{}: {}", string(key), value.flow()?)));
                 format!("{{{}}}", pairs.collect::<Option<Vec<_>>>()?.join(", "))
             }
         })
@@ -73,7 +80,10 @@ impl Yaml {
     /// The lines of a map or a list that starts at column `indent`.
     pub(crate) fn lines(&self, indent: usize) -> Vec<String> {
         let entries: Vec<(String, &Self)> = match self {
-            Self::Map(pairs) => pairs.iter().map(|(key, value)| (format!("{}:", string(key)), value)).collect(),
+            Self::Map(pairs) => pairs
+                .iter()
+                .map(|(key, value)| (format!("{}:", string(key)), value))
+                .collect(),
             Self::List(items) => items.iter().map(|item| ("-".into(), item)).collect(),
             Self::Scalar(text) => return vec![text.clone()],
             Self::Comment(prose) => return comment(prose, indent),
@@ -90,9 +100,10 @@ impl Yaml {
                     let mut inner = value.lines(indent + 2);
                     let first = inner.iter().position(|line| !line.starts_with('#'));
                     match first {
-                        None => {
-                            lines.push(format!("{lead} {}", if matches!(value, Self::Map(_)) { "{}" } else { "[]" }))
-                        }
+                        None => lines.push(format!(
+                            "{lead} {}",
+                            if matches!(value, Self::Map(_)) { "{}" } else { "[]" }
+                        )),
                         Some(0) if lead == "-" => lines.push(format!("- {}", inner.remove(0))),
                         Some(_) => lines.push(lead),
                     }

@@ -52,7 +52,10 @@ r"(?m)^[^: \n]+:(?:[0-9]{4,5}|\*):[^: \n]+:[^: \n]+:(?<value>[^: \r\n]+)\r?$".in
         r"[A-Za-z0-9_]:(?<value>[^@ \n]+)@(?:tcp|unix)?\(".into(),
         r"(?:curl[^\n]* (?:-u|--user) +[^ :\n]+:|mysql[^\n]* -p|mongo[^\n]* -p +|oracle:thin:[A-Za-z0-9_]+/|redis-cli[^\n]* -a +|sshpass -p *|sqlplus[^\n]* [A-Za-z0-9_]+/)(?<value>[^ \t\r\n]+)".into(),
     ];
-    forms.iter().map(|pattern| Regex::new(pattern).expect("a valid pattern")).collect()
+    forms
+        .iter()
+        .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+        .collect()
 });
 
 /// Whether this text only says where a credential will come from, as `${env:TOKEN}` and `Bearer $(TOKEN)` do. A
@@ -61,11 +64,17 @@ pub(super) fn is_reference(text: &str) -> bool {
     let text = text.trim().trim_matches(['"', '\'']).trim_start_matches("Bearer ");
     let inner = text.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
     let inner = inner.or_else(|| text.strip_prefix("$(")?.strip_suffix(')'));
-    inner.is_some_and(|name| name.trim_start_matches("env:").chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
+    inner.is_some_and(|name| {
+        name.trim_start_matches("env:")
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || c == '_')
+    })
 }
 
 fn is_switch(text: &str) -> bool {
-    ["true", "false", "yes", "no", "on", "off"].iter().any(|word| word.eq_ignore_ascii_case(text.trim()))
+    ["true", "false", "yes", "no", "on", "off"]
+        .iter()
+        .any(|word| word.eq_ignore_ascii_case(text.trim()))
 }
 
 /// Whether this is a long run of letters and digits under a name that ends in "key", whatever sort of key that is.
@@ -73,14 +82,20 @@ pub(super) fn is_key_material(name: &str, value: &str) -> bool {
     let mut runs = first_word(value).split(|c: char| !c.is_ascii_alphanumeric());
     let is_random =
         |run: &str| run.len() >= 16 && run.contains(|c: char| c.is_ascii_digit()) && run.contains(char::is_alphabetic);
-    name.get(name.len().saturating_sub(3)..).is_some_and(|ending| ending.eq_ignore_ascii_case("key"))
+    name.get(name.len().saturating_sub(3)..)
+        .is_some_and(|ending| ending.eq_ignore_ascii_case("key"))
         && !name.to_lowercase().contains("pub")
         && runs.any(is_random)
 }
 
 /// Whether the value that follows this text is said to be public, as after `publicKey: `.
 fn is_public(before: &str) -> bool {
-    before.rsplit('\n').next().unwrap_or_default().to_lowercase().contains("pub")
+    before
+        .rsplit('\n')
+        .next()
+        .unwrap_or_default()
+        .to_lowercase()
+        .contains("pub")
 }
 
 /// Whether [`credentials`] is worth asking. Most text has none of the words that hint at a credential.
@@ -93,7 +108,10 @@ pub(super) fn may_have_credential(text: &str) -> bool {
 /// A value without its quotes, and without the settings that follow it on the line.
 fn first_word(value: &str) -> &str {
     let value = value.trim_start_matches(['\\', '"', '\'', '[', ' ']);
-    value.split(['\\', '"', '\'', ';', ',', '&', ' ', '\n', '}', ']']).next().unwrap_or_default()
+    value
+        .split(['\\', '"', '\'', ';', ',', '&', ' ', '\n', '}', ']'])
+        .next()
+        .unwrap_or_default()
 }
 
 /// `is_sensitive` says whether a name is that of a credential.
@@ -122,7 +140,11 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
         {
             // The text after a harmless name may still hold a credential, so the search goes on from the start of the
             // value.
-            next = if value.start() > next { value.start() } else { value.end() };
+            next = if value.start() > next {
+                value.start()
+            } else {
+                value.end()
+            };
             if is_credential(&found, &text, is_sensitive) {
                 on_found(value.as_str());
                 masked.extend([&text[copied..value.start()], MASK]);
@@ -136,8 +158,12 @@ fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMu
 }
 
 fn is_credential(found: &Captures, text: &str, is_sensitive: fn(&str) -> bool) -> bool {
-    found.name("name").is_none_or(|name| is_sensitive(name.as_str()) || is_key_material(name.as_str(), &found["value"]))
-        && found.name("random").is_none_or(|run| is_random_token(run.as_str()) && !is_public(&text[..run.start()]))
+    found
+        .name("name")
+        .is_none_or(|name| is_sensitive(name.as_str()) || is_key_material(name.as_str(), &found["value"]))
+        && found
+            .name("random")
+            .is_none_or(|run| is_random_token(run.as_str()) && !is_public(&text[..run.start()]))
         && !is_reference(&found["value"])
         && !is_switch(&found["value"])
 }
@@ -166,7 +192,9 @@ fn mask_blocks(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn Fn
             depth > block.depth || content.is_empty() || (block.is_collection && is_item && depth == block.depth)
         });
         let secret = match block {
-            Some(Block { is_collection: true, .. }) => value_in_collection(content),
+            Some(Block {
+                is_collection: true, ..
+            }) => value_in_collection(content),
             _ if in_key || block.is_some() => content,
             _ => "",
         };
@@ -203,8 +231,14 @@ fn value_in_collection(line: &str) -> &str {
 
 /// The values in a YAML or JSON text, without those that are too plain to be worth hiding.
 pub(super) fn settings(text: &str) -> impl Iterator<Item = &str> {
-    let parts = text.lines().flat_map(|line| [line].into_iter().chain(line.split([',', '[', ']', '{', '}'])));
-    let values = parts.map(|part| part.rsplit_once("\":").or(part.split_once(": ")).map_or(part, |(_, value)| value));
+    let parts = text
+        .lines()
+        .flat_map(|line| [line].into_iter().chain(line.split([',', '[', ']', '{', '}'])));
+    let values = parts.map(|part| {
+        part.rsplit_once("\":")
+            .or(part.split_once(": "))
+            .map_or(part, |(_, value)| value)
+    });
     values
         .map(|value| value.trim().trim_start_matches("- ").trim_matches(['"', '\'']))
         .filter(|value| value.len() >= 4 && !value.ends_with(':') && !["true", "false", "null"].contains(value))

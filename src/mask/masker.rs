@@ -35,7 +35,10 @@ impl Shown {
     pub(crate) fn secret(value: &Value) -> Self {
         let mut masked = value.clone();
         mask_all(&mut masked);
-        Self { redacted: masked != *value, value: masked }
+        Self {
+            redacted: masked != *value,
+            value: masked,
+        }
     }
 
     pub(crate) fn value(&self) -> &Value {
@@ -82,13 +85,21 @@ pub(crate) fn credentials_in(text: &str) -> Vec<String> {
 pub(crate) fn credentials_in_secret(text: &str) -> Vec<String> {
     let mut found = credentials_in(text);
     let logins: Vec<String> = found.iter().filter_map(|login| decoded(login)).collect();
-    found.extend(logins.iter().filter_map(|login| Some(login.split_once(':')?.1.to_owned())));
+    found.extend(
+        logins
+            .iter()
+            .filter_map(|login| Some(login.split_once(':')?.1.to_owned())),
+    );
     // JSON names each value, and a registry's user may be a part of every image.
     if text.starts_with('{') {
         return found;
     }
     let words = text.split(|c: char| c.is_whitespace() || ":=,;@\"'<>".contains(c));
-    found.extend(words.filter(|word| word.len() >= DISTINCTIVE_LENGTH && looks_generated(word)).map(String::from));
+    found.extend(
+        words
+            .filter(|word| word.len() >= DISTINCTIVE_LENGTH && looks_generated(word))
+            .map(String::from),
+    );
     found
 }
 
@@ -130,7 +141,9 @@ impl Masker {
     /// Remembers the values of a Secret, and the credentials in a ConfigMap's files.
     pub(crate) fn learn(&mut self, object: &Value) {
         if object["kind"] == "ConfigMap" {
-            object["data"].entries().for_each(|(_, text)| self.learn_inline(text.text()));
+            object["data"]
+                .entries()
+                .for_each(|(_, text)| self.learn_inline(text.text()));
         }
         if object["kind"] != "Secret" || !Id::of(object).is(&["Secret"]) {
             return;
@@ -138,13 +151,23 @@ impl Masker {
         self.secret_names.insert(name_of(object).into());
         let recorded = serde_json::from_str(object["metadata"]["annotations"][LAST_APPLIED].text());
         for secret in [object, &recorded.unwrap_or_default()] {
-            let decoded = secret["data"]
-                .entries()
-                .map(|(_, value)| BASE64_STANDARD.decode(value.text()).unwrap_or_else(|_| value.plain().into_bytes()));
-            for bytes in decoded.chain(secret["stringData"].entries().map(|(_, value)| value.plain().into_bytes())) {
+            let decoded = secret["data"].entries().map(|(_, value)| {
+                BASE64_STANDARD
+                    .decode(value.text())
+                    .unwrap_or_else(|_| value.plain().into_bytes())
+            });
+            for bytes in decoded.chain(
+                secret["stringData"]
+                    .entries()
+                    .map(|(_, value)| value.plain().into_bytes()),
+            ) {
                 let plain = String::from_utf8_lossy(&bytes);
                 // A copy of a long value may be indented, or wrapped in other lines.
-                for line in plain.lines().map(str::trim).filter(|line| line.len() >= 2 * DISTINCTIVE_LENGTH) {
+                for line in plain
+                    .lines()
+                    .map(str::trim)
+                    .filter(|line| line.len() >= 2 * DISTINCTIVE_LENGTH)
+                {
                     self.known.insert(line);
                 }
                 // A file in a Secret has its passwords inside it, and each may be copied by itself.
@@ -172,7 +195,10 @@ impl Masker {
     /// Remembers each setting in a Secret that holds a file, such as a chart's values, since each is copied by itself.
     pub(crate) fn learn_settings(&mut self, secret: &Value) {
         self.learn(secret);
-        for bytes in secret["data"].entries().filter_map(|(_, value)| BASE64_STANDARD.decode(value.text()).ok()) {
+        for bytes in secret["data"]
+            .entries()
+            .filter_map(|(_, value)| BASE64_STANDARD.decode(value.text()).ok())
+        {
             for setting in inline::settings(&String::from_utf8_lossy(&bytes)) {
                 self.known.insert(&BASE64_STANDARD.encode(setting));
                 self.known.insert(setting);
@@ -188,7 +214,11 @@ impl Masker {
             let name = if key == "value" { value["name"].text() } else { key };
             let Some(text) = inner.as_str() else {
                 // Each item of a list under a key such as `passwords` is a credential.
-                for item in inner.items().iter().filter(|item| item.is_string() && holds_credential(name)) {
+                for item in inner
+                    .items()
+                    .iter()
+                    .filter(|item| item.is_string() && holds_credential(name))
+                {
                     self.known.insert(item.text().trim());
                 }
                 for (_, text) in inner.entries().filter(|(field, text)| {
@@ -228,10 +258,16 @@ impl Masker {
     }
 
     fn without_known(&self, text: &str, least: usize) -> String {
-        let mut present: Vec<&str> =
-            self.known.found_in(text).into_iter().filter(|known| known.len() >= least).collect();
+        let mut present: Vec<&str> = self
+            .known
+            .found_in(text)
+            .into_iter()
+            .filter(|known| known.len() >= least)
+            .collect();
         present.sort_by_key(|known| std::cmp::Reverse(known.len()));
-        present.into_iter().fold(text.to_owned(), |text, known| text.replace(known, MASK))
+        present
+            .into_iter()
+            .fold(text.to_owned(), |text, known| text.replace(known, MASK))
     }
 
     /// The value at `path` in the object `id`.
@@ -259,7 +295,10 @@ impl Masker {
                 }
             }
         }
-        Shown { redacted: masked != *value, value: masked }
+        Shown {
+            redacted: masked != *value,
+            value: masked,
+        }
     }
 
     /// Whether an entry of the map `parent` is a credential by its value.
@@ -268,7 +307,9 @@ impl Masker {
     }
 
     fn has_encoded_secret(&self, field: &str, value: &Value) -> bool {
-        let Some(file) = decoded(value.text()).map(Value::from) else { return false };
+        let Some(file) = decoded(value.text()).map(Value::from) else {
+            return false;
+        };
         let mut masked = file.clone();
         self.mask(field, &mut masked);
         masked != file
@@ -278,8 +319,10 @@ impl Masker {
     fn mask(&self, name: &str, value: &mut Value) {
         match value {
             Value::Object(map) => {
-                let has_sensitive_name =
-                    ["name", "key"].iter().filter_map(|field| map.get(*field)).any(|name| is_sensitive(name.text()));
+                let has_sensitive_name = ["name", "key"]
+                    .iter()
+                    .filter_map(|field| map.get(*field))
+                    .any(|name| is_sensitive(name.text()));
                 for (key, inner) in map {
                     if (has_sensitive_name && key == "value" && !inline::is_reference(inner.text()))
                         || (!inner.is_object() && is_within_credential(name, key))
@@ -346,13 +389,18 @@ mod tests {
     use super::*;
 
     fn show(masker: &Masker, kind: &str, path: &str, value: Value) -> Value {
-        masker.show(&Id::new("v1", kind, "n", "x"), &path.parse().unwrap(), &value).value
+        masker
+            .show(&Id::new("v1", kind, "n", "x"), &path.parse().unwrap(), &value)
+            .value
     }
 
     #[test]
     fn values_are_masked_by_place_and_by_name() {
         let masker = Masker::default();
-        assert_eq!(show(&masker, "Secret", "data", json!({"a": "eA=="})), json!({"a": "***"}));
+        assert_eq!(
+            show(&masker, "Secret", "data", json!({"a": "eA=="})),
+            json!({"a": "***"})
+        );
         assert_eq!(show(&masker, "Pod", "env[name=DB_PASSWORD].value", json!("x")), "***");
         assert_eq!(
             show(&masker, "Pod", "env", json!([{"name": "API_TOKEN", "value": "x"}])),
@@ -363,7 +411,12 @@ mod tests {
             json!(["--password", "***", "--token=***", "-v"])
         );
         assert_eq!(
-            show(&masker, "ConfigMap", "data.conf", json!("a=1\ndb.password = two words\nurl=pg://me:pw@db/x\n")),
+            show(
+                &masker,
+                "ConfigMap",
+                "data.conf",
+                json!("a=1\ndb.password = two words\nurl=pg://me:pw@db/x\n")
+            ),
             "a=1\ndb.password = ***\nurl=pg://me:***@db/x\n"
         );
     }
@@ -389,7 +442,10 @@ mod tests {
             );
         }
         let files = json!({"a": BASE64_STANDARD.encode("password=x"), "b": "YQ=="});
-        assert_eq!(show(&Masker::default(), "ConfigMap", "binaryData", files), json!({"a": MASK, "b": "YQ=="}));
+        assert_eq!(
+            show(&Masker::default(), "ConfigMap", "binaryData", files),
+            json!({"a": MASK, "b": "YQ=="})
+        );
     }
 
     #[test]
@@ -408,13 +464,21 @@ mod tests {
                 "{shown}"
             );
         }
-        assert_eq!(show(&Masker::default(), "Thing", "spec.passwords.admin", json!("x")), "***");
+        assert_eq!(
+            show(&Masker::default(), "Thing", "spec.passwords.admin", json!("x")),
+            "***"
+        );
         let mut masker = Masker::default();
         masker.learn(
             &json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "first line of a long value\nb\n"}}),
         );
         assert_eq!(
-            show(&masker, "ConfigMap", "data.a", json!("a: |\n  first line of a long value\n")),
+            show(
+                &masker,
+                "ConfigMap",
+                "data.a",
+                json!("a: |\n  first line of a long value\n")
+            ),
             "a: |\n  ***\n"
         );
     }
@@ -425,8 +489,19 @@ mod tests {
         let file = "db:\n  host: kept-host\n  password: \"from-a-file\"\n";
         masker.learn(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "kept-name"}, "stringData": {"app.yaml": file}}));
         let spec = json!({"jwtSecret": "from-jwt", "smtpPass": "from-smtp", "passwords": ["from-list"], "aSecret": "kept-name", "bSecret": "kept-mount"});
-        masker.learn_named(&spec, &[&json!({"volumes": [{"secret": {"secretName": "kept-mount"}}]})]);
-        for text in ["from-a-file", "from-jwt", "from-smtp", "from-list", "kept-host", "kept-name", "kept-mount"] {
+        masker.learn_named(
+            &spec,
+            &[&json!({"volumes": [{"secret": {"secretName": "kept-mount"}}]})],
+        );
+        for text in [
+            "from-a-file",
+            "from-jwt",
+            "from-smtp",
+            "from-list",
+            "kept-host",
+            "kept-name",
+            "kept-mount",
+        ] {
             assert_eq!(
                 show(&masker, "ConfigMap", "data.relay", json!(text)) == text,
                 text.starts_with("kept"),
@@ -440,7 +515,10 @@ mod tests {
         let said = |text: &str| Masker::default().message(text);
         let refused = r#"Invalid value: core.Container{Env:[]core.EnvVar{core.EnvVar{Name:"A", Value:"x}y"}}}: field is immutable"#;
         assert_eq!(said(refused), "Invalid value: core.Container{***}: field is immutable");
-        assert_eq!(said(r#"cut short: EnvVar{Name:"A", Value:"x"#), "cut short: EnvVar{***}");
+        assert_eq!(
+            said(r#"cut short: EnvVar{Name:"A", Value:"x"#),
+            "cut short: EnvVar{***}"
+        );
         assert_eq!(said("no value for {name} or ${HOME}"), "no value for {name} or ${HOME}");
     }
 
@@ -448,11 +526,20 @@ mod tests {
     fn a_random_token_is_masked_under_any_name() {
         let shown = |text: &str| show(&Masker::default(), "ConfigMap", "data.backend", json!(text));
         assert_eq!(shown("q7Lm2XvB9sKd4RtY8wNz"), "***");
-        assert_eq!(shown("relay: live_q7Lm2XvB9sKd4RtY8wNz\nmode: fast\n"), "relay: ***\nmode: fast\n");
-        for token in ["q7Vx2LpN+c9Rk/4TzW1bYh8sDf6GmJ3aUe0XoQi5w==", "q7Vx2LpN-c9Rk_4TzW1bYh8sDf6GmJ3aUe0XoQi5w"] {
+        assert_eq!(
+            shown("relay: live_q7Lm2XvB9sKd4RtY8wNz\nmode: fast\n"),
+            "relay: ***\nmode: fast\n"
+        );
+        for token in [
+            "q7Vx2LpN+c9Rk/4TzW1bYh8sDf6GmJ3aUe0XoQi5w==",
+            "q7Vx2LpN-c9Rk_4TzW1bYh8sDf6GmJ3aUe0XoQi5w",
+        ] {
             assert_eq!(shown(token), "***");
         }
-        assert_eq!(shown("https://chat.example/hooks/T01/q7Lm2XvB9sKd4RtY8wNz"), "https://chat.example/hooks/T01/***");
+        assert_eq!(
+            shown("https://chat.example/hooks/T01/q7Lm2XvB9sKd4RtY8wNz"),
+            "https://chat.example/hooks/T01/***"
+        );
         for plain in [
             "IPv6DualStackNoUpgrade",
             "X509v3SubjectAltName",
@@ -469,9 +556,11 @@ mod tests {
 
     #[test]
     fn a_key_that_is_only_a_name_is_not_masked() {
-        for text in
-            ["topologyKey: kubernetes.io/hostname", "sortKey = created_at_2024", "publicKey: AAAAC3NzaC1lZDI1NTE5AAAA"]
-        {
+        for text in [
+            "topologyKey: kubernetes.io/hostname",
+            "sortKey = created_at_2024",
+            "publicKey: AAAAC3NzaC1lZDI1NTE5AAAA",
+        ] {
             assert_eq!(show(&Masker::default(), "ConfigMap", "data.a", json!(text)), text);
         }
     }
@@ -530,7 +619,9 @@ mod tests {
         ];
         for value in texts.map(Value::from).into_iter().chain(values) {
             assert!(
-                !show(&Masker::default(), "Thing", "spec", value.clone()).to_string().contains("7654321"),
+                !show(&Masker::default(), "Thing", "spec", value.clone())
+                    .to_string()
+                    .contains("7654321"),
                 "{value}"
             );
         }
@@ -550,7 +641,12 @@ mod tests {
             BASE64_STANDARD.encode("db:\n  licence: \"open-sesame-1\"\n  enabled: true\nhosts: [hidden.example]\n");
         masker.learn_settings(&json!({"apiVersion": "v1", "kind": "Secret", "data": {"values.yaml": values}}));
         assert_eq!(
-            show(&masker, "ConfigMap", "data", json!({"a": "l open-sesame-1", "b": "true", "c": "hidden.example"})),
+            show(
+                &masker,
+                "ConfigMap",
+                "data",
+                json!({"a": "l open-sesame-1", "b": "true", "c": "hidden.example"})
+            ),
             json!({"a": "l ***", "b": "true", "c": "***"})
         );
     }
@@ -568,9 +664,17 @@ mod tests {
             &json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"a": "correct-horse", "b": "postgres"}}),
         );
         assert_eq!(
-            show(&masker, "ConfigMap", "data", json!({"x": "use correct-horse", "y": "postgres:16"})),
+            show(
+                &masker,
+                "ConfigMap",
+                "data",
+                json!({"x": "use correct-horse", "y": "postgres:16"})
+            ),
             json!({"x": "use ***", "y": "postgres:16"})
         );
-        assert_eq!(masker.message("refused Y29ycmVjdC1ob3JzZQ== and postgres"), "refused *** and ***");
+        assert_eq!(
+            masker.message("refused Y29ycmVjdC1ob3JzZQ== and postgres"),
+            "refused *** and ***"
+        );
     }
 }

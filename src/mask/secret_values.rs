@@ -58,14 +58,22 @@ impl SecretValues {
         let Finder { values, heads } = self.0.finder.get_or_init(|| {
             let values: Vec<Arc<str>> = self.0.values.iter().cloned().collect();
             let heads = values.iter().map(|value| &value.as_bytes()[..value.len().min(HEAD)]);
-            let heads = AhoCorasick::builder().kind(Some(AhoCorasickKind::NoncontiguousNFA)).build(heads).ok();
+            let heads = AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .build(heads)
+                .ok();
             Finder { values, heads }
         });
         let Some(heads) = heads else {
-            return values.iter().map(|value| &**value).filter(|value| text.contains(value)).collect();
+            return values
+                .iter()
+                .map(|value| &**value)
+                .filter(|value| text.contains(value))
+                .collect();
         };
-        let candidates =
-            heads.find_overlapping_iter(text).map(|found| (found.start(), &*values[found.pattern().as_usize()]));
+        let candidates = heads
+            .find_overlapping_iter(text)
+            .map(|found| (found.start(), &*values[found.pattern().as_usize()]));
         candidates
             .filter(|(start, value)| text.as_bytes()[*start..].starts_with(value.as_bytes()))
             .map(|(_, value)| value)

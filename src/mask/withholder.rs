@@ -34,7 +34,14 @@ pub(crate) fn wholly(object: &Object) -> Object {
     restore(
         &mut masked,
         object,
-        &["apiVersion", "kind", "metadata.name", "metadata.namespace", "metadata.uid", "metadata.ownerReferences"],
+        &[
+            "apiVersion",
+            "kind",
+            "metadata.name",
+            "metadata.namespace",
+            "metadata.uid",
+            "metadata.ownerReferences",
+        ],
     );
     let withheld = Withheld::wherever_masked(&masked);
     object.with_json(masked).with_withheld(withheld)
@@ -52,15 +59,28 @@ fn restore(masked: &mut Value, object: &Object, fields: &[&str]) {
 impl Withholder {
     /// `related` should include the Secrets that the resource names, so that copies of their values are known.
     pub(crate) fn new<'a>(resource: &'a Object, related: impl IntoIterator<Item = &'a Object>) -> Self {
-        let mut this = Self { masker: Masker::default(), public: HashSet::new() };
+        let mut this = Self {
+            masker: Masker::default(),
+            public: HashSet::new(),
+        };
         let related: Vec<&Object> = related.into_iter().collect();
         for object in related.iter().copied().chain([resource]) {
             this.masker.learn(object);
-            this.public.extend([object.name(), object.namespace()].map(String::from));
+            this.public
+                .extend([object.name(), object.namespace()].map(String::from));
         }
-        this.masker.learn_named(&resource["spec"], &Vec::from_iter(related.into_iter().map(Object::json)));
+        this.masker.learn_named(
+            &resource["spec"],
+            &Vec::from_iter(related.into_iter().map(Object::json)),
+        );
         let masked = this.object(resource);
-        this.public.extend(masked["spec"].scalars().into_iter().filter_map(Value::as_str).map(String::from));
+        this.public.extend(
+            masked["spec"]
+                .scalars()
+                .into_iter()
+                .filter_map(Value::as_str)
+                .map(String::from),
+        );
         this
     }
 

@@ -18,7 +18,10 @@ impl Collected {
     /// `namespaces`.
     pub(crate) fn add(&mut self, kinds: &HashSet<String>, namespaces: &HashSet<String>) {
         for kind in kinds {
-            self.namespaces.entry(kind.clone()).or_default().extend(namespaces.iter().cloned());
+            self.namespaces
+                .entry(kind.clone())
+                .or_default()
+                .extend(namespaces.iter().cloned());
         }
     }
 
@@ -31,7 +34,10 @@ impl Collected {
     }
 
     pub(crate) fn covers(&self, kind: &str, namespace: &str) -> bool {
-        let is_there = self.namespaces.get(kind).is_none_or(|namespaces| namespaces.contains(namespace));
+        let is_there = self
+            .namespaces
+            .get(kind)
+            .is_none_or(|namespaces| namespaces.contains(namespace));
         !self.cut_short.contains(kind) && (is_there || namespace.is_empty() || self.everywhere.contains(kind))
     }
 }

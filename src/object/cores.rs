@@ -13,7 +13,10 @@ pub(crate) const BATCH: usize = 32;
 /// Starts the threads on which rayon runs all parallel work.
 pub(crate) fn start() -> Result<(), ThreadPoolBuildError> {
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-    ThreadPoolBuilder::new().num_threads(cores.min(MAX_THREADS)).stack_size(STACK_SIZE).build_global()
+    ThreadPoolBuilder::new()
+        .num_threads(cores.min(MAX_THREADS))
+        .stack_size(STACK_SIZE)
+        .build_global()
 }
 
 /// Calls `take` with what `make` gives for each input, in order. `make` runs meanwhile on another core.
@@ -23,7 +26,9 @@ pub(crate) fn pipe<A: Sync, B: Send>(inputs: &[A], make: impl Fn(&A) -> B + Sync
     rayon::in_place_scope(|scope| {
         scope.spawn(move |_| {
             // Sending fails only if `take` has panicked, and the scope passes that on.
-            let _ = inputs.chunks(BATCH).try_for_each(|batch| sender.send(batch.iter().map(make).collect()));
+            let _ = inputs
+                .chunks(BATCH)
+                .try_for_each(|batch| sender.send(batch.iter().map(make).collect()));
         });
         receiver.into_iter().flatten().for_each(take);
     });

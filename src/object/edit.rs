@@ -111,7 +111,10 @@ fn order(items: &mut [Value], keys: &[Segment]) {
 /// The RFC 6902 operations that turn `from` into `to`. They name list items by position, which is safe because every
 /// patch carries a resourceVersion.
 pub(crate) fn json_patch(from: &Value, to: &Value) -> Vec<Value> {
-    json_patch::diff(from, to).iter().map(|operation| json!(operation)).collect()
+    json_patch::diff(from, to)
+        .iter()
+        .map(|operation| json!(operation))
+        .collect()
 }
 
 #[cfg(test)]
@@ -133,13 +136,22 @@ mod tests {
     fn an_item_is_inserted_in_its_order_and_strangers_keep_their_places() {
         let object = json!({"env": [{"name": "X"}, {"name": "B"}]});
         let keys = ["env[name=A]", "env[name=B]"].map(|text| path(text).0[1].clone());
-        let edits = [Edit::Set(path("env[name=A]"), json!({"name": "A"})), Edit::Order(path("env"), keys.into())];
-        assert_eq!(apply(&object, &edits), json!({"env": [{"name": "X"}, {"name": "A"}, {"name": "B"}]}));
+        let edits = [
+            Edit::Set(path("env[name=A]"), json!({"name": "A"})),
+            Edit::Order(path("env"), keys.into()),
+        ];
+        assert_eq!(
+            apply(&object, &edits),
+            json!({"env": [{"name": "X"}, {"name": "A"}, {"name": "B"}]})
+        );
     }
 
     #[test]
     fn a_patch_escapes_keys_and_touches_only_what_differs() {
-        let patch = json_patch(&json!({"a/b": 1, "k": [1, 2], "s": 0}), &json!({"c~": 2, "k": [1, 3], "s": 0}));
+        let patch = json_patch(
+            &json!({"a/b": 1, "k": [1, 2], "s": 0}),
+            &json!({"c~": 2, "k": [1, 3], "s": 0}),
+        );
         let expected = json!([
             {"op": "add", "path": "/c~0", "value": 2},
             {"op": "replace", "path": "/k/1", "value": 3},

@@ -31,7 +31,12 @@ pub(crate) struct Id {
 
 impl Id {
     pub(crate) fn new(api_version: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), kind: kind.into(), api_version: api_version.into(), name: name.into() }
+        Self {
+            namespace: namespace.into(),
+            kind: kind.into(),
+            api_version: api_version.into(),
+            name: name.into(),
+        }
     }
 
     pub(crate) fn of(object: &Value) -> Self {
@@ -55,7 +60,10 @@ impl Id {
 
     /// An id that is the same for every version of the kind, for use as a key.
     pub(crate) fn unversioned(&self) -> Self {
-        Self { api_version: format!("{}/", self.group()), ..self.clone() }
+        Self {
+            api_version: format!("{}/", self.group()),
+            ..self.clone()
+        }
     }
 
     /// Whether this is one of the built-in kinds listed, as opposed to a custom kind of the same name.
@@ -70,12 +78,20 @@ impl Id {
     /// The words that name the object in a command: `deployment/web -n shop`.
     pub(crate) fn for_kubectl(&self) -> String {
         let name = shell_word(&format!("{}/{}", self.kind.to_lowercase(), self.name));
-        if self.namespace.is_empty() { name } else { format!("{name} -n {}", shell_word(&self.namespace)) }
+        if self.namespace.is_empty() {
+            name
+        } else {
+            format!("{name} -n {}", shell_word(&self.namespace))
+        }
     }
 
     /// `Kind name`, with the namespace only if it is not `namespace`.
     pub(crate) fn within(&self, namespace: &str) -> String {
-        if self.namespace == namespace { format!("{} {}", self.kind, self.name) } else { self.to_string() }
+        if self.namespace == namespace {
+            format!("{} {}", self.kind, self.name)
+        } else {
+            self.to_string()
+        }
     }
 }
 

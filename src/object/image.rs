@@ -11,8 +11,15 @@ pub(crate) struct Image<'a> {
 impl<'a> Image<'a> {
     pub(crate) fn parse(text: &'a str) -> Self {
         let (name, digest) = text.split_once('@').unwrap_or((text, ""));
-        let (repository, tag) = name.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')).unwrap_or((name, ""));
-        Self { repository, tag, digest }
+        let (repository, tag) = name
+            .rsplit_once(':')
+            .filter(|(_, tag)| !tag.contains('/'))
+            .unwrap_or((name, ""));
+        Self {
+            repository,
+            tag,
+            digest,
+        }
     }
 
     /// The last part of the repository, which a mirror keeps.

@@ -57,7 +57,9 @@ pub(crate) trait Json {
 
     /// A scalar as it is written in a path or a message.
     fn plain(&self) -> String {
-        self.json().as_str().map_or_else(|| self.json().to_string(), str::to_owned)
+        self.json()
+            .as_str()
+            .map_or_else(|| self.json().to_string(), str::to_owned)
     }
 }
 

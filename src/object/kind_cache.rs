@@ -53,7 +53,12 @@ type RawFields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
 impl CachedObject {
     pub(crate) fn of_object(raw: Box<RawValue>) -> serde_json::Result<Self> {
         let Place { name, namespace } = serde_json::from_str::<WithMetadata<_>>(raw.get())?.metadata;
-        Ok(Self { namespace: namespace.unwrap_or_default(), name, raw, is_part_of_builtin: false })
+        Ok(Self {
+            namespace: namespace.unwrap_or_default(),
+            name,
+            raw,
+            is_part_of_builtin: false,
+        })
     }
 
     /// Keeps only the metadata, and of that only what is ever asked for.
@@ -77,13 +82,20 @@ impl CachedObject {
             }
         }
         let annotations = to_raw_value(&annotations)?;
-        fields.entry("annotations".into()).and_modify(|value| *value = &annotations);
+        fields
+            .entry("annotations".into())
+            .and_modify(|value| *value = &annotations);
         // Of a workload's pods, which are most of a cluster, only the owners are asked for.
         if is_part_of_builtin {
             fields.retain(|key, _| !["labels", "annotations", "managedFields"].contains(&key.as_ref()));
         }
         let raw = to_raw_value(&WithMetadata { metadata: fields })?;
-        Ok(Self { namespace: namespace.unwrap_or_default(), name, raw, is_part_of_builtin })
+        Ok(Self {
+            namespace: namespace.unwrap_or_default(),
+            name,
+            raw,
+            is_part_of_builtin,
+        })
     }
 }
 
@@ -118,7 +130,10 @@ impl Namespace {
         let mut index = LabelIndex::new();
         for (name, stored) in &self.objects {
             for (key, value) in stored.labels().entries() {
-                index.entry((key.clone(), value.plain())).or_default().push(name.clone());
+                index
+                    .entry((key.clone(), value.plain()))
+                    .or_default()
+                    .push(name.clone());
             }
         }
         index
@@ -141,10 +156,24 @@ impl Namespace {
 }
 
 impl KindCache {
-    pub(super) fn insert(&mut self, CachedObject { namespace, name, raw, is_part_of_builtin }: CachedObject) {
+    pub(super) fn insert(
+        &mut self,
+        CachedObject {
+            namespace,
+            name,
+            raw,
+            is_part_of_builtin,
+        }: CachedObject,
+    ) {
         let namespace = self.0.entry(namespace).or_default();
         namespace.by_label.take();
-        namespace.objects.insert(name, Stored { raw, is_part_of_builtin });
+        namespace.objects.insert(
+            name,
+            Stored {
+                raw,
+                is_part_of_builtin,
+            },
+        );
     }
 
     pub(super) fn get(&self, namespace: &str, name: &str) -> Option<&Stored> {
@@ -153,7 +182,11 @@ impl KindCache {
 
     /// The objects of one namespace, or of all namespaces if `namespace` is empty.
     fn namespaces(&self, namespace: &str) -> impl Iterator<Item = (&String, &Namespace)> + use<'_> {
-        let last = if namespace.is_empty() { Bound::Unbounded } else { Bound::Included(namespace) };
+        let last = if namespace.is_empty() {
+            Bound::Unbounded
+        } else {
+            Bound::Included(namespace)
+        };
         self.0.range::<str, _>((Bound::Included(namespace), last))
     }
 
@@ -164,7 +197,9 @@ impl KindCache {
         stem: &'s str,
     ) -> impl Iterator<Item = (&'a str, &'a str, &'a Stored)> + use<'a, 's> {
         self.namespaces(namespace).flat_map(move |(namespace, within)| {
-            let onward = within.objects.range::<str, _>((Bound::Included(stem), Bound::Unbounded));
+            let onward = within
+                .objects
+                .range::<str, _>((Bound::Included(stem), Bound::Unbounded));
             let matching = onward.take_while(move |(name, _)| name.starts_with(stem));
             matching.map(move |(name, stored)| (namespace.as_str(), name.as_str(), stored))
         })

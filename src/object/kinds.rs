@@ -35,7 +35,10 @@ impl Kind {
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        [&self.kind, &self.plural].into_iter().chain(&self.aliases).map(String::as_str)
+        [&self.kind, &self.plural]
+            .into_iter()
+            .chain(&self.aliases)
+            .map(String::as_str)
     }
 
     /// Whether `text` is `NAME`, `NAME.GROUP` or `NAME.VERSION.GROUP` for this kind. A group may be cut short.
@@ -63,30 +66,41 @@ pub(crate) struct Catalog {
 
 impl Catalog {
     pub(crate) fn find(&self, api_version: &str, kind: &str) -> Option<&Kind> {
-        self.kinds.iter().find(|known| known.kind == kind && known.api_version == api_version)
+        self.kinds
+            .iter()
+            .find(|known| known.kind == kind && known.api_version == api_version)
     }
 
     /// A kind at its preferred version.
     pub(crate) fn in_group(&self, group: &str, kind: &str) -> Option<&Kind> {
-        self.kinds.iter().find(|known| known.kind == kind && known.group() == group)
+        self.kinds
+            .iter()
+            .find(|known| known.kind == kind && known.group() == group)
     }
 
     /// The object at its kind's preferred version, if the kind is served.
     pub(crate) fn served(&self, id: &Id) -> Option<Id> {
         let kind = self.in_group(id.group(), &id.kind)?;
-        Some(Id { api_version: kind.api_version.clone(), ..id.clone() })
+        Some(Id {
+            api_version: kind.api_version.clone(),
+            ..id.clone()
+        })
     }
 
     /// Whether `word` is one of kubectl's names for the object's kind.
     pub(crate) fn is_name_of(&self, word: &str, id: &Id) -> bool {
         word.eq_ignore_ascii_case(&id.kind)
-            || self.find(&id.api_version, &id.kind).is_some_and(|kind| kind.answers_to(word))
+            || self
+                .find(&id.api_version, &id.kind)
+                .is_some_and(|kind| kind.answers_to(word))
     }
 
     /// Each kind once, at its preferred version.
     pub(crate) fn preferred(&self) -> impl Iterator<Item = &Kind> {
         let mut seen = std::collections::HashSet::new();
-        self.kinds.iter().filter(move |kind| seen.insert((kind.group(), kind.kind.as_str())))
+        self.kinds
+            .iter()
+            .filter(move |kind| seen.insert((kind.group(), kind.kind.as_str())))
     }
 
     /// Each kind once, at its preferred version, without the views.
@@ -96,7 +110,11 @@ impl Catalog {
 
     /// The kinds that a command-line word names: one, or all of a category.
     pub(crate) fn resolve(&self, word: &str) -> Result<Vec<&Kind>, String> {
-        let is_category = |kind: &&Kind| kind.categories.iter().any(|category| category.eq_ignore_ascii_case(word));
+        let is_category = |kind: &&Kind| {
+            kind.categories
+                .iter()
+                .any(|category| category.eq_ignore_ascii_case(word))
+        };
         let named = self.kinds.iter().find(|kind| kind.answers_to(word));
         let found: Vec<&Kind> = named.map_or_else(|| self.preferred().filter(is_category).collect(), |kind| vec![kind]);
         if found.is_empty() {
@@ -113,7 +131,10 @@ impl Catalog {
         if group == "helm.sh" && self.resolve("helm").is_ok_and(|kinds| kinds[0].group() == group) {
             return "helm".into();
         }
-        let is_shared = self.kinds.iter().any(|other| other.answers_to(&word) && other.group() != group);
+        let is_shared = self
+            .kinds
+            .iter()
+            .any(|other| other.answers_to(&word) && other.group() != group);
         if is_shared { format!("{word}.{group}") } else { word }
     }
 }

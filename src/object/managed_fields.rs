@@ -35,11 +35,18 @@ impl FieldSet {
             .filter(|(key, _)| *key != ".")
             .map(|(key, inner)| (key.clone(), Self::parse_node(inner)))
             .collect();
-        Self { member: children.is_empty() || fields.get(".").is_some(), children }
+        Self {
+            member: children.is_empty() || fields.get(".").is_some(),
+            children,
+        }
     }
 
     pub(crate) fn to_json(&self) -> Value {
-        let mut map: Map<_, _> = self.children.iter().map(|(key, inner)| (key.clone(), inner.to_json())).collect();
+        let mut map: Map<_, _> = self
+            .children
+            .iter()
+            .map(|(key, inner)| (key.clone(), inner.to_json()))
+            .collect();
         if self.member && !map.is_empty() {
             map.insert(".".into(), json!({}));
         }
@@ -55,12 +62,18 @@ impl FieldSet {
     }
 
     pub(crate) fn leaves(&self) -> usize {
-        self.children.values().map(Self::leaves).sum::<usize>().max(usize::from(self.member))
+        self.children
+            .values()
+            .map(Self::leaves)
+            .sum::<usize>()
+            .max(usize::from(self.member))
     }
 
     /// The plain fields directly below this node.
     pub(crate) fn fields(&self) -> impl Iterator<Item = (&str, &Self)> {
-        self.children.iter().filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, inner)))
+        self.children
+            .iter()
+            .filter_map(|(key, inner)| Some((key.strip_prefix("f:")?, inner)))
     }
 
     fn key_for(&self, segment: &Segment, parent: &Value) -> Option<&String> {
@@ -103,22 +116,36 @@ impl FieldSet {
         let mut found = Vec::new();
         self.collect_sole(Some(others), object, &Path::default(), &mut found);
         found.retain(|path| {
-            let is_content = ["metadata.labels", "metadata.annotations"].iter().any(|map| path.is_under(map));
+            let is_content = ["metadata.labels", "metadata.annotations"]
+                .iter()
+                .any(|map| path.is_under(map));
             !path.is_under("status") && (is_content || !path.is_under("metadata"))
         });
         found
     }
 
     fn collect_sole(&self, others: Option<&Self>, value: &Value, path: &Path, found: &mut Vec<Path>) {
-        let fields = value.entries().map(|(name, inner)| (Segment::Field(name.clone()), inner));
-        let items = value.items().iter().enumerate().map(|(index, item)| (Segment::Index(index), item));
+        let fields = value
+            .entries()
+            .map(|(name, inner)| (Segment::Field(name.clone()), inner));
+        let items = value
+            .items()
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (Segment::Index(index), item));
         for (segment, inner) in fields.chain(items) {
-            let Some(key) = self.key_for(&segment, value) else { continue };
+            let Some(key) = self.key_for(&segment, value) else {
+                continue;
+            };
             let owned = &self.children[key];
             let shared = others.and_then(|others| others.children.get(key));
-            let names = key.strip_prefix("k:").and_then(|keys| serde_json::from_str::<Value>(keys).ok());
+            let names = key
+                .strip_prefix("k:")
+                .and_then(|keys| serde_json::from_str::<Value>(keys).ok());
             let names: Option<Vec<String>> = names.map(|keys| keys.entries().map(|(name, _)| name.clone()).collect());
-            let given = names.as_ref().filter(|names| names.iter().any(|name| inner.get(name).is_some()));
+            let given = names
+                .as_ref()
+                .filter(|names| names.iter().any(|name| inner.get(name).is_some()));
             let path = path.join(given.map_or(segment, |names| Segment::key_of(inner, names)));
             if shared.is_none() && (owned.is_leaf() || (owned.member && names.is_some())) {
                 found.push(path);
@@ -130,8 +157,12 @@ impl FieldSet {
 
     /// Removes what lies at and below `path`.
     pub(crate) fn remove(&mut self, path: &[Segment], object: &Value) {
-        let Some((segment, rest)) = path.split_first() else { return *self = Self::default() };
-        let Some(key) = self.key_for(segment, object).cloned() else { return };
+        let Some((segment, rest)) = path.split_first() else {
+            return *self = Self::default();
+        };
+        let Some(key) = self.key_for(segment, object).cloned() else {
+            return;
+        };
         if let Some(child) = self.children.get_mut(&key) {
             child.remove(rest, segment.get(object).unwrap_or(&Value::Null));
         }
@@ -154,12 +185,18 @@ impl FieldSet {
     pub(crate) fn without(&self, other: &Self) -> Self {
         let mut children = BTreeMap::new();
         for (key, inner) in &self.children {
-            let rest = other.children.get(key).map_or_else(|| inner.clone(), |theirs| inner.without(theirs));
+            let rest = other
+                .children
+                .get(key)
+                .map_or_else(|| inner.clone(), |theirs| inner.without(theirs));
             if !rest.is_empty() {
                 children.insert(key.clone(), rest);
             }
         }
-        Self { member: self.member && !other.member, children }
+        Self {
+            member: self.member && !other.member,
+            children,
+        }
     }
 }
 
@@ -265,7 +302,11 @@ mod tests {
         let object = json!({"ports": [{"port": 53, "protocol": "TCP"}, {"port": 53, "protocol": "UDP"}], "tags": ["a", "b"], "old": [1]});
         let set = FieldSet::parse(&fields);
         let owns = |path: &str| set.at(&path.parse().unwrap(), &object).is_some();
-        assert!(["ports[1].name", "ports[port=53,protocol=UDP]", "tags[1]", "old[0]"].into_iter().all(owns));
+        assert!(
+            ["ports[1].name", "ports[port=53,protocol=UDP]", "tags[1]", "old[0]"]
+                .into_iter()
+                .all(owns)
+        );
         assert!(!["ports[0]", "ports[1].port", "tags[0]", "other"].into_iter().any(owns));
         assert_eq!(set.to_json(), fields);
     }

@@ -28,7 +28,11 @@ pub(crate) fn labels_of(object: &Value) -> &Value {
 /// The object's ownerReferences. A part that is absent or has the wrong type reads as empty, since a file that was
 /// written by hand may have either fault.
 pub(crate) fn owners_of(object: &Value) -> Vec<OwnerReference> {
-    object["metadata"]["ownerReferences"].items().iter().map(parse_owner).collect()
+    object["metadata"]["ownerReferences"]
+        .items()
+        .iter()
+        .map(parse_owner)
+        .collect()
 }
 
 fn parse_owner(reference: &Value) -> OwnerReference {
@@ -44,6 +48,13 @@ fn parse_owner(reference: &Value) -> OwnerReference {
 
 /// Annotations in which tools keep a copy of the object, Secret data included.
 pub(crate) fn is_record(name: &str) -> bool {
-    let marks = ["last-applied", "last-handled", "/applied", "/original", "/lastAppliedSpec", "/podSpec"];
+    let marks = [
+        "last-applied",
+        "last-handled",
+        "/applied",
+        "/original",
+        "/lastAppliedSpec",
+        "/podSpec",
+    ];
     name.contains('/') && marks.iter().any(|mark| name.contains(mark))
 }

@@ -25,7 +25,11 @@ pub(crate) struct Path(pub Vec<Segment>);
 impl Segment {
     /// The segment for `item` in a list with these keys.
     pub(crate) fn key_of(item: &Value, keys: &[String]) -> Self {
-        Self::Keyed(keys.iter().filter_map(|key| Some((key.clone(), item.get(key)?.plain()))).collect())
+        Self::Keyed(
+            keys.iter()
+                .filter_map(|key| Some((key.clone(), item.get(key)?.plain())))
+                .collect(),
+        )
     }
 
     pub(crate) fn selects(&self, index: usize, item: &Value) -> bool {
@@ -41,7 +45,10 @@ impl Segment {
     }
 
     pub(crate) fn position(&self, list: &Value) -> Option<usize> {
-        list.items().iter().enumerate().position(|(index, item)| self.selects(index, item))
+        list.items()
+            .iter()
+            .enumerate()
+            .position(|(index, item)| self.selects(index, item))
     }
 
     pub(crate) fn get<'a>(&self, value: &'a Value) -> Option<&'a Value> {
@@ -110,7 +117,9 @@ impl Path {
     /// Whether this lies at or below a path of plain fields.
     pub(crate) fn is_under(&self, fields: &str) -> bool {
         let mut segments = self.0.iter();
-        fields.split('.').all(|field| matches!(segments.next(), Some(Segment::Field(name)) if name == field))
+        fields
+            .split('.')
+            .all(|field| matches!(segments.next(), Some(Segment::Field(name)) if name == field))
     }
 
     /// Whether either path lies at or below the other.
@@ -130,16 +139,25 @@ impl Path {
     /// or a port by its name), so `objects` are consulted.
     pub(crate) fn covers(&self, path: &Self, objects: &[&Value]) -> bool {
         self.0.len() <= path.0.len()
-            && self.0.iter().zip(&path.0).enumerate().all(|(depth, (rule, segment))| match (rule, segment) {
-                (Segment::Any, _) => true,
-                (Segment::Field(pattern), Segment::Field(key)) => super::text::fits(pattern, key),
-                (Segment::Field(_), _) | (_, Segment::Field(_)) => false,
-                _ if rule == segment => true,
-                _ => objects
-                    .iter()
-                    .filter_map(|object| path.prefix(depth).get(object))
-                    .any(|list| segment.position(list).is_some_and(|index| rule.selects(index, &list[index]))),
-            })
+            && self
+                .0
+                .iter()
+                .zip(&path.0)
+                .enumerate()
+                .all(|(depth, (rule, segment))| match (rule, segment) {
+                    (Segment::Any, _) => true,
+                    (Segment::Field(pattern), Segment::Field(key)) => super::text::fits(pattern, key),
+                    (Segment::Field(_), _) | (_, Segment::Field(_)) => false,
+                    _ if rule == segment => true,
+                    _ => objects
+                        .iter()
+                        .filter_map(|object| path.prefix(depth).get(object))
+                        .any(|list| {
+                            segment
+                                .position(list)
+                                .is_some_and(|index| rule.selects(index, &list[index]))
+                        }),
+                })
     }
 
     /// Whether this rule names exactly `path`, perhaps with the list items named in another way.
@@ -207,13 +225,18 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn eat(&mut self, token: &str) -> bool {
-        let Some(rest) = self.rest.strip_prefix(token) else { return false };
+        let Some(rest) = self.rest.strip_prefix(token) else {
+            return false;
+        };
         self.rest = rest;
         true
     }
 
     fn bare(&mut self, ends: &str) -> Option<String> {
-        let length = self.rest.find(|c: char| ends.contains(c) || c.is_whitespace()).unwrap_or(self.rest.len());
+        let length = self
+            .rest
+            .find(|c: char| ends.contains(c) || c.is_whitespace())
+            .unwrap_or(self.rest.len());
         let (word, rest) = self.rest.split_at(length);
         self.rest = rest;
         (length > 0).then(|| word.to_owned())
@@ -269,7 +292,11 @@ impl Parser<'_> {
                 self.bracket()?
             } else if segments.is_empty() || self.eat(".") {
                 let name = self.bare(".[]=,\"'").ok_or("a field name")?;
-                if name == "*" { Segment::Any } else { Segment::Field(name) }
+                if name == "*" {
+                    Segment::Any
+                } else {
+                    Segment::Field(name)
+                }
             } else {
                 return Err(". or [");
             });
@@ -300,7 +327,9 @@ impl Serialize for Path {
 
 impl<'de> Deserialize<'de> for Path {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        String::deserialize(deserializer)?
+            .parse()
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -321,10 +350,13 @@ pub(crate) fn with_segments(items: &[Value]) -> impl Iterator<Item = (Segment, &
     for name in items.iter().filter_map(|item| item["name"].as_str()) {
         *counts.entry(name).or_default() += 1;
     }
-    items.iter().enumerate().map(move |(index, item)| match item["name"].as_str() {
-        Some(name) if counts[name] == 1 => (Segment::Keyed(vec![("name".into(), name.into())]), item),
-        _ => (Segment::Index(index), item),
-    })
+    items
+        .iter()
+        .enumerate()
+        .map(move |(index, item)| match item["name"].as_str() {
+            Some(name) if counts[name] == 1 => (Segment::Keyed(vec![("name".into(), name.into())]), item),
+            _ => (Segment::Index(index), item),
+        })
 }
 
 #[cfg(test)]
@@ -365,7 +397,15 @@ mod tests {
     fn a_rule_may_name_an_item_in_any_way() {
         let object = json!({"ports": [{"name": "a", "port": 80}, {"name": "b", "port": 81}]});
         let covers = |rule: &str| path(rule).covers(&path("ports[port=81].name"), &[&object]);
-        assert!(["ports", "ports[*]", "ports[1]", "ports[name=b].name", "ports[port=81]"].into_iter().all(covers));
-        assert!(!["ports[0]", "ports[name=a]", "ports[*].port", "ports[*].name.x", "port"].into_iter().any(covers));
+        assert!(
+            ["ports", "ports[*]", "ports[1]", "ports[name=b].name", "ports[port=81]"]
+                .into_iter()
+                .all(covers)
+        );
+        assert!(
+            !["ports[0]", "ports[name=a]", "ports[*].port", "ports[*].name.x", "port"]
+                .into_iter()
+                .any(covers)
+        );
     }
 }

@@ -30,7 +30,9 @@ pub(crate) fn parse(api_version: &str, kind: &str, raw: &RawValue) -> Result<Obj
 
 /// An object's metadata alone, without the copies of the object that annotations may hold.
 pub(crate) fn parse_metadata(api_version: &str, kind: &str, raw: &RawValue) -> Object {
-    let mut metadata = serde_json::from_str::<MetadataOnly>(raw.get()).unwrap_or_default().metadata;
+    let mut metadata = serde_json::from_str::<MetadataOnly>(raw.get())
+        .unwrap_or_default()
+        .metadata;
     if let Some(Value::Object(annotations)) = metadata.fields.get_mut("annotations") {
         for (key, value) in annotations {
             if is_record_annotation(key, value.text()) {

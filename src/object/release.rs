@@ -69,7 +69,9 @@ pub(crate) fn current_ones() -> Selector {
 
 /// Selects the Secrets of the named releases, without their history.
 pub(crate) fn selector(names: &[&str]) -> Result<Selector, Unread> {
-    format!("owner=helm,name in ({}),status!=superseded", names.join(",")).parse().map_err(Unread::failed)
+    format!("owner=helm,name in ({}),status!=superseded", names.join(","))
+        .parse()
+        .map_err(Unread::failed)
 }
 
 /// The one release that a selector is for.

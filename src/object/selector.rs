@@ -28,7 +28,9 @@ impl Selector {
     pub(crate) fn of(selector: &Value) -> Self {
         let structured = selector["matchLabels"].is_object() || selector["matchExpressions"].is_array();
         let labels = if structured { &selector["matchLabels"] } else { selector };
-        let equalities = labels.entries().map(|(key, value)| (key.clone(), Requirement::In(vec![value.plain()])));
+        let equalities = labels
+            .entries()
+            .map(|(key, value)| (key.clone(), Requirement::In(vec![value.plain()])));
         let expressions = selector["matchExpressions"].items().iter().map(|expression| {
             let values = expression["values"].items().iter().map(Json::plain).collect();
             let test = match expression["operator"].text() {
@@ -93,7 +95,10 @@ static TERM: LazyLock<Regex> = LazyLock::new(|| {
     let test = format!(
         r" *(?<op>==|!=|=|<|>) *(?<value>{value})| +(?<set>in|notin) *\((?<values> *{value} *(?:, *{value} *)*)\)"
     );
-    Regex::new(&format!(r"^ *(?:! *(?<absent>{key})|(?<key>{key})(?:{test})?) *(?<end>,|$)")).expect("a valid pattern")
+    Regex::new(&format!(
+        r"^ *(?:! *(?<absent>{key})|(?<key>{key})(?:{test})?) *(?<end>,|$)"
+    ))
+    .expect("a valid pattern")
 });
 
 impl FromStr for Selector {
@@ -138,11 +143,31 @@ mod tests {
         let labels = json!({"app": "web", "a.b/n": "3"});
         let matches = |text: &str| text.parse::<Selector>().unwrap().matches(&labels);
         assert!(
-            ["", "app=web", "app == web, !tier", "app in (db, web),a.b/n>2", "tier!=x", "tier notin (x)", "app"]
-                .into_iter()
-                .all(matches)
+            [
+                "",
+                "app=web",
+                "app == web, !tier",
+                "app in (db, web),a.b/n>2",
+                "tier!=x",
+                "tier notin (x)",
+                "app"
+            ]
+            .into_iter()
+            .all(matches)
         );
-        assert!(!["app=db", "app!=web", "tier", "!app", "app notin (web)", "a.b/n<3", "app="].into_iter().any(matches));
+        assert!(
+            ![
+                "app=db",
+                "app!=web",
+                "tier",
+                "!app",
+                "app notin (web)",
+                "a.b/n<3",
+                "app="
+            ]
+            .into_iter()
+            .any(matches)
+        );
     }
 
     #[test]

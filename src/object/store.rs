@@ -79,7 +79,12 @@ pub(crate) struct Need {
 
 impl Need {
     pub(crate) fn new(api_version: &str, kind: &str, namespace: &str, query: Query) -> Self {
-        Self { api_version: api_version.into(), kind: kind.into(), namespace: namespace.into(), query }
+        Self {
+            api_version: api_version.into(),
+            kind: kind.into(),
+            namespace: namespace.into(),
+            query,
+        }
     }
 
     pub(crate) fn named(id: &Id) -> Self {
@@ -101,7 +106,12 @@ impl Need {
 
     /// Everything of this kind in `namespace`.
     pub(crate) fn widened(&self, namespace: &str) -> Self {
-        Self::new(&self.api_version, &self.kind, namespace, Query::Matching(Selector::default()))
+        Self::new(
+            &self.api_version,
+            &self.kind,
+            namespace,
+            Query::Matching(Selector::default()),
+        )
     }
 }
 
@@ -160,11 +170,18 @@ pub(crate) struct Store {
 
 impl Store {
     pub(crate) fn for_cluster(catalog: Arc<Catalog>) -> Self {
-        Self { catalog, ..Self::default() }
+        Self {
+            catalog,
+            ..Self::default()
+        }
     }
 
     pub(crate) fn for_files(catalog: Arc<Catalog>) -> Self {
-        Self { catalog, is_from_files: true, ..Self::default() }
+        Self {
+            catalog,
+            is_from_files: true,
+            ..Self::default()
+        }
     }
 
     /// A store with the same objects for another thread. Look-ups in the fork leave their needs in the fork.
@@ -218,7 +235,9 @@ impl Store {
         if end.len() < log.len() {
             end = &end[end.iter().position(|byte| *byte == b'\n').unwrap_or(end.len())..];
         }
-        self.data_mut().logs.insert((namespace.into(), name), encoding_rs::UTF_8.decode(end).0.into());
+        self.data_mut()
+            .logs
+            .insert((namespace.into(), name), encoding_rs::UTF_8.decode(end).0.into());
     }
 
     pub(crate) fn insert_withheld(&mut self, id: Id, withheld: Withheld) {
@@ -279,7 +298,10 @@ impl Store {
                     Err(Unread::NotCollected(need.kind))
                 }
                 Some(_) => Ok(()),
-                None => Err(Unread::KindNotInFiles { api_version: need.api_version, kind: need.kind }),
+                None => Err(Unread::KindNotInFiles {
+                    api_version: need.api_version,
+                    kind: need.kind,
+                }),
             };
         }
         let is_listed = self.was_read(&need.widened("")) || self.was_read(&need.widened(&need.namespace));
@@ -302,7 +324,9 @@ impl Store {
             };
         }
         let Some(Stored { raw, .. }) = self.stored(id) else {
-            return self.require(Need::named(id)).map_or_else(Lookup::Unknown, |()| Lookup::Absent);
+            return self
+                .require(Need::named(id))
+                .map_or_else(Lookup::Unknown, |()| Lookup::Absent);
         };
         if let Some(seen) = self.seen.write().as_mut() {
             seen.objects.insert(id.clone());
@@ -335,9 +359,13 @@ impl Store {
         // For a search by label, the server goes through every Secret of the namespace.
         if let Some(listed) = self.listed("v1", kind, namespace) {
             let stem = release::secret_stem(name);
-            let revisions = listed.starting_with(namespace, &stem).map(|(_, name, stored)| (name, stored.labels()));
+            let revisions = listed
+                .starting_with(namespace, &stem)
+                .map(|(_, name, stored)| (name, stored.labels()));
             let current = revisions.filter(|(_, labels)| selector.matches(labels));
-            let Some((name, _)) = current.max_by_key(|(_, labels)| release::version(labels)) else { return Ok(None) };
+            let Some((name, _)) = current.max_by_key(|(_, labels)| release::version(labels)) else {
+                return Ok(None);
+            };
             match self.get(&Id::new("v1", kind, namespace, name)) {
                 Lookup::Found(secret) => return Ok(Some(secret)),
                 Lookup::Unknown(Unread::Pending) => return Err(Unread::Pending),
@@ -345,7 +373,9 @@ impl Store {
             }
         }
         let secrets = self.select("v1", kind, namespace, &selector)?;
-        Ok(secrets.into_iter().max_by_key(|secret| release::version(secret.labels())))
+        Ok(secrets
+            .into_iter()
+            .max_by_key(|secret| release::version(secret.labels())))
     }
 
     /// The Helm releases, found by the labels of their Secrets and ConfigMaps. No release's data is read.
@@ -353,9 +383,12 @@ impl Store {
         let [in_secrets, in_config_maps] =
             ["Secret", "ConfigMap"].map(|kind| self.releases_in(kind, namespace, selector));
         match (in_secrets, in_config_maps) {
-            (Ok(first), Ok(second)) => {
-                Ok(first.into_iter().chain(second).collect::<BTreeSet<Id>>().into_iter().collect())
-            }
+            (Ok(first), Ok(second)) => Ok(first
+                .into_iter()
+                .chain(second)
+                .collect::<BTreeSet<Id>>()
+                .into_iter()
+                .collect()),
             (Err(Unread::KindNotInFiles { .. }), Ok(ids)) if !ids.is_empty() => Ok(ids),
             (Err(why), _) | (_, Err(why @ Unread::Pending)) => Err(why),
             (Ok(ids), Err(_)) => Ok(ids),
@@ -363,11 +396,14 @@ impl Store {
     }
 
     fn releases_in(&self, kind: &str, namespace: &str, selector: &Selector) -> Result<Vec<Id>, Unread> {
-        let Some(kind) = self.catalog.find("v1", kind) else { return Ok(Vec::new()) };
+        let Some(kind) = self.catalog.find("v1", kind) else {
+            return Ok(Vec::new());
+        };
         let secrets = self.metadata_of(kind, namespace, release::SECRET_PREFIX)?;
         let wanted = secrets.filter(|secret| release::is_current(secret) && selector.matches(secret.labels()));
-        let ids: BTreeSet<Id> =
-            wanted.map(|secret| release::id(secret.namespace(), secret.labels()["name"].text())).collect();
+        let ids: BTreeSet<Id> = wanted
+            .map(|secret| release::id(secret.namespace(), secret.labels()["name"].text()))
+            .collect();
         Ok(ids.into_iter().collect())
     }
 
@@ -387,13 +423,18 @@ impl Store {
     /// The metadata of a kind, if that has been listed for this namespace.
     fn listed(&self, api_version: &str, kind: &str, namespace: &str) -> Option<&KindCache> {
         let was_listed = |namespace| self.was_read(&Need::new(api_version, kind, namespace, Query::Metadata));
-        self.data.metadata.get(&type_key(api_version, kind)).filter(|_| was_listed("") || was_listed(namespace))
+        self.data
+            .metadata
+            .get(&type_key(api_version, kind))
+            .filter(|_| was_listed("") || was_listed(namespace))
     }
 
     /// The namespace and name of each object whose metadata alone has been read. `None` if that was not listed.
     pub(crate) fn unread_names(&self, api_version: &str, kind: &str, namespace: &str) -> Option<Vec<(&str, &str)>> {
         let read = self.cache(api_version, kind);
-        let mut names = self.listed(api_version, kind, namespace)?.select(namespace, &Selector::default());
+        let mut names = self
+            .listed(api_version, kind, namespace)?
+            .select(namespace, &Selector::default());
         names.retain(|(namespace, name)| read.is_none_or(|read| read.get(namespace, name).is_none()));
         Some(names)
     }
@@ -404,7 +445,9 @@ impl Store {
         let current = release::current_ones();
         let mut names = self.unread_names("v1", "Secret", namespace)?;
         names.retain(|(namespace, name)| {
-            listed.get(namespace, name).is_some_and(|stored| current.matches(&stored.labels()))
+            listed
+                .get(namespace, name)
+                .is_some_and(|stored| current.matches(&stored.labels()))
         });
         Some(names)
     }
@@ -443,9 +486,20 @@ impl Store {
         if release::is_kind(api_version, kind) {
             return self.releases(namespace, selector);
         }
-        self.require(Need::new(api_version, kind, namespace, Query::Matching(selector.clone())))?;
-        let keys = self.cache(api_version, kind).map(|cache| cache.select(namespace, selector)).unwrap_or_default();
-        Ok(keys.iter().map(|(namespace, name)| Id::new(api_version, kind, namespace, name)).collect())
+        self.require(Need::new(
+            api_version,
+            kind,
+            namespace,
+            Query::Matching(selector.clone()),
+        ))?;
+        let keys = self
+            .cache(api_version, kind)
+            .map(|cache| cache.select(namespace, selector))
+            .unwrap_or_default();
+        Ok(keys
+            .iter()
+            .map(|(namespace, name)| Id::new(api_version, kind, namespace, name))
+            .collect())
     }
 
     /// The objects that have `value` in `field`, such as the Events whose `type` is `Warning`.
@@ -457,11 +511,17 @@ impl Store {
         value: &str,
     ) -> Result<Vec<Object>, Unread> {
         self.require(Need::new("v1", kind, namespace, Query::Where(field, value.into())))?;
-        let all = self.cache("v1", kind).map(|cache| cache.select(namespace, &Selector::default())).unwrap_or_default();
-        let objects =
-            all.iter().filter_map(|(namespace, name)| self.get(&Id::new("v1", kind, namespace, name)).found());
+        let all = self
+            .cache("v1", kind)
+            .map(|cache| cache.select(namespace, &Selector::default()))
+            .unwrap_or_default();
+        let objects = all
+            .iter()
+            .filter_map(|(namespace, name)| self.get(&Id::new("v1", kind, namespace, name)).found());
         let path = Path::dotted(field);
-        Ok(objects.filter(|object| path.get(object).is_some_and(|own| own == value)).collect())
+        Ok(objects
+            .filter(|object| path.get(object).is_some_and(|own| own == value))
+            .collect())
     }
 
     /// `Ok(None)` if the files do not hold the log.
@@ -477,7 +537,11 @@ impl Store {
         if self.stored(id).is_some() {
             return self.get(id).found();
         }
-        let listed = self.data.metadata.get(&type_key(&id.api_version, &id.kind))?.get(&id.namespace, &id.name)?;
+        let listed = self
+            .data
+            .metadata
+            .get(&type_key(&id.api_version, &id.kind))?
+            .get(&id.namespace, &id.name)?;
         Some(raw::parse_metadata(&id.api_version, &id.kind, &listed.raw))
     }
 
@@ -489,15 +553,28 @@ impl Store {
         namespace: &str,
         stem: &str,
     ) -> Result<Vec<Id>, Unread> {
-        self.require(Need::new(api_version, kind, namespace, Query::Matching(Selector::default())))?;
-        let found = self.cache(api_version, kind).into_iter().flat_map(|cache| cache.starting_with(namespace, stem));
-        Ok(found.map(|(namespace, name, _)| Id::new(api_version, kind, namespace, name)).collect())
+        self.require(Need::new(
+            api_version,
+            kind,
+            namespace,
+            Query::Matching(Selector::default()),
+        ))?;
+        let found = self
+            .cache(api_version, kind)
+            .into_iter()
+            .flat_map(|cache| cache.starting_with(namespace, stem));
+        Ok(found
+            .map(|(namespace, name, _)| Id::new(api_version, kind, namespace, name))
+            .collect())
     }
 
     /// Every kind that can belong to something in this namespace, or anywhere.
     pub(crate) fn ownable_kinds(&self, namespace: &str) -> Vec<&Kind> {
-        let mut kinds: Vec<&Kind> =
-            if self.is_from_files { self.catalog.kinds.iter().collect() } else { self.catalog.stored().collect() };
+        let mut kinds: Vec<&Kind> = if self.is_from_files {
+            self.catalog.kinds.iter().collect()
+        } else {
+            self.catalog.stored().collect()
+        };
         kinds.retain(|kind| {
             (kind.namespaced || namespace.is_empty())
                 && (kind.is_custom() || !KUBERNETES_OWN.contains(&kind.kind.as_str()))
@@ -519,13 +596,17 @@ impl Store {
         namespace: &'a str,
         word: &'a str,
     ) -> Result<impl Iterator<Item = Object> + 'a, Unread> {
-        let wanted = self.with_metadata(kind, namespace)?.filter(move |stored| stored.raw.get().contains(word));
+        let wanted = self
+            .with_metadata(kind, namespace)?
+            .filter(move |stored| stored.raw.get().contains(word));
         Ok(wanted.map(|stored| raw::parse_metadata(&kind.api_version, &kind.kind, &stored.raw)))
     }
 
     /// The text of each object of a kind that may belong to a custom resource itself, and not through a built-in object.
     pub(crate) fn possible_children(&self, kind: &Kind, namespace: &str) -> Result<Vec<&RawValue>, Unread> {
-        let wanted = self.with_metadata(kind, namespace)?.filter(|stored| !stored.is_part_of_builtin);
+        let wanted = self
+            .with_metadata(kind, namespace)?
+            .filter(|stored| !stored.is_part_of_builtin);
         Ok(wanted.map(|stored| &*stored.raw).collect())
     }
 
@@ -535,7 +616,11 @@ impl Store {
             self.require(Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata))?;
             cache = self.cache(&kind.api_version, &kind.kind);
         }
-        Ok(cache.map(|cache| cache.starting_with(namespace, "")).into_iter().flatten().map(|(_, _, stored)| stored))
+        Ok(cache
+            .map(|cache| cache.starting_with(namespace, ""))
+            .into_iter()
+            .flatten()
+            .map(|(_, _, stored)| stored))
     }
 
     /// A custom kind's OpenAPI schema. It is absent for a kind that publishes none.

@@ -34,7 +34,9 @@ struct Parts {
 
 impl Object {
     pub(crate) fn new(mut json: Value) -> Self {
-        let managed_fields = json.get_mut("metadata").and_then(|metadata| take(metadata, "managedFields"));
+        let managed_fields = json
+            .get_mut("metadata")
+            .and_then(|metadata| take(metadata, "managedFields"));
         Self::from_parts(json, managed_fields.and_then(|entries| to_raw_value(&entries).ok()))
     }
 
@@ -167,7 +169,9 @@ impl Object {
 
     /// Who wrote which fields. Empty for a file that was saved without `--show-managed-fields`.
     pub(crate) fn managed_fields(&self) -> &[Entry] {
-        self.0.managed_fields.get_or_init(|| self.managed_fields_json().items().iter().map(Entry::parse).collect())
+        self.0
+            .managed_fields
+            .get_or_init(|| self.managed_fields_json().items().iter().map(Entry::parse).collect())
     }
 
     /// The managers in managedFields, without their fields, which take most of the time to parse.
@@ -178,21 +182,28 @@ impl Object {
     fn parse_managers(&self) -> Vec<Manager> {
         let raw = self.0.raw_managed_fields.as_ref();
         let parsed = raw.map_or(Ok(Vec::new()), |raw| serde_json::from_str(raw.get()));
-        let of_entry =
-            |entry: &Entry| Manager { manager: entry.manager.clone(), subresource: entry.subresource.clone() };
+        let of_entry = |entry: &Entry| Manager {
+            manager: entry.manager.clone(),
+            subresource: entry.subresource.clone(),
+        };
         // A file that was written by hand may have anything in its managedFields.
         parsed.unwrap_or_else(|_| self.managed_fields().iter().map(of_entry).collect())
     }
 
     pub(crate) fn managed_fields_json(&self) -> Value {
         let raw = self.0.raw_managed_fields.as_ref();
-        raw.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default()
+        raw.and_then(|raw| serde_json::from_str(raw.get()).ok())
+            .unwrap_or_default()
     }
 
     /// Whether a repair has left fields under our own manager's name.
     pub(crate) fn has_our_fields(&self) -> bool {
         // Searching the text first spares nearly every object the parsing.
-        let is_mentioned = self.0.raw_managed_fields.as_ref().is_some_and(|raw| raw.get().contains(OUR_MANAGER));
+        let is_mentioned = self
+            .0
+            .raw_managed_fields
+            .as_ref()
+            .is_some_and(|raw| raw.get().contains(OUR_MANAGER));
         is_mentioned && self.managed_fields().iter().any(Entry::is_ours)
     }
 

@@ -40,7 +40,11 @@ pub(crate) fn quoted(text: &str) -> String {
 /// One word of a command that is safe to paste into a POSIX shell.
 pub(crate) fn shell_word(word: &str) -> String {
     let word = line(word);
-    if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:=@,".contains(c)) {
+    if !word.is_empty()
+        && word
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-./:=@,".contains(c))
+    {
         return word;
     }
     // Single quotes, since an interactive shell expands `!` inside double ones.
@@ -79,14 +83,20 @@ pub(crate) fn count(number: usize, noun: &str) -> String {
 /// The candidate that `word` is most likely a slip for.
 pub(crate) fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let word = word.to_lowercase();
-    let scored =
-        candidates.into_iter().map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate));
-    scored.filter(|(distance, _)| *distance <= (word.len() / 3).clamp(1, 3)).min().map(|(_, candidate)| candidate)
+    let scored = candidates
+        .into_iter()
+        .map(|candidate| (strsim::osa_distance(&word, &candidate.to_lowercase()), candidate));
+    scored
+        .filter(|(distance, _)| *distance <= (word.len() / 3).clamp(1, 3))
+        .min()
+        .map(|(_, candidate)| candidate)
 }
 
 /// `; did you mean "x"?`, or nothing.
 pub(crate) fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
-    nearest(word, candidates).map(|near| format!("; did you mean {near:?}?")).unwrap_or_default()
+    nearest(word, candidates)
+        .map(|near| format!("; did you mean {near:?}?"))
+        .unwrap_or_default()
 }
 
 pub(crate) fn hex(bytes: &[u8]) -> String {

@@ -8,7 +8,10 @@ use jiff::{SignedDuration, Timestamp};
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, String> {
     let parsed = match text.parse::<u32>() {
         Ok(seconds) => Some(Duration::from_secs(seconds.into())),
-        Err(_) => text.parse::<SignedDuration>().ok().and_then(|duration| duration.try_into().ok()),
+        Err(_) => text
+            .parse::<SignedDuration>()
+            .ok()
+            .and_then(|duration| duration.try_into().ok()),
     };
     let within_a_year = parsed.filter(|duration| duration.as_secs() <= 366 * 86_400);
     within_a_year.ok_or_else(|| format!("{text:?} is not a duration such as 30s, 5m or 1h30m, of at most a year"))
@@ -31,7 +34,8 @@ pub(crate) fn since(then: Timestamp, now: Timestamp) -> Duration {
 }
 
 pub(crate) fn parse_date(text: &str) -> Result<jiff::civil::Date, String> {
-    text.parse().map_err(|_| format!("{text:?} is not a date such as 2030-01-31"))
+    text.parse()
+        .map_err(|_| format!("{text:?} is not a date such as 2030-01-31"))
 }
 
 #[cfg(test)]
@@ -41,7 +45,14 @@ mod tests {
     #[test]
     fn durations_read_as_in_kubectl() {
         let millis = |text: &str| parse_duration(text).map(|duration| duration.as_millis());
-        assert_eq!(["0", "0s", "7", "1m30s", "1.5s", "250ms"].map(millis), [0, 0, 7000, 90_000, 1500, 250].map(Ok));
-        assert!(["", "-1s", "soon", "99999999h"].into_iter().all(|text| millis(text).is_err()));
+        assert_eq!(
+            ["0", "0s", "7", "1m30s", "1.5s", "250ms"].map(millis),
+            [0, 0, 7000, 90_000, 1500, 250].map(Ok)
+        );
+        assert!(
+            ["", "-1s", "soon", "99999999h"]
+                .into_iter()
+                .all(|text| millis(text).is_err())
+        );
     }
 }

@@ -63,10 +63,16 @@ pub(crate) struct Unchecked {
 
 impl Unchecked {
     pub(crate) fn object(id: &Id, why: Unread) -> Self {
-        Self { what: Item::Object(id.clone()), why }
+        Self {
+            what: Item::Object(id.clone()),
+            why,
+        }
     }
 
     pub(crate) fn described(what: String, why: Unread) -> Self {
-        Self { what: Item::Described(what), why }
+        Self {
+            what: Item::Described(what),
+            why,
+        }
     }
 }

@@ -22,7 +22,11 @@ impl Withheld {
     /// The strings at these paths in `object`.
     pub(crate) fn at(mut paths: Vec<Path>, object: &Value) -> Self {
         paths.retain(|path| path.get(object).is_some_and(Value::is_string));
-        let placeholders = paths.iter().filter_map(|path| path.get(object)).map(Json::plain).collect();
+        let placeholders = paths
+            .iter()
+            .filter_map(|path| path.get(object))
+            .map(Json::plain)
+            .collect();
         Self { paths, placeholders }
     }
 
@@ -53,7 +57,12 @@ impl Withheld {
 
     /// Whether a value from this object, or any part of that value, is withheld.
     pub(crate) fn affects(&self, value: &Value) -> bool {
-        !self.is_empty() && value.scalars().into_iter().filter_map(Value::as_str).any(|text| self.is_placeholder(text))
+        !self.is_empty()
+            && value
+                .scalars()
+                .into_iter()
+                .filter_map(Value::as_str)
+                .any(|text| self.is_placeholder(text))
     }
 }
 
@@ -61,10 +70,16 @@ impl Withheld {
 pub(crate) fn may_stand_for(placeholder: &str, value: &Value) -> bool {
     let text = value.plain();
     let mut pieces = placeholder.split(MASK).collect::<Vec<_>>().into_iter();
-    let Some(mut rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
-    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    let Some(mut rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else {
+        return false;
+    };
+    let Some(last) = pieces.next_back() else {
+        return rest.is_empty();
+    };
     for piece in pieces {
-        let Some((_, after)) = rest.split_once(piece) else { return false };
+        let Some((_, after)) = rest.split_once(piece) else {
+            return false;
+        };
         rest = after;
     }
     rest.ends_with(last)
@@ -75,7 +90,11 @@ fn collect(value: &Value, path: &mut Path, is_withheld: &impl Fn(&Path, &str) ->
         found.push(path.clone());
     }
     let fields = value.entries().map(|(key, inner)| (Segment::Field(key.clone()), inner));
-    let items = value.items().iter().enumerate().map(|(index, item)| (Segment::Index(index), item));
+    let items = value
+        .items()
+        .iter()
+        .enumerate()
+        .map(|(index, item)| (Segment::Index(index), item));
     for (segment, inner) in fields.chain(items) {
         path.0.push(segment);
         collect(inner, path, is_withheld, found);

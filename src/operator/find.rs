@@ -21,8 +21,14 @@ pub(crate) struct Candidate {
 
 /// The list is empty if the operator runs outside the cluster, or if the user may not list RBAC and workloads.
 pub(crate) fn workloads(resource: &Id, store: &Store) -> Vec<Object> {
-    let accounts = Rights::read(store).map(|rights| accounts(resource, &rights, store)).unwrap_or_default();
-    candidates(resource, &accounts, store).unwrap_or_default().into_iter().map(|candidate| candidate.workload).collect()
+    let accounts = Rights::read(store)
+        .map(|rights| accounts(resource, &rights, store))
+        .unwrap_or_default();
+    candidates(resource, &accounts, store)
+        .unwrap_or_default()
+        .into_iter()
+        .map(|candidate| candidate.workload)
+        .collect()
 }
 
 /// The kind's name in RBAC. Files without the CRD leave it to be guessed, and then a rule may show the right guess.
@@ -37,11 +43,17 @@ pub(super) fn plural(resource: &Id, rights: &Rights, store: &Store) -> Option<St
 
 /// The accounts that may write the kind's status or, if there are none, the kind itself. Each comes with its role.
 pub(crate) fn accounts(resource: &Id, rights: &Rights, store: &Store) -> BTreeMap<Account, Id> {
-    let Some(plural) = plural(resource, rights, store) else { return BTreeMap::new() };
+    let Some(plural) = plural(resource, rights, store) else {
+        return BTreeMap::new();
+    };
     for target in [format!("{plural}/status"), plural] {
-        let granting = rights.grants().iter().filter(|grant| may_write(&grant.role, resource.group(), &target));
-        let accounts: BTreeMap<Account, Id> =
-            granting.filter_map(|grant| Some((grant.account()?, grant.role.id().clone()))).collect();
+        let granting = rights
+            .grants()
+            .iter()
+            .filter(|grant| may_write(&grant.role, resource.group(), &target));
+        let accounts: BTreeMap<Account, Id> = granting
+            .filter_map(|grant| Some((grant.account()?, grant.role.id().clone())))
+            .collect();
         if !accounts.is_empty() {
             return accounts;
         }
@@ -65,12 +77,20 @@ pub(crate) fn candidates(
     }
     let mut found = Vec::new();
     for list in lists {
-        for workload in if store.is_from_files() { list.unwrap_or_default() } else { list? } {
+        for workload in if store.is_from_files() {
+            list.unwrap_or_default()
+        } else {
+            list?
+        } {
             let account = Account::of(workload.namespace(), &workload["spec"]["template"]["spec"]);
             if let Some(role) = accounts.get(&account)
                 && workload.owners().iter().all(|owner| owner.kind != resource.kind)
             {
-                found.push(Candidate { workload, account, role: role.clone() });
+                found.push(Candidate {
+                    workload,
+                    account,
+                    role: role.clone(),
+                });
             }
         }
     }
@@ -79,7 +99,9 @@ pub(crate) fn candidates(
 
 /// The images of the workloads' containers.
 pub(crate) fn images(workloads: &[Object]) -> Vec<String> {
-    let containers = workloads.iter().flat_map(|workload| workload["spec"]["template"]["spec"]["containers"].items());
+    let containers = workloads
+        .iter()
+        .flat_map(|workload| workload["spec"]["template"]["spec"]["containers"].items());
     containers.map(|container| container["image"].plain()).collect()
 }
 
@@ -88,7 +110,9 @@ pub(crate) fn other_release<'a>(recorded: &'a [String], present: &[String]) -> O
     let present: Vec<Image> = present.iter().map(|image| Image::parse(image)).collect();
     let is_present = |image: &String| {
         let image = Image::parse(image);
-        present.iter().any(|other| other.name() == image.name() && other.release() == image.release())
+        present
+            .iter()
+            .any(|other| other.name() == image.name() && other.release() == image.release())
     };
     let has_namesake = |image: &&String| present.iter().any(|other| other.name() == Image::parse(image).name());
     if !present.is_empty() && !recorded.iter().any(is_present) {
@@ -100,7 +124,10 @@ pub(crate) fn other_release<'a>(recorded: &'a [String], present: &[String]) -> O
 /// A rule for every group is an administrator's, and `admin` and `edit` gather the rules of every kind. A rule for
 /// named objects lets a resource's own pods report their state. None of these says who reconciles the kind.
 fn may_write(role: &Object, group: &str, target: &str) -> bool {
-    let mut rules = role["rules"].items().iter().filter(|rule| rule["resourceNames"].is_blank());
+    let mut rules = role["rules"]
+        .items()
+        .iter()
+        .filter(|rule| rule["resourceNames"].is_blank());
     !(role.id().kind == "ClusterRole" && ["admin", "edit"].contains(&role.name()))
         && rules.any(|rule| {
             has(&rule["apiGroups"], &[group])
@@ -128,11 +155,20 @@ mod tests {
         table(
             found,
             [
-                ("apiGroups: [example.com], resources: [sites/status], verbs: [update]", "shop:1.0"),
-                ("apiGroups: [example.com], resources: [sites], verbs: [patch]", "shop:1.0"),
+                (
+                    "apiGroups: [example.com], resources: [sites/status], verbs: [update]",
+                    "shop:1.0",
+                ),
+                (
+                    "apiGroups: [example.com], resources: [sites], verbs: [patch]",
+                    "shop:1.0",
+                ),
                 ("apiGroups: [example.com], resources: [sites], verbs: [get]", ""),
                 ("apiGroups: ['*'], resources: ['*'], verbs: ['*']", ""),
-                ("apiGroups: [example.com], resources: [sites/status], resourceNames: [shop], verbs: [update]", ""),
+                (
+                    "apiGroups: [example.com], resources: [sites/status], resourceNames: [shop], verbs: [update]",
+                    "",
+                ),
             ],
         );
     }
@@ -146,7 +182,12 @@ mod tests {
         };
         table(
             other,
-            [("mirror/op:1@sha256:ab", ""), ("", ""), ("a.io/op:2 a.io/proxy:7", "a.io/op:1"), ("fork:1", "a.io/op:1")],
+            [
+                ("mirror/op:1@sha256:ab", ""),
+                ("", ""),
+                ("a.io/op:2 a.io/proxy:7", "a.io/op:1"),
+                ("fork:1", "a.io/op:1"),
+            ],
         );
     }
 }

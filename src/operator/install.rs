@@ -50,9 +50,16 @@ impl Operators {
     pub(crate) fn read(resource: &Id, store: &Store) -> Self {
         let mut found = Self::default();
         found.rights = found.readable("RBAC roles and bindings", Rights::read(store));
-        let accounts = found.rights.as_ref().map(|rights| find::accounts(resource, rights, store)).unwrap_or_default();
-        found.plural =
-            found.rights.as_ref().and_then(|rights| find::plural(resource, rights, store)).unwrap_or_default();
+        let accounts = found
+            .rights
+            .as_ref()
+            .map(|rights| find::accounts(resource, rights, store))
+            .unwrap_or_default();
+        found.plural = found
+            .rights
+            .as_ref()
+            .and_then(|rights| find::plural(resource, rights, store))
+            .unwrap_or_default();
         // The pods and Leases are asked for along with the workloads, which saves a round trip.
         let mut pods = Vec::new();
         let mut leases = Vec::new();
@@ -63,31 +70,52 @@ impl Operators {
             leases.extend(found.readable("the operator's Leases", here).unwrap_or_default());
         }
         let candidates = found.readable("the operator's workloads", find::candidates(resource, &accounts, store));
-        found.installs =
-            candidates.into_iter().flatten().map(|candidate| Install::new(candidate, &pods, &leases)).collect();
+        found.installs = candidates
+            .into_iter()
+            .flatten()
+            .map(|candidate| Install::new(candidate, &pods, &leases))
+            .collect();
         found.accounts = accounts.into_keys().collect();
         found.keep_likeliest(resource);
         found
     }
 
     fn readable<T>(&mut self, what: &str, result: Result<T, Unread>) -> Option<T> {
-        result.map_err(|why| self.unread.push(Unchecked::described(what.into(), why))).ok()
+        result
+            .map_err(|why| self.unread.push(Unchecked::described(what.into(), why)))
+            .ok()
     }
 
     /// Several programs may share a role, as the controllers of one suite do, or an operator and its webhook.
     fn keep_likeliest(&mut self, resource: &Id) {
-        if self.installs.iter().any(|install| !installs::is_helper(install.workload.name())) {
-            self.installs.retain(|install| !installs::is_helper(install.workload.name()));
+        if self
+            .installs
+            .iter()
+            .any(|install| !installs::is_helper(install.workload.name()))
+        {
+            self.installs
+                .retain(|install| !installs::is_helper(install.workload.name()));
         }
         let rank = |install: &Install| {
-            (installs::is_named_after(install.workload.name(), resource), !install.leases.is_empty())
+            (
+                installs::is_named_after(install.workload.name(), resource),
+                !install.leases.is_empty(),
+            )
         };
         let best = self.installs.iter().map(rank).max();
-        let programs: BTreeSet<String> =
-            self.installs.iter().filter(|install| Some(rank(install)) == best).map(Install::program).collect();
+        let programs: BTreeSet<String> = self
+            .installs
+            .iter()
+            .filter(|install| Some(rank(install)) == best)
+            .map(Install::program)
+            .collect();
         self.installs.retain(|install| programs.contains(&install.program()));
         if programs.len() > 1 {
-            self.undecided = self.installs.drain(..).map(|install| install.workload.id().clone()).collect();
+            self.undecided = self
+                .installs
+                .drain(..)
+                .map(|install| install.workload.id().clone())
+                .collect();
         }
     }
 
@@ -100,8 +128,13 @@ impl Operators {
         let Some(rights) = &self.rights else { return true };
         let plural = &self.plural;
         let status = format!("{plural}/status");
-        let requests =
-            [("watch", plural), ("update", plural), ("patch", plural), ("update", &status), ("patch", &status)];
+        let requests = [
+            ("watch", plural),
+            ("update", plural),
+            ("patch", plural),
+            ("update", &status),
+            ("patch", &status),
+        ];
         let mut accesses = requests.iter().map(|(verb, target)| Access {
             verb,
             group: resource.group(),
@@ -113,7 +146,15 @@ impl Operators {
 }
 
 impl Install {
-    fn new(Candidate { workload, account, role }: Candidate, pods: &[Object], leases: &[Object]) -> Self {
+    fn new(
+        Candidate {
+            workload,
+            account,
+            role,
+        }: Candidate,
+        pods: &[Object],
+        leases: &[Object],
+    ) -> Self {
         let stem = format!("{}-", workload.name());
         let mut leases: Vec<Object> = leases
             .iter()
@@ -122,11 +163,22 @@ impl Install {
             .collect();
         leases.dedup_by(|a, b| a.id() == b.id());
         let selector = workload::pod_selector(&workload).unwrap_or_default();
-        let own = pods.iter().filter(|pod| pod.namespace() == workload.namespace() && selector.matches(pod.labels()));
-        let mut pods: Vec<Object> =
-            own.filter(|pod| !pod.is_terminating() && !pod.is_finished_pod()).cloned().collect();
+        let own = pods
+            .iter()
+            .filter(|pod| pod.namespace() == workload.namespace() && selector.matches(pod.labels()));
+        let mut pods: Vec<Object> = own
+            .filter(|pod| !pod.is_terminating() && !pod.is_finished_pod())
+            .cloned()
+            .collect();
         pods.sort_by_key(|pod| !leases.iter().any(|lease| is_held_by(lease, pod)));
-        Self { watched: installs::watched(&workload), workload, account, role, pods, leases }
+        Self {
+            watched: installs::watched(&workload),
+            workload,
+            account,
+            role,
+            pods,
+            leases,
+        }
     }
 
     pub(crate) fn id(&self) -> &Id {
@@ -135,7 +187,10 @@ impl Install {
 
     pub(crate) fn watches(&self, namespace: &str) -> bool {
         namespace.is_empty()
-            || self.watched.as_ref().is_none_or(|watched| watched.namespaces.iter().any(|own| own == namespace))
+            || self
+                .watched
+                .as_ref()
+                .is_none_or(|watched| watched.namespaces.iter().any(|own| own == namespace))
     }
 
     /// The container that is the operator itself, and not a proxy beside it.
@@ -150,21 +205,35 @@ impl Install {
     /// The logs of the leader, or of every pod if none leads. A container's last run comes before its present one.
     pub(crate) fn read_logs(&self, store: &Store) -> Result<Vec<Log>, Unread> {
         let container = self.container()["name"].text();
-        let has_leader = self.pods.first().is_some_and(|pod| self.leases.iter().any(|lease| is_held_by(lease, pod)));
+        let has_leader = self
+            .pods
+            .first()
+            .is_some_and(|pod| self.leases.iter().any(|lease| is_held_by(lease, pod)));
         let mut names = Vec::new();
         for pod in self.pods.iter().take(if has_leader { 1 } else { MAX_PODS }) {
-            let Some(status) =
-                pod["status"]["containerStatuses"].items().iter().find(|status| status["name"] == container)
+            let Some(status) = pod["status"]["containerStatuses"]
+                .items()
+                .iter()
+                .find(|status| status["name"] == container)
             else {
                 continue;
             };
-            let runs =
-                [(true, status["lastState"]["terminated"].is_object()), (false, status["state"]["waiting"].is_null())];
+            let runs = [
+                (true, status["lastState"]["terminated"].is_object()),
+                (false, status["state"]["waiting"].is_null()),
+            ];
             for (is_previous, _) in runs.into_iter().filter(|(_, has_log)| *has_log) {
-                names.push(LogName { pod: pod.name().into(), container: container.into(), is_previous });
+                names.push(LogName {
+                    pod: pod.name().into(),
+                    container: container.into(),
+                    is_previous,
+                });
             }
         }
-        let texts: Vec<_> = names.iter().map(|name| store.log(self.workload.namespace(), name.clone())).collect();
+        let texts: Vec<_> = names
+            .iter()
+            .map(|name| store.log(self.workload.namespace(), name.clone()))
+            .collect();
         let mut logs = Vec::new();
         for (name, text) in names.into_iter().zip(texts) {
             match text {

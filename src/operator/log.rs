@@ -76,7 +76,12 @@ impl Log {
 
     /// The lines that name the resource, oldest first.
     pub(crate) fn about(&self, resource: &Id) -> Vec<&Line> {
-        let named = self.by_word.get(&resource.name).into_iter().flatten().map(|at| &self.lines[*at]);
+        let named = self
+            .by_word
+            .get(&resource.name)
+            .into_iter()
+            .flatten()
+            .map(|at| &self.lines[*at]);
         named.filter(|line| line.is_about(resource)).collect()
     }
 }
@@ -87,11 +92,9 @@ impl Line {
         let (level, message, own_time) = match serde_json::from_str::<Value>(text) {
             Ok(fields) if fields.is_object() => {
                 let has_error = !first_of(&fields, "error err").is_null();
-                let level = first_of(&fields, "level severity log.level").as_str().unwrap_or(if has_error {
-                    "error"
-                } else {
-                    ""
-                });
+                let level = first_of(&fields, "level severity log.level")
+                    .as_str()
+                    .unwrap_or(if has_error { "error" } else { "" });
                 (
                     level.to_owned(),
                     message_of("", &fields),
@@ -102,18 +105,29 @@ impl Line {
                 let head = &text[..text.floor_char_boundary(HEAD)];
                 let found = LEVEL.captures(head)?;
                 let level = found.iter().skip(1).flatten().next()?.as_str();
-                (level.to_owned(), plain_message(text, found.get(0)?.end()), time_in(head))
+                (
+                    level.to_owned(),
+                    plain_message(text, found.get(0)?.end()),
+                    time_in(head),
+                )
             }
         };
         let is_error =
             ["e", "f", "error", "severe", "fatal", "panic", "dpanic"].contains(&level.to_lowercase().as_str());
-        Some(Self { time: time.or(own_time), is_error, message, whole: text.into() })
+        Some(Self {
+            time: time.or(own_time),
+            is_error,
+            message,
+            whole: text.into(),
+        })
     }
 
     /// A line must have the resource's namespace too, and must not name another kind.
     fn is_about(&self, resource: &Id) -> bool {
         let has_namespace = resource.namespace.is_empty() || words(&self.whole).any(|word| word == resource.namespace);
-        let kind = KIND.captures(&self.whole).and_then(|found| found.get(1).or(found.get(2)));
+        let kind = KIND
+            .captures(&self.whole)
+            .and_then(|found| found.get(1).or(found.get(2)));
         let mut places = self
             .whole
             .match_indices(&resource.name)
@@ -129,7 +143,11 @@ impl Line {
 fn is_used_as_name(before: &str, after: &str, resource: &Id) -> bool {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let key = before.trim_end_matches(['"', '\\', '=', ':', ' ']).to_lowercase();
-    let word = before.trim_end_matches(&format!(" {}/", resource.namespace)).rsplit(' ').next().unwrap_or_default();
+    let word = before
+        .trim_end_matches(&format!(" {}/", resource.namespace))
+        .rsplit(' ')
+        .next()
+        .unwrap_or_default();
     let is_other_kind =
         word.len() > resource.kind.len() && word.starts_with(&resource.kind) && word.chars().all(char::is_alphanumeric);
     !(before.ends_with(is_in_word)
@@ -142,7 +160,9 @@ fn is_used_as_name(before: &str, after: &str, resource: &Id) -> bool {
 /// The runs of characters that a name can have.
 fn words(text: &str) -> impl Iterator<Item = &str> {
     let parts = text.split(|c: char| !c.is_ascii_alphanumeric() && c != '-' && c != '.');
-    parts.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
+    parts
+        .map(|word| word.trim_end_matches('.'))
+        .filter(|word| !word.is_empty())
 }
 
 fn without_kubelets_time(line: &str) -> (Option<Timestamp>, &str) {
@@ -155,7 +175,14 @@ fn without_kubelets_time(line: &str) -> (Option<Timestamp>, &str) {
 /// A time with no zone is taken to be in UTC, as it is in nearly every container.
 fn time_in(text: &str) -> Option<Timestamp> {
     let parts = TIME.captures(text)?;
-    format!("{}T{}{}", &parts[1], &parts[2], parts.get(3).map_or("Z", |zone| zone.as_str())).parse().ok()
+    format!(
+        "{}T{}{}",
+        &parts[1],
+        &parts[2],
+        parts.get(3).map_or("Z", |zone| zone.as_str())
+    )
+    .parse()
+    .ok()
 }
 
 fn first_of<'a>(fields: &'a Value, keys: &str) -> &'a Value {
@@ -164,8 +191,16 @@ fn first_of<'a>(fields: &'a Value, keys: &str) -> &'a Value {
 
 fn message_of(lead: &str, fields: &Value) -> String {
     let error = first_of(fields, "error err error.message exception");
-    let parts = [lead, first_of(fields, "msg message").text(), error.get("message").unwrap_or(error).text()];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": ")
+    let parts = [
+        lead,
+        first_of(fields, "msg message").text(),
+        error.get("message").unwrap_or(error).text(),
+    ];
+    parts
+        .into_iter()
+        .filter(|part| !part.is_empty())
+        .collect::<Vec<_>>()
+        .join(": ")
 }
 
 /// The message of a line that is not JSON. Its level ends at `start`.
@@ -180,7 +215,10 @@ fn plain_message(line: &str, start: usize) -> String {
         .map(|field| serde_json::from_str(&field[1]).unwrap_or_else(|_| field[1].replace("\\\"", "\"")))
         .collect();
     if quoted.is_empty() {
-        line[start..].trim_start_matches([']', ':', ' ', '\t']).trim_end().into()
+        line[start..]
+            .trim_start_matches([']', ':', ' ', '\t'])
+            .trim_end()
+            .into()
     } else {
         quoted.join(": ")
     }
@@ -204,11 +242,24 @@ mod tests {
 
     /// Each line about the Site web/shop, with its time of day, and with a `!` if it is an error.
     fn read(text: &&str) -> String {
-        let log = Log::parse(LogName { pod: "p".into(), container: "c".into(), is_previous: false }, text);
-        let lines = log.about(&Id::new("example.com/v1", "Site", "web", "shop")).into_iter().map(|line| {
-            let time = line.time.map(|time| time.strftime("%H:%M ").to_string()).unwrap_or_default();
-            format!("{time}{}{}", if line.is_error { "!" } else { "" }, line.message)
-        });
+        let log = Log::parse(
+            LogName {
+                pod: "p".into(),
+                container: "c".into(),
+                is_previous: false,
+            },
+            text,
+        );
+        let lines = log
+            .about(&Id::new("example.com/v1", "Site", "web", "shop"))
+            .into_iter()
+            .map(|line| {
+                let time = line
+                    .time
+                    .map(|time| time.strftime("%H:%M ").to_string())
+                    .unwrap_or_default();
+                format!("{time}{}{}", if line.is_error { "!" } else { "" }, line.message)
+            });
         lines.collect::<Vec<_>>().join(" | ")
     }
 
@@ -233,7 +284,10 @@ mod tests {
                     r#"E0102 03:04:05.000000       1 run.go:7] "Failed" err="no \"x\"" site="web/shop""#,
                     "!Failed: no \"x\"",
                 ),
-                ("E0102 03:04:05.000000       1 run.go:7] syncing web/shop: no", "!syncing web/shop: no"),
+                (
+                    "E0102 03:04:05.000000       1 run.go:7] syncing web/shop: no",
+                    "!syncing web/shop: no",
+                ),
                 (
                     r#"time="2026-01-02T03:04:05Z" level=error msg="Failed" error="no" instance=shop namespace=web"#,
                     "03:04 !Failed: no",
@@ -246,7 +300,10 @@ mod tests {
                     "[2026-01-02 03:04:05,678] kopf [ERROR   ] [web/shop] failed\nHTTP response body: {\"message\": \"no\"}",
                     "03:04 ![web/shop] failed: no",
                 ),
-                ("I0102 03:04:05.000000       1 run.go:7] no ERROR for web/shop", "no ERROR for web/shop"),
+                (
+                    "I0102 03:04:05.000000       1 run.go:7] no ERROR for web/shop",
+                    "no ERROR for web/shop",
+                ),
             ],
         );
     }
@@ -258,10 +315,19 @@ mod tests {
             [
                 ("level=error msg=\"no\" site=web/shop-2", ""),
                 ("level=error msg=\"no\" site=other/shop", ""),
-                (r#"{"level":"error","controllerKind":"Backup","namespace":"web","name":"shop"}"#, ""),
+                (
+                    r#"{"level":"error","controllerKind":"Backup","namespace":"web","name":"shop"}"#,
+                    "",
+                ),
                 ("2026-01-02 03:04:05 ERROR Topic(web/shop): failed", ""),
-                ("E0102 03:04:05.000000       1 run.go:7] error syncing SiteBackup web/shop", ""),
-                (r#"{"level":"error","namespace":"shop","name":"web","error":"not in the namespace \"shop\""}"#, ""),
+                (
+                    "E0102 03:04:05.000000       1 run.go:7] error syncing SiteBackup web/shop",
+                    "",
+                ),
+                (
+                    r#"{"level":"error","namespace":"shop","name":"web","error":"not in the namespace \"shop\""}"#,
+                    "",
+                ),
             ],
         );
     }

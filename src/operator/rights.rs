@@ -41,12 +41,18 @@ pub(crate) struct Access<'a> {
 impl Account {
     /// The account that a pod with this spec runs as.
     pub(crate) fn of(namespace: &str, pod_spec: &Value) -> Self {
-        Self { namespace: namespace.into(), name: pod_spec["serviceAccountName"].as_str().unwrap_or("default").into() }
+        Self {
+            namespace: namespace.into(),
+            name: pod_spec["serviceAccountName"].as_str().unwrap_or("default").into(),
+        }
     }
 
     pub(crate) fn of_user(user: &str) -> Option<Self> {
         let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
-        Some(Self { namespace: namespace.into(), name: name.into() })
+        Some(Self {
+            namespace: namespace.into(),
+            name: name.into(),
+        })
     }
 }
 
@@ -69,7 +75,11 @@ impl Rights {
             .map(|kind| store.select(RBAC, kind, "", &Selector::default()));
         let mut objects = Vec::new();
         for list in lists {
-            objects.extend(if store.is_from_files() { list.unwrap_or_default() } else { list? });
+            objects.extend(if store.is_from_files() {
+                list.unwrap_or_default()
+            } else {
+                list?
+            });
         }
         let roles: HashMap<&Id, &Object> = objects.iter().map(|object| (object.id(), object)).collect();
         let mut grants = Vec::new();
@@ -96,10 +106,17 @@ impl Rights {
 
     /// A rule for only some names counts too, so a `false` is certain.
     pub(crate) fn may_allow(&self, account: &Account, access: &Access) -> bool {
-        let here = self.0.iter().filter(|grant| grant.namespace.is_empty() || grant.namespace == access.namespace);
-        let mut rules = here.filter(|grant| grant.is_for(account)).flat_map(|grant| grant.role["rules"].items());
-        let any_parent =
-            access.resource.split_once('/').map_or("*".into(), |(_, subresource)| format!("*/{subresource}"));
+        let here = self
+            .0
+            .iter()
+            .filter(|grant| grant.namespace.is_empty() || grant.namespace == access.namespace);
+        let mut rules = here
+            .filter(|grant| grant.is_for(account))
+            .flat_map(|grant| grant.role["rules"].items());
+        let any_parent = access
+            .resource
+            .split_once('/')
+            .map_or("*".into(), |(_, subresource)| format!("*/{subresource}"));
         rules.any(|rule| {
             has(&rule["verbs"], &[access.verb, "*"])
                 && has(&rule["apiGroups"], &[access.group, "*"])
@@ -112,7 +129,10 @@ fn name_of(subject: &Value, binding: &Object) -> String {
     let name = subject["name"].text();
     match subject["kind"].text() {
         "ServiceAccount" => {
-            format!("system:serviceaccount:{}:{name}", subject["namespace"].as_str().unwrap_or(binding.namespace()))
+            format!(
+                "system:serviceaccount:{}:{name}",
+                subject["namespace"].as_str().unwrap_or(binding.namespace())
+            )
         }
         _ => name.into(),
     }

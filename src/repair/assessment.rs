@@ -54,7 +54,12 @@ impl Assessment {
                 Fix::Refused(Refusal::NotAdvised(risk)) => Some(risk),
                 _ => None,
             };
-            decisions.push(Decision { finding, remedy, fix, unadvised });
+            decisions.push(Decision {
+                finding,
+                remedy,
+                fix,
+                unadvised,
+            });
         }
         Self { checked, decisions }
     }
@@ -73,7 +78,10 @@ impl Assessment {
 
     /// Whether a dry run could turn one of the resource's suspicions into a finding.
     pub(crate) fn awaits_dry_run(&self) -> bool {
-        self.checked.children.iter().any(|child| !child.fields.to_try.is_empty())
+        self.checked
+            .children
+            .iter()
+            .any(|child| !child.fields.to_try.is_empty())
     }
 
     /// Whether the resource's report would quote a value or a message, and so could quote a secret.
@@ -99,13 +107,21 @@ impl Assessment {
     pub(crate) fn is_unfinished(&self) -> bool {
         let Checked { resource, children, .. } = &self.checked;
         is_nudged(resource)
-            || children.iter().filter_map(|child| child.live.as_ref()).chain([resource]).any(Object::has_our_fields)
+            || children
+                .iter()
+                .filter_map(|child| child.live.as_ref())
+                .chain([resource])
+                .any(Object::has_our_fields)
     }
 }
 
 impl Decision {
     pub(crate) fn reported(&self) -> ReportedFinding {
-        ReportedFinding { finding: self.finding.clone(), fix: self.fix.clone(), unadvised: self.unadvised.clone() }
+        ReportedFinding {
+            finding: self.finding.clone(),
+            fix: self.fix.clone(),
+            unadvised: self.unadvised.clone(),
+        }
     }
 }
 
@@ -116,6 +132,8 @@ impl ReportedFinding {
 }
 
 pub(crate) fn edits_of<'a>(decisions: impl IntoIterator<Item = &'a Decision>) -> Vec<Edit> {
-    let differences = decisions.into_iter().filter_map(|decision| decision.remedy.difference());
+    let differences = decisions
+        .into_iter()
+        .filter_map(|decision| decision.remedy.difference());
     differences.flat_map(|difference| difference.edits.clone()).collect()
 }

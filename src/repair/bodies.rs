@@ -22,7 +22,11 @@ pub(crate) fn apply(shape: &Shape, live: &Object, target: &Value, edits: &[Edit]
     // Naming a list's items first gives them their order.
     for edit in edits {
         if let Edit::Order(path, keys) = edit {
-            for item in keys.iter().map(|key| path.join(key.clone())).filter(|item| item.get(target).is_some()) {
+            for item in keys
+                .iter()
+                .map(|key| path.join(key.clone()))
+                .filter(|item| item.get(target).is_some())
+            {
                 name_items(&mut body, &item, target)?;
             }
         }
@@ -48,7 +52,11 @@ fn name_items(body: &mut Value, path: &Path, target: &Value) -> Option<()> {
         match segment {
             Segment::Keyed(keys) if item.get(body).is_none() => {
                 let whole = item.get(target)?;
-                edit::set(body, &item.0, keys.iter().map(|(key, _)| (key.clone(), whole[key].clone())).collect());
+                edit::set(
+                    body,
+                    &item.0,
+                    keys.iter().map(|(key, _)| (key.clone(), whole[key].clone())).collect(),
+                );
             }
             Segment::Index(_) | Segment::Any => return None,
             _ => {}
@@ -58,13 +66,18 @@ fn name_items(body: &mut Value, path: &Path, target: &Value) -> Option<()> {
 }
 
 fn only(map: &Value, keys: &str) -> Value {
-    keys.split(' ').filter_map(|key| Some((key, map.get(key).filter(|value| !value.is_blank())?.clone()))).collect()
+    keys.split(' ')
+        .filter_map(|key| Some((key, map.get(key).filter(|value| !value.is_blank())?.clone())))
+        .collect()
 }
 
 /// An object without what the server keeps for itself.
 fn creatable(object: &Value) -> Value {
     let mut object = object.clone();
-    object["metadata"] = only(&object["metadata"], "name namespace labels annotations ownerReferences finalizers");
+    object["metadata"] = only(
+        &object["metadata"],
+        "name namespace labels annotations ownerReferences finalizers",
+    );
     take(&mut object, "status");
     object
 }
@@ -120,7 +133,12 @@ pub(crate) fn replacement(shape: &Shape, target: &Value, as_written: &Value) -> 
         }
     }
     if !has_node_ports {
-        for port in spec.get_mut("ports").and_then(Value::as_array_mut).into_iter().flatten() {
+        for port in spec
+            .get_mut("ports")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+        {
             take(port, "nodePort");
         }
     }
@@ -142,7 +160,10 @@ pub(crate) fn beside(replacement: &Value, old: &Object) -> Value {
 /// Where a Service can have node ports.
 fn node_ports(service: &Value) -> Vec<Path> {
     let of_port = |index: usize| Path::dotted("spec.ports").join(Segment::Index(index)).field("nodePort");
-    (0..service["spec"]["ports"].items().len()).map(of_port).chain([Path::dotted("spec.healthCheckNodePort")]).collect()
+    (0..service["spec"]["ports"].items().len())
+        .map(of_port)
+        .chain([Path::dotted("spec.healthCheckNodePort")])
+        .collect()
 }
 
 /// The paths at which a dry run's `result` differs from `target`. A field that admission added does not count, but a
@@ -158,7 +179,10 @@ pub(crate) fn misses(shape: &Shape, live: &Value, target: &Value, result: &Value
     let kept = allocated(&target);
     let mut theirs = allocated(&result);
     theirs.retain(|path| path.get(&target).is_none());
-    theirs.extend(kept.into_iter().filter(|path| equality::same_at(shape, path, &live, &target)));
+    theirs.extend(
+        kept.into_iter()
+            .filter(|path| equality::same_at(shape, path, &live, &target)),
+    );
     let mut missed = Vec::new();
     for edit in equality::edits(shape, &result, &target) {
         let is_allocated = theirs.iter().any(|path| edit.path().starts_with(path));

@@ -29,17 +29,23 @@ pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) ->
             Fix::OptIn(_, gate) => asked.opens(gate, &decision.finding, &objects),
             Fix::Refused(_) => false,
         });
-    let (stale_pods, content): (Vec<&Decision>, Vec<&Decision>) =
-        allowed.into_iter().partition(|decision| decision.finding.kind == Type::StalePods);
+    let (stale_pods, content): (Vec<&Decision>, Vec<&Decision>) = allowed
+        .into_iter()
+        .partition(|decision| decision.finding.kind == Type::StalePods);
     let task =
         |action: Action, decisions: &[&Decision]| child_task(assessment.id(), child, &content, action, decisions);
 
     let mut tasks = Vec::new();
-    let action = if child.live.is_none() { Action::Create } else { Action::Patch };
+    let action = if child.live.is_none() {
+        Action::Create
+    } else {
+        Action::Patch
+    };
     if !content.is_empty() {
         tasks.push(task(action, &content));
-    } else if let Some(absent) =
-        left.iter().find(|decision| matches!(decision.finding.kind, Type::Missing | Type::Foreign))
+    } else if let Some(absent) = left
+        .iter()
+        .find(|decision| matches!(decision.finding.kind, Type::Missing | Type::Foreign))
     {
         // The skipped task stays in the plan so that the tasks that depend on it are skipped too.
         let mut skipped = task(action, &[absent]);
@@ -91,6 +97,9 @@ mod tests {
     #[test]
     fn a_skipped_create_says_what_to_name() {
         let elsewhere = World::with(SERVICE).deleted().want("metadata.namespace", "other");
-        assert_eq!(outline(&steps(&elsewhere, &Default::default())), "no Create Service: NeedsOnly");
+        assert_eq!(
+            outline(&steps(&elsewhere, &Default::default())),
+            "no Create Service: NeedsOnly"
+        );
     }
 }

@@ -74,7 +74,11 @@ pub(crate) enum Consequence {
     #[display("the pods of {_0} are not restarted, and may go on with the old config")]
     OldConfig(String),
     #[display("evict {names}{}{}", if *several { ", one at a time, each once the last one's replacement is ready" } else { "" }, if *is_only_pod { "; it is the only pod, so there is downtime" } else { "" })]
-    Evicts { names: String, several: bool, is_only_pod: bool },
+    Evicts {
+        names: String,
+        several: bool,
+        is_only_pod: bool,
+    },
     #[display("the resource's {_0}")]
     ResourceIsFailing(Reason),
 }
@@ -96,8 +100,11 @@ fn foresee(step: &mut Step, consequence: Consequence) {
     };
     let impact = &mut step.impact;
     impact.pods_restarted += restarted;
-    impact.touches_pods |=
-        restarted > 0 || matches!(consequence, ScaledDown(_) | ScaledToZero(_) | AdoptedRemoved(_) | JobRunsAgain);
+    impact.touches_pods |= restarted > 0
+        || matches!(
+            consequence,
+            ScaledDown(_) | ScaledToZero(_) | AdoptedRemoved(_) | JobRunsAgain
+        );
     impact.has_downtime |= matches!(
         consequence,
         PodReplaced
@@ -110,7 +117,11 @@ fn foresee(step: &mut Step, consequence: Consequence) {
             | Evicts { is_only_pod: true, .. }
     );
     impact.is_irreversible |= matches!(consequence, ClaimGrowsIrreversibly | FinalizersRun(_) | JobRunsAgain);
-    if matches!(consequence, ClaimGrowsIrreversibly) { step.warn(consequence) } else { step.note(consequence) }
+    if matches!(consequence, ClaimGrowsIrreversibly) {
+        step.warn(consequence)
+    } else {
+        step.note(consequence)
+    }
 }
 
 /// What becomes of the pods that a workload's controller does not replace by itself.
@@ -167,7 +178,14 @@ pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_po
     if id.is(&["Secret"]) {
         foresee(step, Consequence::SecretIsSaved);
     } else if id.is(&["Pod"]) {
-        foresee(step, if is_recreate { Consequence::PodReplaced } else { Consequence::ContainerRestarts });
+        foresee(
+            step,
+            if is_recreate {
+                Consequence::PodReplaced
+            } else {
+                Consequence::ContainerRestarts
+            },
+        );
     } else if id.is(&["PersistentVolumeClaim"]) && live["spec"]["resources"] != target["spec"]["resources"] {
         foresee(step, Consequence::ClaimGrowsIrreversibly);
     } else if is_recreate && id.is(&["Service"]) {
@@ -182,7 +200,10 @@ pub(crate) fn note_update(step: &mut Step, live: &Object, target: &Value, old_po
         note_workload_update(step, rollout, live, target, old_pods);
     } else if changes_custom_pods(live, target) {
         let templates = i64::try_from(pod_spec::templates(live).len()).unwrap_or(i64::MAX);
-        foresee(step, Consequence::CustomRollout(live["spec"]["replicas"].as_i64().unwrap_or(templates)));
+        foresee(
+            step,
+            Consequence::CustomRollout(live["spec"]["replicas"].as_i64().unwrap_or(templates)),
+        );
     }
 }
 
@@ -194,7 +215,11 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
     if after < before {
         foresee(
             step,
-            if after == 0 { Consequence::ScaledToZero(before) } else { Consequence::ScaledDown(before - after) },
+            if after == 0 {
+                Consequence::ScaledToZero(before)
+            } else {
+                Consequence::ScaledDown(before - after)
+            },
         );
     }
     if is_recreate && !adopts_pods(live, target) {
@@ -220,9 +245,10 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
             Rollout::Rolling => foresee(step, Consequence::RollingUpdate(staying)),
             Rollout::Never if old_pods == OldPods::DealtWith => {}
             // An operator chooses `OnDelete` in order to replace the pods itself.
-            Rollout::Never if target["spec"]["updateStrategy"]["type"] == "OnDelete" => {
-                foresee(step, Consequence::OperatorMayReplacePods(live.id().kind.clone(), staying))
-            }
+            Rollout::Never if target["spec"]["updateStrategy"]["type"] == "OnDelete" => foresee(
+                step,
+                Consequence::OperatorMayReplacePods(live.id().kind.clone(), staying),
+            ),
             Rollout::Never => foresee(step, Consequence::PodsNotReplaced(live.id().kind.clone())),
         }
     } else if is_recreate && staying > 0 {
@@ -236,7 +262,14 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
 pub(crate) fn note_restart(step: &mut Step, workload: &Value) {
     let names = step.pods.join(", ");
     let several = step.pods.len() > 1;
-    foresee(step, Consequence::Evicts { names, several, is_only_pod: workload::replicas(workload) == 1 });
+    foresee(
+        step,
+        Consequence::Evicts {
+            names,
+            several,
+            is_only_pod: workload::replicas(workload) == 1,
+        },
+    );
 }
 
 fn note_create(step: &mut Step, child: &Compared, target: &Value, old_pods: OldPods) {
@@ -260,16 +293,26 @@ fn note_create(step: &mut Step, child: &Compared, target: &Value, old_pods: OldP
 /// Adds notes and warnings to the steps that are still planned.
 pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
     let objects = |test: fn(&Task) -> bool| -> Vec<Id> {
-        tasks.iter().filter(|task| test(task)).map(|task| task.step.object.clone()).collect()
+        tasks
+            .iter()
+            .filter(|task| test(task))
+            .map(|task| task.step.object.clone())
+            .collect()
     };
     let restarted = objects(|task| task.step.action == Action::RestartPods);
     let rolled = objects(|task| task.step.is_planned() && replaces_pods(task));
     let mut warned: HashSet<&Id> = HashSet::new();
     let live = checked.children.iter().filter_map(|child| child.live.as_ref());
-    let not_rolled: Vec<&Object> =
-        live.filter(|user| !workload::pod_labels(user).is_null() && !rolled.contains(user.id())).collect();
-    for task in tasks.iter_mut().filter(|task| task.step.is_planned() && task.is_for_child()) {
-        let Some(child) = checked.child(&task.step.object) else { continue };
+    let not_rolled: Vec<&Object> = live
+        .filter(|user| !workload::pod_labels(user).is_null() && !rolled.contains(user.id()))
+        .collect();
+    for task in tasks
+        .iter_mut()
+        .filter(|task| task.step.is_planned() && task.is_for_child())
+    {
+        let Some(child) = checked.child(&task.step.object) else {
+            continue;
+        };
         if task.step.action == Action::HandBack {
             task.step.note(Consequence::OnlyManagedFields);
         } else {
@@ -279,7 +322,11 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
         }
         // A record may be forged, so whoever confirms the step must see the object that it creates.
         if child.live.is_none()
-            && task.decisions.iter().filter_map(|decision| decision.fix.gate()).any(|gate| gate.risk.is_about_rights())
+            && task
+                .decisions
+                .iter()
+                .filter_map(|decision| decision.fix.gate())
+                .any(|gate| gate.risk.is_about_rights())
         {
             task.step.content = Some(checked.masker.show(child.id(), &Path::default(), &child.as_written));
         }
@@ -289,7 +336,9 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
             }
         }
         if warned.insert(child.id()) {
-            task.step.warnings.extend(child.expected.warning.clone().map(Into::into));
+            task.step
+                .warnings
+                .extend(child.expected.warning.clone().map(Into::into));
         }
     }
 }
@@ -300,7 +349,11 @@ fn note_pods(Task { step, live, target, .. }: &mut Task, child: &Compared, resta
     let is_restarted = restarted.contains(child.id());
     let are_already_right =
         live.is_some() && pods.outdated.is_empty() && pods.unchecked.is_none() && !pods.all.is_empty();
-    let old_pods = if is_restarted || are_already_right { OldPods::DealtWith } else { OldPods::Left };
+    let old_pods = if is_restarted || are_already_right {
+        OldPods::DealtWith
+    } else {
+        OldPods::Left
+    };
     match live {
         _ if step.action == Action::RestartPods => note_restart(step, target),
         Some(live) => note_update(step, live, target, old_pods),

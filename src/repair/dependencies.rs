@@ -14,7 +14,10 @@ use crate::schema::workload;
 /// The fields that name another object, by that object's kind. `a.b` is `b` in a map under the key `a`.
 const REFERENCES: &[(&str, &str)] = &[
     ("ConfigMap", "configMap.name configMapRef.name configMapKeyRef.name"),
-    ("Secret", "secretName secret.name secretRef.name secretKeyRef.name imagePullSecrets.name"),
+    (
+        "Secret",
+        "secretName secret.name secretRef.name secretKeyRef.name imagePullSecrets.name",
+    ),
     ("ServiceAccount", "serviceAccountName"),
     ("PersistentVolumeClaim", "claimName"),
     ("Service", "serviceName service.name"),
@@ -66,7 +69,11 @@ pub(crate) fn phase(task: &Task) -> Phase {
     } else if id.is(&["RoleBinding", "ClusterRoleBinding"]) {
         Phase::Bindings
     } else if id.is(&["Service"]) {
-        if task.live.is_none() { Phase::NewServices } else { Phase::ChangedServices }
+        if task.live.is_none() {
+            Phase::NewServices
+        } else {
+            Phase::ChangedServices
+        }
     } else if id.is(&["Role", "ClusterRole"]) || REFERENCES.iter().any(|(kind, _)| id.is(&[kind])) {
         Phase::NeededByPods
     } else if !workload::pod_labels(task.target_json()).is_null() || id.is(&["Pod", "Job", "CronJob"]) {
@@ -78,14 +85,20 @@ pub(crate) fn phase(task: &Task) -> Phase {
 
 /// Whether `object` names the object `id` anywhere.
 pub(crate) fn refers_to(object: &Value, id: &Id) -> bool {
-    let fields = REFERENCES.iter().find(|(kind, _)| id.is(&[kind])).map_or("", |(_, fields)| fields);
+    let fields = REFERENCES
+        .iter()
+        .find(|(kind, _)| id.is(&[kind]))
+        .map_or("", |(_, fields)| fields);
     has_reference("", object, id, fields)
 }
 
 /// Whether `value`, which stands under `key`, names the object `id` in one of the `fields`.
 fn has_reference(key: &str, value: &Value, id: &Id, fields: &str) -> bool {
-    let is_reference =
-        |field: &str| fields.split(' ').any(|known| known == field || known.split_once('.') == Some((key, field)));
+    let is_reference = |field: &str| {
+        fields
+            .split(' ')
+            .any(|known| known == field || known.split_once('.') == Some((key, field)))
+    };
     (value["kind"] == id.kind && value["name"] == id.name && key != "ownerReferences")
         || value.items().iter().any(|item| has_reference(key, item, id, fields))
         || value
@@ -137,13 +150,21 @@ fn why_blocked(tasks: &[Task], blockers: &[&Task], task: &Task, checked: &Checke
     if !task.step.is_planned() || !task.is_for_child() {
         return None;
     }
-    match blockers.iter().find(|other| depends_on(task, other)).map(|other| &other.step) {
+    match blockers
+        .iter()
+        .find(|other| depends_on(task, other))
+        .map(|other| &other.step)
+    {
         Some(other) if other.object == task.step.object => Some(Blocked::TemplateNotRepaired),
-        Some(other) => Some(Blocked::DependencyNotRepaired(other.object.within(&other.resource.namespace))),
+        Some(other) => Some(Blocked::DependencyNotRepaired(
+            other.object.within(&other.resource.namespace),
+        )),
         None => stranded_service(tasks, task, checked)
             .map(|service| Blocked::WouldStrandService(service.name.clone()))
             .or_else(|| {
-                Some(Blocked::NeedNotCreated(unmet_need(tasks, task, checked)?.within(checked.resource.namespace())))
+                Some(Blocked::NeedNotCreated(
+                    unmet_need(tasks, task, checked)?.within(checked.resource.namespace()),
+                ))
             }),
     }
 }
@@ -155,16 +176,25 @@ fn unmet_need(tasks: &[Task], task: &Task, checked: &Checked) -> Option<Id> {
         return None;
     }
     let needs = checked.child(&task.step.object)?.new_needs(&edits_of(&task.decisions));
-    needs.into_iter().find(|id| checked.absent_needs.contains(id) && is_left_out(id))
+    needs
+        .into_iter()
+        .find(|id| checked.absent_needs.contains(id) && is_left_out(id))
 }
 
 /// A Service that selects this workload's pods before the task, would not select them afterwards, and has no step of
 /// its own that goes ahead.
 fn stranded_service<'a>(tasks: &[Task], task: &Task, checked: &'a Checked) -> Option<&'a Id> {
     let live = task.live.as_ref().filter(|live| workload::ready(live) > 0)?;
-    let will_follow = |id: &Id| tasks.iter().any(|other| other.step.object == *id && !other.step.outcome.is_blocked());
-    let mut services =
-        checked.children.iter().filter_map(|child| child.live.as_ref()).filter(|child| child.id().is(&["Service"]));
+    let will_follow = |id: &Id| {
+        tasks
+            .iter()
+            .any(|other| other.step.object == *id && !other.step.outcome.is_blocked())
+    };
+    let mut services = checked
+        .children
+        .iter()
+        .filter_map(|child| child.live.as_ref())
+        .filter(|child| child.id().is(&["Service"]));
     let stranded = services.find(|service| {
         service.namespace() == live.namespace()
             && serves(service, live)

@@ -57,13 +57,20 @@ impl Asked<'_> {
 
     /// Whether `--only` lets this finding through. `objects` are consulted for list items.
     pub(crate) fn selects(&self, finding: &Finding, objects: &[&Value]) -> bool {
-        self.selects_everything() || self.naming(&finding.object).any(|only| only.path.covers(&finding.path, objects))
+        self.selects_everything()
+            || self
+                .naming(&finding.object)
+                .any(|only| only.path.covers(&finding.path, objects))
     }
 
     /// Whether `--only` names what the gate asks for. If the gate asks for a field, naming a parent of the field is not
     /// enough.
     pub(crate) fn opens(&self, gate: &Gate, finding: &Finding, objects: &[&Value]) -> bool {
-        let agreed = self.flags.agreed.iter().filter(|only| only.names(&gate.object, self.catalog));
+        let agreed = self
+            .flags
+            .agreed
+            .iter()
+            .filter(|only| only.names(&gate.object, self.catalog));
         self.naming(&gate.object).chain(agreed).any(|only| match &gate.field {
             Some(field) => only.path.names(field, objects),
             None => only.path.covers(&finding.path, objects),
@@ -74,7 +81,12 @@ impl Asked<'_> {
 impl Only {
     /// An `--only` that names just this finding.
     pub(crate) fn of(Finding { object, path, .. }: &Finding) -> Self {
-        Self { text: String::new(), kind: object.kind.clone(), name: object.name.clone(), path: path.clone() }
+        Self {
+            text: String::new(),
+            kind: object.kind.clone(),
+            name: object.name.clone(),
+            path: path.clone(),
+        }
     }
 
     pub(crate) fn covers(&self, finding: &Finding, catalog: &Catalog) -> bool {
@@ -114,8 +126,19 @@ impl FromStr for Only {
             .ok_or("expected KIND/NAME or KIND/NAME:PATH")?;
         // An RBAC name may contain colons. Such a name is followed by one more colon, even if no path follows.
         let before_brackets = &rest[..rest.find('[').unwrap_or(rest.len())];
-        let (name, path) = before_brackets.rfind(':').map_or((rest, ""), |colon| (&rest[..colon], &rest[colon + 1..]));
-        let path = if path.is_empty() { Path::default() } else { path.parse()? };
-        Ok(Self { text: text.into(), kind: kind.into(), name: name.into(), path })
+        let (name, path) = before_brackets
+            .rfind(':')
+            .map_or((rest, ""), |colon| (&rest[..colon], &rest[colon + 1..]));
+        let path = if path.is_empty() {
+            Path::default()
+        } else {
+            path.parse()?
+        };
+        Ok(Self {
+            text: text.into(),
+            kind: kind.into(),
+            name: name.into(),
+            path,
+        })
     }
 }

@@ -27,14 +27,26 @@ impl NewOwners {
         if task.step.action.is_removal() {
             return Self::default();
         }
-        let Some(child) = checked.child(&task.step.object).filter(|child| child.id() != checked.resource.id()) else {
-            return Self { earlier: Vec::new(), operator: Operator::of_status(&checked.resource, people) };
+        let Some(child) = checked
+            .child(&task.step.object)
+            .filter(|child| child.id() != checked.resource.id())
+        else {
+            return Self {
+                earlier: Vec::new(),
+                operator: Operator::of_status(&checked.resource, people),
+            };
         };
-        let mut owners = Self { earlier: Vec::new(), operator: operator_of(child, checked, people) };
+        let mut owners = Self {
+            earlier: Vec::new(),
+            operator: operator_of(child, checked, people),
+        };
         for (path, entry) in &child.fields.shared {
             let mut elsewhere = entry.fields.clone();
             elsewhere.remove(&path.0, child.live_json());
-            owners.earlier.push(Entry { fields: entry.fields.without(&elsewhere), ..entry.clone() });
+            owners.earlier.push(Entry {
+                fields: entry.fields.without(&elsewhere),
+                ..entry.clone()
+            });
         }
         if let Some(unfinished) = &task.resumes {
             owners.keep_unchanged(&child.shape, &unfinished.old, &unfinished.new);
@@ -49,14 +61,23 @@ impl NewOwners {
         let Some(before) = &record.before else { return };
         self.earlier.extend(content_writers(before).cloned());
         if record.action.is_on_status() {
-            self.earlier.extend(before.managed_fields().iter().filter(|entry| entry.is_on_status()).cloned());
+            self.earlier.extend(
+                before
+                    .managed_fields()
+                    .iter()
+                    .filter(|entry| entry.is_on_status())
+                    .cloned(),
+            );
         }
     }
 
     /// Lets every manager of `old` keep the fields that are unchanged in its replacement, `new`.
     pub(crate) fn keep_unchanged(&mut self, shape: &Shape, old: &Object, new: &Value) {
-        let edits =
-            equality::edits(shape, &normal::live_with_defaults(shape, old), &normal::live_with_defaults(shape, new));
+        let edits = equality::edits(
+            shape,
+            &normal::live_with_defaults(shape, old),
+            &normal::live_with_defaults(shape, new),
+        );
         for mut entry in content_writers(old).cloned() {
             for edit in edits.iter().filter(|edit| !edit.is_reordering()) {
                 entry.fields.remove(&shape.owned_part(edit.path()).0, old);
@@ -67,7 +88,10 @@ impl NewOwners {
 }
 
 pub(crate) fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
-    object.managed_fields().iter().filter(|entry| !entry.is_on_status() && !entry.is_ours())
+    object
+        .managed_fields()
+        .iter()
+        .filter(|entry| !entry.is_on_status() && !entry.is_ours())
 }
 
 /// The child's own operator, else a sibling's operator, else the manager that keeps the resource's status or
@@ -78,11 +102,16 @@ fn operator_of(child: &Compared, checked: &Checked, people: &People) -> Option<O
         Some(operator) => &operator.manager,
         None => {
             let mut entries = checked.resource.managed_fields().iter();
-            &entries.find(|entry| entry.manages(&checked.resource) && !people.contains(&entry.manager))?.manager
+            &entries
+                .find(|entry| entry.manages(&checked.resource) && !people.contains(&entry.manager))?
+                .manager
         }
     };
     let seen_applying = children().find_map(|child| {
-        content_writers(child.live.as_ref()?).filter(|entry| entry.manager == *manager).map(|entry| entry.applies).max()
+        content_writers(child.live.as_ref()?)
+            .filter(|entry| entry.manager == *manager)
+            .map(|entry| entry.applies)
+            .max()
     });
     // An update never conflicts with an Apply entry, whereas an apply does conflict with an Update entry.
     Some(Operator {
@@ -95,28 +124,56 @@ fn operator_of(child: &Compared, checked: &Checked, people: &People) -> Option<O
 pub(crate) fn patch(object: &Object, owners: &NewOwners) -> Option<Vec<Value>> {
     let (ours, mut entries): (Vec<Entry>, Vec<Entry>) =
         object.managed_fields().iter().cloned().partition(Entry::is_ours);
-    let written = Entry { fields: Entry::union(&ours), ..ours.last()?.clone() };
+    let written = Entry {
+        fields: Entry::union(&ours),
+        ..ours.last()?.clone()
+    };
     let mut rest = written.fields.clone();
     for owner in &owners.earlier {
-        give(&mut entries, Entry { fields: written.fields.intersection(&owner.fields), ..owner.clone() });
+        give(
+            &mut entries,
+            Entry {
+                fields: written.fields.intersection(&owner.fields),
+                ..owner.clone()
+            },
+        );
         rest = rest.without(&owner.fields);
     }
     match &owners.operator {
         Some(Operator { manager, applies }) => {
-            give(&mut entries, Entry { manager: manager.clone(), applies: *applies, fields: rest, ..written });
+            give(
+                &mut entries,
+                Entry {
+                    manager: manager.clone(),
+                    applies: *applies,
+                    fields: rest,
+                    ..written
+                },
+            );
         }
         // Unowned fields conflict with no one. But with no entry at all, the server would stop recording writers.
         None if entries.is_empty() => {
             let references = FieldSet::parse(&json!({"f:metadata": {"f:ownerReferences": {}}}));
             let fields = if object.owners().is_empty() { rest } else { references };
-            entries.push(Entry { manager: UNKNOWN_MANAGER.into(), applies: false, fields, ..written });
+            entries.push(Entry {
+                manager: UNKNOWN_MANAGER.into(),
+                applies: false,
+                fields,
+                ..written
+            });
         }
         None => {}
     }
     // The server ignores an empty list here, and takes a list of one empty entry to mean none.
     // https://kubernetes.io/docs/reference/using-api/server-side-apply/#clearing-managedfields
-    let entries: Value = if entries.is_empty() { json!([{}]) } else { entries.iter().map(Entry::to_json).collect() };
-    Some(vec![json!({"op": "replace", "path": "/metadata/managedFields", "value": entries})])
+    let entries: Value = if entries.is_empty() {
+        json!([{}])
+    } else {
+        entries.iter().map(Entry::to_json).collect()
+    };
+    Some(vec![
+        json!({"op": "replace", "path": "/metadata/managedFields", "value": entries}),
+    ])
 }
 
 /// Adds fields to their manager's entry, or adds the entry if the manager has none.

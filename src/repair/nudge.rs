@@ -15,7 +15,11 @@ pub(crate) fn is_nudged(resource: &Object) -> bool {
 
 pub(crate) fn with_nudge(resource: &Value, now: Timestamp) -> Value {
     let mut target = resource.clone();
-    edit::set(&mut target, &Path::dotted("metadata.annotations").field(NUDGE).0, json!(now));
+    edit::set(
+        &mut target,
+        &Path::dotted("metadata.annotations").field(NUDGE).0,
+        json!(now),
+    );
     target
 }
 

@@ -18,7 +18,11 @@ struct FinishesRecreate;
 impl Explanation for FinishesRecreate {}
 
 pub(crate) fn draft(assessment: &Assessment, flags: &RepairFlags, catalog: &Catalog) -> Vec<Task> {
-    let asked = Asked { flags, resource: assessment.id(), catalog };
+    let asked = Asked {
+        flags,
+        resource: assessment.id(),
+        catalog,
+    };
     let mut tasks = Vec::new();
     for child in &assessment.checked.children {
         tasks.extend(child_steps::draft(assessment, child, &asked));

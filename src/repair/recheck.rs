@@ -81,7 +81,10 @@ pub(crate) fn same_child<'a>(task: &Task, planned: &Checked, fresh: &'a Checked)
     if let Some(hold) = child.hold() {
         return Err(SincePlan::NowHeld(hold.clone()).into());
     }
-    if planned.child(child.id()).is_none_or(|then| then.expected.object != child.expected.object) {
+    if planned
+        .child(child.id())
+        .is_none_or(|then| then.expected.object != child.expected.object)
+    {
         return Err(SincePlan::DesiredChanged.into());
     }
     Ok(child)
@@ -110,13 +113,24 @@ pub(crate) fn child_write(
     }
     if task.returned_in(fresh).is_none() {
         // A finding that has become a mere suspicion has not been repaired.
-        if fresh.checked.verdict.suspicions.iter().any(|suspicion| task.step.is_about(&suspicion.finding)) {
+        if fresh
+            .checked
+            .verdict
+            .suspicions
+            .iter()
+            .any(|suspicion| task.step.is_about(&suspicion.finding))
+        {
             return Err(SincePlan::OnlySuspected.into());
         }
         return Err(NoWrite::Settled(child.live.clone()));
     }
     if then != now {
-        return Err(if then.is_none() { SincePlan::NameTaken } else { SincePlan::Replaced }.into());
+        return Err(if then.is_none() {
+            SincePlan::NameTaken
+        } else {
+            SincePlan::Replaced
+        }
+        .into());
     }
     let unchanged = task.unchanged_in(fresh, written);
     if unchanged.len() < task.decisions.len() {
@@ -140,7 +154,11 @@ fn update(task: &Task, child: &Compared, live: &Object, decisions: &[&Decision])
     {
         method = Method::Apply(body);
     }
-    Write::Update { live: live.clone(), target, method }
+    Write::Update {
+        live: live.clone(),
+        target,
+        method,
+    }
 }
 
 pub(crate) fn allow_resource_write(write: ResourceWrite, fresh: &Assessment) -> Result<(), NoWrite> {
@@ -161,10 +179,17 @@ pub(crate) fn status_write(task: &Task, fresh: &Assessment, people: &People) -> 
     }
     // An update under the operator's own name needs no hand-back, which would have to pass the resource's webhooks.
     let manager = match Operator::of_status(&live, people) {
-        Some(Operator { manager, applies: false }) => manager,
+        Some(Operator {
+            manager,
+            applies: false,
+        }) => manager,
         _ => OUR_MANAGER.into(),
     };
-    Ok(Write::Update { target: edit::apply(&live, &edits_of(unchanged)), live, method: Method::PatchStatus(manager) })
+    Ok(Write::Update {
+        target: edit::apply(&live, &edits_of(unchanged)),
+        live,
+        method: Method::PatchStatus(manager),
+    })
 }
 
 /// The object that a removal is about, as it is `now`. If the object is gone, nothing is left to do, and a new object
@@ -180,7 +205,11 @@ pub(crate) fn same_object(task: &Task, now: Option<Object>) -> Result<Object, No
 
 /// The delete that the plan showed, if `live` is still unwanted for the same reason.
 pub(crate) fn prune_write(task: &Task, live: Object, fresh: &Assessment) -> Result<Write, NoWrite> {
-    if fresh.decisions.iter().any(|decision| is_prune_as_shown(decision, task, &live)) {
+    if fresh
+        .decisions
+        .iter()
+        .any(|decision| is_prune_as_shown(decision, task, &live))
+    {
         return Ok(Write::Delete(live, Cascade::Background));
     }
     match fresh.checked.unchecked.first() {
@@ -190,6 +219,12 @@ pub(crate) fn prune_write(task: &Task, live: Object, fresh: &Assessment) -> Resu
 }
 
 fn is_prune_as_shown(decision: &Decision, task: &Task, live: &Object) -> bool {
-    decision.remedy.leaving_object().is_some_and(|object| object.uid() == live.uid())
-        && task.decisions.iter().all(|shown| shown.fix.repair() == decision.fix.repair())
+    decision
+        .remedy
+        .leaving_object()
+        .is_some_and(|object| object.uid() == live.uid())
+        && task
+            .decisions
+            .iter()
+            .all(|shown| shown.fix.repair() == decision.fix.repair())
 }

@@ -25,15 +25,31 @@ impl Explanation for RemovalNote {}
 
 pub(crate) fn draft(assessment: &Assessment, asked: &Asked) -> Vec<Task> {
     let mut tasks = Vec::new();
-    for decision in assessment.decisions.iter().filter(|decision| asked.selects(&decision.finding, &[])) {
-        let Some(live) = decision.remedy.leaving_object() else { continue };
+    for decision in assessment
+        .decisions
+        .iter()
+        .filter(|decision| asked.selects(&decision.finding, &[]))
+    {
+        let Some(live) = decision.remedy.leaving_object() else {
+            continue;
+        };
         if decision.finding.kind == Type::Unexpected && asked.flags.prune {
             tasks.push(prune(decision, live, asked));
         }
-        for name in decision.finding.finalizers().iter().filter(|name| asked.flags.remove_finalizers.contains(name)) {
+        for name in decision
+            .finding
+            .finalizers()
+            .iter()
+            .filter(|name| asked.flags.remove_finalizers.contains(name))
+        {
             let mut removal = task(Action::RemoveFinalizer, decision, live, asked);
             removal.skip_if(
-                decide(Proposal::RemoveFinalizer { name, object: live.id(), checked: &assessment.checked }).refusal(),
+                decide(Proposal::RemoveFinalizer {
+                    name,
+                    object: live.id(),
+                    checked: &assessment.checked,
+                })
+                .refusal(),
             );
             removal.step.finalizer = Some(name.clone());
             removal.step.warn(RemovalNote::FinalizerIsFinal);
@@ -44,7 +60,10 @@ pub(crate) fn draft(assessment: &Assessment, asked: &Asked) -> Vec<Task> {
 }
 
 fn task(action: Action, decision: &Decision, live: &Object, asked: &Asked) -> Task {
-    Task { live: Some(live.clone()), ..Task::new(asked.resource, live.id(), action, &[decision]) }
+    Task {
+        live: Some(live.clone()),
+        ..Task::new(asked.resource, live.id(), action, &[decision])
+    }
 }
 
 fn prune(decision: &Decision, live: &Object, asked: &Asked) -> Task {

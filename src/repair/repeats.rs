@@ -41,8 +41,9 @@ fn drop_repeated_suspicions(assessments: &mut [Assessment]) {
     for verdict in assessments.iter_mut().map(|assessment| &mut assessment.checked.verdict) {
         let mut elsewhere = None;
         verdict.suspicions.retain(|Suspicion { finding, .. }| {
-            let keeper =
-                keepers.entry((finding.object.clone(), finding.path.clone())).or_insert_with(|| verdict.id.clone());
+            let keeper = keepers
+                .entry((finding.object.clone(), finding.path.clone()))
+                .or_insert_with(|| verdict.id.clone());
             let stays = *keeper == verdict.id || finding.object.name.is_empty();
             if !stays {
                 elsewhere = Some(keeper.clone());
@@ -58,19 +59,30 @@ fn drop_repeated_findings(assessments: &mut [Assessment]) {
     for (position, assessment) in assessments.iter().enumerate() {
         for decision in &assessment.decisions {
             let finding = &decision.finding;
-            let knowledge =
-                (assessment.checked.has_written_profile, finding.kind != Type::Edited, decision.fix.repair().is_some());
-            claims.push((Reverse(knowledge), position, (finding.object.clone(), finding.path.clone())));
+            let knowledge = (
+                assessment.checked.has_written_profile,
+                finding.kind != Type::Edited,
+                decision.fix.repair().is_some(),
+            );
+            claims.push((
+                Reverse(knowledge),
+                position,
+                (finding.object.clone(), finding.path.clone()),
+            ));
         }
     }
     claims.sort();
     let mut keepers: HashMap<(Id, Path), (usize, Id)> = HashMap::new();
     for (_, position, place) in claims {
-        keepers.entry(place).or_insert_with(|| (position, assessments[position].id().clone()));
+        keepers
+            .entry(place)
+            .or_insert_with(|| (position, assessments[position].id().clone()));
     }
 
-    for (position, Assessment { checked, decisions }) in
-        assessments.iter_mut().enumerate().filter(|(_, assessment)| !assessment.checked.has_written_profile)
+    for (position, Assessment { checked, decisions }) in assessments
+        .iter_mut()
+        .enumerate()
+        .filter(|(_, assessment)| !assessment.checked.has_written_profile)
     {
         let mut elsewhere = None;
         decisions.retain(|decision| {
@@ -82,7 +94,10 @@ fn drop_repeated_findings(assessments: &mut [Assessment]) {
         });
         let Some(id) = elsewhere else { continue };
         checked.verdict.notes.push(ReportedElsewhere(id).into());
-        checked.verdict.diffs.retain(|diff| decisions.iter().any(|decision| decision.finding.object == diff.id));
+        checked
+            .verdict
+            .diffs
+            .retain(|diff| decisions.iter().any(|decision| decision.finding.object == diff.id));
         if decisions.is_empty() {
             checked.verdict.state = State::Unverified;
         }
@@ -98,11 +113,17 @@ mod tests {
     #[test]
     fn the_resource_that_can_repair_it_keeps_it() {
         let assess = |world: World| world.write(PERSON, IMAGE, "mine").assess();
-        let mut both = [assess(World::new().child(DEPLOYMENT)), assess(World::new().child(DEPLOYMENT).saved())];
+        let mut both = [
+            assess(World::new().child(DEPLOYMENT)),
+            assess(World::new().child(DEPLOYMENT).saved()),
+        ];
         super::drop_repeats(&mut both);
         assert_eq!([both[0].decisions.len(), both[1].decisions.len()], [0, 1]);
         assert_eq!(
-            [name(&both[0].checked.verdict.state), names(&both[0].checked.verdict.notes)],
+            [
+                name(&both[0].checked.verdict.state),
+                names(&both[0].checked.verdict.notes)
+            ],
             ["Unverified", "ReportedElsewhere"]
         );
     }

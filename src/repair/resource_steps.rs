@@ -30,14 +30,21 @@ impl Explanation for ResourceNote {}
 pub(crate) fn status_entry<'a>(resource: &'a Object, manager: &str) -> Option<&'a Entry> {
     let owns_status =
         |entry: &&Entry| entry.manager == manager && entry.fields.fields().any(|(name, _)| name == "status");
-    resource.managed_fields().iter().filter(owns_status).max_by_key(|entry| entry.applies)
+    resource
+        .managed_fields()
+        .iter()
+        .filter(owns_status)
+        .max_by_key(|entry| entry.applies)
 }
 
 pub(super) fn draft(assessment: &Assessment, asked: &Asked) -> Vec<Task> {
     let checked = &assessment.checked;
     let resource = &assessment.checked.resource;
-    let selected: Vec<&Decision> =
-        assessment.decisions.iter().filter(|decision| asked.selects(&decision.finding, &[resource])).collect();
+    let selected: Vec<&Decision> = assessment
+        .decisions
+        .iter()
+        .filter(|decision| asked.selects(&decision.finding, &[resource]))
+        .collect();
     let mut tasks = Vec::from_iter(nudge(assessment, &selected, asked));
     if resource.has_our_fields() && !is_nudged(resource) && checked.hold().is_none() {
         tasks.push(task(assessment, Action::HandBack, &[], ResourceWrite::Status));
@@ -47,9 +54,17 @@ pub(super) fn draft(assessment: &Assessment, asked: &Asked) -> Vec<Task> {
     fields.retain(|decision| decision.finding.kind == Type::Status && decision.fix.is(&Repair::InPlace));
     if !fields.is_empty() {
         let target = Some(edit::apply(resource, &edits_of(fields.iter().copied())));
-        tasks.push(Task { target, ..task(assessment, Action::PatchStatus, &fields, ResourceWrite::Status) });
+        tasks.push(Task {
+            target,
+            ..task(assessment, Action::PatchStatus, &fields, ResourceWrite::Status)
+        });
     }
-    for entry in asked.flags.release_status.iter().filter_map(|manager| status_entry(resource, manager)) {
+    for entry in asked
+        .flags
+        .release_status
+        .iter()
+        .filter_map(|manager| status_entry(resource, manager))
+    {
         tasks.push(release(assessment, entry));
     }
     tasks
@@ -68,10 +83,17 @@ fn task(assessment: &Assessment, action: Action, decisions: &[&Decision], write:
 
 fn nudge(assessment: &Assessment, selected: &[&Decision], asked: &Asked) -> Option<Task> {
     let checked = &assessment.checked;
-    let mut awaited: Vec<&Decision> =
-        selected.iter().copied().filter(|decision| decision.fix.is(&Repair::Nudge)).collect();
+    let mut awaited: Vec<&Decision> = selected
+        .iter()
+        .copied()
+        .filter(|decision| decision.fix.is(&Repair::Nudge))
+        .collect();
     if asked.flags.nudge {
-        awaited.extend(selected.iter().filter(|decision| decision.finding.kind == Type::Unobserved));
+        awaited.extend(
+            selected
+                .iter()
+                .filter(|decision| decision.finding.kind == Type::Unobserved),
+        );
     } else if awaited.is_empty() && !is_nudged(&checked.resource) {
         return None;
     }
@@ -81,7 +103,9 @@ fn nudge(assessment: &Assessment, selected: &[&Decision], asked: &Asked) -> Opti
         return None;
     }
     nudge.step.note(ResourceNote::HowNudgeWorks);
-    let children = awaited.iter().filter_map(|decision| checked.child(&decision.finding.object));
+    let children = awaited
+        .iter()
+        .filter_map(|decision| checked.child(&decision.finding.object));
     let mut warnings: Vec<String> = children.filter_map(|child| child.expected.warning.clone()).collect();
     warnings.dedup();
     nudge.step.warnings.extend(warnings.into_iter().map(Into::into));

@@ -20,7 +20,11 @@ pub(crate) struct Reversal {
 pub(crate) fn writable_part(shape: &Shape, object: &Value) -> Value {
     let id = Id::of(object);
     let content = normal::live_with_defaults(shape, object);
-    if id.is(&["Service"]) { content } else { additions::strip(&id, shape, content, &Value::Null) }
+    if id.is(&["Service"]) {
+        content
+    } else {
+        additions::strip(&id, shape, content, &Value::Null)
+    }
 }
 
 fn status_part(object: &Value) -> Value {
@@ -30,14 +34,22 @@ fn status_part(object: &Value) -> Value {
 /// The status fields in which two copies of an object differ.
 pub(crate) fn status_changes(shape: &Shape, before: &Value, after: &Value) -> Vec<Path> {
     let edits = equality::edits(shape, &status_part(before), &status_part(after));
-    edits.iter().filter(|edit| !edit.is_reordering()).map(|edit| edit.path().clone()).collect()
+    edits
+        .iter()
+        .filter(|edit| !edit.is_reordering())
+        .map(|edit| edit.path().clone())
+        .collect()
 }
 
 /// Reverses the recorded write, on the object as it is `now`.
 pub(crate) fn reverse(record: &Record, shape: &Shape, now: &Object) -> Reversal {
     let [old, written, current] = [record.before.as_ref(), record.after.as_ref(), Some(now)].map(|object| {
         let object = object.map(Object::json).unwrap_or_default();
-        if record.action.is_on_status() { status_part(object) } else { writable_part(shape, object) }
+        if record.action.is_on_status() {
+            status_part(object)
+        } else {
+            writable_part(shape, object)
+        }
     });
     let mut edits = Vec::new();
     let mut refused = Vec::new();
@@ -52,7 +64,14 @@ pub(crate) fn reverse(record: &Record, shape: &Shape, now: &Object) -> Reversal 
         }
         let field = since_repair(shape, path, &written, &current);
         let target = &edit::apply(now, [&edit]);
-        match decide(Proposal::UndoField { record, now, target, field }).refusal() {
+        match decide(Proposal::UndoField {
+            record,
+            now,
+            target,
+            field,
+        })
+        .refusal()
+        {
             Some(refusal) => refused.push((path.clone(), refusal)),
             None => {
                 edits.extend(mirror_removal(shape, path, &old));

@@ -159,7 +159,10 @@ impl Step {
     /// Whether the step has left old pods that nothing may replace, or was asked for by its own flag and was skipped or
     /// undone.
     pub(crate) fn is_unmet_request(&self) -> bool {
-        let is_request = matches!(self.action, Action::Nudge | Action::ReleaseStatus | Action::RemoveFinalizer);
+        let is_request = matches!(
+            self.action,
+            Action::Nudge | Action::ReleaseStatus | Action::RemoveFinalizer
+        );
         self.left.as_ref().is_some_and(Left::is_stalled)
             || (is_request && matches!(self.outcome, Outcome::Skipped(_) | Outcome::Undone(_)))
     }
@@ -170,9 +173,17 @@ impl Step {
 
     /// `patch Deployment web`.
     pub(crate) fn title(&self) -> String {
-        let detail =
-            self.manager.as_ref().or(self.finalizer.as_ref()).map(|name| format!(" ({name})")).unwrap_or_default();
-        format!("{} {}{detail}", self.action.verb(), self.object.within(&self.resource.namespace))
+        let detail = self
+            .manager
+            .as_ref()
+            .or(self.finalizer.as_ref())
+            .map(|name| format!(" ({name})"))
+            .unwrap_or_default();
+        format!(
+            "{} {}{detail}",
+            self.action.verb(),
+            self.object.within(&self.resource.namespace)
+        )
     }
 
     /// The error that this step amounts to, if any.

@@ -50,7 +50,15 @@ impl Task {
         let mut step = Step::new(resource, object, action);
         step.repairs = decisions.iter().map(|decision| decision.reported()).collect();
         let decisions = decisions.iter().copied().cloned().collect();
-        Self { step, decisions, live: None, target: None, dry_run: DryRunResult::Nothing, resumes: None, record: None }
+        Self {
+            step,
+            decisions,
+            live: None,
+            target: None,
+            dry_run: DryRunResult::Nothing,
+            resumes: None,
+            record: None,
+        }
     }
 
     pub(crate) fn skip_if(&mut self, refusal: Option<Refusal>) {
@@ -107,13 +115,19 @@ impl Task {
     /// meant to mend does not count.
     pub(crate) fn undone_in<'a>(&self, later: &'a Assessment) -> Option<&'a Finding> {
         let finding = self.returned_in(later)?;
-        let Some(child) = later.checked.child(&self.step.object).filter(|child| child.live.is_some()) else {
+        let Some(child) = later
+            .checked
+            .child(&self.step.object)
+            .filter(|child| child.live.is_some())
+        else {
             return Some(finding);
         };
         let written = child.comparable(self.target_json());
         let now = child.comparable(child.live_json());
         let mut paths = self.decisions.iter().map(|decision| &decision.finding.path);
-        paths.any(|path| !path.is_empty() && !equality::same_at(&child.shape, path, &written, &now)).then_some(finding)
+        paths
+            .any(|path| !path.is_empty() && !equality::same_at(&child.shape, path, &written, &now))
+            .then_some(finding)
     }
 
     /// The decisions in a later assessment that are just as they were shown. `written` are the children that the same
@@ -122,14 +136,22 @@ impl Task {
         let fresh = later.decisions_on(&self.step.object);
         self.decisions
             .iter()
-            .filter_map(|shown| fresh.iter().copied().find(|decision| is_as_shown(decision, shown, written)))
+            .filter_map(|shown| {
+                fresh
+                    .iter()
+                    .copied()
+                    .find(|decision| is_as_shown(decision, shown, written))
+            })
             .collect()
     }
 }
 
 fn is_as_shown(fresh: &Decision, shown: &Decision, written: &[Id]) -> bool {
     let [now, then] = [fresh, shown].map(|decision| {
-        let values = decision.remedy.difference().map(|difference| (&difference.live, &difference.desired));
+        let values = decision
+            .remedy
+            .difference()
+            .map(|difference| (&difference.live, &difference.desired));
         (values, decision.fix.repair())
     });
     let is_own_doing = |risk: &Risk| risk.other_child().is_some_and(|id| written.contains(id));
@@ -139,7 +161,10 @@ fn is_as_shown(fresh: &Decision, shown: &Decision, written: &[Id]) -> bool {
         // `--only` has opened the gate, so only a new reason to advise against the repair counts as a change.
         (Some(gate), Some(opened)) => {
             gate.field == opened.field
-                && fresh.unadvised.as_ref().is_none_or(|risk| is_own_doing(risk) || fresh.unadvised == shown.unadvised)
+                && fresh
+                    .unadvised
+                    .as_ref()
+                    .is_none_or(|risk| is_own_doing(risk) || fresh.unadvised == shown.unadvised)
         }
         (Some(_), None) => false,
     };

@@ -14,8 +14,13 @@ use crate::testing::*;
 
 /// From the words of a command line.
 fn flags(words: &str) -> RepairFlags {
-    let values =
-        |flag: &str| words.split(' ').filter_map(|word| word.strip_prefix(flag)).map(String::from).collect::<Vec<_>>();
+    let values = |flag: &str| {
+        words
+            .split(' ')
+            .filter_map(|word| word.strip_prefix(flag))
+            .map(String::from)
+            .collect::<Vec<_>>()
+    };
     RepairFlags {
         agreed: Vec::new(),
         only: values("--only=").iter().map(|only| only.parse().unwrap()).collect(),
@@ -45,7 +50,12 @@ fn only_narrows_a_plan_and_opens_a_gate() {
     let both = || new_image("Deployment").and(SERVICE).deleted();
     let smaller = || World::with(&workload("StatefulSet")).want("spec.replicas", "1");
     let secret = || World::with(SECRET).key("when", "'${false}'");
-    let role = || World::with(BINDING).deleted().want("metadata.name", "'a:b'").tie("roleRef.name", "role", "admin");
+    let role = || {
+        World::with(BINDING)
+            .deleted()
+            .want("metadata.name", "'a:b'")
+            .tie("roleRef.name", "role", "admin")
+    };
     table(
         planned,
         [
@@ -53,12 +63,18 @@ fn only_narrows_a_plan_and_opens_a_gate() {
             ((both(), "--only=service/shop"), "Create Service"),
             ((smaller(), "--only=statefulset/shop"), ""),
             ((smaller(), "--only=statefulset/shop:spec"), ""),
-            ((smaller(), "--only=statefulset/shop:spec.replicas"), "Patch StatefulSet"),
+            (
+                (smaller(), "--only=statefulset/shop:spec.replicas"),
+                "Patch StatefulSet",
+            ),
             ((secret(), ""), ""),
             ((secret(), "--prune"), "no Delete Secret: NeedsNaming"),
             ((secret(), "--prune --only=secret/shop"), "Delete Secret"),
             ((role(), "--only=rolebinding/a:b:"), "Create RoleBinding"),
-            ((new_image("Deployment").resource("spec.paused", "true"), "--nudge"), "no Nudge Site: Held"),
+            (
+                (new_image("Deployment").resource("spec.paused", "true"), "--nudge"),
+                "no Nudge Site: Held",
+            ),
         ],
     );
 }
@@ -67,7 +83,10 @@ fn only_narrows_a_plan_and_opens_a_gate() {
 fn naming_an_object_opens_no_write_that_grants_rights() {
     let world = || {
         let recorded = DEPLOYMENT.replace("containers:", "serviceAccountName: admin, containers:");
-        let world = World::new().resource("status.deployedRelease.manifest", &serde_json::json!(recorded).to_string());
+        let world = World::new().resource(
+            "status.deployedRelease.manifest",
+            &serde_json::json!(recorded).to_string(),
+        );
         world.child(DEPLOYMENT).set("metadata.generation", "2")
     };
     table(
@@ -75,7 +94,10 @@ fn naming_an_object_opens_no_write_that_grants_rights() {
         [
             ((world(), "--only=deployment/shop"), ""),
             ((world(), "--only=deployment/shop:spec.template"), ""),
-            ((world(), "--only=deployment/shop:spec.template.spec.serviceAccountName"), "Patch Deployment"),
+            (
+                (world(), "--only=deployment/shop:spec.template.spec.serviceAccountName"),
+                "Patch Deployment",
+            ),
         ],
     );
 }
@@ -83,12 +105,20 @@ fn naming_an_object_opens_no_write_that_grants_rights() {
 #[test]
 fn a_workload_is_not_given_a_reference_to_a_child_that_the_plan_leaves_out() {
     let mounts = "[{name: a, configMap: {name: shop}}]";
-    let world = || World::with(DEPLOYMENT).want("spec.template.spec.volumes", mounts).and(CONFIG_MAP).deleted();
+    let world = || {
+        World::with(DEPLOYMENT)
+            .want("spec.template.spec.volumes", mounts)
+            .and(CONFIG_MAP)
+            .deleted()
+    };
     table(
         planned,
         [
             ((world(), ""), "Create ConfigMap; Patch Deployment"),
-            ((world(), "--only=deployment/shop"), "no Patch Deployment: NeedNotCreated"),
+            (
+                (world(), "--only=deployment/shop"),
+                "no Patch Deployment: NeedNotCreated",
+            ),
         ],
     );
 }
@@ -100,15 +130,18 @@ fn custom_workload() -> World {
 
 #[test]
 fn the_totals_count_pods_that_another_controller_restarts() {
-    let on_delete = new_image("StatefulSet").want("spec.updateStrategy.type", "OnDelete").write(
-        OPERATOR,
-        "spec.updateStrategy.type",
-        "OnDelete",
-    );
+    let on_delete = new_image("StatefulSet")
+        .want("spec.updateStrategy.type", "OnDelete")
+        .write(OPERATOR, "spec.updateStrategy.type", "OnDelete");
     let half_ready = new_image("StatefulSet").set("status.readyReplicas", "1");
     let impact = |world: &World| {
         let step = steps(world, &flags("")).remove(0);
-        format!("{} {} {}", step.impact.pods_restarted, step.impact.has_downtime, names(&step.notes))
+        format!(
+            "{} {} {}",
+            step.impact.pods_restarted,
+            step.impact.has_downtime,
+            names(&step.notes)
+        )
     };
     table(
         impact,
@@ -124,21 +157,40 @@ fn the_totals_count_pods_that_another_controller_restarts() {
 fn a_repair_is_finished_only_when_the_pods_run_it() {
     let (_, tasks) = drafted(&custom_workload(), "");
     let by_pods = |pod: &String| {
-        super::left::by_pods(&tasks[0], &[Object::new(yaml(pod))]).as_ref().map(name).unwrap_or_default()
+        super::left::by_pods(&tasks[0], &[Object::new(yaml(pod))])
+            .as_ref()
+            .map(name)
+            .unwrap_or_default()
     };
     let new = POD.replace("1.0", "2.0");
     let ready = new.replace("spec:", "status: {conditions: [{type: Ready, status: 'True'}]}, spec:");
-    table(by_pods, [(POD.to_owned(), "OldPods"), (new, "PodsNotReady"), (ready, "")]);
+    table(
+        by_pods,
+        [(POD.to_owned(), "OldPods"), (new, "PodsNotReady"), (ready, "")],
+    );
     let by_status = |status: &&str| {
         let now = World::with(DEPLOYMENT)
-            .set("status", &format!("{{observedGeneration: 1, readyReplicas: 2, {status}}}"))
+            .set(
+                "status",
+                &format!("{{observedGeneration: 1, readyReplicas: 2, {status}}}"),
+            )
             .last();
         super::left::by_status(&now).as_ref().map(name).unwrap_or_default()
     };
-    table(by_status, [("replicas: 3, updatedReplicas: 1", "Rolling"), ("replicas: 2, updatedReplicas: 2", "")]);
-    let held_back =
-        World::with(&workload("StatefulSet")).set("spec.updateStrategy.rollingUpdate.partition", "1").last();
-    assert_eq!(super::left::by_status(&held_back).as_ref().map(name).unwrap(), "Partitioned");
+    table(
+        by_status,
+        [
+            ("replicas: 3, updatedReplicas: 1", "Rolling"),
+            ("replicas: 2, updatedReplicas: 2", ""),
+        ],
+    );
+    let held_back = World::with(&workload("StatefulSet"))
+        .set("spec.updateStrategy.rollingUpdate.partition", "1")
+        .last();
+    assert_eq!(
+        super::left::by_status(&held_back).as_ref().map(name).unwrap(),
+        "Partitioned"
+    );
 }
 
 #[test]
@@ -146,7 +198,11 @@ fn only_a_changed_value_shows_that_a_repair_was_undone() {
     let (_, tasks) = drafted(&new_image("Deployment"), "");
     let is_undone = |world: World| tasks[0].undone_in(&world.assess()).is_some();
     assert!(is_undone(new_image("Deployment")));
-    assert!(!is_undone(new_image("Deployment").write(OPERATOR, IMAGE, "shop:2.0").want(IMAGE, "shop:3.0")));
+    assert!(!is_undone(
+        new_image("Deployment")
+            .write(OPERATOR, IMAGE, "shop:2.0")
+            .want(IMAGE, "shop:3.0")
+    ));
 }
 
 #[test]
@@ -168,16 +224,25 @@ fn a_runs_own_write_does_not_stop_its_next_and_the_operators_does() {
     let guessed = || World::new().resource("spec.image", "shop:2.0").child(DEPLOYMENT);
     let (assessment, tasks) = drafted(&guessed(), "--only=deployment/shop");
     let at_work = guessed().resource("status.phase", "Upgrading").assess();
-    let outcome = Outcome::from(recheck::child_write(&tasks[0], &assessment.checked, &at_work, &[]).err().unwrap());
+    let outcome = Outcome::from(
+        recheck::child_write(&tasks[0], &assessment.checked, &at_work, &[])
+            .err()
+            .unwrap(),
+    );
     assert!(format!("{outcome:?}").contains("OnlySuspected"), "{outcome:?}");
 }
 
 #[test]
 fn what_depends_on_a_skipped_step_is_skipped() {
     let mounts = "[{name: data, persistentVolumeClaim: {claimName: shop}}]";
-    let relabelled =
-        World::with(DEPLOYMENT).set("status.readyReplicas", "2").want("spec.template.metadata.labels.app", "store");
-    let lost_claim = new_image("ReplicaSet").want("spec.template.spec.volumes", mounts).pod(POD).and(CLAIM).deleted();
+    let relabelled = World::with(DEPLOYMENT)
+        .set("status.readyReplicas", "2")
+        .want("spec.template.metadata.labels.app", "store");
+    let lost_claim = new_image("ReplicaSet")
+        .want("spec.template.spec.volumes", mounts)
+        .pod(POD)
+        .and(CLAIM)
+        .deleted();
     table(
         planned,
         [
@@ -185,14 +250,23 @@ fn what_depends_on_a_skipped_step_is_skipped() {
                 (lost_claim, "--restart-pods"),
                 "no Create PersistentVolumeClaim: WouldBeEmptyStorage; no Patch ReplicaSet: DependencyNotRepaired; no RestartPods ReplicaSet: DependencyNotRepaired",
             ),
-            ((relabelled.clone().and(SERVICE), ""), "no Patch Deployment: WouldStrandService"),
-            ((relabelled.and(SERVICE).want("spec.selector.app", "store"), ""), "Patch Deployment; Patch Service"),
+            (
+                (relabelled.clone().and(SERVICE), ""),
+                "no Patch Deployment: WouldStrandService",
+            ),
+            (
+                (relabelled.and(SERVICE).want("spec.selector.app", "store"), ""),
+                "Patch Deployment; Patch Service",
+            ),
         ],
     );
     let (assessment, mut tasks) = drafted(&new_image("ReplicaSet").pod(POD), "--restart-pods");
     tasks[0].step.outcome = Outcome::failed("refused".to_owned());
     super::dependencies::skip_dependents(&mut tasks, &assessment.checked);
-    assert_eq!(outline(&[tasks[1].step.clone()]), "no RestartPods ReplicaSet: TemplateNotRepaired");
+    assert_eq!(
+        outline(&[tasks[1].step.clone()]),
+        "no RestartPods ReplicaSet: TemplateNotRepaired"
+    );
     assert_eq!(name(&tasks[0].step.error().unwrap()), "Failed");
     tasks[0].step.outcome = Outcome::Unknown("lost".to_owned().into());
     assert_eq!(name(&tasks[0].step.error().unwrap()), "Unknown");
@@ -201,36 +275,76 @@ fn what_depends_on_a_skipped_step_is_skipped() {
 #[test]
 fn the_plan_says_what_becomes_of_pods() {
     let strategy = |world: World, path: &str, value: &str| world.want(path, value).write(OPERATOR, path, value);
-    let uses_config =
-        strategy(World::with(DEPLOYMENT), "spec.template.spec.volumes", "[{name: a, configMap: {name: shop}}]");
+    let uses_config = strategy(
+        World::with(DEPLOYMENT),
+        "spec.template.spec.volumes",
+        "[{name: a, configMap: {name: shop}}]",
+    );
     let orphans = |count: usize| {
         let world = new_image("ReplicaSet").deleted();
         (0..count).fold(world, |world, number| {
-            world.object("kube-controller-manager", &POD.replace("shop-0", &format!("shop-{number}")))
+            world.object(
+                "kube-controller-manager",
+                &POD.replace("shop-0", &format!("shop-{number}")),
+            )
         })
     };
     table(
         said,
         [
             ((new_image("Deployment"), ""), "RollingUpdate"),
-            ((strategy(new_image("Deployment"), "spec.strategy.type", "Recreate"), ""), "PodsStopFirst"),
-            ((strategy(new_image("Deployment"), "spec.paused", "true"), ""), "RolloutPaused"),
             (
-                (strategy(new_image("StatefulSet"), "spec.updateStrategy.rollingUpdate.partition", "9"), ""),
+                (strategy(new_image("Deployment"), "spec.strategy.type", "Recreate"), ""),
+                "PodsStopFirst",
+            ),
+            (
+                (strategy(new_image("Deployment"), "spec.paused", "true"), ""),
+                "RolloutPaused",
+            ),
+            (
+                (
+                    strategy(
+                        new_image("StatefulSet"),
+                        "spec.updateStrategy.rollingUpdate.partition",
+                        "9",
+                    ),
+                    "",
+                ),
                 "PartitionKeeps",
             ),
-            ((strategy(new_image("StatefulSet"), "spec.replicas", "1"), ""), "OnlyPodRestarts"),
-            ((new_image("ReplicaSet").pod(POD), ""), "PodsNotReplaced; RestartWouldHelp"),
             (
-                (strategy(new_image("StatefulSet"), "spec.updateStrategy.type", "OnDelete"), ""),
+                (strategy(new_image("StatefulSet"), "spec.replicas", "1"), ""),
+                "OnlyPodRestarts",
+            ),
+            (
+                (new_image("ReplicaSet").pod(POD), ""),
+                "PodsNotReplaced; RestartWouldHelp",
+            ),
+            (
+                (
+                    strategy(new_image("StatefulSet"), "spec.updateStrategy.type", "OnDelete"),
+                    "",
+                ),
                 "OperatorMayReplacePods",
             ),
-            ((strategy(new_image("StatefulSet"), "spec.updateStrategy.type", "Recreate"), ""), "PodsStopFirst"),
-            ((World::with(CLAIM).want("spec.resources.requests.storage", "8Gi"), ""), "ClaimGrowsIrreversibly"),
+            (
+                (
+                    strategy(new_image("StatefulSet"), "spec.updateStrategy.type", "Recreate"),
+                    "",
+                ),
+                "PodsStopFirst",
+            ),
+            (
+                (World::with(CLAIM).want("spec.resources.requests.storage", "8Gi"), ""),
+                "ClaimGrowsIrreversibly",
+            ),
             ((new_image("ReplicaSet").pod(POD), "--restart-pods"), "Evicts"),
             ((World::with(DEPLOYMENT).want("spec.replicas", "1"), ""), "ScaledDown"),
             ((World::with(DEPLOYMENT).want("spec.replicas", "0"), ""), "ScaledToZero"),
-            ((World::with(POD).want("spec.containers[0].image", "shop:2.0"), ""), "ContainerRestarts"),
+            (
+                (World::with(POD).want("spec.containers[0].image", "shop:2.0"), ""),
+                "ContainerRestarts",
+            ),
             ((uses_config.and(CONFIG_MAP).want("data.mode", "slow"), ""), "OldConfig"),
             ((orphans(1), ""), "Adopts; StartsPods; AdoptedStayOld; RestartWouldHelp"),
             ((orphans(3), "--restart-pods"), "Adopts; AdoptedRemoved; Evicts"),
@@ -240,8 +354,9 @@ fn the_plan_says_what_becomes_of_pods() {
 
 #[test]
 fn the_plan_says_what_else_a_step_means() {
-    let failing =
-        World::with(SECRET).want("data.key", "eA==").resource("status.conditions", "[{type: Ready, status: 'False'}]");
+    let failing = World::with(SECRET)
+        .want("data.key", "eA==")
+        .resource("status.conditions", "[{type: Ready, status: 'False'}]");
     let stuck = World::with(SERVICE)
         .set("metadata.deletionTimestamp", "2020-01-01T00:00:00Z")
         .set("metadata.finalizers", "[a]");
@@ -249,10 +364,16 @@ fn the_plan_says_what_else_a_step_means() {
         said,
         [
             ((failing, ""), "SecretIsSaved; ResourceIsFailing"),
-            ((World::with(CONFIG_MAP).write("kubectl-drift", "data.mode", "fast"), ""), "OnlyManagedFields"),
+            (
+                (World::with(CONFIG_MAP).write("kubectl-drift", "data.mode", "fast"), ""),
+                "OnlyManagedFields",
+            ),
             ((World::new(), "--nudge"), "HowNudgeWorks"),
             (
-                (World::new().write_resource("a/status/apply", "status.phase", "Up"), "--release-status=a"),
+                (
+                    World::new().write_resource("a/status/apply", "status.phase", "Up"),
+                    "--release-status=a",
+                ),
                 "LateWrite; ManagerMayBeAlive",
             ),
             ((stuck, "--remove-finalizer=a"), "FinalizerIsFinal"),
@@ -272,9 +393,18 @@ fn the_plan_says_what_a_recreate_costs() {
         cost,
         [
             (World::with(POD), "PodReplaced"),
-            (World::with(SERVICE).set("metadata.finalizers", "[a]"), "TrafficStops; FinalizersRun"),
-            (World::with("{apiVersion: batch/v1, kind: Job, metadata: {name: shop}}"), "JobRunsAgain"),
-            (World::with(DEPLOYMENT).want("spec.selector.matchLabels.app", "store"), "PodsRemovedFirst"),
+            (
+                World::with(SERVICE).set("metadata.finalizers", "[a]"),
+                "TrafficStops; FinalizersRun",
+            ),
+            (
+                World::with("{apiVersion: batch/v1, kind: Job, metadata: {name: shop}}"),
+                "JobRunsAgain",
+            ),
+            (
+                World::with(DEPLOYMENT).want("spec.selector.matchLabels.app", "store"),
+                "PodsRemovedFirst",
+            ),
             (
                 World::with(&workload("StatefulSet")).want("spec.volumeClaimTemplates", "[{metadata: {name: a}}]"),
                 "PodsKept; ClaimsKept",
@@ -316,12 +446,21 @@ fn nothing_is_written_that_the_user_has_not_seen() {
         rechecked,
         [
             (since(|world| world), "Update"),
-            (since(|world| world.write(CONTROLLER, "metadata.labels.a", "b")), "Update"),
+            (
+                since(|world| world.write(CONTROLLER, "metadata.labels.a", "b")),
+                "Update",
+            ),
             (since(|world| world.write(OPERATOR, "data.mode", "fast")), "Settled"),
             (since(|world| world.write(PERSON, "data.mode", "slower")), "Changed"),
-            (since(|world| world.resource("metadata.uid", "other")), "ResourceDeleted"),
+            (
+                since(|world| world.resource("metadata.uid", "other")),
+                "ResourceDeleted",
+            ),
             (since(|world| world.resource("spec.team", "a")), "SpecChanged"),
-            (since(|world| world.set("metadata.labels['crossplane.io/paused']", "'true'")), "NowHeld"),
+            (
+                since(|world| world.set("metadata.labels['crossplane.io/paused']", "'true'")),
+                "NowHeld",
+            ),
             (since(|world| world.key("when", "'${false}'")), "NoLongerDesired"),
             (since(|world| world.want("data.mode", "faster")), "DesiredChanged"),
             (since(|world| world.forbid_reading("ConfigMap")), "Unreadable"),
@@ -331,7 +470,10 @@ fn nothing_is_written_that_the_user_has_not_seen() {
             ((status.clone(), status.clone()), "Update"),
             ((status.clone(), status.resource("status.ready", "1")), "StatusChanged"),
             ((unwanted.clone(), unwanted.clone()), "Delete"),
-            ((unwanted.clone(), unwanted.set("metadata.uid", "other")), "GoneAndNameTaken"),
+            (
+                (unwanted.clone(), unwanted.set("metadata.uid", "other")),
+                "GoneAndNameTaken",
+            ),
         ],
     );
 }
@@ -347,9 +489,15 @@ fn a_report_says_what_the_server_has_shown() {
     table(
         corrected,
         [
-            ((Outcome::skipped("no".to_owned()), DryRunResult::Impossible), "ByDryRun"),
+            (
+                (Outcome::skipped("no".to_owned()), DryRunResult::Impossible),
+                "ByDryRun",
+            ),
             ((Outcome::skipped("later".to_owned()), DryRunResult::Nothing), "InPlace"),
-            ((Outcome::Undone("again".to_owned().into()), DryRunResult::ApplyWorks), "DidNotHold"),
+            (
+                (Outcome::Undone("again".to_owned().into()), DryRunResult::ApplyWorks),
+                "DidNotHold",
+            ),
         ],
     );
 }
@@ -360,12 +508,20 @@ fn a_recreate_that_was_cut_short_is_finished_from_its_record() {
         let world = World::with(SERVICE);
         let (assessment, mut tasks) = drafted(&world.clone().deleted(), "");
         let after: Option<Object> = Some(world.clone().set("metadata.uid", uid).last());
-        let record = Record { stage: *stage, after, ..world.record(Action::Recreate, &world) };
+        let record = Record {
+            stage: *stage,
+            after,
+            ..world.record(Action::Recreate, &world)
+        };
         plan::resume(&mut tasks[0], &assessment.checked.resource, [&record].into_iter());
         remarks(&[tasks.remove(0).step])
     };
     table(
         resumed,
-        [((Stage::Writing, "~"), "FinishesRecreate"), ((Stage::Writing, "made"), ""), ((Stage::Done, "~"), "")],
+        [
+            ((Stage::Writing, "~"), "FinishesRecreate"),
+            ((Stage::Writing, "made"), ""),
+            ((Stage::Done, "~"), ""),
+        ],
     );
 }

@@ -45,7 +45,9 @@ pub(crate) struct UndoWrite {
 }
 
 fn allow(proposal: Proposal) -> Result<(), NoWrite> {
-    decide(proposal).refusal().map_or(Ok(()), |refusal| Err(NoWrite::skipped(refusal)))
+    decide(proposal)
+        .refusal()
+        .map_or(Ok(()), |refusal| Err(NoWrite::skipped(refusal)))
 }
 
 /// The action that reverses this one.
@@ -65,12 +67,20 @@ pub(crate) fn draft(
     now: Option<Object>,
     hold: Option<&Hold>,
 ) -> Result<UndoWrite, NoWrite> {
-    allow(Proposal::Undo { record, now: now.as_ref(), hold })?;
+    allow(Proposal::Undo {
+        record,
+        now: now.as_ref(),
+        hold,
+    })?;
     let before = record.before.as_deref().unwrap_or_default();
     match (record.action, now) {
         (Action::Create, Some(now)) if !now.is_terminating() => delete(record, shape, now),
         (Action::Create, _) => Err(NoWrite::Settled(None)),
-        (_, None) => Ok(UndoWrite::new(Write::Create(bodies::replacement(shape, before, &Value::Null)))),
+        (_, None) => Ok(UndoWrite::new(Write::Create(bodies::replacement(
+            shape,
+            before,
+            &Value::Null,
+        )))),
         (Action::Delete, now) => Err(NoWrite::Settled(now)),
         (_, Some(now)) => put_back(record, shape, now),
     }
@@ -78,15 +88,30 @@ pub(crate) fn draft(
 
 fn delete(record: &Record, shape: &Shape, now: Object) -> Result<UndoWrite, NoWrite> {
     let created = record.after.as_deref().unwrap_or_default();
-    let edits = equality::edits(shape, &reversal::writable_part(shape, &now), &reversal::writable_part(shape, created));
+    let edits = equality::edits(
+        shape,
+        &reversal::writable_part(shape, &now),
+        &reversal::writable_part(shape, created),
+    );
     // Controllers add annotations to a new object, such as a Deployment's revision.
-    let changed = edits.iter().map(Edit::path).find(|path| !path.is_under("metadata.annotations"));
-    allow(Proposal::UndoCreate { record, now: &now, changed })?;
+    let changed = edits
+        .iter()
+        .map(Edit::path)
+        .find(|path| !path.is_under("metadata.annotations"));
+    allow(Proposal::UndoCreate {
+        record,
+        now: &now,
+        changed,
+    })?;
     Ok(UndoWrite::new(Write::Delete(now, Cascade::Background)))
 }
 
 fn put_back(record: &Record, shape: &Shape, live: Object) -> Result<UndoWrite, NoWrite> {
-    let Reversal { edits, mut target, refused } = reversal::reverse(record, shape, &live);
+    let Reversal {
+        edits,
+        mut target,
+        refused,
+    } = reversal::reverse(record, shape, &live);
     if edits.is_empty() && refused.is_empty() {
         return Err(NoWrite::Settled(Some(live)));
     }
@@ -106,13 +131,23 @@ fn put_back(record: &Record, shape: &Shape, live: Object) -> Result<UndoWrite, N
     } else {
         Method::Patch
     };
-    Ok(UndoWrite { edits, refused, ..UndoWrite::new(Write::Update { live, target, method }) })
+    Ok(UndoWrite {
+        edits,
+        refused,
+        ..UndoWrite::new(Write::Update { live, target, method })
+    })
 }
 
 /// Whether a pod differs from its workload's restored template in a field that the repair had changed.
 pub(crate) fn has_repaired_template(record: &Record, shape: &Shape, restored: &Value, pod: &Object) -> bool {
-    let (Some(before), Some(after)) = (&record.before, &record.after) else { return false };
-    let edits = equality::edits(shape, &reversal::writable_part(shape, before), &reversal::writable_part(shape, after));
+    let (Some(before), Some(after)) = (&record.before, &record.after) else {
+        return false;
+    };
+    let edits = equality::edits(
+        shape,
+        &reversal::writable_part(shape, before),
+        &reversal::writable_part(shape, after),
+    );
     let template = PodTemplate::of(restored);
     let content = template.comparable(pod);
     let mut in_pod = edits
@@ -125,7 +160,12 @@ pub(crate) fn has_repaired_template(record: &Record, shape: &Shape, restored: &V
 
 impl UndoWrite {
     fn new(write: Write) -> Self {
-        Self { write, edits: Vec::new(), refused: Vec::new(), made: Vec::new() }
+        Self {
+            write,
+            edits: Vec::new(),
+            refused: Vec::new(),
+            made: Vec::new(),
+        }
     }
 
     pub(crate) fn paths(&self) -> Vec<&Path> {
@@ -136,12 +176,18 @@ impl UndoWrite {
     /// repair, or a protected object. `owned` are the pods, ReplicaSets, revisions and Jobs that the deleted object
     /// owns, and `stored` are its other dependents.
     pub(crate) fn spare(&mut self, record: &Record, owned: Vec<Object>, stored: &[Id]) {
-        let Write::Delete(live, cascade) = &mut self.write else { return };
+        let Write::Delete(live, cascade) = &mut self.write else {
+            return;
+        };
         let was_there = |object: &Object| {
             object.created() < live.created() || record.adopted.iter().any(|name| name == object.name())
         };
         let (adopted, made): (Vec<Object>, Vec<Object>) = owned.into_iter().partition(was_there);
-        if !adopted.is_empty() || stored.iter().any(|id| decide(Proposal::DeleteWith(id)).refusal().is_some()) {
+        if !adopted.is_empty()
+            || stored
+                .iter()
+                .any(|id| decide(Proposal::DeleteWith(id)).refusal().is_some())
+        {
             *cascade = Cascade::Orphan;
             self.made = made;
         }
@@ -166,7 +212,11 @@ impl UndoWrite {
                 for path in self.edits.iter().filter(|edit| !edit.is_reordering()).map(Edit::path) {
                     let [live, desired] =
                         [live.json(), target].map(|object| show(live.id(), shape, path, object, masker));
-                    step.reverts.push(Reverted { path: path.clone(), live, desired });
+                    step.reverts.push(Reverted {
+                        path: path.clone(),
+                        live,
+                        desired,
+                    });
                 }
                 if !step.action.is_on_status() {
                     consequences::note_update(step, live, target, old_pods);
@@ -178,7 +228,11 @@ impl UndoWrite {
 
 fn show(id: &Id, shape: &Shape, path: &Path, object: &Value, masker: &Masker) -> Option<Shown> {
     let value = normal::without_defaults(shape.at(path), path.get(object)?);
-    Some(if is_named_credential(path, object) { Shown::secret(&value) } else { masker.show(id, path, &value) })
+    Some(if is_named_credential(path, object) {
+        Shown::secret(&value)
+    } else {
+        masker.show(id, path, &value)
+    })
 }
 
 #[cfg(test)]
@@ -195,7 +249,11 @@ mod tests {
             Ok(undo) => {
                 let mut step = Step::new(&record.resource, &record.object, opposite(record.action));
                 undo.describe(&mut step, shape, &Masker::default(), OldPods::Left);
-                let refused: String = undo.refused.iter().map(|(_, why)| format!(" ({})", name(why))).collect();
+                let refused: String = undo
+                    .refused
+                    .iter()
+                    .map(|(_, why)| format!(" ({})", name(why)))
+                    .collect();
                 format!("{}: {}{refused}", name(&undo.write), remarks(&[step]))
             }
             Err(NoWrite::Skipped(why)) => format!("{why:?}")
@@ -212,7 +270,10 @@ mod tests {
         let before = World::with(CONFIG_MAP).set("data", "{a: old, b: old}");
         let after = before.clone().set("data", "{a: new, b: new}");
         let now = |path: &str, value: &str| {
-            (before.record(Action::Patch, &after), Some(after.clone().set(path, value).last()))
+            (
+                before.record(Action::Patch, &after),
+                Some(after.clone().set(path, value).last()),
+            )
         };
         table(
             undone,
@@ -223,12 +284,19 @@ mod tests {
                 (now("data", "{a: old, b: old}"), "Settled"),
                 (now("metadata.uid", "other"), "ReplacedSinceRepair"),
                 ((before.record(Action::Patch, &after), None), "DeletedSinceRepair"),
-                ((before.record(Action::RemoveFinalizer, &after), None), "FinalizerIsGone"),
+                (
+                    (before.record(Action::RemoveFinalizer, &after), None),
+                    "FinalizerIsGone",
+                ),
             ],
         );
         let (record, paused) = now("metadata.labels['crossplane.io/paused']", "'true'");
         assert_eq!(
-            fix_name(&decide(Proposal::Undo { record: &record, now: paused.as_ref(), hold: None })),
+            fix_name(&decide(Proposal::Undo {
+                record: &record,
+                now: paused.as_ref(),
+                hold: None
+            })),
             "HeldSinceRepair"
         );
     }
@@ -238,7 +306,10 @@ mod tests {
         let scaled = |kind: &str, from: &str, keep_running: bool| {
             let after = World::with(&workload(kind));
             (
-                Record { keep_running, ..after.clone().set("spec.replicas", from).record(Action::Patch, &after) },
+                Record {
+                    keep_running,
+                    ..after.clone().set("spec.replicas", from).record(Action::Patch, &after)
+                },
                 Some(after.last()),
             )
         };
@@ -264,9 +335,15 @@ mod tests {
                 ((created(DEPLOYMENT), now(DEPLOYMENT)), "Delete: PodsRemoved"),
                 ((created(SERVICE), None), "Settled"),
                 ((created(CLAIM), now(CLAIM)), "ProtectedKind"),
-                ((created(CONFIG_MAP), now(&CONFIG_MAP.replace("fast", "slow"))), "FieldChangedSinceRepair"),
+                (
+                    (created(CONFIG_MAP), now(&CONFIG_MAP.replace("fast", "slow"))),
+                    "FieldChangedSinceRepair",
+                ),
                 ((nameless, now(SERVICE)), "CreatorUnknown"),
-                ((World::with(SERVICE).record(Action::Delete, &World::with(SERVICE)), None), "Create: "),
+                (
+                    (World::with(SERVICE).record(Action::Delete, &World::with(SERVICE)), None),
+                    "Create: ",
+                ),
             ],
         );
     }
@@ -274,15 +351,24 @@ mod tests {
     #[test]
     fn what_a_created_workload_adopted_is_kept() {
         let world = World::with(&workload("ReplicaSet"));
-        let record = Record { adopted: vec!["shop-0".into()], ..world.record(Action::Create, &world) };
+        let record = Record {
+            adopted: vec!["shop-0".into()],
+            ..world.record(Action::Create, &world)
+        };
         let mut undo = draft(&record, &Shape::Any, Some(world.last()), None).unwrap();
         undo.spare(
             &record,
-            vec![world.clone().pod(POD).last(), world.pod(&POD.replace("shop-0", "shop-1")).last()],
+            vec![
+                world.clone().pod(POD).last(),
+                world.pod(&POD.replace("shop-0", "shop-1")).last(),
+            ],
             &[],
         );
         let mut step = Step::new(&record.resource, &record.object, Action::Delete);
         undo.describe(&mut step, &Shape::Any, &Masker::default(), OldPods::Left);
-        assert_eq!((remarks(&[step]).as_str(), undo.made.len(), undo.made[0].name()), ("AdoptedAreKept", 1, "shop-1"));
+        assert_eq!(
+            (remarks(&[step]).as_str(), undo.made.len(), undo.made[0].name()),
+            ("AdoptedAreKept", 1, "shop-1")
+        );
     }
 }

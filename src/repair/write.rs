@@ -9,7 +9,11 @@ use crate::object::{Object, Reason};
 #[derive(Debug)]
 pub(crate) enum Write {
     Create(Value),
-    Update { live: Object, target: Value, method: Method },
+    Update {
+        live: Object,
+        target: Value,
+        method: Method,
+    },
     Delete(Object, Cascade),
 }
 

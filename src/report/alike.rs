@@ -43,19 +43,37 @@ pub(super) fn without_name(text: &str, resource: &Id) -> String {
 
 /// What is wrong where, and who did it. A cause holds an age, so it is left out.
 pub(super) fn matter(finding: &Finding, resource: &Id) -> String {
-    let Finding { kind, object, path, from, manager, severity, .. } = finding;
-    let what = format!("{kind:?} {} {path} {from:?} {manager:?} {severity:?}", object.within(&resource.namespace));
+    let Finding {
+        kind,
+        object,
+        path,
+        from,
+        manager,
+        severity,
+        ..
+    } = finding;
+    let what = format!(
+        "{kind:?} {} {path} {from:?} {manager:?} {severity:?}",
+        object.within(&resource.namespace)
+    );
     format!("{} {}", resource.kind, without_name(&what, resource))
 }
 
 pub(super) fn values(finding: &Finding, resource: &Id) -> String {
-    without_name(&serde_json::json!([finding.live, finding.desired]).to_string(), resource)
+    without_name(
+        &serde_json::json!([finding.live, finding.desired]).to_string(),
+        resource,
+    )
 }
 
 /// `in shop/a, shop/b and 198 more`.
 pub(super) fn names(lead: &str, names: Vec<String>, width: usize, layout: Layout) -> Vec<Line> {
     let has_more = names.len() > MAX_NAMES && !layout.verbose;
     let mut shown = first_few(names.into_iter(), if has_more { MAX_NAMES } else { usize::MAX });
-    let more = if has_more { format!(" and {}", shown.pop().unwrap_or_default()) } else { String::new() };
+    let more = if has_more {
+        format!(" and {}", shown.pop().unwrap_or_default())
+    } else {
+        String::new()
+    };
     canvas::wrap(Line::new(lead, DIM), &(shown.join(", ") + &more), PLAIN, width, 2)
 }

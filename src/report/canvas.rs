@@ -35,7 +35,11 @@ impl Line {
     pub(crate) fn and(mut self, text: &str, style: Style) -> Self {
         let clean = text::line(text);
         self.width += clean.width();
-        self.text += &if clean.is_empty() { clean } else { clean.style(style).to_string() };
+        self.text += &if clean.is_empty() {
+            clean
+        } else {
+            clean.style(style).to_string()
+        };
         self
     }
 
@@ -46,7 +50,10 @@ impl Line {
 
     pub(crate) fn after(self, prefix: &str, style: Style) -> Self {
         let prefix = Self::new(prefix, style);
-        Self { text: prefix.text + &self.text, width: prefix.width + self.width }
+        Self {
+            text: prefix.text + &self.text,
+            width: prefix.width + self.width,
+        }
     }
 }
 
@@ -55,7 +62,10 @@ pub(crate) fn join(lines: impl IntoIterator<Item = Line>) -> String {
 }
 
 pub(crate) fn indent(lines: Vec<Line>, by: usize) -> Vec<Line> {
-    lines.into_iter().map(|line| line.after(&" ".repeat(by), PLAIN)).collect()
+    lines
+        .into_iter()
+        .map(|line| line.after(&" ".repeat(by), PLAIN))
+        .collect()
 }
 
 /// Prose, broken at spaces. Later lines hang by `hang` columns.
@@ -90,7 +100,10 @@ pub(crate) fn annotate(
         Some(last) if column.max(last.width + 2) + prose.width() <= width => {
             lines.push(last.and("  ", PLAIN).pad_to(column).and(prose, style))
         }
-        last => lines.extend(last.into_iter().chain(wrap(Line::default().pad_to(hang), prose, style, width, hang))),
+        last => lines.extend(
+            last.into_iter()
+                .chain(wrap(Line::default().pad_to(hang), prose, style, width, hang)),
+        ),
     }
     lines
 }
@@ -102,7 +115,9 @@ pub(crate) fn fold(text: &str, breaks: &[char], width: usize, layout: Layout) ->
     let mut rest = clean.as_str();
     let width = if layout.folds { width } else { usize::MAX };
     loop {
-        let room = width.saturating_sub(if pieces.is_empty() || breaks.is_empty() { 0 } else { 2 }).max(8);
+        let room = width
+            .saturating_sub(if pieces.is_empty() || breaks.is_empty() { 0 } else { 2 })
+            .max(8);
         let Some(end) = first_overflow(rest, room) else { break };
         let (piece, later) = rest.split_at(rest[..end].rfind(breaks).filter(|at| *at > 0).unwrap_or(end));
         pieces.push(piece.to_owned());
@@ -129,9 +144,16 @@ pub(crate) fn tree(heading: Vec<Line>, branches: Vec<Vec<Line>>) -> Vec<Line> {
     let mut lines = heading;
     let count = branches.len();
     for (index, branch) in branches.into_iter().enumerate() {
-        let (fork, trunk) = if index + 1 == count { ("└─ ", "     ") } else { ("├─ ", "│    ") };
+        let (fork, trunk) = if index + 1 == count {
+            ("└─ ", "     ")
+        } else {
+            ("├─ ", "│    ")
+        };
         lines.extend(
-            branch.into_iter().enumerate().map(|(row, line)| line.after(if row == 0 { fork } else { trunk }, DIM)),
+            branch
+                .into_iter()
+                .enumerate()
+                .map(|(row, line)| line.after(if row == 0 { fork } else { trunk }, DIM)),
         );
     }
     lines

@@ -19,27 +19,48 @@ pub(super) struct SharedCauses {
 
 /// A block for each cause that several resources have or, in a fleet, for every cause.
 pub(super) fn shared(report: &Report, is_fleet: bool, layout: Layout) -> SharedCauses {
-    let all = report
-        .resources
-        .iter()
-        .flat_map(|resource| resource.verdict.diagnosis.causes.iter().map(move |cause| (resource, cause)));
-    let mut groups = group_by(all, |(resource, cause)| (resource.context.clone(), general_message(resource, cause)));
+    let all = report.resources.iter().flat_map(|resource| {
+        resource
+            .verdict
+            .diagnosis
+            .causes
+            .iter()
+            .map(move |cause| (resource, cause))
+    });
+    let mut groups = group_by(all, |(resource, cause)| {
+        (resource.context.clone(), general_message(resource, cause))
+    });
     groups.retain(|group| is_fleet || group.len() > 1);
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
     let mut shared = SharedCauses::default();
     for group in &groups {
-        shared.messages.extend(group.iter().map(|(_, cause)| cause.message.to_string()));
+        shared
+            .messages
+            .extend(group.iter().map(|(_, cause)| cause.message.to_string()));
         let width = layout.width.saturating_sub(TREE_INDENT);
-        let lead = if group.len() > 1 { format!("for {} resources: ", group.len()) } else { "for ".into() };
-        let names = alike::names(&lead, group.iter().map(|(resource, _)| resource.title()).collect(), width, layout);
+        let lead = if group.len() > 1 {
+            format!("for {} resources: ", group.len())
+        } else {
+            "for ".into()
+        };
+        let names = alike::names(
+            &lead,
+            group.iter().map(|(resource, _)| resource.title()).collect(),
+            width,
+            layout,
+        );
         let (_, cause) = group[0];
-        shared.blocks.push(canvas::tree(message(cause, layout.width), vec![next_step(cause, width), names]));
+        shared.blocks.push(canvas::tree(
+            message(cause, layout.width),
+            vec![next_step(cause, width), names],
+        ));
     }
     if !layout.verbose && groups.len() > MAX_BLOCKS {
         shared.blocks.truncate(MAX_BLOCKS);
-        shared
-            .blocks
-            .push(vec![Line::new(&format!("... {} more causes; -v shows them", groups.len() - MAX_BLOCKS), DIM)]);
+        shared.blocks.push(vec![Line::new(
+            &format!("... {} more causes; -v shows them", groups.len() - MAX_BLOCKS),
+            DIM,
+        )]);
     }
     shared
 }
@@ -47,16 +68,27 @@ pub(super) fn shared(report: &Report, is_fleet: bool, layout: Layout) -> SharedC
 /// A cause that is about the operator is the same for each resource, even if the operator's name holds a resource's.
 fn general_message(resource: &ResourceReport, cause: &Cause) -> String {
     let message = cause.message.to_string();
-    if cause.kind == CauseType::OperatorDown { message } else { alike::without_name(&message, &resource.verdict.id) }
+    if cause.kind == CauseType::OperatorDown {
+        message
+    } else {
+        alike::without_name(&message, &resource.verdict.id)
+    }
 }
 
 /// The first branches of a resource's tree.
 pub(super) fn branches(diagnosis: &Diagnosis, shared: &SharedCauses, width: usize) -> Vec<Vec<Line>> {
-    let own = diagnosis.causes.iter().filter(|cause| !shared.messages.contains(&cause.message.to_string()));
-    let mut branches: Vec<Vec<Line>> =
-        own.map(|cause| [message(cause, width), next_step(cause, width)].concat()).collect();
+    let own = diagnosis
+        .causes
+        .iter()
+        .filter(|cause| !shared.messages.contains(&cause.message.to_string()));
+    let mut branches: Vec<Vec<Line>> = own
+        .map(|cause| [message(cause, width), next_step(cause, width)].concat())
+        .collect();
     branches.extend(
-        diagnosis.remark.iter().map(|remark| canvas::wrap(Line::default(), &remark.to_string(), PLAIN, width, 0)),
+        diagnosis
+            .remark
+            .iter()
+            .map(|remark| canvas::wrap(Line::default(), &remark.to_string(), PLAIN, width, 0)),
     );
     if !branches.is_empty() && !diagnosis.timeline.is_empty() {
         let mut lines = vec![Line::new("timeline", BOLD)];

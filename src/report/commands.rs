@@ -30,8 +30,15 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
         let (mut named, plain): (Vec<&ReportedFinding>, Vec<&ReportedFinding>) =
             advised.partition(|reported| reported.fix.gate().is_some() || must_name_all);
         named.retain(|reported| only_for(reported, resource).is_some());
-        for (has_only, fixes) in [(false, plain), (true, named)].into_iter().filter(|(_, fixes)| !fixes.is_empty()) {
-            let command = FixCommand { has_only, namespace: &id.namespace, flags: flags_for(&fixes, resource) };
+        for (has_only, fixes) in [(false, plain), (true, named)]
+            .into_iter()
+            .filter(|(_, fixes)| !fixes.is_empty())
+        {
+            let command = FixCommand {
+                has_only,
+                namespace: &id.namespace,
+                flags: flags_for(&fixes, resource),
+            };
             commands.entry(command).or_default().push(format!(
                 "{}/{}",
                 catalog.word_for(&id.api_version, &id.kind),
@@ -41,7 +48,13 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
     }
     let mut lines = Vec::new();
     for (command, names) in commands {
-        let words = [names, namespace_flag(command.namespace), flags_to_repeat.to_vec(), command.flags].concat();
+        let words = [
+            names,
+            namespace_flag(command.namespace),
+            flags_to_repeat.to_vec(),
+            command.flags,
+        ]
+        .concat();
         lines.push(format!("kubectl drift fix {}", shell_words(&words)));
     }
     lines
@@ -59,7 +72,10 @@ fn is_plain_too_wide(resource: &ResourceReport) -> bool {
 /// open a write that is not advised.
 fn only_for(reported: &ReportedFinding, resource: &ResourceReport) -> Option<String> {
     let Finding { object, path, .. } = &reported.finding;
-    let is_object_too_wide = resource.findings.iter().any(|other| is_unadvised_repair_of(object, other));
+    let is_object_too_wide = resource
+        .findings
+        .iter()
+        .any(|other| is_unadvised_repair_of(object, other));
     match reported.fix.gate() {
         Some(gate) if is_object_too_wide && !path.is_empty() => Some(only_value(&gate.object, Some(path))),
         Some(gate) => Some(gate.to_string()),
@@ -93,16 +109,26 @@ pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<Str
             let fix = &reported.fix;
             let own = flags_for(&[reported], resource);
             // The other flags name things, or need a TYPE.
-            if own.iter().any(|flag| ["--prune", "--release-status", "--remove-finalizer"].contains(&flag.as_str())) {
+            if own
+                .iter()
+                .any(|flag| ["--prune", "--release-status", "--remove-finalizer"].contains(&flag.as_str()))
+            {
                 return Vec::new();
             }
-            flags.extend(own.into_iter().filter(|flag| flag == "--recreate" || flag == "--restart-pods"));
+            flags.extend(
+                own.into_iter()
+                    .filter(|flag| flag == "--recreate" || flag == "--restart-pods"),
+            );
             is_automatic |= fix.gate().is_none();
             needs_asking |= fix.gate().is_some();
         }
     }
-    let command =
-        format!("kubectl drift fix {}", shell_words(&[words, &Vec::from_iter(flags)].concat())).trim_end().to_owned();
+    let command = format!(
+        "kubectl drift fix {}",
+        shell_words(&[words, &Vec::from_iter(flags)].concat())
+    )
+    .trim_end()
+    .to_owned();
     let mut commands = Vec::new();
     if is_automatic {
         commands.push(command.clone());
@@ -116,7 +142,10 @@ pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<Str
 /// The flags that repair these findings. Either all of the findings need `--only`, or none does.
 fn flags_for(findings: &[&ReportedFinding], resource: &ResourceReport) -> Vec<String> {
     let fixes: Vec<&Fix> = findings.iter().map(|reported| &reported.fix).collect();
-    let mut only: Vec<String> = findings.iter().filter_map(|reported| only_for(reported, resource)).collect();
+    let mut only: Vec<String> = findings
+        .iter()
+        .filter_map(|reported| only_for(reported, resource))
+        .collect();
     only.dedup();
     let mut flags: Vec<&str> = only.iter().flat_map(|only| ["--only", only]).collect();
     let needs = |repair: Repair| fixes.iter().any(|fix| fix.is(&repair));
@@ -140,7 +169,11 @@ fn flags_for(findings: &[&ReportedFinding], resource: &ResourceReport) -> Vec<St
             _ => {}
         }
     }
-    flags.into_iter().chain(with_values.into_iter().flatten()).map(Into::into).collect()
+    flags
+        .into_iter()
+        .chain(with_values.into_iter().flatten())
+        .map(Into::into)
+        .collect()
 }
 
 /// One resource alone cannot show that it lacks a child, and its profile would then call that loss in sync. This many
@@ -155,15 +188,28 @@ pub(crate) fn learn(resources: &[ResourceReport], catalog: &Catalog, flags_to_re
             && verdict.suspicions.is_empty()
             && verdict.health <= Some(Health::Healthy);
         if is_healthy && verdict.can_be_learned {
-            kinds.entry((&verdict.id.api_version, &verdict.id.kind)).or_default().push(&verdict.id);
+            kinds
+                .entry((&verdict.id.api_version, &verdict.id.kind))
+                .or_default()
+                .push(&verdict.id);
         }
     }
-    let ((api_version, kind), ids) =
-        kinds.into_iter().max_by_key(|(_, ids)| ids.len()).filter(|(_, ids)| ids.len() >= LEAST_SAMPLES)?;
+    let ((api_version, kind), ids) = kinds
+        .into_iter()
+        .max_by_key(|(_, ids)| ids.len())
+        .filter(|(_, ids)| ids.len() >= LEAST_SAMPLES)?;
     let namespace = &ids[0].namespace;
-    let scope =
-        if ids.iter().all(|id| id.namespace == *namespace) { namespace_flag(namespace) } else { vec!["-A".into()] };
-    let words = [vec![catalog.word_for(api_version, kind)], scope, flags_to_repeat.to_vec()].concat();
+    let scope = if ids.iter().all(|id| id.namespace == *namespace) {
+        namespace_flag(namespace)
+    } else {
+        vec!["-A".into()]
+    };
+    let words = [
+        vec![catalog.word_for(api_version, kind)],
+        scope,
+        flags_to_repeat.to_vec(),
+    ]
+    .concat();
     Some(format!(
         "kubectl drift learn {} > {}",
         shell_words(&words),
@@ -172,7 +218,11 @@ pub(crate) fn learn(resources: &[ResourceReport], catalog: &Catalog, flags_to_re
 }
 
 fn namespace_flag(namespace: &str) -> Vec<String> {
-    if namespace.is_empty() { Vec::new() } else { vec!["-n".into(), namespace.into()] }
+    if namespace.is_empty() {
+        Vec::new()
+    } else {
+        vec!["-n".into(), namespace.into()]
+    }
 }
 
 pub(crate) fn shell_words(words: &[String]) -> String {
@@ -182,5 +232,7 @@ pub(crate) fn shell_words(words: &[String]) -> String {
 /// The value of `--only` with which `fix` takes a suspicion for drift, if it can.
 pub(crate) fn to_confirm(suspicion: &Suspicion) -> Option<String> {
     let Finding { object, path, .. } = &suspicion.finding;
-    suspicion.can_be_confirmed.then(|| format!("{}/{}:{path}", object.kind.to_lowercase(), object.name))
+    suspicion
+        .can_be_confirmed
+        .then(|| format!("{}/{}:{path}", object.kind.to_lowercase(), object.name))
 }

@@ -18,7 +18,10 @@ pub(crate) fn render(report: &Report) -> String {
             lines.push(Line::new(&format!("# {}", resource.title()), DIM));
         }
         for cause in &resource.verdict.diagnosis.causes {
-            lines.push(Line::new(&format!("# {}: {}: {}", resource.title(), cause.kind, cause.message), DIM));
+            lines.push(Line::new(
+                &format!("# {}: {}: {}", resource.title(), cause.kind, cause.message),
+                DIM,
+            ));
         }
         let findings = || resource.findings.iter().map(|reported| &reported.finding);
         // A finding that has no lines in a diff gets a comment, so that its resource does not look clean.
@@ -31,7 +34,10 @@ pub(crate) fn render(report: &Report) -> String {
             lines.push(Line::new(place.trim_end(), DIM).and(&format!(": {}", finding.cause), DIM));
         }
         for effect in resource.verdict.preview.iter().flat_map(|preview| &preview.effects) {
-            lines.push(Line::new(format!("# preview: {} {}", effect.object, effect.path).trim_end(), DIM));
+            lines.push(Line::new(
+                format!("# preview: {} {}", effect.object, effect.path).trim_end(),
+                DIM,
+            ));
         }
         for diff in &resource.verdict.diffs {
             let masked = findings().filter(|finding| finding.object == diff.id && differs_only_under_mask(finding));
@@ -42,8 +48,10 @@ pub(crate) fn render(report: &Report) -> String {
 }
 
 fn has_diff_lines(finding: &Finding, diffs: &[ObjectDiff]) -> bool {
-    matches!(finding.kind, Type::Missing | Type::Changed | Type::Added | Type::Leftover)
-        && diffs.iter().any(|diff| diff.id == finding.object)
+    matches!(
+        finding.kind,
+        Type::Missing | Type::Changed | Type::Added | Type::Leftover
+    ) && diffs.iter().any(|diff| diff.id == finding.object)
 }
 
 fn differs_only_under_mask(finding: &Finding) -> bool {
@@ -60,9 +68,18 @@ fn object(diff: &ObjectDiff, masked: Vec<&Path>) -> Vec<Line> {
         .cloned()
         .collect::<Vec<_>>()
         .join("/");
-    let old_name = if diff.live.is_some() { format!("live/{name}") } else { "/dev/null".into() };
-    let mut lines = vec![Line::new(&format!("--- {old_name}"), BOLD), Line::new(&format!("+++ desired/{name}"), BOLD)];
-    let text_diff = TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(&old, &new);
+    let old_name = if diff.live.is_some() {
+        format!("live/{name}")
+    } else {
+        "/dev/null".into()
+    };
+    let mut lines = vec![
+        Line::new(&format!("--- {old_name}"), BOLD),
+        Line::new(&format!("+++ desired/{name}"), BOLD),
+    ];
+    let text_diff = TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(&old, &new);
     for hunk in text_diff.unified_diff().iter_hunks() {
         lines.push(Line::new(&hunk.header().to_string(), CYAN));
         lines.extend(hunk.iter_changes().map(|change| {
@@ -71,19 +88,27 @@ fn object(diff: &ObjectDiff, masked: Vec<&Path>) -> Vec<Line> {
                 ChangeTag::Insert => GREEN,
                 ChangeTag::Equal => PLAIN,
             };
-            Line::new(&format!("{}{}", change.tag(), change.value().trim_end_matches('\n')), style)
+            Line::new(
+                &format!("{}{}", change.tag(), change.value().trim_end_matches('\n')),
+                style,
+            )
         }));
     }
     lines
 }
 
 fn side_as_yaml(id: &Id, side: Option<&Shown>, masked: &[&Path], when: &str) -> String {
-    let Some(mut object) = side.map(|shown| shown.value().clone()) else { return String::new() };
+    let Some(mut object) = side.map(|shown| shown.value().clone()) else {
+        return String::new();
+    };
     // Two masked values look alike, and must still show as a change.
     for path in masked {
         if let Some(value) = path.get_mut(&mut object) {
-            *value =
-                value.as_str().map_or(MASK.into(), str::to_owned).replace(MASK, &format!("{MASK} ({when})")).into();
+            *value = value
+                .as_str()
+                .map_or(MASK.into(), str::to_owned)
+                .replace(MASK, &format!("{MASK} ({when})"))
+                .into();
         }
     }
     (object["apiVersion"], object["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());

@@ -14,19 +14,38 @@ pub(super) fn lines(resource: &ResourceReport, width: usize) -> Vec<Line> {
     if resource.family.is_empty() {
         return Vec::new();
     }
-    [vec![Line::new("children", BOLD)], below(&resource.verdict.id, resource, width)].concat()
+    [
+        vec![Line::new("children", BOLD)],
+        below(&resource.verdict.id, resource, width),
+    ]
+    .concat()
 }
 
 /// What is said after a child's name.
 fn remarks(child: &Id, resource: &ResourceReport) -> Vec<(String, Style)> {
     let mut remarks = Vec::new();
-    if let Some(reported) = resource.findings.iter().find(|reported| reported.finding.object == *child) {
-        remarks.push((if reported.finding.kind == Type::Missing { "missing" } else { "drifted" }.into(), RED));
+    if let Some(reported) = resource
+        .findings
+        .iter()
+        .find(|reported| reported.finding.object == *child)
+    {
+        remarks.push((
+            if reported.finding.kind == Type::Missing {
+                "missing"
+            } else {
+                "drifted"
+            }
+            .into(),
+            RED,
+        ));
     }
     if let Some(ChildState { ready, age }) = resource.verdict.child_states.get(child) {
-        remarks.extend(
-            ready.map(|(ready, wanted)| (format!("{ready}/{wanted} ready"), if ready < wanted { YELLOW } else { DIM })),
-        );
+        remarks.extend(ready.map(|(ready, wanted)| {
+            (
+                format!("{ready}/{wanted} ready"),
+                if ready < wanted { YELLOW } else { DIM },
+            )
+        }));
         remarks.extend(age.map(|age| (format!("{} old", brief(age)), DIM)));
     }
     remarks
@@ -34,13 +53,22 @@ fn remarks(child: &Id, resource: &ResourceReport) -> Vec<(String, Style)> {
 
 fn below(parent: &Id, resource: &ResourceReport, width: usize) -> Vec<Line> {
     // A grandchild may carry the resource's labels too, and still goes under its own parent.
-    let is_nested = |id: &Id| resource.family.iter().any(|(other, child)| child == id && *other != resource.verdict.id);
+    let is_nested = |id: &Id| {
+        resource
+            .family
+            .iter()
+            .any(|(other, child)| child == id && *other != resource.verdict.id)
+    };
     let is_here =
         |(above, id): &&(Id, Id)| above == parent && id != parent && (*parent != resource.verdict.id || !is_nested(id));
     let children: Vec<&Id> = resource.family.iter().filter(is_here).map(|(_, child)| child).collect();
     let mut lines = Vec::new();
     for (position, child) in children.iter().enumerate() {
-        let (fork, trunk) = if position + 1 == children.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+        let (fork, trunk) = if position + 1 == children.len() {
+            ("└─ ", "   ")
+        } else {
+            ("├─ ", "│  ")
+        };
         let mut line = Line::new(fork, DIM).and(&child.within(&resource.verdict.id.namespace), PLAIN);
         for (remark, style) in remarks(child, resource) {
             if line.width + 2 + remark.len() > width {
@@ -50,8 +78,11 @@ fn below(parent: &Id, resource: &ResourceReport, width: usize) -> Vec<Line> {
         }
         lines.push(line);
         if child.is_custom() && **child != resource.verdict.id {
-            lines
-                .extend(below(child, resource, width.saturating_sub(3)).into_iter().map(|line| line.after(trunk, DIM)));
+            lines.extend(
+                below(child, resource, width.saturating_sub(3))
+                    .into_iter()
+                    .map(|line| line.after(trunk, DIM)),
+            );
         }
     }
     lines

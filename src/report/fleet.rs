@@ -49,10 +49,22 @@ fn cases(report: &Report) -> Vec<Occurrence<'_>> {
 }
 
 fn by_matter(cases: Vec<Occurrence>) -> Vec<Vec<Occurrence>> {
-    group_by(cases, |Occurrence { resource, finding, is_suspected, remark }| {
-        let id = &resource.verdict.id;
-        (alike::matter(finding, id), *is_suspected, remark.as_ref().map(|remark| without_name(remark, id)))
-    })
+    group_by(
+        cases,
+        |Occurrence {
+             resource,
+             finding,
+             is_suspected,
+             remark,
+         }| {
+            let id = &resource.verdict.id;
+            (
+                alike::matter(finding, id),
+                *is_suspected,
+                remark.as_ref().map(|remark| without_name(remark, id)),
+            )
+        },
+    )
 }
 
 pub(super) fn has_much_alike(report: &Report) -> bool {
@@ -60,8 +72,9 @@ pub(super) fn has_much_alike(report: &Report) -> bool {
 }
 
 pub(super) fn blocks(report: &Report, layout: Layout) -> Vec<Vec<Line>> {
-    let (mut minor, mut shown): (Vec<Occurrence>, Vec<Occurrence>) =
-        cases(report).into_iter().partition(|case| case.finding.severity == Severity::Minor);
+    let (mut minor, mut shown): (Vec<Occurrence>, Vec<Occurrence>) = cases(report)
+        .into_iter()
+        .partition(|case| case.finding.severity == Severity::Minor);
     if shown.is_empty() {
         std::mem::swap(&mut minor, &mut shown);
     }
@@ -70,7 +83,12 @@ pub(super) fn blocks(report: &Report, layout: Layout) -> Vec<Vec<Line>> {
     let (groups, one_offs) = set_aside_one_offs(groups);
     let mut blocks: Vec<Vec<Line>> = groups.iter().map(|group| block(group, layout)).collect();
     blocks.extend(one_offs.iter().map(|group| one_off_block(group, layout)));
-    let rest = [unhealthy(report, layout), notes(report, layout), folded(report, &minor, layout)].concat();
+    let rest = [
+        unhealthy(report, layout),
+        notes(report, layout),
+        folded(report, &minor, layout),
+    ]
+    .concat();
     if !rest.is_empty() {
         blocks.push(rest);
     }
@@ -99,15 +117,29 @@ fn set_aside_one_offs(groups: Vec<Vec<Occurrence>>) -> (Vec<Vec<Occurrence>>, Ve
     for group in groups.iter().filter(|group| group.len() < MANY) {
         *counts.entry(sort_of(&group[0])).or_default() += 1;
     }
-    let (kept, aside): (Vec<_>, Vec<_>) =
-        groups.into_iter().partition(|group| group.len() >= MANY || counts[&sort_of(&group[0])] <= MAX_ONE_OFFS);
+    let (kept, aside): (Vec<_>, Vec<_>) = groups
+        .into_iter()
+        .partition(|group| group.len() >= MANY || counts[&sort_of(&group[0])] <= MAX_ONE_OFFS);
     (kept, group_by(aside.into_iter().flatten(), sort_of))
 }
 
 /// `added ConfigMap in data`.
-fn sort_of(Occurrence { finding, is_suspected, .. }: &Occurrence) -> String {
-    let place = if finding.path.0.len() > 1 { format!(" in {}", finding.path.parent()) } else { String::new() };
-    format!("{}{} {}{place}", if *is_suspected { "suspected: " } else { "" }, finding.kind, finding.object.kind)
+fn sort_of(
+    Occurrence {
+        finding, is_suspected, ..
+    }: &Occurrence,
+) -> String {
+    let place = if finding.path.0.len() > 1 {
+        format!(" in {}", finding.path.parent())
+    } else {
+        String::new()
+    };
+    format!(
+        "{}{} {}{place}",
+        if *is_suspected { "suspected: " } else { "" },
+        finding.kind,
+        finding.object.kind
+    )
 }
 
 fn one_off_block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
@@ -123,19 +155,53 @@ fn one_off_block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
 }
 
 fn block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
-    let (Occurrence { resource, finding, is_suspected, remark }, width) =
-        (&group[0], layout.width.saturating_sub(TREE_INDENT));
+    let (
+        Occurrence {
+            resource,
+            finding,
+            is_suspected,
+            remark,
+        },
+        width,
+    ) = (&group[0], layout.width.saturating_sub(TREE_INDENT));
     let id = &resource.verdict.id;
-    let general = |text: &str| if group.len() == 1 { text.to_owned() } else { without_name(text, id) };
-    let title = if group.len() == 1 { resource.title() } else { format!("{} {} resources", group.len(), id.kind) };
-    let (state, style) = if *is_suspected { ("suspected", YELLOW) } else { ("drifted", RED.bold()) };
-    let child = if finding.object.kind.is_empty() { "A workload".into() } else { finding.object.within(&id.namespace) };
+    let general = |text: &str| {
+        if group.len() == 1 {
+            text.to_owned()
+        } else {
+            without_name(text, id)
+        }
+    };
+    let title = if group.len() == 1 {
+        resource.title()
+    } else {
+        format!("{} {} resources", group.len(), id.kind)
+    };
+    let (state, style) = if *is_suspected {
+        ("suspected", YELLOW)
+    } else {
+        ("drifted", RED.bold())
+    };
+    let child = if finding.object.kind.is_empty() {
+        "A workload".into()
+    } else {
+        finding.object.within(&id.namespace)
+    };
 
-    let mut lines =
-        vec![Line::new(general(&child).trim_end(), BOLD).and("  ", PLAIN).and(&finding.kind.to_string(), style)];
+    let mut lines = vec![
+        Line::new(general(&child).trim_end(), BOLD)
+            .and("  ", PLAIN)
+            .and(&finding.kind.to_string(), style),
+    ];
     lines.extend(details(finding, width, layout));
     lines.extend(remark.iter().flat_map(|remark| {
-        canvas::wrap(Line::new("  ", PLAIN), &general(remark).replace("/*", "/NAME"), YELLOW, width, 2)
+        canvas::wrap(
+            Line::new("  ", PLAIN),
+            &general(remark).replace("/*", "/NAME"),
+            YELLOW,
+            width,
+            2,
+        )
     }));
     let mut branches = vec![lines];
     let variants = group_by(group, |case| values_of(case));
@@ -149,39 +215,66 @@ fn block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
         ));
     }
     if group.len() > 1 {
-        branches.push(alike::names("in ", group.iter().map(|case| case.resource.place()).collect(), width, layout));
+        branches.push(alike::names(
+            "in ",
+            group.iter().map(|case| case.resource.place()).collect(),
+            width,
+            layout,
+        ));
     }
-    canvas::tree(vec![Line::new(&title, BOLD).and("  ", PLAIN).and(state, style)], branches)
+    canvas::tree(
+        vec![Line::new(&title, BOLD).and("  ", PLAIN).and(state, style)],
+        branches,
+    )
 }
 
 fn live_value_and_count(variant: &[&Occurrence]) -> String {
-    let value = variant[0].finding.live.as_ref().map_or("absent".into(), |shown| excerpt(&shown.value().plain()));
+    let value = variant[0]
+        .finding
+        .live
+        .as_ref()
+        .map_or("absent".into(), |shown| excerpt(&shown.value().plain()));
     format!("{value} ({})", variant.len())
 }
 
 fn unhealthy(report: &Report, layout: Layout) -> Vec<Line> {
     let mut lines = Vec::new();
     for health in [Health::Failing, Health::Waiting, Health::Progressing] {
-        let resources = report.resources.iter().filter(|resource| resource.verdict.health == Some(health));
+        let resources = report
+            .resources
+            .iter()
+            .filter(|resource| resource.verdict.health == Some(health));
         let names: Vec<String> = resources.map(ResourceReport::title).collect();
         if !names.is_empty() {
-            lines.extend(alike::names(&format!("{} {health}: ", names.len()), names, layout.width, layout));
+            lines.extend(alike::names(
+                &format!("{} {health}: ", names.len()),
+                names,
+                layout.width,
+                layout,
+            ));
         }
     }
     lines
 }
 
 fn notes(report: &Report, layout: Layout) -> Vec<Line> {
-    let all = report
-        .resources
-        .iter()
-        .flat_map(|resource| resource.verdict.notes.iter().map(move |note| (resource, note.to_string())));
+    let all = report.resources.iter().flat_map(|resource| {
+        resource
+            .verdict
+            .notes
+            .iter()
+            .map(move |note| (resource, note.to_string()))
+    });
     let mut groups = group_by(all, |(resource, note)| without_name(note, &resource.verdict.id));
     groups.sort_by_key(Vec::len);
     let mut lines = Vec::new();
     for group in groups.iter().take(MAX_NOTES) {
         let (resource, note) = &group[0];
-        let others = if group.len() > 1 { format!(" and {} more", group.len() - 1) } else { String::new() };
+        let others = if group.len() > 1 {
+            format!(" and {} more", group.len() - 1)
+        } else {
+            String::new()
+        };
         lines.extend(canvas::wrap(
             Line::default(),
             &format!("{}{others}: {note}", resource.title()),
@@ -204,10 +297,16 @@ fn folded(report: &Report, minor: &[Occurrence], layout: Layout) -> Vec<Line> {
         (minor.len(), "minor finding"),
         (total(|resource| resource.verdict.ignored.len()), "ignored difference"),
         (total(|resource| resource.verdict.changes.len()), "changed spec field"),
-        (total(|resource| usize::from(resource.verdict.preview.is_some())), "preview"),
+        (
+            total(|resource| usize::from(resource.verdict.preview.is_some())),
+            "preview",
+        ),
     ];
-    let parts: Vec<String> =
-        counts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
+    let parts: Vec<String> = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, noun)| count(*number, noun))
+        .collect();
     let text = if parts.is_empty() {
         "-v shows each resource.".into()
     } else {

@@ -128,7 +128,11 @@ struct FindingJson<'a> {
 
 impl Serialize for ReportedFinding {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self { finding, fix, unadvised } = self;
+        let Self {
+            finding,
+            fix,
+            unadvised,
+        } = self;
         let repair_note = match fix {
             Fix::Automatic(_) => None,
             Fix::OptIn(_, gate) => Some(gate.risk.to_string()),

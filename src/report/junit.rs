@@ -24,11 +24,23 @@ pub(super) fn render(report: &Report, fail_on: FailOn, layout: Layout) -> Result
     let mut problems = TestSuite::new("could not check");
     let error = TestCaseStatus::non_success(NonSuccessKind::Error);
     for (index, message) in report.errors.iter().enumerate() {
-        problems.add_test_case(case("kubectl-drift", &format!("error {}", index + 1), error.clone(), message));
+        problems.add_test_case(case(
+            "kubectl-drift",
+            &format!("error {}", index + 1),
+            error.clone(),
+            message,
+        ));
     }
-    let unread = if report.is_complete() { TestCaseStatus::skipped() } else { error };
+    let unread = if report.is_complete() {
+        TestCaseStatus::skipped()
+    } else {
+        error
+    };
     problems.add_test_cases(
-        report.unchecked.iter().map(|entry| case("kubectl-drift", &entry.what, unread.clone(), &entry.why)),
+        report
+            .unchecked
+            .iter()
+            .map(|entry| case("kubectl-drift", &entry.what, unread.clone(), &entry.why)),
     );
     if problems.tests > 0 {
         xml.add_test_suite(problems);
@@ -39,21 +51,40 @@ pub(super) fn render(report: &Report, fail_on: FailOn, layout: Layout) -> Result
 fn case_of(resource: &ResourceReport, fail_on: FailOn, layout: Layout) -> TestCase {
     let verdict = &resource.verdict;
     let id = &verdict.id;
-    let first = resource.foremost().or(verdict.suspicions.first().map(|suspicion| &suspicion.finding));
+    let first = resource
+        .foremost()
+        .or(verdict.suspicions.first().map(|suspicion| &suspicion.finding));
     let (mut status, message) = match (verdict.state, first) {
-        (_, Some(first)) if resource.fails(fail_on) => {
-            (TestCaseStatus::non_success(NonSuccessKind::Failure), words::brief(first, id))
-        }
+        (_, Some(first)) if resource.fails(fail_on) => (
+            TestCaseStatus::non_success(NonSuccessKind::Failure),
+            words::brief(first, id),
+        ),
         (State::Held | State::Unverified, _) => (TestCaseStatus::skipped(), verdict.state.to_string()),
         (State::InSync | State::Drifted, _) => (TestCaseStatus::success(), String::new()),
     };
     // A case that passes has no place for details, so its causes go where a test's output would.
-    let causes: Vec<String> =
-        verdict.diagnosis.causes.iter().map(|cause| format!("{}: {}", cause.kind, cause.message)).collect();
-    let details =
-        canvas::join(text::resource(resource, &Default::default(), Layout { width: 100, folds: false, ..layout }));
+    let causes: Vec<String> = verdict
+        .diagnosis
+        .causes
+        .iter()
+        .map(|cause| format!("{}: {}", cause.kind, cause.message))
+        .collect();
+    let details = canvas::join(text::resource(
+        resource,
+        &Default::default(),
+        Layout {
+            width: 100,
+            folds: false,
+            ..layout
+        },
+    ));
     status.set_description(printable(&strip_str(&details).to_string()));
-    let mut case = case(&format!("{}.{}", id.kind, id.group()), &super::model::place_of(id), status, &message);
+    let mut case = case(
+        &format!("{}.{}", id.kind, id.group()),
+        &super::model::place_of(id),
+        status,
+        &message,
+    );
     if !causes.is_empty() {
         case.set_system_out(printable(&causes.join("\n")));
     }
@@ -69,5 +100,7 @@ fn case(class: &str, name: &str, mut status: TestCaseStatus, message: &str) -> T
 
 /// XML cannot hold control characters, U+FFFE or U+FFFF, even as references.
 fn printable(text: &str) -> String {
-    lines(text).replace('\u{fffe}', r"\ufffe").replace('\u{ffff}', r"\uffff")
+    lines(text)
+        .replace('\u{fffe}', r"\ufffe")
+        .replace('\u{ffff}', r"\uffff")
 }

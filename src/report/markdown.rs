@@ -25,7 +25,11 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
                 || !resource.verdict.diagnosis.causes.is_empty()
         })
         .collect();
-    let left_out = if layout.verbose { 0 } else { listed.len().saturating_sub(MAX_ROWS) };
+    let left_out = if layout.verbose {
+        0
+    } else {
+        listed.len().saturating_sub(MAX_ROWS)
+    };
     listed.truncate(listed.len() - left_out);
     let (heads, rows) = table::of_resources(listed.into_iter());
     if !rows.is_empty() {
@@ -34,9 +38,21 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
             let cells: Vec<String> = row.iter().map(|cell| code(cell).replace('|', "\\|")).collect();
             page += &format!("| {} |\n", cells.join(" | "));
         }
-        page += &if left_out > 0 { format!("\nAnd {left_out} more.\n\n") } else { "\n".into() };
+        page += &if left_out > 0 {
+            format!("\nAnd {left_out} more.\n\n")
+        } else {
+            "\n".into()
+        };
     }
-    let details = strip_str(&text::render(report, Layout { width: 100, folds: false, ..layout })).to_string();
+    let details = strip_str(&text::render(
+        report,
+        Layout {
+            width: 100,
+            folds: false,
+            ..layout
+        },
+    ))
+    .to_string();
     let fence = backticks_for(&details, 3);
     page + &format!("{fence}text\n{details}{fence}\n")
 }
@@ -44,7 +60,11 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
 fn code(text: &str) -> String {
     let ticks = backticks_for(text, 1);
     let text = line(text);
-    if text.contains('`') { format!("{ticks} {text} {ticks}") } else { format!("{ticks}{text}{ticks}") }
+    if text.contains('`') {
+        format!("{ticks} {text} {ticks}")
+    } else {
+        format!("{ticks}{text}{ticks}")
+    }
 }
 
 /// A run of backticks that is longer than any run in the text, and at least `least` long.

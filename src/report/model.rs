@@ -141,20 +141,49 @@ impl ResourceReport {
         let needs_restart = |child: &&Compared| {
             !child.pods.outdated.is_empty() && decide(Proposal::RestartPods(child)).refusal().is_none()
         };
-        let to_restart = checked.children.iter().filter(needs_restart).map(|child| child.id().clone()).collect();
-        let children = checked.child_ids.into_iter().map(|child| (checked.verdict.id.clone(), child));
+        let to_restart = checked
+            .children
+            .iter()
+            .filter(needs_restart)
+            .map(|child| child.id().clone())
+            .collect();
+        let children = checked
+            .child_ids
+            .into_iter()
+            .map(|child| (checked.verdict.id.clone(), child));
         let family = children.chain(checked.nested).collect();
         let findings = decisions
             .into_iter()
-            .map(|Decision { finding, fix, unadvised, .. }| ReportedFinding { finding, fix, unadvised })
+            .map(
+                |Decision {
+                     finding,
+                     fix,
+                     unadvised,
+                     ..
+                 }| ReportedFinding {
+                    finding,
+                    fix,
+                    unadvised,
+                },
+            )
             .collect();
-        Self { context: String::new(), verdict: checked.verdict, findings, to_restart, family }
+        Self {
+            context: String::new(),
+            verdict: checked.verdict,
+            findings,
+            to_restart,
+            family,
+        }
     }
 
     /// `shop/web`, or `prod:shop/web` among several clusters.
     pub(crate) fn place(&self) -> String {
         let place = place_of(&self.verdict.id);
-        if self.context.is_empty() { place } else { format!("{}:{place}", self.context) }
+        if self.context.is_empty() {
+            place
+        } else {
+            format!("{}:{place}", self.context)
+        }
     }
 
     pub(crate) fn title(&self) -> String {
@@ -169,7 +198,10 @@ impl ResourceReport {
 
     pub(crate) fn fails(&self, fail_on: FailOn) -> bool {
         match fail_on {
-            FailOn::Major => self.findings.iter().any(|reported| reported.finding.severity == Severity::Major),
+            FailOn::Major => self
+                .findings
+                .iter()
+                .any(|reported| reported.finding.severity == Severity::Major),
             FailOn::Minor => !self.findings.is_empty(),
             FailOn::Suspected => !self.findings.is_empty() || !self.verdict.suspicions.is_empty(),
         }
@@ -177,17 +209,29 @@ impl ResourceReport {
 }
 
 pub(super) fn place_of(id: &Id) -> String {
-    if id.namespace.is_empty() { id.name.clone() } else { format!("{}/{}", id.namespace, id.name) }
+    if id.namespace.is_empty() {
+        id.name.clone()
+    } else {
+        format!("{}/{}", id.namespace, id.name)
+    }
 }
 
 impl UncheckedEntry {
     pub(crate) fn new(Unchecked { what, why }: &Unchecked) -> Self {
-        Self { what: what.to_string(), why: why.to_string() }
+        Self {
+            what: what.to_string(),
+            why: why.to_string(),
+        }
     }
 
     /// The entries for what was not checked, sorted and without repeats.
     pub(crate) fn all(unchecked: &[Unchecked]) -> Vec<Self> {
-        unchecked.iter().map(Self::new).collect::<BTreeSet<_>>().into_iter().collect()
+        unchecked
+            .iter()
+            .map(Self::new)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// Groups the entries by their reason, so that each reason is printed once.
@@ -202,15 +246,28 @@ impl UncheckedEntry {
 
 impl Summary {
     fn of(resources: &[ResourceReport]) -> Self {
-        let count = |state: State| resources.iter().filter(|resource| resource.verdict.state == state).count();
-        let by = |basis: Basis| resources.iter().filter(|resource| resource.verdict.basis == basis).count();
+        let count = |state: State| {
+            resources
+                .iter()
+                .filter(|resource| resource.verdict.state == state)
+                .count()
+        };
+        let by = |basis: Basis| {
+            resources
+                .iter()
+                .filter(|resource| resource.verdict.basis == basis)
+                .count()
+        };
         Self {
             resources: resources.len(),
             drifted: count(State::Drifted),
             in_sync: count(State::InSync),
             held: count(State::Held),
             unverified: count(State::Unverified),
-            childless: resources.iter().filter(|resource| resource.verdict.is_childless).count(),
+            childless: resources
+                .iter()
+                .filter(|resource| resource.verdict.is_childless)
+                .count(),
             findings: resources.iter().map(|resource| resource.findings.len()).sum(),
             suspicions: resources.iter().map(|resource| resource.verdict.suspicions.len()).sum(),
             checked: BasisCounts {
@@ -232,8 +289,10 @@ impl Report {
         unchecked: &[Unchecked],
         errors: &[Reason],
     ) -> Self {
-        let undiagnosed: Vec<Unchecked> =
-            resources.iter().flat_map(|resource| resource.verdict.diagnosis.unread.clone()).collect();
+        let undiagnosed: Vec<Unchecked> = resources
+            .iter()
+            .flat_map(|resource| resource.verdict.diagnosis.unread.clone())
+            .collect();
         Self {
             undiagnosed: UncheckedEntry::all(&undiagnosed),
             api_version: "kubectl-drift/v1",
@@ -244,7 +303,12 @@ impl Report {
             resources,
             is_incomplete: !unchecked.is_empty(),
             unchecked: UncheckedEntry::all(unchecked),
-            errors: errors.iter().map(Reason::to_string).collect::<BTreeSet<_>>().into_iter().collect(),
+            errors: errors
+                .iter()
+                .map(Reason::to_string)
+                .collect::<BTreeSet<_>>()
+                .into_iter()
+                .collect(),
             config: None,
             excluded_namespaces: Vec::new(),
             contexts: Vec::new(),
@@ -266,23 +330,37 @@ impl Report {
                 Ok(part) => part,
                 Err(error) => {
                     all.errors.push(format!("{name}: {error}"));
-                    all.contexts.push(ContextEntry { name, error: Some(error), summary: None });
+                    all.contexts.push(ContextEntry {
+                        name,
+                        error: Some(error),
+                        summary: None,
+                    });
                     continue;
                 }
             };
-            all.resources.extend(
-                part.resources.into_iter().map(|resource| ResourceReport { context: name.clone(), ..resource }),
-            );
-            let placed = |entry: UncheckedEntry| UncheckedEntry { what: format!("{name}: {}", entry.what), ..entry };
+            all.resources
+                .extend(part.resources.into_iter().map(|resource| ResourceReport {
+                    context: name.clone(),
+                    ..resource
+                }));
+            let placed = |entry: UncheckedEntry| UncheckedEntry {
+                what: format!("{name}: {}", entry.what),
+                ..entry
+            };
             all.unchecked.extend(part.unchecked.into_iter().map(placed));
             all.undiagnosed.extend(part.undiagnosed.into_iter().map(placed));
-            all.errors.extend(part.errors.iter().map(|error| format!("{name}: {error}")));
+            all.errors
+                .extend(part.errors.iter().map(|error| format!("{name}: {error}")));
             all.commands.extend(part.commands);
 
             all.short_commands.extend(part.short_commands);
             all.to_learn = all.to_learn.or(part.to_learn);
             all.is_incomplete |= part.is_incomplete;
-            all.contexts.push(ContextEntry { name, error: None, summary: Some(part.summary) });
+            all.contexts.push(ContextEntry {
+                name,
+                error: None,
+                summary: Some(part.summary),
+            });
         }
         all.summary = Summary::of(&all.resources);
         all
@@ -290,7 +368,11 @@ impl Report {
 
     /// The context of one of the report's resources. Resources from files have none.
     pub(crate) fn context_of<'a>(&'a self, resource: &'a ResourceReport) -> &'a str {
-        if resource.context.is_empty() { &self.context } else { &resource.context }
+        if resource.context.is_empty() {
+            &self.context
+        } else {
+            &resource.context
+        }
     }
 
     /// Whether every check that a source asked for has run.

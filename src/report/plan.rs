@@ -13,7 +13,11 @@ use crate::repair::step::{Outcome, Step};
 
 /// Every step, with what it writes and what follows from that.
 pub(crate) fn render(steps: &[Step], layout: Layout) -> String {
-    trees(steps, |step, width| [headline(step, width), body(step, width, layout)].concat(), layout)
+    trees(
+        steps,
+        |step, width| [headline(step, width), body(step, width, layout)].concat(),
+        layout,
+    )
 }
 
 /// Every step, with only its outcome.
@@ -25,13 +29,21 @@ pub(crate) fn outcomes(steps: &[Step], layout: Layout) -> String {
 pub(crate) fn totals(steps: &[Step], layout: Layout) -> String {
     let planned = || steps.iter().filter(|step| step.is_planned());
     let resources_with = |test: fn(&Step) -> bool| {
-        planned().filter(|step| test(step)).map(|step| &step.resource).collect::<HashSet<_>>().len()
+        planned()
+            .filter(|step| test(step))
+            .map(|step| &step.resource)
+            .collect::<HashSet<_>>()
+            .len()
     };
-    let written: HashSet<&Id> =
-        planned().filter(|step| step.action != Action::RestartPods).map(|step| &step.object).collect();
+    let written: HashSet<&Id> = planned()
+        .filter(|step| step.action != Action::RestartPods)
+        .map(|step| &step.object)
+        .collect();
     let pods: usize = planned().map(|step| step.impact.pods_restarted).sum();
     let for_good = planned().filter(|step| step.impact.is_irreversible || step.action == Action::RemoveFinalizer);
-    let for_good = for_good.map(|step| format!("{} {}", step.action.verb(), step.object)).collect::<Vec<_>>();
+    let for_good = for_good
+        .map(|step| format!("{} {}", step.action.verb(), step.object))
+        .collect::<Vec<_>>();
     let down = resources_with(|step| step.impact.has_downtime);
     if planned().next().is_none() {
         return String::new();
@@ -45,8 +57,13 @@ pub(crate) fn totals(steps: &[Step], layout: Layout) -> String {
     if down > 0 {
         text += &format!(", {} with downtime", count(down, "resource"));
     }
-    let mut lines =
-        canvas::wrap(Line::new("In all: ", BOLD), &text, if down > 0 { RED } else { PLAIN }, layout.width, 2);
+    let mut lines = canvas::wrap(
+        Line::new("In all: ", BOLD),
+        &text,
+        if down > 0 { RED } else { PLAIN },
+        layout.width,
+        2,
+    );
     if !for_good.is_empty() {
         lines.extend(alike::names(
             &format!("{} cannot be undone: ", count(for_good.len(), "step")),
@@ -67,7 +84,13 @@ pub(crate) fn offer(finding: &Finding, resource: &Id, why: &str, layout: Layout)
             .and(&finding.kind.to_string(), RED),
     ];
     lines.extend(words::details(finding, width, layout));
-    lines.extend(canvas::wrap(Line::new("fix leaves this unless asked: ", YELLOW), why, YELLOW, width, 2));
+    lines.extend(canvas::wrap(
+        Line::new("fix leaves this unless asked: ", YELLOW),
+        why,
+        YELLOW,
+        width,
+        2,
+    ));
     canvas::join(canvas::tree(vec![Line::new(&resource.to_string(), BOLD)], vec![lines]))
 }
 
@@ -83,7 +106,10 @@ fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Lay
     if layout.verbose || groups.iter().all(|group| group.len() < alike::MANY) {
         for steps in steps.chunk_by(|a, b| a.resource == b.resource) {
             let heading = vec![Line::new(&steps[0].resource.to_string(), BOLD)];
-            lines.extend(canvas::tree(heading, steps.iter().map(|step| branch(step, width)).collect()));
+            lines.extend(canvas::tree(
+                heading,
+                steps.iter().map(|step| branch(step, width)).collect(),
+            ));
             lines.push(Line::default());
         }
         return canvas::join(lines);
@@ -113,11 +139,18 @@ fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Lay
 fn likeness(step: &Step) -> String {
     let id = &step.resource;
     let findings = step.repairs.iter().map(|repaired| &repaired.finding);
-    let repairs: Vec<String> =
-        findings.map(|finding| alike::matter(finding, id) + &alike::values(finding, id)).collect();
-    let mut said =
-        serde_json::json!([step.title(), step.outcome, step.reverts, step.content, step.notes, step.warnings])
-            .to_string();
+    let repairs: Vec<String> = findings
+        .map(|finding| alike::matter(finding, id) + &alike::values(finding, id))
+        .collect();
+    let mut said = serde_json::json!([
+        step.title(),
+        step.outcome,
+        step.reverts,
+        step.content,
+        step.notes,
+        step.warnings
+    ])
+    .to_string();
     // Pods' names are generated, and so are left out of the comparison.
     for pod in &step.pods {
         said = said.replace(pod, "POD");
@@ -136,7 +169,11 @@ fn headline(step: &Step, width: usize) -> Vec<Line> {
         Outcome::Unknown(why) => ("may or may not be done", RED, why.to_string()),
         Outcome::Undone(why) => ("undone", RED, why.to_string()),
     };
-    [vec![title.and("  ", PLAIN).and(word, style)], canvas::wrap(Line::default(), &why, style, width, 0)].concat()
+    [
+        vec![title.and("  ", PLAIN).and(word, style)],
+        canvas::wrap(Line::default(), &why, style, width, 0),
+    ]
+    .concat()
 }
 
 fn body(step: &Step, width: usize, layout: Layout) -> Vec<Line> {
@@ -147,21 +184,46 @@ fn body(step: &Step, width: usize, layout: Layout) -> Vec<Line> {
         }
         // A nudge is for findings on other objects.
         if finding.object != step.object {
-            lines.push(Line::new(&format!("for {}", finding.object.within(&step.resource.namespace)), PLAIN));
+            lines.push(Line::new(
+                &format!("for {}", finding.object.within(&step.resource.namespace)),
+                PLAIN,
+            ));
         }
         lines.extend(words::details(finding, width, layout));
     }
-    for row in step.content.iter().flat_map(|content| values::yaml_rows(content.value())) {
+    for row in step
+        .content
+        .iter()
+        .flat_map(|content| values::yaml_rows(content.value()))
+    {
         lines.push(Line::new(&format!("+ {row}"), GREEN));
     }
     for field in &step.reverts {
-        lines.extend(values::field(&field.path, [field.live.as_ref(), field.desired.as_ref()], "", width, layout));
+        lines.extend(values::field(
+            &field.path,
+            [field.live.as_ref(), field.desired.as_ref()],
+            "",
+            width,
+            layout,
+        ));
     }
     for note in &step.notes {
-        lines.extend(canvas::wrap(Line::new("note: ", DIM), &note.to_string(), PLAIN, width, 2));
+        lines.extend(canvas::wrap(
+            Line::new("note: ", DIM),
+            &note.to_string(),
+            PLAIN,
+            width,
+            2,
+        ));
     }
     for warning in &step.warnings {
-        lines.extend(canvas::wrap(Line::new("warning: ", YELLOW.bold()), &warning.to_string(), PLAIN, width, 2));
+        lines.extend(canvas::wrap(
+            Line::new("warning: ", YELLOW.bold()),
+            &warning.to_string(),
+            PLAIN,
+            width,
+            2,
+        ));
     }
     lines
 }

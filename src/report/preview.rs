@@ -27,11 +27,19 @@ pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layo
         ));
     }
     for effects in preview.effects.chunk_by(|a, b| a.object == b.object) {
-        let verb = if effects[0].kind == Type::Missing { "  would be created" } else { "  would change" };
+        let verb = if effects[0].kind == Type::Missing {
+            "  would be created"
+        } else {
+            "  would change"
+        };
         lines.push(Line::new(&effects[0].object.within(&resource.namespace), BOLD).and(verb, YELLOW));
         for effect in effects.iter().filter(|effect| effect.kind != Type::Missing) {
             let from: Vec<String> = effect.from.iter().map(ToString::to_string).collect();
-            let cause = if from.is_empty() { String::new() } else { format!("from {}", from.join(", ")) };
+            let cause = if from.is_empty() {
+                String::new()
+            } else {
+                format!("from {}", from.join(", "))
+            };
             let field = values::field(
                 &effect.path,
                 [effect.live.as_ref(), effect.desired.as_ref()],
@@ -47,7 +55,13 @@ pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layo
     }
     if !preview.lacks.is_empty() {
         let names: Vec<String> = preview.lacks.iter().map(|id| id.within(&resource.namespace)).collect();
-        lines.extend(canvas::wrap(Line::new("not in the twin: ", DIM), &names.join(", "), PLAIN, width, 2));
+        lines.extend(canvas::wrap(
+            Line::new("not in the twin: ", DIM),
+            &names.join(", "),
+            PLAIN,
+            width,
+            2,
+        ));
     }
     lines
 }
@@ -75,13 +89,27 @@ struct EffectJson<'a> {
 
 impl Serialize for Preview {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let children = self.effects.iter().map(|Finding { object, path, live, desired, from, .. }| EffectJson {
-            object,
-            path,
-            live: live.as_ref(),
-            proposed: desired.as_ref(),
-            from,
-        });
-        PreviewJson { changes: &self.changes, children: children.collect(), lacks: &self.lacks }.serialize(serializer)
+        let children = self.effects.iter().map(
+            |Finding {
+                 object,
+                 path,
+                 live,
+                 desired,
+                 from,
+                 ..
+             }| EffectJson {
+                object,
+                path,
+                live: live.as_ref(),
+                proposed: desired.as_ref(),
+                from,
+            },
+        );
+        PreviewJson {
+            changes: &self.changes,
+            children: children.collect(),
+            lacks: &self.lacks,
+        }
+        .serialize(serializer)
     }
 }

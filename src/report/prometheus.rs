@@ -9,12 +9,22 @@ use crate::object::text::line;
 
 pub(super) fn render(report: &Report) -> String {
     let state = |resource: &ResourceReport| {
-        format!("{{{},{}}} 1", labels(report, resource), label("state", &resource.verdict.state.to_string()))
+        format!(
+            "{{{},{}}} 1",
+            labels(report, resource),
+            label("state", &resource.verdict.state.to_string())
+        )
     };
     let mut up: Vec<String> = report
         .contexts
         .iter()
-        .map(|entry| format!("{{{}}} {}", label("context", &entry.name), u8::from(entry.error.is_none())))
+        .map(|entry| {
+            format!(
+                "{{{}}} {}",
+                label("context", &entry.name),
+                u8::from(entry.error.is_none())
+            )
+        })
         .collect();
     if up.is_empty() {
         up.push(format!("{{{}}} 1", label("context", &report.context)));
@@ -23,7 +33,9 @@ pub(super) fn render(report: &Report) -> String {
         gauge(
             "resource_drifted",
             "1 if the resource has a finding.",
-            &per_resource(report, "", |resource| usize::from(resource.verdict.state == State::Drifted)),
+            &per_resource(report, "", |resource| {
+                usize::from(resource.verdict.state == State::Drifted)
+            }),
         ),
         gauge(
             "resource_state",
@@ -33,14 +45,22 @@ pub(super) fn render(report: &Report) -> String {
         gauge(
             "resource_findings",
             "The resource's findings.",
-            &[finding_counts(report, Severity::Major), finding_counts(report, Severity::Minor)].concat(),
+            &[
+                finding_counts(report, Severity::Major),
+                finding_counts(report, Severity::Minor),
+            ]
+            .concat(),
         ),
         gauge(
             "resource_suspicions",
             "The resource's suspicions.",
             &per_resource(report, "", |resource| resource.verdict.suspicions.len()),
         ),
-        gauge("resource_cause", "1 for each cause that keeps the resource's operator from acting.", &causes(report)),
+        gauge(
+            "resource_cause",
+            "1 for each cause that keeps the resource's operator from acting.",
+            &causes(report),
+        ),
         gauge("context_up", "1 if the cluster was reached.", &up),
         gauge(
             "complete",
@@ -68,9 +88,18 @@ fn per_resource(report: &Report, more_labels: &str, value: impl Fn(&ResourceRepo
 fn causes(report: &Report) -> Vec<String> {
     let mut samples = Vec::new();
     for resource in &report.resources {
-        let types: BTreeSet<String> =
-            resource.verdict.diagnosis.causes.iter().map(|cause| cause.kind.to_string()).collect();
-        samples.extend(types.iter().map(|kind| format!("{{{},{}}} 1", labels(report, resource), label("type", kind))));
+        let types: BTreeSet<String> = resource
+            .verdict
+            .diagnosis
+            .causes
+            .iter()
+            .map(|cause| cause.kind.to_string())
+            .collect();
+        samples.extend(
+            types
+                .iter()
+                .map(|kind| format!("{{{},{}}} 1", labels(report, resource), label("type", kind))),
+        );
     }
     samples
 }
@@ -78,7 +107,11 @@ fn causes(report: &Report) -> Vec<String> {
 fn finding_counts(report: &Report, severity: Severity) -> Vec<String> {
     let severity_label = format!(",{}", label("severity", &severity.to_string()));
     per_resource(report, &severity_label, |resource| {
-        resource.findings.iter().filter(|reported| reported.finding.severity == severity).count()
+        resource
+            .findings
+            .iter()
+            .filter(|reported| reported.finding.severity == severity)
+            .count()
     })
 }
 

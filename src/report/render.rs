@@ -38,8 +38,11 @@ pub(crate) fn render(report: &Report, format: Format, fail_on: FailOn, layout: L
 }
 
 fn drifted_names(report: &Report) -> String {
-    let drifted =
-        report.resources.iter().map(|resource| &resource.verdict).filter(|verdict| verdict.state == State::Drifted);
+    let drifted = report
+        .resources
+        .iter()
+        .map(|resource| &resource.verdict)
+        .filter(|verdict| verdict.state == State::Drifted);
     drifted
         .map(|verdict| &verdict.id)
         .map(|id| line(&format!("{}.{}/{}", id.kind.to_lowercase(), id.group(), id.name)) + "\n")

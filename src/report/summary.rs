@@ -20,7 +20,13 @@ pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
             (Some(summary), _) => (totals(summary), PLAIN),
             (None, error) => (format!("not checked: {}", error.as_deref().unwrap_or_default()), RED),
         };
-        lines.extend(canvas::wrap(Line::new(name, BOLD).and("  ", PLAIN), &text, style, layout.width, 2));
+        lines.extend(canvas::wrap(
+            Line::new(name, BOLD).and("  ", PLAIN),
+            &text,
+            style,
+            layout.width,
+            2,
+        ));
     }
     lines.push(Line::new(&totals(&report.summary), BOLD));
     let mut findings = report.resources.iter().flat_map(|resource| &resource.findings);
@@ -50,7 +56,10 @@ fn config(report: &Report, layout: Layout) -> Vec<Line> {
     let Some(path) = &report.config else { return Vec::new() };
     let mut lines = vec![Line::new(&format!("Config: {path}"), DIM)];
     if !report.excluded_namespaces.is_empty() {
-        let text = format!("which leaves out the namespaces {}", report.excluded_namespaces.join(", "));
+        let text = format!(
+            "which leaves out the namespaces {}",
+            report.excluded_namespaces.join(", ")
+        );
         lines = canvas::annotate(lines, 0, &text, DIM, layout.width, 2);
     }
     if !report.unused_rules.is_empty() {
@@ -74,11 +83,16 @@ pub(super) fn totals(summary: &Summary) -> String {
         (summary.unverified - summary.childless, "unverified"),
         (summary.childless, "with no children by nature"),
     ];
-    format!("{}: {}", count(summary.resources, "resource"), listed(&counts)).trim_end_matches(": ").into()
+    format!("{}: {}", count(summary.resources, "resource"), listed(&counts))
+        .trim_end_matches(": ")
+        .into()
 }
 
 fn listed(counts: &[(usize, &str)]) -> String {
-    let parts = counts.iter().filter(|(number, _)| *number > 0).map(|(number, words)| format!("{number} {words}"));
+    let parts = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, words)| format!("{number} {words}"));
     parts.collect::<Vec<_>>().join(", ")
 }
 
@@ -91,9 +105,17 @@ fn commands(title: &str, commands: &[String], layout: Layout) -> Vec<Line> {
         }
         _ => {
             let mut lines = vec![Line::new(title, PLAIN)];
-            lines.extend(commands.iter().take(shown).map(|command| Line::new("  ", PLAIN).and(command, BOLD)));
+            lines.extend(
+                commands
+                    .iter()
+                    .take(shown)
+                    .map(|command| Line::new("  ", PLAIN).and(command, BOLD)),
+            );
             if commands.len() > shown {
-                lines.push(Line::new(&format!("  ... {} more; -v shows them", commands.len() - shown), DIM));
+                lines.push(Line::new(
+                    &format!("  ... {} more; -v shows them", commands.len() - shown),
+                    DIM,
+                ));
             }
             lines
         }
@@ -108,8 +130,13 @@ fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
     let mut by_record = 0;
     let mut for_edits = 0;
     let mut unjudged = 0;
-    for Verdict { basis, compared, state, is_childless, .. } in
-        report.resources.iter().map(|resource| &resource.verdict)
+    for Verdict {
+        basis,
+        compared,
+        state,
+        is_childless,
+        ..
+    } in report.resources.iter().map(|resource| &resource.verdict)
     {
         match basis {
             Basis::Profile | Basis::Twin | Basis::Snapshot => prepared += 1,
@@ -131,7 +158,9 @@ fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
         sentences.push(format!("Checked {}.", listed(&counts)));
     }
     if unjudged > 0 {
-        sentences.push(format!("Could not judge {unjudged}, for which no children were found to check."));
+        sentences.push(format!(
+            "Could not judge {unjudged}, for which no children were found to check."
+        ));
     }
     if sentences.is_empty() {
         Vec::new()

@@ -20,14 +20,19 @@ pub(crate) enum Overflow {
 
 pub(crate) fn render(heads: &[&str], rows: Vec<Vec<String>>, overflow: Overflow, layout: Layout) -> String {
     let heads = heads.iter().map(|head| (*head).to_owned()).collect();
-    let rows: Vec<Vec<String>> =
-        [heads].into_iter().chain(rows.iter().map(|row| row.iter().map(|cell| line(cell)).collect())).collect();
+    let rows: Vec<Vec<String>> = [heads]
+        .into_iter()
+        .chain(rows.iter().map(|row| row.iter().map(|cell| line(cell)).collect()))
+        .collect();
     let width = if layout.folds { layout.width } else { usize::MAX };
-    let widths: Vec<usize> =
-        (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0)).collect();
+    let widths: Vec<usize> = (0..rows[0].len())
+        .map(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0))
+        .collect();
     let mut lines = Vec::new();
     for row in &rows {
-        let Some((last, cells)) = row.split_last() else { continue };
+        let Some((last, cells)) = row.split_last() else {
+            continue;
+        };
         let mut text = Line::default();
         let mut column = 0;
         for (cell, cell_width) in cells.iter().zip(&widths) {
@@ -64,14 +69,29 @@ fn cut(text: &str, width: usize) -> String {
         return text.into();
     }
     let ends = text.match_indices(' ').map(|(at, _)| at + 1);
-    format!("{}...", &text[..ends.take_while(|end| text[..*end].width() + 3 <= width).last().unwrap_or(0)])
+    format!(
+        "{}...",
+        &text[..ends
+            .take_while(|end| text[..*end].width() + 3 <= width)
+            .last()
+            .unwrap_or(0)]
+    )
 }
 
 /// The heads and rows of `-o table`. A column that would be empty is left out.
 pub(super) fn of_resources<'a>(
     resources: impl Iterator<Item = &'a ResourceReport>,
 ) -> (Vec<&'static str>, Vec<Vec<String>>) {
-    let mut heads = vec!["CONTEXT", "NAMESPACE", "NAME", "STATE", "HEALTH", "CAUSE", "FINDINGS", "FIRST FINDING"];
+    let mut heads = vec![
+        "CONTEXT",
+        "NAMESPACE",
+        "NAME",
+        "STATE",
+        "HEALTH",
+        "CAUSE",
+        "FINDINGS",
+        "FIRST FINDING",
+    ];
     let mut rows = resources.map(resource_row).collect::<Vec<_>>();
     for column in [5, 4, 1, 0] {
         let is_used = rows.iter().any(|row| !row[column].is_empty());
@@ -93,15 +113,22 @@ fn resource_row(resource: &ResourceReport) -> Vec<String> {
     let verdict = &resource.verdict;
     let id = &resource.verdict.id;
     let foremost = resource.foremost().map(|finding| words::brief(finding, id));
-    let suspicions =
-        verdict.suspicions.iter().map(|suspicion| format!("suspected: {}", words::brief(&suspicion.finding, id)));
+    let suspicions = verdict
+        .suspicions
+        .iter()
+        .map(|suspicion| format!("suspected: {}", words::brief(&suspicion.finding, id)));
     vec![
         resource.context.clone(),
         id.namespace.clone(),
         format!("{}/{}", id.kind.to_lowercase(), id.name),
         verdict.state.to_string(),
         verdict.health.map(|health| health.to_string()).unwrap_or_default(),
-        verdict.diagnosis.causes.first().map(|cause| cause.kind.to_string()).unwrap_or_default(),
+        verdict
+            .diagnosis
+            .causes
+            .first()
+            .map(|cause| cause.kind.to_string())
+            .unwrap_or_default(),
         resource.findings.len().to_string(),
         foremost.into_iter().chain(suspicions).next().unwrap_or_default(),
     ]
@@ -109,7 +136,11 @@ fn resource_row(resource: &ResourceReport) -> Vec<String> {
 
 pub(super) fn of_report(report: &Report, layout: Layout) -> String {
     let (heads, rows) = of_resources(report.resources.iter());
-    if rows.is_empty() { String::new() } else { render(&heads, rows, Overflow::Cut, layout) }
+    if rows.is_empty() {
+        String::new()
+    } else {
+        render(&heads, rows, Overflow::Cut, layout)
+    }
 }
 
 #[cfg(test)]
@@ -119,15 +150,34 @@ mod tests {
     #[test]
     fn a_narrow_table_breaks_only_between_words() {
         let table = |overflow, width| {
-            let rows = vec![["first-cell", "second-cell", "several words to be fitted"].map(String::from).into()];
-            let text = render(&["A", "B", "C"], rows, overflow, Layout { width, folds: true, verbose: false });
+            let rows = vec![
+                ["first-cell", "second-cell", "several words to be fitted"]
+                    .map(String::from)
+                    .into(),
+            ];
+            let text = render(
+                &["A", "B", "C"],
+                rows,
+                overflow,
+                Layout {
+                    width,
+                    folds: true,
+                    verbose: false,
+                },
+            );
             text[text.find("first").unwrap()..].to_owned()
         };
-        assert_eq!(table(Overflow::Cut, 45), "first-cell   second-cell   several words ...\n");
+        assert_eq!(
+            table(Overflow::Cut, 45),
+            "first-cell   second-cell   several words ...\n"
+        );
         assert_eq!(
             table(Overflow::Wrap, 45),
             format!("first-cell   second-cell   several words to\n{:27}be fitted\n", "")
         );
-        assert_eq!(table(Overflow::Wrap, 20), "first-cell\n   second-cell\n   several words to\n   be fitted\n");
+        assert_eq!(
+            table(Overflow::Wrap, 20),
+            "first-cell\n   second-cell\n   several words to\n   be fitted\n"
+        );
     }
 }

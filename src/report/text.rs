@@ -19,8 +19,11 @@ const MAX_LISTED: usize = 20;
 
 pub(crate) fn render(report: &Report, layout: Layout) -> String {
     let lists_all = layout.verbose || report.resources.len() <= MAX_LISTED;
-    let listed: Vec<&ResourceReport> =
-        report.resources.iter().filter(|resource| lists_all || has_something_to_say(resource)).collect();
+    let listed: Vec<&ResourceReport> = report
+        .resources
+        .iter()
+        .filter(|resource| lists_all || has_something_to_say(resource))
+        .collect();
     let is_fleet = !layout.verbose && (listed.len() > MAX_LISTED || fleet::has_much_alike(report));
     let shared = causes::shared(report, is_fleet, layout);
     let blocks = if is_fleet {
@@ -63,8 +66,16 @@ pub(super) fn resource(report: &ResourceReport, shared: &SharedCauses, layout: L
     let width = layout.width.saturating_sub(TREE_INDENT);
     let mut branches = causes::branches(&verdict.diagnosis, shared, width);
     if !verdict.changes.is_empty() {
-        let changes = verdict.changes.iter().flat_map(|change| spec_change(change, width, layout));
-        branches.push([Line::new("changed since the snapshot", BOLD)].into_iter().chain(changes).collect());
+        let changes = verdict
+            .changes
+            .iter()
+            .flat_map(|change| spec_change(change, width, layout));
+        branches.push(
+            [Line::new("changed since the snapshot", BOLD)]
+                .into_iter()
+                .chain(changes)
+                .collect(),
+        );
     }
     for findings in findings.chunk_by(|a, b| a.finding.object == b.finding.object) {
         branches.push(child(findings, &verdict.id, width, layout));
@@ -72,18 +83,29 @@ pub(super) fn resource(report: &ResourceReport, shared: &SharedCauses, layout: L
     for suspicions in verdict.suspicions.chunk_by(|a, b| a.finding.object == b.finding.object) {
         branches.push(suspected(suspicions, &verdict.id, width, layout));
     }
-    branches.extend(verdict.preview.iter().map(|preview| super::preview::lines(preview, &verdict.id, width, layout)));
+    branches.extend(
+        verdict
+            .preview
+            .iter()
+            .map(|preview| super::preview::lines(preview, &verdict.id, width, layout)),
+    );
     let is_shown_above =
         |entry: &Ignored| entry.object == verdict.id && verdict.changes.iter().any(|change| change.path == entry.path);
     let rest: Vec<&Ignored> = verdict.ignored.iter().filter(|entry| !is_shown_above(entry)).collect();
     if !rest.is_empty() {
         branches.push(ignored(&rest, &verdict.id, width, layout));
     }
-    branches
-        .extend(verdict.notes.iter().map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0)));
+    branches.extend(
+        verdict
+            .notes
+            .iter()
+            .map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0)),
+    );
     if layout.verbose {
         branches.extend(
-            [compared(verdict, width), family::lines(report, width)].into_iter().filter(|lines| !lines.is_empty()),
+            [compared(verdict, width), family::lines(report, width)]
+                .into_iter()
+                .filter(|lines| !lines.is_empty()),
         );
     }
     canvas::tree(heading(report, layout), branches)
@@ -122,7 +144,10 @@ fn heading(resource: &ResourceReport, layout: Layout) -> Vec<Line> {
     };
     let mut title = Line::new(&resource.title(), BOLD).and("  ", PLAIN).and(word, style);
     if let Some(health) = verdict.health.filter(|health| *health != Health::Healthy) {
-        title = title.and(", ", PLAIN).and(&health.to_string(), if health == Health::Failing { RED } else { YELLOW });
+        title = title.and(", ", PLAIN).and(
+            &health.to_string(),
+            if health == Health::Failing { RED } else { YELLOW },
+        );
     }
     canvas::annotate(vec![title], 0, &basis, DIM, layout.width, 2)
 }
@@ -135,12 +160,21 @@ fn spec_change(change: &TracedChange, width: usize, layout: Layout) -> Vec<Line>
         (Effect::Ignored | Effect::Unknown, Some(why)) => format!("ignored: {why}"),
         (Effect::Ignored | Effect::Unknown, None) => "ignored".into(),
     };
-    values::field(&change.path, [change.before.as_ref(), change.after.as_ref()], &effect, width, layout)
+    values::field(
+        &change.path,
+        [change.before.as_ref(), change.after.as_ref()],
+        &effect,
+        width,
+        layout,
+    )
 }
 
 fn child(findings: &[ReportedFinding], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
     let mut title = Line::new(&findings[0].finding.object.within(&resource.namespace), BOLD);
-    let mut labels: Vec<&str> = findings.iter().filter_map(|reported| label(reported.finding.kind)).collect();
+    let mut labels: Vec<&str> = findings
+        .iter()
+        .filter_map(|reported| label(reported.finding.kind))
+        .collect();
     labels.dedup();
     for label in labels {
         title = title.and("  ", PLAIN).and(label, RED);
@@ -149,7 +183,10 @@ fn child(findings: &[ReportedFinding], resource: &Id, width: usize, layout: Layo
     // A refusal that would print the same for several findings in a row is printed once, after the last.
     let refusal = |reported: &ReportedFinding| reported.fix.refusal().map(|refusal| refusal.to_string());
     for run in findings.chunk_by(|a, b| refusal(a).is_some() && refusal(a) == refusal(b)) {
-        lines.extend(run.iter().flat_map(|reported| details(&reported.finding, width, layout)));
+        lines.extend(
+            run.iter()
+                .flat_map(|reported| details(&reported.finding, width, layout)),
+        );
         if let Some(caveat) = caveat(&run[0], run.len()) {
             lines.extend(canvas::wrap(Line::new("  ", PLAIN), &caveat, YELLOW, width, 2));
         }
@@ -159,13 +196,29 @@ fn child(findings: &[ReportedFinding], resource: &Id, width: usize, layout: Layo
 
 fn suspected(suspicions: &[Suspicion], resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
     let first = &suspicions[0].finding;
-    let label = if first.kind == Type::Missing { "may be missing" } else { "suspected" };
-    let title =
-        if first.object.kind.is_empty() { "A workload".into() } else { first.object.within(&resource.namespace) };
+    let label = if first.kind == Type::Missing {
+        "may be missing"
+    } else {
+        "suspected"
+    };
+    let title = if first.object.kind.is_empty() {
+        "A workload".into()
+    } else {
+        first.object.within(&resource.namespace)
+    };
     let mut lines = vec![Line::new(title.trim_end(), BOLD).and("  ", PLAIN).and(label, YELLOW)];
     for run in suspicions.chunk_by(|a, b| a.doubt.to_string() == b.doubt.to_string()) {
-        lines.extend(run.iter().flat_map(|suspicion| details(&suspicion.finding, width, layout)));
-        lines.extend(canvas::wrap(Line::new("  ", PLAIN), &run[0].doubt.to_string(), YELLOW, width, 2));
+        lines.extend(
+            run.iter()
+                .flat_map(|suspicion| details(&suspicion.finding, width, layout)),
+        );
+        lines.extend(canvas::wrap(
+            Line::new("  ", PLAIN),
+            &run[0].doubt.to_string(),
+            YELLOW,
+            width,
+            2,
+        ));
     }
     lines
 }
@@ -197,8 +250,18 @@ fn ignored(entries: &[&Ignored], resource: &Id, width: usize, layout: Layout) ->
             label.push(Line::new(&entry.object.within(&resource.namespace), PLAIN));
         }
         let indent = if is_on_child && !entry.path.is_empty() { 2 } else { 0 };
-        label.extend(canvas::indent(values::path_lines(&entry.path, width.saturating_sub(2), layout), indent));
-        lines.extend(canvas::annotate(label, 20, &entry.reason.to_string(), DIM, width, indent + 2));
+        label.extend(canvas::indent(
+            values::path_lines(&entry.path, width.saturating_sub(2), layout),
+            indent,
+        ));
+        lines.extend(canvas::annotate(
+            label,
+            20,
+            &entry.reason.to_string(),
+            DIM,
+            width,
+            indent + 2,
+        ));
         previous = Some(&entry.object);
     }
     lines

@@ -63,18 +63,27 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
     let row = |sign: &str, text: &str, style| signed_lines(sign, text, style, width, layout);
     if old == new {
         // The two values differ only in what is masked.
-        let masked = old.iter().filter(|line| line.contains(crate::object::withheld::MASK)).take(MAX_LINES / 2);
-        return masked.flat_map(|line| [row("- ", line, RED), row("+ ", line, GREEN)].concat()).collect();
+        let masked = old
+            .iter()
+            .filter(|line| line.contains(crate::object::withheld::MASK))
+            .take(MAX_LINES / 2);
+        return masked
+            .flat_map(|line| [row("- ", line, RED), row("+ ", line, GREEN)].concat())
+            .collect();
     }
     let [old_rows, new_rows] = [&old, &new].map(|rows| rows.iter().map(String::as_str).collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_slices(&old_rows, &new_rows);
+    let diff = TextDiff::configure()
+        .timeout(Duration::from_secs(1))
+        .diff_slices(&old_rows, &new_rows);
     let mut lines = Vec::new();
     let mut reached = 0;
     let gap = |skipped: usize| {
         (skipped > 0).then(|| Line::new(&format!("  ... {}", text::count(skipped, "unchanged line")), DIM))
     };
     for group in diff.grouped_ops(CONTEXT_LINES) {
-        lines.extend(gap(group.first().map_or(0, |op| op.old_range().start.saturating_sub(reached))));
+        lines.extend(gap(group
+            .first()
+            .map_or(0, |op| op.old_range().start.saturating_sub(reached))));
         for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
             lines.extend(match change.tag() {
                 ChangeTag::Delete => row("- ", change.value(), RED),
@@ -126,7 +135,10 @@ fn rows(path: &Path, value: &Value) -> Vec<String> {
         Value::Array(items)
             if items.iter().all(|item| item.is_string() || item.is_number()) && value.to_string().len() <= 60 =>
         {
-            vec![format!("[{}]", items.iter().map(Value::to_string).collect::<Vec<_>>().join(", "))]
+            vec![format!(
+                "[{}]",
+                items.iter().map(Value::to_string).collect::<Vec<_>>().join(", ")
+            )]
         }
         Value::Array(_) => yaml_rows(value),
         _ => vec![value.plain()],
@@ -158,7 +170,10 @@ fn force_quotes<'a>(value: &'a Value, words: &mut BTreeSet<&'a str>) -> Value {
     match value {
         Value::String(text) => mark(text, words).into(),
         Value::Array(items) => items.iter().map(|item| force_quotes(item, words)).collect(),
-        Value::Object(map) => map.iter().map(|(key, inner)| (mark(key, words), force_quotes(inner, words))).collect(),
+        Value::Object(map) => map
+            .iter()
+            .map(|(key, inner)| (mark(key, words), force_quotes(inner, words)))
+            .collect(),
         _ => value.clone(),
     }
 }

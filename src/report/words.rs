@@ -10,9 +10,14 @@ use crate::repair::policy::{Fix, Repair, Risk};
 
 /// `changed Deployment web spec.replicas`.
 pub(super) fn brief(finding: &Finding, resource: &Id) -> String {
-    let child =
-        if finding.object.kind.is_empty() { "workload".into() } else { finding.object.within(&resource.namespace) };
-    format!("{} {} {}", finding.kind, child.trim_end(), finding.path).trim_end().into()
+    let child = if finding.object.kind.is_empty() {
+        "workload".into()
+    } else {
+        finding.object.within(&resource.namespace)
+    };
+    format!("{} {} {}", finding.kind, child.trim_end(), finding.path)
+        .trim_end()
+        .into()
 }
 
 pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {
@@ -33,8 +38,9 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
     );
     lines.extend(evidence.into_iter().flatten());
     if let Detail::Earlier(earlier) = &finding.detail {
-        let had =
-            earlier.value.as_ref().map_or("did not have it".into(), |shown| format!("had {}", shown.value().plain()));
+        let had = earlier.value.as_ref().map_or("did not have it".into(), |shown| {
+            format!("had {}", shown.value().plain())
+        });
         lines.extend(canvas::wrap(
             Line::new("  ", PLAIN),
             &format!("revision {} {had}", earlier.revision),
@@ -49,7 +55,12 @@ pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Li
 /// The cause, with the spec fields that bear on it.
 fn explain(finding: &Finding) -> String {
     let cause = &finding.cause;
-    let inputs = finding.from.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    let inputs = finding
+        .from
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(", ");
     let inputs = if inputs == "spec" { "the spec".into() } else { inputs };
     match (finding.kind, &finding.manager) {
         (Type::Leftover, _) if inputs.is_empty() => "no longer wanted; written by the operator".into(),
@@ -64,17 +75,25 @@ fn explain(finding: &Finding) -> String {
 /// What to say of a fix that applies to this many findings.
 pub(super) fn caveat(ReportedFinding { fix, unadvised, .. }: &ReportedFinding, findings: usize) -> Option<String> {
     let is_news = |risk: &&Risk| fix.gate().is_none_or(|gate| gate.risk != **risk);
-    let advice = unadvised.as_ref().filter(is_news).map(|risk| format!("no command is suggested: {risk}"));
+    let advice = unadvised
+        .as_ref()
+        .filter(is_news)
+        .map(|risk| format!("no command is suggested: {risk}"));
     let parts: Vec<String> = what_fix_does(fix, findings).into_iter().chain(advice).collect();
     (!parts.is_empty()).then(|| parts.join("; "))
 }
 
 fn what_fix_does(fix: &Fix, findings: usize) -> Option<String> {
     match fix {
-        Fix::Refused(refusal) => {
-            Some(format!("fix leaves {}: {refusal}", if findings == 1 { "this" } else { "these" }))
-        }
-        Fix::OptIn(_, gate) => Some(format!("fix needs --only {}: {}", shell_word(&gate.to_string()), gate.risk)),
+        Fix::Refused(refusal) => Some(format!(
+            "fix leaves {}: {refusal}",
+            if findings == 1 { "this" } else { "these" }
+        )),
+        Fix::OptIn(_, gate) => Some(format!(
+            "fix needs --only {}: {}",
+            shell_word(&gate.to_string()),
+            gate.risk
+        )),
         Fix::Automatic(Repair::Recreate) => Some("only re-creating the object can change this".into()),
         Fix::Automatic(Repair::Nudge) => Some("only the operator can put this right; fix nudges it".into()),
         Fix::Automatic(

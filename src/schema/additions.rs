@@ -15,8 +15,12 @@ const ALWAYS: Test = |_, _, _| true;
 
 const IS_HTTP1: Test = |protocol, _, _| protocol == "HTTP1";
 
-const JOB_LABEL: Test =
-    |_, path, _| matches!(path.last_field().trim_start_matches("batch.kubernetes.io/"), "controller-uid" | "job-name");
+const JOB_LABEL: Test = |_, path, _| {
+    matches!(
+        path.last_field().trim_start_matches("batch.kubernetes.io/"),
+        "controller-uid" | "job-name"
+    )
+};
 
 const TEMPLATE_LABEL: Test =
     |value, path, object| object["spec"]["template"]["metadata"]["labels"][path.last_field()] == *value;
@@ -25,13 +29,20 @@ const TOKEN_VOLUME: Test = |item, _, _| item["name"].text().starts_with("kube-ap
 
 /// A container's request defaults to its limit.
 const REQUEST_FROM_LIMIT: Test = |value, path, object| {
-    path.parent().parent().get(object).is_some_and(|resources| resources["limits"][path.last_field()] == *value)
+    path.parent()
+        .parent()
+        .get(object)
+        .is_some_and(|resources| resources["limits"][path.last_field()] == *value)
 };
 
 /// Each row has a kind, paths separated by spaces, and the test that a value at those paths must pass.
 const ADDITIONS: &[(&str, &str, Test)] = &[
     ("Service", "spec.clusterIP", |address, _, _| address != "None"),
-    ("Service", "spec.clusterIPs spec.ipFamilies spec.healthCheckNodePort spec.ports[*].nodePort", ALWAYS),
+    (
+        "Service",
+        "spec.clusterIPs spec.ipFamilies spec.healthCheckNodePort spec.ports[*].nodePort",
+        ALWAYS,
+    ),
     ("Service", "spec.ipFamilyPolicy", |policy, _, service| {
         let has_no_endpoints_of_its_own =
             service["spec"]["clusterIP"] == "None" && service["spec"]["selector"].is_blank();
@@ -42,25 +53,61 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
     ("Job", "metadata.labels[*]", TEMPLATE_LABEL),
     ("Job", "spec.parallelism spec.completions", |count, _, _| count == 1),
     ("Job", "spec.backoffLimit", |limit, _, job| {
-        limit == if job["spec"]["backoffLimitPerIndex"].is_null() { 6 } else { i32::MAX }
+        limit
+            == if job["spec"]["backoffLimitPerIndex"].is_null() {
+                6
+            } else {
+                i32::MAX
+            }
     }),
     ("Job", "spec.completionMode", |mode, _, _| mode == "NonIndexed"),
     ("Job", "spec.suspend spec.manualSelector", |flag, _, _| flag == false),
     ("Job", "spec.podReplacementPolicy", |policy, _, job| {
-        policy == if job["spec"]["podFailurePolicy"].is_null() { "TerminatingOrFailed" } else { "Failed" }
+        policy
+            == if job["spec"]["podFailurePolicy"].is_null() {
+                "TerminatingOrFailed"
+            } else {
+                "Failed"
+            }
     }),
-    ("ReplicationController", "metadata.labels[*] spec.selector[*]", TEMPLATE_LABEL),
-    ("DaemonSet", "metadata.annotations['deprecated.daemonset.template.generation']", ALWAYS),
-    ("Deployment", "metadata.annotations['deployment.kubernetes.io/revision']", ALWAYS),
+    (
+        "ReplicationController",
+        "metadata.labels[*] spec.selector[*]",
+        TEMPLATE_LABEL,
+    ),
+    (
+        "DaemonSet",
+        "metadata.annotations['deprecated.daemonset.template.generation']",
+        ALWAYS,
+    ),
+    (
+        "Deployment",
+        "metadata.annotations['deployment.kubernetes.io/revision']",
+        ALWAYS,
+    ),
     ("HorizontalPodAutoscaler", "metadata.annotations[*]", |_, path, _| {
         path.last_field().starts_with("autoscaling.alpha.")
     }),
-    ("Namespace", "metadata.labels['kubernetes.io/metadata.name'] spec.finalizers", ALWAYS),
-    ("PersistentVolumeClaim", "spec.dataSource spec.dataSourceRef", |_, _, claim| {
-        claim["spec"]["dataSource"] == claim["spec"]["dataSourceRef"]
-    }),
-    ("Pod", "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead spec.ephemeralContainers", ALWAYS),
-    ("Pod", "spec.containers[*][*].httpGet.protocol spec.initContainers[*][*].httpGet.protocol", IS_HTTP1),
+    (
+        "Namespace",
+        "metadata.labels['kubernetes.io/metadata.name'] spec.finalizers",
+        ALWAYS,
+    ),
+    (
+        "PersistentVolumeClaim",
+        "spec.dataSource spec.dataSourceRef",
+        |_, _, claim| claim["spec"]["dataSource"] == claim["spec"]["dataSourceRef"],
+    ),
+    (
+        "Pod",
+        "spec.nodeName spec.priority spec.preemptionPolicy spec.overhead spec.ephemeralContainers",
+        ALWAYS,
+    ),
+    (
+        "Pod",
+        "spec.containers[*][*].httpGet.protocol spec.initContainers[*][*].httpGet.protocol",
+        IS_HTTP1,
+    ),
     (
         "Pod",
         "spec.containers[*].lifecycle[*].httpGet.protocol spec.initContainers[*].lifecycle[*].httpGet.protocol",
@@ -69,7 +116,11 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
     // A pod's resources are worked out from those of its containers.
     ("Pod", "spec.resources.requests[*] spec.resources.limits[*]", ALWAYS),
     // These labels are copied from the node.
-    ("Pod", "metadata.labels['topology.kubernetes.io/zone'] metadata.labels['topology.kubernetes.io/region']", ALWAYS),
+    (
+        "Pod",
+        "metadata.labels['topology.kubernetes.io/zone'] metadata.labels['topology.kubernetes.io/region']",
+        ALWAYS,
+    ),
     ("Pod", "spec.schedulingGroup", ALWAYS),
     ("Pod", "spec.enableServiceLinks", |flag, _, _| flag == true),
     ("Pod", "spec.serviceAccountName", |name, _, _| name == "default"),
@@ -81,20 +132,29 @@ const ADDITIONS: &[(&str, &str, Test)] = &[
             .strip_prefix("node.kubernetes.io/")
             .is_some_and(|key| taints.split(' ').any(|taint| taint == key))
     }),
-    ("Pod", "spec.volumes[*] spec.containers[*].volumeMounts[*] spec.initContainers[*].volumeMounts[*]", TOKEN_VOLUME),
+    (
+        "Pod",
+        "spec.volumes[*] spec.containers[*].volumeMounts[*] spec.initContainers[*].volumeMounts[*]",
+        TOKEN_VOLUME,
+    ),
     (
         "Pod",
         "spec.containers[*].resources.requests[*] spec.initContainers[*].resources.requests[*]",
         REQUEST_FROM_LIMIT,
     ),
-    ("Pod", "spec.containers[*].ports[*].hostPort spec.initContainers[*].ports[*].hostPort", |_, _, pod| {
-        pod["spec"]["hostNetwork"] == true
-    }),
+    (
+        "Pod",
+        "spec.containers[*].ports[*].hostPort spec.initContainers[*].ports[*].hostPort",
+        |_, _, pod| pod["spec"]["hostNetwork"] == true,
+    ),
 ];
 
 static PARSED: LazyLock<Vec<(&str, Path, Test)>> = LazyLock::new(|| {
     let paths = |(kind, paths, test): &(&'static str, &'static str, Test)| {
-        paths.split(' ').map(|path| (*kind, path.parse().expect("a valid path"), *test)).collect::<Vec<_>>()
+        paths
+            .split(' ')
+            .map(|path| (*kind, path.parse().expect("a valid path"), *test))
+            .collect::<Vec<_>>()
     };
     ADDITIONS.iter().flat_map(paths).collect()
 });
@@ -105,7 +165,10 @@ pub(crate) fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec
     for (_, pattern, test) in PARSED.iter().filter(|(kind, ..)| *kind == id.kind && id.is(&[kind])) {
         expand(shape, live, &pattern.0, Path::default(), &mut |path, value| {
             let is_desired = match path.0.last() {
-                Some(Segment::Index(_)) => path.parent().get(desired).is_some_and(|list| list.items().contains(value)),
+                Some(Segment::Index(_)) => path
+                    .parent()
+                    .get(desired)
+                    .is_some_and(|list| list.items().contains(value)),
                 _ => path.get(desired).is_some(),
             };
             // A Job gets one completion by default only if it gives no parallelism either.
@@ -121,7 +184,11 @@ pub(crate) fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec
 /// `live` without the server's additions that [`find`] finds.
 pub(crate) fn strip(id: &Id, shape: &Shape, live: Value, desired: &Value) -> Value {
     let removals: Vec<Edit> = find(id, shape, &live, desired).into_iter().map(Edit::Remove).collect();
-    if removals.is_empty() { live } else { edit::apply(&live, &removals) }
+    if removals.is_empty() {
+        live
+    } else {
+        edit::apply(&live, &removals)
+    }
 }
 
 /// Edits that drop what the server derived for `live` and would not derive for `target`, such as a Job's copy of its
@@ -152,7 +219,9 @@ pub(crate) fn used_up(id: &Id, desired: &Value, live: &Value) -> Vec<Edit> {
     }
     let wanted = desired["spec"]["schedulingGates"].items().iter().enumerate();
     let lifted = wanted.filter(|(_, gate)| !live["spec"]["schedulingGates"].items().contains(gate));
-    lifted.map(|(index, _)| Edit::Remove(Path::dotted("spec.schedulingGates").join(Segment::Index(index)))).collect()
+    lifted
+        .map(|(index, _)| Edit::Remove(Path::dotted("spec.schedulingGates").join(Segment::Index(index))))
+        .collect()
 }
 
 /// Visits what a pattern matches.
@@ -163,14 +232,27 @@ pub(crate) fn expand(
     path: Path,
     visit: &mut impl FnMut(Path, &Value),
 ) {
-    let Some((segment, rest)) = pattern.split_first() else { return visit(path, value) };
+    let Some((segment, rest)) = pattern.split_first() else {
+        return visit(path, value);
+    };
     for (key, inner) in value.entries() {
         if *segment == Segment::Any || matches!(segment, Segment::Field(name) if text::fits(name, key)) {
             expand(shape.field(key), inner, rest, path.field(key), visit);
         }
     }
-    for (index, item) in value.items().iter().enumerate().filter(|(index, item)| segment.selects(*index, item)) {
-        expand(shape.item(), item, rest, path.join(shape.segment_for(index, item)), visit);
+    for (index, item) in value
+        .items()
+        .iter()
+        .enumerate()
+        .filter(|(index, item)| segment.selects(*index, item))
+    {
+        expand(
+            shape.item(),
+            item,
+            rest,
+            path.join(shape.segment_for(index, item)),
+            visit,
+        );
     }
 }
 
@@ -186,7 +268,12 @@ mod tests {
             "{metadata: {labels: {topology.kubernetes.io/zone: a}}, spec: {resources: {limits: {cpu: '1'}}, containers: [{name: app, \
              livenessProbe: {httpGet: {protocol: HTTP1}}, readinessProbe: {httpGet: {protocol: HTTP2}}, lifecycle: {preStop: {httpGet: {protocol: HTTP1}}}}]}}",
         );
-        let found = find(&Id::new("v1", "Pod", "", ""), &builtin::named("Pod"), &pod, &Value::Null);
+        let found = find(
+            &Id::new("v1", "Pod", "", ""),
+            &builtin::named("Pod"),
+            &pod,
+            &Value::Null,
+        );
         assert_eq!(
             found.iter().map(ToString::to_string).collect::<Vec<_>>(),
             [

@@ -25,7 +25,9 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut table = Table::default();
     let mut kinds = Vec::new();
     let mut current = "";
-    let lines = include_str!("builtin.txt").lines().chain(include_str!("newer.txt").lines());
+    let lines = include_str!("builtin.txt")
+        .lines()
+        .chain(include_str!("newer.txt").lines());
     for line in lines.filter(|line| !line.starts_with('#')) {
         let words: Words = line.split_whitespace().collect();
         if line.starts_with("kind ") {
@@ -61,7 +63,11 @@ pub(crate) fn kinds() -> impl Iterator<Item = &'static Kind> {
 }
 
 pub(crate) fn shape(api_version: &str, kind: &str) -> Option<&'static Arc<Shape>> {
-    TABLE.kinds.iter().find(|(known, _)| known.kind == kind && known.api_version == api_version).map(|(_, shape)| shape)
+    TABLE
+        .kinds
+        .iter()
+        .find(|(known, _)| known.kind == kind && known.api_version == api_version)
+        .map(|(_, shape)| shape)
 }
 
 /// A type by its name in the table.
@@ -75,8 +81,11 @@ impl Table {
             return shape.clone();
         }
         let rows = self.rows.remove(name).unwrap_or_default();
-        let mut layout =
-            Struct { name, atomic: rows.first().is_some_and(|row| row.get(2).is_some()), ..Struct::default() };
+        let mut layout = Struct {
+            name,
+            atomic: rows.first().is_some_and(|row| row.get(2).is_some()),
+            ..Struct::default()
+        };
         for row in rows.iter().skip(1) {
             let field = row[0];
             let mut flags = row[2..].to_vec();
@@ -85,7 +94,9 @@ impl Table {
             }
             // The table shows what an empty object gets, which for these fields is only one of the possibilities.
             let is_fixed = !defaults::is_computed(name, field);
-            let default = flags.iter().find_map(|flag| serde_json::from_str(flag.strip_prefix("default=")?).ok());
+            let default = flags
+                .iter()
+                .find_map(|flag| serde_json::from_str(flag.strip_prefix("default=")?).ok());
             let definition = Field {
                 shape: self.parse(row[1], &flags),
                 keeps_zero: flags.contains(&"zero"),
@@ -96,7 +107,10 @@ impl Table {
             };
             layout.fields.insert(field.into(), definition);
         }
-        self.built.entry(name).or_insert(Arc::new(Shape::Struct(layout))).clone()
+        self.built
+            .entry(name)
+            .or_insert(Arc::new(Shape::Struct(layout)))
+            .clone()
     }
 
     fn parse(&mut self, shape: &'static str, flags: &[&str]) -> Arc<Shape> {
@@ -109,20 +123,34 @@ impl Table {
             "intstr" => Shape::Scalar(Scalar::IntOrString),
             "quantity" => Shape::Quantity(Rounding::Billionths),
             "any" => Shape::Any,
-            "{}quantity" => Shape::Map { values: Arc::new(Shape::Quantity(Rounding::Thousandths)), atomic },
-            _ if shape.starts_with("{}") => Shape::Map { values: self.parse(&shape[2..], &[]), atomic },
+            "{}quantity" => Shape::Map {
+                values: Arc::new(Shape::Quantity(Rounding::Thousandths)),
+                atomic,
+            },
+            _ if shape.starts_with("{}") => Shape::Map {
+                values: self.parse(&shape[2..], &[]),
+                atomic,
+            },
             _ if shape.starts_with("[]") => {
                 let kind = match flags.iter().find_map(|flag| flag.strip_prefix("key=")) {
                     Some(keys) => ListKind::Keyed(keys.split(',').map(Into::into).collect()),
                     None if flags.contains(&"set") => ListKind::Set,
-                    None => ListKind::Atomic { ordered: !flags.contains(&"unordered") },
+                    None => ListKind::Atomic {
+                        ordered: !flags.contains(&"unordered"),
+                    },
                 };
-                Shape::List { items: self.parse(&shape[2..], &[]), kind }
+                Shape::List {
+                    items: self.parse(&shape[2..], &[]),
+                    kind,
+                }
             }
             name => {
                 let shared = self.named(name);
                 match &*shared {
-                    Shape::Struct(layout) if atomic => Shape::Struct(Struct { atomic, ..layout.clone() }),
+                    Shape::Struct(layout) if atomic => Shape::Struct(Struct {
+                        atomic,
+                        ..layout.clone()
+                    }),
                     _ => return shared,
                 }
             }

@@ -23,23 +23,41 @@ const fn row(
     follows: &'static str,
     value: fn(&Value) -> Option<Value>,
 ) -> Computed {
-    Computed { types, field, follows, value }
+    Computed {
+        types,
+        field,
+        follows,
+        value,
+    }
 }
 
 const WEBHOOKS: &str = "MutatingWebhook ValidatingWebhook";
 
 const COMPUTED: &[Computed] = &[
-    row("Container EphemeralContainer", "imagePullPolicy", "image", |c| Some(pull_policy(c["image"].text()))),
-    row("ImageVolumeSource", "pullPolicy", "reference", |v| Some(pull_policy(v["reference"].text()))),
+    row("Container EphemeralContainer", "imagePullPolicy", "image", |c| {
+        Some(pull_policy(c["image"].text()))
+    }),
+    row("ImageVolumeSource", "pullPolicy", "reference", |v| {
+        Some(pull_policy(v["reference"].text()))
+    }),
     row("Volume", "emptyDir", "", |v| {
-        v.entries().all(|(key, _)| key == "name" || key == "emptyDir").then(|| json!({}))
+        v.entries()
+            .all(|(key, _)| key == "name" || key == "emptyDir")
+            .then(|| json!({}))
     }),
-    row("DeploymentStrategy DaemonSetUpdateStrategy StatefulSetUpdateStrategy", "rollingUpdate", "type", |s| {
-        (s["type"] == "RollingUpdate").then(|| json!({}))
+    row(
+        "DeploymentStrategy DaemonSetUpdateStrategy StatefulSetUpdateStrategy",
+        "rollingUpdate",
+        "type",
+        |s| (s["type"] == "RollingUpdate").then(|| json!({})),
+    ),
+    row("RollingUpdateStatefulSetStrategy", "maxUnavailable", "", |_| {
+        Some(json!(1))
     }),
-    row("RollingUpdateStatefulSetStrategy", "maxUnavailable", "", |_| Some(json!(1))),
     row("ServicePort", "targetPort", "port", |p| p.get("port").cloned()),
-    row("ServiceSpec", "internalTrafficPolicy", "type", |s| (s["type"] != "ExternalName").then(|| json!("Cluster"))),
+    row("ServiceSpec", "internalTrafficPolicy", "type", |s| {
+        (s["type"] != "ExternalName").then(|| json!("Cluster"))
+    }),
     row("ServiceSpec", "externalTrafficPolicy", "type", |s| {
         let is_external = s["type"] == "NodePort" || s["type"] == "LoadBalancer";
         (is_external || (s["type"] == "ClusterIP" && !s["externalIPs"].is_blank())).then(|| json!("Cluster"))
@@ -53,10 +71,18 @@ const COMPUTED: &[Computed] = &[
     row("SessionAffinityConfig", "clientIP", "", |_| Some(json!({}))),
     row("ClientIPConfig", "timeoutSeconds", "", |_| Some(json!(10800))),
     row("NetworkPolicySpec", "policyTypes", "egress", |s| {
-        Some(if s["egress"].is_blank() { json!(["Ingress"]) } else { json!(["Ingress", "Egress"]) })
+        Some(if s["egress"].is_blank() {
+            json!(["Ingress"])
+        } else {
+            json!(["Ingress", "Egress"])
+        })
     }),
-    row("Subject", "apiGroup", "kind", |s| (s["kind"] != "ServiceAccount").then(|| json!("rbac.authorization.k8s.io"))),
-    row("CSIDriverSpec", "volumeLifecycleModes", "", |_| Some(json!(["Persistent"]))),
+    row("Subject", "apiGroup", "kind", |s| {
+        (s["kind"] != "ServiceAccount").then(|| json!("rbac.authorization.k8s.io"))
+    }),
+    row("CSIDriverSpec", "volumeLifecycleModes", "", |_| {
+        Some(json!(["Persistent"]))
+    }),
     row("v2.HorizontalPodAutoscalerSpec", "metrics", "", |_| {
         Some(
             json!([{"type": "Resource", "resource": {"name": "cpu", "target": {"type": "Utilization", "averageUtilization": 80}}}]),
@@ -70,18 +96,44 @@ const COMPUTED: &[Computed] = &[
     row("v2.HorizontalPodAutoscalerBehavior", "scaleDown", "", |_| {
         Some(json!({"policies": [scaling_policy("Percent", 100)]}))
     }),
-    row("LimitRangeItem", "default", "max", |item| for_containers(item, &["max"])),
-    row("LimitRangeItem", "defaultRequest", "default", |item| for_containers(item, &["min", "default"])),
-    row("MutatingAdmissionPolicySpec", "failurePolicy", "", |_| Some(json!("Fail"))),
-    row("MutatingWebhook ValidatingWebhook ValidatingAdmissionPolicySpec", "failurePolicy", "", |_| {
+    row("LimitRangeItem", "default", "max", |item| {
+        for_containers(item, &["max"])
+    }),
+    row("LimitRangeItem", "defaultRequest", "default", |item| {
+        for_containers(item, &["min", "default"])
+    }),
+    row("MutatingAdmissionPolicySpec", "failurePolicy", "", |_| {
         Some(json!("Fail"))
     }),
-    row("MutatingWebhook ValidatingWebhook MatchResources", "matchPolicy", "", |_| Some(json!("Equivalent"))),
-    row("MutatingWebhook ValidatingWebhook MatchResources", "namespaceSelector", "", |_| Some(json!({}))),
-    row("MutatingWebhook ValidatingWebhook MatchResources", "objectSelector", "", |_| Some(json!({}))),
+    row(
+        "MutatingWebhook ValidatingWebhook ValidatingAdmissionPolicySpec",
+        "failurePolicy",
+        "",
+        |_| Some(json!("Fail")),
+    ),
+    row(
+        "MutatingWebhook ValidatingWebhook MatchResources",
+        "matchPolicy",
+        "",
+        |_| Some(json!("Equivalent")),
+    ),
+    row(
+        "MutatingWebhook ValidatingWebhook MatchResources",
+        "namespaceSelector",
+        "",
+        |_| Some(json!({})),
+    ),
+    row(
+        "MutatingWebhook ValidatingWebhook MatchResources",
+        "objectSelector",
+        "",
+        |_| Some(json!({})),
+    ),
     row(WEBHOOKS, "timeoutSeconds", "", |_| Some(json!(10))),
     row("MutatingWebhook", "reinvocationPolicy", "", |_| Some(json!("Never"))),
-    row("RuleWithOperations NamedRuleWithOperations", "scope", "", |_| Some(json!("*"))),
+    row("RuleWithOperations NamedRuleWithOperations", "scope", "", |_| {
+        Some(json!("*"))
+    }),
     row("ServiceReference", "port", "", |_| Some(json!(443))),
 ];
 
@@ -96,8 +148,11 @@ fn scaling_policy(kind: &str, value: u32) -> Value {
 }
 
 fn for_containers(item: &Value, sources: &[&str]) -> Option<Value> {
-    let merged: Value =
-        sources.iter().flat_map(|source| item[source].entries()).map(|(k, v)| (k.clone(), v.clone())).collect();
+    let merged: Value = sources
+        .iter()
+        .flat_map(|source| item[source].entries())
+        .map(|(k, v)| (k.clone(), v.clone()))
+        .collect();
     (item["type"] == "Container" && !merged.is_blank()).then_some(merged)
 }
 
@@ -119,7 +174,9 @@ pub(super) fn is_computed(type_name: &str, field: &str) -> bool {
 type FieldTable = &'static [(&'static str, &'static str)];
 
 fn has(table: FieldTable, type_name: &str, field: &str) -> bool {
-    table.iter().any(|(name, fields)| *name == type_name && listed(fields, field))
+    table
+        .iter()
+        .any(|(name, fields)| *name == type_name && listed(fields, field))
 }
 
 /// Whether the server stores this struct when it is empty, though it then means nothing. An empty selector or volume
@@ -181,7 +238,10 @@ pub(crate) fn excludes(type_name: &str, field: &str, other: &str) -> bool {
         ("SeccompProfile", "localhostProfile oci"),
         ("WorkloadPodGroupSchedulingPolicy", "basic gang"),
         ("WorkloadPodGroupDisruptionMode", "all single"),
-        ("WorkloadPodGroupResourceClaim", "resourceClaimName resourceClaimTemplateName"),
+        (
+            "WorkloadPodGroupResourceClaim",
+            "resourceClaimName resourceClaimTemplateName",
+        ),
     ];
     field != other
         && match type_name {

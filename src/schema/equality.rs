@@ -14,7 +14,8 @@ pub(crate) fn same(shape: &Shape, a: &Value, b: &Value) -> bool {
         _ if a == b => true,
         (Value::Object(x), Value::Object(y)) => {
             x.len() == y.len()
-                && x.iter().all(|(key, inner)| y.get(key).is_some_and(|other| same(shape.field(key), inner, other)))
+                && x.iter()
+                    .all(|(key, inner)| y.get(key).is_some_and(|other| same(shape.field(key), inner, other)))
         }
         (Value::Array(x), Value::Array(y)) if x.len() != y.len() => false,
         (Value::Array(x), Value::Array(y)) => match shape.list_kind() {
@@ -73,13 +74,20 @@ fn walk(shape: &Shape, path: &Path, from: Option<&Value>, to: Option<&Value>, ed
     let new = to.unwrap_or(&Value::Null);
     let old_keys = keys(shape, old.items());
     let new_keys = keys(shape, new.items());
-    let is_keyed =
-        old_keys.iter().chain(&new_keys).all(|(key, repeats)| matches!(key, Segment::Keyed(_)) && *repeats == 0);
+    let is_keyed = old_keys
+        .iter()
+        .chain(&new_keys)
+        .all(|(key, repeats)| matches!(key, Segment::Keyed(_)) && *repeats == 0);
     if from == to {
         return;
     }
     if (old.is_object() && new.is_object()) || matches!(shape, Shape::Map { .. }) || shape.type_name() == "ObjectMeta" {
-        for key in old.entries().chain(new.entries()).map(|(key, _)| key).collect::<BTreeSet<_>>() {
+        for key in old
+            .entries()
+            .chain(new.entries())
+            .map(|(key, _)| key)
+            .collect::<BTreeSet<_>>()
+        {
             walk(shape.field(key), &path.field(key), old.get(key), new.get(key), edits);
         }
     } else if is_keyed && matches!(shape.list_kind(), ListKind::Keyed(_)) {
@@ -87,7 +95,10 @@ fn walk(shape: &Shape, path: &Path, from: Option<&Value>, to: Option<&Value>, ed
             walk(shape.item(), &path.join(key.clone()), key.get(old), key.get(new), edits);
         }
         if !old_keys.iter().filter(|key| new_keys.contains(key)).eq(&new_keys) {
-            edits.push(Edit::Order(path.clone(), new_keys.into_iter().map(|(key, _)| key).collect()));
+            edits.push(Edit::Order(
+                path.clone(),
+                new_keys.into_iter().map(|(key, _)| key).collect(),
+            ));
         }
     } else if from.is_none() || to.is_none() || !same(shape, old, new) {
         edits.push(Edit::to(path.clone(), to));

@@ -8,8 +8,14 @@ use crate::object::{Id, Path, Segment};
 /// Kinds and paths, each separated by spaces.
 const IMMUTABLE: &[(&str, &str)] = &[
     ("Deployment ReplicaSet DaemonSet StatefulSet Job", "spec.selector"),
-    ("StatefulSet", "spec.serviceName spec.volumeClaimTemplates spec.podManagementPolicy"),
-    ("Job", "spec.template spec.completions spec.completionMode spec.podFailurePolicy spec.backoffLimitPerIndex"),
+    (
+        "StatefulSet",
+        "spec.serviceName spec.volumeClaimTemplates spec.podManagementPolicy",
+    ),
+    (
+        "Job",
+        "spec.template spec.completions spec.completionMode spec.podFailurePolicy spec.backoffLimitPerIndex",
+    ),
     ("Secret", "type"),
     ("RoleBinding ClusterRoleBinding", "roleRef"),
     ("StorageClass", "parameters provisioner reclaimPolicy volumeBindingMode"),
@@ -18,7 +24,10 @@ const IMMUTABLE: &[(&str, &str)] = &[
     ("RuntimeClass", "handler"),
     ("ResourceQuota", "spec.scopes"),
     ("EndpointSlice", "addressType"),
-    ("PersistentVolumeClaim", "spec.accessModes spec.storageClassName spec.volumeMode spec.volumeName spec.selector"),
+    (
+        "PersistentVolumeClaim",
+        "spec.accessModes spec.storageClassName spec.volumeMode spec.volumeName spec.selector",
+    ),
 ];
 
 /// The first Kubernetes that changes a running pod's CPU and memory without a feature gate.
@@ -39,11 +48,20 @@ pub(crate) fn is_immutable(id: &Id, shape: &Shape, live: &Value, path: &Path, mi
         let is_resize = can_resize && ["cpu", "memory"].contains(&path.last_field()) && path.get(live).is_some();
         return path.last_field() != "image" && !is_resize && !under("spec.activeDeadlineSeconds spec.tolerations");
     }
-    let by_rule = path.0.iter().enumerate().any(|(depth, segment)| match (shape.at(&path.prefix(depth)), segment) {
-        (Shape::Struct(layout), Segment::Field(name)) => layout.fields.get(name).is_some_and(|field| field.immutable),
-        _ => false,
-    });
-    by_rule || IMMUTABLE.iter().any(|(kinds, paths)| kinds.split(' ').any(|kind| id.is(&[kind])) && under(paths))
+    let by_rule = path
+        .0
+        .iter()
+        .enumerate()
+        .any(|(depth, segment)| match (shape.at(&path.prefix(depth)), segment) {
+            (Shape::Struct(layout), Segment::Field(name)) => {
+                layout.fields.get(name).is_some_and(|field| field.immutable)
+            }
+            _ => false,
+        });
+    by_rule
+        || IMMUTABLE
+            .iter()
+            .any(|(kinds, paths)| kinds.split(' ').any(|kind| id.is(&[kind])) && under(paths))
 }
 
 /// Whether the server accepts a change here and then keeps the old value, which must not pass for admission's doing.

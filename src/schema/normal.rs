@@ -22,8 +22,9 @@ pub(crate) fn content(object: &Value) -> Value {
         }
     }
     if object["kind"] == "Secret" && Id::of(object).is(&["Secret"]) {
-        let wrapped =
-            object["data"].entries().filter_map(|(key, value)| Some((key, value.as_str()?.replace(['\r', '\n'], ""))));
+        let wrapped = object["data"]
+            .entries()
+            .filter_map(|(key, value)| Some((key, value.as_str()?.replace(['\r', '\n'], ""))));
         let plain = object["stringData"]
             .entries()
             .filter_map(|(key, value)| Some((key, BASE64_STANDARD.encode(value.as_str()?))));
@@ -145,11 +146,19 @@ fn is_zero(shape: &Shape, value: &Value) -> bool {
 /// Whether the struct `parent`, which has its defaults, has in `field` just what the server would default it to.
 pub(crate) fn is_default(shape: &Shape, parent: &Value, field: &str) -> bool {
     let Shape::Struct(layout) = shape else { return false };
-    let Some(definition) = layout.fields.get(field) else { return false };
-    let computed = defaults::computed(layout.name).find(|row| row.field == field).and_then(|row| (row.value)(parent));
+    let Some(definition) = layout.fields.get(field) else {
+        return false;
+    };
+    let computed = defaults::computed(layout.name)
+        .find(|row| row.field == field)
+        .and_then(|row| (row.value)(parent));
     let default = computed.or_else(|| definition.default.clone());
     default.is_some_and(|default| {
-        equality::same(&definition.shape, &with_defaults(&definition.shape, &default), &parent[field])
+        equality::same(
+            &definition.shape,
+            &with_defaults(&definition.shape, &default),
+            &parent[field],
+        )
     })
 }
 
@@ -159,8 +168,11 @@ pub(crate) fn without_defaults(shape: &Shape, value: &Value) -> Value {
         match value {
             // An emptyDir is a volume's default, but says too much to leave out.
             Value::Object(map) => {
-                let said = map.iter().filter(|(key, _)| *key == "emptyDir" || !is_default(shape, value, key));
-                said.map(|(key, inner)| (key.clone(), strip(shape.field(key), inner))).collect()
+                let said = map
+                    .iter()
+                    .filter(|(key, _)| *key == "emptyDir" || !is_default(shape, value, key));
+                said.map(|(key, inner)| (key.clone(), strip(shape.field(key), inner)))
+                    .collect()
             }
             Value::Array(items) => items.iter().map(|item| strip(shape.item(), item)).collect(),
             _ => value.clone(),

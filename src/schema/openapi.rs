@@ -21,9 +21,15 @@ impl Shapes {
         if let Some(shape) = builtin::shape(&id.api_version, &id.kind) {
             return shape.clone();
         }
-        let Lookup::Found(schema) = store.schema(&id.api_version, &id.kind) else { return Arc::new(Shape::Unknown) };
+        let Lookup::Found(schema) = store.schema(&id.api_version, &id.kind) else {
+            return Arc::new(Shape::Unknown);
+        };
         let key = (id.api_version.clone(), id.kind.clone());
-        self.0.write().entry(key).or_insert_with(|| Arc::new(convert_object(&schema))).clone()
+        self.0
+            .write()
+            .entry(key)
+            .or_insert_with(|| Arc::new(convert_object(&schema)))
+            .clone()
     }
 }
 
@@ -32,7 +38,11 @@ fn convert_object(schema: &Value) -> Shape {
     let mut shape = convert(schema);
     if let Shape::Struct(layout) = &mut shape {
         let untyped = field(&Value::Null, Arc::new(Shape::Any));
-        let metadata = Field { shape: builtin::named("ObjectMeta"), always: true, ..untyped.clone() };
+        let metadata = Field {
+            shape: builtin::named("ObjectMeta"),
+            always: true,
+            ..untyped.clone()
+        };
         layout.fields.insert("apiVersion".into(), untyped.clone());
         layout.fields.insert("kind".into(), untyped);
         layout.fields.insert("metadata".into(), metadata);
@@ -41,7 +51,11 @@ fn convert_object(schema: &Value) -> Shape {
 }
 
 fn inner(schema: &Value) -> Arc<Shape> {
-    Arc::new(if schema["x-kubernetes-embedded-resource"] == true { convert_object(schema) } else { convert(schema) })
+    Arc::new(if schema["x-kubernetes-embedded-resource"] == true {
+        convert_object(schema)
+    } else {
+        convert(schema)
+    })
 }
 
 fn convert(schema: &Value) -> Shape {
@@ -59,22 +73,38 @@ fn convert(schema: &Value) -> Shape {
         "boolean" => Shape::Scalar(Scalar::Boolean),
         "array" => {
             let kind = match schema["x-kubernetes-list-type"].text() {
-                "map" => {
-                    ListKind::Keyed(schema["x-kubernetes-list-map-keys"].items().iter().map(Json::plain).collect())
-                }
+                "map" => ListKind::Keyed(
+                    schema["x-kubernetes-list-map-keys"]
+                        .items()
+                        .iter()
+                        .map(Json::plain)
+                        .collect(),
+                ),
                 "set" => ListKind::Set,
                 _ => ListKind::Atomic { ordered: true },
             };
-            Shape::List { items: inner(&schema["items"]), kind }
+            Shape::List {
+                items: inner(&schema["items"]),
+                kind,
+            }
         }
         "object" if schema["additionalProperties"].is_object() || schema["additionalProperties"] == true => {
-            Shape::Map { values: inner(&schema["additionalProperties"]), atomic }
+            Shape::Map {
+                values: inner(&schema["additionalProperties"]),
+                atomic,
+            }
         }
         "object" => {
             let prunes = schema["x-kubernetes-preserve-unknown-fields"] != true;
-            let mut layout = Struct { atomic, prunes, ..Struct::default() };
+            let mut layout = Struct {
+                atomic,
+                prunes,
+                ..Struct::default()
+            };
             layout.fields.extend(
-                schema["properties"].entries().map(|(name, property)| (name.clone(), field(property, inner(property)))),
+                schema["properties"]
+                    .entries()
+                    .map(|(name, property)| (name.clone(), field(property, inner(property)))),
             );
             Shape::Struct(layout)
         }
@@ -83,8 +113,12 @@ fn convert(schema: &Value) -> Shape {
 }
 
 fn field(schema: &Value, shape: Arc<Shape>) -> Field {
-    let freezes =
-        |rule: &Value| matches!(rule["rule"].text().replace(' ', "").as_str(), "self==oldSelf" | "oldSelf==self");
+    let freezes = |rule: &Value| {
+        matches!(
+            rule["rule"].text().replace(' ', "").as_str(),
+            "self==oldSelf" | "oldSelf==self"
+        )
+    };
     Field {
         shape,
         keeps_zero: true,

@@ -18,11 +18,16 @@ pub(crate) fn template_paths(object: &Value) -> Vec<Path> {
 }
 
 fn collect_templates(path: Path, value: &Value, found: &mut Vec<Path>) {
-    if value["spec"]["containers"].items().iter().any(|container| container["image"].is_string()) {
+    if value["spec"]["containers"]
+        .items()
+        .iter()
+        .any(|container| container["image"].is_string())
+    {
         return found.push(path);
     }
-    for (key, inner) in
-        value.entries().filter(|(key, inner)| !inner.is_scalar() && *key != "status" && *key != "metadata")
+    for (key, inner) in value
+        .entries()
+        .filter(|(key, inner)| !inner.is_scalar() && *key != "status" && *key != "metadata")
     {
         collect_templates(path.field(key), inner, found);
     }
@@ -32,7 +37,10 @@ fn collect_templates(path: Path, value: &Value, found: &mut Vec<Path>) {
 }
 
 pub(crate) fn templates(object: &Value) -> Vec<&Value> {
-    template_paths(object).iter().filter_map(|path| path.get(object)).collect()
+    template_paths(object)
+        .iter()
+        .filter_map(|path| path.get(object))
+        .collect()
 }
 
 /// Whether this field of the object is part of a pod, or of a template for pods.
@@ -64,17 +72,30 @@ pub(crate) fn references(object: &Value) -> Vec<Reference> {
     let mut found = Vec::new();
     for template in templates(object) {
         for (kind, source) in sources_in(&template["spec"], claim_templates) {
-            let Some(name) = ["name", "secretName", "claimName"].iter().find_map(|key| source[*key].as_str()) else {
+            let Some(name) = ["name", "secretName", "claimName"]
+                .iter()
+                .find_map(|key| source[*key].as_str())
+            else {
                 continue;
             };
             // The cluster itself puts these ConfigMaps into every namespace.
             let is_always_there = ["kube-root-ca.crt", "openshift-service-ca.crt"].contains(&name);
             let is_required = source["optional"] != true && !is_always_there;
-            found.push(Reference { id: Id::new("v1", kind, namespace, name), is_required });
+            found.push(Reference {
+                id: Id::new("v1", kind, namespace, name),
+                is_required,
+            });
         }
         // A pull secret is not required: a node may have the image already, or a login of its own.
-        for login in template["spec"]["imagePullSecrets"].items().iter().filter_map(|login| login["name"].as_str()) {
-            found.push(Reference { id: Id::new("v1", "Secret", namespace, login), is_required: false });
+        for login in template["spec"]["imagePullSecrets"]
+            .items()
+            .iter()
+            .filter_map(|login| login["name"].as_str())
+        {
+            found.push(Reference {
+                id: Id::new("v1", "Secret", namespace, login),
+                is_required: false,
+            });
         }
     }
     found
@@ -95,7 +116,11 @@ pub(crate) fn without_unused_volumes(spec: &Value) -> Value {
 
 /// The objects without which the object's pods cannot start.
 pub(crate) fn needs(object: &Value) -> Vec<Id> {
-    references(object).into_iter().filter(|reference| reference.is_required).map(|reference| reference.id).collect()
+    references(object)
+        .into_iter()
+        .filter(|reference| reference.is_required)
+        .map(|reference| reference.id)
+        .collect()
 }
 
 fn sources_in<'a>(spec: &'a Value, claim_templates: &[Value]) -> Vec<(&'static str, &'a Value)> {
@@ -114,7 +139,10 @@ fn sources_in<'a>(spec: &'a Value, claim_templates: &[Value]) -> Vec<(&'static s
             sources.extend([("ConfigMap", &source["configMapRef"]), ("Secret", &source["secretRef"])]);
         }
         for source in container["env"].items().iter().map(|variable| &variable["valueFrom"]) {
-            sources.extend([("ConfigMap", &source["configMapKeyRef"]), ("Secret", &source["secretKeyRef"])]);
+            sources.extend([
+                ("ConfigMap", &source["configMapKeyRef"]),
+                ("Secret", &source["secretKeyRef"]),
+            ]);
         }
     }
     sources

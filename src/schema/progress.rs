@@ -74,9 +74,14 @@ fn lasting_state(pod: &Value) -> Option<&Value> {
         "Unschedulable",
     ];
     let status = &pod["status"];
-    let containers = status["initContainerStatuses"].items().iter().chain(status["containerStatuses"].items());
+    let containers = status["initContainerStatuses"]
+        .items()
+        .iter()
+        .chain(status["containerStatuses"].items());
     let waits = containers.map(|container| &container["state"]["waiting"]);
-    waits.chain(status["conditions"].items()).find(|state| LASTING.contains(&state["reason"].text()))
+    waits
+        .chain(status["conditions"].items())
+        .find(|state| LASTING.contains(&state["reason"].text()))
 }
 
 /// Whether the object's status leaves room for a [`blocking_pod`].
@@ -92,14 +97,19 @@ pub(crate) fn blocking_pod<'a>(set: &Value, pods: &'a [Object]) -> Option<(&'a O
     if !may_be_blocked(set) {
         return None;
     }
-    let old = pods.iter().filter(|pod| workload::is_current(set, pod) == Some(false) && !pod.is_terminating());
+    let old = pods
+        .iter()
+        .filter(|pod| workload::is_current(set, pod) == Some(false) && !pod.is_terminating());
     old.into_iter().find_map(|pod| Some((pod, obstacle_of_pod(pod)?)))
 }
 
 /// The condition in which the controller says that it cannot roll the present template out.
 pub(crate) fn obstacle(object: &Value) -> Option<&Value> {
     let conditions = object["status"]["conditions"].items();
-    conditions.iter().find(|condition| is_obstacle(condition)).filter(|_| workload::is_observed(object))
+    conditions
+        .iter()
+        .find(|condition| is_obstacle(condition))
+        .filter(|_| workload::is_observed(object))
 }
 
 fn is_obstacle(condition: &Value) -> bool {

@@ -15,23 +15,39 @@ pub(crate) enum Rounding {
     Thousandths,
 }
 
-const DECIMAL: [(&str, i32); 10] =
-    [("n", -9), ("u", -6), ("m", -3), ("", 0), ("k", 3), ("M", 6), ("G", 9), ("T", 12), ("P", 15), ("E", 18)];
+const DECIMAL: [(&str, i32); 10] = [
+    ("n", -9),
+    ("u", -6),
+    ("m", -3),
+    ("", 0),
+    ("k", 3),
+    ("M", 6),
+    ("G", 9),
+    ("T", 12),
+    ("P", 15),
+    ("E", 18),
+];
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 
 impl Quantity {
     pub(crate) fn parse(text: &str, rounding: Rounding) -> Option<Self> {
         let text = text.trim();
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
-        let (number, suffix) =
-            unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(unsigned.len()));
+        let (number, suffix) = unsigned.split_at(
+            unsigned
+                .find(|c: char| !c.is_ascii_digit() && c != '.')
+                .unwrap_or(unsigned.len()),
+        );
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
         let mut digits: i128 = format!("{whole}{fraction}").parse().ok()?;
         let mut exponent = -i32::try_from(fraction.len()).ok()?;
         if let Some(power) = BINARY.iter().position(|binary| *binary == suffix) {
             digits = digits.checked_mul(1 << (10 * (power + 1)))?;
         } else {
-            let named = DECIMAL.iter().find(|(name, _)| *name == suffix).map(|(_, power)| *power);
+            let named = DECIMAL
+                .iter()
+                .find(|(name, _)| *name == suffix)
+                .map(|(_, power)| *power);
             exponent = exponent
                 .checked_add(named.or_else(|| suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok().map(i32::from))?)?;
         }
@@ -40,14 +56,19 @@ impl Quantity {
         }
         let least = if rounding == Rounding::Thousandths { -3 } else { -9 };
         if exponent < least {
-            digits = 10_i128.checked_pow(least.abs_diff(exponent)).map_or(1, |scale| (digits - 1) / scale + 1);
+            digits = 10_i128
+                .checked_pow(least.abs_diff(exponent))
+                .map_or(1, |scale| (digits - 1) / scale + 1);
             exponent = least;
         }
         while digits % 10 == 0 {
             digits /= 10;
             exponent += 1;
         }
-        Some(Self { digits: if text.starts_with('-') { -digits } else { digits }, exponent })
+        Some(Self {
+            digits: if text.starts_with('-') { -digits } else { digits },
+            exponent,
+        })
     }
 
     /// The amount as a float, which is near enough to tell which of two unequal amounts is larger.
@@ -77,18 +98,30 @@ mod tests {
                 "{a} and {b}"
             );
         }
-        assert_ne!(Quantity::parse("1G", Rounding::Billionths), Quantity::parse("1Gi", Rounding::Billionths));
+        assert_ne!(
+            Quantity::parse("1G", Rounding::Billionths),
+            Quantity::parse("1Gi", Rounding::Billionths)
+        );
     }
 
     #[test]
     fn only_a_resource_list_rounds_up_to_thousandths() {
-        assert_eq!(Quantity::parse("100u", Rounding::Thousandths), Quantity::parse("1m", Rounding::Thousandths));
+        assert_eq!(
+            Quantity::parse("100u", Rounding::Thousandths),
+            Quantity::parse("1m", Rounding::Thousandths)
+        );
         assert_eq!(
             Quantity::parse("0.1Gi", Rounding::Thousandths),
             Quantity::parse("107374182400m", Rounding::Thousandths)
         );
-        assert_eq!(Quantity::parse("1e-300", Rounding::Thousandths), Quantity::parse("1m", Rounding::Thousandths));
-        assert_ne!(Quantity::parse("100u", Rounding::Billionths), Quantity::parse("1m", Rounding::Billionths));
+        assert_eq!(
+            Quantity::parse("1e-300", Rounding::Thousandths),
+            Quantity::parse("1m", Rounding::Thousandths)
+        );
+        assert_ne!(
+            Quantity::parse("100u", Rounding::Billionths),
+            Quantity::parse("1m", Rounding::Billionths)
+        );
     }
 
     #[test]

@@ -71,7 +71,13 @@ impl Struct {
     pub(crate) fn defaults(&self) -> &Defaults {
         self.defaults.get_or_init(|| {
             let fixed = |(name, field): (&String, &Field)| {
-                Some((name.clone(), field.default.clone().or_else(|| field.always.then(|| serde_json::json!({})))?))
+                Some((
+                    name.clone(),
+                    field
+                        .default
+                        .clone()
+                        .or_else(|| field.always.then(|| serde_json::json!({})))?,
+                ))
             };
             Defaults {
                 fixed: self.fields.iter().filter_map(fixed).collect(),

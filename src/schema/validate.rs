@@ -34,12 +34,21 @@ fn walk(shape: &Shape, value: &Value, path: &dyn Fn() -> Path, found: &mut Vec<(
         Shape::Scalar(Scalar::Number) => (value.is_number(), "a number"),
         Shape::Scalar(Scalar::Boolean) => (value.is_boolean(), "a boolean"),
         Shape::Scalar(Scalar::IntOrString) => (value.is_string() || value.is_i64(), "an integer or a string"),
-        Shape::Quantity(_) => (Quantity::parse(&value.plain(), Rounding::Billionths).is_some(), "a quantity"),
+        Shape::Quantity(_) => (
+            Quantity::parse(&value.plain(), Rounding::Billionths).is_some(),
+            "a quantity",
+        ),
         Shape::List { .. } => (value.is_array(), "a list"),
         Shape::Map { .. } | Shape::Struct(_) => (value.is_object(), "a map"),
     };
     if !fits && !value.is_null() {
-        return found.push((path(), Fault::WrongType { found: type_of(value), wanted }));
+        return found.push((
+            path(),
+            Fault::WrongType {
+                found: type_of(value),
+                wanted,
+            },
+        ));
     }
     for (key, inner) in value.entries() {
         match shape {
@@ -56,7 +65,12 @@ fn walk(shape: &Shape, value: &Value, path: &dyn Fn() -> Path, found: &mut Vec<(
         }
     }
     for (index, item) in value.items().iter().enumerate() {
-        walk(shape.item(), item, &|| path().join(shape.segment_for(index, item)), found);
+        walk(
+            shape.item(),
+            item,
+            &|| path().join(shape.segment_for(index, item)),
+            found,
+        );
     }
 }
 
@@ -76,7 +90,10 @@ impl Fault {
         match self {
             Self::Pruned => format!("the installed CRD has no field {path}"),
             Self::Misspelt(near) => format!("there is no field {path}; did you mean {near:?}?"),
-            Self::WrongType { found, wanted: "a string" } => {
+            Self::WrongType {
+                found,
+                wanted: "a string",
+            } => {
                 format!("{path} is {found}, but must be a string; quote it or use string()")
             }
             Self::WrongType { found, wanted } => format!("{path} is {found}, but must be {wanted}"),
@@ -91,10 +108,18 @@ pub(crate) fn absent_but_required(schema: &Value, value: &Value, path: &Path) ->
         |name: &&str| value.is_object() && value[*name].is_null() && schema["properties"][*name]["default"].is_null();
     let mut absent: Vec<Path> = required.filter(is_absent).map(|name| path.field(name)).collect();
     for (name, inner) in value.entries() {
-        absent.extend(absent_but_required(&schema["properties"][name], inner, &path.field(name)));
+        absent.extend(absent_but_required(
+            &schema["properties"][name],
+            inner,
+            &path.field(name),
+        ));
     }
     for (index, item) in value.items().iter().enumerate() {
-        absent.extend(absent_but_required(&schema["items"], item, &path.join(crate::object::Segment::Index(index))));
+        absent.extend(absent_but_required(
+            &schema["items"],
+            item,
+            &path.join(crate::object::Segment::Index(index)),
+        ));
     }
     absent
 }

@@ -19,7 +19,13 @@ pub(crate) enum Rollout {
 
 /// Whether this is one of the built-in kinds that keep pods running.
 pub(crate) fn is_workload_kind(id: &Id) -> bool {
-    id.is(&["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController"])
+    id.is(&[
+        "Deployment",
+        "StatefulSet",
+        "DaemonSet",
+        "ReplicaSet",
+        "ReplicationController",
+    ])
 }
 
 /// Whether this is a pod, or a built-in kind that keeps pods running.
@@ -51,7 +57,11 @@ pub(crate) fn labels_pods_by_revision(id: &Id) -> bool {
 /// The selector with which a workload, Service, disruption budget or network policy picks pods.
 pub(crate) fn pod_selector(object: &Value) -> Option<Selector> {
     let spec = &object["spec"];
-    let selector = Selector::of(if spec["podSelector"].is_null() { &spec["selector"] } else { &spec["podSelector"] });
+    let selector = Selector::of(if spec["podSelector"].is_null() {
+        &spec["selector"]
+    } else {
+        &spec["podSelector"]
+    });
     let picks_pods =
         Id::of(object).is(&["Service", "PodDisruptionBudget", "NetworkPolicy", "Job"]) || rollout(object).is_some();
     (picks_pods && !selector.is_empty()).then_some(selector)
@@ -59,15 +69,31 @@ pub(crate) fn pod_selector(object: &Value) -> Option<Selector> {
 
 /// The labels of the pods that an object stands for.
 pub(crate) fn pod_labels(object: &Value) -> &Value {
-    if Id::of(object).is(&["Pod"]) { labels_of(object) } else { labels_of(&object["spec"]["template"]) }
+    if Id::of(object).is(&["Pod"]) {
+        labels_of(object)
+    } else {
+        labels_of(&object["spec"]["template"])
+    }
 }
 
 /// Whether pods with this spec have every port that a Service targets by name.
 pub(crate) fn has_ports_for(service: &Value, pod_spec: &Value) -> bool {
-    let containers = || pod_spec["containers"].items().iter().chain(pod_spec["initContainers"].items());
-    let has =
-        |name: &str| containers().flat_map(|container| container["ports"].items()).any(|port| port["name"] == name);
-    service["spec"]["ports"].items().iter().filter_map(|port| port["targetPort"].as_str()).all(has)
+    let containers = || {
+        pod_spec["containers"]
+            .items()
+            .iter()
+            .chain(pod_spec["initContainers"].items())
+    };
+    let has = |name: &str| {
+        containers()
+            .flat_map(|container| container["ports"].items())
+            .any(|port| port["name"] == name)
+    };
+    service["spec"]["ports"]
+        .items()
+        .iter()
+        .filter_map(|port| port["targetPort"].as_str())
+        .all(has)
 }
 
 pub(crate) fn replicas(object: &Value) -> i64 {
@@ -86,7 +112,10 @@ pub(crate) fn may_stop_at_once(object: &Value) -> i64 {
     let is_deployment = object["kind"] == "Deployment";
     let limit =
         &object["spec"][if is_deployment { "strategy" } else { "updateStrategy" }]["rollingUpdate"]["maxUnavailable"];
-    let percent = limit.text().strip_suffix('%').and_then(|percent| percent.parse::<i64>().ok());
+    let percent = limit
+        .text()
+        .strip_suffix('%')
+        .and_then(|percent| percent.parse::<i64>().ok());
     // A Deployment rounds a percentage down, and the other kinds round it up.
     match (limit.as_i64(), percent, is_deployment) {
         (Some(count), ..) => count,
@@ -105,7 +134,11 @@ pub(crate) fn is_observed(object: &Value) -> bool {
 pub(crate) fn is_current(object: &Value, pod: &Object) -> Option<bool> {
     let status = &object["status"];
     let has = |label: &str, current: &Value| {
-        if current.is_blank() { None } else { pod.labels().get(label).map(|revision| revision == current) }
+        if current.is_blank() {
+            None
+        } else {
+            pod.labels().get(label).map(|revision| revision == current)
+        }
     };
     match object["kind"].text() {
         _ if !is_observed(object) => None,
@@ -131,13 +164,19 @@ pub(crate) fn ready_and_current(object: &Value) -> i64 {
     let is_partitioned = partition(object) > 0;
     let all = status["replicas"].int() + status["currentNumberScheduled"].int();
     let updated = status["updatedReplicas"].int() + status["updatedNumberScheduled"].int();
-    let old = if rollout(object) == Some(Rollout::Never) || is_partitioned { 0 } else { all - updated };
+    let old = if rollout(object) == Some(Rollout::Never) || is_partitioned {
+        0
+    } else {
+        all - updated
+    };
     (ready(object) - old).max(0)
 }
 
 /// How many of a StatefulSet's pods a new template does not reach.
 pub(crate) fn partition(object: &Value) -> i64 {
-    object["spec"]["updateStrategy"]["rollingUpdate"]["partition"].int().min(replicas(object))
+    object["spec"]["updateStrategy"]["rollingUpdate"]["partition"]
+        .int()
+        .min(replicas(object))
 }
 
 /// A pod as the workload's controller would submit it.
@@ -169,7 +208,11 @@ pub(crate) fn pod_from(workload: &Value) -> Option<Value> {
 
 /// The kind in which a workload's controller keeps its earlier templates.
 fn revision_kind(workload: &Id) -> Option<&'static str> {
-    let kind = if workload.kind == "Deployment" { "ReplicaSet" } else { "ControllerRevision" };
+    let kind = if workload.kind == "Deployment" {
+        "ReplicaSet"
+    } else {
+        "ControllerRevision"
+    };
     workload.is(&["Deployment", "StatefulSet", "DaemonSet"]).then_some(kind)
 }
 
@@ -178,8 +221,12 @@ pub(crate) fn revisions(workload: &Object, store: &Store) -> Vec<(i64, Value)> {
     let found = revision_kind(workload.id())
         .zip(pod_selector(workload))
         .and_then(|(kind, selector)| store.select("apps/v1", kind, workload.namespace(), &selector).ok());
-    let mut revisions: Vec<_> =
-        found.into_iter().flatten().filter(|revision| revision.is_owned_by(workload)).map(number_and_content).collect();
+    let mut revisions: Vec<_> = found
+        .into_iter()
+        .flatten()
+        .filter(|revision| revision.is_owned_by(workload))
+        .map(number_and_content)
+        .collect();
     revisions.sort_by_key(|(number, _)| std::cmp::Reverse(*number));
     revisions
 }
@@ -188,7 +235,10 @@ fn number_and_content(revision: Object) -> (i64, Value) {
     match revision["revision"].as_i64() {
         Some(number) => (number, revision["data"].clone()),
         None => {
-            let number = revision.annotations()["deployment.kubernetes.io/revision"].text().parse().unwrap_or(0);
+            let number = revision.annotations()["deployment.kubernetes.io/revision"]
+                .text()
+                .parse()
+                .unwrap_or(0);
             (number, revision.json().clone())
         }
     }

@@ -19,7 +19,12 @@ pub(super) struct Description {
 
 /// `owner` is the resource that the `sample` was made for, and `id` names the live child.
 pub(super) fn expected_child(id: &Id, sample: &SampleChild, owner: &Object, description: Description) -> ExpectedChild {
-    let Description { mut content, has_gaps, trust, provenance } = description;
+    let Description {
+        mut content,
+        has_gaps,
+        trust,
+        provenance,
+    } = description;
     content["apiVersion"] = id.api_version.as_str().into();
     content["kind"] = id.kind.as_str().into();
     content["metadata"]["name"] = id.name.as_str().into();

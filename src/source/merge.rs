@@ -31,7 +31,10 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     } = later;
     let earlier_count = known.children.len();
     for child in children {
-        match known.children[..earlier_count].iter_mut().find(|earlier| earlier.id.is_same(&child.id)) {
+        match known.children[..earlier_count]
+            .iter_mut()
+            .find(|earlier| earlier.id.is_same(&child.id))
+        {
             Some(earlier) => merge_child(earlier, child),
             None if known.unwanted.iter().any(|earlier| earlier.id.is_same(&child.id)) => {}
             None => known.children.push(child),
@@ -80,7 +83,12 @@ fn merge_claims(known: &mut Vec<Claim>, later: Vec<Claim>) {
 }
 
 fn merge_resource(known: &mut ResourceExpectations, later: ResourceExpectations) {
-    let ResourceExpectations { statuses, observed, stale_conditions, outdated_crd } = later;
+    let ResourceExpectations {
+        statuses,
+        observed,
+        stale_conditions,
+        outdated_crd,
+    } = later;
     known.statuses.extend(statuses);
     known.stale_conditions.extend(stale_conditions);
     known.outdated_crd.extend(outdated_crd);
@@ -90,7 +98,14 @@ fn merge_resource(known: &mut ResourceExpectations, later: ResourceExpectations)
 }
 
 fn merge_restraints(known: &mut Restraints, later: Restraints) {
-    let Restraints { holds, is_undecided, ignore, forbidden, wait, rests_on_other_objects } = later;
+    let Restraints {
+        holds,
+        is_undecided,
+        ignore,
+        forbidden,
+        wait,
+        rests_on_other_objects,
+    } = later;
     known.rests_on_other_objects |= rests_on_other_objects;
     known.holds.extend(holds);
     known.is_undecided |= is_undecided;
@@ -100,8 +115,17 @@ fn merge_restraints(known: &mut Restraints, later: Restraints) {
 }
 
 fn merge_coverage(known: &mut Coverage, later: Coverage) {
-    let Coverage { basis, profiles, spec, inputs, unaccounted, compared, is_childless, has_own_children, history } =
-        later;
+    let Coverage {
+        basis,
+        profiles,
+        spec,
+        inputs,
+        unaccounted,
+        compared,
+        is_childless,
+        has_own_children,
+        history,
+    } = later;
     known.compared.extend(compared);
     known.is_childless |= is_childless;
     known.has_own_children |= has_own_children;
@@ -114,7 +138,12 @@ fn merge_coverage(known: &mut Coverage, later: Coverage) {
 }
 
 fn merge_remarks(known: &mut Remarks, later: Remarks) {
-    let Remarks { notes, offers, unchecked, mistakes } = later;
+    let Remarks {
+        notes,
+        offers,
+        unchecked,
+        mistakes,
+    } = later;
     known.notes.extend(notes);
     known.offers.extend(offers);
     known.unchecked.extend(unchecked);
@@ -144,7 +173,10 @@ fn put_first(first: &mut ExpectedChild, rebuilt: ExpectedChild) {
     // Someone may have added limits to a learned profile.
     if earlier.trust.constants == Trust::Inferred {
         first.limits.fields.extend(earlier.limits.fields.iter().cloned());
-        first.limits = Limits { fields: std::mem::take(&mut first.limits.fields), ..earlier.limits.clone() };
+        first.limits = Limits {
+            fields: std::mem::take(&mut first.limits.fields),
+            ..earlier.limits.clone()
+        };
         first.warning.clone_from(&earlier.warning);
     }
     first.later_descriptions = std::mem::take(&mut earlier.later_descriptions);

@@ -45,7 +45,9 @@ impl Source for OwnershipSource {
             if child.has_earlier_owner(resource) {
                 if matches!(child.link, LinkKind::SoleOwner(_)) && !known.knows(&child.id) {
                     let created = context.store.get(&child.id).found().and_then(|live| live.created());
-                    let is_newer = created.zip(resource.created()).is_some_and(|(child, resource)| child > resource);
+                    let is_newer = created
+                        .zip(resource.created())
+                        .is_some_and(|(child, resource)| child > resource);
                     let doubt = is_newer.then(|| OwnershipNote::NewerThanNamesake.into());
                     answer.orphans.push(Orphan {
                         id: child.id.clone(),
@@ -73,9 +75,19 @@ impl Source for OwnershipSource {
 }
 
 pub(super) fn undescribed(id: &Id) -> ExpectedChild {
-    let provenance =
-        Provenance { noun: "index", file: String::new(), author: Author::ClusterWriter, excuses: Arc::new(NoExcuses) };
-    ExpectedChild::new(id.clone(), Value::Null, Extent::Nothing, FieldTrust::all(Trust::Withheld), provenance)
+    let provenance = Provenance {
+        noun: "index",
+        file: String::new(),
+        author: Author::ClusterWriter,
+        excuses: Arc::new(NoExcuses),
+    };
+    ExpectedChild::new(
+        id.clone(),
+        Value::Null,
+        Extent::Nothing,
+        FieldTrust::all(Trust::Withheld),
+        provenance,
+    )
 }
 
 /// The children that a deleted resource has left behind.
@@ -91,9 +103,15 @@ pub(crate) fn remains_of(owner: &Id, index: &ChildIndex, store: &Store) -> Expec
         let doubt = if store.is_from_files() {
             Some(OwnershipNote::NotInFiles.into())
         } else {
-            child.may_be_from_elsewhere.then(|| OwnershipNote::MayBeElsewhere.into())
+            child
+                .may_be_from_elsewhere
+                .then(|| OwnershipNote::MayBeElsewhere.into())
         };
-        remains.orphans.push(Orphan { id: child.id.clone(), evidence, doubt });
+        remains.orphans.push(Orphan {
+            id: child.id.clone(),
+            evidence,
+            doubt,
+        });
     }
     if remains.orphans.iter().any(|orphan| orphan.doubt.is_none()) {
         remains.note(OwnershipNote::ResourceIsGone);
@@ -111,16 +129,28 @@ mod tests {
     #[test]
     fn a_child_is_read_in_full_only_if_a_person_has_written_to_it() {
         let compared = |world: &World| {
-            format!("{} of {}", world.assess().checked.children.len(), world.assess().checked.child_ids.len())
+            format!(
+                "{} of {}",
+                world.assess().checked.children.len(),
+                world.assess().checked.child_ids.len()
+            )
         };
         let child = World::new().child(SERVICE);
-        table(compared, [(child.clone(), "0 of 1"), (child.write(PERSON, "spec.type", "NodePort"), "1 of 1")]);
+        table(
+            compared,
+            [
+                (child.clone(), "0 of 1"),
+                (child.write(PERSON, "spec.type", "NodePort"), "1 of 1"),
+            ],
+        );
     }
 
     #[test]
     fn an_owner_is_gone_only_where_it_would_have_been_seen() {
         let gone = Id::new("example.com/v1", "Site", "shop", "gone");
-        let owned = World::new().child(SERVICE).set("metadata.ownerReferences[0].name", "gone");
+        let owned = World::new()
+            .child(SERVICE)
+            .set("metadata.ownerReferences[0].name", "gone");
         let labels = "{helm.toolkit.fluxcd.io/name: gone, helm.toolkit.fluxcd.io/namespace: shop}";
         let delivered = World::new().object(OPERATOR, SERVICE).set("metadata.labels", labels);
         let release = Id::new("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", "gone");
@@ -145,13 +175,21 @@ mod tests {
 
     #[test]
     fn a_dump_without_writers_is_not_said_to_be_checked() {
-        let world = World::new().child(SERVICE).set("metadata.managedFields", "~").in_files();
-        assert_eq!((world.assess().checked.verdict.basis, notes(&world).as_str()), (Basis::Nothing, "NoWriters"));
+        let world = World::new()
+            .child(SERVICE)
+            .set("metadata.managedFields", "~")
+            .in_files();
+        assert_eq!(
+            (world.assess().checked.verdict.basis, notes(&world).as_str()),
+            (Basis::Nothing, "NoWriters")
+        );
     }
 
     #[test]
     fn a_profile_does_not_hide_an_edit_of_a_child_that_it_leaves_out() {
-        let world = World::with(DEPLOYMENT).child(SERVICE).write(PERSON, "spec.type", "NodePort");
+        let world = World::with(DEPLOYMENT)
+            .child(SERVICE)
+            .write(PERSON, "spec.type", "NodePort");
         assert_eq!(findings(&world), "Edited: WrittenByHand");
     }
 }

@@ -50,18 +50,37 @@ mod tests {
     #[test]
     fn each_way_of_pausing_holds_the_resource() {
         let owner = "[{apiVersion: example.com/v1, kind: Widget, name: shop}]";
-        let nested = || World::new().resource("metadata.ownerReferences", owner).object(PERSON, samples::WIDGET);
+        let nested = || {
+            World::new()
+                .resource("metadata.ownerReferences", owner)
+                .object(PERSON, samples::WIDGET)
+        };
         let paused = "{apiVersion: kafka.strimzi.io/v1, kind: Kafka, metadata: {name: orders}, spec: {paused: true}}";
-        let by_labels =
-            |labels: &str| World::new().resource("metadata.labels", &format!("{{{labels}}}")).object(PERSON, paused);
+        let by_labels = |labels: &str| {
+            World::new()
+                .resource("metadata.labels", &format!("{{{labels}}}"))
+                .object(PERSON, paused)
+        };
         let with = |path: &str, value: &str| World::new().resource(path, value);
         table(
             |world: &World| world.assess().checked.hold().map(name).unwrap_or_default(),
             [
-                (with("metadata.deletionTimestamp", "2020-01-01T00:00:00Z"), "Terminating"),
-                (with("metadata.annotations['strimzi.io/pause-reconciliation']", "'True'"), "Annotation"),
-                (with("metadata.annotations['strimzi.io/pause-reconciliation']", "'false'"), ""),
-                (with("metadata.labels['rabbitmq.com/pauseReconciliation']", "'true'"), "Label"),
+                (
+                    with("metadata.deletionTimestamp", "2020-01-01T00:00:00Z"),
+                    "Terminating",
+                ),
+                (
+                    with("metadata.annotations['strimzi.io/pause-reconciliation']", "'True'"),
+                    "Annotation",
+                ),
+                (
+                    with("metadata.annotations['strimzi.io/pause-reconciliation']", "'false'"),
+                    "",
+                ),
+                (
+                    with("metadata.labels['rabbitmq.com/pauseReconciliation']", "'true'"),
+                    "Label",
+                ),
                 (with("spec.suspend", "true"), "SpecField"),
                 (with("spec.suspend", "false"), ""),
                 (with("spec.kubeConfig.secretRef.name", "a"), ""),
@@ -74,10 +93,16 @@ mod tests {
                 (with("spec.managementState", "Unmanaged"), "SpecMode"),
                 (with("spec.managementState", "Managed"), ""),
                 (with("spec.updateStrategy", "Never"), "SpecMode"),
-                (with("metadata.annotations['cnpg.io/hibernation']", "'on'"), "Annotation"),
+                (
+                    with("metadata.annotations['cnpg.io/hibernation']", "'on'"),
+                    "Annotation",
+                ),
                 (nested().set("spec.paused", "true"), "Parent"),
                 (nested(), ""),
-                (by_labels("strimzi.io/cluster: orders, kustomize.toolkit.fluxcd.io/name: apps"), "Parent"),
+                (
+                    by_labels("strimzi.io/cluster: orders, kustomize.toolkit.fluxcd.io/name: apps"),
+                    "Parent",
+                ),
                 (
                     by_labels(
                         "kro.run/instance-name: orders, kro.run/instance-kind: Kafka, kro.run/instance-group: kafka.strimzi.io",
@@ -90,7 +115,10 @@ mod tests {
                     ),
                     "",
                 ),
-                (World::new().profile("hold", "[{when: '${true}', reason: upgrading}]"), "Stated"),
+                (
+                    World::new().profile("hold", "[{when: '${true}', reason: upgrading}]"),
+                    "Stated",
+                ),
             ],
         );
     }

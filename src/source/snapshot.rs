@@ -79,7 +79,10 @@ impl Baseline {
 
 impl SnapshotSource {
     pub(crate) fn new(snapshot: Option<Store>, people: &People) -> Self {
-        Self(snapshot.map(|store| Baseline { index: build_index(&store, &Reach::default(), people), store }))
+        Self(snapshot.map(|store| Baseline {
+            index: build_index(&store, &Reach::default(), people),
+            store,
+        }))
     }
 }
 
@@ -96,17 +99,33 @@ impl Source for SnapshotSource {
     ) -> Result<Expectations, IndexNeeded> {
         let mut answer = Expectations::default();
         let Some(baseline) = &self.0 else { return Ok(answer) };
-        let present: Vec<&Id> = context.index()?.children(resource).into_iter().map(|child| &child.id).collect();
+        let present: Vec<&Id> = context
+            .index()?
+            .children(resource)
+            .into_iter()
+            .map(|child| &child.id)
+            .collect();
         match baseline.store.get(resource.id()).found() {
             None => answer.note(SnapshotReason::NotInSnapshot),
             Some(earlier) if earlier.uid() != resource.uid() => answer.note(SnapshotReason::EarlierResource),
             Some(earlier) => {
-                let former: BTreeSet<&Id> =
-                    baseline.index.children(&earlier).into_iter().map(|child| &child.id).collect();
+                let former: BTreeSet<&Id> = baseline
+                    .index
+                    .children(&earlier)
+                    .into_iter()
+                    .map(|child| &child.id)
+                    .collect();
                 let children = former.iter().filter_map(|id| baseline.store.get(id).found()).collect();
                 let sample = Sample::new(earlier, children, context.shapes, context.store, context.people);
                 let spec_changes = changes::between(&sample.resource, resource);
-                answer = Timeline { sample, resource, spec_changes, former, present }.expect(known, context.store);
+                answer = Timeline {
+                    sample,
+                    resource,
+                    spec_changes,
+                    former,
+                    present,
+                }
+                .expect(known, context.store);
                 if newest_release(resource, context.store).is_some_and(|release| baseline.is_older_than(&release)) {
                     answer.children.clear();
                     answer.note(SnapshotReason::NewerRelease);
@@ -117,11 +136,18 @@ impl Source for SnapshotSource {
     }
 
     fn known_resources(&self) -> Vec<(Id, Reason)> {
-        let Some(Baseline { store, index }) = &self.0 else { return Vec::new() };
+        let Some(Baseline { store, index }) = &self.0 else {
+            return Vec::new();
+        };
         let kinds = index.read.iter().filter(|kind| kind.is_custom());
-        let ids =
-            kinds.filter_map(|kind| store.select_ids(&kind.api_version, &kind.kind, "", &Selector::default()).ok());
-        ids.flatten().map(|id| (id, SnapshotReason::ResourceGone.into())).collect()
+        let ids = kinds.filter_map(|kind| {
+            store
+                .select_ids(&kind.api_version, &kind.kind, "", &Selector::default())
+                .ok()
+        });
+        ids.flatten()
+            .map(|id| (id, SnapshotReason::ResourceGone.into()))
+            .collect()
     }
 }
 
@@ -154,7 +180,11 @@ impl Timeline<'_> {
             let node = binder.child(child, &child.content, Vec::new());
             // A grandchild, such as a pod of a pod set, follows the child that controls it and not the spec.
             let is_grandchild = child.is_grandchild(&self.sample.resource);
-            let spec = if is_grandchild { &self.sample.resource } else { self.resource };
+            let spec = if is_grandchild {
+                &self.sample.resource
+            } else {
+                self.resource
+            };
             if !is_grandchild {
                 answer.coverage.inputs.extend(node.inputs().into_iter().cloned());
             }
@@ -172,18 +202,29 @@ impl Timeline<'_> {
             }
         }
         if self.resource.generation() != self.sample.resource.generation() {
-            let withheld = self.sample.resource.withheld().paths().iter().filter(|path| path.is_under("spec"));
+            let withheld = self
+                .sample
+                .resource
+                .withheld()
+                .paths()
+                .iter()
+                .filter(|path| path.is_under("spec"));
             answer.coverage.unaccounted.extend(withheld.cloned());
         }
         answer.coverage.basis = Basis::Snapshot;
         answer.coverage.spec = SpecCoverage::Changes;
-        answer.coverage.history = Some(History { spec_changes: self.spec_changes, turnover });
+        answer.coverage.history = Some(History {
+            spec_changes: self.spec_changes,
+            turnover,
+        });
         answer
     }
 
     /// The new children that have replaced a child with a generated name: `web-9x4kq` for `web-7f2bd`.
     fn successors(&self, child: &SampleChild) -> Vec<&Id> {
-        let Some(stem) = child.generated_stem(&self.sample.resource) else { return Vec::new() };
+        let Some(stem) = child.generated_stem(&self.sample.resource) else {
+            return Vec::new();
+        };
         let new = self.present.iter().copied().filter(|id| !self.former.contains(id));
         new.filter(|id| has_same_stem(id, &child.id().kind, stem)).collect()
     }
@@ -204,7 +245,12 @@ impl Timeline<'_> {
     }
 
     fn expected(&self, id: &Id, child: &SampleChild, evaluated: Evaluated) -> ExpectedChild {
-        let Evaluated { content, origin, mut unsure, withheld } = evaluated;
+        let Evaluated {
+            content,
+            origin,
+            mut unsure,
+            withheld,
+        } = evaluated;
         if self.spec_changes.is_empty() {
             unsure.clear();
         }
@@ -212,7 +258,11 @@ impl Timeline<'_> {
         let mut limits = Vec::new();
         for path in &unsure {
             let reason = Some(SnapshotReason::MayDependOnChange.into());
-            limits.push(FieldLimit { path: path.clone(), permission: Permission::Never, reason });
+            limits.push(FieldLimit {
+                path: path.clone(),
+                permission: Permission::Never,
+                reason,
+            });
         }
         let has_gaps = !withheld.is_empty()
             || !limits.is_empty()
@@ -232,9 +282,19 @@ impl Timeline<'_> {
             earlier: child.object.clone(),
             has_spec_changed: !self.spec_changes.is_empty(),
         });
-        let provenance = Provenance { noun: "snapshot", file: String::new(), author: Author::User, excuses };
+        let provenance = Provenance {
+            noun: "snapshot",
+            file: String::new(),
+            author: Author::User,
+            excuses,
+        };
 
-        let description = Description { content, has_gaps, trust, provenance };
+        let description = Description {
+            content,
+            has_gaps,
+            trust,
+            provenance,
+        };
         let mut expected = from_sample::expected_child(id, child, &self.sample.resource, description);
         expected.origin = origin;
         expected.limits.fields.splice(0..0, limits);
@@ -272,13 +332,25 @@ impl Excuses for SnapshotExcuses {
         {
             return self.for_withheld(case, placeholder, writer);
         }
-        if equality::same_at(case.shape, path, &then, &normal::live_with_defaults(case.shape, case.live)) {
+        if equality::same_at(
+            case.shape,
+            path,
+            &then,
+            &normal::live_with_defaults(case.shape, case.live),
+        ) {
             // If the spec field has changed and the child's value has not, that is exactly the drift that a snapshot is
             // for.
-            return if case.depends_on_spec() { None } else { Some(Excuse::routine(SnapshotReason::Unchanged)) };
+            return if case.depends_on_spec() {
+                None
+            } else {
+                Some(Excuse::routine(SnapshotReason::Unchanged))
+            };
         }
         if case.is_operators_doing() {
-            return Some(Excuse::not_drift(Significance::OperatorReacted, SnapshotReason::ChangedByOperator));
+            return Some(Excuse::not_drift(
+                Significance::OperatorReacted,
+                SnapshotReason::ChangedByOperator,
+            ));
         }
         if case.difference.live.is_none() && case.writers.has_operator_written_since(&self.earlier) {
             let reason = SnapshotReason::MaybeDroppedByOperator;
@@ -317,14 +389,23 @@ mod tests {
     use crate::testing::*;
 
     fn saved() -> World {
-        World::new().resource("spec", "{image: 'shop:1.0', expose: true}").child(DEPLOYMENT).saved()
+        World::new()
+            .resource("spec", "{image: 'shop:1.0', expose: true}")
+            .child(DEPLOYMENT)
+            .saved()
     }
 
     #[test]
     fn neither_an_empty_section_nor_a_name_like_a_hash_passes_for_in_sync() {
-        let saved = World::new().resource("spec.issuer", "https://old.example").child(DEPLOYMENT).saved();
+        let saved = World::new()
+            .resource("spec.issuer", "https://old.example")
+            .child(DEPLOYMENT)
+            .saved();
         assert_eq!(
-            [state(&saved), state(&saved.write_resource(PERSON, "spec.tls", "{selfSigned: {}}"))],
+            [
+                state(&saved),
+                state(&saved.write_resource(PERSON, "spec.tls", "{selfSigned: {}}"))
+            ],
             ["InSync", "Unverified"]
         );
         let with = |name: &str| {
@@ -332,11 +413,17 @@ mod tests {
             let world = World::new()
                 .resource("spec.issuer", "https://old.example")
                 .child(&config(name, "issuer: 'https://old.example'"));
-            world.child(&config("shop-config", "a: b")).saved().resource("spec.issuer", "https://new.example")
+            world
+                .child(&config("shop-config", "a: b"))
+                .saved()
+                .resource("spec.issuer", "https://new.example")
         };
         table(
             findings,
-            [(with("shop-oauth2proxy"), "Changed: NotFollowed"), (with("shop-7f2bd5c8"), "Changed: NotFollowed")],
+            [
+                (with("shop-oauth2proxy"), "Changed: NotFollowed"),
+                (with("shop-7f2bd5c8"), "Changed: NotFollowed"),
+            ],
         );
     }
 
@@ -352,19 +439,25 @@ mod tests {
                 (saved().write(PERSON, "spec.replicas", "5"), "Changed: ChangedByHand"),
                 (saved().write(OPERATOR, "spec.replicas", "5"), "ChangedByOperator"),
                 (saved().deleted(), "Missing: DoesNotExist"),
-                (saved().deleted().resource("spec.expose", "false"), "ChangeIgnored; ChildRemoved"),
+                (
+                    saved().deleted().resource("spec.expose", "false"),
+                    "ChangeIgnored; ChildRemoved",
+                ),
                 (saved().child(SERVICE), "ChildMade"),
                 (
-                    World::new().child(CONFIG_MAP).saved().write(PERSON, "data.mode", "~").write(
-                        OPERATOR,
-                        "metadata.labels.a",
-                        "b",
-                    ),
+                    World::new()
+                        .child(CONFIG_MAP)
+                        .saved()
+                        .write(PERSON, "data.mode", "~")
+                        .write(OPERATOR, "metadata.labels.a", "b"),
                     "Changed? MaybeDroppedByOperator; ChangedByOperator",
                 ),
                 (with_history().write(OPERATOR, history, "3"), ""),
                 (World::new().child(SECRET).saved(), "WithheldAndUnwritten"),
-                (World::new().child(SECRET).saved().write(PERSON, "data.key", "eA=="), "Edited: WrittenByHand"),
+                (
+                    World::new().child(SECRET).saved().write(PERSON, "data.key", "eA=="),
+                    "Edited: WrittenByHand",
+                ),
                 (
                     World::new()
                         .child(CONFIG_MAP)
@@ -379,8 +472,12 @@ mod tests {
 
     #[test]
     fn a_text_with_a_password_is_still_compared() {
-        let saved =
-            || World::new().child(CONFIG_MAP).write(OPERATOR, "data.conf", r#""port=1\npassword=sesame""#).saved();
+        let saved = || {
+            World::new()
+                .child(CONFIG_MAP)
+                .write(OPERATOR, "data.conf", r#""port=1\npassword=sesame""#)
+                .saved()
+        };
         table(
             judged,
             [
@@ -390,7 +487,10 @@ mod tests {
                     saved().write(CONTROLLER, "data.conf", r#""port=2\npassword=sesame""#),
                     "Changed: ChangedByController",
                 ),
-                (saved().write(CONTROLLER, "data.conf", r#""port=1\npassword=other""#), "Changed? MayBeRotated"),
+                (
+                    saved().write(CONTROLLER, "data.conf", r#""port=1\npassword=other""#),
+                    "Changed? MayBeRotated",
+                ),
             ],
         );
     }
@@ -409,17 +509,25 @@ mod tests {
     #[test]
     fn what_it_is_unsure_of_is_never_written() {
         let refusal = |world: &World| format!("{:?}", world.assess().decisions[0].fix);
-        let computed = World::new().child(CONFIG_MAP).write(OPERATOR, "data.heap", "'805306368'").saved();
+        let computed = World::new()
+            .child(CONFIG_MAP)
+            .write(OPERATOR, "data.heap", "'805306368'")
+            .saved();
         table(
             refusal,
             [
                 (computed.clone().write(PERSON, "data.heap", "'1'"), "Automatic(InPlace)"),
                 (
-                    computed.resource("spec.memory", "2Gi").write(PERSON, "data.heap", "'1'"),
+                    computed
+                        .resource("spec.memory", "2Gi")
+                        .write(PERSON, "data.heap", "'1'"),
                     "Refused(Stated(MayDependOnChange))",
                 ),
                 (
-                    World::new().child(POD).saved().write(PERSON, "spec.containers[name=app].image", "a"),
+                    World::new()
+                        .child(POD)
+                        .saved()
+                        .write(PERSON, "spec.containers[name=app].image", "a"),
                     "Refused(Stated(OperatorManagesPod))",
                 ),
             ],
@@ -429,11 +537,17 @@ mod tests {
     #[test]
     fn it_knows_which_resources_existed() {
         use super::{SnapshotSource, Source};
-        let text = crate::files::read::Text { name: String::new(), text: WIDGET.into() };
+        let text = crate::files::read::Text {
+            name: String::new(),
+            text: WIDGET.into(),
+        };
         let mut saved = crate::files::objects::Saved::default();
         saved.add_file(text).unwrap();
         let store = crate::files::objects::into_store(saved, [].iter()).unwrap();
         let known = SnapshotSource::new(Some(store), &Default::default()).known_resources();
-        assert_eq!((known[0].0.name.as_str(), name(&known[0].1).as_str()), ("shop", "ResourceGone"));
+        assert_eq!(
+            (known[0].0.name.as_str(), name(&known[0].1).as_str()),
+            ("shop", "ResourceGone")
+        );
     }
 }

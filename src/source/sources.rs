@@ -32,7 +32,11 @@ impl<'a> Sources<'a> {
 
     /// The apiVersion and kind of each child that every resource of this kind has.
     pub(crate) fn usual_children(&self, kind: &Kind) -> Vec<(&str, &str)> {
-        self.0.iter().filter_map(|source| source.usual_children(kind)).flatten().collect()
+        self.0
+            .iter()
+            .filter_map(|source| source.usual_children(kind))
+            .flatten()
+            .collect()
     }
 
     pub(crate) fn unused(&self, selected: &[&Id]) -> Vec<Unchecked> {

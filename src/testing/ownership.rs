@@ -7,15 +7,22 @@ use crate::object::{Json, Object, Path, Segment};
 use crate::schema::{ListKind, Shape};
 
 fn key_of(shape: &Shape, item: &Value) -> String {
-    let ListKind::Keyed(keys) = shape.list_kind() else { return String::new() };
-    let given: Value = keys.iter().filter_map(|key| Some((key.clone(), item.get(key)?.clone()))).collect();
+    let ListKind::Keyed(keys) = shape.list_kind() else {
+        return String::new();
+    };
+    let given: Value = keys
+        .iter()
+        .filter_map(|key| Some((key.clone(), item.get(key)?.clone())))
+        .collect();
     format!("k:{given}")
 }
 
 /// The FieldsV1 of all that is in `value`.
 fn fields_of(shape: &Shape, value: &Value) -> Value {
-    let mut fields: Value =
-        value.entries().map(|(key, inner)| (format!("f:{key}"), fields_of(shape.field(key), inner))).collect();
+    let mut fields: Value = value
+        .entries()
+        .map(|(key, inner)| (format!("f:{key}"), fields_of(shape.field(key), inner)))
+        .collect();
     if matches!(shape.list_kind(), ListKind::Keyed(_)) {
         for item in value.items() {
             fields[key_of(shape, item)] = fields_of(shape.item(), item);
@@ -29,7 +36,9 @@ fn fields_of(shape: &Shape, value: &Value) -> Value {
 
 /// The FieldsV1 of what is at `path`.
 fn fields_at(shape: &Shape, value: &Value, path: &[Segment]) -> Value {
-    let Some((segment, rest)) = path.split_first() else { return fields_of(shape, value) };
+    let Some((segment, rest)) = path.split_first() else {
+        return fields_of(shape, value);
+    };
     let inner = segment.get(value).unwrap();
     let key = match segment {
         Segment::Field(name) => format!("f:{name}"),
@@ -58,6 +67,9 @@ pub(super) fn record_write(shape: &Shape, before: &Value, after: &mut Value, pat
         }
         entries.push(writer);
     }
-    after["metadata"]["managedFields"] =
-        entries.iter().filter(|entry| !entry.fields.is_empty()).map(Entry::to_json).collect();
+    after["metadata"]["managedFields"] = entries
+        .iter()
+        .filter(|entry| !entry.fields.is_empty())
+        .map(Entry::to_json)
+        .collect();
 }

@@ -26,7 +26,11 @@ pub(crate) fn table<T, const ROWS: usize>(view: impl Fn(&T) -> String, rows: [(T
 /// The name of a variant or a struct. Words from outside, such as a profile's, stay as they are.
 pub(crate) fn name(reason: &impl Debug) -> String {
     let debug = format!("{reason:?}");
-    if debug.starts_with('"') { debug.trim_matches('"').into() } else { debug.split(['(', ' ']).next().unwrap().into() }
+    if debug.starts_with('"') {
+        debug.trim_matches('"').into()
+    } else {
+        debug.split(['(', ' ']).next().unwrap().into()
+    }
 }
 
 fn list(items: impl IntoIterator<Item = String>) -> String {
@@ -39,7 +43,12 @@ pub(crate) fn names(reasons: &[Reason]) -> String {
 
 /// Each finding's type and cause.
 pub(crate) fn findings(world: &World) -> String {
-    list(world.assess().findings().map(|finding| format!("{:?}: {}", finding.kind, name(&finding.cause))))
+    list(
+        world
+            .assess()
+            .findings()
+            .map(|finding| format!("{:?}: {}", finding.kind, name(&finding.cause))),
+    )
 }
 
 /// Why each difference is not drift, without the differences that do not matter at all.
@@ -54,18 +63,31 @@ pub(crate) fn dismissed(world: &World) -> String {
 
 fn reasons_for_ignoring(world: &World, is_wanted: fn(Significance) -> bool) -> String {
     let ignored = world.assess().checked.verdict.ignored;
-    list(ignored.iter().filter(|entry| is_wanted(entry.significance)).map(|entry| name(&entry.reason)))
+    list(
+        ignored
+            .iter()
+            .filter(|entry| is_wanted(entry.significance))
+            .map(|entry| name(&entry.reason)),
+    )
 }
 
 /// Each suspicion's type, and why it is no more than that.
 pub(crate) fn suspicions(world: &World) -> String {
     let suspicions = world.assess().checked.verdict.suspicions;
-    list(suspicions.iter().map(|suspicion| format!("{:?}? {}", suspicion.finding.kind, name(&suspicion.doubt))))
+    list(
+        suspicions
+            .iter()
+            .map(|suspicion| format!("{:?}? {}", suspicion.finding.kind, name(&suspicion.doubt))),
+    )
 }
 
 /// The findings, the suspicions, and then what is ignored.
 pub(crate) fn judged(world: &World) -> String {
-    list([findings(world), suspicions(world), ignored(world)].into_iter().filter(|part| !part.is_empty()))
+    list(
+        [findings(world), suspicions(world), ignored(world)]
+            .into_iter()
+            .filter(|part| !part.is_empty()),
+    )
 }
 
 pub(crate) fn notes(world: &World) -> String {
@@ -108,18 +130,38 @@ pub(crate) fn outline(steps: &[Step]) -> String {
 
 /// The notes and warnings of all the steps.
 pub(crate) fn remarks(steps: &[Step]) -> String {
-    list(steps.iter().flat_map(|step| step.notes.iter().chain(&step.warnings)).map(name))
+    list(
+        steps
+            .iter()
+            .flat_map(|step| step.notes.iter().chain(&step.warnings))
+            .map(name),
+    )
 }
 
 /// What suggests each finding and suspicion that no source describes.
 pub(crate) fn evidence(world: &World) -> String {
     let assessment = world.assess();
-    let suspected = assessment.checked.verdict.suspicions.iter().map(|suspicion| &suspicion.finding);
-    list(assessment.findings().chain(suspected).filter_map(|finding| finding.evidence.as_ref().map(name)))
+    let suspected = assessment
+        .checked
+        .verdict
+        .suspicions
+        .iter()
+        .map(|suspicion| &suspicion.finding);
+    list(
+        assessment
+            .findings()
+            .chain(suspected)
+            .filter_map(|finding| finding.evidence.as_ref().map(name)),
+    )
 }
 
 /// Why no command is suggested for each finding, or `advised`.
 pub(crate) fn advice(world: &World) -> String {
     let assessment = world.assess();
-    list(assessment.decisions.iter().map(|decision| decision.unadvised.as_ref().map_or("advised".into(), name)))
+    list(
+        assessment
+            .decisions
+            .iter()
+            .map(|decision| decision.unadvised.as_ref().map_or("advised".into(), name)),
+    )
 }

@@ -58,7 +58,13 @@ pub(crate) struct World {
 }
 
 pub(crate) fn yaml(text: &str) -> Value {
-    documents(&Text { name: "test".into(), text: text.into() }).unwrap().pop().unwrap_or_default()
+    documents(&Text {
+        name: "test".into(),
+        text: text.into(),
+    })
+    .unwrap()
+    .pop()
+    .unwrap_or_default()
 }
 
 fn changed(object: &Value, path: &str, value: &str) -> Value {
@@ -96,7 +102,11 @@ impl World {
 
     /// Adds such a child.
     pub(crate) fn and(mut self, child: &str) -> Self {
-        let children = self.profile["children"].items().iter().cloned().chain([json!({"template": yaml(child)})]);
+        let children = self.profile["children"]
+            .items()
+            .iter()
+            .cloned()
+            .chain([json!({"template": yaml(child)})]);
         self.profile["children"] = children.collect();
         self.child(child)
     }
@@ -120,7 +130,12 @@ impl World {
     fn owned(mut self, owner: usize, manager: &str, object: &str) -> Self {
         let mut object = yaml(object);
         let owner = Object::new(self.objects[owner].clone());
-        let Id { api_version, kind, name, .. } = owner.id();
+        let Id {
+            api_version,
+            kind,
+            name,
+            ..
+        } = owner.id();
         object["metadata"]["ownerReferences"] =
             json!([{"apiVersion": api_version, "kind": kind, "name": name, "uid": owner.uid(), "controller": true}]);
         self.create(manager, object);
@@ -152,9 +167,19 @@ impl World {
         let manager = parts.next().unwrap();
         let subresource = parts.next().unwrap_or_default();
         let applies = parts.next().is_some();
-        let writer = Some(Entry { manager, subresource, applies, time: Some(self.time(0)), ..Entry::default() });
+        let writer = Some(Entry {
+            manager,
+            subresource,
+            applies,
+            time: Some(self.time(0)),
+            ..Entry::default()
+        });
         let shape = Shapes::default().of(&Id::of(&after), &self.empty_store());
-        let shape = if matches!(*shape, Shape::Unknown) { Arc::new(Shape::Any) } else { shape };
+        let shape = if matches!(*shape, Shape::Unknown) {
+            Arc::new(Shape::Any)
+        } else {
+            shape
+        };
         record_write(
             &shape,
             &self.objects[index],
@@ -220,7 +245,8 @@ impl World {
 
     /// Sets `spec.FIELD`, and makes the profile copy it to `path`.
     pub(crate) fn tie(self, path: &str, field: &str, value: &str) -> Self {
-        self.resource(&format!("spec.{field}"), value).want(path, &format!("'${{spec.?{field}}}'"))
+        self.resource(&format!("spec.{field}"), value)
+            .want(path, &format!("'${{spec.?{field}}}'"))
     }
 
     /// Takes a snapshot for `--since`.
@@ -253,7 +279,10 @@ impl World {
 
     /// As if everything were read from a snapshot with `--from`.
     pub(crate) fn in_files(self) -> Self {
-        Self { is_in_files: true, ..self }
+        Self {
+            is_in_files: true,
+            ..self
+        }
     }
 
     pub(crate) fn schema(mut self, kind: &'static str, schema: &str) -> Self {
@@ -272,7 +301,10 @@ impl World {
     }
 
     pub(crate) fn accept(mut self, path: &str, pin: Pin) -> Self {
-        self.ignore.push(Rule { pin: Some(pin), ..Rule::from_flag(path).unwrap() });
+        self.ignore.push(Rule {
+            pin: Some(pin),
+            ..Rule::from_flag(path).unwrap()
+        });
         self
     }
 
@@ -294,7 +326,10 @@ impl World {
         self.create("installer", yaml(&site));
         let owner = self.objects.len() - 1;
         let renamed = |child: &&str| child.replace("name: shop", &format!("name: {name}"));
-        children.iter().map(renamed).fold(self, |world, child| world.owned(owner, OPERATOR, &child))
+        children
+            .iter()
+            .map(renamed)
+            .fold(self, |world, child| world.owned(owner, OPERATOR, &child))
     }
 
     /// Adds a workload whose service account has this RBAC rule.
@@ -369,12 +404,18 @@ impl World {
             custom("v1", "Event"),
             custom("coordination.k8s.io/v1", "Lease"),
         ]);
-        Arc::new(Catalog { kinds, ..Catalog::default() })
+        Arc::new(Catalog {
+            kinds,
+            ..Catalog::default()
+        })
     }
 
     fn empty_store(&self) -> Store {
-        let mut store =
-            if self.is_in_files { Store::for_files(self.catalog()) } else { Store::for_cluster(self.catalog()) };
+        let mut store = if self.is_in_files {
+            Store::for_files(self.catalog())
+        } else {
+            Store::for_cluster(self.catalog())
+        };
         for (kind, schema) in &self.schemas {
             store.insert_schema("example.com/v1", kind, Arc::new(schema.clone()));
         }
@@ -387,13 +428,25 @@ impl World {
         for Kind { api_version, kind, .. } in &self.catalog().kinds {
             if is_readable(kind) {
                 store.insert_all(api_version, kind, []);
-                store.mark_tried(Need::new(api_version, kind, "", Query::Matching(Default::default())), Ok(()));
+                store.mark_tried(
+                    Need::new(api_version, kind, "", Query::Matching(Default::default())),
+                    Ok(()),
+                );
             } else {
-                store.mark_tried(Need::new(api_version, kind, "", Query::Metadata), Err(Unread::ListForbidden));
+                store.mark_tried(
+                    Need::new(api_version, kind, "", Query::Metadata),
+                    Err(Unread::ListForbidden),
+                );
             }
         }
         for object in objects.iter().filter(|object| is_readable(&object.id().kind)) {
-            store.insert(&object.id().api_version, &object.id().kind, to_raw_value(object).unwrap()).unwrap();
+            store
+                .insert(
+                    &object.id().api_version,
+                    &object.id().kind,
+                    to_raw_value(object).unwrap(),
+                )
+                .unwrap();
             store.insert_withheld(object.id().clone(), object.withheld().clone());
         }
         store
@@ -413,7 +466,12 @@ impl World {
             {
                 profile[key] = value.clone();
             }
-            profiles.add_file(&Text { name: "site.yaml".into(), text: profile.to_string() }).unwrap();
+            profiles
+                .add_file(&Text {
+                    name: "site.yaml".into(),
+                    text: profile.to_string(),
+                })
+                .unwrap();
         }
         profiles
     }
@@ -424,8 +482,11 @@ impl World {
 
     /// With what dry runs have shown, and with a change to what the sources say.
     pub(crate) fn assess_after(&self, rewrites: &Rewrites, change: impl FnOnce(&mut Expectations)) -> Assessment {
-        let objects =
-            if self.is_in_files { self.withheld() } else { self.objects.iter().cloned().map(Object::new).collect() };
+        let objects = if self.is_in_files {
+            self.withheld()
+        } else {
+            self.objects.iter().cloned().map(Object::new).collect()
+        };
         let store = self.store(&objects);
         let shapes = Shapes::default();
         let people = People::default();
@@ -440,13 +501,22 @@ impl World {
         };
         let sources = source::all(&profiles, saved, &people);
         let index = build_index(&store, &Default::default(), &people);
-        let context = SourceContext { store: &store, shapes: &shapes, people: &people, index: Some(&index) };
+        let context = SourceContext {
+            store: &store,
+            shapes: &shapes,
+            people: &people,
+            index: Some(&index),
+        };
         let mut expectations = sources.expect(&objects[0], &context).unwrap();
         change(&mut expectations);
         let now = self.time(60);
         let stuck_after = Duration::from_secs(300);
         let memory = Memory::default();
-        let search = Search { memory: &memory, are_named: true, now: Some(now).filter(|_| !store.is_from_files()) };
+        let search = Search {
+            memory: &memory,
+            are_named: true,
+            now: Some(now).filter(|_| !store.is_from_files()),
+        };
         let context = Context {
             causes: Some(search),
             shows_children: false,

@@ -26,7 +26,12 @@ pub(crate) struct Twin {
 
 impl Twin {
     pub(crate) fn new(file: String, store: Store, build: BuildRecord, people: &People) -> Self {
-        Self { file, build, index: Arc::new(build_index(&store, &Reach::default(), people)), store: Arc::new(store) }
+        Self {
+            file,
+            build,
+            index: Arc::new(build_index(&store, &Reach::default(), people)),
+            store: Arc::new(store),
+        }
     }
 
     /// Whether the operator had done all that it meant to for this copy.
@@ -48,7 +53,10 @@ impl Twin {
         let withholder = Withholder::new(resource, children.iter().chain(&secrets));
         let children = children.iter().map(|child| withholder.object(child)).collect();
         let sample = Sample::new(withholder.object(resource), children, shapes, live, people);
-        Sample { may_be_partial: true, ..sample }
+        Sample {
+            may_be_partial: true,
+            ..sample
+        }
     }
 
     fn read(&self, ids: impl IntoIterator<Item = Id>) -> Vec<Object> {

@@ -55,7 +55,11 @@ fn escaped_forms_of_char(c: char) -> String {
     }
     let percent: String = c.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect();
     let plus = if c == ' ' { r"|\+" } else { "" };
-    format!(r"(?:\\?{}|(?i:{percent}|\\u{:04x}){plus})", regex::escape(&c.to_string()), u32::from(c))
+    format!(
+        r"(?:\\?{}|(?i:{percent}|\\u{:04x}){plus})",
+        regex::escape(&c.to_string()),
+        u32::from(c)
+    )
 }
 
 impl Copier {
@@ -66,7 +70,11 @@ impl Copier {
         let mut names = HashSet::new();
         for object in originals.iter().chain(related) {
             names.extend([object.name(), object.namespace()].map(String::from));
-            names.extend(pod_spec::references(object).into_iter().map(|reference| reference.id.name));
+            names.extend(
+                pod_spec::references(object)
+                    .into_iter()
+                    .map(|reference| reference.id.name),
+            );
             words.extend(image_words(object));
             if object.id().is(&["Secret"]) {
                 values.extend(values_of(object, |key| !credentials::is_public_key(key)));
@@ -82,19 +90,32 @@ impl Copier {
         let mut secret: Vec<String> = values.into_iter().filter(is_distinctive).collect();
         secret.sort_by_key(|value| Reverse(value.len()));
         let with_forms = |value: String| (value.clone(), escaped_forms(&value));
-        Self { seed: seed.into(), secret: secret.into_iter().map(with_forms).collect(), names }
+        Self {
+            seed: seed.into(),
+            secret: secret.into_iter().map(with_forms).collect(),
+            names,
+        }
     }
 
     /// A placeholder is made from a position and never from the value, since a hash would give a short value away.
     fn placeholder(&self, position: impl std::fmt::Display) -> String {
-        format!("twin{}", hex(&Sha256::digest(format!("{}/{position}", self.seed))[..14]))
+        format!(
+            "twin{}",
+            hex(&Sha256::digest(format!("{}/{position}", self.seed))[..14])
+        )
     }
 
     pub(crate) fn copy(&self, original: &Object) -> Value {
         let id = original.id();
         let mut copy = original.json().clone();
         let is_secret = id.is(&["Secret"]);
-        let is_kept = |key: &str| if is_secret { key == ACCOUNT_ANNOTATION } else { !is_record(key) };
+        let is_kept = |key: &str| {
+            if is_secret {
+                key == ACCOUNT_ANNOTATION
+            } else {
+                !is_record(key)
+            }
+        };
         let annotations: Value = original
             .annotations()
             .entries()
@@ -179,7 +200,9 @@ impl Copier {
                 *text = with_placeholder(text, masked.text(), &self.placeholder(place));
             }
             Value::Number(_) if masked.is_string() => {
-                *value = u32::from_str_radix(&self.placeholder(place)[4..10], 16).unwrap_or_default().into()
+                *value = u32::from_str_radix(&self.placeholder(place)[4..10], 16)
+                    .unwrap_or_default()
+                    .into()
             }
             _ => {}
         }
@@ -193,25 +216,41 @@ fn with_placeholder(text: &str, masked: &str, placeholder: &str) -> String {
         return masked.replace(MASK, placeholder);
     }
     let lines = text.split_inclusive('\n').zip(masked.split_inclusive('\n'));
-    lines.map(|(line, masked)| line_with_placeholder(line, masked, placeholder)).collect()
+    lines
+        .map(|(line, masked)| line_with_placeholder(line, masked, placeholder))
+        .collect()
 }
 
 fn line_with_placeholder(line: &str, masked: &str, placeholder: &str) -> String {
-    let Some((start, end)) = masked.split_once(MASK).filter(|_| line != masked) else { return masked.to_owned() };
-    let secret = line.strip_prefix(start).and_then(|rest| rest.strip_suffix(end)).unwrap_or_default();
+    let Some((start, end)) = masked.split_once(MASK).filter(|_| line != masked) else {
+        return masked.to_owned();
+    };
+    let secret = line
+        .strip_prefix(start)
+        .and_then(|rest| rest.strip_suffix(end))
+        .unwrap_or_default();
     let is_syntax = |c: char| "\"',;[]{}\\".contains(c);
     let opening = &secret[..secret.len() - secret.trim_start_matches(['"', '\'', '[', '\\']).len()];
-    let closing =
-        if opening.is_empty() { "" } else { &secret[secret.trim_end_matches(is_syntax).len().max(opening.len())..] };
-    format!("{start}{opening}{placeholder}{closing}{}", end.replace(MASK, placeholder))
+    let closing = if opening.is_empty() {
+        ""
+    } else {
+        &secret[secret.trim_end_matches(is_syntax).len().max(opening.len())..]
+    };
+    format!(
+        "{start}{opening}{placeholder}{closing}{}",
+        end.replace(MASK, placeholder)
+    )
 }
 
 /// The credentials that an object holds in the clear. Another field may repeat such a credential under a harmless name.
 fn named_credentials(object: &Object) -> Vec<String> {
     let masked = Masker::default().show(object.id(), &Path::default(), object);
     let mut found = Vec::new();
-    for (value, masked) in
-        object.scalars().into_iter().zip(masked.value().scalars()).filter(|(value, masked)| value != masked)
+    for (value, masked) in object
+        .scalars()
+        .into_iter()
+        .zip(masked.value().scalars())
+        .filter(|(value, masked)| value != masked)
     {
         if masked == MASK {
             found.push(value.plain());
@@ -223,9 +262,13 @@ fn named_credentials(object: &Object) -> Vec<String> {
 
 /// The parts of each image that the object's pods run.
 fn image_words(object: &Object) -> Vec<String> {
-    let containers =
-        pod_spec::templates(object).into_iter().flat_map(|template| template["spec"]["containers"].items());
-    containers.flat_map(|container| container["image"].text().split(['/', ':', '@'])).map(String::from).collect()
+    let containers = pod_spec::templates(object)
+        .into_iter()
+        .flat_map(|template| template["spec"]["containers"].items());
+    containers
+        .flat_map(|container| container["image"].text().split(['/', ':', '@']))
+        .map(String::from)
+        .collect()
 }
 
 /// Each value under a wanted key, plain and in base64, and each credential inside one.
@@ -263,15 +306,24 @@ mod tests {
     fn a_copy_has_no_identity_no_pause_and_no_secret() {
         let copier = Copier::new("1", &originals(), &[]);
         let [secret, site] = originals().map(|original| copier.copy(&original));
-        assert_eq!(site["metadata"], yaml("{name: shop, namespace: a, labels: null, annotations: {keep: me}}"));
         assert_eq!(
-            (site.get("status"), site["spec"].get("suspend"), site["spec"]["owner"].text()),
+            site["metadata"],
+            yaml("{name: shop, namespace: a, labels: null, annotations: {keep: me}}")
+        );
+        assert_eq!(
+            (
+                site.get("status"),
+                site["spec"].get("suspend"),
+                site["spec"]["owner"].text()
+            ),
             (None, None, "app")
         );
         assert_eq!(secret["data"].entries().count(), 4);
         let sent = json!([site, secret, values_of(&Object::new(secret.clone()), |_| true)]).to_string();
         assert!(!sent.contains("sesame") && !sent.contains("pin4"), "{sent}");
-        let login = BASE64_STANDARD.decode(secret["data"][".dockerconfigjson"].text()).unwrap();
+        let login = BASE64_STANDARD
+            .decode(secret["data"][".dockerconfigjson"].text())
+            .unwrap();
         assert!(serde_json::from_slice::<Value>(&login).unwrap()["auths"].is_object());
     }
 
@@ -288,7 +340,10 @@ mod tests {
             ["image", "driver", "passwordSecret"].map(|field| copy["spec"][field].text()),
             ["postgres:16", "postgres", "login"]
         );
-        assert_eq!(serde_json::from_str::<Value>(copy["spec"]["file"].text()).unwrap()["a"], 1);
+        assert_eq!(
+            serde_json::from_str::<Value>(copy["spec"]["file"].text()).unwrap()["a"],
+            1
+        );
     }
 
     #[test]

@@ -56,15 +56,23 @@ impl Gathered {
                 .map(|child| Unsafe::ExternalChild(child.id().clone())),
         };
         // A resource that is selected along with others may only configure them, and is then judged as an input.
-        let is_only_input =
-            selected.len() > 1 && store.get(resource.id()).found().is_some_and(|live| hazards::is_only_read(&live));
+        let is_only_input = selected.len() > 1
+            && store
+                .get(resource.id())
+                .found()
+                .is_some_and(|live| hazards::is_only_read(&live));
         if !is_only_input && !has_workload(resource, &holders, index, store) {
             gathered.refusal = Some(Unsafe::NoWorkload(resource.id().clone()));
         }
-        for feeder in
-            inputs::feeders(resource, &gathered.namespaces, index, store).into_iter().filter(hazards::is_only_read)
+        for feeder in inputs::feeders(resource, &gathered.namespaces, index, store)
+            .into_iter()
+            .filter(hazards::is_only_read)
         {
-            found.extend(inputs::of(&feeder, index, store, people).into_iter().filter(|input| !input.id().is_custom()));
+            found.extend(
+                inputs::of(&feeder, index, store, people)
+                    .into_iter()
+                    .filter(|input| !input.id().is_custom()),
+            );
             found.push(feeder);
         }
         for input in found {
@@ -75,11 +83,14 @@ impl Gathered {
                 gathered.inputs.retain(|known| known.id() != input.id());
                 gathered.inputs.push(input);
             } else if inputs::is_named(&input, &holders, store) {
-                gathered.refusal.get_or_insert(Unsafe::ExternalInput(input.id().clone()));
-            } else {
                 gathered
-                    .warnings
-                    .push(format!("{} is not copied, since its operator may act outside the cluster", input.id()));
+                    .refusal
+                    .get_or_insert(Unsafe::ExternalInput(input.id().clone()));
+            } else {
+                gathered.warnings.push(format!(
+                    "{} is not copied, since its operator may act outside the cluster",
+                    input.id()
+                ));
             }
         }
         gathered
@@ -95,7 +106,11 @@ fn namespaces_of(resource: &Object, family: &[Object]) -> BTreeSet<String> {
         .iter()
         .map(Object::namespace)
         .filter(|namespace| resource.namespace().is_empty() && is_named_in_spec(namespace, resource));
-    named.chain([resource.namespace()]).filter(|namespace| !namespace.is_empty()).map(String::from).collect()
+    named
+        .chain([resource.namespace()])
+        .filter(|namespace| !namespace.is_empty())
+        .map(String::from)
+        .collect()
 }
 
 /// `holders` are the resource and its inputs. A node pool holds workloads for the cluster that its label names. For a
@@ -146,7 +161,10 @@ mod tests {
                 (named(), "Widget"),
                 (named().set("status.arn", "a"), "ExternalInput"),
                 (named().set("metadata.finalizers", "[a]"), "ExternalInput"),
-                (running().child(WIDGET).set("metadata.finalizers", "[a]"), "ExternalChild"),
+                (
+                    running().child(WIDGET).set("metadata.finalizers", "[a]"),
+                    "ExternalChild",
+                ),
                 (running().object(PERSON, WIDGET).set("status.active", "true"), "Widget"),
                 (running().object(PERSON, WIDGET).set("status.arn", "a"), ""),
             ],

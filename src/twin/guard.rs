@@ -30,9 +30,11 @@ pub(crate) fn policy() -> [Value; 2] {
         }],
     });
     let binding = json!({"policyName": NAME, "validationActions": ["Deny"]});
-    [("ValidatingAdmissionPolicy", spec), ("ValidatingAdmissionPolicyBinding", binding)].map(
-        |(kind, spec)| json!({"apiVersion": POLICY_VERSION, "kind": kind, "metadata": metadata(NAME), "spec": spec}),
-    )
+    [
+        ("ValidatingAdmissionPolicy", spec),
+        ("ValidatingAdmissionPolicyBinding", binding),
+    ]
+    .map(|(kind, spec)| json!({"apiVersion": POLICY_VERSION, "kind": kind, "metadata": metadata(NAME), "spec": spec}))
 }
 
 /// A namespace with the original's labels, by which an operator may choose where to work.

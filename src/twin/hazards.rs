@@ -22,8 +22,14 @@ pub(crate) fn of(resource: &Object, family: &[Object]) -> Vec<Hazard> {
     let id = resource.id();
     let mut found = Vec::new();
 
-    let is_asked_for = resource["spec"].scalars().iter().any(|word| word.text().eq_ignore_ascii_case("LoadBalancer"));
-    if is_asked_for || family.iter().any(|child| child["spec"]["type"] == "LoadBalancer" || child.id().is(&["Ingress"]))
+    let is_asked_for = resource["spec"]
+        .scalars()
+        .iter()
+        .any(|word| word.text().eq_ignore_ascii_case("LoadBalancer"));
+    if is_asked_for
+        || family
+            .iter()
+            .any(|child| child["spec"]["type"] == "LoadBalancer" || child.id().is(&["Ingress"]))
     {
         found.push(Hazard::LoadBalancer(id.clone()));
     }

@@ -33,7 +33,8 @@ pub(crate) fn domain(group: &str) -> &str {
 
 /// Whether the key of a label or an annotation belongs to the resource's operator.
 pub(crate) fn is_operators_key(key: &str, resource: &Id) -> bool {
-    key.split_once('/').is_some_and(|(prefix, _)| domain(prefix) == domain(resource.group()))
+    key.split_once('/')
+        .is_some_and(|(prefix, _)| domain(prefix) == domain(resource.group()))
 }
 
 /// The resource's inputs, and their inputs in turn.
@@ -45,7 +46,10 @@ pub(crate) fn of(resource: &Object, index: &ChildIndex, store: &Store, people: &
         if !holder.id().is_custom() {
             continue;
         }
-        for id in named_by(&holder, store).into_iter().chain(tied_by_label(&holder, store, people)) {
+        for id in named_by(&holder, store)
+            .into_iter()
+            .chain(tied_by_label(&holder, store, people))
+        {
             if found.iter().all(|known| !known.id().is_same(&id))
                 && let Some(object) = store.get(&id).found()
                 && !found.iter().any(|known| is_made_for(&object, known, index, people))
@@ -60,7 +64,13 @@ pub(crate) fn of(resource: &Object, index: &ChildIndex, store: &Store, people: &
 /// Whether the operator made `object` for the resource. The twin's operator makes such an object anew.
 fn is_made_for(object: &Object, resource: &Object, index: &ChildIndex, people: &People) -> bool {
     let is_linked = index.children(resource).iter().any(|child| child.id == *object.id());
-    is_linked && !is_input(object, resource, Operator::find(object, resource, object).as_ref(), people)
+    is_linked
+        && !is_input(
+            object,
+            resource,
+            Operator::find(object, resource, object).as_ref(),
+            people,
+        )
 }
 
 /// Whether `kind` is a custom kind of the resource's own operator. A task such as a restore does not count, since a
@@ -87,7 +97,12 @@ struct Mention<'a> {
 
 fn collect<'a>(value: &'a Value, place: &str, home: &'a str, found: &mut Vec<Mention<'a>>) {
     if let Some(name) = value.as_str() {
-        found.push(Mention { name, namespace: home, kind: "", place: place.into() });
+        found.push(Mention {
+            name,
+            namespace: home,
+            kind: "",
+            place: place.into(),
+        });
     }
     for item in value.items() {
         collect(item, place, home, found);
@@ -95,9 +110,16 @@ fn collect<'a>(value: &'a Value, place: &str, home: &'a str, found: &mut Vec<Men
     for (key, inner) in value.entries() {
         match inner.as_str() {
             Some(name) if key == "name" || key == "secretName" => {
-                let namespace =
-                    value["namespace"].as_str().filter(|namespace| is_valid_name(namespace)).unwrap_or(home);
-                found.push(Mention { name, namespace, kind: value["kind"].text(), place: place.into() });
+                let namespace = value["namespace"]
+                    .as_str()
+                    .filter(|namespace| is_valid_name(namespace))
+                    .unwrap_or(home);
+                found.push(Mention {
+                    name,
+                    namespace,
+                    kind: value["kind"].text(),
+                    place: place.into(),
+                });
             }
             _ => collect(inner, &(place.to_owned() + &key.to_lowercase()), home, found),
         }
@@ -110,7 +132,9 @@ impl Mention<'_> {
         if !self.kind.is_empty() {
             return self.kind == kind.kind && (is_named_kind(kind) || is_related(kind, holder));
         }
-        let is_said = words(&kind.kind).last().is_some_and(|word| self.place.contains(word.as_str()));
+        let is_said = words(&kind.kind)
+            .last()
+            .is_some_and(|word| self.place.contains(word.as_str()));
         is_named_kind(kind) || (is_related(kind, holder) && is_said)
     }
 }
@@ -138,7 +162,9 @@ fn named_by(holder: &Object, store: &Store) -> BTreeSet<Id> {
 
 /// Whether one of the `holders` names this input in its spec, so that the operator cannot do without it.
 pub(crate) fn is_named(input: &Object, holders: &[Object], store: &Store) -> bool {
-    holders.iter().any(|holder| holder.id().is_custom() && named_by(holder, store).contains(input.id()))
+    holders
+        .iter()
+        .any(|holder| holder.id().is_custom() && named_by(holder, store).contains(input.id()))
 }
 
 /// The operator's other resources in these namespaces that have no children. They may feed `resource` without naming
@@ -151,10 +177,16 @@ pub(crate) fn feeders(
 ) -> Vec<Object> {
     let id = resource.id();
     let mut found = Vec::new();
-    for kind in store.catalog.stored().filter(|kind| kind.namespaced && kind.kind != id.kind && is_related(kind, id)) {
+    for kind in store
+        .catalog
+        .stored()
+        .filter(|kind| kind.namespaced && kind.kind != id.kind && is_related(kind, id))
+    {
         for namespace in namespaces {
             found.extend(
-                store.select(&kind.api_version, &kind.kind, namespace, &Selector::default()).unwrap_or_default(),
+                store
+                    .select(&kind.api_version, &kind.kind, namespace, &Selector::default())
+                    .unwrap_or_default(),
             );
         }
     }
@@ -163,7 +195,10 @@ pub(crate) fn feeders(
 }
 
 pub(crate) fn names_by_label(object: &Object, name: &str, resource: &Id) -> bool {
-    object.labels().entries().any(|(key, value)| value == name && is_operators_key(key, resource))
+    object
+        .labels()
+        .entries()
+        .any(|(key, value)| value == name && is_operators_key(key, resource))
 }
 
 /// The objects that name `holder` in one of the operator's own labels, or that `holder` names in such a label.
@@ -181,12 +216,17 @@ fn tied_by_label(holder: &Object, store: &Store, people: &People) -> Vec<Id> {
         .filter(|kind| kind.namespaced && kind.kind != id.kind && (is_named_kind(kind) || is_related(kind, id)))
     {
         for object in store.metadata_of(kind, &id.namespace, &id.name).into_iter().flatten() {
-            let is_by_hand = object.managed_fields().iter().all(|entry| people.contains(&entry.manager));
+            let is_by_hand = object
+                .managed_fields()
+                .iter()
+                .all(|entry| people.contains(&entry.manager));
             if names_by_label(&object, &id.name, id) && (kind.is_custom() || is_by_hand) {
                 ids.push(object.id().clone());
             }
         }
-        let others = named.iter().map(|name| Id::new(&kind.api_version, &kind.kind, &id.namespace, name));
+        let others = named
+            .iter()
+            .map(|name| Id::new(&kind.api_version, &kind.kind, &id.namespace, name));
         ids.extend(others.filter(|other| kind.is_custom() && store.is_listed(kind, other)));
     }
     ids
@@ -202,8 +242,17 @@ mod tests {
     fn inputs(world: &World) -> String {
         let store = world.present_store();
         let people = People::default();
-        let found = of(&world.objects()[0], &build_index(&store, &Default::default(), &people), &store, &people);
-        found.iter().map(|input| input.id().kind.as_str()).collect::<Vec<_>>().join(" ")
+        let found = of(
+            &world.objects()[0],
+            &build_index(&store, &Default::default(), &people),
+            &store,
+            &people,
+        );
+        found
+            .iter()
+            .map(|input| input.id().kind.as_str())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     #[test]
@@ -219,15 +268,22 @@ mod tests {
             [
                 (with("{login: shop}").object(PERSON, SECRET), "Secret"),
                 (with("{login: shop}").child(SECRET), ""),
-                (with("{login: {name: shop, namespace: other}}").object(PERSON, SECRET), ""),
                 (
-                    with("{login: {name: shop, kind: ConfigMap}}").object(PERSON, SECRET).object(PERSON, CONFIG_MAP),
+                    with("{login: {name: shop, namespace: other}}").object(PERSON, SECRET),
+                    "",
+                ),
+                (
+                    with("{login: {name: shop, kind: ConfigMap}}")
+                        .object(PERSON, SECRET)
+                        .object(PERSON, CONFIG_MAP),
                     "ConfigMap",
                 ),
                 (with("{widgetRef: {name: shop}}").object(PERSON, WIDGET), "Widget"),
                 (with("{title: shop}").object(PERSON, WIDGET), ""),
                 (
-                    with("{}").object(PERSON, &pool("Widget", "example.com/site")).object(PERSON, SECRET),
+                    with("{}")
+                        .object(PERSON, &pool("Widget", "example.com/site"))
+                        .object(PERSON, SECRET),
                     "Widget Secret",
                 ),
                 (with("{}").object(PERSON, &pool("Widget", "app")), ""),

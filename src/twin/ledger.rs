@@ -51,24 +51,34 @@ impl Ledger {
     pub(crate) fn learn(&mut self, objects: &[Object]) {
         // A create may have lost the race for its name, and then the object of that name is someone else's.
         let is_created = |object: &&Object| self.created.contains(object.id()) && object.has_our_fields();
-        for copy in objects.iter().filter(|object| is_created(object) || is_stand_in(object)) {
+        for copy in objects
+            .iter()
+            .filter(|object| is_created(object) || is_stand_in(object))
+        {
             self.uids.insert(copy.uid().into());
             let operators = copy.managed_fields().iter().filter(|entry| entry.manages(copy));
             self.operators.extend(operators.map(|entry| entry.manager.clone()));
         }
         let owners = Path::dotted("metadata.ownerReferences");
-        for child in objects.iter().filter(|object| object.owners().iter().any(|owner| self.uids.contains(&owner.uid)))
+        for child in objects
+            .iter()
+            .filter(|object| object.owners().iter().any(|owner| self.uids.contains(&owner.uid)))
         {
             let writers = child.managed_fields().iter().filter(|entry| entry.owns(&owners, child));
             self.operators.extend(writers.map(|entry| entry.manager.clone()));
         }
-        self.operators.retain(|manager| !is_kubernetes(manager) && manager != OUR_MANAGER);
+        self.operators
+            .retain(|manager| !is_kubernetes(manager) && manager != OUR_MANAGER);
         // A chain of owners may be listed in any order.
         loop {
             let namespaces: Vec<&str> = self.namespaces(objects).collect();
             let is_new =
                 |object: &&Object| !self.uids.contains(object.uid()) && self.is_made_for_twin(object, &namespaces);
-            let found: Vec<String> = objects.iter().filter(is_new).map(|object| object.uid().into()).collect();
+            let found: Vec<String> = objects
+                .iter()
+                .filter(is_new)
+                .map(|object| object.uid().into())
+                .collect();
             if found.is_empty() {
                 return;
             }
@@ -82,7 +92,10 @@ impl Ledger {
 
     /// The names of the twin's namespaces among `objects`.
     pub(crate) fn namespaces<'a>(&self, objects: &'a [Object]) -> impl Iterator<Item = &'a str> {
-        objects.iter().filter(|object| object.id().is(&["Namespace"]) && self.has(object)).map(Object::name)
+        objects
+            .iter()
+            .filter(|object| object.id().is(&["Namespace"]) && self.has(object))
+            .map(Object::name)
     }
 
     fn is_made_for_twin(&self, object: &Object, namespaces: &[&str]) -> bool {
@@ -161,7 +174,11 @@ mod tests {
             object("Site", "name: shop, namespace: a, uid: u-2", OUR_MANAGER, 2),
         ];
         let created = own.iter().map(|object| object.id().clone()).collect();
-        let mut ledger = Ledger { since: "2027-01-01T00:00:01Z".parse().ok(), created, ..Ledger::default() };
+        let mut ledger = Ledger {
+            since: "2027-01-01T00:00:01Z".parse().ok(),
+            created,
+            ..Ledger::default()
+        };
         ledger.learn(&[std::slice::from_ref(other), &own].concat());
         ledger.has(other).to_string()
     }
@@ -180,9 +197,15 @@ mod tests {
                 (other("name: shop-reader", "installer", 3), "false"),
                 (other("name: workshop", "operator", 3), "false"),
                 (other("name: x, ownerReferences: [{uid: u-2}]", "anyone", 3), "true"),
-                (other("name: x, ownerReferences: [{uid: u-2}, {uid: u-9}]", "anyone", 3), "false"),
+                (
+                    other("name: x, ownerReferences: [{uid: u-2}, {uid: u-9}]", "anyone", 3),
+                    "false",
+                ),
             ],
         );
-        assert_eq!(is_deleted("someone-quicker", &other("name: x, namespace: a", "anyone", 3)), "false");
+        assert_eq!(
+            is_deleted("someone-quicker", &other("name: x, namespace: a", "anyone", 3)),
+            "false"
+        );
     }
 }

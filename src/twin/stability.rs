@@ -14,8 +14,10 @@ use crate::object::{Json, Object, Path};
 
 /// The first build's objects, with every value withheld that differs in the second build.
 pub(crate) fn merge(first: &[Object], second: &[Object]) -> Vec<Object> {
-    let mut unpaired: Vec<&Object> =
-        second.iter().filter(|other| first.iter().all(|object| object.id() != other.id())).collect();
+    let mut unpaired: Vec<&Object> = second
+        .iter()
+        .filter(|other| first.iter().all(|object| object.id() != other.id()))
+        .collect();
     let mut merged = Vec::new();
     for object in first {
         let namesake = second.iter().find(|other| other.id() == object.id());
@@ -30,13 +32,18 @@ pub(crate) fn merge(first: &[Object], second: &[Object]) -> Vec<Object> {
 fn take_most_alike<'a>(object: &Object, unpaired: &mut Vec<&'a Object>) -> Option<&'a Object> {
     let likeness = |other: &Object| common_start(other.name(), object.name());
     let is_alike = |other: &Object| other.id().kind == object.id().kind && other.namespace() == object.namespace();
-    let best = (0..unpaired.len()).filter(|at| is_alike(unpaired[*at])).max_by_key(|at| likeness(unpaired[*at]))?;
+    let best = (0..unpaired.len())
+        .filter(|at| is_alike(unpaired[*at]))
+        .max_by_key(|at| likeness(unpaired[*at]))?;
     Some(unpaired.remove(best))
 }
 
 fn merge_object(first: &Object, second: &Object) -> Object {
     let mut merged = first.json().clone();
-    for (key, value) in first.entries().filter(|(key, _)| !["metadata", "status"].contains(&key.as_str())) {
+    for (key, value) in first
+        .entries()
+        .filter(|(key, _)| !["metadata", "status"].contains(&key.as_str()))
+    {
         merged[key] = agreed(value, &second[key]);
     }
     for field in ["labels", "annotations"] {
@@ -59,7 +66,10 @@ pub(crate) fn has_unstable_name(object: &Object) -> bool {
 fn agreed(first: &Value, second: &Value) -> Value {
     match (first, second) {
         _ if first == second => first.clone(),
-        (Value::Object(map), _) => map.iter().map(|(key, inner)| (key.clone(), agreed(inner, &second[key]))).collect(),
+        (Value::Object(map), _) => map
+            .iter()
+            .map(|(key, inner)| (key.clone(), agreed(inner, &second[key])))
+            .collect(),
         (Value::Array(items), _) => {
             let item = |(index, item): (usize, &Value)| agreed(item, counterpart(index, item, second));
             items.iter().enumerate().map(item).collect()
@@ -67,9 +77,19 @@ fn agreed(first: &Value, second: &Value) -> Value {
         (Value::String(first), Value::String(second)) if first.split('\n').count() == second.split('\n').count() => {
             let others: Vec<&str> = second.split('\n').collect();
             let line = |(line, other): (&str, &&str)| {
-                if others.contains(&line) { line.into() } else { agreed_text(line, other) }
+                if others.contains(&line) {
+                    line.into()
+                } else {
+                    agreed_text(line, other)
+                }
             };
-            first.split('\n').zip(&others).map(line).collect::<Vec<_>>().join("\n").into()
+            first
+                .split('\n')
+                .zip(&others)
+                .map(line)
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into()
         }
         (Value::String(first), Value::String(second)) => agreed_text(first, second).into(),
         _ => MASK.into(),
@@ -80,12 +100,20 @@ fn agreed(first: &Value, second: &Value) -> Value {
 /// the item at `index`.
 pub(crate) fn counterpart<'a>(index: usize, item: &Value, list: &'a Value) -> &'a Value {
     let equal = list.items().iter().find(|other| *other == item);
-    let namesake = || list.items().iter().find(|other| item["name"].is_string() && other["name"] == item["name"]);
+    let namesake = || {
+        list.items()
+            .iter()
+            .find(|other| item["name"].is_string() && other["name"] == item["name"])
+    };
     equal.or_else(namesake).unwrap_or(&list[index])
 }
 
 fn common_start(a: &str, b: &str) -> usize {
-    a.chars().zip(b.chars()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum()
+    a.chars()
+        .zip(b.chars())
+        .take_while(|(a, b)| a == b)
+        .map(|(a, _)| a.len_utf8())
+        .sum()
 }
 
 /// The words that both texts begin and end with, and a mask between them. Only whole words count, since two random
@@ -95,8 +123,13 @@ fn agreed_text(first: &str, second: &str) -> String {
     let start = first[..common_start(first, second)].trim_end_matches(is_in_word);
     let first = &first[start.len()..];
     let second = &second[start.len()..];
-    let shared: usize =
-        first.chars().rev().zip(second.chars().rev()).take_while(|(a, b)| a == b).map(|(a, _)| a.len_utf8()).sum();
+    let shared: usize = first
+        .chars()
+        .rev()
+        .zip(second.chars().rev())
+        .take_while(|(a, b)| a == b)
+        .map(|(a, _)| a.len_utf8())
+        .sum();
     let end = first[first.len() - shared..].trim_start_matches(|c: char| is_in_word(c) || c == '=');
     format!("{start}{MASK}{end}")
 }
@@ -140,14 +173,21 @@ pub(crate) fn mask_made_up(value: &mut Value, key: &str, names: &[&str], spec: &
         }
         Value::Array(items) => items.iter_mut().for_each(|item| mask_made_up(item, key, names, spec)),
         Value::String(text) if key != "image" && !spec.contains(text.as_str()) => {
-            if NameWords::default().then(key.rsplit('/').next().unwrap_or_default()).ends_in_any(vocabulary::MADE_UP) {
+            if NameWords::default()
+                .then(key.rsplit('/').next().unwrap_or_default())
+                .ends_in_any(vocabulary::MADE_UP)
+            {
                 *text = MASK.into();
             }
             for name in names {
                 *text = text.replace(name, MASK);
             }
             let mask = |found: &Captures| {
-                if is_made_up(&found[0]) && !spec.contains(&found[0]) { MASK.to_owned() } else { found[0].to_owned() }
+                if is_made_up(&found[0]) && !spec.contains(&found[0]) {
+                    MASK.to_owned()
+                } else {
+                    found[0].to_owned()
+                }
             };
             *text = MADE_UP.replace_all(text, mask).into_owned();
         }
@@ -158,17 +198,29 @@ pub(crate) fn mask_made_up(value: &mut Value, key: &str, names: &[&str], spec: &
 /// `desired`, with each masked part as it is in `live`, as far as it can be found there.
 pub(crate) fn with_live_parts(desired: &Value, live: &Value) -> Value {
     match desired {
-        Value::Object(map) => {
-            map.iter().map(|(key, inner)| (key.clone(), with_live_parts(inner, &live[key]))).collect()
-        }
-        Value::Array(items) => (0..items.len()).map(|index| item_with_live_parts(items, index, live)).collect(),
+        Value::Object(map) => map
+            .iter()
+            .map(|(key, inner)| (key.clone(), with_live_parts(inner, &live[key])))
+            .collect(),
+        Value::Array(items) => (0..items.len())
+            .map(|index| item_with_live_parts(items, index, live))
+            .collect(),
         Value::String(text) if text.contains(MASK) && !live.is_null() => {
             if !text.contains('\n') {
-                return if may_stand_for(text, live) { live.clone() } else { desired.clone() };
+                return if may_stand_for(text, live) {
+                    live.clone()
+                } else {
+                    desired.clone()
+                };
             }
             let wanted: Vec<&str> = text.split('\n').collect();
             let mut others: Vec<&str> = live.text().split('\n').filter(|line| !wanted.contains(line)).collect();
-            wanted.iter().map(|line| take_live_line(line, &mut others)).collect::<Vec<_>>().join("\n").into()
+            wanted
+                .iter()
+                .map(|line| take_live_line(line, &mut others))
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into()
         }
         _ => desired.clone(),
     }
@@ -178,13 +230,20 @@ fn item_with_live_parts(items: &[Value], index: usize, live: &Value) -> Value {
     let item = &items[index];
     let is_meant =
         |other: &&Value| item.text().contains(MASK) && !items.contains(other) && may_stand_for(item.text(), other);
-    let other = if is_meant(&&live[index]) { None } else { live.items().iter().find(is_meant) };
+    let other = if is_meant(&&live[index]) {
+        None
+    } else {
+        live.items().iter().find(is_meant)
+    };
     with_live_parts(item, other.unwrap_or(counterpart(index, item, live)))
 }
 
 /// Takes from `others` the first line that the masked `line` may stand for. Without a match, returns `line` itself.
 fn take_live_line<'a>(line: &'a str, others: &mut Vec<&'a str>) -> &'a str {
-    match others.iter().position(|other| may_stand_for(line, &Value::from(*other))) {
+    match others
+        .iter()
+        .position(|other| may_stand_for(line, &Value::from(*other)))
+    {
         Some(at) => others.remove(at),
         None => line,
     }
@@ -196,7 +255,9 @@ mod tests {
     use crate::testing::{table, yaml};
 
     fn map(name: &str, data: &str) -> Object {
-        Object::new(yaml(&format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {data}}}")))
+        Object::new(yaml(&format!(
+            "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {data}}}"
+        )))
     }
 
     #[test]
@@ -207,7 +268,10 @@ mod tests {
                 (("id=Xk3a", "id=X9fa"), r#""id=***""#),
                 (("'db://me:é1@db'", "'db://me:é2@db'"), r#""db://me:***@db""#),
                 ((r#""a\nid: 1\nb""#, r#""b\nid: 2\na""#), r#""a\nid: ***\nb""#),
-                (("{port: 31000, size: 1}", "{port: 32000, size: 1}"), r#"{"port":"***","size":1}"#),
+                (
+                    ("{port: 31000, size: 1}", "{port: 32000, size: 1}"),
+                    r#"{"port":"***","size":1}"#,
+                ),
                 (
                     ("[{name: A, value: x}, {name: B}]", "[{name: B}, {name: A, value: z}]"),
                     r#"[{"name":"A","value":"***"},{"name":"B"}]"#,
@@ -240,7 +304,10 @@ mod tests {
             masked,
             [
                 ("a=10.2.2.2,b=10.1.1.1,c=0.0.0.0", "a=***,b=10.1.1.1,c=0.0.0.0"),
-                ("id 3f2a9c1e-0b1d-4c55-9a0e-6d7f8e9a0b1c at 2026-01-02T03:04:05Z", "id *** at ***"),
+                (
+                    "id 3f2a9c1e-0b1d-4c55-9a0e-6d7f8e9a0b1c at 2026-01-02T03:04:05Z",
+                    "id *** at ***",
+                ),
                 ("cluster.id=MkU3OEVBNTcwNTJENDM2Qk", "cluster.id=***"),
                 ("host=web-x7k2q", "host=***"),
                 (

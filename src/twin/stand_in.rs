@@ -34,23 +34,32 @@ pub(crate) fn advance(object: &Object, waited: Duration, now: Timestamp) -> Opti
         && object["spec"]["suspend"] != true;
     match object.id().kind.as_str() {
         _ if object.is_terminating() => None,
-        "Pod" if is_pending => Some(Pretence { status: pod_status(object, &now), ..Pretence::default() }),
-        "Job" if is_job_idle && waited >= JOB_PATIENCE => {
-            Some(Pretence { status: job_status(object, &now), ..Pretence::default() })
-        }
+        "Pod" if is_pending => Some(Pretence {
+            status: pod_status(object, &now),
+            ..Pretence::default()
+        }),
+        "Job" if is_job_idle && waited >= JOB_PATIENCE => Some(Pretence {
+            status: job_status(object, &now),
+            ..Pretence::default()
+        }),
         "PersistentVolumeClaim" if is_pending => Some(bind(object)),
         _ => None,
     }
 }
 
 fn conditions(types: &[&str], now: &str) -> Value {
-    types.iter().map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": now})).collect()
+    types
+        .iter()
+        .map(|kind| json!({"type": kind, "status": "True", "lastTransitionTime": now}))
+        .collect()
 }
 
 /// Whether the pod belongs to a Job, or is never restarted and serves nothing, as with an operator's check of a config.
 fn runs_once(pod: &Object) -> bool {
     let serves = |container: &Value| {
-        ["ports", "readinessProbe", "livenessProbe"].iter().any(|field| !container[field].is_blank())
+        ["ports", "readinessProbe", "livenessProbe"]
+            .iter()
+            .any(|field| !container[field].is_blank())
     };
     let is_restarted = !["Never", "OnFailure"].contains(&pod["spec"]["restartPolicy"].text());
     pod.controller().is_some_and(|owner| owner.kind == "Job")
@@ -70,10 +79,19 @@ fn pod_status(pod: &Object, now: &str) -> Value {
     let is_task = runs_once(pod);
     let init_containers = pod["spec"]["initContainers"].items().iter();
     let init_statuses: Value = init_containers
-        .map(|container| container_status(container, is_task || container["restartPolicy"] != "Always", is_task, now))
+        .map(|container| {
+            container_status(
+                container,
+                is_task || container["restartPolicy"] != "Always",
+                is_task,
+                now,
+            )
+        })
         .collect();
     let containers = pod["spec"]["containers"].items().iter();
-    let statuses: Value = containers.map(|container| container_status(container, is_task, is_task, now)).collect();
+    let statuses: Value = containers
+        .map(|container| container_status(container, is_task, is_task, now))
+        .collect();
     json!({
         "phase": if is_task { "Succeeded" } else { "Running" },
         "startTime": now,
@@ -107,7 +125,9 @@ fn job_status(job: &Object, now: &str) -> Value {
 fn bind(claim: &Object) -> Pretence {
     let spec = &claim["spec"];
     let size = &spec["resources"]["requests"];
-    let name = spec["volumeName"].as_str().map_or_else(|| format!("{}-{}", guard::NAME, claim.uid()), String::from);
+    let name = spec["volumeName"]
+        .as_str()
+        .map_or_else(|| format!("{}-{}", guard::NAME, claim.uid()), String::from);
     let volume_spec = json!({
         "capacity": size,
         "accessModes": spec["accessModes"],
@@ -138,8 +158,16 @@ mod tests {
     #[test]
     fn a_pod_gets_an_address_and_one_that_runs_once_ends() {
         let status = |pod: &String| {
-            let status = advance(&Object::new(yaml(pod)), Duration::ZERO, Timestamp::UNIX_EPOCH).unwrap().status;
-            assert!(status["podIP"].text().parse::<std::net::Ipv4Addr>().unwrap().is_loopback());
+            let status = advance(&Object::new(yaml(pod)), Duration::ZERO, Timestamp::UNIX_EPOCH)
+                .unwrap()
+                .status;
+            assert!(
+                status["podIP"]
+                    .text()
+                    .parse::<std::net::Ipv4Addr>()
+                    .unwrap()
+                    .is_loopback()
+            );
             status["phase"].plain()
         };
         let once = POD.replace("containers:", "restartPolicy: Never, containers:");
@@ -147,7 +175,10 @@ mod tests {
             status,
             [
                 (POD.into(), "Running"),
-                (once.replace("image:", "ports: [{containerPort: 80}], image:"), "Running"),
+                (
+                    once.replace("image:", "ports: [{containerPort: 80}], image:"),
+                    "Running",
+                ),
                 (once, "Succeeded"),
             ],
         );

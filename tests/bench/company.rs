@@ -17,12 +17,16 @@ pub fn crds() -> Vec<Value> {
         ("example.com/v1", "Site"),
         (FLUX, "HelmRelease"),
     ];
-    kinds.map(|(api_version, kind)| schemaless_crd(api_version, kind)).into()
+    kinds
+        .map(|(api_version, kind)| schemaless_crd(api_version, kind))
+        .into()
 }
 
 /// Text that packs about as well as a chart or a dashboard does.
 fn filler(bytes: usize) -> String {
-    std::iter::repeat_with(|| format!("setting_{}: \"a value\"\n", fastrand::u16(..))).take(bytes / 25).collect()
+    std::iter::repeat_with(|| format!("setting_{}: \"a value\"\n", fastrand::u16(..)))
+        .take(bytes / 25)
+        .collect()
 }
 
 pub fn seed(api: &Api, numbers: std::ops::Range<usize>) {
@@ -39,7 +43,12 @@ pub fn seed(api: &Api, numbers: std::ops::Range<usize>) {
     side_by_side(numbers, |number| {
         let namespace = format!("team-{}", number / PER_NAMESPACE);
         // One in a hundred has a workload with an old image.
-        let team = Team { api, namespace, name: format!("app-{number}"), tag: if number % 100 == 7 { 1 } else { 2 } };
+        let team = Team {
+            api,
+            namespace,
+            name: format!("app-{number}"),
+            tag: if number % 100 == 7 { 1 } else { 2 },
+        };
         match number % 10 {
             0..4 => team.stateful("Database", 3),
             4..6 => team.stateful("Queue", 1),
@@ -60,12 +69,17 @@ impl Team<'_> {
     fn object(&self, api_version: &str, kind: &str, name: &str, rest: &str) -> Value {
         let labels = json!({"app": self.name, "app.kubernetes.io/part-of": self.namespace});
         let metadata = json!({"name": name, "namespace": self.namespace, "labels": labels});
-        with(&json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}), rest)
+        with(
+            &json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}),
+            rest,
+        )
     }
 
     fn resource(&self, api_version: &str, kind: &str, spec: &str) -> Value {
-        let resource =
-            self.api.create("kubectl-create", &self.object(api_version, kind, &self.name, &format!("spec: {spec}")));
+        let resource = self.api.create(
+            "kubectl-create",
+            &self.object(api_version, kind, &self.name, &format!("spec: {spec}")),
+        );
         let status =
             yaml("status: {observedGeneration: 1, conditions: [{type: Ready, status: 'True', reason: Reconciled}]}");
         self.api.patch("operator", &resource, "merge/status", &status)
@@ -84,12 +98,20 @@ impl Team<'_> {
     }
 
     fn service(&self) -> Value {
-        let spec = format!("spec: {{clusterIP: None, selector: {{app: {}}}, ports: [{{port: 8080}}]}}", self.name);
+        let spec = format!(
+            "spec: {{clusterIP: None, selector: {{app: {}}}, ports: [{{port: 8080}}]}}",
+            self.name
+        );
         self.object("v1", "Service", &self.name, &spec)
     }
 
     fn config(&self) -> Value {
-        self.object("v1", "ConfigMap", &self.name, &json!({"data": {"app.conf": filler(2 << 10)}}).to_string())
+        self.object(
+            "v1",
+            "ConfigMap",
+            &self.name,
+            &json!({"data": {"app.conf": filler(2 << 10)}}).to_string(),
+        )
     }
 
     fn pod(&self, workload: &Value, ordinal: usize) {
@@ -105,14 +127,22 @@ impl Team<'_> {
     }
 
     fn stateful(&self, kind: &str, replicas: usize) {
-        let resource = self.resource("data.example.com/v1", kind, &Self::spec(replicas, "storage: {size: 10Gi}"));
+        let resource = self.resource(
+            "data.example.com/v1",
+            kind,
+            &Self::spec(replicas, "storage: {size: 10Gi}"),
+        );
         let claim = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 10Gi}}}";
         let mut set = self.workload("StatefulSet", replicas);
         set["spec"]["serviceName"] = self.name.as_str().into();
         set["spec"]["volumeClaimTemplates"] = json!([with(&yaml(claim), "metadata: {name: data}")]);
         set["spec"]["template"]["spec"]["volumes"] = json!([{"name": "config", "configMap": {"name": self.name}}, {"name": "login", "secret": {"secretName": self.name}}]);
-        let login =
-            self.object("v1", "Secret", &self.name, &format!("stringData: {{password: pass-{}}}", fastrand::u64(..)));
+        let login = self.object(
+            "v1",
+            "Secret",
+            &self.name,
+            &format!("stringData: {{password: pass-{}}}", fastrand::u64(..)),
+        );
         for child in [self.service(), self.config(), login] {
             self.api.create("operator", &owned(&resource, &child));
         }
@@ -121,7 +151,12 @@ impl Team<'_> {
             self.pod(&set, ordinal);
             self.api.create(
                 CONTROLLER,
-                &self.object("v1", "PersistentVolumeClaim", &format!("data-{}-{ordinal}", self.name), claim),
+                &self.object(
+                    "v1",
+                    "PersistentVolumeClaim",
+                    &format!("data-{}-{ordinal}", self.name),
+                    claim,
+                ),
             );
         }
     }
@@ -129,30 +164,44 @@ impl Team<'_> {
     fn site(&self) {
         let resource = self.resource("example.com/v1", "Site", &Self::spec(2, "port: 8080"));
         self.api.create("operator", &owned(&resource, &self.service()));
-        self.run(&self.api.create("operator", &owned(&resource, &self.workload("Deployment", 2))));
+        self.run(
+            &self
+                .api
+                .create("operator", &owned(&resource, &self.workload("Deployment", 2))),
+        );
     }
 
     fn run(&self, deployment: &Value) {
-        let set = self.api.create(CONTROLLER, &owned(deployment, &self.workload("ReplicaSet", 2)));
+        let set = self
+            .api
+            .create(CONTROLLER, &owned(deployment, &self.workload("ReplicaSet", 2)));
         (0..2).for_each(|ordinal| self.pod(&set, ordinal));
     }
 
     fn release(&self) {
         let Self { namespace, name, .. } = self;
-        self.resource(FLUX, "HelmRelease", "{chart: {spec: {chart: app}}, values: {replicas: 2}}");
+        self.resource(
+            FLUX,
+            "HelmRelease",
+            "{chart: {spec: {chart: app}}, values: {replicas: 2}}",
+        );
         let marks = format!(
             "metadata: {{labels: {{helm.toolkit.fluxcd.io/name: {name}, helm.toolkit.fluxcd.io/namespace: {namespace}}}}}"
         );
         let objects =
             [self.workload("Deployment", 2), self.service(), self.config()].map(|object| with(&object, &marks));
-        let made = objects.each_ref().map(|object| self.api.create("helm-controller", object));
+        let made = objects
+            .each_ref()
+            .map(|object| self.api.create("helm-controller", object));
         self.run(&made[0]);
         let manifest = helm::manifest(&objects);
         let chart = filler(32 << 10);
         for version in 1..=REVISIONS {
             let status = if version == REVISIONS { "deployed" } else { "superseded" };
-            self.api
-                .create("helm-controller", &helm::release_secret(namespace, name, version, status, &manifest, &chart));
+            self.api.create(
+                "helm-controller",
+                &helm::release_secret(namespace, name, version, status, &manifest, &chart),
+            );
         }
     }
 }

@@ -45,7 +45,10 @@ pub fn is_drifted(number: usize) -> bool {
 }
 
 pub fn seed(api: &Api, numbers: std::ops::Range<usize>) {
-    numbers.clone().step_by(PER_NAMESPACE).for_each(|number| api.create_namespace(&namespace(number)));
+    numbers
+        .clone()
+        .step_by(PER_NAMESPACE)
+        .for_each(|number| api.create_namespace(&namespace(number)));
     let create = |number: usize| {
         let site = api.create("kubectl-create", &site(number));
         for child in children(number, if is_drifted(number) { 1 } else { 2 }) {

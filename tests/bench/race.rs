@@ -26,17 +26,30 @@ impl Bench {
     pub fn start(crds: &[Value], round_trip: Duration) -> anyhow::Result<Self> {
         let plane = ControlPlane::without_controllers(crds)?;
         let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
-        let url =
-            if round_trip.is_zero() { plane.api.url.clone() } else { distance::delay(&plane.api.url, round_trip).0 };
+        let url = if round_trip.is_zero() {
+            plane.api.url.clone()
+        } else {
+            distance::delay(&plane.api.url, round_trip).0
+        };
         plugin.set_kubeconfig(&plane.kubeconfig(&url, "team-0", None));
-        plugin.write("audited", plane.kubeconfig(&plane.api.url, "team-0", Some((USER, "system:masters"))).to_string());
+        plugin.write(
+            "audited",
+            plane
+                .kubeconfig(&plane.api.url, "team-0", Some((USER, "system:masters")))
+                .to_string(),
+        );
         Ok(Self { plane, plugin, url })
     }
 
     pub fn kubectl(&self, arguments: &str) -> Command {
         let mut command = Command::new(self.plane.binaries.join("kubectl"));
-        command.args(arguments.split(' ')).current_dir(self.plugin.home.path()).env_clear();
-        command.env("HOME", self.plugin.home.path()).env("PATH", std::env::var_os("PATH").unwrap_or_default());
+        command
+            .args(arguments.split(' '))
+            .current_dir(self.plugin.home.path())
+            .env_clear();
+        command
+            .env("HOME", self.plugin.home.path())
+            .env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command
     }
 
@@ -50,7 +63,8 @@ impl Bench {
                 self.url
             )
         };
-        self.plugin.write(file, lists.iter().map(options).collect::<Vec<_>>().join("next\n"));
+        self.plugin
+            .write(file, lists.iter().map(options).collect::<Vec<_>>().join("next\n"));
     }
 
     /// Gives a command that downloads these lists side by side.
@@ -59,7 +73,9 @@ impl Bench {
         let file = self.plugin.home.path().join(file);
         move || {
             let mut command = Command::new("curl");
-            command.args(["--silent", "--parallel", "--parallel-max", "100", "--config"]).arg(&file);
+            command
+                .args(["--silent", "--parallel", "--parallel-max", "100", "--config"])
+                .arg(&file);
             command
         }
     }
@@ -69,13 +85,24 @@ impl Bench {
         let lists = Arc::new(Mutex::new(BTreeSet::new()));
         let seen = lists.clone();
         let recorder = proxy::start(&self.plane, move |request, forward| {
-            if let Some(path) = ["limit=500", "limit=2000"].iter().find_map(|first| request.path.strip_suffix(first)) {
-                let accept = request.headers.iter().find(|(name, _)| name == "accept").map(|(_, value)| value.clone());
-                seen.lock().unwrap().insert((path.trim_end_matches(['?', '&']).to_owned(), accept.unwrap_or_default()));
+            if let Some(path) = ["limit=500", "limit=2000"]
+                .iter()
+                .find_map(|first| request.path.strip_suffix(first))
+            {
+                let accept = request
+                    .headers
+                    .iter()
+                    .find(|(name, _)| name == "accept")
+                    .map(|(_, value)| value.clone());
+                seen.lock()
+                    .unwrap()
+                    .insert((path.trim_end_matches(['?', '&']).to_owned(), accept.unwrap_or_default()));
             }
             forward()
         });
-        self.plugin.run(&format!("{arguments} --server {}", recorder.url)).exits(1);
+        self.plugin
+            .run(&format!("{arguments} --server {}", recorder.url))
+            .exits(1);
         lists.lock().unwrap().clone()
     }
 
@@ -91,7 +118,11 @@ impl Bench {
             results.sort();
             let seconds = |index: usize| format!("{:.3} s", results[index].0.as_secs_f64());
             let peak = results.iter().map(|(_, bytes)| bytes >> 20).max().unwrap_or(0);
-            let requests = if name.starts_with("show") { self.requests(commands()).to_string() } else { String::new() };
+            let requests = if name.starts_with("show") {
+                self.requests(commands()).to_string()
+            } else {
+                String::new()
+            };
             println!(
                 "| {size} | {name} | {} | {} | {} | {peak} MiB | {requests} |",
                 seconds(rounds / 2),
@@ -104,7 +135,10 @@ impl Bench {
     /// Counted from the audit log, in a run of its own.
     fn requests(&self, mut commands: Vec<Command>) -> usize {
         let before = self.plane.audit(USER).len();
-        commands[0].args(["--kubeconfig", "audited"]).output().expect("the plugin runs");
+        commands[0]
+            .args(["--kubeconfig", "audited"])
+            .output()
+            .expect("the plugin runs");
         self.plane.audit(USER).len() - before
     }
 }
@@ -114,6 +148,10 @@ fn measure(commands: Vec<Command>, status: i32) -> (Duration, u64) {
     let start = Instant::now();
     let children: Vec<_> = commands.iter().map(harness::plugin::spawn_measured).collect();
     let ends: Vec<_> = children.into_iter().map(harness::plugin::peak_memory).collect();
-    assert!(ends.iter().all(|(end, _)| *end == Some(status)), "a command ended with {:?}", ends[0].0);
+    assert!(
+        ends.iter().all(|(end, _)| *end == Some(status)),
+        "a command ended with {:?}",
+        ends[0].0
+    );
     (start.elapsed(), ends.iter().map(|(_, bytes)| *bytes).max().unwrap_or(0))
 }

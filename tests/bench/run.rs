@@ -75,9 +75,19 @@ fn leave_running(name: &str, size: usize) -> anyhow::Result<()> {
 
 fn time_fleet(bench: &Bench, size: usize) {
     let summary = &bench.plugin.run(&format!("{SHOW} -o json")).exits(1).json()["summary"];
-    assert_eq!((&summary["drifted"], &summary["inSync"]), (&Value::from(size / 100), &Value::from(size - size / 100)));
-    let paths = ["/apis/example.com/v1/sites", "/apis/apps/v1/deployments", "/api/v1/services"];
-    let curl = bench.curl("three.txt", &paths.map(|path| (path.into(), "application/json".into())).into());
+    assert_eq!(
+        (&summary["drifted"], &summary["inSync"]),
+        (&Value::from(size / 100), &Value::from(size - size / 100))
+    );
+    let paths = [
+        "/apis/example.com/v1/sites",
+        "/apis/apps/v1/deployments",
+        "/api/v1/services",
+    ];
+    let curl = bench.curl(
+        "three.txt",
+        &paths.map(|path| (path.into(), "application/json".into())).into(),
+    );
     let rounds = if size == SIZES[0] { 2 * ROUNDS + 1 } else { ROUNDS };
     bench.race(
         size,
@@ -91,11 +101,17 @@ fn time_fleet(bench: &Bench, size: usize) {
     bench.race(
         size,
         1,
-        &[("kubectl get -o json", &|| vec![bench.kubectl("get sites,deployments,services -A -o json")], 0)],
+        &[(
+            "kubectl get -o json",
+            &|| vec![bench.kubectl("get sites,deployments,services -A -o json")],
+            0,
+        )],
     );
     // For the larger fleet it would take as long as all the rest.
     if size == SIZES[0] {
-        let desired = (0..size).flat_map(|number| fleet::children(number, 2)).map(|child| format!("---\n{child}\n"));
+        let desired = (0..size)
+            .flat_map(|number| fleet::children(number, 2))
+            .map(|child| format!("---\n{child}\n"));
         bench.plugin.write("desired.yaml", desired.collect::<String>());
         let diff = || vec![bench.kubectl("diff --server-side --force-conflicts --concurrency=8 -f desired.yaml")];
         bench.race(size, 1, &[("kubectl diff --server-side --concurrency=8", &diff, 1)]);
@@ -124,18 +140,28 @@ fn time_single_resource_and_fix(bench: &Bench, size: usize) {
             api.patch("controller", &first, "merge/status", &status);
         }
     });
-    bench.race(size, 1, &[("fix of 100 resources", &|| vec![bench.plugin.command(fix)], 0)]);
+    bench.race(
+        size,
+        1,
+        &[("fix of 100 resources", &|| vec![bench.plugin.command(fix)], 0)],
+    );
 }
 
 fn time_company(bench: &Bench, size: usize) {
     let summary = &bench.plugin.run("show -A -o json").exits(1).json()["summary"];
-    assert_eq!((&summary["resources"], &summary["drifted"]), (&Value::from(size), &Value::from(size / 100)));
+    assert_eq!(
+        (&summary["resources"], &summary["drifted"]),
+        (&Value::from(size), &Value::from(size / 100))
+    );
     let curl = bench.curl("same.txt", &bench.lists_of("show -A"));
     let rounds = if size == SIZES[0] { ROUNDS } else { 3 };
     bench.race(
         size,
         rounds,
-        &[("curl, the same lists", &|| vec![curl()], 0), ("show -A", &|| vec![bench.plugin.command("show -A")], 1)],
+        &[
+            ("curl, the same lists", &|| vec![curl()], 0),
+            ("show -A", &|| vec![bench.plugin.command("show -A")], 1),
+        ],
     );
     let one = "show database/app-3";
     bench.race(size, ROUNDS, &[(one, &|| vec![bench.plugin.command(one)], 0)]);

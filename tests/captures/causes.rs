@@ -25,7 +25,11 @@ pub fn trial() -> Trial {
         let reports = folder("DRIFT_TEST_MORE_REPORTS");
         for (name, cause) in EXPECTED {
             let capture = yaml(&std::fs::read_to_string(reports.join(format!("{name}.yaml"))).unwrap());
-            assert_eq!(causes_in(&capture, Some(&reports.join(format!("{name}.log")))), [cause], "{name}");
+            assert_eq!(
+                causes_in(&capture, Some(&reports.join(format!("{name}.log")))),
+                [cause],
+                "{name}"
+            );
         }
         let healthy = healthy_captures();
         for (name, capture) in &healthy {
@@ -43,11 +47,22 @@ pub fn trial() -> Trial {
 fn healthy_captures() -> Vec<(String, Value)> {
     let mut scenarios = Vec::new();
     let mut found = Vec::new();
-    for setting in ["DRIFT_TEST_CAPTURES", "DRIFT_TEST_MORE_CAPTURES", "DRIFT_TEST_HARD_CAPTURES"] {
+    for setting in [
+        "DRIFT_TEST_CAPTURES",
+        "DRIFT_TEST_MORE_CAPTURES",
+        "DRIFT_TEST_HARD_CAPTURES",
+    ] {
         let paths = folder(setting).read_dir().unwrap().map(|entry| entry.unwrap().path());
-        scenarios.extend(paths.filter(|path| path.is_dir()).flat_map(|path| scores::scenarios_in(&path)));
+        scenarios.extend(
+            paths
+                .filter(|path| path.is_dir())
+                .flat_map(|path| scores::scenarios_in(&path)),
+        );
     }
-    for family in ["DRIFT_TEST_REPORTS", "DRIFT_TEST_MORE_REPORTS"].into_iter().flat_map(scores::reports) {
+    for family in ["DRIFT_TEST_REPORTS", "DRIFT_TEST_MORE_REPORTS"]
+        .into_iter()
+        .flat_map(scores::reports)
+    {
         found.push((format!("before {}", family.scenarios[0].name), family.healthy));
         scenarios.extend(family.scenarios);
     }
@@ -71,10 +86,14 @@ fn causes_in(capture: &Value, log: Option<&Path>) -> Vec<String> {
             plugin.write(&format!("bundle/{name}/current.log"), log);
         }
     }
-    let run = plugin.run(&format!("show {} --from bundle -o json", names.join(" "))).leaks_nothing();
+    let run = plugin
+        .run(&format!("show {} --from bundle -o json", names.join(" ")))
+        .leaks_nothing();
     let report = run.json();
     assert!(!items(&report["resources"]).is_empty(), "{}", run.all());
-    let causes = items(&report["resources"]).iter().flat_map(|resource| items(&resource["causes"]));
+    let causes = items(&report["resources"])
+        .iter()
+        .flat_map(|resource| items(&resource["causes"]));
     let mut types: Vec<String> = causes.map(|cause| text(&cause["type"]).into()).collect();
     types.dedup();
     types

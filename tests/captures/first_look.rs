@@ -16,8 +16,16 @@ const LEFT_OUT: [&str; 2] = ["sap-", "openshift-"];
 
 pub fn score() {
     let mut score = Score::default();
-    for setting in ["DRIFT_TEST_CAPTURES", "DRIFT_TEST_MORE_CAPTURES", "DRIFT_TEST_HARD_CAPTURES"] {
-        let paths: BTreeSet<PathBuf> = folder(setting).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    for setting in [
+        "DRIFT_TEST_CAPTURES",
+        "DRIFT_TEST_MORE_CAPTURES",
+        "DRIFT_TEST_HARD_CAPTURES",
+    ] {
+        let paths: BTreeSet<PathBuf> = folder(setting)
+            .read_dir()
+            .unwrap()
+            .map(|entry| entry.unwrap().path())
+            .collect();
         for path in paths.iter().filter(|path| path.is_dir()) {
             let name = path.file_name().unwrap().to_str().unwrap();
             if !LEFT_OUT.iter().any(|start| name.starts_with(start)) {
@@ -29,7 +37,10 @@ pub fn score() {
         add_all(
             &mut score,
             "reports",
-            scores::reports(setting).into_iter().flat_map(|Family { scenarios, .. }| scenarios).collect(),
+            scores::reports(setting)
+                .into_iter()
+                .flat_map(|Family { scenarios, .. }| scenarios)
+                .collect(),
         );
     }
     score.assert_as_published(&[
@@ -41,10 +52,15 @@ pub fn score() {
 }
 
 fn add_all(score: &mut Score, name: &str, scenarios: Vec<Scenario>) {
-    let release = Release::for_captures(name, &scenarios.iter().map(|scenario| &scenario.capture).collect::<Vec<_>>());
+    let release = Release::for_captures(
+        name,
+        &scenarios.iter().map(|scenario| &scenario.capture).collect::<Vec<_>>(),
+    );
     for scenario in &scenarios {
-        let shown =
-            release.replace_with(&scenario.capture).run("show -A -o json --no-builtin-profiles").leaks_nothing();
+        let shown = release
+            .replace_with(&scenario.capture)
+            .run("show -A -o json --no-builtin-profiles")
+            .leaks_nothing();
         score.add(&format!("{name}/{}", scenario.name), &scenario.labels, &shown);
     }
 }
@@ -56,10 +72,16 @@ pub fn repair_image(name: &str) {
     release.plane.start_controllers().unwrap();
     let shown = stage.run("show -o json --no-builtin-profiles").exits(1);
     let command = text(&shown.json()["commands"][0]).replace("kubectl drift ", "");
-    stage.run("fix --yes --wait 0s --restart-pods --no-builtin-profiles").exits(1).says("Nothing was changed");
+    stage
+        .run("fix --yes --wait 0s --restart-pods --no-builtin-profiles")
+        .exits(1)
+        .says("Nothing was changed");
     stage.run(&format!("{command} --yes --wait 0s")).exits(0);
     let wanted = &release::read(name, "scenarios.yaml")["scenarios"]["image-changed"]["drift"][0]["desired"];
-    let set = release.plane.api.get(of_kind(&stage.moved(release::read(name, "image-changed.yaml")), "ReplicaSet"));
+    let set = release.plane.api.get(of_kind(
+        &stage.moved(release::read(name, "image-changed.yaml")),
+        "ReplicaSet",
+    ));
     let pods = release.plane.api.list("v1", "Pod", &stage.namespace);
     assert!(!pods.is_empty());
     for pod in pods.iter().chain([&set["spec"]["template"]]) {

@@ -13,8 +13,16 @@ use crate::scores;
 pub fn trial() -> Trial {
     Trial::test("scores of twins that the command built", || {
         let paths = sorted(&folder("DRIFT_TEST_HARD_CAPTURES"));
-        let faults: Vec<Vec<String>> = paths.iter().filter(|path| path.is_dir()).map(|path| score(path)).collect();
-        assert!(!faults.is_empty() && faults.concat().is_empty(), "{}", faults.concat().join("\n"));
+        let faults: Vec<Vec<String>> = paths
+            .iter()
+            .filter(|path| path.is_dir())
+            .map(|path| score(path))
+            .collect();
+        assert!(
+            !faults.is_empty() && faults.concat().is_empty(),
+            "{}",
+            faults.concat().join("\n")
+        );
         Ok(())
     })
 }
@@ -28,9 +36,14 @@ fn sorted(folder: &Path) -> Vec<PathBuf> {
 fn score(path: &Path) -> Vec<String> {
     let name = path.file_name().unwrap().to_str().unwrap();
     let scenarios = scores::scenarios_in(path);
-    let twins: Vec<PathBuf> =
-        sorted(path).into_iter().filter(|file| file.to_str().unwrap().ends_with(".twin-cmd.yaml")).collect();
-    let release = Release::for_captures(name, &scenarios.iter().map(|scenario| &scenario.capture).collect::<Vec<_>>());
+    let twins: Vec<PathBuf> = sorted(path)
+        .into_iter()
+        .filter(|file| file.to_str().unwrap().ends_with(".twin-cmd.yaml"))
+        .collect();
+    let release = Release::for_captures(
+        name,
+        &scenarios.iter().map(|scenario| &scenario.capture).collect::<Vec<_>>(),
+    );
     let mut false_findings = Vec::new();
     let mut commands = Vec::new();
     let mut all_clears = Vec::new();
@@ -39,7 +52,9 @@ fn score(path: &Path) -> Vec<String> {
         let listed = items(&scenario.labels["drift"]);
         for twin in &twins {
             let title = format!("{name}/{} with {}", scenario.name, twin.file_name().unwrap().display());
-            let shown = plugin.run(&format!("show -A -o json --twin {}", twin.display())).leaks_nothing();
+            let shown = plugin
+                .run(&format!("show -A -o json --twin {}", twin.display()))
+                .leaks_nothing();
             let report = shown.json();
             let resources = items(&report["resources"]);
             assert!(!resources.is_empty(), "{title}: {}", shown.all());

@@ -29,7 +29,9 @@ pub fn trial() -> Trial {
         let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
         plugin.write("then.json", saved(&cases, "app:1"));
         plugin.write("now.json", saved(&cases, "app:2"));
-        let report = plugin.run("show --from now.json --since then.json -o json --no-builtin-profiles").json();
+        let report = plugin
+            .run("show --from now.json --since then.json -o json --no-builtin-profiles")
+            .json();
         let offered: Vec<usize> = items(&report["resources"])
             .iter()
             .filter(|resource| items(&resource["findings"]).iter().any(is_plain_fix))
@@ -44,7 +46,10 @@ pub fn trial() -> Trial {
             "\nidle: a plain fix is offered for {right} of {healthy} healthy resources, and {wrong} of {unwell} others"
         );
         assert_eq!(published("repair.md", "Healthy"), [right, healthy]);
-        assert_eq!(published("repair.md", "Progressing, degraded or suspended"), [wrong, unwell]);
+        assert_eq!(
+            published("repair.md", "Progressing, degraded or suspended"),
+            [wrong, unwell]
+        );
         Ok(())
     })
 }

@@ -25,12 +25,22 @@ use serde_json::{Value, json};
 
 use self::release::{Release, of_kind};
 
-const ORACLE: [&str; 5] =
-    ["oracle-cdb-1.1.0", "oracle-cdb-1.2.0", "oracle-lrest-1.2.0", "oracle-lrest-2.0.0", "oracle-lrest-2.1.0"];
+const ORACLE: [&str; 5] = [
+    "oracle-cdb-1.1.0",
+    "oracle-cdb-1.2.0",
+    "oracle-lrest-1.2.0",
+    "oracle-lrest-2.0.0",
+    "oracle-lrest-2.1.0",
+];
 
 /// For these only the verdicts are checked, since their repairs need the operator.
-const OTHERS: [&str; 5] =
-    ["infinispan-2.0.6", "infinispan-2.5.14", "openshift-authentication", "sap-btp-0.11.8", "sap-btp-0.6.0"];
+const OTHERS: [&str; 5] = [
+    "infinispan-2.0.6",
+    "infinispan-2.5.14",
+    "openshift-authentication",
+    "sap-btp-0.11.8",
+    "sap-btp-0.6.0",
+];
 
 /// The objects of an earlier release, the CRD of a later one, and the state that must be reported.
 const UPGRADES: [(&str, &str, &str); 3] = [
@@ -48,18 +58,30 @@ fn main() -> ExitCode {
     };
     if std::env::var_os("DRIFT_TEST_RECORD").is_some() {
         let record = |name: String| trial(name.clone(), Box::new(move || recording::every_scenario(&name)));
-        return libtest_mimic::run(&Arguments::from_args(), release::names().into_iter().map(record).collect())
-            .exit_code();
+        return libtest_mimic::run(
+            &Arguments::from_args(),
+            release::names().into_iter().map(record).collect(),
+        )
+        .exit_code();
     }
     let releases = ORACLE.map(|name| trial(name.into(), Box::new(move || every_scenario(name))));
     let upgrades = UPGRADES
         .map(|(old, new, state)| trial(format!("{old} under {new}"), Box::new(move || upgrade(old, new, state))));
-    let first_look = ORACLE
-        .map(|name| trial(format!("first look repairs {name}"), Box::new(move || first_look::repair_image(name))));
-    let first_look = first_look.into_iter().chain([trial("first look scores".into(), Box::new(first_look::score))]);
+    let first_look = ORACLE.map(|name| {
+        trial(
+            format!("first look repairs {name}"),
+            Box::new(move || first_look::repair_image(name)),
+        )
+    });
+    let first_look = first_look
+        .into_iter()
+        .chain([trial("first look scores".into(), Box::new(first_look::score))]);
     let others = OTHERS.map(|name| trial(name.into(), Box::new(move || every_verdict(name))));
     let unknown = unknown::releases().into_iter().map(|name| {
-        trial(format!("{name} with no built-in profile"), Box::new(move || unknown::every_scenario(&name)))
+        trial(
+            format!("{name} with no built-in profile"),
+            Box::new(move || unknown::every_scenario(&name)),
+        )
     });
     libtest_mimic::run(
         &Arguments::from_args(),
@@ -80,7 +102,10 @@ fn every_scenario(name: &str) {
     let mut release = Release::start(name);
     let scenarios = release::read(name, "scenarios.yaml");
     let scenarios = scenarios["scenarios"].as_object().unwrap();
-    let stages: Vec<_> = scenarios.keys().map(|scenario| release.replay(name, &format!("{scenario}.yaml"))).collect();
+    let stages: Vec<_> = scenarios
+        .keys()
+        .map(|scenario| release.replay(name, &format!("{scenario}.yaml")))
+        .collect();
     release.plane.start_controllers().unwrap();
     for ((scenario, labels), stage) in scenarios.iter().zip(stages) {
         let file = format!("{scenario}.yaml");
@@ -99,32 +124,54 @@ fn every_scenario(name: &str) {
             );
         }
         if scenario == "cdbname-changed" {
-            stage.run("show").says("spec.cdbName changed by kubectl-edit; reaches no child");
+            stage
+                .run("show")
+                .says("spec.cdbName changed by kubectl-edit; reaches no child");
         }
 
         stage
             .run(&format!(
                 "fix --yes --wait 0s --restart-pods {}",
-                if scenario == "clusterip-changed" { "--recreate" } else { "" }
+                if scenario == "clusterip-changed" {
+                    "--recreate"
+                } else {
+                    ""
+                }
             ))
             .exits(0);
-        let model = labels["twin"].as_str().unwrap_or(if labels["drift"].is_null() { &file } else { "healthy.yaml" });
+        let model = labels["twin"].as_str().unwrap_or(if labels["drift"].is_null() {
+            &file
+        } else {
+            "healthy.yaml"
+        });
         let model = stage.moved(release::read(name, model));
         for kind in ["ReplicaSet", "Service"] {
             let model = of_kind(&model, kind);
             let live = release.plane.api.get(model);
-            assert_eq!(essence(&live), essence(model), "{label}: the {kind} is not as the operator makes it");
+            assert_eq!(
+                essence(&live),
+                essence(model),
+                "{label}: the {kind} is not as the operator makes it"
+            );
         }
         let image = &of_kind(&model, "ReplicaSet")["spec"]["template"]["spec"]["containers"][0]["image"];
         let pods = harness::eventually("pods", || {
             Some(release.plane.api.list("v1", "Pod", &stage.namespace)).filter(|pods| !pods.is_empty())
         });
-        assert!(pods.iter().all(|pod| pod["spec"]["containers"][0]["image"] == *image), "{label}");
+        assert!(
+            pods.iter().all(|pod| pod["spec"]["containers"][0]["image"] == *image),
+            "{label}"
+        );
 
         let earlier = release.plane.audit(&stage.namespace).len();
-        stage.run("fix --yes --wait 0s --restart-pods --recreate").exits(0).says("Nothing was changed");
+        stage
+            .run("fix --yes --wait 0s --restart-pods --recreate")
+            .exits(0)
+            .says("Nothing was changed");
         assert!(
-            release.plane.audit(&stage.namespace)[earlier..].iter().all(|(verb, _)| verb == "get" || verb == "list"),
+            release.plane.audit(&stage.namespace)[earlier..]
+                .iter()
+                .all(|(verb, _)| verb == "get" || verb == "list"),
             "{label}"
         );
     }
@@ -144,17 +191,30 @@ fn every_verdict(name: &str) {
         for run in runs {
             let expected = items(&labels["drift"]);
             let findings = run.findings();
-            assert_eq!(run.status, Some(i32::from(!expected.is_empty())), "{label}\n{}", run.all());
+            assert_eq!(
+                run.status,
+                Some(i32::from(!expected.is_empty())),
+                "{label}\n{}",
+                run.all()
+            );
             // One label may stand for two fields, such as a limit and its request.
             assert!(
-                expected.iter().all(|drift| findings.iter().any(|finding| fits(drift, finding))),
+                expected
+                    .iter()
+                    .all(|drift| findings.iter().any(|finding| fits(drift, finding))),
                 "{label}: {findings:#?}"
             );
             assert!(
-                findings.iter().all(|finding| expected.iter().any(|drift| fits(drift, finding))),
+                findings
+                    .iter()
+                    .all(|finding| expected.iter().any(|drift| fits(drift, finding))),
                 "{label}: {findings:#?}"
             );
-            assert_eq!(run.json()["summary"]["held"] == 1, text(&labels["did"]).contains("is held"), "{label}");
+            assert_eq!(
+                run.json()["summary"]["held"] == 1,
+                text(&labels["did"]).contains("is held"),
+                "{label}"
+            );
             let blames_the_stamp = run.stdout.contains("\"path\": \"spec.userInfo\"");
             assert_eq!(
                 blames_the_stamp,
@@ -167,13 +227,21 @@ fn every_verdict(name: &str) {
             let twin = stage.moved(release::read(name, twin));
             let model = of_kind(&twin, "StatefulSet");
             let resources = "/spec/template/spec/containers/0/resources";
-            assert_eq!(release.plane.api.get(model).pointer(resources), model.pointer(resources), "{label}");
+            assert_eq!(
+                release.plane.api.get(model).pointer(resources),
+                model.pointer(resources),
+                "{label}"
+            );
         }
     }
 }
 
 fn fits(drift: &Value, finding: &Value) -> bool {
-    let object = format!("{}/{}", text(&finding["object"]["kind"]), text(&finding["object"]["name"]));
+    let object = format!(
+        "{}/{}",
+        text(&finding["object"]["kind"]),
+        text(&finding["object"]["name"])
+    );
     drift["object"] == object
         && ["type", "live", "desired", "condition", "manager"]
             .iter()
@@ -185,12 +253,23 @@ fn fits(drift: &Value, finding: &Value) -> bool {
 /// The findings must be the labelled ones, no more and no fewer.
 fn check_verdict(run: &Run, labels: &Value, label: &str) {
     let expected = items(&labels["drift"]);
-    assert_eq!(run.status, Some(i32::from(!expected.is_empty())), "{label}\n{}", run.all());
-    assert_eq!(run.json()["resources"][0]["state"], if expected.is_empty() { "in-sync" } else { "drifted" }, "{label}");
+    assert_eq!(
+        run.status,
+        Some(i32::from(!expected.is_empty())),
+        "{label}\n{}",
+        run.all()
+    );
+    assert_eq!(
+        run.json()["resources"][0]["state"],
+        if expected.is_empty() { "in-sync" } else { "drifted" },
+        "{label}"
+    );
     let findings = run.findings();
     assert!(
         findings.len() == expected.len()
-            && expected.iter().all(|drift| findings.iter().any(|finding| fits(drift, finding))),
+            && expected
+                .iter()
+                .all(|drift| findings.iter().any(|finding| fits(drift, finding))),
         "{label}: {findings:#?}"
     );
 }
@@ -200,10 +279,21 @@ fn essence(object: &Value) -> Value {
     let metadata = &object["metadata"];
     let mut spec = object["spec"].clone();
     if spec["clusterIP"] != "None" {
-        spec.as_object_mut().unwrap().retain(|key, _| !key.starts_with("clusterIP"));
+        spec.as_object_mut()
+            .unwrap()
+            .retain(|key, _| !key.starts_with("clusterIP"));
     }
-    let managers = items(&metadata["managedFields"]).iter().filter(|entry| entry["subresource"].is_null());
-    let owner = |owner: &Value| json!([owner["kind"], owner["name"], owner["controller"], owner["blockOwnerDeletion"]]);
+    let managers = items(&metadata["managedFields"])
+        .iter()
+        .filter(|entry| entry["subresource"].is_null());
+    let owner = |owner: &Value| {
+        json!([
+            owner["kind"],
+            owner["name"],
+            owner["controller"],
+            owner["blockOwnerDeletion"]
+        ])
+    };
     json!({
         "labels": metadata["labels"], "annotations": metadata["annotations"], "spec": spec,
         "owners": items(&metadata["ownerReferences"]).iter().map(owner).collect::<Value>(),
@@ -214,10 +304,19 @@ fn essence(object: &Value) -> Value {
 fn upgrade(old: &str, new: &str, state: &str) {
     let release = Release::start(new);
     let stage = release.replay(old, "healthy.yaml");
-    assert_eq!(stage.run("show -o json").exits(0).json()["resources"][0]["state"], state);
+    assert_eq!(
+        stage.run("show -o json").exits(0).json()["resources"][0]["state"],
+        state
+    );
     let run = stage.run("fix --yes --wait 0s --restart-pods --recreate").exits(0);
     if state == "held" {
         run.says("built by an earlier release");
     }
-    assert!(release.plane.audit(&stage.namespace).iter().all(|(verb, _)| verb == "get" || verb == "list"));
+    assert!(
+        release
+            .plane
+            .audit(&stage.namespace)
+            .iter()
+            .all(|(verb, _)| verb == "get" || verb == "list")
+    );
 }

@@ -33,10 +33,18 @@ pub fn every_scenario(name: &str) {
     let release = Release::start(name);
     let labels = release::read(name, "scenarios.yaml");
     let scenarios = labels["scenarios"].as_object().unwrap();
-    let first = if scenarios.contains_key("healthy") { "healthy" } else { scenarios.keys().next().unwrap() };
+    let first = if scenarios.contains_key("healthy") {
+        "healthy"
+    } else {
+        scenarios.keys().next().unwrap()
+    };
     let plugin = release.replace(name, &format!("{first}.yaml"));
     let mut record = String::new();
-    let (_, profile) = run(&plugin, &format!("learn {}", text(&labels["for"]["plural"])), &mut record);
+    let (_, profile) = run(
+        &plugin,
+        &format!("learn {}", text(&labels["for"]["plural"])),
+        &mut record,
+    );
     let (_, snapshot) = run(&plugin, "snapshot --no-builtin-profiles", &mut record);
     save(&format!("{name}/sources.txt"), &record);
 

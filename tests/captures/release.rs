@@ -15,7 +15,10 @@ pub fn folder(setting: &str) -> PathBuf {
 
 /// The operator releases that have captures.
 pub fn names() -> Vec<String> {
-    let entries = folder("DRIFT_TEST_CAPTURES").read_dir().unwrap().map(|entry| entry.unwrap());
+    let entries = folder("DRIFT_TEST_CAPTURES")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap());
     let folders = entries.filter(|entry| entry.path().is_dir());
     let mut names: Vec<String> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
     names.sort();
@@ -51,7 +54,9 @@ fn crds(release: &str, captures: &[&Value]) -> Vec<Value> {
             let group = api_version.split('/').next().unwrap();
             let is_custom = group.contains('.') && !group.ends_with(".k8s.io");
             if is_custom
-                && !crds.iter().any(|crd| crd["spec"]["group"] == group && crd["spec"]["names"]["kind"] == kind)
+                && !crds
+                    .iter()
+                    .any(|crd| crd["spec"]["group"] == group && crd["spec"]["names"]["kind"] == kind)
             {
                 crds.push(harness::schemaless_crd(api_version, kind));
             }
@@ -61,7 +66,10 @@ fn crds(release: &str, captures: &[&Value]) -> Vec<Value> {
 }
 
 pub fn of_kind<'a>(capture: &'a Value, kind: &str) -> &'a Value {
-    items(&capture["items"]).iter().find(|object| object["kind"] == kind).unwrap()
+    items(&capture["items"])
+        .iter()
+        .find(|object| object["kind"] == kind)
+        .unwrap()
 }
 
 pub struct Release {
@@ -104,8 +112,13 @@ impl Release {
     }
 
     pub fn replace_with(&self, capture: &Value) -> Plugin {
-        self.last.replace(items(&capture["items"]).to_vec()).iter().for_each(|object| self.plane.erase(object));
-        items(&capture["items"]).iter().for_each(|object| self.plane.replay(object));
+        self.last
+            .replace(items(&capture["items"]).to_vec())
+            .iter()
+            .for_each(|object| self.plane.erase(object));
+        items(&capture["items"])
+            .iter()
+            .for_each(|object| self.plane.replay(object));
         let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
         plugin.set_kubeconfig(&self.plane.kubeconfig(
             &self.plane.api.url,
@@ -122,9 +135,20 @@ impl Release {
         let api = &self.plane.api;
         api.create_namespace(&namespace);
         let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
-        plugin.set_kubeconfig(&self.plane.kubeconfig(&api.url, &namespace, Some((&namespace, "system:masters"))));
-        let stage = Stage { _kubelet: kubelet::start(api, &namespace, |_| true), plugin, namespace, number };
-        items(&stage.moved(read(release, file))["items"]).iter().for_each(|object| self.plane.replay(object));
+        plugin.set_kubeconfig(
+            &self
+                .plane
+                .kubeconfig(&api.url, &namespace, Some((&namespace, "system:masters"))),
+        );
+        let stage = Stage {
+            _kubelet: kubelet::start(api, &namespace, |_| true),
+            plugin,
+            namespace,
+            number,
+        };
+        items(&stage.moved(read(release, file))["items"])
+            .iter()
+            .for_each(|object| self.plane.replay(object));
         stage
     }
 }
@@ -140,7 +164,11 @@ impl Stage {
         fn walk(value: &mut Value, from: &str, to: &str) {
             match value {
                 Value::Object(map) => map.iter_mut().for_each(|(key, inner)| {
-                    if key == "namespace" && inner == from { *inner = to.into() } else { walk(inner, from, to) }
+                    if key == "namespace" && inner == from {
+                        *inner = to.into()
+                    } else {
+                        walk(inner, from, to)
+                    }
                 }),
                 Value::Array(items) => items.iter_mut().for_each(|item| walk(item, from, to)),
                 _ => {}
@@ -152,10 +180,12 @@ impl Stage {
             return capture;
         }
         walk(&mut capture, &from, &self.namespace);
-        let uids = items(&capture["items"]).iter().map(|object| text(&object["metadata"]["uid"]));
-        serde_json::from_str(
-            &uids.fold(capture.to_string(), |all, uid| all.replace(uid, &format!("{:04}{}", self.number, &uid[4..]))),
-        )
+        let uids = items(&capture["items"])
+            .iter()
+            .map(|object| text(&object["metadata"]["uid"]));
+        serde_json::from_str(&uids.fold(capture.to_string(), |all, uid| {
+            all.replace(uid, &format!("{:04}{}", self.number, &uid[4..]))
+        }))
         .unwrap()
     }
 }

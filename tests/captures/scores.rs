@@ -55,11 +55,18 @@ fn read(path: &Path) -> Value {
 }
 
 pub fn trials() -> Vec<Trial> {
-    let entries = folder("DRIFT_TEST_MORE_CAPTURES").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let mut trials = vec![Trial::test("scores of reports", || check("reports", &reports("DRIFT_TEST_REPORTS")))];
+    let entries = folder("DRIFT_TEST_MORE_CAPTURES")
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let mut trials = vec![Trial::test("scores of reports", || {
+        check("reports", &reports("DRIFT_TEST_REPORTS"))
+    })];
     for path in entries.filter(|path| path.is_dir()) {
         let name = path.file_name().unwrap().to_str().unwrap().to_owned();
-        trials.push(Trial::test(format!("scores of {name}"), move || check(&name, &[operator(&path)])));
+        trials.push(Trial::test(format!("scores of {name}"), move || {
+            check(&name, &[operator(&path)])
+        }));
     }
     trials
 }
@@ -76,7 +83,11 @@ pub fn scenarios_in(path: &Path) -> Vec<Scenario> {
 
 fn operator(path: &Path) -> Family {
     let kind = text(&read(&path.join("scenarios.yaml"))["for"]["kind"]).into();
-    Family { healthy: read(&path.join("healthy.yaml")), kind, scenarios: scenarios_in(path) }
+    Family {
+        healthy: read(&path.join("healthy.yaml")),
+        kind,
+        scenarios: scenarios_in(path),
+    }
 }
 
 /// The reports in the folder that this variable names.
@@ -84,11 +95,23 @@ pub fn reports(setting: &str) -> Vec<Family> {
     let path = folder(setting);
     let family = |(name, labels): (&String, &Value)| {
         let healthy = read(&path.join(format!("{name}.healthy.yaml")));
-        let scenario =
-            Scenario { name: name.clone(), labels: labels.clone(), capture: read(&path.join(format!("{name}.yaml"))) };
-        Family { kind: text(&healthy["items"][0]["kind"]).into(), healthy, scenarios: vec![scenario] }
+        let scenario = Scenario {
+            name: name.clone(),
+            labels: labels.clone(),
+            capture: read(&path.join(format!("{name}.yaml"))),
+        };
+        Family {
+            kind: text(&healthy["items"][0]["kind"]).into(),
+            healthy,
+            scenarios: vec![scenario],
+        }
     };
-    read(&path.join("reports.yaml")).as_object().unwrap().iter().map(family).collect()
+    read(&path.join("reports.yaml"))
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(family)
+        .collect()
 }
 
 fn check(name: &str, families: &[Family]) -> Result<(), libtest_mimic::Failed> {
@@ -97,8 +120,16 @@ fn check(name: &str, families: &[Family]) -> Result<(), libtest_mimic::Failed> {
     let mut score = Score::default();
     for family in families {
         let plugin = release.replace_with(&family.healthy);
-        let profile = plugin.run(&format!("learn {}", family.kind)).leaks_nothing().exits(0).stdout;
-        let snapshot = plugin.run("snapshot --no-builtin-profiles").leaks_nothing().exits(0).stdout;
+        let profile = plugin
+            .run(&format!("learn {}", family.kind))
+            .leaks_nothing()
+            .exits(0)
+            .stdout;
+        let snapshot = plugin
+            .run("snapshot --no-builtin-profiles")
+            .leaks_nothing()
+            .exits(0)
+            .stdout;
         for scenario in &family.scenarios {
             let plugin = release.replace_with(&scenario.capture);
             plugin.write("profile.yaml", &profile);
@@ -115,19 +146,29 @@ fn check(name: &str, families: &[Family]) -> Result<(), libtest_mimic::Failed> {
         found[1]
     );
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    let (_, least) = LEAST_FOUND.iter().find(|(known, _)| *known == name).expect("every operator has a floor");
-    assert!(found[0] >= least[0] && found[1] >= least[1], "{found:?} were found, and {least:?} should be");
+    let (_, least) = LEAST_FOUND
+        .iter()
+        .find(|(known, _)| *known == name)
+        .expect("every operator has a floor");
+    assert!(
+        found[0] >= least[0] && found[1] >= least[1],
+        "{found:?} were found, and {least:?} should be"
+    );
     Ok(())
 }
 
 impl Score {
     fn add(&mut self, plugin: &Plugin, Scenario { name, labels, .. }: &Scenario, kind: &str) {
         let listed = items(&labels["drift"]);
-        let kind = labels["resource"].as_str().map_or(kind, |resource| resource.split('/').next().unwrap());
+        let kind = labels["resource"]
+            .as_str()
+            .map_or(kind, |resource| resource.split('/').next().unwrap());
         self.listed += listed.len();
         for (position, source) in SOURCES.iter().enumerate() {
             let mut fault = |what: String| self.faults.push(format!("{name} {source}: {what}"));
-            let shown = plugin.run(&format!("show -o json --no-builtin-profiles {source}")).leaks_nothing();
+            let shown = plugin
+                .run(&format!("show -o json --no-builtin-profiles {source}"))
+                .leaks_nothing();
             let findings = shown.findings();
             if shown.status != Some(i32::from(!findings.is_empty())) {
                 fault(format!("exit status {:?}: {}", shown.status, shown.stderr));

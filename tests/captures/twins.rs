@@ -26,9 +26,16 @@ struct Score {
 pub fn trial() -> Trial {
     Trial::test("twin scores", || {
         let score_folder = |setting: &str| {
-            let paths: BTreeSet<_> = folder(setting).read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+            let paths: BTreeSet<_> = folder(setting)
+                .read_dir()
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+                .collect();
             let mut score = Score::default();
-            paths.iter().filter(|path| path.is_dir()).for_each(|path| score.add_all(path));
+            paths
+                .iter()
+                .filter(|path| path.is_dir())
+                .for_each(|path| score.add_all(path));
             score
         };
         let (first, second) = std::thread::scope(|scope| {
@@ -67,10 +74,16 @@ impl Score {
         if scenarios.iter().all(|scenario| scenario.labels["twin"].is_null()) {
             return;
         }
-        let release =
-            Release::for_captures(name, &scenarios.iter().map(|scenario| &scenario.capture).collect::<Vec<_>>());
+        let release = Release::for_captures(
+            name,
+            &scenarios.iter().map(|scenario| &scenario.capture).collect::<Vec<_>>(),
+        );
         // The healthy capture is itself what the operator built afresh.
-        let usual = if path.join("healthy.twin.yaml").exists() { "healthy.twin.yaml" } else { "healthy.yaml" };
+        let usual = if path.join("healthy.twin.yaml").exists() {
+            "healthy.twin.yaml"
+        } else {
+            "healthy.yaml"
+        };
         for scenario in scenarios.iter().filter(|scenario| scenario.labels["role"] != "second") {
             let twin = std::fs::read_to_string(path.join(scenario.labels["twin"].as_str().unwrap_or(usual))).unwrap();
             self.add(&format!("{name}/{}", scenario.name), scenario, &twin, &release);
@@ -80,11 +93,18 @@ impl Score {
     fn add(&mut self, title: &str, Scenario { name, labels, capture }: &Scenario, twin: &str, release: &Release) {
         let plugin = release.replace_with(capture);
         plugin.write("twin.yaml", twin);
-        let shown = plugin.run("show -o json --no-builtin-profiles --twin twin.yaml").leaks_nothing();
+        let shown = plugin
+            .run("show -o json --no-builtin-profiles --twin twin.yaml")
+            .leaks_nothing();
         let listed = items(&labels["drift"]);
         let findings = shown.findings();
         let report = shown.json();
-        assert_eq!(shown.status, Some(i32::from(!findings.is_empty())), "{title}: {}", shown.all());
+        assert_eq!(
+            shown.status,
+            Some(i32::from(!findings.is_empty())),
+            "{title}: {}",
+            shown.all()
+        );
         self.runs += 1;
         for finding in findings.iter().filter(|_| labels["unlabelled"].is_null()) {
             if listed.iter().all(|drift| drift["object"] != object_of(finding)) {
@@ -96,7 +116,9 @@ impl Score {
             self.faults.push(format!("{title}: in sync"));
         }
         if LEAVE_ALONE.split(' ').any(|scenario| scenario == name) {
-            let fixed = plugin.run("fix --yes --wait 0s -o json --no-builtin-profiles --twin twin.yaml").json();
+            let fixed = plugin
+                .run("fix --yes --wait 0s -o json --no-builtin-profiles --twin twin.yaml")
+                .json();
             for step in items(&fixed["steps"]).iter().filter(|step| step["result"] != "skipped") {
                 self.faults.push(format!("{title}: wrote {}", step["object"]));
             }
@@ -113,12 +135,23 @@ impl Score {
         };
         let children: Vec<&Value> = listed.iter().filter(is_in_twin).collect();
         if DRIFTED.contains(&text(&labels["role"])) && !children.is_empty() {
-            let is_found =
-                children.iter().any(|drift| findings.iter().any(|finding| drift["object"] == object_of(finding)));
-            if is_found { self.found += 1 } else { self.missed.push(title.into()) }
+            let is_found = children
+                .iter()
+                .any(|drift| findings.iter().any(|finding| drift["object"] == object_of(finding)));
+            if is_found {
+                self.found += 1
+            } else {
+                self.missed.push(title.into())
+            }
         } else if listed.is_empty() {
-            let is_quiet = resources.iter().all(|resource| items(&resource["suspicions"]).is_empty());
-            if is_quiet { self.quiet += 1 } else { self.suspected.push(title.into()) }
+            let is_quiet = resources
+                .iter()
+                .all(|resource| items(&resource["suspicions"]).is_empty());
+            if is_quiet {
+                self.quiet += 1
+            } else {
+                self.suspected.push(title.into())
+            }
         }
     }
 }

@@ -21,7 +21,9 @@ pub fn tests() -> Vec<crate::Test> {
 fn mirror(world: &World, kind: &'static str, spec: &'static str) -> Webhook {
     Webhook::start(&world.plane, &world.namespace, move |request| {
         let container = format!("{spec}/containers/0");
-        let image = request["object"].pointer(&format!("{container}/image")).map_or("", text);
+        let image = request["object"]
+            .pointer(&format!("{container}/image"))
+            .map_or("", text);
         Verdict::Patch(if request["object"]["kind"] != kind || image.starts_with("mirror/") {
             Vec::new()
         } else {
@@ -36,9 +38,20 @@ fn mirror(world: &World, kind: &'static str, spec: &'static str) -> Webhook {
 fn verify_and_fix_recognise_a_rewritten_value(world: &World) {
     let _webhook = mirror(world, "Deployment", "/spec/template/spec");
     let (_, [child]) = world.family([&shop::workload("Deployment", 0)]);
-    world.show("").exits(0).says("unverified").says("may have rewritten it").never_says("kubectl drift fix");
-    world.show("--verify").exits(0).says("admission rewrites the desired value");
-    world.fix_in_vain("--recreate").exits(0).says("admission rewrites the desired value");
+    world
+        .show("")
+        .exits(0)
+        .says("unverified")
+        .says("may have rewritten it")
+        .never_says("kubectl drift fix");
+    world
+        .show("--verify")
+        .exits(0)
+        .says("admission rewrites the desired value");
+    world
+        .fix_in_vain("--recreate")
+        .exits(0)
+        .says("admission rewrites the desired value");
     world.edit(&child, &container_patch("workingDir: /x"));
     assert_eq!(
         world.show("--verify -o json").exits(1).brief(),
@@ -62,7 +75,11 @@ fn verify_without_the_right_to_patch_says_so(world: &World) {
     let (_, [config]) = world.family([&shop::config_map()]);
     world.edit(&config, "data: {colour: blue}");
     world.restrict("[{apiGroups: ['*'], resources: ['*'], verbs: [get, list]}]");
-    world.show("--verify").exits(1).says("whether admission rewrites ConfigMap").says("cannot patch");
+    world
+        .show("--verify")
+        .exits(1)
+        .says("whether admission rewrites ConfigMap")
+        .says("cannot patch");
 }
 
 fn a_pod_that_admission_changed_is_not_stale(world: &World) {
@@ -76,7 +93,9 @@ fn a_pod_that_admission_changed_is_not_stale(world: &World) {
 
     // A later write by the operator hides when the template was written, so only the server can tell.
     let template: Value = with(&template, "spec: {minReadySeconds: 1}");
-    world.api.patch("operator", &set, "merge", &json!({"spec": {"minReadySeconds": 1}}));
+    world
+        .api
+        .patch("operator", &set, "merge", &json!({"spec": {"minReadySeconds": 1}}));
     world.want(&[&template]);
     world.show("--verify").exits(0);
     world.fix_in_vain("--restart-pods").exits(0);
@@ -97,5 +116,8 @@ fn a_denial_is_reported_and_never_leads_to_a_deletion(world: &World) {
             Verdict::Patch(Vec::new())
         }
     });
-    world.fix_in_vain("--recreate").exits(1).says("denied the request: this field is immutable");
+    world
+        .fix_in_vain("--recreate")
+        .exits(1)
+        .says("denied the request: this field is immutable");
 }

@@ -26,7 +26,9 @@ pub fn tests() -> Vec<crate::Test> {
         crate::test(&format!("advice::suggested_commands_are_safe_{number}"), move |world| {
             let first = setting("DRIFT_TEST_SEED", 1);
             let seeds = first..first + setting("DRIFT_TEST_SAMPLES", 6);
-            let followed: usize = seeds.map(|seed| check(&world.another(), seed * 4 + number, source)).sum();
+            let followed: usize = seeds
+                .map(|seed| check(&world.another(), seed * 4 + number, source))
+                .sum();
             assert!(followed > 0, "no report suggested a command, so nothing was tried");
         })
     };
@@ -48,13 +50,20 @@ fn check(world: &World, seed: u64, source: &str) -> usize {
     let starts = |pod: &Value| pod["spec"]["containers"][0]["image"] != BROKEN;
     let _kubelet = kubelet::start(&world.api, &world.namespace, starts);
     let mut sample = Sample::deploy(world, seed);
-    world.plugin.write("good.yaml", world.plugin.run("snapshot").exits(0).stdout);
-    world.plugin.write("learned.yaml", world.plugin.run("learn site/shop").exits(0).stdout);
+    world
+        .plugin
+        .write("good.yaml", world.plugin.run("snapshot").exits(0).stdout);
+    world
+        .plugin
+        .write("learned.yaml", world.plugin.run("learn site/shop").exits(0).stdout);
     for _ in 0..sample.rng.usize(1..=3) {
         sample.mishap();
     }
     let report = world.plugin.run(&format!("show {source}")).stdout;
-    let commands: Vec<&str> = report.lines().filter_map(|line| line.trim().strip_prefix("kubectl drift ")).collect();
+    let commands: Vec<&str> = report
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("kubectl drift "))
+        .collect();
     for command in &commands {
         sample.follow(command, &report);
     }
@@ -104,9 +113,18 @@ impl<'a> Sample<'a> {
         world.want(&templates.iter().collect::<Vec<_>>());
         let service = world.child(&site, &service);
         world.set_status("operator", &site, "phase: Ready");
-        let sample = Self { world, rng, site, workloads, service, story };
+        let sample = Self {
+            world,
+            rng,
+            site,
+            workloads,
+            service,
+            story,
+        };
         for workload in &sample.workloads {
-            until("ready pods", || world.at(workload, "/status/readyReplicas") == workload["spec"]["replicas"]);
+            until("ready pods", || {
+                world.at(workload, "/status/readyReplicas") == workload["spec"]["replicas"]
+            });
         }
         sample
     }
@@ -125,12 +143,21 @@ impl<'a> Sample<'a> {
             3 => world.set_spec(&self.site, &format!("{name}: {{memory: 5Gi}}")),
             4 => drop(world.edit(workload, &container("env: [{name: DEBUG, value: 'on'}]"))),
             5 => drop(world.edit(workload, &container(&format!("image: '{BROKEN}'")))),
-            6 => world.api.find(&self.service).iter().for_each(|service| world.api.delete(service, "Background")),
+            6 => world
+                .api
+                .find(&self.service)
+                .iter()
+                .for_each(|service| world.api.delete(service, "Background")),
             7 => world.set_status("operator", &self.site, "phase: Upgrading"),
             // The operator is in mid-rollout, and the new pods do not start.
             _ => {
                 world.set_spec(&self.site, &format!("{name}: {{image: '{BROKEN}'}}"));
-                world.api.patch("operator", workload, "strategic", &yaml(&container(&format!("image: '{BROKEN}'"))));
+                world.api.patch(
+                    "operator",
+                    workload,
+                    "strategic",
+                    &yaml(&container(&format!("image: '{BROKEN}'"))),
+                );
             }
         }
         self.story.push(format!("mishap {number} to {name}"));
@@ -139,8 +166,15 @@ impl<'a> Sample<'a> {
 
     /// Waits until the controllers and the kubelet have nothing more to do.
     fn settle(&self) {
-        let state =
-            || json!([self.world.pods(), self.workloads.iter().map(|one| self.world.api.get(one)).collect::<Value>()]);
+        let state = || {
+            json!([
+                self.world.pods(),
+                self.workloads
+                    .iter()
+                    .map(|one| self.world.api.get(one))
+                    .collect::<Value>()
+            ])
+        };
         until("the workloads to settle", || {
             let before = state();
             std::thread::sleep(Duration::from_millis(700));
@@ -152,7 +186,12 @@ impl<'a> Sample<'a> {
     /// The values that the children's specs hold, but for the addresses that the server gives out.
     fn values(&self) -> BTreeSet<String> {
         let mut found = BTreeSet::new();
-        for child in self.workloads.iter().chain([&self.service]).filter_map(|child| self.world.api.find(child)) {
+        for child in self
+            .workloads
+            .iter()
+            .chain([&self.service])
+            .filter_map(|child| self.world.api.find(child))
+        {
             scalars(&with(&child["spec"], "{clusterIP: null, clusterIPs: null}"), &mut found);
         }
         found
@@ -184,23 +223,42 @@ impl<'a> Sample<'a> {
         drop(watch);
         let story = format!("{}\n{report}\n{command}\n{}", self.story.join("; "), first.all());
         // A restart fails where the new pods do not start.
-        assert!(matches!(first.status, Some(0 | 1)) || first.stderr.contains("stopped after 1 of"), "{story}");
+        assert!(
+            matches!(first.status, Some(0 | 1)) || first.stderr.contains("stopped after 1 of"),
+            "{story}"
+        );
         for name in lost.lock().unwrap().iter() {
-            let is_warned =
-                first.all().split("─ ").any(|step| step.contains(&format!("shop-{name}")) && step.contains("downtime"));
-            assert!(is_warned, "{name} lost its last ready pod, and the plan did not say so\n{story}");
+            let is_warned = first
+                .all()
+                .split("─ ")
+                .any(|step| step.contains(&format!("shop-{name}")) && step.contains("downtime"));
+            assert!(
+                is_warned,
+                "{name} lost its last ready pod, and the plan did not say so\n{story}"
+            );
         }
         for value in self.values().difference(&known) {
-            assert!(report.contains(value), "{value} was written, and the report did not show it\n{story}");
+            assert!(
+                report.contains(value),
+                "{value} was written, and the report did not show it\n{story}"
+            );
         }
         let writes = world.writes();
         let second = self.run(command);
-        assert_eq!(world.writes(), writes, "the second run wrote\n{story}\n{}", second.all());
+        assert_eq!(
+            world.writes(),
+            writes,
+            "the second run wrote\n{story}\n{}",
+            second.all()
+        );
     }
 }
 
 /// The workloads that have a ready pod.
 fn serving(pods: &[Value]) -> BTreeSet<String> {
     let is_ready = |pod: &&Value| pod["status"]["phase"] == "Running" && pod["metadata"]["deletionTimestamp"].is_null();
-    pods.iter().filter(is_ready).map(|pod| text(&pod["metadata"]["labels"]["app"]).to_owned()).collect()
+    pods.iter()
+        .filter(is_ready)
+        .map(|pod| text(&pod["metadata"]["labels"]["app"]).to_owned())
+        .collect()
 }

@@ -48,9 +48,16 @@ fn reconcile(api: &Api, cache: &Value) -> Option<()> {
     };
     let login = input("Secret", &spec["login"])?;
     let tuning = input("ConfigMap", &spec["tuning"])?;
-    api.try_patch(MANAGER, cache, "merge", &json!({"metadata": {"finalizers": [FINALIZER]}}));
+    api.try_patch(
+        MANAGER,
+        cache,
+        "merge",
+        &json!({"metadata": {"finalizers": [FINALIZER]}}),
+    );
     let ensure = |head: &str, rest: Value| {
-        let mut child = yaml(&format!("{{{head}, metadata: {{name: {name}, namespace: {namespace}}}}}"));
+        let mut child = yaml(&format!(
+            "{{{head}, metadata: {{name: {name}, namespace: {namespace}}}}}"
+        ));
         child["metadata"]["ownerReferences"] = json!([{"apiVersion": cache["apiVersion"], "kind": "Cache", "name": name, "uid": metadata["uid"], "controller": true}]);
         child.as_object_mut().unwrap().extend(rest.as_object().unwrap().clone());
         api.try_create(MANAGER, &child);
@@ -64,7 +71,9 @@ fn reconcile(api: &Api, cache: &Value) -> Option<()> {
     let waits = spec["waits"] != false;
     if waits
         && (claim["status"]["phase"] != "Bound"
-            || !items(&job["status"]["conditions"]).iter().any(|condition| condition["type"] == "Complete"))
+            || !items(&job["status"]["conditions"])
+                .iter()
+                .any(|condition| condition["type"] == "Complete"))
     {
         return None;
     }
@@ -88,11 +97,20 @@ fn reconcile(api: &Api, cache: &Value) -> Option<()> {
         "apiVersion: v1, kind: Secret",
         json!({"stringData": {"password": format!("PLANTED-{}", fastrand::u64(..))}}),
     );
-    ensure("apiVersion: v1, kind: Service", json!({"spec": {"selector": {"app": name}, "ports": [{"port": 6379}]}}));
+    ensure(
+        "apiVersion: v1, kind: Service",
+        json!({"spec": {"selector": {"app": name}, "ports": [{"port": 6379}]}}),
+    );
     let role = format!(
         "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: {namespace}-{name}}}}}"
     );
-    api.try_create(MANAGER, &with(&yaml(&role), "rules: [{apiGroups: [''], resources: [nodes], verbs: [get]}]"));
+    api.try_create(
+        MANAGER,
+        &with(
+            &yaml(&role),
+            "rules: [{apiGroups: [''], resources: [nodes], verbs: [get]}]",
+        ),
+    );
     api.try_patch(MANAGER, cache, "merge/status", &json!({"status": {"phase": "Ready"}}));
     Some(())
 }

@@ -10,16 +10,24 @@ fn load() -> Vec<(String, Value)> {
         .unwrap()
         .map(|entry| entry.unwrap().path());
     let case = |path: std::path::PathBuf| {
-        (path.file_stem().unwrap().to_string_lossy().into_owned(), yaml(&std::fs::read_to_string(&path).unwrap()))
+        (
+            path.file_stem().unwrap().to_string_lossy().into_owned(),
+            yaml(&std::fs::read_to_string(&path).unwrap()),
+        )
     };
-    let mut cases: Vec<_> =
-        files.filter(|path| path.extension().is_some_and(|ending| ending == "yaml")).map(case).collect();
+    let mut cases: Vec<_> = files
+        .filter(|path| path.extension().is_some_and(|ending| ending == "yaml"))
+        .map(case)
+        .collect();
     cases.sort_by(|a, b| a.0.cmp(&b.0));
     cases
 }
 
 pub fn crds() -> Vec<Value> {
-    load().into_iter().filter_map(|(_, case)| case.get("crd").cloned()).collect()
+    load()
+        .into_iter()
+        .filter_map(|(_, case)| case.get("crd").cloned())
+        .collect()
 }
 
 pub fn tests() -> Vec<crate::Test> {
@@ -32,7 +40,11 @@ pub fn tests() -> Vec<crate::Test> {
 /// Saves the objects as the server has them, one a line, for the offline test of the same case.
 fn record(name: &str, objects: &[&Value]) {
     let lines: String = objects.iter().map(|object| format!("{object}\n")).collect();
-    std::fs::write(format!("{}/tests/cases/recorded/{name}.json", env!("CARGO_MANIFEST_DIR")), lines).unwrap();
+    std::fs::write(
+        format!("{}/tests/cases/recorded/{name}.json", env!("CARGO_MANIFEST_DIR")),
+        lines,
+    )
+    .unwrap();
 }
 
 /// The case as it holds on this server.
@@ -52,7 +64,10 @@ fn hand_over(world: &World, child: &Value, manager: &str, heir: Option<&str>) {
     harness::until("managedFields to be written with no conflict", || {
         let metadata = world.at(child, "/metadata");
         let mut entries = items(&metadata["managedFields"]).to_vec();
-        let place = entries.iter().position(|entry| entry["manager"] == manager).expect("the manager has an entry");
+        let place = entries
+            .iter()
+            .position(|entry| entry["manager"] == manager)
+            .expect("the manager has an entry");
         match heir {
             Some(heir) => entries[place]["manager"] = json!(heir),
             None => drop(entries.remove(place)),
@@ -71,7 +86,9 @@ fn run(world: &World, name: &str, case: &Value) {
             hand_over(world, &child, manager, heir.as_str());
         } else {
             let how = format!("{}/{}", text(&edit["type"]), text(&edit["subresource"]));
-            world.api.patch(manager, &child, how.trim_end_matches('/'), &edit["patch"]);
+            world
+                .api
+                .patch(manager, &child, how.trim_end_matches('/'), &edit["patch"]);
         }
     }
     world.want(&[case.get("desiredAfter").unwrap_or(&case["desired"])]);
@@ -90,7 +107,11 @@ fn run(world: &World, name: &str, case: &Value) {
     }
     for finding in shown.findings().iter().filter(|_| repair != "recreate") {
         // A case says what a plain `fix` does.
-        let plain = if finding["only"].is_null() { text(&finding["repair"]) } else { "none" };
+        let plain = if finding["only"].is_null() {
+            text(&finding["repair"])
+        } else {
+            "none"
+        };
         assert_eq!(plain, repair, "{finding}");
     }
     assert_eq!(
@@ -114,7 +135,10 @@ fn run(world: &World, name: &str, case: &Value) {
         _ => drop(world.fix_in_vain("--recreate").exits(status)),
     }
     let after = world.api.get(&child);
-    assert_eq!(after["metadata"]["uid"] != child["metadata"]["uid"], repair == "recreate");
+    assert_eq!(
+        after["metadata"]["uid"] != child["metadata"]["uid"],
+        repair == "recreate"
+    );
     assert_eq!(after["metadata"]["ownerReferences"], owners);
     assert!(!after["metadata"]["managedFields"].to_string().contains("kubectl-drift"));
     if repair != "none" {

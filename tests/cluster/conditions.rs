@@ -20,9 +20,16 @@ fn keyed_crd(api_version: &str, kind: &str, scope: &str) -> Value {
 }
 
 pub fn crds() -> Vec<Value> {
-    let openshift = [("operator", "Authentication"), ("config", "Authentication"), ("operator", "KubeAPIServer")];
+    let openshift = [
+        ("operator", "Authentication"),
+        ("config", "Authentication"),
+        ("operator", "KubeAPIServer"),
+    ];
     let openshift = openshift.map(|(group, kind)| keyed_crd(&format!("{group}.openshift.io/v1"), kind, "Cluster"));
-    [keyed_crd("example.com/v1", "Portal", "Namespaced")].into_iter().chain(openshift).collect()
+    [keyed_crd("example.com/v1", "Portal", "Namespaced")]
+        .into_iter()
+        .chain(openshift)
+        .collect()
 }
 
 pub fn tests() -> Vec<crate::Test> {
@@ -63,7 +70,9 @@ const RETIRED: &str = "{revision: 7, conditions: [{type: LoginDegraded, status: 
 fn portal(world: &World) -> Value {
     let portal = world.api.create(
         "kubectl-create",
-        &world.place(yaml("{apiVersion: example.com/v1, kind: Portal, metadata: {name: shop}, spec: {size: 1}}")),
+        &world.place(yaml(
+            "{apiVersion: example.com/v1, kind: Portal, metadata: {name: shop}, spec: {size: 1}}",
+        )),
     );
     world.set_spec(&portal, "size: 2");
     apply_status(&world.api, "retired", &portal, RETIRED);
@@ -88,9 +97,18 @@ fn a_lagging_status_is_unobserved_unless_paused_and_a_nudge_can_help(world: &Wor
     assert!(world.writes().is_empty());
     let object = site.clone();
     let operator = world.on_nudge(&site, move |api| {
-        drop(api.patch("operator", &object, "merge/status", &yaml("status: {observedGeneration: 3}")))
+        drop(api.patch(
+            "operator",
+            &object,
+            "merge/status",
+            &yaml("status: {observedGeneration: 3}"),
+        ))
     });
-    world.plugin.run("fix sites --yes --wait 3s --nudge").exits(0).says("the operator reacted");
+    world
+        .plugin
+        .run("fix sites --yes --wait 3s --nudge")
+        .exits(0)
+        .says("the operator reacted");
     drop(operator);
     world.api.patch(
         "kubectl-drift",
@@ -104,13 +122,24 @@ fn a_lagging_status_is_unobserved_unless_paused_and_a_nudge_can_help(world: &Wor
 
 fn a_lagging_condition_is_stale_and_its_manager_can_be_released(world: &World) {
     let portal = portal(world);
-    let run = world.plugin.run("show portals -o json").exits(1).says("--release-status retired");
+    let run = world
+        .plugin
+        .run("show portals -o json")
+        .exits(1)
+        .says("--release-status retired");
     assert_eq!(
         (run.brief(), &run.findings()[0]["manager"]),
-        (vec!["stale-condition Portal/shop status.conditions[type=LoginDegraded]".to_owned()], &json!("retired"))
+        (
+            vec!["stale-condition Portal/shop status.conditions[type=LoginDegraded]".to_owned()],
+            &json!("retired")
+        )
     );
     world.plugin.run(FIX).exits(1);
-    world.plugin.run(&format!("{FIX} --release-status retried")).exits(2).says("did you mean \"retired\"");
+    world
+        .plugin
+        .run(&format!("{FIX} --release-status retried"))
+        .exits(2)
+        .says("did you mean \"retired\"");
     world
         .plugin
         .run(&format!("{FIX} --release-status retired --dry-run"))
@@ -146,20 +175,34 @@ fn a_failed_release_is_retried_and_a_late_write_is_reported(world: &World) {
         .run("fix portals --yes --wait 2s --release-status retired")
         .exits(1)
         .says("a late write by retired undid it");
-    world.plugin.run("fix portals --yes --wait 1s --release-status retired").exits(0).says("held for 1s");
+    world
+        .plugin
+        .run("fix portals --yes --wait 1s --release-status retired")
+        .exits(0)
+        .says("held for 1s");
     assert!(!types(world, &portal).contains(&"LoginDegraded".to_owned()));
 }
 
 fn an_atomic_list_or_an_update_cannot_be_released(world: &World) {
     let conditions = "conditions: [{type: Degraded, status: 'True', observedGeneration: 1}, {type: Ready, status: 'True', observedGeneration: 2}]";
     apply_status(&world.api, "operator", &world.site("shop", "{}"), conditions);
-    world.plugin.run("fix sites --yes --wait 0s --release-status operator").exits(1).says("one atomic list");
+    world
+        .plugin
+        .run("fix sites --yes --wait 0s --release-status operator")
+        .exits(1)
+        .says("one atomic list");
     let portal = world.api.create(
         "test",
-        &world.place(yaml("{apiVersion: example.com/v1, kind: Portal, metadata: {name: shop, labels: {a: b}}}")),
+        &world.place(yaml(
+            "{apiVersion: example.com/v1, kind: Portal, metadata: {name: shop, labels: {a: b}}}",
+        )),
     );
     world.set_status("operator", &portal, conditions);
-    world.plugin.run(&format!("{FIX} --release-status operator")).exits(1).says("operator wrote by update");
+    world
+        .plugin
+        .run(&format!("{FIX} --release-status operator"))
+        .exits(1)
+        .says("operator wrote by update");
     assert!(world.writes().is_empty());
 }
 
@@ -168,7 +211,10 @@ fn a_status_written_for_an_applying_operator_is_handed_back(world: &World) {
     apply_status(&world.api, "operator", &site, "{phase: Ready, url: old}");
     world.profile(json!({"status": {"url": "https://${spec.host}"}}));
     world.fix("").exits(0).says("from spec.host");
-    assert_eq!(world.at(&site, "/status"), json!({"phase": "Ready", "url": "https://a.example"}));
+    assert_eq!(
+        world.at(&site, "/status"),
+        json!({"phase": "Ready", "url": "https://a.example"})
+    );
     assert!(!world.api.get(&site).to_string().contains("kubectl-drift"));
     apply_status(&world.api, "operator", &site, "phase: Ready");
     assert_eq!(world.at(&site, "/status/url"), Value::Null);
@@ -176,13 +222,17 @@ fn a_status_written_for_an_applying_operator_is_handed_back(world: &World) {
 
 /// Its objects have fixed names and no namespace, so it has a cluster to itself.
 fn openshifts_condition_is_stale_once_the_rollout_is_over(_: &World) {
-    let world =
-        World::new(&std::sync::Arc::new(harness::control_plane::ControlPlane::without_controllers(&crds()).unwrap()));
+    let world = World::new(&std::sync::Arc::new(
+        harness::control_plane::ControlPlane::without_controllers(&crds()).unwrap(),
+    ));
     let create = |group: &str, kind: &str| {
         world.api.create("test", &json!({"apiVersion": format!("{group}.openshift.io/v1"), "kind": kind, "metadata": {"name": "cluster"}, "spec": {}}))
     };
-    let (operator, config, servers) =
-        (create("operator", "Authentication"), create("config", "Authentication"), create("operator", "KubeAPIServer"));
+    let (operator, config, servers) = (
+        create("operator", "Authentication"),
+        create("config", "Authentication"),
+        create("operator", "KubeAPIServer"),
+    );
     let manager = "OAuthClientsController-reportDegraded";
     apply_status(
         &world.api,
@@ -190,7 +240,12 @@ fn openshifts_condition_is_stale_once_the_rollout_is_over(_: &World) {
         &operator,
         "conditions: [{type: OAuthClientsControllerDegraded, status: 'True'}]",
     );
-    apply_status(&world.api, "other", &operator, "conditions: [{type: RouterCertsDegraded, status: 'False'}]");
+    apply_status(
+        &world.api,
+        "other",
+        &operator,
+        "conditions: [{type: RouterCertsDegraded, status: 'False'}]",
+    );
     let namespace = "openshift-kube-apiserver";
     world.api.create_namespace(namespace);
     let switched = r#"{"oauthMetadataFile":"","authentication-config":["/etc/kubernetes/static-pod-resources/configmaps/auth-config/auth-config.json"]}"#;
@@ -200,9 +255,17 @@ fn openshifts_condition_is_stale_once_the_rollout_is_over(_: &World) {
     let show = || world.plugin.run("show");
     show().exits(0).says("condition OAuthClientsControllerDegraded is True");
     world.set_spec(&config, "type: OIDC");
-    world.set_status("installer", &servers, "nodeStatuses: [{currentRevision: 8}, {currentRevision: 7}]");
+    world.set_status(
+        "installer",
+        &servers,
+        "nodeStatuses: [{currentRevision: 8}, {currentRevision: 7}]",
+    );
     show().exits(0);
-    world.set_status("installer", &servers, "nodeStatuses: [{currentRevision: 8}, {currentRevision: 8}]");
+    world.set_status(
+        "installer",
+        &servers,
+        "nodeStatuses: [{currentRevision: 8}, {currentRevision: 8}]",
+    );
     let command = format!("fix authentication.operator.openshift.io/cluster --release-status {manager}");
     show().exits(1).says("stale condition").says(&command);
     world.plugin.run(&format!("{command} --yes --wait 0s")).exits(0);

@@ -39,8 +39,10 @@ pub fn tests() -> Vec<crate::Test> {
 
 pub fn crds() -> Vec<Value> {
     let mut relic = schemaless_crd("example.com/v1", "Relic");
-    relic["spec"]["versions"][0] =
-        with(&relic["spec"]["versions"][0], "{deprecated: true, deprecationWarning: use a Site}");
+    relic["spec"]["versions"][0] = with(
+        &relic["spec"]["versions"][0],
+        "{deprecated: true, deprecationWarning: use a Site}",
+    );
     vec![relic]
 }
 
@@ -60,23 +62,39 @@ fn token(world: &World) -> String {
 
 fn run(world: &World, config: &Value, arguments: &str, variables: &[(&str, &str)]) -> Run {
     world.plugin.set_kubeconfig(config);
-    Run::of(world.plugin.command(&format!("{SHOW} {arguments}")).envs(variables.iter().copied()).spawn().unwrap())
-        .never_says(&token(world))
-        .never_says("PLANTED")
+    Run::of(
+        world
+            .plugin
+            .command(&format!("{SHOW} {arguments}"))
+            .envs(variables.iter().copied())
+            .spawn()
+            .unwrap(),
+    )
+    .never_says(&token(world))
+    .never_says("PLANTED")
 }
 
 fn a_list_of_kubeconfigs_is_merged(world: &World) {
     world.site("shop", "{}");
-    let wrapped: Vec<String> =
-        world.plane.ca_bundle().as_bytes().chunks(64).map(|line| String::from_utf8_lossy(line).into()).collect();
+    let wrapped: Vec<String> = world
+        .plane
+        .ca_bundle()
+        .as_bytes()
+        .chunks(64)
+        .map(|line| String::from_utf8_lossy(line).into())
+        .collect();
     let cluster = json!({"certificate-authority-data": wrapped.join("\n"), "tls-server-name": ""});
-    world.plugin.write("second", config(world, &cluster.to_string(), "{}").to_string());
+    world
+        .plugin
+        .write("second", config(world, &cluster.to_string(), "{}").to_string());
     world.plugin.write("first", "current-context: ''");
     world.plugin.write("empty", "");
     run(world, &json!({}), "", &[("KUBECONFIG", "gone:empty:first::second")]).exits(0);
     let mut nowhere = config(world, "{}", "{}");
     nowhere["contexts"][0]["context"]["namespace"] = json!("");
-    run(world, &nowhere, "", &[]).exits(2).says("Site default/shop was not found");
+    run(world, &nowhere, "", &[])
+        .exits(2)
+        .says("Site default/shop was not found");
 }
 
 fn flags_override_the_kubeconfig(world: &World) {
@@ -84,16 +102,30 @@ fn flags_override_the_kubeconfig(world: &World) {
     let url = &world.api.url;
     let token = token(world);
     let namespace = &world.namespace;
-    let wrong = config(world, "{server: 'https://127.0.0.1:1', certificate-authority-data: null}", "token: PLANTED");
+    let wrong = config(
+        world,
+        "{server: 'https://127.0.0.1:1', certificate-authority-data: null}",
+        "token: PLANTED",
+    );
     run(world, &wrong, "", &[]).exits(2).says("https://127.0.0.1:1");
-    run(world, &wrong, &format!("--server {url} --token {token}"), &[]).exits(2).says("certificate");
-    run(world, &wrong, &format!("--server {url} --insecure-skip-tls-verify"), &[])
+    run(world, &wrong, &format!("--server {url} --token {token}"), &[])
         .exits(2)
-        .says("did not accept the credentials");
+        .says("certificate");
+    run(
+        world,
+        &wrong,
+        &format!("--server {url} --insecure-skip-tls-verify"),
+        &[],
+    )
+    .exits(2)
+    .says("did not accept the credentials");
     run(
         world,
         &json!({}),
-        &format!("-s {} --token {token} --insecure-skip-tls-verify -n {namespace}", url.trim_start_matches("https://")),
+        &format!(
+            "-s {} --token {token} --insecure-skip-tls-verify -n {namespace}",
+            url.trim_start_matches("https://")
+        ),
         &[],
     )
     .exits(0);
@@ -101,26 +133,50 @@ fn flags_override_the_kubeconfig(world: &World) {
     for (list, other) in [("clusters", &wrong["clusters"][0]), ("users", &wrong["users"][0])] {
         two[list] = json!([two[list][0], with(other, "name: wrong")]);
     }
-    run(world, &two, "--user wrong", &[]).exits(2).says("did not accept the credentials");
+    run(world, &two, "--user wrong", &[])
+        .exits(2)
+        .says("did not accept the credentials");
     run(world, &two, "--cluster wrong", &[]).exits(2).says("127.0.0.1:1");
-    run(world, &two, "--context tset", &[]).exits(2).says("did you mean \"test\"");
-    run(world, &two, "--tls-server-name other.example", &[]).exits(2).says("certificate");
-    run(world, &two, "--as someone", &[]).exits(2).says("User \"someone\" cannot get");
-    run(world, &two, "--as someone --as-group system:masters --request-timeout 5s", &[]).exits(0);
+    run(world, &two, "--context tset", &[])
+        .exits(2)
+        .says("did you mean \"test\"");
+    run(world, &two, "--tls-server-name other.example", &[])
+        .exits(2)
+        .says("certificate");
+    run(world, &two, "--as someone", &[])
+        .exits(2)
+        .says("User \"someone\" cannot get");
+    run(
+        world,
+        &two,
+        "--as someone --as-group system:masters --request-timeout 5s",
+        &[],
+    )
+    .exits(0);
 }
 
 fn a_token_file_beats_a_token(world: &World) {
     world.site("shop", "{}");
     for ending in ["", "\n"] {
         world.plugin.write(".kube/token", token(world) + ending);
-        run(world, &config(world, "{}", "{token: PLANTED, tokenFile: token}"), "", &[]).exits(0);
+        run(
+            world,
+            &config(world, "{}", "{token: PLANTED, tokenFile: token}"),
+            "",
+            &[],
+        )
+        .exits(0);
     }
 }
 
 /// Makes these shell commands the credential plugin `./login`.
 fn write_login(world: &World, script: &str) {
     world.plugin.write(".kube/login", format!("#!/bin/sh\n{script}"));
-    std::fs::set_permissions(world.plugin.home.path().join(".kube/login"), PermissionsExt::from_mode(0o755)).unwrap();
+    std::fs::set_permissions(
+        world.plugin.home.path().join(".kube/login"),
+        PermissionsExt::from_mode(0o755),
+    )
+    .unwrap();
 }
 
 fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
@@ -148,7 +204,11 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
         harness::proxy::start(&world.plane, move |request, forward| {
             let is_refused =
                 request.path.ends_with("/sites/shop") && seen.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < times;
-            if is_refused { Some(harness::proxy::failure(401, "Unauthorized")) } else { forward() }
+            if is_refused {
+                Some(harness::proxy::failure(401, "Unauthorized"))
+            } else {
+                forward()
+            }
         })
     };
     let once = refuses(1);
@@ -158,9 +218,16 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
 
     // A renewal that fails is not tried again for each request that was under way.
     let refuses_lists = harness::proxy::start(&world.plane, |request, forward| {
-        if request.path.contains("limit=") { Some(harness::proxy::failure(401, "Unauthorized")) } else { forward() }
+        if request.path.contains("limit=") {
+            Some(harness::proxy::failure(401, "Unauthorized"))
+        } else {
+            forward()
+        }
     });
-    assert_eq!(logins(&format!("server: '{}'", refuses_lists.url), &[("ONCE", "1")], 3), 2);
+    assert_eq!(
+        logins(&format!("server: '{}'", refuses_lists.url), &[("ONCE", "1")], 3),
+        2
+    );
     let refuses_all = harness::proxy::start(&world.plane, |_, _| Some(harness::proxy::failure(401, "Unauthorized")));
     assert_eq!(logins(&format!("server: '{}'", refuses_all.url), &[], 2), 2);
     assert_eq!(logins("{}", &[("KUBERC", "no-such-file")], 0), 1);
@@ -177,7 +244,10 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
 fn no_spinner_is_drawn_over_a_credential_plugins_prompt(world: &World) {
     world.site("shop", "{}");
     let credential = json!({"status": {"token": token(world)}});
-    write_login(world, &format!("printf Code: >&2\nsleep 2\necho thanks >&2\necho '{credential}'"));
+    write_login(
+        world,
+        &format!("printf Code: >&2\nsleep 2\necho thanks >&2\necho '{credential}'"),
+    );
     let has_refused = std::sync::atomic::AtomicBool::new(false);
     let proxy = harness::proxy::start(&world.plane, move |request, forward| {
         if request.path.ends_with("/sites/shop") && !has_refused.swap(true, std::sync::atomic::Ordering::SeqCst) {
@@ -188,7 +258,9 @@ fn no_spinner_is_drawn_over_a_credential_plugins_prompt(world: &World) {
         forward()
     });
     let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login}}";
-    world.plugin.set_kubeconfig(&config(world, &format!("server: '{}'", proxy.url), exec));
+    world
+        .plugin
+        .set_kubeconfig(&config(world, &format!("server: '{}'", proxy.url), exec));
     let shown = crate::team::on_terminal(world, "stty cols 80 rows 24; TERM=xterm", "show site/shop", "");
     let screen = shown.exits(0).says("reading and comparing").stdout;
     assert_eq!(screen.matches("Code:thanks").count(), 2, "{screen}");
@@ -204,9 +276,15 @@ fn a_redirect_is_followed_and_a_throttle_waited_out(world: &World) {
         } else if !request.path.ends_with("/sites/shop") {
             return forward();
         } else if throttled.fetch_add(1, std::sync::atomic::Ordering::SeqCst) < 8 {
-            (harness::proxy::failure(429, "TooManyRequests"), ("retry-after".into(), "1".into()))
+            (
+                harness::proxy::failure(429, "TooManyRequests"),
+                ("retry-after".into(), "1".into()),
+            )
         } else {
-            (Reply::new(307, &Value::Null), ("location".into(), format!("/moved{}", request.path)))
+            (
+                Reply::new(307, &Value::Null),
+                ("location".into(), format!("/moved{}", request.path)),
+            )
         };
         reply.headers.push(header);
         Some(reply)
@@ -221,11 +299,17 @@ fn a_credential_plugin_is_run_and_its_output_is_never_shown(world: &World) {
         write_login(world, script);
         run(world, &config(world, "{}", exec), "", &[])
     };
-    run(world, &config(world, "{}", exec), "", &[]).exits(2).says("login").says("Get login from the wiki.");
+    run(world, &config(world, "{}", exec), "", &[])
+        .exits(2)
+        .says("login")
+        .says("Get login from the wiki.");
     attempt("echo PLANTED; exit 3").exits(2).says("failed (exit status: 3)");
     attempt("echo PLANTED").exits(2).says("printed no valid ExecCredential");
     let credential = json!({"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": token(world)}});
-    attempt(&format!("case $KUBERNETES_EXEC_INFO in *'\"interactive\":false'*) echo '{credential}' ;; esac")).exits(0);
+    attempt(&format!(
+        "case $KUBERNETES_EXEC_INFO in *'\"interactive\":false'*) echo '{credential}' ;; esac"
+    ))
+    .exits(0);
 }
 
 fn an_oidc_token_is_used_as_it_is_stored(world: &World) {
@@ -243,7 +327,11 @@ fn an_oidc_token_is_used_as_it_is_stored(world: &World) {
 
 fn a_bad_kubeconfig_is_named_and_not_quoted(world: &World) {
     // With a kubeconfig at hand, however bad, a pod's own credentials are not tried.
-    let in_pod = [("KUBECONFIG", "bad"), ("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT", "1")];
+    let in_pod = [
+        ("KUBECONFIG", "bad"),
+        ("KUBERNETES_SERVICE_HOST", "127.0.0.1"),
+        ("KUBERNETES_SERVICE_PORT", "1"),
+    ];
     for (content, cause) in [
         (&b"users:\n- user: {token: PLANTED\n  x: ["[..], "bad:"),
         (b"users: {token: PLANTED}", "bad is not a kubeconfig"),
@@ -253,7 +341,9 @@ fn a_bad_kubeconfig_is_named_and_not_quoted(world: &World) {
         run(world, &json!({}), "", &in_pod).exits(2).says(cause);
     }
     run(world, &json!({}), "", &[]).exits(2).says("no kubeconfig was found");
-    run(world, &config(world, "server: 'ftp://127.0.0.1'", "{}"), "", &[]).exits(2).says("not an http or https URL");
+    run(world, &config(world, "server: 'ftp://127.0.0.1'", "{}"), "", &[])
+        .exits(2)
+        .says("not an http or https URL");
 }
 
 /// An HTTP proxy that tunnels to the API server whatever it is asked for, and notes what that was.
@@ -265,13 +355,18 @@ fn tunnel(world: &World) -> (String, Arc<Mutex<Vec<String>>>) {
     let server = world.api.url.replace("https://", "");
     std::thread::spawn(move || {
         for mut client in listener.incoming().flatten() {
-            let head: Vec<String> =
-                BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<String> = BufReader::new(&client)
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
             log.lock().unwrap().extend(head.into_iter().next());
             client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
             let upstream = TcpStream::connect(&server).unwrap();
-            for (mut from, mut to) in [(client.try_clone().unwrap(), upstream.try_clone().unwrap()), (upstream, client)]
-            {
+            for (mut from, mut to) in [
+                (client.try_clone().unwrap(), upstream.try_clone().unwrap()),
+                (upstream, client),
+            ] {
                 std::thread::spawn(move || std::io::copy(&mut from, &mut to));
             }
         }
@@ -285,23 +380,49 @@ fn proxies_are_chosen_as_by_kubectl(world: &World) {
     let was_used = || !std::mem::take(&mut *asked.lock().unwrap()).is_empty();
     run(world, &config(world, "{}", "{}"), "", &[("HTTPS_PROXY", &proxy)]).exits(0);
     assert!(!was_used());
-    run(world, &config(world, &format!("proxy-url: 'http://{proxy}'"), "{}"), "", &[("NO_PROXY", "127.0.0.1")])
-        .exits(0);
+    run(
+        world,
+        &config(world, &format!("proxy-url: 'http://{proxy}'"), "{}"),
+        "",
+        &[("NO_PROXY", "127.0.0.1")],
+    )
+    .exits(0);
     assert!(was_used());
     // An address that is not a loopback one by its spelling, and that Linux keeps on this machine all the same.
     let far = config(
         world,
-        &format!("{{server: '{}', tls-server-name: 127.0.0.1}}", world.api.url.replace("127.0.0.1", "0.0.0.0")),
+        &format!(
+            "{{server: '{}', tls-server-name: 127.0.0.1}}",
+            world.api.url.replace("127.0.0.1", "0.0.0.0")
+        ),
         "{}",
     );
     run(world, &far, "", &[("HTTPS_PROXY", &proxy)]).exits(0);
     assert!(was_used());
-    run(world, &far, "", &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "other.example,0.0.0.0/8")]).exits(0);
+    run(
+        world,
+        &far,
+        "",
+        &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "other.example,0.0.0.0/8")],
+    )
+    .exits(0);
     assert!(!was_used());
-    run(world, &far, "", &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "<local>,other.example,")]).exits(0);
+    run(
+        world,
+        &far,
+        "",
+        &[("HTTPS_PROXY", &proxy), ("NO_PROXY", "<local>,other.example,")],
+    )
+    .exits(0);
     assert!(was_used());
-    let closed = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string();
-    run(world, &far, "", &[("HTTPS_PROXY", &closed)]).exits(2).says("through the proxy 127.0.0.1");
+    let closed = TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string();
+    run(world, &far, "", &[("HTTPS_PROXY", &closed)])
+        .exits(2)
+        .says("through the proxy 127.0.0.1");
 }
 
 fn no_token_travels_in_the_clear(world: &World) {
@@ -309,31 +430,58 @@ fn no_token_travels_in_the_clear(world: &World) {
         assert!(request.headers.iter().all(|(name, _)| name != "authorization"));
         Some(Reply::new(401, &json!({})))
     });
-    run(world, &config(world, &format!("server: '{}'", server.url), "{}"), "--token PLANTED", &[])
-        .exits(2)
-        .says("did not accept the credentials");
+    run(
+        world,
+        &config(world, &format!("server: '{}'", server.url), "{}"),
+        "--token PLANTED",
+        &[],
+    )
+    .exits(2)
+    .says("did not accept the credentials");
 }
 
 fn impersonation_is_sent_in_the_clear_too(world: &World) {
     let server = Server::start(None, |request| {
-        let is_sent = request.headers.iter().any(|(name, value)| name == "impersonate-user" && value == "viewer");
+        let is_sent = request
+            .headers
+            .iter()
+            .any(|(name, value)| name == "impersonate-user" && value == "viewer");
         Some(Reply::new(if is_sent { 401 } else { 500 }, &json!({})))
     });
-    run(world, &config(world, &format!("server: '{}'", server.url), "as: viewer"), "", &[])
-        .exits(2)
-        .says("did not accept the credentials");
+    run(
+        world,
+        &config(world, &format!("server: '{}'", server.url), "as: viewer"),
+        "",
+        &[],
+    )
+    .exits(2)
+    .says("did not accept the credentials");
 }
 
 /// A dead API stalls the garbage collector, so it has a cluster to itself.
 fn a_dead_api_is_named_and_never_asked(_: &World) {
-    let world = World::new(&Arc::new(ControlPlane::without_controllers(&crate::world::crds()).unwrap()));
+    let world = World::new(&Arc::new(
+        ControlPlane::without_controllers(&crate::world::crds()).unwrap(),
+    ));
     let service = "{apiVersion: apiregistration.k8s.io/v1, kind: APIService, metadata: {name: v1.dead.example.com}, spec: {group: dead.example.com, version: v1,
         groupPriorityMinimum: 100, versionPriority: 100, insecureSkipTLSVerify: true, service: {namespace: default, name: gone}}}";
     world.api.create("test", &yaml(service));
     world.site("shop", "{}");
-    until("discovery to know", || world.plugin.run("show").stderr.contains("dead.example.com/v1"));
-    world.plugin.run("show -A").exits(0).says("these APIs are not answering");
-    assert!(world.plane.audit(&world.namespace).iter().all(|(_, uri)| !uri.contains("dead.example.com")));
+    until("discovery to know", || {
+        world.plugin.run("show").stderr.contains("dead.example.com/v1")
+    });
+    world
+        .plugin
+        .run("show -A")
+        .exits(0)
+        .says("these APIs are not answering");
+    assert!(
+        world
+            .plane
+            .audit(&world.namespace)
+            .iter()
+            .all(|(_, uri)| !uri.contains("dead.example.com"))
+    );
 }
 
 fn warnings_are_shown_once(world: &World) {
@@ -343,15 +491,25 @@ fn warnings_are_shown_once(world: &World) {
             &world.place(json!({"apiVersion": "example.com/v1", "kind": "Relic", "metadata": {"name": name}})),
         );
     }
-    assert_eq!(world.plugin.run("show relic a b").exits(0).stderr, "warning: use a Site\n");
+    assert_eq!(
+        world.plugin.run("show relic a b").exits(0).stderr,
+        "warning: use a Site\n"
+    );
 }
 
 fn colour_and_pipes_are_respected(world: &World) {
     world.site("shop", "{}");
     let is_coloured = |variables: &[(&str, &str)]| {
-        Run::of(world.plugin.command("show sites").envs(variables.iter().copied()).spawn().unwrap())
-            .stdout
-            .contains('\x1b')
+        Run::of(
+            world
+                .plugin
+                .command("show sites")
+                .envs(variables.iter().copied())
+                .spawn()
+                .unwrap(),
+        )
+        .stdout
+        .contains('\x1b')
     };
     assert!(
         is_coloured(&[("CLICOLOR_FORCE", "1")])
@@ -361,14 +519,23 @@ fn colour_and_pipes_are_respected(world: &World) {
     for arguments in ["show sites", "snapshot sites", "--help"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        Run::of(world.plugin.command(arguments).stdout(Stdio::from(writer)).spawn().unwrap())
-            .exits(0)
-            .never_says("error");
+        Run::of(
+            world
+                .plugin
+                .command(arguments)
+                .stdout(Stdio::from(writer))
+                .spawn()
+                .unwrap(),
+        )
+        .exits(0)
+        .never_says("error");
     }
 }
 
 fn words_are_completed(world: &World) {
-    ["shop", "till"].into_iter().for_each(|name| drop(world.site(name, "{}")));
+    ["shop", "till"]
+        .into_iter()
+        .for_each(|name| drop(world.site(name, "{}")));
     let home = world.plugin.home.path();
     for name in ["kubectl-drift", "kubectl_complete-drift"] {
         std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_kubectl-drift"), home.join(name)).unwrap();
@@ -413,7 +580,10 @@ fn requests_do_not_grow_with_objects(world: &World) {
         world.show("").exits(0);
         // Other tests add kinds, and the search for children lists each.
         let requests = world.plane.audit(&world.namespace).split_off(before);
-        requests.iter().filter(|(_, uri)| uri.contains("/sites") || uri.contains("/configmaps")).count()
+        requests
+            .iter()
+            .filter(|(_, uri)| uri.contains("/sites") || uri.contains("/configmaps"))
+            .count()
     };
     assert_eq!(requests(0..40), requests(40..100));
 }

@@ -12,7 +12,10 @@ use crate::shop::{service, workload};
 use crate::world::World;
 
 pub fn tests() -> Vec<crate::Test> {
-    crate::tests![among_300_crds_few_round_trips_are_needed, fewer_requests_are_sent_at_once_to_a_server_that_throttles]
+    crate::tests![
+        among_300_crds_few_round_trips_are_needed,
+        fewer_requests_are_sent_at_once_to_a_server_that_throttles
+    ]
 }
 
 fn among_300_crds_few_round_trips_are_needed(_: &World) {
@@ -27,16 +30,27 @@ fn among_300_crds_few_round_trips_are_needed(_: &World) {
         );
         world.child(&site, &with(&with(&workload("Deployment", 1), &name), &pods));
         let service = world.child(&site, &with(&service(), &name));
-        services.lock().unwrap().push(world.edit(&service, "spec: {sessionAffinity: ClientIP}"));
+        services
+            .lock()
+            .unwrap()
+            .push(world.edit(&service, "spec: {sessionAffinity: ClientIP}"));
     });
     let affinities = |wanted: &str| {
-        services.lock().unwrap().iter().filter(|service| world.at(service, "/spec/sessionAffinity") == wanted).count()
+        services
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|service| world.at(service, "/spec/sessionAffinity") == wanted)
+            .count()
     };
 
     let (url, connections) = delay(&world.api.url, Duration::ZERO);
     world.connect(&url);
     world.plugin.run("show site/site-3").exits(1);
-    assert!(connections.load(Ordering::SeqCst) <= 3, "HTTP/2 carries every request after discovery");
+    assert!(
+        connections.load(Ordering::SeqCst) <= 3,
+        "HTTP/2 carries every request after discovery"
+    );
 
     let lockstep = Lockstep::start(&world.plane);
     world.connect(&lockstep.server.url);

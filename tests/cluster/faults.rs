@@ -42,10 +42,17 @@ pub fn tests() -> Vec<crate::Test> {
         Answer(500),
         Answer(503),
     ];
-    let name =
-        |fault: Fault| format!("faults::{fault:?}_at_every_request").to_lowercase().replace('(', "_").replace(')', "");
+    let name = |fault: Fault| {
+        format!("faults::{fault:?}_at_every_request")
+            .to_lowercase()
+            .replace('(', "_")
+            .replace(')', "")
+    };
     let sweeps = faults.map(|fault| crate::test(&name(fault), move |world| sweep(world, fault)));
-    sweeps.into_iter().chain(crate::tests![an_expired_page_token_restarts_the_list]).collect()
+    sweeps
+        .into_iter()
+        .chain(crate::tests![an_expired_page_token_restarts_the_list])
+        .collect()
 }
 
 /// One child for each kind of write: an apply, a JSON patch, a create and a re-create.
@@ -56,8 +63,16 @@ struct Scene {
 
 impl Scene {
     fn templates() -> [Value; 4] {
-        let balanced = with(&shop::service(), "spec: {type: LoadBalancer, loadBalancerClass: example.com/new}");
-        [shop::config_map(), shop::workload("Deployment", 0), shop::secret(), balanced]
+        let balanced = with(
+            &shop::service(),
+            "spec: {type: LoadBalancer, loadBalancerClass: example.com/new}",
+        );
+        [
+            shop::config_map(),
+            shop::workload("Deployment", 0),
+            shop::secret(),
+            balanced,
+        ]
     }
 
     /// Brings the namespace into its drifted state, whatever the last run left.
@@ -68,7 +83,10 @@ impl Scene {
         world.api.delete(&secret, "Background");
         world.api.delete(&service, "Background");
         let old = world.child(site, &with(&service, "spec: {loadBalancerClass: example.com/old}"));
-        Self { address: old["spec"]["clusterIP"].clone(), children: [config, deployment, secret, service] }
+        Self {
+            address: old["spec"]["clusterIP"].clone(),
+            children: [config, deployment, secret, service],
+        }
     }
 
     fn is_repaired(&self, world: &World, kind: &str) -> bool {
@@ -86,30 +104,45 @@ impl Scene {
     fn is_finished(&self, world: &World) -> bool {
         self.children.iter().all(|child| {
             self.is_repaired(world, text(&child["kind"]))
-                && !world.managers(child).iter().any(|manager| manager.starts_with("kubectl-drift"))
+                && !world
+                    .managers(child)
+                    .iter()
+                    .any(|manager| manager.starts_with("kubectl-drift"))
         })
     }
 
     fn check_truth(&self, world: &World, run: &Run, label: &str) {
         let report: Value = serde_json::from_str(&run.stdout).unwrap_or_default();
-        for step in items(&report["steps"]).iter().filter(|step| step["result"] != "unknown") {
+        for step in items(&report["steps"])
+            .iter()
+            .filter(|step| step["result"] != "unknown")
+        {
             let is_repaired = self.is_repaired(world, text(&step["object"]["kind"]));
             assert_eq!(step["result"] == "done", is_repaired, "{label}: {step}\n{}", run.stderr);
         }
         if report.is_null() && run.status.is_some() {
             assert!(
-                self.children.iter().all(|child| !self.is_repaired(world, text(&child["kind"]))),
+                self.children
+                    .iter()
+                    .all(|child| !self.is_repaired(world, text(&child["kind"]))),
                 "{label}: it wrote, and gave no report\n{}",
                 run.stderr
             );
         }
-        assert!(run.status != Some(0) || self.is_finished(world), "{label}: it exited with 0\n{}", run.all());
+        assert!(
+            run.status != Some(0) || self.is_finished(world),
+            "{label}: it exited with 0\n{}",
+            run.all()
+        );
     }
 }
 
 /// The search for children lists each kind's metadata, and treats every kind alike.
 fn is_search(request: &harness::server::Request) -> bool {
-    request.headers.iter().any(|(_, value)| value.contains("PartialObjectMetadataList"))
+    request
+        .headers
+        .iter()
+        .any(|(_, value)| value.contains("PartialObjectMetadataList"))
         && !request.path.ends_with("limit=1")
 }
 
@@ -132,7 +165,11 @@ fn sweep(world: &World, fault: Fault) {
         let _proxy = world.intercept(move |request, forward| {
             let number = applies_to(request).then(|| seen.fetch_add(1, Ordering::SeqCst));
             if number != Some(position) {
-                return if fault == Fault::Outage && number > Some(position) { None } else { forward() };
+                return if fault == Fault::Outage && number > Some(position) {
+                    None
+                } else {
+                    forward()
+                };
             }
             *victim.lock().unwrap() = Some(format!("{} {}", request.method, request.path));
             let signal = |name: &str| {
@@ -155,8 +192,14 @@ fn sweep(world: &World, fault: Fault) {
                 Fault::Interrupt => forward().inspect(|_| assert!(signal("INT").success())),
             }
         });
-        let limits = if fault == Fault::Hang { "--request-timeout 1s --timeout 5s" } else { "--timeout 1s" };
-        let child = world.plugin.spawn(&fix_command(&format!("--recreate -o json {limits}")));
+        let limits = if fault == Fault::Hang {
+            "--request-timeout 1s --timeout 5s"
+        } else {
+            "--timeout 1s"
+        };
+        let child = world
+            .plugin
+            .spawn(&fix_command(&format!("--recreate -o json {limits}")));
         send_pid.send(child.id()).unwrap();
         let run = Run::of(child);
         let Some(request) = hit.lock().unwrap().clone() else {
@@ -165,7 +208,10 @@ fn sweep(world: &World, fault: Fault) {
         };
         let label = format!("{fault:?} at request {position}, {request}");
         scene.check_truth(world, &run, &label);
-        assert!(fault != Fault::Interrupt || run.status == Some(2) || scene.is_finished(world), "{label}");
+        assert!(
+            fault != Fault::Interrupt || run.status == Some(2) || scene.is_finished(world),
+            "{label}"
+        );
         if run.status != Some(0) {
             world.connect(&world.api.url);
             let second = world.fix("--recreate");
@@ -190,13 +236,21 @@ fn an_expired_page_token_restarts_the_list(world: &World) {
             count.fetch_add(usize::from(request.path.contains("continue=")), Ordering::SeqCst);
             match () {
                 () if expires && request.path.contains("continue=") => Some(failure(410, "Expired")),
-                () if request.path.contains("limit=") => {
-                    Some(api.read(&request.path.replace("limit=500", "limit=1").replace("limit=2000", "limit=1")))
-                }
+                () if request.path.contains("limit=") => Some(
+                    api.read(
+                        &request
+                            .path
+                            .replace("limit=500", "limit=1")
+                            .replace("limit=2000", "limit=1"),
+                    ),
+                ),
                 () => forward(),
             }
         });
-        assert_eq!(items(&world.show("-o json").exits(0).json()["resources"]).len(), uids(&sites).len());
+        assert_eq!(
+            items(&world.show("-o json").exits(0).json()["resources"]).len(),
+            uids(&sites).len()
+        );
         assert_eq!(pages.load(Ordering::SeqCst), if expires { 1 } else { 2 });
     }
 }

@@ -28,7 +28,12 @@ fn an_ignored_image_is_found_and_repaired_down_to_the_pods(world: &World) {
     let set = world.child(&site, &shop::workload("ReplicaSet", 1));
     world.ready_pods(1);
     world.set_spec(&site, "image: 'shop:2'");
-    world.plugin.run("show").exits(1).says("from spec.image").says("the same image repository under another tag");
+    world
+        .plugin
+        .run("show")
+        .exits(1)
+        .says("from spec.image")
+        .says("the same image repository under another tag");
     world.plugin.run("fix --yes --wait 0s --restart-pods").exits(1);
     assert!(world.writes().is_empty());
     assert_eq!(world.follow_advice("show"), 1);
@@ -47,7 +52,10 @@ fn a_suspicion_is_written_only_when_its_field_is_named(world: &World) {
     assert!(world.writes().is_empty());
     assert_eq!(world.follow_advice("show"), 0);
     let field = "deployment/shop:spec.template.spec.containers[name=app].resources.limits.memory";
-    world.plugin.run(&format!("fix --yes --wait 0s --only {field}")).exits(0);
+    world
+        .plugin
+        .run(&format!("fix --yes --wait 0s --only {field}"))
+        .exits(0);
     let limit = "/spec/template/spec/containers/0/resources/limits/memory";
     assert_eq!(world.at(&deployment, limit), "2Gi");
     world.plugin.run("undo --yes").exits(0);
@@ -56,8 +64,11 @@ fn a_suspicion_is_written_only_when_its_field_is_named(world: &World) {
 
 fn a_hand_edit_goes_back_to_its_revision(world: &World) {
     let deployment = world.child(&world.site("shop", "{}"), &shop::workload("Deployment", 0));
-    let revisions =
-        |count| until("revisions", || world.api.list("apps/v1", "ReplicaSet", &world.namespace).len() == count);
+    let revisions = |count| {
+        until("revisions", || {
+            world.api.list("apps/v1", "ReplicaSet", &world.namespace).len() == count
+        })
+    };
     revisions(1);
     world.kubectl(&["set", "image", "deploy/shop", "app=shop:2"]);
     revisions(2);
@@ -73,7 +84,12 @@ fn a_child_that_is_switched_off_is_suspected(world: &World) {
     let ingress = "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop}, spec: {rules: [{host: shop.example}]}}";
     world.child(&site, &yaml(ingress));
     world.set_spec(&site, "ingress: {enabled: false}");
-    world.plugin.run("show").exits(0).says("Ingress shop suspected").says("the spec switches it off");
+    world
+        .plugin
+        .run("show")
+        .exits(0)
+        .says("Ingress shop suspected")
+        .says("the spec switches it off");
 }
 
 fn one_missing_service_is_found_among_200(world: &World) {
@@ -84,7 +100,10 @@ fn one_missing_service_is_found_among_200(world: &World) {
         if number != 137 {
             world.child(
                 &site,
-                &with(&shop::service(), &format!("{{{name}, spec: {{selector: null, clusterIP: None}}}}")),
+                &with(
+                    &shop::service(),
+                    &format!("{{{name}, spec: {{selector: null, clusterIP: None}}}}"),
+                ),
             );
         }
     }
@@ -94,7 +113,11 @@ fn one_missing_service_is_found_among_200(world: &World) {
             ["missing Service/shop137"]
         );
     }
-    world.plugin.run("fix --yes --wait 0s").exits(1).says("199 of the 199 other resources");
+    world
+        .plugin
+        .run("fix --yes --wait 0s")
+        .exits(1)
+        .says("199 of the 199 other resources");
     assert!(world.writes().is_empty());
 }
 
@@ -102,7 +125,10 @@ fn only_siblings_in_the_namespace_bear_out_a_repair(world: &World) {
     let open = |world: &World, name: &str, colour: &str| {
         let stall = json!({"apiVersion": "example.com/v1", "kind": "Stall", "metadata": {"name": name}, "spec": {"paint": colour}});
         let stall = world.api.create("kubectl-create", &world.place(stall));
-        let map = with(&shop::config_map(), &format!("{{metadata: {{name: {name}}}, data: {{colour: {colour}}}}}"));
+        let map = with(
+            &shop::config_map(),
+            &format!("{{metadata: {{name: {name}}}, data: {{colour: {colour}}}}}"),
+        );
         (world.child(&stall, &map), stall)
     };
     let others = [("one", "green"), ("two", "blue"), ("three", "black")];
@@ -119,7 +145,15 @@ fn only_siblings_in_the_namespace_bear_out_a_repair(world: &World) {
         open(world, name, colour);
     }
     for selection in selections {
-        assert_eq!(world.plugin.run(&format!("show {selection} -o json")).exits(1).findings().len(), 1);
+        assert_eq!(
+            world
+                .plugin
+                .run(&format!("show {selection} -o json"))
+                .exits(1)
+                .findings()
+                .len(),
+            1
+        );
     }
     assert_eq!(world.follow_advice("show stalls -A"), 2);
     assert_eq!(world.at(&map, "/data/colour"), "white");
@@ -135,9 +169,19 @@ fn the_summary_tells_childless_from_unjudged(world: &World) {
     let monitor = with(&gadget("watch"), "kind: Monitor");
     world.api.install_crd(&schemaless_crd("example.com/v1", "Monitor"));
     world.api.create("kubectl-create", &world.place(monitor));
-    let run = world.plugin.run("show -v").exits(0).says("children └─ Gadget inner └─ Deployment shop");
-    run.says("1 against 1 spec field").says("Could not judge 1").says("3 unverified, 1 with no children by nature");
+    let run = world
+        .plugin
+        .run("show -v")
+        .exits(0)
+        .says("children └─ Gadget inner └─ Deployment shop");
+    run.says("1 against 1 spec field")
+        .says("Could not judge 1")
+        .says("3 unverified, 1 with no children by nature");
     let report = world.plugin.run("show -o json").json();
     assert_eq!(report["summary"]["childless"], 1);
-    assert!(items(&report["resources"]).iter().all(|resource| resource["state"] == "unverified"));
+    assert!(
+        items(&report["resources"])
+            .iter()
+            .all(|resource| resource["state"] == "unverified")
+    );
 }

@@ -17,7 +17,10 @@ pub fn tests() -> Vec<crate::Test> {
 
 pub fn crds() -> Vec<Value> {
     vec![
-        with(&schemaless_crd("argoproj.io/v1alpha1", "Application"), "spec: {names: {shortNames: [app]}}"),
+        with(
+            &schemaless_crd("argoproj.io/v1alpha1", "Application"),
+            "spec: {names: {shortNames: [app]}}",
+        ),
         schemaless_crd("kustomize.toolkit.fluxcd.io/v1", "Kustomization"),
     ]
 }
@@ -32,10 +35,17 @@ fn application(world: &World, far: &World) -> Value {
     let destination = json!({"destination": {"server": "https://kubernetes.default.svc", "namespace": far.namespace}});
     let application = resource(world, "argoproj.io/v1alpha1", "Application", destination);
     let entry = |kind| json!({"version": "v1", "kind": kind, "namespace": far.namespace, "name": "shop"});
-    world.set_status("argocd", &application, &json!({"resources": [entry("ConfigMap"), entry("Service")]}).to_string());
+    world.set_status(
+        "argocd",
+        &application,
+        &json!({"resources": [entry("ConfigMap"), entry("Service")]}).to_string(),
+    );
     let mut map = far.place(with(
         &shop::config_map(),
-        &format!("metadata: {{labels: {{app.kubernetes.io/instance: {}}}}}", world.namespace),
+        &format!(
+            "metadata: {{labels: {{app.kubernetes.io/instance: {}}}}}",
+            world.namespace
+        ),
     ));
     map["metadata"]["annotations"] = json!({"kubectl.kubernetes.io/last-applied-configuration": map.to_string()});
     far.edit(&far.api.create("argocd-controller", &map), "data: {colour: blue}")
@@ -46,13 +56,30 @@ fn an_application_is_found_from_either_end(world: &World) {
     let name = &world.namespace;
     let map = application(world, &far);
     let both = ["changed ConfigMap/shop data.colour", "missing Service/shop"];
-    assert_eq!(world.plugin.run(&format!("show app/{name} -o json")).exits(1).brief(), both);
+    assert_eq!(
+        world.plugin.run(&format!("show app/{name} -o json")).exits(1).brief(),
+        both
+    );
     assert_eq!(world.plugin.run("show -o json").exits(1).brief(), both);
-    assert!(world.plane.audit(name).iter().all(|(_, uri)| !uri.starts_with("/api/v1/configmaps")));
+    assert!(
+        world
+            .plane
+            .audit(name)
+            .iter()
+            .all(|(_, uri)| !uri.starts_with("/api/v1/configmaps"))
+    );
     for child in ["cm/shop", "svc/shop", "configmaps"] {
-        assert_eq!(far.plugin.run(&format!("show {child} -o json")).exits(1).brief(), both, "{child}");
+        assert_eq!(
+            far.plugin.run(&format!("show {child} -o json")).exits(1).brief(),
+            both,
+            "{child}"
+        );
     }
-    world.plugin.run("fix --yes --wait 0s").exits(1).says("only its name is known");
+    world
+        .plugin
+        .run("fix --yes --wait 0s")
+        .exits(1)
+        .says("only its name is known");
     assert!(world.writes().is_empty());
     assert_eq!(far.follow_advice("show cm/shop"), 1);
     assert_eq!(far.at(&map, "/data/colour"), "red");
@@ -65,14 +92,31 @@ fn a_kustomization_is_searched_with_or_without_its_inventory(world: &World) {
     let name = &world.namespace;
     let kustomization = resource(world, "kustomize.toolkit.fluxcd.io/v1", "Kustomization", json!({}));
     let labels = format!("kustomize.toolkit.fluxcd.io/name: {name}, kustomize.toolkit.fluxcd.io/namespace: {name}");
-    let map = far.place(with(&shop::config_map(), &format!("metadata: {{labels: {{{labels}}}}}")));
+    let map = far.place(with(
+        &shop::config_map(),
+        &format!("metadata: {{labels: {{{labels}}}}}"),
+    ));
     far.edit(&far.api.create("kustomize-controller", &map), "data: {colour: blue}");
-    assert_eq!(world.plugin.run("show -o json").brief(), ["edited ConfigMap/shop data.colour"]);
+    assert_eq!(
+        world.plugin.run("show -o json").brief(),
+        ["edited ConfigMap/shop data.colour"]
+    );
     let entries =
         ["ConfigMap", "Service"].map(|kind| json!({"id": format!("{}_shop__{kind}", far.namespace), "v": "v1"}));
-    world.set_status("kustomize-controller", &kustomization, &json!({"inventory": {"entries": entries}}).to_string());
-    assert_eq!(world.plugin.run("show -o json").brief(), ["edited ConfigMap/shop data.colour", "missing Service/shop"]);
-    world.plugin.run("show").says("status.inventory.entries lists it").never_says("learn");
+    world.set_status(
+        "kustomize-controller",
+        &kustomization,
+        &json!({"inventory": {"entries": entries}}).to_string(),
+    );
+    assert_eq!(
+        world.plugin.run("show -o json").brief(),
+        ["edited ConfigMap/shop data.colour", "missing Service/shop"]
+    );
+    world
+        .plugin
+        .run("show")
+        .says("status.inventory.entries lists it")
+        .never_says("learn");
 }
 
 fn a_child_that_nothing_points_at_is_still_repaired(world: &World) {
@@ -82,7 +126,10 @@ fn a_child_that_nothing_points_at_is_still_repaired(world: &World) {
         "operator-sdk/primary-resource": format!("{}/shop", world.namespace),
         "operator-sdk/primary-resource-type": "Site.example.com",
     });
-    let deployment = with(&shop::workload("Deployment", 0), &json!({"metadata": {"annotations": marks}}).to_string());
+    let deployment = with(
+        &shop::workload("Deployment", 0),
+        &json!({"metadata": {"annotations": marks}}).to_string(),
+    );
     let deployment = far.api.create("operator", &far.place(deployment));
     world.set_spec(&site, "image: 'shop:2'");
     world.plugin.run("show site/shop").exits(1);

@@ -37,10 +37,20 @@ fn pause_markers_hold_a_resource_or_a_child(world: &World) {
         (&site, "annotations", "kro.run/reconcile", "Suspended"),
         (&site, "labels", "rabbitmq.com/pauseReconciliation", "true"),
         (&config, "labels", "kustomize.toolkit.fluxcd.io/reconcile", "disabled"),
-        (&config, "annotations", "helm.toolkit.fluxcd.io/driftDetection", "disabled"),
+        (
+            &config,
+            "annotations",
+            "helm.toolkit.fluxcd.io/driftDetection",
+            "disabled",
+        ),
     ] {
         let mark = |value: Value| {
-            world.api.patch("kubectl-annotate", object, "merge", &json!({"metadata": {place: {key: value}}}))
+            world.api.patch(
+                "kubectl-annotate",
+                object,
+                "merge",
+                &json!({"metadata": {place: {key: value}}}),
+            )
         };
         mark(json!(value));
         world.fix_in_vain("--only cm/shop").exits(0).says("1 held").says(key);
@@ -65,7 +75,10 @@ fn a_resource_that_is_being_deleted_or_unmanaged_is_held(world: &World) {
         "merge",
         &yaml("{metadata: {finalizers: [example.com/keep]}, spec: {managementState: null}}"),
     );
-    world.api.send("DELETE", &world.api.path(&site), "application/json", &json!({})).ok();
+    world
+        .api
+        .send("DELETE", &world.api.path(&site), "application/json", &json!({}))
+        .ok();
     world.fix_in_vain("").exits(0).says("being deleted");
 }
 
@@ -73,15 +86,23 @@ fn a_profile_can_hold_and_forbid(world: &World) {
     let (_, [config]) = world.family([&shop::config_map()]);
     world.edit(&config, "data: {colour: blue, extra: a}");
     let child = |keys: &str| json!({"children": [with(&json!({"template": shop::config_map()}), keys)]});
-    world.profile(with(&child("{}"), "hold: [{when: '${!has(status.ready)}', reason: starting}]"));
+    world.profile(with(
+        &child("{}"),
+        "hold: [{when: '${!has(status.ready)}', reason: starting}]",
+    ));
     world.fix_in_vain("").exits(0).says("held: starting");
-    world.profile(with(&child("{}"), "hold: [{when: '${status.ready}', reason: starting}]"));
+    world.profile(with(
+        &child("{}"),
+        "hold: [{when: '${status.ready}', reason: starting}]",
+    ));
     world.fix_in_vain("").exits(2).says("there is no status.ready");
     world.profile(child("hold: [{when: '${has(live.data.extra)}', reason: by hand}]"));
     world.fix_in_vain("").exits(0).says("ConfigMap shop is held: by hand");
     world.profile(child("repair: never"));
     world.fix_in_vain("").exits(1).says("the profile forbids changing it");
-    world.profile(child("repair: {fields: [{path: data.colour, repair: never, reason: ask the designer}]}"));
+    world.profile(child(
+        "repair: {fields: [{path: data.colour, repair: never, reason: ask the designer}]}",
+    ));
     world.fix("").exits(1).says("ask the designer");
     assert_eq!(world.at(&config, "/data"), json!({"colour": "blue"}));
 }
@@ -92,21 +113,34 @@ fn claims_generated_secrets_jobs_and_pods_are_not_invented(world: &World) {
         "{apiVersion: v1, kind: Pod, metadata: {name: shop}, spec: {restartPolicy: Never, containers: [{name: app, image: a}]}}",
     );
     let job = json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "shop"}, "spec": {"template": {"spec": pod["spec"]}}});
-    let mut children = [shop::claim(), with(&shop::secret(), "stringData: null"), pod, job.clone()]
-        .map(|template| json!({"template": template}))
-        .to_vec();
+    let mut children = [
+        shop::claim(),
+        with(&shop::secret(), "stringData: null"),
+        pod,
+        job.clone(),
+    ]
+    .map(|template| json!({"template": template}))
+    .to_vec();
     children.push(json!({"template": shop::config_map(), "partial": true}));
     world.profile(json!({"children": children}));
     let findings = world.fix_in_vain("--recreate -o json").exits(1).findings();
     assert!(
         findings.len() == 5
-            && findings.iter().all(|finding| finding["type"] == "missing" && finding["repair"] == "none")
+            && findings
+                .iter()
+                .all(|finding| finding["type"] == "missing" && finding["repair"] == "none")
     );
-    children.iter_mut().for_each(|child| child["repair"] = json!({"missing": "write"}));
+    children
+        .iter_mut()
+        .for_each(|child| child["repair"] = json!({"missing": "write"}));
     world.profile(json!({"children": children}));
     assert_eq!(
         world.fix("-o json").exits(1).brief(),
-        ["missing PersistentVolumeClaim/shop", "missing Secret/shop", "missing ConfigMap/shop"]
+        [
+            "missing PersistentVolumeClaim/shop",
+            "missing Secret/shop",
+            "missing ConfigMap/shop"
+        ]
     );
     assert!(world.api.find(&world.place(job)).is_some());
 }
@@ -114,9 +148,18 @@ fn claims_generated_secrets_jobs_and_pods_are_not_invented(world: &World) {
 fn a_stateful_set_is_scaled_down_only_when_its_replicas_are_named(world: &World) {
     let (_, [set]) = world.family([&shop::stateful_set(3, "{}")]);
     world.want(&[&container(&shop::stateful_set(1, "{}"), "image: 'shop:2'")]);
-    world.fix("--only sts/shop").exits(1).says("--only statefulset/shop:spec.replicas");
-    assert_eq!((world.at(&set, "/spec/replicas"), world.at(&set, IMAGE)), (json!(3), json!("shop:2")));
-    world.fix("--only sts/shop:spec.replicas").exits(0).says("2 pods will be removed");
+    world
+        .fix("--only sts/shop")
+        .exits(1)
+        .says("--only statefulset/shop:spec.replicas");
+    assert_eq!(
+        (world.at(&set, "/spec/replicas"), world.at(&set, IMAGE)),
+        (json!(3), json!("shop:2"))
+    );
+    world
+        .fix("--only sts/shop:spec.replicas")
+        .exits(0)
+        .says("2 pods will be removed");
 }
 
 fn a_scale_down_that_would_delete_claims_is_never_made(world: &World) {
@@ -124,9 +167,15 @@ fn a_scale_down_that_would_delete_claims_is_never_made(world: &World) {
     let (_, [set]) = world.family([&shop::stateful_set(2, "{whenScaled: Delete}")]);
     world.ready_pods(2);
     world.want(&[&shop::stateful_set(1, "{whenScaled: Delete}")]);
-    world.fix_in_vain("--recreate --only sts/shop:spec.replicas").exits(1).says("would delete its claims");
+    world
+        .fix_in_vain("--recreate --only sts/shop:spec.replicas")
+        .exits(1)
+        .says("would delete its claims");
     world.api.delete(&set, "Orphan");
-    world.fix_in_vain("--only sts/shop").exits(1).says("would delete its claims");
+    world
+        .fix_in_vain("--only sts/shop")
+        .exits(1)
+        .says("would delete its claims");
 }
 
 fn a_retention_policy_is_not_restored_during_a_scale_down(world: &World) {
@@ -134,11 +183,21 @@ fn a_retention_policy_is_not_restored_during_a_scale_down(world: &World) {
     let (_, [set]) = world.family([&shop::stateful_set(2, "{whenScaled: Delete}")]);
     let last = world.ready_pods(2).remove(1);
     drop(kubelet);
-    world.api.patch("keeper", &last, "merge", &yaml("metadata: {finalizers: [example.com/keep]}"));
-    world.edit(&set, "spec: {replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Retain}}");
+    world.api.patch(
+        "keeper",
+        &last,
+        "merge",
+        &yaml("metadata: {finalizers: [example.com/keep]}"),
+    );
+    world.edit(
+        &set,
+        "spec: {replicas: 1, persistentVolumeClaimRetentionPolicy: {whenScaled: Retain}}",
+    );
     world.want(&[&shop::stateful_set(1, "{whenScaled: Delete}")]);
     world.fix_in_vain("").exits(1).says("would delete its claims");
-    world.api.patch("keeper", &last, "merge", &yaml("metadata: {finalizers: null}"));
+    world
+        .api
+        .patch("keeper", &last, "merge", &yaml("metadata: {finalizers: null}"));
     until("the scale-down to end", || world.at(&set, "/status/replicas") == 1);
     world.fix("").exits(0);
 }
@@ -156,15 +215,29 @@ fn an_empty_secret_value_is_a_placeholder(world: &World) {
 fn a_service_is_not_pointed_at_a_port_that_no_pod_has(world: &World) {
     let _kubelet = world.kubelet();
     let pair = |name: &str| {
-        let deployment =
-            container(&shop::workload("Deployment", 1), &format!("ports: [{{name: {name}, containerPort: 80}}]"));
-        [deployment, with(&shop::service(), &format!("spec: {{ports: [{{port: 80, targetPort: {name}}}]}}"))]
+        let deployment = container(
+            &shop::workload("Deployment", 1),
+            &format!("ports: [{{name: {name}, containerPort: 80}}]"),
+        );
+        [
+            deployment,
+            with(
+                &shop::service(),
+                &format!("spec: {{ports: [{{port: 80, targetPort: {name}}}]}}"),
+            ),
+        ]
     };
     let (_, [child, _]) = world.family(pair("old").each_ref());
     until("a ready Deployment", || world.at(&child, "/status/readyReplicas") == 1);
     world.want(&pair("new").each_ref());
-    world.fix_in_vain("--only svc/shop").exits(1).says("would be left with none");
-    world.fix_in_vain("--only deploy/shop").exits(1).says("would be left with no ready pod");
+    world
+        .fix_in_vain("--only svc/shop")
+        .exits(1)
+        .says("would be left with none");
+    world
+        .fix_in_vain("--only deploy/shop")
+        .exits(1)
+        .says("would be left with no ready pod");
     world.fix("").exits(0);
 }
 
@@ -193,7 +266,10 @@ fn a_role_chosen_by_the_spec_is_bound_only_when_named(world: &World) {
     };
     for name in ["${spec.role}", "${metadata.name}"] {
         world.want(&[&binding("ClusterRole", name)]);
-        world.fix_in_vain("").exits(1).says("the rights that it grants come from the resource");
+        world
+            .fix_in_vain("")
+            .exits(1)
+            .says("the rights that it grants come from the resource");
     }
     world.fix("--only rolebinding/clusterrole").exits(0);
     world.want(&[&binding("Role", "${metadata.name}")]);
@@ -204,20 +280,42 @@ fn dependencies_go_first(world: &World) {
     world.site("shop", "{}");
     world.want(&[&shop::workload("Deployment", 0), &shop::service(), &shop::config_map()]);
     world.fix("").exits(0);
-    let creates: Vec<String> = world.writes().into_iter().filter(|write| write.starts_with("create")).collect();
-    assert_eq!(creates, ["create configmaps", "create services", "create deployments", "create events"]);
+    let creates: Vec<String> = world
+        .writes()
+        .into_iter()
+        .filter(|write| write.starts_with("create"))
+        .collect();
+    assert_eq!(
+        creates,
+        [
+            "create configmaps",
+            "create services",
+            "create deployments",
+            "create events"
+        ]
+    );
 }
 
 fn what_refers_to_a_skipped_child_is_skipped_and_other_resources_go_on(world: &World) {
     let _sites = ["a", "b"].map(|name| world.site(name, "{}"));
     let named = |object: &Value| with(object, "metadata: {name: '${metadata.name}'}");
-    let deployment =
-        container(&shop::workload("Deployment", 0), "envFrom: [{configMapRef: {name: '${metadata.name}'}}]");
-    world.want(&[&named(&shop::config_map()), &named(&deployment), &named(&shop::service())]);
+    let deployment = container(
+        &shop::workload("Deployment", 0),
+        "envFrom: [{configMapRef: {name: '${metadata.name}'}}]",
+    );
+    world.want(&[
+        &named(&shop::config_map()),
+        &named(&deployment),
+        &named(&shop::service()),
+    ]);
     let _webhook = Webhook::start(&world.plane, &world.namespace, |request| {
         let is_refused =
             request["object"]["kind"] == "ConfigMap" && request["name"] == "a" && request["dryRun"] != true;
-        if is_refused { Verdict::Deny("not today".into()) } else { Verdict::Patch(Vec::new()) }
+        if is_refused {
+            Verdict::Deny("not today".into())
+        } else {
+            Verdict::Patch(Vec::new())
+        }
     });
     let run = world
         .fix("-o json")
@@ -239,8 +337,14 @@ fn a_service_is_not_pointed_away_from_its_ready_pods(world: &World) {
     let service = with(&shop::service(), "spec: {selector: {app: store}}");
     world.want(&[&shop::relabelled(&deployment), &service]);
     world.fix_in_vain("").exits(1).says("patch Service shop skipped");
-    world.fix_in_vain("--only svc/shop").exits(1).says("would be left with none");
-    world.fix_in_vain("--only deploy/shop --recreate").exits(1).says("Service shop would be left with no ready pod");
+    world
+        .fix_in_vain("--only svc/shop")
+        .exits(1)
+        .says("would be left with none");
+    world
+        .fix_in_vain("--only deploy/shop --recreate")
+        .exits(1)
+        .says("Service shop would be left with no ready pod");
 }
 
 fn a_service_follows_its_workload_once_a_new_pod_is_ready(world: &World) {
@@ -253,7 +357,10 @@ fn a_service_follows_its_workload_once_a_new_pod_is_ready(world: &World) {
         &with(&deployment, "spec: {template: {metadata: {labels: {track: new}}}}"),
         &with(&shop::service(), "spec: {selector: {track: new}}"),
     ]);
-    world.fix("--timeout 1s").exits(1).says("gave up waiting for a ready pod");
+    world
+        .fix("--timeout 1s")
+        .exits(1)
+        .says("gave up waiting for a ready pod");
     assert_eq!(world.at(&service, "/spec/selector"), json!({"app": "shop"}));
     let _kubelet = world.kubelet();
     until("a new ready pod", || {
@@ -287,6 +394,10 @@ fn an_unwritable_journal_stops_everything(world: &World) {
     );
     std::fs::remove_dir_all(world.plugin.home.path().join(".local")).unwrap();
     world.plugin.write(".local/state/kubectl-drift", "");
-    world.fix("").exits(2).says("cannot write the journal").says("nothing was changed");
+    world
+        .fix("")
+        .exits(2)
+        .says("cannot write the journal")
+        .says("nothing was changed");
     assert!(world.writes().is_empty());
 }

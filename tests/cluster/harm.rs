@@ -24,7 +24,11 @@ env: [{name: MODE, value: fast}, {name: DB_PASSWORD, value: second-sesame}]}]}}}
 const WRITES: [(usize, &str, &str); 13] = [
     (0, "/spec/minReadySeconds", "9"),
     (0, "/spec/template/spec/containers/0/image", "shop:9.9"),
-    (0, "/spec/template/spec/containers/0/args", "[--password=first-sesame, -q]"),
+    (
+        0,
+        "/spec/template/spec/containers/0/args",
+        "[--password=first-sesame, -q]",
+    ),
     (0, "/spec/template/spec/containers/0/env/0/value", "slow"),
     (0, "/spec/template/spec/containers/0/env/1/value", "rotated-sesame"),
     (0, "/spec/template/spec/hostname", "mine"),
@@ -34,7 +38,11 @@ const WRITES: [(usize, &str, &str); 13] = [
     (2, "/data/conf", r#""size=2\npassword=third-sesame\n""#),
     (3, "/data/token", "cm90YXRlZC10b2tlbg=="),
     (4, "/spec/size", "2"),
-    (4, "/spec/users", "[{user: a, password: fifth-sesame}, {user: b, password: sixth-sesame}]"),
+    (
+        4,
+        "/spec/users",
+        "[{user: a, password: fifth-sesame}, {user: b, password: sixth-sesame}]",
+    ),
 ];
 
 const PEOPLE: [&str; 2] = ["kubectl-edit", "k9s"];
@@ -57,7 +65,9 @@ pub fn tests() -> Vec<crate::Test> {
             assert!(repairs > 0, "nothing was ever repaired, so nothing was shown");
         })
     };
-    [Source::Snapshot, Source::Learned, Source::Both, Source::Record].map(test).into()
+    [Source::Snapshot, Source::Learned, Source::Both, Source::Record]
+        .map(test)
+        .into()
 }
 
 /// Makes the children, and returns them with the flags that give `fix` this source.
@@ -69,8 +79,14 @@ fn set_up(world: &World, source: Source) -> ([Value; 5], &'static str) {
         }
         world.child(&site, &child)
     });
-    world.plugin.write("snapshot.yaml", world.plugin.run("snapshot sites").exits(0).never_says("sesame").stdout);
-    world.plugin.write("learned.yaml", world.plugin.run("learn sites").exits(0).never_says("sesame").stdout);
+    world.plugin.write(
+        "snapshot.yaml",
+        world.plugin.run("snapshot sites").exits(0).never_says("sesame").stdout,
+    );
+    world.plugin.write(
+        "learned.yaml",
+        world.plugin.run("learn sites").exits(0).never_says("sesame").stdout,
+    );
     let flags = match source {
         Source::Snapshot => "--since snapshot.yaml",
         Source::Learned => "--profile learned.yaml",
@@ -89,7 +105,9 @@ fn check(world: &World, source: Source, seed: u64) -> usize {
         // Up to two writers, one after the other.
         let mut last = None;
         for _ in 0..rng.usize(..3) {
-            let manager = *rng.choice(PEOPLE.iter().chain(&CONTROLLERS).collect::<Vec<_>>()).unwrap();
+            let manager = *rng
+                .choice(PEOPLE.iter().chain(&CONTROLLERS).collect::<Vec<_>>())
+                .unwrap();
             let patch = |value: Value| json!([{"op": "add", "path": pointer, "value": value}]);
             // Writing the same value again would leave it with its earlier writer.
             if last.is_some() {
@@ -110,7 +128,10 @@ fn check(world: &World, source: Source, seed: u64) -> usize {
     let state = || WRITES.map(|(child, pointer, _)| world.at(&children[child], pointer));
     let before = state();
 
-    let fixed = world.plugin.run(&format!("fix sites --yes --wait 0s -o json {flags}")).never_says("sesame");
+    let fixed = world
+        .plugin
+        .run(&format!("fix sites --yes --wait 0s -o json {flags}"))
+        .never_says("sesame");
     let context = format!("{source:?} with seed {seed}\n{}", fixed.all());
     assert!(matches!(fixed.status, Some(0 | 1)), "{context}");
     for ((child, pointer, _), (then, now)) in WRITES.into_iter().zip(before.iter().zip(state())) {
@@ -120,12 +141,19 @@ fn check(world: &World, source: Source, seed: u64) -> usize {
         );
         // A record has the passwords, and so may put back the earlier one.
         let has_password = |value: &Value| value.to_string().contains("sesame");
-        let is_kept = if source == Source::Record { has_password(&now) } else { *then == now };
+        let is_kept = if source == Source::Record {
+            has_password(&now)
+        } else {
+            *then == now
+        };
         assert!(!has_password(then) || is_kept, "{pointer} lost a password: {context}");
         assert!(child != 3 || *then == now, "the Secret was changed: {context}");
     }
 
-    let written = items(&fixed.json()["steps"]).iter().filter(|step| step["result"] == "done").count();
+    let written = items(&fixed.json()["steps"])
+        .iter()
+        .filter(|step| step["result"] == "done")
+        .count();
     if written > 0 {
         world.plugin.run("undo --yes").exits(0).never_says("sesame");
     }

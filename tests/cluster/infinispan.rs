@@ -47,8 +47,14 @@ fn create(world: &World) -> [Value; 3] {
         );
         child("Service", &format!("grid{suffix}"), &rest)
     };
-    service("-ping", "clusterIP: None, publishNotReadyAddresses: true, ports: [{name: ping, port: 8888}]");
-    service("-admin", "clusterIP: None, ports: [{name: infinispan-adm, port: 11223}]");
+    service(
+        "-ping",
+        "clusterIP: None, publishNotReadyAddresses: true, ports: [{name: ping, port: 8888}]",
+    );
+    service(
+        "-admin",
+        "clusterIP: None, ports: [{name: infinispan-adm, port: 11223}]",
+    );
     child("ConfigMap", "grid-configuration", "data: {log4j.xml: '<a/>'}");
     for name in ["infinispan-security", "generated-operator-secret", "generated-secret"] {
         child("Secret", &format!("grid-{name}"), "stringData: {password: generated}");
@@ -64,12 +70,21 @@ fn create(world: &World) -> [Value; 3] {
             "spec: {{selector: {{matchLabels: {pod}}}, template: {{metadata: {{labels: {pod}}}, spec: {{containers: [{container}]}}}}}}"
         ),
     );
-    [grid.clone(), service("", "ports: [{name: infinispan, port: 11222}]"), set]
+    [
+        grid.clone(),
+        service("", "ports: [{name: infinispan, port: 11222}]"),
+        set,
+    ]
 }
 
 fn a_missing_status_field_is_opt_in_and_is_written_past_a_dead_webhook(world: &World) {
     let [grid, ..] = create(world);
-    world.plugin.run("show infinispan").exits(0).says("in sync").says("--profile infinispan-status also checks");
+    world
+        .plugin
+        .run("show infinispan")
+        .exits(0)
+        .says("in sync")
+        .says("--profile infinispan-status also checks");
     let _webhook = Webhook::start(&world.plane, &world.namespace, |request| {
         if request["object"]["kind"] == "Infinispan" {
             Verdict::Deny("down".into())
@@ -78,11 +93,20 @@ fn a_missing_status_field_is_opt_in_and_is_written_past_a_dead_webhook(world: &W
         }
     });
     let show = || world.plugin.run("show infinispan --profile infinispan-status -o json");
-    assert_eq!(show().exits(1).brief(), ["status Infinispan/grid status.security.endpointSecretName"]);
+    assert_eq!(
+        show().exits(1).brief(),
+        ["status Infinispan/grid status.security.endpointSecretName"]
+    );
     let before = world.api.get(&grid);
     world.plugin.run(&format!("{FIX} --profile infinispan-status")).exits(0);
     let after = world.api.get(&grid);
-    assert_eq!(after["status"], with(&before["status"], "security: {endpointSecretName: grid-generated-secret}"));
+    assert_eq!(
+        after["status"],
+        with(
+            &before["status"],
+            "security: {endpointSecretName: grid-generated-secret}"
+        )
+    );
     assert!(after["metadata"]["generation"] == 1 && !after.to_string().contains("kubectl-drift"));
     world.plugin.run("undo --yes").exits(0);
     assert_eq!(world.at(&grid, "/status"), before["status"]);
@@ -99,25 +123,42 @@ fn an_outdated_crd_is_reported_and_never_papered_over(_: &World) {
     );
     let world = World::new(&std::sync::Arc::new(ControlPlane::without_controllers(&[old]).unwrap()));
     let grid = resource(&world);
-    for profiles in ["", "--profile infinispan-status", "--no-builtin-profiles --profile infinispan-status"] {
-        let run = world.plugin.run(&format!("{FIX} {profiles} -o json")).exits(1).says("update the CRD");
+    for profiles in [
+        "",
+        "--profile infinispan-status",
+        "--no-builtin-profiles --profile infinispan-status",
+    ] {
+        let run = world
+            .plugin
+            .run(&format!("{FIX} {profiles} -o json"))
+            .exits(1)
+            .says("update the CRD");
         assert_eq!(run.brief(), ["schema Infinispan/grid status.security"]);
     }
     let status_with = |schema: &str| {
         world.api.install_crd(&with_status(schema));
         world.plugin.run(&format!("{FIX} --profile infinispan-status -o json"))
     };
-    assert_eq!(status_with("{type: object}").exits(1).brief(), ["schema Infinispan/grid status.security"]);
+    assert_eq!(
+        status_with("{type: object}").exits(1).brief(),
+        ["schema Infinispan/grid status.security"]
+    );
     let requires = "{type: object, required: [phase], x-kubernetes-preserve-unknown-fields: true}";
     assert_eq!(
-        status_with(requires).exits(1).says("refuses every status that lacks it").brief(),
+        status_with(requires)
+            .exits(1)
+            .says("refuses every status that lacks it")
+            .brief(),
         ["schema Infinispan/grid status.phase"]
     );
     assert!(world.writes().is_empty());
     harness::until("the updated CRD to be served", || {
         status_with("{type: object, x-kubernetes-preserve-unknown-fields: true}").status == Some(0)
     });
-    assert_eq!(world.at(&grid, "/status/security/endpointSecretName"), "grid-generated-secret");
+    assert_eq!(
+        world.at(&grid, "/status/security/endpointSecretName"),
+        "grid-generated-secret"
+    );
 }
 
 fn a_missing_child_is_nudged_for_and_an_edited_one_is_written(world: &World) {
@@ -125,11 +166,19 @@ fn a_missing_child_is_nudged_for_and_an_edited_one_is_written(world: &World) {
     let made = world.at(&set, "/spec");
     world.api.delete(&service, "Background");
     world.edit(&set, "spec: {template: {spec: {containers: [{name: infinispan, image: 'server:16', env: [{name: TRACE, value: a}]}]}}}");
-    world.plugin.run("fix infinispan --yes --wait 1s").exits(1).says("the operator did not react within 1s");
+    world
+        .plugin
+        .run("fix infinispan --yes --wait 1s")
+        .exits(1)
+        .says("the operator did not react within 1s");
     assert_eq!((world.at(&set, "/spec"), world.api.find(&service)), (made, None));
     let again = service.clone();
     let _operator = world.on_nudge(&grid, move |api| drop(api.try_create("infinispan-operator", &again)));
-    world.plugin.run("fix infinispan --yes --wait 3s").exits(0).says("the operator reacted");
+    world
+        .plugin
+        .run("fix infinispan --yes --wait 3s")
+        .exits(0)
+        .says("the operator reacted");
     assert!(
         !world.api.get(&grid).to_string().contains("kubectl-drift")
             && !world.writes().contains(&"create services".to_owned())
@@ -141,12 +190,24 @@ fn it_is_held_while_scaling_and_unobserved_before_an_upgrade(world: &World) {
     for (spec, status, said) in [
         ("replicas: 3", 0, "being scaled"),
         ("replicas: 0", 0, "shut down"),
-        ("{replicas: 1, version: 16.0.5}", 1, "an upgrade that the operator has not begun"),
+        (
+            "{replicas: 1, version: 16.0.5}",
+            1,
+            "an upgrade that the operator has not begun",
+        ),
     ] {
         world.set_spec(&grid, spec);
         world.plugin.run(FIX).exits(status).says(said);
     }
-    world.set_status("infinispan-operator", &grid, "conditions: [{type: Upgrade, status: 'True'}]");
-    world.plugin.run(&format!("{FIX} --nudge")).exits(1).says("condition Upgrade is True");
+    world.set_status(
+        "infinispan-operator",
+        &grid,
+        "conditions: [{type: Upgrade, status: 'True'}]",
+    );
+    world
+        .plugin
+        .run(&format!("{FIX} --nudge"))
+        .exits(1)
+        .says("condition Upgrade is True");
     assert!(world.writes().is_empty());
 }

@@ -75,23 +75,43 @@ fn assert_followed(world: &World, site: &Value, made: &[Value; 4]) {
     let twin = world.place(with(&children(&world.api.get(site))[0], "metadata: {name: twin}"));
     let twin = world
         .api
-        .send("POST", &format!("{}?dryRun=All", world.api.collection_of(&twin)), "application/json", &twin)
+        .send(
+            "POST",
+            &format!("{}?dryRun=All", world.api.collection_of(&twin)),
+            "application/json",
+            &twin,
+        )
         .ok();
-    for pointer in ["/spec/replicas", IMAGE, "/spec/template/metadata/labels", "/spec/template/spec/containers/0/args"]
-    {
+    for pointer in [
+        "/spec/replicas",
+        IMAGE,
+        "/spec/template/metadata/labels",
+        "/spec/template/spec/containers/0/args",
+    ] {
         assert_eq!(&world.at(&made[0], pointer), twin.pointer(pointer).unwrap());
     }
     let pointer = "/spec/template/spec/containers/0/env";
     let env = world.at(&made[0], "/spec/template/spec/containers/0/env");
-    assert!(items(twin.pointer(pointer).unwrap()).iter().all(|variable| items(&env).contains(variable)), "{env}");
+    assert!(
+        items(twin.pointer(pointer).unwrap())
+            .iter()
+            .all(|variable| items(&env).contains(variable)),
+        "{env}"
+    );
     assert_eq!(world.at(&made[1], "/spec/ports"), made[1]["spec"]["ports"]);
-    assert_eq!(world.at(&made[1], "/metadata/ownerReferences"), made[1]["metadata"]["ownerReferences"]);
+    assert_eq!(
+        world.at(&made[1], "/metadata/ownerReferences"),
+        made[1]["metadata"]["ownerReferences"]
+    );
 }
 
 fn a_learned_profile_fits_another_resource_and_repairs_it(world: &World) {
     deploy(world, "shop", FIRST);
     let profile = save(world, "learn site/shop", "site.yaml");
-    assert!(profile.contains("untied: {spec.owner") && profile.contains("timeoutSeconds: 3"), "{profile}");
+    assert!(
+        profile.contains("untied: {spec.owner") && profile.contains("timeoutSeconds: 3"),
+        "{profile}"
+    );
     let (site, made) = deploy(world, "till", SECOND);
     run(world, "show --profile site.yaml").exits(0).says("2 in sync");
     world.set_spec(&site, CHANGE);
@@ -102,7 +122,9 @@ fn a_learned_profile_fits_another_resource_and_repairs_it(world: &World) {
         .says("from spec.size")
         .says("Service till-web missing");
     // The profile cannot tell whether this Site's other owner is why the Service is gone.
-    run(world, "fix --profile site.yaml --yes --wait 0s").exits(1).says("it needs --only service/till-web");
+    run(world, "fix --profile site.yaml --yes --wait 0s")
+        .exits(1)
+        .says("it needs --only service/till-web");
     run(world, "fix --profile site.yaml --yes --wait 0s --only service/till-web").exits(0);
     assert_followed(world, &site, &made);
 }
@@ -112,14 +134,19 @@ fn what_is_unsure_is_no_finding_and_is_never_repaired(world: &World) {
     save(world, "learn site/shop", "site.yaml");
     world.set_spec(&site, "{memory: 2Gi, extraArgs: [--fast, --loose]}");
     let followed = children(&world.api.get(&site));
-    world.api.patch("operator", &made[0], "merge", &json!({"spec": followed[0]["spec"]}));
+    world
+        .api
+        .patch("operator", &made[0], "merge", &json!({"spec": followed[0]["spec"]}));
     run(world, "show --profile site.yaml").exits(0);
     world.edit(&made[0], &container_patch("env: [{name: HEAP, value: '1'}]"));
     world.api.delete(&made[3], "Background");
     let found = run(world, "show --profile site.yaml -o json").brief();
     assert_eq!(
         found,
-        ["edited Deployment/shop spec.template.spec.containers[name=app].env[name=HEAP].value", "missing Secret/shop"]
+        [
+            "edited Deployment/shop spec.template.spec.containers[name=app].env[name=HEAP].value",
+            "missing Secret/shop"
+        ]
     );
     world.plugin.run("fix --profile site.yaml --yes --wait 0s").exits(1);
     assert!(world.writes().is_empty());
@@ -132,14 +159,23 @@ fn a_lost_key_is_seen_though_its_value_was_left_out(world: &World) {
     world.edit(&made[2], "data: {dsn: null}");
     world.edit(&made[3], "data: {phrase: null}");
     let shown = run(world, "show --profile site.yaml").exits(0).says("1 unverified");
-    shown.says("data.dsn").says("data.phrase").says("it was there when the profile was learned");
-    for only in ["", "--only ConfigMap/shop-conf:data.dsn", "--only Secret/shop:data.phrase"] {
+    shown
+        .says("data.dsn")
+        .says("data.phrase")
+        .says("it was there when the profile was learned");
+    for only in [
+        "",
+        "--only ConfigMap/shop-conf:data.dsn",
+        "--only Secret/shop:data.phrase",
+    ] {
         run(world, &format!("fix --profile site.yaml --yes --wait 0s {only}"));
     }
     assert!(world.writes().is_empty());
 
     // Once a person vouches for the profile they are findings, and a repair beside them writes no placeholder.
-    world.plugin.write("site.yaml", profile.replace("learnedFrom:", "# learnedFrom:"));
+    world
+        .plugin
+        .write("site.yaml", profile.replace("learnedFrom:", "# learnedFrom:"));
     world.edit(&made[2], "data: {home: null}");
     let found = run(world, "show --profile site.yaml -o json").exits(1).brief();
     assert_eq!(
@@ -151,7 +187,10 @@ fn a_lost_key_is_seen_though_its_value_was_left_out(world: &World) {
         ]
     );
     run(world, "fix --profile site.yaml --yes --wait 0s").exits(1);
-    assert_eq!((world.at(&made[2], "/data"), world.at(&made[3], "/data")), (json!({"home": "${HOME}"}), Value::Null));
+    assert_eq!(
+        (world.at(&made[2], "/data"), world.at(&made[3], "/data")),
+        (json!({"home": "${HOME}"}), Value::Null)
+    );
 }
 
 fn a_second_sample_settles_a_chance_match(world: &World) {
@@ -159,7 +198,9 @@ fn a_second_sample_settles_a_chance_match(world: &World) {
         let site = world.site(name, &format!("{{flavour: {flavour}, other: {other}}}"));
         world.child(
             &site,
-            &yaml(&format!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{x: {flavour}}}}}")),
+            &yaml(&format!(
+                "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}}}, data: {{x: {flavour}}}}}"
+            )),
         );
     }
     run(world, "learn site/shop").says("not x: it may come from spec.");
@@ -171,12 +212,18 @@ fn a_snapshot_shows_what_the_operator_ignored_and_repairs_it(world: &World) {
     save(world, "snapshot", "good.yaml");
     run(world, "show --since good.yaml").exits(0).says("in sync");
     world.set_spec(&site, "owner: sales");
-    run(world, "show --since good.yaml").exits(0).says("spec.owner - finance + sales ignored: reaches no child");
-    run(world, "show --since good.yaml --ignore Site:spec.owner").exits(0).says("only ignored fields have changed");
+    run(world, "show --since good.yaml")
+        .exits(0)
+        .says("spec.owner - finance + sales ignored: reaches no child");
+    run(world, "show --since good.yaml --ignore Site:spec.owner")
+        .exits(0)
+        .says("only ignored fields have changed");
     world.set_spec(&site, CHANGE);
     world.api.delete(&made[1], "Background");
     let report = run(world, "show --since good.yaml -o json").exits(1).json();
-    let version = items(&report["resources"][0]["changes"]).iter().find(|change| change["path"] == "spec.version");
+    let version = items(&report["resources"][0]["changes"])
+        .iter()
+        .find(|change| change["path"] == "spec.version");
     assert_eq!(
         version.unwrap(),
         &json!({"path": "spec.version", "before": "1.4.2", "after": "2.1.0", "effect": "not-followed"})
@@ -198,14 +245,20 @@ fn an_upgrade_is_listed_and_is_no_drift(world: &World) {
         .says("ConfigMap shop made since the snapshot");
     assert!(world.writes().is_empty());
     world.edit(&made[2], "data: {home: null}");
-    assert_eq!(run(world, "show --since good.yaml -o json").brief(), ["changed ConfigMap/shop-conf data.home"]);
+    assert_eq!(
+        run(world, "show --since good.yaml -o json").brief(),
+        ["changed ConfigMap/shop-conf data.home"]
+    );
 }
 
 fn a_withheld_value_is_never_written(world: &World) {
     let (_, made) = deploy(world, "shop", FIRST);
     save(world, "snapshot", "good.yaml");
     world.edit(&made[3], "stringData: {phrase: PLANTED-by-hand}");
-    world.edit(&made[0], &container_patch("env: [{name: DB_PASSWORD, value: PLANTED-by-hand}]"));
+    world.edit(
+        &made[0],
+        &container_patch("env: [{name: DB_PASSWORD, value: PLANTED-by-hand}]"),
+    );
     let found = run(world, "show --since good.yaml -o json").brief();
     assert_eq!(
         found,
@@ -216,7 +269,9 @@ fn a_withheld_value_is_never_written(world: &World) {
     );
     world.api.delete(&made[2], "Background");
     world.api.delete(&made[3], "Background");
-    run(world, "fix --since good.yaml --yes --wait 0s").exits(1).says("the snapshot lacks some of its values");
+    run(world, "fix --since good.yaml --yes --wait 0s")
+        .exits(1)
+        .says("the snapshot lacks some of its values");
     assert!(world.writes().is_empty());
 }
 
@@ -230,6 +285,12 @@ fn a_snapshot_is_a_support_bundle(world: &World) {
     save(world, "snapshot -o json", "bad.json");
     let live = run(world, "show --profile site.yaml -o json").exits(1).brief();
     assert!(live.contains(&"missing Service/shop-web".into()));
-    assert_eq!(run(world, "show --profile site.yaml --from bad.json -o json").brief(), live);
-    assert_eq!(run(world, "show --since good.yaml --from bad.json -o json").brief(), live);
+    assert_eq!(
+        run(world, "show --profile site.yaml --from bad.json -o json").brief(),
+        live
+    );
+    assert_eq!(
+        run(world, "show --since good.yaml --from bad.json -o json").brief(),
+        live
+    );
 }

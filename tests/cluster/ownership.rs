@@ -44,12 +44,24 @@ fn a_dry_run_shows_the_plan_and_writes_nothing(world: &World) {
         .says("patch ConfigMap shop")
         .says("- blue + red")
         .says("create Service shop");
-    run.says("warning: mind shop").says("condition Ready is False: Stuck").says("Nothing was changed");
+    run.says("warning: mind shop")
+        .says("condition Ready is False: Stuck")
+        .says("Nothing was changed");
     assert!(
-        world.plane.audit(&world.namespace).iter().any(|(verb, uri)| verb == "create" && uri.contains("dryRun=All"))
+        world
+            .plane
+            .audit(&world.namespace)
+            .iter()
+            .any(|(verb, uri)| verb == "create" && uri.contains("dryRun=All"))
     );
-    assert_eq!(world.fix_in_vain("--dry-run=server -o json").exits(1).json()["steps"][0]["result"], "planned");
-    assert!(!world.plugin.home.path().join(".local").exists(), "a dry run keeps no journal");
+    assert_eq!(
+        world.fix_in_vain("--dry-run=server -o json").exits(1).json()["steps"][0]["result"],
+        "planned"
+    );
+    assert!(
+        !world.plugin.home.path().join(".local").exists(),
+        "a dry run keeps no journal"
+    );
 }
 
 fn without_a_terminal_it_needs_yes(world: &World) {
@@ -57,16 +69,30 @@ fn without_a_terminal_it_needs_yes(world: &World) {
     let command = format!("fix sites {PROFILE} --wait 0s");
     world.plugin.run(&command).exits(0);
     world.edit(&config, "data: {colour: blue}");
-    world.plugin.run_with_input(&command, b"y\n").exits(2).says("patch ConfigMap shop").says("--yes");
+    world
+        .plugin
+        .run_with_input(&command, b"y\n")
+        .exits(2)
+        .says("patch ConfigMap shop")
+        .says("--yes");
     assert!(world.writes().is_empty());
 }
 
 fn one_content_write_is_handed_back_and_recorded_in_an_event(world: &World) {
     let (site, [child]) = world.family([&shop::workload("Deployment", 0)]);
-    let edited = world.edit(&child, &container_patch("image: 'shop:hotfix', env: [{name: DEBUG, value: a}]"));
+    let edited = world.edit(
+        &child,
+        &container_patch("image: 'shop:hotfix', env: [{name: DEBUG, value: a}]"),
+    );
     let report = world.fix("-o json").exits(0).json();
-    assert_eq!((&report["steps"][0]["result"], &report["resources"][0]["state"]), (&json!("done"), &json!("in-sync")));
-    assert_eq!(world.at(&child, "/metadata/generation"), edited["metadata"]["generation"].as_i64().unwrap() + 1);
+    assert_eq!(
+        (&report["steps"][0]["result"], &report["resources"][0]["state"]),
+        (&json!("done"), &json!("in-sync"))
+    );
+    assert_eq!(
+        world.at(&child, "/metadata/generation"),
+        edited["metadata"]["generation"].as_i64().unwrap() + 1
+    );
     assert_eq!(world.at(&child, "/spec"), child["spec"]);
     assert_eq!(
         world
@@ -77,7 +103,10 @@ fn one_content_write_is_handed_back_and_recorded_in_an_event(world: &World) {
         ["operator Update"]
     );
     let events = world.api.list("v1", "Event", &world.namespace);
-    let event = events.iter().find(|event| event["involvedObject"]["uid"] == site["metadata"]["uid"]).unwrap();
+    let event = events
+        .iter()
+        .find(|event| event["involvedObject"]["uid"] == site["metadata"]["uid"])
+        .unwrap();
     assert!(event["reason"] == "DriftRepaired" && text(&event["message"]).starts_with("patch Deployment shop"));
     world.fix_in_vain("").exits(0);
 }
@@ -87,7 +116,9 @@ fn only_narrows_the_repair_to_a_child_or_a_path(world: &World) {
     world.edit(&config, "data: {colour: blue}");
     world.edit(&child, &container_patch("image: 'shop:hotfix', workingDir: /x"));
     world.fix_in_vain("--only deploy/nope").exits(2).says("names no child");
-    world.fix("--only deploy/shop:spec.template.spec.containers[name=app].image").exits(1);
+    world
+        .fix("--only deploy/shop:spec.template.spec.containers[name=app].image")
+        .exits(1);
     assert_eq!(
         world.show("-o json").brief(),
         [
@@ -101,9 +132,15 @@ fn only_narrows_the_repair_to_a_child_or_a_path(world: &World) {
 
 /// Applies, without force, a change of the image and the loss of `workingDir`.
 fn assert_operator_is_unhindered(world: &World, applied: &Value) {
-    let next = world.api.apply("operator", &container(applied, "{image: 'shop:9', workingDir: null}")).ok();
+    let next = world
+        .api
+        .apply("operator", &container(applied, "{image: 'shop:9', workingDir: null}"))
+        .ok();
     assert_eq!(
-        (next.pointer(IMAGE), next.pointer("/spec/template/spec/containers/0/workingDir")),
+        (
+            next.pointer(IMAGE),
+            next.pointer("/spec/template/spec/containers/0/workingDir")
+        ),
         (Some(&json!("shop:9")), None)
     );
 }
@@ -120,7 +157,10 @@ fn an_applying_operator_can_change_and_remove_repaired_fields(world: &World) {
     let applied = applied_child(world);
     for (edit, method) in [
         ("image: 'shop:hotfix', workingDir: /x", "force=true"),
-        ("image: 'shop:hotfix', workingDir: /x, stdin: true", "fieldValidation=Strict"),
+        (
+            "image: 'shop:hotfix', workingDir: /x, stdin: true",
+            "fieldValidation=Strict",
+        ),
     ] {
         world.api.apply("operator", &applied).ok();
         world.edit(&applied, &container_patch(edit));
@@ -128,7 +168,12 @@ fn an_applying_operator_can_change_and_remove_repaired_fields(world: &World) {
         world.fix("").exits(0);
         let requests = world.plane.audit(&world.namespace).split_off(earlier);
         assert!(
-            requests.iter().find(|(verb, uri)| verb == "patch" && !uri.contains("dryRun")).unwrap().1.ends_with(method)
+            requests
+                .iter()
+                .find(|(verb, uri)| verb == "patch" && !uri.contains("dryRun"))
+                .unwrap()
+                .1
+                .ends_with(method)
         );
         assert_operator_is_unhindered(world, &applied);
     }
@@ -136,7 +181,12 @@ fn an_applying_operator_can_change_and_remove_repaired_fields(world: &World) {
 
 fn an_operator_with_both_kinds_of_entry_gets_them_as_an_apply(world: &World) {
     let applied = applied_child(world);
-    world.api.patch("operator", &applied, "merge", &yaml("metadata: {finalizers: [example.com/keep]}"));
+    world.api.patch(
+        "operator",
+        &applied,
+        "merge",
+        &yaml("metadata: {finalizers: [example.com/keep]}"),
+    );
     world.edit(&applied, &container_patch("image: 'shop:hotfix', workingDir: /x"));
     world.fix("").exits(0);
     assert_operator_is_unhindered(world, &applied);
@@ -145,11 +195,20 @@ fn an_operator_with_both_kinds_of_entry_gets_them_as_an_apply(world: &World) {
 fn a_created_child_belongs_to_an_applying_operator(world: &World) {
     let applied = applied_child(world);
     let site = world.api.list("example.com/v1", "Site", &world.namespace).remove(0);
-    world.api.apply("operator", &world.owned(&site, &shop::config_map())).ok();
-    world.want(&[&container(&shop::workload("Deployment", 0), "workingDir: /srv"), &shop::config_map()]);
+    world
+        .api
+        .apply("operator", &world.owned(&site, &shop::config_map()))
+        .ok();
+    world.want(&[
+        &container(&shop::workload("Deployment", 0), "workingDir: /srv"),
+        &shop::config_map(),
+    ]);
     world.api.delete(&applied, "Background");
     world.fix("").exits(0);
-    assert_eq!(world.at(&applied, "/metadata/ownerReferences"), applied["metadata"]["ownerReferences"]);
+    assert_eq!(
+        world.at(&applied, "/metadata/ownerReferences"),
+        applied["metadata"]["ownerReferences"]
+    );
     assert_operator_is_unhindered(world, &applied);
 }
 
@@ -168,10 +227,15 @@ fn an_operator_that_lost_its_last_field_gets_an_entry_again(world: &World) {
 
 fn an_object_with_no_managed_fields_gets_none(world: &World) {
     let (_, [config]) = world.family([&shop::config_map()]);
-    world.api.patch("restore", &config, "merge", &yaml("metadata: {managedFields: [{}]}"));
+    world
+        .api
+        .patch("restore", &config, "merge", &yaml("metadata: {managedFields: [{}]}"));
     world.edit(&config, "data: {colour: blue}");
     world.fix("").exits(0).says("no writer is recorded");
-    assert_eq!((world.at(&config, "/data/colour"), world.managers(&config)), (json!("red"), Vec::new()));
+    assert_eq!(
+        (world.at(&config, "/data/colour"), world.managers(&config)),
+        (json!("red"), Vec::new())
+    );
 }
 
 fn a_child_of_an_unknown_operator_blocks_no_later_apply(world: &World) {
@@ -180,17 +244,27 @@ fn a_child_of_an_unknown_operator_blocks_no_later_apply(world: &World) {
     world.fix("").exits(0);
     assert!(!world.managers(&applied).concat().contains("kubectl-drift"));
     assert_eq!(
-        world.api.apply("operator", &container(&applied, "image: 'shop:9'")).ok().pointer(IMAGE).unwrap(),
+        world
+            .api
+            .apply("operator", &container(&applied, "image: 'shop:9'"))
+            .ok()
+            .pointer(IMAGE)
+            .unwrap(),
         "shop:9"
     );
 }
 
 fn a_key_that_a_controller_added_to_an_atomic_map_stays_its_own(world: &World) {
     let (_, [service]) = world.family([&shop::service()]);
-    world.api.patch("rollouts", &service, "merge", &yaml("spec: {selector: {revision: r2}}"));
+    world
+        .api
+        .patch("rollouts", &service, "merge", &yaml("spec: {selector: {revision: r2}}"));
     world.want(&[&with(&shop::service(), "spec: {selector: {app: store}}")]);
     world.fix("").exits(0);
-    assert_eq!(world.at(&service, "/spec/selector"), json!({"app": "store", "revision": "r2"}));
+    assert_eq!(
+        world.at(&service, "/spec/selector"),
+        json!({"app": "store", "revision": "r2"})
+    );
     world.fix_in_vain("").exits(0);
 }
 
@@ -223,7 +297,15 @@ fn an_operator_that_undoes_the_repair_is_reported_and_not_fought(world: &World) 
         .says("the operator (operator) undid it")
         .never_says("The repair held")
         .never_says("To repair");
-    assert_eq!(world.plane.audit(&world.namespace).iter().filter(|(_, uri)| uri.ends_with("force=true")).count(), 1);
+    assert_eq!(
+        world
+            .plane
+            .audit(&world.namespace)
+            .iter()
+            .filter(|(_, uri)| uri.ends_with("force=true"))
+            .count(),
+        1
+    );
     drop(operator);
     world.fix("--wait 2s").exits(0).says("The repair held for 2s");
 }
@@ -244,5 +326,9 @@ fn a_fresh_spec_change_is_left_to_the_operator_first(world: &World) {
             )
         })
     });
-    world.fix("--wait 6s").exits(0).says("giving the operator").says("Nothing was changed");
+    world
+        .fix("--wait 6s")
+        .exits(0)
+        .says("giving the operator")
+        .says("Nothing was changed");
 }

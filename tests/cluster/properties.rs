@@ -10,7 +10,12 @@ use crate::world::World;
 
 /// Fields that stay as they are, so that no pod is ever made. An object that is created with no field at all gets no
 /// managedFields, ever, so one label stays too.
-const FIXED: [&str; 4] = ["/metadata/name", "/metadata/labels/tier", "/spec/replicas", "/spec/suspend"];
+const FIXED: [&str; 4] = [
+    "/metadata/name",
+    "/metadata/labels/tier",
+    "/spec/replicas",
+    "/spec/suspend",
+];
 
 pub fn tests() -> Vec<crate::Test> {
     let samples = yaml(include_str!("samples.yaml"));
@@ -31,14 +36,30 @@ fn check(world: &World, name: &str, rich: &Value) {
     let first = setting("DRIFT_TEST_SEED", 1);
     let mut edited = 0;
     for seed in first..first + setting("DRIFT_TEST_SAMPLES", 4) {
-        let mut sample =
-            Sample { world, rng: Rng::with_seed(seed), rich: rich.clone(), label: format!("{name} with seed {seed}") };
+        let mut sample = Sample {
+            world,
+            rng: Rng::with_seed(seed),
+            rich: rich.clone(),
+            label: format!("{name} with seed {seed}"),
+        };
         sample.rich["metadata"]["name"] = json!(format!("{}-{seed}", world.namespace));
         let template = sample.template();
-        let is_namespaced = world.api.collection_of(&world.place(template.clone())).contains("/namespaces/");
-        let child = if is_namespaced { world.child(&site, &template) } else { world.api.create("operator", &template) };
+        let is_namespaced = world
+            .api
+            .collection_of(&world.place(template.clone()))
+            .contains("/namespaces/");
+        let child = if is_namespaced {
+            world.child(&site, &template)
+        } else {
+            world.api.create("operator", &template)
+        };
         world.want(&[&template]);
-        sample.expect(&world.show(""), 0, "an object created from its template never drifts", &template);
+        sample.expect(
+            &world.show(""),
+            0,
+            "an object created from its template never drifts",
+            &template,
+        );
 
         for _ in 0..2 {
             if let Some(patch) = sample.edit(&child, &template) {
@@ -54,7 +75,12 @@ fn check(world: &World, name: &str, rich: &Value) {
         // A claim's finalizer may hold it for a moment, and no sample needs to wait for that.
         world
             .api
-            .send("DELETE", &world.api.path(&child), "application/json", &json!({"propagationPolicy": "Background"}))
+            .send(
+                "DELETE",
+                &world.api.path(&child),
+                "application/json",
+                &json!({"propagationPolicy": "Background"}),
+            )
             .ok();
     }
     assert!(edited > 0, "the server accepted no edit of {name}");
@@ -68,9 +94,17 @@ struct Sample<'a> {
 }
 
 fn pointers(value: &Value, at: &str, found: &mut Vec<String>) {
-    let keys =
-        value.as_object().into_iter().flatten().map(|(key, inner)| (key.replace('~', "~0").replace('/', "~1"), inner));
-    for (key, inner) in keys.chain(items(value).iter().enumerate().map(|(index, item)| (index.to_string(), item))) {
+    let keys = value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(|(key, inner)| (key.replace('~', "~0").replace('/', "~1"), inner));
+    for (key, inner) in keys.chain(
+        items(value)
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item)),
+    ) {
         let pointer = format!("{at}/{key}");
         if !["/apiVersion", "/kind"].contains(&pointer.as_str()) && !FIXED.contains(&pointer.as_str()) {
             pointers(inner, &pointer, found);
@@ -96,7 +130,13 @@ fn has_writers(object: &Value) -> bool {
 impl Sample<'_> {
     #[track_caller]
     fn expect(&self, run: &harness::plugin::Run, status: i32, property: &str, input: &Value) {
-        assert_eq!(run.status, Some(status), "{}: {property}\n{input}\n{}", self.label, run.all());
+        assert_eq!(
+            run.status,
+            Some(status),
+            "{}: {property}\n{input}\n{}",
+            self.label,
+            run.all()
+        );
     }
 
     fn pick(&mut self, value: &Value) -> Option<String> {
@@ -147,7 +187,11 @@ impl Sample<'_> {
                 Some(value) => *value = json!({}),
                 None => remove(&mut smaller, &pointer),
             }
-            template = if self.twin(&smaller).is_some() { smaller } else { template };
+            template = if self.twin(&smaller).is_some() {
+                smaller
+            } else {
+                template
+            };
         }
         template
     }
@@ -160,10 +204,10 @@ impl Sample<'_> {
         for _ in 0..40 {
             let patch = match self.rng.u8(..3) {
                 0 => json!([{"op": "remove", "path": self.pick(template).unwrap_or("/none".into())}]),
-                1 => self
-                    .pick(&rich)
-                    .filter(|path| template.pointer(path).is_none())
-                    .map_or(json!([]), |path| json!([{"op": "add", "path": path, "value": rich.pointer(&path)}])),
+                1 => self.pick(&rich).filter(|path| template.pointer(path).is_none()).map_or(
+                    json!([]),
+                    |path| json!([{"op": "add", "path": path, "value": rich.pointer(&path)}]),
+                ),
                 _ => {
                     let path = self.pick(&before).unwrap_or_default();
                     let value = match before.pointer(&path) {
@@ -179,8 +223,12 @@ impl Sample<'_> {
                     json!([{"op": "replace", "path": path, "value": value}])
                 }
             };
-            let tried =
-                api.send("PATCH", &format!("{}?dryRun=All", api.path(child)), "application/json-patch+json", &patch);
+            let tried = api.send(
+                "PATCH",
+                &format!("{}?dryRun=All", api.path(child)),
+                "application/json-patch+json",
+                &patch,
+            );
             if tried.status == 200 && has_writers(&tried.json()) && content(&tried.json()) != before {
                 api.patch("kubectl-edit", child, "json", &patch);
                 return Some(patch);
@@ -227,12 +275,23 @@ fn content(object: &Value) -> Value {
         }
         let Value::Object(map) = value else { return };
         map.values_mut().for_each(clean);
-        for (_, list) in map.iter_mut().filter(|(key, _)| UNORDERED.split(' ').any(|name| name == *key)) {
-            list.as_array_mut().into_iter().for_each(|items| items.sort_by_key(Value::to_string));
+        for (_, list) in map
+            .iter_mut()
+            .filter(|(key, _)| UNORDERED.split(' ').any(|name| name == *key))
+        {
+            list.as_array_mut()
+                .into_iter()
+                .for_each(|items| items.sort_by_key(Value::to_string));
         }
         map.retain(|key, inner| {
-            let is_allocated = ["clusterIPs", "ipFamilies", "ipFamilyPolicy", "nodePort", "healthCheckNodePort"]
-                .contains(&key.as_str())
+            let is_allocated = [
+                "clusterIPs",
+                "ipFamilies",
+                "ipFamilyPolicy",
+                "nodePort",
+                "healthCheckNodePort",
+            ]
+            .contains(&key.as_str())
                 || (key == "clusterIP" && inner != "None");
             let is_generated = ["controller-uid", "job-name", "/revision", "template.generation"]
                 .iter()

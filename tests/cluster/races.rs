@@ -20,13 +20,15 @@ pub fn tests() -> Vec<crate::Test> {
         ("a_shown_value_changes", Meddling::EditShown),
     ];
     let tests = at_both_moments.into_iter().flat_map(|(name, meddling)| {
-        [("after_the_plan", is_after_the_plan as Moment), ("as_the_write_is_sent", Request::writes)].map(
-            |(when, moment)| {
-                crate::test(&format!("races::{name}_{when}"), move |world| {
-                    meddle_with_the_child(world, meddling, moment)
-                })
-            },
-        )
+        [
+            ("after_the_plan", is_after_the_plan as Moment),
+            ("as_the_write_is_sent", Request::writes),
+        ]
+        .map(|(when, moment)| {
+            crate::test(&format!("races::{name}_{when}"), move |world| {
+                meddle_with_the_child(world, meddling, moment)
+            })
+        })
     });
     let others = crate::tests![
         a_resource_that_changes_is_paused_or_is_replaced_is_skipped,
@@ -80,36 +82,57 @@ fn meddle_with_the_child(world: &World, meddling: Meddling, moment: Moment) {
         }
         Meddling::EditShown => drop(api.patch("kubectl-edit", &namesake, "merge", &yaml("data: {colour: green}"))),
     });
-    run.exits(1).says("skipped").says("since the plan was made").never_says("To undo");
+    run.exits(1)
+        .says("skipped")
+        .says("since the plan was made")
+        .never_says("To undo");
     let expected = match meddling {
         Meddling::Delete => None,
         Meddling::Replace => Some(json!("blue")),
         Meddling::EditShown => Some(json!("green")),
     };
-    assert_eq!(world.api.find(&config).map(|now| now["data"]["colour"].clone()), expected);
+    assert_eq!(
+        world.api.find(&config).map(|now| now["data"]["colour"].clone()),
+        expected
+    );
 }
 
 fn a_resource_that_changes_is_paused_or_is_replaced_is_skipped(world: &World) {
     let (site, config) = drifted(world);
     for (patch, status, why) in [
         ("spec: {size: 2}", 1, "spec has changed"),
-        ("metadata: {annotations: {crossplane.io/paused: 'true'}}", 0, "it is now held"),
+        (
+            "metadata: {annotations: {crossplane.io/paused: 'true'}}",
+            0,
+            "it is now held",
+        ),
     ] {
         let site = site.clone();
-        fix_while(world, is_after_the_plan, move |api| drop(api.patch("kubectl-edit", &site, "merge", &yaml(patch))))
-            .exits(status)
-            .says(why);
+        fix_while(world, is_after_the_plan, move |api| {
+            drop(api.patch("kubectl-edit", &site, "merge", &yaml(patch)))
+        })
+        .exits(status)
+        .says(why);
         assert_eq!(world.at(&config, "/data/colour"), "blue");
     }
     world.api.delete(&site, "Background");
     harness::until("the child to be collected", || world.api.find(&config).is_none());
-    let site = with(&world.site("shop", "{}"), "metadata: {uid: null, resourceVersion: null}");
+    let site = with(
+        &world.site("shop", "{}"),
+        "metadata: {uid: null, resourceVersion: null}",
+    );
     let replace = move |api: &Api| {
         api.delete(&site, "Background");
         api.create("kubectl-create", &site);
     };
-    fix_while(world, is_after_the_plan, replace).exits(1).says("the resource was deleted");
-    assert_eq!(world.api.find(&config), None, "a child with the old owner's uid would be collected at once");
+    fix_while(world, is_after_the_plan, replace)
+        .exits(1)
+        .says("the resource was deleted");
+    assert_eq!(
+        world.api.find(&config),
+        None,
+        "a child with the old owner's uid would be collected at once"
+    );
 }
 
 fn an_unrelated_edit_survives(world: &World) {
@@ -123,7 +146,10 @@ fn an_unrelated_edit_survives(world: &World) {
 }
 
 fn a_newcomer_is_not_overwritten(world: &World) {
-    let newcomer = world.owned(&world.site("shop", "{}"), &with(&shop::config_map(), "data: {colour: blue}"));
+    let newcomer = world.owned(
+        &world.site("shop", "{}"),
+        &with(&shop::config_map(), "data: {colour: blue}"),
+    );
     world.want(&[&shop::config_map()]);
     let object = newcomer.clone();
     fix_while(world, Request::writes, move |api| drop(api.create("operator", &object)))
@@ -141,7 +167,12 @@ fn a_status_that_is_written_all_the_time_does_not_starve_it(world: &World) {
     let _writer = Background::every(Duration::from_secs(1), move || {
         tick += 1;
         objects.iter().for_each(|object| {
-            drop(api.patch("ticker", object, "merge/status", &json!({"status": {"collisionCount": tick}})))
+            drop(api.patch(
+                "ticker",
+                object,
+                "merge/status",
+                &json!({"status": {"collisionCount": tick}}),
+            ))
         });
     });
     // A person who takes two seconds to read the plan.
@@ -160,8 +191,18 @@ fn two_runs_at_once_write_once(world: &World) {
         is_after_the_plan(request).then(|| barrier.wait());
         forward()
     });
-    let runs = [(); 2].map(|()| world.plugin.spawn(&fix_command("-o json"))).map(|child| Run::of(child).exits(0));
-    assert_eq!(runs.iter().map(|run| run.stdout.matches("\"result\": \"done\"").count()).sum::<usize>(), 2);
-    assert_eq!(world.at(&child, "/metadata/generation"), edited["metadata"]["generation"].as_i64().unwrap() + 1);
+    let runs = [(); 2]
+        .map(|()| world.plugin.spawn(&fix_command("-o json")))
+        .map(|child| Run::of(child).exits(0));
+    assert_eq!(
+        runs.iter()
+            .map(|run| run.stdout.matches("\"result\": \"done\"").count())
+            .sum::<usize>(),
+        2
+    );
+    assert_eq!(
+        world.at(&child, "/metadata/generation"),
+        edited["metadata"]["generation"].as_i64().unwrap() + 1
+    );
     assert!(!world.managers(&child).concat().contains("kubectl-drift"));
 }

@@ -60,11 +60,18 @@ fn helm(world: &World, arguments: &str) -> bool {
 }
 
 fn helm_with_driver(world: &World, driver: &str, arguments: &str) -> bool {
-    world.plugin.write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
-    world.plugin.write("chart/values.yaml", "auth: {password: PLANTED-in-the-values}");
+    world
+        .plugin
+        .write("chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}");
+    world
+        .plugin
+        .write("chart/values.yaml", "auth: {password: PLANTED-in-the-values}");
     world.plugin.write("chart/templates/all.yaml", CHART);
     let mut command = Command::new(Sources::from_env().helm().unwrap());
-    command.env_clear().env("HOME", world.plugin.home.path()).env("KUBECONFIG", world.plane.kubeconfig_path());
+    command
+        .env_clear()
+        .env("HOME", world.plugin.home.path())
+        .env("KUBECONFIG", world.plane.kubeconfig_path());
     let output = command
         .env("HELM_DRIVER", driver)
         .current_dir(world.plugin.home.path())
@@ -90,8 +97,14 @@ fn run(world: &World, arguments: &str) -> Run {
 
 fn a_helm_release_gives_diffs_and_repairs(world: &World) {
     let (_, deployment) = release(world, "{}");
-    assert_eq!(run(world, "show -o json").exits(0).json()["resources"][0]["state"], "unverified");
-    world.edit(&deployment, &container_patch("image: 'shop:9', env: [{name: DEBUG, value: '1'}]"));
+    assert_eq!(
+        run(world, "show -o json").exits(0).json()["resources"][0]["state"],
+        "unverified"
+    );
+    world.edit(
+        &deployment,
+        &container_patch("image: 'shop:9', env: [{name: DEBUG, value: '1'}]"),
+    );
     world.edit(&world.place(shop::secret()), "stringData: {phrase: PLANTED-by-hand}");
     world.api.delete(&world.place(shop::service()), "Background");
     let container = "Deployment/shop spec.template.spec.containers[name=app]";
@@ -119,13 +132,26 @@ fn a_plain_release_is_a_resource_when_asked_for(world: &World) {
     assert!(helm(world, "upgrade shop chart --set port=81"));
     run(world, "show").exits(0).says("No custom resources");
     run(world, "show --helm").exits(0).says("1 in sync");
-    let deployment = world.edit(&world.place(shop::workload("Deployment", 0)), &container_patch("image: 'shop:9'"));
+    let deployment = world.edit(
+        &world.place(shop::workload("Deployment", 0)),
+        &container_patch("image: 'shop:9'"),
+    );
     world.api.delete(&world.place(shop::service()), "Background");
     for selection in ["--helm", "helm/shop", "helm", "deploy/shop --helm", "svc/shop --helm"] {
-        assert_eq!(run(world, &format!("show {selection} -o json")).exits(1).findings().len(), 2, "{selection}");
+        assert_eq!(
+            run(world, &format!("show {selection} -o json"))
+                .exits(1)
+                .findings()
+                .len(),
+            2,
+            "{selection}"
+        );
     }
     run(world, "show helm/other").exits(2).says("was not found");
-    run(world, "snapshot helm/shop").exits(0).never_says("H4sI").never_says("SDRzS");
+    run(world, "snapshot helm/shop")
+        .exits(0)
+        .never_says("H4sI")
+        .never_says("SDRzS");
     assert_eq!(world.follow_advice("show --helm"), 1);
     assert_eq!(world.at(&deployment, IMAGE), "shop:1");
     run(world, "fix helm/shop --nudge --yes --wait 0s").says("written only by Helm");
@@ -140,7 +166,11 @@ fn helm_can_upgrade_a_release_that_was_re_created(world: &World) {
     let children = [shop::workload("Deployment", 0), shop::service(), shop::secret()].map(|child| world.place(child));
     let managers = world.managers(&children[1]);
     children.iter().for_each(|child| world.api.delete(child, "Background"));
-    run(world, "fix helm/shop --yes --wait 0s --only secret/shop --only service/shop --only deployment/shop").exits(0);
+    run(
+        world,
+        "fix helm/shop --yes --wait 0s --only secret/shop --only service/shop --only deployment/shop",
+    )
+    .exits(0);
     assert_eq!(world.managers(&children[1]), managers);
     assert!(helm(world, "upgrade shop chart --set port=81"));
 }
@@ -159,7 +189,10 @@ fn a_replacement_by_a_person_is_drift(world: &World) {
     world.api.delete(&deployment, "Background");
     *deployment.pointer_mut(IMAGE).unwrap() = json!("shop:9");
     deployment["spec"]["template"]["spec"]["containers"][0]["workingDir"] = json!("/");
-    deployment["metadata"] = with(&deployment["metadata"], "{uid: null, resourceVersion: null, managedFields: null}");
+    deployment["metadata"] = with(
+        &deployment["metadata"],
+        "{uid: null, resourceVersion: null, managedFields: null}",
+    );
     world.api.create("kubectl-replace", &deployment);
     run(world, "show --helm").exits(1).says("shop:9");
 }
@@ -179,7 +212,9 @@ fn a_release_that_flux_keeps_stands_for_its_resource(world: &World) {
     let (_, deployment) = release(world, "suspend: true");
     world.edit(&deployment, &container_patch("image: 'shop:9'"));
     for selection in ["--helm", "helm/shop"] {
-        run(world, &format!("fix {selection} --yes --wait 0s")).exits(0).says("1 resource: 1 held");
+        run(world, &format!("fix {selection} --yes --wait 0s"))
+            .exits(0)
+            .says("1 resource: 1 held");
     }
     assert!(world.writes().is_empty());
 }
@@ -190,7 +225,9 @@ fn a_failed_upgrade_and_another_cluster_are_held(world: &World) {
     run(world, "fix --yes --wait 0s").exits(0).says("another cluster");
     world.set_spec(&resource, "kubeConfig: null");
     assert!(!helm(world, "upgrade shop chart --set port=80800"));
-    run(world, "fix --yes --wait 0s").exits(0).says("its newest Helm release, number 2, is failed");
+    run(world, "fix --yes --wait 0s")
+        .exits(0)
+        .says("its newest Helm release, number 2, is failed");
     assert!(world.writes().is_empty());
 }
 
@@ -201,14 +238,22 @@ fn drift_detections_ignore_rules_are_honoured(world: &World) {
     world.edit(&deployment, &container_patch("image: 'shop:9'"));
     world.edit(&deployment, "spec: {minReadySeconds: 5}");
     world.api.delete(&world.place(shop::service()), "Background");
-    assert_eq!(run(world, "show -o json").brief(), ["added Deployment/shop spec.minReadySeconds"]);
-    run(world, "fix --yes --wait 0s").exits(0).says("spec.driftDetection.ignore covers it");
+    assert_eq!(
+        run(world, "show -o json").brief(),
+        ["added Deployment/shop spec.minReadySeconds"]
+    );
+    run(world, "fix --yes --wait 0s")
+        .exits(0)
+        .says("spec.driftDetection.ignore covers it");
     assert_eq!(world.at(&deployment, IMAGE), "shop:9");
 }
 
 fn with_manifest(world: &World, objects: &[Value]) -> Value {
     let site = world.site("shop", "{}");
-    let manifest = objects.iter().map(|object| format!("---\n{object}\n")).collect::<String>();
+    let manifest = objects
+        .iter()
+        .map(|object| format!("---\n{object}\n"))
+        .collect::<String>();
     world.set_status(
         "helm-operator",
         &site,
@@ -224,16 +269,26 @@ fn a_manifest_in_the_status_is_a_record_and_is_withheld(world: &World) {
     run(world, "snapshot").exits(0).says("colour");
     assert_eq!(run(world, "show -o json").brief(), ["missing Secret/shop"]);
     run(world, "fix --yes --wait 0s").exits(0);
-    assert_eq!(world.at(&world.place(shop::secret()), "/metadata/ownerReferences"), map["metadata"]["ownerReferences"]);
-    world.api.patch("operator", &map, "merge", &yaml("data: {colour: green}"));
-    run(world, "show").exits(0).says("the record may be older than the operator");
+    assert_eq!(
+        world.at(&world.place(shop::secret()), "/metadata/ownerReferences"),
+        map["metadata"]["ownerReferences"]
+    );
+    world
+        .api
+        .patch("operator", &map, "merge", &yaml("data: {colour: green}"));
+    run(world, "show")
+        .exits(0)
+        .says("the record may be older than the operator");
 }
 
 fn a_record_lends_no_rights(world: &World) {
     let binding = yaml("{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: mine}, subjects: [{kind: User, name: me}],
         roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}}");
     with_manifest(world, &[binding, world.another().place(shop::config_map())]);
-    run(world, "fix --yes --wait 0s").exits(1).says("--only rolebinding/mine").says("outside the resource's namespace");
+    run(world, "fix --yes --wait 0s")
+        .exits(1)
+        .says("--only rolebinding/mine")
+        .says("outside the resource's namespace");
     assert!(world.writes().is_empty());
 }
 
@@ -248,8 +303,16 @@ fn an_annotation_describes_only_its_own_object(world: &World) {
     let service = world.child(&site, &recorded(&shop::service(), &shop::service()));
     world.child(&site, &recorded(&shop::config_map(), &shop::service()));
     run(world, "show").exits(0).says("checked against records");
-    world.api.patch("kubectl-patch", &service, "json", &json!([{"op": "remove", "path": "/spec/selector"}]));
-    assert_eq!(run(world, "show -o json").brief(), ["changed Service/shop spec.selector.app"]);
+    world.api.patch(
+        "kubectl-patch",
+        &service,
+        "json",
+        &json!([{"op": "remove", "path": "/spec/selector"}]),
+    );
+    assert_eq!(
+        run(world, "show -o json").brief(),
+        ["changed Service/shop spec.selector.app"]
+    );
     run(world, "fix --yes --wait 0s").exits(0);
     assert_eq!(world.at(&service, "/spec"), service["spec"]);
 }

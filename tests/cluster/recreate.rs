@@ -37,7 +37,11 @@ fn claims(world: &World) -> Vec<Value> {
 fn an_invalid_object_is_no_reason_to_delete(world: &World) {
     world.family([&shop::service()]);
     world.want(&[&with(&shop::service(), "spec: {ports: [{port: 70000}]}")]);
-    world.fix_in_vain("--recreate").exits(1).says("the server refuses").says("between 1 and 65535");
+    world
+        .fix_in_vain("--recreate")
+        .exits(1)
+        .says("the server refuses")
+        .says("between 1 and 65535");
 }
 
 fn a_service_keeps_its_addresses_though_a_quota_is_full(world: &World) {
@@ -48,21 +52,28 @@ fn a_service_keeps_its_addresses_though_a_quota_is_full(world: &World) {
     let (_, [old]) = world.family([&service]);
     let quota = world.api.create(
         "test",
-        &world
-            .place(yaml("{apiVersion: v1, kind: ResourceQuota, metadata: {name: full}, spec: {hard: {services: 1}}}")),
+        &world.place(yaml(
+            "{apiVersion: v1, kind: ResourceQuota, metadata: {name: full}, spec: {hard: {services: 1}}}",
+        )),
     );
     until("the quota to fill", || world.at(&quota, "/status/used/services") == "1");
     world.want(&[&with(&service, "spec: {loadBalancerClass: example.com/new}")]);
     world.fix_in_vain("").exits(1).says("--recreate");
     world.fix("--recreate").exits(0);
-    assert_eq!(world.at(&old, "/spec"), with(&old["spec"], "loadBalancerClass: example.com/new"));
+    assert_eq!(
+        world.at(&old, "/spec"),
+        with(&old["spec"], "loadBalancerClass: example.com/new")
+    );
 }
 
 fn an_address_that_another_service_holds_is_refused(world: &World) {
     world.family([&shop::service()]);
     let other = world.another();
     let holder = other.api.create("test", &other.place(shop::service()));
-    world.want(&[&with(&shop::service(), &format!("spec: {{clusterIP: {}}}", holder["spec"]["clusterIP"]))]);
+    world.want(&[&with(
+        &shop::service(),
+        &format!("spec: {{clusterIP: {}}}", holder["spec"]["clusterIP"]),
+    )]);
     world
         .fix_in_vain("--recreate")
         .exits(1)
@@ -80,13 +91,19 @@ fn pods_that_would_be_refused_stop_it(world: &World) {
         &yaml("metadata: {labels: {pod-security.kubernetes.io/enforce: restricted}}"),
     );
     world.want(&[&shop::relabelled(&deployment)]);
-    world.fix_in_vain("--recreate").exits(1).says("its pods could not be created afterwards").says("PodSecurity");
+    world
+        .fix_in_vain("--recreate")
+        .exits(1)
+        .says("its pods could not be created afterwards")
+        .says("PodSecurity");
 }
 
 fn autoscaled_replicas_and_other_controllers_fields_survive(world: &World) {
     let deployment = shop::workload("Deployment", 1);
     let (_, [child]) = world.family([&deployment]);
-    world.api.patch("autoscaler", &child, "merge/scale", &yaml("spec: {replicas: 2}"));
+    world
+        .api
+        .patch("autoscaler", &child, "merge/scale", &yaml("spec: {replicas: 2}"));
     world.api.patch(
         "injector",
         &child,
@@ -94,9 +111,15 @@ fn autoscaled_replicas_and_other_controllers_fields_survive(world: &World) {
         &yaml("spec: {template: {spec: {containers: [{name: proxy, image: proxy}]}}}"),
     );
     world.want(&[&shop::relabelled(&deployment)]);
-    world.fix("--recreate").exits(0).says("2 pods will be removed before the new ones start: downtime");
+    world
+        .fix("--recreate")
+        .exits(0)
+        .says("2 pods will be removed before the new ones start: downtime");
     assert_eq!(
-        (world.at(&child, "/spec/replicas"), world.at(&child, "/spec/template/spec/containers/0/name")),
+        (
+            world.at(&child, "/spec/replicas"),
+            world.at(&child, "/spec/template/spec/containers/0/name")
+        ),
         (json!(2), json!("proxy"))
     );
     world.fix_in_vain("--recreate").exits(0);
@@ -116,9 +139,17 @@ fn a_stateful_set_keeps_its_claims_and_pods(world: &World) {
         .says("2 pods will keep running")
         .says("a claim template changes no existing claim");
     assert_ne!(world.at(&old, "/metadata/uid"), old["metadata"]["uid"]);
-    until("the new StatefulSet to adopt the pods", || world.at(&old, "/status/readyReplicas") == 2);
-    assert_eq!((uids(&world.pods()), uids(&claims(world))), (uids(&pods), uids(&before)));
-    world.show("").exits(0).says("these differ from StatefulSet shop's: data-shop-0, data-shop-1");
+    until("the new StatefulSet to adopt the pods", || {
+        world.at(&old, "/status/readyReplicas") == 2
+    });
+    assert_eq!(
+        (uids(&world.pods()), uids(&claims(world))),
+        (uids(&pods), uids(&before))
+    );
+    world
+        .show("")
+        .exits(0)
+        .says("these differ from StatefulSet shop's: data-shop-0, data-shop-1");
 }
 
 fn a_stateful_set_with_a_new_selector_gets_new_pods_on_its_old_claims(world: &World) {
@@ -130,7 +161,10 @@ fn a_stateful_set_with_a_new_selector_gets_new_pods_on_its_old_claims(world: &Wo
     world.want(&[&shop::relabelled(&template)]);
     world.fix("--recreate").exits(0).says("downtime");
     until("a new pod", || world.at(&set, "/status/readyReplicas") == 1);
-    assert_eq!((&world.pods()[0]["metadata"]["labels"]["app"], uids(&claims(world))), (&json!("store"), uids(&before)));
+    assert_eq!(
+        (&world.pods()[0]["metadata"]["labels"]["app"], uids(&claims(world))),
+        (&json!("store"), uids(&before))
+    );
 }
 
 fn what_owns_a_claim_is_not_deleted(world: &World) {
@@ -138,19 +172,32 @@ fn what_owns_a_claim_is_not_deleted(world: &World) {
     let template = shop::stateful_set(1, "{whenDeleted: Delete}");
     let (_, [_, secret]) = world.family([&template, &shop::secret()]);
     until("the claim to be owned", || {
-        claims(world).iter().any(|claim| claim["metadata"]["ownerReferences"].is_array())
+        claims(world)
+            .iter()
+            .any(|claim| claim["metadata"]["ownerReferences"].is_array())
     });
     world.child(&world.child(&secret, &shop::config_map()), &shop::claim());
     world.want(&[&shop::relabelled(&template), &retyped_secret()]);
-    let claim = |name: &str| format!("PersistentVolumeClaim {}/{name} would be deleted with it", world.namespace);
-    world.fix_in_vain("--recreate").exits(1).says(&claim("data-shop-0")).says(&claim("shop"));
+    let claim = |name: &str| {
+        format!(
+            "PersistentVolumeClaim {}/{name} would be deleted with it",
+            world.namespace
+        )
+    };
+    world
+        .fix_in_vain("--recreate")
+        .exits(1)
+        .says(&claim("data-shop-0"))
+        .says(&claim("shop"));
 }
 
 fn the_plan_lists_what_would_be_deleted_with_it(world: &World) {
     let (_, [secret]) = world.family([&shop::secret()]);
     world.child(&world.child(&secret, &shop::config_map()), &shop::service());
     world.want(&[&retyped_secret()]);
-    world.fix_in_vain("--recreate --dry-run").says("these are deleted with it: ConfigMap shop, Service shop");
+    world
+        .fix_in_vain("--recreate --dry-run")
+        .says("these are deleted with it: ConfigMap shop, Service shop");
 }
 
 fn it_waits_for_the_deletion_and_a_later_run_finishes(world: &World) {
@@ -162,8 +209,14 @@ fn it_waits_for_the_deletion_and_a_later_run_finishes(world: &World) {
         &yaml("metadata: {finalizers: [example.com/keep], labels: {kept: by-keeper}}"),
     );
     world.want(&[&retyped_secret()]);
-    world.fix("--recreate --timeout 1s").exits(2).says("runs its finalizers").says("gave up waiting for its deletion");
-    world.api.patch("keeper", &secret, "merge", &yaml("metadata: {finalizers: null}"));
+    world
+        .fix("--recreate --timeout 1s")
+        .exits(2)
+        .says("runs its finalizers")
+        .says("gave up waiting for its deletion");
+    world
+        .api
+        .patch("keeper", &secret, "merge", &yaml("metadata: {finalizers: null}"));
     world.fix("").exits(0).says("finishes a re-create that was cut short");
     assert_eq!(
         (world.at(&secret, "/type"), world.at(&secret, "/metadata/labels/kept")),
@@ -190,9 +243,16 @@ fn a_refused_create_puts_the_old_object_back(world: &World) {
     world.want(&[&retyped_secret()]);
     let _webhook = Webhook::start(&world.plane, &world.namespace, |request| {
         let is_refused = request["object"]["type"] == "example.com/phrase" && request["dryRun"] != true;
-        if is_refused { Verdict::Deny("not today".into()) } else { Verdict::Patch(Vec::new()) }
+        if is_refused {
+            Verdict::Deny("not today".into())
+        } else {
+            Verdict::Patch(Vec::new())
+        }
     });
-    world.fix("--recreate").exits(2).says("not today; the old object was put back");
+    world
+        .fix("--recreate")
+        .exits(2)
+        .says("not today; the old object was put back");
     for field in ["/type", "/data", "/metadata/ownerReferences"] {
         assert_eq!(Some(&world.at(&secret, field)), secret.pointer(field));
     }

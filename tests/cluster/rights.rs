@@ -18,10 +18,20 @@ fn each_command_works_with_the_documented_rights(world: &World) {
     let set = shop::workload("ReplicaSet", 1);
     world.family([&set, &shop::secret()]);
     let pods = world.ready_pods(1);
-    world.want(&[&container(&set, "image: 'shop:2'"), &harness::with(&shop::secret(), "type: example.com/phrase")]);
+    world.want(&[
+        &container(&set, "image: 'shop:2'"),
+        &harness::with(&shop::secret(), "type: example.com/phrase"),
+    ]);
     world.restrict(&format!("[{SHOW}]"));
-    assert_eq!(world.show("-o json").exits(1).json()["unchecked"], serde_json::json!([]));
-    world.fix("").exits(2).says("could not patch ReplicaSet").says("cannot patch resource");
+    assert_eq!(
+        world.show("-o json").exits(1).json()["unchecked"],
+        serde_json::json!([])
+    );
+    world
+        .fix("")
+        .exits(2)
+        .says("could not patch ReplicaSet")
+        .says("cannot patch resource");
     world.restrict(&format!("[{SHOW}, {FIX}]"));
     world
         .fix("--restart-pods --recreate")

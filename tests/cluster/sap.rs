@@ -8,7 +8,9 @@ use crate::world::World;
 const API_VERSION: &str = "services.cloud.sap.com/v1";
 
 pub fn crds() -> Vec<Value> {
-    ["ServiceInstance", "ServiceBinding"].map(|kind| schemaless_crd(API_VERSION, kind)).into()
+    ["ServiceInstance", "ServiceBinding"]
+        .map(|kind| schemaless_crd(API_VERSION, kind))
+        .into()
 }
 
 pub fn tests() -> Vec<crate::Test> {
@@ -39,9 +41,15 @@ fn refuse_update(world: &World, instance: &Value, reason: &str) {
 
 fn a_refused_update_is_explained_as_far_as_the_evidence_goes(world: &World) {
     use harness::webhook::{Verdict, Webhook};
-    let instance = create(world, "ServiceInstance", yaml("{servicePlanName: small, parameters: {days: 90}}"));
+    let instance = create(
+        world,
+        "ServiceInstance",
+        yaml("{servicePlanName: small, parameters: {days: 90}}"),
+    );
     let _webhook = Webhook::start(&world.plane, &world.namespace, |_| {
-        Verdict::Patch(vec![json!({"op": "add", "path": "/spec/userInfo", "value": {"username": "someone"}})])
+        Verdict::Patch(vec![
+            json!({"op": "add", "path": "/spec/userInfo", "value": {"username": "someone"}}),
+        ])
     });
     let replace = |patch: &str| {
         let body = with(&with(&world.api.get(&instance), "spec: {userInfo: null}"), patch);
@@ -55,16 +63,27 @@ fn a_refused_update_is_explained_as_far_as_the_evidence_goes(world: &World) {
             )
             .ok();
         refuse_update(world, &instance, "UpdateFailed");
-        world.plugin.run("show serviceinstance -o json").exits(0).says("BrokerError").says("still usable")
+        world
+            .plugin
+            .run("show serviceinstance -o json")
+            .exits(0)
+            .says("BrokerError")
+            .says("still usable")
     };
-    let restamped = replace("{}").says("a restamp of spec.userInfo or the removal of a field").json();
+    let restamped = replace("{}")
+        .says("a restamp of spec.userInfo or the removal of a field")
+        .json();
     assert_eq!(restamped["resources"][0]["ignored"][0]["path"], "spec.userInfo");
     let changed = replace("spec: {parameters: {days: 30}}")
         .says("a real change: kubectl-replace set spec.parameters")
         .never_says("restamp")
         .json();
     assert!(items(&changed["resources"][0]["ignored"]).is_empty());
-    world.plugin.run("fix serviceinstance --yes --nudge --release-status manager").exits(1).says("can call the broker");
+    world
+        .plugin
+        .run("fix serviceinstance --yes --nudge --release-status manager")
+        .exits(1)
+        .says("can call the broker");
     assert!(world.writes().is_empty());
 }
 
@@ -75,14 +94,21 @@ fn a_lagging_instance_is_unobserved_only_if_its_hash_differs(world: &World) {
     world.set_status(
         "manager",
         &instance,
-        &format!("{{observedGeneration: 1, hashedSpec: '{}'}}", harness::install::sha256(encoded.as_bytes())),
+        &format!(
+            "{{observedGeneration: 1, hashedSpec: '{}'}}",
+            harness::install::sha256(encoded.as_bytes())
+        ),
     );
     world.set_spec(&instance, "shared: false");
     world.plugin.run("show serviceinstance").exits(0);
     for change in ["shared: true", "{shared: false, parameters: {a: 1}}"] {
         world.set_spec(&instance, change);
         assert_eq!(
-            world.plugin.run("fix serviceinstance --yes --wait 0s -o json").exits(1).brief(),
+            world
+                .plugin
+                .run("fix serviceinstance --yes --wait 0s -o json")
+                .exits(1)
+                .brief(),
             ["unobserved ServiceInstance/trail"]
         );
     }
@@ -91,7 +117,11 @@ fn a_lagging_instance_is_unobserved_only_if_its_hash_differs(world: &World) {
 
 fn a_missing_secret_is_nudged_for_unless_that_would_cost_the_binding(world: &World) {
     let instance = create(world, "ServiceInstance", json!({}));
-    let binding = create(world, "ServiceBinding", yaml("{serviceInstanceName: trail, secretName: shop}"));
+    let binding = create(
+        world,
+        "ServiceBinding",
+        yaml("{serviceInstanceName: trail, secretName: shop}"),
+    );
     world.plugin.run("show servicebinding").exits(0).says("it is not Ready");
     world.set_status("manager", &binding, "ready: 'True'");
     let secret = world.owned(&binding, &crate::shop::secret());
@@ -105,6 +135,17 @@ fn a_missing_secret_is_nudged_for_unless_that_would_cost_the_binding(world: &Wor
         .says("cost the binding its bindingID");
     assert!(world.writes().is_empty());
     refuse_update(world, &instance, "UpdateFailed");
-    world.plugin.run("fix servicebinding --yes --wait 3s").exits(0).says("the operator reacted");
-    assert_eq!(world.writes(), ["patch servicebindings/trail", "patch servicebindings/trail", "create events"]);
+    world
+        .plugin
+        .run("fix servicebinding --yes --wait 3s")
+        .exits(0)
+        .says("the operator reacted");
+    assert_eq!(
+        world.writes(),
+        [
+            "patch servicebindings/trail",
+            "patch servicebindings/trail",
+            "create events"
+        ]
+    );
 }

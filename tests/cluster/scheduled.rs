@@ -24,13 +24,24 @@ fn each_command_runs_under_the_documented_roles(_: &World) {
     config["users"][0]["user"]["token"] = world.kubectl(&["create", "token", "drift"]).trim().into();
     world.namespace = namespace;
     world.plugin.set_kubeconfig(&config);
-    world.plugin.write("profiles/site.yaml", std::fs::read(example("site-profile.yaml")).unwrap());
+    world.plugin.write(
+        "profiles/site.yaml",
+        std::fs::read(example("site-profile.yaml")).unwrap(),
+    );
     let words = items(&job["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"][0]["args"]);
-    let show = words.iter().map(|word| text(word).trim_start_matches('/')).collect::<Vec<_>>().join(" ");
+    let show = words
+        .iter()
+        .map(|word| text(word).trim_start_matches('/'))
+        .collect::<Vec<_>>()
+        .join(" ");
     until("the role to apply", || world.plugin.run(&show).status == Some(1));
     assert_eq!(
         world.plugin.run(&show).brief(),
-        ["missing ConfigMap/shop", "missing Deployment/shop", "missing Service/shop"]
+        [
+            "missing ConfigMap/shop",
+            "missing Deployment/shop",
+            "missing Service/shop"
+        ]
     );
 
     let fix = "fix sites --profile profiles --yes --wait 0s";
@@ -42,12 +53,18 @@ fn each_command_runs_under_the_documented_roles(_: &World) {
         "--clusterrole=drift-fix",
         "--serviceaccount=drift:drift",
     ]);
-    until("the role to apply", || world.plugin.run(&format!("{fix} --dry-run")).status == Some(1));
+    until("the role to apply", || {
+        world.plugin.run(&format!("{fix} --dry-run")).status == Some(1)
+    });
     world.plugin.run(fix).exits(0).never_says("no Event");
     world.plugin.run(&show).exits(0);
     world.kubectl(&["scale", "deploy/shop", "--replicas=9"]);
     world.plugin.run(&format!("{show} --verify")).exits(1);
-    world.plugin.run(&format!("show -A --config {}", example("config.yaml"))).exits(0).says("for the sale");
+    world
+        .plugin
+        .run(&format!("show -A --config {}", example("config.yaml")))
+        .exits(0)
+        .says("for the sale");
     world.plugin.run(fix).exits(0);
     world.plugin.run("undo --yes").exits(0);
     world.plugin.run("snapshot sites").exits(0).says("kind: Deployment");

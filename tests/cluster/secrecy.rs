@@ -29,8 +29,11 @@ fn assert_clean(run: Run) -> Run {
 fn a_planted_value_is_in_no_report_plan_or_event(world: &World) {
     let deployment = shop::workload("Deployment", 0);
     let config = shop::config_map();
-    let (site, [secret, child, _]) =
-        world.family([&with(&shop::secret(), "stringData: {phrase: PLANTED-live-value}"), &deployment, &config]);
+    let (site, [secret, child, _]) = world.family([
+        &with(&shop::secret(), "stringData: {phrase: PLANTED-live-value}"),
+        &deployment,
+        &config,
+    ]);
     world.set_spec(&site, "{phrase: PLANTED-from-the-spec, adminPassword: PLANTED-2}");
     world.api.patch(
         "operator",
@@ -71,22 +74,43 @@ fn a_planted_value_is_in_no_report_plan_or_event(world: &World) {
         assert_clean(world.fix(&format!("-v --dry-run -o {format}")).exits(1));
     }
     let findings = world.show("-o json").findings();
-    assert!(findings.iter().any(|finding| finding["path"] == "data.phrase" && finding["redacted"] == true));
+    assert!(
+        findings
+            .iter()
+            .any(|finding| finding["path"] == "data.phrase" && finding["redacted"] == true)
+    );
     world.show("-o diff").says("- phrase: '*** (before)'");
     assert_clean(world.fix("-v").exits(0));
     assert_clean(world.plugin.run("undo --list -v").exits(0));
     assert_clean(world.plugin.run("undo --yes -v").exits(0));
-    assert!(!json!(world.api.list("v1", "Event", &world.namespace)).to_string().contains("PLANTED"));
+    assert!(
+        !json!(world.api.list("v1", "Event", &world.namespace))
+            .to_string()
+            .contains("PLANTED")
+    );
 }
 
 fn a_copy_of_a_registrys_or_a_config_files_password_is_masked(world: &World) {
-    let login = ["create", "secret", "docker-registry", "pull", "--docker-username=me", "--docker-password=PLANTED1"];
+    let login = [
+        "create",
+        "secret",
+        "docker-registry",
+        "pull",
+        "--docker-username=me",
+        "--docker-password=PLANTED1",
+    ];
     world.kubectl(&login);
     let site = world.site("shop", "{}");
-    world.child(&site, &harness::with(&shop::config_map(), "data: {redis.conf: requirepass PLANTED2}"));
+    world.child(
+        &site,
+        &harness::with(&shop::config_map(), "data: {redis.conf: requirepass PLANTED2}"),
+    );
     let pulls = "spec: {template: {spec: {imagePullSecrets: [{name: pull}]}}}";
     let child = world.child(&site, &harness::with(&shop::workload("Deployment", 0), pulls));
-    world.edit(&child, &shop::container_patch("env: [{name: A, value: PLANTED1}, {name: B, value: PLANTED2}]"));
+    world.edit(
+        &child,
+        &shop::container_patch("env: [{name: A, value: PLANTED1}, {name: B, value: PLANTED2}]"),
+    );
     world.plugin.run("show").exits(1).leaks_nothing();
     world.plugin.run("snapshot").exits(0).leaks_nothing();
 }
@@ -110,7 +134,10 @@ fn a_planted_value_is_in_no_expression_error(world: &World) {
 fn a_planted_value_is_in_no_message_from_the_server(world: &World) {
     world.family([&with(&shop::secret(), "stringData: {phrase: PLANTED-live-value}")]);
     let wanted = with(&shop::secret(), "stringData: {phrase: PLANTED-wanted}");
-    for patch in ["metadata: {labels: {a: PLANTED-wanted, b: 'PLANTED-wanted!'}}", "noSuchField: a"] {
+    for patch in [
+        "metadata: {labels: {a: PLANTED-wanted, b: 'PLANTED-wanted!'}}",
+        "noSuchField: a",
+    ] {
         world.want(&[&with(&wanted, patch)]);
         assert_clean(world.fix("-v --recreate").says("skipped"));
     }
@@ -128,8 +155,9 @@ fn a_planted_value_is_in_no_message_from_the_server(world: &World) {
 
 fn escape_sequences_stay_text_and_commands_are_safe_to_paste(world: &World) {
     let noise = "\u{1b}[2J\u{9b}31m\u{7}\r\u{202e}";
-    let mut site =
-        world.place(yaml("{apiVersion: example.com/v1, kind: Site, metadata: {name: shop, uid: odd-site}, spec: {}}"));
+    let mut site = world.place(yaml(
+        "{apiVersion: example.com/v1, kind: Site, metadata: {name: shop, uid: odd-site}, spec: {}}",
+    ));
     site["status"] = json!({"conditions": [{"type": "Ready", "status": "False", "message": noise}]});
     let mut config = world.owned(&site, &shop::config_map());
     config["data"] = json!({"colour": format!("a{noise}\nb"), format!("k{noise}"): "v"});
@@ -143,14 +171,23 @@ fn escape_sequences_stay_text_and_commands_are_safe_to_paste(world: &World) {
     world.profile(json!({"manager": "operator", "children": [{"template": shop::config_map()}]}));
     for format in FORMATS {
         let output = world.show(&format!("--from saved.json -v -o {format}")).exits(1).all();
-        assert!(!output.contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'), "{output:?}");
+        assert!(
+            !output.contains(|c: char| (c.is_control() && c != '\n') || c == '\u{202e}'),
+            "{output:?}"
+        );
     }
     let report = world.show("--from saved.json -o json").json();
     assert_eq!(report["resources"][0]["findings"][0]["live"], config["data"]["colour"]);
-    assert_eq!(yaml(&world.show("--from saved.json -o yaml").stdout)["resources"], report["resources"]);
+    assert_eq!(
+        yaml(&world.show("--from saved.json -o yaml").stdout)["resources"],
+        report["resources"]
+    );
     let script = format!("kubectl() {{ printf '%s' \"$3\"; }}; {}", text(&report["commands"][0]));
-    let pasted =
-        std::process::Command::new("sh").args(["-c", &script]).current_dir(world.plugin.home.path()).output().unwrap();
+    let pasted = std::process::Command::new("sh")
+        .args(["-c", &script])
+        .current_dir(world.plugin.home.path())
+        .output()
+        .unwrap();
     assert_eq!(String::from_utf8_lossy(&pasted.stdout), "site/a b;$(touch x)'");
 }
 
@@ -168,6 +205,8 @@ fn credentials_are_in_no_connection_error(world: &World) {
         world.plugin.set_kubeconfig(&config);
         assert_clean(world.plugin.run("show -v").exits(2).says(message));
     }
-    world.plugin.write(".kube/config", "users:\n- user:\n    token: PLANTED\n  : [PLANTED\n");
+    world
+        .plugin
+        .write(".kube/config", "users:\n- user:\n    token: PLANTED\n  : [PLANTED\n");
     assert_clean(world.plugin.run("show -v").exits(2).says("config:"));
 }

@@ -53,5 +53,8 @@ pub fn container_patch(fields: &str) -> String {
 
 /// The workload with another `app` label in its selector and pods.
 pub fn relabelled(workload: &Value) -> Value {
-    with(workload, "spec: {selector: {matchLabels: {app: store}}, template: {metadata: {labels: {app: store}}}}")
+    with(
+        workload,
+        "spec: {selector: {matchLabels: {app: store}}, template: {metadata: {labels: {app: store}}}}",
+    )
 }

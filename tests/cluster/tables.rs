@@ -22,7 +22,10 @@ const GROUP_VERSIONS: &str = "apps/v1 batch/v1 v1 autoscaling/v2 autoscaling/v1 
 
 /// The table is of Kubernetes 1.34. An older server may lack this default and this atomic type.
 const TABLE_MINOR: u64 = 34;
-const NEWER_ROWS: [&str; 2] = ["PodFailurePolicyOnPodConditionsPattern.status", "type ServiceBackendPort"];
+const NEWER_ROWS: [&str; 2] = [
+    "PodFailurePolicyOnPodConditionsPattern.status",
+    "type ServiceBackendPort",
+];
 
 const HEADER: &str = "\
 # The built-in kinds and types, as kube-apiserver treats them. `UPDATE_TABLES=1 cargo test tables` rewrites this file.
@@ -47,12 +50,22 @@ fn the_table_of_built_in_types_agrees_with_the_server(world: &World) {
     let derived = rows(&derived);
     let committed = rows(&committed);
     // An older or newer server has other fields; those that both know must agree.
-    let shared: Vec<_> = derived.iter().filter_map(|(key, row)| Some((key, row, committed.get(key)?))).collect();
-    assert!(shared.len() * 10 > derived.len() * 9, "the table has {} of {} rows", shared.len(), derived.len());
+    let shared: Vec<_> = derived
+        .iter()
+        .filter_map(|(key, row)| Some((key, row, committed.get(key)?)))
+        .collect();
+    assert!(
+        shared.len() * 10 > derived.len() * 9,
+        "the table has {} of {} rows",
+        shared.len(),
+        derived.len()
+    );
     let minor = world.api.minor_version();
     let is_newer = |key: &str| minor < TABLE_MINOR && NEWER_ROWS.contains(&key);
-    let wrong: Vec<_> =
-        shared.iter().filter(|(key, derived, committed)| derived != committed && !is_newer(key)).collect();
+    let wrong: Vec<_> = shared
+        .iter()
+        .filter(|(key, derived, committed)| derived != committed && !is_newer(key))
+        .collect();
     assert!(wrong.is_empty(), "(row, server, table): {wrong:#?}");
 }
 
@@ -89,7 +102,14 @@ fn derive(world: &World) -> String {
     });
     let schemas = Value::Null;
     let root = Value::Null;
-    let mut deriver = Deriver { world, echoed, schemas, root, seen: BTreeSet::new(), types: BTreeMap::new() };
+    let mut deriver = Deriver {
+        world,
+        echoed,
+        schemas,
+        root,
+        seen: BTreeSet::new(),
+        types: BTreeMap::new(),
+    };
     let mut kinds = String::new();
     for api_version in GROUP_VERSIONS.split_whitespace() {
         let path = format!("{}/{api_version}", if api_version == "v1" { "api" } else { "apis" });
@@ -105,10 +125,23 @@ fn derive(world: &World) -> String {
             }
             let suffix = format!(".{}.{kind}", api_version.rsplit('/').next().unwrap());
             let mut names = deriver.schemas.as_object().unwrap().keys();
-            let name = names.find(|name| name.starts_with("io.k8s.api.") && name.ends_with(&suffix)).unwrap().clone();
-            let scope = if resource["namespaced"] == true { "namespaced" } else { "cluster" };
-            let short: String = items(&resource["shortNames"]).iter().map(|name| format!(" {}", text(name))).collect();
-            kinds += &format!("kind {api_version} {kind} {plural} {scope} {}{short}\n", short_name(&name));
+            let name = names
+                .find(|name| name.starts_with("io.k8s.api.") && name.ends_with(&suffix))
+                .unwrap()
+                .clone();
+            let scope = if resource["namespaced"] == true {
+                "namespaced"
+            } else {
+                "cluster"
+            };
+            let short: String = items(&resource["shortNames"])
+                .iter()
+                .map(|name| format!(" {}", text(name)))
+                .collect();
+            kinds += &format!(
+                "kind {api_version} {kind} {plural} {scope} {}{short}\n",
+                short_name(&name)
+            );
             let metadata =
                 json!({"name": "probe", "namespace": world.namespace, "labels": {"webhook": world.namespace}});
             deriver.root = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
@@ -129,23 +162,38 @@ fn short_name(name: &str) -> String {
 }
 
 fn reference(schema: &Value) -> Option<&str> {
-    schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str())?.rsplit('/').next()
+    schema["$ref"]
+        .as_str()
+        .or(schema["allOf"][0]["$ref"].as_str())?
+        .rsplit('/')
+        .next()
 }
 
 impl Deriver<'_> {
     /// What the server makes of `value` at `path`, where `0` stands for a list's only item.
     fn echo(&self, path: &[&str], value: Value) -> Option<Value> {
-        let nested = path
-            .iter()
-            .rev()
-            .fold(value, |inner, step| if *step == "0" { json!([inner]) } else { json!({*step: inner}) });
+        let nested = path.iter().rev().fold(value, |inner, step| {
+            if *step == "0" {
+                json!([inner])
+            } else {
+                json!({*step: inner})
+            }
+        });
         let mut object = nested;
-        object.as_object_mut().unwrap().extend(self.root.as_object().unwrap().clone());
+        object
+            .as_object_mut()
+            .unwrap()
+            .extend(self.root.as_object().unwrap().clone());
         *self.echoed.lock().unwrap() = Value::Null;
         let url = format!("{}?dryRun=All", self.world.api.collection_of(&object));
         self.world.api.send("POST", &url, "application/json", &object);
         let pointer: String = path.iter().map(|step| format!("/{step}")).collect();
-        self.echoed.lock().unwrap().pointer(&pointer).filter(|value| value.is_object()).cloned()
+        self.echoed
+            .lock()
+            .unwrap()
+            .pointer(&pointer)
+            .filter(|value| value.is_object())
+            .cloned()
     }
 
     fn shape(&mut self, schema: &Value, path: &[&str]) -> String {
@@ -160,7 +208,10 @@ impl Deriver<'_> {
                 }
             },
             (_, "array") => format!("[]{}", self.shape(&schema["items"], &[path, &["0"]].concat())),
-            (_, "object") => format!("{{}}{}", self.shape(&schema["additionalProperties"], &[path, &["key"]].concat())),
+            (_, "object") => format!(
+                "{{}}{}",
+                self.shape(&schema["additionalProperties"], &[path, &["key"]].concat())
+            ),
             (_, scalar) => scalar.into(),
         }
     }
@@ -190,15 +241,27 @@ impl Deriver<'_> {
             "quantity" => Some(json!("0")),
             _ => None,
         };
-        let zeros = fields.iter().filter_map(|(field, _, shape)| Some(((*field).clone(), zero_of(shape)?))).collect();
+        let zeros = fields
+            .iter()
+            .filter_map(|(field, _, shape)| Some(((*field).clone(), zero_of(shape)?)))
+            .collect();
         // Webhooks are not called for admission configuration, whose defaults are checked by the property tests.
         let absent = self.echo(path, json!({})).unwrap_or_default();
         let zeroed = self.echo(path, Value::Object(zeros)).unwrap_or_default();
-        let atomic = |schema: &Value| if schema["x-kubernetes-map-type"] == "atomic" { " atomic" } else { "" };
+        let atomic = |schema: &Value| {
+            if schema["x-kubernetes-map-type"] == "atomic" {
+                " atomic"
+            } else {
+                ""
+            }
+        };
         let mut rows = format!("type {}{}\n", short_name(name), atomic(&schema));
         for (field, property, shape) in fields {
             rows += &format!("  {field} {shape}{}", atomic(property));
-            let keys: Vec<&str> = items(&property["x-kubernetes-list-map-keys"]).iter().map(text).collect();
+            let keys: Vec<&str> = items(&property["x-kubernetes-list-map-keys"])
+                .iter()
+                .map(text)
+                .collect();
             match text(&property["x-kubernetes-list-type"]) {
                 "map" => rows += &format!(" key={}", keys.join(",")),
                 "set" => rows += " set",
@@ -211,7 +274,10 @@ impl Deriver<'_> {
             }
             let unset = &absent[field];
             let zero = zero_of(&shape);
-            if zero.as_ref().is_some_and(|zero| zeroed[field] == *zero && unset != zero) {
+            if zero
+                .as_ref()
+                .is_some_and(|zero| zeroed[field] == *zero && unset != zero)
+            {
                 rows += " zero";
             }
             if (unset.is_object() || property["default"].is_object()) && !shape.starts_with('{') {

@@ -34,16 +34,24 @@ fn what_is_accepted_on_one_cluster_or_object_is_drift_on_another(world: &World) 
     };
     let (site, config) = drift(world);
     drift(&other);
-    world.plugin.run(&format!("accept sites {} --yes", crate::world::PROFILE)).exits(0);
+    world
+        .plugin
+        .run(&format!("accept sites {} --yes", crate::world::PROFILE))
+        .exits(0);
     world.show("").exits(0);
-    world.plugin.set_kubeconfig(&other.plane.kubeconfig(&other.api.url, &world.namespace, None));
+    world
+        .plugin
+        .set_kubeconfig(&other.plane.kubeconfig(&other.api.url, &world.namespace, None));
     assert_eq!(world.show("-o json").exits(1).findings().len(), 2);
     world.show("").never_says("match nothing");
 
     world.connect(&world.api.url);
     world.api.delete(&config, "Background");
     world.edit(&world.child(&site, &config_map()), "data: {colour: blue}");
-    assert_eq!(world.show("-o json").exits(1).brief(), ["changed ConfigMap/shop data.colour"]);
+    assert_eq!(
+        world.show("-o json").exits(1).brief(),
+        ["changed ConfigMap/shop data.colour"]
+    );
 }
 
 fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
@@ -51,18 +59,31 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
     let west = World::alone(&[]);
     let deployment = with(&workload("Deployment", 2), "spec: {strategy: {type: Recreate}}");
     let wanted = container(&deployment, "image: '${spec.image}'");
-    east.want(&[&named(&wanted, "${metadata.name}"), &named(&service(), "${metadata.name}")]);
+    east.want(&[
+        &named(&wanted, "${metadata.name}"),
+        &named(&service(), "${metadata.name}"),
+    ]);
     for (world, count) in [(&east, 200), (&west, 2)] {
         side_by_side(0..count, |number| {
             let name = format!("site-{number}");
-            let site = world.site(&name, if count == 200 { "{image: 'shop:2'}" } else { "{image: 'shop:1'}" });
+            let site = world.site(
+                &name,
+                if count == 200 {
+                    "{image: 'shop:2'}"
+                } else {
+                    "{image: 'shop:1'}"
+                },
+            );
             world.child(&site, &named(&deployment, &name));
             if number != 150 {
                 world.child(&site, &named(&service(), &name));
             }
         });
     }
-    east.edit(&east.place(named(&service(), "site-9")), "metadata: {labels: {cost-centre: '7'}}");
+    east.edit(
+        &east.place(named(&service(), "site-9")),
+        "metadata: {labels: {cost-centre: '7'}}",
+    );
     let mut kubeconfig = east.plane.kubeconfig(&east.api.url, &east.namespace, None);
     west.plane.add_context(&mut kubeconfig, "west", &west.api.url);
     west.plane.add_context(&mut kubeconfig, "dead", "https://127.0.0.1:1");
@@ -73,21 +94,44 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
     );
     let run = |arguments: &str| Run::of(east.plugin.command(arguments).env("COLUMNS", "80").spawn().unwrap());
     let assert_fits = |screen: &str| {
-        let rows: usize = screen.lines().map(|line| line.chars().count().div_ceil(80).max(1)).sum();
+        let rows: usize = screen
+            .lines()
+            .map(|line| line.chars().count().div_ceil(80).max(1))
+            .sum();
         assert!(rows <= 40, "{screen}");
     };
 
-    let report = run("show -A").exits(1).says("200 Site resources").says("Not shown: 1 minor finding").stdout;
+    let report = run("show -A")
+        .exits(1)
+        .says("200 Site resources")
+        .says("Not shown: 1 minor finding")
+        .stdout;
     assert_fits(&report);
-    assert!(report.starts_with(&format!("Site {}/site-150", east.namespace)), "{report}");
+    assert!(
+        report.starts_with(&format!("Site {}/site-150", east.namespace)),
+        "{report}"
+    );
     assert_eq!(run("show -A -v").stdout.matches("- shop:1").count(), 200);
     assert_eq!(run("show -A -o table").stdout.lines().count(), 201);
     let totals = "In all: 202 objects written in 200 resources, 400 pods restarted, 200 resources with downtime";
-    assert_fits(run("fix -A --dry-run --wait 0s").exits(1).says(totals).stdout.split("In all").next().unwrap());
+    assert_fits(
+        run("fix -A --dry-run --wait 0s")
+            .exits(1)
+            .says(totals)
+            .stdout
+            .split("In all")
+            .next()
+            .unwrap(),
+    );
 
     let report = run("show -A --all-contexts -o json").exits(2).json();
     let entry = |entry: &Value| {
-        format!("{} {} {}", text(&entry["name"]), entry["summary"]["drifted"], entry["error"].is_string())
+        format!(
+            "{} {} {}",
+            text(&entry["name"]),
+            entry["summary"]["drifted"],
+            entry["error"].is_string()
+        )
     };
     assert_eq!(
         items(&report["contexts"]).iter().map(entry).collect::<Vec<_>>(),
@@ -95,12 +139,23 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
     );
     assert_eq!(report["resources"][201]["context"], "west");
 
-    run("accept -A --yes --reason migration").exits(0).says("Added 202 rules.");
+    run("accept -A --yes --reason migration")
+        .exits(0)
+        .says("Added 202 rules.");
     let nightly = "show -A --contexts test,west";
-    assert_fits(&run(nightly).exits(0).says("202 resources: 202 in sync").never_says("nothing").stdout);
+    assert_fits(
+        &run(nightly)
+            .exits(0)
+            .says("202 resources: 202 in sync")
+            .never_says("nothing")
+            .stdout,
+    );
     run("fix -A --yes --wait 0s").exits(0).says("Nothing was changed");
 
-    east.edit(&east.place(named(&deployment, "site-7")), &container_patch("image: 'shop:debug'"));
+    east.edit(
+        &east.place(named(&deployment, "site-7")),
+        &container_patch("image: 'shop:debug'"),
+    );
     let image = "changed Deployment/site-7 spec.template.spec.containers[name=app].image";
     assert_eq!(run(&format!("{nightly} -o json")).exits(1).brief(), [image]);
     run(nightly).says("1 rule there matches nothing").says("--context test");
@@ -121,7 +176,10 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
         .says("(3 of 3)?")
         .says("In all: 2 objects written")
         .says("you declined it");
-    assert_eq!(maps.each_ref().map(|map| world.at(map, "/data/colour")), ["red", "blue", "red"]);
+    assert_eq!(
+        maps.each_ref().map(|map| world.at(map, "/data/colour")),
+        ["red", "blue", "red"]
+    );
 
     // With no profile, the spec's value is only a guess, which needs --only.
     let other = world.another();
@@ -129,7 +187,9 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
     let made = other.child(&site, &workload("Deployment", 1));
     other.set_spec(&site, "image: 'shop:2'");
     let fix = "fix sites --interactive --wait 0s";
-    answer(&other, fix, "n\n").exits(1).says("the desired value is only a guess");
+    answer(&other, fix, "n\n")
+        .exits(1)
+        .says("the desired value is only a guess");
     assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:1");
     answer(&other, fix, "y\ny\ny\n").exits(0);
     assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:2");
@@ -149,8 +209,17 @@ pub fn on_terminal(world: &World, set_up: &str, arguments: &str, answers: &str) 
         &format!("{set_up} '{}' {arguments}", env!("CARGO_BIN_EXE_kubectl-drift")),
         "/dev/null",
     ]);
-    script.current_dir(world.plugin.home.path()).env_clear().env("HOME", world.plugin.home.path()).env("NO_COLOR", "1");
-    let mut child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    script
+        .current_dir(world.plugin.home.path())
+        .env_clear()
+        .env("HOME", world.plugin.home.path())
+        .env("NO_COLOR", "1");
+    let mut child = script
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     child.stdin.take().unwrap().write_all(answers.as_bytes()).unwrap();
     Run::of(child)
 }

@@ -38,7 +38,10 @@ impl Scratch {
     fn start(world: &World, finalizer: Finalizer) -> Self {
         let mut plane = ControlPlane::start(&cache_operator::crds()).unwrap();
         plane.start_scheduler().unwrap();
-        let scratch = Self { operator: Some(cache_operator::start(&plane.api, &world.namespace, finalizer)), plane };
+        let scratch = Self {
+            operator: Some(cache_operator::start(&plane.api, &world.namespace, finalizer)),
+            plane,
+        };
         scratch.mark(json!("true"));
         scratch.connect(world, &scratch.plane.api.url);
         scratch
@@ -46,12 +49,17 @@ impl Scratch {
 
     fn mark(&self, value: Value) {
         let patch = json!({"metadata": {"labels": {"kubectl-drift/scratch": value}}});
-        self.plane.api.patch("kubectl-label", &namespace("kube-system"), "merge", &patch);
+        self.plane
+            .api
+            .patch("kubectl-label", &namespace("kube-system"), "merge", &patch);
     }
 
     fn connect(&self, world: &World, server: &str) {
-        let mut kubeconfig =
-            world.plane.kubeconfig(&world.api.url, &world.namespace, Some((&world.namespace, "system:masters")));
+        let mut kubeconfig = world.plane.kubeconfig(
+            &world.api.url,
+            &world.namespace,
+            Some((&world.namespace, "system:masters")),
+        );
         self.plane.add_context(&mut kubeconfig, "scratch", server);
         world.plugin.set_kubeconfig(&kubeconfig);
     }
@@ -66,15 +74,21 @@ impl Scratch {
             ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy"),
             ("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding"),
         ];
-        let objects =
-            kinds.iter().flat_map(|(api_version, kind)| self.plane.api.list(api_version, kind, "kube-system"));
-        objects.map(|object| format!("{} {}", text(&object["kind"]), text(&object["metadata"]["name"]))).collect()
+        let objects = kinds
+            .iter()
+            .flat_map(|(api_version, kind)| self.plane.api.list(api_version, kind, "kube-system"));
+        objects
+            .map(|object| format!("{} {}", text(&object["kind"]), text(&object["metadata"]["name"])))
+            .collect()
     }
 
     /// Starts `twin`, and returns once the operator has built all of the first twin.
     fn begin(&self, world: &World) -> Child {
         let child = world.plugin.spawn(TWIN);
-        until("the twin", || self.contents().contains(&format!("ClusterRole {}-orders", world.namespace)));
+        until("the twin", || {
+            self.contents()
+                .contains(&format!("ClusterRole {}-orders", world.namespace))
+        });
         child
     }
 }
@@ -116,43 +130,85 @@ fn a_computed_value_and_a_deleted_service_are_found_and_repaired(world: &World) 
     world.set_spec(&cache, "{memory: 2048, paused: true}");
     world.api.delete(&service, "Background");
 
-    let built = world.plugin.run(TWIN).exits(0).leaks_nothing().says("kind: Twin").says("without its pause");
-    let built =
-        built.says("with placeholders for its values").says("a cloud would provision disks").says("phase is Ready");
-    world.plugin.write("twin.yaml", &built.says("with every child that the original has").stdout);
+    let built = world
+        .plugin
+        .run(TWIN)
+        .exits(0)
+        .leaks_nothing()
+        .says("kind: Twin")
+        .says("without its pause");
+    let built = built
+        .says("with placeholders for its values")
+        .says("a cloud would provision disks")
+        .says("phase is Ready");
+    world.plugin.write(
+        "twin.yaml",
+        &built.says("with every child that the original has").stdout,
+    );
     assert_eq!((world.writes(), scratch.contents()), (Vec::new(), contents));
     let writes = scratch.plane.recorded_writes();
     let sent = json!(writes).to_string();
-    let bindings = writes.iter().filter(|event| event["objectRef"]["subresource"] == "binding");
+    let bindings = writes
+        .iter()
+        .filter(|event| event["objectRef"]["subresource"] == "binding");
     assert!(sent.contains("db://me:twin") && !sent.contains("PLANTED") && !sent.contains("UExBTlRF"));
     let by_scheduler: Vec<&Value> = bindings.filter(|event| event["user"]["username"] == "admin").collect();
     assert!(!by_scheduler.is_empty() && by_scheduler.iter().all(|event| event["responseStatus"]["code"] == 422));
 
     world.set_spec(&cache, "paused: false");
-    let shown = world.plugin.run("show cache/orders --twin twin.yaml -o json").exits(1).leaks_nothing();
+    let shown = world
+        .plugin
+        .run("show cache/orders --twin twin.yaml -o json")
+        .exits(1)
+        .leaks_nothing();
     let heap = "changed Deployment/orders spec.template.spec.containers[name=cache].env[name=HEAP].value";
     assert_eq!(shown.brief(), [heap, "missing Service/orders"]);
     // No field explains the computed value, so no cause is named and a plain fix leaves it.
     assert!(items(&shown.findings()[0]["from"]).is_empty());
     let fix = "fix cache/orders --twin twin.yaml --yes --wait 0s";
-    world.plugin.run(fix).exits(1).leaks_nothing().says("fix needs --only deployment/orders");
+    world
+        .plugin
+        .run(fix)
+        .exits(1)
+        .leaks_nothing()
+        .says("fix needs --only deployment/orders");
     assert_eq!(world.at(&deployment, HEAP), "-Xmx768m");
-    world.plugin.run(&format!("{fix} --only deployment/orders")).exits(0).leaks_nothing();
+    world
+        .plugin
+        .run(&format!("{fix} --only deployment/orders"))
+        .exits(0)
+        .leaks_nothing();
     let mut wanted = before["spec"].clone();
     wanted["template"]["spec"]["containers"][0]["env"][0]["value"] = json!("-Xmx1536m");
-    assert_eq!((world.at(&deployment, "/spec"), world.api.get(&secret)), (wanted, secret));
-    assert_eq!(world.at(&service, "/metadata/ownerReferences/0/uid"), world.at(&cache, "/metadata/uid"));
+    assert_eq!(
+        (world.at(&deployment, "/spec"), world.api.get(&secret)),
+        (wanted, secret)
+    );
+    assert_eq!(
+        world.at(&service, "/metadata/ownerReferences/0/uid"),
+        world.at(&cache, "/metadata/uid")
+    );
     assert_eq!(world.managers(&service), ["cache-operator Update"]);
-    world.plugin.run("show cache/orders --twin twin.yaml").exits(0).says("in sync (twin)");
+    world
+        .plugin
+        .run("show cache/orders --twin twin.yaml")
+        .exits(0)
+        .says("in sync (twin)");
     let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": format!("{}-orders", world.namespace)}});
     world.api.delete(&role, "Background");
-    world.plugin.run("show cache/orders --twin twin.yaml").exits(1).says("-orders missing");
+    world
+        .plugin
+        .run("show cache/orders --twin twin.yaml")
+        .exits(1)
+        .says("-orders missing");
 
     let pod = yaml(
         "{apiVersion: v1, kind: Pod, metadata: {name: free, namespace: default}, spec: {containers: [{name: a, image: a}]}}",
     );
     scratch.plane.api.create("test", &pod);
-    until("pods to be bound again", || scratch.plane.api.get(&pod)["spec"]["nodeName"] == "node-1");
+    until("pods to be bound again", || {
+        scratch.plane.api.get(&pod)["spec"]["nodeName"] == "node-1"
+    });
 }
 
 fn another_spec_is_a_preview_and_a_further_sample(world: &World) {
@@ -160,7 +216,14 @@ fn another_spec_is_a_preview_and_a_further_sample(world: &World) {
     let cache = live_cache(world);
     let changed = "{apiVersion: example.com/v1, kind: Cache, metadata: {name: orders}, spec: {memory: 4096, login: login, tuning: tuning}}";
     world.plugin.write("changed.yaml", changed);
-    world.plugin.write("next.yaml", world.plugin.run("twin -f changed.yaml --on scratch --yes").exits(0).stdout);
+    world.plugin.write(
+        "next.yaml",
+        world
+            .plugin
+            .run("twin -f changed.yaml --on scratch --yes")
+            .exits(0)
+            .stdout,
+    );
     world
         .plugin
         .run("show --twin next.yaml")
@@ -169,19 +232,32 @@ fn another_spec_is_a_preview_and_a_further_sample(world: &World) {
         .says("Deployment orders would change")
         .says("+ -Xmx3072m");
     let preview = &world.plugin.run("show --twin next.yaml -o json").json()["resources"][0]["preview"];
-    assert_eq!((&preview["changes"][0]["proposed"], items(&preview["children"]).len()), (&json!(4096), 1));
-    world.plugin.run("fix --twin next.yaml --yes --wait 0s --only deployment/orders").says("Nothing was changed");
+    assert_eq!(
+        (&preview["changes"][0]["proposed"], items(&preview["children"]).len()),
+        (&json!(4096), 1)
+    );
+    world
+        .plugin
+        .run("fix --twin next.yaml --yes --wait 0s --only deployment/orders")
+        .says("Nothing was changed");
     assert!(world.writes().is_empty());
 
     // One sample alone would have taught that the heap size is a constant.
     world.plugin.run("learn cache/orders").exits(0).says("-Xmx768m");
-    let profile =
-        world.plugin.run("learn cache/orders --twin next.yaml").exits(0).never_says("-Xmx").says("kind: Service");
+    let profile = world
+        .plugin
+        .run("learn cache/orders --twin next.yaml")
+        .exits(0)
+        .never_says("-Xmx")
+        .says("kind: Service");
     world.plugin.write("cache.yaml", profile.stdout);
     world.plugin.run("show --profile cache.yaml").exits(0);
 
     world.set_spec(&cache, "memory: 4096");
-    world.plugin.run("fix --twin next.yaml --yes --wait 0s --only deployment/orders").exits(0);
+    world
+        .plugin
+        .run("fix --twin next.yaml --yes --wait 0s --only deployment/orders")
+        .exits(0);
     assert_eq!(world.at(&orders(world, "apps/v1", "Deployment"), HEAP), "-Xmx3072m");
 }
 
@@ -202,9 +278,15 @@ fn what_is_unsafe_or_cannot_work_is_refused(world: &World) {
     let mut stricter = harness::schemaless_crd("example.com/v1", "Site");
     stricter["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = yaml("spec: {type: object}");
     api.install_crd(&stricter);
-    world.plugin.run("twin site/shop --on scratch").says("differs between the two clusters");
+    world
+        .plugin
+        .run("twin site/shop --on scratch")
+        .says("differs between the two clusters");
     scratch.mark(Value::Null);
-    refused(TWIN, "kubectl label namespace kube-system kubectl-drift/scratch=true --context scratch");
+    refused(
+        TWIN,
+        "kubectl label namespace kube-system kubectl-drift/scratch=true --context scratch",
+    );
     scratch.mark(json!("true"));
     let node =
         yaml("{apiVersion: v1, kind: Node, metadata: {name: fake, labels: {vcluster.loft.sh/fake-node: 'true'}}}");
@@ -214,14 +296,21 @@ fn what_is_unsafe_or_cannot_work_is_refused(world: &World) {
     // The same cluster at another address, and with the label.
     let alias = proxy::start(&scratch.plane, |_, forward| forward());
     scratch.connect(world, &alias.url);
-    refused(&format!("{TWIN} --context scratch --server {}", api.url), "is the cluster being checked");
+    refused(
+        &format!("{TWIN} --context scratch --server {}", api.url),
+        "is the cluster being checked",
+    );
     api.create_namespace(&world.namespace);
     refused(TWIN, "that twin did not create");
     api.delete(&namespace(&world.namespace), "Background");
 
     // A server that takes the policy, and does not enforce it.
     let lax = proxy::start(&scratch.plane, |request, forward| {
-        if request.path.contains("/binding") { Some(proxy::failure(404, "NotFound")) } else { forward() }
+        if request.path.contains("/binding") {
+            Some(proxy::failure(404, "NotFound"))
+        } else {
+            forward()
+        }
     });
     scratch.connect(world, &lax.url);
     assert!(scratch.plane.recorded_writes().is_empty());
@@ -239,7 +328,10 @@ fn ctrl_c_and_a_kill_leave_nothing_behind(world: &World) {
     let contents = scratch.contents();
     let first = scratch.begin(world);
     world.plugin.run(TWIN).exits(2).says("another run is building a twin");
-    Command::new("kill").args(["-INT", &first.id().to_string()]).status().unwrap();
+    Command::new("kill")
+        .args(["-INT", &first.id().to_string()])
+        .status()
+        .unwrap();
     assert_eq!(Run::of(first).exits(2).says("interrupted").stdout, "");
     assert_eq!(scratch.contents(), contents);
 
@@ -276,7 +368,10 @@ fn no_finalizer_runs_no_stray_pod_starts_and_no_password_travels(world: &World) 
     );
     let _backups = Background::every(Duration::from_millis(50), move || {
         for cache in operator.list("example.com/v1", "Cache", &home) {
-            count.fetch_add(usize::from(!cache["metadata"]["deletionTimestamp"].is_null()), Ordering::SeqCst);
+            count.fetch_add(
+                usize::from(!cache["metadata"]["deletionTimestamp"].is_null()),
+                Ordering::SeqCst,
+            );
             operator.try_create("cache-operator", &job);
         }
     });

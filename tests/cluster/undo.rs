@@ -29,7 +29,12 @@ pub fn tests() -> Vec<crate::Test> {
 
 fn journals(world: &World) -> Vec<PathBuf> {
     let folder = world.plugin.home.path().join(".local/state/kubectl-drift/journal");
-    folder.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()).collect()
+    folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path())
+        .collect()
 }
 
 fn the_journal_is_private_and_on_disk_before_the_first_write(world: &World) {
@@ -49,11 +54,17 @@ fn the_journal_is_private_and_on_disk_before_the_first_write(world: &World) {
             .then(forward)
             .expect("a write came before the journal")
     });
-    world.fix("").exits(0).says("its present values will be saved in the journal");
+    world
+        .fix("")
+        .exits(0)
+        .says("its present values will be saved in the journal");
     let journal = journals(world).remove(0);
     let mode = |path: &std::path::Path| path.metadata().unwrap().permissions().mode() & 0o777;
     assert_eq!((mode(&journal), mode(journal.parent().unwrap())), (0o600, 0o700));
-    std::fs::File::open(&journal).unwrap().set_modified(SystemTime::now() - Duration::from_secs(31 * 86_400)).unwrap();
+    std::fs::File::open(&journal)
+        .unwrap()
+        .set_modified(SystemTime::now() - Duration::from_secs(31 * 86_400))
+        .unwrap();
     world.plugin.run("undo --list").exits(0).says("No repairs");
     assert!(!journal.exists());
 }
@@ -66,11 +77,22 @@ fn it_reverses_only_what_the_repair_did(world: &World) {
     let drifted = world.at(&child, "/spec");
     let findings = world.show("-o json").brief();
     world.fix("").exits(0).says("To undo: kubectl drift undo 2");
-    world.api.patch("tuner", &child, "merge", &yaml("spec: {minReadySeconds: 7}"));
+    world
+        .api
+        .patch("tuner", &child, "merge", &yaml("spec: {minReadySeconds: 7}"));
     world.plugin.run("undo").exits(2).says("--yes");
-    world.plugin.run("undo --yes").exits(0).says("warning: mind the gap").says("- shop:1 + shop:hotfix");
+    world
+        .plugin
+        .run("undo --yes")
+        .exits(0)
+        .says("warning: mind the gap")
+        .says("- shop:1 + shop:hotfix");
     assert_eq!(world.at(&child, "/spec"), with(&drifted, "minReadySeconds: 7"));
-    assert_eq!(world.show("-o json").brief(), findings, "the fields are their writers' again");
+    assert_eq!(
+        world.show("-o json").brief(),
+        findings,
+        "the fields are their writers' again"
+    );
     world.plugin.run("undo --yes").exits(2).says("no repair to undo");
 }
 
@@ -79,7 +101,11 @@ fn it_refuses_a_field_that_has_changed_since(world: &World) {
     world.edit(&config, "data: {colour: blue, extra: a}");
     world.fix("").exits(0);
     world.edit(&config, "data: {colour: green}");
-    world.plugin.run("undo --yes").exits(1).says("data.colour is not put back: it has changed since the repair");
+    world
+        .plugin
+        .run("undo --yes")
+        .exits(1)
+        .says("data.colour is not put back: it has changed since the repair");
     assert_eq!(world.at(&config, "/data"), json!({"colour": "green", "extra": "a"}));
 }
 
@@ -89,15 +115,25 @@ fn it_refuses_another_cluster_a_namesake_and_a_paused_resource(world: &World) {
     world.fix("").exits(0);
     let writes = world.writes();
     let other = ControlPlane::without_controllers(&[]).unwrap();
-    world.plugin.set_kubeconfig(&other.kubeconfig(&other.api.url, &world.namespace, None));
-    world.plugin.run("undo --yes").exits(2).says("was made on another cluster");
+    world
+        .plugin
+        .set_kubeconfig(&other.kubeconfig(&other.api.url, &world.namespace, None));
+    world
+        .plugin
+        .run("undo --yes")
+        .exits(2)
+        .says("was made on another cluster");
     world.connect(&world.api.url);
     world.set_spec(&site, "suspend: true");
     world.plugin.run("undo --yes").exits(1).says("paused by spec.suspend");
     world.set_spec(&site, "suspend: false");
     world.api.delete(&config, "Background");
     world.child(&site, &shop::config_map());
-    world.plugin.run("undo --yes").exits(1).says("replaced since the repair");
+    world
+        .plugin
+        .run("undo --yes")
+        .exits(1)
+        .says("replaced since the repair");
     assert_eq!(world.writes(), writes);
 }
 
@@ -117,15 +153,30 @@ fn it_steps_back_through_repairs_and_lists_them(world: &World) {
     let (_, [config]) = world.family([&shop::config_map()]);
     let ids = ["green", "white"].map(|colour| {
         world.want(&[&with(&shop::config_map(), &format!("data: {{colour: {colour}}}"))]);
-        world.fix("-o json").exits(0).json()["journal"].as_str().unwrap().to_owned()
+        world.fix("-o json").exits(0).json()["journal"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     });
-    world.plugin.run(&format!("undo {} --yes", ids[0])).exits(1).says("changed since");
+    world
+        .plugin
+        .run(&format!("undo {} --yes", ids[0]))
+        .exits(1)
+        .says("changed since");
     for colour in ["green", "red"] {
         world.plugin.run("undo --yes").exits(0);
         assert_eq!(world.at(&config, "/data/colour"), colour);
     }
-    world.plugin.run("undo --list").exits(0).says(&format!("{} test undone patch ConfigMap", ids[1]));
-    world.plugin.run("undo ../../x --yes").exits(2).says("there is no repair");
+    world
+        .plugin
+        .run("undo --list")
+        .exits(0)
+        .says(&format!("{} test undone patch ConfigMap", ids[1]));
+    world
+        .plugin
+        .run("undo ../../x --yes")
+        .exits(2)
+        .says("there is no repair");
 }
 
 fn it_deletes_what_was_created_and_orphans_what_was_there(world: &World) {
@@ -137,17 +188,25 @@ fn it_deletes_what_was_created_and_orphans_what_was_there(world: &World) {
     world.fix("").exits(0);
     world.ready_pods(2);
     world.plugin.run("undo --yes").exits(0);
-    assert_eq!((world.api.find(&set), world.api.find(&world.place(shop::config_map()))), (None, None));
+    assert_eq!(
+        (world.api.find(&set), world.api.find(&world.place(shop::config_map()))),
+        (None, None)
+    );
     assert_eq!(uids(&world.pods()), uids(&orphan));
 }
 
 fn it_keeps_the_claims_of_a_created_stateful_set(world: &World) {
     world.site("shop", "{}");
-    let claim = world.api.create("test", &world.place(with(&shop::claim(), "metadata: {name: data-shop-0}")));
+    let claim = world.api.create(
+        "test",
+        &world.place(with(&shop::claim(), "metadata: {name: data-shop-0}")),
+    );
     let _kubelet = world.kubelet();
     world.want(&[&shop::stateful_set(1, "{whenDeleted: Delete}")]);
     world.fix("").exits(0);
-    until("the claim to be adopted", || world.at(&claim, "/metadata/ownerReferences").is_array());
+    until("the claim to be adopted", || {
+        world.at(&claim, "/metadata/ownerReferences").is_array()
+    });
     world.plugin.run("undo --yes").exits(0);
     until("the pod to go", || world.pods().is_empty());
     assert!(
@@ -161,7 +220,12 @@ fn it_re_creates_what_was_re_created(world: &World) {
     let (_, [service]) = world.family([&shop::service()]);
     world.want(&[&with(&shop::service(), "spec: {clusterIP: None}")]);
     world.fix("--recreate").exits(0);
-    world.plugin.run("undo --yes").exits(0).says("re-create Service shop").says("has been undone");
+    world
+        .plugin
+        .run("undo --yes")
+        .exits(0)
+        .says("re-create Service shop")
+        .says("has been undone");
     assert_eq!(
         (world.at(&service, "/spec"), world.managers(&service)),
         (service["spec"].clone(), vec!["operator Update".to_owned()])
@@ -184,9 +248,16 @@ fn it_restarts_pods_when_asked(world: &World) {
     world.edit(&set, &container_patch("workingDir: /x"));
     world.want(&[&container(&template, "image: 'shop:2'")]);
     world.fix("--restart-pods").exits(0);
-    world.plugin.run("undo --yes --restart-pods").exits(0).says("evicted pod");
+    world
+        .plugin
+        .run("undo --yes --restart-pods")
+        .exits(0)
+        .says("evicted pod");
     assert_eq!(
-        (&world.at(&set, IMAGE), &world.ready_pods(1)[0]["spec"]["containers"][0]["image"]),
+        (
+            &world.at(&set, IMAGE),
+            &world.ready_pods(1)[0]["spec"]["containers"][0]["image"]
+        ),
         (&json!("shop:1"), &json!("shop:1"))
     );
 }

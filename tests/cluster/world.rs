@@ -44,7 +44,9 @@ impl World {
 
     /// On a cluster of its own, with no controllers, for a test that looks at every namespace or installs much.
     pub fn alone(more_crds: &[Value]) -> Self {
-        Self::new(&Arc::new(ControlPlane::without_controllers(&[&crds(), more_crds].concat()).unwrap()))
+        Self::new(&Arc::new(
+            ControlPlane::without_controllers(&[&crds(), more_crds].concat()).unwrap(),
+        ))
     }
 
     /// Another namespace, with a home folder of its own.
@@ -79,7 +81,11 @@ impl World {
         self.api.apply("test", &self.place(binding)).ok();
         let path = self.api.collection("example.com/v1", "Site", &self.namespace);
         harness::until("the role to apply", || {
-            self.api.try_send("GET", &path, &[("impersonate-user", user)], &[]).unwrap().status == 200
+            self.api
+                .try_send("GET", &path, &[("impersonate-user", user)], &[])
+                .unwrap()
+                .status
+                == 200
         });
         self.plugin.set_kubeconfig(&self.plane.kubeconfig(
             &self.api.url,
@@ -110,7 +116,8 @@ impl World {
     }
 
     pub fn set_spec(&self, resource: &Value, spec: &str) {
-        self.api.patch("kubectl-edit", resource, "merge", &json!({"spec": yaml(spec)}));
+        self.api
+            .patch("kubectl-edit", resource, "merge", &json!({"spec": yaml(spec)}));
     }
 
     pub fn owned(&self, owner: &Value, object: &Value) -> Value {
@@ -140,7 +147,10 @@ impl World {
     pub fn profile(&self, keys: Value) {
         let mut profile =
             yaml("{apiVersion: kubectl-drift/v1, kind: Profile, name: site, for: {group: example.com, kind: Site}}");
-        profile.as_object_mut().unwrap().extend(keys.as_object().unwrap().clone());
+        profile
+            .as_object_mut()
+            .unwrap()
+            .extend(keys.as_object().unwrap().clone());
         self.plugin.write("site.yaml", profile.to_string());
     }
 
@@ -161,8 +171,10 @@ impl World {
     #[track_caller]
     pub fn follow_advice(&self, show: &str) -> usize {
         let report = self.plugin.run(show).stdout;
-        let commands: Vec<&str> =
-            report.lines().filter_map(|line| Some(line.split_once("kubectl drift ")?.1)).collect();
+        let commands: Vec<&str> = report
+            .lines()
+            .filter_map(|line| Some(line.split_once("kubectl drift ")?.1))
+            .collect();
         for command in &commands {
             let (command, file) = command.split_once(" > ").unwrap_or((command, ""));
             let extra = if file.is_empty() { "--yes --wait 0s" } else { "" };
@@ -192,7 +204,13 @@ impl World {
             .into_iter()
             .filter(|(verb, uri)| verb != "get" && verb != "list" && !uri.contains("dryRun="));
         let tail = |uri: &str| {
-            uri.split('?').next().unwrap().rsplit(&format!("/{}/", self.namespace)).next().unwrap().to_owned()
+            uri.split('?')
+                .next()
+                .unwrap()
+                .rsplit(&format!("/{}/", self.namespace))
+                .next()
+                .unwrap()
+                .to_owned()
         };
         writes.map(|(verb, uri)| format!("{verb} {}", tail(&uri))).collect()
     }
@@ -209,7 +227,8 @@ impl World {
     }
 
     pub fn set_status(&self, manager: &str, resource: &Value, status: &str) {
-        self.api.patch(manager, resource, "merge/status", &json!({"status": yaml(status)}));
+        self.api
+            .patch(manager, resource, "merge/status", &json!({"status": yaml(status)}));
     }
 
     pub fn kubelet(&self) -> Background {
@@ -239,8 +258,9 @@ impl World {
     pub fn managers(&self, object: &Value) -> Vec<String> {
         let entries = self.at(object, "/metadata/managedFields");
         let content = items(&entries).iter().filter(|entry| entry["subresource"] != "status");
-        let mut managers: Vec<String> =
-            content.map(|entry| format!("{} {}", text(&entry["manager"]), text(&entry["operation"]))).collect();
+        let mut managers: Vec<String> = content
+            .map(|entry| format!("{} {}", text(&entry["manager"]), text(&entry["operation"])))
+            .collect();
         managers.sort();
         managers
     }
@@ -260,7 +280,10 @@ impl World {
 }
 
 pub fn fix_command(arguments: &str) -> String {
-    format!("fix sites {PROFILE} --yes {} {arguments}", if arguments.contains("--wait") { "" } else { "--wait 0s" })
+    format!(
+        "fix sites {PROFILE} --yes {} {arguments}",
+        if arguments.contains("--wait") { "" } else { "--wait 0s" }
+    )
 }
 
 pub fn uids(objects: &[Value]) -> Vec<&str> {

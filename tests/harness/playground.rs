@@ -9,10 +9,18 @@ fn main() -> anyhow::Result<()> {
         "A cluster is running on loopback. Pods in the default namespace are marked Ready, but no container runs."
     );
     let wants_scratch = std::env::args().any(|argument| argument == "--scratch");
-    let _scratch = if wants_scratch { Some(start_scratch(&plane)?) } else { None };
+    let _scratch = if wants_scratch {
+        Some(start_scratch(&plane)?)
+    } else {
+        None
+    };
     println!("In another terminal:\n");
     println!("  export KUBECONFIG={}", plane.kubeconfig_path().display());
-    println!("  export PATH={}/target/debug:{}:$PATH", env!("CARGO_MANIFEST_DIR"), plane.binaries.display());
+    println!(
+        "  export PATH={}/target/debug:{}:$PATH",
+        env!("CARGO_MANIFEST_DIR"),
+        plane.binaries.display()
+    );
     println!("\nCtrl-C stops it and removes its data.");
     loop {
         std::thread::park();

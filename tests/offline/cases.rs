@@ -25,13 +25,20 @@ fn reports(case: &Value, recorded: &str) -> String {
     let crd = case.get("crd").map(Value::to_string).unwrap_or_default();
     plugin.write("saved.json", format!("{recorded}{crd}"));
     let show = |format: &str| {
-        let mut command = plugin.command(&format!("show sites --from saved.json --profile site.yaml -v -o {format}"));
+        let mut command = plugin.command(&format!(
+            "show sites --from saved.json --profile site.yaml -v -o {format}"
+        ));
         // No line wraps, so the length of an age cannot move one.
         harness::plugin::Run::of(command.env("COLUMNS", "400").spawn().unwrap())
     };
     let json = show("json").exits(i32::from(case["expect"]["drift"] == true));
     assert_eq!(json!(json.brief()), case["expect"]["findings"], "{}", case["about"]);
-    timeless(&format!("{}\n{}\n{}", show("text").all(), show("diff").all(), json.json()))
+    timeless(&format!(
+        "{}\n{}\n{}",
+        show("text").all(),
+        show("diff").all(),
+        json.json()
+    ))
 }
 
 #[test]

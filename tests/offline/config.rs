@@ -52,14 +52,26 @@ fn a_version_1_config_opens_whole() {
     let plugin = drifted();
     plugin.write("team/drift.yaml", include_str!("samples/config-v1.yaml"));
     let report = show(&plugin, "--config team/drift.yaml -o json").exits(0).json();
-    let mut reasons: Vec<&str> =
-        items(&report["resources"][0]["ignored"]).iter().map(|entry| text(&entry["reason"])).collect();
+    let mut reasons: Vec<&str> = items(&report["resources"][0]["ignored"])
+        .iter()
+        .map(|entry| text(&entry["reason"]))
+        .collect();
     reasons.sort();
     assert_eq!(
         reasons,
-        ["by absence", "by hash", "by type", "by value (until 2099-01-31)", "by version", "by wildcard"]
+        [
+            "by absence",
+            "by hash",
+            "by type",
+            "by value (until 2099-01-31)",
+            "by version",
+            "by wildcard"
+        ]
     );
-    assert_eq!((&report["config"], &report["unusedRules"]), (&"team/drift.yaml".into(), &Value::Null));
+    assert_eq!(
+        (&report["config"], &report["unusedRules"]),
+        (&"team/drift.yaml".into(), &Value::Null)
+    );
 }
 
 #[test]
@@ -82,7 +94,9 @@ fn the_flag_beats_the_variable_which_beats_the_usual_place_and_the_working_folde
     };
     with_variable("").says("Config: variable.yaml");
     with_variable("--config flag.yaml").says("Config: flag.yaml");
-    show(&plugin, "--config nowhere.yaml").exits(2).says("cannot read nowhere.yaml");
+    show(&plugin, "--config nowhere.yaml")
+        .exits(2)
+        .says("cannot read nowhere.yaml");
 }
 
 #[test]
@@ -90,15 +104,26 @@ fn flags_win_over_the_file() {
     let plugin = drifted();
     plugin.write("saved.yaml", OBJECTS.replace("example.com/cost", "cost"));
     let rules = "ignore: [{path: data}, {name: gone}]";
-    plugin.write(USUAL_PLACE, format!("{CONFIG}profiles: [../../team]\npeople: [team-*]\nfailOn: major\n{rules}"));
-    assert_eq!(show(&plugin, "-o json").exits(0).findings()[0]["lastWrite"], "2026-01-02T03:04:05Z");
+    plugin.write(
+        USUAL_PLACE,
+        format!("{CONFIG}profiles: [../../team]\npeople: [team-*]\nfailOn: major\n{rules}"),
+    );
+    assert_eq!(
+        show(&plugin, "-o json").exits(0).findings()[0]["lastWrite"],
+        "2026-01-02T03:04:05Z"
+    );
     show(&plugin, "--fail-on minor").exits(1);
     plugin.run("profile list").says("team/site.yaml");
     plugin.write("mine.yaml", HEAD);
-    assert_eq!(show(&plugin, "--profile mine.yaml -o json").json()["resources"][0]["basis"], "nothing");
+    assert_eq!(
+        show(&plugin, "--profile mine.yaml -o json").json()["resources"][0]["basis"],
+        "nothing"
+    );
 
     plugin.write(USUAL_PLACE, format!("{CONFIG}excludeNamespaces: [w*]"));
-    show(&plugin, "-A").says("No custom resources").says("which leaves out the namespaces w*");
+    show(&plugin, "-A")
+        .says("No custom resources")
+        .says("which leaves out the namespaces w*");
     show(&plugin, "-n web").says("1 resource");
 }
 
@@ -122,25 +147,45 @@ fn each_mistake_is_told_with_its_line_and_the_schema_refuses_it_too() {
         plugin.run("profile list --config c.yaml").exits(2)
     };
     for (keys, message) in [
-        ("failon: major", "c.yaml:3: unknown key \"failon\" in the config; did you mean \"failOn\"?"),
+        (
+            "failon: major",
+            "c.yaml:3: unknown key \"failon\" in the config; did you mean \"failOn\"?",
+        ),
         ("failOn: high", "c.yaml:3: failOn: unknown value \"high\""),
         ("ignore:\n- {kind: []}", "c.yaml:4: kind must list at least one"),
         ("people: me", "c.yaml:3: people must be a list"),
         ("ignore:\n- kind: Service\n  name:", "c.yaml:5: name"),
         ("ignore:\n- {kind: Service, path: ''}", "c.yaml:4: path"),
         ("ignore:\n- {path: a, value: }", "c.yaml:4: value"),
-        ("ignore:\n- {reason: all}", "c.yaml:4: an ignore rule with no kind needs path"),
-        ("ignore:\n- path: a\n  until: soon", "c.yaml:5: until: \"soon\" is not a date"),
+        (
+            "ignore:\n- {reason: all}",
+            "c.yaml:4: an ignore rule with no kind needs path",
+        ),
+        (
+            "ignore:\n- path: a\n  until: soon",
+            "c.yaml:5: until: \"soon\" is not a date",
+        ),
     ] {
         error_for(keys).says(message);
-        assert!(schemas.validate(&yaml(&format!("{CONFIG}{keys}")), index).is_err(), "{keys}");
+        assert!(
+            schemas.validate(&yaml(&format!("{CONFIG}{keys}")), index).is_err(),
+            "{keys}"
+        );
     }
     error_for("profiles:\n- nowhere").says("c.yaml:4: profiles: there is no");
     for (pointer, keys) in [("", "zzzzzz: 1"), ("/definitions/rule", "ignore: [{zzzzzz: 1}]")] {
         let error = error_for(keys).stderr;
         let mut known: Vec<&str> = error.trim().split("expected ").nth(1).unwrap().split(", ").collect();
         known.sort();
-        assert_eq!(Vec::from_iter(schema.pointer(pointer).unwrap()["properties"].as_object().unwrap().keys()), known);
+        assert_eq!(
+            Vec::from_iter(
+                schema.pointer(pointer).unwrap()["properties"]
+                    .as_object()
+                    .unwrap()
+                    .keys()
+            ),
+            known
+        );
     }
 }
 
@@ -155,22 +200,37 @@ fn what_was_accepted_is_drift_again_with_another_value() {
     accept("--yes --until 2020-01-01").exits(2).says("has passed");
     assert_eq!(read(&plugin, USUAL_PLACE), before);
 
-    accept("--yes --only cm/shop:data.colour --reason ${x} --until 2099-01-31").exits(0).says("Added 1 rule.");
+    accept("--yes --only cm/shop:data.colour --reason ${x} --until 2099-01-31")
+        .exits(0)
+        .says("Added 1 rule.");
     assert_eq!(show(&plugin, "-o json").exits(1).findings().len(), 4);
     accept("--yes").exits(0).says("Added 4 rules.");
     accept("--yes").exits(0).says("nothing to accept");
-    show(&plugin, "").exits(0).says("${x} (until 2099-01-31)").never_says("matches nothing");
+    show(&plugin, "")
+        .exits(0)
+        .says("${x} (until 2099-01-31)")
+        .never_says("matches nothing");
     let after = read(&plugin, USUAL_PLACE);
-    assert!(after.starts_with(&before) && !after.contains("UExBTlRF") && !after.contains("blue"), "{after}");
+    assert!(
+        after.starts_with(&before) && !after.contains("UExBTlRF") && !after.contains("blue"),
+        "{after}"
+    );
     assert!(after.contains("path: data.key, version: u/7,"), "{after}");
 
     plugin.write(
         "saved.yaml",
-        OBJECTS.replace("blue", "green").replace("'7'}, data", "'8'}, data").replace("text: b", "text: b, size: big"),
+        OBJECTS
+            .replace("blue", "green")
+            .replace("'7'}, data", "'8'}, data")
+            .replace("text: b", "text: b, size: big"),
     );
     assert_eq!(
         show(&plugin, "-o json").exits(1).brief(),
-        ["changed ConfigMap/shop data.colour", "changed ConfigMap/shop data.size", "changed Secret/shop data.key"]
+        [
+            "changed ConfigMap/shop data.colour",
+            "changed ConfigMap/shop data.size",
+            "changed Secret/shop data.key"
+        ]
     );
     show(&plugin, "").says("3 rules there match nothing, on lines 6, 7, 10");
 }
@@ -181,7 +241,10 @@ fn what_was_accepted_is_drift_again_against_another_desired_value() {
     plugin.run("accept --from saved.yaml --profile team --yes").exits(0);
     show(&plugin, "--profile team").exits(0);
     plugin.write("team/site.yaml", format!("{HEAD}{}", PROFILE.replace("red", "green")));
-    assert_eq!(show(&plugin, "--profile team -o json").exits(1).brief(), ["changed ConfigMap/shop data.colour"]);
+    assert_eq!(
+        show(&plugin, "--profile team -o json").exits(1).brief(),
+        ["changed ConfigMap/shop data.colour"]
+    );
 }
 
 #[test]
@@ -201,7 +264,10 @@ fn what_was_accepted_holds_under_another_source_until_the_spec_changes() {
         let child = "{apiVersion: v1, kind: ConfigMap, metadata: {name: shop}, data: {colour: red}}";
         plugin.write("site.yaml", format!("{HEAD}children: [{{template: {child}}}]"));
         plugin.write("saved.yaml", saved(1));
-        plugin.run(&format!("accept --from saved.yaml --yes {first}")).exits(0).says("Added 1 rule.");
+        plugin
+            .run(&format!("accept --from saved.yaml --yes {first}"))
+            .exits(0)
+            .says("Added 1 rule.");
         show(&plugin, then).exits(0);
         plugin.write("saved.yaml", saved(2));
         show(&plugin, then).exits(1);
@@ -241,6 +307,9 @@ fn accept_starts_a_file_and_leaves_a_broken_one_alone() {
 fn accepting_a_finding_brings_no_suspicion_in_its_place() {
     let plugin = plugin();
     plugin.write("saved.yaml", include_str!("../../docs/examples/queue-now.yaml"));
-    plugin.run("accept --from saved.yaml --yes").exits(0).says("spec.selector");
+    plugin
+        .run("accept --from saved.yaml --yes")
+        .exits(0)
+        .says("spec.selector");
     show(&plugin, "--fail-on suspected").exits(0);
 }

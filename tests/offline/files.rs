@@ -27,10 +27,16 @@ fn every_ordinary_form_gives_the_same_report() {
         ("UTF-16LE", utf16(&marked, u16::to_le_bytes)),
         ("UTF-16BE", utf16(&marked, u16::to_be_bytes)),
         ("UTF-16 JSON", utf16(&format!("\u{feff}{list}"), u16::to_le_bytes)),
-        ("empty documents", format!("---\n# nothing\n---\n{EXAMPLE}\n---\n---\n").into()),
+        (
+            "empty documents",
+            format!("---\n# nothing\n---\n{EXAMPLE}\n---\n---\n").into(),
+        ),
         ("a JSON List", format!("{list:#}").into()),
         ("a JSON array", json!(objects()).to_string().into()),
-        ("JSON objects in a row", objects().iter().map(Value::to_string).collect::<String>().into()),
+        (
+            "JSON objects in a row",
+            objects().iter().map(Value::to_string).collect::<String>().into(),
+        ),
         ("every object twice", format!("{EXAMPLE}---\n{EXAMPLE}").into()),
     ];
     let expected = from(EXAMPLE).exits(1).stdout;
@@ -43,7 +49,10 @@ fn every_ordinary_form_gives_the_same_report() {
 fn a_folder_is_read_to_any_depth() {
     let plugin = plugin();
     for (index, object) in objects().iter().enumerate() {
-        plugin.write(&format!("dump/{}{index}.json", "deeper/".repeat(index)), object.to_string());
+        plugin.write(
+            &format!("dump/{}{index}.json", "deeper/".repeat(index)),
+            object.to_string(),
+        );
     }
     plugin.write("dump/notes.txt", "not: [yaml");
     plugin.write("dump/.git/config.yaml", "not: [yaml");
@@ -83,8 +92,14 @@ fn a_file_that_cannot_be_used_is_named_with_its_place_and_never_quoted() {
         (b"a: 1\nb: PLANTED\nb: 2\n", "saved.yaml:3:1: not valid YAML: duplicate"),
         (b"{\"a\": \"PLANTED\",\n \"b\": [}", "saved.yaml:2:8: not valid JSON"),
         (b"a: !!int PLANTED\n", "saved.yaml:1:"),
-        (b"NAME   AGE\nPLANTED 1d\n", "document 1: this is not a Kubernetes object"),
-        (b"kind: List\nitems:\n- {apiVersion: v1, kind: Pod}\n", "item 1: an object has no metadata.name"),
+        (
+            b"NAME   AGE\nPLANTED 1d\n",
+            "document 1: this is not a Kubernetes object",
+        ),
+        (
+            b"kind: List\nitems:\n- {apiVersion: v1, kind: Pod}\n",
+            "item 1: an object has no metadata.name",
+        ),
         (b"a: 1\nb: caf\xe9\n", "line 2 is not valid UTF-8 text"),
         (b"\xff\xfea\x00:", "line 1 is not valid UTF-16LE text"),
         (b"a\x00:\x00", "line 1 is not valid UTF-8 text"),
@@ -93,25 +108,47 @@ fn a_file_that_cannot_be_used_is_named_with_its_place_and_never_quoted() {
     ] {
         from(content).exits(2).says(message).never_says("PLANTED");
     }
-    plugin().run("show --from absent.yaml").exits(2).says("cannot read absent.yaml");
+    plugin()
+        .run("show --from absent.yaml")
+        .exits(2)
+        .says("cannot read absent.yaml");
 }
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    from(format!("a: {}{}", "[".repeat(20_000), "]".repeat(20_000))).exits(2).says("nested more than the limit");
-    from("[".repeat(20_000)).exits(2).says("nested more than the limit");
-    from((0..200).map(|depth| format!("{}a:\n", " ".repeat(depth))).collect::<String>())
+    from(format!("a: {}{}", "[".repeat(20_000), "]".repeat(20_000)))
         .exits(2)
         .says("nested more than the limit");
-    let bomb: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1)).collect();
-    from(format!("a0: &a0 [x]\n{bomb}")).exits(2).says("aliases expand past the limit");
+    from("[".repeat(20_000)).exits(2).says("nested more than the limit");
+    from(
+        (0..200)
+            .map(|depth| format!("{}a:\n", " ".repeat(depth)))
+            .collect::<String>(),
+    )
+    .exits(2)
+    .says("nested more than the limit");
+    let bomb: String = (1..30)
+        .map(|n| format!("a{n}: &a{n} [*a{m}, *a{m}, *a{m}]\n", m = n - 1))
+        .collect();
+    from(format!("a0: &a0 [x]\n{bomb}"))
+        .exits(2)
+        .says("aliases expand past the limit");
     from(format!("a: &a [{}]\nb: [{}]", "x,".repeat(2000), "*a,".repeat(2000)))
         .exits(2)
         .says("aliases expand past the limit");
     let plugin = plugin();
-    std::fs::File::create(plugin.home.path().join("huge.yaml")).unwrap().set_len(257 << 20).unwrap();
-    plugin.run("show --from huge.yaml").exits(2).says("larger than the limit of 256 MiB");
-    plugin.run("profile check huge.yaml").exits(2).says("larger than the limit of 4 MiB");
+    std::fs::File::create(plugin.home.path().join("huge.yaml"))
+        .unwrap()
+        .set_len(257 << 20)
+        .unwrap();
+    plugin
+        .run("show --from huge.yaml")
+        .exits(2)
+        .says("larger than the limit of 256 MiB");
+    plugin
+        .run("profile check huge.yaml")
+        .exits(2)
+        .says("larger than the limit of 4 MiB");
 }
 
 #[test]
@@ -119,16 +156,29 @@ fn other_files_in_a_folder_are_skipped_and_what_they_may_hold_is_unknown() {
     let plugin = plugin();
     plugin.write("dump/objects.yaml", EXAMPLE);
     plugin.write("dump/version.json", r#"{"info": {"major": "1"}}"#);
-    plugin.run("show --from dump").exits(1).says("version.json: skipped").says("Service cdb-dev-ords missing");
-    plugin.write("dump/services.json", r#"{"items": [{"metadata": {"name": "cdb-dev-ords"}}]}"#);
-    plugin.run("show --from dump").says("it may be in dump/services.json, which was skipped").never_says("missing");
+    plugin
+        .run("show --from dump")
+        .exits(1)
+        .says("version.json: skipped")
+        .says("Service cdb-dev-ords missing");
+    plugin.write(
+        "dump/services.json",
+        r#"{"items": [{"metadata": {"name": "cdb-dev-ords"}}]}"#,
+    );
+    plugin
+        .run("show --from dump")
+        .says("it may be in dump/services.json, which was skipped")
+        .never_says("missing");
     plugin.write("dump/services.json", "{\"PLANTED");
     plugin
         .run("show --from dump -n other")
         .exits(3)
         .says("services.json: skipped: 1:9: not valid JSON")
         .leaks_nothing();
-    plugin.run("show --from dump/objects.yaml --since dump").exits(2).says("dump/services.json");
+    plugin
+        .run("show --from dump/objects.yaml --since dump")
+        .exits(2)
+        .says("dump/services.json");
 }
 
 #[test]
@@ -137,14 +187,20 @@ fn what_a_collector_may_have_missed_is_not_proven_missing() {
         let plugin = plugin();
         plugin.write("dump/objects.yaml", EXAMPLE);
         plugin.write(&format!("dump/{name}"), content);
-        plugin.run("show --from dump -o json").brief().contains(&"missing Service/cdb-dev-ords".into())
+        plugin
+            .run("show --from dump -o json")
+            .brief()
+            .contains(&"missing Service/cdb-dev-ords".into())
     };
     assert!(show("notes.txt", b"hello") && show("other.yaml", b""));
     assert!(!show("cdb-dev-ords.yaml", b""));
     let other = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "other", "namespace": objects()[0]["metadata"]["namespace"]}});
     let page = json!({"apiVersion": "v1", "kind": "List", "metadata": {"continue": "abc"}, "items": [other]});
     assert!(!show("services.json", page.to_string().as_bytes()));
-    assert!(!show("services.yaml", b"Error from server (Forbidden): services is forbidden"));
+    assert!(!show(
+        "services.yaml",
+        b"Error from server (Forbidden): services is forbidden"
+    ));
     assert!(!show("more.tar.gz", b"\x1f\x8b"));
 }
 
@@ -157,7 +213,10 @@ fn a_partly_redacted_value_is_not_changed() {
         );
         crate::show(profile, "{}", &saved, "").status
     };
-    assert_eq!((status("db://***HIDDEN***/shop"), status("db://10.0.0.8/shop")), (Some(0), Some(1)));
+    assert_eq!(
+        (status("db://***HIDDEN***/shop"), status("db://10.0.0.8/shop")),
+        (Some(0), Some(1))
+    );
 }
 
 #[test]
@@ -165,7 +224,11 @@ fn a_bundle_is_read_from_its_archive() {
     let plugin = plugin();
     let expected = from(EXAMPLE).stdout;
     let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-    let files = [("./bundle/._saved.yaml", "\0"), ("./bundle/pod.log", "{"), ("./bundle/saved.yaml", EXAMPLE)];
+    let files = [
+        ("./bundle/._saved.yaml", "\0"),
+        ("./bundle/pod.log", "{"),
+        ("./bundle/saved.yaml", EXAMPLE),
+    ];
     for (name, text) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
@@ -177,7 +240,10 @@ fn a_bundle_is_read_from_its_archive() {
         assert_eq!(plugin.run(&format!("show --from {name}")).all(), expected);
     }
     plugin.write("cut.tgz", &packed[..packed.len() / 2]);
-    plugin.run("show --from cut.tgz").exits(2).says("cannot read the archive cut.tgz");
+    plugin
+        .run("show --from cut.tgz")
+        .exits(2)
+        .says("cannot read the archive cut.tgz");
 }
 
 #[test]
@@ -190,11 +256,23 @@ fn a_packed_file_and_a_dump_with_logs_give_the_same_report() {
     assert_eq!(plugin.run("show --from dump").stdout, expected);
     let log =
         "\n==== START logs for container a of pod b/c ====\n{not JSON==== END logs for container a of pod b/c ====\n";
-    assert_eq!(from(objects().iter().map(|object| format!("{object:#}{log}")).collect::<String>()).all(), expected);
+    assert_eq!(
+        from(
+            objects()
+                .iter()
+                .map(|object| format!("{object:#}{log}"))
+                .collect::<String>()
+        )
+        .all(),
+        expected
+    );
     let dump = format!("{EXAMPLE}{log}");
     let (before, after) = dump.split_once("not JSON").unwrap();
     let not_text = [before.as_bytes(), b"caf\xe9\0\n", after.as_bytes()].concat();
-    let utf16: Vec<u8> = format!("\u{feff}{dump}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = format!("\u{feff}{dump}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for bytes in [dump.as_bytes(), before.as_bytes(), &not_text, &utf16] {
         assert_eq!(from(bytes).all(), expected);
     }

@@ -14,7 +14,10 @@ fn every_fixture_gives_its_recorded_report_and_the_published_scores() {
     let mut score = Score::default();
     for (name, labels) in labels.as_object().unwrap() {
         let plugin = plugin();
-        plugin.write("saved.yaml", std::fs::read(folder.join(format!("{name}.yaml"))).unwrap());
+        plugin.write(
+            "saved.yaml",
+            std::fs::read(folder.join(format!("{name}.yaml"))).unwrap(),
+        );
         score.add(name, labels, &plugin.run("show --from saved.yaml -o json"));
         insta::with_settings!({snapshot_path => "../first-look/reports", prepend_module_to_snapshot => false, omit_expression => true}, {
             insta::assert_snapshot!(name.as_str(), plugin.run("show --from saved.yaml -v").all());

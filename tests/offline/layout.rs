@@ -18,7 +18,11 @@ struct SourceFile {
 fn modules() -> BTreeMap<String, SourceFile> {
     fn collect(folder: &Path, paths: &mut Vec<PathBuf>) {
         for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
-            if path.is_dir() { collect(&path, paths) } else { paths.push(path) }
+            if path.is_dir() {
+                collect(&path, paths)
+            } else {
+                paths.push(path)
+            }
         }
     }
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
@@ -40,23 +44,40 @@ fn modules() -> BTreeMap<String, SourceFile> {
         } else {
             text.split_once("#[cfg(test)]\nmod tests {").unwrap_or((&text, ""))
         };
-        (name, SourceFile { code: code.into(), tests: tests.into() })
+        (
+            name,
+            SourceFile {
+                code: code.into(),
+                tests: tests.into(),
+            },
+        )
     };
-    paths.iter().filter(|path| path.extension().unwrap() == "rs").map(read).collect()
+    paths
+        .iter()
+        .filter(|path| path.extension().unwrap() == "rs")
+        .map(read)
+        .collect()
 }
 
 /// The paths that a module names, from the root. A list in braces counts as one path for each name in it.
 fn paths_in(module: &str, code: &str) -> Vec<String> {
     let parent = module.rsplit_once("::").map_or("", |(parent, _)| parent);
     let mut paths = Vec::new();
-    for found in Regex::new(r"\b(crate|super|self)((?:::\w+)*)(?:::\{([^}]*)\})?").unwrap().captures_iter(code) {
+    for found in Regex::new(r"\b(crate|super|self)((?:::\w+)*)(?:::\{([^}]*)\})?")
+        .unwrap()
+        .captures_iter(code)
+    {
         let start = match &found[1] {
             "crate" => "",
             "super" => parent,
             _ => module,
         };
         let names = found.get(3).map_or("", |list| list.as_str()).split(',');
-        paths.extend(names.map(|name| format!("{start}{}::{}", &found[2], name.trim()).trim_matches(':').to_owned()));
+        paths.extend(names.map(|name| {
+            format!("{start}{}::{}", &found[2], name.trim())
+                .trim_matches(':')
+                .to_owned()
+        }));
     }
     paths
 }
@@ -86,7 +107,11 @@ fn imports() -> BTreeMap<String, BTreeSet<String>> {
     let used = |(name, file): (&String, &SourceFile)| {
         (
             name.clone(),
-            paths_in(name, &file.code).into_iter().filter_map(resolve).filter(|other| other != name).collect(),
+            paths_in(name, &file.code)
+                .into_iter()
+                .filter_map(resolve)
+                .filter(|other| other != name)
+                .collect(),
         )
     };
     modules.iter().map(used).collect()
@@ -109,12 +134,21 @@ fn no_files_import_each_other_in_a_circle() {
 
 #[test]
 fn each_folder_uses_only_those_below_it() {
-    let layer = |module: &str| LAYERS.split(' ').position(|layer| module.split("::").next() == Some(layer));
+    let layer = |module: &str| {
+        LAYERS
+            .split(' ')
+            .position(|layer| module.split("::").next() == Some(layer))
+    };
     for (module, used) in imports().iter().filter(|(module, _)| layer(module).is_some()) {
-        let is_judging = ["diff", "check", "repair", "report"].iter().any(|folder| module.starts_with(folder));
+        let is_judging = ["diff", "check", "repair", "report"]
+            .iter()
+            .any(|folder| module.starts_with(folder));
         for other in used {
             assert!(layer(other) <= layer(module), "{module} uses {other}");
-            assert!(!(is_judging && other.starts_with("source")), "{module} must not know which source spoke");
+            assert!(
+                !(is_judging && other.starts_with("source")),
+                "{module} must not know which source spoke"
+            );
         }
     }
 }
@@ -126,11 +160,16 @@ fn every_reason_is_named_in_a_table_test() {
     let named: BTreeSet<&str> = tests.split(|c: char| !c.is_alphanumeric()).collect();
     let reason = Regex::new(r"(?s)#\[display\(.*?\)\]\s*(?:(?:pub\(crate\) )?struct )?([A-Z]\w+)").unwrap();
     let mut reasons = Vec::new();
-    for (_, file) in modules
-        .iter()
-        .filter(|(name, _)| ["source", "diff", "check", "repair"].iter().any(|folder| name.starts_with(folder)))
-    {
-        reasons.extend(reason.captures_iter(&file.code).map(|found| found.get(1).unwrap().as_str()));
+    for (_, file) in modules.iter().filter(|(name, _)| {
+        ["source", "diff", "check", "repair"]
+            .iter()
+            .any(|folder| name.starts_with(folder))
+    }) {
+        reasons.extend(
+            reason
+                .captures_iter(&file.code)
+                .map(|found| found.get(1).unwrap().as_str()),
+        );
     }
     assert!(reasons.contains(&"NotFollowed"));
     reasons.retain(|reason| !named.contains(reason));

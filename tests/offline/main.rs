@@ -29,5 +29,7 @@ fn show(profile: &str, spec: &str, objects: &str, flags: &str) -> Run {
     let site =
         format!("{{apiVersion: example.com/v1, kind: Site, metadata: {{name: shop, namespace: web}}, spec: {spec}}}");
     plugin.write("saved.yaml", format!("---\n{site}\n---\n{objects}"));
-    plugin.run(&format!("show --from saved.yaml --no-builtin-profiles --profile site.yaml {flags}"))
+    plugin.run(&format!(
+        "show --from saved.yaml --no-builtin-profiles --profile site.yaml {flags}"
+    ))
 }

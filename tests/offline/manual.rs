@@ -14,7 +14,11 @@ fn root() -> &'static Path {
 }
 
 fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
-    let paths = root().join(folder).read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let paths = root()
+        .join(folder)
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     paths.filter(|path| path.to_str().unwrap().ends_with(ending)).collect()
 }
 
@@ -24,11 +28,21 @@ fn read(path: &Path) -> String {
 
 /// Ages are left out of the comparison, since they grow.
 fn assert_current(path: &Path, wanted: &str) {
-    let timeless = |text: &str| Regex::new(r"for [0-9]+d").unwrap().replace_all(text, "for days").into_owned();
+    let timeless = |text: &str| {
+        Regex::new(r"for [0-9]+d")
+            .unwrap()
+            .replace_all(text, "for days")
+            .into_owned()
+    };
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(path, wanted).unwrap();
     }
-    assert_eq!(timeless(&read(path)), timeless(wanted), "{} is out of date; UPDATE_DOCS=1 rewrites it", path.display());
+    assert_eq!(
+        timeless(&read(path)),
+        timeless(wanted),
+        "{} is out of date; UPDATE_DOCS=1 rewrites it",
+        path.display()
+    );
 }
 
 #[test]
@@ -58,7 +72,9 @@ fn every_transcript_is_what_its_commands_print() {
             let commands = found[1].lines().filter_map(|line| line.strip_prefix("$ "));
             format!(
                 "```console\n{}```",
-                commands.map(|command| format!("$ {command}\n{}", output(command))).collect::<String>()
+                commands
+                    .map(|command| format!("$ {command}\n{}", output(command)))
+                    .collect::<String>()
             )
         };
         assert_current(&page, &block.replace_all(&read(&page), replay));
@@ -69,10 +85,22 @@ fn every_transcript_is_what_its_commands_print() {
 #[test]
 fn the_readmes_command_works_and_its_picture_is_real() {
     let readme = read(&root().join("README.md"));
-    let arguments = readme.lines().find_map(|line| line.strip_prefix("cargo run -- ")?.split('#').next()).unwrap();
-    let run =
-        Run::of(plugin().command(&format!("{arguments} --color=always")).current_dir(root()).spawn().unwrap()).exits(0);
-    assert_current(&root().join("docs/report.svg"), &anstyle_svg::Term::new().render_svg(&run.stdout));
+    let arguments = readme
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo run -- ")?.split('#').next())
+        .unwrap();
+    let run = Run::of(
+        plugin()
+            .command(&format!("{arguments} --color=always"))
+            .current_dir(root())
+            .spawn()
+            .unwrap(),
+    )
+    .exits(0);
+    assert_current(
+        &root().join("docs/report.svg"),
+        &anstyle_svg::Term::new().render_svg(&run.stdout),
+    );
 }
 
 #[test]
@@ -94,14 +122,25 @@ fn the_command_reference_is_the_help() {
         "profile get",
         "profile check",
     ] {
-        let help = plugin().run(&format!("{command} --help")).exits(0).says("Usage: kubectl drift").stdout;
+        let help = plugin()
+            .run(&format!("{command} --help"))
+            .exits(0)
+            .says("Usage: kubectl drift")
+            .stdout;
         connection = section.captures(&help).unwrap()[1].to_owned();
         let own = section.replace(&help, "$2").replace("\n\n\n\n", "\n\n");
         let own: Vec<&str> = own.trim().lines().map(str::trim_end).collect();
-        page += &format!("\n## {}\n\n```\n{}\n```\n", format!("kubectl drift {command}").trim(), own.join("\n"));
+        page += &format!(
+            "\n## {}\n\n```\n{}\n```\n",
+            format!("kubectl drift {command}").trim(),
+            own.join("\n")
+        );
     }
     let connection: Vec<&str> = connection.lines().map(str::trim_end).collect();
-    page += &format!("\n## Connection\n\nEvery command takes these.\n\n```\n{}\n```\n", connection.join("\n"));
+    page += &format!(
+        "\n## Connection\n\nEvery command takes these.\n\n```\n{}\n```\n",
+        connection.join("\n")
+    );
     assert_current(&root().join("docs/commands.md"), &page);
 }
 
@@ -110,11 +149,28 @@ fn every_link_leads_somewhere() {
     let link = Regex::new(r"\]\(([^):#]*)#?([^):]*)\)").unwrap();
     for page in files("docs", ".md").into_iter().chain([root().join("README.md")]) {
         for found in link.captures_iter(&read(&page)) {
-            let target = if found[1].is_empty() { page.clone() } else { page.parent().unwrap().join(&found[1]) };
-            let anchor =
-                |line: &str| line.trim_start_matches(['#', ' ']).to_lowercase().replace('`', "").replace(' ', "-");
-            let has_anchor = || read(&target).lines().any(|line| line.starts_with('#') && anchor(line) == found[2]);
-            assert!(target.exists() && (found[2].is_empty() || has_anchor()), "{}: {}", page.display(), &found[0]);
+            let target = if found[1].is_empty() {
+                page.clone()
+            } else {
+                page.parent().unwrap().join(&found[1])
+            };
+            let anchor = |line: &str| {
+                line.trim_start_matches(['#', ' '])
+                    .to_lowercase()
+                    .replace('`', "")
+                    .replace(' ', "-")
+            };
+            let has_anchor = || {
+                read(&target)
+                    .lines()
+                    .any(|line| line.starts_with('#') && anchor(line) == found[2])
+            };
+            assert!(
+                target.exists() && (found[2].is_empty() || has_anchor()),
+                "{}: {}",
+                page.display(),
+                &found[0]
+            );
         }
     }
 }
@@ -131,8 +187,15 @@ fn the_json_schema_agrees_with_the_parser() {
         files("docs/examples", ".yaml"),
         files("tests/offline/samples", "profile-v1.yaml"),
     ];
-    for profile in all.concat().iter().map(|path| read(path)).filter(|text| text.contains("kind: Profile")) {
-        schemas.validate(&yaml(&profile), index).unwrap_or_else(|error| panic!("{error:#}"));
+    for profile in all
+        .concat()
+        .iter()
+        .map(|path| read(path))
+        .filter(|text| text.contains("kind: Profile"))
+    {
+        schemas
+            .validate(&yaml(&profile), index)
+            .unwrap_or_else(|error| panic!("{error:#}"));
     }
     let places = [
         ("", "zzzzzz: 1"),
@@ -144,9 +207,20 @@ fn the_json_schema_agrees_with_the_parser() {
     for (pointer, keys) in places {
         let profile = format!("{}{keys}", crate::HEAD);
         assert!(schemas.validate(&yaml(&profile), index).is_err());
-        let error = plugin().run_with_input("profile check -", profile.as_bytes()).exits(2).stderr;
+        let error = plugin()
+            .run_with_input("profile check -", profile.as_bytes())
+            .exits(2)
+            .stderr;
         let mut known: Vec<&str> = error.trim().split("expected ").nth(1).unwrap().split(", ").collect();
         known.sort();
-        assert_eq!(Vec::from_iter(schema.pointer(pointer).unwrap()["properties"].as_object().unwrap().keys()), known);
+        assert_eq!(
+            Vec::from_iter(
+                schema.pointer(pointer).unwrap()["properties"]
+                    .as_object()
+                    .unwrap()
+                    .keys()
+            ),
+            known
+        );
     }
 }

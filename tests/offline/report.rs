@@ -37,7 +37,10 @@ fn colour_adds_nothing_but_colour() {
 
 #[test]
 fn a_multi_line_value_is_diffed_by_line() {
-    let profile = include_str!("../../docs/examples/site-profile.yaml").split_once("kind: Site}\n").unwrap().1;
+    let profile = include_str!("../../docs/examples/site-profile.yaml")
+        .split_once("kind: Site}\n")
+        .unwrap()
+        .1;
     let config = r#"{apiVersion: v1, kind: ConfigMap, metadata: {name: shop, namespace: web, ownerReferences: [{kind: Site, name: shop}],
         managedFields: [{manager: operator, operation: Update, fieldsV1: {"f:data": {"f:site.conf": {}}}}]},
         data: {site.conf: "listen 80\nroot /srv/www\nindex index.html\ngzip on\nkeepalive 65\nworkers 2\nlog /dev/stdout\n"}}"#;
@@ -47,13 +50,25 @@ fn a_multi_line_value_is_diffed_by_line() {
 #[test]
 fn on_a_narrow_terminal_every_line_of_the_tree_fits() {
     let plugin = plugin();
-    plugin.write("long.yaml", EXAMPLE.replace("ords:24.1", &format!("{}/ords:24.1", "registry.example".repeat(6))));
+    plugin.write(
+        "long.yaml",
+        EXAMPLE.replace("ords:24.1", &format!("{}/ords:24.1", "registry.example".repeat(6))),
+    );
     for columns in [50, 80] {
-        let run =
-            Run::of(plugin.command("show --from long.yaml -v").env("COLUMNS", columns.to_string()).spawn().unwrap())
-                .exits(1);
+        let run = Run::of(
+            plugin
+                .command("show --from long.yaml -v")
+                .env("COLUMNS", columns.to_string())
+                .spawn()
+                .unwrap(),
+        )
+        .exits(1);
         let tree: Vec<&str> = run.stdout.lines().take_while(|line| !line.is_empty()).collect();
-        assert!(tree.len() > 10 && tree.iter().all(|line| line.chars().count() <= columns), "{}", run.stdout);
+        assert!(
+            tree.len() > 10 && tree.iter().all(|line| line.chars().count() <= columns),
+            "{}",
+            run.stdout
+        );
     }
 }
 
@@ -63,5 +78,16 @@ fn a_closed_pipe_ends_it_quietly() {
     plugin.write("example.yaml", EXAMPLE);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    assert_eq!(Run::of(plugin.command("show --from example.yaml").stdout(writer).spawn().unwrap()).exits(1).stderr, "");
+    assert_eq!(
+        Run::of(
+            plugin
+                .command("show --from example.yaml")
+                .stdout(writer)
+                .spawn()
+                .unwrap()
+        )
+        .exits(1)
+        .stderr,
+        ""
+    );
 }

@@ -21,8 +21,15 @@ fn show(format: &str) -> Run {
             json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": value}}),
         ]
     };
-    plugin.write("saved.json", json!([family(NAME, VALUE), family("good", "b")].concat()).to_string());
-    plugin.run(&format!("show --from saved.json --profile site.yaml --color=always -o {format}")).exits(1)
+    plugin.write(
+        "saved.json",
+        json!([family(NAME, VALUE), family("good", "b")].concat()).to_string(),
+    );
+    plugin
+        .run(&format!(
+            "show --from saved.json --profile site.yaml --color=always -o {format}"
+        ))
+        .exits(1)
 }
 
 #[test]
@@ -50,8 +57,14 @@ fn junit_has_a_case_for_each_resource() {
     let document = roxmltree::Document::parse(&xml).unwrap();
     let counts = ["tests", "failures", "errors"].map(|name| document.root_element().attribute(name).unwrap());
     assert_eq!(counts, ["2", "1", "0"]);
-    let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
-    assert_eq!(failure.parent().unwrap().attribute("name").unwrap(), format!("web/{NAME}"));
+    let failure = document
+        .descendants()
+        .find(|node| node.has_tag_name("failure"))
+        .unwrap();
+    assert_eq!(
+        failure.parent().unwrap().attribute("name").unwrap(),
+        format!("web/{NAME}")
+    );
     assert!(failure.text().unwrap().contains("]]></failure><script>"));
 }
 
@@ -59,9 +72,18 @@ fn junit_has_a_case_for_each_resource() {
 fn prometheus_has_a_series_for_each_resource() {
     let text = show("prometheus").stdout;
     let scrape = prometheus_parse::Scrape::parse(text.lines().map(|line| Ok(line.to_owned()))).unwrap();
-    assert_eq!(scrape.samples.len(), text.lines().filter(|line| !line.starts_with('#')).count());
-    let drifted = scrape.samples.iter().filter(|sample| sample.metric == "kubectl_drift_resource_drifted");
-    assert_eq!(drifted.map(|sample| format!("{:?}", sample.value)).collect::<Vec<_>>(), ["Gauge(1.0)", "Gauge(0.0)"]);
+    assert_eq!(
+        scrape.samples.len(),
+        text.lines().filter(|line| !line.starts_with('#')).count()
+    );
+    let drifted = scrape
+        .samples
+        .iter()
+        .filter(|sample| sample.metric == "kubectl_drift_resource_drifted");
+    assert_eq!(
+        drifted.map(|sample| format!("{:?}", sample.value)).collect::<Vec<_>>(),
+        ["Gauge(1.0)", "Gauge(0.0)"]
+    );
     assert!(text.contains(r#"name="a|`b`<i>\"&\\n[x](y)@team"} 1"#), "{text}");
 }
 
@@ -78,14 +100,24 @@ fn an_untidy_fleet_still_fits_a_screen_and_shows_what_is_rare() {
     plugin.write("site.yaml", format!("{HEAD}{child}"));
     let family = |number: usize| {
         let key = format!("key{number}");
-        let value = if number == 150 { "rare".into() } else { format!("old{}", number % 5) };
+        let value = if number == 150 {
+            "rare".into()
+        } else {
+            format!("old{}", number % 5)
+        };
         let mut metadata = json!({"name": format!("shop-{number}"), "namespace": "web"});
         let site = json!({"apiVersion": "example.com/v1", "kind": "Site", "metadata": metadata});
         let writer = |manager: &str, key: &str| json!({"manager": manager, "operation": "Update", "fieldsV1": {"f:data": {format!("f:{key}"): {}}}});
         metadata["managedFields"] = json!([writer("operator", "a"), writer("kubectl-edit", &key)]);
-        [site, json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": value, key: "x"}})]
+        [
+            site,
+            json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"a": value, key: "x"}}),
+        ]
     };
-    plugin.write("saved.json", json!((0..200).flat_map(family).collect::<Vec<_>>()).to_string());
+    plugin.write(
+        "saved.json",
+        json!((0..200).flat_map(family).collect::<Vec<_>>()).to_string(),
+    );
     let run = plugin.run("show --from saved.json --profile site.yaml").exits(1);
     let run = run
         .says("6 variants, with the live values rare (1), old0 (39)")

@@ -8,7 +8,12 @@ use crate::expected::excuse::{Case, Excuse};
 use crate::schema::equality;
 
 pub(super) fn by_rule(trial: &Trial) -> Option<Excuse> {
-    let Case { difference, inputs, live, .. } = trial.case;
+    let Case {
+        difference,
+        inputs,
+        live,
+        ..
+    } = trial.case;
     let rules = &trial.subject.rules;
     // A rule that accepts one value is applied to a hand edit later, once the finding has its best desired value.
     let is_plain_edit = trial.kind == DriftKind::Edited || trial.is_guess_at_hand_edit();
@@ -32,8 +37,16 @@ pub(super) fn by_admission(trial: &Trial) -> Option<Excuse> {
 /// Applies a rule that points inside a value which differs as a whole, such as `tolerations[key=spot]`. A repair keeps
 /// the live parts that the rule covers.
 pub(super) fn in_part_by_rule(trial: &Trial) -> Option<Excuse> {
-    let Case { difference, live, shape, .. } = trial.case;
-    let (target, rule) = trial.subject.rules.with_ignored_parts(live.id(), shape, difference, &trial.both_sides)?;
+    let Case {
+        difference,
+        live,
+        shape,
+        ..
+    } = trial.case;
+    let (target, rule) = trial
+        .subject
+        .rules
+        .with_ignored_parts(live.id(), shape, difference, &trial.both_sides)?;
     if equality::same(shape.at(&difference.path), &target, difference.live.as_ref()?) {
         Some(Excuse::notable(rule.clone()))
     } else {
@@ -43,6 +56,9 @@ pub(super) fn in_part_by_rule(trial: &Trial) -> Option<Excuse> {
 
 pub(super) fn perhaps_by_rule(trial: &Trial) -> Option<Excuse> {
     let Case { difference, live, .. } = trial.case;
-    let rule = trial.subject.rules.perhaps_covering(live.id(), &difference.path, live)?;
+    let rule = trial
+        .subject
+        .rules
+        .perhaps_covering(live.id(), &difference.path, live)?;
     Some(Excuse::suspected(rule.clone()))
 }

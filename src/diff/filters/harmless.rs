@@ -24,7 +24,9 @@ pub(super) fn is_appended_to(shape: &Shape, desired: &Value, live: &Value) -> bo
         ListKind::Atomic { ordered: true } if !wanted.iter().all(Value::is_object) => live.starts_with(wanted),
         ListKind::Atomic { ordered: true } => {
             let mut rest = live.iter();
-            wanted.iter().all(|item| rest.any(|other| equality::same(shape.item(), item, other)))
+            wanted
+                .iter()
+                .all(|item| rest.any(|other| equality::same(shape.item(), item, other)))
         }
         _ => equality::surplus(shape, wanted, live).is_empty(),
     }
@@ -52,9 +54,10 @@ pub(super) fn has_no_effect(trial: &Trial) -> Option<Excuse> {
     let has_no_table = matches!(case.shape, Shape::Unknown) && !case.live.id().is_custom();
     let is_extra_mark = difference.mismatch == Mismatch::Extra && difference.path.is_under("metadata");
     let reason = match case.writer {
-        Some(Writer { entry, role: Role::Controller }) if entry.subresource == "resize" => {
-            NotDrift::ResizedByController(entry.manager.clone())
-        }
+        Some(Writer {
+            entry,
+            role: Role::Controller,
+        }) if entry.subresource == "resize" => NotDrift::ResizedByController(entry.manager.clone()),
         Some(Writer { entry, .. }) if is_extra_mark && people::is_restore_tool(&entry.manager) => NotDrift::RestoreMark,
         _ if has_no_table && difference.live.is_none() && difference.desired.as_ref().is_some_and(is_zero) => {
             NotDrift::ZeroOmitted

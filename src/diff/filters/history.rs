@@ -16,7 +16,11 @@ pub(super) fn superseded(trial: &Trial) -> Option<Excuse> {
     if is_by_hand || trial.grounds.level() == Trust::Declared || !is_versioned(live) {
         return None;
     }
-    let series = trial.subject.linked.iter().filter(|other| is_same_series(live.id(), other));
+    let series = trial
+        .subject
+        .linked
+        .iter()
+        .filter(|other| is_same_series(live.id(), other));
     let mut others = series.filter_map(|other| trial.subject.context.store.get(other).found());
     let has_successor = others.any(|other| is_versioned(&other) && other.created() >= live.created());
     has_successor.then(|| Excuse::routine(NotDrift::Superseded(live.id().kind.clone())))
@@ -30,7 +34,10 @@ mod tests {
 
     fn revision(hash: &str, image: &str) -> String {
         workload("ReplicaSet")
-            .replace("{name: shop}", &format!("{{name: shop-{hash}, labels: {{template-hash: {hash}}}}}"))
+            .replace(
+                "{name: shop}",
+                &format!("{{name: shop-{hash}, labels: {{template-hash: {hash}}}}}"),
+            )
             .replace("shop:1.0", image)
     }
 

@@ -30,7 +30,9 @@ pub(super) fn perhaps_rewritten(trial: &Trial) -> Option<Excuse> {
         && matches!(case.role(), None | Some(Role::Operator))
         && case.difference.live.is_some()
         && !is_older_release(case)
-        && !context.rewrites.was_tried(&Admitted::Child(case.live.id().clone()), case.difference);
+        && !context
+            .rewrites
+            .was_tried(&Admitted::Child(case.live.id().clone()), case.difference);
     if !is_open {
         return None;
     }
@@ -41,7 +43,12 @@ pub(super) fn perhaps_rewritten(trial: &Trial) -> Option<Excuse> {
 /// Whether the live image has another tag than the desired image, and the spec has changed since the operator last
 /// wrote the field.
 fn is_older_release(case: &Case) -> bool {
-    let Case { difference, live, resource, .. } = case;
+    let Case {
+        difference,
+        live,
+        resource,
+        ..
+    } = case;
     let tag =
         |image: &Option<Value>| Some(Image::parse(image.as_ref()?.text()).tag.to_owned()).filter(|tag| !tag.is_empty());
 
@@ -53,7 +60,9 @@ fn is_older_release(case: &Case) -> bool {
         .max();
     difference.path.last_field() == "image"
         && case.depends_on_spec()
-        && tag(&difference.live).zip(tag(&difference.desired)).is_some_and(|(now, wanted)| now != wanted)
+        && tag(&difference.live)
+            .zip(tag(&difference.desired))
+            .is_some_and(|(now, wanted)| now != wanted)
         && spec_edits::last_edit(resource) > written
 }
 
@@ -61,7 +70,10 @@ fn is_older_release(case: &Case) -> bool {
 fn matching(object: &Object, store: &Store) -> Option<Id> {
     let configurations = all("MutatingWebhookConfiguration", store);
     let by_webhook = configurations.iter().find(|configuration| {
-        configuration["webhooks"].items().iter().any(|webhook| matches(&webhook["rules"], webhook, object, store))
+        configuration["webhooks"]
+            .items()
+            .iter()
+            .any(|webhook| matches(&webhook["rules"], webhook, object, store))
     });
     let policies = all("MutatingAdmissionPolicy", store);
     let by_policy = policies.iter().find(|policy| {
@@ -72,8 +84,12 @@ fn matching(object: &Object, store: &Store) -> Option<Id> {
 }
 
 fn all(kind: &str, store: &Store) -> Vec<Object> {
-    let Some(served) = store.catalog.in_group(GROUP, kind) else { return Vec::new() };
-    store.select(&served.api_version, kind, "", &Selector::default()).unwrap_or_default()
+    let Some(served) = store.catalog.in_group(GROUP, kind) else {
+        return Vec::new();
+    };
+    store
+        .select(&served.api_version, kind, "", &Selector::default())
+        .unwrap_or_default()
 }
 
 fn is_bound(policy: &Object, object: &Object, store: &Store) -> bool {
@@ -86,14 +102,22 @@ fn is_bound(policy: &Object, object: &Object, store: &Store) -> bool {
 /// CEL condition is assumed to be met.
 fn matches(rules: &Value, selectors: &Value, object: &Object, store: &Store) -> bool {
     let id = object.id();
-    let Some(kind) = store.catalog.in_group(id.group(), &id.kind) else { return false };
-    rules.items().iter().any(|rule| is_for_writes_to(rule, id.group(), &kind.plural))
+    let Some(kind) = store.catalog.in_group(id.group(), &id.kind) else {
+        return false;
+    };
+    rules
+        .items()
+        .iter()
+        .any(|rule| is_for_writes_to(rule, id.group(), &kind.plural))
         && selects(selectors, object, store)
 }
 
 fn is_for_writes_to(rule: &Value, group: &str, plural: &str) -> bool {
-    let has =
-        |list: &Value, words: &[&str]| list.items().iter().any(|item| item == "*" || words.contains(&item.text()));
+    let has = |list: &Value, words: &[&str]| {
+        list.items()
+            .iter()
+            .any(|item| item == "*" || words.contains(&item.text()))
+    };
     has(&rule["apiGroups"], &[group])
         && has(&rule["resources"], &[plural, "*/*"])
         && has(&rule["operations"], &["CREATE", "UPDATE"])
@@ -134,14 +158,28 @@ mod tests {
         };
         let mirrored = |writer: &str| World::with(DEPLOYMENT).write(writer, IMAGE, "mirror/shop:1.0");
         let upgraded =
-            World::with(DEPLOYMENT).tie(IMAGE, "image", "a").write_resource(PERSON, "spec.image", "shop:2.0");
+            World::with(DEPLOYMENT)
+                .tie(IMAGE, "image", "a")
+                .write_resource(PERSON, "spec.image", "shop:2.0");
         table(
             judged,
             [
-                (with_webhook(mirrored(OPERATOR), "deployments", "{}"), "Changed? MayBeRewritten"),
-                (with_webhook(mirrored(OPERATOR), "daemonsets", "{}"), "Changed: OperatorDiffers"),
-                (with_webhook(mirrored(OPERATOR), "deployments", "{matchLabels: {a: b}}"), "Changed: OperatorDiffers"),
-                (with_webhook(mirrored(PERSON), "deployments", "{}"), "Changed: ChangedByHand"),
+                (
+                    with_webhook(mirrored(OPERATOR), "deployments", "{}"),
+                    "Changed? MayBeRewritten",
+                ),
+                (
+                    with_webhook(mirrored(OPERATOR), "daemonsets", "{}"),
+                    "Changed: OperatorDiffers",
+                ),
+                (
+                    with_webhook(mirrored(OPERATOR), "deployments", "{matchLabels: {a: b}}"),
+                    "Changed: OperatorDiffers",
+                ),
+                (
+                    with_webhook(mirrored(PERSON), "deployments", "{}"),
+                    "Changed: ChangedByHand",
+                ),
                 (with_webhook(upgraded, "deployments", "{}"), "Changed: NotFollowed"),
             ],
         );

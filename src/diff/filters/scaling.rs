@@ -11,9 +11,16 @@ use crate::object::unread::Unread;
 use crate::object::{Id, Object};
 /// The name of the HorizontalPodAutoscaler that targets this object.
 pub(crate) fn autoscaler_of(id: &Id, context: &Context) -> Result<Option<String>, Unread> {
-    let scalers =
-        context.store.select("autoscaling/v2", "HorizontalPodAutoscaler", &id.namespace, &Selector::default())?;
-    Ok(scalers.iter().find(|scaler| scales(scaler, id)).map(|scaler| scaler.name().into()))
+    let scalers = context.store.select(
+        "autoscaling/v2",
+        "HorizontalPodAutoscaler",
+        &id.namespace,
+        &Selector::default(),
+    )?;
+    Ok(scalers
+        .iter()
+        .find(|scaler| scales(scaler, id))
+        .map(|scaler| scaler.name().into()))
 }
 
 fn scales(autoscaler: &Object, id: &Id) -> bool {
@@ -25,8 +32,10 @@ pub(super) fn by_autoscaler(trial: &Trial) -> Option<Excuse> {
     let case = &trial.case;
     let context = trial.subject.context;
     // A custom kind may keep its replicas in any field, but the scale subresource can write no other field.
-    let scaler =
-        case.writer.filter(|writer| writer.entry.subresource == "scale").map(|writer| writer.entry.manager.clone());
+    let scaler = case
+        .writer
+        .filter(|writer| writer.entry.subresource == "scale")
+        .map(|writer| writer.entry.manager.clone());
     if matches!(case.role(), Some(Role::Person | Role::Operator)) || (scaler.is_none() && !case.is_replicas()) {
         return None;
     }

@@ -14,7 +14,12 @@ use crate::object::json::Json;
 /// An inferred child can turn out to be an object that a person supplied, such as a Secret with their own password.
 fn is_supplied(trial: &Trial) -> bool {
     trial.grounds.level() <= Trust::Inferred
-        && is_input(trial.case.live, trial.case.resource, trial.child.operator(), trial.subject.context.people)
+        && is_input(
+            trial.case.live,
+            trial.case.resource,
+            trial.child.operator(),
+            trial.subject.context.people,
+        )
 }
 
 pub(super) fn supplied_by_person(trial: &Trial) -> Option<Excuse> {
@@ -40,7 +45,10 @@ pub(super) fn perhaps_replaced_by_person(trial: &Trial) -> Option<Excuse> {
 pub(super) fn sure_of_part(trial: &Trial) -> Option<Excuse> {
     let provenance = &trial.grounds.provenance;
     let instead = provenance.excuses.expect_instead(&trial.case)?;
-    Some(Excuse::ExpectInstead(instead, NotDrift::OnlyUnsurePart(provenance.noun).into()))
+    Some(Excuse::ExpectInstead(
+        instead,
+        NotDrift::OnlyUnsurePart(provenance.noun).into(),
+    ))
 }
 
 pub(super) fn dismissed_by_source(trial: &Trial) -> Option<Excuse> {
@@ -60,8 +68,11 @@ pub(super) fn tied_to_wrong_field(trial: &Trial) -> Option<Excuse> {
     }
     let live = case.difference.live.as_ref()?;
     let desired = case.difference.desired.as_ref().unwrap_or_default();
-    let names_digest =
-        case.inputs.iter().filter_map(|input| input.get(case.resource)).any(|value| value.text().contains("sha256:"));
+    let names_digest = case
+        .inputs
+        .iter()
+        .filter_map(|input| input.get(case.resource))
+        .any(|value| value.text().contains("sha256:"));
     if !names_digest && reworked::differ_only_in_digest(live.text(), desired.text()) {
         return Some(Excuse::routine(NotDrift::OtherDigest));
     }
@@ -75,7 +86,10 @@ pub(super) fn doubted_by_source(trial: &Trial) -> Option<Excuse> {
         return None;
     }
     match trial.case.writer {
-        Some(Writer { entry, role: Role::Controller }) if trial.grounds.level() == Trust::Guessed => {
+        Some(Writer {
+            entry,
+            role: Role::Controller,
+        }) if trial.grounds.level() == Trust::Guessed => {
             Some(Excuse::suspected(Doubt::MayManageIt(entry.manager.clone())))
         }
         _ => Some(Excuse::AtMost(trial.claimed.clone())),

@@ -12,7 +12,9 @@ use crate::files::syntax;
 use crate::object::{Id, Json, Path};
 
 fn means_the_same(id: &Id, path: &Path, desired: &Value, live: &Value) -> bool {
-    let (Some(desired), Some(live)) = (desired.as_str(), live.as_str()) else { return false };
+    let (Some(desired), Some(live)) = (desired.as_str(), live.as_str()) else {
+        return false;
+    };
     if id.is(&["ConfigMap"]) && path.is_under("data") {
         let wanted = documents(path.last_field(), desired);
         return wanted.is_some() && wanted == documents(path.last_field(), live);
@@ -30,7 +32,11 @@ fn is_same_duration(a: &str, b: &str) -> bool {
 /// `.yml`.
 fn documents(key: &str, text: &str) -> Option<Vec<Value>> {
     let documents = if key.ends_with(".yaml") || key.ends_with(".yml") {
-        syntax::documents(&Text { name: key.into(), text: text.into() }).ok()?
+        syntax::documents(&Text {
+            name: key.into(),
+            text: text.into(),
+        })
+        .ok()?
     } else {
         vec![serde_json::from_str(text).ok()?]
     };
@@ -38,7 +44,9 @@ fn documents(key: &str, text: &str) -> Option<Vec<Value>> {
 }
 
 pub(super) fn same_meaning(trial: &Trial) -> Option<Excuse> {
-    let Difference { path, desired, live, .. } = trial.case.difference;
+    let Difference {
+        path, desired, live, ..
+    } = trial.case.difference;
     let is_same = means_the_same(trial.child.id(), path, desired.as_ref()?, live.as_ref()?);
     is_same.then(|| Excuse::not_drift(Significance::Immaterial, NotDrift::OtherSpelling))
 }

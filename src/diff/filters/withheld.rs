@@ -9,9 +9,14 @@ use crate::object::withheld::{HIDDEN, MASK, Withheld, may_stand_for};
 /// A snapshot masks only what is secret, so a person's write there is worth reporting though its value is not known.
 fn is_masked_by_snapshot(case: &Case) -> bool {
     let live = case.difference.live.as_ref().unwrap_or_default();
-    let placeholders =
-        live.scalars().into_iter().map(Json::text).filter(|text| case.live.withheld().is_placeholder(text));
-    placeholders.into_iter().all(|text| text.contains(MASK) && !text.contains(HIDDEN))
+    let placeholders = live
+        .scalars()
+        .into_iter()
+        .map(Json::text)
+        .filter(|text| case.live.withheld().is_placeholder(text));
+    placeholders
+        .into_iter()
+        .all(|text| text.contains(MASK) && !text.contains(HIDDEN))
 }
 
 /// Whether the live value is a placeholder, or the desired value holds a placeholder from a resource with withheld

@@ -25,7 +25,13 @@ fn is_suspect(case: &Case, manager: &str) -> bool {
 pub(super) fn completed_by_controller(trial: &Trial) -> Option<Excuse> {
     let case = &trial.case;
     let difference = case.difference;
-    let Some(Writer { entry, role: Role::Controller }) = case.writer else { return None };
+    let Some(Writer {
+        entry,
+        role: Role::Controller,
+    }) = case.writer
+    else {
+        return None;
+    };
     if difference.mismatch != Mismatch::Value {
         return None;
     }
@@ -56,13 +62,18 @@ pub(super) fn added_by_program(trial: &Trial) -> Option<Excuse> {
         None if is_unowned_count && trial.kind == DriftKind::Edited => {
             return Some(Excuse::suspected(Doubt::ScaledToZero));
         }
-        Some(Writer { entry, role: Role::Controller }) if is_suspect(case, &entry.manager) => {
+        Some(Writer {
+            entry,
+            role: Role::Controller,
+        }) if is_suspect(case, &entry.manager) => {
             return Some(Excuse::suspected(Doubt::PersonOrController(entry.manager.clone())));
         }
         _ if extent == Extent::SomeFields && !case.depends_on_spec() => {
             NotDrift::NotDescribed(trial.grounds.provenance.noun)
         }
-        Some(Writer { role: Role::Operator, .. }) => return added_by_operator(case),
+        Some(Writer {
+            role: Role::Operator, ..
+        }) => return added_by_operator(case),
         Some(writer) => NotDrift::AddedByController(writer.entry.manager.clone()),
         None if case.writers.are_recorded() => NotDrift::AddedByAdmission,
         None => return Some(Excuse::not_drift(Significance::WriterUnknown, NotDrift::WriterUnknown)),
@@ -75,7 +86,11 @@ fn added_by_operator(case: &Case) -> Option<Excuse> {
         return Some(Excuse::notable(NotDrift::PossibleDefault));
     }
     // A Go client writes `resources: {}` into a custom resource without meaning anything by it.
-    let is_empty_struct = case.difference.live.as_ref().is_some_and(|live| live.is_object() && live.is_blank());
+    let is_empty_struct = case
+        .difference
+        .live
+        .as_ref()
+        .is_some_and(|live| live.is_object() && live.is_blank());
     (is_empty_struct && case.shape.type_name().is_empty()).then(|| Excuse::routine(NotDrift::EmptyStruct))
 }
 

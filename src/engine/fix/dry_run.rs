@@ -162,7 +162,11 @@ impl Engine<'_> {
 
     async fn keeps_service_ready(&self, task: &Task, masker: &Masker) -> Result<(), Outcome> {
         let Some(live) = &task.live else { return Ok(()) };
-        if self.empties_service(live, task.target_json()).await.map_err(|failure| outcome_of(&failure, masker))? {
+        if self
+            .empties_service(live, task.target_json())
+            .await
+            .map_err(|failure| outcome_of(&failure, masker))?
+        {
             return Err(Outcome::skipped(ServerSays::ServiceWouldBeEmpty));
         }
         Ok(())

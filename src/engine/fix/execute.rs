@@ -79,7 +79,11 @@ impl FirstRollout {
             return Self::Failed(id.clone(), NotExecuted::FirstRestartFailed(id.clone()).into());
         }
         let workloads: Vec<Task> = tasks.iter().filter(|task| has_started_rollout(task)).cloned().collect();
-        if matches!(self, Self::NotYet) && !workloads.is_empty() { Self::Started(id.clone(), workloads) } else { self }
+        if matches!(self, Self::NotYet) && !workloads.is_empty() {
+            Self::Started(id.clone(), workloads)
+        } else {
+            self
+        }
     }
 }
 
@@ -94,10 +98,18 @@ impl Engine<'_> {
 
         let quiet = quiet_resources(plan.steps());
         let tally = Tally::of(plan.steps());
-        let run = Run { scan: &plan.scan, journal: &journal, tally: &tally, wait: plan.wait };
+        let run = Run {
+            scan: &plan.scan,
+            journal: &journal,
+            tally: &tally,
+            wait: plan.wait,
+        };
         let mut first = FirstRollout::NotYet;
         let mut errors = Vec::new();
-        for group in plan.resources.chunk_by_mut(|(a, _), (b, _)| quiet.contains(a) && quiet.contains(b)) {
+        for group in plan
+            .resources
+            .chunk_by_mut(|(a, _), (b, _)| quiet.contains(a) && quiet.contains(b))
+        {
             let [(id, tasks)] = group else {
                 let runs = stream::iter(group).map(|(id, tasks)| self.execute_resource(id, tasks, &run));
                 errors.extend(runs.buffer_unordered(AT_ONCE).concat().await);
@@ -117,11 +129,18 @@ impl Engine<'_> {
         plan.journal = journal.close();
         self.watch(plan).await;
         plan.scan.errors.extend(errors);
-        let has_stalled = plan.steps().any(|step| step.left.as_ref().is_some_and(Left::is_stalled));
+        let has_stalled = plan
+            .steps()
+            .any(|step| step.left.as_ref().is_some_and(Left::is_stalled));
         plan.has_stalled = has_stalled;
         if let FirstRollout::Failed(id, _) = first {
             plan.has_stalled = true;
-            for assessment in plan.scan.assessments.iter_mut().filter(|assessment| *assessment.id() == id) {
+            for assessment in plan
+                .scan
+                .assessments
+                .iter_mut()
+                .filter(|assessment| *assessment.id() == id)
+            {
                 assessment.checked.verdict.doubt(NotExecuted::PodsNotReady);
             }
         }
@@ -132,7 +151,9 @@ impl Engine<'_> {
     fn records(&self, plan: &mut Plan) -> Vec<Record> {
         let mut records = Vec::new();
         for (id, tasks) in &mut plan.resources {
-            let Some(Assessment { checked, .. }) = plan.scan.find(id) else { continue };
+            let Some(Assessment { checked, .. }) = plan.scan.find(id) else {
+                continue;
+            };
             self.scanner.replaced.write().absorb(&checked.masker);
             for task in tasks.iter_mut().filter(|task| task.step.is_planned()) {
                 if !matches!(task.step.action, Action::RestartPods | Action::HandBack | Action::Nudge) {
@@ -147,7 +168,9 @@ impl Engine<'_> {
     fn record(&self, number: usize, task: &Task, checked: &Checked) -> Record {
         let child = checked.child(&task.step.object);
         let resource = &checked.resource;
-        let orphans = child.filter(|child| child.live.is_none()).map_or(&[][..], |child| &child.pods.all);
+        let orphans = child
+            .filter(|child| child.live.is_none())
+            .map_or(&[][..], |child| &child.pods.all);
         Record {
             number,
             stage: Stage::Planned,
@@ -170,7 +193,9 @@ impl Engine<'_> {
     }
 
     async fn await_first(&self, first: FirstRollout) -> FirstRollout {
-        let FirstRollout::Started(id, workloads) = &first else { return first };
+        let FirstRollout::Started(id, workloads) = &first else {
+            return first;
+        };
         for workload in workloads {
             if let Err(why) = self.await_rollout(workload).await {
                 return FirstRollout::Failed(id.clone(), NotExecuted::FirstDidNotRecover(why).into());
@@ -186,11 +211,17 @@ impl Engine<'_> {
             return self.await_recovery(before).await;
         }
         let has_rolled_out = async || self.has_rolled_out(task, before.id()).await;
-        self.wait_for(&format!("{} to have new pods that are ready", before.id()), has_rolled_out).await
+        self.wait_for(
+            &format!("{} to have new pods that are ready", before.id()),
+            has_rolled_out,
+        )
+        .await
     }
 
     async fn has_rolled_out(&self, task: &Task, id: &Id) -> bool {
-        let Ok(Some(now)) = self.cluster.get(id).await else { return false };
+        let Ok(Some(now)) = self.cluster.get(id).await else {
+            return false;
+        };
         let is_at_work = health::of(&now) == Some(Health::Progressing);
         let has_seen_it = observed_generation(&now["status"]).is_none_or(|seen| seen >= now.generation());
         has_seen_it && !is_at_work && self.left_in_custom(task, &now).await.is_none()
@@ -203,14 +234,19 @@ impl Engine<'_> {
         }
         let last = earlier.iter().rfind(|other| has_started_rollout(other));
         match last.filter(|last| last.step.object != task.step.object) {
-            Some(last) => self.await_rollout(last).await.map_err(NotExecuted::WorkloadDidNotRecover),
+            Some(last) => self
+                .await_rollout(last)
+                .await
+                .map_err(NotExecuted::WorkloadDidNotRecover),
             None => Ok(()),
         }
     }
 
     /// Returns the errors that came after a write had taken effect.
     async fn execute_resource(&self, id: &Id, tasks: &mut [Task], run: &Run<'_>) -> Vec<Reason> {
-        let Some(assessment) = run.scan.find(id) else { return Vec::new() };
+        let Some(assessment) = run.scan.find(id) else {
+            return Vec::new();
+        };
         let planned = &assessment.checked;
         let wait = wait_for(assessment, run.wait);
         let rereader = Rereader::new(self.scanner, id, tasks.len());
@@ -221,7 +257,10 @@ impl Engine<'_> {
             }
             if let Err(why) = self.await_turn(&tasks[index], &tasks[..index]).await {
                 let why = Reason::from(why);
-                for task in tasks[index..].iter_mut().filter(|task| task.step.is_planned() && replaces_pods(task)) {
+                for task in tasks[index..]
+                    .iter_mut()
+                    .filter(|task| task.step.is_planned() && replaces_pods(task))
+                {
                     task.step.outcome = Outcome::Skipped(why.clone());
                 }
                 dependencies::skip_dependents(tasks, planned);
@@ -257,19 +296,29 @@ impl Engine<'_> {
                 dependencies::skip_dependents(tasks, planned);
             }
         }
-        self.record_event(&planned.resource, "DriftRepaired", tasks.iter().map(|task| &task.step)).await;
+        self.record_event(&planned.resource, "DriftRepaired", tasks.iter().map(|task| &task.step))
+            .await;
         errors
     }
 
     /// The resource and its children as they are now, if the resource is still the one that was planned for.
     pub(super) async fn reread(&self, planned: &Checked) -> Result<Rc<Assessment>, NoWrite> {
-        let fresh = self.scanner.reread(planned.resource.id()).await.map_err(NoWrite::Unreadable)?;
+        let fresh = self
+            .scanner
+            .reread(planned.resource.id())
+            .await
+            .map_err(NoWrite::Unreadable)?;
         recheck::same_resource(planned, fresh.map(Rc::new))
     }
 
     async fn finish_earlier_repair(&self, task: &Task, planned: &Checked) -> Outcome {
-        let Some(live) = &task.live else { return Outcome::NotNeeded };
-        match self.hand_back(live, &self.new_owners(task, planned), &planned.masker).await {
+        let Some(live) = &task.live else {
+            return Outcome::NotNeeded;
+        };
+        match self
+            .hand_back(live, &self.new_owners(task, planned), &planned.masker)
+            .await
+        {
             Ok(()) => Outcome::Done,
             Err(why) => Outcome::Failed(why),
         }
@@ -290,7 +339,10 @@ impl Engine<'_> {
             && let Some(live) = &task.live
         {
             let has_pods = async || matches!(self.empties_service(live, task.target_json()).await, Ok(false));
-            if let Err(why) = self.wait_for("a ready pod that it would send traffic to", has_pods).await {
+            if let Err(why) = self
+                .wait_for("a ready pod that it would send traffic to", has_pods)
+                .await
+            {
                 return Outcome::skipped(why).into();
             }
         }
@@ -300,13 +352,26 @@ impl Engine<'_> {
             } else if task.step.action.is_removal() {
                 self.recheck_removal(task, planned).await
             } else {
-                let fresh = rereader.read_for(&task.step.object).await.map_err(NoWrite::Unreadable)?;
+                let fresh = rereader
+                    .read_for(&task.step.object)
+                    .await
+                    .map_err(NoWrite::Unreadable)?;
                 recheck::child_write(task, planned, &*recheck::same_resource(planned, fresh)?, written)
             }
         };
         let shape = self.shape_of(&task.step.object).await;
         let new_owners = self.new_owners(task, planned);
-        self.commit(Commit { journal, record, shape: &shape, new_owners, masker: &planned.masker }, recheck).await
+        self.commit(
+            Commit {
+                journal,
+                record,
+                shape: &shape,
+                new_owners,
+                masker: &planned.masker,
+            },
+            recheck,
+        )
+        .await
     }
 
     async fn restart_for(&self, task: &Task, tasks: &[Task], planned: &Checked) -> Outcome {
@@ -314,14 +379,18 @@ impl Engine<'_> {
         let recheck = async || {
             let fresh = self.reread(planned).await?;
             recheck::same_child(task, planned, &fresh.checked)?;
-            let mut repairs =
-                tasks.iter().filter(|other| other.step.object == *id && other.step.action != Action::RestartPods);
+            let mut repairs = tasks
+                .iter()
+                .filter(|other| other.step.object == *id && other.step.action != Action::RestartPods);
             if repairs.any(|repair| repair.undone_in(&fresh).is_some()) {
                 return Err(Outcome::skipped(NotExecuted::TemplateUndone));
             }
             Ok(())
         };
-        let pods = planned.child(id).map(|child| child.pods.named(&task.step.pods)).unwrap_or_default();
+        let pods = planned
+            .child(id)
+            .map(|child| child.pods.named(&task.step.pods))
+            .unwrap_or_default();
         self.restart(id, pods, &planned.masker, recheck).await
     }
 }

@@ -48,11 +48,18 @@ pub(crate) fn wait_for(assessment: &Assessment, flag: Option<Duration>) -> Durat
 
 impl Plan {
     pub(crate) fn steps(&self) -> impl Iterator<Item = &Step> {
-        self.resources.iter().flat_map(|(_, tasks)| tasks).map(|task| &task.step)
+        self.resources
+            .iter()
+            .flat_map(|(_, tasks)| tasks)
+            .map(|task| &task.step)
     }
 
     pub(crate) fn skip(&mut self, resource: &Id, why: &Reason) {
-        let tasks = self.resources.iter_mut().filter(|(id, _)| id == resource).flat_map(|(_, tasks)| tasks);
+        let tasks = self
+            .resources
+            .iter_mut()
+            .filter(|(id, _)| id == resource)
+            .flat_map(|(_, tasks)| tasks);
         for task in tasks.filter(|task| task.step.is_planned()) {
             task.step.outcome = Outcome::Skipped(why.clone());
         }
@@ -61,9 +68,18 @@ impl Plan {
     /// Updates the report's decisions where the server has contradicted what the built-in tables predicted.
     pub(super) fn correct_decisions(&mut self) {
         for assessment in &mut self.scan.assessments {
-            let Ok(position) = self.resources.binary_search_by(|(id, _)| id.cmp(assessment.id())) else { continue };
-            for decision in assessment.decisions.iter_mut().filter(|decision| decision.fix.repair().is_some()) {
-                if let Some(task) = self.resources[position].1.iter().find(|task| task.step.is_about(&decision.finding))
+            let Ok(position) = self.resources.binary_search_by(|(id, _)| id.cmp(assessment.id())) else {
+                continue;
+            };
+            for decision in assessment
+                .decisions
+                .iter_mut()
+                .filter(|decision| decision.fix.repair().is_some())
+            {
+                if let Some(task) = self.resources[position]
+                    .1
+                    .iter()
+                    .find(|task| task.step.is_about(&decision.finding))
                 {
                     task.correct(&mut decision.fix);
                 }
@@ -99,19 +115,41 @@ impl Engine<'_> {
         self.scanner.verify(self.cluster, &mut scan).await;
 
         let earlier_runs = OnceCell::new();
-        let total = scan.assessments.iter().filter(|assessment| assessment.has_drift()).count();
-        let plan_one = async |assessment| (assessment, self.tasks_of(assessment, flags, journals, &earlier_runs).await);
-        let mut planned = stream::iter(&scan.assessments).map(plan_one).buffer_unordered(PLANS_AT_ONCE);
+        let total = scan
+            .assessments
+            .iter()
+            .filter(|assessment| assessment.has_drift())
+            .count();
+        let plan_one = async |assessment| {
+            (
+                assessment,
+                self.tasks_of(assessment, flags, journals, &earlier_runs).await,
+            )
+        };
+        let mut planned = stream::iter(&scan.assessments)
+            .map(plan_one)
+            .buffer_unordered(PLANS_AT_ONCE);
         let mut resources = Vec::new();
         while let Some((assessment, tasks)) = planned.next().await {
             if !tasks.is_empty() {
                 resources.push((assessment.id().clone(), tasks));
-                self.progress.counting(&format!("planning {} of {}", resources.len(), total.max(resources.len())));
+                self.progress.counting(&format!(
+                    "planning {} of {}",
+                    resources.len(),
+                    total.max(resources.len())
+                ));
             }
         }
         drop(planned);
         resources.sort_by(|(a, _), (b, _)| a.cmp(b));
-        let mut plan = Plan { scan, resources, wait, journal: None, watched: None, has_stalled: false };
+        let mut plan = Plan {
+            scan,
+            resources,
+            wait,
+            journal: None,
+            watched: None,
+            has_stalled: false,
+        };
         plan.correct_decisions();
         Ok(plan)
     }
@@ -125,7 +163,10 @@ impl Engine<'_> {
         plan.resources.retain(|(other, _)| other != id);
         if let Some(assessment) = plan.scan.find(id) {
             let tasks = self.tasks_of(assessment, flags, journals, &OnceCell::new()).await;
-            plan.resources.insert(plan.resources.partition_point(|(other, _)| other < id), (id.clone(), tasks));
+            plan.resources.insert(
+                plan.resources.partition_point(|(other, _)| other < id),
+                (id.clone(), tasks),
+            );
         }
         plan.correct_decisions();
     }
@@ -139,9 +180,16 @@ impl Engine<'_> {
         earlier_runs: &OnceCell<Vec<Journal>>,
     ) -> Vec<Task> {
         let mut tasks = plan::draft(assessment, flags, &self.cluster.catalog);
-        for task in tasks.iter_mut().filter(|task| matches!(task.step.action, Action::Create | Action::HandBack)) {
+        for task in tasks
+            .iter_mut()
+            .filter(|task| matches!(task.step.action, Action::Create | Action::HandBack))
+        {
             let earlier_runs = earlier_runs.get_or_init(|| Journal::all(journals).0);
-            plan::resume(task, &assessment.checked.resource, earlier_runs.iter().flat_map(Journal::written));
+            plan::resume(
+                task,
+                &assessment.checked.resource,
+                earlier_runs.iter().flat_map(Journal::written),
+            );
         }
         self.dry_run(&mut tasks, &assessment.checked, flags).await;
         tasks
@@ -165,7 +213,10 @@ impl Engine<'_> {
             }
         }
         if !ids.is_empty() {
-            let doing = format!("a spec has just changed; giving the operator {} to follow it", time::brief(pause));
+            let doing = format!(
+                "a spec has just changed; giving the operator {} to follow it",
+                time::brief(pause)
+            );
             self.poll(&doing, pause, async || false).await;
             scan.update(&ids, self.scanner.rescan(&ids).await);
         }
@@ -182,9 +233,14 @@ fn age_of_spec(assessment: &Assessment) -> Option<Duration> {
 /// wider search unless a field is named, so a repeated command sees what it saw the first time.
 fn has_idle_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> bool {
     let findings = || scan.assessments.iter().flat_map(Assessment::findings);
-    scan.assessments.iter().any(|assessment| !assessment.checked.has_written_profile)
+    scan.assessments
+        .iter()
+        .any(|assessment| !assessment.checked.has_written_profile)
         && flags.only.iter().any(|only| {
-            let mut family = scan.assessments.iter().flat_map(|assessment| assessment.checked.family());
+            let mut family = scan
+                .assessments
+                .iter()
+                .flat_map(|assessment| assessment.checked.family());
             let may_be_more = only.has_path() || !family.any(|id| only.names(id, catalog));
             may_be_more && !findings().any(|finding| only.names(&finding.object, catalog))
         })
@@ -192,11 +248,19 @@ fn has_idle_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> bool {
 
 fn check_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> Result<()> {
     for only in &flags.only {
-        let may_name_something = scan.assessments.iter().map(|assessment| &assessment.checked).any(|checked| {
-            let are_children_unknown = checked.hold().is_some() || !checked.mistakes.is_empty();
-            are_children_unknown || checked.family().any(|id| only.names(id, catalog))
-        });
-        ensure!(may_name_something, "--only {} names no child of the selected resources", only.text);
+        let may_name_something = scan
+            .assessments
+            .iter()
+            .map(|assessment| &assessment.checked)
+            .any(|checked| {
+                let are_children_unknown = checked.hold().is_some() || !checked.mistakes.is_empty();
+                are_children_unknown || checked.family().any(|id| only.names(id, catalog))
+            });
+        ensure!(
+            may_name_something,
+            "--only {} names no child of the selected resources",
+            only.text
+        );
     }
     Ok(())
 }
@@ -204,7 +268,9 @@ fn check_only(scan: &Scan, flags: &RepairFlags, catalog: &Catalog) -> Result<()>
 fn check_managers(scan: &Scan, flags: &RepairFlags) -> Result<()> {
     let resources = || scan.assessments.iter().map(|assessment| &assessment.checked.resource);
     for manager in &flags.release_status {
-        let managers = resources().flat_map(|resource| resource.managed_fields()).map(|entry| entry.manager.as_str());
+        let managers = resources()
+            .flat_map(|resource| resource.managed_fields())
+            .map(|entry| entry.manager.as_str());
         ensure!(
             resources().any(|resource| status_entry(resource, manager).is_some()),
             "--release-status: {manager:?} owns nothing in the status of the selected resources{}",
@@ -216,7 +282,10 @@ fn check_managers(scan: &Scan, flags: &RepairFlags) -> Result<()> {
 
 fn check_finalizers(scan: &Scan, flags: &RepairFlags) -> Result<()> {
     let findings = scan.assessments.iter().flat_map(Assessment::findings);
-    let present: Vec<&str> = findings.flat_map(|finding| finding.finalizers()).map(String::as_str).collect();
+    let present: Vec<&str> = findings
+        .flat_map(|finding| finding.finalizers())
+        .map(String::as_str)
+        .collect();
     for name in &flags.remove_finalizers {
         ensure!(
             scan.assessments.is_empty() || present.contains(&name.as_str()),

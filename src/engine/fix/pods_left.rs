@@ -14,7 +14,10 @@ impl Engine<'_> {
     /// Notes on each step what its pods have yet to do. The plan's scan must be from after the writes.
     pub(super) async fn note_what_is_left(&self, plan: &mut Plan) {
         for (id, tasks) in &mut plan.resources {
-            for task in tasks.iter_mut().filter(|task| task.step.outcome.is_done() && replaces_pods(task)) {
+            for task in tasks
+                .iter_mut()
+                .filter(|task| task.step.outcome.is_done() && replaces_pods(task))
+            {
                 let workloads = plan.scan.find(id).map_or(&[][..], |now| &now.checked.workloads);
                 task.step.left = match workloads.iter().find(|now| *now.id() == task.step.object) {
                     Some(now) if pod_spec::is_custom_workload(now) => self.left_in_custom(task, now).await,

@@ -42,7 +42,11 @@ impl Engine<'_> {
             None => self.cluster.delete(now, Cascade::Background, Mode::DryRun).await,
         };
         let planned = task.live.as_ref().ok_or(Outcome::NotNeeded)?;
-        let (live, _) = self.on_fresh(planned, send).await.map_err(failed)?.ok_or(Outcome::NotNeeded)?;
+        let (live, _) = self
+            .on_fresh(planned, send)
+            .await
+            .map_err(failed)?
+            .ok_or(Outcome::NotNeeded)?;
         if let Some(refusal) = self.why_not_cascade(&live).await.map_err(failed)? {
             return Err(Outcome::skipped(refusal));
         }
@@ -62,7 +66,11 @@ impl Engine<'_> {
         }
         if let Some(name) = &task.step.finalizer {
             let target = without_finalizer(&live, name).ok_or(NoWrite::Settled(None))?;
-            return Ok(Write::Update { live, target, method: Method::Patch });
+            return Ok(Write::Update {
+                live,
+                target,
+                method: Method::Patch,
+            });
         }
         if live.is_terminating() {
             return Err(NoWrite::Settled(None));
@@ -81,9 +89,23 @@ impl Engine<'_> {
             }
             result => result.is_ok(),
         };
-        if self.poll(&format!("waiting for {} to go", removed.id()), wait.max(LEAST_WAIT), is_gone).await {
+        if self
+            .poll(
+                &format!("waiting for {} to go", removed.id()),
+                wait.max(LEAST_WAIT),
+                is_gone,
+            )
+            .await
+        {
             return None;
         }
-        Some(if finalizers.is_empty() { StillThere::NotYet } else { StillThere::HeldBy(finalizers) }.into())
+        Some(
+            if finalizers.is_empty() {
+                StillThere::NotYet
+            } else {
+                StillThere::HeldBy(finalizers)
+            }
+            .into(),
+        )
     }
 }

@@ -57,16 +57,31 @@ impl Engine<'_> {
             (Action::ReleaseStatus, Some(manager)) => self.cluster.release_status(now, manager, Mode::DryRun).await,
             (Action::PatchStatus, _) => {
                 self.cluster
-                    .patch_status(now, &json_patch(now, &edit::apply(now, &edits)), OUR_MANAGER, Mode::DryRun)
+                    .patch_status(
+                        now,
+                        &json_patch(now, &edit::apply(now, &edits)),
+                        OUR_MANAGER,
+                        Mode::DryRun,
+                    )
                     .await
             }
-            _ => self.cluster.patch_to(now, &with_nudge(now, Timestamp::now()), Mode::DryRun).await,
+            _ => {
+                self.cluster
+                    .patch_to(now, &with_nudge(now, Timestamp::now()), Mode::DryRun)
+                    .await
+            }
         };
-        let sent = self.on_fresh(&checked.resource, send).await.map_err(|failure| outcome_of(&failure, masker))?;
+        let sent = self
+            .on_fresh(&checked.resource, send)
+            .await
+            .map_err(|failure| outcome_of(&failure, masker))?;
         let (now, accepted) = sent.ok_or(Outcome::NotNeeded)?;
         add_warnings(&mut task.step, &accepted.warnings, masker);
         if task.step.action == Action::PatchStatus
-            && let Some(lost) = edits.iter().map(Edit::path).find(|path| path.get(&accepted.object).is_none())
+            && let Some(lost) = edits
+                .iter()
+                .map(Edit::path)
+                .find(|path| path.get(&accepted.object).is_none())
         {
             return Err(Outcome::skipped(OnResource::NotStored(lost.clone())));
         }
@@ -84,7 +99,11 @@ impl Engine<'_> {
         let paths = reversal::status_changes(&*self.shape_of(before.id()).await, before, after);
         paths
             .into_iter()
-            .map(|path| Reverted { live: show(&path, before), desired: show(&path, after), path })
+            .map(|path| Reverted {
+                live: show(&path, before),
+                desired: show(&path, after),
+                path,
+            })
             .collect()
     }
 
@@ -99,16 +118,27 @@ impl Engine<'_> {
         if status_entry(resource, manager).is_none() {
             return Err(NoWrite::Settled(Some(resource.clone())));
         }
-        let sent =
-            self.on_fresh(resource, async |now| self.cluster.release_status(now, manager, Mode::DryRun).await).await;
+        let sent = self
+            .on_fresh(resource, async |now| {
+                self.cluster.release_status(now, manager, Mode::DryRun).await
+            })
+            .await;
         let sent = sent.map_err(|failure| NoWrite::Unreadable(Unread::failed(failure.masked(&planned.masker))))?;
         if let Some((live, Accepted { object: after, .. })) = sent
             && task.unchanged_in(&fresh, &[]).len() == task.decisions.len()
         {
             let was_shown = |field: &Reverted| {
-                task.step.reverts.iter().any(|shown| shown.path == field.path && shown.live == field.live)
+                task.step
+                    .reverts
+                    .iter()
+                    .any(|shown| shown.path == field.path && shown.live == field.live)
             };
-            if self.released_fields(&live, &after, &planned.masker).await.iter().all(was_shown) {
+            if self
+                .released_fields(&live, &after, &planned.masker)
+                .await
+                .iter()
+                .all(was_shown)
+            {
                 return Ok(Write::Update {
                     live,
                     target: after.json().clone(),
@@ -133,7 +163,10 @@ impl Engine<'_> {
         let masker = &planned.masker;
         let (outcome, reaction) = match self.rewrite(resource, |now| with_nudge(now, Timestamp::now())).await {
             Ok(None) => (Outcome::NotNeeded, None),
-            Ok(Some(_)) => (Outcome::Done, Some(self.await_reaction(task, &before, wait).await.into())),
+            Ok(Some(_)) => (
+                Outcome::Done,
+                Some(self.await_reaction(task, &before, wait).await.into()),
+            ),
             Err(failure) => match self.cluster.get(resource.id()).await {
                 Ok(now) if !now.as_ref().is_some_and(is_nudged) => {
                     return (Outcome::Failed(failure.masked(masker)), None);
@@ -144,7 +177,10 @@ impl Engine<'_> {
         };
         match self.rewrite(resource, without_nudge).await {
             Ok(_) => (outcome, reaction),
-            Err(failure) => (Outcome::Unknown(OnResource::NudgeLeftOn(failure.masked(masker)).into()), reaction),
+            Err(failure) => (
+                Outcome::Unknown(OnResource::NudgeLeftOn(failure.masked(masker)).into()),
+                reaction,
+            ),
         }
     }
 
@@ -153,7 +189,10 @@ impl Engine<'_> {
         resource: &Object,
         change: fn(&Value) -> Value,
     ) -> Result<Option<(Object, Accepted)>, Failure> {
-        self.on_fresh(resource, async |now| self.cluster.patch_to(now, &change(now), Mode::Real).await).await
+        self.on_fresh(resource, async |now| {
+            self.cluster.patch_to(now, &change(now), Mode::Real).await
+        })
+        .await
     }
 
     /// Waits for the operator to react to a nudge. A nudge that has findings waits until they have gone. A nudge
@@ -164,7 +203,14 @@ impl Engine<'_> {
             Ok(Some(now)) => task.returned_in(&now).is_none(),
             Ok(None) | Err(_) => false,
         };
-        if self.poll(&format!("waiting for the operator of {} to react", before.id()), wait, has_reacted).await {
+        if self
+            .poll(
+                &format!("waiting for the operator of {} to react", before.id()),
+                wait,
+                has_reacted,
+            )
+            .await
+        {
             OnResource::Reacted
         } else if task.decisions.is_empty() {
             OnResource::ChangedNothing(wait)
@@ -175,7 +221,11 @@ impl Engine<'_> {
 }
 
 fn has_moved(before: &Checked, now: &Checked) -> bool {
-    let [then, since] = [before, now]
-        .map(|checked| checked.children.iter().map(|child| child.live.as_ref().map(Object::resource_version)));
+    let [then, since] = [before, now].map(|checked| {
+        checked
+            .children
+            .iter()
+            .map(|child| child.live.as_ref().map(Object::resource_version))
+    });
     now.resource["status"] != before.resource["status"] || !then.eq(since)
 }

@@ -44,7 +44,10 @@ impl Engine<'_> {
         let mut limit = Duration::ZERO;
         if plan.steps().any(is_watched) {
             let assessments = ids.iter().filter_map(|id| plan.scan.find(id));
-            limit = assessments.map(|assessment| wait_for(assessment, plan.wait)).max().unwrap_or_default();
+            limit = assessments
+                .map(|assessment| wait_for(assessment, plan.wait))
+                .max()
+                .unwrap_or_default();
         }
         let start = Instant::now();
         let mut latest = Scan::default();
@@ -53,8 +56,12 @@ impl Engine<'_> {
             note_reversals(plan, &latest, start.elapsed());
             !plan.steps().any(is_watched)
         };
-        self.poll(&format!("watching for {} whether the repair holds", time::brief(limit)), limit, is_nothing_left)
-            .await;
+        self.poll(
+            &format!("watching for {} whether the repair holds", time::brief(limit)),
+            limit,
+            is_nothing_left,
+        )
+        .await;
         plan.watched =
             Some(Duration::from_secs(start.elapsed().as_secs()).min(limit)).filter(|watched| !watched.is_zero());
 
@@ -63,7 +70,8 @@ impl Engine<'_> {
                 latest = self.scanner.rescan(&ids).await;
                 !awaits_controller(&latest)
             };
-            self.poll("waiting for a controller to see the repair", DEFAULT_WAIT, has_seen_it).await;
+            self.poll("waiting for a controller to see the repair", DEFAULT_WAIT, has_seen_it)
+                .await;
             note_reversals(plan, &latest, start.elapsed());
         }
         if !self.is_interrupted() {
@@ -83,8 +91,10 @@ fn awaits_controller(scan: &Scan) -> bool {
 }
 
 fn is_watched(step: &Step) -> bool {
-    let can_be_undone = matches!(step.action, Action::Create | Action::Patch | Action::Recreate | Action::Delete)
-        || step.action.is_on_status();
+    let can_be_undone = matches!(
+        step.action,
+        Action::Create | Action::Patch | Action::Recreate | Action::Delete
+    ) || step.action.is_on_status();
     step.outcome.is_done() && can_be_undone
 }
 
@@ -104,14 +114,22 @@ fn undoer(task: &Task, now: &Assessment) -> Option<Undoer> {
 
 fn note_reversals(plan: &mut Plan, latest: &Scan, elapsed: Duration) {
     for (id, tasks) in &mut plan.resources {
-        let (Some(then), Some(now)) = (plan.scan.find(id), latest.find(id)) else { continue };
+        let (Some(then), Some(now)) = (plan.scan.find(id), latest.find(id)) else {
+            continue;
+        };
         // After a new spec, the same finding is new drift.
         if then.checked.resource["spec"] != now.checked.resource["spec"] {
             continue;
         }
         for task in tasks.iter_mut().filter(|task| is_watched(&task.step)) {
             if let Some(by) = undoer(task, now) {
-                task.step.outcome = Outcome::Undone(UndoneBy { by, seconds: elapsed.as_secs() + 1 }.into());
+                task.step.outcome = Outcome::Undone(
+                    UndoneBy {
+                        by,
+                        seconds: elapsed.as_secs() + 1,
+                    }
+                    .into(),
+                );
             }
         }
     }

@@ -51,18 +51,25 @@ impl Session<'_> {
         for copy in &sent {
             self.create(copy).await?;
         }
-        self.engine.progress.waiting(Some(&format!("{title}: waiting for the operator")));
+        self.engine
+            .progress
+            .waiting(Some(&format!("{title}: waiting for the operator")));
         let is_quiet = self.settle(plan, expected).await;
         self.engine.progress.waiting(None);
         ensure!(!self.engine.is_interrupted(), Stopped::Interrupted);
         let (copies, children) = self.read(plan, &sent).await?;
         let mut withholder = Withholder::new(&copies[copies.len() - 1], copies.iter().chain(&children));
         let users: Vec<&Value> = children.iter().map(Object::json).collect();
-        copies.iter().for_each(|copy| withholder.masker.learn_named(&copy["spec"], &users));
+        copies
+            .iter()
+            .for_each(|copy| withholder.masker.learn_named(&copy["spec"], &users));
         let withhold = |objects: Vec<Object>| objects.iter().map(|object| withholder.object(object)).collect();
         let scanner = self.engine.scanner;
-        let operators =
-            scanner.answer(&mut scanner.empty_store(), |store| find::workloads(plan.resources[0].id(), store)).await;
+        let operators = scanner
+            .answer(&mut scanner.empty_store(), |store| {
+                find::workloads(plan.resources[0].id(), store)
+            })
+            .await;
         Ok(Build {
             copies: withhold(copies),
             children: withhold(children),
@@ -115,12 +122,19 @@ impl Session<'_> {
     /// then.
     async fn stand_in(&self, own: &[Object], first_seen: &mut HashMap<String, Instant>) {
         let cluster = self.engine.cluster;
-        for (api_version, kind) in
-            stand_in::KINDS.into_iter().filter(|(_, kind)| own.iter().any(|object| object.id().is(&[kind])))
+        for (api_version, kind) in stand_in::KINDS
+            .into_iter()
+            .filter(|(_, kind)| own.iter().any(|object| object.id().is(&[kind])))
         {
-            let all = cluster.list(api_version, kind, "", &Selector::default()).await.unwrap_or_default();
+            let all = cluster
+                .list(api_version, kind, "", &Selector::default())
+                .await
+                .unwrap_or_default();
             for object in self.own(&all) {
-                let waited = first_seen.entry(object.uid().into()).or_insert_with(Instant::now).elapsed();
+                let waited = first_seen
+                    .entry(object.uid().into())
+                    .or_insert_with(Instant::now)
+                    .elapsed();
                 let Some(Pretence { create, patch, status }) = stand_in::advance(&object, waited, Timestamp::now())
                 else {
                     continue;
@@ -143,7 +157,10 @@ impl Session<'_> {
         for copy in sent {
             let id = Id::of(copy);
             let Some(stored) = self.engine.cluster.get(&id).await? else {
-                bail!("something on {} has deleted the twin's {id}", self.engine.cluster.context)
+                bail!(
+                    "something on {} has deleted the twin's {id}",
+                    self.engine.cluster.context
+                )
             };
             // An operator or a webhook may have added to the spec, but the twin must record the spec that was sent.
             let mut json = stored.json().clone();
@@ -155,10 +172,21 @@ impl Session<'_> {
         let mut store = scanner.empty_store();
         scanner.reset_index(Reach::default());
         let index = scanner.index(&mut store).await;
-        if let Some(unread) = index.unread.iter().find(|unread| !matches!(unread.why, Unread::ListForbidden)) {
-            bail!("cannot list {} on {}: {}", unread.what, self.engine.cluster.context, unread.why);
+        if let Some(unread) = index
+            .unread
+            .iter()
+            .find(|unread| !matches!(unread.why, Unread::ListForbidden))
+        {
+            bail!(
+                "cannot list {} on {}: {}",
+                unread.what,
+                self.engine.cluster.context,
+                unread.why
+            );
         }
-        let mut children = scanner.answer(&mut store, |store| family::descendants(&copies, &index, store)).await;
+        let mut children = scanner
+            .answer(&mut store, |store| family::descendants(&copies, &index, store))
+            .await;
         children.retain(|child| child.created() > self.record.created());
         Ok((copies, children))
     }

@@ -39,7 +39,9 @@ impl Session<'_> {
     pub(super) async fn clean(&self) -> Result<()> {
         let start = Instant::now();
         let mut progress = Progress::default();
-        self.engine.progress.waiting(Some(&format!("cleaning up {}", self.engine.cluster.context)));
+        self.engine
+            .progress
+            .waiting(Some(&format!("cleaning up {}", self.engine.cluster.context)));
         let mut was_empty = false;
         let (survey, left) = loop {
             let survey = self.survey().await;
@@ -62,11 +64,21 @@ impl Session<'_> {
         };
         let doubtful: Vec<&Object> = survey.objects.iter().filter(is_doubtful).collect();
         if left.is_empty() && doubtful.is_empty() && survey.failure.is_none() {
-            return self.note(|ledger| *ledger = Ledger { since: ledger.since, ..Ledger::default() }).await;
+            return self
+                .note(|ledger| {
+                    *ledger = Ledger {
+                        since: ledger.since,
+                        ..Ledger::default()
+                    }
+                })
+                .await;
         }
         let mut problems = first_few(left.iter().map(|object| describe(object, &progress)), MAX_NAMED);
         let undecided = doubtful.iter().map(|object| {
-            format!("{} (it was made meanwhile and would start pods, perhaps for the twin; delete it)", object.id())
+            format!(
+                "{} (it was made meanwhile and would start pods, perhaps for the twin; delete it)",
+                object.id()
+            )
         });
         problems.extend(first_few(undecided, MAX_NAMED));
         problems.extend(survey.failure);
@@ -86,7 +98,10 @@ impl Session<'_> {
         let namespaces: Vec<&str> = self.ledger.borrow().namespaces(left).collect();
         for object in left {
             let result = if object.is_terminating() {
-                let since = progress.terminating_since.entry(object.uid().into()).or_insert_with(Instant::now);
+                let since = progress
+                    .terminating_since
+                    .entry(object.uid().into())
+                    .or_insert_with(Instant::now);
                 self.take_finalizers_off(object, since.elapsed()).await
             } else if !namespaces.contains(&object.namespace()) {
                 self.engine.cluster.delete_by_uid(object).await.map(drop)
@@ -138,7 +153,12 @@ impl Session<'_> {
                     released.finalizers().join(", ")
                 )));
             }
-            result = self.engine.cluster.delete(&released, Cascade::Background, Mode::Real).await.map(drop);
+            result = self
+                .engine
+                .cluster
+                .delete(&released, Cascade::Background, Mode::Real)
+                .await
+                .map(drop);
             if !result.as_ref().is_err_and(Failure::is_stale) {
                 break;
             }
@@ -148,12 +168,17 @@ impl Session<'_> {
 
     async fn take_finalizers_off(&self, object: &Object, waited: Duration) -> Result<(), Failure> {
         let is_stand_in = object.id().is(&["PersistentVolume"]) && ledger::is_ours(object);
-        let (kept, removed): (Vec<&str>, Vec<&str>) =
-            object.finalizers().into_iter().partition(|name| vendors::guards_cloud_resource(name));
+        let (kept, removed): (Vec<&str>, Vec<&str>) = object
+            .finalizers()
+            .into_iter()
+            .partition(|name| vendors::guards_cloud_resource(name));
         if removed.is_empty() || (waited < GRACE && !is_stand_in) {
             return Ok(());
         }
-        self.engine.cluster.merge(object, "", json!({"metadata": {"finalizers": kept}})).await?;
+        self.engine
+            .cluster
+            .merge(object, "", json!({"metadata": {"finalizers": kept}}))
+            .await?;
         if !is_stand_in {
             self.engine.progress.say(&format!(
                 "took the finalizer {} off the twin's {}",
@@ -171,9 +196,10 @@ impl Session<'_> {
             .iter()
             .filter(|object| ledger.is_by_operator(object) && !ledger.has(object) && !object.id().is(&["Lease"]))
         {
-            self.engine
-                .progress
-                .say(&format!("left {}: the operator made it meanwhile, but perhaps not for the twin", object.id()));
+            self.engine.progress.say(&format!(
+                "left {}: the operator made it meanwhile, but perhaps not for the twin",
+                object.id()
+            ));
         }
     }
 }

@@ -21,7 +21,10 @@ impl Session<'_> {
         for object in guard::policy() {
             let created = cluster.apply(&object, Mode::Real).await;
             created.with_context(|| {
-                format!("cannot keep pods from running on {}, so nothing was copied", cluster.context)
+                format!(
+                    "cannot keep pods from running on {}, so nothing was copied",
+                    cluster.context
+                )
             })?;
         }
         for (name, labels) in namespaces {
@@ -36,7 +39,9 @@ impl Session<'_> {
         for namespace in places {
             let is_proven = self
                 .engine
-                .poll("proving that no pod can start", PATIENCE, async || self.is_confined(namespace).await)
+                .poll("proving that no pod can start", PATIENCE, async || {
+                    self.is_confined(namespace).await
+                })
                 .await;
             ensure!(!self.engine.is_interrupted(), Stopped::Interrupted);
             ensure!(
@@ -54,7 +59,9 @@ impl Session<'_> {
         let created = cluster.create(&pod, Mode::DryRun).await;
 
         let bound = cluster.dry_run_binding(&Id::of(&pod), guard::NAME).await;
-        [created, bound].into_iter().all(|answer| answer.is_err_and(|failure| failure.is_by_policy(guard::NAME)))
+        [created, bound]
+            .into_iter()
+            .all(|answer| answer.is_err_and(|failure| failure.is_by_policy(guard::NAME)))
     }
 
     /// Lets pods run again, and unlocks the cluster. Nothing of the twin may be left when this is called.

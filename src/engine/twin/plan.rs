@@ -73,7 +73,11 @@ impl Scanner<'_> {
         let reach = self.reach_of(&mut store, first.namespace(), &ids).await;
         self.reset_index(reach);
         let index = self.index(&mut store).await;
-        let mut plan = self.answer(&mut store, |store| self.gather(&resources, &given_inputs, &index, store)).await?;
+        let mut plan = self
+            .answer(&mut store, |store| {
+                self.gather(&resources, &given_inputs, &index, store)
+            })
+            .await?;
         plan.from_file = from_file;
         Ok(plan)
     }
@@ -88,10 +92,17 @@ impl Scanner<'_> {
             !ids.iter().any(|id| release::is_release(id)),
             "a Helm release has no operator to build a twin; show --helm checks it"
         );
-        let all: Vec<Object> =
-            self.answer(store, |store| ids.iter().filter_map(|id| store.get(id).found()).collect()).await;
+        let all: Vec<Object> = self
+            .answer(store, |store| {
+                ids.iter().filter_map(|id| store.get(id).found()).collect()
+            })
+            .await;
         // The operator makes a nested resource anew.
-        Ok(all.iter().filter(|resource| !all.iter().any(|other| resource.is_owned_by(other))).cloned().collect())
+        Ok(all
+            .iter()
+            .filter(|resource| !all.iter().any(|other| resource.is_owned_by(other)))
+            .cloned()
+            .collect())
     }
 
     fn gather(
@@ -123,8 +134,10 @@ impl Scanner<'_> {
         let mut namespaces = BTreeMap::new();
         for name in places.iter().filter(|name| !name.is_empty()) {
             let original = store.get(&Id::new("v1", "Namespace", "", name)).found();
-            namespaces
-                .insert(name.to_owned(), original.map(|namespace| namespace.labels().clone()).unwrap_or_default());
+            namespaces.insert(
+                name.to_owned(),
+                original.map(|namespace| namespace.labels().clone()).unwrap_or_default(),
+            );
         }
         Ok(TwinPlan {
             children,
@@ -146,7 +159,9 @@ fn placed(mut object: Value, namespace: &str, catalog: &Catalog) -> Result<Objec
         id.is_custom() || id.is(&inputs::NAMED_KINDS),
         "-f: {id} is neither a custom resource nor a ConfigMap, Secret or ServiceAccount for one"
     );
-    let is_namespaced = catalog.in_group(id.group(), &id.kind).is_none_or(|kind| kind.namespaced);
+    let is_namespaced = catalog
+        .in_group(id.group(), &id.kind)
+        .is_none_or(|kind| kind.namespaced);
     if !is_namespaced {
         take(&mut object["metadata"], "namespace");
     } else if id.namespace.is_empty() {

@@ -36,7 +36,8 @@ impl<'a> Engine<'a> {
             match Session::open(self).await? {
                 Lock::Fresh(session) => break session,
                 Lock::Abandoned(session) => {
-                    self.progress.say("An earlier run did not finish, so what it left is removed first.");
+                    self.progress
+                        .say("An earlier run did not finish, so what it left is removed first.");
                     session.while_holding(session.clean()).await??;
                     session.release().await?;
                 }
@@ -78,8 +79,9 @@ impl<'a> Engine<'a> {
         if !build.children.is_empty() {
             return Ok(build);
         }
-        let statuses: Vec<String> =
-            twins_of(plan, &build.copies).map(|twin| format!("{} {}", twin.id(), status_of(twin))).collect();
+        let statuses: Vec<String> = twins_of(plan, &build.copies)
+            .map(|twin| format!("{} {}", twin.id(), status_of(twin)))
+            .collect();
         bail!(
             "the operator on {} built nothing: {}. See whether it is running there and watches every namespace; a slow one needs a longer --timeout",
             self.cluster.context,
@@ -90,11 +92,15 @@ impl<'a> Engine<'a> {
     fn finish_twin(&self, first: Build, second: Build, plan: &TwinPlan) -> Built {
         let copies = stability::merge(&first.copies, &second.copies);
         let children = stability::merge(&first.children, &second.children);
-        let mut remarks: Vec<String> =
-            twins_of(plan, &copies).map(|twin| format!("The twin of {} {}.", twin.id(), status_of(twin))).collect();
+        let mut remarks: Vec<String> = twins_of(plan, &copies)
+            .map(|twin| format!("The twin of {} {}.", twin.id(), status_of(twin)))
+            .collect();
         let absent = family::not_built(&plan.children, &children, &plan.resources[0]);
         let built = format!("The operator built {}", count(children.len(), "object"));
-        let names = first_few(absent.iter().map(|id| id.within(plan.resources[0].namespace())), MAX_NAMED);
+        let names = first_few(
+            absent.iter().map(|id| id.within(plan.resources[0].namespace())),
+            MAX_NAMED,
+        );
         remarks.push(if !names.is_empty() {
             format!(
                 "{built}. These children of the original did not appear, and will not be compared: {}.",
@@ -108,7 +114,10 @@ impl<'a> Engine<'a> {
         let mut warnings = Vec::new();
         let is_quiet = first.is_quiet && second.is_quiet;
         let is_waiting = twins_of(plan, &first.copies).any(|twin| !activity::of(twin, || false).shows_no_work());
-        let build = BuildRecord { operator_images: first.operator_images, finished: Some(is_quiet && !is_waiting) };
+        let build = BuildRecord {
+            operator_images: first.operator_images,
+            finished: Some(is_quiet && !is_waiting),
+        };
         if is_quiet && is_waiting {
             warnings.push(
                 "by its status the twin is not finished, so less of what differs from it will count as drift".into(),
@@ -122,26 +131,53 @@ impl<'a> Engine<'a> {
         }
         let objects = [copies, children].concat();
         let is_saved = |kind: &&Kind| {
-            objects.iter().any(|object| object.id().kind == kind.kind && object.id().api_version == kind.api_version)
+            objects
+                .iter()
+                .any(|object| object.id().kind == kind.kind && object.id().api_version == kind.api_version)
         };
-        let kinds = self.cluster.catalog.kinds.iter().filter(is_saved).map(|kind| ReadKind::new(kind, None)).collect();
-        Built { file: Snapshot::twin(&self.cluster.context, build, kinds, objects), remarks, warnings }
+        let kinds = self
+            .cluster
+            .catalog
+            .kinds
+            .iter()
+            .filter(is_saved)
+            .map(|kind| ReadKind::new(kind, None))
+            .collect();
+        Built {
+            file: Snapshot::twin(&self.cluster.context, build, kinds, objects),
+            remarks,
+            warnings,
+        }
     }
 }
 
 fn twins_of<'a>(plan: &'a TwinPlan, copies: &'a [Object]) -> impl Iterator<Item = &'a Object> {
-    copies.iter().filter(|copy| plan.resources.iter().any(|resource| resource.id() == copy.id()))
+    copies
+        .iter()
+        .filter(|copy| plan.resources.iter().any(|resource| resource.id() == copy.id()))
 }
 
 /// Describes the twin's status by its phases, and by the conditions that speak of its health.
 fn status_of(twin: &Object) -> String {
-    let mut parts: Vec<String> =
-        health::phases(twin).into_iter().map(|(field, phase)| format!("{} is {phase}", field.last_field())).collect();
-    for condition in twin.conditions().iter().filter(|condition| health::of_condition(condition).is_some()) {
-        let why =
-            [&condition["message"], &condition["reason"]].into_iter().map(Json::text).find(|text| !text.is_empty());
+    let mut parts: Vec<String> = health::phases(twin)
+        .into_iter()
+        .map(|(field, phase)| format!("{} is {phase}", field.last_field()))
+        .collect();
+    for condition in twin
+        .conditions()
+        .iter()
+        .filter(|condition| health::of_condition(condition).is_some())
+    {
+        let why = [&condition["message"], &condition["reason"]]
+            .into_iter()
+            .map(Json::text)
+            .find(|text| !text.is_empty());
         let why = why.map(|why| format!(" ({})", excerpt(why))).unwrap_or_default();
-        parts.push(format!("{} is {}{why}", condition["type"].text(), condition["status"].text()));
+        parts.push(format!(
+            "{} is {}{why}",
+            condition["type"].text(),
+            condition["status"].text()
+        ));
     }
     if twin["status"].is_blank() {
         "has no status".into()

@@ -49,22 +49,45 @@ impl<'a> Session<'a> {
         let Some(found) = cluster.get(&id).await? else {
             let mut record = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": guard::metadata(&id.name), "data": {"holder": holder}});
             record["metadata"]["namespace"] = id.namespace.as_str().into();
-            let record =
-                cluster.create(&record, Mode::Real).await.with_context(|| format!("cannot create {id}"))?.object;
-            let ledger = Ledger { since: record.created(), ..Ledger::default() };
+            let record = cluster
+                .create(&record, Mode::Real)
+                .await
+                .with_context(|| format!("cannot create {id}"))?
+                .object;
+            let ledger = Ledger {
+                since: record.created(),
+                ..Ledger::default()
+            };
             // Times are in whole seconds, and all that this run makes must be younger than its ledger.
             tokio::time::sleep(Duration::from_secs(1)).await;
-            return Ok(Lock::Fresh(Self { engine, ledger: ledger.into(), record, holder }));
+            return Ok(Lock::Fresh(Self {
+                engine,
+                ledger: ledger.into(),
+                record,
+                holder,
+            }));
         };
-        let busy = || anyhow!("another run is building a twin on {}; wait for it to end", cluster.context);
-        ensure!(found.labels().get(guard::LABEL).is_some(), "{} has a {id} that twin did not create", cluster.context);
+        let busy = || {
+            anyhow!(
+                "another run is building a twin on {}; wait for it to end",
+                cluster.context
+            )
+        };
+        ensure!(
+            found.labels().get(guard::LABEL).is_some(),
+            "{} has a {id} that twin did not create",
+            cluster.context
+        );
         let has_moved = async || {
             cluster
                 .get(&id)
                 .await
                 .is_ok_and(|now| now.is_none_or(|now| now.resource_version() != found.resource_version()))
         };
-        if engine.poll("seeing whether an earlier run is still at work", SILENCE, has_moved).await {
+        if engine
+            .poll("seeing whether an earlier run is still at work", SILENCE, has_moved)
+            .await
+        {
             return Err(busy());
         }
         ensure!(!engine.is_interrupted(), Stopped::Interrupted);
@@ -82,7 +105,11 @@ impl<'a> Session<'a> {
         };
         Ok(Lock::Abandoned(Self {
             engine,
-            ledger: Ledger { since: record.created(), ..ledger }.into(),
+            ledger: Ledger {
+                since: record.created(),
+                ..ledger
+            }
+            .into(),
             record,
             holder,
         }))
@@ -97,7 +124,10 @@ impl<'a> Session<'a> {
                 let beat = json!({"data": {"heartbeat": Timestamp::now().to_string()}});
                 let answer = self.engine.cluster.merge(&self.record, "", beat).await;
                 if answer.is_ok_and(|accepted| accepted.object["data"]["holder"] != self.holder) {
-                    return anyhow!("another run has taken over {}, and will clean up", self.engine.cluster.context);
+                    return anyhow!(
+                        "another run has taken over {}, and will clean up",
+                        self.engine.cluster.context
+                    );
                 }
             }
         };
@@ -177,7 +207,11 @@ impl<'a> Session<'a> {
                 }
             }
             if !failure.is_transient() || !budget.wait_after(&failure).await {
-                bail!("cannot create {id} on {}: {}", cluster.context, failure.masked(&Masker::default()));
+                bail!(
+                    "cannot create {id} on {}: {}",
+                    cluster.context,
+                    failure.masked(&Masker::default())
+                );
             }
         };
         self.note(|ledger| ledger.uids.extend([created.uid().to_owned()])).await
@@ -185,7 +219,10 @@ impl<'a> Session<'a> {
 }
 
 fn list_all(store: &Store) -> Survey {
-    let mut survey = Survey { objects: Vec::new(), failure: None };
+    let mut survey = Survey {
+        objects: Vec::new(),
+        failure: None,
+    };
     for kind in store.ownable_kinds("") {
         match store.metadata_of(kind, "", "") {
             Ok(objects) => survey.objects.extend(objects),

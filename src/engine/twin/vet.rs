@@ -34,7 +34,10 @@ pub(crate) async fn cluster(live: &Cluster, scratch: &Cluster) -> Result<()> {
         shell_word(name)
     );
     ensure!(
-        scratch.catalog.find(guard::POLICY_VERSION, "ValidatingAdmissionPolicy").is_some(),
+        scratch
+            .catalog
+            .find(guard::POLICY_VERSION, "ValidatingAdmissionPolicy")
+            .is_some(),
         "{name} has no admission policies, so it cannot keep every pod of a twin from starting; use Kubernetes 1.30 or later"
     );
     let mut witnesses = vec![system];
@@ -68,16 +71,30 @@ pub(crate) async fn plan(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster)
                     "; delete it there if it is of no use"
                 }
             );
-            plan.warnings.push(format!("nothing is copied into the namespace {namespace}, which {name} has already"));
+            plan.warnings.push(format!(
+                "nothing is copied into the namespace {namespace}, which {name} has already"
+            ));
             plan.inputs.retain(|input| input.namespace() != namespace);
             plan.namespaces.remove(&namespace);
         }
     }
-    for original in plan.originals().iter().filter(|original| original.namespace().is_empty()) {
+    for original in plan
+        .originals()
+        .iter()
+        .filter(|original| original.namespace().is_empty())
+    {
         let id = original.id();
-        if scratch.get(id).await?.is_some_and(|existing| !existing.has_our_fields()) {
-            ensure!(plan.inputs.iter().any(|input| input.id() == id), "{name} has a {id} that twin did not create");
-            plan.warnings.push(format!("{id} is not copied, since {name} has its own"));
+        if scratch
+            .get(id)
+            .await?
+            .is_some_and(|existing| !existing.has_our_fields())
+        {
+            ensure!(
+                plan.inputs.iter().any(|input| input.id() == id),
+                "{name} has a {id} that twin did not create"
+            );
+            plan.warnings
+                .push(format!("{id} is not copied, since {name} has its own"));
             plan.inputs.retain(|input| input.id() != id);
         }
     }
@@ -87,17 +104,25 @@ pub(crate) async fn plan(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster)
 async fn kinds(plan: &mut TwinPlan, live: &Cluster, scratch: &Cluster) -> Result<()> {
     let name = &scratch.context;
     let originals = plan.originals();
-    let custom = originals.iter().chain(&plan.children).map(Object::id).filter(|id| id.is_custom());
+    let custom = originals
+        .iter()
+        .chain(&plan.children)
+        .map(Object::id)
+        .filter(|id| id.is_custom());
     let types: BTreeSet<(&String, &String)> = custom.map(|id| (&id.api_version, &id.kind)).collect();
     for (api_version, kind) in types {
-        let crd = live.catalog.find(api_version, kind).map_or_else(|| kind.clone(), Kind::qualified);
+        let crd = live
+            .catalog
+            .find(api_version, kind)
+            .map_or_else(|| kind.clone(), Kind::qualified);
         if scratch.catalog.find(api_version, kind).is_none() {
             let problem = format!("{name} lacks the CRD {crd} at {api_version}");
             let is_needed = originals
                 .iter()
                 .any(|original| original.id().kind == *kind && original.id().api_version == *api_version);
             ensure!(!is_needed, "{problem}; install the same release of the operator there");
-            plan.warnings.push(format!("{problem}, so the twin will have no {kind}"));
+            plan.warnings
+                .push(format!("{problem}, so the twin will have no {kind}"));
         } else if live.catalog.find(api_version, kind).is_some()
             && let (Ok(ours), Ok(theirs)) =
                 futures::join!(live.schema(api_version, kind), scratch.schema(api_version, kind))

@@ -53,9 +53,15 @@ impl Engine<'_> {
         let quiet = quiet_resources(undo.steps());
         let tally = Tally::of(undo.steps());
         let is_quiet = |tasks: &[UndoTask]| quiet.contains(&tasks[0].step.resource);
-        let run = Run { repair: &undo.journal, own: &journal, tally: &tally };
-        let mut resources: Vec<&mut [UndoTask]> =
-            undo.tasks.chunk_by_mut(|a, b| a.step.resource == b.step.resource).collect();
+        let run = Run {
+            repair: &undo.journal,
+            own: &journal,
+            tally: &tally,
+        };
+        let mut resources: Vec<&mut [UndoTask]> = undo
+            .tasks
+            .chunk_by_mut(|a, b| a.step.resource == b.step.resource)
+            .collect();
         for group in resources.chunk_by_mut(|a, b| is_quiet(a) && is_quiet(b)) {
             let runs = stream::iter(group).map(|tasks| self.undo_resource(tasks, &run));
             undo.errors.extend(runs.buffer_unordered(AT_ONCE).concat().await);
@@ -76,7 +82,9 @@ impl Engine<'_> {
                 errors.extend(later_error);
             }
             // Until the workload's pods are put back too, its record can be undone again.
-            let awaits_restart = tasks.get(index + 1).is_some_and(|next| next.step.action == Action::RestartPods);
+            let awaits_restart = tasks
+                .get(index + 1)
+                .is_some_and(|next| next.step.action == Action::RestartPods);
             let was_put_back = tasks[index].step.action != Action::RestartPods
                 || tasks[..index].last().is_some_and(UndoTask::is_complete);
             let task = &mut tasks[index];
@@ -92,7 +100,8 @@ impl Engine<'_> {
         if tasks.iter().any(|task| task.step.outcome.is_done())
             && let Ok(Some(resource)) = self.cluster.get(&resource).await
         {
-            self.record_event(&resource, "RepairUndone", tasks.iter().map(|task| &task.step)).await;
+            self.record_event(&resource, "RepairUndone", tasks.iter().map(|task| &task.step))
+                .await;
         }
         errors
     }
@@ -108,20 +117,26 @@ impl Engine<'_> {
         if self.is_interrupted() {
             return Outcome::skipped(Stopped::Interrupted).into();
         }
-        if let (Some(shown), Some(record)) =
-            (&task.shown, task.own_record.and_then(|number| journal.records.get(number)))
-        {
+        if let (Some(shown), Some(record)) = (
+            &task.shown,
+            task.own_record.and_then(|number| journal.records.get(number)),
+        ) {
             return self.reverse(task, shown, rereader, journal, record.clone()).await;
         }
         // A restart follows the write to its workload.
-        if tasks[..index].last().is_some_and(|write| write.step.outcome.is_blocked()) {
+        if tasks[..index]
+            .last()
+            .is_some_and(|write| write.step.outcome.is_blocked())
+        {
             return Outcome::skipped(NotUndone::TemplateNotPutBack).into();
         }
         let recheck = async || match hold_on(&task.record, &rereader.read_for(&task.record.object).await)? {
             Some(hold) => Err(Outcome::skipped(Refusal::HeldSinceRepair(hold))),
             None => Ok(()),
         };
-        self.restart(&task.step.object, task.pods.clone(), &task.masker, recheck).await.into()
+        self.restart(&task.step.object, task.pods.clone(), &task.masker, recheck)
+            .await
+            .into()
     }
 
     async fn reverse(
@@ -135,15 +150,36 @@ impl Engine<'_> {
         let recheck = async || {
             let resource = rereader.read_for(&task.record.object).await;
             let fresh = self.draft_undo(&task.record, &task.shape, &resource).await?;
-            if fresh.paths() == shown.paths() { Ok(fresh.write) } else { Err(SincePlan::Changed.into()) }
+            if fresh.paths() == shown.paths() {
+                Ok(fresh.write)
+            } else {
+                Err(SincePlan::Changed.into())
+            }
         };
-        let mut new_owners = NewOwners { earlier: Vec::new(), operator: task.record.operator.clone() };
-        if let Write::Update { live, target, method: Method::Recreate } = &shown.write {
+        let mut new_owners = NewOwners {
+            earlier: Vec::new(),
+            operator: task.record.operator.clone(),
+        };
+        if let Write::Update {
+            live,
+            target,
+            method: Method::Recreate,
+        } = &shown.write
+        {
             new_owners.keep_unchanged(&task.shape, live, target);
         }
         new_owners.restore(&task.record);
         let mut committed = self
-            .commit(Commit { journal, record, shape: &task.shape, new_owners, masker: &task.masker }, recheck)
+            .commit(
+                Commit {
+                    journal,
+                    record,
+                    shape: &task.shape,
+                    new_owners,
+                    masker: &task.masker,
+                },
+                recheck,
+            )
             .await;
         if committed.outcome.is_done()
             && let Write::Delete(workload, Cascade::Orphan) = &shown.write
@@ -160,7 +196,9 @@ impl Engine<'_> {
             return Err(self.gave_up(&format!("the deletion of {}", workload.id())).into());
         }
         for object in made {
-            self.remove_orphan(object).await.map_err(|failure| NotUndone::OrphanLeft(object.id().clone(), failure))?;
+            self.remove_orphan(object)
+                .await
+                .map_err(|failure| NotUndone::OrphanLeft(object.id().clone(), failure))?;
         }
         Ok(())
     }

@@ -96,15 +96,24 @@ type Fresh = Result<Option<Rc<Assessment>>, Unread>;
 
 /// The hold on the record's resource, or on its child.
 pub(super) fn hold_on(record: &Record, fresh: &Fresh) -> Result<Option<Hold>, NoWrite> {
-    let fresh = fresh.as_ref().map_err(|why| NoWrite::skipped(UndoProblem::ResourceUnreadable(why.clone())))?;
-    let Some(checked) = fresh.as_ref().map(|assessment| &assessment.checked) else { return Ok(None) };
-    Ok(checked.hold().or_else(|| checked.child(&record.object)?.hold()).cloned())
+    let fresh = fresh
+        .as_ref()
+        .map_err(|why| NoWrite::skipped(UndoProblem::ResourceUnreadable(why.clone())))?;
+    let Some(checked) = fresh.as_ref().map(|assessment| &assessment.checked) else {
+        return Ok(None);
+    };
+    Ok(checked
+        .hold()
+        .or_else(|| checked.child(&record.object)?.hold())
+        .cloned())
 }
 
 /// The journal with this name, or else the last repair that has not been undone.
 pub(crate) fn choose(mut journals: Vec<Journal>, id: Option<&str>) -> Result<Journal> {
     let Some(id) = id else {
-        let last = journals.into_iter().find(|journal| journal.header.undoes.is_none() && journal.can_be_undone());
+        let last = journals
+            .into_iter()
+            .find(|journal| journal.header.undoes.is_none() && journal.can_be_undone());
         return last.context("there is no repair to undo");
     };
     let index = journals.iter().position(|journal| journal.id == id).with_context(|| {
@@ -113,7 +122,10 @@ pub(crate) fn choose(mut journals: Vec<Journal>, id: Option<&str>) -> Result<Jou
             None => format!("there is no repair {id:?}; see kubectl drift undo --list"),
         }
     })?;
-    ensure!(journals[index].can_be_undone(), "repair {id} has already been undone, or only removed finalizers");
+    ensure!(
+        journals[index].can_be_undone(),
+        "repair {id} has already been undone, or only removed finalizers"
+    );
     Ok(journals.swap_remove(index))
 }
 
@@ -128,12 +140,18 @@ impl Engine<'_> {
             then.context,
             then.server
         );
-        for object in journal.written().flat_map(|record| record.before.iter().chain(&record.after)) {
+        for object in journal
+            .written()
+            .flat_map(|record| record.before.iter().chain(&record.after))
+        {
             self.scanner.replaced.write().learn(object);
         }
         let resources: BTreeSet<Id> = journal.written().map(|record| record.resource.clone()).collect();
         let home = resources.first().map_or("", |resource| &resource.namespace);
-        let mut reach = self.scanner.reach_of(&mut self.scanner.empty_store(), home, &resources).await;
+        let mut reach = self
+            .scanner
+            .reach_of(&mut self.scanner.empty_store(), home, &resources)
+            .await;
         for record in journal.written() {
             reach.add_namespace(&record.object.namespace);
         }
@@ -142,16 +160,25 @@ impl Engine<'_> {
         self.scanner.index(&mut store).await;
         // What the resources of a kind have in common is read once here. Otherwise each of the concurrent plans would
         // read it.
-        let one_of_each: BTreeMap<(&str, &str), &Id> =
-            resources.iter().map(|id| ((id.group(), id.kind.as_str()), id)).collect();
+        let one_of_each: BTreeMap<(&str, &str), &Id> = resources
+            .iter()
+            .map(|id| ((id.group(), id.kind.as_str()), id))
+            .collect();
         if one_of_each.len() < resources.len() {
-            self.scanner.assess(&mut store, one_of_each.into_values().cloned().collect(), Keep::Nothing).await;
+            self.scanner
+                .assess(&mut store, one_of_each.into_values().cloned().collect(), Keep::Nothing)
+                .await;
         }
         let records: Vec<&Record> = journal.written().rev().collect();
         let by_resource = records.chunk_by(|a, b| a.resource == b.resource);
         let plans = stream::iter(by_resource).map(|records| self.tasks_for_resource(records, pods));
         let tasks = plans.buffered(PLANS_AT_ONCE).concat().await;
-        Ok(UndoPlan { journal, header, tasks, errors: Vec::new() })
+        Ok(UndoPlan {
+            journal,
+            header,
+            tasks,
+            errors: Vec::new(),
+        })
     }
 
     async fn tasks_for_resource(&self, records: &[&Record], pods: RepairedPods) -> Vec<UndoTask> {
@@ -167,7 +194,12 @@ impl Engine<'_> {
     async fn tasks_for(&self, record: &Record, rereader: &Rereader<'_>, pods: RepairedPods) -> Vec<UndoTask> {
         let shape = self.shape_of(&record.object).await;
         let fresh = rereader.read_for(&record.object).await;
-        let mut masker = fresh.iter().flatten().next().map(|fresh| fresh.checked.masker.clone()).unwrap_or_default();
+        let mut masker = fresh
+            .iter()
+            .flatten()
+            .next()
+            .map(|fresh| fresh.checked.masker.clone())
+            .unwrap_or_default();
         masker.absorb(&self.scanner.replaced.read());
         let mut step = Step::new(&record.resource, &record.object, undo::opposite(record.action));
         step.warnings.extend(record.warning.clone().map(Into::into));
@@ -193,9 +225,17 @@ impl Engine<'_> {
             if let Some(live) = shown.write.before() {
                 masker.learn(live);
             }
-            let old_pods = if can_evict && pods == RepairedPods::Evict { OldPods::DealtWith } else { OldPods::Left };
+            let old_pods = if can_evict && pods == RepairedPods::Evict {
+                OldPods::DealtWith
+            } else {
+                OldPods::Left
+            };
             shown.describe(&mut step, &shape, &masker, old_pods);
-            step.outcome = self.dry_run_undo(&mut step, &shown.write, &masker).await.err().unwrap_or(Outcome::Planned);
+            step.outcome = self
+                .dry_run_undo(&mut step, &shown.write, &masker)
+                .await
+                .err()
+                .unwrap_or(Outcome::Planned);
         }
         let mut stale = Vec::new();
         if can_evict && !step.outcome.is_blocked() {
@@ -206,17 +246,26 @@ impl Engine<'_> {
             }
         }
 
-        let mut tasks = vec![UndoTask { shown, ..new_task(step, record, &shape, &masker) }];
+        let mut tasks = vec![UndoTask {
+            shown,
+            ..new_task(step, record, &shape, &masker)
+        }];
         if !stale.is_empty() {
             let mut restart = Step::new(&record.resource, &record.object, Action::RestartPods);
             restart.pods = stale.iter().map(|pod| pod.name().to_owned()).collect();
             restart.outcome = if pods == RepairedPods::Evict {
                 consequences::note_restart(&mut restart, &target);
-                self.dry_run_restart(&mut restart, &stale, &masker).await.err().unwrap_or(Outcome::Planned)
+                self.dry_run_restart(&mut restart, &stale, &masker)
+                    .await
+                    .err()
+                    .unwrap_or(Outcome::Planned)
             } else {
                 Outcome::skipped(UndoProblem::PodsNeedFlag)
             };
-            tasks.push(UndoTask { pods: stale, ..new_task(restart, record, &shape, &masker) });
+            tasks.push(UndoTask {
+                pods: stale,
+                ..new_task(restart, record, &shape, &masker)
+            });
         }
         tasks
     }
@@ -242,9 +291,20 @@ impl Engine<'_> {
     async fn dry_run_undo(&self, step: &mut Step, write: &Write, masker: &Masker) -> Result<(), Outcome> {
         let failed = |failure: Failure| outcome_of(&failure, masker);
         let (live, target, method) = match write {
-            Write::Create(object) => return self.cluster.create(object, Mode::DryRun).await.map(drop).map_err(failed),
+            Write::Create(object) => {
+                return self
+                    .cluster
+                    .create(object, Mode::DryRun)
+                    .await
+                    .map(drop)
+                    .map_err(failed);
+            }
             Write::Delete(live, cascade) => return self.dry_run_delete(live, *cascade).await.map_err(failed),
-            Write::Update { live, target, method: Method::Recreate } => {
+            Write::Update {
+                live,
+                target,
+                method: Method::Recreate,
+            } => {
                 return self.dry_run_recreate(step, live, target, masker).await;
             }
             Write::Update { live, target, method } => (live, target, method),
@@ -262,8 +322,12 @@ impl Engine<'_> {
     }
 
     async fn pods_left_behind(&self, record: &Record, shape: &Shape, restored: &Value) -> Result<Vec<Object>, Failure> {
-        let Some(live) = self.cluster.get(&record.object).await? else { return Ok(Vec::new()) };
-        let Some(selector) = workload::pod_selector(&live) else { return Ok(Vec::new()) };
+        let Some(live) = self.cluster.get(&record.object).await? else {
+            return Ok(Vec::new());
+        };
+        let Some(selector) = workload::pod_selector(&live) else {
+            return Ok(Vec::new());
+        };
         let mut pods = self.cluster.list("v1", "Pod", live.namespace(), &selector).await?;
         pods.retain(|pod| {
             pod.is_owned_by(&live) && !pod.is_terminating() && undo::has_repaired_template(record, shape, restored, pod)

@@ -65,8 +65,13 @@ fn replaces_pods(finding: &Finding) -> bool {
 
 /// A workload that a person broke does not finish its rollout until it is repaired too.
 fn is_being_repaired(risk: &Risk, checked: &Checked) -> bool {
-    let is_edited =
-        |other: &Compared| other.fields.drift.iter().any(|drift| evidence::culprit(drift, other) == Culprit::Person);
+    let is_edited = |other: &Compared| {
+        other
+            .fields
+            .drift
+            .iter()
+            .any(|drift| evidence::culprit(drift, other) == Culprit::Person)
+    };
     matches!(risk, Risk::RolloutUnfinished(id) if checked.child(id).is_some_and(is_edited))
 }
 
@@ -86,7 +91,9 @@ mod tests {
         let edited = || World::with(DEPLOYMENT).write(PERSON, IMAGE, "mine");
         let beside_rollout = |world: World| {
             let status = "{observedGeneration: 9, replicas: 2, updatedReplicas: 1, readyReplicas: 1}";
-            world.child(&workload("StatefulSet").replace("shop:1.0", "db:7")).set("status", status)
+            world
+                .child(&workload("StatefulSet").replace("shop:1.0", "db:7"))
+                .set("status", status)
         };
         let claims = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: slow}}], replicas:";
         let stuck =
@@ -103,13 +110,20 @@ mod tests {
                 (edited().resource("status.phase", "Failed"), "advised"),
                 (edited().resource("status.phase", "Upgrading"), "OperatorNotIdle"),
                 (beside_rollout(edited()), "RolloutUnfinished"),
-                (World::new().child(DEPLOYMENT).saved().write(CONTROLLER, IMAGE, "mine"), "OtherWriter"),
+                (
+                    World::new().child(DEPLOYMENT).saved().write(CONTROLLER, IMAGE, "mine"),
+                    "OtherWriter",
+                ),
             ],
         );
         let assessment = behind(DEPLOYMENT).resource("status.phase", "Failed").assess();
         let decision = &assessment.decisions[0];
         assert_eq!(
-            fix_name(&decide(Proposal::Suggest(&decision.finding, &decision.fix, &assessment.checked))),
+            fix_name(&decide(Proposal::Suggest(
+                &decision.finding,
+                &decision.fix,
+                &assessment.checked
+            ))),
             "NotAdvised"
         );
     }

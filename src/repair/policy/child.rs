@@ -31,7 +31,9 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
     let mut refusal = why_not_create(expected, trust).or_else(|| why_dangling(&[], child, checked));
     let grounds = Grounds::of(expected);
     let mut risk = rights::risk(expected, &grounds, checked.resource.id()).or(guess(trust));
-    risk = rights::risk_of_pods(&grounds, &expected.object).or(risk).or_else(|| moving::risk_of_create(child, checked));
+    risk = rights::risk_of_pods(&grounds, &expected.object)
+        .or(risk)
+        .or_else(|| moving::risk_of_create(child, checked));
     if trust == Trust::Inferred {
         risk = risk.or_else(|| checked.unaccounted.first().cloned().map(Risk::SpecUnaccounted));
     }
@@ -41,7 +43,11 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
             refusal = refusal.or(Some(Refusal::WouldDeleteClaims));
         }
     }
-    Fix::new(Repair::Create, refusal, risk.map(|risk| Gate::on_object(child.id(), risk)))
+    Fix::new(
+        Repair::Create,
+        refusal,
+        risk.map(|risk| Gate::on_object(child.id(), risk)),
+    )
 }
 
 pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
@@ -63,7 +69,12 @@ fn edit_at_risk(
     let live = child.live_json();
     let target = child.target();
     let grounds = child.grounds_at(path);
-    let trust = grounds.trust.at(path, &child.inputs_at(path), difference.desired.as_ref(), &[live, &target]);
+    let trust = grounds.trust.at(
+        path,
+        &child.inputs_at(path),
+        difference.desired.as_ref(),
+        &[live, &target],
+    );
     if trust == Trust::Withheld {
         return Fix::Refused(Refusal::ValueWithheld(grounds.provenance.noun));
     }
@@ -119,21 +130,33 @@ fn why_dangling(edits: &[Edit], child: &Compared, checked: &Checked) -> Option<R
 }
 
 fn can_be_created(id: &Id, checked: &Checked) -> bool {
-    let is_suspected = checked.verdict.suspicions.iter().any(|suspicion| suspicion.finding.object == *id);
-    let needed = checked.child(id).filter(|needed| matches!(needed.standing, Standing::Missing));
+    let is_suspected = checked
+        .verdict
+        .suspicions
+        .iter()
+        .any(|suspicion| suspicion.finding.object == *id);
+    let needed = checked
+        .child(id)
+        .filter(|needed| matches!(needed.standing, Standing::Missing));
     !is_suspected && needed.is_some_and(|needed| create(needed, checked).is(&Repair::Create))
 }
 
 /// What [`edit`] would say if this suspicion were a finding. `None` if it cannot become one.
 pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
     let child = checked.child(&finding.object)?;
-    let (drift, _) = child.fields.suspected.iter().find(|(drift, _)| drift.difference.path == finding.path)?;
+    let (drift, _) = child
+        .fields
+        .suspected
+        .iter()
+        .find(|(drift, _)| drift.difference.path == finding.path)?;
     if !drift.grounds.level().can_be_confirmed() {
         return None;
     }
     let mut child = child.clone();
     child.fields.drift.push(drift.clone());
-    Some(edit_at_risk(finding, &drift.difference, &child, checked, || Some(Risk::Guess)))
+    Some(edit_at_risk(finding, &drift.difference, &child, checked, || {
+        Some(Risk::Guess)
+    }))
 }
 
 /// Decides on reverting a hand edit of a field that no source describes. Such a repair always needs `--only`.
@@ -158,7 +181,11 @@ pub(crate) fn put_back(
     }
     refusal = refusal.or_else(|| why_dangling(&difference.edits, child, checked));
     if members::is_removed_by(path, live, &target) {
-        return Fix::new(Repair::InPlace, refusal, Some(Gate::new(child.id(), path, Risk::RemovesMembers)));
+        return Fix::new(
+            Repair::InPlace,
+            refusal,
+            Some(Gate::new(child.id(), path, Risk::RemovesMembers)),
+        );
     }
     // Whoever may write the resource or a revision chose the value.
     let mut grounds = Grounds::of(expected);
@@ -170,7 +197,11 @@ pub(crate) fn put_back(
     grounds.provenance.noun = noun;
     let rights = rights::risk_of_edit(child.id(), &grounds, difference, &target)
         .or_else(|| rights::risk(expected, &grounds, checked.resource.id()));
-    Fix::new(Repair::InPlace, refusal, Some(Gate::new(child.id(), path, rights.unwrap_or(risk))))
+    Fix::new(
+        Repair::InPlace,
+        refusal,
+        Some(Gate::new(child.id(), path, rights.unwrap_or(risk))),
+    )
 }
 
 /// Decides on restarting pods that differ from a correct template. `path` is the field in that template.
@@ -267,8 +298,11 @@ fn why_not_change(child: &Compared, path: &Path, target: &Value) -> Option<Refus
 }
 
 fn claim_size(claim: &Value) -> Option<f64> {
-    Quantity::parse(&claim["spec"]["resources"]["requests"]["storage"].plain(), Rounding::Thousandths)
-        .map(Quantity::approximate)
+    Quantity::parse(
+        &claim["spec"]["resources"]["requests"]["storage"].plain(),
+        Rounding::Thousandths,
+    )
+    .map(Quantity::approximate)
 }
 
 pub(crate) fn why_not_restart(child: &Compared) -> Option<Refusal> {

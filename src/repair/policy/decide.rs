@@ -46,10 +46,7 @@ pub(crate) enum Proposal<'a> {
         hold: Option<&'a Hold>,
     },
     /// Putting back any of the fields that a repair changed.
-    UndoChange {
-        record: &'a Record,
-        now: &'a Object,
-    },
+    UndoChange { record: &'a Record, now: &'a Object },
     /// Putting one changed field back, which would turn `now` into `target`.
     UndoField {
         record: &'a Record,
@@ -96,9 +93,12 @@ pub(crate) fn decide(proposal: Proposal) -> Fix {
         }
         Proposal::Undo { record, now, hold } => (Repair::InPlace, undo::why_not_undo(record, now, hold)),
         Proposal::UndoChange { record, now } => (Repair::InPlace, undo::why_not_revert(record, now)),
-        Proposal::UndoField { record, now, target, field } => {
-            (Repair::InPlace, undo::why_not_put_back(record, now, target, field))
-        }
+        Proposal::UndoField {
+            record,
+            now,
+            target,
+            field,
+        } => (Repair::InPlace, undo::why_not_put_back(record, now, target, field)),
         Proposal::UndoCreate { record, now, changed } => (Repair::Prune, undo::why_not_delete(record, now, changed)),
     };
     Fix::new(repair, refusal, None)
@@ -110,7 +110,11 @@ fn unless_accepted(finding: &Finding, fix: Fix) -> Fix {
     match fix {
         Fix::Automatic(repair) if finding.may_be_accepted => Fix::OptIn(
             repair,
-            Gate { object: finding.object.clone(), field: Some(finding.path.clone()), risk: Risk::WasAccepted },
+            Gate {
+                object: finding.object.clone(),
+                field: Some(finding.path.clone()),
+                risk: Risk::WasAccepted,
+            },
         ),
         other => other,
     }
@@ -118,7 +122,9 @@ fn unless_accepted(finding: &Finding, fix: Fix) -> Fix {
 
 fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix {
     let for_child = |decide: &dyn Fn(&Compared) -> Fix| {
-        checked.child(&finding.object).map_or(Fix::Refused(Refusal::NoDesiredValue), decide)
+        checked
+            .child(&finding.object)
+            .map_or(Fix::Refused(Refusal::NoDesiredValue), decide)
     };
     match remedy {
         Remedy::Create => for_child(&|compared| child::create(compared, checked)),
@@ -128,10 +134,15 @@ fn for_remedy(Detected { finding, remedy }: &Detected, checked: &Checked) -> Fix
         }
         Remedy::Restore => Fix::Refused(Refusal::OnlyNameKnown),
         Remedy::RestartPods => for_child(&|compared| child::restart(&finding.path, compared, checked)),
-        Remedy::EditStatus(_) => Fix::new(Repair::InPlace, resource::forbidden(ResourceWrite::Status, checked), None),
-        Remedy::ReleaseCondition { owners, current_conditions } => {
-            resource::release(owners, current_conditions, checked)
-        }
+        Remedy::EditStatus(_) => Fix::new(
+            Repair::InPlace,
+            resource::forbidden(ResourceWrite::Status, checked),
+            None,
+        ),
+        Remedy::ReleaseCondition {
+            owners,
+            current_conditions,
+        } => resource::release(owners, current_conditions, checked),
         Remedy::DeleteUnwanted(live, expected) => removal::prune_unwanted(live, expected, checked),
         Remedy::DeleteOrphan(live, evidence) => removal::prune_orphan(live, *evidence, checked),
         Remedy::RemoveFinalizers(live) => removal::remove_finalizers(live, checked),
@@ -160,7 +171,10 @@ mod tests {
             fixes,
             [
                 (edited(), "InPlace"),
-                (edited().accept("data.password", Pin::Version("earlier".into())), "InPlace if named: WasAccepted"),
+                (
+                    edited().accept("data.password", Pin::Version("earlier".into())),
+                    "InPlace if named: WasAccepted",
+                ),
                 (edited().accept("data.password", Pin::Value("other".into())), "InPlace"),
                 (edited().accept("data.password", Pin::Value("sesame".into())), ""),
             ],

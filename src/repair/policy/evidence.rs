@@ -28,7 +28,11 @@ pub(super) enum Culprit {
 }
 
 pub(super) fn culprit(drift: &Drift, child: &Compared) -> Culprit {
-    let has_other_writer = child.fields.by_controllers.iter().any(|entry| !is_kubernetes(&entry.manager));
+    let has_other_writer = child
+        .fields
+        .by_controllers
+        .iter()
+        .any(|entry| !is_kubernetes(&entry.manager));
     match drift.cause {
         Cause::ChangedByHand(_) | Cause::AddedByHand(_) | Cause::WrittenByHand(_) => Culprit::Person,
         Cause::NotFollowed | Cause::OperatorDiffers(_) => Culprit::Operator,
@@ -134,7 +138,9 @@ pub(super) fn doubt_about_value(drift: &Drift, checked: &Checked) -> Option<Risk
     {
         return Some(Risk::Unexplained);
     }
-    let rival = rivals(&checked.resource, &drift.inputs, difference.live.as_ref()?).into_iter().next()?;
+    let rival = rivals(&checked.resource, &drift.inputs, difference.live.as_ref()?)
+        .into_iter()
+        .next()?;
     Some(Risk::UncertainTie(rival))
 }
 
@@ -142,8 +148,10 @@ pub(super) fn doubt_about_value(drift: &Drift, checked: &Checked) -> Option<Risk
 pub(super) fn why_not_guess(difference: &Difference, from: &[Path], checked: &Checked) -> Option<Refusal> {
     let desired = difference.desired.as_ref()?;
     let live = difference.live.as_ref().unwrap_or_default();
-    let is_from_spec =
-        from.iter().filter_map(|input| input.get(&checked.resource)).any(|value| explained::holds(value, desired));
+    let is_from_spec = from
+        .iter()
+        .filter_map(|input| input.get(&checked.resource))
+        .any(|value| explained::holds(value, desired));
     // A quantity may be a number in one place and a string in the other.
     let fits =
         live.is_blank() || (live.is_scalar() && desired.is_scalar() && live.is_boolean() == desired.is_boolean());
@@ -154,13 +162,25 @@ pub(super) fn why_not_guess(difference: &Difference, from: &[Path], checked: &Ch
 /// A controller that owns part of what the repair would replace or remove, such as a field inside an item that a person
 /// added.
 fn controller_in_the_way(drift: &Drift, child: &Compared) -> Option<String> {
-    let is_controllers =
-        |path: &Path| child.fields.by_controllers.iter().find(|entry| entry.owns(path, child.live_json()));
+    let is_controllers = |path: &Path| {
+        child
+            .fields
+            .by_controllers
+            .iter()
+            .find(|entry| entry.owns(path, child.live_json()))
+    };
     let mut edits = drift.difference.edits.iter().filter(|edit| !edit.is_reordering());
     // A list item cannot stay without its name, so an edit of the name affects the whole item.
-    let reach =
-        |path: &Path| if path.last_field() == "name" && path.parent().is_item() { path.parent() } else { path.clone() };
-    edits.find_map(|edit| is_controllers(&reach(edit.path()))).map(|entry| entry.manager.clone())
+    let reach = |path: &Path| {
+        if path.last_field() == "name" && path.parent().is_item() {
+            path.parent()
+        } else {
+            path.clone()
+        }
+    };
+    edits
+        .find_map(|edit| is_controllers(&reach(edit.path())))
+        .map(|entry| entry.manager.clone())
 }
 
 /// Whether the desired image has a new tag and the old digest, as `shop:2@sha256:ab` after `shop:1@sha256:ab`. The
@@ -188,8 +208,14 @@ mod tests {
             fixes,
             [
                 (saved(DEPLOYMENT).write(PERSON, IMAGE, "mine"), "InPlace"),
-                (saved(DEPLOYMENT).write(CONTROLLER, IMAGE, "mine"), "InPlace if named: OtherWriter"),
-                (saved(DEPLOYMENT).write("", "spec.replicas", "0"), "InPlace if named: WriterUnknown"),
+                (
+                    saved(DEPLOYMENT).write(CONTROLLER, IMAGE, "mine"),
+                    "InPlace if named: OtherWriter",
+                ),
+                (
+                    saved(DEPLOYMENT).write("", "spec.replicas", "0"),
+                    "InPlace if named: WriterUnknown",
+                ),
                 (
                     saved(DEPLOYMENT).write(PERSON, ENV, "[{name: A}]").write(
                         CONTROLLER,
@@ -198,18 +224,28 @@ mod tests {
                     ),
                     "InPlace if named: OtherWriter",
                 ),
-                (saved(SERVICE).write(PERSON, "metadata.labels.cost-centre", "a"), "InPlace if named: Minor"),
                 (
-                    World::with(SECRET).profile("learnedFrom", "[shop]").write(PERSON, "data.key", "eA=="),
+                    saved(SERVICE).write(PERSON, "metadata.labels.cost-centre", "a"),
+                    "InPlace if named: Minor",
+                ),
+                (
+                    World::with(SECRET)
+                        .profile("learnedFrom", "[shop]")
+                        .write(PERSON, "data.key", "eA=="),
                     "InPlace if named: SecretData",
                 ),
                 (saved(CONFIG_MAP).write(PERSON, "data.mode", "~"), "InPlace"),
                 (
-                    saved(CONFIG_MAP).write(CONTROLLER, "data.mode", "~").write(CONTROLLER, "data.done", "a"),
+                    saved(CONFIG_MAP)
+                        .write(CONTROLLER, "data.mode", "~")
+                        .write(CONTROLLER, "data.done", "a"),
                     "InPlace if named: WriterUnknown",
                 ),
                 (World::with(DEPLOYMENT).write(CONTROLLER, IMAGE, "mine"), "InPlace"),
-                (inexact().write(CONTROLLER, IMAGE, "mine"), "InPlace if named: OtherWriter"),
+                (
+                    inexact().write(CONTROLLER, IMAGE, "mine"),
+                    "InPlace if named: OtherWriter",
+                ),
             ],
         );
     }
@@ -223,26 +259,39 @@ mod tests {
             .resource("spec.version", "'1.0.1'")
             .child(&DEPLOYMENT.replace("shop:1.0", "shop:1.0.1@sha256:ab"));
         let half_ready = "{observedGeneration: 9, replicas: 2, updatedReplicas: 2, readyReplicas: 1}";
-        let from_two_fields =
-            World::with(DEPLOYMENT).profile("learnedFrom", "[shop]").want(IMAGE, "'${spec.repository}:${spec.tag}'");
+        let from_two_fields = World::with(DEPLOYMENT)
+            .profile("learnedFrom", "[shop]")
+            .want(IMAGE, "'${spec.repository}:${spec.tag}'");
         let claim = World::new().resource("spec.storage", "2Gi").child(CLAIM);
         table(
             fixes,
             [
                 (upgraded(one()), "InPlace"),
-                (upgraded(one()).resource("status.phase", "ApplyingChanges"), "InPlace if named: OperatorNotIdle"),
-                (upgraded(one()).resource("status.phase", "Quiesce"), "InPlace if named: StatusUnclear"),
+                (
+                    upgraded(one()).resource("status.phase", "ApplyingChanges"),
+                    "InPlace if named: OperatorNotIdle",
+                ),
+                (
+                    upgraded(one()).resource("status.phase", "Quiesce"),
+                    "InPlace if named: StatusUnclear",
+                ),
                 (
                     upgraded(one()).resource("status", "{phase: Ready, health: yellow}"),
                     "InPlace if named: StatusUnclear",
                 ),
-                (upgraded(one()).resource("status", "{url: a}"), "InPlace if named: StatusSilent"),
+                (
+                    upgraded(one()).resource("status", "{url: a}"),
+                    "InPlace if named: StatusSilent",
+                ),
                 (
                     upgraded(one()).schema("Site", "{properties: {status: {properties: {phase: {}}}}}"),
                     "InPlace if named: StatusSilent",
                 ),
                 (upgraded(one()).resource("status", "{phase: Ready}"), "InPlace"),
-                (upgraded(one()).set("status", half_ready), "InPlace if named: OwnRolloutUnfinished"),
+                (
+                    upgraded(one()).set("status", half_ready),
+                    "InPlace if named: OwnRolloutUnfinished",
+                ),
                 (
                     upgraded(one()).set("spec.updateStrategy.rollingUpdate.partition", "1"),
                     "InPlace if named: Partitioned",
@@ -257,11 +306,26 @@ mod tests {
                     from_two_fields.resource("spec", "{repository: store, tag: 2.0.0}"),
                     "InPlace if named: SeveralFields",
                 ),
-                (upgraded(two()).write(OPERATOR, IMAGE, "shop:2.0"), "InPlace if named: StagedRollout"),
-                (upgraded(two()), "InPlace if named: SeveralWorkloads; InPlace if named: SeveralWorkloads"),
-                (upgraded(one()).resource("spec.web.image", "shop:1.0"), "InPlace if named: UncertainTie"),
-                (pinned.saved().resource("spec.version", "'1.0.2'"), "InPlace if named: OldDigest"),
-                (claim.saved().resource("spec.storage", "8Gi"), "InPlace if named: ClaimGrows"),
+                (
+                    upgraded(two()).write(OPERATOR, IMAGE, "shop:2.0"),
+                    "InPlace if named: StagedRollout",
+                ),
+                (
+                    upgraded(two()),
+                    "InPlace if named: SeveralWorkloads; InPlace if named: SeveralWorkloads",
+                ),
+                (
+                    upgraded(one()).resource("spec.web.image", "shop:1.0"),
+                    "InPlace if named: UncertainTie",
+                ),
+                (
+                    pinned.saved().resource("spec.version", "'1.0.2'"),
+                    "InPlace if named: OldDigest",
+                ),
+                (
+                    claim.saved().resource("spec.storage", "8Gi"),
+                    "InPlace if named: ClaimGrows",
+                ),
             ],
         );
     }
@@ -269,17 +333,26 @@ mod tests {
     #[test]
     fn a_guess_is_written_only_as_one_whole_value_of_the_spec() {
         let guessed = |spec: &str, child: &str, field: &str| {
-            World::new().child(child).write_resource(PERSON, "spec", spec).confirm(field)
+            World::new()
+                .child(child)
+                .write_resource(PERSON, "spec", spec)
+                .confirm(field)
         };
         let with_args = DEPLOYMENT.replace("image:", "args: [serve, -v], image:");
         let with_flag = DEPLOYMENT.replace("image:", "args: [--log-level=info], image:");
         table(
             fixes,
             [
-                (guessed("{image: 'shop:2.0'}", DEPLOYMENT, IMAGE), "InPlace if named: Guess"),
+                (
+                    guessed("{image: 'shop:2.0'}", DEPLOYMENT, IMAGE),
+                    "InPlace if named: Guess",
+                ),
                 (guessed("{version: '1.1'}", DEPLOYMENT, IMAGE), "GuessNotWhole"),
                 (guessed("{args: [debug]}", &with_args, ARGS), "GuessNotWhole"),
-                (guessed("{config: {logLevel: debug}}", &with_flag, &format!("{ARGS}[0]")), "GuessNotWhole"),
+                (
+                    guessed("{config: {logLevel: debug}}", &with_flag, &format!("{ARGS}[0]")),
+                    "GuessNotWhole",
+                ),
             ],
         );
     }
@@ -288,21 +361,28 @@ mod tests {
     fn no_write_loses_a_value_that_the_source_lacks() {
         let users = |more: &str| format!("[{{user: a, password: sesame}}{more}]");
         let with_users = World::with(WIDGET).write(OPERATOR, "spec.users", &users(""));
-        let with_password = World::new().child(DEPLOYMENT).write(OPERATOR, ENV, "[{name: DB_PASSWORD, value: sesame}]");
-        let learned =
-            with_users.profile("learnedFrom", "[shop]").key("partial", "true").want("spec.users", "[{user: a}]");
+        let with_password = World::new()
+            .child(DEPLOYMENT)
+            .write(OPERATOR, ENV, "[{name: DB_PASSWORD, value: sesame}]");
+        let learned = with_users
+            .profile("learnedFrom", "[shop]")
+            .key("partial", "true")
+            .want("spec.users", "[{user: a}]");
         table(
             fixes,
             [
                 (
-                    World::new().child(WIDGET).write(OPERATOR, "spec.users", &users("")).saved().write(
-                        PERSON,
-                        "spec.users",
-                        &users(", {user: b}"),
-                    ),
+                    World::new()
+                        .child(WIDGET)
+                        .write(OPERATOR, "spec.users", &users(""))
+                        .saved()
+                        .write(PERSON, "spec.users", &users(", {user: b}")),
                     "ValueWithheld",
                 ),
-                (learned.write(PERSON, "spec.users", &users(", {user: b}")), "ValueWithheld"),
+                (
+                    learned.write(PERSON, "spec.users", &users(", {user: b}")),
+                    "ValueWithheld",
+                ),
                 (with_password.saved().write(PERSON, ENV, "~"), "ValueWithheld"),
             ],
         );

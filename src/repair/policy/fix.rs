@@ -302,11 +302,19 @@ impl Gate {
     /// A write that grants rights or removes members needs its own field named. An empty path is the whole object.
     pub(super) fn new(object: &Id, path: &Path, risk: Risk) -> Self {
         let needs_field = !path.is_empty() && (risk.is_about_rights() || risk == Risk::RemovesMembers);
-        Self { object: object.clone(), field: needs_field.then(|| path.clone()), risk }
+        Self {
+            object: object.clone(),
+            field: needs_field.then(|| path.clone()),
+            risk,
+        }
     }
 
     pub(super) fn on_object(object: &Id, risk: Risk) -> Self {
-        Self { object: object.clone(), field: None, risk }
+        Self {
+            object: object.clone(),
+            field: None,
+            risk,
+        }
     }
 }
 

@@ -70,7 +70,9 @@ pub(super) fn other_rollout(child: &Compared, checked: &Checked) -> Option<Risk>
 
 fn staged_rollout(drift: &Drift, child: &Compared, checked: &Checked) -> Option<Risk> {
     let mut others = sharing_inputs(drift, child, checked);
-    others.find(|other| !has_same_drift(other, drift)).map(|other| Risk::StagedRollout(other.id().clone()))
+    others
+        .find(|other| !has_same_drift(other, drift))
+        .map(|other| Risk::StagedRollout(other.id().clone()))
 }
 
 /// The other live children that take one of the spec fields behind this drift.
@@ -88,11 +90,16 @@ fn sharing_inputs<'a>(
 }
 
 fn has_same_drift(other: &Compared, drift: &Drift) -> bool {
-    other.fields.reported().any(|theirs| shares_input(&theirs.inputs, drift))
+    other
+        .fields
+        .reported()
+        .any(|theirs| shares_input(&theirs.inputs, drift))
 }
 
 fn shares_input(inputs: &[Path], drift: &Drift) -> bool {
-    inputs.iter().any(|input| drift.inputs.iter().any(|own| own.overlaps(input)))
+    inputs
+        .iter()
+        .any(|input| drift.inputs.iter().any(|own| own.overlaps(input)))
 }
 
 /// Any custom resource is assumed to run pods.

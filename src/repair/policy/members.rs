@@ -49,6 +49,8 @@ pub(crate) fn claims_are_deleted_by(path: &Path, live: &Value, target: &Value) -
 /// Whether a new StatefulSet would remove a pod that it adopts from the old one. With two replicas, it would remove
 /// `db-2`.
 pub(crate) fn would_remove_adopted(set: &Value, pods: &[Object]) -> bool {
-    let mut ordinals = pods.iter().filter_map(|pod| pod.name().rsplit('-').next()?.parse::<i64>().ok());
+    let mut ordinals = pods
+        .iter()
+        .filter_map(|pod| pod.name().rsplit('-').next()?.parse::<i64>().ok());
     Id::of(set).is(&["StatefulSet"]) && ordinals.any(|ordinal| ordinal >= end_ordinal(set))
 }

@@ -39,7 +39,11 @@ fn prune(live: &Object, refusal: Option<Refusal>, risk: Option<Risk>) -> Fix {
     } else {
         refusal
     };
-    let risk = if id.is(&["Secret"]) || id.is_custom() { Some(Risk::Irreplaceable) } else { risk };
+    let risk = if id.is(&["Secret"]) || id.is_custom() {
+        Some(Risk::Irreplaceable)
+    } else {
+        risk
+    };
     Fix::new(Repair::Prune, refusal, risk.map(|risk| Gate::on_object(id, risk)))
 }
 
@@ -65,7 +69,11 @@ pub(crate) fn remove_finalizers(live: &Object, checked: &Checked) -> Fix {
 }
 
 pub(crate) fn finalizers_forbidden(object: &Id, checked: &Checked) -> Option<Refusal> {
-    if object == checked.resource.id() { resource::forbidden(ResourceWrite::Finalizer, checked) } else { None }
+    if object == checked.resource.id() {
+        resource::forbidden(ResourceWrite::Finalizer, checked)
+    } else {
+        None
+    }
 }
 
 pub(crate) fn why_not_remove(finalizer: &str, object: &Id) -> Option<Refusal> {

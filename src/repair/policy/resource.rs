@@ -12,7 +12,11 @@ pub(crate) fn forbidden(write: ResourceWrite, checked: &Checked) -> Option<Refus
 }
 
 pub(crate) fn why_not_write(write: ResourceWrite, checked: &Checked) -> Option<Refusal> {
-    checked.hold().cloned().map(Refusal::Held).or_else(|| forbidden(write, checked))
+    checked
+        .hold()
+        .cloned()
+        .map(Refusal::Held)
+        .or_else(|| forbidden(write, checked))
 }
 
 /// Decides on releasing a stale condition. `current_conditions` are the conditions of the same owners that are not

@@ -53,7 +53,10 @@ pub(crate) fn risk_of_edit(child: &Id, grounds: &Grounds, difference: &Differenc
         path.0.contains(&Segment::Field("template".into())) || (child.is(&["Pod"]) && path.is_under("spec"));
     let adds_part =
         difference.live.is_none() && ["containers", "initContainers", "volumes"].contains(&path.parent().last_field());
-    if [reaches_host, picks_account, lifts_confinement].iter().any(|test| has_field(&field, test)) {
+    if [reaches_host, picks_account, lifts_confinement]
+        .iter()
+        .any(|test| has_field(&field, test))
+    {
         risk_of_author(grounds)
     } else if is_in_pod && (adds_part || has_field(&target["spec"], &reaches_host)) {
         risk_of_pods(grounds, target)
@@ -69,7 +72,9 @@ fn lifts_confinement(key: &str, value: &Value) -> bool {
 }
 
 fn has_field(value: &Value, test: &dyn Fn(&str, &Value) -> bool) -> bool {
-    value.entries().any(|(key, inner)| test(key, inner) || has_field(inner, test))
+    value
+        .entries()
+        .any(|(key, inner)| test(key, inner) || has_field(inner, test))
         || value.items().iter().any(|item| has_field(item, test))
 }
 
@@ -100,5 +105,8 @@ fn rights_come_from_resource(child: &ExpectedChild, origin: &Origin) -> bool {
     if child.object["roleRef"]["kind"] == "ClusterRole" && !inputs("roleRef").is_empty() {
         return true;
     }
-    ["roleRef", "rules", "aggregationRule"].into_iter().flat_map(inputs).any(|input| !is_identity(&input))
+    ["roleRef", "rules", "aggregationRule"]
+        .into_iter()
+        .flat_map(inputs)
+        .any(|input| !is_identity(&input))
 }

@@ -22,7 +22,10 @@ fn a_child_is_created_only_if_it_is_wholly_known_and_nothing_is_invented() {
             (missing(SERVICE), "Create"),
             (missing(SERVICE).key("repair", "never"), "CreateForbidden"),
             (missing(SERVICE).key("repair", "nudge"), "Nudge"),
-            (missing(SERVICE).key("repair", "nudge").profile("forbid", FORBID_ALL), "Stated"),
+            (
+                missing(SERVICE).key("repair", "nudge").profile("forbid", FORBID_ALL),
+                "Stated",
+            ),
             (missing(SERVICE).key("partial", "true"), "PartlyDescribed"),
             (World::new().child(SECRET).saved().deleted(), "HasGaps"),
             (missing(CLAIM), "WouldBeEmptyStorage"),
@@ -45,17 +48,45 @@ fn a_change_loses_no_data() {
         [
             (edited(), "InPlace"),
             (edited().key("repair", "never"), "ChangeForbidden"),
-            (edited().key("repair", "{fields: [{path: spec.template, repair: never, reason: fragile}]}"), "Stated"),
-            (edited().key("repair", "{fields: [{path: spec.template, repair: nudge}]}"), "Nudge"),
-            (World::new().child(DEPLOYMENT).write(PERSON, IMAGE, "shop:2.0"), "NoDesiredValue"),
-            (World::with(SERVICE).set("metadata.ownerReferences[0].uid", "other"), "OtherController"),
             (
-                World::with(DEPLOYMENT).want("spec.replicas", "0").key("repair", "{keepRunning: true}"),
+                edited().key(
+                    "repair",
+                    "{fields: [{path: spec.template, repair: never, reason: fragile}]}",
+                ),
+                "Stated",
+            ),
+            (
+                edited().key("repair", "{fields: [{path: spec.template, repair: nudge}]}"),
+                "Nudge",
+            ),
+            (
+                World::new().child(DEPLOYMENT).write(PERSON, IMAGE, "shop:2.0"),
+                "NoDesiredValue",
+            ),
+            (
+                World::with(SERVICE).set("metadata.ownerReferences[0].uid", "other"),
+                "OtherController",
+            ),
+            (
+                World::with(DEPLOYMENT)
+                    .want("spec.replicas", "0")
+                    .key("repair", "{keepRunning: true}"),
                 "MustKeepRunning",
             ),
-            (World::with(SECRET).want("data.key", "''").write(PERSON, "data.key", "eA=="), "WouldBlankSecret"),
-            (World::with(CLAIM).want("spec.resources.requests.storage", "1Gi"), "WouldShrinkClaim"),
-            (World::with(volume).want("spec.claimRef.name", "b"), "WouldReleaseVolume"),
+            (
+                World::with(SECRET)
+                    .want("data.key", "''")
+                    .write(PERSON, "data.key", "eA=="),
+                "WouldBlankSecret",
+            ),
+            (
+                World::with(CLAIM).want("spec.resources.requests.storage", "1Gi"),
+                "WouldShrinkClaim",
+            ),
+            (
+                World::with(volume).want("spec.claimRef.name", "b"),
+                "WouldReleaseVolume",
+            ),
         ],
     );
 }
@@ -68,7 +99,10 @@ fn an_immutable_field_takes_a_recreate() {
         [
             (reselected(), "Recreate"),
             (reselected().key("repair", "{keepRunning: true}"), "RecreateForbidden"),
-            (World::with(CLAIM).want("spec.storageClassName", "fast"), "ProtectedFromRecreate"),
+            (
+                World::with(CLAIM).want("spec.storageClassName", "fast"),
+                "ProtectedFromRecreate",
+            ),
         ],
     );
 }
@@ -76,14 +110,24 @@ fn an_immutable_field_takes_a_recreate() {
 #[test]
 fn a_stateful_sets_members_go_only_by_name_and_never_with_their_claims() {
     let policy = "spec.persistentVolumeClaimRetentionPolicy.whenScaled";
-    let orphaned = || stateful_set().deleted().object("kube-controller-manager", &POD.replace("shop-0", "shop-2"));
+    let orphaned = || {
+        stateful_set()
+            .deleted()
+            .object("kube-controller-manager", &POD.replace("shop-0", "shop-2"))
+    };
     table(
         fixes,
         [
             (stateful_set().want("spec.replicas", "3"), "InPlace"),
-            (stateful_set().want("spec.replicas", "1"), "InPlace if named: RemovesMembers"),
             (
-                stateful_set().want("spec.replicas", "1").want(policy, "Delete").write(OPERATOR, policy, "Delete"),
+                stateful_set().want("spec.replicas", "1"),
+                "InPlace if named: RemovesMembers",
+            ),
+            (
+                stateful_set()
+                    .want("spec.replicas", "1")
+                    .want(policy, "Delete")
+                    .write(OPERATOR, policy, "Delete"),
                 "WouldDeleteClaims",
             ),
             (orphaned(), "Create if named: RemovesMembers"),
@@ -93,7 +137,10 @@ fn a_stateful_sets_members_go_only_by_name_and_never_with_their_claims() {
     let restart = |world: &World| fix_name(&decide(Proposal::RestartPods(&world.assess().checked.children[0])));
     table(
         restart,
-        [(stateful_set(), "StatefulPods"), (stateful_set().key("repair", "{restartPods: true}"), "RestartPods")],
+        [
+            (stateful_set(), "StatefulPods"),
+            (stateful_set().key("repair", "{restartPods: true}"), "RestartPods"),
+        ],
     );
 }
 
@@ -110,16 +157,27 @@ fn rights_are_not_lent() {
                 World::with(BINDING).deleted().tie("roleRef.name", "role", "admin"),
                 "Create if named: RightsFromResource",
             ),
-            (World::with(SERVICE).deleted().want("metadata.namespace", "other"), "Create if named: OtherNamespace"),
+            (
+                World::with(SERVICE).deleted().want("metadata.namespace", "other"),
+                "Create if named: OtherNamespace",
+            ),
             (recorded(BINDING), "Create if named: RightsFromCluster"),
             (
                 recorded("{apiVersion: v1, kind: ResourceQuota, metadata: {name: a}}"),
                 "Create if named: RightsFromCluster",
             ),
-            (recorded(&with_pod_field("hostPID: true")), "Create if named: RightsFromCluster"),
-            (recorded(&with_pod_field("serviceAccountName: admin")), "Create if named: RightsFromCluster"),
             (
-                recorded(&with_pod_field("hostPID: true")).child(DEPLOYMENT).set("metadata.generation", "2"),
+                recorded(&with_pod_field("hostPID: true")),
+                "Create if named: RightsFromCluster",
+            ),
+            (
+                recorded(&with_pod_field("serviceAccountName: admin")),
+                "Create if named: RightsFromCluster",
+            ),
+            (
+                recorded(&with_pod_field("hostPID: true"))
+                    .child(DEPLOYMENT)
+                    .set("metadata.generation", "2"),
                 "InPlace if named: RightsFromCluster",
             ),
             (
@@ -142,8 +200,13 @@ fn rights_are_not_lent() {
 #[test]
 fn what_is_not_known_is_not_written() {
     let priority = "spec.template.spec.priorityClassName";
-    let unset = World::with(DEPLOYMENT).write(OPERATOR, priority, "high").tie(priority, "class", "~");
-    let with_password = World::new().child(DEPLOYMENT).write(OPERATOR, ARGS, "[--password=sesame, -v]").saved();
+    let unset = World::with(DEPLOYMENT)
+        .write(OPERATOR, priority, "high")
+        .tie(priority, "class", "~");
+    let with_password = World::new()
+        .child(DEPLOYMENT)
+        .write(OPERATOR, ARGS, "[--password=sesame, -v]")
+        .saved();
     table(
         fixes,
         [
@@ -167,7 +230,10 @@ fn a_guess_from_any_source_is_written_only_when_named() {
     table(
         as_guess,
         [
-            (World::with(DEPLOYMENT).write(PERSON, IMAGE, "shop:2.0"), "InPlace if named: Guess"),
+            (
+                World::with(DEPLOYMENT).write(PERSON, IMAGE, "shop:2.0"),
+                "InPlace if named: Guess",
+            ),
             (World::with(SERVICE).deleted(), "Create if named: Guess"),
             (World::with(SERVICE).key("when", "'${false}'"), "Prune if named: Guess"),
         ],
@@ -184,7 +250,10 @@ fn a_prune_takes_nothing_that_cannot_be_made_again() {
             (unwanted(SECRET), "Prune if named: Irreplaceable"),
             (unwanted(CLAIM), "ProtectedKind"),
             (unwanted(SERVICE).key("repair", "never"), "DeleteForbidden"),
-            (unwanted(SERVICE).set("metadata.ownerReferences[1]", "{kind: Widget, uid: b}"), "SharedOwner"),
+            (
+                unwanted(SERVICE).set("metadata.ownerReferences[1]", "{kind: Widget, uid: b}"),
+                "SharedOwner",
+            ),
         ],
     );
     let cascade = |child: &&str| fix_name(&decide(Proposal::DeleteWith(World::with(child).last().id())));
@@ -218,11 +287,21 @@ fn a_status_is_released_only_where_an_empty_apply_takes_just_the_stale_part() {
     let ready = "{type: Ready, observedGeneration: 2}";
     let stale = "{type: Degraded, observedGeneration: 1}";
     let written = |current: &str, old: &str| {
-        let world = World::new().schema("Site", keyed).write_resource(current, "status.conditions[type=Ready]", ready);
+        let world = World::new()
+            .schema("Site", keyed)
+            .write_resource(current, "status.conditions[type=Ready]", ready);
         world.write_resource(old, "status.conditions[type=Degraded]", stale)
     };
     let shared = written("a/status/apply", "b/status/apply");
-    let twice = shared.assess().checked.resource.managed_fields().last().unwrap().to_json().to_string();
+    let twice = shared
+        .assess()
+        .checked
+        .resource
+        .managed_fields()
+        .last()
+        .unwrap()
+        .to_json()
+        .to_string();
     table(
         fixes,
         [
@@ -255,18 +334,30 @@ fn only_the_operator_can_observe_a_spec() {
 
 #[test]
 fn no_write_leaves_a_reference_dangling() {
-    let mounting = DEPLOYMENT.replace("containers:", "volumes: [{name: a, secret: {secretName: shop}}], containers:");
+    let mounting = DEPLOYMENT.replace(
+        "containers:",
+        "volumes: [{name: a, secret: {secretName: shop}}], containers:",
+    );
     let unmounted = |input: &str| {
-        World::new().child(input).child(&mounting).saved().write(PERSON, "spec.template.spec.volumes", "~")
+        World::new()
+            .child(input)
+            .child(&mounting)
+            .saved()
+            .write(PERSON, "spec.template.spec.volumes", "~")
     };
-    table(fixes, [(unmounted(SECRET), "InPlace"), (unmounted(CONFIG_MAP), "WouldDangle")]);
+    table(
+        fixes,
+        [(unmounted(SECRET), "InPlace"), (unmounted(CONFIG_MAP), "WouldDangle")],
+    );
 }
 
 #[test]
 fn a_learned_child_is_not_brought_back_beside_a_change_that_is_not_understood() {
     let learned = |metrics: &str| {
-        let world =
-            World::with(SERVICE).deleted().profile("learnedFrom", "[shop/shop]").resource("spec.metrics", metrics);
+        let world = World::with(SERVICE)
+            .deleted()
+            .profile("learnedFrom", "[shop/shop]")
+            .resource("spec.metrics", metrics);
         world.want("spec.ports[0].port", "'${spec.metrics.port}'")
     };
     table(

@@ -29,7 +29,10 @@ pub(crate) struct Setting {
 
 /// `logLevel`, `LOG_LEVEL` and `--log-level` are one name.
 pub(crate) fn key_of(name: &str) -> String {
-    name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
+    name.chars()
+        .filter(char::is_ascii_alphanumeric)
+        .map(|c| c.to_ascii_lowercase())
+        .collect()
 }
 
 static ASSIGNMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -43,8 +46,9 @@ pub(crate) fn assignments(text: &str) -> Vec<(&str, Range<usize>)> {
         return Vec::new();
     }
     let captures = ASSIGNMENT.captures_iter(text);
-    let mut found: Vec<_> =
-        captures.filter_map(|parts| Some((parts.get(1)?.as_str(), parts.get(2)?.range()))).collect();
+    let mut found: Vec<_> = captures
+        .filter_map(|parts| Some((parts.get(1)?.as_str(), parts.get(2)?.range())))
+        .collect();
     // A line of two words, such as `maxmemory 2gb`.
     let mut start = 0;
     for line in text.split_inclusive('\n').filter(|_| text.contains('\n')) {
@@ -63,9 +67,14 @@ pub(crate) fn assignments(text: &str) -> Vec<(&str, Range<usize>)> {
 /// Every setting in the variables and command lines of the family's pods, and in those of its ConfigMaps that they use.
 pub(crate) fn settings(family: &Family) -> Vec<Setting> {
     let mut found = Vec::new();
-    let references = family.workloads().into_iter().flat_map(|object| pod_spec::references(object));
-    let maps: BTreeSet<Id> =
-        references.map(|reference| reference.id).filter(|id| id.is(&["ConfigMap"]) && family.has(id)).collect();
+    let references = family
+        .workloads()
+        .into_iter()
+        .flat_map(|object| pod_spec::references(object));
+    let maps: BTreeSet<Id> = references
+        .map(|reference| reference.id)
+        .filter(|id| id.is(&["ConfigMap"]) && family.has(id))
+        .collect();
     for map in maps.iter().filter_map(|id| family.store.get(id).found()) {
         for (name, text) in map["data"].entries() {
             add(&map, Path::dotted("data").field(name), name, text.text(), &mut found);
@@ -75,7 +84,13 @@ pub(crate) fn settings(family: &Family) -> Vec<Setting> {
         for (path, container) in template.containers() {
             for (segment, variable) in with_segments(container["env"].items()) {
                 let path = path.field("env").join(segment).field("value");
-                add(&template.object, path, variable["name"].text(), variable["value"].text(), &mut found);
+                add(
+                    &template.object,
+                    path,
+                    variable["name"].text(),
+                    variable["value"].text(),
+                    &mut found,
+                );
             }
             for list in ["command", "args"] {
                 let mut flag = "";
@@ -83,7 +98,11 @@ pub(crate) fn settings(family: &Family) -> Vec<Setting> {
                     let word = word.text();
                     let name = if word.starts_with('-') { "" } else { flag };
                     add(&template.object, path.field(list).join(segment), name, word, &mut found);
-                    flag = if word.starts_with('-') && !word.contains('=') { word } else { "" };
+                    flag = if word.starts_with('-') && !word.contains('=') {
+                        word
+                    } else {
+                        ""
+                    };
                 }
             }
         }

@@ -107,10 +107,18 @@ impl<'a> Family<'a> {
                 continue;
             };
             let paths = template_paths(&child);
-            let holds_whole_pods = paths.iter().any(|path| path.get(&child).is_some_and(|pod| pod["kind"] == "Pod"));
-            let is_last = index.children(&child).iter().all(|inner| !runs_pods(&inner.id) && !inner.id.is_custom());
+            let holds_whole_pods = paths
+                .iter()
+                .any(|path| path.get(&child).is_some_and(|pod| pod["kind"] == "Pod"));
+            let is_last = index
+                .children(&child)
+                .iter()
+                .all(|inner| !runs_pods(&inner.id) && !inner.id.is_custom());
             if holds_whole_pods || is_last {
-                self.templates.extend(paths.into_iter().map(|path| PodTemplate { object: child.clone(), path }));
+                self.templates.extend(paths.into_iter().map(|path| PodTemplate {
+                    object: child.clone(),
+                    path,
+                }));
             }
             if is_nested {
                 self.add_children(&child, index, depth + 1, with_templates && !holds_whole_pods);
@@ -156,19 +164,32 @@ impl<'a> Family<'a> {
     /// The descendants of a built-in kind. They are read only when a rule asks for them.
     pub(crate) fn of_kind(&self, kind: &str) -> Vec<Object> {
         let ids = self.ids().filter(|id| id.is(&[kind]));
-        ids.filter_map(|id| self.store.get(id).found()).filter(|object| !is_held(object)).collect()
+        ids.filter_map(|id| self.store.get(id).found())
+            .filter(|object| !is_held(object))
+            .collect()
     }
 
     /// The family's own claims, and those that its pods mount.
     pub(crate) fn claims(&self) -> Vec<Object> {
-        let mut ids: BTreeSet<Id> = self.ids().filter(|id| id.is(&["PersistentVolumeClaim"])).cloned().collect();
+        let mut ids: BTreeSet<Id> = self
+            .ids()
+            .filter(|id| id.is(&["PersistentVolumeClaim"]))
+            .cloned()
+            .collect();
         let supplied: HashSet<&str> = self.resource["spec"].scalars().into_iter().map(Json::text).collect();
         let mounted = self.workloads().into_iter().flat_map(|object| pod_spec::needs(object));
         ids.extend(mounted.filter(|id| id.is(&["PersistentVolumeClaim"]) && !supplied.contains(id.name.as_str())));
-        ids.iter().filter_map(|id| self.store.get(id).found()).filter(|claim| !is_held(claim)).collect()
+        ids.iter()
+            .filter_map(|id| self.store.get(id).found())
+            .filter(|claim| !is_held(claim))
+            .collect()
     }
 }
 
 fn is_held(child: &Object) -> bool {
-    if child.id().is_custom() { hold::on_resource(child).is_some() } else { hold::on_object(child).is_some() }
+    if child.id().is_custom() {
+        hold::on_resource(child).is_some()
+    } else {
+        hold::on_object(child).is_some()
+    }
 }

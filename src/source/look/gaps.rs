@@ -29,7 +29,10 @@ pub(crate) fn between(shape: &Shape, path: Path, wanted: &Value, live: &Value) -
 
 /// Go writes `0`, `""` and `false` for what nobody set.
 fn is_unset(wanted: &Value) -> bool {
-    wanted.scalars().into_iter().all(|value| value.is_blank() || *value == 0 || value == "0" || *value == false)
+    wanted
+        .scalars()
+        .into_iter()
+        .all(|value| value.is_blank() || *value == 0 || value == "0" || *value == false)
 }
 
 impl Gaps {
@@ -59,7 +62,11 @@ impl Gaps {
             }
             (Value::Array(items), _) => self.walk_list(shape.item(), path, items, live.items()),
             _ if equality::same(shape, wanted, live) || wanted.plain() == live.plain() => self.agreeing += 1,
-            _ => self.all.push(Gap { rework: reworked::value(&path, wanted, live), path, desired: wanted.clone() }),
+            _ => self.all.push(Gap {
+                rework: reworked::value(&path, wanted, live),
+                path,
+                desired: wanted.clone(),
+            }),
         }
     }
 
@@ -84,7 +91,11 @@ impl Gaps {
         {
             return self.walk(shape, path.join(Segment::Index(0)), item, only);
         }
-        self.all.push(Gap { path, desired: desired.into(), rework: None });
+        self.all.push(Gap {
+            path,
+            desired: desired.into(),
+            rework: None,
+        });
     }
 }
 
@@ -106,6 +117,9 @@ fn identity(item: &Value) -> Option<&str> {
 
 /// Whether a volume is there under another name, as operators give one to keep it apart from their own.
 fn is_renamed(shape: &Shape, item: &Value, live: &Value) -> bool {
-    let mut others = live.items().iter().map(|other| between(shape, Path::default(), item, other));
+    let mut others = live
+        .items()
+        .iter()
+        .map(|other| between(shape, Path::default(), item, other));
     shape.type_name() == "Volume" && others.any(|gaps| gaps.all.iter().all(|gap| gap.path == Path::dotted("name")))
 }

@@ -63,7 +63,12 @@ pub(crate) struct Observations {
 
 impl Observations {
     pub(crate) fn add(&mut self, child: &Object, statement: Statement, from: &Path, signal: Signal) {
-        self.all.push(Observation { child: child.clone(), statement, from: from.clone(), signal });
+        self.all.push(Observation {
+            child: child.clone(),
+            statement,
+            from: from.clone(),
+            signal,
+        });
     }
 
     /// The field `path` of the child should have the `desired` value.

@@ -68,8 +68,13 @@ impl Source for FirstLook {
         }
         let family = Family::read(resource, index, context.store);
         let root = part_to_compare(resource);
-        let fields = root.as_ref().map(|root| spec_fields::of(&family, root)).unwrap_or_default();
-        let mut seen = root.map(|root| compare_spec(&family, &root, &fields)).unwrap_or_default();
+        let fields = root
+            .as_ref()
+            .map(|root| spec_fields::of(&family, root))
+            .unwrap_or_default();
+        let mut seen = root
+            .map(|root| compare_spec(&family, &root, &fields))
+            .unwrap_or_default();
         let mut claims = reference::find(&family, known);
         if !is_deliverer(resource.id()) {
             if let Some(siblings) = self.siblings_of(resource.id(), index, context.store) {
@@ -80,15 +85,21 @@ impl Source for FirstLook {
             claims.extend(selector::find(&family, &fields));
         }
         // The settings of a Service that is gone would be pressed on the Services that are left.
-        if claims.iter().any(|claim| claim.is_missing() && claim.object.is(&["Service"])) {
+        if claims
+            .iter()
+            .any(|claim| claim.is_missing() && claim.object.is(&["Service"]))
+        {
             seen.all.retain(|observation| !observation.child.id().is(&["Service"]));
         }
         claims.extend(weigh::weigh(seen.all, &family));
         for claim in claims.iter_mut().filter(|claim| is_settled(claim, &known.coverage)) {
             claim.certainty = Certainty::dismissed(SettledByOtherSource);
         }
-        answer.children =
-            children_to_compare(&family, &claims).into_iter().filter(|id| !known.knows(id)).map(undescribed).collect();
+        answer.children = children_to_compare(&family, &claims)
+            .into_iter()
+            .filter(|id| !known.knows(id))
+            .map(undescribed)
+            .collect();
         let has_no_trace =
             known.children.is_empty() && known.linked.is_empty() && known.claims.is_empty() && claims.is_empty();
         answer.claims = claims;
@@ -96,7 +107,11 @@ impl Source for FirstLook {
         answer.coverage.is_childless = has_no_trace && is_childless_by_nature(resource, &fields, index);
         answer.coverage.has_own_children = !family.members.is_empty() && !is_deliverer(resource.id());
         answer.workloads = family.workloads().into_iter().cloned().collect();
-        answer.nested = family.members.into_iter().filter(|(parent, _)| parent != resource.id()).collect();
+        answer.nested = family
+            .members
+            .into_iter()
+            .filter(|(parent, _)| parent != resource.id())
+            .collect();
         Ok(answer)
     }
 }
@@ -107,7 +122,13 @@ fn compare_spec(family: &Family, root: &Path, fields: &[SpecField]) -> Observati
     if family.members.is_empty() {
         return seen;
     }
-    for rule in [image::compare, version::compare, field::compare, replicas::compare, schedule::compare] {
+    for rule in [
+        image::compare,
+        version::compare,
+        field::compare,
+        replicas::compare,
+        schedule::compare,
+    ] {
         rule(family, fields, &mut seen);
     }
     // These rules find nothing in a spec that has never changed, so their objects need not be read until then.
@@ -131,9 +152,15 @@ impl FirstLook {
         if let Some(known) = self.siblings.read().get(&key) {
             return Some(known.clone());
         }
-        let sample: Vec<Object> =
-            ids.iter().step_by(ids.len().div_ceil(SAMPLE)).filter_map(|id| store.get(id).found()).collect();
-        let families: Vec<Family> = sample.iter().map(|sibling| Family::read(sibling, index, store)).collect();
+        let sample: Vec<Object> = ids
+            .iter()
+            .step_by(ids.len().div_ceil(SAMPLE))
+            .filter_map(|id| store.get(id).found())
+            .collect();
+        let families: Vec<Family> = sample
+            .iter()
+            .map(|sibling| Family::read(sibling, index, store))
+            .collect();
         // In a fleet, each resource that waits for the same reads would count all the others in vain.
         if store.has_needs() && ids.len() > SAMPLE && families.len() > 1 {
             return None;
@@ -152,19 +179,32 @@ impl FirstLook {
 /// A written profile says which objects are children. Whatever else they refer to is the user's to supply, so its
 /// absence is no drift, though it is worth knowing.
 fn absent_inputs(resource: &Object, known: &Expectations, store: &Store) -> Vec<Reason> {
-    let declared = known.children.iter().filter(|child| child.is_declared() && child.hold.is_none());
+    let declared = known
+        .children
+        .iter()
+        .filter(|child| child.is_declared() && child.hold.is_none());
     let claims = declared.flat_map(|child| reference::required_by(&child.id, &child.object, resource, store));
     let absent = claims.filter(|claim| claim.is_proven() && !known.knows(&claim.object));
-    let by_object: BTreeMap<Id, Reason> =
-        absent.filter_map(|claim| Some((claim.object, claim.grounds.evidence.clone()?))).collect();
-    by_object.into_iter().map(|(id, why)| InputAbsent(id.within(resource.namespace()), why).into()).collect()
+    let by_object: BTreeMap<Id, Reason> = absent
+        .filter_map(|claim| Some((claim.object, claim.grounds.evidence.clone()?)))
+        .collect();
+    by_object
+        .into_iter()
+        .map(|(id, why)| InputAbsent(id.within(resource.namespace()), why).into())
+        .collect()
 }
 
 /// Whether a written profile gives the whole of every child, so that no guess could add to it.
 fn is_wholly_declared(known: &Expectations) -> bool {
-    let whole = known.children.iter().filter(|child| child.is_declared() && child.extent == Extent::Whole);
+    let whole = known
+        .children
+        .iter()
+        .filter(|child| child.is_declared() && child.extent == Extent::Whole);
     known.coverage.spec == SpecCoverage::Whole
-        && known.linked.iter().all(|id| whole.clone().any(|child| child.id.is_same(id)))
+        && known
+            .linked
+            .iter()
+            .all(|id| whole.clone().any(|child| child.id.is_same(id)))
 }
 
 /// A chart does with its values what it likes, so they are compared only while nothing has rendered them.
@@ -179,7 +219,11 @@ fn part_to_compare(resource: &Object) -> Option<Path> {
 /// Whether a profile or a snapshot has answered the question that a suspicion asks. Neither can take away a finding.
 fn is_settled(claim: &Claim, coverage: &Coverage) -> bool {
     let overlaps = |field: &Path| claim.inputs.iter().any(|from| from.overlaps(field));
-    let changes = coverage.history.iter().flat_map(|history| &history.spec_changes).map(|change| &change.path);
+    let changes = coverage
+        .history
+        .iter()
+        .flat_map(|history| &history.spec_changes)
+        .map(|change| &change.path);
     let may_have_changed = changes.chain(&coverage.unaccounted).any(overlaps);
     match (&claim.statement, coverage.spec) {
         _ if !matches!(claim.certainty, Certainty::Suspected(_)) => false,
@@ -196,13 +240,18 @@ fn is_settled(claim: &Claim, coverage: &Coverage) -> bool {
 
 /// The children that a claim about a field is for, and the workloads whose pods may be older than their template.
 fn children_to_compare<'a>(family: &'a Family, claims: &'a [Claim]) -> BTreeSet<&'a Id> {
-    let claimed = claims.iter().filter(|claim| claim.difference().is_some() && !claim.is_dismissed());
+    let claimed = claims
+        .iter()
+        .filter(|claim| claim.difference().is_some() && !claim.is_dismissed());
     let mut workloads = family.workloads();
     workloads.retain(|object| {
         (workload::rollout(object) == Some(Rollout::Never) && !object.is_first_generation())
             || progress::may_be_blocked(object)
     });
-    claimed.map(|claim| &claim.object).chain(workloads.into_iter().map(Object::id)).collect()
+    claimed
+        .map(|claim| &claim.object)
+        .chain(workloads.into_iter().map(Object::id))
+        .collect()
 }
 
 /// As a ServiceMonitor or an Issuer: no resource of the kind has a child, and its spec asks for no pods.

@@ -32,8 +32,14 @@ impl SpecField {
 pub(crate) fn of(family: &Family, root: &Path) -> Vec<SpecField> {
     let resource = family.resource;
     let workloads = family.workloads().into_iter();
-    let child_words = workloads.flat_map(|workload| names::words_in(workload.name(), resource.name())).collect();
-    let mut reader = SpecReader { resource, child_words, found: Vec::new() };
+    let child_words = workloads
+        .flat_map(|workload| names::words_in(workload.name(), resource.name()))
+        .collect();
+    let mut reader = SpecReader {
+        resource,
+        child_words,
+        found: Vec::new(),
+    };
     reader.read(root, root.get(resource).unwrap_or_default(), &Section::default());
     reader.found
 }
@@ -55,7 +61,13 @@ impl SpecReader<'_> {
             if value.is_blank() || self.resource.withheld().is_placeholder(value.text()) {
                 continue;
             }
-            let key = Key { words: &component_words(name), value, parent, above: &section.all, is_in_container };
+            let key = Key {
+                words: &component_words(name),
+                value,
+                parent,
+                above: &section.all,
+                is_in_container,
+            };
             match key.meaning() {
                 Some(meaning) => self.add(path.field(name), &key, section, meaning),
                 None if value.is_scalar() || ELSEWHERE.has_any(key.words) => {}
@@ -71,7 +83,8 @@ impl SpecReader<'_> {
             let known = self.found.len();
             self.read(&path, key.value, &section);
             let inner = self.found.split_off(known);
-            self.found.extend(inner.into_iter().filter(|field| field.meaning.topic == Topic::Field));
+            self.found
+                .extend(inner.into_iter().filter(|field| field.meaning.topic == Topic::Field));
         }
         let from = match meaning.tag_key {
             Some(tag) if key.value.is_object() => path.field(tag),
@@ -87,9 +100,10 @@ impl SpecReader<'_> {
         let items = key.value.items();
         for (segment, item) in with_segments(items) {
             let inside = match (item["name"].as_str(), self.name_of_item(item)) {
-                (Some(name), _) if CONTAINERS.has_last(key.words) => {
-                    Section { container: Some(name.into()), ..section.clone() }
-                }
+                (Some(name), _) if CONTAINERS.has_last(key.words) => Section {
+                    container: Some(name.into()),
+                    ..section.clone()
+                },
                 (_, Some(name)) => below.with_part(name),
                 _ if items.len() == 1 => below.clone(),
                 // No child has this word, so nothing in the item is tied to a child by name.
@@ -102,7 +116,10 @@ impl SpecReader<'_> {
     /// The words that a list's item goes by: its name, or a value of its own that is in a workload's name, or its id.
     fn name_of_item(&self, item: &Value) -> Option<Vec<String>> {
         let words_of = |value: &Value| names::words_in(&value.plain(), self.resource.name());
-        if let Some(name) = [&item["name"], &item["metadata"]["name"]].into_iter().find(|name| name.is_string()) {
+        if let Some(name) = [&item["name"], &item["metadata"]["name"]]
+            .into_iter()
+            .find(|name| name.is_string())
+        {
             return Some(words_of(name));
         }
         let texts = item.entries().map(|(_, value)| value).filter(|value| value.is_string());

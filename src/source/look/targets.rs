@@ -43,13 +43,17 @@ impl Target {
         let components = object.labels().entries().filter(|(key, _)| marks::names_component(key));
         let texts = components.map(|(_, value)| value.text()).chain([object.name()]);
         let resource = family.resource;
-        let component =
-            vocabulary::telling(&names::words_in(names::group_of(object, resource), resource.name()), resource.id());
+        let component = vocabulary::telling(
+            &names::words_in(names::group_of(object, resource), resource.name()),
+            resource.id(),
+        );
         Self {
             object: object.clone(),
             path,
             component,
-            words: texts.flat_map(|text| names::words_in(text, family.resource.name())).collect(),
+            words: texts
+                .flat_map(|text| names::words_in(text, family.resource.name()))
+                .collect(),
             group: format!("{} {}", object.id().kind, names::group_of(object, family.resource)),
             program: None,
             container: None,
@@ -62,7 +66,10 @@ impl Target {
         let main = &template.spec()["containers"][0];
         let repository = Image::parse(main["image"].text()).repository;
         Self {
-            program: Some(format!("{} {repository} {} {} {}", id.kind, main["command"], main["args"], main["ports"])),
+            program: Some(format!(
+                "{} {repository} {} {} {}",
+                id.kind, main["command"], main["args"], main["ports"]
+            )),
             is_minor: id.is(&["CronJob"]) && family.runs_steady_pods,
             ..Self::new(family, &template.object, path)
         }
@@ -84,7 +91,10 @@ pub(crate) struct Peers<'a> {
 impl<'a> Peers<'a> {
     pub(crate) fn of(targets: impl Iterator<Item = &'a Target> + Clone) -> Self {
         Self {
-            marks: targets.clone().flat_map(|target| target.program.iter().chain([&target.group])).collect(),
+            marks: targets
+                .clone()
+                .flat_map(|target| target.program.iter().chain([&target.group]))
+                .collect(),
             objects: targets.map(|target| target.object.id()).collect(),
         }
     }
@@ -92,29 +102,43 @@ impl<'a> Peers<'a> {
     /// Another place in an object that has the value is no peer.
     pub(crate) fn include(&self, target: &Target) -> bool {
         !self.objects.contains(target.object.id())
-            && target.program.iter().chain([&target.group]).any(|mark| self.marks.contains(mark))
+            && target
+                .program
+                .iter()
+                .chain([&target.group])
+                .any(|mark| self.marks.contains(mark))
     }
 }
 
 /// For labels and annotations, the kind that the spec says they are for.
 pub(crate) fn kind_of_metadata(field: &SpecField) -> Option<&'static str> {
-    if field.meaning.holder == Holder::Metadata { vocabulary::kind_named_by(&field.section.all) } else { None }
+    if field.meaning.holder == Holder::Metadata {
+        vocabulary::kind_named_by(&field.section.all)
+    } else {
+        None
+    }
 }
 
 pub(crate) fn of(field: &SpecField, family: &Family) -> Vec<Target> {
     match (field.meaning.holder, field.meaning.field.last_field()) {
         (Holder::Container, _) => containers(family),
         (Holder::Pod, "securityContext") => [in_templates(family, "spec"), containers(family)].concat(),
-        (Holder::Pod, "imagePullSecrets") => {
-            [in_templates(family, "spec"), in_objects(family, "ServiceAccount", Path::default())].concat()
-        }
+        (Holder::Pod, "imagePullSecrets") => [
+            in_templates(family, "spec"),
+            in_objects(family, "ServiceAccount", Path::default()),
+        ]
+        .concat(),
         (Holder::Pod, _) => in_templates(family, "spec"),
         (Holder::Metadata, _) => metadata(family, kind_of_metadata(field)),
         (CLAIM, _) => claims(family),
         (Holder::Workload, _) => {
-            let counted = family.templates.iter().filter(|template| template.object["spec"]["replicas"].is_u64());
-            let mut targets: Vec<Target> =
-                counted.map(|template| Target::of_template(family, template, Path::dotted("spec"))).collect();
+            let counted = family
+                .templates
+                .iter()
+                .filter(|template| template.object["spec"]["replicas"].is_u64());
+            let mut targets: Vec<Target> = counted
+                .map(|template| Target::of_template(family, template, Path::dotted("spec")))
+                .collect();
             targets.dedup_by(|a, b| a.object.id() == b.object.id());
             targets
         }
@@ -123,11 +147,19 @@ pub(crate) fn of(field: &SpecField, family: &Family) -> Vec<Target> {
 }
 
 fn in_templates(family: &Family, field: &str) -> Vec<Target> {
-    family.templates.iter().map(|template| Target::of_template(family, template, template.path.field(field))).collect()
+    family
+        .templates
+        .iter()
+        .map(|template| Target::of_template(family, template, template.path.field(field)))
+        .collect()
 }
 
 fn in_objects(family: &Family, kind: &str, path: Path) -> Vec<Target> {
-    family.of_kind(kind).iter().map(|object| Target::new(family, object, path.clone())).collect()
+    family
+        .of_kind(kind)
+        .iter()
+        .map(|object| Target::new(family, object, path.clone()))
+        .collect()
 }
 
 fn metadata(family: &Family, kind: Option<&str>) -> Vec<Target> {
@@ -140,7 +172,10 @@ fn metadata(family: &Family, kind: Option<&str>) -> Vec<Target> {
             let others = kinds.iter().flat_map(|kind| in_objects(family, kind, path.clone()));
             in_templates(family, "metadata")
                 .into_iter()
-                .chain(others.map(|target| Target { is_minor: true, ..target }))
+                .chain(others.map(|target| Target {
+                    is_minor: true,
+                    ..target
+                }))
                 .collect()
         }
     }
@@ -151,7 +186,10 @@ pub(crate) fn containers(family: &Family) -> Vec<Target> {
     for template in &family.templates {
         let pod = Target::of_template(family, template, Path::default());
         // The main container is the one that the workload is named after, or else the first.
-        let own = template.spec()["containers"].items().iter().map(|container| container["name"].text());
+        let own = template.spec()["containers"]
+            .items()
+            .iter()
+            .map(|container| container["name"].text());
         let main = own
             .into_iter()
             .position(|name| template.object.name() == name || template.object.name().ends_with(&format!("-{name}")))
@@ -174,15 +212,25 @@ pub(crate) fn containers(family: &Family) -> Vec<Target> {
 fn claims(family: &Family) -> Vec<Target> {
     let mut targets = Vec::new();
     let mut stems = HashSet::new();
-    for set in family.workloads().into_iter().filter(|object| object.id().is(&["StatefulSet"])) {
+    for set in family
+        .workloads()
+        .into_iter()
+        .filter(|object| object.id().is(&["StatefulSet"]))
+    {
         for (index, template) in set["spec"]["volumeClaimTemplates"].items().iter().enumerate() {
-            let path = Path::dotted("spec.volumeClaimTemplates").join(Segment::Index(index)).field("spec");
+            let path = Path::dotted("spec.volumeClaimTemplates")
+                .join(Segment::Index(index))
+                .field("spec");
             targets.push(Target::new(family, set, path).named(name_of(template), family));
             stems.insert(format!("{}-{}", name_of(template), set.name()));
         }
     }
     for claim in family.claims() {
-        if !claim.name().rsplit_once('-').is_some_and(|(stem, _)| stems.contains(stem)) {
+        if !claim
+            .name()
+            .rsplit_once('-')
+            .is_some_and(|(stem, _)| stems.contains(stem))
+        {
             targets.push(Target::new(family, &claim, Path::dotted("spec")));
         }
     }

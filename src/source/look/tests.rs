@@ -13,7 +13,11 @@ const LAST_APPLIED: &str = "metadata.annotations['kubectl.kubernetes.io/last-app
 fn seen(world: &World) -> String {
     let judged = [findings(world), suspicions(world)].concat();
     let evidence = evidence(world);
-    if evidence.is_empty() { judged } else { format!("{judged} by {evidence}") }
+    if evidence.is_empty() {
+        judged
+    } else {
+        format!("{judged} by {evidence}")
+    }
 }
 
 fn with_spec(world: World, spec: &str) -> World {
@@ -27,11 +31,15 @@ fn asking(spec: &str) -> World {
 /// The Deployment, with a ConfigMap mounted.
 fn mounting(source: &str) -> String {
     let volumes = format!("volumes: [{{name: conf, configMap: {{{source}}}}}], containers:");
-    DEPLOYMENT.replace("containers:", &volumes).replace("image:", "volumeMounts: [{name: conf, mountPath: /c}], image:")
+    DEPLOYMENT
+        .replace("containers:", &volumes)
+        .replace("image:", "volumeMounts: [{name: conf, mountPath: /c}], image:")
 }
 
 fn named(child: &str, name: &str) -> String {
-    child.replacen("name: shop", &format!("name: {name}"), 1).replace("app: shop", &format!("app: {name}"))
+    child
+        .replacen("name: shop", &format!("name: {name}"), 1)
+        .replace("app: shop", &format!("app: {name}"))
 }
 
 #[test]
@@ -41,10 +49,16 @@ fn an_image_is_paired_by_its_repository() {
         [
             (asking("{image: 'shop:1.0'}"), ""),
             (asking("{image: 'shop:2.0'}"), "Changed: NotFollowed by SameRepository"),
-            (asking("{image: {repository: shop, tag: '2.0'}}"), "Changed: NotFollowed by SameRepository"),
+            (
+                asking("{image: {repository: shop, tag: '2.0'}}"),
+                "Changed: NotFollowed by SameRepository",
+            ),
             (asking("{image: 'store:1.0'}"), "Changed? MayBeMeant by ImageNotRun"),
             (asking("{version: '1.1'}"), "Changed? MayBeMeant by VersionNotRun"),
-            (asking("{image: 'shop:1.0'}").write(OPERATOR, IMAGE, "mirror.example/shop:1.0-alpine"), ""),
+            (
+                asking("{image: 'shop:1.0'}").write(OPERATOR, IMAGE, "mirror.example/shop:1.0-alpine"),
+                "",
+            ),
             (
                 asking("{image: 'shop:2.0'}").write(CONTROLLER, IMAGE, "shop:1.5"),
                 "Changed? MayManageIt by SameRepository",
@@ -55,10 +69,16 @@ fn an_image_is_paired_by_its_repository() {
             ),
             (asking("{image: 'shop:2.0', paused: true}"), ""),
             (asking("{image: 'shop:stable'}"), ""),
-            (asking("{engine: {image: 'shop:2.0'}}"), "Changed? MayBeMeant by SameImageName"),
+            (
+                asking("{engine: {image: 'shop:2.0'}}"),
+                "Changed? MayBeMeant by SameImageName",
+            ),
             (asking("{version: '1.0', backup: {image: 'shop:2.0'}}"), ""),
             (asking("{version: '2'}"), ""),
-            (asking("{sidecars: [{name: proxy, image: 'proxy:1'}]}"), "Changed? MayBeMeant by ImageNotRun"),
+            (
+                asking("{sidecars: [{name: proxy, image: 'proxy:1'}]}"),
+                "Changed? MayBeMeant by ImageNotRun",
+            ),
         ],
     );
 }
@@ -66,24 +86,40 @@ fn an_image_is_paired_by_its_repository() {
 #[test]
 fn a_field_is_paired_by_its_shape_and_its_section() {
     let two = |spec| {
-        with_spec(World::new().child(&named(DEPLOYMENT, "shop-web")).child(&named(DEPLOYMENT, "shop-index")), spec)
+        with_spec(
+            World::new()
+                .child(&named(DEPLOYMENT, "shop-web"))
+                .child(&named(DEPLOYMENT, "shop-index")),
+            spec,
+        )
     };
     let selector = "spec.template.spec.nodeSelector";
-    let members = World::new().child(&named(POD, "shop").replace("shop-0", "shop-1")).child(POD);
+    let members = World::new()
+        .child(&named(POD, "shop").replace("shop-0", "shop-1"))
+        .child(POD);
     table(
         seen,
         [
             (asking("{replicas: 2}"), ""),
             (asking("{replicas: 3}"), "Changed? MayBeMeant by SameShape"),
-            (asking("{nodeSelector: {disk: fast}}"), "Changed? MayBeMeant by SameShape"),
+            (
+                asking("{nodeSelector: {disk: fast}}"),
+                "Changed? MayBeMeant by SameShape",
+            ),
             (asking("{nodeSelector: [fast]}"), ""),
             (asking("{backup: {enabled: false, nodeSelector: {disk: fast}}}"), ""),
-            (two("{index: {nodeSelector: {disk: fast}}}").write(OPERATOR, selector, "{disk: fast}"), ""),
+            (
+                two("{index: {nodeSelector: {disk: fast}}}").write(OPERATOR, selector, "{disk: fast}"),
+                "",
+            ),
             (
                 two("{web: {nodeSelector: {disk: fast}}}").write(OPERATOR, selector, "{disk: fast}"),
                 "Changed? MayBeMeant by SameShape",
             ),
-            (asking("{engine: {image: 'shop:1.0', nodeSelector: {disk: fast}}}"), "Changed? MayBeMeant by SameShape"),
+            (
+                asking("{engine: {image: 'shop:1.0', nodeSelector: {disk: fast}}}"),
+                "Changed? MayBeMeant by SameShape",
+            ),
             (asking("{engine: {replicas: 2, nodeSelector: {disk: fast}}}"), ""),
             (
                 two("{pools: [{role: web, nodeSelector: {disk: fast}}, {role: index}]}"),
@@ -101,24 +137,40 @@ fn a_field_is_paired_by_its_shape_and_its_section() {
             (asking("{memory: 512m}"), ""),
             (
                 with_spec(
-                    World::new().child(&named(DEPLOYMENT, "shop-server")).child(&named(DEPLOYMENT, "shop-repo-server")),
+                    World::new()
+                        .child(&named(DEPLOYMENT, "shop-server"))
+                        .child(&named(DEPLOYMENT, "shop-repo-server")),
                     "{server: {replicas: 2}, repo: {replicas: 4}}",
                 ),
                 "Changed? MayBeMeant by SameShape",
             ),
-            (asking("{deployment: {template: {metadata: {labels: {app: shop}}}}}"), ""),
             (
-                with_spec(members.write(OPERATOR, "spec.priorityClassName", "high"), "{priorityClassName: high}"),
+                asking("{deployment: {template: {metadata: {labels: {app: shop}}}}}"),
+                "",
+            ),
+            (
+                with_spec(
+                    members.write(OPERATOR, "spec.priorityClassName", "high"),
+                    "{priorityClassName: high}",
+                ),
                 "Changed? MayBeMeant by PeersFollowed",
             ),
-            (with_spec(World::new().child(CLAIM), "{storage: {size: 5Gi}}"), "Changed? MayBeMeant by SameShape"),
+            (
+                with_spec(World::new().child(CLAIM), "{storage: {size: 5Gi}}"),
+                "Changed? MayBeMeant by SameShape",
+            ),
         ],
     );
 }
 
 #[test]
 fn a_bare_mismatch_counts_only_if_the_operator_may_not_have_seen_the_spec() {
-    let unchanged = |spec| World::new().child(DEPLOYMENT).resource("spec", spec).resource("metadata.generation", "1");
+    let unchanged = |spec| {
+        World::new()
+            .child(DEPLOYMENT)
+            .resource("spec", spec)
+            .resource("metadata.generation", "1")
+    };
     let rewritten = |spec| asking(spec).write(OPERATOR, "spec.minReadySeconds", "5");
     let claim = with_spec(
         World::new().child(&CLAIM.replace("spec: {", "spec: {storageClassName: slow, ")),
@@ -129,15 +181,33 @@ fn a_bare_mismatch_counts_only_if_the_operator_may_not_have_seen_the_spec() {
         [
             (unchanged("{replicas: 3}"), "SpecNeverChanged"),
             (rewritten("{replicas: 3}"), "WrittenSinceEdit"),
-            (asking("{replicas: 3}").resource("status.phase", "Upgrading"), "StillAtWork"),
-            (asking("{replicas: 3}").write(OPERATOR, "spec.replicas", "0"), "ShutDown"),
-            (unchanged("{image: 'shop:2.0'}"), "Changed? MayBeMeant by SameRepository"),
-            (rewritten("{image: 'shop:2.0'}"), "Changed: NotFollowed by SameRepository"),
-            (claim.write(OPERATOR, "metadata.labels.tier", "db"), "Changed? MayBeMeant by SameShape"),
+            (
+                asking("{replicas: 3}").resource("status.phase", "Upgrading"),
+                "StillAtWork",
+            ),
+            (
+                asking("{replicas: 3}").write(OPERATOR, "spec.replicas", "0"),
+                "ShutDown",
+            ),
+            (
+                unchanged("{image: 'shop:2.0'}"),
+                "Changed? MayBeMeant by SameRepository",
+            ),
+            (
+                rewritten("{image: 'shop:2.0'}"),
+                "Changed: NotFollowed by SameRepository",
+            ),
+            (
+                claim.write(OPERATOR, "metadata.labels.tier", "db"),
+                "Changed? MayBeMeant by SameShape",
+            ),
         ],
     );
 
-    let known = World::new().child(DEPLOYMENT).write_resource(PERSON, "spec.replicas", "3").saved();
+    let known = World::new()
+        .child(DEPLOYMENT)
+        .write_resource(PERSON, "spec.replicas", "3")
+        .saved();
     assert_eq!([seen(&known), dismissed(&known)], ["", "SettledByOtherSource"]);
 }
 
@@ -148,7 +218,10 @@ fn a_schedule_is_compared_whole() {
         seen,
         [
             (scheduled("{backup: {schedule: '30 1 * * *'}}"), ""),
-            (scheduled("{backup: {schedule: '0 1 * * *'}}"), "Changed? MayBeMeant by SameShape"),
+            (
+                scheduled("{backup: {schedule: '0 1 * * *'}}"),
+                "Changed? MayBeMeant by SameShape",
+            ),
             (scheduled("{full: '0 1 * * *', partial: '0 2 * * *'}"), ""),
         ],
     );
@@ -161,14 +234,19 @@ fn a_file_that_is_mounted_by_sub_path_needs_a_restart() {
         "status: {containerStatuses: [{name: app, state: {running: {startedAt: '2020-01-01T00:00:00Z'}}}]}, spec:",
     );
     let rewritten = |mount: &str| {
-        let world = World::new().child(&mounting("name: shop").replace("mountPath: /c", mount)).pod(&running);
+        let world = World::new()
+            .child(&mounting("name: shop").replace("mountPath: /c", mount))
+            .pod(&running);
         with_spec(world, "{speed: slow}").child(CONFIG_MAP)
     };
     table(
         seen,
         [
             (rewritten("mountPath: /c"), ""),
-            (rewritten("mountPath: /c, subPath: mode"), "StalePods? MayBeMeant by MountedBySubPath"),
+            (
+                rewritten("mountPath: /c, subPath: mode"),
+                "StalePods? MayBeMeant by MountedBySubPath",
+            ),
         ],
     );
     let stale = rewritten("mountPath: /c, subPath: mode").assess();
@@ -184,13 +262,20 @@ fn a_nested_resource_is_followed_down_to_its_workload() {
 
 #[test]
 fn a_setting_is_found_in_config_text() {
-    let with_file = |world: World| world.child(CONFIG_MAP).write(OPERATOR, "data.conf", r#""a.b=1\nc.d=2\nname=x\n""#);
+    let with_file = |world: World| {
+        world
+            .child(CONFIG_MAP)
+            .write(OPERATOR, "data.conf", r#""a.b=1\nc.d=2\nname=x\n""#)
+    };
     let rendered = |spec| with_spec(with_file(World::new().child(&mounting("name: shop"))), spec);
     table(
         seen,
         [
             (rendered("{config: {a.b: 1, c.d: 2}}"), ""),
-            (rendered("{config: {a.b: 5, c.d: 2}}"), "Changed? MayBeMeant by SettingDiffers"),
+            (
+                rendered("{config: {a.b: 5, c.d: 2}}"),
+                "Changed? MayBeMeant by SettingDiffers",
+            ),
             (rendered("{config: {name: other}, secretRef: {a.b: 5}}"), ""),
             (with_spec(with_file(World::new()), "{config: {a.b: 5}}"), ""),
             (rendered("{config: {a.b: 1s, c.d: 2}}"), ""),
@@ -209,7 +294,10 @@ fn an_earlier_value_makes_a_suspicion_a_finding() {
                 asking("{replicas: 3}").resource(LAST_APPLIED, r#"'{"spec": {"replicas": 2}}'"#),
                 "Changed: NotFollowed by HoldsEarlierValue",
             ),
-            (asking("{image: 'store:1.0'}").pod(revision), "Changed: NotFollowed by RevisionHadIt"),
+            (
+                asking("{image: 'store:1.0'}").pod(revision),
+                "Changed: NotFollowed by RevisionHadIt",
+            ),
         ],
     );
 }
@@ -219,10 +307,15 @@ fn a_value_that_a_revision_had_was_removed_whatever_the_history_of_the_spec() {
     let revision = "{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: shop-1, labels: {app: shop}}, \
         spec: {template: {spec: {containers: [{name: app, env: [{name: A, value: a}]}]}}}}";
     let written_by = |manager| {
-        let unchanged = World::new().resource("spec.env", "[{name: A, value: a}]").resource("metadata.generation", "1");
+        let unchanged = World::new()
+            .resource("spec.env", "[{name: A, value: a}]")
+            .resource("metadata.generation", "1");
         unchanged.child(DEPLOYMENT).write(manager, ARGS, "[-v]").pod(revision)
     };
-    assert_eq!(seen(&written_by(OPERATOR)), "Changed? MayBeMeant by RemovedSinceRevision");
+    assert_eq!(
+        seen(&written_by(OPERATOR)),
+        "Changed? MayBeMeant by RemovedSinceRevision"
+    );
     assert_eq!(evidence(&written_by(PERSON)), "RemovedAfterOperator");
 }
 
@@ -254,7 +347,10 @@ fn a_helper_is_not_taken_for_the_main_container() {
                 "spec.template.spec.containers[name=shop].imagePullPolicy",
             ),
             (with_helper("shop:0.9", "{image: 'shop:1.0'}"), ""),
-            (with_helper("busybox:1", "{store: {image: 'busybox:2', imagePullPolicy: Never}}"), ""),
+            (
+                with_helper("busybox:1", "{store: {image: 'busybox:2', imagePullPolicy: Never}}"),
+                "",
+            ),
         ],
     );
 }
@@ -270,22 +366,40 @@ fn a_reference_must_lead_somewhere() {
             (volume("name: shop"), "Missing: Gone by NeededByPods"),
             (volume("name: shop").child(CONFIG_MAP), ""),
             (volume("name: shop, optional: true"), ""),
-            (World::new().child(&mounting("name: shop").replace("{name: conf, mountPath: /c}", "")), ""),
+            (
+                World::new().child(&mounting("name: shop").replace("{name: conf, mountPath: /c}", "")),
+                "",
+            ),
             (asking("{}").resource("status.previousSecretName", "shop-login"), ""),
             (asking("{}").resource("status.message", "'is shop-db.shop.svc up?'"), ""),
-            (asking("{secretName: shop-login}"), "Missing? MayNeverHaveExisted by NamedIn"),
-            (with_spec(World::new(), "{secretName: shop-login}").resource("status.provisioned", "false"), ""),
+            (
+                asking("{secretName: shop-login}"),
+                "Missing? MayNeverHaveExisted by NamedIn",
+            ),
+            (
+                with_spec(World::new(), "{secretName: shop-login}").resource("status.provisioned", "false"),
+                "",
+            ),
             (set.clone().resource("status.pods", "[shop-0]"), ""),
-            (set.resource("status.pods", "[shop-0, shop-b-0]"), "Missing? MayNeverHaveExisted by PodNamedIn"),
+            (
+                set.resource("status.pods", "[shop-0, shop-b-0]"),
+                "Missing? MayNeverHaveExisted by PodNamedIn",
+            ),
             (volume("name: shop").in_files(), "Missing? MayBeLeftOut by NeededByPods"),
             (World::new().child(&backend), "Missing: Gone by TargetOf"),
-            (asking("{}").resource("status.secretName", "shop-login"), "Missing? MayNeverHaveExisted by NamedIn"),
+            (
+                asking("{}").resource("status.secretName", "shop-login"),
+                "Missing? MayNeverHaveExisted by NamedIn",
+            ),
             (
                 asking("{}").write(OPERATOR, ARGS, "[--peer=shop.shop.svc]"),
                 "Missing? MayNeverHaveExisted by UsedAsHost",
             ),
             (asking("{}").write(OPERATOR, ARGS, "[--login=shop-dex.shop.svc]"), ""),
-            (World::new().child(SERVICE), "Missing? MayNeverHaveExisted by SelectsNothing"),
+            (
+                World::new().child(SERVICE),
+                "Missing? MayNeverHaveExisted by SelectsNothing",
+            ),
             (World::new().child(SERVICE).child(DEPLOYMENT), ""),
         ],
     );
@@ -296,7 +410,10 @@ fn a_child_that_the_spec_no_longer_asks_for_is_suspected() {
     let metrics = SERVICE.replacen("name: shop", "name: shop-metrics", 1);
 
     let with = |children: &[&str], spec| {
-        with_spec(children.iter().fold(World::new(), |world, child| world.child(child)), spec)
+        with_spec(
+            children.iter().fold(World::new(), |world, child| world.child(child)),
+            spec,
+        )
     };
     let switched_off = "Unexpected? MayBeMeant by SwitchedOff";
     table(
@@ -305,11 +422,23 @@ fn a_child_that_the_spec_no_longer_asks_for_is_suspected() {
             (with(&[INGRESS], "{ingress: {enabled: true}}"), ""),
             (with(&[INGRESS], "{ingress: {enabled: false}}"), switched_off),
             (with(&[INGRESS], "{dashboard: {ingress: {enabled: false}}}"), ""),
-            (with(&[&named(DEPLOYMENT, "shop-cache")], "{enableCache: false}"), switched_off),
+            (
+                with(&[&named(DEPLOYMENT, "shop-cache")], "{enableCache: false}"),
+                switched_off,
+            ),
             (with(&[DEPLOYMENT, &metrics], "{exporter: {enabled: false}}"), ""),
-            (with(&[&named(DEPLOYMENT, "shop-cache-warmer")], "{enableCache: false}"), ""),
+            (
+                with(&[&named(DEPLOYMENT, "shop-cache-warmer")], "{enableCache: false}"),
+                "",
+            ),
             (with(&[&named(INGRESS, "shop-docs")], "{ingress: false}"), switched_off),
-            (with(&[&named(INGRESS, "shop-docs"), &named(INGRESS, "shop-api")], "{ingress: false}"), ""),
+            (
+                with(
+                    &[&named(INGRESS, "shop-docs"), &named(INGRESS, "shop-api")],
+                    "{ingress: false}",
+                ),
+                "",
+            ),
         ],
     );
     let left = with_spec(World::new().child(INGRESS), "{ingress: {enabled: false}}").assess();
@@ -318,17 +447,31 @@ fn a_child_that_the_spec_no_longer_asks_for_is_suspected() {
 
 #[test]
 fn pods_that_nothing_is_replacing_are_stale() {
-    let set = World::new().child(&workload("ReplicaSet")).pod(POD).write(OPERATOR, "metadata.labels.tier", "web");
-    let behind = World::new().child(&workload("ReplicaSet")).write(OPERATOR, IMAGE, "shop:2.0").pod(POD);
+    let set = World::new()
+        .child(&workload("ReplicaSet"))
+        .pod(POD)
+        .write(OPERATOR, "metadata.labels.tier", "web");
+    let behind = World::new()
+        .child(&workload("ReplicaSet"))
+        .write(OPERATOR, IMAGE, "shop:2.0")
+        .pod(POD);
     let behind = behind.set("metadata.creationTimestamp", "2020-01-01T00:00:00Z");
-    table(fixes, [(set, ""), (behind.clone(), "RestartPods if named: PodsUndescribed")]);
-    assert_eq!(suspicions(&behind.resource("status.phase", "Upgrading")), "StalePods? MayYetBeReplaced");
+    table(
+        fixes,
+        [(set, ""), (behind.clone(), "RestartPods if named: PodsUndescribed")],
+    );
+    assert_eq!(
+        suspicions(&behind.resource("status.phase", "Upgrading")),
+        "StalePods? MayYetBeReplaced"
+    );
 }
 
 #[test]
 fn a_resource_is_judged_by_its_siblings() {
     let among = |world: World, names: &[&str]| {
-        names.iter().fold(world, |world, name| world.sibling(name, "{}", &[DEPLOYMENT, SERVICE]))
+        names
+            .iter()
+            .fold(world, |world, name| world.sibling(name, "{}", &[DEPLOYMENT, SERVICE]))
     };
     let four = ["one", "two", "three", "four"];
     let greeted_among = |own: &str, others: &[&str]| {
@@ -348,17 +491,32 @@ fn a_resource_is_judged_by_its_siblings() {
         [
             (among(asking("{}").child(SERVICE), &four), ""),
             (among(asking("{}"), &four), "Missing: Gone by SiblingsHaveIt"),
-            (among(asking("{}"), &four).sibling("five", "{}", &[DEPLOYMENT]), "Missing: Gone by SiblingsHaveIt"),
-            (among(asking("{}"), &four[..2]), "Missing? FewSiblings by SiblingsHaveIt"),
-            (among(asking("{}"), &four).in_files(), "Missing? MayBeLeftOut by SiblingsHaveIt"),
+            (
+                among(asking("{}"), &four).sibling("five", "{}", &[DEPLOYMENT]),
+                "Missing: Gone by SiblingsHaveIt",
+            ),
+            (
+                among(asking("{}"), &four[..2]),
+                "Missing? FewSiblings by SiblingsHaveIt",
+            ),
+            (
+                among(asking("{}"), &four).in_files(),
+                "Missing? MayBeLeftOut by SiblingsHaveIt",
+            ),
             (
                 among(World::new(), &four),
                 "Missing? NoChildAtAll; Missing? NoChildAtAll by SiblingsHaveIt; SiblingsHaveIt",
             ),
-            (among(asking("{quiet: true}"), &four), "Missing? SpecDiffers by SiblingsHaveIt"),
+            (
+                among(asking("{quiet: true}"), &four),
+                "Missing? SpecDiffers by SiblingsHaveIt",
+            ),
             (among(asking("{service: {enabled: false}}"), &four), ""),
             (greeted("fast"), ""),
-            (greeted_among("slow", &four[..2]), "Changed? MayBeMeant by SiblingsAgree"),
+            (
+                greeted_among("slow", &four[..2]),
+                "Changed? MayBeMeant by SiblingsAgree",
+            ),
             (greeted("slow"), "Changed: NotFollowed by SiblingsCopyIt"),
         ],
     );
@@ -374,13 +532,28 @@ fn nothing_is_repaired_unless_it_is_named() {
             (asking("{image: 'shop:2.0'}"), "InPlace if named: Guess"),
             (asking("{replicas: 3}"), ""),
             (asking("{replicas: 3}").confirm("Deployment:spec"), ""),
-            (asking("{replicas: 3}").confirm("Deployment:spec.replicas"), "InPlace if named: Guess"),
-            (asking("{image: 'shop:1.0'}").write(PERSON, IMAGE, "shop:9"), "InPlace if named: Guess"),
-            (asking("{}").write(PERSON, IMAGE, "shop:9").pod(revision), "InPlace if named: FromRevision"),
-            (with_spec(World::new().child(POD), "{image: 'shop:2.0'}"), "OperatorsPod"),
             (
-                with_spec(World::new().child(&workload("StatefulSet")), "{podManagementPolicy: Parallel}")
-                    .confirm("StatefulSet:spec.podManagementPolicy"),
+                asking("{replicas: 3}").confirm("Deployment:spec.replicas"),
+                "InPlace if named: Guess",
+            ),
+            (
+                asking("{image: 'shop:1.0'}").write(PERSON, IMAGE, "shop:9"),
+                "InPlace if named: Guess",
+            ),
+            (
+                asking("{}").write(PERSON, IMAGE, "shop:9").pod(revision),
+                "InPlace if named: FromRevision",
+            ),
+            (
+                with_spec(World::new().child(POD), "{image: 'shop:2.0'}"),
+                "OperatorsPod",
+            ),
+            (
+                with_spec(
+                    World::new().child(&workload("StatefulSet")),
+                    "{podManagementPolicy: Parallel}",
+                )
+                .confirm("StatefulSet:spec.podManagementPolicy"),
                 "TooLittleToRecreate",
             ),
         ],
@@ -389,7 +562,11 @@ fn nothing_is_repaired_unless_it_is_named() {
 
 #[test]
 fn a_command_is_offered_only_where_it_would_write() {
-    let offered = |world: &World| world.assess().checked.verdict.suspicions[0].can_be_confirmed.to_string();
+    let offered = |world: &World| {
+        world.assess().checked.verdict.suspicions[0]
+            .can_be_confirmed
+            .to_string()
+    };
     table(
         offered,
         [

@@ -27,7 +27,10 @@ pub(crate) struct Tied<'a> {
 impl<'a> Tied<'a> {
     /// The fields that no other field beats.
     pub(crate) fn best(&self) -> impl Iterator<Item = &'a SpecField> {
-        self.ties.iter().take_while(|tie| tie.closeness == self.ties[0].closeness).map(|tie| tie.field)
+        self.ties
+            .iter()
+            .take_while(|tie| tie.closeness == self.ties[0].closeness)
+            .map(|tie| tie.field)
     }
 }
 
@@ -38,12 +41,23 @@ impl<'a> Anchors<'a> {
     pub(crate) fn of(fields: &'a [SpecField]) -> Self {
         let mut sections: HashMap<&str, Vec<&Section>> = HashMap::new();
         for image in fields.iter().filter(|field| field.meaning.topic == Topic::Image) {
-            sections.entry(Image::parse(image.text()).name()).or_default().push(&image.section);
+            sections
+                .entry(Image::parse(image.text()).name())
+                .or_default()
+                .push(&image.section);
         }
-        let mut unique: Vec<_> = sections.into_iter().filter(|(_, sections)| sections.len() == 1).collect();
+        let mut unique: Vec<_> = sections
+            .into_iter()
+            .filter(|(_, sections)| sections.len() == 1)
+            .collect();
         // Where a section has several images, the same one must count in every run.
         unique.sort_by_key(|(name, sections)| (sections[0].container.is_none(), *name));
-        Self(unique.into_iter().map(|(name, sections)| (sections[0].parts.as_slice(), name)).collect())
+        Self(
+            unique
+                .into_iter()
+                .map(|(name, sections)| (sections[0].parts.as_slice(), name))
+                .collect(),
+        )
     }
 }
 
@@ -62,10 +76,19 @@ pub(crate) fn all<'a>(fields: &[&'a SpecField], targets: &'a [Target], anchors: 
         };
         // Helpers such as busybox are in many workloads, so only a main container's image says anything.
         if !target.is_minor {
-            by_image.entry(Image::parse(main["image"].as_str().unwrap_or_default()).name()).or_default().push(position);
+            by_image
+                .entry(Image::parse(main["image"].as_str().unwrap_or_default()).name())
+                .or_default()
+                .push(position);
         }
     }
-    let mut tied: Vec<Tied> = targets.iter().map(|target| Tied { target, ties: Vec::new() }).collect();
+    let mut tied: Vec<Tied> = targets
+        .iter()
+        .map(|target| Tied {
+            target,
+            ties: Vec::new(),
+        })
+        .collect();
     for field in fields {
         let section = &field.section;
         let (mut positions, closeness) = named_by(section, targets, &by_word);
@@ -83,7 +106,10 @@ pub(crate) fn all<'a>(fields: &[&'a SpecField], targets: &'a [Target], anchors: 
                 || targets[*at].container == section.container
         });
         for at in positions {
-            tied[at].ties.push(Tie { field, closeness: closeness + usize::from(section.container.is_some()) });
+            tied[at].ties.push(Tie {
+                field,
+                closeness: closeness + usize::from(section.container.is_some()),
+            });
         }
     }
     for one in &mut tied {
@@ -95,13 +121,23 @@ pub(crate) fn all<'a>(fields: &[&'a SpecField], targets: &'a [Target], anchors: 
 /// The targets that a section names, and with how many words. A target must have every word of the section's innermost
 /// level. A word further out counts only if some target has it, since specs also group by words such as `topology`.
 fn named_by(section: &Section, targets: &[Target], by_word: &HashMap<&str, Vec<usize>>) -> (Vec<usize>, usize) {
-    let Some((innermost, outer)) = section.parts.split_last() else { return ((0..targets.len()).collect(), 0) };
-    let known = outer.iter().flatten().filter(|word| by_word.contains_key(word.as_str()));
+    let Some((innermost, outer)) = section.parts.split_last() else {
+        return ((0..targets.len()).collect(), 0);
+    };
+    let known = outer
+        .iter()
+        .flatten()
+        .filter(|word| by_word.contains_key(word.as_str()));
     let words: Vec<&String> = known.chain(innermost).collect();
-    let having = words.iter().map(|word| by_word.get(word.as_str()).map_or(&[][..], Vec::as_slice));
+    let having = words
+        .iter()
+        .map(|word| by_word.get(word.as_str()).map_or(&[][..], Vec::as_slice));
     let fewest = having.min_by_key(|positions| positions.len()).unwrap_or_default();
-    let mut named: Vec<usize> =
-        fewest.iter().copied().filter(|at| words.iter().all(|word| targets[*at].words.contains(word))).collect();
+    let mut named: Vec<usize> = fewest
+        .iter()
+        .copied()
+        .filter(|at| words.iter().all(|word| targets[*at].words.contains(word)))
+        .collect();
     // `spec.server` is for `shop-server`, and then not for `shop-repo-server`.
     let is_exact = |at: &usize| {
         !targets[*at].component.is_empty() && targets[*at].component.iter().all(|word| words.contains(&word))
@@ -123,7 +159,10 @@ pub(crate) fn by_field<'a, 'b>(
             found.entry(&field.from).or_default().push(one);
         }
     }
-    fields.iter().filter_map(|field| Some((*field, found.remove(&field.from)?))).collect()
+    fields
+        .iter()
+        .filter_map(|field| Some((*field, found.remove(&field.from)?)))
+        .collect()
 }
 
 /// Keeps the items with the highest rank.

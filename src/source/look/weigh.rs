@@ -74,8 +74,16 @@ pub(crate) fn weigh(observations: Vec<Observation>, family: &Family) -> Vec<Clai
             weight = certainty(&signal, edited);
             observation.signal = signal;
         }
-        let Observation { child, statement, from, signal } = observation;
-        claims.push(Claim { inputs: vec![from], ..Claim::guess(child.id().clone(), statement, signal, weight) });
+        let Observation {
+            child,
+            statement,
+            from,
+            signal,
+        } = observation;
+        claims.push(Claim {
+            inputs: vec![from],
+            ..Claim::guess(child.id().clone(), statement, signal, weight)
+        });
     }
     claims
 }
@@ -87,14 +95,20 @@ fn edited(observation: &Observation, family: &Family) -> Edited {
         return Edited::Never;
     }
     let edit = spec_edits::last_edit_of(resource, &observation.from);
-    let (Some(edit), Some(write)) = (edit, Operator::last_write(child, resource)) else { return Edited::SinceWrite };
+    let (Some(edit), Some(write)) = (edit, Operator::last_write(child, resource)) else {
+        return Edited::SinceWrite;
+    };
     let may_be_unseen = match edit.cmp(&write) {
         Ordering::Greater => true,
         // Times are cut to the second, and an operator usually reacts within one.
         Ordering::Equal => child.is_first_generation() || Some(write) <= child.created(),
         Ordering::Less => false,
     };
-    if may_be_unseen || cannot_be_written(observation) { Edited::SinceWrite } else { Edited::BeforeWrite }
+    if may_be_unseen || cannot_be_written(observation) {
+        Edited::SinceWrite
+    } else {
+        Edited::BeforeWrite
+    }
 }
 
 /// An operator that writes a child must leave an immutable field as it is, whatever it makes of the spec. It replaces a
@@ -129,7 +143,15 @@ fn move_to_nested_resource(observation: &mut Observation, family: &Family) {
 
 /// A record that shows the child to have followed this spec field before.
 fn corroboration(observation: &Observation, edited: Edited, earlier: &[Value], family: &Family) -> Option<Signal> {
-    let Observation { child, statement: Statement::Field(difference), from, signal } = observation else { return None };
+    let Observation {
+        child,
+        statement: Statement::Field(difference),
+        from,
+        signal,
+    } = observation
+    else {
+        return None;
+    };
     // A child that is named after its content is not meant to change.
     if names::is_versioned(child) || matches!(signal, Signal::Reworked(_)) {
         return None;
@@ -141,7 +163,10 @@ fn corroboration(observation: &Observation, edited: Edited, earlier: &[Value], f
         }
         // A removal leaves no writer behind, but whoever made it may have written something else.
         let number = revision_with(child, &difference.path, desired, family)?;
-        let others = child.managed_fields().iter().filter(|entry| entry.owns(&Path::dotted("spec.template"), child));
+        let others = child
+            .managed_fields()
+            .iter()
+            .filter(|entry| entry.owns(&Path::dotted("spec.template"), child));
         let is_after_operator =
             others.filter_map(|entry| entry.time).max() > Operator::last_write(child, family.resource);
         return Some(if is_after_operator {
@@ -154,7 +179,11 @@ fn corroboration(observation: &Observation, edited: Edited, earlier: &[Value], f
         return None;
     }
     let now = from.get(family.resource)?;
-    for then in earlier.iter().filter_map(|resource| from.get(resource)).filter(|then| *then != now) {
+    for then in earlier
+        .iter()
+        .filter_map(|resource| from.get(resource))
+        .filter(|then| *then != now)
+    {
         // The earlier value may also stand inside a text, just where the present value should.
         let is_inside = live.is_string()
             && then.plain().len() > 1
@@ -176,12 +205,26 @@ fn revision_with(child: &Object, path: &Path, desired: &Value, family: &Family) 
         return None;
     }
     let revisions = workload::revisions(child, family.store);
-    revisions.iter().find(|(_, then)| path.get(then) == Some(desired)).map(|(number, _)| *number)
+    revisions
+        .iter()
+        .find(|(_, then)| path.get(then) == Some(desired))
+        .map(|(number, _)| *number)
 }
 
 /// The copies of the resource that its annotations and its own revisions keep.
 fn earlier_resources(family: &Family) -> Vec<Value> {
-    let records = family.resource.annotations().entries().filter(|(key, _)| is_record(key));
+    let records = family
+        .resource
+        .annotations()
+        .entries()
+        .filter(|(key, _)| is_record(key));
     let recorded = records.filter_map(|(_, text)| serde_json::from_str(text.text()).ok());
-    recorded.chain(family.of_kind("ControllerRevision").iter().map(|revision| revision["data"].clone())).collect()
+    recorded
+        .chain(
+            family
+                .of_kind("ControllerRevision")
+                .iter()
+                .map(|revision| revision["data"].clone()),
+        )
+        .collect()
 }

@@ -28,10 +28,15 @@ impl ChildTemplate {
         scope: &mut Scope,
         unwanted: &mut Vec<ExpectedChild>,
     ) -> Result<Vec<ExpectedChild>, Stop> {
-        let Some(for_each) = &self.for_each else { return self.render_one(scope, unwanted) };
+        let Some(for_each) = &self.for_each else {
+            return self.render_one(scope, unwanted);
+        };
         let list = scope.value(for_each)?.unwrap_or_else(|| json!([]));
         if !list.is_array() || list.items().len() > MAX_REPEATS {
-            return Err(scope.mistake(for_each, &format!("forEach needs a list of at most {MAX_REPEATS} items")));
+            return Err(scope.mistake(
+                for_each,
+                &format!("forEach needs a list of at most {MAX_REPEATS} items"),
+            ));
         }
         let mut children = Vec::new();
         for (index, item) in list.items().iter().enumerate() {
@@ -47,19 +52,29 @@ impl ChildTemplate {
             unwanted.extend(self.name_only(scope));
             return Ok(Vec::new());
         }
-        let (Some(mut object), origin) = self.template.render(scope)? else { return Ok(Vec::new()) };
+        let (Some(mut object), origin) = self.template.render(scope)? else {
+            return Ok(Vec::new());
+        };
         scope.masker.learn(&object);
         let mut id = Id::of(&object);
         id.namespace = scope.namespace_for(&id.api_version, &id.kind, &id.namespace);
         if !id.namespace.is_empty() {
-            set(&mut object, &Path::dotted("metadata.namespace").0, id.namespace.as_str().into());
+            set(
+                &mut object,
+                &Path::dotted("metadata.namespace").0,
+                id.namespace.as_str().into(),
+            );
         }
         let mut child = self.expected(scope, id, object);
         child.origin = origin;
         child.warning = self.warning.as_ref().map(|warning| scope.remark(warning)).transpose()?;
 
         let id = &child.id;
-        let is_namespaced = scope.store.catalog.find(&id.api_version, &id.kind).is_some_and(|kind| kind.namespaced);
+        let is_namespaced = scope
+            .store
+            .catalog
+            .find(&id.api_version, &id.kind)
+            .is_some_and(|kind| kind.namespaced);
         if (is_namespaced || !id.namespace.is_empty()) && !is_valid_name(&id.namespace) {
             return Err(invalid_name(scope, &child, "metadata.namespace"));
         }
@@ -78,7 +93,12 @@ impl ChildTemplate {
         mut child: ExpectedChild,
     ) -> Result<Vec<ExpectedChild>, Stop> {
         let selector = scope.selector(selector)?;
-        let Id { api_version, kind, namespace, .. } = &child.id;
+        let Id {
+            api_version,
+            kind,
+            namespace,
+            ..
+        } = &child.id;
         let ids = scope.store.select_ids(api_version, kind, namespace, &selector);
         let ids = ids.map_err(|why| Stop::unknown(format!("each {kind} with {selector}"), why))?;
         if ids.is_empty() {
@@ -86,19 +106,32 @@ impl ChildTemplate {
             child.is_unmatched = true;
             return Ok(vec![self.with_hold(scope, child)?]);
         }
-        ids.into_iter().map(|id| self.beside_live(scope, ExpectedChild { id, ..child.clone() })).collect()
+        ids.into_iter()
+            .map(|id| self.beside_live(scope, ExpectedChild { id, ..child.clone() }))
+            .collect()
     }
 
     fn expected(&self, scope: &Scope, id: Id, object: Value) -> ExpectedChild {
         let (trust, excuses): (Trust, Arc<dyn Excuses>) = match &scope.profile.accuracy {
             Accuracy::Exact => (Trust::Declared, Arc::new(NoExcuses)),
             Accuracy::Inexact => (Trust::Declared, Arc::new(InexactExcuses)),
-            Accuracy::Learned(samples) => {
-                (Trust::Inferred, Arc::new(LearnedExcuses::new(samples, scope.resource, &id, &object, &self.data_keys)))
-            }
+            Accuracy::Learned(samples) => (
+                Trust::Inferred,
+                Arc::new(LearnedExcuses::new(
+                    samples,
+                    scope.resource,
+                    &id,
+                    &object,
+                    &self.data_keys,
+                )),
+            ),
         };
-        let provenance =
-            Provenance { noun: "profile", file: scope.profile.source.clone(), author: Author::User, excuses };
+        let provenance = Provenance {
+            noun: "profile",
+            file: scope.profile.source.clone(),
+            author: Author::User,
+            excuses,
+        };
         let mut child = ExpectedChild::new(id, object, self.extent, FieldTrust::all(trust), provenance);
         child.habits = self.habits.clone();
         child.limits = self.limits.clone();
@@ -116,7 +149,12 @@ impl ChildTemplate {
         let kind = text(self.template.get("kind"))?;
         let name = text(metadata.get("name")).filter(|name| is_valid_name(name))?;
         let namespace = text(metadata.get("namespace"))?;
-        let id = Id::new(&api_version, &kind, &scope.namespace_for(&api_version, &kind, &namespace), &name);
+        let id = Id::new(
+            &api_version,
+            &kind,
+            &scope.namespace_for(&api_version, &kind, &namespace),
+            &name,
+        );
         let mut child = self.expected(scope, id, Value::Null);
         child.origin.condition = self.when.as_ref()?.inputs();
         self.with_hold(scope, child).ok()
@@ -136,13 +174,19 @@ impl ChildTemplate {
         if self.holds.is_empty() {
             return Ok(child);
         }
-        let live = if child.is_unmatched { None } else { scope.store.get(&child.id).found() };
+        let live = if child.is_unmatched {
+            None
+        } else {
+            scope.store.get(&child.id).found()
+        };
         if let Some(live) = &live {
             scope.set("live", live);
         }
         // A hold that looks at the live child cannot apply to a missing child.
         let applies = |hold: &&WhenReason| live.is_some() || !(hold.when.uses("live") || hold.reason.uses("live"));
-        child.hold = scope.first_reason(self.holds.iter().filter(applies))?.map(|reason| Hold::Stated(reason.into()));
+        child.hold = scope
+            .first_reason(self.holds.iter().filter(applies))?
+            .map(|reason| Hold::Stated(reason.into()));
         Ok(child)
     }
 }
@@ -151,7 +195,9 @@ impl ChildTemplate {
 /// that the live object has may have any value.
 fn expect_lost_keys(child: &mut ExpectedChild, keys: &[Path], live: &Object) {
     let described = normal::content(&child.object);
-    let lost = keys.iter().filter(|key| key.get(live).is_none() && key.get(&described).is_none());
+    let lost = keys
+        .iter()
+        .filter(|key| key.get(live).is_none() && key.get(&described).is_none());
     let lost: Vec<Path> = lost.cloned().collect();
     for key in &lost {
         set(&mut child.object, &key.0, MASK.into());
@@ -161,5 +207,9 @@ fn expect_lost_keys(child: &mut ExpectedChild, keys: &[Path], live: &Object) {
 
 fn invalid_name(scope: &Scope, child: &ExpectedChild, field: &str) -> Stop {
     let problem = format!("{field} is absent, or not a valid name");
-    Stop::Mistake(Box::new(child.mistake(&Path::dotted(field), scope.resource.id(), &problem)))
+    Stop::Mistake(Box::new(child.mistake(
+        &Path::dotted(field),
+        scope.resource.id(),
+        &problem,
+    )))
 }

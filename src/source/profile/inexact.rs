@@ -24,7 +24,11 @@ pub(crate) struct InexactExcuses;
 
 impl Excuses for InexactExcuses {
     fn difference(&self, case: &Case) -> Option<Excuse> {
-        if case.depends_on_spec() { None } else { operator_may_know_better(case).map(Excuse::notable) }
+        if case.depends_on_spec() {
+            None
+        } else {
+            operator_may_know_better(case).map(Excuse::notable)
+        }
     }
 }
 
@@ -55,7 +59,12 @@ mod tests {
                 (inexact().write(PERSON, IMAGE, "shop:2.0"), "Changed: ChangedByHand"),
                 (inexact().tie(IMAGE, "image", "shop:2.0"), "Changed: NotFollowed"),
                 (inexact().write(PERSON, IMAGE, "~"), "Changed: Absent"),
-                (inexact().write(PERSON, IMAGE, "~").write(OPERATOR, "spec.replicas", "2"), "MaybeDropped"),
+                (
+                    inexact()
+                        .write(PERSON, IMAGE, "~")
+                        .write(OPERATOR, "spec.replicas", "2"),
+                    "MaybeDropped",
+                ),
             ],
         );
     }

@@ -68,7 +68,11 @@ pub(crate) struct LearnedExcuses {
 
 impl Excuses for LearnedExcuses {
     fn difference(&self, case: &Case) -> Option<Excuse> {
-        if case.depends_on_spec() { self.for_inferred_value(case) } else { self.for_constant(case) }
+        if case.depends_on_spec() {
+            self.for_inferred_value(case)
+        } else {
+            self.for_constant(case)
+        }
     }
 
     /// For string lists such as `args`, compares only the items that come from the spec, and keeps the operator's
@@ -83,7 +87,12 @@ impl Excuses for LearnedExcuses {
         }
         let mut target = live.clone();
         for (index, word) in desired.iter().enumerate() {
-            if !live.contains(word) && case.origin.nearest(&path.join(Segment::Index(index))).is_given_by_input() {
+            if !live.contains(word)
+                && case
+                    .origin
+                    .nearest(&path.join(Segment::Index(index)))
+                    .is_given_by_input()
+            {
                 place_word(&mut target, desired, index, live.len());
             }
         }
@@ -94,7 +103,9 @@ impl Excuses for LearnedExcuses {
     /// `spec.metrics.port`, for a resource with no `spec.metrics`.
     fn absence(&self, resource: &Object, inputs: &[Path]) -> Option<Reason> {
         let inputs: Vec<&Path> = inputs.iter().filter(|input| input.is_under("spec")).collect();
-        let are_all_unused = inputs.iter().all(|input| is_input_unused(input, resource, self.is_essential));
+        let are_all_unused = inputs
+            .iter()
+            .all(|input| is_input_unused(input, resource, self.is_essential));
         (!inputs.is_empty() && are_all_unused).then(|| LearnedDoubt::ChildNotAskedFor.into())
     }
 
@@ -107,8 +118,12 @@ impl Excuses for LearnedExcuses {
         }
         // Operators make these kinds only for some sizes and settings. A disruption budget, for example, needs several
         // replicas.
-        let is_optional = child.is(&["PodDisruptionBudget", "HorizontalPodAutoscaler", "Ingress", "NetworkPolicy"])
-            || child.is_custom();
+        let is_optional = child.is(&[
+            "PodDisruptionBudget",
+            "HorizontalPodAutoscaler",
+            "Ingress",
+            "NetworkPolicy",
+        ]) || child.is_custom();
         (self.samples == LearnedFrom::OneOther && is_optional).then(|| LearnedDoubt::MayBeOptional.into())
     }
 }
@@ -134,7 +149,11 @@ impl LearnedExcuses {
             LearnedFrom::OneOther
         };
         let is_essential = child.name == resource.name() || object["spec"]["template"].is_object();
-        Self { samples, is_essential, data_keys: data_keys.to_vec() }
+        Self {
+            samples,
+            is_essential,
+            data_keys: data_keys.to_vec(),
+        }
     }
 
     fn for_constant(&self, case: &Case) -> Option<Excuse> {
@@ -179,7 +198,11 @@ impl LearnedExcuses {
         let is_written_out = node.expression.is_none();
         let is_other_resource = self.samples != LearnedFrom::IncludeThis;
 
-        if case.inputs.iter().any(|input| switches::is_below_switched_off(input, case.resource)) {
+        if case
+            .inputs
+            .iter()
+            .any(|input| switches::is_below_switched_off(input, case.resource))
+        {
             return Some(LearnedDoubt::SectionDisabled);
         }
         let is_unset = !node.is_given_by_input() || case.inputs.iter().all(|input| input.get(case.resource).is_none());
@@ -188,7 +211,11 @@ impl LearnedExcuses {
         }
         // For example, `spec.memory` is `large`, and the child's field takes a quantity.
         let shape = case.shape.at(&difference.path);
-        if difference.desired.as_ref().is_some_and(|desired| !validate::faults(shape, desired).is_empty()) {
+        if difference
+            .desired
+            .as_ref()
+            .is_some_and(|desired| !validate::faults(shape, desired).is_empty())
+        {
             return Some(LearnedDoubt::UnsuitableValue);
         }
         let is_left_over = difference.mismatch == Mismatch::Extra && difference.counterpart.is_none();
@@ -215,8 +242,11 @@ fn count_of_maps(list: Option<&Value>) -> Option<usize> {
 /// `15.2.1`. A version that only starts or ends alike, such as `15.2.10` or `15.2.1.3`, does not count.
 fn is_extended_by_operator(case: &Case) -> bool {
     let live = case.difference.live.as_ref().map_or("", Json::text);
-    let is_held =
-        |input: &Path| input.get(case.resource).is_some_and(|value| reworked::holds_whole(live, value.text()));
+    let is_held = |input: &Path| {
+        input
+            .get(case.resource)
+            .is_some_and(|value| reworked::holds_whole(live, value.text()))
+    };
     case.role() == Some(Role::Operator) && case.inputs.iter().all(is_held)
 }
 
@@ -228,7 +258,10 @@ fn is_spec_as_built(case: &Case) -> bool {
     let field = case.difference.path.last_field();
     let is_plain_copy = ["image", "replicas"].contains(&field)
         && case.difference.mismatch == Mismatch::Value
-        && case.inputs.iter().all(|input| input.last_field().to_lowercase().ends_with(field));
+        && case
+            .inputs
+            .iter()
+            .all(|input| input.last_field().to_lowercase().ends_with(field));
     !spec_edits::has_been_edited(case.resource)
         && !is_plain_copy
         && case.inputs.iter().all(|input| input.is_under("spec"))
@@ -244,7 +277,9 @@ fn place_word(target: &mut Vec<Value>, desired: &[Value], index: usize, live_len
     let word = &desired[index];
     let is_replaceable = |old: &Value| !desired.contains(old);
     if let Some(flag) = flag_of(word)
-        && let Some(old) = target.iter_mut().find(|old| is_replaceable(old) && flag_of(old) == Some(flag))
+        && let Some(old) = target
+            .iter_mut()
+            .find(|old| is_replaceable(old) && flag_of(old) == Some(flag))
     {
         *old = word.clone();
         return;
@@ -277,29 +312,61 @@ mod tests {
         let priority = "spec.template.spec.priorityClassName";
         let tolerations = "spec.template.spec.tolerations";
         let in_section = |world: World| {
-            world.resource("spec.web", "{enabled: false, image: 'shop:2.0'}").want(IMAGE, "'${spec.web.image}'")
+            world
+                .resource("spec.web", "{enabled: false, image: 'shop:2.0'}")
+                .want(IMAGE, "'${spec.web.image}'")
         };
-        let listed = own().resource("spec.key", "a").want(tolerations, "[{key: '${spec.key}'}]");
+        let listed = own()
+            .resource("spec.key", "a")
+            .want(tolerations, "[{key: '${spec.key}'}]");
         table(
             judged,
             [
                 (own().tie(IMAGE, "image", "shop:2.0"), "Changed: NotFollowed"),
-                (own().tie(IMAGE, "image", "shop:2.0").resource("metadata.generation", "1"), "Changed: NotFollowed"),
-                (own().tie(priority, "class", "high").resource("metadata.generation", "1"), "SpecNeverChanged"),
-                (in_section(own()), "SectionDisabled; ReachesNoChild"),
-                (own().want(IMAGE, "\"${spec.?image.orValue('shop:2.0')}\""), "FieldUnset"),
-                (own().tie("spec.replicas", "size", "large"), "UnsuitableValue"),
-                (learned("[a, b]").write(OPERATOR, priority, "high").tie(priority, "class", "~"), "OperatorDefault"),
                 (
-                    learned("[a, b]").tie(IMAGE, "image", "shop:1.0").write(OPERATOR, IMAGE, "shop:1.0-ubi"),
+                    own()
+                        .tie(IMAGE, "image", "shop:2.0")
+                        .resource("metadata.generation", "1"),
+                    "Changed: NotFollowed",
+                ),
+                (
+                    own()
+                        .tie(priority, "class", "high")
+                        .resource("metadata.generation", "1"),
+                    "SpecNeverChanged",
+                ),
+                (in_section(own()), "SectionDisabled; ReachesNoChild"),
+                (
+                    own().want(IMAGE, "\"${spec.?image.orValue('shop:2.0')}\""),
+                    "FieldUnset",
+                ),
+                (own().tie("spec.replicas", "size", "large"), "UnsuitableValue"),
+                (
+                    learned("[a, b]")
+                        .write(OPERATOR, priority, "high")
+                        .tie(priority, "class", "~"),
+                    "OperatorDefault",
+                ),
+                (
+                    learned("[a, b]")
+                        .tie(IMAGE, "image", "shop:1.0")
+                        .write(OPERATOR, IMAGE, "shop:1.0-ubi"),
                     "ValueExtended",
                 ),
                 (
-                    learned("[a, b]").tie(IMAGE, "image", "shop:1.0").write(OPERATOR, IMAGE, "shop:1.0.3"),
+                    learned("[a, b]")
+                        .tie(IMAGE, "image", "shop:1.0")
+                        .write(OPERATOR, IMAGE, "shop:1.0.3"),
                     "Changed: NotFollowed",
                 ),
-                (listed.write(OPERATOR, tolerations, "[{key: b}, {key: c}]"), "OtherItems"),
-                (in_section(own()).write(PERSON, IMAGE, "mine"), "Edited: WrittenByHand; ReachesNoChild"),
+                (
+                    listed.write(OPERATOR, tolerations, "[{key: b}, {key: c}]"),
+                    "OtherItems",
+                ),
+                (
+                    in_section(own()).write(PERSON, IMAGE, "mine"),
+                    "Edited: WrittenByHand; ReachesNoChild",
+                ),
             ],
         );
     }
@@ -324,7 +391,10 @@ mod tests {
             |world| format!("{} | {} | {}", judged(world), fixes(world), state(world)),
             [
                 (learned("[shop]"), "Changed? KeyMayBeOptional |  | Unverified"),
-                (learned("[shop]").write(OPERATOR, "data['app.conf']", "any"), "NotDescribed |  | InSync"),
+                (
+                    learned("[shop]").write(OPERATOR, "data['app.conf']", "any"),
+                    "NotDescribed |  | InSync",
+                ),
                 (
                     learned("[shop]").write(PERSON, "data", "~"),
                     "Changed: Absent; Changed? KeyMayBeOptional | InPlace | Drifted",
@@ -336,7 +406,10 @@ mod tests {
                     written(CONFIG_MAP).write(PERSON, "data", "~"),
                     "Changed: Absent; Changed: Absent | ValueWithheld; InPlace | Drifted",
                 ),
-                (written(CONFIG_MAP).deleted(), "Missing: DoesNotExist | PartlyDescribed | Drifted"),
+                (
+                    written(CONFIG_MAP).deleted(),
+                    "Missing: DoesNotExist | PartlyDescribed | Drifted",
+                ),
             ],
         );
     }
@@ -344,7 +417,9 @@ mod tests {
     #[test]
     fn what_a_person_made_in_a_childs_place_is_suspect_unless_the_spec_names_it() {
         let replaced = |value: &str| {
-            let learned = World::with(CONFIG_MAP).profile("learnedFrom", "[shop]").profile("manager", OPERATOR);
+            let learned = World::with(CONFIG_MAP)
+                .profile("learnedFrom", "[shop]")
+                .profile("manager", OPERATOR);
             learned.deleted().object(PERSON, &CONFIG_MAP.replace("fast", value))
         };
         table(
@@ -355,7 +430,10 @@ mod tests {
                 (replaced("slow").resource("spec.configName", "shop"), ""),
             ],
         );
-        assert_eq!(dismissed(&replaced("slow").resource("spec.configName", "shop")), "Supplied");
+        assert_eq!(
+            dismissed(&replaced("slow").resource("spec.configName", "shop")),
+            "Supplied"
+        );
     }
 
     #[test]
@@ -382,24 +460,38 @@ mod tests {
             .profile("learnedFrom", "[shop]")
             .want("spec.ports[0].port", "'${spec.metrics.port}'")
             .deleted();
-        table(findings, [(metrics.clone().resource("spec.metrics", "{port: 80}"), "Missing: DoesNotExist")]);
+        table(
+            findings,
+            [(
+                metrics.clone().resource("spec.metrics", "{port: 80}"),
+                "Missing: DoesNotExist",
+            )],
+        );
         table(
             ignored,
-            [(metrics.resource("spec.metrics", "{enabled: false, port: 80}"), "ChildNotAskedFor; ReachesNoChild")],
+            [(
+                metrics.resource("spec.metrics", "{enabled: false, port: 80}"),
+                "ChildNotAskedFor; ReachesNoChild",
+            )],
         );
     }
 
     #[test]
     fn of_a_list_of_words_only_those_from_the_spec_are_compared() {
         let args = |level: &str| {
-            learned("[shop]").resource("spec.level", level).want(ARGS, "['--level=${spec.level}']").write(
-                OPERATOR,
-                ARGS,
-                "[--new, --level=warn]",
-            )
+            learned("[shop]")
+                .resource("spec.level", level)
+                .want(ARGS, "['--level=${spec.level}']")
+                .write(OPERATOR, ARGS, "[--new, --level=warn]")
         };
-        assert_eq!([judged(&args("warn")), dismissed(&args("warn"))], ["", "OnlyUnsurePart"]);
+        assert_eq!(
+            [judged(&args("warn")), dismissed(&args("warn"))],
+            ["", "OnlyUnsurePart"]
+        );
         let repair = args("debug").assess().decisions.remove(0);
-        assert_eq!(repair.remedy.difference().unwrap().desired, Some(yaml("[--new, --level=debug]")));
+        assert_eq!(
+            repair.remedy.difference().unwrap().desired,
+            Some(yaml("[--new, --level=debug]"))
+        );
     }
 }

@@ -25,10 +25,16 @@ const PROFILE_KEYS: &str = "apiVersion kind name description for manager writes 
     children status observed staleConditions outdatedCrd forbid notes";
 const CHILD_KEYS: &str = "template when forEach partial dataKeys selector owner hold repair warning";
 const REPAIR_KEYS: &str = "missing changed fields keepRunning restartPods";
-const PERMISSIONS: &[(&str, Permission)] =
-    &[("write", Permission::Write), ("nudge", Permission::Nudge), ("never", Permission::Never)];
-const OWNERS: &[(&str, OwnerLink)] =
-    &[("controller", OwnerLink::Controller), ("shared", OwnerLink::Shared), ("none", OwnerLink::None)];
+const PERMISSIONS: &[(&str, Permission)] = &[
+    ("write", Permission::Write),
+    ("nudge", Permission::Nudge),
+    ("never", Permission::Never),
+];
+const OWNERS: &[(&str, OwnerLink)] = &[
+    ("controller", OwnerLink::Controller),
+    ("shared", OwnerLink::Shared),
+    ("none", OwnerLink::None),
+];
 const MAX_BINDINGS: usize = 200;
 
 /// Every profile in a file.
@@ -39,10 +45,17 @@ pub(crate) fn profiles(file: &Text) -> Result<Vec<Profile>> {
 }
 
 fn profile(file: &Text, node: &Located) -> Result<Profile> {
-    let mut variables: std::collections::HashMap<_, _> =
-        ["metadata", "spec", "status"].map(|name| (name.to_owned(), None)).into();
+    let mut variables: std::collections::HashMap<_, _> = ["metadata", "spec", "status"]
+        .map(|name| (name.to_owned(), None))
+        .into();
     variables.extend(["schema", "managedFields"].map(|name| (name.to_owned(), Some(Vec::new()))));
-    let mut reader = Reader { nodes: NodeReader { file: &file.name, has_expressions: true }, variables };
+    let mut reader = Reader {
+        nodes: NodeReader {
+            file: &file.name,
+            has_expressions: true,
+        },
+        variables,
+    };
     reader.choice(node, "kind", &[("Profile", ())])?;
     reader.choice(node, "apiVersion", &[(API_VERSION, ())])?;
     reader.keys(node, "a profile", PROFILE_KEYS)?;
@@ -67,10 +80,18 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
         applies: reader.choice(node, "writes", &[("apply", true), ("update", false)])?,
         ..Habits::default()
     };
-    let children: Vec<_> =
-        reader.list(node, "children")?.iter().map(|node| child(&mut reader, node, &habits)).collect::<Result<_>>()?;
+    let children: Vec<_> = reader
+        .list(node, "children")?
+        .iter()
+        .map(|node| child(&mut reader, node, &habits))
+        .collect::<Result<_>>()?;
     let shaping = children.iter().flat_map(|child| {
-        [Some(&child.template), child.when.as_ref(), child.for_each.as_ref(), child.selector.as_ref()]
+        [
+            Some(&child.template),
+            child.when.as_ref(),
+            child.for_each.as_ref(),
+            child.selector.as_ref(),
+        ]
     });
     let mut inputs: Vec<Path> = shaping.flatten().flat_map(Template::inputs).collect();
     inputs.sort();
@@ -91,7 +112,11 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
             .map(|node| reader.condition(node, "each item of fits"))
             .collect::<Result<_>>()?,
         holds: holds(&reader, node)?,
-        ignore: reader.list(node, "ignore")?.iter().map(|node| rule(&reader, node)).collect::<Result<_>>()?,
+        ignore: reader
+            .list(node, "ignore")?
+            .iter()
+            .map(|node| rule(&reader, node))
+            .collect::<Result<_>>()?,
         resource: ResourceTemplates::parse(&reader, node)?,
         accuracy,
         bindings,
@@ -101,10 +126,16 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
 }
 
 fn accuracy(reader: &Reader, profile: &Located) -> Result<Accuracy> {
-    let mut samples = Samples { names: reader.strings(profile, "learnedFrom")?, untied: BTreeMap::new() };
+    let mut samples = Samples {
+        names: reader.strings(profile, "learnedFrom")?,
+        untied: BTreeMap::new(),
+    };
     if let Some(untied) = profile.get("untied").filter(|node| !node.is_null()) {
         for pair in reader.pairs(untied, "untied")? {
-            let path = pair.key.parse().map_err(|problem: String| reader.error(pair.line, problem))?;
+            let path = pair
+                .key
+                .parse()
+                .map_err(|problem: String| reader.error(pair.line, problem))?;
             samples.untied.insert(path, reader.strings(untied, &pair.key)?);
         }
     }
@@ -146,7 +177,10 @@ fn bindings(reader: &mut Reader, profile: &Located) -> Result<Vec<(String, Bindi
                 let inputs = template.inputs();
                 (Binding::Let(template), inputs)
             } else {
-                (Binding::Read(Box::new(read(reader, &pair.value)?)), vec![Path::dotted("read").field(name)])
+                (
+                    Binding::Read(Box::new(read(reader, &pair.value)?)),
+                    vec![Path::dotted("read").field(name)],
+                )
             };
             reader.variables.insert(name.clone(), Some(inputs));
             bindings.push((name.clone(), binding));
@@ -167,7 +201,11 @@ fn read(reader: &Reader, node: &Located) -> Result<Read> {
 }
 
 fn holds(reader: &Reader, parent: &Located) -> Result<Vec<WhenReason>> {
-    reader.list(parent, "hold")?.iter().map(|node| reader.when_reason(node, "a hold", "when reason")).collect()
+    reader
+        .list(parent, "hold")?
+        .iter()
+        .map(|node| reader.when_reason(node, "a hold", "when reason"))
+        .collect()
 }
 
 fn rule(reader: &Reader, node: &Located) -> Result<RuleTemplate> {
@@ -195,33 +233,68 @@ fn child(reader: &mut Reader, node: &Located, habits: &Habits) -> Result<ChildTe
     reader.keys(node, "a child", CHILD_KEYS)?;
     let for_each = reader.optional_template(node, "forEach")?;
     if let Some(list) = &for_each {
-        reader.variables.extend(["item", "index"].map(|name| (name.to_owned(), Some(list.inputs()))));
+        reader
+            .variables
+            .extend(["item", "index"].map(|name| (name.to_owned(), Some(list.inputs()))));
     }
     let selector = reader.optional_template(node, "selector")?;
-    let data_keys: Vec<Path> =
-        reader.strings(node, "dataKeys")?.iter().map(|key| Path::dotted("data").field(key)).collect();
+    let data_keys: Vec<Path> = reader
+        .strings(node, "dataKeys")?
+        .iter()
+        .map(|key| Path::dotted("data").field(key))
+        .collect();
     let is_partial = reader.flag(node, "partial")?.unwrap_or(false) || selector.is_some() || !data_keys.is_empty();
     let extent = if is_partial { Extent::SomeFields } else { Extent::Whole };
-    let habits = Habits { owner: reader.choice(node, "owner", OWNERS)?.unwrap_or_default(), ..habits.clone() };
+    let habits = Habits {
+        owner: reader.choice(node, "owner", OWNERS)?.unwrap_or_default(),
+        ..habits.clone()
+    };
     let limits = limits(reader, node)?;
     let object = reader.required(node, "a child", "template")?;
     let template = object_template(reader, object)?;
-    if selector.is_none() && object.get("metadata").and_then(|metadata| metadata.get("name")).is_none() {
-        return Err(reader.error(object.line, "a template needs metadata.name, unless its child has a selector"));
+    if selector.is_none()
+        && object
+            .get("metadata")
+            .and_then(|metadata| metadata.get("name"))
+            .is_none()
+    {
+        return Err(reader.error(
+            object.line,
+            "a template needs metadata.name, unless its child has a selector",
+        ));
     }
     let when = reader.optional_condition(node, "when")?;
     let warning = reader.optional_template(node, "warning")?;
     reader.variables.insert("live".into(), Some(Vec::new()));
     let holds = holds(reader, node)?;
-    reader.variables.retain(|name, _| !["item", "index", "live"].contains(&name.as_str()));
-    Ok(ChildTemplate { template, when, for_each, selector, data_keys, holds, warning, extent, habits, limits })
+    reader
+        .variables
+        .retain(|name, _| !["item", "index", "live"].contains(&name.as_str()));
+    Ok(ChildTemplate {
+        template,
+        when,
+        for_each,
+        selector,
+        data_keys,
+        holds,
+        warning,
+        extent,
+        habits,
+        limits,
+    })
 }
 
 fn limits(reader: &Reader, child: &Located) -> Result<Limits> {
-    let Some(node) = child.get("repair") else { return Ok(Limits::default()) };
+    let Some(node) = child.get("repair") else {
+        return Ok(Limits::default());
+    };
     if !matches!(node.content, Content::Map(_)) {
         let on_missing = reader.choice(child, "repair", PERMISSIONS)?;
-        return Ok(Limits { on_missing, on_changed: on_missing.unwrap_or_default(), ..Limits::default() });
+        return Ok(Limits {
+            on_missing,
+            on_changed: on_missing.unwrap_or_default(),
+            ..Limits::default()
+        });
     }
     reader.keys(node, "repair", REPAIR_KEYS)?;
     Ok(Limits {
@@ -229,7 +302,11 @@ fn limits(reader: &Reader, child: &Located) -> Result<Limits> {
         on_changed: reader.choice(node, "changed", PERMISSIONS)?.unwrap_or_default(),
         keep_running: reader.flag(node, "keepRunning")?.unwrap_or(false),
         restart_pods: reader.flag(node, "restartPods")?.unwrap_or(false),
-        fields: reader.list(node, "fields")?.iter().map(|field| field_limit(reader, field)).collect::<Result<_>>()?,
+        fields: reader
+            .list(node, "fields")?
+            .iter()
+            .map(|field| field_limit(reader, field))
+            .collect::<Result<_>>()?,
     })
 }
 
@@ -240,7 +317,11 @@ fn field_limit(reader: &Reader, node: &Located) -> Result<FieldLimit> {
     let (Some(path), Some(permission)) = (path, permission) else {
         return Err(reader.error(node.line, "a field's repair needs path and repair"));
     };
-    Ok(FieldLimit { path, permission, reason: reader.string(node, "reason")?.map(Into::into) })
+    Ok(FieldLimit {
+        path,
+        permission,
+        reason: reader.string(node, "reason")?.map(Into::into),
+    })
 }
 
 fn object_template(reader: &Reader, node: &Located) -> Result<Template> {
@@ -248,9 +329,10 @@ fn object_template(reader: &Reader, node: &Located) -> Result<Template> {
         if let Some(near) = text::nearest(&pair.key, ["apiVersion", "kind", "metadata"])
             .filter(|near| node.get(near).is_none() && *near != pair.key)
         {
-            return Err(
-                reader.error(pair.line, format!("unknown key {:?} in a template; did you mean {near:?}?", pair.key))
-            );
+            return Err(reader.error(
+                pair.line,
+                format!("unknown key {:?} in a template; did you mean {near:?}?", pair.key),
+            ));
         }
     }
     let api_version = reader.required_string(node, "a template", "apiVersion")?;
@@ -260,10 +342,15 @@ fn object_template(reader: &Reader, node: &Located) -> Result<Template> {
     if let Some(map) = outline.as_object_mut() {
         map.retain(|key, _| !["apiVersion", "kind", "status"].contains(&key.as_str()));
     }
-    let faults = builtin::shape(&api_version, &kind).map(|shape| validate::faults(shape, &outline)).unwrap_or_default();
+    let faults = builtin::shape(&api_version, &kind)
+        .map(|shape| validate::faults(shape, &outline))
+        .unwrap_or_default();
     if let Some((path, fault)) = faults.first() {
         let problem = match fault {
-            Fault::Misspelt(near) => format!("unknown key {:?} in a {kind}; did you mean {near:?}?", path.last_field()),
+            Fault::Misspelt(near) => format!(
+                "unknown key {:?} in a {kind}; did you mean {near:?}?",
+                path.last_field()
+            ),
             _ => fault.describe(path),
         };
         return Err(reader.error(origin.nearest(path).line, problem));

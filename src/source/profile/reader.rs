@@ -41,7 +41,10 @@ impl Reader<'_> {
     pub(crate) fn condition(&self, node: &Located, key: &str) -> Result<Template> {
         let template = self.template(node)?;
         if template.lone().is_none() && !matches!(template.form, Form::Literal(Value::Bool(_))) {
-            return Err(self.error(node.line, format!("{key} must be one expression, as in \"${{spec.enabled}}\"")));
+            return Err(self.error(
+                node.line,
+                format!("{key} must be one expression, as in \"${{spec.enabled}}\""),
+            ));
         }
         Ok(template)
     }
@@ -54,7 +57,10 @@ impl Reader<'_> {
     pub(crate) fn when_reason(&self, node: &Located, what: &str, keys: &str) -> Result<WhenReason> {
         self.keys(node, what, keys)?;
         let when = self.condition(self.required(node, what, "when")?, "when")?;
-        Ok(WhenReason { when, reason: self.template(self.required(node, what, "reason")?)? })
+        Ok(WhenReason {
+            when,
+            reason: self.template(self.required(node, what, "reason")?)?,
+        })
     }
 
     pub(crate) fn template(&self, node: &Located) -> Result<Template> {
@@ -71,7 +77,10 @@ impl Reader<'_> {
                 let when = self.optional_condition(node, WHEN)?.map(Box::new);
                 let pairs = pairs.iter().filter(|pair| pair.key != WHEN);
                 let pairs = pairs.map(|pair| Ok((self.text(pair.line, &pair.key)?, self.template(&pair.value)?)));
-                Form::Map { when, pairs: pairs.collect::<Result<_>>()? }
+                Form::Map {
+                    when,
+                    pairs: pairs.collect::<Result<_>>()?,
+                }
             }
         };
         Ok(Template { line: node.line, form })
@@ -107,7 +116,11 @@ impl Reader<'_> {
         let form = match parts.as_slice() {
             [] => Form::Literal("".into()),
             [TextPart::Text(text)] => Form::Literal(text.as_str().into()),
-            _ => Form::Text { source: source.into(), parts, inputs },
+            _ => Form::Text {
+                source: source.into(),
+                parts,
+                inputs,
+            },
         };
         Ok(Template { line, form })
     }

@@ -15,8 +15,11 @@ use crate::files::located::Located;
 use crate::object::unread::Unchecked;
 use crate::object::{Explanation, Reason};
 
-const WRITES: [(&str, ResourceWrite); 3] =
-    [("nudge", ResourceWrite::Nudge), ("status", ResourceWrite::Status), ("finalizer", ResourceWrite::Finalizer)];
+const WRITES: [(&str, ResourceWrite); 3] = [
+    ("nudge", ResourceWrite::Nudge),
+    ("status", ResourceWrite::Status),
+    ("finalizer", ResourceWrite::Finalizer),
+];
 
 #[derive(Debug, Display)]
 #[display("whether that is safe depends on {}: {}", _0.what, _0.why)]
@@ -42,21 +45,27 @@ impl ResourceTemplates {
         };
         for node in reader.list(profile, "staleConditions")? {
             let rule = reader.when_reason(node, "a stale condition", "type when reason")?;
-            keys.stale_conditions.push((reader.required_string(node, "a stale condition", "type")?, rule));
+            keys.stale_conditions
+                .push((reader.required_string(node, "a stale condition", "type")?, rule));
         }
         for node in reader.list(profile, "outdatedCrd")? {
             let rule = reader.when_reason(node, "outdatedCrd", "path when reason")?;
             reader.required(node, "outdatedCrd", "path")?;
-            keys.outdated_crd.push((reader.parsed(node, "path", str::parse)?.unwrap_or_default(), rule));
+            keys.outdated_crd
+                .push((reader.parsed(node, "path", str::parse)?.unwrap_or_default(), rule));
         }
         for node in reader.list(profile, "forbid")? {
             let write = reader.choice(node, "write", &WRITES)?;
-            keys.forbid.push((write, reader.when_reason(node, "forbid", "write when reason")?));
+            keys.forbid
+                .push((write, reader.when_reason(node, "forbid", "write when reason")?));
         }
         for node in reader.list(profile, "notes")? {
             reader.keys(node, "a note", "when text")?;
             let when = reader.condition(reader.required(node, "a note", "when")?, "when")?;
-            keys.notes.push(WhenReason { when, reason: reader.template(reader.required(node, "a note", "text")?)? });
+            keys.notes.push(WhenReason {
+                when,
+                reason: reader.template(reader.required(node, "a note", "text")?)?,
+            });
         }
         Ok(keys)
     }
@@ -103,7 +112,10 @@ impl ResourceTemplates {
         if let Some(template) = &self.status
             && let (Some(status), origin) = template.render(scope)?
         {
-            let origin = Origin { fields: [("status".to_owned(), origin)].into(), ..Origin::default() };
+            let origin = Origin {
+                fields: [("status".to_owned(), origin)].into(),
+                ..Origin::default()
+            };
             answer.resource.statuses.push((json!({"status": status}), origin));
         }
         for note in &self.notes {
@@ -112,7 +124,11 @@ impl ResourceTemplates {
             }
         }
         for (kind, rule) in &self.stale_conditions {
-            if scope.resource.conditions().iter().any(|condition| condition["type"] == *kind)
+            if scope
+                .resource
+                .conditions()
+                .iter()
+                .any(|condition| condition["type"] == *kind)
                 && let Some(reason) = scope.reason(rule)?
             {
                 answer.resource.stale_conditions.push((kind.clone(), reason.into()));

@@ -18,7 +18,9 @@ pub(crate) struct Samples {
 impl Samples {
     pub(crate) fn include(&self, resource: &Object) -> bool {
         let in_full = format!("{}/{}", resource.namespace(), resource.name());
-        self.names.iter().any(|name| name == resource.name() || *name == in_full)
+        self.names
+            .iter()
+            .any(|name| name == resource.name() || *name == in_full)
     }
 
     /// The spec fields that are not among the profile's `inputs`, and may have changed since the children were made.
@@ -27,10 +29,16 @@ impl Samples {
             return Vec::new();
         }
         let fields = untied::fields(resource, &inputs.iter().collect::<Vec<_>>());
-        let is_as_learned =
-            |path: &Path, value| self.untied.get(path).is_some_and(|seen| seen.contains(&untied::fingerprint(value)));
-        let mut paths: Vec<Path> =
-            fields.iter().filter(|(path, value)| !is_as_learned(path, value)).map(|(path, _)| path.clone()).collect();
+        let is_as_learned = |path: &Path, value| {
+            self.untied
+                .get(path)
+                .is_some_and(|seen| seen.contains(&untied::fingerprint(value)))
+        };
+        let mut paths: Vec<Path> = fields
+            .iter()
+            .filter(|(path, value)| !is_as_learned(path, value))
+            .map(|(path, _)| path.clone())
+            .collect();
         // With several samples, an untied field may come from another resource, so its absence here is no change.
         if self.names.len() == 1 && self.include(resource) {
             paths.extend(self.untied.keys().filter(|path| path.get(resource).is_none()).cloned());
@@ -61,14 +69,22 @@ mod tests {
                 (learned("b"), "Unverified Unaccounted"),
                 (learned("~"), "Unverified Unaccounted"),
                 (learned("a").resource("spec.debug", "true"), "Unverified Unaccounted"),
-                (learned("a").write_resource(PERSON, "spec.tls", "{selfSigned: {}}"), "Unverified Unaccounted"),
                 (
-                    learned("a").write_resource("op/status", "status.url", "a").write_resource("op", "spec.tls", "{}"),
+                    learned("a").write_resource(PERSON, "spec.tls", "{selfSigned: {}}"),
+                    "Unverified Unaccounted",
+                ),
+                (
+                    learned("a")
+                        .write_resource("op/status", "status.url", "a")
+                        .write_resource("op", "spec.tls", "{}"),
                     "InSync ",
                 ),
                 (learned("b").resource("metadata.generation", "1"), "InSync "),
                 (learned("b").ignore("Site:spec.team"), "InSync "),
-                (learned("a").saved().resource("spec.team", "b"), "Unverified Unaccounted"),
+                (
+                    learned("a").saved().resource("spec.team", "b"),
+                    "Unverified Unaccounted",
+                ),
             ],
         );
     }

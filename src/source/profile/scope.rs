@@ -110,7 +110,10 @@ impl<'a> Scope<'a> {
             self.bind(name)?;
         }
         for name in &expression.with_nulls {
-            self.variables.set_with_nulls(name, &self.resource[name].as_object().cloned().unwrap_or_default().into());
+            self.variables.set_with_nulls(
+                name,
+                &self.resource[name].as_object().cloned().unwrap_or_default().into(),
+            );
         }
         let mut unavailable: Vec<(&str, Stop)> = Vec::new();
         loop {
@@ -121,8 +124,9 @@ impl<'a> Scope<'a> {
             let is_untried =
                 |name: &&str| !self.bound.contains(*name) && unavailable.iter().all(|(tried, _)| tried != name);
             let Some(next) = defined.iter().copied().find(is_untried) else {
-                let reached =
-                    unavailable.into_iter().find(|(name, _)| error == EvaluationError::Unbound((*name).into()));
+                let reached = unavailable
+                    .into_iter()
+                    .find(|(name, _)| error == EvaluationError::Unbound((*name).into()));
                 return Err(reached.map_or_else(|| self.failed(template, expression, error), |(_, stop)| stop));
             };
             match self.bind(next) {
@@ -149,13 +153,19 @@ impl<'a> Scope<'a> {
 
     /// Text for the report, which may quote the resource.
     pub(crate) fn remark(&mut self, template: &Template) -> Result<String, Stop> {
-        let text = self.text(Some(template))?.unwrap_or_else(|| "its profile says so".into());
+        let text = self
+            .text(Some(template))?
+            .unwrap_or_else(|| "its profile says so".into());
         Ok(self.masker.message(text.trim()))
     }
 
     /// The reason, while the condition is true.
     pub(crate) fn reason(&mut self, rule: &WhenReason) -> Result<Option<String>, Stop> {
-        if self.condition(&rule.when)? { self.remark(&rule.reason).map(Some) } else { Ok(None) }
+        if self.condition(&rule.when)? {
+            self.remark(&rule.reason).map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     /// The reason of the first rule whose condition is true.
@@ -192,7 +202,13 @@ impl<'a> Scope<'a> {
         if self.bound.contains(name) {
             return Ok(());
         }
-        let value = match self.profile.bindings.iter().find(|(bound, _)| bound == name).map(|(_, binding)| binding) {
+        let value = match self
+            .profile
+            .bindings
+            .iter()
+            .find(|(bound, _)| bound == name)
+            .map(|(_, binding)| binding)
+        {
             Some(Binding::Let(template)) => return self.bind_let(name, template),
             Some(Binding::Read(read)) => self.read(read)?,
             None if name == "managedFields" => self.resource.managed_fields_json().items().into(),
@@ -232,8 +248,12 @@ impl<'a> Scope<'a> {
         if read.name.is_none() {
             return self.read_list(read, &namespace);
         }
-        let id =
-            Id::new(&read.api_version, &read.kind, &namespace, &self.text(read.name.as_ref())?.unwrap_or_default());
+        let id = Id::new(
+            &read.api_version,
+            &read.kind,
+            &namespace,
+            &self.text(read.name.as_ref())?.unwrap_or_default(),
+        );
         if !is_valid_name(&id.name) {
             return Ok(json!({}));
         }
@@ -267,12 +287,21 @@ impl<'a> Scope<'a> {
     }
 
     fn describe_absent_field(&self, expression: &Expression, key: &str) -> String {
-        let mut prefixes =
-            expression.references.iter().flat_map(|path| (1..=path.0.len()).map(|length| path.prefix(length)));
+        let mut prefixes = expression
+            .references
+            .iter()
+            .flat_map(|path| (1..=path.0.len()).map(|length| path.prefix(length)));
         let absent =
             prefixes.find(|path| path.last_field() == key && path.get(self.resource).is_none_or(Value::is_null));
-        let Some(path) = absent else { return format!("there is no field {key}") };
-        let siblings = path.parent().get(self.resource).unwrap_or_default().entries().map(|(name, _)| name.as_str());
+        let Some(path) = absent else {
+            return format!("there is no field {key}");
+        };
+        let siblings = path
+            .parent()
+            .get(self.resource)
+            .unwrap_or_default()
+            .entries()
+            .map(|(name, _)| name.as_str());
         match text::nearest(key, siblings.filter(|name| *name != key)) {
             Some(near) => format!("there is no {path}; did you mean {near:?}?"),
             None => format!("there is no {path}; if it is optional, write {}.?{key}", path.parent()),

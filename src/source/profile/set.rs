@@ -69,7 +69,9 @@ impl Profiles {
 
     /// Adds the profiles in `others` whose names are not taken. These profiles need not fit any selected resource.
     pub(crate) fn add_defaults(&mut self, mut others: Self) {
-        others.all.retain(|profile| self.all.iter().all(|known| known.name != profile.name));
+        others
+            .all
+            .retain(|profile| self.all.iter().all(|known| known.name != profile.name));
         self.all.append(&mut others.all);
         self.files.append(&mut others.files);
     }
@@ -81,11 +83,21 @@ impl Profiles {
                 Some(known)
                     if known.text == profile.text && known.source == profile.source && known.line != profile.line =>
                 {
-                    bail!("{}:{}: a second profile is named {:?}", profile.source, profile.line, profile.name)
+                    bail!(
+                        "{}:{}: a second profile is named {:?}",
+                        profile.source,
+                        profile.line,
+                        profile.name
+                    )
                 }
                 Some(known) if known.text == profile.text => {}
                 Some(known) => {
-                    bail!("{} and {} both hold a profile named {:?}", known.source, profile.source, profile.name)
+                    bail!(
+                        "{} and {} both hold a profile named {:?}",
+                        known.source,
+                        profile.source,
+                        profile.name
+                    )
                 }
                 None => {
                     self.named.push(profile.name.clone());
@@ -99,14 +111,30 @@ impl Profiles {
     /// Adds the built-in profiles that the user named, and those for whose group `is_wanted` holds. A user's profile
     /// replaces a built-in profile of the same name.
     pub(crate) fn add_builtin(&mut self, asked_for: &[&str], is_wanted: impl Fn(&str) -> bool) -> Result<()> {
-        for Builtin { name, group, usage, text } in BUILTIN {
+        for Builtin {
+            name,
+            group,
+            usage,
+            text,
+        } in BUILTIN
+        {
             let is_named = asked_for.contains(name);
             if !(is_named || is_wanted(group)) || self.all.iter().any(|known| known.name == *name) {
                 continue;
             }
-            let parsed = parse::profiles(&Text { name: format!("built-in {name}"), text: (*text).into() })?;
-            let list = if *usage == Usage::OptIn && !is_named { &mut self.opt_in } else { &mut self.all };
-            list.extend(parsed.into_iter().map(|profile| Profile { is_builtin: true, ..profile }));
+            let parsed = parse::profiles(&Text {
+                name: format!("built-in {name}"),
+                text: (*text).into(),
+            })?;
+            let list = if *usage == Usage::OptIn && !is_named {
+                &mut self.opt_in
+            } else {
+                &mut self.all
+            };
+            list.extend(parsed.into_iter().map(|profile| Profile {
+                is_builtin: true,
+                ..profile
+            }));
             if is_named {
                 self.named.push((*name).to_owned());
             }
@@ -115,6 +143,8 @@ impl Profiles {
     }
 
     pub(crate) fn for_kind(&self, group: &str, kind: &str) -> impl Iterator<Item = &Profile> {
-        self.all.iter().filter(move |profile| profile.group == group && profile.kind == kind)
+        self.all
+            .iter()
+            .filter(move |profile| profile.group == group && profile.kind == kind)
     }
 }

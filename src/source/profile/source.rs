@@ -54,13 +54,18 @@ impl Source for ProfileSource<'_> {
                 Ok(false) | Err(_) => {}
             }
             answer.masker.absorb(&scope.masker);
-            answer.restraints.rests_on_other_objects |=
-                profile.bindings.iter().any(|(_, binding)| matches!(binding, Binding::Read(_)));
+            answer.restraints.rests_on_other_objects |= profile
+                .bindings
+                .iter()
+                .any(|(_, binding)| matches!(binding, Binding::Read(_)));
         }
         for profile in &self.0.opt_in {
             let is_for_kind = profile.group == id.group() && profile.kind == id.kind;
             if !is_held && is_for_kind && fits(&mut Scope::new(profile, resource, context.store)).unwrap_or(false) {
-                let offer = OptInProfile { name: profile.name.clone(), description: profile.description.clone() };
+                let offer = OptInProfile {
+                    name: profile.name.clone(),
+                    description: profile.description.clone(),
+                };
                 answer.remarks.offers.push(offer.into());
             }
         }
@@ -72,8 +77,9 @@ impl Source for ProfileSource<'_> {
         let mut profiles = self.0.for_kind(kind.group(), &kind.kind).peekable();
         profiles.peek()?;
         let children = profiles.flat_map(|profile| &profile.children);
-        let usual =
-            children.filter(|child| child.when.is_none() && child.for_each.is_none()).map(|child| &child.template);
+        let usual = children
+            .filter(|child| child.when.is_none() && child.for_each.is_none())
+            .map(|child| &child.template);
         Some(
             usual
                 .filter_map(|child| Some((child.get("apiVersion")?.literal()?, child.get("kind")?.literal()?)))
@@ -96,7 +102,11 @@ fn conclude(answer: &mut Expectations) {
     if !answer.children.is_empty() {
         answer.coverage.basis = Basis::Profile;
         let is_written = answer.children.iter().any(ExpectedChild::is_declared);
-        answer.coverage.spec = if is_written { SpecCoverage::Whole } else { SpecCoverage::Inferred };
+        answer.coverage.spec = if is_written {
+            SpecCoverage::Whole
+        } else {
+            SpecCoverage::Inferred
+        };
     }
     if !answer.restraints.allow_judging() || !answer.resource.outdated_crd.is_empty() {
         answer.search = Search::Pointless;
@@ -109,7 +119,10 @@ fn render(scope: &mut Scope, answer: &mut Expectations) {
     answer.restraints.wait = answer.restraints.wait.max(profile.wait);
     answer.coverage.inputs.extend(profile.inputs.iter().cloned());
     if let Accuracy::Learned(learned) = &profile.accuracy {
-        answer.coverage.unaccounted.extend(learned.unaccounted(scope.resource, &profile.inputs));
+        answer
+            .coverage
+            .unaccounted
+            .extend(learned.unaccounted(scope.resource, &profile.inputs));
     }
     match render_restraints(scope, answer) {
         Ok(Judging::GoesOn) => {}
@@ -202,8 +215,11 @@ mod tests {
                 (unreadable("hold", "[{when: '${all.size() > 0}', reason: later}]"), ""),
             ],
         );
-        let forbidden =
-            unreadable("forbid", "[{when: '${all.size() > 0}', reason: never}]").assess().checked.restraints.forbidden;
+        let forbidden = unreadable("forbid", "[{when: '${all.size() > 0}', reason: never}]")
+            .assess()
+            .checked
+            .restraints
+            .forbidden;
         assert_eq!(name(&forbidden[0].1), "SafetyUnknown");
     }
 
@@ -220,7 +236,9 @@ mod tests {
             people: &Default::default(),
             index: None,
         };
-        let answer = ProfileSource(&profiles).expect(&resource, &Expectations::default(), &context).unwrap();
+        let answer = ProfileSource(&profiles)
+            .expect(&resource, &Expectations::default(), &context)
+            .unwrap();
         assert_eq!(names(&answer.remarks.offers), "OptInProfile");
     }
 }

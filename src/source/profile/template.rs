@@ -73,12 +73,17 @@ impl Template {
     fn nodes(&self) -> Vec<&Self> {
         let below: Vec<&Self> = match &self.form {
             Form::List(items) => items.iter().collect(),
-            Form::Map { when, pairs } => {
-                pairs.iter().flat_map(|(key, value)| [key, value]).chain(when.as_deref()).collect()
-            }
+            Form::Map { when, pairs } => pairs
+                .iter()
+                .flat_map(|(key, value)| [key, value])
+                .chain(when.as_deref())
+                .collect(),
             Form::Literal(_) | Form::Text { .. } => Vec::new(),
         };
-        [self].into_iter().chain(below.into_iter().flat_map(Self::nodes)).collect()
+        [self]
+            .into_iter()
+            .chain(below.into_iter().flat_map(Self::nodes))
+            .collect()
     }
 
     pub(crate) fn inputs(&self) -> Vec<Path> {
@@ -97,7 +102,9 @@ impl Template {
 
     /// The expression, if this template is one expression and nothing else.
     pub(crate) fn lone(&self) -> Option<&Expression> {
-        let Form::Text { parts, .. } = &self.form else { return None };
+        let Form::Text { parts, .. } = &self.form else {
+            return None;
+        };
         match parts.as_slice() {
             [TextPart::Expression(expression)] => Some(expression),
             _ => None,
@@ -106,12 +113,21 @@ impl Template {
 
     /// The template under a literal key of this map.
     pub(crate) fn get(&self, name: &str) -> Option<&Self> {
-        let Form::Map { pairs, .. } = &self.form else { return None };
-        pairs.iter().find(|(key, _)| key.literal() == Some(name)).map(|(_, value)| value)
+        let Form::Map { pairs, .. } = &self.form else {
+            return None;
+        };
+        pairs
+            .iter()
+            .find(|(key, _)| key.literal() == Some(name))
+            .map(|(_, value)| value)
     }
 
     pub(crate) fn literal(&self) -> Option<&str> {
-        if let Form::Literal(value) = &self.form { value.as_str() } else { None }
+        if let Form::Literal(value) = &self.form {
+            value.as_str()
+        } else {
+            None
+        }
     }
 
     pub(crate) fn source(&self) -> &str {
@@ -130,7 +146,10 @@ impl Template {
     /// The template's value, and its origin. The value is `None` for an absent optional, or a map whose `$when` is
     /// false.
     pub(crate) fn render<F: Filler>(&self, filler: &mut F) -> Result<(Option<Value>, Origin), F::Error> {
-        let mut origin = Origin { line: self.line, ..Origin::default() };
+        let mut origin = Origin {
+            line: self.line,
+            ..Origin::default()
+        };
         let value = match &self.form {
             Form::Literal(value) => Some(value.clone()),
             Form::Text { source, parts, inputs } => {
@@ -140,9 +159,16 @@ impl Template {
             }
             Form::List(items) => Some(render_list(items, filler, &mut origin)?),
             Form::Map { when: None, pairs } => Some(render_map(pairs, filler, &mut origin)?),
-            Form::Map { when: Some(when), pairs } => {
+            Form::Map {
+                when: Some(when),
+                pairs,
+            } => {
                 origin.condition = when.inputs();
-                if filler.condition(when)? { Some(render_map(pairs, filler, &mut origin)?) } else { None }
+                if filler.condition(when)? {
+                    Some(render_map(pairs, filler, &mut origin)?)
+                } else {
+                    None
+                }
             }
         };
         origin.omitted = value.is_none();
@@ -179,7 +205,9 @@ impl Template {
 
     /// The scalar fields of an omitted list item, as far as they can be rendered. A keyed path finds the item by them.
     fn naming_fields(&self, filler: &mut impl Filler) -> Value {
-        let Form::Map { pairs, .. } = &self.form else { return Value::Null };
+        let Form::Map { pairs, .. } = &self.form else {
+            return Value::Null;
+        };
         pairs
             .iter()
             .filter_map(|(key, value)| Some((key.render_scalar(filler)?.plain(), value.render_scalar(filler)?)))
@@ -210,11 +238,16 @@ fn render_list<F: Filler>(items: &[Template], filler: &mut F, origin: &mut Origi
             let Value::Array(items) = value.unwrap_or(Value::Array(Vec::new())) else {
                 return Err(filler.mistake(spliced, "$splice needs a list here"));
             };
-            origin.items.extend(items.iter().map(|item| (scalars_of(item), inner.clone())));
+            origin
+                .items
+                .extend(items.iter().map(|item| (scalars_of(item), inner.clone())));
             list.extend(items);
         } else {
             let (value, inner) = item.render(filler)?;
-            origin.items.push((value.as_ref().map_or_else(|| item.naming_fields(filler), scalars_of), inner));
+            origin.items.push((
+                value.as_ref().map_or_else(|| item.naming_fields(filler), scalars_of),
+                inner,
+            ));
             list.extend(value);
         }
     }
@@ -228,13 +261,17 @@ fn render_map<F: Filler>(
 ) -> Result<Value, F::Error> {
     let mut map = Map::new();
     for (key, template) in pairs {
-        let Some(name) = key.render(filler)?.0.map(|name| name.plain()) else { continue };
+        let Some(name) = key.render(filler)?.0.map(|name| name.plain()) else {
+            continue;
+        };
         let (value, mut inner) = template.render(filler)?;
         if key.literal() == Some(SPLICE) {
             let Value::Object(entries) = value.unwrap_or(Value::Object(Map::new())) else {
                 return Err(filler.mistake(template, "$splice needs a map here"));
             };
-            origin.fields.extend(entries.keys().map(|name| (name.clone(), inner.clone())));
+            origin
+                .fields
+                .extend(entries.keys().map(|name| (name.clone(), inner.clone())));
             map.extend(entries);
             continue;
         }

@@ -36,8 +36,14 @@ impl Source for AnnotationSource {
             if !child.needs_full_read || answer.knows(&child.id) {
                 continue;
             }
-            let Some(live) = context.store.get(&child.id).found() else { continue };
-            let owner = if child.link.owner_uid().is_some() { OwnerLink::Shared } else { OwnerLink::None };
+            let Some(live) = context.store.get(&child.id).found() else {
+                continue;
+            };
+            let owner = if child.link.owner_uid().is_some() {
+                OwnerLink::Shared
+            } else {
+                OwnerLink::None
+            };
             match operators_record(&live, context.people) {
                 Ok(Some(record)) => drop(add_child(&mut answer, child.id.clone(), record, owner)),
                 Ok(None) => add_recorded_spec(&live, context.people, &mut answer),
@@ -52,7 +58,9 @@ impl Source for AnnotationSource {
 /// move from pod to pod.
 fn add_recorded_spec(live: &Object, people: &People, answer: &mut Expectations) {
     let id = live.id();
-    let Some((key, _)) = SPEC_RECORDS.into_iter().find(|(_, kind)| id.is(&[kind])) else { return };
+    let Some((key, _)) = SPEC_RECORDS.into_iter().find(|(_, kind)| id.is(&[kind])) else {
+        return;
+    };
     let text = live.annotations()[key].text();
     if text.is_empty() || live.withheld().is_placeholder(text) || is_written_by_person(live, key, people) {
         return;
@@ -76,7 +84,11 @@ fn operators_record(live: &Object, people: &People) -> Result<Option<Value>, Bad
         if text.is_empty() || live.withheld().is_placeholder(text) || is_written_by_person(live, key, people) {
             continue;
         }
-        let record = if key == BANZAI_RECORD { decode::banzai(text)? } else { decode::json(text)? };
+        let record = if key == BANZAI_RECORD {
+            decode::banzai(text)?
+        } else {
+            decode::json(text)?
+        };
         if is_about(&record, live.id()) {
             return Ok(Some(as_desired(record, live.id())));
         }
@@ -141,24 +153,35 @@ mod tests {
         table(
             judged,
             [
-                (edited(recorded(OPERATOR, "shop")), "Changed: ChangedByHand; KubectlStamp"),
+                (
+                    edited(recorded(OPERATOR, "shop")),
+                    "Changed: ChangedByHand; KubectlStamp",
+                ),
                 (edited(recorded(OPERATOR, "other")), "Edited: WrittenByHand"),
                 (edited(recorded(PERSON, "shop")), "Edited: WrittenByHand"),
-                (recorded(OPERATOR, "shop").write(OPERATOR, "data.mode", "slow"), "RecordMayBeOlder; KubectlStamp"),
+                (
+                    recorded(OPERATOR, "shop").write(OPERATOR, "data.mode", "slow"),
+                    "RecordMayBeOlder; KubectlStamp",
+                ),
             ],
         );
     }
 
     #[test]
     fn a_damaged_record_is_noted() {
-        assert_eq!(notes(&World::new().child(CONFIG_MAP).write(OPERATOR, KEY, "'{'")), "RecordNotUsed");
+        assert_eq!(
+            notes(&World::new().child(CONFIG_MAP).write(OPERATOR, KEY, "'{'")),
+            "RecordNotUsed"
+        );
     }
 
     #[test]
     fn a_record_of_the_spec_alone_repairs_a_service_and_never_a_pod() {
         let with_spec = |child: &str, key: &str| {
             let record = format!("'{}'", yaml(child)["spec"]);
-            World::new().child(child).write(OPERATOR, &format!("metadata.annotations['cnpg.io/{key}']"), &record)
+            World::new()
+                .child(child)
+                .write(OPERATOR, &format!("metadata.annotations['cnpg.io/{key}']"), &record)
         };
         let service = with_spec(SERVICE, "lastAppliedSpec");
         let pod = with_spec(POD, "podSpec");
@@ -167,10 +190,16 @@ mod tests {
             [
                 (service.clone(), ""),
                 (service.write(PERSON, "spec.selector.app", "other"), "InPlace"),
-                (pod.clone().write(PERSON, "metadata.labels.app", "other"), "NoDesiredValue"),
+                (
+                    pod.clone().write(PERSON, "metadata.labels.app", "other"),
+                    "NoDesiredValue",
+                ),
             ],
         );
         let edited = pod.write(PERSON, "spec.containers[name=app].image", "shop:9").assess();
-        assert_eq!(format!("{:?}", edited.decisions[0].fix), "Refused(Stated(OperatorManagesPod))");
+        assert_eq!(
+            format!("{:?}", edited.decisions[0].fix),
+            "Refused(Stated(OperatorManagesPod))"
+        );
     }
 }

@@ -21,18 +21,36 @@ use crate::object::text::fits;
 /// What one entry covers in one object.
 pub(super) fn reach(entry: &Value, live: &Object) -> Vec<Covered> {
     let id = live.id();
-    let fields = [("group", id.group()), ("kind", &id.kind), ("name", &id.name), ("namespace", &id.namespace)];
-    if !fields.iter().all(|(field, actual)| entry[field].is_blank() || fits(entry[field].text(), actual)) {
+    let fields = [
+        ("group", id.group()),
+        ("kind", &id.kind),
+        ("name", &id.name),
+        ("namespace", &id.namespace),
+    ];
+    if !fields
+        .iter()
+        .all(|(field, actual)| entry[field].is_blank() || fits(entry[field].text(), actual))
+    {
         return Vec::new();
     }
-    let mut paths: Vec<Path> =
-        entry["jsonPointers"].items().iter().map(|pointer| flux::path_of(pointer.text(), live)).collect();
+    let mut paths: Vec<Path> = entry["jsonPointers"]
+        .items()
+        .iter()
+        .map(|pointer| flux::path_of(pointer.text(), live))
+        .collect();
     for writer in live.managed_fields() {
-        if entry["managedFieldsManagers"].items().iter().any(|manager| *manager == writer.manager) {
+        if entry["managedFieldsManagers"]
+            .items()
+            .iter()
+            .any(|manager| *manager == writer.manager)
+        {
             paths.extend(writer.fields.sole_paths(&FieldSet::default(), live));
         }
     }
-    let by_expression = entry["jqPathExpressions"].items().iter().map(|expression| jq_reach(expression.text()));
+    let by_expression = entry["jqPathExpressions"]
+        .items()
+        .iter()
+        .map(|expression| jq_reach(expression.text()));
     paths.into_iter().map(Covered::All).chain(by_expression).collect()
 }
 
@@ -45,7 +63,11 @@ fn plain_jq_path(expression: &str) -> Option<Path> {
         if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             return None;
         }
-        path = if name == part { path.field(name) } else { path.field(name).join(Segment::Any) };
+        path = if name == part {
+            path.field(name)
+        } else {
+            path.field(name).join(Segment::Any)
+        };
     }
     Some(path)
 }
@@ -58,14 +80,22 @@ fn jq_reach(expression: &str) -> Covered {
     if let Some(path) = plain_jq_path(expression) {
         return Covered::All(path);
     }
-    let end = ["|", "[\""].iter().filter_map(|mark| expression.find(mark)).min().unwrap_or(0);
+    let end = ["|", "[\""]
+        .iter()
+        .filter_map(|mark| expression.find(mark))
+        .min()
+        .unwrap_or(0);
     let (start, rest) = expression.split_at(end);
     let is_one_path = !rest.contains(',') && !rest.contains("//");
-    let Some(path) = plain_jq_path(start).filter(|_| is_one_path) else { return Covered::Part(Path::default()) };
+    let Some(path) = plain_jq_path(start).filter(|_| is_one_path) else {
+        return Covered::Part(Path::default());
+    };
     let Some(filter) = FILTER.captures(rest).filter(|_| path.0.last() == Some(&Segment::Any)) else {
         return Covered::Part(path);
     };
-    let item = path.parent().join(Segment::Keyed(vec![(filter[1].into(), filter[2].into())]));
+    let item = path
+        .parent()
+        .join(Segment::Keyed(vec![(filter[1].into(), filter[2].into())]));
     match rest[filter[0].len()..].trim_matches([' ', '|']) {
         "" => Covered::All(item),
         tail => match plain_jq_path(tail) {
@@ -77,7 +107,9 @@ fn jq_reach(expression: &str) -> Covered {
 
 /// The ignore entries in `argocd-cm`, which apply to all Applications, in the form of an Application's own entries.
 pub(super) fn system_entries(application: &Object, store: &Store) -> Value {
-    let namespace = application["status"]["controllerNamespace"].as_str().unwrap_or(application.namespace());
+    let namespace = application["status"]["controllerNamespace"]
+        .as_str()
+        .unwrap_or(application.namespace());
     let Some(config) = store.get(&Id::new("v1", "ConfigMap", namespace, "argocd-cm")).found() else {
         return Value::Null;
     };
@@ -105,6 +137,9 @@ fn entry_for(target: &str, separator: char, text: &Value) -> Option<Value> {
 }
 
 fn parse(yaml: &Value) -> Value {
-    let documents = syntax::documents(&Text { name: "argocd-cm".into(), text: yaml.text().into() });
+    let documents = syntax::documents(&Text {
+        name: "argocd-cm".into(),
+        text: yaml.text().into(),
+    });
     documents.unwrap_or_default().pop().unwrap_or_default()
 }

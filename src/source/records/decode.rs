@@ -30,7 +30,10 @@ impl Explanation for BadRecord {}
 
 /// A JSON object, as kubectl, kapp and Metacontroller write it.
 pub(crate) fn json(record: impl AsRef<[u8]>) -> Result<Value, BadRecord> {
-    let mut value = serde_json::from_slice(record.as_ref()).ok().filter(Value::is_object).ok_or(BadRecord::Damaged)?;
+    let mut value = serde_json::from_slice(record.as_ref())
+        .ok()
+        .filter(Value::is_object)
+        .ok_or(BadRecord::Damaged)?;
     whole_numbers(&mut value);
     Ok(value)
 }
@@ -86,17 +89,29 @@ pub(crate) fn banzai(record: &str) -> Result<Value, BadRecord> {
         return json(bytes);
     }
     let mut archive = zip::ZipArchive::new(Cursor::new(bytes)).map_err(|_| BadRecord::Damaged)?;
-    json(read_within(archive.by_index(0).map_err(|_| BadRecord::Damaged)?, MAX_OBJECT)?)
+    json(read_within(
+        archive.by_index(0).map_err(|_| BadRecord::Damaged)?,
+        MAX_OBJECT,
+    )?)
 }
 
 fn base64(text: impl AsRef<[u8]>) -> Result<Vec<u8>, BadRecord> {
-    BASE64_STANDARD.decode(text.as_ref().trim_ascii()).map_err(|_| BadRecord::Damaged)
+    BASE64_STANDARD
+        .decode(text.as_ref().trim_ascii())
+        .map_err(|_| BadRecord::Damaged)
 }
 
 fn read_within(reader: impl Read, limit: u64) -> Result<Vec<u8>, BadRecord> {
     let mut bytes = Vec::new();
-    reader.take(limit + 1).read_to_end(&mut bytes).map_err(|_| BadRecord::Damaged)?;
-    if bytes.len() as u64 > limit { Err(BadRecord::TooLarge(limit)) } else { Ok(bytes) }
+    reader
+        .take(limit + 1)
+        .read_to_end(&mut bytes)
+        .map_err(|_| BadRecord::Damaged)?;
+    if bytes.len() as u64 > limit {
+        Err(BadRecord::TooLarge(limit))
+    } else {
+        Ok(bytes)
+    }
 }
 
 #[cfg(test)]
@@ -115,7 +130,9 @@ mod tests {
 
     fn zip(bytes: &[u8]) -> Vec<u8> {
         let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        archive.start_file("original", zip::write::SimpleFileOptions::default()).unwrap();
+        archive
+            .start_file("original", zip::write::SimpleFileOptions::default())
+            .unwrap();
         archive.write_all(bytes).unwrap();
         archive.finish().unwrap().into_inner()
     }
@@ -150,8 +167,14 @@ mod tests {
     #[test]
     fn a_bomb_and_rubbish_are_refused() {
         let spaces = vec![b' '; 33 << 20];
-        assert_eq!(helm_release(&twice(&gzip(&spaces))), Err(BadRecord::TooLarge(MAX_RELEASE)));
-        assert_eq!(banzai(&BASE64_STANDARD.encode(zip(&spaces))), Err(BadRecord::TooLarge(MAX_OBJECT)));
+        assert_eq!(
+            helm_release(&twice(&gzip(&spaces))),
+            Err(BadRecord::TooLarge(MAX_RELEASE))
+        );
+        assert_eq!(
+            banzai(&BASE64_STANDARD.encode(zip(&spaces))),
+            Err(BadRecord::TooLarge(MAX_OBJECT))
+        );
         for record in ["", "[]", "{", "UEsDBA==", "H4sI", "not base64"] {
             assert_eq!(
                 [json(record).err(), helm_release(record).err(), banzai(record).err()],

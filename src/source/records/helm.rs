@@ -68,7 +68,10 @@ impl Source for HelmSource {
         context.index()?;
         let mut answer = Expectations::default();
         if let Err(why) = add_release(resource, context.store, context.people, &mut answer) {
-            answer.remarks.unchecked.push(Unchecked::described(format!("the Helm release of {}", resource.id()), why));
+            answer.remarks.unchecked.push(Unchecked::described(
+                format!("the Helm release of {}", resource.id()),
+                why,
+            ));
         }
         Ok(answer)
     }
@@ -79,7 +82,10 @@ fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut E
     if is_release(resource.id()) {
         storage = Some((resource.namespace().into(), resource.name().into()));
         for write in [ResourceWrite::Nudge, ResourceWrite::Status, ResourceWrite::Finalizer] {
-            answer.restraints.forbidden.push((write, ReleaseState::OnlyHelmWritesIt.into()));
+            answer
+                .restraints
+                .forbidden
+                .push((write, ReleaseState::OnlyHelmWritesIt.into()));
         }
     }
     let release = match storage {
@@ -91,7 +97,10 @@ fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut E
     if is_release(resource.id()) {
         answer.coverage.spec = SpecCoverage::Changes;
     }
-    for secret in flux::secrets_with_values(resource).iter().filter_map(|id| store.get(id).found()) {
+    for secret in flux::secrets_with_values(resource)
+        .iter()
+        .filter_map(|id| store.get(id).found())
+    {
         answer.masker.learn_settings(&secret);
     }
     let objects = objects_in(&release.manifest)?;
@@ -111,7 +120,11 @@ fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut E
         add_helms_marks(&mut object, &release, &live);
         object["metadata"]["namespace"] = id.namespace.as_str().into();
         answer.restraints.ignore.extend(flux::rules(resource, &object));
-        let owner = if links::is_kept(&object) { OwnerLink::None } else { release.owner };
+        let owner = if links::is_kept(&object) {
+            OwnerLink::None
+        } else {
+            release.owner
+        };
         add_child(answer, id, object, owner).habits.applies = release.applies;
     }
     name_managers(resource, store, people, &mut answer.children);
@@ -121,8 +134,10 @@ fn add_release(resource: &Object, store: &Store, people: &People, answer: &mut E
 /// Sets the field manager of each child. Helm's manager is named after the program that ran Helm. A person's tool is
 /// never chosen, though a person who has replaced an object owns all of its fields.
 fn name_managers(resource: &Object, store: &Store, people: &People, children: &mut [ExpectedChild]) {
-    let managers: Vec<Option<String>> =
-        children.iter().map(|child| manager_of(child, resource, store, people)).collect();
+    let managers: Vec<Option<String>> = children
+        .iter()
+        .map(|child| manager_of(child, resource, store, people))
+        .collect();
     let by_kind = if is_release(resource.id()) {
         Some("helm".to_owned())
     } else if flux::storage(resource).is_some() {
@@ -153,8 +168,12 @@ fn manager_of(child: &ExpectedChild, resource: &Object, store: &Store, people: &
 
 /// The Secret that holds the resource's newest release, if it has one.
 pub(crate) fn newest_release(resource: &Object, store: &Store) -> Option<Object> {
-    let in_status =
-        || Some((resource.namespace().into(), resource["status"]["deployedRelease"]["name"].as_str()?.into()));
+    let in_status = || {
+        Some((
+            resource.namespace().into(),
+            resource["status"]["deployedRelease"]["name"].as_str()?.into(),
+        ))
+    };
     let (namespace, name) = flux::storage(resource).or_else(in_status)?;
     store.newest_release(&namespace, &name).ok()?
 }
@@ -163,7 +182,10 @@ pub(crate) fn newest_release(resource: &Object, store: &Store) -> Option<Object>
 fn unless_deployed(secret: &Object) -> Option<ReleaseState> {
     let version = secret.labels()["version"].plain();
     let status = secret.labels()["status"].text();
-    (status != "deployed").then(|| ReleaseState::NotDeployed { version, status: status.into() })
+    (status != "deployed").then(|| ReleaseState::NotDeployed {
+        version,
+        status: status.into(),
+    })
 }
 
 fn in_secret(
@@ -193,7 +215,11 @@ fn in_secret(
 
     Ok(Some(Release {
         name,
-        namespace: if is_valid_name(&release.namespace) { release.namespace } else { namespace },
+        namespace: if is_valid_name(&release.namespace) {
+            release.namespace
+        } else {
+            namespace
+        },
         manifest: release.manifest,
         has_withheld_values: false,
         applies: Some(release.apply_method == "ssa"),
@@ -204,7 +230,9 @@ fn in_secret(
 
 fn in_status(resource: &Object, store: &Store, answer: &mut Expectations) -> Option<Release> {
     let manifest = Path::dotted(MANIFEST_IN_STATUS).get(resource)?.as_str()?;
-    let name = resource["status"]["deployedRelease"]["name"].as_str().unwrap_or(resource.name());
+    let name = resource["status"]["deployedRelease"]["name"]
+        .as_str()
+        .unwrap_or(resource.name());
     // Helm's own Secret also knows of an upgrade that is under way, for a user who may read it.
     let secret = store.newest_release(resource.namespace(), name).ok().flatten();
     let mut state = secret.as_ref().and_then(unless_deployed);
@@ -228,13 +256,20 @@ fn in_status(resource: &Object, store: &Store, answer: &mut Expectations) -> Opt
 }
 
 fn objects_in(manifest: &str) -> Result<Vec<Value>, Unread> {
-    let file = Text { name: "its manifest".into(), text: manifest.into() };
+    let file = Text {
+        name: "its manifest".into(),
+        text: manifest.into(),
+    };
     objects::in_manifest(&file).map_err(|error| Unread::failed(format!("{error:#}")))
 }
 
 fn id_in(release: &Release, object: &Value, store: &Store) -> Id {
     let mut id = Id::of(object);
-    if store.catalog.find(&id.api_version, &id.kind).is_some_and(|kind| !kind.namespaced) {
+    if store
+        .catalog
+        .find(&id.api_version, &id.kind)
+        .is_some_and(|kind| !kind.namespaced)
+    {
         id.namespace.clear();
     } else if id.namespace.is_empty() {
         id.namespace.clone_from(&release.namespace);
@@ -263,12 +298,17 @@ fn add_helms_marks(object: &mut Value, release: &Release, live: &Lookup<Object>)
 /// `masked` is the resource as `withholder` has left it, and is returned with the cleaned manifest.
 pub(crate) fn withhold_manifest(resource: &Object, masked: Object, withholder: &mut Withholder) -> Object {
     let path = Path::dotted(MANIFEST_IN_STATUS);
-    let Some(manifest) = path.get(resource) else { return masked };
+    let Some(manifest) = path.get(resource) else {
+        return masked;
+    };
     let objects = objects_in(manifest.text()).unwrap_or_default();
     for object in &objects {
         withholder.masker.learn(object);
     }
-    let objects: Vec<Object> = objects.into_iter().map(|object| withholder.object(&Object::new(object))).collect();
+    let objects: Vec<Object> = objects
+        .into_iter()
+        .map(|object| withholder.object(&Object::new(object)))
+        .collect();
     let documents = objects.iter().filter_map(|object| syntax::to_yaml(object).ok());
     let text: String = documents.map(|document| format!("---\n{document}")).collect();
 
@@ -292,7 +332,9 @@ mod tests {
     use crate::testing::*;
 
     fn flux() -> World {
-        World::new().resource("apiVersion", "helm.toolkit.fluxcd.io/v2").resource("kind", "HelmRelease")
+        World::new()
+            .resource("apiVersion", "helm.toolkit.fluxcd.io/v2")
+            .resource("kind", "HelmRelease")
     }
 
     fn released(status: &str) -> World {
@@ -308,9 +350,18 @@ mod tests {
             .object("helm", SERVICE)
             .set("metadata.annotations['meta.helm.sh/release-name']", "new");
         let replaced = released("deployed").object("kubectl-replace", &SERVICE.replace("app: shop", "app: mine"));
-        table(findings, [(taken, "Foreign: ByOtherOwner"), (replaced, "Changed: ChangedByHand")]);
-        let habits = released("deployed").assess().checked.children[0].expected.habits.clone();
-        assert_eq!((habits.manager.as_deref(), habits.applies), (Some("helm-controller"), Some(false)));
+        table(
+            findings,
+            [(taken, "Foreign: ByOtherOwner"), (replaced, "Changed: ChangedByHand")],
+        );
+        let habits = released("deployed").assess().checked.children[0]
+            .expected
+            .habits
+            .clone();
+        assert_eq!(
+            (habits.manager.as_deref(), habits.applies),
+            (Some("helm-controller"), Some(false))
+        );
     }
 
     #[test]
@@ -325,7 +376,11 @@ mod tests {
         );
         assert_eq!(findings(&world), "Missing: DoesNotExist");
         let storage = world.last();
-        assert!(crate::mask::Masker::default().show(storage.id(), &Default::default(), &storage).is_redacted());
+        assert!(
+            crate::mask::Masker::default()
+                .show(storage.id(), &Default::default(), &storage)
+                .is_redacted()
+        );
     }
 
     #[test]
@@ -338,20 +393,36 @@ mod tests {
         let removed = released("deployed").child(SERVICE).saved().deleted();
         table(
             |world| format!("{}|{}", findings(world), notes(world)),
-            [(removed.clone(), "Missing: DoesNotExist|"), (removed.object("helm", &next), "|NewerRelease")],
+            [
+                (removed.clone(), "Missing: DoesNotExist|"),
+                (removed.object("helm", &next), "|NewerRelease"),
+            ],
         );
     }
 
     #[test]
     fn a_deployed_release_gives_the_children_and_any_other_holds() {
-        let all = |world: &World| format!("{}|{}|{:?}", findings(world), notes(world), world.assess().checked.hold());
+        let all = |world: &World| {
+            format!(
+                "{}|{}|{:?}",
+                findings(world),
+                notes(world),
+                world.assess().checked.hold()
+            )
+        };
         let in_status = || World::new().resource("status.deployedRelease.manifest", &format!("'{SERVICE}'"));
         table(
             all,
             [
                 (released("deployed"), "Missing: DoesNotExist||None"),
-                (released("deployed").resource("spec.driftDetection.ignore", "[{paths: ['']}]"), "||None"),
-                (released("failed"), r#"|ResourceHeld|Some(Stated(NotDeployed { version: "1", status: "failed" }))"#),
+                (
+                    released("deployed").resource("spec.driftDetection.ignore", "[{paths: ['']}]"),
+                    "||None",
+                ),
+                (
+                    released("failed"),
+                    r#"|ResourceHeld|Some(Stated(NotDeployed { version: "1", status: "failed" }))"#,
+                ),
                 (flux(), "|NoRelease|None"),
                 (
                     World::new().resource(
@@ -377,8 +448,17 @@ mod tests {
 
     #[test]
     fn only_helm_writes_a_plain_release() {
-        let release = World::new().resource("apiVersion", "helm.sh/v3").resource("kind", "Release").assess();
-        let reasons: Vec<String> = release.checked.restraints.forbidden.iter().map(|(_, why)| name(why)).collect();
+        let release = World::new()
+            .resource("apiVersion", "helm.sh/v3")
+            .resource("kind", "Release")
+            .assess();
+        let reasons: Vec<String> = release
+            .checked
+            .restraints
+            .forbidden
+            .iter()
+            .map(|(_, why)| name(why))
+            .collect();
         assert_eq!(reasons, ["OnlyHelmWritesIt"; 3]);
     }
 }

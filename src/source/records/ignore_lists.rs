@@ -23,15 +23,22 @@ impl Source for IgnoreListSource {
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
         let mut answer = Expectations::default();
-        for (place, list, read) in lists_of(resource, context.store).into_iter().filter(|(_, list, _)| !list.is_blank())
+        for (place, list, read) in lists_of(resource, context.store)
+            .into_iter()
+            .filter(|(_, list, _)| !list.is_blank())
         {
             for child in context.index()?.children(resource) {
-                let Some(live) = context.store.get(&child.id).found() else { continue };
+                let Some(live) = context.store.get(&child.id).found() else {
+                    continue;
+                };
                 let reaches = match list.as_array() {
                     Some(entries) => entries.iter().flat_map(|entry| read(entry, &live)).collect(),
                     None => vec![Covered::Part(Path::default())],
                 };
-                answer.restraints.ignore.extend(reaches.into_iter().map(|reach| rule(&child.id, reach, place)));
+                answer
+                    .restraints
+                    .ignore
+                    .extend(reaches.into_iter().map(|reach| rule(&child.id, reach, place)));
             }
         }
         Ok(answer)
@@ -43,7 +50,10 @@ fn rule(child: &Id, reach: Covered, place: &str) -> Rule {
         Covered::All(path) => Rule::for_object(child, path, format!("{place} covers it")),
         Covered::Part(path) => {
             let reason = format!("{place} may cover it, with a rule that cannot be evaluated");
-            Rule { is_uncertain: true, ..Rule::for_object(child, path, reason) }
+            Rule {
+                is_uncertain: true,
+                ..Rule::for_object(child, path, reason)
+            }
         }
     }
 }
@@ -51,7 +61,11 @@ fn rule(child: &Id, reach: Covered, place: &str) -> Rule {
 /// Each ignore list that applies to this resource's children, with where the list is kept and how its entries are read.
 fn lists_of(resource: &Object, store: &Store) -> Vec<(&'static str, Value, EntryReader)> {
     let in_spec = |field: &'static str, read: EntryReader| {
-        (field, Path::dotted(field).get(resource).cloned().unwrap_or_default(), read)
+        (
+            field,
+            Path::dotted(field).get(resource).cloned().unwrap_or_default(),
+            read,
+        )
     };
     match (resource.id().group(), resource.id().kind.as_str()) {
         ("argoproj.io", "Application") => {
@@ -63,7 +77,11 @@ fn lists_of(resource: &Object, store: &Store) -> Vec<(&'static str, Value, Entry
         ("argoproj.io", "ApplicationSet") => vec![in_spec("spec.ignoreApplicationDifferences", argo::reach)],
         ("kustomize.toolkit.fluxcd.io", "Kustomization") => vec![in_spec("spec.ignore", flux_reach)],
         ("operators.coreos.com", "ClusterServiceVersion") => {
-            vec![("its Subscription's spec.config", olm::configs(resource, store), olm::reach)]
+            vec![(
+                "its Subscription's spec.config",
+                olm::configs(resource, store),
+                olm::reach,
+            )]
         }
         _ => Vec::new(),
     }
@@ -74,7 +92,10 @@ fn flux_reach(entry: &Value, live: &Object) -> Vec<Covered> {
         return Vec::new();
     }
     match entry["paths"].as_array() {
-        Some(pointers) => pointers.iter().map(|pointer| Covered::All(flux::path_of(pointer.text(), live))).collect(),
+        Some(pointers) => pointers
+            .iter()
+            .map(|pointer| Covered::All(flux::path_of(pointer.text(), live)))
+            .collect(),
         None => vec![Covered::Part(Path::default())],
     }
 }
@@ -89,32 +110,51 @@ mod tests {
     fn a_rule_is_honoured_or_makes_a_suspicion_of_what_it_may_cover() {
         let edited = |api_version: &str, kind: &str, field: &str, rule: &str| {
             let resource = World::new().resource("apiVersion", api_version).resource("kind", kind);
-            resource.resource(field, &format!("[{rule}]")).child(DEPLOYMENT).write(PERSON, IMAGE, "shop:2.0")
+            resource
+                .resource(field, &format!("[{rule}]"))
+                .child(DEPLOYMENT)
+                .write(PERSON, IMAGE, "shop:2.0")
         };
         let argo = |rule: &str| edited("argoproj.io/v1alpha1", "Application", "spec.ignoreDifferences", rule);
         let flux = |rule: &str| edited("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "spec.ignore", rule);
-        let in_argocd_cm =
-            |data: &str| argo("").object(PERSON, &CONFIG_MAP.replace("shop", "argocd-cm").replace("mode: fast", data));
+        let in_argocd_cm = |data: &str| {
+            argo("").object(
+                PERSON,
+                &CONFIG_MAP.replace("shop", "argocd-cm").replace("mode: fast", data),
+            )
+        };
         let subscribed = |config: &str| {
             let version = World::new()
                 .resource("apiVersion", "operators.coreos.com/v1alpha1")
                 .resource("kind", "ClusterServiceVersion");
             let head = "apiVersion: operators.coreos.com/v1alpha1, kind: Subscription, metadata: {name: a}";
             let subscription = format!("{{{head}, spec: {{config: {config}}}, status: {{installedCSV: shop}}}}");
-            version.child(DEPLOYMENT).write(PERSON, ENV, "[{name: PROXY, value: a}]").object(PERSON, &subscription)
+            version
+                .child(DEPLOYMENT)
+                .write(PERSON, ENV, "[{name: PROXY, value: a}]")
+                .object(PERSON, &subscription)
         };
         table(
             judged,
             [
-                (argo("{kind: Deployment, jsonPointers: [/spec/template/spec/containers/0/image]}"), "Rule"),
+                (
+                    argo("{kind: Deployment, jsonPointers: [/spec/template/spec/containers/0/image]}"),
+                    "Rule",
+                ),
                 (argo("{kind: Service, jsonPointers: [/spec]}"), "Edited: WrittenByHand"),
                 (argo("{kind: '*', managedFieldsManagers: [kubectl-edit]}"), "Rule"),
-                (argo("{group: '*.k8s.io', kind: '*', jsonPointers: [/spec]}"), "Edited: WrittenByHand"),
+                (
+                    argo("{group: '*.k8s.io', kind: '*', jsonPointers: [/spec]}"),
+                    "Edited: WrittenByHand",
+                ),
                 (
                     in_argocd_cm("resource.customizations.ignoreDifferences.apps_Deployment: 'jsonPointers: [/spec]'"),
                     "Rule",
                 ),
-                (in_argocd_cm("resource.customizations.ignoreDifferences.all: 'jsonPointers: [/spec]'"), "Rule"),
+                (
+                    in_argocd_cm("resource.customizations.ignoreDifferences.all: 'jsonPointers: [/spec]'"),
+                    "Rule",
+                ),
                 (
                     in_argocd_cm("resource.customizations.ignoreDifferences.Service: 'jsonPointers: [/spec]'"),
                     "Edited: WrittenByHand",
@@ -136,7 +176,10 @@ mod tests {
                 ),
                 (subscribed("{env: [{name: PROXY, value: a}]}"), "Rule"),
                 (subscribed("{env: [{name: OTHER, value: a}]}"), "Edited: WrittenByHand"),
-                (argo("{kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[]?.image']}"), "Rule"),
+                (
+                    argo("{kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[]?.image']}"),
+                    "Rule",
+                ),
                 (
                     argo("{kind: Deployment, jqPathExpressions: ['.spec.template.spec.containers[] | select(.a)']}"),
                     "Edited? Rule",
@@ -149,7 +192,10 @@ mod tests {
                     argo("{jqPathExpressions: ['.spec.template.spec.containers[].env[] | select(.a)']}"),
                     "Edited: WrittenByHand",
                 ),
-                (argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "app")']}"#), "Rule"),
+                (
+                    argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "app")']}"#),
+                    "Rule",
+                ),
                 (
                     argo(
                         r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "app") | .env']}"#,
@@ -160,9 +206,15 @@ mod tests {
                     argo(r#"{jqPathExpressions: ['.spec.template.spec.containers[] | select(.name == "b")']}"#),
                     "Edited: WrittenByHand",
                 ),
-                (argo("{kind: Deployment, jqPathExpressions: ['.spec | select(.a)']}"), "Edited? Rule"),
+                (
+                    argo("{kind: Deployment, jqPathExpressions: ['.spec | select(.a)']}"),
+                    "Edited? Rule",
+                ),
                 (flux("{paths: [/spec/template], target: {kind: Deployment}}"), "Rule"),
-                (flux("{paths: [/spec/template], target: {kind: Service}}"), "Edited: WrittenByHand"),
+                (
+                    flux("{paths: [/spec/template], target: {kind: Service}}"),
+                    "Edited: WrittenByHand",
+                ),
             ],
         );
     }

@@ -43,7 +43,9 @@ impl Source for InventorySource {
     ) -> Result<Expectations, IndexNeeded> {
         let mut answer = Expectations::default();
         let store = context.store;
-        let Some(inventory) = inventory::of(resource, &store.catalog) else { return Ok(answer) };
+        let Some(inventory) = inventory::of(resource, &store.catalog) else {
+            return Ok(answer);
+        };
         // A destination may also be this cluster's outside address, and then its objects are found here.
         if !inventory::is_aimed_here(resource) && context.index()?.children(resource).is_empty() {
             answer.note(InventoryReason::AimedElsewhere(inventory.field));
@@ -96,7 +98,11 @@ fn doubt(resource: &Object) -> Option<InventoryReason> {
 /// Whether the object exists, if that is known. Deleting a CRD deletes its objects, so no object exists of a kind that
 /// the server lacks.
 fn exists(id: &Id, store: &Store) -> Option<bool> {
-    let is_api_down = store.catalog.unavailable.iter().any(|version| group_of(version) == id.group());
+    let is_api_down = store
+        .catalog
+        .unavailable
+        .iter()
+        .any(|version| group_of(version) == id.group());
     if store.catalog.served(id).is_none() && !is_api_down && !store.is_from_files() {
         return Some(false);
     }
@@ -114,8 +120,10 @@ mod tests {
     }
 
     fn application(entry: &str) -> World {
-        of_kind("argoproj.io/v1alpha1", "Application")
-            .resource("status.resources", &format!("[{{version: v1, namespace: shop, name: shop, {entry}}}]"))
+        of_kind("argoproj.io/v1alpha1", "Application").resource(
+            "status.resources",
+            &format!("[{{version: v1, namespace: shop, name: shop, {entry}}}]"),
+        )
     }
 
     fn kustomization(id: &str) -> World {
@@ -143,13 +151,19 @@ mod tests {
                     application("kind: Service").resource("status.operationState.phase", "Running"),
                     "Missing? SyncUnderWay",
                 ),
-                (application("kind: Service").resource("status.health.status", "Missing"), "Missing: Gone"),
+                (
+                    application("kind: Service").resource("status.health.status", "Missing"),
+                    "Missing: Gone",
+                ),
                 (
                     kustomization("shop_shop__Service")
                         .resource("status.conditions", "[{type: Ready, status: 'True'}]"),
                     "Missing? MayBeIgnoredByFlux",
                 ),
-                (kustomization("_a.example.com_apiextensions.k8s.io_CustomResourceDefinition"), "Missing: Gone"),
+                (
+                    kustomization("_a.example.com_apiextensions.k8s.io_CustomResourceDefinition"),
+                    "Missing: Gone",
+                ),
                 (
                     kustomization("_a.example.com_apiextensions.k8s.io_CustomResourceDefinition")
                         .resource("spec.install.crds", "Skip"),
@@ -160,10 +174,19 @@ mod tests {
                 (application("kind: Service").in_files(), "Missing? MayNotBeSaved"),
                 (kustomization("shop_shop__Service"), "Missing: Gone"),
                 (kustomization("shop_shop__Service").resource("spec.suspend", "true"), ""),
-                (kustomization("shop_system__web_rbac.authorization.k8s.io_Role").object(OPERATOR, role), ""),
+                (
+                    kustomization("shop_system__web_rbac.authorization.k8s.io_Role").object(OPERATOR, role),
+                    "",
+                ),
                 (kustomization("nonsense"), ""),
-                (World::new().resource("spec.resourceRefs", &format!("[{reference}]")), "Missing: Gone"),
-                (World::new().resource("spec.crossplane.resourceRefs", &format!("[{reference}]")), "Missing: Gone"),
+                (
+                    World::new().resource("spec.resourceRefs", &format!("[{reference}]")),
+                    "Missing: Gone",
+                ),
+                (
+                    World::new().resource("spec.crossplane.resourceRefs", &format!("[{reference}]")),
+                    "Missing: Gone",
+                ),
                 (World::new().resource("spec.resourceRef", reference), ""),
                 (
                     World::new().resource("spec", &format!("{{resourceRef: {reference}, compositionRef: {{}}}}")),
@@ -199,8 +222,17 @@ mod tests {
             [
                 (tracked(application(hook), own), "Edited: WrittenByHand"),
                 (tracked(application(hook), "'shop:/ConfigMap:other/shop'"), ""),
-                (tracked(application(hook), &format!("{own}, argocd.argoproj.io/installation-id: b")), ""),
-                (tracked(application("kind: ConfigMap").object(PERSON, namesake), own), "Edited: WrittenByHand"),
+                (
+                    tracked(
+                        application(hook),
+                        &format!("{own}, argocd.argoproj.io/installation-id: b"),
+                    ),
+                    "",
+                ),
+                (
+                    tracked(application("kind: ConfigMap").object(PERSON, namesake), own),
+                    "Edited: WrittenByHand",
+                ),
             ],
         );
     }
@@ -209,11 +241,16 @@ mod tests {
     fn an_object_with_a_controller_belongs_to_that_and_not_to_flux() {
         let labels = "labels: {kustomize.toolkit.fluxcd.io/name: shop, kustomize.toolkit.fluxcd.io/namespace: shop}";
         let labelled = CONFIG_MAP.replace("name: shop", &format!("name: shop, {labels}"));
-        let edited = kustomization("nonsense").object(OPERATOR, &labelled).write(PERSON, "data.extra", "x");
+        let edited = kustomization("nonsense")
+            .object(OPERATOR, &labelled)
+            .write(PERSON, "data.extra", "x");
         let owner = "[{apiVersion: example.com/v1, kind: Widget, name: a, controller: true}]";
         table(
             findings,
-            [(edited.clone(), "Edited: WrittenByHand"), (edited.set("metadata.ownerReferences", owner), "")],
+            [
+                (edited.clone(), "Edited: WrittenByHand"),
+                (edited.set("metadata.ownerReferences", owner), ""),
+            ],
         );
     }
 

@@ -12,13 +12,22 @@ use crate::object::store::Store;
 
 /// The `spec.config` of each Subscription that has installed this ClusterServiceVersion.
 pub(super) fn configs(version: &Object, store: &Store) -> Value {
-    let Some(kind) = store.catalog.in_group(version.id().group(), "Subscription") else { return Value::Null };
-    let subscriptions =
-        store.select(&kind.api_version, &kind.kind, version.namespace(), &Selector::default()).unwrap_or_default();
-    let is_for_it = |subscription: &&Object| {
-        ["installedCSV", "currentCSV"].iter().any(|field| subscription["status"][field] == version.name())
+    let Some(kind) = store.catalog.in_group(version.id().group(), "Subscription") else {
+        return Value::Null;
     };
-    subscriptions.iter().filter(is_for_it).map(|subscription| subscription["spec"]["config"].clone()).collect()
+    let subscriptions = store
+        .select(&kind.api_version, &kind.kind, version.namespace(), &Selector::default())
+        .unwrap_or_default();
+    let is_for_it = |subscription: &&Object| {
+        ["installedCSV", "currentCSV"]
+            .iter()
+            .any(|field| subscription["status"][field] == version.name())
+    };
+    subscriptions
+        .iter()
+        .filter(is_for_it)
+        .map(|subscription| subscription["spec"]["config"].clone())
+        .collect()
 }
 
 /// The fields of a Deployment that the config decides.
@@ -26,13 +35,22 @@ pub(super) fn reach(config: &Value, live: &Object) -> Vec<Covered> {
     let pod = Path::dotted("spec.template.spec");
     let container = pod.field("containers").join(Segment::Any);
     let mut paths = Vec::new();
-    for (key, value) in config.entries().filter(|(_, value)| live.id().is(&["Deployment"]) && !value.is_blank()) {
-        let holder =
-            if ["env", "envFrom", "resources", "volumeMounts"].contains(&key.as_str()) { &container } else { &pod };
+    for (key, value) in config
+        .entries()
+        .filter(|(_, value)| live.id().is(&["Deployment"]) && !value.is_blank())
+    {
+        let holder = if ["env", "envFrom", "resources", "volumeMounts"].contains(&key.as_str()) {
+            &container
+        } else {
+            &pod
+        };
         match key.as_str() {
             "env" | "volumes" | "volumeMounts" => {
                 paths.extend(
-                    value.items().iter().map(|item| holder.field(key).join(Segment::key_of(item, &["name".into()]))),
+                    value
+                        .items()
+                        .iter()
+                        .map(|item| holder.field(key).join(Segment::key_of(item, &["name".into()]))),
                 );
             }
             "annotations" => {

@@ -41,22 +41,36 @@ impl Model<'_> {
         let withheld = Withheld::wherever_masked(&content);
         let has_gaps = !withheld.is_empty() || id != child.id() || id.is(&["Secret"]);
         let set_up = Withheld::matching(&content, |path, text| {
-            holds_settings(path) && text.lines().chain([path.parent().to_string().as_str()]).any(roles::is_for_set_up)
+            holds_settings(path)
+                && text
+                    .lines()
+                    .chain([path.parent().to_string().as_str()])
+                    .any(roles::is_for_set_up)
         });
-        let mut exceptions: Vec<(Path, Trust)> =
-            set_up.paths().iter().map(|path| (path.clone(), Trust::Guessed)).collect();
+        let mut exceptions: Vec<(Path, Trust)> = set_up
+            .paths()
+            .iter()
+            .map(|path| (path.clone(), Trust::Guessed))
+            .collect();
         // An operator fills in a child's `data` as the system comes up, so an unfinished twin may lack some.
         if !self.has_finished {
             exceptions.push((Path::dotted("data"), Trust::Guessed));
         }
-        let is_unused = self.used.as_ref().is_some_and(|used| !used.contains(id) && !used.contains(child.id()));
+        let is_unused = self
+            .used
+            .as_ref()
+            .is_some_and(|used| !used.contains(id) && !used.contains(child.id()));
         let excuses = TwinExcuses {
             built: child.object.clone(),
             content: normal::with_defaults(&child.shape, &content),
             operator: child.operator.clone(),
             built_for: built_for.clone(),
             is_settled: health::of(self.resource) <= Some(Health::Healthy),
-            related: self.related.iter().map(|other| (other.clone(), trace::origin(other, child, &content))).collect(),
+            related: self
+                .related
+                .iter()
+                .map(|other| (other.clone(), trace::origin(other, child, &content)))
+                .collect(),
             is_preview: self.is_preview,
             has_finished: self.has_finished,
             weakness: self.weakness.clone(),
@@ -64,11 +78,27 @@ impl Model<'_> {
         };
         let origin = trace::origin(built_for, child, &content);
         let content = normal::without_defaults(&child.shape, &content);
-        let trust = FieldTrust { exceptions, withheld, ..FieldTrust::all(Trust::Rebuilt) };
-        let provenance =
-            Provenance { noun: "twin", file: String::new(), author: Author::User, excuses: Arc::new(excuses) };
-        let description = Description { content, has_gaps, trust, provenance };
-        ExpectedChild { origin, ..from_sample::expected_child(id, child, built_for, description) }
+        let trust = FieldTrust {
+            exceptions,
+            withheld,
+            ..FieldTrust::all(Trust::Rebuilt)
+        };
+        let provenance = Provenance {
+            noun: "twin",
+            file: String::new(),
+            author: Author::User,
+            excuses: Arc::new(excuses),
+        };
+        let description = Description {
+            content,
+            has_gaps,
+            trust,
+            provenance,
+        };
+        ExpectedChild {
+            origin,
+            ..from_sample::expected_child(id, child, built_for, description)
+        }
     }
 
     /// What the operator wrote, with all that is secret or made up masked.
@@ -76,13 +106,22 @@ impl Model<'_> {
         let built_for = &self.sample.resource;
         let mut content = child.unedited();
         let names: Vec<&str> = self.made_up.iter().map(|id| id.name.as_str()).collect();
-        let spec = json!([built_for["spec"], built_for.labels(), built_for.name(), built_for.namespace()]).to_string();
+        let spec = json!([
+            built_for["spec"],
+            built_for.labels(),
+            built_for.name(),
+            built_for.namespace()
+        ])
+        .to_string();
         stability::mask_made_up(&mut content, "", &names, &spec);
         let mut edits = chosen_addresses(child, &built_for["spec"]);
         // A child can be created without its hashes and stamps, and the operator adds them again.
         for place in ["metadata.labels", "metadata.annotations"].map(Path::dotted) {
-            let masked =
-                place.get(&content).unwrap_or_default().entries().filter(|(_, value)| value.text().contains(MASK));
+            let masked = place
+                .get(&content)
+                .unwrap_or_default()
+                .entries()
+                .filter(|(_, value)| value.text().contains(MASK));
             edits.extend(masked.map(|(key, _)| Edit::Remove(place.field(key))));
         }
         if child.id().is(&["PersistentVolumeClaim"]) {
@@ -106,5 +145,8 @@ fn chosen_addresses(child: &SampleChild, spec: &Value) -> Vec<Edit> {
 }
 
 fn holds_settings(path: &Path) -> bool {
-    path.is_under("data") || ["env", "args"].iter().any(|list| path.0.contains(&Segment::Field((*list).into())))
+    path.is_under("data")
+        || ["env", "args"]
+            .iter()
+            .any(|list| path.0.contains(&Segment::Field((*list).into())))
 }

@@ -30,8 +30,16 @@ pub(super) fn between(live: &Object, copy: &Object) -> Vec<(Id, SpecChange)> {
     }
     let pauses = hold::pauses(live);
     found.retain(|change| !hold::is_pause_switch(&change.path) && !pauses.contains(&change.path));
-    let reversed =
-        |SpecChange { path, before, after }| (live.id().clone(), SpecChange { path, before: after, after: before });
+    let reversed = |SpecChange { path, before, after }| {
+        (
+            live.id().clone(),
+            SpecChange {
+                path,
+                before: after,
+                after: before,
+            },
+        )
+    };
     found.into_iter().map(reversed).collect()
 }
 

@@ -161,13 +161,20 @@ fn is_removed_by_hand(case: &Case) -> bool {
         && case.live.generation() > 1
         && case.writers.are_recorded()
         && !case.writers.has_operator_written_after(case.live.created())
-        && case.writers.by(Role::Controller).all(|entry| is_kubernetes(&entry.manager))
+        && case
+            .writers
+            .by(Role::Controller)
+            .all(|entry| is_kubernetes(&entry.manager))
 }
 
 impl TwinExcuses {
     /// The resource whose spec the twin follows.
     fn spec_holder<'a>(&'a self, case: &'a Case) -> &'a Object {
-        if self.is_preview { &self.built_for } else { case.resource }
+        if self.is_preview {
+            &self.built_for
+        } else {
+            case.resource
+        }
     }
 
     /// The difference, with a default in the twin taken as the desired value. So `replicas: 3` against the default of 1
@@ -186,17 +193,26 @@ impl TwinExcuses {
     }
 
     fn why_not_drift(&self, case: &Case) -> Option<Excuse> {
-        let Difference { path, live, desired, .. } = case.difference;
+        let Difference {
+            path, live, desired, ..
+        } = case.difference;
         let is_secret_data = case.live.id().is(&["Secret"]) && path.is_under("data");
         if self.is_only_unstable(case) || is_secret_data {
             if vocabulary::is_document(path.last_field()) && self.is_spec_newer(case) {
-                return Some(Excuse::not_drift(Significance::ValueWithheld, TwinReason::MayBeOutdated));
+                return Some(Excuse::not_drift(
+                    Significance::ValueWithheld,
+                    TwinReason::MayBeOutdated,
+                ));
             }
             return Some(Excuse::routine(TwinReason::Unstable));
         }
         let reason = if self.was_left_out(case) || self.has_unstable_key(case) {
             TwinReason::Unstable
-        } else if live.as_ref().zip(desired.as_ref()).is_some_and(|(live, desired)| is_reordering(live, desired)) {
+        } else if live
+            .as_ref()
+            .zip(desired.as_ref())
+            .is_some_and(|(live, desired)| is_reordering(live, desired))
+        {
             TwinReason::OtherOrder
         } else if case.writer.is_none() && desired.is_some() && !self.is_written_by_operator(case) {
             TwinReason::FromScratchCluster
@@ -205,7 +221,10 @@ impl TwinExcuses {
         } else if self.is_state(case) {
             let may_be_left_over = is_mark(path) && desired.is_none() && !marks::is_about_state(path.last_field());
             if may_be_left_over && self.resources(case).any(spec_edits::has_been_edited) {
-                return Some(Excuse::not_drift(Significance::ValueDoubtful, TwinReason::OwnNoteOrLeftover));
+                return Some(Excuse::not_drift(
+                    Significance::ValueDoubtful,
+                    TwinReason::OwnNoteOrLeftover,
+                ));
             }
             TwinReason::MovingState
         } else {
@@ -215,7 +234,9 @@ impl TwinExcuses {
     }
 
     fn is_only_unstable(&self, case: &Case) -> bool {
-        let (Some(desired), Some(live)) = (&case.difference.desired, &case.difference.live) else { return false };
+        let (Some(desired), Some(live)) = (&case.difference.desired, &case.difference.live) else {
+            return false;
+        };
         let shape = case.shape.at(&case.difference.path);
         let instead = stability::with_live_parts(desired, live);
         let is_same = equality::same(shape, &normal::with_defaults(shape, &instead), live);
@@ -232,7 +253,9 @@ impl TwinExcuses {
     /// Whether the difference is about a list item with a made-up name, which cannot be paired with the twin's item.
     fn has_unstable_key(&self, case: &Case) -> bool {
         let path = &case.difference.path;
-        let Some(Segment::Keyed(keys)) = path.0.last() else { return false };
+        let Some(Segment::Keyed(keys)) = path.0.last() else {
+            return false;
+        };
         let items = path.parent().get(&self.content).unwrap_or_default().items();
         items.iter().any(|item| has_masked_key_matching(item, keys))
     }
@@ -242,7 +265,11 @@ impl TwinExcuses {
     fn is_written_by_operator(&self, case: &Case) -> bool {
         let Some(operator) = &self.operator else { return true };
         let owned = case.shape.owned_part(&case.difference.path);
-        let mut entries = self.built.managed_fields().iter().filter(|entry| entry.manager == operator.manager);
+        let mut entries = self
+            .built
+            .managed_fields()
+            .iter()
+            .filter(|entry| entry.manager == operator.manager);
         owned.get(&self.built).is_none() || entries.any(|entry| entry.owns(&owned, &self.built))
     }
 
@@ -261,7 +288,9 @@ impl TwinExcuses {
     /// Whether the field holds running state: a label or annotation in which the operator keeps track of something, a
     /// list of addresses, or a budget that follows the system's health.
     fn is_state(&self, case: &Case) -> bool {
-        let Difference { path, live, desired, .. } = case.difference;
+        let Difference {
+            path, live, desired, ..
+        } = case.difference;
         let live = live.as_ref().unwrap_or_default();
         let desired = desired.as_ref().unwrap_or_default();
         let key = path.last_field();
@@ -284,10 +313,13 @@ impl TwinExcuses {
     fn is_traced(&self, case: &Case) -> bool {
         let holder = self.spec_holder(case);
         let related = self.related.iter().map(|(resource, origin)| (resource, origin));
-        [(holder, case.origin)].into_iter().chain(related).any(|(resource, origin)| {
-            let may_have_changed = self.is_preview || spec_edits::has_been_edited(resource);
-            may_have_changed && !trace::fields(resource, origin, &self.with_default(case)).is_empty()
-        })
+        [(holder, case.origin)]
+            .into_iter()
+            .chain(related)
+            .any(|(resource, origin)| {
+                let may_have_changed = self.is_preview || spec_edits::has_been_edited(resource);
+                may_have_changed && !trace::fields(resource, origin, &self.with_default(case)).is_empty()
+            })
     }
 
     fn resources<'a>(&'a self, case: &'a Case) -> impl Iterator<Item = &'a Object> {
@@ -302,13 +334,24 @@ impl TwinExcuses {
 
     /// Whether a change to the spec is the likely cause of this difference.
     fn is_from_edit(&self, case: &Case) -> bool {
-        let Difference { path, live, desired, mismatch, .. } = &self.with_default(case);
+        let Difference {
+            path,
+            live,
+            desired,
+            mismatch,
+            ..
+        } = &self.with_default(case);
         if self.is_traced(case) {
             return true;
         }
         let live = live.as_ref().unwrap_or_default();
         let desired = desired.as_ref().unwrap_or_default();
-        let lines = [new_lines(desired, live), new_lines(live, desired), vec![path.to_string()]].concat();
+        let lines = [
+            new_lines(desired, live),
+            new_lines(live, desired),
+            vec![path.to_string()],
+        ]
+        .concat();
         if case.role() == Some(Role::Controller) || lines.iter().any(|line| roles::is_for_set_up(line)) {
             return false;
         }
@@ -326,7 +369,9 @@ impl TwinExcuses {
 
 fn has_masked_key_matching(item: &Value, keys: &[(String, String)]) -> bool {
     keys.iter().any(|(key, _)| item[key].text().contains(MASK))
-        && keys.iter().all(|(key, value)| may_stand_for(&item[key].plain(), &value.as_str().into()))
+        && keys
+            .iter()
+            .all(|(key, value)| may_stand_for(&item[key].plain(), &value.as_str().into()))
 }
 
 fn is_mark(path: &Path) -> bool {

@@ -26,7 +26,11 @@ impl Pairing<'_> {
         }
         if is_named_after_content(child) {
             let is_absent = self.store.get(child.id()).is_absent();
-            return is_absent && self.counterparts(child).iter().any(|live| !self.is_outdated(live, child));
+            return is_absent
+                && self
+                    .counterparts(child)
+                    .iter()
+                    .any(|live| !self.is_outdated(live, child));
         }
         child.generated_stem(&self.sample.resource).is_some() || self.pattern(child.id()).is_some()
     }

@@ -64,7 +64,10 @@ pub(crate) struct TwinSource {
 
 impl TwinSource {
     pub(crate) fn new(twins: Vec<Twin>) -> Self {
-        Self { twins, operators: RwLock::default() }
+        Self {
+            twins,
+            operators: RwLock::default(),
+        }
     }
 
     /// Why every difference from this twin is only a suspicion, if there is such a reason.
@@ -103,7 +106,10 @@ struct Match<'a> {
 
 impl Source for TwinSource {
     fn unused(&self, selected: &[&Id]) -> Vec<Unchecked> {
-        let idle = self.twins.iter().filter(|twin| !selected.iter().any(|id| twin.store.exists(id) == Some(true)));
+        let idle = self
+            .twins
+            .iter()
+            .filter(|twin| !selected.iter().any(|id| twin.store.exists(id) == Some(true)));
         idle.map(|twin| Unchecked::described(format!("the twin {}", twin.file), Unread::failed(TwinNote::FitsNothing)))
             .collect()
     }
@@ -120,8 +126,11 @@ impl Source for TwinSource {
     ) -> Result<Expectations, IndexNeeded> {
         let index = context.index()?;
         let mut answer = Expectations::default();
-        let mut matches: Vec<Match> =
-            self.twins.iter().filter_map(|twin| Match::find(twin, resource, context)).collect();
+        let mut matches: Vec<Match> = self
+            .twins
+            .iter()
+            .filter_map(|twin| Match::find(twin, resource, context))
+            .collect();
         for found in &mut matches {
             found.weakness = self.weakness(found.twin, resource, context.store);
         }
@@ -133,8 +142,16 @@ impl Source for TwinSource {
         // Ask for all the children first. Tracing every value of every child is slow, and would be repeated once the
         // children have been read.
         for found in &matches {
-            let built = found.twin.index.children(&found.built_for).into_iter().map(|child| &child.id);
-            for id in built.chain(present.iter().copied()).filter(|id| context.store.catalog.served(id).is_some()) {
+            let built = found
+                .twin
+                .index
+                .children(&found.built_for)
+                .into_iter()
+                .map(|child| &child.id);
+            for id in built
+                .chain(present.iter().copied())
+                .filter(|id| context.store.catalog.served(id).is_some())
+            {
                 context.shapes.of(id, context.store);
                 context.store.get(id);
             }
@@ -146,11 +163,16 @@ impl Source for TwinSource {
             found.add_children(resource, &present, known, context, &mut answer);
         }
         // A nested resource differs because its parent's operator made it so, and that is reported on the parent.
-        if let Some(found) =
-            matches.iter().rfind(|found| !found.changes.is_empty() && found.built_for.owners().is_empty())
+        if let Some(found) = matches
+            .iter()
+            .rfind(|found| !found.changes.is_empty() && found.built_for.owners().is_empty())
         {
             let Pairs { children, lacks, .. } = found.pair(resource, &present, context);
-            answer.preview = Some(Proposed { changes: found.changes.clone(), children, lacks });
+            answer.preview = Some(Proposed {
+                changes: found.changes.clone(),
+                children,
+                lacks,
+            });
         }
         Ok(answer)
     }
@@ -185,7 +207,13 @@ impl<'a> Match<'a> {
                 }
             }
         }
-        Some(Self { twin, built_for, related, changes, weakness: None })
+        Some(Self {
+            twin,
+            built_for,
+            related,
+            changes,
+            weakness: None,
+        })
     }
 
     fn add_children(
@@ -196,7 +224,11 @@ impl<'a> Match<'a> {
         context: &SourceContext,
         answer: &mut Expectations,
     ) {
-        let Pairs { mut children, mut unmatched, lacks } = self.pair(resource, present, context);
+        let Pairs {
+            mut children,
+            mut unmatched,
+            lacks,
+        } = self.pair(resource, present, context);
         if children.is_empty() {
             if !lacks.is_empty() {
                 answer.note(TwinNote::TwinIsEmpty);
@@ -204,15 +236,25 @@ impl<'a> Match<'a> {
             return;
         }
         children.retain(|child| !is_better_known(child, known, context.store));
-        answer.coverage.inputs = children.iter().flat_map(|child| child.inputs_at(&Path::default())).collect();
+        answer.coverage.inputs = children
+            .iter()
+            .flat_map(|child| child.inputs_at(&Path::default()))
+            .collect();
         answer.coverage.basis = Basis::Twin;
-        let withheld = self.built_for.withheld().paths().iter().filter(|path| path.is_under("spec"));
+        let withheld = self
+            .built_for
+            .withheld()
+            .paths()
+            .iter()
+            .filter(|path| path.is_under("spec"));
         let replaced: Vec<String> = withheld.map(Path::to_string).collect();
         if lacks.is_empty() && replaced.is_empty() && !matches!(self.weakness, Some(Weakness::OtherRelease(_))) {
             answer.coverage.spec = SpecCoverage::Rebuilt;
         }
         if !replaced.is_empty() {
-            answer.note(TwinNote::SpecWasReplaced(first_few(replaced.into_iter(), MAX_NAMED).join(", ")));
+            answer.note(TwinNote::SpecWasReplaced(
+                first_few(replaced.into_iter(), MAX_NAMED).join(", "),
+            ));
         }
         if let Some(weakness @ Weakness::OtherRelease(_)) = &self.weakness {
             answer.note(TwinReason::Weak(weakness.clone()));
@@ -250,8 +292,19 @@ impl<'a> Match<'a> {
         let built: HashSet<&Id> = sample.children.iter().map(SampleChild::id).collect();
         let others = present.iter().copied().filter(|id| !built.contains(id)).collect();
         let mut paired = HashSet::new();
-        let pairing = Pairing { sample: &sample, resource, others, store, is_preview };
-        let made_up = sample.children.iter().filter(|child| pairing.is_made_up(child)).map(SampleChild::id).collect();
+        let pairing = Pairing {
+            sample: &sample,
+            resource,
+            others,
+            store,
+            is_preview,
+        };
+        let made_up = sample
+            .children
+            .iter()
+            .filter(|child| pairing.is_made_up(child))
+            .map(SampleChild::id)
+            .collect();
         let model = Model {
             sample: &sample,
             resource,
@@ -270,21 +323,35 @@ impl<'a> Match<'a> {
         {
             let mut ids = vec![child.id().clone()];
             if model.made_up.contains(&child.id()) && store.get(child.id()).is_absent() {
-                ids = pairing.counterparts(child).iter().map(|live| live.id().clone()).collect();
+                ids = pairing
+                    .counterparts(child)
+                    .iter()
+                    .map(|live| live.id().clone())
+                    .collect();
                 if ids.is_empty() {
                     pairs.unmatched.push(nameless(child.id()));
                 }
             }
             for id in &ids {
-                let is_supplied = store.get(id).found().is_some_and(|live| self.is_supplied(&live, resource, context));
+                let is_supplied = store
+                    .get(id)
+                    .found()
+                    .is_some_and(|live| self.is_supplied(&live, resource, context));
                 if !is_supplied && paired.insert(id.clone()) {
                     pairs.children.push(model.expected(id, child));
                 }
             }
         }
-        for live in present.iter().filter(|id| !paired.contains(**id)).filter_map(|id| store.get(id).found()) {
+        for live in present
+            .iter()
+            .filter(|id| !paired.contains(**id))
+            .filter_map(|id| store.get(id).found())
+        {
             let is_history = names::is_versioned(&live)
-                && pairs.children.iter().any(|known| names::is_same_series(&known.id, live.id()));
+                && pairs
+                    .children
+                    .iter()
+                    .any(|known| names::is_same_series(&known.id, live.id()));
             if self.follows_spec(&live)
                 && !is_short_lived(&live)
                 && !is_history
@@ -308,7 +375,12 @@ impl<'a> Match<'a> {
     }
 
     fn is_supplied(&self, live: &Object, resource: &Object, context: &SourceContext) -> bool {
-        is_input(live, resource, Operator::find(live, resource, live).as_ref(), context.people)
+        is_input(
+            live,
+            resource,
+            Operator::find(live, resource, live).as_ref(),
+            context.people,
+        )
     }
 }
 
@@ -327,7 +399,12 @@ fn is_better_known(child: &ExpectedChild, known: &Expectations, store: &Store) -
 fn nameless(child: &Id) -> Claim {
     let stem = child.name.rsplit_once('-').map_or("", |(stem, _)| stem);
     let certainty = Certainty::suspected(TwinNote::NameMadeUp);
-    Claim::guess(child.clone(), Statement::MissingLike(stem.into()), TwinNote::TwinHasOne(stem.into()), certainty)
+    Claim::guess(
+        child.clone(),
+        Statement::MissingLike(stem.into()),
+        TwinNote::TwinHasOne(stem.into()),
+        certainty,
+    )
 }
 
 /// What the pods of the twin or of the live children use. `None` if there are no pods to go by.

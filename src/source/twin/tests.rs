@@ -11,7 +11,10 @@ const HEAP: &str = "spec.template.spec.containers[name=app].env[name=HEAP].value
 
 /// What the operator builds afresh.
 fn built(child: &str) -> World {
-    World::new().resource("spec", SPEC).resource("metadata.generation", "1").child(child)
+    World::new()
+        .resource("spec", SPEC)
+        .resource("metadata.generation", "1")
+        .child(child)
 }
 
 /// The same child, live, under a spec that nobody has changed.
@@ -21,7 +24,9 @@ fn live(child: &str) -> World {
 
 /// The same, after a person has changed the spec to what it is now.
 fn edited(child: &str) -> World {
-    live(child).resource("spec.memory", "1024").write_resource(PERSON, "spec.memory", "2048")
+    live(child)
+        .resource("spec.memory", "1024")
+        .write_resource(PERSON, "spec.memory", "2048")
 }
 
 fn with_env(name: &str, value: &str) -> String {
@@ -61,12 +66,32 @@ fn a_difference_is_a_finding_only_if_it_can_be_traced() {
             (live(&heap("1536m")).twin(&twin), ""),
             (edited(&heap("768m")).twin(&twin), "Changed: OperatorDiffers"),
             (live(&heap("768m")).twin(&twin), "Changed? Untraced"),
-            (edited(&heap("1m")).write(OPERATOR, HEAP, "768m").twin(&twin), "Changed? Untraced"),
-            (edited(&heap("1536m")).write(CONTROLLER, HEAP, "768m").twin(&twin), "Changed? Untraced"),
-            (live(&heap("1536m")).write(PERSON, HEAP, "1m").twin(&twin), "Changed: ChangedByHand"),
-            (live(&heap("1536m")).write(PERSON, ENV, "~").twin(&twin), "Changed: Absent"),
-            (edited(&old_image).write(OPERATOR, "spec.paused", "~").twin(&built(DEPLOYMENT)), "Changed: NotFollowed"),
-            (edited(DEPLOYMENT).twin(&built(&DEPLOYMENT.replace("replicas: 2", "replicas: 1"))), "Leftover? Untraced"),
+            (
+                edited(&heap("1m")).write(OPERATOR, HEAP, "768m").twin(&twin),
+                "Changed? Untraced",
+            ),
+            (
+                edited(&heap("1536m")).write(CONTROLLER, HEAP, "768m").twin(&twin),
+                "Changed? Untraced",
+            ),
+            (
+                live(&heap("1536m")).write(PERSON, HEAP, "1m").twin(&twin),
+                "Changed: ChangedByHand",
+            ),
+            (
+                live(&heap("1536m")).write(PERSON, ENV, "~").twin(&twin),
+                "Changed: Absent",
+            ),
+            (
+                edited(&old_image)
+                    .write(OPERATOR, "spec.paused", "~")
+                    .twin(&built(DEPLOYMENT)),
+                "Changed: NotFollowed",
+            ),
+            (
+                edited(DEPLOYMENT).twin(&built(&DEPLOYMENT.replace("replicas: 2", "replicas: 1"))),
+                "Leftover? Untraced",
+            ),
             (
                 edited(&DEPLOYMENT.replace("replicas:", "paused: true, replicas:")).twin(&built(DEPLOYMENT)),
                 "Leftover? Untraced",
@@ -83,7 +108,10 @@ fn a_difference_is_a_finding_only_if_it_can_be_traced() {
                 edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))),
                 "Changed: NotFollowed",
             ),
-            (edited(&config("a", "x\nhosts = a,b")).twin(&built(&config("a", "x\nhosts = a"))), "Changed? Untraced"),
+            (
+                edited(&config("a", "x\nhosts = a,b")).twin(&built(&config("a", "x\nhosts = a"))),
+                "Changed? Untraced",
+            ),
             (
                 edited(&with_env("INITIAL_STATE", "old")).twin(&built(&with_env("INITIAL_STATE", "new"))),
                 "Changed? Untraced",
@@ -94,13 +122,25 @@ fn a_difference_is_a_finding_only_if_it_can_be_traced() {
 
 #[test]
 fn a_finding_names_the_spec_field() {
-    let from =
-        |world: &World| world.assess().findings().flat_map(|finding| &finding.from).map(ToString::to_string).collect();
+    let from = |world: &World| {
+        world
+            .assess()
+            .findings()
+            .flat_map(|finding| &finding.from)
+            .map(ToString::to_string)
+            .collect()
+    };
     table(
         from,
         [
-            (edited(&DEPLOYMENT.replace("1.0", "0.9")).twin(&built(DEPLOYMENT)), "spec.image"),
-            (edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))), "spec.workers"),
+            (
+                edited(&DEPLOYMENT.replace("1.0", "0.9")).twin(&built(DEPLOYMENT)),
+                "spec.image",
+            ),
+            (
+                edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))),
+                "spec.workers",
+            ),
             (edited(&heap("768m")).twin(&built(&heap("1536m"))), ""),
         ],
     );
@@ -115,7 +155,10 @@ fn what_is_made_up_or_moves_is_not_drift() {
         judged,
         [
             (pair(&heap("10.0.0.1:80"), &heap("10.9.9.9:80")), "Unstable"),
-            (pair(&with_env("CONFIG_HASH", "1a"), &with_env("CONFIG_HASH", "2b")), "Unstable"),
+            (
+                pair(&with_env("CONFIG_HASH", "1a"), &with_env("CONFIG_HASH", "2b")),
+                "Unstable",
+            ),
             (
                 pair(
                     &marked(SERVICE, "annotations", "{checksum: 1a}"),
@@ -125,17 +168,35 @@ fn what_is_made_up_or_moves_is_not_drift() {
             ),
             (pair(SECRET, &SECRET.replace("c2Vz", "AAAA")), "Unstable"),
             (pair(&file("b2xkCg=="), &file("bmV3Cg==")), "MayBeOutdated"),
-            (pair(&config("hosts", "10.0.0.1:9300\n"), &config("hosts", "")), "MovingState"),
-            (pair(&owned_claims("3f2a9c1e"), &owned_claims("77aa9c1e")), "Unstable; Unstable"),
+            (
+                pair(&config("hosts", "10.0.0.1:9300\n"), &config("hosts", "")),
+                "MovingState",
+            ),
+            (
+                pair(&owned_claims("3f2a9c1e"), &owned_claims("77aa9c1e")),
+                "Unstable; Unstable",
+            ),
             (pair(&config("a", "x\ny"), &config("a", "y\nx")), "OtherOrder"),
-            (pair(&marked(SERVICE, "labels", "{role: primary}"), SERVICE), "MovingState"),
-            (pair(&marked(SERVICE, "annotations", "{example.com/seen: '3'}"), SERVICE), "OwnNoteOrLeftover"),
+            (
+                pair(&marked(SERVICE, "labels", "{role: primary}"), SERVICE),
+                "MovingState",
+            ),
+            (
+                pair(&marked(SERVICE, "annotations", "{example.com/seen: '3'}"), SERVICE),
+                "OwnNoteOrLeftover",
+            ),
             (
                 pair(&marked(SERVICE, "labels", "{tier: a}"), SERVICE).resource("metadata.labels", "{tier: a}"),
                 "FollowsOwnMarks",
             ),
-            (class(edited(CLAIM), "gp3").twin(&class(built(CLAIM), "standard")), "FromScratchCluster"),
-            (pair(SECRET, SECRET).write(PERSON, "data.key", "b3RoZXI="), "Edited: WrittenByHand"),
+            (
+                class(edited(CLAIM), "gp3").twin(&class(built(CLAIM), "standard")),
+                "FromScratchCluster",
+            ),
+            (
+                pair(SECRET, SECRET).write(PERSON, "data.key", "b3RoZXI="),
+                "Edited: WrittenByHand",
+            ),
         ],
     );
 }
@@ -152,9 +213,15 @@ fn only_a_child_that_a_running_system_would_keep_is_missing() {
             (gone(&named(CONFIG_MAP, "shop-init")), "Missing? MayBeForSetUp"),
             (gone(budget), "Missing: DoesNotExist"),
             (gone(budget).resource("status", unready), "Missing? MayFollowHealth"),
-            (gone(POD).child(&POD.replace("shop-0", "shop-4")), "Missing? MayBeReplaced"),
+            (
+                gone(POD).child(&POD.replace("shop-0", "shop-4")),
+                "Missing? MayBeReplaced",
+            ),
             (gone(&POD.replace("shop-0", "shop-x7k2q")), "Missing? NameMadeUp"),
-            (gone(&POD.replace("shop-0", "shop-x7k2q")).child(&POD.replace("shop-0", "shop-9zzbc")), ""),
+            (
+                gone(&POD.replace("shop-0", "shop-x7k2q")).child(&POD.replace("shop-0", "shop-9zzbc")),
+                "",
+            ),
         ],
     );
     table(evidence, [(gone(&POD.replace("shop-0", "shop-x7k2q")), "TwinHasOne")]);
@@ -173,19 +240,32 @@ fn a_repair_takes_nothing_that_is_secret_or_made_up() {
             (gone(SECRET), "HasGaps"),
             (gone(&heap("10.9.9.9")), "HasGaps"),
             (edited(&old_image).twin(&built(DEPLOYMENT)), "InPlace"),
-            (edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))), "InPlace"),
+            (
+                edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "x\nworkers = 8"))),
+                "InPlace",
+            ),
             (
                 edited(&config("a", "x\nworkers = 4")).twin(&built(&config("a", "workers = 8"))),
                 "InPlace if named: Unexplained",
             ),
-            (edited(&heap("768m")).twin(&built(&heap("1536m"))), "InPlace if named: Unexplained"),
-            (edited(&heap("768m")).twin(&built(DEPLOYMENT)), "InPlace if named: Unexplained"),
             (
-                live(&heap("1536m")).write(PERSON, ENV, "~").twin(&built(&heap("1536m"))),
+                edited(&heap("768m")).twin(&built(&heap("1536m"))),
                 "InPlace if named: Unexplained",
             ),
             (
-                edited(&old_image).resource("status.phase", "Failed").twin(&built(DEPLOYMENT)),
+                edited(&heap("768m")).twin(&built(DEPLOYMENT)),
+                "InPlace if named: Unexplained",
+            ),
+            (
+                live(&heap("1536m"))
+                    .write(PERSON, ENV, "~")
+                    .twin(&built(&heap("1536m"))),
+                "InPlace if named: Unexplained",
+            ),
+            (
+                edited(&old_image)
+                    .resource("status.phase", "Failed")
+                    .twin(&built(DEPLOYMENT)),
                 "InPlace if named: OperatorNotIdle",
             ),
             (
@@ -194,16 +274,24 @@ fn a_repair_takes_nothing_that_is_secret_or_made_up() {
                     .twin(&built(DEPLOYMENT).child(&named(DEPLOYMENT, "shop-b"))),
                 "InPlace if named: StagedRollout",
             ),
-            (edited(&config("a", "secs = 60")).twin(&built(&config("a", "secs = 90"))), ""),
             (
-                edited(&config("a", "secs = 60")).twin(&built(&config("a", "secs = 90"))).confirm("ConfigMap:data.a"),
+                edited(&config("a", "secs = 60")).twin(&built(&config("a", "secs = 90"))),
+                "",
+            ),
+            (
+                edited(&config("a", "secs = 60"))
+                    .twin(&built(&config("a", "secs = 90")))
+                    .confirm("ConfigMap:data.a"),
                 "InPlace if named: Unexplained",
             ),
             (edited(&set_up(4)).twin(&built(&set_up(8))), "InPlace if named: Guess"),
             (edited(&POD.replace("1.0", "0.9")).twin(&built(POD)), "Stated"),
         ],
     );
-    let refusal = format!("{:?}", edited(&POD.replace("1.0", "0.9")).twin(&built(POD)).assess().decisions[0].fix);
+    let refusal = format!(
+        "{:?}",
+        edited(&POD.replace("1.0", "0.9")).twin(&built(POD)).assess().decisions[0].fix
+    );
     assert!(refusal.contains("OperatorManagesPod"));
     let mixed =
         edited(&config("a", "peer = 10.0.0.1\nworkers = 4")).twin(&built(&config("a", "peer = 10.9.9.9\nworkers = 8")));
@@ -220,16 +308,28 @@ fn a_resource_is_in_sync_only_if_the_twin_has_every_child() {
         summary,
         [
             (live(DEPLOYMENT).twin(&built(DEPLOYMENT)), "InSync "),
-            (live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("spec.paused", "false")), "InSync "),
+            (
+                live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("spec.paused", "false")),
+                "InSync ",
+            ),
             (
                 live(DEPLOYMENT)
                     .resource("metadata.annotations", "{a.io/pause-reconcile: 'true'}")
                     .twin(&built(DEPLOYMENT)),
                 "Held ResourceHeld",
             ),
-            (live(DEPLOYMENT).child(CONFIG_MAP).twin(&built(DEPLOYMENT)), "Unverified TwinLacks"),
-            (live(DEPLOYMENT).twin(&built(DEPLOYMENT).deleted()), "Unverified TwinIsEmpty"),
-            (live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("metadata.name", "other")), "Unverified NotInTwin"),
+            (
+                live(DEPLOYMENT).child(CONFIG_MAP).twin(&built(DEPLOYMENT)),
+                "Unverified TwinLacks",
+            ),
+            (
+                live(DEPLOYMENT).twin(&built(DEPLOYMENT).deleted()),
+                "Unverified TwinIsEmpty",
+            ),
+            (
+                live(DEPLOYMENT).twin(&built(DEPLOYMENT).resource("metadata.name", "other")),
+                "Unverified NotInTwin",
+            ),
         ],
     );
 }
@@ -240,7 +340,10 @@ fn a_twin_of_another_spec_is_only_a_preview() {
     let assessment = live(&heap("1536m")).twin(&next).assess();
     let preview = assessment.checked.verdict.preview.as_ref().unwrap();
     let causes: Vec<String> = preview.effects.iter().map(|effect| name(&effect.cause)).collect();
-    assert_eq!((preview.changes.len(), causes.join(" ").as_str()), (1, "OperatorDiffers WouldBeCreated"));
+    assert_eq!(
+        (preview.changes.len(), causes.join(" ").as_str()),
+        (1, "OperatorDiffers WouldBeCreated")
+    );
     assert!(!assessment.has_drift() && assessment.checked.verdict.suspicions.is_empty());
 }
 
@@ -252,9 +355,21 @@ fn a_twin_hides_nothing_and_nothing_hides_a_twin() {
     table(
         findings,
         [
-            (saved.write_resource(PERSON, "spec.memory", "2048").twin(&twin), "Changed: OperatorDiffers"),
-            (live(&role).saved().write(PERSON, "metadata.labels.role", "~").twin(&built(&role)), "Changed: Absent"),
-            (live(&heap("1536m")).saved().write(CONTROLLER, HEAP, "1m").twin(&twin), "Changed: ChangedByController"),
+            (
+                saved.write_resource(PERSON, "spec.memory", "2048").twin(&twin),
+                "Changed: OperatorDiffers",
+            ),
+            (
+                live(&role)
+                    .saved()
+                    .write(PERSON, "metadata.labels.role", "~")
+                    .twin(&built(&role)),
+                "Changed: Absent",
+            ),
+            (
+                live(&heap("1536m")).saved().write(CONTROLLER, HEAP, "1m").twin(&twin),
+                "Changed: ChangedByController",
+            ),
         ],
     );
 }
@@ -267,12 +382,18 @@ fn a_twin_claims_less_where_it_or_the_live_operator_has_not_finished() {
     let unfinished = |child: &str| built(child).resource("status.phase", "InProgress");
     let rule = "apiGroups: [example.com], resources: [sites/status], verbs: [update]";
     let by_operator = |image: &str| {
-        edited(&old_image).operator(rule, &DEPLOYMENT.replace("shop:1.0", "op:2")).twin(&twin).built_by(image)
+        edited(&old_image)
+            .operator(rule, &DEPLOYMENT.replace("shop:1.0", "op:2"))
+            .twin(&twin)
+            .built_by(image)
     };
     table(
         judged,
         [
-            (edited(&old_image).resource("status.phase", "Upgrading").twin(&twin), "Changed? Weak"),
+            (
+                edited(&old_image).resource("status.phase", "Upgrading").twin(&twin),
+                "Changed? Weak",
+            ),
             (edited(&old_image).twin(&unfinished(DEPLOYMENT)), "Changed: NotFollowed"),
             (
                 edited(&file("hosts = a\nworkers = 4")).twin(&unfinished(&file("workers = 8"))),
@@ -292,16 +413,24 @@ fn a_twin_claims_less_where_it_or_the_live_operator_has_not_finished() {
 
 #[test]
 fn what_no_pod_uses_is_the_operators_own_state() {
-    let mounting = DEPLOYMENT.replace("containers:", "volumes: [{name: a, configMap: {name: shop}}], containers:");
+    let mounting = DEPLOYMENT.replace(
+        "containers:",
+        "volumes: [{name: a, configMap: {name: shop}}], containers:",
+    );
     let pair = |pods: &str| {
-        edited(pods).child(&config("a", "workers = 4")).twin(&built(pods).child(&config("a", "workers = 8")))
+        edited(pods)
+            .child(&config("a", "workers = 4"))
+            .twin(&built(pods).child(&config("a", "workers = 8")))
     };
     table(
         judged,
         [
             (pair(&mounting), "Changed: NotFollowed"),
             (pair(DEPLOYMENT), "OwnState"),
-            (pair(DEPLOYMENT).write(PERSON, "data.a", "mine"), "Changed: ChangedByHand"),
+            (
+                pair(DEPLOYMENT).write(PERSON, "data.a", "mine"),
+                "Changed: ChangedByHand",
+            ),
             (pair(DEPLOYMENT).deleted(), "Missing? OwnState"),
         ],
     );
@@ -310,7 +439,9 @@ fn what_no_pod_uses_is_the_operators_own_state() {
 #[test]
 fn a_child_with_a_uid_or_a_hash_in_its_name_is_paired() {
     let pair = |child: &str, live: &str, twin: &str| {
-        edited(SERVICE).child(&named(child, live)).twin(&built(SERVICE).child(&named(child, twin)))
+        edited(SERVICE)
+            .child(&named(child, live))
+            .twin(&built(SERVICE).child(&named(child, twin)))
     };
     let uid = |start: &str| format!("shop-{start}-0b1d-4c55-9a0e-6d7f8e9a0b1c-reader");
     table(
@@ -327,9 +458,16 @@ fn a_child_with_a_uid_or_a_hash_in_its_name_is_paired() {
 #[test]
 fn a_child_that_a_finished_twin_lacks_may_be_left_over() {
     let left = edited(DEPLOYMENT).child(SERVICE).twin(&built(DEPLOYMENT));
-    assert_eq!([judged(&left), evidence(&left)], ["Unexpected? MayBeKept", "FinishedTwinHasNone"]);
     assert_eq!(
-        judged(&edited(DEPLOYMENT).child(SERVICE).twin(&built(DEPLOYMENT).resource("status.phase", "Pending"))),
+        [judged(&left), evidence(&left)],
+        ["Unexpected? MayBeKept", "FinishedTwinHasNone"]
+    );
+    assert_eq!(
+        judged(
+            &edited(DEPLOYMENT)
+                .child(SERVICE)
+                .twin(&built(DEPLOYMENT).resource("status.phase", "Pending"))
+        ),
         ""
     );
     assert_eq!(judged(&edited(DEPLOYMENT).child(CLAIM).twin(&built(DEPLOYMENT))), "");
@@ -337,16 +475,30 @@ fn a_child_that_a_finished_twin_lacks_may_be_left_over() {
 
 #[test]
 fn any_difference_in_what_a_person_wrote_makes_a_preview() {
-    let is_preview =
-        |twin: &World| edited(&heap("768m")).twin(twin).assess().checked.verdict.preview.is_some().to_string();
+    let is_preview = |twin: &World| {
+        edited(&heap("768m"))
+            .twin(twin)
+            .assess()
+            .checked
+            .verdict
+            .preview
+            .is_some()
+            .to_string()
+    };
     let twin = || built(&heap("1536m"));
     table(
         is_preview,
         [
             (twin(), "false"),
-            (twin().write_resource(PERSON, "metadata.annotations.sidecar", "inject"), "true"),
+            (
+                twin().write_resource(PERSON, "metadata.annotations.sidecar", "inject"),
+                "true",
+            ),
             (twin().write_resource(PERSON, "spec.tls", "{selfSigned: {}}"), "true"),
-            (twin().write_resource(PERSON, "metadata.annotations['meta.helm.sh/release-name']", "a"), "false"),
+            (
+                twin().write_resource(PERSON, "metadata.annotations['meta.helm.sh/release-name']", "a"),
+                "false",
+            ),
             (
                 twin().write_resource("op/status", "status.url", "a").write_resource(
                     "op",
@@ -362,10 +514,20 @@ fn any_difference_in_what_a_person_wrote_makes_a_preview() {
 #[test]
 fn a_guess_does_not_displace_what_the_twin_shows() {
     let running = |image: &str| DEPLOYMENT.replace("shop:1.0", image);
-    let assessment = live(&running("shop:0.9-slim")).twin(&built(&running("shop:1.0-slim"))).assess();
-    let suspected = assessment.checked.verdict.suspicions.iter().map(|suspicion| &suspicion.finding);
-    let desired: Vec<_> =
-        assessment.findings().chain(suspected).map(|finding| finding.desired.as_ref().unwrap().value()).collect();
+    let assessment = live(&running("shop:0.9-slim"))
+        .twin(&built(&running("shop:1.0-slim")))
+        .assess();
+    let suspected = assessment
+        .checked
+        .verdict
+        .suspicions
+        .iter()
+        .map(|suspicion| &suspicion.finding);
+    let desired: Vec<_> = assessment
+        .findings()
+        .chain(suspected)
+        .map(|finding| finding.desired.as_ref().unwrap().value())
+        .collect();
     assert_eq!(desired, ["shop:1.0-slim"]);
 }
 
@@ -375,8 +537,12 @@ fn a_twin_says_what_it_cannot_speak_for() {
     let world = with_password(live(DEPLOYMENT)).withheld_twin(&with_password(built(DEPLOYMENT)));
     assert_eq!([state(&world), notes(&world)], ["Unverified", "SpecWasReplaced"]);
 
-    let twin =
-        crate::twin::Twin::new("twin.yaml".into(), world.present_store(), Default::default(), &Default::default());
+    let twin = crate::twin::Twin::new(
+        "twin.yaml".into(),
+        world.present_store(),
+        Default::default(),
+        &Default::default(),
+    );
     let source = super::TwinSource::new(vec![twin]);
     let unused = |id| format!("{:?}", crate::source::interface::Source::unused(&source, &[&id]));
     assert_eq!(unused(world.objects()[0].id().clone()), "[]");

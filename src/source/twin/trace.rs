@@ -27,7 +27,9 @@ pub(crate) fn origin(resource: &Object, child: &SampleChild, content: &Value) ->
 
 /// The resource's fields whose values the twin has in this place, and the live child has not.
 pub(crate) fn fields(resource: &Object, origin: &Origin, difference: &Difference) -> Vec<Path> {
-    let Some(desired) = &difference.desired else { return Vec::new() };
+    let Some(desired) = &difference.desired else {
+        return Vec::new();
+    };
     let live = difference.live.as_ref().map(Json::plain).unwrap_or_default();
     let mut inputs = origin.inputs_at(&difference.path);
     inputs.retain(|input| explains_change(input, resource, desired, &live));
@@ -53,7 +55,10 @@ fn in_new_lines(resource: &Object, lines: &[String], place: &Path) -> Vec<Path> 
     let plain = facts::of(resource)
         .into_iter()
         .filter(|fact| fact.path.is_under("spec") && fact.value.is_scalar() && !fact.is_key());
-    plain.filter(|fact| lines.iter().any(|line| is_in_line(fact, line, place))).map(|fact| fact.path).collect()
+    plain
+        .filter(|fact| lines.iter().any(|line| is_in_line(fact, line, place)))
+        .map(|fact| fact.path)
+        .collect()
 }
 
 /// Whether `line` has the fact's value, either under a similar name or as a value too distinctive to be chance.
@@ -61,7 +66,11 @@ fn is_in_line(fact: &Fact, line: &str, place: &Path) -> bool {
     let value = fact.value.plain();
     text::places(line, &value, TextKind::Other).any(|at| {
         let label = text::label(line, at.start);
-        let name = if label.is_empty() { NameWords::of(place) } else { NameWords::default().then(label) };
+        let name = if label.is_empty() {
+            NameWords::of(place)
+        } else {
+            NameWords::default().then(label)
+        };
         name.is_like(&fact.name) || (value.len() > 7 && value.contains(|c: char| c.is_ascii_digit()))
     })
 }

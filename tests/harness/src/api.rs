@@ -32,7 +32,12 @@ impl Reply {
 
     #[track_caller]
     pub fn ok(self) -> Value {
-        assert!(self.status < 300, "the server answered {}: {}", self.status, self.json()["message"]);
+        assert!(
+            self.status < 300,
+            "the server answered {}: {}",
+            self.status,
+            self.json()["message"]
+        );
         self.json()
     }
 }
@@ -66,7 +71,12 @@ impl Api {
             .timeout_global(Some(Duration::from_secs(60)))
             .build()
             .new_agent();
-        Ok(Self { url, token, agent, resources: Arc::default() })
+        Ok(Self {
+            url,
+            token,
+            agent,
+            resources: Arc::default(),
+        })
     }
 
     pub fn try_send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &[u8]) -> Result<Reply> {
@@ -77,13 +87,23 @@ impl Api {
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
-        let response =
-            if body.is_empty() { self.agent.run(request.body(())?)? } else { self.agent.run(request.body(body)?)? };
+        let response = if body.is_empty() {
+            self.agent.run(request.body(())?)?
+        } else {
+            self.agent.run(request.body(body)?)?
+        };
         let (parts, content) = response.into_parts();
         let mut body = Vec::new();
         content.into_reader().read_to_end(&mut body)?;
-        let headers = parts.headers.iter().map(|(k, v)| (k.to_string(), v.to_str().unwrap_or_default().to_owned()));
-        Ok(Reply { status: parts.status.as_u16(), headers: headers.collect(), body })
+        let headers = parts
+            .headers
+            .iter()
+            .map(|(k, v)| (k.to_string(), v.to_str().unwrap_or_default().to_owned()));
+        Ok(Reply {
+            status: parts.status.as_u16(),
+            headers: headers.collect(),
+            body,
+        })
     }
 
     pub fn read(&self, path: &str) -> Reply {
@@ -97,7 +117,8 @@ impl Api {
 
     pub fn send(&self, method: &str, path: &str, content_type: &str, body: &Value) -> Reply {
         let headers = [("content-type", content_type)];
-        self.try_send(method, path, &headers, body.to_string().as_bytes()).expect("the server answers")
+        self.try_send(method, path, &headers, body.to_string().as_bytes())
+            .expect("the server answers")
     }
 
     pub(crate) fn resource(&self, api_version: &str, kind: &str) -> (String, bool) {
@@ -107,8 +128,9 @@ impl Api {
         }
         let found = eventually(&format!("{kind} to be served"), || {
             let list = self.read(&root(api_version)).json();
-            let found =
-                items(&list["resources"]).iter().find(|r| r["kind"] == kind && !text(&r["name"]).contains('/'))?;
+            let found = items(&list["resources"])
+                .iter()
+                .find(|r| r["kind"] == kind && !text(&r["name"]).contains('/'))?;
             Some((text(&found["name"]).to_owned(), found["namespaced"] == true))
         });
         self.resources.lock().unwrap().insert(key, found.clone());
@@ -123,7 +145,11 @@ impl Api {
     }
 
     pub fn collection_of(&self, object: &Value) -> String {
-        self.collection(text(&object["apiVersion"]), text(&object["kind"]), text(&object["metadata"]["namespace"]))
+        self.collection(
+            text(&object["apiVersion"]),
+            text(&object["kind"]),
+            text(&object["metadata"]["namespace"]),
+        )
     }
 
     pub fn path(&self, object: &Value) -> String {
@@ -131,7 +157,12 @@ impl Api {
     }
 
     pub fn try_create(&self, manager: &str, object: &Value) -> Reply {
-        self.send("POST", &format!("{}?fieldManager={manager}", self.collection_of(object)), "application/json", object)
+        self.send(
+            "POST",
+            &format!("{}?fieldManager={manager}", self.collection_of(object)),
+            "application/json",
+            object,
+        )
     }
 
     #[track_caller]
@@ -186,7 +217,13 @@ impl Api {
     /// Deletes with the `Background` or `Orphan` policy, and waits until the object is gone.
     #[track_caller]
     pub fn delete(&self, object: &Value, policy: &str) {
-        self.send("DELETE", &self.path(object), "application/json", &json!({"propagationPolicy": policy})).ok();
+        self.send(
+            "DELETE",
+            &self.path(object),
+            "application/json",
+            &json!({"propagationPolicy": policy}),
+        )
+        .ok();
         until("a deletion", || self.find(object).is_none());
     }
 
@@ -195,7 +232,10 @@ impl Api {
         self.apply("installer", crd).ok();
         let group = text(&crd["spec"]["group"]);
         let names = &crd["spec"]["names"];
-        for version in items(&crd["spec"]["versions"]).iter().filter(|version| version["served"] == true) {
+        for version in items(&crd["spec"]["versions"])
+            .iter()
+            .filter(|version| version["served"] == true)
+        {
             let api_version = format!("{group}/{}", text(&version["name"]));
             self.resource(&api_version, text(&names["kind"]));
             let plural = format!("/{}\"", text(&names["plural"]));
@@ -214,18 +254,29 @@ impl Api {
         // A kind's first list starts its storage, which on a real cluster the garbage collector has done.
         crate::side_by_side(0..count, |number| {
             let (api_version, kind) = name(number);
-            until("a CRD to be listed", || self.read(&self.collection(&api_version, &kind, "default")).status == 200);
+            until("a CRD to be listed", || {
+                self.read(&self.collection(&api_version, &kind, "default")).status == 200
+            });
         });
     }
 
     /// Creates a namespace with the service account that its pods need.
     pub fn create_namespace(&self, name: &str) {
-        self.create("test", &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}));
+        self.create(
+            "test",
+            &json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}),
+        );
         let metadata = json!({"name": "default", "namespace": name});
-        self.try_create("test", &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
+        self.try_create(
+            "test",
+            &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
+        );
     }
 }
 
 fn root(api_version: &str) -> String {
-    format!("/{}/{api_version}", if api_version.contains('/') { "apis" } else { "api" })
+    format!(
+        "/{}/{api_version}",
+        if api_version.contains('/') { "apis" } else { "api" }
+    )
 }

@@ -75,7 +75,14 @@ impl ControlPlane {
         let [client, peer, secure] = free_ports()?;
         let api = Api::new(format!("https://127.0.0.1:{secure}"), &pki.ca, token)?;
         let etcd_url = format!("http://127.0.0.1:{client}");
-        let mut plane = Self { processes: Vec::new(), folder, etcd_url: etcd_url.clone(), pki, binaries, api };
+        let mut plane = Self {
+            processes: Vec::new(),
+            folder,
+            etcd_url: etcd_url.clone(),
+            pki,
+            binaries,
+            api,
+        };
         let peer = format!("http://127.0.0.1:{peer}");
         plane.spawn(
             "etcd",
@@ -97,7 +104,10 @@ impl ControlPlane {
         )?;
         plane.await_path("kube-apiserver", "/readyz")?;
         crds.iter().for_each(|crd| plane.api.install_crd(crd));
-        fs::write(plane.kubeconfig_path(), plane.kubeconfig(&plane.api.url, "default", None).to_string())?;
+        fs::write(
+            plane.kubeconfig_path(),
+            plane.kubeconfig(&plane.api.url, "default", None).to_string(),
+        )?;
         Ok(plane)
     }
 
@@ -109,7 +119,10 @@ impl ControlPlane {
                  --kube-api-burst=500 --controllers={CONTROLLERS}"
             ),
         )?;
-        self.await_path("kube-controller-manager", "/api/v1/namespaces/kube-public/serviceaccounts/default")
+        self.await_path(
+            "kube-controller-manager",
+            "/api/v1/namespaces/kube-public/serviceaccounts/default",
+        )
     }
 
     /// Adds a scheduler and one Node, so that a pod would be bound to it. There is still no kubelet.
@@ -117,9 +130,18 @@ impl ControlPlane {
         let node = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node-1"}});
         self.api.create("test", &node);
         let room = json!({"cpu": "64", "memory": "256Gi", "pods": "500"});
-        self.api.patch("kubelet", &node, "merge/status", &json!({"status": {"capacity": room, "allocatable": room}}));
-        self.api.patch("test", &node, "merge", &json!({"spec": {"taints": null}}));
-        self.spawn("kube-scheduler", "--kubeconfig=kubeconfig --leader-elect=false --secure-port=0")
+        self.api.patch(
+            "kubelet",
+            &node,
+            "merge/status",
+            &json!({"status": {"capacity": room, "allocatable": room}}),
+        );
+        self.api
+            .patch("test", &node, "merge", &json!({"spec": {"taints": null}}));
+        self.spawn(
+            "kube-scheduler",
+            "--kubeconfig=kubeconfig --leader-elect=false --secure-port=0",
+        )
     }
 
     /// Adds this cluster to a kubeconfig, as a context whose writes the audit log keeps whole.
@@ -129,8 +151,14 @@ impl ControlPlane {
                 "clusters",
                 json!({"name": name, "cluster": {"server": server, "certificate-authority-data": self.ca_bundle()}}),
             ),
-            ("users", json!({"name": name, "user": {"token": format!("{}-recorded", self.api.token)}})),
-            ("contexts", json!({"name": name, "context": {"cluster": name, "user": name}})),
+            (
+                "users",
+                json!({"name": name, "user": {"token": format!("{}-recorded", self.api.token)}}),
+            ),
+            (
+                "contexts",
+                json!({"name": name, "context": {"cluster": name, "user": name}}),
+            ),
         ];
         for (list, entry) in entries {
             kubeconfig[list].as_array_mut().expect("a list").push(entry);
@@ -186,8 +214,15 @@ impl ControlPlane {
     /// Stores an object straight into etcd, which keeps the uid, times, status and managedFields that a create resets.
     pub fn replay(&self, object: &Value) {
         let mut object = object.clone();
-        object["metadata"].as_object_mut().expect("metadata").remove("resourceVersion");
-        self.in_etcd("put", &object, json!({"value": BASE64_STANDARD.encode(object.to_string())}));
+        object["metadata"]
+            .as_object_mut()
+            .expect("metadata")
+            .remove("resourceVersion");
+        self.in_etcd(
+            "put",
+            &object,
+            json!({"value": BASE64_STANDARD.encode(object.to_string())}),
+        );
     }
 
     /// Takes an object straight out of etcd, whatever its finalizers.
@@ -206,12 +241,25 @@ impl ControlPlane {
             _ if kind == "Ingress" => "ingress".to_owned(),
             _ => plural,
         };
-        let parts = [&prefix, text(&object["metadata"]["namespace"]), text(&object["metadata"]["name"])];
-        let key =
-            parts.iter().filter(|part| !part.is_empty()).fold("/registry".to_owned(), |key, part| key + "/" + part);
+        let parts = [
+            &prefix,
+            text(&object["metadata"]["namespace"]),
+            text(&object["metadata"]["name"]),
+        ];
+        let key = parts
+            .iter()
+            .filter(|part| !part.is_empty())
+            .fold("/registry".to_owned(), |key, part| key + "/" + part);
         body["key"] = BASE64_STANDARD.encode(key).into();
-        let response = self.api.agent.post(format!("{}/v3/kv/{verb}", self.etcd_url)).send(body.to_string());
-        assert!(response.expect("etcd answers").status().is_success(), "etcd refused {kind}");
+        let response = self
+            .api
+            .agent
+            .post(format!("{}/v3/kv/{verb}", self.etcd_url))
+            .send(body.to_string());
+        assert!(
+            response.expect("etcd answers").status().is_success(),
+            "etcd refused {kind}"
+        );
     }
 
     fn spawn(&mut self, program: &str, arguments: &str) -> Result<()> {
@@ -241,9 +289,16 @@ impl ControlPlane {
 
     fn await_path(&self, program: &str, path: &str) -> Result<()> {
         let deadline = Instant::now() + Duration::from_secs(120);
-        while !self.api.try_send("GET", path, &[], &[]).is_ok_and(|reply| reply.status == 200) {
+        while !self
+            .api
+            .try_send("GET", path, &[], &[])
+            .is_ok_and(|reply| reply.status == 200)
+        {
             if Instant::now() > deadline {
-                bail!("{program} did not become ready; its log ends:\n{}", tail(&self.log(program)));
+                bail!(
+                    "{program} did not become ready; its log ends:\n{}",
+                    tail(&self.log(program))
+                );
             }
             std::thread::sleep(Duration::from_millis(100));
         }

@@ -24,7 +24,11 @@ pub fn delay(url: &str, round_trip: Duration) -> (String, Arc<AtomicUsize>) {
             let server = TcpStream::connect(&server).expect("the server listens");
             for (from, to) in [(&client, &server), (&server, &client)] {
                 to.set_nodelay(true).expect("a TCP socket");
-                relay(from.try_clone().expect("a socket"), to.try_clone().expect("a socket"), round_trip / 2);
+                relay(
+                    from.try_clone().expect("a socket"),
+                    to.try_clone().expect("a socket"),
+                    round_trip / 2,
+                );
             }
         }
     });
@@ -67,7 +71,11 @@ struct State {
 
 impl Lockstep {
     pub fn start(plane: &ControlPlane) -> Self {
-        let first = State { round_trips: 0, unanswered: 0, last_request: Instant::now() };
+        let first = State {
+            round_trips: 0,
+            unanswered: 0,
+            last_request: Instant::now(),
+        };
         let state = Arc::new((Mutex::new(first), Condvar::new()));
         let shared = state.clone();
         let server = proxy::start(plane, move |_, forward| {

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 pub fn release_secret(namespace: &str, name: &str, version: usize, status: &str, manifest: &str, chart: &str) -> Value {
     let release = json!({"name": name, "namespace": namespace, "chart": chart, "manifest": manifest});
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    packer.write_all(release.to_string().as_bytes()).expect("room in memory");
+    packer
+        .write_all(release.to_string().as_bytes())
+        .expect("room in memory");
     let record = BASE64_STANDARD.encode(BASE64_STANDARD.encode(packer.finish().expect("room in memory")));
     let labels = json!({"owner": "helm", "name": name, "version": version.to_string(), "status": status});
     json!({
@@ -19,5 +21,8 @@ pub fn release_secret(namespace: &str, name: &str, version: usize, status: &str,
 }
 
 pub fn manifest(objects: &[Value]) -> String {
-    objects.iter().map(|object| format!("---\n{}", serde_saphyr::to_string(object).expect("plain JSON"))).collect()
+    objects
+        .iter()
+        .map(|object| format!("---\n{}", serde_saphyr::to_string(object).expect("plain JSON")))
+        .collect()
 }

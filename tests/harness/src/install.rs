@@ -54,14 +54,20 @@ impl Sources {
         }
         let packages =
             ["kubernetes-server", "kubernetes-client"].map(|name| format!("{name}={}", self.kubernetes_version));
-        let bin =
-            self.install(&self.kubernetes_version, &[&packages[0], &packages[1], "etcd"], |bin| self.download(bin))?;
+        let bin = self.install(&self.kubernetes_version, &[&packages[0], &packages[1], "etcd"], |bin| {
+            self.download(bin)
+        })?;
         check(&bin).map(|()| bin)
     }
 
     /// The real `helm`, from the same places.
     pub fn helm(&self) -> Result<PathBuf> {
-        if let Some(given) = self.folder.as_ref().map(|folder| folder.join("helm")).filter(|helm| helm.is_file()) {
+        if let Some(given) = self
+            .folder
+            .as_ref()
+            .map(|folder| folder.join("helm"))
+            .filter(|helm| helm.is_file())
+        {
             return Ok(given);
         }
         let download = |bin: &Path| {
@@ -73,7 +79,9 @@ impl Sources {
                 bin,
             )
         };
-        Ok(self.install(&format!("helm-{HELM}"), &[&format!("kubernetes-helm={HELM}")], download)?.join("helm"))
+        Ok(self
+            .install(&format!("helm-{HELM}"), &[&format!("kubernetes-helm={HELM}")], download)?
+            .join("helm"))
     }
 
     /// Returns the install's `bin` folder.
@@ -85,10 +93,17 @@ impl Sources {
         let bin = prefix.join("bin");
         let complete = prefix.join("complete");
         if !complete.exists() || !bin.exists() {
-            if !self.conda_clients.iter().any(|client| install_with_conda(client, packages, &prefix)) {
+            if !self
+                .conda_clients
+                .iter()
+                .any(|client| install_with_conda(client, packages, &prefix))
+            {
                 fs::create_dir_all(&bin)?;
                 download(&bin).with_context(|| {
-                    format!("no conda client could install {}, nor could a download", packages.join(" "))
+                    format!(
+                        "no conda client could install {}, nor could a download",
+                        packages.join(" ")
+                    )
                 })?;
             }
             fs::write(complete, "")?;
@@ -97,10 +112,18 @@ impl Sources {
     }
 
     fn download(&self, bin: &Path) -> Result<()> {
-        ensure!(cfg!(target_os = "linux"), "kube-apiserver is published for Linux only; set DRIFT_TEST_BINARIES");
+        ensure!(
+            cfg!(target_os = "linux"),
+            "kube-apiserver is published for Linux only; set DRIFT_TEST_BINARIES"
+        );
         eprintln!("downloading Kubernetes {} and etcd {ETCD}", self.kubernetes_version);
         for program in KUBERNETES_PROGRAMS {
-            let url = format!("{}/v{}/bin/linux/{}/{program}", self.kubernetes_url, self.kubernetes_version, arch());
+            let url = format!(
+                "{}/v{}/bin/linux/{}/{program}",
+                self.kubernetes_url,
+                self.kubernetes_version,
+                arch()
+            );
             let sum = String::from_utf8(fetch(&format!("{url}.sha256"))?)?;
             fs::write(bin.join(program), fetch_verified(&url, &sum)?)?;
             fs::set_permissions(bin.join(program), fs::Permissions::from_mode(0o755))?;
@@ -108,8 +131,15 @@ impl Sources {
         let release = etcd_release();
         let sums = String::from_utf8(fetch(&format!("{}/v{ETCD}/SHA256SUMS", self.etcd_url))?)?;
         let name = format!("{release}.tar.gz");
-        let sum = sums.lines().find(|line| line.ends_with(&name)).with_context(|| format!("no checksum for {name}"))?;
-        unpack(&fetch_verified(&format!("{}/v{ETCD}/{name}", self.etcd_url), sum)?, &format!("{release}/etcd"), bin)
+        let sum = sums
+            .lines()
+            .find(|line| line.ends_with(&name))
+            .with_context(|| format!("no checksum for {name}"))?;
+        unpack(
+            &fetch_verified(&format!("{}/v{ETCD}/{name}", self.etcd_url), sum)?,
+            &format!("{release}/etcd"),
+            bin,
+        )
     }
 }
 
@@ -120,7 +150,15 @@ fn install_with_conda(client: &str, packages: &[&str], prefix: &Path) -> bool {
     eprintln!("installing {} from conda-forge with {client}", packages.join(" "));
     let _ = fs::remove_dir_all(prefix);
     Command::new(client)
-        .args(["create", "--yes", "--quiet", "--override-channels", "--channel", "conda-forge", "--prefix"])
+        .args([
+            "create",
+            "--yes",
+            "--quiet",
+            "--override-channels",
+            "--channel",
+            "conda-forge",
+            "--prefix",
+        ])
         .arg(prefix)
         .args(packages)
         .status()
@@ -132,8 +170,15 @@ fn unpack(archive: &[u8], member: &str, bin: &Path) -> Result<()> {
     let file = bin.join("archive.tar.gz");
     fs::write(&file, archive)?;
     let mut tar = Command::new("tar");
-    tar.arg("-xzf").arg(&file).arg("-C").arg(bin).args(["--strip-components=1", member]);
-    ensure!(tar.status().context("running tar")?.success(), "tar could not unpack {member}");
+    tar.arg("-xzf")
+        .arg(&file)
+        .arg("-C")
+        .arg(bin)
+        .args(["--strip-components=1", member]);
+    ensure!(
+        tar.status().context("running tar")?.success(),
+        "tar could not unpack {member}"
+    );
     Ok(fs::remove_file(file)?)
 }
 
@@ -147,7 +192,11 @@ pub fn sha256(bytes: &[u8]) -> String {
 }
 
 fn arch() -> &'static str {
-    if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" }
+    if cfg!(target_arch = "aarch64") {
+        "arm64"
+    } else {
+        "amd64"
+    }
 }
 
 fn check(folder: &Path) -> Result<()> {
@@ -159,10 +208,20 @@ fn check(folder: &Path) -> Result<()> {
 
 fn fetch(url: &str) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let tls = ureq::tls::TlsConfig::builder().unversioned_rustls_crypto_provider(crate::pki::provider()).build();
-    let response =
-        ureq::get(url).config().tls_config(tls).build().call().with_context(|| format!("downloading {url}"))?;
-    response.into_body().into_reader().read_to_end(&mut bytes).with_context(|| format!("downloading {url}"))?;
+    let tls = ureq::tls::TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(crate::pki::provider())
+        .build();
+    let response = ureq::get(url)
+        .config()
+        .tls_config(tls)
+        .build()
+        .call()
+        .with_context(|| format!("downloading {url}"))?;
+    response
+        .into_body()
+        .into_reader()
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("downloading {url}"))?;
     Ok(bytes)
 }
 

@@ -29,7 +29,10 @@ impl Background {
                 std::thread::sleep(interval);
             }
         });
-        Self { stopped, thread: Some(thread) }
+        Self {
+            stopped,
+            thread: Some(thread),
+        }
     }
 }
 
@@ -59,7 +62,13 @@ impl LogServer {
         let server = Server::start(Some(plane.pki.tls.clone()), move |request| {
             seen.lock().unwrap().push(request.path.clone());
             // The path is `/containerLogs/NAMESPACE/POD/CONTAINER`.
-            let place = request.path.split(['/', '?']).skip(2).take(2).collect::<Vec<_>>().join("/");
+            let place = request
+                .path
+                .split(['/', '?'])
+                .skip(2)
+                .take(2)
+                .collect::<Vec<_>>()
+                .join("/");
             let key = format!("{place} {}", request.path.contains("previous=true"));
             let log = served.lock().unwrap().get(&key).cloned();
             Some(Reply {
@@ -68,16 +77,32 @@ impl LogServer {
                 body: log.unwrap_or_default().into(),
             })
         });
-        let port: u16 = server.url.rsplit(':').next().and_then(|port| port.parse().ok()).expect("a port");
+        let port: u16 = server
+            .url
+            .rsplit(':')
+            .next()
+            .and_then(|port| port.parse().ok())
+            .expect("a port");
         let object = json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": node}});
         let status = json!({"addresses": [{"type": "InternalIP", "address": "127.0.0.1"}], "daemonEndpoints": {"kubeletEndpoint": {"Port": port}}});
         plane.api.create("test", &object);
-        plane.api.patch("kubelet", &object, "merge/status", &json!({"status": status}));
-        Self { node: node.into(), requests, logs, _server: server }
+        plane
+            .api
+            .patch("kubelet", &object, "merge/status", &json!({"status": status}));
+        Self {
+            node: node.into(),
+            requests,
+            logs,
+            _server: server,
+        }
     }
 
     pub fn write(&self, pod: &Value, is_previous: bool, log: &str) {
-        let key = format!("{}/{} {is_previous}", text(&pod["metadata"]["namespace"]), text(&pod["metadata"]["name"]));
+        let key = format!(
+            "{}/{} {is_previous}",
+            text(&pod["metadata"]["namespace"]),
+            text(&pod["metadata"]["name"])
+        );
         self.logs.lock().unwrap().insert(key, log.into());
     }
 }

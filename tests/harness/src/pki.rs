@@ -15,7 +15,10 @@ pub struct Pki {
     pub tls: Arc<rustls::ServerConfig>,
 }
 
-#[expect(deprecated, reason = "it is the product's provider, and a second one would double the build")]
+#[expect(
+    deprecated,
+    reason = "it is the product's provider, and a second one would double the build"
+)]
 pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
@@ -29,14 +32,19 @@ impl Pki {
     pub fn generate() -> Result<Self> {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.distinguished_name.push(DnType::CommonName, "kubectl-drift test CA");
+        authority
+            .distinguished_name
+            .push(DnType::CommonName, "kubectl-drift test CA");
         let authority = CertifiedIssuer::self_signed(authority, new_key()?)?;
         let key = new_key()?;
         let certificate = CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&key, &authority)?;
         let tls = rustls::ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
-            .with_single_cert(vec![certificate.der().clone()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))?;
+            .with_single_cert(
+                vec![certificate.der().clone()],
+                PrivateKeyDer::Pkcs8(key.serialize_der().into()),
+            )?;
         Ok(Self {
             ca: authority.pem(),
             certificate: certificate.pem(),

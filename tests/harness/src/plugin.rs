@@ -24,7 +24,10 @@ pub struct Run {
 
 impl Plugin {
     pub fn new(program: &str) -> Self {
-        Self { program: program.into(), home: tempfile::tempdir().expect("a temporary folder") }
+        Self {
+            program: program.into(),
+            home: tempfile::tempdir().expect("a temporary folder"),
+        }
     }
 
     /// Writes a file in the home folder, which is also the working directory.
@@ -43,7 +46,10 @@ impl Plugin {
         let mut command = Command::new(&self.program);
         command.args(arguments.split_whitespace()).current_dir(self.home.path());
         command.env_clear().env("HOME", self.home.path());
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -56,7 +62,11 @@ impl Plugin {
     }
 
     pub fn run_with_input(&self, arguments: &str, input: &[u8]) -> Run {
-        let mut child = self.command(arguments).stdin(Stdio::piped()).spawn().expect("the plugin starts");
+        let mut child = self
+            .command(arguments)
+            .stdin(Stdio::piped())
+            .spawn()
+            .expect("the plugin starts");
         let _ = child.stdin.take().expect("a pipe").write_all(input);
         Run::of(child)
     }
@@ -66,7 +76,11 @@ impl Run {
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().expect("the plugin ends");
         let decode = |bytes| String::from_utf8(bytes).expect("output is UTF-8");
-        let run = Self { status: output.status.code(), stdout: decode(output.stdout), stderr: decode(output.stderr) };
+        let run = Self {
+            status: output.status.code(),
+            stdout: decode(output.stdout),
+            stderr: decode(output.stderr),
+        };
         assert!(!run.stderr.contains("panicked"), "{}", run.stderr);
         run
     }
@@ -113,7 +127,10 @@ impl Run {
     /// The findings of every resource in a JSON report.
     #[track_caller]
     pub fn findings(&self) -> Vec<Value> {
-        items(&self.json()["resources"]).iter().flat_map(|resource| items(&resource["findings"]).to_vec()).collect()
+        items(&self.json()["resources"])
+            .iter()
+            .flat_map(|resource| items(&resource["findings"]).to_vec())
+            .collect()
     }
 
     /// Each finding as `TYPE KIND/NAME PATH`.
@@ -122,7 +139,9 @@ impl Run {
         let line = |f: &Value| {
             let kind = text(&f["object"]["kind"]);
             let name = text(&f["object"]["name"]);
-            format!("{} {kind}/{name} {}", text(&f["type"]), text(&f["path"])).trim_end().to_owned()
+            format!("{} {kind}/{name} {}", text(&f["type"]), text(&f["path"]))
+                .trim_end()
+                .to_owned()
         };
         self.findings().iter().map(line).collect()
     }
@@ -132,18 +151,32 @@ impl Run {
 /// given this one's peak memory.
 pub fn spawn_measured(command: &Command) -> Child {
     let mut timed = Command::new("/usr/bin/time");
-    timed.args(["--format", "\n%M"]).arg(command.get_program()).args(command.get_args()).env_clear();
+    timed
+        .args(["--format", "\n%M"])
+        .arg(command.get_program())
+        .args(command.get_args())
+        .env_clear();
     timed.env("PATH", std::env::var_os("PATH").unwrap_or_default());
     timed.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
     if let Some(folder) = command.get_current_dir() {
         timed.current_dir(folder);
     }
-    timed.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().expect("GNU time is installed")
+    timed
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .expect("GNU time is installed")
 }
 
 /// Waits for such a command. Returns its exit status, and its largest resident size in bytes.
 pub fn peak_memory(child: Child) -> (Option<i32>, u64) {
     let run = Run::of(child);
-    let kibibytes: u64 = run.stderr.lines().last().and_then(|line| line.parse().ok()).expect("a size from GNU time");
+    let kibibytes: u64 = run
+        .stderr
+        .lines()
+        .last()
+        .and_then(|line| line.parse().ok())
+        .expect("a size from GNU time");
     (run.status, kibibytes << 10)
 }

@@ -24,7 +24,10 @@ pub fn start(
             })
             .map(|(name, value)| (name.as_str(), value.as_str()))
             .collect();
-        handler(request, &|| api.try_send(&request.method, &request.path, &headers, &request.body).ok())
+        handler(request, &|| {
+            api.try_send(&request.method, &request.path, &headers, &request.body)
+                .ok()
+        })
     })
 }
 

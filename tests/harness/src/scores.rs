@@ -15,12 +15,19 @@ pub fn published(page: &str, title: &str) -> Vec<usize> {
         .lines()
         .find_map(|line| line.strip_prefix(&start))
         .unwrap_or_else(|| panic!("the manual has no row for {title}"));
-    row.split(|c: char| !c.is_ascii_digit()).filter_map(|number| number.parse().ok()).collect()
+    row.split(|c: char| !c.is_ascii_digit())
+        .filter_map(|number| number.parse().ok())
+        .collect()
 }
 
 /// The object of a finding as labels name it: `Deployment/shop`.
 pub fn object_of(finding: &Value) -> Value {
-    format!("{}/{}", text(&finding["object"]["kind"]), text(&finding["object"]["name"])).into()
+    format!(
+        "{}/{}",
+        text(&finding["object"]["kind"]),
+        text(&finding["object"]["name"])
+    )
+    .into()
 }
 
 /// The scenarios of one sort, by the most that a report said of their drift.
@@ -44,17 +51,30 @@ impl Score {
         let listed = items(&labels["drift"]);
         let findings = shown.findings();
         let report = shown.json();
-        assert_eq!(shown.status, Some(i32::from(!findings.is_empty())), "{name}: {}", shown.all());
+        assert_eq!(
+            shown.status,
+            Some(i32::from(!findings.is_empty())),
+            "{name}: {}",
+            shown.all()
+        );
         if labels["unlabelled"].is_null() {
-            let unlisted =
-                findings.iter().filter(|finding| listed.iter().all(|drift| drift["object"] != object_of(finding)));
-            self.false_findings.extend(unlisted.map(|finding| format!("{name}: {finding}")));
+            let unlisted = findings
+                .iter()
+                .filter(|finding| listed.iter().all(|drift| drift["object"] != object_of(finding)));
+            self.false_findings
+                .extend(unlisted.map(|finding| format!("{name}: {finding}")));
         } else if listed.is_empty() {
             return;
         }
-        let sort = if listed.is_empty() { "healthy" } else { labels["role"].as_str().unwrap_or("report") };
+        let sort = if listed.is_empty() {
+            "healthy"
+        } else {
+            labels["role"].as_str().unwrap_or("report")
+        };
         let counts = |seen: &Value| listed.is_empty() || listed.iter().any(|drift| is_hit(drift, seen));
-        let mut suspicions = items(&report["resources"]).iter().flat_map(|resource| items(&resource["suspicions"]));
+        let mut suspicions = items(&report["resources"])
+            .iter()
+            .flat_map(|resource| items(&resource["suspicions"]));
         let tally = self.sorts.entry(sort.into()).or_default();
         if findings.iter().any(counts) {
             tally.findings.push(name.into());
@@ -70,7 +90,11 @@ impl Score {
         println!("\nfirst look: {} false findings", self.false_findings.len());
         let mut measured = Vec::new();
         for (sort, title) in rows {
-            let Tally { findings, suspicions, neither } = &self.sorts[*sort];
+            let Tally {
+                findings,
+                suspicions,
+                neither,
+            } = &self.sorts[*sort];
             let counts = [findings.len(), suspicions.len(), neither.len()];
             let wrong = if *sort == "healthy" { suspicions } else { neither };
             println!(
@@ -80,7 +104,10 @@ impl Score {
             measured.push([&[counts.iter().sum()], &counts[..]].concat());
         }
         assert!(self.false_findings.is_empty(), "{}", self.false_findings.join("\n"));
-        let in_manual: Vec<Vec<usize>> = rows.iter().map(|(_, title)| published("first-look.md", title)).collect();
+        let in_manual: Vec<Vec<usize>> = rows
+            .iter()
+            .map(|(_, title)| published("first-look.md", title))
+            .collect();
         assert_eq!(measured, in_manual, "the scores are not those in docs/first-look.md");
     }
 }

@@ -44,19 +44,29 @@ impl Server {
         };
         let (handler, stop): (Arc<Handler>, _) = (Arc::new(handler), stopped.clone());
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !stop.load(Ordering::SeqCst)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !stop.load(Ordering::SeqCst))
+            {
                 let tls = tls.clone();
                 let handler = handler.clone();
                 let _ = stream.set_nodelay(true);
                 std::thread::spawn(move || match tls {
-                    Some(tls) => {
-                        serve(rustls::StreamOwned::new(rustls::ServerConnection::new(tls).ok()?, stream), &*handler)
-                    }
+                    Some(tls) => serve(
+                        rustls::StreamOwned::new(rustls::ServerConnection::new(tls).ok()?, stream),
+                        &*handler,
+                    ),
                     None => serve(stream, &*handler),
                 });
             }
         });
-        Self { url, port, stopped, has_panicked }
+        Self {
+            url,
+            port,
+            stopped,
+            has_panicked,
+        }
     }
 }
 
@@ -64,7 +74,10 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.stopped.store(true, Ordering::SeqCst);
         let _ = TcpStream::connect(("127.0.0.1", self.port));
-        assert!(std::thread::panicking() || !self.has_panicked.load(Ordering::SeqCst), "a handler panicked");
+        assert!(
+            std::thread::panicking() || !self.has_panicked.load(Ordering::SeqCst),
+            "a handler panicked"
+        );
     }
 }
 
@@ -72,13 +85,20 @@ fn serve(stream: impl Read + Write, handler: &Handler) -> Option<()> {
     let mut stream = BufReader::new(stream);
     loop {
         let reply = handler(&read_request(&mut stream)?)?;
-        let mut head = format!("HTTP/1.1 {} -\r\ncontent-length: {}\r\n", reply.status, reply.body.len());
+        let mut head = format!(
+            "HTTP/1.1 {} -\r\ncontent-length: {}\r\n",
+            reply.status,
+            reply.body.len()
+        );
         for (name, value) in &reply.headers {
             if !matches!(name.as_str(), "content-length" | "transfer-encoding") {
                 head += &format!("{name}: {value}\r\n");
             }
         }
-        stream.get_mut().write_all(&[head.as_bytes(), b"\r\n", &reply.body].concat()).ok()?;
+        stream
+            .get_mut()
+            .write_all(&[head.as_bytes(), b"\r\n", &reply.body].concat())
+            .ok()?;
         stream.get_mut().flush().ok()?;
     }
 }
@@ -93,10 +113,21 @@ fn read_request(stream: &mut impl BufRead) -> Option<Request> {
     let mut slots = [httparse::EMPTY_HEADER; 64];
     let mut parsed = httparse::Request::new(&mut slots);
     parsed.parse(&head).ok()?;
-    let headers: Vec<(String, String)> =
-        parsed.headers.iter().map(|h| (h.name.to_lowercase(), String::from_utf8_lossy(h.value).into_owned())).collect();
-    let length = headers.iter().find(|(name, _)| name == "content-length").and_then(|(_, value)| value.parse().ok());
+    let headers: Vec<(String, String)> = parsed
+        .headers
+        .iter()
+        .map(|h| (h.name.to_lowercase(), String::from_utf8_lossy(h.value).into_owned()))
+        .collect();
+    let length = headers
+        .iter()
+        .find(|(name, _)| name == "content-length")
+        .and_then(|(_, value)| value.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     stream.read_exact(&mut body).ok()?;
-    Some(Request { method: parsed.method?.to_owned(), path: parsed.path?.to_owned(), headers, body })
+    Some(Request {
+        method: parsed.method?.to_owned(),
+        path: parsed.path?.to_owned(),
+        headers,
+        body,
+    })
 }

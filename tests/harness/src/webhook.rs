@@ -34,7 +34,11 @@ impl Webhook {
     ) -> Self {
         let server = Server::start(Some(plane.pki.tls.clone()), move |request| {
             let request = &serde_json::from_slice::<Value>(&request.body).ok()?["request"];
-            let verdict = if request["name"] == PROBE { Verdict::Deny(PROBE.into()) } else { review(request) };
+            let verdict = if request["name"] == PROBE {
+                Verdict::Deny(PROBE.into())
+            } else {
+                review(request)
+            };
             let mut response = match verdict {
                 Verdict::Patch(patch) if patch.is_empty() => json!({"allowed": true}),
                 Verdict::Patch(patch) => {
@@ -73,12 +77,18 @@ impl Webhook {
         until("the webhook to be called", || {
             text(&plane.api.send("POST", &path, "application/json", &probe).json()["message"]).ends_with(PROBE)
         });
-        Self { _server: server, api: plane.api.clone(), configuration }
+        Self {
+            _server: server,
+            api: plane.api.clone(),
+            configuration,
+        }
     }
 }
 
 impl Drop for Webhook {
     fn drop(&mut self) {
-        let _ = self.api.try_send("DELETE", &self.api.path(&self.configuration), &[], &[]);
+        let _ = self
+            .api
+            .try_send("DELETE", &self.api.path(&self.configuration), &[], &[]);
     }
 }

@@ -22,8 +22,15 @@ use crate::source::look::tie::{self, Anchors, Tied};
 
 pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observations) {
     let mut alike: BTreeMap<_, Vec<&SpecField>> = BTreeMap::new();
-    for field in fields.iter().filter(|field| matches!(field.meaning.topic, Topic::Field | Topic::Amount)) {
-        let place = (field.meaning.holder, field.meaning.field.prefix(1), targets::kind_of_metadata(field));
+    for field in fields
+        .iter()
+        .filter(|field| matches!(field.meaning.topic, Topic::Field | Topic::Amount))
+    {
+        let place = (
+            field.meaning.holder,
+            field.meaning.field.prefix(1),
+            targets::kind_of_metadata(field),
+        );
         alike.entry(place).or_default().push(field);
     }
     let anchors = Anchors::of(fields);
@@ -37,7 +44,9 @@ pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observat
 }
 
 fn compare_field(field: &SpecField, tied: Vec<&Tied>, family: &Family, seen: &mut Observations) {
-    let all = tied.into_iter().map(|one| (one.target, unexplained_gaps(field, one, family)));
+    let all = tied
+        .into_iter()
+        .map(|one| (one.target, unexplained_gaps(field, one, family)));
     let (matching, mut differing): (Vec<_>, Vec<_>) = all.partition(|(_, gaps)| gaps.matches());
     let mut signal = Signal::SameShape;
     if matching.is_empty() {
@@ -63,7 +72,12 @@ fn gaps_in(field: &SpecField, target: &Target) -> Gaps {
     let meaning = &field.meaning;
     let shape = meaning.holder.shape();
     let at = |path: Path| {
-        gaps::between(shape.at(&path), path.clone(), &meaning.value, path.get(target.json()).unwrap_or_default())
+        gaps::between(
+            shape.at(&path),
+            path.clone(),
+            &meaning.value,
+            path.get(target.json()).unwrap_or_default(),
+        )
     };
     if meaning.topic == Topic::Amount {
         let as_request = at(Path::dotted("resources.requests").field(meaning.field.last_field()));
@@ -88,7 +102,11 @@ fn unexplained_gaps(field: &SpecField, tied: &Tied, family: &Family) -> Gaps {
             !is_given || theirs.all.iter().any(|open| open.path.overlaps(&gap.path))
         });
     }
-    for gap in gaps.all.iter_mut().filter(|gap| are_claims_grown(tied.target, gap, family)) {
+    for gap in gaps
+        .all
+        .iter_mut()
+        .filter(|gap| are_claims_grown(tied.target, gap, family))
+    {
         gap.rework = Some(Rework::ClaimsGrown);
     }
     gaps
@@ -96,28 +114,49 @@ fn unexplained_gaps(field: &SpecField, tied: &Tied, family: &Family) -> Gaps {
 
 /// Where a gap is within a field's value.
 fn place_within(field: &SpecField, gap: &Gap) -> Option<Path> {
-    Some(Path(gap.path.0.strip_prefix(field.meaning.field.0.as_slice())?.to_vec()))
+    Some(Path(
+        gap.path.0.strip_prefix(field.meaning.field.0.as_slice())?.to_vec(),
+    ))
 }
 
 /// The part of the spec that gives the value which the gap lacks.
 fn source_of(field: &SpecField, gap: &Gap, family: &Family) -> Path {
     let full = place_within(field, gap).map(|place| field.from.concat(&place));
-    full.filter(|full| full.get(family.resource).is_some()).unwrap_or_else(|| field.from.clone())
+    full.filter(|full| full.get(family.resource).is_some())
+        .unwrap_or_else(|| field.from.clone())
 }
 
 /// Ranks the targets of a field that none of them has. The field is most likely meant for the highest.
 fn likelihood(field: &SpecField, target: &Target, gaps: &Gaps) -> impl Ord + use<> {
-    let has_field = field.meaning.field.get(target.json()).is_some_and(|live| !live.is_blank());
+    let has_field = field
+        .meaning
+        .field
+        .get(target.json())
+        .is_some_and(|live| !live.is_blank());
     let is_main = !target.is_minor && (has_field || !target.object.id().is(&["ServiceAccount"]));
-    let shared_words = field.section.all.iter().filter(|word| target.words.contains(word)).count();
-    (is_main, gaps.agreeing > 0, has_field, shared_words, Reverse(target.component.len()))
+    let shared_words = field
+        .section
+        .all
+        .iter()
+        .filter(|word| target.words.contains(word))
+        .count();
+    (
+        is_main,
+        gaps.agreeing > 0,
+        has_field,
+        shared_words,
+        Reverse(target.component.len()),
+    )
 }
 
 /// A Service's one port under another number is that port renumbered, and not a second port.
 fn place_in(target: &Target, gap: Gap) -> (Path, Value) {
     let path = target.path.concat(&gap.path);
     if path.parent() == Path::dotted("spec.ports") && target.json()["ports"].items().len() == 1 {
-        return (path.parent().join(Segment::Index(0)).field("port"), gap.desired["port"].clone());
+        return (
+            path.parent().join(Segment::Index(0)).field("port"),
+            gap.desired["port"].clone(),
+        );
     }
     (path, gap.desired)
 }
@@ -127,8 +166,16 @@ fn are_claims_grown(target: &Target, gap: &Gap, family: &Family) -> bool {
     if !set.id().is(&["StatefulSet"]) || gap.path.last_field() != "storage" {
         return false;
     }
-    let name = format!("{}-{}-0", name_of(target.path.parent().get(set).unwrap_or_default()), set.name());
-    let Some(claim) = family.store.get(&Id::new("v1", "PersistentVolumeClaim", set.namespace(), &name)).found() else {
+    let name = format!(
+        "{}-{}-0",
+        name_of(target.path.parent().get(set).unwrap_or_default()),
+        set.name()
+    );
+    let Some(claim) = family
+        .store
+        .get(&Id::new("v1", "PersistentVolumeClaim", set.namespace(), &name))
+        .found()
+    else {
         return false;
     };
     let path = Path::dotted("spec").concat(&gap.path);

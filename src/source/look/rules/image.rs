@@ -18,7 +18,10 @@ use crate::source::look::targets::{self, Peers, Target};
 use crate::source::look::tie::{self, Anchors, Tied};
 
 pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observations) {
-    let images: Vec<&SpecField> = fields.iter().filter(|field| field.meaning.topic == Topic::Image).collect();
+    let images: Vec<&SpecField> = fields
+        .iter()
+        .filter(|field| field.meaning.topic == Topic::Image)
+        .collect();
     if images.is_empty() {
         return;
     }
@@ -63,11 +66,20 @@ impl Namesakes<'_> {
         }
         // The spec has one image of this name, in a section that names no child.
         if by_field.is_empty() && self.tags.len() == 1 {
-            let versions: Vec<&SpecField> = all.iter().filter(|field| field.meaning.topic == Topic::Version).collect();
+            let versions: Vec<&SpecField> = all
+                .iter()
+                .filter(|field| field.meaning.topic == Topic::Version)
+                .collect();
             let own = tied.iter().filter(|one| {
-                !versions.iter().any(|version| reworked::has_version(one.target.json()["image"].text(), version.text()))
+                !versions
+                    .iter()
+                    .any(|version| reworked::has_version(one.target.json()["image"].text(), version.text()))
             });
-            self.compare_tags(self.fields[0], &own.filter(|one| !one.target.is_minor).collect::<Vec<_>>(), seen);
+            self.compare_tags(
+                self.fields[0],
+                &own.filter(|one| !one.target.is_minor).collect::<Vec<_>>(),
+                seen,
+            );
         }
     }
 
@@ -82,7 +94,9 @@ impl Namesakes<'_> {
         for Tied { target, ties } in own {
             let live = target.image();
             let is_of_other_field = self.tags.contains(live.release())
-                || ties.iter().any(|tie| compared(tie.field, target) != Comparison::Different);
+                || ties
+                    .iter()
+                    .any(|tie| compared(tie.field, target) != Comparison::Different);
             let is_same_repository = live.repository.ends_with(wanted.repository);
             let signal = match compared(field, target) {
                 Comparison::Same => continue,
@@ -103,8 +117,16 @@ impl Namesakes<'_> {
                 _ => Signal::SameRepository,
             };
             // A mirror's prefix stays.
-            let desired = field.text().replacen(wanted.repository, live.repository, usize::from(is_same_repository));
-            seen.value(&target.object, target.path.field("image"), desired.into(), &field.from, signal);
+            let desired = field
+                .text()
+                .replacen(wanted.repository, live.repository, usize::from(is_same_repository));
+            seen.value(
+                &target.object,
+                target.path.field("image"),
+                desired.into(),
+                &field.from,
+                signal,
+            );
         }
         if !own.is_empty() {
             seen.compared.push(field.from.clone());
@@ -153,20 +175,38 @@ fn suspect_absent_sidecars(
 ) {
     let names: HashSet<&Option<String>> = containers.iter().map(|container| &container.container).collect();
     let mut for_pods = Vec::new();
-    for image in
-        images.iter().filter(|image| image.section.container.is_some() && !names.contains(&image.section.container))
+    for image in images
+        .iter()
+        .filter(|image| image.section.container.is_some() && !names.contains(&image.section.container))
     {
-        let section = Section { container: None, ..image.section.clone() };
-        for_pods.push(SpecField { from: image.from.parent(), section, meaning: image.meaning.clone() });
+        let section = Section {
+            container: None,
+            ..image.section.clone()
+        };
+        for_pods.push(SpecField {
+            from: image.from.parent(),
+            section,
+            meaning: image.meaning.clone(),
+        });
     }
     let for_pods: Vec<&SpecField> = for_pods.iter().collect();
     for (field, own) in tie::by_field(&for_pods, &tie::all(&for_pods, containers, anchors)) {
         let container = field.from.get(family.resource).unwrap_or_default();
-        let list = if field.from.parent().last_field().starts_with("init") { "initContainers" } else { "containers" };
+        let list = if field.from.parent().last_field().starts_with("init") {
+            "initContainers"
+        } else {
+            "containers"
+        };
         let item = Path::dotted(list).join(Segment::key_of(container, &["name".into()]));
         for target in own.iter().map(|one| one.target).filter(|target| !target.is_minor) {
             let path = target.path.parent().parent().concat(&item);
-            seen.value(&target.object, path, container.clone(), &field.from, Signal::ImageNotRun);
+            seen.value(
+                &target.object,
+                path,
+                container.clone(),
+                &field.from,
+                Signal::ImageNotRun,
+            );
         }
     }
 }

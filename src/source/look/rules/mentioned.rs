@@ -61,16 +61,25 @@ fn named_in(family: &Family, part: &str) -> Vec<(Id, Mention)> {
     let resource = family.resource;
     let namespace = resource.namespace();
     let mut found = Vec::new();
-    for (path, value) in
-        walk::fields_where(Path::dotted(part), &resource[part], &|path, value| is_present(path, value, namespace))
-    {
+    for (path, value) in walk::fields_where(Path::dotted(part), &resource[part], &|path, value| {
+        is_present(path, value, namespace)
+    }) {
         let text = value.text();
         if namespace.is_empty() || names::pattern(text, resource.name()).is_none() {
             continue;
         }
-        found.extend(services_in(text, resource).into_iter().map(|id| (id, Mention::NamedIn(path.clone()))));
-        let mut keys =
-            path.0.iter().rev().filter_map(|segment| if let Segment::Field(key) = segment { Some(key) } else { None });
+        found.extend(
+            services_in(text, resource)
+                .into_iter()
+                .map(|id| (id, Mention::NamedIn(path.clone()))),
+        );
+        let mut keys = path.0.iter().rev().filter_map(|segment| {
+            if let Segment::Field(key) = segment {
+                Some(key)
+            } else {
+                None
+            }
+        });
         let Some((api_version, kind)) = keys.find(|key| *key != "name").and_then(|key| kind_in_name_field(key)) else {
             continue;
         };
@@ -105,14 +114,18 @@ fn services_in(text: &str, resource: &Object) -> Vec<Id> {
     if !text.contains(".svc") || text.contains(' ') {
         return Vec::new();
     }
-    let hosts =
-        HOST.captures_iter(text).filter(|host| host[2] == *resource.namespace() && seems_a_child(&host[1], resource));
+    let hosts = HOST
+        .captures_iter(text)
+        .filter(|host| host[2] == *resource.namespace() && seems_a_child(&host[1], resource));
     hosts.map(|host| Id::new("v1", "Service", &host[2], &host[1])).collect()
 }
 
 /// Operators pass the address of an optional component whether or not it is there. Then it has no workload either.
 fn is_of_running_component(service: &Id, running: &HashSet<String>, family: &Family) -> bool {
-    let component = telling(&names::words_in(&service.name, family.resource.name()), family.resource.id());
+    let component = telling(
+        &names::words_in(&service.name, family.resource.name()),
+        family.resource.id(),
+    );
     component.iter().all(|word| running.contains(word))
 }
 
@@ -144,7 +157,9 @@ fn hosts(family: &Family) -> Vec<(Id, Mention)> {
             }
         }
         found.extend(
-            services.into_iter().map(|id| (id, Mention::UsedAsHost(object.id().within(family.resource.namespace())))),
+            services
+                .into_iter()
+                .map(|id| (id, Mention::UsedAsHost(object.id().within(family.resource.namespace())))),
         );
     }
     found

@@ -36,21 +36,32 @@ impl Explanation for MayBeLeftOut {}
 
 /// Checks the children that no written profile describes.
 pub(crate) fn find(family: &Family, known: &Expectations) -> Vec<Claim> {
-    let pointers =
-        family.ids().filter(|id| id.is(&["Ingress", "HorizontalPodAutoscaler"]) || id.kind.ends_with("Route"));
+    let pointers = family
+        .ids()
+        .filter(|id| id.is(&["Ingress", "HorizontalPodAutoscaler"]) || id.kind.ends_with("Route"));
     let mut objects: Vec<Object> = pointers.filter_map(|id| family.store.get(id).found()).collect();
     objects.extend(family.workloads().into_iter().cloned());
-    objects.retain(|object| !known.children.iter().any(|child| child.is_declared() && child.id.is_same(object.id())));
-    objects.iter().flat_map(|object| required_by(object.id(), object, family.resource, family.store)).collect()
+    objects.retain(|object| {
+        !known
+            .children
+            .iter()
+            .any(|child| child.is_declared() && child.id.is_same(object.id()))
+    });
+    objects
+        .iter()
+        .flat_map(|object| required_by(object.id(), object, family.resource, family.store))
+        .collect()
 }
 
 /// Checks one object, which may be live or desired.
 pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &Store) -> Vec<Claim> {
     let holder = id.within(resource.namespace());
-    let needed =
-        needs_of_pods(id, object).into_iter().map(|needed| (needed, Requirement::NeededByPods(holder.clone())));
-    let targets =
-        targets_of(id, &object["spec"]).into_iter().map(|target| (target, Requirement::TargetOf(holder.clone())));
+    let needed = needs_of_pods(id, object)
+        .into_iter()
+        .map(|needed| (needed, Requirement::NeededByPods(holder.clone())));
+    let targets = targets_of(id, &object["spec"])
+        .into_iter()
+        .map(|target| (target, Requirement::TargetOf(holder.clone())));
     let mut claims = Vec::new();
     for (other, need) in needed.chain(targets) {
         if !is_valid_name(&other.name) || store.catalog.served(&other).is_none() || store.exists(&other) != Some(false)
@@ -80,29 +91,57 @@ fn needs_of_pods(id: &Id, object: &Value) -> Vec<Id> {
         .iter()
         .map(|template| json!({"spec": pod_spec::without_unused_volumes(&template["spec"])}))
         .collect();
-    pod_spec::needs(&used).into_iter().map(|needed| Id { namespace: id.namespace.clone(), ..needed }).collect()
+    pod_spec::needs(&used)
+        .into_iter()
+        .map(|needed| Id {
+            namespace: id.namespace.clone(),
+            ..needed
+        })
+        .collect()
 }
 
 /// What an autoscaler scales, and the Services that an Ingress or a route sends traffic to.
 fn targets_of(id: &Id, spec: &Value) -> Vec<Id> {
     if id.is(&["HorizontalPodAutoscaler"]) {
         let target = &spec["scaleTargetRef"];
-        return vec![Id::new(target["apiVersion"].text(), target["kind"].text(), &id.namespace, target["name"].text())];
+        return vec![Id::new(
+            target["apiVersion"].text(),
+            target["kind"].text(),
+            &id.namespace,
+            target["name"].text(),
+        )];
     }
     let mut backends: Vec<&Value> = Vec::new();
     if id.is(&["Ingress"]) {
-        let paths = spec["rules"].items().iter().flat_map(|rule| rule["http"]["paths"].items());
+        let paths = spec["rules"]
+            .items()
+            .iter()
+            .flat_map(|rule| rule["http"]["paths"].items());
         backends.extend(
-            paths.map(|path| &path["backend"]).chain([&spec["defaultBackend"]]).map(|backend| &backend["service"]),
+            paths
+                .map(|path| &path["backend"])
+                .chain([&spec["defaultBackend"]])
+                .map(|backend| &backend["service"]),
         );
         // Some controllers take a backend's name for that of an action in an annotation.
         backends.retain(|service| service["port"]["name"] != "use-annotation");
     } else if id.kind.ends_with("Route") {
-        backends.extend(spec["rules"].items().iter().flat_map(|rule| rule["backendRefs"].items()).chain([&spec["to"]]));
+        backends.extend(
+            spec["rules"]
+                .items()
+                .iter()
+                .flat_map(|rule| rule["backendRefs"].items())
+                .chain([&spec["to"]]),
+        );
         backends.retain(|backend| backend["kind"].is_null() || backend["kind"] == "Service");
     }
     let services = backends.into_iter().map(|backend| {
-        Id::new("v1", "Service", backend["namespace"].as_str().unwrap_or(&id.namespace), backend["name"].text())
+        Id::new(
+            "v1",
+            "Service",
+            backend["namespace"].as_str().unwrap_or(&id.namespace),
+            backend["name"].text(),
+        )
     });
     services.collect()
 }

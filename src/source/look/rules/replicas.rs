@@ -12,8 +12,15 @@ use crate::source::look::targets::{self, Peers, Target};
 use crate::source::look::tie::{self, Anchors};
 
 pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observations) {
-    let counts: Vec<&SpecField> = fields.iter().filter(|field| field.meaning.topic == Topic::Replicas).collect();
-    if counts.is_empty() || family.ids().any(|id| id.kind.contains("Autoscaler") || id.kind.starts_with("Scaled")) {
+    let counts: Vec<&SpecField> = fields
+        .iter()
+        .filter(|field| field.meaning.topic == Topic::Replicas)
+        .collect();
+    if counts.is_empty()
+        || family
+            .ids()
+            .any(|id| id.kind.contains("Autoscaler") || id.kind.starts_with("Scaled"))
+    {
         return;
     }
     let workloads = targets::of(counts[0], family);
@@ -28,12 +35,19 @@ pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observat
             seen.compared.push(field.from.clone());
             continue;
         }
-        let unexplained =
-            own.iter().filter(|one| one.ties.iter().all(|tie| tie.field.meaning.value != replicas(one.target)));
+        let unexplained = own.iter().filter(|one| {
+            one.ties
+                .iter()
+                .all(|tie| tie.field.meaning.value != replicas(one.target))
+        });
         let mut differing: Vec<&Target> = unexplained.map(|one| one.target).collect();
         let mut signal = Signal::SameShape;
         if live.contains(&wanted.int()) {
-            let peers = Peers::of(own.iter().map(|one| one.target).filter(|target| *wanted == replicas(target)));
+            let peers = Peers::of(
+                own.iter()
+                    .map(|one| one.target)
+                    .filter(|target| *wanted == replicas(target)),
+            );
             differing.retain(|target| peers.include(target));
             signal = Signal::PeersFollowed;
         } else {

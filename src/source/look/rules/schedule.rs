@@ -13,16 +13,28 @@ use crate::source::look::targets::{self, Target};
 use crate::source::look::tie::{self, Anchors};
 
 pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observations) {
-    let mut unmet: Vec<&SpecField> = fields.iter().filter(|field| field.meaning.topic == Topic::Schedule).collect();
+    let mut unmet: Vec<&SpecField> = fields
+        .iter()
+        .filter(|field| field.meaning.topic == Topic::Schedule)
+        .collect();
     let Some(first) = unmet.first() else { return };
     let mut jobs = targets::of(first, family);
     let wanted: HashSet<&str> = unmet.iter().map(|field| field.text()).collect();
     let live: HashSet<String> = jobs.iter().map(|job| schedule_of(job).into()).collect();
-    seen.compared.extend(unmet.iter().filter(|field| live.contains(field.text())).map(|field| field.from.clone()));
+    seen.compared.extend(
+        unmet
+            .iter()
+            .filter(|field| live.contains(field.text()))
+            .map(|field| field.from.clone()),
+    );
     unmet.retain(|field| !live.contains(field.text()));
     jobs.retain(|job| !wanted.contains(schedule_of(job)));
     for tied in tie::all(&unmet, &jobs, &Anchors::of(fields)) {
-        let field = if unmet.len() == 1 && jobs.len() == 1 { Some(unmet[0]) } else { tied.best().next() };
+        let field = if unmet.len() == 1 && jobs.len() == 1 {
+            Some(unmet[0])
+        } else {
+            tied.best().next()
+        };
         if let Some(field) = field {
             seen.compared.push(field.from.clone());
             seen.value(

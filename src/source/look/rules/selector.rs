@@ -25,16 +25,25 @@ struct SelectsNothing(String);
 impl Explanation for SelectsNothing {}
 
 pub(crate) fn find(family: &Family, fields: &[SpecField]) -> Vec<Claim> {
-    let is_scaled_down = fields.iter().any(|field| field.meaning.topic == Topic::Replicas && field.meaning.value == 0);
+    let is_scaled_down = fields
+        .iter()
+        .any(|field| field.meaning.topic == Topic::Replicas && field.meaning.value == 0);
     let has_idle_workload = family.templates.is_empty() && family.ids().any(|id| id.is(&["ReplicaSet", "Job", "Pod"]));
     // An operator may take a Service out of use while it rolls a workload.
-    let is_rolling = family.workloads().into_iter().any(|object| progress::of(object) == Progress::UnderWay);
+    let is_rolling = family
+        .workloads()
+        .into_iter()
+        .any(|object| progress::of(object) == Progress::UnderWay);
     if family.has_gaps || is_rolling || is_scaled_down || has_idle_workload {
         return Vec::new();
     }
     let labels = PodLabels::of(family);
     let mut claims = Vec::new();
-    for service in family.of_kind("Service").iter().filter(|service| selects_nothing(service, &labels, family)) {
+    for service in family
+        .of_kind("Service")
+        .iter()
+        .filter(|service| selects_nothing(service, &labels, family))
+    {
         let evidence = SelectsNothing(service.id().within(family.resource.namespace()));
         claims.push(Claim::guess(
             service.id().clone(),
@@ -52,20 +61,37 @@ struct PodLabels<'a>(HashMap<&'a str, HashMap<String, Vec<&'a Value>>>);
 impl<'a> PodLabels<'a> {
     fn of(family: &'a Family) -> Self {
         let mut index = Self(HashMap::new());
-        for labels in family.templates.iter().map(|template| &template.json()["metadata"]["labels"]) {
+        for labels in family
+            .templates
+            .iter()
+            .map(|template| &template.json()["metadata"]["labels"])
+        {
             for (key, value) in labels.entries() {
-                index.0.entry(key).or_default().entry(value.plain()).or_default().push(labels);
+                index
+                    .0
+                    .entry(key)
+                    .or_default()
+                    .entry(value.plain())
+                    .or_default()
+                    .push(labels);
             }
         }
         index
     }
 
     fn having(&self, (key, value): (&str, &str)) -> &[&'a Value] {
-        self.0.get(key).and_then(|values| values.get(value)).map_or(&[], Vec::as_slice)
+        self.0
+            .get(key)
+            .and_then(|values| values.get(value))
+            .map_or(&[], Vec::as_slice)
     }
 
     fn any_matches(&self, selector: &Selector) -> bool {
-        let fewest = selector.required_labels().into_iter().map(|label| self.having(label)).min_by_key(|all| all.len());
+        let fewest = selector
+            .required_labels()
+            .into_iter()
+            .map(|label| self.having(label))
+            .min_by_key(|all| all.len());
         fewest.is_some_and(|all| all.iter().any(|labels| selector.matches(labels)))
     }
 }

@@ -37,10 +37,13 @@ pub(crate) fn compare(family: &Family, root: &Path, fields: &[SpecField], seen: 
         return;
     }
     let settings = config::settings(family);
-    let pairs: Vec<(&Setting, &SpecSetting)> =
-        settings.iter().filter_map(|setting| Some((setting, asked.get(&setting.key)?.first()?))).collect();
-    let agreeing =
-        pairs.iter().filter(|(setting, one)| reworked::setting(&one.value, &setting.value) != Comparison::Different);
+    let pairs: Vec<(&Setting, &SpecSetting)> = settings
+        .iter()
+        .filter_map(|setting| Some((setting, asked.get(&setting.key)?.first()?)))
+        .collect();
+    let agreeing = pairs
+        .iter()
+        .filter(|(setting, one)| reworked::setting(&one.value, &setting.value) != Comparison::Different);
     let followed: HashSet<&str> = agreeing.map(|(setting, _)| setting.key.as_str()).collect();
     let values: HashSet<&str> = settings.iter().map(|setting| setting.value.as_str()).collect();
     let mut reported = HashSet::new();
@@ -79,10 +82,18 @@ fn asked_in(family: &Family, root: &Path, fields: &[SpecField]) -> Vec<SpecSetti
         let text = value.plain();
         if text.contains('\n') || text.starts_with('-') {
             for (name, span) in config::assignments(&text) {
-                found.push(SpecSetting { from: path.clone(), name: name.into(), value: text[span].into() });
+                found.push(SpecSetting {
+                    from: path.clone(),
+                    name: name.into(),
+                    value: text[span].into(),
+                });
             }
         } else if *value != 0 {
-            found.push(SpecSetting { name: path.last_field().into(), from: path, value: text });
+            found.push(SpecSetting {
+                name: path.last_field().into(),
+                from: path,
+                value: text,
+            });
         }
     }
     found.retain(|one| {

@@ -67,15 +67,30 @@ struct UsualChild {
 
 impl UsualChild {
     fn new(pattern: Id, owners: &[&Id], store: &Store) -> Self {
-        let sample = owners.iter().step_by(owners.len().div_ceil(SAMPLE)).filter_map(|id| store.get(id).found());
+        let sample = owners
+            .iter()
+            .step_by(owners.len().div_ceil(SAMPLE))
+            .filter_map(|id| store.get(id).found());
         let all: Vec<BTreeSet<String>> = sample.map(|owner| switches(&owner)).collect();
         let seen: BTreeSet<String> = all.iter().flatten().cloned().collect();
-        let common = seen.iter().filter(|switch| all.iter().all(|own| own.contains(*switch))).cloned().collect();
-        Self { pattern, having: owners.len(), common, seen }
+        let common = seen
+            .iter()
+            .filter(|switch| all.iter().all(|own| own.contains(*switch)))
+            .cloned()
+            .collect();
+        Self {
+            pattern,
+            having: owners.len(),
+            common,
+            seen,
+        }
     }
 
     fn id_for(&self, resource: &Object) -> Id {
-        Id { name: self.pattern.name.replace('*', resource.name()), ..self.pattern.clone() }
+        Id {
+            name: self.pattern.name.replace('*', resource.name()),
+            ..self.pattern.clone()
+        }
     }
 }
 
@@ -83,7 +98,11 @@ impl SiblingChildren {
     pub(crate) fn count(siblings: &[Id], index: &ChildIndex, store: &Store) -> Self {
         let mut owners: BTreeMap<Id, Vec<&Id>> = BTreeMap::new();
         for sibling in siblings {
-            for pattern in index.linked_to(sibling).iter().filter_map(|child| pattern_of(&child.id, sibling)) {
+            for pattern in index
+                .linked_to(sibling)
+                .iter()
+                .filter_map(|child| pattern_of(&child.id, sibling))
+            {
                 owners.entry(pattern).or_default().push(sibling);
             }
         }
@@ -91,7 +110,10 @@ impl SiblingChildren {
         owners.retain(|_, having| having.len() >= 2 && having.len() * 100 >= others * USUAL);
         Self {
             others,
-            usual: owners.into_iter().map(|(pattern, having)| UsualChild::new(pattern, &having, store)).collect(),
+            usual: owners
+                .into_iter()
+                .map(|(pattern, having)| UsualChild::new(pattern, &having, store))
+                .collect(),
         }
     }
 
@@ -109,7 +131,10 @@ impl SiblingChildren {
             {
                 claims.push(Claim::missing(
                     id,
-                    SiblingsHaveIt { having: child.having, others: self.others },
+                    SiblingsHaveIt {
+                        having: child.having,
+                        others: self.others,
+                    },
                     certainty,
                 ));
             }
@@ -120,15 +145,24 @@ impl SiblingChildren {
     /// `None` if the spec explains why the child is not there.
     fn weigh(&self, child: &UsualChild, family: &Family) -> Option<Certainty> {
         let own = switches(family.resource);
-        let differences: Vec<&String> = child.common.difference(&own).chain(own.difference(&child.seen)).collect();
+        let differences: Vec<&String> = child
+            .common
+            .difference(&own)
+            .chain(own.difference(&child.seen))
+            .collect();
         let mut about_child = telling(&component_words(&child.pattern.name), family.resource.id());
         about_child.extend(component_words(&child.pattern.kind));
-        if differences.iter().flat_map(|switch| component_words(switch)).any(|word| about_child.contains(&word)) {
+        if differences
+            .iter()
+            .flat_map(|switch| component_words(switch))
+            .any(|word| about_child.contains(&word))
+        {
             return None;
         }
         // A word that only this spec has, such as the name of its team, is rarely a switch.
-        if let Some(switch) =
-            differences.iter().find(|switch| child.common.contains(**switch) || !switch.contains("=\""))
+        if let Some(switch) = differences
+            .iter()
+            .find(|switch| child.common.contains(**switch) || !switch.contains("=\""))
         {
             let field = switch.split('=').next().unwrap_or_default();
             let is_odd = child.having * 100 >= self.others * NEARLY_ALL;

@@ -13,8 +13,16 @@ use crate::object::{Id, Json, Object, Path, Segment, walk};
 use crate::source::look::family::Family;
 use crate::source::look::observation::{Observations, Signal};
 
-const KINDS: [&str; 8] =
-    ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "CronJob", "Service", "Ingress", "ConfigMap"];
+const KINDS: [&str; 8] = [
+    "Deployment",
+    "StatefulSet",
+    "DaemonSet",
+    "ReplicaSet",
+    "CronJob",
+    "Service",
+    "Ingress",
+    "ConfigMap",
+];
 /// A value that more spec fields than this have, such as `true`, does not show which of them a child copies.
 const MAX_EQUAL_FIELDS: usize = 4;
 /// The percentage of the siblings that must copy a field. The rest may have drifted themselves.
@@ -44,14 +52,23 @@ impl ChildField {
     /// The family's own child, and the field's path in it.
     fn find(&self, family: &Family) -> Option<(Object, Path)> {
         let name = family.resource.name();
-        let id = Id { name: self.child.name.replace('*', name), ..self.child.clone() };
-        let child = if family.has(&id) { family.store.get(&id).found()? } else { return None };
+        let id = Id {
+            name: self.child.name.replace('*', name),
+            ..self.child.clone()
+        };
+        let child = if family.has(&id) {
+            family.store.get(&id).found()?
+        } else {
+            return None;
+        };
         Some((child, renamed(&self.path, |key| key.replace('*', name))))
     }
 
     /// The spec's value and the child's, if both can be seen.
     fn values<'a>(&self, from: &Path, family: &Family<'a>) -> Option<(&'a Value, Value)> {
-        let wanted = from.get(family.resource).filter(|wanted| wanted.is_scalar() && !wanted.is_blank())?;
+        let wanted = from
+            .get(family.resource)
+            .filter(|wanted| wanted.is_scalar() && !wanted.is_blank())?;
         let (child, path) = self.find(family)?;
         let live = path.get(&child).cloned().unwrap_or_default();
         let is_withheld = child.withheld().affects(&live) || family.resource.withheld().affects(wanted);
@@ -93,12 +110,27 @@ fn equal_values(family: &Family) -> Vec<(ChildField, Path)> {
     in_spec.retain(|_, paths| paths.len() <= MAX_EQUAL_FIELDS);
     let mut pairs = Vec::new();
     for child in KINDS.iter().flat_map(|kind| family.of_kind(kind)) {
-        let Some(name) = names::pattern(child.name(), resource.name()) else { continue };
-        let fields = ["spec", "data"].into_iter().flat_map(|part| walk::fields(Path::dotted(part), &child[part]));
+        let Some(name) = names::pattern(child.name(), resource.name()) else {
+            continue;
+        };
+        let fields = ["spec", "data"]
+            .into_iter()
+            .flat_map(|part| walk::fields(Path::dotted(part), &child[part]));
         for (path, value) in fields.filter(|(_, value)| value.is_scalar()) {
             for from in in_spec.get(&value.plain()).into_iter().flatten() {
-                let path = renamed(&path, |key| names::pattern(key, resource.name()).unwrap_or_else(|| key.into()));
-                pairs.push((ChildField { child: Id { name: name.clone(), ..child.id().clone() }, path }, from.clone()));
+                let path = renamed(&path, |key| {
+                    names::pattern(key, resource.name()).unwrap_or_else(|| key.into())
+                });
+                pairs.push((
+                    ChildField {
+                        child: Id {
+                            name: name.clone(),
+                            ..child.id().clone()
+                        },
+                        path,
+                    },
+                    from.clone(),
+                ));
             }
         }
     }
@@ -113,7 +145,10 @@ impl SiblingValues {
         }
         let mut found = Self(BTreeMap::new());
         for ((place, from), _) in counts.into_iter().filter(|(_, count)| *count >= 2) {
-            let witnesses = siblings.iter().filter_map(|family| place.witness(&from, family)).collect();
+            let witnesses = siblings
+                .iter()
+                .filter_map(|family| place.witness(&from, family))
+                .collect();
             found.0.entry(place).or_default().push((from, witnesses));
         }
         found
@@ -130,7 +165,11 @@ impl SiblingValues {
                 let Some(((child, path), (wanted, live))) = place.find(family).zip(place.values(from, family)) else {
                     continue;
                 };
-                let values = copying.iter().map(|witness| &witness.value).collect::<BTreeSet<_>>().len();
+                let values = copying
+                    .iter()
+                    .map(|witness| &witness.value)
+                    .collect::<BTreeSet<_>>()
+                    .len();
                 if values > 1 {
                     seen.compared.push(from.clone());
                 }
@@ -156,7 +195,11 @@ impl SiblingValues {
                     } else {
                         Signal::SiblingsAgree(copying.len())
                     };
-                    let desired = if live.is_string() { wanted.plain().into() } else { wanted.clone() };
+                    let desired = if live.is_string() {
+                        wanted.plain().into()
+                    } else {
+                        wanted.clone()
+                    };
                     seen.value(&child, path, desired, from, signal);
                 }
             }
@@ -170,5 +213,9 @@ fn copying<'a>(witnesses: &'a [Witness], resource: &Id) -> Vec<&'a Witness> {
     let others = witnesses.iter().filter(|witness| witness.resource != *resource);
     let (copying, differing): (Vec<&Witness>, Vec<&Witness>) = others.partition(|witness| witness.is_copied);
     let is_usual = copying.len() >= 2 && copying.len() * 100 >= (copying.len() + differing.len()) * MOST;
-    if is_usual && differing.iter().all(|witness| witness.has_been_edited) { copying } else { Vec::new() }
+    if is_usual && differing.iter().all(|witness| witness.has_been_edited) {
+        copying
+    } else {
+        Vec::new()
+    }
 }

@@ -24,9 +24,15 @@ pub(crate) fn find(family: &Family, seen: &mut Observations) {
     let resource = family.resource;
     // The key is the child's kind, or none for a workload, and the component that the child is named after.
     let mut children: HashMap<_, Vec<&Id>> = HashMap::new();
-    for id in family.ids().filter(|id| id.is(&KINDS) || id.is(&["CronJob"]) || workload::is_workload_kind(id)) {
+    for id in family
+        .ids()
+        .filter(|id| id.is(&KINDS) || id.is(&["CronJob"]) || workload::is_workload_kind(id))
+    {
         let component = telling(&names::words_in(&id.name, resource.name()), resource.id());
-        children.entry((KINDS.into_iter().find(|kind| *kind == id.kind), component)).or_default().push(id);
+        children
+            .entry((KINDS.into_iter().find(|kind| *kind == id.kind), component))
+            .or_default()
+            .push(id);
     }
     let mut switches = Vec::new();
     collect(&Path::dotted("spec"), &resource["spec"], &mut switches);
@@ -37,12 +43,19 @@ pub(crate) fn find(family: &Family, seen: &mut Observations) {
             continue;
         }
         // `spec.dashboard.ingress` says nothing of another component's Ingress.
-        let component = [telling(&component_words(&path.parent().to_string()), resource.id()), own].concat();
+        let component = [
+            telling(&component_words(&path.parent().to_string()), resource.id()),
+            own,
+        ]
+        .concat();
         let is_general = component.is_empty();
         let mut meant = children.get(&(kind, component)).cloned().unwrap_or_default();
         // A switch at the top of the spec is for the only child of its kind, whatever that child is called.
         if is_general && meant.is_empty() {
-            meant = family.ids().filter(|id| Some(id.kind.as_str()) == kind && id.is(&KINDS)).collect();
+            meant = family
+                .ids()
+                .filter(|id| Some(id.kind.as_str()) == kind && id.is(&KINDS))
+                .collect();
             if meant.len() > 1 {
                 continue;
             }

@@ -17,17 +17,29 @@ use crate::source::look::targets::{self, Peers, Target};
 use crate::source::look::tie::{self, Anchors};
 
 pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observations) {
-    let versions: Vec<&SpecField> = fields.iter().filter(|field| field.meaning.topic == Topic::Version).collect();
+    let versions: Vec<&SpecField> = fields
+        .iter()
+        .filter(|field| field.meaning.topic == Topic::Version)
+        .collect();
     if versions.is_empty() {
         return;
     }
     // An image that the spec gives whole beats a version.
-    let images =
-        fields.iter().filter(|field| field.meaning.topic == Topic::Image).map(|field| Image::parse(field.text()));
-    let given: HashSet<&str> = images.filter(|image| !image.release().is_empty()).map(Image::name).collect();
+    let images = fields
+        .iter()
+        .filter(|field| field.meaning.topic == Topic::Image)
+        .map(|field| Image::parse(field.text()));
+    let given: HashSet<&str> = images
+        .filter(|image| !image.release().is_empty())
+        .map(Image::name)
+        .collect();
     let containers = targets::containers(family);
     for (field, own) in tie::by_field(&versions, &tie::all(&versions, &containers, &Anchors::of(fields))) {
-        let following: Vec<&Target> = own.iter().map(|one| one.target).filter(|target| runs(target, field)).collect();
+        let following: Vec<&Target> = own
+            .iter()
+            .map(|one| one.target)
+            .filter(|target| runs(target, field))
+            .collect();
         let open = own.iter().filter(|one| {
             !given.contains(one.target.image().name()) && !one.ties.iter().any(|tie| runs(one.target, tie.field))
         });
@@ -44,9 +56,18 @@ pub(crate) fn compare(family: &Family, fields: &[SpecField], seen: &mut Observat
         for target in behind {
             let live = target.image();
             let Some(old) = version_in(live.tag) else { continue };
-            let desired =
-                format!("{}:{}", live.repository, live.tag.replacen(old, field.text().trim_start_matches('v'), 1));
-            seen.value(&target.object, target.path.field("image"), desired.into(), &field.from, Signal::VersionNotRun);
+            let desired = format!(
+                "{}:{}",
+                live.repository,
+                live.tag.replacen(old, field.text().trim_start_matches('v'), 1)
+            );
+            seen.value(
+                &target.object,
+                target.path.field("image"),
+                desired.into(),
+                &field.from,
+                Signal::VersionNotRun,
+            );
         }
     }
 }
@@ -65,9 +86,15 @@ fn likely_meant<'a>(version: &SpecField, mut containers: Vec<&'a Target>, names_
         containers.retain(|container| numbers(container).next() == wanted.first().copied());
     }
     containers.retain(|container| numbers(container).count() == wanted.len());
-    if is_one_repository(&containers) { containers } else { Vec::new() }
+    if is_one_repository(&containers) {
+        containers
+    } else {
+        Vec::new()
+    }
 }
 
 fn is_one_repository(containers: &[&Target]) -> bool {
-    containers.iter().all(|container| container.image().repository == containers[0].image().repository)
+    containers
+        .iter()
+        .all(|container| container.image().repository == containers[0].image().repository)
 }

@@ -48,9 +48,13 @@ fn chain(expression: &IdedExpr) -> Option<Path> {
         Expr::Ident(name) => Some(Path::default().field(name)),
         Expr::Select(select) => Some(chain(&select.operand)?.field(&select.field)),
         Expr::Call(call) if SELECTIONS.contains(&call.func_name.as_str()) => match call.args.as_slice() {
-            [operand, IdedExpr { expr: Expr::Literal(LiteralValue::String(field)), .. }] => {
-                Some(chain(operand)?.field(field.inner()))
-            }
+            [
+                operand,
+                IdedExpr {
+                    expr: Expr::Literal(LiteralValue::String(field)),
+                    ..
+                },
+            ] => Some(chain(operand)?.field(field.inner())),
             _ => None,
         },
         _ => None,
@@ -75,7 +79,11 @@ fn wrap(function: &str, expression: &mut IdedExpr) {
     let inner = std::mem::take(expression);
     *expression = IdedExpr {
         id: inner.id,
-        expr: Expr::Call(CallExpr { func_name: function.into(), target: None, args: vec![inner] }),
+        expr: Expr::Call(CallExpr {
+            func_name: function.into(),
+            target: None,
+            args: vec![inner],
+        }),
     };
 }
 
@@ -100,11 +108,17 @@ impl Survey {
                     && [operators::ADD, "range", "replace", "join", "format", "split"]
                         .contains(&call.func_name.as_str());
                 if call.func_name.starts_with(|c: char| c.is_ascii_alphabetic()) {
-                    let null = IdedExpr { id: 0, expr: Expr::Literal(LiteralValue::Null) };
-                    let target = call
-                        .target
-                        .as_ref()
-                        .map(|target| if is_namespace(target) { target.clone() } else { null.clone().into() });
+                    let null = IdedExpr {
+                        id: 0,
+                        expr: Expr::Literal(LiteralValue::Null),
+                    };
+                    let target = call.target.as_ref().map(|target| {
+                        if is_namespace(target) {
+                            target.clone()
+                        } else {
+                            null.clone().into()
+                        }
+                    });
                     self.calls.push(CallExpr {
                         func_name: call.func_name.clone(),
                         target,

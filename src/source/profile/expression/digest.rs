@@ -21,14 +21,19 @@ pub(crate) fn to_json(value: Cel) -> Result<Cel, ExecutionError> {
     let value = super::value::to_json_with(&value, super::value::Nulls::Kept)
         .map_err(|problem| ExecutionError::function_error("toJson", problem))?;
     let escape = |text: String, c: char| text.replace(c, &format!("\\u{:04x}", c as u32));
-    Ok(['<', '>', '&', '\u{2028}', '\u{2029}'].into_iter().fold(write(&value.unwrap_or_default()), escape).into())
+    Ok(['<', '>', '&', '\u{2028}', '\u{2029}']
+        .into_iter()
+        .fold(write(&value.unwrap_or_default()), escape)
+        .into())
 }
 
 fn write(value: &Value) -> String {
     match value {
         Value::Array(items) => format!("[{}]", items.iter().map(write).collect::<Vec<_>>().join(",")),
         Value::Object(map) => {
-            let pairs = map.iter().map(|(key, inner)| format!("{}:{}", Value::from(key.as_str()), write(inner)));
+            let pairs = map
+                .iter()
+                .map(|(key, inner)| format!("{}:{}", Value::from(key.as_str()), write(inner)));
             format!("{{{}}}", pairs.collect::<Vec<_>>().join(","))
         }
         // Go switches to an exponent at these bounds: https://pkg.go.dev/encoding/json#Marshal

@@ -25,7 +25,12 @@ thread_local! {
 
 static ENV: LazyLock<Arc<Env>> = LazyLock::new(|| {
     let mut env = Env::stdlib();
-    for extension in [extensions::strings, extensions::lists, extensions::math, extensions::encoders] {
+    for extension in [
+        extensions::strings,
+        extensions::lists,
+        extensions::math,
+        extensions::encoders,
+    ] {
         env.add_extension(extension).expect("the extensions do not clash");
     }
     Arc::new(env)
@@ -47,13 +52,20 @@ static ROOT: LazyLock<Context<'static, 'static>> = LazyLock::new(|| {
         root.add_function("sha256", digest::sha256),
         root.add_function("toJson", digest::to_json),
     ];
-    assert!(added.iter().all(Result::is_ok), "our functions do not clash with the crate's");
+    assert!(
+        added.iter().all(Result::is_ok),
+        "our functions do not clash with the crate's"
+    );
     root
 });
 
 fn spend(value: Cel) -> Result<Cel, ExecutionError> {
     SPENT.set(SPENT.get().saturating_add(value::size(&value)));
-    if SPENT.get() > MAX_COST { Err(ExecutionError::function_error(ast::SPEND, "")) } else { Ok(value) }
+    if SPENT.get() > MAX_COST {
+        Err(ExecutionError::function_error(ast::SPEND, ""))
+    } else {
+        Ok(value)
+    }
 }
 
 fn iterate(range: Cel) -> Result<Cel, ExecutionError> {
@@ -76,9 +88,10 @@ fn merge(This(base): This<Cel>, other: Cel) -> Result<Cel, ExecutionError> {
 }
 
 fn optional(value: Option<&Cel>) -> Result<Cel, ExecutionError> {
-    Ok(Cel::Opaque(Arc::new(
-        value.cloned().map_or_else(cel::objects::OptionalValue::none, cel::objects::OptionalValue::of),
-    )))
+    Ok(Cel::Opaque(Arc::new(value.cloned().map_or_else(
+        cel::objects::OptionalValue::none,
+        cel::objects::OptionalValue::of,
+    ))))
 }
 
 /// The values that a list of optionals holds.
@@ -112,12 +125,21 @@ impl Expression {
         if source.trim().is_empty() {
             return Err("it is empty".into());
         }
-        let too_deep =
-            || format!("it is nested past the limit of {MAX_BRACKETS} brackets or {} operations", ast::MAX_DEPTH);
+        let too_deep = || {
+            format!(
+                "it is nested past the limit of {MAX_BRACKETS} brackets or {} operations",
+                ast::MAX_DEPTH
+            )
+        };
         if scan::bracket_depth(source) > MAX_BRACKETS {
             return Err(too_deep());
         }
-        let parse = |depth: u16| ENV.parser().enable_ident_escape_syntax(true).max_recursion_depth(depth).parse(source);
+        let parse = |depth: u16| {
+            ENV.parser()
+                .enable_ident_escape_syntax(true)
+                .max_recursion_depth(depth)
+                .parse(source)
+        };
         // The crate's errors have no kind. But a syntax error reads the same under any depth limit, and the error for
         // exceeding the limit does not.
         // https://docs.rs/cel/0.15/cel/parser/struct.ParseError.html
@@ -139,19 +161,29 @@ impl Expression {
         }
         for call in survey.calls {
             let name = call.func_name.clone();
-            if let Err(ExecutionError::UndeclaredReference(_)) =
-                ROOT.resolve(&IdedExpr { id: 0, expr: Expr::Call(call) })
-            {
+            if let Err(ExecutionError::UndeclaredReference(_)) = ROOT.resolve(&IdedExpr {
+                id: 0,
+                expr: Expr::Call(call),
+            }) {
                 return Err(format!("there is no function {name}() that can be called this way"));
             }
         }
-        Ok(Self { source: source.to_owned(), references: survey.references, with_nulls: survey.with_nulls, tree })
+        Ok(Self {
+            source: source.to_owned(),
+            references: survey.references,
+            with_nulls: survey.with_nulls,
+            tree,
+        })
     }
 
     pub(crate) fn variables(&self) -> impl Iterator<Item = &str> {
-        self.references
-            .iter()
-            .map(|reference| if let Some(Segment::Field(name)) = reference.0.first() { name } else { "" })
+        self.references.iter().map(|reference| {
+            if let Some(Segment::Field(name)) = reference.0.first() {
+                name
+            } else {
+                ""
+            }
+        })
     }
 }
 
@@ -176,12 +208,14 @@ impl Variables {
     /// Sets a variable. `None` sets it to an absent optional.
     pub(crate) fn set(&mut self, name: &str, value: Option<&Value>) {
         let absent = || Cel::Opaque(Arc::new(cel::objects::OptionalValue::none()));
-        self.0.add_variable_from_value(name, value.map_or_else(absent, value::to_cel));
+        self.0
+            .add_variable_from_value(name, value.map_or_else(absent, value::to_cel));
     }
 
     /// Sets the copy of a variable that keeps its nulls, for the expressions that list the variable in `with_nulls`.
     pub(crate) fn set_with_nulls(&mut self, name: &str, value: &Value) {
-        self.0.add_variable_from_value(ast::name_with_nulls(name), value::to_cel_with(value, Nulls::Kept));
+        self.0
+            .add_variable_from_value(ast::name_with_nulls(name), value::to_cel_with(value, Nulls::Kept));
     }
 
     /// Binds `name` to the result of the expression. An optional result stays an optional.
@@ -242,7 +276,10 @@ mod tests {
 
     fn evaluate(source: &str) -> Result<Option<Value>, EvaluationError> {
         let mut variables = Variables::default();
-        variables.set("spec", Some(&json!({"n": 2, "s": "PLANTED", "gone": null, "m": {"b": 1, "c": 2, "a": 3}})));
+        variables.set(
+            "spec",
+            Some(&json!({"n": 2, "s": "PLANTED", "gone": null, "m": {"b": 1, "c": 2, "a": 3}})),
+        );
         variables.evaluate(&Expression::compile(source).unwrap())
     }
 
@@ -258,8 +295,14 @@ mod tests {
                 "toJson([spec.m, '<ü&', 1e21, 1e-7, 0.25, 2.0])",
                 json!(r#"[{"a":3,"b":1,"c":2},"\u003cü\u0026",1e+21,1e-7,0.25,2]"#),
             ),
-            ("md5('a').truncate(8) + sha256('a').truncate(8)", json!("0cc175b9ca978112")),
-            ("[[1, 2].first(), [1, 2].last(), [].first().orValue(0)]", json!([1, 2, 0])),
+            (
+                "md5('a').truncate(8) + sha256('a').truncate(8)",
+                json!("0cc175b9ca978112"),
+            ),
+            (
+                "[[1, 2].first(), [1, 2].last(), [].first().orValue(0)]",
+                json!([1, 2, 0]),
+            ),
             (
                 "[optional.unwrap([optional.of(1), optional.none()]), [[2].first(), [].last()].unwrapOpt()]",
                 json!([[1], [2]]),
@@ -267,9 +310,18 @@ mod tests {
             ("spec.m.merge({'a': 0}).a", json!(0)),
             ("spec.s.lowerAscii().truncate(5) + 'x'.truncate(63)", json!("plantx")),
             ("spec.?s.optMap(s, s.size()).orValue(0)", json!(7)),
-            ("optional.ofNonZeroValue('').or(optional.of(lists.range(2))).value()", json!([0, 1])),
-            ("base64.encode(bytes('%d'.format([math.greatest(1, 2)])))", json!("Mg==")),
-            ("has(spec.m.a) && spec.?m.hasValue() && spec.s.matches('^P') && 'a' in spec.m", json!(true)),
+            (
+                "optional.ofNonZeroValue('').or(optional.of(lists.range(2))).value()",
+                json!([0, 1]),
+            ),
+            (
+                "base64.encode(bytes('%d'.format([math.greatest(1, 2)])))",
+                json!("Mg=="),
+            ),
+            (
+                "has(spec.m.a) && spec.?m.hasValue() && spec.s.matches('^P') && 'a' in spec.m",
+                json!(true),
+            ),
         ] {
             assert_eq!(evaluate(source), Ok(Some(expected)), "{source}");
         }
@@ -306,7 +358,12 @@ mod tests {
             }
         };
         // As much stack as the program's main thread has.
-        std::thread::Builder::new().stack_size(8 << 20).spawn(check).unwrap().join().unwrap();
+        std::thread::Builder::new()
+            .stack_size(8 << 20)
+            .spawn(check)
+            .unwrap()
+            .join()
+            .unwrap();
     }
 
     #[test]
@@ -318,7 +375,11 @@ mod tests {
 
     #[test]
     fn an_unknown_function_is_found_before_it_is_reached() {
-        assert!(Expression::compile("true ? 1 : spec.s.lowercase()").unwrap_err().contains("lowercase()"));
+        assert!(
+            Expression::compile("true ? 1 : spec.s.lowercase()")
+                .unwrap_err()
+                .contains("lowercase()")
+        );
     }
 
     #[test]

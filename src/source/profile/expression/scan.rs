@@ -92,11 +92,18 @@ mod tests {
 
     #[test]
     fn a_doubled_dollar_is_a_literal() {
-        assert_eq!(split("a$${HOME}-${b}$x"), Ok(vec![Text("a${HOME}-".into()), Expression("b"), Text("$x".into())]));
+        assert_eq!(
+            split("a$${HOME}-${b}$x"),
+            Ok(vec![Text("a${HOME}-".into()), Expression("b"), Text("$x".into())])
+        );
     }
 
     #[test]
     fn an_open_expression_is_refused() {
-        assert!(["${a", "${'}", r"${'\", "${{}"].into_iter().all(|text| split(text).is_err()));
+        assert!(
+            ["${a", "${'}", r"${'\", "${{}"]
+                .into_iter()
+                .all(|text| split(text).is_err())
+        );
     }
 }

@@ -24,15 +24,16 @@ pub(super) fn to_cel_with(value: &Value, nulls: Nulls) -> Cel {
     match value {
         Value::Null => Cel::Null,
         Value::Bool(flag) => Cel::Bool(*flag),
-        Value::Number(number) => {
-            number.as_i64().map_or_else(|| Cel::Float(number.as_f64().unwrap_or_default()), Cel::Int)
-        }
+        Value::Number(number) => number
+            .as_i64()
+            .map_or_else(|| Cel::Float(number.as_f64().unwrap_or_default()), Cel::Int),
         Value::String(text) => Cel::String(Arc::new(text.clone())),
         Value::Array(items) => Cel::List(Arc::new(items.iter().map(to_cel).collect())),
         Value::Object(map) => {
             let present = map.iter().filter(|(_, inner)| nulls == Nulls::Kept || !inner.is_null());
-            let entries: HashMap<Key, Cel> =
-                present.map(|(key, inner)| (Key::String(Arc::new(key.clone())), to_cel(inner))).collect();
+            let entries: HashMap<Key, Cel> = present
+                .map(|(key, inner)| (Key::String(Arc::new(key.clone())), to_cel(inner)))
+                .collect();
             Cel::Map(Map { map: Arc::new(entries) })
         }
     }
@@ -61,16 +62,26 @@ pub(super) fn to_json_with(value: &Cel, nulls: Nulls) -> Result<Option<Value>, S
         }
         Cel::String(text) => text.as_str().into(),
         Cel::Bytes(bytes) => BASE64_STANDARD.encode(bytes.as_slice()).into(),
-        Cel::List(items) => items.iter().filter_map(|item| to_json(item).transpose()).collect::<Result<_, _>>()?,
+        Cel::List(items) => items
+            .iter()
+            .filter_map(|item| to_json(item).transpose())
+            .collect::<Result<_, _>>()?,
         Cel::Map(map) => {
             let mut object = serde_json::Map::new();
             for (key, inner) in map.map.iter() {
-                let Key::String(key) = key else { return Err("it gives a map with a key that is not a string".into()) };
+                let Key::String(key) = key else {
+                    return Err("it gives a map with a key that is not a string".into());
+                };
                 object.extend(to_json(inner)?.map(|inner| (key.to_string(), inner)));
             }
             object.into()
         }
-        other => return Err(format!("it gives a {} that JSON cannot hold; convert it with string()", other.type_of())),
+        other => {
+            return Err(format!(
+                "it gives a {} that JSON cannot hold; convert it with string()",
+                other.type_of()
+            ));
+        }
     }))
 }
 
@@ -81,6 +92,9 @@ pub(crate) fn size(value: &Cel) -> usize {
         Cel::Bytes(bytes) => bytes.len() / 16,
         Cel::List(items) => items.iter().map(size).sum(),
         Cel::Map(map) => map.map.values().map(size).sum(),
-        _ => <&OptionalValue>::try_from(value).ok().and_then(OptionalValue::value).map_or(0, size),
+        _ => <&OptionalValue>::try_from(value)
+            .ok()
+            .and_then(OptionalValue::value)
+            .map_or(0, size),
     }
 }
