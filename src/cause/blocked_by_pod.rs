@@ -34,7 +34,7 @@ enum Unblock {
 
 impl Explanation for Unblock {}
 
-pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
+pub(super) fn find(inquiry: &Inquiry, complaints: &[Complaint]) -> Vec<Cause> {
     let workloads = inquiry.subject.workloads;
     let unfinished = workloads
         .iter()
@@ -46,7 +46,11 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
         .filter(|object| object.id().is(&["Pod"]))
         .cloned()
         .collect();
-    for object in unfinished.filter(|object| progress::old_pods(object) > 0) {
+    let is_progressing = matches!(
+        health::of(inquiry.resource),
+        Some(Health::Progressing | Health::Waiting)
+    );
+    for object in unfinished {
         let pods = inquiry.pods_of(object);
         if let Some((pod, why)) = progress::blocking_pod(object, &pods) {
             let message = Blocked::StatefulSet {
@@ -60,15 +64,16 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
                 message,
                 Unblock::RestartPod,
             ));
-        } else if !progress::replaces_own_pods(object) {
+        } else if !progress::replaces_own_pods(object) && progress::old_pods(object) > 0 {
             own_pods.extend(pods);
+        } else if inquiry.subject.with_wrong_template.contains(&object.id()) {
+            // An operator may hold the next template back until every pod is ready.
+            let is_awaited =
+                |pod: &Object| is_progressing || complaints.iter().any(|complaint| complaint.text.contains(pod.name()));
+            own_pods.extend(pods.into_iter().filter(is_awaited));
         }
     }
-    let is_waiting = inquiry.subject.has_drift
-        || matches!(
-            health::of(inquiry.resource),
-            Some(Health::Progressing | Health::Waiting)
-        );
+    let is_waiting = inquiry.subject.has_drift || is_progressing;
     if is_waiting {
         own_pods.extend(
             workloads

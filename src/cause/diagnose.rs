@@ -3,7 +3,7 @@
 use derive_more::Display;
 use jiff::Timestamp;
 
-use super::churn::is_churning;
+use super::churn::{flips_of, is_looping};
 use super::complaints::{self, Complaint};
 use super::diagnosis::{Cause, CauseType, Diagnosis};
 use super::inquiry::Inquiry;
@@ -79,10 +79,11 @@ pub(crate) fn diagnose(subject: &Subject, search: Search, store: &Store) -> Diag
     let has_symptom = subject.has_drift
         || is_untouched
         || health::of(resource) > Some(Health::Healthy)
-        || subject
-            .workloads
-            .iter()
-            .any(|workload| progress::obstacle(workload).is_some() || is_churning(workload, resource, search.now));
+        || subject.workloads.iter().any(|workload| {
+            progress::obstacle(workload).is_some()
+                || is_looping(workload, resource, search.now)
+                || flips_of(workload, resource, search.now, store).is_some()
+        });
     if !has_symptom && !search.are_named {
         return Diagnosis::default();
     }
@@ -197,10 +198,7 @@ fn remark(inquiry: &Inquiry) -> Option<OperatorRemark> {
                 .join(" and "),
         ));
     }
-    let has_seen_roles = operators
-        .rights
-        .as_ref()
-        .is_some_and(|rights| !rights.grants().is_empty());
+    let has_seen_roles = operators.rights.as_ref().is_some_and(|rights| rights.has_roles);
     let could_see_it = if inquiry.store.is_from_files() {
         has_seen_roles
     } else {

@@ -165,6 +165,10 @@ fn a_broken_pod_blocks_whoever_waits_for_it() {
             (bare().resource("status.phase", "Running"), ""),
             (rolling(World::new().child(DEPLOYMENT)), "rollout-stuck"),
             (rolling(drifted()), ""),
+            (
+                rolling(drifted()).resource("status.phase", "Upgrading"),
+                "blocked-by-pod",
+            ),
         ],
     );
 }

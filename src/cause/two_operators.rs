@@ -9,7 +9,7 @@ use super::complaints::Complaint;
 use super::diagnosis::{Cause, CauseType};
 use super::inquiry::Inquiry;
 use super::operator_down::is_running;
-use crate::convention::{installs, spec_edits};
+use crate::convention::{refusals, spec_edits};
 use crate::object::{Explanation, Json};
 use crate::operator::install::{Install, is_held_by};
 use crate::operator::log::Log;
@@ -19,7 +19,7 @@ const RECENTLY: i64 = 3600;
 
 #[derive(Debug, Display)]
 enum Fight {
-    #[display("Two operators reconcile this resource: {_0}; the log of each names it")]
+    #[display("Two operators reconcile this resource: {_0}; their logs end with the same work on it")]
     InLogs(String),
     #[display(
         "Two operators reconcile this resource: {_0}; {_1} has gone back and forth between two templates {_2} times"
@@ -55,14 +55,20 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
         .map(|(install, _)| format!("{} ({})", install.id(), install.container()["image"].text()))
         .collect();
     let names = inquiry.quote(&names.join(" and "));
-    let flipping = inquiry
-        .subject
-        .workloads
+    let flipping = inquiry.subject.workloads.iter().find_map(|object| {
+        Some((
+            object,
+            flips_of(object, inquiry.resource, Some(inquiry.now), inquiry.store)?,
+        ))
+    });
+    let last_words: Vec<&str> = active
         .iter()
-        .find_map(|object| Some((object, flips_of(inquiry, object)?)));
-    let witnesses = active
-        .iter()
-        .filter(|(_, logs)| logs.iter().any(|log| shows_work(inquiry, log)));
+        .filter_map(|(_, logs)| last_word(inquiry, logs.last()?))
+        .collect();
+    // An install that leaves the resource to the other says something else of it, and meets no conflict.
+    let do_the_same = last_words
+        .windows(2)
+        .any(|pair| pair[0] == pair[1] || pair.iter().all(|said| refusals::is_conflict(said)));
     let child = flipping.map(|(object, _)| object.id());
     let place = child
         .map(|id| id.within(inquiry.resource.namespace()))
@@ -73,19 +79,17 @@ pub(super) fn find(inquiry: &Inquiry, _: &[Complaint]) -> Vec<Cause> {
             Fight::UnknownWriters(place, flips),
             EndFight::FindWriter(object.id().for_kubectl()),
         ),
-        None if witnesses.count() > 1 => (Fight::InLogs(names), EndFight::RemoveOne),
+        None if do_the_same => (Fight::InLogs(names), EndFight::RemoveOne),
         None => return Vec::new(),
     };
     vec![Cause::new(CauseType::TwoOperators, child, message, next)]
 }
 
-/// Whether the log's last line about the resource is recent, and does not leave the resource to another operator.
-fn shows_work(inquiry: &Inquiry, log: &Log) -> bool {
-    let Some(line) = log.about(inquiry.resource.id()).pop() else {
-        return false;
-    };
-    let is_recent = line.time.is_some_and(|time| inquiry.seconds_since(time) < RECENTLY);
-    is_recent && line.time >= spec_edits::last_edit(inquiry.resource) && !installs::passes_over(&line.message)
+/// The log's last message about the resource, if that is recent and about the present spec.
+fn last_word<'a>(inquiry: &Inquiry, log: &'a Log) -> Option<&'a str> {
+    let line = log.about(inquiry.resource.id()).pop()?;
+    let is_recent = inquiry.seconds_since(line.time?) < RECENTLY;
+    (is_recent && line.time >= spec_edits::last_edit(inquiry.resource)).then_some(&line.message)
 }
 
 /// Two workloads in one namespace may share a Lease, and then only its holder works.

@@ -5,7 +5,7 @@
 use derive_more::Display;
 use jiff::Timestamp;
 
-use super::churn::{INTERVAL, LOOP, flips_of, is_churning};
+use super::churn::{flips_of, is_looping};
 use super::complaints::Complaint;
 use super::diagnosis::{Cause, CauseType, clock};
 use super::inquiry::{Inquiry, last_write};
@@ -42,11 +42,8 @@ fn cause(inquiry: &Inquiry, object: &Object) -> Option<Cause> {
     let edits = inquiry.resource.generation();
     let writes = object.generation();
     let last = last_write(object)?;
-    let is_frequent = writes.saturating_mul(INTERVAL) > inquiry.seconds_since(object.created()?);
-    let is_loop = writes >= LOOP.max(edits.saturating_mul(10))
-        && is_frequent
-        && is_churning(object, inquiry.resource, Some(inquiry.now));
-    if !is_loop || flips_of(inquiry, object).is_some() {
+    let now = Some(inquiry.now);
+    if !is_looping(object, inquiry.resource, now) || flips_of(object, inquiry.resource, now, inquiry.store).is_some() {
         return None;
     }
     let writer = object

@@ -18,11 +18,6 @@ pub(crate) fn is_helper(name: &str) -> bool {
     WordSet("webhook admission apiserver dashboard ui exporter").is_in(name)
 }
 
-/// Whether a line of a log says that the operator leaves a resource to another.
-pub(crate) fn passes_over(message: &str) -> bool {
-    WordSet("skip* ignor*").is_in(message)
-}
-
 /// Whether a workload is named after the kind or its group, as `helm-controller` is after `helm.toolkit.fluxcd.io`.
 pub(crate) fn is_named_after(name: &str, resource: &Id) -> bool {
     name.contains(&resource.kind.to_lowercase())

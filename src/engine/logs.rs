@@ -11,7 +11,7 @@ use crate::operator::rights::Rights;
 
 /// A bundle holds every pod's log, so the operators are found first, and only their logs are kept.
 pub(crate) fn add_operators_logs(paths: &[PathBuf], store: &mut Store) {
-    if paths.is_empty() || !Rights::read(store).is_ok_and(|rights| !rights.grants().is_empty()) {
+    if paths.is_empty() || !Rights::read(store).is_ok_and(|rights| !rights.grants.is_empty()) {
         return;
     }
     // By the pod's name: its namespace, its operator's container, and its other containers.

@@ -31,6 +31,9 @@ static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
         r"\buser [^ \n]+ (?:[^ >\n]+ )*>(?<value>[^ \r\n]+(?: >[^ \r\n]+)*)".into(),
         // `name: DB_PASSWORD`, and then `value: x`.
         format!(r#"{name}["']?[, \t\r\n]+["']?value["']?[ \t]*[=:][ \t]*{value}"#),
+        // The same as Go prints it: `{Name:"DB_PASSWORD", Value:"x"}`, perhaps escaped, and `{DB_PASSWORD x nil}`.
+        format!(r#"\{{Name:\\*"?{name}\\*"?,? Value:\\*"?(?<value>[^\n]*?)(?:\\*"?,? ValueFrom:|\\*"?\}}|$)"#),
+        format!(r"\{{{name} (?<value>[^\n{{}}]+?) <?nil>?\}}"),
         // `password:`, with a plain value on the next line.
         format!(r"(?m){name}:[ \t]*\r?\n[ \t]+(?<value>[^ \t\r\n#-][^:\r\n]*)\r?$"),
         format!(r"(?i-u:password|identified(?: with [a-z0-9_]+)? by)[ \t]+(?<value>{quoted})"),

@@ -107,7 +107,7 @@ fn decoded(base64: &str) -> Option<String> {
     String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
 }
 
-static GO_STRUCT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\{[A-Z]\w*:").expect("a valid pattern"));
+static GO_STRUCT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\b\{[A-Z]\w*:").expect("a valid pattern"));
 
 /// The server prints a value that it refuses as a Go struct, where a variable's name and its value are two fields.
 fn without_go_structs(mut text: &str) -> String {
@@ -520,6 +520,23 @@ mod tests {
             "cut short: EnvVar{***}"
         );
         assert_eq!(said("no value for {name} or ${HOME}"), "no value for {name} or ${HOME}");
+        assert_eq!(
+            said(r#"not held: {APIGroups:[""], Verbs:["get"]}"#),
+            r#"not held: {APIGroups:[""], Verbs:["get"]}"#
+        );
+        assert_eq!(
+            said("[{DB_PASSWORD sesame nil} {MODE fast nil}]"),
+            "[{DB_PASSWORD *** nil} {MODE fast nil}]"
+        );
+        for printed in [
+            r#"{Name:\"DB_PASSWORD\", Value:\"sesame\"}"#,
+            "{Name:DB_PASSWORD Value:sesame ValueFrom:nil}",
+        ] {
+            assert_eq!(
+                show(&Masker::default(), "Site", "status.message", json!(printed)),
+                printed.replace("sesame", "***")
+            );
+        }
     }
 
     #[test]

@@ -35,7 +35,7 @@ pub(crate) fn workloads(resource: &Id, store: &Store) -> Vec<Object> {
 pub(super) fn plural(resource: &Id, rights: &Rights, store: &Store) -> Option<String> {
     let known = store.catalog.in_group(resource.group(), &resource.kind)?.plural.clone();
     let plain = format!("{}s", resource.kind.to_lowercase());
-    let mut rules = rights.grants().iter().flat_map(|grant| grant.role["rules"].items());
+    let mut rules = rights.grants.iter().flat_map(|grant| grant.role["rules"].items());
     let is_plain = store.is_from_files()
         && rules.any(|rule| has(&rule["apiGroups"], &[resource.group()]) && has(&rule["resources"], &[&plain]));
     Some(if is_plain { plain } else { known })
@@ -48,7 +48,7 @@ pub(crate) fn accounts(resource: &Id, rights: &Rights, store: &Store) -> BTreeMa
     };
     for target in [format!("{plural}/status"), plural] {
         let granting = rights
-            .grants()
+            .grants
             .iter()
             .filter(|grant| may_write(&grant.role, resource.group(), &target));
         let accounts: BTreeMap<Account, Id> = granting

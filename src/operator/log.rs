@@ -143,11 +143,13 @@ impl Line {
 fn is_used_as_name(before: &str, after: &str, resource: &Id) -> bool {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let key = before.trim_end_matches(['"', '\\', '=', ':', ' ']).to_lowercase();
-    let word = before
-        .trim_end_matches(&format!(" {}/", resource.namespace))
-        .rsplit(' ')
-        .next()
-        .unwrap_or_default();
+    let word = words(
+        before
+            .strip_suffix(&format!("{}/", resource.namespace))
+            .unwrap_or_default(),
+    )
+    .last()
+    .unwrap_or_default();
     let is_other_kind =
         word.len() > resource.kind.len() && word.starts_with(&resource.kind) && word.chars().all(char::is_alphanumeric);
     !(before.ends_with(is_in_word)
@@ -322,6 +324,10 @@ mod tests {
                 ("2026-01-02 03:04:05 ERROR Topic(web/shop): failed", ""),
                 (
                     "E0102 03:04:05.000000       1 run.go:7] error syncing SiteBackup web/shop",
+                    "",
+                ),
+                (
+                    r#"E0102 03:04:05.000000       1 run.go:7] "Failed" SiteBackup="web/shop""#,
                     "",
                 ),
                 (

@@ -28,7 +28,11 @@ pub(crate) struct Grant {
     namespace: String,
 }
 
-pub(crate) struct Rights(Vec<Grant>);
+pub(crate) struct Rights {
+    pub grants: Vec<Grant>,
+    /// Whether any role was there to be read, bound or not.
+    pub has_roles: bool,
+}
 
 /// A request, as the server describes it when it refuses one. An empty namespace stands for the whole cluster.
 pub(crate) struct Access<'a> {
@@ -97,17 +101,16 @@ impl Rights {
                 });
             }
         }
-        Ok(Self(grants))
-    }
-
-    pub(crate) fn grants(&self) -> &[Grant] {
-        &self.0
+        Ok(Self {
+            grants,
+            has_roles: !objects.is_empty(),
+        })
     }
 
     /// A rule for only some names counts too, so a `false` is certain.
     pub(crate) fn may_allow(&self, account: &Account, access: &Access) -> bool {
         let here = self
-            .0
+            .grants
             .iter()
             .filter(|grant| grant.namespace.is_empty() || grant.namespace == access.namespace);
         let mut rules = here

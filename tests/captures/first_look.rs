@@ -1,12 +1,10 @@
 //! Scores `show` with nothing prepared, on every operator and every rebuilt bug report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use harness::plugin::Plugin;
 use harness::scores::Score;
-use harness::{items, text};
-use serde_json::Value;
+use harness::text;
 
 use crate::release::{self, Release, folder, of_kind};
 use crate::scores::{self, Family, Scenario};

@@ -7,7 +7,7 @@ use harness::plugin::Plugin;
 use harness::scores::object_of;
 use harness::{items, text, yaml};
 use libtest_mimic::Trial;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::release::{Release, folder};
 
