@@ -75,7 +75,7 @@ pub(crate) fn diagnose(subject: &Subject, search: Search, store: &Store) -> Diag
     if release::is_release(resource.id()) {
         return Diagnosis::default();
     }
-    let is_untouched = is_untouched(subject, search.memory, store);
+    let is_untouched = is_untouched(subject, search, store);
     let has_symptom = subject.has_drift
         || is_untouched
         || health::of(resource) > Some(Health::Healthy)
@@ -212,7 +212,7 @@ fn remark(inquiry: &Inquiry) -> Option<OperatorRemark> {
 }
 
 /// Whether the resource has no trace of an operator, though resources of its kind have a status.
-fn is_untouched(subject: &Subject, memory: &Memory, store: &Store) -> bool {
+fn is_untouched(subject: &Subject, search: Search, store: &Store) -> bool {
     let resource = subject.resource;
     let id = resource.id();
     let may_have_status = store.is_from_files()
@@ -226,7 +226,11 @@ fn is_untouched(subject: &Subject, memory: &Memory, store: &Store) -> bool {
     if has_trace || !may_have_status {
         return false;
     }
-    let statuses = memory.statuses(id, store);
+    // An operator may ignore a whole namespace. Other namespaces cost a list, so there must be a reason to look there.
+    let looks_everywhere = search.are_named || subject.has_drift || store.is_from_files();
+    let statuses = search
+        .memory
+        .statuses(id, if looks_everywhere { "" } else { &id.namespace }, store);
     // A kind that only configures something, such as a ServiceMonitor, may have a status that nobody writes.
     if subject.is_childless {
         return statuses.written >= statuses.blank.max(1);

@@ -86,12 +86,14 @@ impl Memory {
             })
     }
 
-    /// The sample is of the whole cluster, since an operator may ignore a whole namespace.
-    pub(super) fn statuses(&self, resource: &Id, store: &Store) -> Arc<Statuses> {
-        self.statuses
-            .get(format!("{} {}", resource.kind, resource.api_version), store, |store| {
+    /// The sample is of one namespace, or of all if `namespace` is empty.
+    pub(super) fn statuses(&self, resource: &Id, namespace: &str, store: &Store) -> Arc<Statuses> {
+        self.statuses.get(
+            format!("{} {} {namespace}", resource.kind, resource.api_version),
+            store,
+            |store| {
                 let ids = store
-                    .select_ids(&resource.api_version, &resource.kind, "", &Selector::default())
+                    .select_ids(&resource.api_version, &resource.kind, namespace, &Selector::default())
                     .unwrap_or_default();
                 let sample = ids
                     .iter()
@@ -103,7 +105,8 @@ impl Memory {
                     written: written.len(),
                     blank: blank.len(),
                 }
-            })
+            },
+        )
     }
 
     /// The Events of a cluster-scoped object are in the namespace `default`.

@@ -27,6 +27,8 @@ pub(super) struct Current {
     /// Whether a refusal is a reason to run the plugin again. False for a renewed credential that the server has never
     /// accepted.
     may_renew: bool,
+    /// Whether the plugin has failed to renew this credential. It is then not run again.
+    has_failed: bool,
 }
 
 /// A new client has new connections, which a new certificate needs.
@@ -49,6 +51,7 @@ fn log_in(config: &Config, plugin: Option<&Plugin>, terminal: &dyn Terminal, num
         number,
         expires,
         may_renew: number == 0,
+        has_failed: false,
     })
 }
 
@@ -69,6 +72,7 @@ impl Login {
             // A plugin that has failed once is not run again for each request.
             current.expires = None;
             current.may_renew = false;
+            current.has_failed = true;
             current.number += 1;
             *current = renewed.map_err(|error| Failure::local(format!("{error:#}")))?;
         }
@@ -85,7 +89,7 @@ impl Login {
         if is_refused && current.may_renew {
             current.expires = Some(Timestamp::MIN);
         }
-        current.may_renew |= !is_refused;
+        current.may_renew |= !is_refused && !current.has_failed;
         is_refused && current.may_renew
     }
 }

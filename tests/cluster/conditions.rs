@@ -164,7 +164,7 @@ fn a_failed_release_is_retried_and_a_late_write_is_reported(world: &World) {
         () if request.writes() && request.path.contains("/status") && tries.fetch_add(1, Ordering::SeqCst) < 2 => {
             Some(failure(500, "InternalError"))
         }
-        () if request.path.contains("/events") && tries.fetch_add(10, Ordering::SeqCst) < 10 => {
+        () if request.writes() && request.path.contains("/events") && tries.fetch_add(10, Ordering::SeqCst) < 10 => {
             apply_status(&api, "retired", &object, RETIRED);
             forward()
         }

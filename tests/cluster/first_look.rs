@@ -173,7 +173,8 @@ fn the_summary_tells_childless_from_unjudged(world: &World) {
         .plugin
         .run("show -v")
         .exits(0)
-        .says("children └─ Gadget inner └─ Deployment shop");
+        .says("children └─ Gadget inner")
+        .says("s old └─ Deployment shop 0/0 ready");
     run.says("1 against 1 spec field")
         .says("Could not judge 1")
         .says("3 unverified, 1 with no children by nature");
