@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use harness::plugin::Plugin;
 use harness::{items, text, yaml};
 use libtest_mimic::Trial;
 use serde_json::Value;
@@ -73,7 +72,7 @@ fn healthy_captures() -> Vec<(String, Value)> {
 
 /// Each custom resource is named, so that each is diagnosed. Every pod is given the one log that a report has.
 fn causes_in(capture: &Value, log: Option<&Path>) -> Vec<String> {
-    let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
+    let plugin = crate::release::plugin();
     plugin.write("bundle/objects.json", capture.to_string());
     let log = log.and_then(|path| std::fs::read(path).ok());
     let mut names = Vec::new();

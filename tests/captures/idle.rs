@@ -1,7 +1,6 @@
 //! Scores *idle* on the statuses that Argo CD's contributors have labelled. Each resource is given a Deployment that
 //! missed a change of image, and a plain `fix` should be offered only where the resource is healthy.
 
-use harness::plugin::Plugin;
 use harness::scores::published;
 use harness::{items, owned, text, yaml};
 use libtest_mimic::Trial;
@@ -26,7 +25,7 @@ pub fn trial() -> Trial {
     Trial::test("scores of idle", || {
         let lines = unzipped(&folder("DRIFT_TEST_CRDS").join("argo-cd-health/cases.jsonl.gz"));
         let cases: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
+        let plugin = crate::release::plugin();
         plugin.write("then.json", saved(&cases, "app:1"));
         plugin.write("now.json", saved(&cases, "app:2"));
         let report = plugin

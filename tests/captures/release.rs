@@ -9,6 +9,11 @@ use harness::plugin::{Plugin, Run};
 use harness::{items, text, yaml};
 use serde_json::Value;
 
+/// The build that `DRIFT_TEST_PROGRAM` names, or else the test's own. A release build takes much less time.
+pub fn plugin() -> Plugin {
+    Plugin::new(&std::env::var("DRIFT_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_kubectl-drift").into()))
+}
+
 pub fn folder(setting: &str) -> PathBuf {
     std::path::absolute(std::env::var_os(setting).unwrap_or_else(|| panic!("{setting} must name a folder"))).unwrap()
 }
@@ -119,7 +124,7 @@ impl Release {
         items(&capture["items"])
             .iter()
             .for_each(|object| self.plane.replay(object));
-        let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
+        let plugin = plugin();
         plugin.set_kubeconfig(&self.plane.kubeconfig(
             &self.plane.api.url,
             text(&capture["items"][0]["metadata"]["namespace"]),
@@ -134,7 +139,7 @@ impl Release {
         let namespace = format!("stage-{number}");
         let api = &self.plane.api;
         api.create_namespace(&namespace);
-        let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
+        let plugin = plugin();
         plugin.set_kubeconfig(
             &self
                 .plane
