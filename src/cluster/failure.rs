@@ -48,7 +48,7 @@ enum Objector {
 }
 
 /// A Status has no field for this: RBAC, a quota and a webhook all answer 403 `Forbidden`. So these phrases, which the
-/// server has kept for years, are looked for here and nowhere else. The tests provoke each from a real server.
+/// server has kept for years, are looked for in its answers. The tests provoke each from a real server.
 /// <https://github.com/kubernetes/apimachinery/blob/master/pkg/api/errors/errors.go>
 const OBJECTORS: [(&str, Objector); 7] = [
     ("admission webhook", Objector::Admission),
