@@ -174,18 +174,7 @@ fn each_mistake_is_told_with_its_line_and_the_schema_refuses_it_too() {
     }
     error_for("profiles:\n- nowhere").says("c.yaml:4: profiles: there is no");
     for (pointer, keys) in [("", "zzzzzz: 1"), ("/definitions/rule", "ignore: [{zzzzzz: 1}]")] {
-        let error = error_for(keys).stderr;
-        let mut known: Vec<&str> = error.trim().split("expected ").nth(1).unwrap().split(", ").collect();
-        known.sort();
-        assert_eq!(
-            Vec::from_iter(
-                schema.pointer(pointer).unwrap()["properties"]
-                    .as_object()
-                    .unwrap()
-                    .keys()
-            ),
-            known
-        );
+        error_for(keys).expects_keys_of(schema.pointer(pointer).unwrap());
     }
 }
 

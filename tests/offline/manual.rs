@@ -207,20 +207,9 @@ fn the_json_schema_agrees_with_the_parser() {
     for (pointer, keys) in places {
         let profile = format!("{}{keys}", crate::HEAD);
         assert!(schemas.validate(&yaml(&profile), index).is_err());
-        let error = plugin()
+        plugin()
             .run_with_input("profile check -", profile.as_bytes())
             .exits(2)
-            .stderr;
-        let mut known: Vec<&str> = error.trim().split("expected ").nth(1).unwrap().split(", ").collect();
-        known.sort();
-        assert_eq!(
-            Vec::from_iter(
-                schema.pointer(pointer).unwrap()["properties"]
-                    .as_object()
-                    .unwrap()
-                    .keys()
-            ),
-            known
-        );
+            .expects_keys_of(schema.pointer(pointer).unwrap());
     }
 }

@@ -73,6 +73,15 @@ impl Plugin {
 }
 
 impl Run {
+    /// Asserts that the error for an unknown key lists exactly the properties of this JSON Schema.
+    #[track_caller]
+    pub fn expects_keys_of(&self, schema: &Value) {
+        let listed = self.stderr.trim().split("expected ").nth(1).unwrap();
+        let mut known: Vec<&str> = listed.split(", ").collect();
+        known.sort();
+        assert_eq!(Vec::from_iter(schema["properties"].as_object().unwrap().keys()), known);
+    }
+
     pub fn of(child: Child) -> Self {
         let output = child.wait_with_output().expect("the plugin ends");
         let decode = |bytes| String::from_utf8(bytes).expect("output is UTF-8");
