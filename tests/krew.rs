@@ -35,14 +35,7 @@ fn the_archive_installs_and_works_through_kubectl() {
         command
             .env("KUBECONFIG", plane.kubeconfig_path())
             .env("KREW_NO_UPGRADE_CHECK", "1");
-        Run::of(
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap(),
-        )
+        run_without_input(command)
     };
     let kubectl = |arguments: &str| run("kubectl", &arguments.split(' ').collect::<Vec<_>>());
 
@@ -99,15 +92,7 @@ fn a_published_index_lets_krew_upgrade() {
         command
             .env("PATH", std::env::var("PATH").unwrap())
             .env("KREW_NO_UPGRADE_CHECK", "1");
-        Run::of(
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap(),
-        )
-        .exits(0)
+        run_without_input(command).exits(0)
     };
     let archives = root.join("target/krew");
     let manifest = std::fs::read_to_string(archives.join("drift.yaml")).unwrap();
@@ -144,4 +129,12 @@ fn a_published_index_lets_krew_upgrade() {
             .join(format!(".krew/store/drift/v{version}/kubectl-drift"))
             .is_file()
     );
+}
+
+fn run_without_input(mut command: Command) -> Run {
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    Run::of(command.spawn().unwrap())
 }

@@ -99,12 +99,7 @@ impl Score {
         let listed = items(&labels["drift"]);
         let findings = shown.findings();
         let report = shown.json();
-        assert_eq!(
-            shown.status,
-            Some(i32::from(!findings.is_empty())),
-            "{title}: {}",
-            shown.all()
-        );
+        shown.exits_as_its_findings_say(title);
         self.runs += 1;
         for finding in findings.iter().filter(|_| labels["unlabelled"].is_null()) {
             if listed.iter().all(|drift| drift["object"] != object_of(finding)) {

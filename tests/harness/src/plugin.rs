@@ -73,6 +73,13 @@ impl Plugin {
 }
 
 impl Run {
+    /// Asserts that a run of `show -o json` exits with 1 if it has a finding, and with 0 if it has none.
+    #[track_caller]
+    pub fn exits_as_its_findings_say(&self, scenario: &str) {
+        let expected = i32::from(!self.findings().is_empty());
+        assert_eq!(self.status, Some(expected), "{scenario}: {}", self.all());
+    }
+
     /// Asserts that the error for an unknown key lists exactly the properties of this JSON Schema.
     #[track_caller]
     pub fn expects_keys_of(&self, schema: &Value) {

@@ -51,12 +51,7 @@ impl Score {
         let listed = items(&labels["drift"]);
         let findings = shown.findings();
         let report = shown.json();
-        assert_eq!(
-            shown.status,
-            Some(i32::from(!findings.is_empty())),
-            "{name}: {}",
-            shown.all()
-        );
+        shown.exits_as_its_findings_say(name);
         if labels["unlabelled"].is_null() {
             let unlisted = findings
                 .iter()
