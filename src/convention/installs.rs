@@ -28,6 +28,15 @@ pub(crate) fn is_named_after(name: &str, resource: &Id) -> bool {
             .is_some_and(|label| name.contains(label))
 }
 
+/// Whether the word before `NAMESPACE/NAME` in a log leaves it open that this resource is meant. The word may be the
+/// kind's name or its ending, a verb such as `syncing`, or a word for any object. Any other word may be another kind.
+pub(crate) fn may_label(word: &str, resource: &Id) -> bool {
+    let word = word.to_lowercase();
+    resource.kind.to_lowercase().ends_with(&word)
+        || word.ends_with("ing")
+        || WordSet("for of in on sync reconcile key name object resource request item cr instance error").has(&word)
+}
+
 /// The container that kubectl would show the log of, or else the first that is no proxy.
 pub(crate) fn main_container(template: &Value) -> &Value {
     let containers = template["spec"]["containers"].items();

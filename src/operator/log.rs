@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use regex::Regex;
 use serde_json::Value;
 
+use crate::convention::installs;
 use crate::object::store::LogName;
 use crate::object::{Id, Json};
 
@@ -143,20 +144,19 @@ impl Line {
 fn is_used_as_name(before: &str, after: &str, resource: &Id) -> bool {
     let is_in_word = |c: char| c.is_ascii_alphanumeric() || c == '-';
     let key = before.trim_end_matches(['"', '\\', '=', ':', ' ']).to_lowercase();
-    let word = words(
-        before
-            .strip_suffix(&format!("{}/", resource.namespace))
-            .unwrap_or_default(),
-    )
-    .last()
-    .unwrap_or_default();
-    let is_other_kind =
-        word.len() > resource.kind.len() && word.starts_with(&resource.kind) && word.chars().all(char::is_alphanumeric);
+    let lead = before.strip_suffix(&format!("{}/", resource.namespace));
+    let label = lead.and_then(label_at_end).unwrap_or_default();
     !(before.ends_with(is_in_word)
         || after.starts_with(is_in_word)
         || after.starts_with('/')
         || key.ends_with("namespace")
-        || is_other_kind)
+        || !installs::may_label(label, resource))
+}
+
+/// The word that introduces what follows this text, as `backup` does in `error syncing backup "`.
+fn label_at_end(text: &str) -> Option<&str> {
+    let text = text.trim_end_matches(['"', '\'', '\\', '=', ' ', '(', '[']);
+    text.rsplit(|c: char| !c.is_ascii_alphanumeric()).next()
 }
 
 /// The runs of characters that a name can have.
@@ -322,6 +322,8 @@ mod tests {
                     "",
                 ),
                 ("2026-01-02 03:04:05 ERROR Topic(web/shop): failed", ""),
+                (r#"E0102 03:04:05.000000       1 run.go:7] error syncing backup "web/shop": no"#, ""),
+                ("level=error msg=failed restore=web/shop", ""),
                 (
                     "E0102 03:04:05.000000       1 run.go:7] error syncing SiteBackup web/shop",
                     "",
