@@ -20,6 +20,7 @@ mod object;
 mod operator;
 mod repair;
 mod report;
+mod sandbox;
 mod schema;
 mod source;
 #[cfg(test)]

@@ -105,6 +105,11 @@ impl ChildIndex {
         self.by_kind.values().flatten()
     }
 
+    /// Whether the objects of this built-in kind could be listed.
+    pub(crate) fn has_read(&self, kind: &str) -> bool {
+        self.read.iter().any(|read| read.kind == kind && !read.is_custom())
+    }
+
     /// Whether any resource of the same kind as `resource` has a child.
     pub(crate) fn has_kind_children(&self, resource: &Id) -> bool {
         self.parent_kinds.contains(&kind_key(resource))

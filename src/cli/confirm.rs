@@ -1,12 +1,11 @@
 //! What `fix` and `undo` share: showing a plan, asking, and stopping cleanly at Ctrl-C.
 
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
-use super::status::ExitStatus;
+use super::signals::stop_on_signal;
 use super::ui::Ui;
 use crate::cluster::Cluster;
 use crate::engine::scanner::Scanner;
@@ -45,13 +44,13 @@ pub(crate) struct ConfirmArgs {
     dry_run: Option<DryRun>,
     /// Do not ask; needed without a terminal
     #[arg(short, long)]
-    yes: bool,
+    pub yes: bool,
     /// Evict, one at a time, the pods that nothing else would replace
     #[arg(long)]
     pub restart_pods: bool,
-    /// How long to wait for each replacement pod, rollout or deletion
+    /// How long to wait for each replacement pod, rollout, deletion or build in a sandbox
     #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
-    timeout: Duration,
+    pub timeout: Duration,
 }
 
 impl ConfirmArgs {
@@ -130,27 +129,4 @@ fn plan_text(steps: &[Step], cluster: &Cluster, ui: &Ui) -> String {
         line(&place),
         report::plan::render(steps, ui.layout)
     )
-}
-
-/// The first signal lets the write under way finish. A second ends the process, and the next run finishes the job.
-pub(super) fn stop_on_signal(engine: &Engine, message: &'static str) -> Result<()> {
-    #[cfg(unix)]
-    let signals = {
-        use tokio::signal::unix::{SignalKind, signal};
-        [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?]
-    };
-    #[cfg(windows)]
-    let signals = [tokio::signal::windows::ctrl_c()?];
-    for mut signal in signals {
-        let interrupted = engine.interrupted.clone();
-        tokio::spawn(async move {
-            while signal.recv().await.is_some() {
-                if interrupted.swap(true, Ordering::SeqCst) {
-                    std::process::exit(ExitStatus::Error as i32);
-                }
-                super::ui::aside(message);
-            }
-        });
-    }
-    Ok(())
 }

@@ -10,14 +10,19 @@ use super::confirm::{ConfirmArgs, PlanGoesTo, StepsShown};
 use super::connection::ConnectionArgs;
 use super::interactive;
 use super::output::{self, OutputArgs};
+use super::sandbox::{self, Remarks, Sandboxes};
 use super::selection::SelectionArgs;
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::engine::fix::plan::Plan;
 use crate::engine::journal;
 use crate::engine::scanner::{Keep, ScanSettings};
+use crate::engine::select::Selection;
+use crate::engine::twin::plan::Wanted;
+use crate::files::snapshot::Snapshot;
 use crate::object::Explanation;
 use crate::object::time::{brief, parse_duration};
 use crate::repair::flags::{Only, RepairFlags};
@@ -39,6 +44,7 @@ impl Explanation for FixInterrupted {}
 #[command(after_help = "\
 Examples:
   kubectl drift fix cdb/ledger --dry-run
+  kubectl drift fix kafka/orders -n shop --sandbox
   kubectl drift fix cdb/ledger --restart-pods
   kubectl drift fix site/shop --only deployment/shop:spec.replicas --yes")]
 pub(crate) struct FixArgs {
@@ -94,7 +100,11 @@ impl FixArgs {
         self.sources
             .profiles
             .add_builtin(&mut profiles, Some(&cluster.catalog))?;
-        let mut scanner = self.sources.scanner(Some(&cluster), &profiles).await?;
+        let from_sandbox = async || self.ask_operators(&cluster, &selection, ui).await;
+        let mut scanner = self
+            .sources
+            .scanner_with(Some(&cluster), &profiles, from_sandbox)
+            .await?;
         self.adjust(&mut scanner.settings);
         scanner.settings.shows_children = ui.layout.verbose;
         let engine = self.confirm.engine(&cluster, &scanner, ui);
@@ -160,6 +170,23 @@ impl FixArgs {
             _ => self.output.render(&report, ui)?,
         })?;
         Ok(self.output.conclude(&report, &selection.namespace, &profiles, ui))
+    }
+
+    /// Nothing is repaired if any operator could not be asked.
+    async fn ask_operators(&self, cluster: &Cluster, selection: &Selection, ui: &Ui) -> Result<Option<Snapshot>> {
+        let Some(sandboxes) = Sandboxes::asked_for(&self.sources, cluster, self.confirm.yes, self.confirm.timeout, ui)
+        else {
+            return Ok(None);
+        };
+        let (file, errors) = sandboxes
+            .twins(Wanted::Selected(selection.clone()), Remarks::Warnings)
+            .await?;
+        errors.iter().for_each(|error| sandbox::print_error(error, ui));
+        ensure!(
+            errors.is_empty(),
+            "nothing was changed; name the resources whose operators do run in the sandbox"
+        );
+        Ok(Some(file))
     }
 
     fn flags(&self) -> RepairFlags {

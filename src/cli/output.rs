@@ -87,6 +87,10 @@ pub(crate) fn add_commands(
         let flags: Vec<String> = to_connect.iter().cloned().chain(to_read).collect();
         report.to_learn = commands::learn(&report.resources, catalog, &flags);
     }
+    // A sandbox needs the cluster itself.
+    if files.is_empty() && !sources.sandbox {
+        report.to_ask = commands::ask_operator(&report.resources, catalog, &to_connect);
+    }
     let flags = [to_connect, sources.flags_to_repeat()].concat();
     report.commands = commands::suggest(&report.resources, catalog, &flags);
 

@@ -8,6 +8,7 @@ use clap::Parser;
 use super::arguments::{Cli, Subcommand};
 use super::complete;
 use super::config_file::ConfigFile;
+use super::sandbox::print_error;
 use super::status::ExitStatus;
 use super::ui::{Color, Ui};
 use crate::object::cores;
@@ -30,7 +31,7 @@ pub fn main() -> ExitCode {
 
 fn conclude(ui: &Ui, work: impl Future<Output = Result<ExitStatus>>) -> ExitCode {
     let status = block_on(work).unwrap_or_else(|error| {
-        ui.error(&format!("{error:#}"));
+        print_error(&error, ui);
         ExitStatus::Error
     });
     ExitCode::from(status as u8)

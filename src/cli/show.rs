@@ -10,6 +10,7 @@ use futures::{StreamExt, stream};
 
 use super::connection::ConnectionArgs;
 use super::output::{self, OutputArgs};
+use super::sandbox::{self, Remarks, Sandboxes};
 use super::selection::{Input, SelectionArgs};
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
@@ -21,6 +22,7 @@ use crate::engine::scan::Scan;
 use crate::engine::scanner::{Keep, Scanner};
 use crate::engine::select::Selection;
 use crate::engine::state::Progress;
+use crate::engine::twin::plan::Wanted;
 use crate::object::kinds::Catalog;
 use crate::object::time::parse_duration;
 use crate::report::model::Report;
@@ -28,9 +30,11 @@ use crate::source::profile::Profiles;
 
 /// Report how the children of custom resources differ from what their specs ask for
 #[derive(Args)]
+#[command(mut_arg("sandbox", |arg| arg.conflicts_with_all(["from", "contexts", "all_contexts"])))]
 #[command(after_help = "\
 Examples:
   kubectl drift show -A
+  kubectl drift show kafka/orders -n shop --sandbox
   kubectl drift show cdb/ledger -n finance -o diff
   kubectl drift show sites --profile site.yaml --ignore Deployment:spec.replicas
   kubectl get cdb,rs,svc,pods -o yaml --show-managed-fields | kubectl drift show --from -")]
@@ -56,6 +60,12 @@ pub(crate) struct ShowArgs {
     /// Check every context in the kubeconfig
     #[arg(long, conflicts_with_all = ["from", "contexts"])]
     all_contexts: bool,
+    /// Start the sandbox without asking; needed without a terminal
+    #[arg(short, long, requires = "sandbox")]
+    yes: bool,
+    /// How long to wait for the operator at each step in the sandbox
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration, requires = "sandbox")]
+    timeout: Duration,
 }
 
 /// Each cluster's objects are in memory while it is checked.
@@ -100,9 +110,13 @@ impl ShowArgs {
             self.sources
                 .profiles
                 .add_builtin(&mut profiles, Some(&input.store.catalog))?;
-            let outcome = ui
-                .while_busy("reading and comparing", self.check(input, connection, &profiles, ui))
-                .await?;
+            let checking = self.check(input, connection, &profiles, ui);
+            // A sandbox asks a question, and shows its own progress.
+            let outcome = if self.sources.sandbox {
+                checking.await?
+            } else {
+                ui.while_busy("reading and comparing", checking).await?
+            };
             runs.push((outcome.selection, outcome.catalog));
             outcome.report
         };
@@ -162,16 +176,33 @@ impl ShowArgs {
         } = input;
         selection.has_helm = self.sources.helm;
         logs::add_operators_logs(&self.from, &mut store);
-        let mut scanner = self.sources.scanner(cluster.as_ref(), profiles).await?;
+        let mut failures = Vec::new();
+        let from_sandbox = async || {
+            let asked_for = |cluster| Sandboxes::asked_for(&self.sources, cluster, self.yes, self.timeout, ui);
+            let Some(sandboxes) = cluster.as_ref().and_then(asked_for) else {
+                return Ok(None);
+            };
+            let file;
+            (file, failures) = sandboxes
+                .twins(Wanted::Selected(selection.clone()), Remarks::Warnings)
+                .await?;
+            Ok(Some(file))
+        };
+        let mut scanner = self
+            .sources
+            .scanner_with(cluster.as_ref(), profiles, from_sandbox)
+            .await?;
         scanner.settings.finds_causes = true;
         scanner.settings.shows_children = ui.layout.verbose;
         if !self.verify {
             scanner.settings.keep = Keep::Nothing;
         }
-        let scan = match &cluster {
+        let mut scan = match &cluster {
             Some(cluster) => self.scan_cluster(&scanner, cluster, &selection, ui).await?,
             None => scanner.scan(&mut store, &selection).await?,
         };
+        scan.errors
+            .extend(failures.iter().map(|error| sandbox::for_report(error, ui)));
         let mut report = output::bare_report(scan, cluster.as_ref().map_or("", |cluster| &cluster.context), ui);
         let selecting = self.selection.words_for(&selection);
         output::add_commands(

@@ -12,7 +12,8 @@ use crate::convention::people::People;
 use crate::engine::scanner::Scanner;
 use crate::expected::ignore::Rule;
 use crate::files::objects;
-use crate::files::read::{Allowed, read};
+use crate::files::read::{Allowed, Text, read};
+use crate::files::snapshot::Snapshot;
 use crate::object::kinds::Catalog;
 use crate::object::text;
 use crate::schema::builtin;
@@ -103,9 +104,12 @@ pub(crate) struct SourceArgs {
     /// A snapshot of a good state: also report what has changed since
     #[arg(long, value_name = "SNAPSHOT")]
     since: Option<PathBuf>,
-    /// What the operator built on a scratch cluster, from the twin command or kubectl get; repeatable
+    /// What the operator built for a copy, from the twin command or kubectl get; repeatable
     #[arg(long, value_name = "FILE")]
     twin: Vec<PathBuf>,
+    /// Run the operator's own image in a container with no network, and compare with what it builds
+    #[arg(long)]
+    pub sandbox: bool,
     /// Also take plain Helm releases as resources; helm/NAME names one without this
     #[arg(long)]
     pub helm: bool,
@@ -113,7 +117,7 @@ pub(crate) struct SourceArgs {
     #[arg(long, value_name = "[KIND:]PATH")]
     ignore: Vec<String>,
     #[command(flatten)]
-    people: PeopleArgs,
+    pub people: PeopleArgs,
     #[arg(skip)]
     pub config: Config,
 }
@@ -151,14 +155,17 @@ impl PeopleArgs {
         Scanner::new(cluster, source::all(profiles, saved, &people), people)
     }
 
+    fn twin(&self, name: String, saved: objects::Saved) -> Result<Twin> {
+        let build = saved.build_record();
+        let store = objects::into_store(saved, builtin::kinds())?;
+        Ok(Twin::new(name, store, build, &self.people()))
+    }
+
     pub(crate) fn read_twins(&self, paths: &[PathBuf]) -> Result<Vec<Twin>> {
-        let people = self.people();
         let mut twins = Vec::new();
         for path in paths {
             let saved = load(path).context("--twin")?;
-            let build = saved.build_record();
-            let store = objects::into_store(saved, builtin::kinds()).context("--twin")?;
-            let twin = Twin::new(path.display().to_string(), store, build, &people);
+            let twin = self.twin(path.display().to_string(), saved).context("--twin")?;
             ensure!(
                 twin.index.resources().next().is_some(),
                 "--twin: {} holds no custom resource; save it together with its children",
@@ -200,6 +207,16 @@ impl SourceArgs {
         cluster: Option<&'a Cluster>,
         profiles: &'a Profiles,
     ) -> Result<Scanner<'a>> {
+        self.scanner_with(cluster, profiles, async || Ok(None)).await
+    }
+
+    /// `from_sandbox` builds one more twin, once the user's own flags and files have been found to be in order.
+    pub(crate) async fn scanner_with<'a>(
+        &self,
+        cluster: Option<&'a Cluster>,
+        profiles: &'a Profiles,
+        from_sandbox: impl AsyncFnOnce() -> Result<Option<Snapshot>>,
+    ) -> Result<Scanner<'a>> {
         let ignore: Vec<Rule> = self
             .ignore
             .iter()
@@ -212,10 +229,17 @@ impl SourceArgs {
             .map(|path| objects::into_store(load(path)?, builtin::kinds()))
             .transpose()
             .context("--since")?;
-        let saved = SavedStates {
-            since,
-            twins: self.people.read_twins(&self.twin)?,
-        };
+        let mut twins = self.people.read_twins(&self.twin)?;
+        if let Some(file) = from_sandbox().await? {
+            let name = "from the sandbox".to_owned();
+            let mut saved = objects::Saved::default();
+            saved.add_file(Text {
+                name: name.clone(),
+                text: serde_json::to_string(&file)?,
+            })?;
+            twins.push(self.people.twin(name, saved)?);
+        }
+        let saved = SavedStates { since, twins };
         let mut scanner = self.people.scanner(cluster, profiles, saved);
         scanner.settings.ignore = self.rules_for(cluster).await;
         scanner.settings.ignore.extend(ignore);
@@ -237,6 +261,7 @@ impl SourceArgs {
                     .iter()
                     .flat_map(|path| ["--twin".into(), path.display().to_string()]),
             )
+            .chain(self.sandbox.then(|| "--sandbox".into()))
             .chain(repeat("--person", &self.people.person))
             .collect()
     }

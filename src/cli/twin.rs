@@ -6,13 +6,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::confirm::stop_on_signal;
 use super::connection::ConnectionArgs;
+use super::sandbox::{self, Remarks, Sandboxes};
 use super::selection::SelectionArgs;
+use super::signals::stop_on_signal;
 use super::snapshot::warn_unread;
 use super::sources::PeopleArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::engine::state::Engine;
 use crate::engine::twin::plan::{TwinPlan, Wanted};
@@ -23,28 +25,30 @@ use crate::files::objects;
 use crate::files::syntax::to_yaml;
 use crate::object::text::lines;
 use crate::object::time::parse_duration;
+use crate::sandbox::images::Images;
 use crate::source::SavedStates;
 use crate::source::profile::Profiles;
 use crate::twin::guard;
 
-/// Have the operator build a copy of a resource on a scratch cluster, and write what it built to standard output
+/// Have the operator build a copy of a resource, and write what it built to standard output
 #[derive(Args)]
 #[command(mut_arg("resources", |arg| arg.required_unless_present("filename").help("Custom resources, named as for kubectl get")))]
 #[command(after_help = "\
 Examples:
-  kubectl drift twin kafka/orders -n shop --on scratch > twin.yaml
+  kubectl drift twin kafka/orders -n shop > twin.yaml
   kubectl drift show kafka/orders -n shop --twin twin.yaml
-  kubectl drift twin -f changed.yaml --on scratch > next.yaml
+  kubectl drift twin kafka/orders -n shop --on scratch > twin.yaml
 
-The scratch cluster needs the same operator, and the label kubectl-drift/scratch=true on its
+The operator runs in a sandbox, which needs docker or podman. With --on it runs on a scratch
+cluster, which needs the same operator, and the label kubectl-drift/scratch=true on its
 namespace kube-system. No pod can start there while a twin is built.")]
 pub(crate) struct TwinArgs {
     #[command(flatten)]
     selection: SelectionArgs,
-    /// The kubeconfig context of the scratch cluster
+    /// Build on the scratch cluster of this kubeconfig context, and not in a sandbox
     #[arg(long, value_name = "CONTEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    on: String,
-    /// Build from the resources in this file, to preview a change
+    on: Option<String>,
+    /// Build from the resources in this file
     #[arg(short, long, value_name = "FILE|DIR|-", conflicts_with_all = ["resources", "selector", "all_namespaces"])]
     filename: Vec<PathBuf>,
     /// Do not ask; needed without a terminal
@@ -55,13 +59,17 @@ pub(crate) struct TwinArgs {
     timeout: Duration,
     #[command(flatten)]
     people: PeopleArgs,
+    #[arg(skip)]
+    images: Images,
 }
 
 impl TwinArgs {
     pub(crate) fn configure(&mut self, config: &Config) {
         self.selection.configure(config);
         self.people.configure(config);
+        self.images = config.sandbox_images.clone();
     }
+
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let from_file = if self.filename.is_empty() {
             None
@@ -69,11 +77,6 @@ impl TwinArgs {
             Some(objects::load(&self.filename, objects::OtherFiles::Refuse)?.into_objects()?)
         };
         let (live, selection) = self.selection.connect(connection, ui).await?;
-        let scratch = connection
-            .connect_to(&self.on)
-            .await
-            .with_context(|| format!("--on {}", self.on))?;
-        vet::cluster(&live, &scratch).await?;
         let wanted = match from_file {
             Some(objects) => Wanted::FromFile {
                 objects,
@@ -81,17 +84,49 @@ impl TwinArgs {
             },
             None => Wanted::Selected(selection),
         };
+        match &self.on {
+            Some(context) => {
+                let scratch = connection.connect_to(context).await;
+                let scratch = scratch.with_context(|| format!("--on {context}"))?;
+                self.on_scratch_cluster(wanted, &live, &scratch, ui).await
+            }
+            None => self.in_sandbox(wanted, &live, ui).await,
+        }
+    }
+
+    async fn in_sandbox(&self, wanted: Wanted, cluster: &Cluster, ui: &Ui) -> Result<ExitStatus> {
+        let sandboxes = Sandboxes {
+            cluster,
+            people: &self.people,
+            images: &self.images,
+            yes: self.yes,
+            timeout: self.timeout,
+            ui,
+        };
+        let (file, errors) = sandboxes.twins(wanted, Remarks::All).await?;
+        ui.print(&lines(&to_yaml(&file)?))?;
+        Ok(status_after(&errors, ui))
+    }
+
+    async fn on_scratch_cluster(
+        &self,
+        wanted: Wanted,
+        live: &Cluster,
+        scratch: &Cluster,
+        ui: &Ui,
+    ) -> Result<ExitStatus> {
+        vet::cluster(live, scratch).await?;
         let profiles = Profiles::default();
-        let scanner = self.people.scanner(Some(&live), &profiles, SavedStates::default());
+        let scanner = self.people.scanner(Some(live), &profiles, SavedStates::default());
         let mut plan = ui.while_busy("reading the cluster", scanner.plan_twin(wanted)).await?;
-        vet::plan(&mut plan, &live, &scratch).await?;
-        if !self.ask(&plan, ui)? {
+        vet::plan(&mut plan, live, scratch).await?;
+        if !self.ask(&plan, &scratch.context, ui)? {
             ui.remark("Nothing was created.");
             return Ok(ExitStatus::Error);
         }
-        let scanner = self.people.scanner(Some(&scratch), &profiles, SavedStates::default());
+        let scanner = self.people.scanner(Some(scratch), &profiles, SavedStates::default());
         let engine = Engine {
-            cluster: &scratch,
+            cluster: scratch,
             scanner: &scanner,
             progress: ui,
             timeout: self.timeout,
@@ -104,10 +139,9 @@ impl TwinArgs {
         conclude(engine.build_twin(&plan).await?, ui)
     }
 
-    fn ask(&self, plan: &TwinPlan, ui: &Ui) -> Result<bool> {
+    fn ask(&self, plan: &TwinPlan, context: &str, ui: &Ui) -> Result<bool> {
         ui.remark(&format!(
-            "On {}, twin will create these, twice, and remove them again:",
-            self.on
+            "On {context}, twin will create these, twice, and remove them again:"
         ));
         for namespace in plan.namespaces.keys() {
             ui.remark(&format!("  Namespace {namespace}"));
@@ -147,10 +181,14 @@ fn conclude(Ending { twin, clean_up }: Ending, ui: &Ui) -> Result<ExitStatus> {
         Err(error) => errors.push(error),
     }
     errors.extend(clean_up.err());
-    errors.iter().for_each(|error| ui.error(&format!("{error:#}")));
-    Ok(if errors.is_empty() {
+    Ok(status_after(&errors, ui))
+}
+
+fn status_after(errors: &[anyhow::Error], ui: &Ui) -> ExitStatus {
+    errors.iter().for_each(|error| sandbox::print_error(error, ui));
+    if errors.is_empty() {
         ExitStatus::Success
     } else {
         ExitStatus::Error
-    })
+    }
 }

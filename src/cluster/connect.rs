@@ -6,15 +6,21 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::RwLock;
+use rustls::pki_types::CertificateDer;
+use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
 
 use super::batch::Sizes;
 use super::config::{self, ConnectionFlags};
+use super::failure::Failure;
 use super::login::Login;
+use super::plugin::Plugin;
 use super::slots::Slots;
 use super::terminal::Terminal;
 use crate::object::kinds::Catalog;
 use crate::object::release;
+
+const SANDBOX_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// By apiVersion and kind.
 type Schemas = HashMap<(String, String), Option<Arc<Value>>>;
@@ -41,6 +47,57 @@ pub(crate) struct Cluster {
 
 impl Cluster {
     pub(crate) async fn connect(flags: &ConnectionFlags, terminal: &'static dyn Terminal) -> Result<Self> {
+        let config::Loaded {
+            config,
+            plugin,
+            context,
+        } = config::load(flags)?;
+        let proxy = config
+            .proxy_url
+            .as_ref()
+            .and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
+        let mut cluster = Self::new(config, plugin, context, terminal)?;
+        cluster.timeout = Some(flags.request_timeout).filter(|timeout| !timeout.is_zero());
+        let discovered = cluster.discover_again().await;
+        discovered.with_context(|| {
+            format!(
+                "cannot use the cluster at {}{}",
+                cluster.server,
+                proxy.unwrap_or_default()
+            )
+        })?;
+        Ok(cluster)
+    }
+
+    /// A sandbox's API server, which need not be up yet. No kind is known until [`Self::discover_again`] succeeds.
+    pub(crate) fn on_loopback(
+        port: u16,
+        authority: &str,
+        token: &str,
+        terminal: &'static dyn Terminal,
+    ) -> Result<Self> {
+        let mut config = kube::Config::new(format!("https://127.0.0.1:{port}").parse()?);
+        config.root_cert = Some(vec![CertificateDer::from_pem_slice(authority.as_bytes())?.to_vec()]);
+        config.auth_info.token = Some(token.to_owned().into());
+        config.disable_compression = true;
+        let mut cluster = Self::new(config, None, "the sandbox".into(), terminal)?;
+        cluster.timeout = Some(SANDBOX_TIMEOUT);
+        Ok(cluster)
+    }
+
+    pub(crate) async fn discover_again(&mut self) -> Result<(), Failure> {
+        let mut catalog = self.discover().await?;
+        release::add_kind(&mut catalog);
+        self.catalog = Arc::new(catalog);
+        Ok(())
+    }
+
+    fn new(
+        config: kube::Config,
+        plugin: Option<Plugin>,
+        context: String,
+        terminal: &'static dyn Terminal,
+    ) -> Result<Self> {
         // Left to choose, rustls panics if any dependency has switched on a second provider.
         // https://docs.rs/rustls/0.23/rustls/crypto/struct.CryptoProvider.html#using-the-per-process-default-cryptoprovider
         #[expect(
@@ -48,11 +105,6 @@ impl Cluster {
             reason = "ring builds for every release target with no more than a C compiler"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        let config::Loaded {
-            config,
-            plugin,
-            context,
-        } = config::load(flags)?;
         let url = &config.cluster_url;
         // The authority may hold a password.
         let host = url
@@ -65,16 +117,11 @@ impl Cluster {
             url.path().trim_end_matches('/')
         );
         let namespace = config.default_namespace.clone();
-        let proxy = config
-            .proxy_url
-            .as_ref()
-            .and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
         let login =
             Login::new(config, plugin, terminal).with_context(|| format!("cannot use the credentials for {server}"))?;
-        let timeout = Some(flags.request_timeout).filter(|timeout| !timeout.is_zero());
-        let mut cluster = Self {
+        Ok(Self {
             login,
-            timeout,
+            timeout: None,
             slots: Slots::new(),
             sizes: RwLock::default(),
             clock_offset: RwLock::default(),
@@ -85,16 +132,6 @@ impl Cluster {
             server,
             namespace,
             catalog: Arc::default(),
-        };
-        let mut catalog = cluster.discover().await.with_context(|| {
-            format!(
-                "cannot use the cluster at {}{}",
-                cluster.server,
-                proxy.unwrap_or_default()
-            )
-        })?;
-        release::add_kind(&mut catalog);
-        cluster.catalog = Arc::new(catalog);
-        Ok(cluster)
+        })
     }
 }

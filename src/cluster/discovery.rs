@@ -23,8 +23,16 @@ impl Cluster {
 
     /// The server's minor version: the 34 of `v1.34.3-eks-1`. A server that does not give one can still be used.
     async fn minor_version(&self) -> Option<u32> {
-        let (version, _): (Value, _) = self.send(&Request::get("/version")).await.ok()?;
-        version["gitVersion"].text().split('.').nth(1)?.parse().ok()
+        self.git_version().await.ok()?.split('.').nth(1)?.parse().ok()
+    }
+
+    pub(crate) async fn git_version(&self) -> Result<String, Failure> {
+        let (version, _): (Value, _) = self.send(&Request::get("/version")).await?;
+        Ok(version["gitVersion"].text().into())
+    }
+
+    pub(crate) async fn is_ready(&self) -> bool {
+        self.send_for_bytes(&Request::get("/readyz")).await.is_ok()
     }
 
     async fn discover_kinds(&self) -> Result<Catalog, Failure> {

@@ -14,10 +14,11 @@ use crate::files::located::{self, Located, Pair};
 use crate::files::nodes::NodeReader;
 use crate::files::read::{MIB, Text};
 use crate::object::time::parse_date;
+use crate::sandbox::images::{self, Images};
 use crate::source::profile::Profiles;
 
 pub(crate) const MAX_SIZE: u64 = 16 * MIB;
-const KEYS: &str = "apiVersion kind profiles people excludeNamespaces failOn ignore";
+const KEYS: &str = "apiVersion kind profiles people excludeNamespaces failOn ignore sandbox";
 const RULE_KEYS: &str =
     "kind namespace name resource type path value absent sha256 version desired uid cluster reason until";
 
@@ -31,6 +32,7 @@ pub(crate) struct Config {
     pub exclude_namespaces: Vec<String>,
     pub fail_on: Option<FailOn>,
     pub ignore: Vec<FileRule>,
+    pub sandbox_images: Images,
 }
 
 #[derive(Clone)]
@@ -116,8 +118,31 @@ impl Config {
                 .iter()
                 .map(|node| rule(&reader, node))
                 .collect::<Result<_>>()?,
+            sandbox_images: sandbox_images(&reader, node)?,
         })
     }
+}
+
+fn sandbox_images(reader: &NodeReader, config: &Located) -> Result<Images> {
+    let mut images = Images::default();
+    let Some(sandbox) = config.get("sandbox") else {
+        return Ok(images);
+    };
+    reader.keys(sandbox, "sandbox", "images")?;
+    let Some(named) = sandbox.get("images") else {
+        return Ok(images);
+    };
+    reader.keys(named, "sandbox.images", &images.by_key().map(|(key, _)| key).join(" "))?;
+    let checked = |name: &str| match images::qualified(&name.replace("{version}", "v1")) {
+        Ok(_) => Ok(name.to_owned()),
+        Err(_) => Err("expected the name of an image".to_owned()),
+    };
+    for (key, image) in images.by_key() {
+        if let Some(name) = reader.parsed(named, key, checked)? {
+            *image = name;
+        }
+    }
+    Ok(images)
 }
 
 fn rule(reader: &NodeReader, node: &Located) -> Result<FileRule> {

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::words::{WordSet, words};
 use crate::object::json::Json;
+use crate::object::path::Path;
 
 /// Words that make any name a credential's.
 pub(crate) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master|access|licen[sc]e|shared|subscription|hmac|session|client)[_-]?key|secret[_-]?(?:access[_-]?)?key";
@@ -87,4 +88,18 @@ const PUBLIC_KEYS: WordSet =
 /// Whether a Secret holds something under this key that is no credential, such as a user's name.
 pub(crate) fn is_public_key(key: &str) -> bool {
     PUBLIC_KEYS.has_last(&words(key)) && !holds_credential(key)
+}
+
+/// Whether an entry of a Secret belongs to a certificate authority, as `ca.crt` and `olmCAKey` do.
+pub(crate) fn is_for_authority(key: &str) -> bool {
+    WordSet("ca cakey cacert cabundle root").is_in(key)
+}
+
+/// Whether a spec field holds the name of a Secret, as `tlsSecret`, `secretName` and `secretKeyRef.name` do.
+pub(crate) fn names_secret(field: &Path) -> bool {
+    let is_secret = |name: &str| WordSet("secret").is_in(name);
+    let own = field.last_field();
+    let parent = field.parent();
+    (is_secret(own) && !WordSet("key namespace").has_last(&words(own)))
+        || (own == "name" && is_secret(parent.last_field()))
 }

@@ -112,6 +112,16 @@ pub(crate) struct Drift {
 }
 
 impl Drift {
+    /// Whether the `inputs` have been seen to move the value, and are not merely found in it.
+    pub(crate) fn has_proven_inputs(&self) -> bool {
+        !self
+            .grounds
+            .provenance
+            .excuses
+            .proven_inputs(&self.difference)
+            .is_empty()
+    }
+
     /// The trust in the desired value. `objects` are consulted for list items.
     pub(crate) fn trust(&self, objects: &[&Value]) -> Trust {
         self.grounds.trust.at(

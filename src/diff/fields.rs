@@ -65,7 +65,10 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Fields {
     })
     .differences(&child.shape, sides)
     {
-        let mut inputs = inputs_of(expected, &difference);
+        let mut inputs = grounds.provenance.excuses.proven_inputs(&difference);
+        if inputs.is_empty() {
+            inputs = inputs_of(expected, &difference);
+        }
         if inputs.is_empty() {
             inputs = grounds.provenance.excuses.likely_inputs(&judge.case(
                 &difference,

@@ -14,6 +14,7 @@ mod prefetch;
 mod recreate;
 mod reread;
 mod restart;
+pub(crate) mod sandbox;
 pub(crate) mod scan;
 pub(crate) mod scanner;
 pub(crate) mod select;

@@ -28,6 +28,16 @@ pub(crate) trait Excuses: Debug + Send + Sync {
         Vec::new()
     }
 
+    /// The spec fields that have each been seen to move all of what differs.
+    fn proven_inputs(&self, _difference: &Difference) -> Vec<Path> {
+        Vec::new()
+    }
+
+    /// Whether the source's values have already been through this mutating webhook.
+    fn has_passed(&self, _configuration: &str, _webhook: &str) -> bool {
+        false
+    }
+
     /// Why the child may rightly not exist. `inputs` are all the resource's fields that the child depends on.
     fn absence(&self, _resource: &Object, _inputs: &[Path]) -> Option<Reason> {
         None

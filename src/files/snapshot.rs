@@ -54,6 +54,34 @@ pub(crate) struct BuildRecord {
     pub operator_images: Vec<String>,
     /// Whether the operator went quiet with nothing in the status to say that it was waiting.
     pub finished: Option<bool>,
+    /// In a sandbox, the resources that the operator had not finished. If there are any, it had finished the others.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waiting: Vec<Waiting>,
+    /// In a sandbox, the resources whose Secrets had placeholders for their values.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub with_placeholders: Vec<Id>,
+    /// The operator's own mutating webhooks that ran in a sandbox, each as `CONFIGURATION/NAME`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub webhooks: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moves: Vec<Move>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Waiting {
+    pub resource: Id,
+    /// What the operator was waiting for, masked.
+    pub reason: String,
+}
+
+/// In a sandbox, the child `object` took this `value` at `path` when the resource's `field` was changed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Move {
+    pub resource: Id,
+    pub field: Path,
+    pub object: Id,
+    pub path: Path,
+    pub value: Value,
 }
 
 /// The values of one object that have been replaced, wholly or in part, by the mask.
@@ -119,7 +147,7 @@ impl Snapshot {
         }
     }
 
-    /// A twin: what an operator built on a scratch cluster. Its withheld values include each value that differs from
+    /// A twin: what an operator built on a scratch cluster or in a sandbox. Its withheld values include each value that differs from
     /// build to build.
     pub(crate) fn twin(context: &str, build: BuildRecord, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
         Self {

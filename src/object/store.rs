@@ -57,7 +57,7 @@ pub(crate) enum Query {
     Log(LogName),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct LogName {
     pub pod: String,
     pub container: String,

@@ -53,8 +53,13 @@ pub(crate) fn shell_word(word: &str) -> String {
 
 /// Text on one line, cut if it is long.
 pub(crate) fn excerpt(text: &str) -> String {
+    excerpt_of(text, 160)
+}
+
+/// The text on one line, cut off after `length` characters.
+pub(crate) fn excerpt_of(text: &str, length: usize) -> String {
     let flat = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    match flat.char_indices().nth(160) {
+    match flat.char_indices().nth(length) {
         Some((end, _)) => format!("{}...", &flat[..end]),
         None => flat,
     }

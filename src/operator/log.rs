@@ -322,7 +322,10 @@ mod tests {
                     "",
                 ),
                 ("2026-01-02 03:04:05 ERROR Topic(web/shop): failed", ""),
-                (r#"E0102 03:04:05.000000       1 run.go:7] error syncing backup "web/shop": no"#, ""),
+                (
+                    r#"E0102 03:04:05.000000       1 run.go:7] error syncing backup "web/shop": no"#,
+                    "",
+                ),
                 ("level=error msg=failed restore=web/shop", ""),
                 (
                     "E0102 03:04:05.000000       1 run.go:7] error syncing SiteBackup web/shop",

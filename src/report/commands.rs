@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::ResourceReport;
 use crate::check::finding::{Finding, Suspicion};
-use crate::check::verdict::State;
+use crate::check::verdict::{State, Verdict};
 use crate::convention::health::Health;
-use crate::object::Id;
+use crate::expected::expectations::Basis;
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
+use crate::object::{Id, release};
 use crate::repair::assessment::ReportedFinding;
 use crate::repair::policy::{Fix, Repair, only_value};
 
@@ -215,6 +216,31 @@ pub(crate) fn learn(resources: &[ResourceReport], catalog: &Catalog, flags_to_re
         shell_words(&words),
         shell_word(&format!("{}.yaml", kind.to_lowercase()))
     ))
+}
+
+/// The command that asks the operator about the resource that most needs it: one with a suspicion, or else any that
+/// only the first look has judged. An operator with a cause against it has already been explained.
+pub(crate) fn ask_operator(
+    resources: &[ResourceReport],
+    catalog: &Catalog,
+    flags_to_repeat: &[String],
+) -> Option<String> {
+    let is_open = |verdict: &&Verdict| {
+        let is_undecided = verdict.state == State::Unverified || !verdict.suspicions.is_empty();
+        is_undecided
+            && verdict.basis <= Basis::Ownership
+            && !verdict.is_childless
+            && verdict.diagnosis.causes.is_empty()
+            && !release::is_release(&verdict.id)
+    };
+    let open = resources.iter().map(|resource| &resource.verdict).filter(is_open);
+    let id = &open.min_by_key(|verdict| verdict.suspicions.is_empty())?.id;
+    let words = [
+        vec![format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name)],
+        namespace_flag(&id.namespace),
+        flags_to_repeat.to_vec(),
+    ];
+    Some(format!("kubectl drift show {} --sandbox", shell_words(&words.concat())))
 }
 
 fn namespace_flag(namespace: &str) -> Vec<String> {

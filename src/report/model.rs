@@ -55,6 +55,9 @@ pub(crate) struct Report {
     /// would fill the screen.
     #[serde(skip)]
     pub short_commands: Vec<String>,
+    /// The `show --sandbox` command for what the first look cannot tell.
+    #[serde(skip)]
+    pub to_ask: Option<String>,
     /// The `learn` command that would help most.
     #[serde(skip)]
     pub to_learn: Option<String>,
@@ -316,6 +319,7 @@ impl Report {
             short_commands: Vec::new(),
             commands: Vec::new(),
 
+            to_ask: None,
             to_learn: None,
             steps: None,
             journal: None,
@@ -354,6 +358,7 @@ impl Report {
             all.commands.extend(part.commands);
 
             all.short_commands.extend(part.short_commands);
+            all.to_ask = all.to_ask.or(part.to_ask);
             all.to_learn = all.to_learn.or(part.to_learn);
             all.is_incomplete |= part.is_incomplete;
             all.contexts.push(ContextEntry {

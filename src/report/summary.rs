@@ -44,11 +44,20 @@ pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
     } else {
         lines.extend(commands("To repair:", &report.commands, layout));
     }
-    lines.extend(commands(
-        "To check more, learn a profile from healthy resources:",
-        report.to_learn.as_slice(),
-        layout,
-    ));
+    let has_suspicion = report
+        .resources
+        .iter()
+        .any(|resource| !resource.verdict.suspicions.is_empty());
+    if report.to_learn.is_some() && !(has_suspicion && report.to_ask.is_some()) {
+        let title = "To check more, learn a profile from healthy resources:";
+        lines.extend(commands(title, report.to_learn.as_slice(), layout));
+    } else if report.commands.is_empty() && report.steps.is_none() {
+        lines.extend(commands(
+            "To ask the operator itself:",
+            report.to_ask.as_slice(),
+            layout,
+        ));
+    }
     lines
 }
 

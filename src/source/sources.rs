@@ -14,6 +14,11 @@ impl<'a> Sources<'a> {
         Self(sources)
     }
 
+    /// For a scanner that only finds children.
+    pub(crate) fn none() -> Self {
+        Self(Vec::new())
+    }
+
     pub(crate) fn expect(&self, resource: &Object, context: &SourceContext) -> Result<Expectations, IndexNeeded> {
         let mut known = Expectations::default();
         for source in &self.0 {

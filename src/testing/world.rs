@@ -350,6 +350,14 @@ impl World {
         self
     }
 
+    /// Says of the twins what a sandbox would, in YAML. `RESOURCE` and `CHILD` stand for their ids.
+    pub(crate) fn in_sandbox(mut self, record: &str) -> Self {
+        let [resource, child] = [&self.objects()[0], &self.last()].map(|object| json!(object.id()).to_string());
+        let record = record.replace("RESOURCE", &resource).replace("CHILD", &child);
+        self.build = serde_json::from_value(yaml(&record)).unwrap();
+        self
+    }
+
     /// The child as it is.
     pub(crate) fn last(&self) -> Object {
         Object::new(self.objects.last().unwrap().clone())

@@ -36,7 +36,27 @@ impl Twin {
 
     /// Whether the operator had done all that it meant to for this copy.
     pub(crate) fn has_finished(&self, copy: &Object) -> bool {
-        self.build.finished != Some(false) && activity::of(copy, || false).shows_no_work()
+        let is_cut_short = if self.build.waiting.is_empty() {
+            self.build.finished == Some(false)
+        } else {
+            self.waited_for(copy).is_some()
+        };
+        !is_cut_short && activity::of(copy, || false).shows_no_work()
+    }
+
+    /// What the operator was still waiting for in the sandbox, if it had not finished this copy.
+    pub(crate) fn waited_for(&self, copy: &Object) -> Option<&str> {
+        let waiting = self
+            .build
+            .waiting
+            .iter()
+            .find(|waiting| waiting.resource == *copy.id())?;
+        Some(&waiting.reason)
+    }
+
+    /// Whether a sandbox lacked the real values of this copy's Secrets.
+    pub(crate) fn had_placeholders(&self, copy: &Object) -> bool {
+        self.build.with_placeholders.contains(copy.id())
     }
 
     /// Every resource in the twin, sorted.

@@ -1,7 +1,9 @@
-//! The copies that are sent to the scratch cluster: no identity, no status, no pause, and no credential.
+//! The copies that an operator builds a twin from: no identity, no status and no pause. Unless they go to a sandbox on the
+//! user's own machine, they have no credential either.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
+use std::sync::LazyLock;
 
 use base64::prelude::*;
 use regex::Regex;
@@ -105,42 +107,27 @@ impl Copier {
         )
     }
 
+    /// The copy from which a twin is built, with placeholders for its credentials.
     pub(crate) fn copy(&self, original: &Object) -> Value {
+        self.scrubbed(&original.with_json(fresh(original)))
+    }
+
+    /// The whole object, with placeholders for its credentials.
+    pub(crate) fn scrubbed(&self, original: &Object) -> Value {
         let id = original.id();
         let mut copy = original.json().clone();
-        let is_secret = id.is(&["Secret"]);
-        let is_kept = |key: &str| {
-            if is_secret {
-                key == ACCOUNT_ANNOTATION
-            } else {
-                !is_record(key)
-            }
-        };
-        let annotations: Value = original
-            .annotations()
-            .entries()
-            .filter(|(key, _)| is_kept(key))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
-        copy["metadata"] = json!({"labels": original.labels(), "annotations": annotations});
-        for field in ["status", "stringData"] {
-            take(&mut copy, field);
-        }
-        if id.is(&["ServiceAccount"]) {
-            take(&mut copy, "secrets");
-        }
-        let pauses: Vec<Edit> = hold::pauses(&copy).into_iter().map(Edit::Remove).collect();
-        copy = edit::apply(&copy, &pauses);
         self.replace_secrets(&mut copy);
         let masked = Masker::default().show(id, &Path::default(), &copy);
         self.replace_masked(&mut copy, masked.value(), &id.to_string());
-        if is_secret {
+        if id.is(&["Secret"]) {
+            take(&mut copy, "stringData");
+            copy["metadata"]["annotations"] = annotations_to_copy(original);
             copy["data"] = self.secret_data(original);
         }
-        (copy["apiVersion"], copy["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
-        copy["metadata"]["name"] = id.name.as_str().into();
-        if !id.namespace.is_empty() {
-            copy["metadata"]["namespace"] = id.namespace.as_str().into();
+        for field in ["apiVersion", "kind", "metadata.name", "metadata.namespace"].map(Path::dotted) {
+            if let (Some(slot), Some(value)) = (field.get_mut(&mut copy), field.get(original)) {
+                slot.clone_from(value);
+            }
         }
         copy
     }
@@ -207,6 +194,47 @@ impl Copier {
             _ => {}
         }
     }
+}
+
+/// The object as it would be written to create it anew, without its pause. It has its real credentials.
+pub(crate) fn fresh(original: &Object) -> Value {
+    let id = original.id();
+    let mut copy = original.json().clone();
+    copy["metadata"] =
+        json!({"name": id.name, "labels": original.labels(), "annotations": annotations_to_copy(original)});
+    if !id.namespace.is_empty() {
+        copy["metadata"]["namespace"] = id.namespace.as_str().into();
+    }
+    (copy["apiVersion"], copy["kind"]) = (id.api_version.as_str().into(), id.kind.as_str().into());
+    take(&mut copy, "status");
+    if id.is(&["ServiceAccount"]) {
+        take(&mut copy, "secrets");
+    }
+    let pauses: Vec<Edit> = hold::pauses(&copy).into_iter().map(Edit::Remove).collect();
+    edit::apply(&copy, &pauses)
+}
+
+/// A Secret's annotations may repeat its values, and a record is about the original.
+fn annotations_to_copy(original: &Object) -> Value {
+    let is_kept = |key: &str| {
+        if original.id().is(&["Secret"]) {
+            key == ACCOUNT_ANNOTATION
+        } else {
+            !is_record(key)
+        }
+    };
+    let kept = original.annotations().entries().filter(|(key, _)| is_kept(key));
+    kept.map(|(key, value)| (key.clone(), value.clone())).collect()
+}
+
+static PLACEHOLDER: LazyLock<Regex> = LazyLock::new(|| Regex::new("twin[0-9a-f]{28}").expect("a valid pattern"));
+
+/// A Secret that holds each placeholder in these objects, so that a masker learns to hide them.
+pub(crate) fn placeholders_in<'a>(objects: impl Iterator<Item = &'a Value>) -> Object {
+    let texts = objects.flat_map(Json::scalars).map(Json::text);
+    let found = texts.flat_map(|text| PLACEHOLDER.find_iter(text));
+    let data: Value = found.map(|found| (found.as_str(), found.as_str())).collect();
+    Object::new(json!({"apiVersion": "v1", "kind": "Secret", "stringData": data}))
 }
 
 /// Puts `placeholder` wherever `masked` hides a part of `text`. A mask also hides a value's quotes and the comma after

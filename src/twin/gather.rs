@@ -32,6 +32,7 @@ pub(crate) struct Gathered {
     /// The namespaces in which the operator will put children.
     pub namespaces: BTreeSet<String>,
     pub warnings: Vec<String>,
+    /// Why the copies must not go to a scratch cluster. From a sandbox, no operator reaches anything outside.
     pub refusal: Option<Unsafe>,
 }
 
@@ -86,6 +87,7 @@ impl Gathered {
                 gathered
                     .refusal
                     .get_or_insert(Unsafe::ExternalInput(input.id().clone()));
+                gathered.inputs.push(input);
             } else {
                 gathered.warnings.push(format!(
                     "{} is not copied, since its operator may act outside the cluster",

@@ -11,7 +11,9 @@ pub(crate) mod guard;
 pub(crate) mod hazards;
 pub(crate) mod inputs;
 pub(crate) mod ledger;
+pub(crate) mod moves;
 pub(crate) mod stability;
 pub(crate) mod stand_in;
+pub(crate) mod status;
 
 pub(crate) use self::built::Twin;

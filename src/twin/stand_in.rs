@@ -24,8 +24,17 @@ pub(crate) struct Pretence {
     pub status: Value,
 }
 
+/// Where the made-up addresses of pods lie. The number is an address's first byte.
+#[derive(Clone, Copy)]
+pub(crate) enum Addresses {
+    /// An operator that calls a pod reaches nobody but itself.
+    Loopback = 127,
+    /// For a sandbox, which has no route. A call to a pod fails there, and is counted.
+    Private = 10,
+}
+
 /// The next writes for an object, or `None` if it needs no more. `waited` is the time since the object was first seen.
-pub(crate) fn advance(object: &Object, waited: Duration, now: Timestamp) -> Option<Pretence> {
+pub(crate) fn advance(object: &Object, addresses: Addresses, waited: Duration, now: Timestamp) -> Option<Pretence> {
     let status = &object["status"];
     let now = now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string();
     let is_pending = ["", "Pending"].contains(&status["phase"].text());
@@ -35,7 +44,7 @@ pub(crate) fn advance(object: &Object, waited: Duration, now: Timestamp) -> Opti
     match object.id().kind.as_str() {
         _ if object.is_terminating() => None,
         "Pod" if is_pending => Some(Pretence {
-            status: pod_status(object, &now),
+            status: pod_status(object, &address_of(object, addresses), &now),
             ..Pretence::default()
         }),
         "Job" if is_job_idle && waited >= JOB_PATIENCE => Some(Pretence {
@@ -66,16 +75,21 @@ fn runs_once(pod: &Object) -> bool {
         || !(is_restarted || pod["spec"]["containers"].items().iter().any(serves))
 }
 
-/// A made-up IP address for a pod. The address is on loopback, so an operator that calls the pod reaches nobody but
-/// itself. It differs from build to build.
-fn address_of(pod: &Object) -> String {
+/// A made-up IP address for a pod. It differs from build to build.
+fn address_of(pod: &Object, addresses: Addresses) -> String {
     let bytes = Sha256::digest(pod.uid());
-    format!("127.{}.{}.{}", bytes[0].max(1), bytes[1], bytes[2].clamp(1, 254))
+    format!(
+        "{}.{}.{}.{}",
+        addresses as u8,
+        bytes[0].max(1),
+        bytes[1],
+        bytes[2].clamp(1, 254)
+    )
 }
 
 /// The status of a running pod, or of a succeeded pod if the pod runs once. The Job controller then completes the pod's
 /// Job.
-fn pod_status(pod: &Object, now: &str) -> Value {
+fn pod_status(pod: &Object, address: &str, now: &str) -> Value {
     let is_task = runs_once(pod);
     let init_containers = pod["spec"]["initContainers"].items().iter();
     let init_statuses: Value = init_containers
@@ -95,8 +109,8 @@ fn pod_status(pod: &Object, now: &str) -> Value {
     json!({
         "phase": if is_task { "Succeeded" } else { "Running" },
         "startTime": now,
-        "podIP": address_of(pod),
-        "podIPs": [{"ip": address_of(pod)}],
+        "podIP": address,
+        "podIPs": [{"ip": address}],
         "conditions": conditions(if is_task { &["Initialized"] } else { &["Initialized", "ContainersReady", "Ready"] }, now),
         "initContainerStatuses": init_statuses,
         "containerStatuses": statuses,
@@ -158,9 +172,14 @@ mod tests {
     #[test]
     fn a_pod_gets_an_address_and_one_that_runs_once_ends() {
         let status = |pod: &String| {
-            let status = advance(&Object::new(yaml(pod)), Duration::ZERO, Timestamp::UNIX_EPOCH)
-                .unwrap()
-                .status;
+            let status = advance(
+                &Object::new(yaml(pod)),
+                Addresses::Loopback,
+                Duration::ZERO,
+                Timestamp::UNIX_EPOCH,
+            )
+            .unwrap()
+            .status;
             assert!(
                 status["podIP"]
                     .text()

@@ -11,7 +11,7 @@ use super::trial::Trial;
 use crate::children::writers::Role;
 use crate::convention::spec_edits;
 use crate::diff::admission::Admitted;
-use crate::expected::excuse::{Case, Excuse};
+use crate::expected::excuse::{Case, Excuse, Excuses};
 use crate::object::Object;
 use crate::object::id::Id;
 use crate::object::image::Image;
@@ -36,7 +36,7 @@ pub(super) fn perhaps_rewritten(trial: &Trial) -> Option<Excuse> {
     if !is_open {
         return None;
     }
-    let mutator = matching(case.live, context.store)?;
+    let mutator = matching(case.live, &*trial.grounds.provenance.excuses, context.store)?;
     Some(Excuse::NeedsDryRun(Doubt::MayBeRewritten(mutator.within("")).into()))
 }
 
@@ -66,13 +66,14 @@ fn is_older_release(case: &Case) -> bool {
         && spec_edits::last_edit(resource) > written
 }
 
-/// The first webhook configuration or policy that may change this object.
-fn matching(object: &Object, store: &Store) -> Option<Id> {
+/// The first webhook configuration or policy that may change this object, and that the source has not allowed for.
+fn matching(object: &Object, source: &dyn Excuses, store: &Store) -> Option<Id> {
     let configurations = all("MutatingWebhookConfiguration", store);
     let by_webhook = configurations.iter().find(|configuration| {
         configuration["webhooks"]
             .items()
             .iter()
+            .filter(|webhook| !source.has_passed(configuration.name(), webhook["name"].text()))
             .any(|webhook| matches(&webhook["rules"], webhook, object, store))
     });
     let policies = all("MutatingAdmissionPolicy", store);

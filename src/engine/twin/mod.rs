@@ -3,7 +3,9 @@
 mod build;
 mod clean;
 mod confine;
+pub(super) mod kubelet;
 pub(crate) mod plan;
+pub(crate) mod read;
 pub(crate) mod run;
 mod session;
 pub(crate) mod vet;

@@ -13,7 +13,7 @@ use crate::object::kinds::Catalog;
 use crate::object::store::Store;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Object, release};
-use crate::twin::gather::Gathered;
+use crate::twin::gather::{Gathered, Unsafe};
 use crate::twin::{family, inputs};
 
 pub(crate) enum Wanted {
@@ -23,6 +23,13 @@ pub(crate) enum Wanted {
         objects: Vec<Value>,
         namespace: String,
     },
+}
+
+/// What the user has selected, or has given in a file.
+pub(crate) struct Given {
+    pub resources: Vec<Object>,
+    inputs: Vec<Object>,
+    from_file: BTreeSet<Id>,
 }
 
 /// These objects hold real Secret values. Only a `Copier` makes them fit to be sent.
@@ -37,7 +44,9 @@ pub(crate) struct TwinPlan {
     pub namespaces: BTreeMap<String, Value>,
     /// The objects that came from a file, and so lack the server's defaults.
     pub from_file: BTreeSet<Id>,
+    /// The warnings and the refusal are about a scratch cluster.
     pub warnings: Vec<String>,
+    refusal: Option<Unsafe>,
     pub unread: Vec<Unchecked>,
 }
 
@@ -51,10 +60,24 @@ impl TwinPlan {
 }
 
 impl Scanner<'_> {
+    /// The plan for a scratch cluster.
     pub(crate) async fn plan_twin(&self, wanted: Wanted) -> Result<TwinPlan> {
         let mut store = self.empty_store();
+        let given = self.given(&mut store, wanted).await?;
+        let index = self.index(&mut store).await;
+        let mut plan = self
+            .answer(&mut store, |store| self.gather(&given.resources, &given, &index, store))
+            .await;
+        match plan.refusal.take() {
+            Some(refusal) => Err(refusal.into()),
+            None => Ok(plan),
+        }
+    }
+
+    /// Finds the wanted resources, and sets the index to cover their children.
+    pub(crate) async fn given(&self, store: &mut Store, wanted: Wanted) -> Result<Given> {
         let (given, from_file) = match wanted {
-            Wanted::Selected(selection) => (self.selected(&mut store, &selection).await?, BTreeSet::new()),
+            Wanted::Selected(selection) => (self.selected(store, &selection).await?, BTreeSet::new()),
             Wanted::FromFile { objects, namespace } => {
                 let objects = objects
                     .into_iter()
@@ -64,22 +87,19 @@ impl Scanner<'_> {
                 (objects, ids)
             }
         };
-        let (resources, given_inputs): (Vec<Object>, Vec<Object>) =
+        let (resources, inputs): (Vec<Object>, Vec<Object>) =
             given.into_iter().partition(|object| object.id().is_custom());
         let Some(first) = resources.first() else {
             bail!("no custom resource was found, so there is nothing to build a twin of")
         };
         let ids = resources.iter().map(|resource| resource.id().clone()).collect();
-        let reach = self.reach_of(&mut store, first.namespace(), &ids).await;
+        let reach = self.reach_of(store, first.namespace(), &ids).await;
         self.reset_index(reach);
-        let index = self.index(&mut store).await;
-        let mut plan = self
-            .answer(&mut store, |store| {
-                self.gather(&resources, &given_inputs, &index, store)
-            })
-            .await?;
-        plan.from_file = from_file;
-        Ok(plan)
+        Ok(Given {
+            resources,
+            inputs,
+            from_file,
+        })
     }
 
     async fn selected(&self, store: &mut Store, selection: &Selection) -> Result<Vec<Object>> {
@@ -105,20 +125,15 @@ impl Scanner<'_> {
             .collect())
     }
 
-    fn gather(
-        &self,
-        resources: &[Object],
-        given_inputs: &[Object],
-        index: &ChildIndex,
-        store: &Store,
-    ) -> Result<TwinPlan> {
-        let mut all = [resources, given_inputs].concat();
+    /// `resources` are some or all of those that were given.
+    pub(crate) fn gather(&self, resources: &[Object], given: &Given, index: &ChildIndex, store: &Store) -> TwinPlan {
+        let mut all = [resources, &given.inputs].concat();
         let mut warnings = Vec::new();
         let mut places = BTreeSet::new();
-        let mut refusal = Ok(());
+        let mut refusal = None;
         for resource in resources {
             let gathered = Gathered::of(resource, resources, index, store, &self.settings.people);
-            refusal = refusal.and(gathered.refusal.map_or(Ok(()), Err));
+            refusal = refusal.or(gathered.refusal);
             warnings.extend(gathered.warnings);
             places.extend(gathered.namespaces);
             for input in gathered.inputs {
@@ -127,7 +142,6 @@ impl Scanner<'_> {
                 }
             }
         }
-        refusal?;
         places.extend(all.iter().map(|object| object.namespace().to_owned()));
         let children = family::descendants(&all, index, store);
         let used = index.secrets_of(&resources[0], &children);
@@ -139,16 +153,17 @@ impl Scanner<'_> {
                 original.map(|namespace| namespace.labels().clone()).unwrap_or_default(),
             );
         }
-        Ok(TwinPlan {
+        TwinPlan {
             children,
             used_secrets: used.iter().filter_map(|id| store.get(id).found()).collect(),
             inputs: all.split_off(resources.len()),
             resources: all,
             namespaces,
-            from_file: BTreeSet::new(),
+            from_file: given.from_file.clone(),
             warnings,
+            refusal,
             unread: index.unread.clone(),
-        })
+        }
     }
 }
 

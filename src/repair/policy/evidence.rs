@@ -118,9 +118,13 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
     if child.id().is(&["PersistentVolumeClaim"]) && path.is_under("spec.resources") {
         return Some(Risk::ClaimGrows);
     }
-    let is_uncertain = (!level.is_tie_certain() || drift.inputs.len() > 1)
-        && drift.difference.desired.is_some()
-        && !explained::has_one_explanation(&drift.difference, &drift.inputs, &checked.resource);
+    let is_uncertain = if drift.has_proven_inputs() {
+        drift.inputs.len() > 1
+    } else {
+        (!level.is_tie_certain() || drift.inputs.len() > 1)
+            && drift.difference.desired.is_some()
+            && !explained::has_one_explanation(&drift.difference, &drift.inputs, &checked.resource)
+    };
     let standing = doubt_about_value(drift, checked)
         .or(is_uncertain.then_some(Risk::SeveralFields))
         .or_else(|| idle::lack_of_evidence(drift, child, checked));
@@ -133,6 +137,9 @@ pub(crate) fn risk_of_edit(finding: &Finding, drift: &Drift, child: &Compared, c
 /// Why the desired value may not be what the spec asks for.
 pub(super) fn doubt_about_value(drift: &Drift, checked: &Checked) -> Option<Risk> {
     let difference = &drift.difference;
+    if drift.has_proven_inputs() {
+        return None;
+    }
     if !drift.grounds.level().is_tie_certain()
         && !explained::is_explained_by(difference, &drift.inputs, &checked.resource)
     {

@@ -11,6 +11,7 @@ use crate::convention::health::Health;
 use crate::convention::{health, roles};
 use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::trust::{FieldTrust, Trust};
+use crate::files::snapshot::Move;
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::edit::{self, Edit};
 use crate::object::withheld::{MASK, Withheld};
@@ -30,6 +31,9 @@ pub(super) struct Model<'a> {
     pub made_up: Vec<&'a Id>,
     pub has_finished: bool,
     pub weakness: Option<Weakness>,
+    pub had_placeholders: bool,
+    pub moves: Vec<&'a Move>,
+    pub webhooks: &'a [String],
     /// The objects that any pod refers to, or `None` if there are no pods.
     pub used: Option<HashSet<Id>>,
 }
@@ -75,6 +79,15 @@ impl Model<'_> {
             has_finished: self.has_finished,
             weakness: self.weakness.clone(),
             is_own_state: id.is(&["ConfigMap", "Secret"]) && is_unused,
+            had_placeholders: self.had_placeholders,
+            webhooks: self.webhooks.to_vec(),
+            moves: self
+                .moves
+                .iter()
+                .copied()
+                .filter(|moved| moved.object == *child.id())
+                .cloned()
+                .collect(),
         };
         let origin = trace::origin(built_for, child, &content);
         let content = normal::without_defaults(&child.shape, &content);

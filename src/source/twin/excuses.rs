@@ -15,10 +15,11 @@ use crate::expected::excuse::{Case, Excuse, Excuses, Significance};
 use crate::expected::explained;
 use crate::expected::explained::new_lines;
 use crate::expected::origin::Origin;
+use crate::files::snapshot::Move;
 use crate::object::withheld::{MASK, may_stand_for};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason, Segment};
 use crate::schema::{equality, normal, pod_spec};
-use crate::twin::{inputs, stability};
+use crate::twin::{inputs, moves, stability};
 
 #[derive(Debug, Display)]
 pub(super) enum TwinReason {
@@ -50,6 +51,8 @@ pub(super) enum TwinReason {
     OwnState,
     #[display("the twin was not finished, and no spec field explains all of this")]
     TwinUnfinished,
+    #[display("the sandbox had placeholders for this resource's Secrets, and this may depend on their values")]
+    MayComeFromPlaceholder,
     #[display("{_0}")]
     Weak(Weakness),
 }
@@ -82,6 +85,11 @@ pub(super) struct TwinExcuses {
     pub weakness: Option<Weakness>,
     /// Whether the child is a ConfigMap or a Secret that no pod uses.
     pub is_own_state: bool,
+    pub had_placeholders: bool,
+    /// What a sandbox has seen to move in this child.
+    pub moves: Vec<Move>,
+    /// The mutating webhooks that ran in a sandbox.
+    pub webhooks: Vec<String>,
 }
 
 impl Excuses for TwinExcuses {
@@ -99,9 +107,18 @@ impl Excuses for TwinExcuses {
         trace::fields(self.spec_holder(case), case.origin, &self.with_default(case))
     }
 
+    fn proven_inputs(&self, difference: &Difference) -> Vec<Path> {
+        moves::explaining(&self.moves, &self.content, difference)
+    }
+
+    fn has_passed(&self, configuration: &str, webhook: &str) -> bool {
+        self.webhooks.contains(&format!("{configuration}/{webhook}"))
+    }
+
     fn difference(&self, case: &Case) -> Option<Excuse> {
         if case.role() == Some(Role::Person) {
             let is_unknown = matches!(self.weakness, Some(Weakness::OtherRelease(_)))
+                || self.may_come_from_placeholder(case)
                 || self.is_only_unstable(case)
                 || self.was_left_out(case)
                 || (case.difference.desired.is_none() && self.is_role(case));
@@ -118,6 +135,8 @@ impl Excuses for TwinExcuses {
         }
         let doubt = if let Some(weakness) = &self.weakness {
             TwinReason::Weak(weakness.clone())
+        } else if self.may_come_from_placeholder(case) {
+            TwinReason::MayComeFromPlaceholder
         } else if !self.is_from_edit(case) && !is_removed_by_hand(case) {
             TwinReason::Untraced
         } else if !self.has_finished
@@ -139,6 +158,8 @@ impl Excuses for TwinExcuses {
             None
         } else if let Some(weakness) = &self.weakness {
             Some(TwinReason::Weak(weakness.clone()).into())
+        } else if self.had_placeholders {
+            Some(TwinReason::MayComeFromPlaceholder.into())
         } else if self.is_own_state {
             Some(TwinReason::OwnState.into())
         } else if is_member && others.iter().any(|other| names::is_same_series(child, other)) {
@@ -189,7 +210,16 @@ impl TwinExcuses {
     }
 
     fn is_explained(&self, case: &Case) -> bool {
-        explained::is_explained_by(case.difference, case.inputs, case.resource)
+        self.is_proven(case) || explained::is_explained_by(case.difference, case.inputs, case.resource)
+    }
+
+    fn is_proven(&self, case: &Case) -> bool {
+        !self.proven_inputs(case.difference).is_empty()
+    }
+
+    /// Nothing shows what an operator has made of a Secret's value, so only what the spec explains is safe.
+    fn may_come_from_placeholder(&self, case: &Case) -> bool {
+        self.had_placeholders && !self.is_explained(case)
     }
 
     fn why_not_drift(&self, case: &Case) -> Option<Excuse> {
@@ -341,7 +371,7 @@ impl TwinExcuses {
             mismatch,
             ..
         } = &self.with_default(case);
-        if self.is_traced(case) {
+        if self.is_traced(case) || self.is_proven(case) {
             return true;
         }
         let live = live.as_ref().unwrap_or_default();

@@ -45,8 +45,12 @@ enum TwinNote {
     FinishedTwinHasNone,
     #[display("it may be kept on purpose, or made only for a running system")]
     MayBeKept,
-    #[display("the twin was built with placeholders in {_0}, so what comes from that was not compared")]
+    #[display("the twin has placeholders in {_0}, so what comes from that was not compared")]
     SpecWasReplaced(String),
+    #[display("in the sandbox the operator was still waiting ({_0}), so only what it had built was compared")]
+    OperatorWasWaiting(String),
+    #[display("the sandbox had placeholders for its Secrets, so only what the spec explains counts as drift")]
+    SecretsWereReplaced,
     #[display("it holds none of the selected resources")]
     FitsNothing,
 }
@@ -248,8 +252,17 @@ impl<'a> Match<'a> {
             .iter()
             .filter(|path| path.is_under("spec"));
         let replaced: Vec<String> = withheld.map(Path::to_string).collect();
-        if lacks.is_empty() && replaced.is_empty() && !matches!(self.weakness, Some(Weakness::OtherRelease(_))) {
+        let waited_for = self.twin.waited_for(&self.built_for);
+        let had_placeholders = self.twin.had_placeholders(&self.built_for);
+        let is_faithful = replaced.is_empty() && waited_for.is_none() && !had_placeholders;
+        if lacks.is_empty() && is_faithful && !matches!(self.weakness, Some(Weakness::OtherRelease(_))) {
             answer.coverage.spec = SpecCoverage::Rebuilt;
+        }
+        if let Some(reason) = waited_for {
+            answer.note(TwinNote::OperatorWasWaiting(reason.into()));
+        }
+        if had_placeholders {
+            answer.note(TwinNote::SecretsWereReplaced);
         }
         if !replaced.is_empty() {
             answer.note(TwinNote::SpecWasReplaced(
@@ -281,7 +294,8 @@ impl<'a> Match<'a> {
     /// and a volume claim is meant to outlive its use.
     fn may_be_left_over(&self, child: &Id, resource: &Object) -> bool {
         let has_changed = self.related.iter().chain([resource]).any(spec_edits::has_been_edited);
-        has_changed && self.weakness.is_none() && self.twin.has_finished(&self.built_for) && !is_protected(child)
+        let is_whole = self.twin.has_finished(&self.built_for) && !self.twin.had_placeholders(&self.built_for);
+        has_changed && self.weakness.is_none() && is_whole && !is_protected(child)
     }
 
     fn pair(&self, resource: &Object, present: &[&Id], context: &SourceContext) -> Pairs {
@@ -305,6 +319,7 @@ impl<'a> Match<'a> {
             .filter(|child| pairing.is_made_up(child))
             .map(SampleChild::id)
             .collect();
+        let moves = self.twin.build.moves.iter();
         let model = Model {
             sample: &sample,
             resource,
@@ -313,6 +328,9 @@ impl<'a> Match<'a> {
             is_preview,
             has_finished: self.twin.has_finished(&self.built_for),
             weakness: self.weakness.clone(),
+            had_placeholders: self.twin.had_placeholders(&self.built_for),
+            moves: moves.filter(|moved| moved.resource == *resource.id()).collect(),
+            webhooks: &self.twin.build.webhooks,
             used: used_by_pods(&sample, present, store),
         };
 

@@ -548,3 +548,79 @@ fn a_twin_says_what_it_cannot_speak_for() {
     assert_eq!(unused(world.objects()[0].id().clone()), "[]");
     assert!(unused(crate::object::Id::new("example.com/v1", "Site", "shop", "other")).contains("FitsNothing"));
 }
+
+/// A sandbox's record that the heap took this value when each of these spec fields was changed.
+fn heap_moved(fields: &[&str], value: &str) -> String {
+    let moved = |field: &&str| {
+        format!("{{resource: RESOURCE, object: CHILD, field: {field}, path: '{HEAP}', value: '{value}'}}")
+    };
+    format!("{{moves: [{}]}}", Vec::from_iter(fields.iter().map(moved)).join(", "))
+}
+
+#[test]
+fn a_value_that_a_sandbox_has_seen_to_move_with_one_field_is_repaired() {
+    let stale = |live: &str| edited(&heap(live)).twin(&built(&heap("-Xmx1536m -Dzone=a")));
+    let by_memory = heap_moved(&["spec.memory"], "-Xmx3072m -Dzone=a");
+    let by_two = heap_moved(&["spec.memory", "spec.workers"], "-Xmx3072m -Dzone=a");
+    table(
+        fixes,
+        [
+            (stale("-Xmx768m -Dzone=a"), "InPlace if named: Unexplained"),
+            (stale("-Xmx768m -Dzone=a").in_sandbox(&by_memory), "InPlace"),
+            (
+                stale("-Xmx768m -Dzone=a").in_sandbox(&by_two),
+                "InPlace if named: SeveralFields",
+            ),
+            (
+                stale("-Xmx768m -Dzone=b").in_sandbox(&by_memory),
+                "InPlace if named: Unexplained",
+            ),
+            (
+                stale("-Xmx768m -Dzone=a -Ddebug").in_sandbox(&by_memory),
+                "InPlace if named: Unexplained",
+            ),
+        ],
+    );
+}
+
+#[test]
+fn a_sandbox_that_waited_or_had_placeholders_claims_less() {
+    let waited = "{waiting: [{resource: RESOURCE, reason: a pod}]}";
+    let placeholders = "{withPlaceholders: [RESOURCE]}";
+    let same = || live(&heap("1m")).twin(&built(&heap("1m")));
+    table(
+        state,
+        [
+            (same(), "InSync"),
+            (same().in_sandbox(waited), "Unverified"),
+            (same().in_sandbox(placeholders), "Unverified"),
+        ],
+    );
+    table(
+        notes,
+        [
+            (same().in_sandbox(waited), "OperatorWasWaiting"),
+            (same().in_sandbox(placeholders), "SecretsWereReplaced"),
+        ],
+    );
+    let old_image = DEPLOYMENT.replace("1.0", "0.9");
+    table(
+        judged,
+        [
+            (
+                edited(&heap("768m"))
+                    .twin(&built(&heap("1536m")))
+                    .in_sandbox(placeholders),
+                "Changed? MayComeFromPlaceholder",
+            ),
+            (
+                live(SERVICE).in_sandbox(placeholders).deleted().twin(&built(SERVICE)),
+                "Missing? MayComeFromPlaceholder",
+            ),
+            (
+                edited(&old_image).twin(&built(DEPLOYMENT)).in_sandbox(placeholders),
+                "Changed: NotFollowed",
+            ),
+        ],
+    );
+}

@@ -1,6 +1,7 @@
 //! A real etcd, kube-apiserver and kube-controller-manager on loopback, and the tools that tests use around them.
 
 pub mod api;
+pub mod broker;
 pub mod control_plane;
 pub mod distance;
 pub mod helm;

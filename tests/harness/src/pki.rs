@@ -1,10 +1,11 @@
-//! Throwaway keys and certificates for 127.0.0.1.
+//! Throwaway keys and certificates for servers on loopback.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use rustls::pki_types::PrivateKeyDer;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 pub struct Pki {
     pub ca: String,
@@ -28,8 +29,22 @@ fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
 }
 
+/// What a server needs in order to use this certificate and key, which are PEM.
+pub fn tls_from(certificate: &str, key: &str) -> Result<Arc<rustls::ServerConfig>> {
+    let certificate = CertificateDer::from_pem_slice(certificate.as_bytes())?;
+    let tls = rustls::ServerConfig::builder_with_provider(provider())
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![certificate], PrivateKeyDer::from_pem_slice(key.as_bytes())?)?;
+    Ok(Arc::new(tls))
+}
+
 impl Pki {
     pub fn generate() -> Result<Self> {
+        Self::for_hosts(&["127.0.0.1"])
+    }
+
+    pub fn for_hosts(hosts: &[&str]) -> Result<Self> {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority
@@ -37,20 +52,14 @@ impl Pki {
             .push(DnType::CommonName, "kubectl-drift test CA");
         let authority = CertifiedIssuer::self_signed(authority, new_key()?)?;
         let key = new_key()?;
-        let certificate = CertificateParams::new(["127.0.0.1".to_owned()])?.signed_by(&key, &authority)?;
-        let tls = rustls::ServerConfig::builder_with_provider(provider())
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(
-                vec![certificate.der().clone()],
-                PrivateKeyDer::Pkcs8(key.serialize_der().into()),
-            )?;
+        let certificate = CertificateParams::new(Vec::from_iter(hosts.iter().map(|host| host.to_string())))?
+            .signed_by(&key, &authority)?;
         Ok(Self {
             ca: authority.pem(),
             certificate: certificate.pem(),
             key: key.serialize_pem(),
             public_key: key.public_key_pem(),
-            tls: Arc::new(tls),
+            tls: tls_from(&certificate.pem(), &key.serialize_pem())?,
         })
     }
 }

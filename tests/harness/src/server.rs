@@ -20,7 +20,7 @@ type Handler = dyn Fn(&Request) -> Option<Reply> + Send + Sync;
 
 pub struct Server {
     pub url: String,
-    port: u16,
+    pub port: u16,
     stopped: Arc<AtomicBool>,
     /// A handler runs on another thread, where a failed assertion would pass for a dropped connection.
     has_panicked: Arc<AtomicBool>,
@@ -31,7 +31,15 @@ impl Server {
         tls: Option<Arc<rustls::ServerConfig>>,
         handler: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
     ) -> Self {
-        let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+        Self::on_port(0, tls, handler)
+    }
+
+    pub fn on_port(
+        port: u16,
+        tls: Option<Arc<rustls::ServerConfig>>,
+        handler: impl Fn(&Request) -> Option<Reply> + Send + Sync + 'static,
+    ) -> Self {
+        let listener = TcpListener::bind(("127.0.0.1", port)).expect("a free port");
         let port = listener.local_addr().expect("a bound address").port();
         let url = format!("{}://127.0.0.1:{port}", if tls.is_some() { "https" } else { "http" });
         let stopped = Arc::new(AtomicBool::new(false));

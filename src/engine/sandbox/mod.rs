@@ -1,0 +1,13 @@
+//! Runs operators in sandboxes on this machine. The cluster being checked is only read.
+
+mod containers;
+pub(crate) mod driver;
+mod etcd;
+mod inputs;
+pub(crate) mod plan;
+mod probe;
+mod programs;
+pub(crate) mod run;
+mod session;
+mod settle;
+pub(crate) mod twin;

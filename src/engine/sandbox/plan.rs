@@ -1,0 +1,190 @@
+//! Reads what each sandbox is made from. One sandbox serves all the selected resources of an operator.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::children::index::ChildIndex;
+use crate::engine::scanner::Scanner;
+use crate::engine::twin::plan::{Given, TwinPlan, Wanted};
+use crate::mask::Masker;
+use crate::object::store::Store;
+use crate::object::{Id, Object};
+use crate::operator::install::{Install, Operators};
+use crate::sandbox::failure::Problem;
+use crate::sandbox::installation::{Installation, Workplace};
+use crate::sandbox::keys::Keys;
+use crate::sandbox::setup::Setup;
+use crate::sandbox::{choose, secrets};
+use crate::twin::family;
+
+pub(crate) struct SandboxPlan {
+    pub work: TwinPlan,
+    pub installation: Installation,
+    pub keys: Keys,
+    pub setup: Setup,
+    /// Whether the resources' credentials go in as they are.
+    pub has_real_values: bool,
+    /// The Secrets among the inputs that get placeholders all the same.
+    pub replaced: BTreeSet<Id>,
+    pub(super) index: Arc<ChildIndex>,
+}
+
+#[derive(Default)]
+pub(crate) struct SandboxPlans {
+    pub plans: Vec<SandboxPlan>,
+    /// Why other resources get no sandbox.
+    pub problems: Vec<Problem>,
+}
+
+impl SandboxPlan {
+    /// Whether this input goes in with its real values.
+    pub(crate) fn keeps_values_of(&self, input: &Id) -> bool {
+        self.has_real_values && !self.replaced.contains(input)
+    }
+
+    /// Each image that will run, with the workload that names it.
+    pub(crate) fn images(&self) -> impl Iterator<Item = (&String, &Id)> {
+        self.setup
+            .programs
+            .iter()
+            .map(|program| (&program.image, &program.workload))
+    }
+
+    /// A masker that knows the credentials of the resources.
+    pub(super) fn masker(&self) -> Masker {
+        let mut masker = Masker::default();
+        let work = &self.work;
+        for object in [&work.inputs, &work.children, &work.used_secrets].into_iter().flatten() {
+            masker.learn(object);
+        }
+        for resource in &work.resources {
+            masker.learn_named(&resource["spec"], &[]);
+        }
+        masker
+    }
+}
+
+impl TwinPlan {
+    pub(crate) fn workplace(&self) -> Workplace<'_> {
+        Workplace {
+            objects: [&self.resources, &self.inputs, &self.children]
+                .into_iter()
+                .flatten()
+                .collect(),
+            namespaces: self.namespaces.keys().map(String::as_str).collect(),
+        }
+    }
+}
+
+impl Scanner<'_> {
+    /// `has_real_values` says whether the engine may be given Secrets.
+    pub(crate) async fn plan_sandboxes(&self, wanted: Wanted, has_real_values: bool) -> Result<SandboxPlans> {
+        let is_of_any_type = matches!(&wanted, Wanted::Selected(selection) if !selection.has_types());
+        let mut store = self.empty_store();
+        let mut given = self.given(&mut store, wanted).await?;
+        let index = self.index(&mut store).await;
+        // Nobody asked for a kind that only configures, or that stands for something outside the cluster.
+        if is_of_any_type {
+            given
+                .resources
+                .retain(|resource| index.has_kind_children(resource.id()));
+        }
+        let (found, problems) = self
+            .answer(&mut store, |store| self.read_for_sandboxes(&given, &index, store))
+            .await;
+        let mut plans = Vec::new();
+        for (work, installation, mut replaced) in found {
+            let keys = Keys::generate()?;
+            let setup = Setup::new(&installation, &work.workplace(), &store.catalog, &keys)?;
+            let secrets = work.inputs.iter().map(Object::id).filter(|id| id.is(&["Secret"]));
+            replaced.extend(
+                secrets
+                    .filter(|id| !has_real_values || setup.objects.contains_key(id))
+                    .cloned(),
+            );
+            plans.push(SandboxPlan {
+                work,
+                installation,
+                keys,
+                setup,
+                has_real_values,
+                replaced,
+                index: index.clone(),
+            });
+        }
+        Ok(SandboxPlans { plans, problems })
+    }
+
+    /// For each operator: its work, its installation, and the Secrets whose values cannot be read.
+    fn read_for_sandboxes(
+        &self,
+        given: &Given,
+        index: &ChildIndex,
+        store: &Store,
+    ) -> (Vec<(TwinPlan, Installation, BTreeSet<Id>)>, Vec<Problem>) {
+        let mut by_kind: HashMap<(&str, &str), Operators> = HashMap::new();
+        for id in given.resources.iter().map(Object::id) {
+            by_kind
+                .entry((id.group(), &id.kind))
+                .or_insert_with(|| Operators::read(id, store));
+        }
+        let mut groups: BTreeMap<&Id, (&Install, Vec<Object>)> = BTreeMap::new();
+        let mut problems = BTreeMap::new();
+        for resource in &given.resources {
+            let kind = (resource.id().group(), resource.id().kind.as_str());
+            match choose::operator_of(resource.id(), &by_kind[&kind]) {
+                Ok(install) => groups
+                    .entry(install.id())
+                    .or_insert((install, Vec::new()))
+                    .1
+                    .push(resource.clone()),
+                Err(problem) => drop(problems.entry(kind).or_insert(problem)),
+            }
+        }
+        let mut problems: Vec<Problem> = problems.into_values().collect();
+        let mut found = Vec::new();
+        for (install, resources) in groups.into_values() {
+            let mut work = self.gather(&resources, given, index, store);
+            let unreadable = add_secrets(&mut work, index, store);
+            match Installation::read(install, &work.workplace(), store) {
+                Ok(installation) => found.push((work, installation, unreadable)),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        (found, problems)
+    }
+}
+
+/// Adds the Secrets that someone supplied and that no list has shown the spec to name. Returns those that cannot be
+/// read, and so were guessed.
+fn add_secrets(work: &mut TwinPlan, index: &ChildIndex, store: &Store) -> BTreeSet<Id> {
+    let mut known: BTreeSet<Id> = work
+        .workplace()
+        .objects
+        .iter()
+        .map(|object| object.id().clone())
+        .collect();
+    let mut guessed = BTreeSet::new();
+    // A pod needs a registry's login, and the operator does not.
+    let is_login = |secret: &&Object| secret["type"] == "kubernetes.io/dockerconfigjson";
+    let mut supplied: Vec<Object> = work
+        .used_secrets
+        .iter()
+        .filter(|secret| secret.owners().is_empty() && !is_login(secret))
+        .cloned()
+        .collect();
+    for resource in work.resources.iter().filter(|_| !index.has_read("Secret")) {
+        let children = family::descendants(std::slice::from_ref(resource), index, store);
+        for (id, (secret, is_real)) in secrets::named_in_spec(resource, &children, store) {
+            if !is_real {
+                guessed.insert(id);
+            }
+            supplied.push(secret);
+        }
+    }
+    supplied.retain(|secret| known.insert(secret.id().clone()));
+    work.inputs.extend(supplied);
+    guessed
+}
