@@ -145,13 +145,20 @@ impl Cluster {
         self.write(request, OUR_MANAGER, Mode::Real).await
     }
 
-    /// Tries to bind a pod to a node, as a scheduler does. Admission answers before the pod is looked up, so the pod
-    /// need not exist.
-    pub(crate) async fn dry_run_binding(&self, pod: &Id, node: &str) -> Result<Accepted, Failure> {
+    /// Binds a pod to a node, as a scheduler does. Admission answers before the pod is looked up, so the pod need not
+    /// exist for a dry run.
+    pub(crate) async fn bind(&self, pod: &Id, node: &str, mode: Mode) -> Result<Accepted, Failure> {
         let binding =
             json!({"apiVersion": "v1", "kind": "Binding", "metadata": {"name": pod.name}, "target": {"name": node}});
         let request = Request::write(Method::POST, self.path(pod)? + "/binding", JSON, &binding);
-        self.write(request, OUR_MANAGER, Mode::DryRun).await
+        self.write(request, OUR_MANAGER, mode).await
+    }
+
+    /// Ends the deletion of a pod, as its kubelet does once the containers have stopped.
+    pub(crate) async fn finish_deletion(&self, pod: &Object) -> Result<Accepted, Failure> {
+        let options = json!({"gracePeriodSeconds": 0, "preconditions": {"uid": pod.uid()}});
+        let request = Request::write(Method::DELETE, self.path(pod.id())?, JSON, &options);
+        self.write(request, OUR_MANAGER, Mode::Real).await
     }
 
     pub(crate) async fn evict(&self, pod: &Object, mode: Mode) -> Result<Accepted, Failure> {

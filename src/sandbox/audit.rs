@@ -62,6 +62,7 @@ impl Audit {
         let response = event["responseObject"].take();
         let target = target_of(&event, &response);
         let code = event["responseStatus"]["code"].int();
+        let is_for_object = event["objectRef"]["subresource"].is_null();
         match event["verb"].text() {
             "get" if code == 404 => drop(self.reads.insert(target)),
             "get" => {}
@@ -70,7 +71,7 @@ impl Audit {
             _ if event["requestURI"].text().contains("dryRun=") => {}
             _ if code < 300 => self.record_write(&event, &target, response),
             // A conflict and an object that is gone are part of any controller's day.
-            verb if is_by_operator(&event) && matches!(code, 400 | 403 | 422 | 500) => {
+            verb if is_by_operator(&event) && is_for_object && matches!(code, 400 | 403 | 422 | 500) => {
                 let refusal = Refusal {
                     verb: verb.into(),
                     message: response["message"].plain(),
@@ -215,7 +216,8 @@ mod tests {
     use crate::testing::yaml;
 
     fn record(audit: &mut Audit, request: &str, code: u16, response: &str) {
-        let (verb, subresource) = request.split_once('/').unwrap_or((request, ""));
+        let mut parts = request.split('/');
+        let (verb, subresource) = (parts.next(), parts.next());
         let event = json!({
             "verb": verb, "user": {"username": "system:serviceaccount:ops:op"}, "responseStatus": {"code": code},
             "objectRef": {"apiGroup": "example.com", "resource": "sites", "namespace": "a", "name": "shop", "subresource": subresource},

@@ -60,6 +60,10 @@ impl Installation {
         for (api_version, kind) in CLASSES {
             reader.add_all(api_version, kind, "");
         }
+        let mut pods = install.pods.iter();
+        if let Some(node) = pods.find_map(|pod| pod["spec"]["nodeName"].as_str()) {
+            reader.add(store.get(&Id::new("v1", "Node", "", node)).found());
+        }
         let mut homes = reader.namespaces_of_converters();
         homes.insert(install.workload.namespace().into());
         for home in &homes {

@@ -1,6 +1,6 @@
 //! The keys and tokens of one sandbox. They are made for it, and are worth nothing anywhere else.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 
 use crate::object::text::hex;
@@ -30,6 +30,24 @@ pub(crate) fn random<const BYTES: usize>() -> Result<String> {
 /// Every client library can read a key on this curve.
 fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?)
+}
+
+/// A key from [`new_key`] in the older form `EC PRIVATE KEY`, which is the only one that some operators read.
+/// <https://www.rfc-editor.org/rfc/rfc5915#section-3>
+pub(super) fn in_older_form(key: &str) -> Result<String> {
+    const BEFORE_SECRET: &[u8] = b"\x02\x01\x01\x04\x20";
+    const CURVE: &[u8] = b"\xa0\x0a\x06\x08\x2a\x86\x48\xce\x3d\x03\x01\x07";
+    const SECRET_LENGTH: usize = 32;
+    // The newer form wraps the older one, and names the curve outside it.
+    let wrapped = pem::parse(key)?.into_contents();
+    let start = wrapped
+        .windows(BEFORE_SECRET.len())
+        .position(|part| part == BEFORE_SECRET);
+    let inner = &wrapped[start.context("the key is not on P-256")?..];
+    let (secret, public) = inner.split_at(BEFORE_SECRET.len() + SECRET_LENGTH);
+    let fields = [secret, CURVE, public].concat();
+    let sequence = [&[0x30, u8::try_from(fields.len())?], fields.as_slice()].concat();
+    Ok(pem::encode(&pem::Pem::new("EC PRIVATE KEY", sequence)))
 }
 
 impl Keys {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::Result;
 use base64::prelude::*;
 use serde_json::Value;
 
-use super::keys::{Keys, Pair};
+use super::keys::{self, Keys, Pair};
 use super::storage;
 use crate::convention::credentials;
 use crate::object::id::is_valid_name;
@@ -69,15 +70,18 @@ fn values_of(object: &Object) -> Vec<String> {
 }
 
 /// Puts a new certificate and key into `copy` wherever `original` has one, or has a key that is named like one.
-pub(super) fn renew_certificates(copy: &mut Value, original: &Object, keys: &Keys, server: &Pair) {
+pub(super) fn renew_certificates(copy: &mut Value, original: &Object, keys: &Keys, server: &Pair) -> Result<()> {
     for ((key, _), text) in original["data"].entries().zip(values_of(original)) {
         let has_key = text.contains("PRIVATE KEY-----") || (text.is_empty() && key.ends_with(".key"));
         let has_certificate = text.contains("CERTIFICATE-----") || (text.is_empty() && key.ends_with(".crt"));
-        let (certificate, private_key) = if credentials::is_for_authority(key) {
+        let (certificate, mut private_key) = if credentials::is_for_authority(key) {
             (keys.authority_certificate(), keys.authority_key())
         } else {
             (server.certificate.clone(), server.key.clone())
         };
+        if text.contains("BEGIN EC PRIVATE KEY") {
+            private_key = keys::in_older_form(&private_key)?;
+        }
         let renewed = match (has_certificate, has_key) {
             (true, true) => certificate + &private_key,
             (true, false) => certificate,
@@ -86,6 +90,7 @@ pub(super) fn renew_certificates(copy: &mut Value, original: &Object, keys: &Key
         };
         copy["data"][key] = BASE64_STANDARD.encode(renewed).into();
     }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -93,6 +98,32 @@ mod tests {
     use super::*;
     use crate::testing::samples::*;
     use crate::testing::*;
+
+    #[test]
+    fn certificates_are_made_anew_in_the_form_that_the_operator_had() {
+        let original = [
+            ("cert.pem", "CERTIFICATE"),
+            ("tls.key", "EC PRIVATE KEY"),
+            ("ca.crt", "CERTIFICATE"),
+            ("other", ""),
+        ];
+        let data: Value = original
+            .iter()
+            .map(|(key, label)| (*key, BASE64_STANDARD.encode(format!("-----BEGIN {label}-----"))))
+            .collect();
+        let original = Object::new(serde_json::json!({"apiVersion": "v1", "kind": "Secret", "data": data}));
+        let keys = Keys::generate().unwrap();
+        let server = keys.issue(vec!["a.b.svc".into()]).unwrap();
+        let mut copy = yaml("{apiVersion: v1, kind: Secret}");
+        renew_certificates(&mut copy, &original, &keys, &server).unwrap();
+        let [authority, certificate, key] = values_of(&Object::new(copy)).try_into().unwrap();
+        assert_eq!(
+            [authority, certificate],
+            [keys.authority_certificate(), server.certificate].map(|pem| pem.trim().to_owned())
+        );
+        let key = pem::parse(key).unwrap();
+        assert_eq!((key.tag(), key.contents().len()), ("EC PRIVATE KEY", 121));
+    }
 
     #[test]
     fn a_secret_that_cannot_be_read_gets_the_keys_that_are_asked_of_it() {

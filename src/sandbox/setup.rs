@@ -41,6 +41,8 @@ pub(crate) struct Setup {
     pub programs: Vec<Program>,
     /// The images that the operator's workload names, by which a twin records its release.
     pub release: Vec<String>,
+    /// The node that new pods are bound to. It is a real one, since an operator may make a child for each node.
+    pub node: Option<String>,
     /// Replaces the credentials in whatever else is copied from the operator's namespace.
     pub copier: Copier,
     backends: BTreeMap<Address, Backend>,
@@ -71,6 +73,7 @@ impl Setup {
             objects: BTreeMap::new(),
             programs: Vec::new(),
             release: find::images(std::slice::from_ref(operator)),
+            node: installation.of_kinds(&["Node"]).next().map(|node| node.name().into()),
             copier: Copier::new(&keys.admin_token, &originals, &[]),
             backends,
         };
@@ -159,7 +162,7 @@ impl Setup {
         let server = keys.issue(hosts.chain(["localhost".into()]).collect())?;
         for original in originals {
             let mut copy = detached(self.copier.scrubbed(original));
-            secrets::renew_certificates(&mut copy, original, keys, &server);
+            secrets::renew_certificates(&mut copy, original, keys, &server)?;
             self.add(copy);
         }
         Ok(())
@@ -177,8 +180,9 @@ impl Setup {
                 self.add(detached(self.copier.scrubbed(settings)));
             }
         }
-        for class in installation.of_kinds(&CLASSES.map(|(_, kind)| kind)) {
-            self.add(detached(self.copier.scrubbed(class)));
+        let classes = CLASSES.map(|(_, kind)| kind);
+        for object in installation.of_kinds(&classes).chain(installation.of_kinds(&["Node"])) {
+            self.add(detached(self.copier.scrubbed(object)));
         }
     }
 

@@ -74,7 +74,7 @@ pub(crate) enum Wait {
     StillWriting,
     #[display("the resource {_0}")]
     Status(String),
-    #[display("{} or name look-ups failed, as any to a pod or to the outside does there", count(*_0 as usize, "connection"))]
+    #[display("{} to pods or to the outside failed", count(*_0 as usize, "call"))]
     Connections(u64),
     #[display("the server refused to {} {}/{}: {}", _0.verb, _0.target.plural, _0.target.name, excerpt(&_0.message))]
     Refused(Refusal),

@@ -11,6 +11,7 @@ use crate::cluster::{Failure, Mode};
 use crate::engine::twin::kubelet::Kubelet;
 use crate::object::{Id, Object};
 use crate::sandbox::audit::Audit;
+use crate::sandbox::scheduling::{self, Step};
 use crate::sandbox::waiting::{Observed, Stage};
 use crate::twin::stand_in::Addresses;
 
@@ -63,6 +64,7 @@ impl Sandbox<'_> {
             self.check_exits()?;
             self.follow_writes().await?;
             let objects: Vec<Object> = self.audit.lock().objects.values().cloned().collect();
+            self.schedule(&objects).await;
             kubelet.play(&self.cluster, &objects).await;
             tokio::time::sleep(TICK).await;
             if last_sign.elapsed() > SIGN_OF_LIFE {
@@ -89,6 +91,18 @@ impl Sandbox<'_> {
             failed_connections: failures.saturating_sub(mark.failed_connections),
             refusals: self.audit.lock().refusals.values().cloned().collect(),
         })
+    }
+
+    /// A write that fails is tried again at the next tick.
+    async fn schedule(&self, objects: &[Object]) {
+        let writes = objects.iter().map(
+            async |pod| match scheduling::next_step(pod, self.setup.node.as_deref()) {
+                Some(Step::Bind(node)) => drop(self.cluster.bind(pod.id(), node, Mode::Real).await),
+                Some(Step::FinishDeletion) => drop(self.cluster.finish_deletion(pod).await),
+                None => {}
+            },
+        );
+        futures::future::join_all(writes).await;
     }
 
     /// Takes these objects, all that they own, and every claim straight out of etcd, so that no finalizer waits for

@@ -15,7 +15,7 @@ use crate::files::snapshot::{BuildRecord, Waiting};
 use crate::object::store::LogName;
 use crate::object::text::excerpt;
 use crate::object::{Id, Object};
-use crate::operator::log::Log;
+use crate::operator::log::{Line, Log};
 use crate::sandbox::audit::Audit;
 use crate::sandbox::failure::Problem;
 use crate::sandbox::waiting::{self, Observed, Stage};
@@ -254,7 +254,16 @@ impl Sandbox<'_> {
             return None;
         }
         let log = Log::parse(LogName::default(), &self.programs[0].running.log().join("\n"));
-        if let Some(error) = log.about(resource.id()).into_iter().rfind(|line| line.is_error) {
+        let last_error = log.about(resource.id()).into_iter().rfind(|line| line.is_error);
+        // A status often repeats the error.
+        let is_told = |error: &&Line| {
+            let mut messages = resource
+                .conditions()
+                .iter()
+                .filter_map(|condition| condition["message"].as_str());
+            messages.any(|message| !message.is_empty() && error.message.ends_with(message))
+        };
+        if let Some(error) = last_error.filter(|error| !is_told(error)) {
             parts.push(format!(
                 "its last error was: {}",
                 excerpt(&self.masker.message(&error.message))

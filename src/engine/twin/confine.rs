@@ -58,7 +58,7 @@ impl Session<'_> {
         let pod = guard::probe_pod(namespace);
         let created = cluster.create(&pod, Mode::DryRun).await;
 
-        let bound = cluster.dry_run_binding(&Id::of(&pod), guard::NAME).await;
+        let bound = cluster.bind(&Id::of(&pod), guard::NAME, Mode::DryRun).await;
         [created, bound]
             .into_iter()
             .all(|answer| answer.is_err_and(|failure| failure.is_by_policy(guard::NAME)))

@@ -47,7 +47,7 @@ enum TwinNote {
     MayBeKept,
     #[display("the twin has placeholders in {_0}, so what comes from that was not compared")]
     SpecWasReplaced(String),
-    #[display("in the sandbox the operator was still waiting ({_0}), so only what it had built was compared")]
+    #[display("the operator was still waiting in the sandbox, so only what it had built was compared: {_0}")]
     OperatorWasWaiting(String),
     #[display("the sandbox had placeholders for its Secrets, so only what the spec explains counts as drift")]
     SecretsWereReplaced,
