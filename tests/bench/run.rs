@@ -2,10 +2,12 @@
 //! method.
 //!
 //! `cargo bench -- fleet 1000`, or `-- company 1000`, only seeds that cluster and leaves it running, for a profiler.
+//! `cargo bench -- sandbox` times the sandbox, and needs rootless podman.
 
 mod company;
 mod fleet;
 mod race;
+mod sandbox;
 
 use std::time::Duration;
 
@@ -19,7 +21,11 @@ const SHOW: &str = "show sites -A --profile site.yaml";
 const IDLE_CRDS: usize = 300;
 
 fn main() -> anyhow::Result<()> {
+    harness::broker::operator::run_if_asked();
     let arguments: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    if arguments == ["sandbox"] {
+        return sandbox::time();
+    }
     if let [name, size] = arguments.as_slice() {
         return leave_running(name, size.parse()?);
     }

@@ -27,8 +27,8 @@ fn main() -> ExitCode {
     let mut arguments = Arguments::from_args();
     arguments.test_threads = Some(1);
     let stage = Arc::new(LazyLock::new(|| {
-        let program = std::env::var("DRIFT_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_kubectl-drift").into());
-        Stage::start(&program).unwrap_or_else(|error| panic!("cannot start a cluster: {error:#}"))
+        Stage::start(env!("CARGO_BIN_EXE_kubectl-drift"))
+            .unwrap_or_else(|error| panic!("cannot start a cluster: {error:#}"))
     }));
     if arguments.filter.as_deref() == Some("playground") {
         return leave_running(&stage);

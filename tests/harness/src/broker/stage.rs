@@ -50,7 +50,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// `program` is the plugin.
+    /// `program` is the plugin, unless `DRIFT_TEST_PROGRAM` names another build.
     pub fn start(program: &str) -> Result<Self> {
         let plane = ControlPlane::start(&[schemaless_crd(OLM, "ClusterServiceVersion")])?;
         let api = plane.api.clone();
@@ -88,7 +88,7 @@ impl Stage {
             Background::every(Duration::from_millis(300), move || running.lock().unwrap().turn()),
             kubelet::start(&api, NAMESPACE, |_| true),
         ];
-        let plugin = Plugin::new(program);
+        let plugin = Plugin::new(&std::env::var("DRIFT_TEST_PROGRAM").unwrap_or(program.into()));
         plugin.set_kubeconfig(&plane.kubeconfig(&api.url, NAMESPACE, Some((USER, "system:masters"))));
         let config = json!({"apiVersion": "kubectl-drift/v1", "kind": "Config", "sandbox": {"images": images.plane}});
         plugin.write("config.yaml", config.to_string());
