@@ -18,6 +18,7 @@ mod learn;
 mod mask;
 mod object;
 mod operator;
+mod preview;
 mod repair;
 mod report;
 mod sandbox;

@@ -5,17 +5,16 @@
 use std::fmt::Debug;
 
 use derive_more::Display;
-use serde_json::Value;
 
 use super::changed;
 use super::finding::{Finding, Type};
 use super::scene::Scene;
-use super::verdict::{Preview, ProposedChange};
+use super::verdict::Preview;
 use crate::diff::cause::DriftKind;
 use crate::diff::compare::compare;
 use crate::diff::subject::Subject;
-use crate::expected::expectations::SpecChange;
-use crate::object::{Explanation, Id};
+use crate::object::Explanation;
+use crate::preview::outcome::FieldChange;
 
 #[derive(Debug, Display)]
 #[display("it would be created")]
@@ -52,22 +51,11 @@ pub(crate) fn of(scene: &Scene) -> Option<Preview> {
     let changes = proposed
         .changes
         .iter()
-        .map(|(object, change)| proposed_change(scene, object, change))
+        .map(|(object, change)| FieldChange::new(object, change, &scene.masker))
         .collect();
     Some(Preview {
         changes,
         effects,
         lacks: proposed.lacks.clone(),
     })
-}
-
-fn proposed_change(scene: &Scene, object: &Id, change: &SpecChange) -> ProposedChange {
-    let SpecChange { path, before, after } = change;
-    let show = |value: &Option<Value>| value.as_ref().map(|value| scene.masker.show(object, path, value));
-    ProposedChange {
-        object: object.clone(),
-        path: path.clone(),
-        live: show(before),
-        proposed: show(after),
-    }
 }

@@ -12,6 +12,7 @@ use crate::expected::excuse::Ignored;
 use crate::expected::expectations::Basis;
 use crate::mask::Shown;
 use crate::object::{Id, Path, Reason};
+use crate::preview::outcome::FieldChange;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Verdict {
@@ -93,22 +94,11 @@ pub(crate) enum Effect {
 /// What the children would become under another spec.
 #[derive(Clone, Debug)]
 pub(crate) struct Preview {
-    pub changes: Vec<ProposedChange>,
+    pub changes: Vec<FieldChange>,
     /// The effects on the children, in the form of findings. `desired` is what the child would have.
     pub effects: Vec<Finding>,
     /// The live children that would not exist under the proposed spec.
     pub lacks: Vec<Id>,
-}
-
-/// A proposed change to a field of the resource, or of one of its inputs.
-#[derive(Clone, Debug, Serialize)]
-pub(crate) struct ProposedChange {
-    pub object: Id,
-    pub path: Path,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub live: Option<Shown>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub proposed: Option<Shown>,
 }
 
 /// One object as it is and as a repair would leave it.

@@ -4,7 +4,7 @@ use clap::Parser;
 
 use super::connection::ConnectionArgs;
 use super::ui::Color;
-use super::{accept, fix, learn, profile, show, snapshot, twin, undo};
+use super::{accept, fix, learn, preview, profile, show, snapshot, twin, undo};
 use crate::config::Config;
 
 /// Show and repair drift between custom resources and their children
@@ -43,6 +43,7 @@ pub(crate) enum Subcommand {
     Show(show::ShowArgs),
     Fix(fix::FixArgs),
     Undo(undo::UndoArgs),
+    Preview(preview::PreviewArgs),
     Accept(accept::AcceptArgs),
     Snapshot(snapshot::SnapshotArgs),
     Twin(twin::TwinArgs),
@@ -58,6 +59,7 @@ impl Subcommand {
             Self::Show(show) => show.configure(config),
             Self::Fix(fix) => fix.configure(config),
             Self::Undo(undo) => undo.configure(config),
+            Self::Preview(preview) => preview.configure(config),
             Self::Accept(accept) => accept.configure(config),
             Self::Snapshot(snapshot) => snapshot.configure(config),
             Self::Twin(twin) => twin.configure(config),

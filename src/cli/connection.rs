@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use serde_json::Value;
 
 use super::ui::Ui;
 use crate::cluster::{Cluster, config};
+use crate::object::Id;
 use crate::object::time::parse_duration;
 
 #[derive(Args, Clone)]
@@ -97,6 +99,18 @@ impl ConnectionArgs {
             ));
         }
         Ok(cluster)
+    }
+
+    /// Refuses, as kubectl does, an object from a file that is not in the namespace that `-n` names.
+    pub(crate) fn check_namespaces_of(&self, objects: &[Value]) -> Result<()> {
+        let given = self.namespace.as_deref().unwrap_or_default();
+        for id in objects.iter().map(Id::of) {
+            ensure!(
+                given.is_empty() || id.namespace.is_empty() || id.namespace == given,
+                "-f: {id} is not in namespace {given}; leave out -n, or correct the file"
+            );
+        }
+        Ok(())
     }
 
     /// The same flags, for one of several contexts.

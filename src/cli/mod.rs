@@ -10,6 +10,7 @@ mod fix;
 mod interactive;
 mod learn;
 mod output;
+mod preview;
 mod profile;
 mod run;
 mod sandbox;

@@ -59,6 +59,7 @@ async fn run(mut cli: Cli, ui: &Ui) -> Result<ExitStatus> {
         Subcommand::Show(show) => show.run(&cli.connection, ui).await,
         Subcommand::Fix(fix) => fix.run(&cli.connection, ui).await,
         Subcommand::Undo(undo) => undo.run(&cli.connection, ui).await,
+        Subcommand::Preview(preview) => preview.run(&cli.connection, ui).await,
         Subcommand::Accept(accept) => accept.run(&file, &cli.connection, ui).await,
         Subcommand::Snapshot(snapshot) => snapshot.run(&cli.connection, ui).await,
         Subcommand::Twin(twin) => twin.run(&cli.connection, ui).await,

@@ -10,14 +10,14 @@ use super::sources::{PeopleArgs, SourceArgs};
 use super::ui::{Silent, Ui};
 use crate::cluster::Cluster;
 use crate::engine::sandbox::driver::Driver;
-use crate::engine::sandbox::plan::{SandboxPlan, SandboxPlans};
+use crate::engine::sandbox::plan::{Purpose, SandboxPlan, SandboxPlans};
 use crate::engine::sandbox::run::Host;
 use crate::engine::sandbox::twin::Twins;
 use crate::engine::state::{Engine, Stopped};
 use crate::engine::twin::plan::Wanted;
 use crate::files::snapshot::Snapshot;
+use crate::object::Reason;
 use crate::object::text::{count, first_few};
-use crate::object::{Object, Reason};
 use crate::sandbox::failure::Logged;
 use crate::sandbox::images::Images;
 use crate::source::SavedStates;
@@ -86,7 +86,7 @@ impl<'a> Sandboxes<'a> {
             twins.warnings.iter().for_each(|warning| self.ui.warn(warning));
             Ok(twins)
         };
-        let Outcomes { results, errors } = self.run(wanted, |_| Ok(()), build).await?;
+        let Outcomes { results, errors } = self.run(wanted, Purpose::Twins, build).await?;
         let all = results.into_iter().fold(Twins::default(), Twins::joined);
         Ok((
             all.built.into_file("sandbox", all.record, &self.cluster.catalog),
@@ -94,11 +94,11 @@ impl<'a> Sandboxes<'a> {
         ))
     }
 
-    /// Does `work` for each operator, and fails if none of it succeeds. `adjust` may change a plan before it is shown.
+    /// Does `work` for each operator, and fails if none of it succeeds.
     pub(super) async fn run<T>(
         &self,
         wanted: Wanted,
-        adjust: impl Fn(&mut SandboxPlan) -> Result<()>,
+        purpose: Purpose<'_>,
         work: impl AsyncFn(&Host, &SandboxPlan) -> Result<T>,
     ) -> Result<Outcomes<T>> {
         let driver = Driver::find().await?;
@@ -106,12 +106,11 @@ impl<'a> Sandboxes<'a> {
         let scanner = self
             .people
             .scanner(Some(self.cluster), &profiles, SavedStates::default());
-        let planning = scanner.plan_sandboxes(wanted, driver.is_local);
-        let SandboxPlans { mut plans, problems } = self.ui.while_busy("reading the cluster", planning).await?;
-        plans.iter_mut().try_for_each(adjust)?;
+        let planning = scanner.plan_sandboxes(wanted, purpose, driver.is_local);
+        let SandboxPlans { plans, problems } = self.ui.while_busy("reading the cluster", planning).await?;
         let mut outcomes = Outcomes {
             results: Vec::new(),
-            errors: problems.into_iter().map(Into::into).collect(),
+            errors: problems,
         };
         if !plans.is_empty() {
             self.ask(&plans, &driver)?;
@@ -188,7 +187,7 @@ impl<'a> Sandboxes<'a> {
         }
         let (mut real, mut replaced) = (Vec::new(), Vec::new());
         for plan in plans {
-            for id in plan.work.inputs.iter().map(Object::id).filter(|id| id.is(&["Secret"])) {
+            for id in plan.secrets() {
                 let list = if plan.keeps_values_of(id) {
                     &mut real
                 } else {

@@ -41,7 +41,12 @@ pub(crate) fn render(report: &Report) -> String {
         }
         for diff in &resource.verdict.diffs {
             let masked = findings().filter(|finding| finding.object == diff.id && differs_only_under_mask(finding));
-            lines.extend(object(diff, masked.map(|finding| &finding.path).collect()));
+            lines.extend(object(
+                &diff.id,
+                [diff.live.as_ref(), Some(&diff.target)],
+                "desired",
+                masked.map(|finding| &finding.path).collect(),
+            ));
         }
     }
     canvas::join(lines)
@@ -58,24 +63,20 @@ fn differs_only_under_mask(finding: &Finding) -> bool {
     finding.is_redacted() && finding.live.is_some() && finding.live == finding.desired
 }
 
-fn object(diff: &ObjectDiff, masked: Vec<&Path>) -> Vec<Line> {
-    let id = &diff.id;
-    let old = side_as_yaml(id, diff.live.as_ref(), &masked, "before");
-    let new = side_as_yaml(id, Some(&diff.target), &masked, "after");
+/// `other_side` is what the side that is not live is called. `masked` are the fields that differ only under a mask.
+pub(super) fn object(id: &Id, [live, target]: [Option<&Shown>; 2], other_side: &str, masked: Vec<&Path>) -> Vec<Line> {
+    let old = side_as_yaml(id, live, &masked, "before");
+    let new = side_as_yaml(id, target, &masked, "after");
     let name = [&id.namespace, &id.kind, &id.name]
         .into_iter()
         .filter(|part| !part.is_empty())
         .cloned()
         .collect::<Vec<_>>()
         .join("/");
-    let old_name = if diff.live.is_some() {
-        format!("live/{name}")
-    } else {
-        "/dev/null".into()
-    };
+    let file = |side: Option<&Shown>, folder: &str| side.map_or("/dev/null".into(), |_| format!("{folder}/{name}"));
     let mut lines = vec![
-        Line::new(&format!("--- {old_name}"), BOLD),
-        Line::new(&format!("+++ desired/{name}"), BOLD),
+        Line::new(&format!("--- {}", file(live, "live")), BOLD),
+        Line::new(&format!("+++ {}", file(target, other_side)), BOLD),
     ];
     let text_diff = TextDiff::configure()
         .timeout(std::time::Duration::from_secs(1))

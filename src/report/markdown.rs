@@ -53,11 +53,15 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
         },
     ))
     .to_string();
-    let fence = backticks_for(&details, 3);
-    page + &format!("{fence}text\n{details}{fence}\n")
+    page + &block(&details)
 }
 
-fn code(text: &str) -> String {
+pub(super) fn block(lines: &str) -> String {
+    let fence = backticks_for(lines, 3);
+    format!("{fence}text\n{lines}{fence}\n")
+}
+
+pub(super) fn code(text: &str) -> String {
     let ticks = backticks_for(text, 1);
     let text = line(text);
     if text.contains('`') {

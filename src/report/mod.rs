@@ -11,6 +11,7 @@ mod json;
 mod junit;
 mod markdown;
 pub(crate) mod model;
+pub(crate) mod outcomes;
 pub(crate) mod plan;
 mod preview;
 mod prometheus;

@@ -1,16 +1,18 @@
-//! What a twin of another spec would change, as text and as JSON.
+//! How a fresh build of another spec differs, as text and as JSON.
 
 use serde::{Serialize, Serializer};
 
 use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, YELLOW};
 use super::values;
 use crate::check::finding::{Finding, Type};
-use crate::check::verdict::{Preview, ProposedChange};
+use crate::check::verdict::Preview;
 use crate::mask::Shown;
 use crate::object::{Id, Path};
+use crate::preview::outcome::FieldChange;
 
 pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layout) -> Vec<Line> {
-    let title = "the twin was built from another spec or input, so this is not drift, and fix leaves it";
+    let title = "the twin is of another spec or input, so this is not drift, and fix leaves it. It shows a fresh build, \
+                 which an update may not reach; kubectl drift preview shows the update";
     let mut lines = canvas::wrap(Line::new("preview: ", BOLD), title, PLAIN, width, 0);
     for change in &preview.changes {
         let place = if change.object == *resource {
@@ -28,9 +30,9 @@ pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layo
     }
     for effects in preview.effects.chunk_by(|a, b| a.object == b.object) {
         let verb = if effects[0].kind == Type::Missing {
-            "  would be created"
+            "  is new in a fresh build"
         } else {
-            "  would change"
+            "  differs in a fresh build"
         };
         lines.push(Line::new(&effects[0].object.within(&resource.namespace), BOLD).and(verb, YELLOW));
         for effect in effects.iter().filter(|effect| effect.kind != Type::Missing) {
@@ -51,7 +53,7 @@ pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layo
         }
     }
     if preview.effects.is_empty() {
-        lines.push(Line::new("no child that the twin has would change", DIM));
+        lines.push(Line::new("no child that the twin has differs", DIM));
     }
     if !preview.lacks.is_empty() {
         let names: Vec<String> = preview.lacks.iter().map(|id| id.within(&resource.namespace)).collect();
@@ -68,7 +70,7 @@ pub(super) fn lines(preview: &Preview, resource: &Id, width: usize, layout: Layo
 
 #[derive(Serialize)]
 struct PreviewJson<'a> {
-    changes: &'a [ProposedChange],
+    changes: &'a [FieldChange],
     children: Vec<EffectJson<'a>>,
     lacks: &'a [Id],
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::storage;
 use crate::convention::health;
+use crate::object::kinds::{Catalog, Kind};
 use crate::object::{Id, Json, Object};
 
 /// An object that the operator has rewritten this often is in a loop, and its writes no longer count as work.
@@ -33,20 +34,26 @@ pub(crate) struct Refusal {
 pub(crate) struct Audit {
     /// By their keys in etcd. They lack their managedFields.
     pub objects: BTreeMap<String, Object>,
-    /// How many writes have changed something.
+    /// How many writes have changed something, and how many reads were new.
     pub changes: u64,
     /// Whether the operator has created anything in its present piece of work.
     pub has_operator_created: bool,
+    /// Whether it has sent any write in that time, with or without effect.
+    pub has_operator_written: bool,
     pub reads: BTreeSet<Read>,
     /// The refusals that no later write to the same object has made good, by the object's key.
     pub refusals: BTreeMap<String, Refusal>,
     rewrites: HashMap<String, usize>,
+    /// What the operator has read in its present piece of work.
+    asked: BTreeSet<Read>,
 }
 
 impl Audit {
     /// Marks the start of a piece of the operator's work.
     pub(crate) fn begin(&mut self) {
         self.has_operator_created = false;
+        self.has_operator_written = false;
+        self.asked.clear();
         self.refusals.clear();
         self.rewrites.clear();
     }
@@ -63,6 +70,12 @@ impl Audit {
         let target = target_of(&event, &response);
         let code = event["responseStatus"]["code"].int();
         let is_for_object = event["objectRef"]["subresource"].is_null();
+        if ["get", "list", "watch"].contains(&event["verb"].text()) {
+            // An operator that reads something for the first time is at work. One that polls is not.
+            self.changes += u64::from(self.asked.insert(target.clone()));
+        } else {
+            self.has_operator_written |= is_by_operator(&event);
+        }
         match event["verb"].text() {
             "get" if code == 404 => drop(self.reads.insert(target)),
             "get" => {}
@@ -157,6 +170,18 @@ impl Audit {
 }
 
 impl Read {
+    pub(crate) fn kind<'a>(&self, catalog: &'a Catalog) -> Option<&'a Kind> {
+        let mut kinds = catalog.stored();
+        kinds.find(|kind| kind.group() == self.group && kind.plural == self.plural)
+    }
+
+    pub(crate) fn id(&self, catalog: &Catalog) -> Id {
+        match self.kind(catalog) {
+            Some(kind) => Id::new(&kind.api_version, &kind.kind, &self.namespace, &self.name),
+            None => Id::new("", &self.plural, &self.namespace, &self.name),
+        }
+    }
+
     pub(crate) fn key(&self) -> String {
         storage::key(&self.group, &self.plural, &self.namespace, &self.name)
     }

@@ -72,6 +72,10 @@ pub(crate) enum Problem {
     PlaneExited { program: String, status: String },
     #[display("{what} did not start in the sandbox within {}; see its log, or allow more with --timeout", brief(*after))]
     NotStarted { what: String, after: Duration },
+    #[display(
+        "--operator: the manifests have {found} and not {operator}; render them with the operator's release name and namespace, and select only its resources"
+    )]
+    NotInManifests { operator: Id, found: Id },
     #[display("the sandbox refused the copy of {object}: {said}; correct the resource, or {ON_SCRATCH}")]
     CopyRefused { object: Id, said: String },
     #[display(

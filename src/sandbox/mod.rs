@@ -20,6 +20,7 @@ pub(crate) mod scheduling;
 pub(crate) mod secrets;
 pub(crate) mod setup;
 pub(crate) mod storage;
+pub(crate) mod upgrade;
 pub(crate) mod waiting;
 mod webhooks;
 mod workload;

@@ -39,14 +39,13 @@ impl Reads<'_> {
         let mut found = Vec::new();
         let mut unreadable_secrets = Vec::new();
         for read in reads {
-            let mut kinds = store.catalog.stored();
-            let Some(kind) = kinds.find(|kind| kind.group() == read.group && kind.plural == read.plural) else {
+            let Some(kind) = read.kind(&store.catalog) else {
                 continue;
             };
             if read.name.is_empty() {
                 found.extend(self.listed(kind, &read.namespace, store));
             } else {
-                let id = Id::new(&kind.api_version, &kind.kind, &read.namespace, &read.name);
+                let id = read.id(&store.catalog);
                 match store.get(&id) {
                     Lookup::Unknown(_) if id.is(&["Secret"]) => unreadable_secrets.push(id),
                     known => found.extend(known.found()),

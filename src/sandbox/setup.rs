@@ -180,6 +180,10 @@ impl Setup {
                 self.add(detached(self.copier.scrubbed(settings)));
             }
         }
+        // The manifests of another release may have resources that configure it.
+        for object in installation.objects.values().filter(|object| object.id().is_custom()) {
+            self.add(self.copier.scrubbed(object));
+        }
         let classes = CLASSES.map(|(_, kind)| kind);
         for object in installation.of_kinds(&classes).chain(installation.of_kinds(&["Node"])) {
             self.add(detached(self.copier.scrubbed(object)));

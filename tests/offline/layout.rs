@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// From the bottom up. A folder may use only those before it.
-const LAYERS: &str = "object schema convention mask files cluster children operator cause expected infer twin sandbox learn source diff check repair config engine report cli";
+const LAYERS: &str = "object schema convention mask files cluster children operator cause expected infer twin sandbox preview learn source diff check repair config engine report cli";
 
 /// A file's code, and its tests.
 struct SourceFile {

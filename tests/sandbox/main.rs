@@ -3,6 +3,7 @@
 
 mod engine;
 mod failures;
+mod previews;
 mod safety;
 mod verdicts;
 
@@ -49,7 +50,7 @@ fn main() -> ExitCode {
             Ok(())
         })
     };
-    let suites = [verdicts::tests(), safety::tests(), failures::tests()];
+    let suites = [verdicts::tests(), previews::tests(), safety::tests(), failures::tests()];
     libtest_mimic::run(&arguments, suites.into_iter().flatten().map(trial).collect()).exit_code()
 }
 

@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use harness::broker::operator::named;
-use harness::broker::stage::{NAMESPACE, Stage, USER};
+use harness::broker::stage::{NAMESPACE, Stage};
 use harness::plugin::Run;
 use harness::{items, text};
 use serde_json::{Value, json};
@@ -35,8 +35,8 @@ fn find_and_repair(stage: &Stage, name: &str, with_engine: impl Fn(&mut Command)
     let service = named("v1", "Service", NAMESPACE, name);
     api.delete(&service, "Background");
 
-    let earlier = stage.plane.audit(USER).len();
-    let shown = run(&format!("show broker/{name} --sandbox --yes -o json")).exits(1);
+    let (shown, writes) = stage.writes_during(|| run(&format!("show broker/{name} --sandbox --yes -o json")).exits(1));
+    assert_eq!(writes, []);
     assert_eq!(
         shown.brief(),
         [
@@ -59,10 +59,6 @@ fn find_and_repair(stage: &Stage, name: &str, with_engine: impl Fn(&mut Command)
     shown
         .says(&stage.images.operator_by_digest)
         .says("real values, and stay in memory: shop/login");
-    let mut requests = stage.plane.audit(USER).split_off(earlier);
-    assert!(!requests.is_empty());
-    requests.retain(|(verb, _)| !["get", "list"].contains(&verb.as_str()));
-    assert_eq!(requests, []);
 
     run(&format!("fix broker/{name} --sandbox --yes --wait 1s"))
         .exits(0)

@@ -8,7 +8,6 @@ use crate::object::{Id, Object};
 use crate::sandbox::audit::Read;
 use crate::sandbox::reads::Reads;
 use crate::sandbox::setup::detached;
-use crate::twin::copy::Copier;
 
 impl Sandbox<'_> {
     /// Returns the objects that were copied.
@@ -64,17 +63,6 @@ impl Sandbox<'_> {
             self.replaced.insert(original.id().clone());
         }
         let scrubbed = original.with_json(self.setup.copier.scrubbed(original));
-        detached(self.copier_for("read").scrubbed(&scrubbed))
-    }
-
-    /// Replaces the resources' credentials. Each `seed` gives other placeholders.
-    pub(super) fn copier_for(&self, seed: &str) -> Copier {
-        let work = &self.plan.work;
-        let related = [work.children.as_slice(), &work.used_secrets].concat();
-        Copier::new(
-            &format!("{seed}{}", self.plan.keys.admin_token),
-            &work.originals(),
-            &related,
-        )
+        detached(self.plan.copier("read").scrubbed(&scrubbed))
     }
 }

@@ -3,10 +3,13 @@
 mod containers;
 pub(crate) mod driver;
 mod etcd;
+mod fresh;
 mod inputs;
 pub(crate) mod plan;
 mod probe;
 mod programs;
+mod replay;
+mod replay_plan;
 pub(crate) mod run;
 mod session;
 mod settle;

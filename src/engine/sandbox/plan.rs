@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
+use serde_json::Value;
 
+use super::replay_plan::Replay;
 use crate::children::index::ChildIndex;
 use crate::engine::scanner::Scanner;
 use crate::engine::twin::plan::{Given, TwinPlan, Wanted};
@@ -17,6 +19,7 @@ use crate::sandbox::installation::{Installation, Workplace};
 use crate::sandbox::keys::Keys;
 use crate::sandbox::setup::Setup;
 use crate::sandbox::{choose, secrets};
+use crate::twin::copy::Copier;
 use crate::twin::family;
 
 pub(crate) struct SandboxPlan {
@@ -28,14 +31,23 @@ pub(crate) struct SandboxPlan {
     pub has_real_values: bool,
     /// The Secrets among the inputs that get placeholders all the same.
     pub replaced: BTreeSet<Id>,
+    /// Empty unless the plan is for a preview.
+    pub replay: Replay,
     pub(super) index: Arc<ChildIndex>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose<'a> {
+    Twins,
+    /// With the manifests of the operator's next release, which are empty if a spec is what changes.
+    Preview(&'a [Value]),
 }
 
 #[derive(Default)]
 pub(crate) struct SandboxPlans {
     pub plans: Vec<SandboxPlan>,
     /// Why other resources get no sandbox.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<anyhow::Error>,
 }
 
 impl SandboxPlan {
@@ -46,17 +58,35 @@ impl SandboxPlan {
 
     /// Each image that will run, with the workload that names it.
     pub(crate) fn images(&self) -> impl Iterator<Item = (&String, &Id)> {
-        self.setup
-            .programs
-            .iter()
-            .map(|program| (&program.image, &program.workload))
+        let programs = self.setups().flat_map(|setup| &setup.programs);
+        programs.map(|program| (&program.image, &program.workload))
+    }
+
+    pub(super) fn setups(&self) -> impl Iterator<Item = &Setup> {
+        [&self.setup].into_iter().chain(&self.replay.next)
+    }
+
+    /// The Secrets that go in, with their real values or without.
+    pub(crate) fn secrets(&self) -> BTreeSet<&Id> {
+        let all = self.work.inputs.iter().chain(&self.replay.live).map(Object::id);
+        all.filter(|id| id.is(&["Secret"])).collect()
+    }
+
+    /// Replaces the resources' credentials. Each `seed` gives other placeholders.
+    pub(super) fn copier(&self, seed: &str) -> Copier {
+        let work = &self.work;
+        let related = [work.children.as_slice(), &work.used_secrets, &self.replay.live].concat();
+        Copier::new(&format!("{seed}{}", self.keys.admin_token), &work.originals(), &related)
     }
 
     /// A masker that knows the credentials of the resources.
     pub(super) fn masker(&self) -> Masker {
         let mut masker = Masker::default();
         let work = &self.work;
-        for object in [&work.inputs, &work.children, &work.used_secrets].into_iter().flatten() {
+        for object in [&work.inputs, &work.children, &work.used_secrets, &self.replay.live]
+            .into_iter()
+            .flatten()
+        {
             masker.learn(object);
         }
         for resource in &work.resources {
@@ -80,7 +110,12 @@ impl TwinPlan {
 
 impl Scanner<'_> {
     /// `has_real_values` says whether the engine may be given Secrets.
-    pub(crate) async fn plan_sandboxes(&self, wanted: Wanted, has_real_values: bool) -> Result<SandboxPlans> {
+    pub(crate) async fn plan_sandboxes(
+        &self,
+        wanted: Wanted,
+        purpose: Purpose<'_>,
+        has_real_values: bool,
+    ) -> Result<SandboxPlans> {
         let is_of_any_type = matches!(&wanted, Wanted::Selected(selection) if !selection.has_types());
         let mut store = self.empty_store();
         let mut given = self.given(&mut store, wanted).await?;
@@ -94,6 +129,7 @@ impl Scanner<'_> {
         let (found, problems) = self
             .answer(&mut store, |store| self.read_for_sandboxes(&given, &index, store))
             .await;
+        let mut problems: Vec<anyhow::Error> = problems.into_iter().map(Into::into).collect();
         let mut plans = Vec::new();
         for (work, installation, mut replaced) in found {
             let keys = Keys::generate()?;
@@ -104,15 +140,23 @@ impl Scanner<'_> {
                     .filter(|id| !has_real_values || setup.objects.contains_key(id))
                     .cloned(),
             );
-            plans.push(SandboxPlan {
+            let mut plan = SandboxPlan {
                 work,
                 installation,
                 keys,
                 setup,
                 has_real_values,
                 replaced,
+                replay: Replay::default(),
                 index: index.clone(),
-            });
+            };
+            if let Purpose::Preview(manifests) = purpose
+                && let Err(problem) = self.add_replay(&mut plan, manifests, &mut store).await
+            {
+                problems.push(problem);
+                continue;
+            }
+            plans.push(plan);
         }
         Ok(SandboxPlans { plans, problems })
     }

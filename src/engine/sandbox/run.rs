@@ -60,9 +60,9 @@ impl Host<'_> {
             *image = self.driver.obtain(image, Some(key), progress).await?;
             anyhow::Ok(())
         });
-        let of_operator = plan.setup.programs.iter().map(async |program| {
-            let id = self.driver.obtain(&program.image, None, progress).await?;
-            anyhow::Ok((program.image.clone(), id))
+        let of_operator = plan.images().map(async |(image, _)| {
+            let id = self.driver.obtain(image, None, progress).await?;
+            anyhow::Ok((image.clone(), id))
         });
         let (_, ids) = futures::try_join!(try_join_all(of_plane), try_join_all(of_operator))?;
         Ok((images, ids.into_iter().collect()))

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use super::containers::{Containers, Running};
 use super::etcd::Etcd;
@@ -21,6 +22,7 @@ use crate::sandbox::failure::Problem;
 use crate::sandbox::images::Images;
 use crate::sandbox::plane::{API_PORT, ETCD_PORT, Plane};
 use crate::sandbox::setup::Setup;
+use crate::sandbox::storage;
 
 pub(super) const TICK: Duration = Duration::from_millis(100);
 
@@ -74,7 +76,7 @@ impl<'a> Sandbox<'a> {
         images: &Images,
         image_ids: HashMap<String, String>,
     ) -> Result<Self> {
-        let plane = Plane::new(images, &plan.keys, &plan.setup.accounts())?;
+        let plane = Plane::new(images, &plan.keys, &plan.setups().flat_map(Setup::accounts).collect())?;
         containers.open(&images.helper).await?;
         let audit = Arc::new(Mutex::new(Audit::default()));
         let recorded = audit.clone();
@@ -114,7 +116,9 @@ impl<'a> Sandbox<'a> {
             warnings: Vec::new(),
         };
         let servers = sandbox.plane.clone();
-        let ready = async { futures::try_join!(sandbox.install(), containers.create(&plane.controller_manager)) };
+        let replayed = plan.replayed();
+        let ready =
+            async { futures::try_join!(sandbox.install(&replayed), containers.create(&plane.controller_manager)) };
         let outcome = tokio::select! {
             result = ready => result.map(drop),
             () = any_exit(&servers) => Ok(()),
@@ -126,11 +130,17 @@ impl<'a> Sandbox<'a> {
         Ok(sandbox)
     }
 
-    /// Loads the operator's installation, and waits until the API server serves its kinds. The garbage collector is
+    /// Loads the operator's installation and the `replayed` objects, and waits until the API server serves its kinds. The garbage collector is
     /// slow to notice a kind that comes after the controller manager's start.
-    pub(super) async fn install(&mut self) -> Result<()> {
+    pub(super) async fn install(&mut self, replayed: &[Value]) -> Result<()> {
         let catalog = &self.host.live.cluster.catalog;
-        self.etcd.put(self.setup.objects.values(), catalog).await?;
+        self.etcd
+            .put(self.setup.objects.values().chain(replayed), catalog)
+            .await?;
+        let known = replayed
+            .iter()
+            .map(|object| (storage::key_of(&Id::of(object), catalog), Object::new(object.clone())));
+        self.audit.lock().objects.extend(known);
         loop {
             if self.cluster.is_ready().await && self.cluster.discover_again().await.is_ok() {
                 let mut kinds = self.setup.custom_kinds();

@@ -7,10 +7,10 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::session::{Sandbox, TICK};
-use crate::cluster::{Failure, Mode};
+use crate::cluster::{Accepted, Failure, Mode};
 use crate::engine::twin::kubelet::Kubelet;
 use crate::object::{Id, Object};
-use crate::sandbox::audit::Audit;
+use crate::sandbox::audit::{Audit, Refusal};
 use crate::sandbox::scheduling::{self, Step};
 use crate::sandbox::waiting::{Observed, Stage};
 use crate::twin::stand_in::Addresses;
@@ -33,6 +33,11 @@ pub(super) struct Mark {
 impl Sandbox<'_> {
     pub(super) async fn mark(&self) -> Result<Mark> {
         self.audit.lock().begin();
+        self.mark_within().await
+    }
+
+    /// A mark for work that the operator has begun as it started.
+    pub(super) async fn mark_within(&self) -> Result<Mark> {
         Ok(Mark {
             began: Instant::now(),
             failed_connections: self.containers.network().await?.failures,
@@ -41,12 +46,24 @@ impl Sandbox<'_> {
 
     /// Creates an object through the operator's webhooks. One that the sandbox already has stays as it is.
     pub(super) async fn create(&self, object: &Value) -> Result<(), Failure> {
+        match self
+            .through_webhooks(async || self.cluster.create(object, Mode::Real).await)
+            .await
+        {
+            Err(failure) if !failure.already_exists() => Err(failure),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) async fn through_webhooks(
+        &self,
+        write: impl AsyncFn() -> Result<Accepted, Failure>,
+    ) -> Result<Accepted, Failure> {
         let began = Instant::now();
         loop {
-            match self.cluster.create(object, Mode::Real).await {
+            match write().await {
                 Err(failure) if failure.is_transient() && began.elapsed() < CREATE_PATIENCE => {}
-                Err(failure) if !failure.already_exists() => return Err(failure),
-                _ => return Ok(()),
+                result => return result,
             }
             tokio::time::sleep(TICK).await;
         }
@@ -85,11 +102,15 @@ impl Sandbox<'_> {
             }
         };
         let failures = self.containers.network().await?.failures;
+        let masked = |refusal: &Refusal| Refusal {
+            message: self.masker.message(&refusal.message),
+            ..refusal.clone()
+        };
         Ok(Observed {
             is_quiet,
             busy_for: last_change - mark.began,
             failed_connections: failures.saturating_sub(mark.failed_connections),
-            refusals: self.audit.lock().refusals.values().cloned().collect(),
+            refusals: self.audit.lock().refusals.values().map(masked).collect(),
         })
     }
 

@@ -64,6 +64,8 @@ impl Twins {
 pub(super) struct Round {
     pub build: Build,
     pub observed: Observed,
+    /// The copies that the server did not accept.
+    pub refusals: Vec<Problem>,
 }
 
 impl Host<'_> {
@@ -78,13 +80,14 @@ impl Sandbox<'_> {
         self.start_programs().await?;
         progress.waiting(Some("waiting for the operator to build"));
         let first = self.build_with_all_inputs().await?;
+        self.warnings.extend(first.refusals.iter().map(Problem::to_string));
         let waiting = self.waiting(&first);
         if first.build.children.is_empty() {
             return Err(self.built_nothing(&waiting));
         }
         progress.waiting(Some("building again, to learn which values are made up"));
         self.remove(&first.build.copies, &first.build.children).await?;
-        let second = self.build("second", Some(&first)).await?;
+        let second = self.build_plan("second", Some(&first)).await?;
         let built = first.build.agreed_with(&second.build);
         let work = &self.plan.work;
         let is_affected = |id: &&Id| {
@@ -114,7 +117,7 @@ impl Sandbox<'_> {
     }
 
     async fn build_with_all_inputs(&mut self) -> Result<Round> {
-        let mut round = self.build("first", None).await?;
+        let mut round = self.build_plan("first", None).await?;
         for _ in 0..MAX_REPEATS {
             let copied = self.copy_what_was_read().await?;
             if copied.is_empty() {
@@ -130,14 +133,14 @@ impl Sandbox<'_> {
             }
             let doing = "building again, with what the operator has asked for";
             self.host.live.progress.waiting(Some(doing));
-            round = self.build("first", None).await?;
+            round = self.build_plan("first", None).await?;
         }
         Ok(round)
     }
 
     /// The copy of a resource or an input that goes into the sandbox.
     pub(super) fn copies(&self, seed: &str, originals: &[Object]) -> Vec<Value> {
-        let copier = self.copier_for(seed);
+        let copier = self.plan.copier(seed);
         let copy = |original: &Object| {
             if self.plan.keeps_values_of(original.id()) {
                 copy::fresh(original)
@@ -148,12 +151,32 @@ impl Sandbox<'_> {
         originals.iter().map(copy).collect()
     }
 
-    async fn build(&mut self, seed: &str, earlier: Option<&Round>) -> Result<Round> {
+    /// One resource that a webhook refuses does not stop the others. Without one of the inputs, any may be wrong.
+    async fn build_plan(&mut self, seed: &str, earlier: Option<&Round>) -> Result<Round> {
+        let work = &self.plan.work;
+        let mut round = self
+            .build(self.copies(seed, &work.originals()), &work.children, earlier)
+            .await?;
+        let is_built = |original: &Object| round.build.copies.iter().any(|copy| copy.id() == original.id());
+        let may_go_on = work.inputs.iter().all(is_built) && work.resources.iter().any(is_built);
+        if !round.refusals.is_empty() && !may_go_on {
+            return Err(round.refusals.remove(0).into());
+        }
+        Ok(round)
+    }
+
+    /// Waits for the children of the `earlier` build or, if there is none, for the `expected` ones.
+    pub(super) async fn build(
+        &mut self,
+        copies: Vec<Value>,
+        expected: &[Object],
+        earlier: Option<&Round>,
+    ) -> Result<Round> {
         let work = &self.plan.work;
         let mark = self.mark().await?;
         let mut sent = Vec::new();
         let mut refusals = Vec::new();
-        for copy in self.copies(seed, &work.originals()) {
+        for copy in copies {
             match self.create(&copy).await {
                 Ok(()) => sent.push(copy),
                 Err(failure) => refusals.push(Problem::CopyRefused {
@@ -162,16 +185,9 @@ impl Sandbox<'_> {
                 }),
             }
         }
-        // One resource that a webhook refuses does not stop the others. Without one of the inputs, any may be wrong.
-        let is_sent = |original: &Object| sent.iter().any(|copy| Id::of(copy) == *original.id());
-        if !refusals.is_empty() && !(work.inputs.iter().all(is_sent) && work.resources.iter().any(is_sent)) {
-            return Err(refusals.remove(0).into());
-        }
-        if earlier.is_some() {
-            self.warnings.extend(refusals.iter().map(Problem::to_string));
-        }
-        let resources: BTreeSet<&Id> = work.resources.iter().map(Object::id).collect();
-        let expected = earlier.map_or(&work.children, |earlier| &earlier.build.children);
+        let mut resources: BTreeSet<Id> = sent.iter().map(Id::of).collect();
+        resources.retain(|id| work.resources.iter().any(|resource| resource.id() == id));
+        let expected = earlier.map_or(expected, |earlier| &earlier.build.children);
         let busy_for = earlier.map(|earlier| earlier.observed.busy_for);
         let stage = |audit: &Audit, elapsed: Duration| {
             let present: Vec<Object> = audit.objects.values().cloned().collect();
@@ -182,25 +198,41 @@ impl Sandbox<'_> {
             let copies = present.iter().filter(|object| resources.contains(object.id()));
             Stage::of(copies, has_all, audit.has_operator_created)
         };
-        let observed = self.settle(mark, stage).await?;
+        let observed = if resources.is_empty() {
+            Observed::default()
+        } else {
+            self.settle(mark, stage).await?
+        };
         Ok(Round {
             build: self.read(&sent).await?,
             observed,
+            refusals,
         })
     }
 
     /// The copies as they are now, and their descendants, with secrets withheld.
     pub(super) async fn read(&self, sent: &[Value]) -> Result<Build> {
-        let people = self.host.live.scanner.settings.people.clone();
-        let scanner = Scanner::new(Some(&self.cluster), Sources::none(), people);
-        let reader = Reader {
-            cluster: &self.cluster,
-            scanner: &scanner,
-        };
-        let mut build = reader.read(sent, &self.plan.work.from_file).await?;
-        let is_loaded = |id: &Id| self.setup.objects.contains_key(id) || self.copied.iter().any(|copy| copy.id() == id);
-        build.children.retain(|child| !is_loaded(child.id()));
+        let scanner = self.scanner();
+        let mut build = self.reader(&scanner).read(sent, &self.plan.work.from_file).await?;
+        build.children.retain(|child| !self.is_given(child.id()));
         Ok(build.withheld(&self.secrets_around()))
+    }
+
+    pub(super) fn scanner(&self) -> Scanner<'_> {
+        let people = self.host.live.scanner.settings.people.clone();
+        Scanner::new(Some(&self.cluster), Sources::none(), people)
+    }
+
+    pub(super) fn reader<'a>(&'a self, scanner: &'a Scanner<'a>) -> Reader<'a> {
+        Reader {
+            cluster: &self.cluster,
+            scanner,
+        }
+    }
+
+    /// Whether the object is part of the operator's installation, or was copied because the operator asked for it.
+    pub(super) fn is_given(&self, id: &Id) -> bool {
+        self.setup.objects.contains_key(id) || self.copied.iter().any(|copy| copy.id() == id)
     }
 
     /// The Secrets whose values a child may repeat, beside those that were sent and built.

@@ -90,7 +90,7 @@ impl Scanner<'_> {
         let (resources, inputs): (Vec<Object>, Vec<Object>) =
             given.into_iter().partition(|object| object.id().is_custom());
         let Some(first) = resources.first() else {
-            bail!("no custom resource was found, so there is nothing to build a twin of")
+            bail!("no custom resource was found, so there is nothing for an operator to work on")
         };
         let ids = resources.iter().map(|resource| resource.id().clone()).collect();
         let reach = self.reach_of(store, first.namespace(), &ids).await;

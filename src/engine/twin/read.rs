@@ -1,17 +1,20 @@
 //! Reads what an operator has built, on a scratch cluster or in a sandbox, and describes it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::plan::TwinPlan;
+use crate::children::index::ChildIndex;
 use crate::children::reach::Reach;
 use crate::cluster::Cluster;
 use crate::engine::scanner::Scanner;
 use crate::files::snapshot::{BuildRecord, ReadKind, Snapshot};
 use crate::mask::withholder::Withholder;
 use crate::object::kinds::{Catalog, Kind};
+use crate::object::store::Store;
 use crate::object::text::{count, first_few};
 use crate::object::unread::Unread;
 use crate::object::{Id, Object};
@@ -49,6 +52,16 @@ impl Reader<'_> {
             }
             copies.push(stored.with_json(json));
         }
+        let (mut store, index) = self.index().await?;
+        let children = scanner
+            .answer(&mut store, |store| family::descendants(&copies, &index, store))
+            .await;
+        Ok(Build { copies, children })
+    }
+
+    /// Searches the whole cluster for children.
+    pub(crate) async fn index(&self) -> Result<(Store, Arc<ChildIndex>)> {
+        let Self { cluster, scanner } = self;
         let mut store = scanner.empty_store();
         scanner.reset_index(Reach::default());
         let index = scanner.index(&mut store).await;
@@ -59,10 +72,7 @@ impl Reader<'_> {
         {
             bail!("cannot list {} on {}: {}", unread.what, cluster.context, unread.why);
         }
-        let children = scanner
-            .answer(&mut store, |store| family::descendants(&copies, &index, store))
-            .await;
-        Ok(Build { copies, children })
+        Ok((store, index))
     }
 }
 

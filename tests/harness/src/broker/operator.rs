@@ -28,6 +28,8 @@ pub struct Operator {
     pub outside: Option<SocketAddr>,
     /// The generation that has been carried out, by uid.
     pub done: HashMap<String, Value>,
+    /// What the server last said when it refused an update of a Deployment.
+    pub last_refusal: String,
 }
 
 /// If this program was started as a container of the operator's, this runs that container and never returns.
@@ -71,6 +73,7 @@ pub fn run_if_asked() {
         agent: variable("AGENT"),
         outside: variable("OUTSIDE").parse().ok(),
         done: HashMap::new(),
+        last_refusal: String::new(),
     };
     loop {
         if role == "idle" {
@@ -123,7 +126,7 @@ impl Operator {
         )
     }
 
-    fn reconcile(&self, broker: &Value) {
+    fn reconcile(&mut self, broker: &Value) {
         let spec = &broker["spec"];
         let name = text(&broker["metadata"]["name"]);
         if let Some(address) = self.outside {
@@ -175,7 +178,10 @@ impl Operator {
                 .chain(["template/spec/containers/0/image", "template/spec/containers/0/args"]);
             let paths = followed.map(|path| format!("/spec/{path}"));
             let patch = paths.map(|path| json!({"op": "replace", "value": deployment.pointer(&path), "path": path}));
-            self.api.try_patch(MANAGER, &deployment, "json", &patch.collect());
+            let reply = self.api.try_patch(MANAGER, &deployment, "json", &patch.collect());
+            if reply.status == 422 {
+                self.last_refusal = text(&reply.json()["message"]).into();
+            }
         }
     }
 
@@ -188,7 +194,7 @@ impl Operator {
         let is_ready = deployment["status"]["observedGeneration"] == deployment["metadata"]["generation"]
             && ["replicas", "readyReplicas", "updatedReplicas"]
                 .iter()
-                .all(|count| deployment["status"][count] == deployment["spec"]["replicas"]);
+                .all(|count| deployment["status"][count].as_i64().unwrap_or(0) == deployment["spec"]["replicas"]);
         let is_waiting = broker["spec"]["waitsForPeer"] == true && self.outside.is_some();
         if is_waiting {
             let pods = self.api.list("v1", "Pod", &self.namespace);

@@ -25,7 +25,7 @@ use crate::{eventually, items, owned, schemaless_crd, text, until, with, yaml};
 pub const NAMESPACE: &str = "shop";
 
 /// The user as whom the plugin acts, so that the audit log shows its requests.
-pub const USER: &str = "checker";
+const USER: &str = "checker";
 
 const OLM: &str = "operators.coreos.com/v1alpha1";
 
@@ -82,6 +82,7 @@ impl Stage {
             agent: "agent-1".into(),
             outside: None,
             done: HashMap::new(),
+            last_refusal: String::new(),
         }));
         let running = operator.clone();
         let threads = vec![
@@ -126,11 +127,9 @@ impl Stage {
         run.never_says(&self.password).never_says(&self.cloud_key)
     }
 
-    /// Creates a Broker, and waits until it is ready. `spec` is merged into the usual one.
+    /// Creates a Broker, and waits until it is ready.
     pub fn add_broker(&self, name: &str, spec: &str) -> Value {
-        let mut broker = named(API_VERSION, "Broker", NAMESPACE, name);
-        let usual = yaml("{image: 'broker:4.1', replicas: 2, memory: 2Gi, loginSecret: login}");
-        broker["spec"] = with(&usual, spec);
+        let broker = broker(name, spec);
         self.plane.api.create("kubectl-create", &broker);
         self.until_ready(&broker)
     }
@@ -143,6 +142,16 @@ impl Stage {
         self.until_ready(broker)
     }
 
+    /// The requests of the plugin's that were no reads, among those that it sends while `run` runs.
+    pub fn writes_during<T>(&self, run: impl FnOnce() -> T) -> (T, Vec<(String, String)>) {
+        let earlier = self.plane.audit(USER).len();
+        let result = run();
+        let mut requests = self.plane.audit(USER).split_off(earlier);
+        assert!(!requests.is_empty(), "the audit log does not show the plugin");
+        requests.retain(|(verb, _)| !["get", "list"].contains(&verb.as_str()));
+        (result, requests)
+    }
+
     pub fn until_ready(&self, broker: &Value) -> Value {
         eventually("the Broker to be ready", || {
             let now = self.plane.api.get(broker);
@@ -150,6 +159,14 @@ impl Stage {
             (is_current && now["status"]["phase"] == "Ready").then_some(now)
         })
     }
+}
+
+/// `spec` is merged into the usual one.
+pub fn broker(name: &str, spec: &str) -> Value {
+    let mut broker = named(API_VERSION, "Broker", NAMESPACE, name);
+    let usual = yaml("{image: 'broker:4.1', replicas: 2, memory: 2Gi, loginSecret: login}");
+    broker["spec"] = with(&usual, spec);
+    broker
 }
 
 /// OLM owns what it installs, and the owner is not in the sandbox.

@@ -1,0 +1,141 @@
+//! `kubectl drift preview`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, Args};
+use serde_json::Value;
+
+use super::connection::ConnectionArgs;
+use super::sandbox::{self, Outcomes, Sandboxes};
+use super::selection::SelectionArgs;
+use super::sources::PeopleArgs;
+use super::status::ExitStatus;
+use super::ui::Ui;
+use crate::config::Config;
+use crate::engine::sandbox::plan::{Purpose, SandboxPlan};
+use crate::engine::sandbox::run::Host;
+use crate::engine::twin::plan::Wanted;
+use crate::files::objects::{self, OtherFiles};
+use crate::object::Id;
+use crate::object::text::first_few;
+use crate::object::time::parse_duration;
+use crate::report::outcomes::{self, PreviewFormat, PreviewReport};
+use crate::sandbox::images::Images;
+use crate::twin::inputs::NAMED_KINDS;
+
+const MAX_NAMED: usize = 5;
+
+/// Show what a changed spec, or another release of the operator, would do to the children that exist
+#[derive(Args)]
+#[command(group(ArgGroup::new("change").required(true).args(["filename", "operator"])))]
+#[command(after_help = "\
+Examples:
+  kubectl drift preview -f changed.yaml
+  helm template kafka ./chart -n kafka --include-crds | kubectl drift preview kafkas -A --operator - --yes
+
+The operator runs in a sandbox, which needs docker or podman. The cluster is only read.
+
+Exit status: 0 no child would change, 1 one would or a write would be refused, 2 error, 3 the
+preview is incomplete.")]
+pub(crate) struct PreviewArgs {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// The changed resources, as for kubectl apply; repeatable
+    #[arg(short, long, value_name = "FILE|DIR|-", conflicts_with_all = ["resources", "selector", "all_namespaces"])]
+    filename: Vec<PathBuf>,
+    /// The manifests of the operator's next release; repeatable
+    #[arg(long, value_name = "FILE|DIR|-")]
+    operator: Vec<PathBuf>,
+    /// The format of the report
+    #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
+    format: PreviewFormat,
+    /// Start the sandbox without asking; needed without a terminal
+    #[arg(short, long)]
+    yes: bool,
+    /// How long to wait for the operator at each step
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    timeout: Duration,
+    #[command(flatten)]
+    people: PeopleArgs,
+    #[arg(skip)]
+    images: Images,
+}
+
+impl PreviewArgs {
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.selection.configure(config);
+        self.people.configure(config);
+        self.images = config.sandbox_images.clone();
+    }
+
+    pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
+        let manifests = read(&self.operator).context("--operator")?;
+        let changed = for_operators(read(&self.filename).context("-f")?, ui);
+        let (cluster, selection) = self.selection.connect(connection, ui).await?;
+        let wanted = if self.filename.is_empty() {
+            Wanted::Selected(selection)
+        } else {
+            connection.check_namespaces_of(&changed)?;
+            Wanted::FromFile {
+                objects: changed,
+                namespace: selection.namespace,
+            }
+        };
+        let sandboxes = Sandboxes {
+            cluster: &cluster,
+            people: &self.people,
+            images: &self.images,
+            yes: self.yes,
+            timeout: self.timeout,
+            ui,
+        };
+        let preview = async |host: &Host, plan: &SandboxPlan| {
+            let previews = host.preview(plan).await?;
+            previews.warnings.iter().for_each(|warning| ui.warn(warning));
+            Ok(previews.outcomes)
+        };
+        let Outcomes { results, errors } = sandboxes.run(wanted, Purpose::Preview(&manifests), preview).await?;
+        let report = PreviewReport {
+            context: cluster.context.clone(),
+            outcomes: results.into_iter().flatten().collect(),
+            errors: errors.iter().map(|error| format!("{error:#}")).collect(),
+        };
+        ui.print(&outcomes::render(&report, self.format, ui.layout)?)?;
+        errors.iter().for_each(|error| sandbox::print_error(error, ui));
+        let totals = report.totals();
+        Ok(if !errors.is_empty() {
+            ExitStatus::Error
+        } else if totals.incomplete > 0 {
+            ExitStatus::CouldNotCheck
+        } else if totals.changing + totals.refused > 0 {
+            ExitStatus::Drift
+        } else {
+            ExitStatus::Success
+        })
+    }
+}
+
+fn read(paths: &[PathBuf]) -> Result<Vec<Value>> {
+    if paths.is_empty() {
+        return Ok(Vec::new());
+    }
+    let found = objects::load(paths, OtherFiles::Refuse)?.into_objects()?;
+    ensure!(!found.is_empty(), "there is no object in it");
+    Ok(found)
+}
+
+/// The custom resources, and what a spec can name. A file may have more, such as a Namespace.
+fn for_operators(objects: Vec<Value>, ui: &Ui) -> Vec<Value> {
+    let is_read = |object: &Value| Id::of(object).is_custom() || Id::of(object).is(&NAMED_KINDS);
+    let (kept, others): (Vec<Value>, Vec<Value>) = objects.into_iter().partition(is_read);
+    if !others.is_empty() {
+        let names = first_few(others.iter().map(|other| Id::of(other).to_string()), MAX_NAMED);
+        ui.warn(&format!(
+            "these are not for an operator, and are left out: {}",
+            names.join(", ")
+        ));
+    }
+    kept
+}

@@ -1,0 +1,92 @@
+//! One resource and all that belongs to it, at one moment of a replay.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::object::{Id, Object};
+
+/// Built-in controllers and elections write these, so their changes say nothing of the operator's plans.
+const UNLISTED_KINDS: [&str; 4] = ["Lease", "Endpoints", "EndpointSlice", "ControllerRevision"];
+
+#[derive(Clone, Default)]
+pub(crate) struct State {
+    /// The resource and its inputs, as far as they exist.
+    pub holders: BTreeMap<Id, Object>,
+    /// Without what another child has made, such as the pods of a pod set.
+    pub children: BTreeMap<Id, Object>,
+    /// The uids of the running pods, by the child that runs them. Pods that are children themselves have no key.
+    pub pods: BTreeMap<Option<Id>, BTreeSet<String>>,
+}
+
+impl State {
+    /// `all` has at least the sandbox's pods and ReplicaSets.
+    pub(crate) fn new(holders: Vec<Object>, descendants: Vec<Object>, all: &[Object]) -> Self {
+        let is_of_another = |child: &Object| {
+            let mut owners = descendants.iter().chain(all).filter(|owner| child.is_owned_by(owner));
+            let is_pod = child.id().is(&["Pod"]);
+            owners.any(|owner| {
+                !owner.id().is_custom() || (is_pod && descendants.iter().any(|other| other.id() == owner.id()))
+            })
+        };
+        let is_listed = |child: &&Object| {
+            !child.id().is(&UNLISTED_KINDS)
+                && !child.is_finished_pod()
+                && !child.is_terminating()
+                && !is_of_another(child)
+        };
+        let children: Vec<&Object> = descendants.iter().filter(is_listed).collect();
+        let mut pods: BTreeMap<Option<Id>, BTreeSet<String>> = BTreeMap::new();
+        for child in children.iter().filter(|child| !child.id().is(&["Job", "CronJob"])) {
+            if child.id().is(&["Pod"]) {
+                pods.entry(None).or_default().insert(child.uid().into());
+            } else {
+                pods.insert(Some(child.id().clone()), pods_of(child, all));
+            }
+        }
+        let by_id = |object: &Object| (object.id().clone(), object.clone());
+        Self {
+            holders: holders.iter().map(by_id).collect(),
+            children: children.into_iter().map(by_id).collect(),
+            pods,
+        }
+    }
+}
+
+fn pods_of(owner: &Object, all: &[Object]) -> BTreeSet<String> {
+    let mut uids = BTreeSet::new();
+    for object in all.iter().filter(|object| object.is_owned_by(owner)) {
+        if object.id().is(&["ReplicaSet"]) {
+            uids.extend(pods_of(object, all));
+        } else if object.id().is(&["Pod"]) && !object.is_finished_pod() && !object.is_terminating() {
+            uids.insert(object.uid().to_owned());
+        }
+    }
+    uids
+}
+
+/// The resources that a refused write may be for: the one that has this child, else those that it is named after, else
+/// all in its namespace.
+pub(crate) fn owners_of<'a>(object: &Id, states: &'a BTreeMap<Id, State>) -> BTreeSet<&'a Id> {
+    let is_near = |resource: &Id| {
+        [&resource.namespace, &object.namespace]
+            .iter()
+            .any(|name| name.is_empty())
+            || resource.namespace == object.namespace
+    };
+    let has_child = |state: &State| {
+        state
+            .children
+            .keys()
+            .chain(state.holders.keys())
+            .any(|id| id.is_same(object))
+    };
+    let tests: [&dyn Fn(&Id, &State) -> bool; 3] = [
+        &|_, state| has_child(state),
+        &|resource, _| is_near(resource) && object.name.contains(&resource.name),
+        &|resource, _| is_near(resource),
+    ];
+    let mut found = tests.iter().map(|test| {
+        let passing = states.iter().filter(|(resource, state)| test(resource, state));
+        BTreeSet::from_iter(passing.map(|(resource, _)| resource))
+    });
+    found.find(|owners| !owners.is_empty()).unwrap_or_default()
+}
