@@ -20,7 +20,7 @@ jobs:
       - name: Lint and test
         run: |
           sudo apt-get update
-          sudo apt-get install -y valgrind
+          sudo apt-get install -y valgrind podman busybox-static
           rustup toolchain install stable --profile default
           RUSTUP_TOOLCHAIN=stable .ci/run
 

@@ -51,7 +51,7 @@ pub(crate) fn of(scene: &Scene) -> Option<Preview> {
     let changes = proposed
         .changes
         .iter()
-        .map(|(object, change)| FieldChange::new(object, change, &scene.masker))
+        .map(|(object, change)| FieldChange::new(object, change, scene.masker))
         .collect();
     Some(Preview {
         changes,

@@ -10,7 +10,7 @@ use super::confirm::{ConfirmArgs, PlanGoesTo, StepsShown};
 use super::connection::ConnectionArgs;
 use super::interactive;
 use super::output::{self, OutputArgs};
-use super::sandbox::{self, Remarks, Sandboxes};
+use super::sandbox::{self, Sandboxes};
 use super::selection::SelectionArgs;
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
@@ -19,6 +19,7 @@ use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::engine::fix::plan::Plan;
 use crate::engine::journal;
+use crate::engine::sandbox::plan::Purpose;
 use crate::engine::scanner::{Keep, ScanSettings};
 use crate::engine::select::Selection;
 use crate::engine::twin::plan::Wanted;
@@ -179,14 +180,14 @@ impl FixArgs {
             return Ok(None);
         };
         let (file, errors) = sandboxes
-            .twins(Wanted::Selected(selection.clone()), Remarks::Warnings)
+            .twins(Wanted::Selected(selection.clone()), Purpose::Verdicts)
             .await?;
         errors.iter().for_each(|error| sandbox::print_error(error, ui));
         ensure!(
             errors.is_empty(),
             "nothing was changed; name the resources whose operators do run in the sandbox"
         );
-        Ok(Some(file))
+        Ok(file)
     }
 
     fn flags(&self) -> RepairFlags {

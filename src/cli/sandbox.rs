@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 
 use super::signals::{exit_on_signal, stop_on_signal};
 use super::sources::{PeopleArgs, SourceArgs};
 use super::ui::{Silent, Ui};
 use crate::cluster::Cluster;
 use crate::engine::sandbox::driver::Driver;
+use crate::engine::sandbox::host::Host;
 use crate::engine::sandbox::plan::{Purpose, SandboxPlan, SandboxPlans};
-use crate::engine::sandbox::run::Host;
 use crate::engine::sandbox::twin::Twins;
 use crate::engine::state::{Engine, Stopped};
 use crate::engine::twin::plan::Wanted;
@@ -33,13 +33,6 @@ pub(super) struct Sandboxes<'a> {
     pub yes: bool,
     pub timeout: Duration,
     pub ui: &'a Ui,
-}
-
-/// What is said of the twins as they are built. A report says most of it by itself.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Remarks {
-    Warnings,
-    All,
 }
 
 /// What the sandboxes gave. One operator's failure does not stop the others.
@@ -68,10 +61,15 @@ impl<'a> Sandboxes<'a> {
     }
 
     /// The twins of all the resources, as one file.
-    pub(super) async fn twins(&self, wanted: Wanted, remarks: Remarks) -> Result<(Snapshot, Vec<anyhow::Error>)> {
+    pub(super) async fn twins(
+        &self,
+        wanted: Wanted,
+        purpose: Purpose<'_>,
+    ) -> Result<(Option<Snapshot>, Vec<anyhow::Error>)> {
         let build = async |host: &Host, plan: &SandboxPlan| {
             let twins = host.build_twins(plan).await?;
-            if remarks == Remarks::All {
+            // A report says all this by itself.
+            if matches!(purpose, Purpose::Twins) {
                 twins
                     .built
                     .remarks(&plan.work)
@@ -86,12 +84,10 @@ impl<'a> Sandboxes<'a> {
             twins.warnings.iter().for_each(|warning| self.ui.warn(warning));
             Ok(twins)
         };
-        let Outcomes { results, errors } = self.run(wanted, Purpose::Twins, build).await?;
-        let all = results.into_iter().fold(Twins::default(), Twins::joined);
-        Ok((
-            all.built.into_file("sandbox", all.record, &self.cluster.catalog),
-            errors,
-        ))
+        let Outcomes { results, errors } = self.run(wanted, purpose, build).await?;
+        let all = results.into_iter().reduce(Twins::joined);
+        let file = all.map(|all| all.built.into_file("sandbox", all.record, &self.cluster.catalog));
+        Ok((file, errors))
     }
 
     /// Does `work` for each operator, and fails if none of it succeeds.
@@ -140,12 +136,20 @@ impl<'a> Sandboxes<'a> {
             ensure!(!live.is_interrupted(), Stopped::Interrupted);
         }
         exit_on_signal();
-        if outcomes.results.is_empty() {
-            let Some(last) = outcomes.errors.pop() else {
-                bail!("none of the selected resources has children, so there is nothing to build in a sandbox")
-            };
+        self.ui.discard_typed_keys();
+        if outcomes.results.is_empty()
+            && let Some(last) = outcomes.errors.pop()
+        {
             outcomes.errors.iter().for_each(|error| print_error(error, self.ui));
             return Err(last);
+        }
+        if plans.is_empty() {
+            ensure!(
+                matches!(purpose, Purpose::Verdicts),
+                "none of the selected resources has children, so there is nothing to build in a sandbox"
+            );
+            self.ui
+                .remark("No sandbox was started: the selected resources are paused, or have no children.");
         }
         Ok(outcomes)
     }
@@ -197,18 +201,19 @@ impl<'a> Sandboxes<'a> {
             }
         }
         let listed = |names: Vec<String>| first_few(names.into_iter(), MAX_NAMED).join(", ");
-        let which = if real.is_empty() {
-            String::new()
+        if !real.is_empty() {
+            let names = listed(real);
+            self.ui.remark(&format!(
+                "These Secrets go in with their real values, and stay in memory: {names}."
+            ));
+        }
+        if replaced.is_empty() {
+            self.ui
+                .remark("A Secret that the operator asks for beside a resource goes in with its real values.");
         } else {
-            format!(": {}", listed(real))
-        };
-        self.ui.remark(&format!(
-            "The resources' Secrets go in with their real values, and stay in memory{which}."
-        ));
-        if !replaced.is_empty() {
             let names = listed(replaced);
             self.ui.remark(&format!(
-                "These are the operator's own or cannot be read, and get placeholders: {names}."
+                "These Secrets are the operator's own or cannot be read, and get placeholders: {names}."
             ));
         }
     }

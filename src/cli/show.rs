@@ -10,7 +10,7 @@ use futures::{StreamExt, stream};
 
 use super::connection::ConnectionArgs;
 use super::output::{self, OutputArgs};
-use super::sandbox::{self, Remarks, Sandboxes};
+use super::sandbox::{self, Sandboxes};
 use super::selection::{Input, SelectionArgs};
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
@@ -18,6 +18,7 @@ use super::ui::Ui;
 use crate::cluster::{Cluster, config};
 use crate::config::Config;
 use crate::engine::logs;
+use crate::engine::sandbox::plan::Purpose;
 use crate::engine::scan::Scan;
 use crate::engine::scanner::{Keep, Scanner};
 use crate::engine::select::Selection;
@@ -184,9 +185,9 @@ impl ShowArgs {
             };
             let file;
             (file, failures) = sandboxes
-                .twins(Wanted::Selected(selection.clone()), Remarks::Warnings)
+                .twins(Wanted::Selected(selection.clone()), Purpose::Verdicts)
                 .await?;
-            Ok(Some(file))
+            Ok(file)
         };
         let mut scanner = self
             .sources

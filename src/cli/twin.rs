@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::connection::ConnectionArgs;
-use super::sandbox::{self, Remarks, Sandboxes};
+use super::sandbox::{self, Sandboxes};
 use super::selection::SelectionArgs;
 use super::signals::stop_on_signal;
 use super::snapshot::warn_unread;
@@ -16,6 +16,7 @@ use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::cluster::Cluster;
 use crate::config::Config;
+use crate::engine::sandbox::plan::Purpose;
 use crate::engine::state::Engine;
 use crate::engine::twin::plan::{TwinPlan, Wanted};
 use crate::engine::twin::run::Ending;
@@ -103,8 +104,10 @@ impl TwinArgs {
             timeout: self.timeout,
             ui,
         };
-        let (file, errors) = sandboxes.twins(wanted, Remarks::All).await?;
-        ui.print(&lines(&to_yaml(&file)?))?;
+        let (file, errors) = sandboxes.twins(wanted, Purpose::Twins).await?;
+        if let Some(file) = file {
+            ui.print(&lines(&to_yaml(&file)?))?;
+        }
         Ok(status_after(&errors, ui))
     }
 

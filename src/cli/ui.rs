@@ -156,6 +156,13 @@ impl Ui {
         stdin().is_terminal()
     }
 
+    /// Keys that were typed during a long wait must not answer a question that nobody has seen yet.
+    pub(crate) fn discard_typed_keys(&self) {
+        // This fails if standard input is no terminal, and then nothing will be asked.
+        #[cfg(unix)]
+        let _ = rustix::termios::tcflush(stdin(), rustix::termios::QueueSelector::IFlush);
+    }
+
     pub(crate) fn is_stdout_a_terminal(&self) -> bool {
         stdout().is_terminal()
     }

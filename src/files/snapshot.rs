@@ -65,6 +65,15 @@ pub(crate) struct BuildRecord {
     pub webhooks: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub moves: Vec<Move>,
+    /// The fields that the operator was seen to add when it updates a child, and never when it creates one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub added_by_updates: Vec<KindsField>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct KindsField {
+    pub kind: String,
+    pub path: Path,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

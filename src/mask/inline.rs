@@ -169,6 +169,18 @@ fn is_credential(found: &Captures, text: &str, is_sensitive: fn(&str) -> bool) -
             .is_none_or(|run| is_random_token(run.as_str()) && !is_public(&text[..run.start()]))
         && !is_reference(&found["value"])
         && !is_switch(&found["value"])
+        && !is_empty_default(found, text)
+}
+
+/// Whether what looks like a name and a value is a shell's `${PASSWORD:-}`.
+fn is_empty_default(found: &Captures, text: &str) -> bool {
+    let is_expanded = found
+        .name("name")
+        .is_some_and(|name| text[..name.start()].ends_with("${"));
+    is_expanded
+        && ["-}", "=}", "?}", "+}"]
+            .iter()
+            .any(|empty| found["value"].starts_with(empty))
 }
 
 /// The lines that follow a credential's name, and hold its value.

@@ -652,6 +652,22 @@ mod tests {
     }
 
     #[test]
+    fn a_shell_variable_is_masked_only_with_a_default() {
+        let said = |text: &str| Masker::default().message(text);
+        assert_eq!(
+            said(r#"[ -n "${DB_PASSWORD:-}" ] && run"#),
+            r#"[ -n "${DB_PASSWORD:-}" ] && run"#
+        );
+        for script in [
+            "${DB_PASSWORD:-sesame}",
+            "${DB_PASSWORD:-} token=sesame",
+            "password:-}sesame",
+        ] {
+            assert!(!said(script).contains("sesame"), "{script}");
+        }
+    }
+
+    #[test]
     fn each_value_of_a_chart_that_comes_from_a_secret_is_masked() {
         let mut masker = Masker::default();
         let values =

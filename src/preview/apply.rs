@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::fields;
 use crate::object::json::take;
 use crate::object::metadata::LAST_APPLIED;
 use crate::object::{Json, Object};
+use crate::twin::fields;
 
 /// A file that was saved from a cluster has these, and none of them is the user's to set.
 const KEPT_BY_SERVER: [&str; 5] = [

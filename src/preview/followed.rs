@@ -5,7 +5,6 @@
 
 use serde_json::Value;
 
-use super::fields;
 use super::state::State;
 use crate::expected::expectations::SpecChange;
 use crate::expected::explained::new_lines;
@@ -13,6 +12,7 @@ use crate::infer::sample::is_short_lived;
 use crate::object::withheld::MASK;
 use crate::object::{Json, Object};
 use crate::schema::protected::is_protected;
+use crate::twin::fields;
 use crate::twin::stability;
 
 pub(crate) struct Builds<'a> {

@@ -5,7 +5,6 @@
 
 pub(crate) mod apply;
 pub(crate) mod context;
-pub(crate) mod fields;
 pub(crate) mod followed;
 pub(crate) mod outcome;
 mod restarts;

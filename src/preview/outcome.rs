@@ -6,12 +6,13 @@ use derive_more::Display;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::restarts;
 use super::state::State;
-use super::{fields, restarts};
 use crate::expected::expectations::SpecChange;
 use crate::mask::{Masker, Shown};
 use crate::object::edit::{self, Edit};
 use crate::object::{Explanation, Id, Object, Path, Reason};
+use crate::twin::fields;
 
 #[derive(Debug, Display)]
 pub(crate) enum PreviewNote {

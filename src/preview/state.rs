@@ -79,14 +79,12 @@ pub(crate) fn owners_of<'a>(object: &Id, states: &'a BTreeMap<Id, State>) -> BTr
             .chain(state.holders.keys())
             .any(|id| id.is_same(object))
     };
-    let tests: [&dyn Fn(&Id, &State) -> bool; 3] = [
-        &|_, state| has_child(state),
-        &|resource, _| is_near(resource) && object.name.contains(&resource.name),
-        &|resource, _| is_near(resource),
-    ];
-    let mut found = tests.iter().map(|test| {
-        let passing = states.iter().filter(|(resource, state)| test(resource, state));
-        BTreeSet::from_iter(passing.map(|(resource, _)| resource))
-    });
-    found.find(|owners| !owners.is_empty()).unwrap_or_default()
+    let passing = |test: &dyn Fn(&Id, &State) -> bool| {
+        let found = states.iter().filter(|(resource, state)| test(resource, state));
+        Some(BTreeSet::from_iter(found.map(|(resource, _)| resource))).filter(|owners| !owners.is_empty())
+    };
+    passing(&|_, state| has_child(state))
+        .or_else(|| passing(&|resource, _| is_near(resource) && object.name.contains(&resource.name)))
+        .or_else(|| passing(&|resource, _| is_near(resource)))
+        .unwrap_or_default()
 }

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::model::ResourceReport;
 use crate::check::finding::{Finding, Suspicion};
 use crate::check::verdict::{State, Verdict};
+use crate::children::links;
 use crate::convention::health::Health;
 use crate::expected::expectations::Basis;
+use crate::object::Id;
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
-use crate::object::{Id, release};
 use crate::repair::assessment::ReportedFinding;
 use crate::repair::policy::{Fix, Repair, only_value};
 
@@ -228,10 +229,10 @@ pub(crate) fn ask_operator(
     let is_open = |verdict: &&Verdict| {
         let is_undecided = verdict.state == State::Unverified || !verdict.suspicions.is_empty();
         is_undecided
-            && verdict.basis <= Basis::Ownership
+            && verdict.basis <= Basis::Record
             && !verdict.is_childless
             && verdict.diagnosis.causes.is_empty()
-            && !release::is_release(&verdict.id)
+            && !links::is_deliverer(&verdict.id)
     };
     let open = resources.iter().map(|resource| &resource.verdict).filter(is_open);
     let id = &open.min_by_key(|verdict| verdict.suspicions.is_empty())?.id;

@@ -27,6 +27,10 @@ pub(crate) enum Problem {
         said: String,
     },
     #[display(
+        "{engine} could not start the sandbox's first container: {said}; check that it can run containers with `--network none`, and that sandbox.images.helper is a busybox"
+    )]
+    HolderFailed { engine: String, said: String },
+    #[display(
         "cannot pull {image}: {said}; log in to its registry with `{engine} login`, or load the image with `{engine} load`"
     )]
     OperatorNotPulled {
@@ -75,7 +79,7 @@ pub(crate) enum Problem {
     #[display(
         "--operator: the manifests have {found} and not {operator}; render them with the operator's release name and namespace, and select only its resources"
     )]
-    NotInManifests { operator: Id, found: Id },
+    NotInManifests { operator: Id, found: String },
     #[display("the sandbox refused the copy of {object}: {said}; correct the resource, or {ON_SCRATCH}")]
     CopyRefused { object: Id, said: String },
     #[display(

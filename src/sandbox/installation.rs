@@ -23,7 +23,7 @@ pub(super) const CLASSES: [(&str, &str); 4] = [
     ("networking.k8s.io/v1", "IngressClass"),
 ];
 
-/// More than will be loaded: [`super::setup`] picks from it. Its Secrets have their real values.
+/// This is more than a sandbox loads. Its Secrets have their real values.
 #[derive(Clone)]
 pub(crate) struct Installation {
     pub operator: Id,

@@ -20,6 +20,9 @@ pub(crate) mod scheduling;
 pub(crate) mod secrets;
 pub(crate) mod setup;
 pub(crate) mod storage;
+#[cfg(test)]
+mod tests;
+pub(crate) mod updates;
 pub(crate) mod upgrade;
 pub(crate) mod waiting;
 mod webhooks;

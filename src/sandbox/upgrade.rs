@@ -84,7 +84,7 @@ fn successor(operator: &Object, workloads: &[Object]) -> Result<Id, Problem> {
         [only] => Ok(only.id().clone()),
         _ => Err(Problem::NotInManifests {
             operator: operator.id().clone(),
-            found: workloads[0].id().clone(),
+            found: workloads[0].id().to_string(),
         }),
     }
 }

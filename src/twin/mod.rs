@@ -6,6 +6,7 @@
 mod built;
 pub(crate) mod copy;
 pub(crate) mod family;
+pub(crate) mod fields;
 pub(crate) mod gather;
 pub(crate) mod guard;
 pub(crate) mod hazards;

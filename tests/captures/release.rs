@@ -11,7 +11,7 @@ use serde_json::Value;
 
 /// The build that `DRIFT_TEST_PROGRAM` names, or else the test's own. A release build takes much less time.
 pub fn plugin() -> Plugin {
-    Plugin::new(&std::env::var("DRIFT_TEST_PROGRAM").unwrap_or(env!("CARGO_BIN_EXE_kubectl-drift").into()))
+    Plugin::chosen_or(env!("CARGO_BIN_EXE_kubectl-drift"))
 }
 
 pub fn folder(setting: &str) -> PathBuf {

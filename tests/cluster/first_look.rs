@@ -47,7 +47,17 @@ fn a_suspicion_is_written_only_when_its_field_is_named(world: &World) {
     let site = world.site("shop", "{}");
     let deployment = world.child(&site, &shop::workload("Deployment", 0));
     world.set_spec(&site, "resources: {limits: {memory: 2Gi}}");
-    world.plugin.run("show").exits(0).says("suspected").says("2Gi");
+    let shown = world.plugin.run("show").exits(0).says("suspected").says("2Gi");
+    shown.says(&format!(
+        "To ask the operator itself: kubectl drift show site/shop -n {} --sandbox",
+        world.namespace
+    ));
+    // The tests' plugin has no PATH.
+    world
+        .plugin
+        .run("show --sandbox --yes")
+        .exits(2)
+        .says("neither docker nor podman");
     world.plugin.run("fix --yes --wait 0s --only deployment/shop").exits(0);
     assert!(world.writes().is_empty());
     assert_eq!(world.follow_advice("show"), 0);

@@ -229,7 +229,7 @@ fn another_spec_is_a_preview_and_a_further_sample(world: &World) {
         .run("show --twin next.yaml")
         .exits(0)
         .says("preview")
-        .says("Deployment orders would change")
+        .says("Deployment orders differs in a fresh build")
         .says("+ -Xmx3072m");
     let preview = &world.plugin.run("show --twin next.yaml -o json").json()["resources"][0]["preview"];
     assert_eq!(

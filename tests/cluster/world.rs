@@ -36,7 +36,7 @@ impl World {
             plane: plane.clone(),
             api: plane.api.clone(),
             namespace,
-            plugin: Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift")),
+            plugin: Plugin::chosen_or(env!("CARGO_BIN_EXE_kubectl-drift")),
         };
         world.connect(&plane.api.url);
         world

@@ -135,6 +135,22 @@ fn a_twin_that_says_how_it_was_built_opens_whole() {
 }
 
 #[test]
+fn a_twin_from_a_sandbox_opens_whole() {
+    let plugin = plugin();
+    let twin = include_str!("samples/twin-v1-sandbox.yaml");
+    plugin.write("now.yaml", include_str!("../../docs/examples/queue-now.yaml"));
+    let show = |twin: &str| plugin.run_with_input("show --from now.yaml --twin -", twin.as_bytes());
+    let shown = show(twin).exits(1).says("from spec.version");
+    shown
+        .says("3 calls to pods or to the outside failed")
+        .says("had placeholders for its Secrets");
+    show(&twin.replace("field: spec.version", "field: spec.release")).says("from spec.release");
+    for part in ["[queue/defaults.example.com]", "metadata.annotations.capacity"] {
+        show(&twin.replace(part, "{}")).exits(2).says("damaged");
+    }
+}
+
+#[test]
 fn a_version_1_twin_opens_whole() {
     let plugin = plugin();
     let twin = include_str!("samples/twin-v1.yaml");

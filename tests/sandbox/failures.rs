@@ -76,6 +76,14 @@ fn an_image_that_cannot_run_is_named(stage: &Stage) {
     absent
         .says("cannot pull localhost/absent:2: unauthorized")
         .says("login");
+    let mut images = stage.images.plane.clone();
+    images["etcd"] = images["helper"].clone();
+    let config = json!({"apiVersion": "kubectl-drift/v1", "kind": "Config", "sandbox": {"images": images}});
+    let usual = std::fs::read(stage.plugin.home.path().join("config.yaml")).unwrap();
+    stage.plugin.write("config.yaml", config.to_string());
+    let wrong = stage.run(SHOW);
+    stage.plugin.write("config.yaml", usual);
+    wrong.exits(2).says("the sandbox's etcd exited").says("sandbox.images");
     let foreign = operator_image("foreign", &["--arch", "s390x"]);
     with_container(stage, "image", &foreign, || stage.run(SHOW))
         .exits(2)

@@ -52,7 +52,16 @@ impl Live {
         let api = &stage.plane.api;
         let kinds = [("apps/v1", "Deployment"), ("v1", "Service"), ("v1", "ConfigMap")];
         let found = kinds.map(|(api_version, kind)| api.find(&named(api_version, kind, NAMESPACE, name)));
-        let content = |child: Value| (text(&child["kind"]).to_owned(), json!([child["spec"], child["data"]]));
+        let content = |child: Value| {
+            (
+                text(&child["kind"]).to_owned(),
+                json!([
+                    child["spec"],
+                    child["data"],
+                    child["metadata"]["annotations"]["resized"]
+                ]),
+            )
+        };
         let pods = api.list("v1", "Pod", NAMESPACE).into_iter();
         let own = pods.filter(|pod| pod["metadata"]["labels"]["broker"] == name);
         Self {

@@ -48,6 +48,8 @@ pub(super) struct Running {
     log: Arc<Mutex<VecDeque<String>>>,
 }
 
+type LineReader = Box<dyn Fn(&str) + Send + Sync>;
+
 pub(super) type Tunnel = Join<ChildStdout, ChildStdin>;
 
 impl Containers {
@@ -80,7 +82,11 @@ impl Containers {
                 pipe.read_to_end(&mut stderr).await?;
             }
             let said = complaint(&stderr).unwrap_or_default();
-            return Err(self.driver.failed("start the sandbox's first container".into())(said).into());
+            return Err(Problem::HolderFailed {
+                engine: self.driver.name.clone(),
+                said,
+            }
+            .into());
         };
         self.from_host
             .get_or_init(|| container::variables_from_host(&variables));
@@ -148,11 +154,7 @@ impl Containers {
 
     /// Starts a container that has been created. Its standard output goes to `reader` if there is one, and otherwise to
     /// its log.
-    pub(super) fn start(
-        &self,
-        container: &Container,
-        reader: Option<Box<dyn Fn(&str) + Send + Sync>>,
-    ) -> Result<Running> {
+    pub(super) fn start(&self, container: &Container, reader: Option<LineReader>) -> Result<Running> {
         let mut process = self
             .driver
             .command(&["start", "--attach", &container.name(&self.run)])

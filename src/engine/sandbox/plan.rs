@@ -6,10 +6,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::Value;
 
-use super::replay_plan::Replay;
 use crate::children::index::ChildIndex;
 use crate::engine::scanner::Scanner;
 use crate::engine::twin::plan::{Given, TwinPlan, Wanted};
+use crate::expected::hold;
 use crate::mask::Masker;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
@@ -36,9 +36,24 @@ pub(crate) struct SandboxPlan {
     pub(super) index: Arc<ChildIndex>,
 }
 
+#[derive(Default)]
+pub(crate) struct Replay {
+    /// What is loaded before the operator starts, with its real values.
+    pub live: Vec<Object>,
+    /// For each resource, the inputs that it has before or after the change.
+    pub inputs: BTreeMap<Id, Vec<Id>>,
+    /// For each resource, itself and those of its inputs that have no preview of their own.
+    pub holders: BTreeMap<Id, Vec<Id>>,
+    /// The operator's next release, if that is the change.
+    pub next: Option<Setup>,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose<'a> {
+    /// Twins for a file.
     Twins,
+    /// Twins to compare with at once. A paused resource is not compared, and so needs none.
+    Verdicts,
     /// With the manifests of the operator's next release, which are empty if a spec is what changes.
     Preview(&'a [Value]),
 }
@@ -48,6 +63,14 @@ pub(crate) struct SandboxPlans {
     pub plans: Vec<SandboxPlan>,
     /// Why other resources get no sandbox.
     pub problems: Vec<anyhow::Error>,
+}
+
+/// What has been read for one operator.
+struct Read {
+    work: TwinPlan,
+    installation: Installation,
+    /// The Secrets whose values cannot be read.
+    guessed: BTreeSet<Id>,
 }
 
 impl SandboxPlan {
@@ -126,12 +149,20 @@ impl Scanner<'_> {
                 .resources
                 .retain(|resource| index.has_kind_children(resource.id()));
         }
+        if matches!(purpose, Purpose::Verdicts) {
+            given.resources.retain(|resource| hold::pauses(resource).is_empty());
+        }
         let (found, problems) = self
             .answer(&mut store, |store| self.read_for_sandboxes(&given, &index, store))
             .await;
         let mut problems: Vec<anyhow::Error> = problems.into_iter().map(Into::into).collect();
         let mut plans = Vec::new();
-        for (work, installation, mut replaced) in found {
+        for Read {
+            work,
+            installation,
+            guessed: mut replaced,
+        } in found
+        {
             let keys = Keys::generate()?;
             let setup = Setup::new(&installation, &work.workplace(), &store.catalog, &keys)?;
             let secrets = work.inputs.iter().map(Object::id).filter(|id| id.is(&["Secret"]));
@@ -161,13 +192,7 @@ impl Scanner<'_> {
         Ok(SandboxPlans { plans, problems })
     }
 
-    /// For each operator: its work, its installation, and the Secrets whose values cannot be read.
-    fn read_for_sandboxes(
-        &self,
-        given: &Given,
-        index: &ChildIndex,
-        store: &Store,
-    ) -> (Vec<(TwinPlan, Installation, BTreeSet<Id>)>, Vec<Problem>) {
+    fn read_for_sandboxes(&self, given: &Given, index: &ChildIndex, store: &Store) -> (Vec<Read>, Vec<Problem>) {
         let mut by_kind: HashMap<(&str, &str), Operators> = HashMap::new();
         for id in given.resources.iter().map(Object::id) {
             by_kind
@@ -191,9 +216,13 @@ impl Scanner<'_> {
         let mut found = Vec::new();
         for (install, resources) in groups.into_values() {
             let mut work = self.gather(&resources, given, index, store);
-            let unreadable = add_secrets(&mut work, index, store);
+            let guessed = add_secrets(&mut work, index, store);
             match Installation::read(install, &work.workplace(), store) {
-                Ok(installation) => found.push((work, installation, unreadable)),
+                Ok(installation) => found.push(Read {
+                    work,
+                    installation,
+                    guessed,
+                }),
                 Err(problem) => problems.push(problem),
             }
         }

@@ -4,17 +4,18 @@ use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::session::Sandbox;
 use super::twin::Round;
 use crate::cluster::Mode;
 use crate::convention::spec_edits;
 use crate::engine::twin::read::Build;
-use crate::files::snapshot::Move;
-use crate::object::{Id, Object, Path};
+use crate::files::snapshot::{KindsField, Move};
+use crate::object::{Id, Object, Path, edit};
 use crate::sandbox::audit::Audit;
 use crate::sandbox::probe::{self, Place, Trial, Variation};
+use crate::sandbox::updates;
 use crate::sandbox::waiting::Stage;
 
 /// The most copies that are built side by side.
@@ -24,6 +25,8 @@ const MAX_COPIES: usize = 100;
 struct Subject<'a> {
     resource: &'a Object,
     places: Vec<Place>,
+    /// The twin's children that lack a field which the operator has written live, each with such fields.
+    lacking: Vec<(Object, Vec<Path>)>,
     variations: Vec<Variation>,
 }
 
@@ -31,15 +34,22 @@ struct Subject<'a> {
 struct Copies<'a> {
     subject: &'a Subject<'a>,
     unchanged: String,
-    changed: Vec<(&'a Path, String)>,
+    changed: Vec<(&'a Path, &'a Value, String)>,
+}
+
+#[derive(Default)]
+pub(super) struct Probed {
+    pub moves: Vec<Move>,
+    pub added_by_updates: Vec<KindsField>,
 }
 
 impl Subject<'_> {
     fn is_like(&self, other: &Self) -> bool {
         let paths = |subject: &Self| -> Vec<String> {
-            let places = subject.places.iter();
+            let extra = subject.lacking.iter().flat_map(|(_, paths)| paths);
+            let places = subject.places.iter().map(|(_, path)| path).chain(extra);
             places
-                .map(|(_, path)| path.to_string().replace(subject.resource.name(), ""))
+                .map(|path| path.to_string().replace(subject.resource.name(), ""))
                 .collect()
         };
         self.resource.id().kind == other.resource.id().kind && paths(self) == paths(other)
@@ -49,7 +59,7 @@ impl Subject<'_> {
 impl Sandbox<'_> {
     /// Of the resources that differ in the same places, only the first gets every field tried. The others get the
     /// fields that moved something.
-    pub(super) async fn probe(&mut self, resources: &[Object], twins: &Build, last: &Round) -> Result<Vec<Move>> {
+    pub(super) async fn probe(&mut self, resources: &[Object], twins: &Build, last: &Round) -> Result<Probed> {
         let mut firsts: Vec<Subject> = Vec::new();
         let mut others = Vec::new();
         for subject in self.subjects(resources, twins).await {
@@ -59,15 +69,16 @@ impl Sandbox<'_> {
                 firsts.push(subject);
             }
         }
-        let mut moves = self.try_fields(&firsts, twins, last).await?;
+        let mut probed = self.try_fields(&firsts, twins, last).await?;
         for subject in &mut others {
+            subject.lacking.clear();
             subject
                 .variations
-                .retain(|variation| moves.iter().any(|moved| moved.field == variation.field));
+                .retain(|variation| probed.moves.iter().any(|moved| moved.field == variation.field));
         }
         others.retain(|subject| !subject.variations.is_empty());
-        moves.extend(self.try_fields(&others, twins, last).await?);
-        Ok(moves)
+        probed.moves.extend(self.try_fields(&others, twins, last).await?.moves);
+        Ok(probed)
     }
 
     /// Only an edit of the spec can have left a computed value behind.
@@ -93,12 +104,16 @@ impl Sandbox<'_> {
                 .cloned()
                 .collect();
             let places = probe::differences(&built, &live);
-            if !places.is_empty() && !work.from_file.contains(resource.id()) {
+            let extra = |child: &Object| Some((child.clone(), updates::extra_fields(child, live.get(child.id())?)));
+            let lacking = Vec::from_iter(built.iter().filter_map(extra).filter(|(_, paths)| !paths.is_empty()));
+            let differs = !places.is_empty() || !lacking.is_empty();
+            if differs && !work.from_file.contains(resource.id()) {
                 let id = resource.id();
                 let schema = self.cluster.schema(&id.api_version, &id.kind).await.ok().flatten();
                 subjects.push(Subject {
                     resource,
                     places,
+                    lacking,
                     variations: probe::variations(resource, &schema.unwrap_or_default()),
                 });
             }
@@ -106,9 +121,9 @@ impl Sandbox<'_> {
         subjects
     }
 
-    async fn try_fields(&mut self, subjects: &[Subject<'_>], twins: &Build, last: &Round) -> Result<Vec<Move>> {
+    async fn try_fields(&mut self, subjects: &[Subject<'_>], twins: &Build, last: &Round) -> Result<Probed> {
         if subjects.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Probed::default());
         }
         let doing = "changing spec fields, to see which values move";
         self.host.live.progress.waiting(Some(doing));
@@ -132,7 +147,57 @@ impl Sandbox<'_> {
         };
         self.settle(mark, stage).await?;
         let built = self.read(&sent).await?;
-        Ok(all.iter().flat_map(|copies| copies.moves(twins, &built)).collect())
+        Ok(Probed {
+            moves: all.iter().flat_map(|copies| copies.moves(twins, &built)).collect(),
+            added_by_updates: self.try_updates(&all, &built, last).await?,
+        })
+    }
+
+    /// Changes each twin itself, in a field that makes the operator update a child that lacks something.
+    async fn try_updates(&mut self, all: &[Copies<'_>], built: &Build, last: &Round) -> Result<Vec<KindsField>> {
+        let mark = self.mark().await?;
+        let mut sent = Vec::new();
+        let mut awaited = Vec::new();
+        for copies in all {
+            let mut twins = last.build.copies.iter();
+            let Some(twin) = twins.find(|twin| twin.id() == copies.subject.resource.id()) else {
+                continue;
+            };
+            let mut spec = self
+                .copies("second", std::slice::from_ref(copies.subject.resource))
+                .remove(0);
+            let earlier = awaited.len();
+            for (child, _) in &copies.subject.lacking {
+                if let Some((field, value, fresh)) = copies.way_to_update(child.id(), built) {
+                    edit::set(&mut spec, &field.0, value.clone());
+                    awaited.push((child, fresh));
+                }
+            }
+            if awaited.len() > earlier
+                && self
+                    .cluster
+                    .merge(twin, "", json!({"spec": spec["spec"]}))
+                    .await
+                    .is_ok()
+            {
+                sent.push(spec);
+            }
+        }
+        if sent.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.settle(mark, |_, _| Stage::Finished).await?;
+        let updated = self.read(&sent).await?.children;
+        let mut found = Vec::new();
+        for (child, fresh) in awaited {
+            let same_child = updated.iter().filter(|other| other.id() == child.id());
+            let paths = same_child.flat_map(|updated| updates::added_by_update(child, updated, &fresh));
+            found.extend(paths.map(|path| KindsField {
+                kind: child.id().kind.clone(),
+                path,
+            }));
+        }
+        Ok(found)
     }
 
     /// `None` if the server refuses even the copy that has only another name.
@@ -152,7 +217,7 @@ impl Sandbox<'_> {
                     _ => break,
                 }
                 if let Some(name) = self.create_renamed(copy, sent).await {
-                    copies.changed.push((field, name));
+                    copies.changed.push((field, value, name));
                     break;
                 }
             }
@@ -174,8 +239,10 @@ impl Copies<'_> {
     /// The children that hold the places, under the names that they should have for each copy.
     fn awaited(&self) -> Vec<Id> {
         let mut ids = Vec::new();
-        for name in self.changed.iter().map(|(_, name)| name).chain([&self.unchanged]) {
-            ids.extend(self.subject.places.iter().map(|(child, _)| Id {
+        for name in self.changed.iter().map(|(_, _, name)| name).chain([&self.unchanged]) {
+            let lacking = self.subject.lacking.iter().map(|(child, _)| child.id());
+            let children = self.subject.places.iter().map(|(child, _)| child).chain(lacking);
+            ids.extend(children.map(|child| Id {
                 name: child.name.replacen(self.subject.resource.name(), name, 1),
                 ..child.clone()
             }));
@@ -183,21 +250,39 @@ impl Copies<'_> {
         ids
     }
 
+    /// The children of the copy with this name, as they would be for the original.
+    fn children_of(&self, name: &str, built: &Build) -> Vec<Object> {
+        let own = built.children.iter().filter(|child| child.name().contains(name));
+        own.map(|child| probe::renamed(child, name, self.subject.resource.name()))
+            .collect()
+    }
+
+    /// A spec field and a value for it that change this child, and the child as a fresh build then has it.
+    fn way_to_update(&self, child: &Id, built: &Build) -> Option<(&Path, &Value, Object)> {
+        let of_copy = |name: &str| {
+            self.children_of(name, built)
+                .into_iter()
+                .find(|other| other.id() == child)
+        };
+        let unchanged = of_copy(&self.unchanged)?;
+        let mut all = self
+            .changed
+            .iter()
+            .filter_map(|(field, value, name)| Some((*field, *value, of_copy(name)?)));
+        all.find(|(_, _, changed)| updates::is_plain_update(&unchanged, changed))
+    }
+
     fn moves(&self, twins: &Build, built: &Build) -> Vec<Move> {
         let resource = self.subject.resource;
-        let children_of = |name: &str| -> Vec<Object> {
-            let own = built.children.iter().filter(|child| child.name().contains(name));
-            own.map(|child| probe::renamed(child, name, resource.name())).collect()
-        };
-        let unchanged = children_of(&self.unchanged);
+        let unchanged = self.children_of(&self.unchanged, built);
         let mut moves = Vec::new();
-        for (field, name) in &self.changed {
+        for (field, _, name) in &self.changed {
             let trial = Trial {
                 resource: resource.id(),
                 field,
                 twin: &twins.children,
                 unchanged: &unchanged,
-                changed: &children_of(name),
+                changed: &self.children_of(name, built),
             };
             moves.extend(trial.moves(&self.subject.places));
         }

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::host::Host;
 use super::plan::SandboxPlan;
-use super::run::Host;
 use super::session::Sandbox;
 use super::settle::Mark;
 use crate::cluster::Failure;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::plan::SandboxPlan;
+use super::plan::{Replay, SandboxPlan};
 use crate::engine::scanner::Scanner;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
@@ -14,18 +14,6 @@ use crate::sandbox::failure::Problem;
 use crate::sandbox::setup::Setup;
 use crate::sandbox::upgrade;
 use crate::twin::inputs;
-
-#[derive(Default)]
-pub(crate) struct Replay {
-    /// What is loaded before the operator starts, with its real values.
-    pub live: Vec<Object>,
-    /// For each resource, the inputs that it has before or after the change.
-    pub inputs: BTreeMap<Id, Vec<Id>>,
-    /// For each resource, itself and those of its inputs that have no preview of their own.
-    pub holders: BTreeMap<Id, Vec<Id>>,
-    /// The operator's next release, if that is the change.
-    pub next: Option<Setup>,
-}
 
 impl Scanner<'_> {
     /// Makes the plan one for a preview. `manifests` are those of the operator's next release, if there are any.

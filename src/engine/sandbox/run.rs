@@ -7,23 +7,11 @@ use anyhow::{Result, anyhow};
 use futures::future::{join, try_join_all};
 
 use super::containers::Containers;
-use super::driver::Driver;
+use super::host::Host;
 use super::plan::SandboxPlan;
 use super::session::Sandbox;
-use crate::cluster::terminal::Terminal;
-use crate::engine::state::{Engine, Stopped};
+use crate::engine::state::Stopped;
 use crate::sandbox::images::Images;
-
-/// Where sandboxes run.
-pub(crate) struct Host<'a> {
-    /// The engine, whose cluster is the one being checked.
-    pub live: &'a Engine<'a>,
-    pub driver: &'a Driver,
-    /// For the version of the cluster being checked.
-    pub images: Images,
-    /// It gets the warnings of a sandbox's API server.
-    pub terminal: &'static dyn Terminal,
-}
 
 impl Host<'_> {
     /// `work` gets a sandbox whose control plane is ready, and whose operator has not been started.

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::containers::{Containers, Running};
 use super::etcd::Etcd;
+use super::host::Host;
 use super::plan::SandboxPlan;
-use super::run::Host;
 use crate::cluster::Cluster;
 use crate::mask::Masker;
 use crate::object::text::excerpt_of;

@@ -6,8 +6,8 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::host::Host;
 use super::plan::SandboxPlan;
-use super::run::Host;
 use super::session::Sandbox;
 use crate::engine::scanner::Scanner;
 use crate::engine::twin::read::{Build, Reader};
@@ -26,7 +26,6 @@ use crate::twin::{copy, family};
 const MAX_REPEATS: usize = 3;
 
 /// The twins of one operator's resources.
-#[derive(Default)]
 pub(crate) struct Twins {
     /// The copies and their children, with what is secret or made up withheld.
     pub built: Build,
@@ -54,6 +53,7 @@ impl Twins {
         record.waiting.extend(other.record.waiting);
         record.with_placeholders.extend(other.record.with_placeholders);
         record.webhooks.extend(other.record.webhooks);
+        record.added_by_updates.extend(other.record.added_by_updates);
         record.moves.extend(other.record.moves);
         record.finished = Some(record.waiting.is_empty());
         self
@@ -101,7 +101,7 @@ impl Sandbox<'_> {
             .map(Object::id)
             .filter(|id| id.is_custom());
         let with_placeholders = custom.filter(is_affected).cloned().collect();
-        let moves = self.probe(&work.resources, &built, &second).await?;
+        let probed = self.probe(&work.resources, &built, &second).await?;
         Ok(Twins {
             built,
             record: BuildRecord {
@@ -110,7 +110,8 @@ impl Sandbox<'_> {
                 waiting,
                 with_placeholders,
                 webhooks: self.setup.mutating_webhooks(&self.deaf),
-                moves,
+                moves: probed.moves,
+                added_by_updates: probed.added_by_updates,
             },
             warnings: std::mem::take(&mut self.warnings),
         })

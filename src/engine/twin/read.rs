@@ -22,7 +22,6 @@ use crate::twin::{family, stability, status};
 
 const MAX_NAMED: usize = 20;
 
-#[derive(Default)]
 pub(crate) struct Build {
     /// The resources and their inputs.
     pub copies: Vec<Object>,

@@ -3,6 +3,8 @@
 mod json;
 mod model;
 mod render;
+#[cfg(test)]
+mod tests;
 mod text;
 
 pub(crate) use self::model::PreviewReport;

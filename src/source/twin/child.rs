@@ -11,14 +11,13 @@ use crate::convention::health::Health;
 use crate::convention::{health, roles};
 use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::trust::{FieldTrust, Trust};
-use crate::files::snapshot::Move;
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::edit::{self, Edit};
 use crate::object::withheld::{MASK, Withheld};
 use crate::object::{Id, Json, Object, Path, Segment};
 use crate::schema::normal;
 use crate::source::from_sample::{self, Description};
-use crate::twin::stability;
+use crate::twin::{Twin, stability};
 
 /// One resource's twin, beside the live resource.
 pub(super) struct Model<'a> {
@@ -31,9 +30,7 @@ pub(super) struct Model<'a> {
     pub made_up: Vec<&'a Id>,
     pub has_finished: bool,
     pub weakness: Option<Weakness>,
-    pub had_placeholders: bool,
-    pub moves: Vec<&'a Move>,
-    pub webhooks: &'a [String],
+    pub twin: &'a Twin,
     /// The objects that any pod refers to, or `None` if there are no pods.
     pub used: Option<HashSet<Id>>,
 }
@@ -64,6 +61,12 @@ impl Model<'_> {
             .used
             .as_ref()
             .is_some_and(|used| !used.contains(id) && !used.contains(child.id()));
+        let record = &self.twin.build;
+        let added = record.added_by_updates.iter().filter(|field| field.kind == id.kind);
+        let moves = record
+            .moves
+            .iter()
+            .filter(|moved| moved.resource == *built_for.id() && moved.object == *child.id());
         let excuses = TwinExcuses {
             built: child.object.clone(),
             content: normal::with_defaults(&child.shape, &content),
@@ -79,15 +82,11 @@ impl Model<'_> {
             has_finished: self.has_finished,
             weakness: self.weakness.clone(),
             is_own_state: id.is(&["ConfigMap", "Secret"]) && is_unused,
-            had_placeholders: self.had_placeholders,
-            webhooks: self.webhooks.to_vec(),
-            moves: self
-                .moves
-                .iter()
-                .copied()
-                .filter(|moved| moved.object == *child.id())
-                .cloned()
-                .collect(),
+            had_placeholders: self.twin.had_placeholders(built_for),
+            was_waiting: self.twin.waited_for(built_for).is_some(),
+            added_by_updates: added.map(|field| field.path.clone()).collect(),
+            webhooks: record.webhooks.clone(),
+            moves: moves.cloned().collect(),
         };
         let origin = trace::origin(built_for, child, &content);
         let content = normal::without_defaults(&child.shape, &content);

@@ -31,6 +31,8 @@ pub(super) enum TwinReason {
     OtherOrder,
     #[display("the twin has it from its cluster, and not from the operator")]
     FromScratchCluster,
+    #[display("the operator adds it whenever it updates such a child")]
+    AddedByUpdates,
     #[display("it is state that a running system moves")]
     MovingState,
     #[display("it may be the operator's own note, or may have been taken out of the spec")]
@@ -86,6 +88,9 @@ pub(super) struct TwinExcuses {
     /// Whether the child is a ConfigMap or a Secret that no pod uses.
     pub is_own_state: bool,
     pub had_placeholders: bool,
+    /// Whether a sandbox has seen that the operator was still waiting. What it had not built then is no evidence.
+    pub was_waiting: bool,
+    pub added_by_updates: Vec<Path>,
     /// What a sandbox has seen to move in this child.
     pub moves: Vec<Move>,
     /// The mutating webhooks that ran in a sandbox.
@@ -139,11 +144,7 @@ impl Excuses for TwinExcuses {
             TwinReason::MayComeFromPlaceholder
         } else if !self.is_from_edit(case) && !is_removed_by_hand(case) {
             TwinReason::Untraced
-        } else if !self.has_finished
-            && !case.difference.path.is_under("spec")
-            && !case.difference.path.is_under("metadata")
-            && !self.is_explained(case)
-        {
+        } else if self.may_be_unfinished(case) {
             TwinReason::TwinUnfinished
         } else {
             return None;
@@ -213,6 +214,14 @@ impl TwinExcuses {
         self.is_proven(case) || explained::is_explained_by(case.difference, case.inputs, case.resource)
     }
 
+    /// Whether the operator might have written the live value in the twin too, had it finished.
+    fn may_be_unfinished(&self, case: &Case) -> bool {
+        let path = &case.difference.path;
+        let is_data = !path.is_under("spec") && !path.is_under("metadata");
+        (self.was_waiting && self.with_default(case).desired.is_none())
+            || (!self.has_finished && is_data && !self.is_explained(case))
+    }
+
     fn is_proven(&self, case: &Case) -> bool {
         !self.proven_inputs(case.difference).is_empty()
     }
@@ -246,6 +255,13 @@ impl TwinExcuses {
             TwinReason::OtherOrder
         } else if case.writer.is_none() && desired.is_some() && !self.is_written_by_operator(case) {
             TwinReason::FromScratchCluster
+        } else if desired.is_none()
+            && self
+                .added_by_updates
+                .iter()
+                .any(|added| added.touches(path, &[case.live]))
+        {
+            TwinReason::AddedByUpdates
         } else if self.follows_own_marks(case) {
             TwinReason::FollowsOwnMarks
         } else if self.is_state(case) {

@@ -45,7 +45,7 @@ enum TwinNote {
     FinishedTwinHasNone,
     #[display("it may be kept on purpose, or made only for a running system")]
     MayBeKept,
-    #[display("the twin has placeholders in {_0}, so what comes from that was not compared")]
+    #[display("the twin withholds {_0}, so values that come from there may not have been compared")]
     SpecWasReplaced(String),
     #[display("the operator was still waiting in the sandbox, so only what it had built was compared: {_0}")]
     OperatorWasWaiting(String),
@@ -319,7 +319,6 @@ impl<'a> Match<'a> {
             .filter(|child| pairing.is_made_up(child))
             .map(SampleChild::id)
             .collect();
-        let moves = self.twin.build.moves.iter();
         let model = Model {
             sample: &sample,
             resource,
@@ -328,9 +327,7 @@ impl<'a> Match<'a> {
             is_preview,
             has_finished: self.twin.has_finished(&self.built_for),
             weakness: self.weakness.clone(),
-            had_placeholders: self.twin.had_placeholders(&self.built_for),
-            moves: moves.filter(|moved| moved.resource == *resource.id()).collect(),
-            webhooks: &self.twin.build.webhooks,
+            twin: self.twin,
             used: used_by_pods(&sample, present, store),
         };
 

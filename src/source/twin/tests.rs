@@ -624,3 +624,20 @@ fn a_sandbox_that_waited_or_had_placeholders_claims_less() {
         ],
     );
 }
+
+#[test]
+fn a_field_that_the_twin_lacks_is_no_leftover_if_updates_add_it_or_the_operator_was_waiting() {
+    let with_extra = || edited(&marked(DEPLOYMENT, "annotations", "{capacity: ''}")).twin(&built(DEPLOYMENT));
+    let added = |kind: &str| format!("{{addedByUpdates: [{{kind: {kind}, path: metadata.annotations.capacity}}]}}");
+    table(
+        judged,
+        [
+            (with_extra().in_sandbox(&added("Service")), "Leftover: OperatorDiffers"),
+            (with_extra().in_sandbox(&added("Deployment")), "AddedByUpdates"),
+            (
+                with_extra().in_sandbox("{waiting: [{resource: RESOURCE, reason: a pod}]}"),
+                "Leftover? TwinUnfinished",
+            ),
+        ],
+    );
+}

@@ -30,6 +30,11 @@ impl Plugin {
         }
     }
 
+    /// The build that `DRIFT_TEST_PROGRAM` names, which may be a faster one, or else `program`.
+    pub fn chosen_or(program: &str) -> Self {
+        Self::new(&std::env::var("DRIFT_TEST_PROGRAM").unwrap_or(program.into()))
+    }
+
     /// Writes a file in the home folder, which is also the working directory.
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         let path = self.home.path().join(name);

@@ -179,6 +179,11 @@ impl Operator {
             let paths = followed.map(|path| format!("/spec/{path}"));
             let patch = paths.map(|path| json!({"op": "replace", "value": deployment.pointer(&path), "path": path}));
             let reply = self.api.try_patch(MANAGER, &deployment, "json", &patch.collect());
+            // A fresh build never has this mark.
+            if broker["metadata"]["generation"] != 1 {
+                let mark = json!({"metadata": {"annotations": {"resized": "no"}}});
+                self.api.try_patch(MANAGER, &deployment, "merge", &mark);
+            }
             if reply.status == 422 {
                 self.last_refusal = text(&reply.json()["message"]).into();
             }

@@ -89,7 +89,7 @@ impl Stage {
             Background::every(Duration::from_millis(300), move || running.lock().unwrap().turn()),
             kubelet::start(&api, NAMESPACE, |_| true),
         ];
-        let plugin = Plugin::new(&std::env::var("DRIFT_TEST_PROGRAM").unwrap_or(program.into()));
+        let plugin = Plugin::chosen_or(program);
         plugin.set_kubeconfig(&plane.kubeconfig(&api.url, NAMESPACE, Some((USER, "system:masters"))));
         let config = json!({"apiVersion": "kubectl-drift/v1", "kind": "Config", "sandbox": {"images": images.plane}});
         plugin.write("config.yaml", config.to_string());

@@ -1,4 +1,4 @@
-//! Where two states of one object differ. Both come from the same API server, so they are compared as they are.
+//! Where two states of one object differ. Both come from API servers of one version, so they are compared as they are.
 
 use std::collections::BTreeSet;
 
@@ -105,10 +105,10 @@ mod tests {
                 (("{}", "{a: {}}"), "a"),
                 (("{metadata: {annotations: {}}}", "{}"), ""),
                 (
-                    ("{a: [{name: x, v: 1}]}", "{a: [{name: y}, {name: x, v: 2}]}"),
-                    "a[name=x].v a[name=y]",
+                    ("{a: [{name: x, v: 1}]}", "{a: [{name: z}, {name: x, v: 2}]}"),
+                    "a[name=x].v a[name=z]",
                 ),
-                (("{a: [{name: x}, {name: y}]}", "{a: [{name: y}, {name: x}]}"), "a"),
+                (("{a: [{name: x}, {name: z}]}", "{a: [{name: z}, {name: x}]}"), "a"),
                 (("{a: [{port: 1}]}", "{a: [{port: 2}]}"), "a[0].port"),
                 (("{a: [x, y]}", "{a: [x, z]}"), "a"),
             ],
