@@ -28,6 +28,7 @@ pub(crate) struct Refusal {
     pub verb: String,
     pub target: Read,
     pub message: String,
+    pub is_invalid: bool,
 }
 
 #[derive(Default)]
@@ -78,9 +79,9 @@ impl Audit {
         }
         match event["verb"].text() {
             "get" if code == 404 => drop(self.reads.insert(target)),
-            "get" => {}
             // An informer for one object lists by that object's name.
-            "list" | "watch" => drop(self.reads.insert(target)),
+            "list" | "watch" if code < 300 => drop(self.reads.insert(target)),
+            "get" | "list" | "watch" => {}
             _ if event["requestURI"].text().contains("dryRun=") => {}
             _ if code < 300 => self.record_write(&event, &target, response),
             // A conflict and an object that is gone are part of any controller's day.
@@ -88,6 +89,7 @@ impl Audit {
                 let refusal = Refusal {
                     verb: verb.into(),
                     message: response["message"].plain(),
+                    is_invalid: code == 422,
                     target,
                 };
                 self.refusals.insert(refusal.target.key(), refusal);
@@ -101,7 +103,10 @@ impl Audit {
         let verb = event["verb"].text();
         let subresource = event["objectRef"]["subresource"].text();
         if is_by_operator(event) && subresource.is_empty() {
-            self.refusals.remove(&key);
+            // An invalid update stays refused when another write goes through, unless the object is made anew.
+            if verb == "create" || self.refusals.get(&key).is_some_and(|refusal| !refusal.is_invalid) {
+                self.refusals.remove(&key);
+            }
             self.has_operator_created |= verb == "create";
         }
         if verb == "deletecollection" {
@@ -284,11 +289,15 @@ mod tests {
     }
 
     #[test]
-    fn a_refusal_stands_until_a_write_succeeds() {
+    fn a_refusal_stands_until_it_is_made_good() {
         let mut audit = Audit::default();
         record(&mut audit, "update", 409, "{message: conflict}");
         assert!(audit.refusals.is_empty());
+        record(&mut audit, "update", 500, "{message: webhook down}");
+        record(&mut audit, "update", 200, &site(1, "{}"));
+        assert!(audit.refusals.is_empty());
         record(&mut audit, "update", 422, "{message: immutable}");
+        record(&mut audit, "patch", 200, &site(2, "{}"));
         assert_eq!(
             audit.refusals["/registry/example.com/sites/a/shop"].message,
             "immutable"

@@ -33,6 +33,8 @@ pub(crate) struct Container {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub user: Option<String>,
+    /// No container of the operator's has one.
+    pub capability: Option<&'static str>,
     pub working_dir: Option<String>,
     /// The folders that the program may write to.
     pub scratch: Vec<String>,
@@ -128,13 +130,14 @@ impl Container {
             arguments.extend(["--env".into(), format!("{name}={value}")]);
         }
         let options = [
-            ("--user", self.user.as_ref()),
-            ("--workdir", self.working_dir.as_ref()),
-            ("--entrypoint", self.command.first()),
+            ("--cap-add", self.capability),
+            ("--user", self.user.as_deref()),
+            ("--workdir", self.working_dir.as_deref()),
+            ("--entrypoint", self.command.first().map(String::as_str)),
         ];
         for (flag, value) in options {
             if let Some(value) = value {
-                arguments.extend([flag.into(), value.clone()]);
+                arguments.extend([flag.into(), value.into()]);
             }
         }
         arguments.push(self.image.clone());

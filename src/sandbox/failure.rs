@@ -74,8 +74,14 @@ pub(crate) enum Problem {
     OperatorExited { program: Id, status: String },
     #[display("the sandbox's {program} exited with {status}; see its log, and check its image under sandbox.images")]
     PlaneExited { program: String, status: String },
-    #[display("{what} did not start in the sandbox within {}; see its log, or allow more with --timeout", brief(*after))]
-    NotStarted { what: String, after: Duration },
+    #[display("{operator} did not begin to watch its resources in the sandbox within {}; see its log, or allow more with --timeout", brief(*after))]
+    NotStarted { operator: Id, after: Duration },
+    #[display("the sandbox's control plane was not ready after {}; see its log, and check that the engine has 2 GiB of memory to spare", brief(*_0))]
+    PlaneNotReady(Duration),
+    #[display(
+        "--operator: the sandbox does not serve the CRDs in the manifests; check them with kubectl apply --dry-run=server"
+    )]
+    KindsNotServed,
     #[display(
         "--operator: the manifests have {found} and not {operator}; render them with the operator's release name and namespace, and select only its resources"
     )]

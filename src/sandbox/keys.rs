@@ -14,11 +14,19 @@ pub(crate) struct Pair {
 }
 
 pub(crate) struct Keys {
-    authority: CertifiedIssuer<'static, KeyPair>,
+    authority: Authority,
+    /// etcd has an authority of its own, since an operator may be given the key of the other.
+    pub etcd_authority: String,
+    /// For etcd and for its clients.
+    pub etcd: Pair,
     pub admin_token: String,
     /// Every service account's token begins with this.
     account_token: String,
+    /// The user that the control plane runs as. An operator with the same user could read the control plane's files.
+    pub user: u16,
 }
+
+type Authority = CertifiedIssuer<'static, KeyPair>;
 
 /// A random text of twice as many hexadecimal digits as `BYTES`.
 pub(crate) fn random<const BYTES: usize>() -> Result<String> {
@@ -50,18 +58,38 @@ pub(super) fn in_older_form(key: &str) -> Result<String> {
     Ok(pem::encode(&pem::Pem::new("EC PRIVATE KEY", sequence)))
 }
 
+fn new_authority() -> Result<Authority> {
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    authority.key_usages = vec![rcgen::KeyUsagePurpose::KeyCertSign];
+    authority
+        .distinguished_name
+        .push(DnType::CommonName, "kubectl-drift sandbox");
+    Ok(CertifiedIssuer::self_signed(authority, new_key()?)?)
+}
+
+fn issue(names: Vec<String>, authority: &Authority) -> Result<Pair> {
+    let key = new_key()?;
+    let mut request = CertificateParams::new(names)?;
+    // Python refuses a certificate without this, from version 3.13 on.
+    request.use_authority_key_identifier_extension = true;
+    Ok(Pair {
+        certificate: request.signed_by(&key, authority)?.pem(),
+        key: key.serialize_pem(),
+        public_key: key.public_key_pem(),
+    })
+}
+
 impl Keys {
     pub(crate) fn generate() -> Result<Self> {
-        let mut authority = CertificateParams::default();
-        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        authority.key_usages = vec![rcgen::KeyUsagePurpose::KeyCertSign];
-        authority
-            .distinguished_name
-            .push(DnType::CommonName, "kubectl-drift sandbox");
+        let etcd_authority = new_authority()?;
         Ok(Self {
-            authority: CertifiedIssuer::self_signed(authority, new_key()?)?,
+            authority: new_authority()?,
+            etcd: issue(vec!["127.0.0.1".into()], &etcd_authority)?,
+            etcd_authority: etcd_authority.pem(),
             admin_token: random::<16>()?,
             account_token: random::<16>()?,
+            user: 20_000 + u16::try_from(getrandom::u32()? % 40_000)?,
         })
     }
 
@@ -75,15 +103,7 @@ impl Keys {
 
     /// A server's certificate for these host names and addresses.
     pub(crate) fn issue(&self, names: Vec<String>) -> Result<Pair> {
-        let key = new_key()?;
-        let mut request = CertificateParams::new(names)?;
-        // Python refuses a certificate without this, from version 3.13 on.
-        request.use_authority_key_identifier_extension = true;
-        Ok(Pair {
-            certificate: request.signed_by(&key, &self.authority)?.pem(),
-            key: key.serialize_pem(),
-            public_key: key.public_key_pem(),
-        })
+        issue(names, &self.authority)
     }
 
     pub(crate) fn token_of(&self, account: &Account) -> String {

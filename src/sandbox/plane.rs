@@ -1,4 +1,7 @@
 //! The containers of the sandbox's control plane. Their ports are ones that no operator is likely to want.
+//!
+//! The operator shares their network and can see their processes, and still has only its own rights. So a twin holds
+//! nothing that the operator could not have made on the cluster, and `fix` lends it no administrator's rights.
 
 use std::collections::BTreeSet;
 
@@ -33,14 +36,14 @@ impl Plane {
     /// `accounts` are the service accounts that may log in.
     pub(crate) fn new(images: &Images, keys: &Keys, accounts: &BTreeSet<Account>) -> Result<Self> {
         Ok(Self {
-            etcd: etcd(&images.etcd),
+            etcd: etcd(&images.etcd, keys),
             api_server: api_server(&images.api_server, keys, accounts)?,
             controller_manager: controller_manager(&images.controller_manager, keys),
         })
     }
 }
 
-fn container(program: &str, image: &str, args: &str, files: &[(&str, String)]) -> Container {
+fn container(program: &str, image: &str, keys: &Keys, args: &str, files: &[(&str, String)]) -> Container {
     let placed = files
         .iter()
         .map(|(name, content)| (format!("{FOLDER}/{name}"), content.clone().into_bytes()));
@@ -49,24 +52,39 @@ fn container(program: &str, image: &str, args: &str, files: &[(&str, String)]) -
         image: image.into(),
         command: vec![program.into()],
         args: args.split_whitespace().map(String::from).collect(),
+        user: Some(keys.user.to_string()),
         files: Files::from_iter(placed),
         ..Container::default()
     }
 }
 
+fn etcd_files(keys: &Keys) -> [(&'static str, String); 3] {
+    [
+        ("etcd-ca.crt", keys.etcd_authority.clone()),
+        ("etcd.crt", keys.etcd.certificate.clone()),
+        ("etcd.key", keys.etcd.key.clone()),
+    ]
+}
+
 /// etcd keeps its data in memory, since that includes Secrets.
-fn etcd(image: &str) -> Container {
-    let client = format!("http://127.0.0.1:{ETCD_PORT}");
-    let peer = format!("http://127.0.0.1:{ETCD_PEER_PORT}");
-    let args = format!(
+fn etcd(image: &str, keys: &Keys) -> Container {
+    let client = format!("https://127.0.0.1:{ETCD_PORT}");
+    let peer = format!("https://127.0.0.1:{ETCD_PEER_PORT}");
+    let mut args = format!(
         "--data-dir=/data/etcd --unsafe-no-fsync --heartbeat-interval=10 --election-timeout=100 \
          --max-txn-ops=100000 --max-request-bytes=268435456 --listen-client-urls={client} \
          --advertise-client-urls={client} --listen-peer-urls={peer} --initial-advertise-peer-urls={peer} \
          --initial-cluster=default={peer}"
     );
+    for side in ["--", "--peer-"] {
+        args += &format!(
+            " {side}client-cert-auth {side}trusted-ca-file={FOLDER}/etcd-ca.crt {side}cert-file={FOLDER}/etcd.crt \
+             {side}key-file={FOLDER}/etcd.key"
+        );
+    }
     Container {
         scratch: vec!["/data".into()],
-        ..container("etcd", image, &args, &[])
+        ..container("etcd", image, keys, &args, &etcd_files(keys))
     }
 }
 
@@ -81,7 +99,9 @@ fn api_server(image: &str, keys: &Keys, accounts: &BTreeSet<Account>) -> Result<
         );
     }
     let args = format!(
-        "--etcd-servers=http://127.0.0.1:{ETCD_PORT} --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
+        "--etcd-servers=https://127.0.0.1:{ETCD_PORT} --etcd-cafile={FOLDER}/etcd-ca.crt \
+         --etcd-certfile={FOLDER}/etcd.crt --etcd-keyfile={FOLDER}/etcd.key \
+         --bind-address=127.0.0.1 --advertise-address=127.0.0.1 \
          --secure-port={API_PORT} --endpoint-reconciler-type=none --tls-cert-file={FOLDER}/server.crt \
          --tls-private-key-file={FOLDER}/server.key --token-auth-file={FOLDER}/tokens.csv --authorization-mode=RBAC \
          --service-account-key-file={FOLDER}/server.pub --service-account-signing-key-file={FOLDER}/server.key \
@@ -96,7 +116,13 @@ fn api_server(image: &str, keys: &Keys, accounts: &BTreeSet<Account>) -> Result<
         ("tokens.csv", tokens),
         ("audit.json", audit_policy().to_string()),
     ];
-    Ok(container("kube-apiserver", image, &args, &files))
+    let files = [files.as_slice(), &etcd_files(keys)].concat();
+    // The official program has this capability on its file, and the kernel refuses to start it without.
+    // https://github.com/kubernetes/kubernetes/blob/master/build/server-image/kube-apiserver/Dockerfile
+    Ok(Container {
+        capability: Some("NET_BIND_SERVICE"),
+        ..container("kube-apiserver", image, keys, &args, &files)
+    })
 }
 
 /// Each write is logged with the object that it made, and each read by a service account with what it asked for.
@@ -138,5 +164,5 @@ fn controller_manager(image: &str, keys: &Keys) -> Container {
         ("kubeconfig", kubeconfig.to_string()),
         ("ca.crt", keys.authority_certificate()),
     ];
-    container("kube-controller-manager", image, &args, &files)
+    container("kube-controller-manager", image, keys, &args, &files)
 }

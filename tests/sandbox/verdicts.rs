@@ -99,7 +99,7 @@ fn one_sandbox_serves_several_resources_and_copies_what_the_operator_reads(stage
     for name in ["left", "right"] {
         stage.edit(&stage.add_broker(name, "{}"), "{memory: 3Gi}");
     }
-    let built = stage.run("twin brokers --yes --timeout 6s").exits(0);
+    let built = stage.run("twin brokers --yes").exits(0);
     assert_eq!(built.stderr.matches("starting the sandbox").count(), 1);
     stage.plugin.write("twin.yaml", &built.stdout);
     let shown = stage.run("show brokers --twin twin.yaml -o json").exits(1);

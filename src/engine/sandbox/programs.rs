@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::session::{Sandbox, Started, TICK};
+use super::session::{Sandbox, Started, TICK, end_of_log, with_log};
 use crate::object::{Id, Object};
 use crate::sandbox::container::Container;
+use crate::sandbox::failure::Problem;
 use crate::sandbox::{secrets, storage};
 
 /// An operator is started again if it has asked for something that the cluster has, at most this often.
@@ -37,8 +38,11 @@ impl Sandbox<'_> {
                 break;
             }
             if began.elapsed() > self.host.live.timeout {
-                let operator = self.setup.programs[0].workload.to_string();
-                return Err(self.not_started(&operator, &self.programs[0].running));
+                let problem = Problem::NotStarted {
+                    operator: self.setup.programs[0].workload.clone(),
+                    after: self.host.live.timeout,
+                };
+                return Err(with_log(problem, &self.programs[0].running, &self.masker));
             }
         }
         for index in 1..self.setup.programs.len() {
@@ -148,7 +152,7 @@ impl Sandbox<'_> {
 
     async fn give_up_webhooks(&mut self, position: usize) -> Result<()> {
         let Started { index, running, .. } = &self.programs[position];
-        let last_line = self.end_of_log(running).pop().unwrap_or_default();
+        let last_line = end_of_log(running, &self.masker).pop().unwrap_or_default();
         self.warnings.push(format!(
             "{} did not serve its webhooks in the sandbox, so they were left out; its log ends: {last_line}",
             self.setup.programs[*index].workload

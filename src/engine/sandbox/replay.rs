@@ -19,6 +19,7 @@ use crate::preview::apply;
 use crate::preview::outcome::{self, Comparison, Noise, Outcome, PreviewNote, RefusedWrite};
 use crate::preview::state::{self, State};
 use crate::sandbox::audit::{Audit, Refusal};
+use crate::sandbox::failure::Problem;
 use crate::sandbox::setup::Setup;
 use crate::sandbox::storage;
 use crate::sandbox::waiting::{Observed, Stage};
@@ -170,7 +171,8 @@ impl<'a> Sandbox<'a> {
             .await?;
         self.audit.lock().forget(&keys(next, &|_| true));
         self.setup = next;
-        self.install(&[]).await?;
+        let installed = tokio::time::timeout(self.host.live.timeout, self.install(&[])).await;
+        installed.map_err(|_| Problem::KindsNotServed)??;
         self.restart("waiting for the next release").await
     }
 

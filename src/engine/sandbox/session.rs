@@ -26,6 +26,9 @@ use crate::sandbox::storage;
 
 pub(super) const TICK: Duration = Duration::from_millis(100);
 
+/// `--timeout` is for the operator.
+const PLANE_TIMEOUT: Duration = Duration::from_secs(180);
+
 /// How much of a log a failure quotes.
 const QUOTED_LINES: usize = 12;
 const QUOTED_WIDTH: usize = 400;
@@ -93,39 +96,40 @@ impl<'a> Sandbox<'a> {
                 )
             },
         )?;
-        let port = containers.forward(API_PORT).await?;
-        let authority = plan.keys.authority_certificate();
-        let mut sandbox = Self {
-            etcd: Etcd::over(containers.tunnel(ETCD_PORT)?).await?,
-            cluster: Cluster::on_loopback(port, &authority, &plan.keys.admin_token, host.terminal)?,
-            host,
-            plan,
-            setup: &plan.setup,
-            containers,
-            audit,
-            image_ids,
-            plane: vec![etcd, api_server],
-            programs: Vec::new(),
-            deaf: BTreeSet::new(),
-            launches: 0,
-            probes: 0,
-            answered: BTreeSet::new(),
-            copied: Vec::new(),
-            replaced: plan.replaced.clone(),
-            masker: plan.masker(),
-            warnings: Vec::new(),
+        let servers = [etcd, api_server];
+        let masker = plan.masker();
+        let sandbox = async {
+            let port = containers.forward(API_PORT).await?;
+            let authority = plan.keys.authority_certificate();
+            let mut sandbox = Self {
+                cluster: Cluster::on_loopback(port, &authority, &plan.keys.admin_token, host.terminal)?,
+                etcd: Etcd::over(containers.tunnel(ETCD_PORT)?, &plan.keys).await?,
+                host,
+                plan,
+                setup: &plan.setup,
+                containers,
+                audit,
+                image_ids,
+                plane: servers.to_vec(),
+                programs: Vec::new(),
+                deaf: BTreeSet::new(),
+                launches: 0,
+                probes: 0,
+                answered: BTreeSet::new(),
+                copied: Vec::new(),
+                replaced: plan.replaced.clone(),
+                masker: plan.masker(),
+                warnings: Vec::new(),
+            };
+            sandbox.install(&plan.replayed()).await?;
+            Ok(sandbox)
         };
-        let servers = sandbox.plane.clone();
-        let replayed = plan.replayed();
-        let ready =
-            async { futures::try_join!(sandbox.install(&replayed), containers.create(&plane.controller_manager)) };
-        let outcome = tokio::select! {
-            result = ready => result.map(drop),
-            () = any_exit(&servers) => Ok(()),
-            () = tokio::time::sleep(host.live.timeout) => Err(sandbox.not_started("the control plane", &servers[1])),
+        let ready = async { futures::try_join!(sandbox, containers.create(&plane.controller_manager)) };
+        let (mut sandbox, ()) = tokio::select! {
+            ready = ready => ready?,
+            exited = first_exit(&servers) => return Err(with_log(plane_exited(exited), exited, &masker)),
+            () = tokio::time::sleep(PLANE_TIMEOUT) => return Err(with_log(Problem::PlaneNotReady(PLANE_TIMEOUT), &servers[1], &masker)),
         };
-        sandbox.check_exits()?;
-        outcome?;
         sandbox.plane.push(containers.start(&plane.controller_manager, None)?);
         Ok(sandbox)
     }
@@ -154,14 +158,8 @@ impl<'a> Sandbox<'a> {
 
     /// Fails if any container that should be running has exited.
     pub(super) fn check_exits(&self) -> Result<()> {
-        for running in &self.plane {
-            if let Some(status) = running.exit() {
-                let problem = Problem::PlaneExited {
-                    program: running.role.clone(),
-                    status: status.clone(),
-                };
-                return Err(self.with_log(problem, running));
-            }
+        if let Some(exited) = self.plane.iter().find(|running| running.exit().is_some()) {
+            return Err(with_log(plane_exited(exited), exited, &self.masker));
         }
         for Started { index, running, .. } in &self.programs {
             if let Some(status) = running.exit() {
@@ -169,37 +167,39 @@ impl<'a> Sandbox<'a> {
                     program: self.setup.programs[*index].workload.clone(),
                     status: status.clone(),
                 };
-                return Err(self.with_log(problem, running));
+                return Err(with_log(problem, running, &self.masker));
             }
         }
         Ok(())
     }
+}
 
-    pub(super) fn not_started(&self, what: &str, running: &Running) -> anyhow::Error {
-        let problem = Problem::NotStarted {
-            what: what.into(),
-            after: self.host.live.timeout,
-        };
-        self.with_log(problem, running)
-    }
-
-    pub(super) fn with_log(&self, problem: Problem, running: &Running) -> anyhow::Error {
-        problem.with_log(self.end_of_log(running)).into()
-    }
-
-    /// The last lines of a log, masked. The frames of a stack trace, which are indented, would push out the error.
-    pub(super) fn end_of_log(&self, running: &Running) -> Vec<String> {
-        let mut lines = running.log();
-        lines.retain(|line| line.starts_with(|c: char| !c.is_whitespace()));
-        let last = &lines[lines.len().saturating_sub(QUOTED_LINES)..];
-        last.iter()
-            .map(|line| excerpt_of(&self.masker.message(line), QUOTED_WIDTH))
-            .collect()
+fn plane_exited(running: &Running) -> Problem {
+    Problem::PlaneExited {
+        program: running.role.clone(),
+        status: running.exit().cloned().unwrap_or_default(),
     }
 }
 
-async fn any_exit(servers: &[Running]) {
-    while servers.iter().all(|server| server.exit().is_none()) {
+pub(super) fn with_log(problem: Problem, running: &Running, masker: &Masker) -> anyhow::Error {
+    problem.with_log(end_of_log(running, masker)).into()
+}
+
+/// The last lines of a log, masked. The frames of a stack trace, which are indented, would push out the error.
+pub(super) fn end_of_log(running: &Running, masker: &Masker) -> Vec<String> {
+    let mut lines = running.log();
+    lines.retain(|line| line.starts_with(|c: char| !c.is_whitespace()));
+    let last = &lines[lines.len().saturating_sub(QUOTED_LINES)..];
+    last.iter()
+        .map(|line| excerpt_of(&masker.message(line), QUOTED_WIDTH))
+        .collect()
+}
+
+async fn first_exit(servers: &[Running]) -> &Running {
+    loop {
+        if let Some(exited) = servers.iter().find(|server| server.exit().is_some()) {
+            return exited;
+        }
         tokio::time::sleep(TICK).await;
     }
 }

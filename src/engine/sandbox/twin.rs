@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::host::Host;
 use super::plan::SandboxPlan;
-use super::session::Sandbox;
+use super::session::{Sandbox, with_log};
 use crate::engine::scanner::Scanner;
 use crate::engine::twin::read::{Build, Reader};
 use crate::files::snapshot::{BuildRecord, Waiting};
@@ -313,6 +313,6 @@ impl Sandbox<'_> {
                 .map_or("it gave no reason", |first| &first.reason)
                 .into(),
         };
-        self.with_log(problem, &self.programs[0].running)
+        with_log(problem, &self.programs[0].running, &self.masker)
     }
 }

@@ -62,6 +62,7 @@ pub fn run_if_asked() {
         std::env::var("HTTPS_PROXY").unwrap_or_default().is_empty(),
         "the host's proxy was passed in"
     );
+    assert_eq!(control_planes_files(), 0, "the control plane's keys can be read");
     if role == "broken" {
         eprintln!("the licence server cannot be reached");
         std::process::exit(1);
@@ -83,6 +84,14 @@ pub fn run_if_asked() {
         }
         std::thread::sleep(Duration::from_millis(100));
     }
+}
+
+/// How many processes' token files this process can open. It shares the control plane's processes.
+fn control_planes_files() -> usize {
+    let processes = std::fs::read_dir("/proc").expect("a list of processes").flatten();
+    processes
+        .filter(|process| std::fs::File::open(process.path().join("root/sandbox/tokens.csv")).is_ok())
+        .count()
 }
 
 /// Follows the pod's owners up to the Deployment, as many operators do.
