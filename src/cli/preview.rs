@@ -1,5 +1,6 @@
 //! `kubectl drift preview`.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,6 +14,7 @@ use super::selection::SelectionArgs;
 use super::sources::PeopleArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
+use crate::cluster::Cluster;
 use crate::config::Config;
 use crate::engine::sandbox::host::Host;
 use crate::engine::sandbox::plan::{Purpose, SandboxPlan};
@@ -33,12 +35,11 @@ const MAX_NAMED: usize = 5;
 #[command(after_help = "\
 Examples:
   kubectl drift preview -f changed.yaml
-  helm template kafka ./chart -n kafka --include-crds | kubectl drift preview kafkas -A --operator - --yes
+  kubectl drift preview kafkas -A --operator next-release.yaml
 
-The operator runs in a sandbox, which needs docker or podman. The cluster is only read.
+The operator runs in a sandbox, which needs docker or podman.
 
-Exit status: 0 no child would change, 1 one would or a write would be refused, 2 error, 3 the
-preview is incomplete.")]
+Exit status: 0 no change, 1 a change or a refusal, 2 error, 3 incomplete.")]
 pub(crate) struct PreviewArgs {
     #[command(flatten)]
     selection: SelectionArgs,
@@ -72,12 +73,14 @@ impl PreviewArgs {
 
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let manifests = read(&self.operator).context("--operator")?;
-        let changed = for_operators(read(&self.filename).context("-f")?, ui);
+        let in_file = read(&self.filename).context("-f")?;
         let (cluster, selection) = self.selection.connect(connection, ui).await?;
         let wanted = if self.filename.is_empty() {
             Wanted::Selected(selection)
         } else {
+            let changed = for_operators(&in_file, ui)?;
             connection.check_namespaces_of(&changed)?;
+            require_namespaces(&changed, &in_file, &selection.namespace, &cluster).await?;
             Wanted::FromFile {
                 objects: changed,
                 namespace: selection.namespace,
@@ -127,9 +130,13 @@ fn read(paths: &[PathBuf]) -> Result<Vec<Value>> {
 }
 
 /// The custom resources, and what a spec can name. A file may have more, such as a Namespace.
-fn for_operators(objects: Vec<Value>, ui: &Ui) -> Vec<Value> {
+fn for_operators(objects: &[Value], ui: &Ui) -> Result<Vec<Value>> {
+    ensure!(
+        objects.iter().any(|object| Id::of(object).is_custom()),
+        "-f: there is no custom resource in it; add those that read its ConfigMaps and Secrets, or use --operator for an operator's manifests"
+    );
     let is_read = |object: &Value| Id::of(object).is_custom() || Id::of(object).is(&NAMED_KINDS);
-    let (kept, others): (Vec<Value>, Vec<Value>) = objects.into_iter().partition(is_read);
+    let (kept, others): (Vec<Value>, Vec<Value>) = objects.iter().cloned().partition(is_read);
     if !others.is_empty() {
         let names = first_few(others.iter().map(|other| Id::of(other).to_string()), MAX_NAMED);
         ui.warn(&format!(
@@ -137,5 +144,32 @@ fn for_operators(objects: Vec<Value>, ui: &Ui) -> Vec<Value> {
             names.join(", ")
         ));
     }
-    kept
+    Ok(kept)
+}
+
+/// The sandbox makes any namespace, and `kubectl apply` makes only those that are `in_file`.
+async fn require_namespaces(objects: &[Value], in_file: &[Value], usual: &str, cluster: &Cluster) -> Result<()> {
+    let mut names = BTreeSet::new();
+    for id in objects.iter().map(Id::of) {
+        if cluster
+            .catalog
+            .in_group(id.group(), &id.kind)
+            .is_some_and(|kind| kind.namespaced)
+        {
+            names.insert(if id.namespace.is_empty() {
+                usual.into()
+            } else {
+                id.namespace
+            });
+        }
+    }
+    for name in names {
+        let id = Id::new("v1", "Namespace", "", &name);
+        let is_absent = matches!(cluster.get(&id).await, Ok(None));
+        ensure!(
+            !is_absent || in_file.iter().any(|object| Id::of(object) == id),
+            "-f: namespace {name} does not exist"
+        );
+    }
+    Ok(())
 }

@@ -120,7 +120,9 @@ impl Failure {
 
     /// The message, fit to be shown.
     pub(crate) fn masked(&self, masker: &Masker) -> Reason {
-        masker.message(&self.message).into()
+        // Before it names an unknown field, the server quotes the whole patch, and a mask would reach over both.
+        let start = self.message.rfind("strict decoding error: ").unwrap_or(0);
+        masker.message(&self.message[start..]).into()
     }
 
     /// Keeps the message unmasked, so this is only for a request that sent nothing secret.

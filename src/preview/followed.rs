@@ -5,6 +5,7 @@
 
 use serde_json::Value;
 
+use super::outcome;
 use super::state::State;
 use crate::expected::expectations::SpecChange;
 use crate::expected::explained::new_lines;
@@ -32,9 +33,7 @@ impl Builds<'_> {
         for fresh in self.with_field.iter().filter(is_lasting) {
             let is_left_out = match (find(self.without_field, fresh), after.children.get(fresh.id())) {
                 (None, updated) => updated.is_none() && !is_made_by_another(fresh, self.with_field),
-                (Some(old), Some(updated)) => {
-                    self.keeps_old_value(&old, fresh, before.children.get(fresh.id()), updated)
-                }
+                (Some(old), Some(updated)) => self.keeps_old_value(&old, fresh, updated, before, after),
                 (Some(_), None) => false,
             };
             if is_left_out {
@@ -54,12 +53,18 @@ impl Builds<'_> {
         dropped.any(|old| after.children.contains_key(old.id()) && !is_protected(old.id()))
     }
 
-    fn keeps_old_value(&self, old: &Object, fresh: &Object, before: Option<&Object>, updated: &Object) -> bool {
+    fn keeps_old_value(&self, old: &Object, fresh: &Object, updated: &Object, before: &State, after: &State) -> bool {
         let mut wanted = fields::content(fresh);
         stability::mask_made_up(&mut wanted, "", &[], self.spec);
-        let before = before.map(fields::content).unwrap_or_default();
+        // A StatefulSet's claim template is immutable, so operators follow a new size in the claims themselves.
+        let written = outcome::written_children(before, after);
+        let has_written_claim = written
+            .iter()
+            .any(|id| id.is(&["PersistentVolumeClaim"]) && before.children.contains_key(id));
+        let before = before.children.get(fresh.id()).map(fields::content).unwrap_or_default();
         let updated = fields::content(updated);
-        let effects = fields::between(&fields::content(old), &wanted);
+        let mut effects = fields::between(&fields::content(old), &wanted);
+        effects.retain(|effect| !(has_written_claim && effect.path.is_under("spec.volumeClaimTemplates")));
         effects.iter().any(|effect| {
             let [was, now] = [&before, &updated].map(|child| effect.path.get(child).unwrap_or_default());
             is_left(effect, was, now)

@@ -11,7 +11,7 @@ use super::state::State;
 use crate::expected::expectations::SpecChange;
 use crate::mask::{Masker, Shown};
 use crate::object::edit::{self, Edit};
-use crate::object::{Explanation, Id, Object, Path, Reason};
+use crate::object::{Explanation, Id, Json, Object, Path, Reason};
 use crate::twin::fields;
 
 #[derive(Debug, Display)]
@@ -128,10 +128,11 @@ pub(crate) struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    /// `applied` are the objects in the user's file.
-    pub(crate) fn outcome(&self, resource: &Id, applied: &BTreeSet<Id>) -> Outcome {
+    /// `applied` are the objects in the user's file as the server stored them, before the operator wrote to them.
+    pub(crate) fn outcome(&self, resource: &Id, applied: &[Object]) -> Outcome {
         let mut changes = Vec::new();
-        for (id, later) in self.after.holders.iter().filter(|(id, _)| applied.contains(id)) {
+        for later in applied {
+            let id = later.id();
             if let Some(earlier) = self.before.holders.get(id) {
                 changes.extend(
                     changes_of(earlier, later)
@@ -217,6 +218,19 @@ impl FieldChange {
 }
 
 impl Outcome {
+    /// Whether a child would get the new value of this spec field, as it is.
+    pub(crate) fn shows_value_of(&self, field: &Path) -> bool {
+        let changed = self.changes.iter().filter(|change| change.path == *field);
+        let fields = self.children.iter().flat_map(|effect| &effect.fields);
+        let written: Vec<&Value> = fields
+            .flat_map(|field| &field.proposed)
+            .flat_map(|shown| shown.value().scalars())
+            .collect();
+        changed
+            .flat_map(|change| &change.proposed)
+            .any(|shown| written.contains(&shown.value()))
+    }
+
     /// Whether any child would be written, or any write be refused.
     pub(crate) fn has_effect(&self) -> bool {
         !self.children.is_empty() || !self.refused.is_empty()
@@ -250,7 +264,7 @@ mod tests {
             noise,
             masker,
         }
-        .outcome(&Id::default(), &BTreeSet::new());
+        .outcome(&Id::default(), &[]);
         let actions = outcome.children.iter().map(|effect| format!("{:?} ", effect.action));
         format!("{}{}", actions.collect::<String>(), outcome.pods_restarted)
     }

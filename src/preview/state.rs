@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::object::{Id, Object};
+use crate::object::metadata::name_of;
+use crate::object::{Id, Json, Object};
 
 /// Built-in controllers and elections write these, so their changes say nothing of the operator's plans.
 const UNLISTED_KINDS: [&str; 4] = ["Lease", "Endpoints", "EndpointSlice", "ControllerRevision"];
@@ -31,7 +32,7 @@ impl State {
             !child.id().is(&UNLISTED_KINDS)
                 && !child.is_finished_pod()
                 && !child.is_terminating()
-                && !is_of_another(child)
+                && (child.id().is(&["PersistentVolumeClaim"]) || !is_of_another(child))
         };
         let children: Vec<&Object> = descendants.iter().filter(is_listed).collect();
         let mut pods: BTreeMap<Option<Id>, BTreeSet<String>> = BTreeMap::new();
@@ -87,4 +88,49 @@ pub(crate) fn owners_of<'a>(object: &Id, states: &'a BTreeMap<Id, State>) -> BTr
         .or_else(|| passing(&|resource, _| is_near(resource) && object.name.contains(&resource.name)))
         .or_else(|| passing(&|resource, _| is_near(resource)))
         .unwrap_or_default()
+}
+
+/// The claims among `all` that these StatefulSets have made from their templates. Nothing links such a claim to a
+/// resource, and yet operators resize it.
+pub(crate) fn claims_of<'a>(sets: impl Iterator<Item = &'a Object>, all: &[Object]) -> Vec<Object> {
+    let mut stems = Vec::new();
+    for set in sets.filter(|set| set.id().is(&["StatefulSet"])) {
+        let templates = set["spec"]["volumeClaimTemplates"].items().iter();
+        stems.extend(templates.map(|template| (set.namespace(), format!("{}-{}-", name_of(template), set.name()))));
+    }
+    let is_made_from = |claim: &Object, (namespace, stem): &(&str, String)| {
+        let ordinal = claim.name().strip_prefix(stem).unwrap_or_default();
+        claim.namespace() == *namespace && ordinal.parse::<u32>().is_ok()
+    };
+    let claims = all.iter().filter(|object| object.id().is(&["PersistentVolumeClaim"]));
+    claims
+        .filter(|claim| stems.iter().any(|stem| is_made_from(claim, stem)))
+        .cloned()
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::yaml;
+
+    #[test]
+    fn a_stateful_sets_claims_are_children_even_if_it_owns_them() {
+        let set = Object::new(yaml(
+            "{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db, uid: u}, spec: {volumeClaimTemplates: [{metadata: {name: data}}]}}",
+        ));
+        let owner = "ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: db, uid: u}]";
+        let claim = |name: &str| {
+            Object::new(yaml(&format!(
+                "{{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {{name: {name}, {owner}}}}}"
+            )))
+        };
+        let all = ["data-db-0", "data-db-backup-0"].map(claim);
+        let descendants = [claims_of([&set].into_iter(), &all), vec![set]].concat();
+        let state = State::new(Vec::new(), descendants, &all);
+        assert_eq!(
+            Vec::from_iter(state.children.keys().map(|id| &id.name)),
+            ["data-db-0", "db"]
+        );
+    }
 }

@@ -86,6 +86,12 @@ pub(crate) enum Problem {
         "--operator: the manifests have {found} and not {operator}; render them with the operator's release name and namespace, and select only its resources"
     )]
     NotInManifests { operator: Id, found: String },
+    #[display("--operator: the manifests have nothing of {_0} or of its settings; for a changed resource, use -f")]
+    NothingOfOperator(Id),
+    #[display(
+        "the cluster does not serve the kind of {_0}; check its apiVersion and kind, and that its operator is installed"
+    )]
+    KindNotServed(Id),
     #[display("the sandbox refused the copy of {object}: {said}; correct the resource, or {ON_SCRATCH}")]
     CopyRefused { object: Id, said: String },
     #[display(

@@ -23,9 +23,11 @@ pub(crate) fn next(
 ) -> Result<Installation, Problem> {
     let mut next = present.clone();
     let mut workloads = Vec::new();
+    let mut has_namesake = false;
     for manifest in manifests {
         let object = placed(manifest.clone(), present, catalog);
         let id = object.id().clone();
+        has_namesake |= present.objects.contains_key(&id) && !id.is(&["Namespace"]);
         if id.is(&OPERATOR_KINDS) {
             workloads.push(object.clone());
         }
@@ -36,6 +38,8 @@ pub(crate) fn next(
     }
     if !workloads.is_empty() {
         next.operator = successor(&present.objects[&present.operator], &workloads)?;
+    } else if !has_namesake {
+        return Err(Problem::NothingOfOperator(present.operator.clone()));
     }
     // The new pod has a new address, and some operators act only when they see that.
     for pod in next.objects.values_mut().filter(|object| object.id().is(&["Pod"])) {
@@ -107,11 +111,12 @@ mod tests {
     }
 
     #[test]
-    fn the_manifests_must_hold_this_operator_or_no_workload() {
+    fn the_manifests_must_be_this_operators() {
         let operator = Object::new(deployment("name: op, namespace: ops", "op:1"));
+        let settings = Object::named(&Id::new("v1", "ConfigMap", "ops", "settings"));
         let present = Installation {
             operator: operator.id().clone(),
-            objects: [(operator.id().clone(), operator)].into(),
+            objects: [operator, settings].map(|object| (object.id().clone(), object)).into(),
         };
         let runs = |manifest: &Value| match next(
             &present,
@@ -132,6 +137,10 @@ mod tests {
                 (
                     yaml("{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}"),
                     "op:1",
+                ),
+                (
+                    yaml("{apiVersion: example.com/v1, kind: Site, metadata: {name: shop}}"),
+                    "NothingOfOperator",
                 ),
             ],
         );

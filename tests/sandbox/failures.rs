@@ -144,6 +144,6 @@ fn an_operator_that_exits_or_builds_nothing_shows_its_log(stage: &Stage) {
     broken
         .says("broker-operator exited in the sandbox with status 1")
         .says("the licence server cannot be reached");
-    let idle = with_container(stage, "args/0", "idle", || stage.run(&format!("{SHOW} --timeout 15s"))).exits(2);
+    let idle = with_container(stage, "args/0", "idle", || stage.run(&format!("{SHOW} --timeout 20s"))).exits(2);
     idle.says("built nothing").says("Its log ends: logged in to the cloud");
 }

@@ -176,7 +176,9 @@ fn no_change_is_no_change_whatever_the_operator_does_as_it_starts(stage: &Stage)
     let run = stage.run("preview -f changed.yaml --yes").exits(0);
     run.says("no child would change")
         .says("wrote Service steady when it started")
-        .says("0 of 1 resource restart, 0 pods");
+        .says("0 of 1 resource restarts, 0 pods");
+    let elsewhere = stage.run("preview --operator changed.yaml --yes").exits(2);
+    elsewhere.says("the manifests have nothing of Deployment operators/broker-operator");
     apply(stage);
     assert_eq!(before.happened(&Live::of(stage, "steady")), (BTreeSet::new(), 0));
 }
@@ -228,10 +230,18 @@ fn an_upgrade_is_previewed_as_it_happens(stage: &Stage) {
 
 fn a_preview_on_which_the_operator_waits_is_incomplete(stage: &Stage) {
     stage.add_broker("asking", "{}");
+    write(stage, &[named(API_VERSION, "Broker", "nowhere", "lost")]);
+    stage
+        .run("preview -f changed.yaml --yes")
+        .exits(2)
+        .says("namespace nowhere does not exist");
+    write(stage, &[named(API_VERSION, "Brokr", NAMESPACE, "lost")]);
+    stage
+        .run("preview -f changed.yaml --yes")
+        .exits(2)
+        .says("does not serve the kind");
     write(stage, &[broker("asking", "{waitsForPeer: true, memory: 4Gi}")]);
-    let run = stage
-        .run("preview -f changed.yaml --yes --timeout 10s -o markdown")
-        .exits(3);
+    let run = stage.run("preview -f changed.yaml --yes -o markdown").exits(3);
     let run = run.says("this preview is incomplete").says("phase is Starting");
     run.never_says("nothing would change")
         .never_says("no child would change")

@@ -68,8 +68,14 @@ impl Sandbox<'_> {
         let [earlier, later] = [before, after].map(|moment| moment.states[id].holders.get(id));
         let mut changes = outcome::changes_of(earlier?, later?);
         changes.retain(|change| change.path.is_under("spec") && !hold::is_pause_switch(&change.path));
-        let is_applied = self.plan.work.from_file.contains(id) && hold::pauses(later?).is_empty();
-        if changes.is_empty() || !is_applied || outcome.incomplete.is_some() {
+        changes.retain(|change| {
+            outcome
+                .changes
+                .iter()
+                .any(|in_file| in_file.object == *id && in_file.path == change.path)
+        });
+        let is_paused = !hold::pauses(later?).is_empty();
+        if changes.is_empty() || is_paused || outcome.incomplete.is_some() {
             return None;
         }
         let inputs = &self.plan.replay.inputs[id];
@@ -149,7 +155,9 @@ impl Subject<'_> {
             };
             // A webhook may refuse the old value beside the other new ones.
             if builds.with_field.is_empty() || builds.without_field.is_empty() {
-                untried.push(change.path.to_string());
+                if !self.outcome.shows_value_of(&change.path) {
+                    untried.push(change.path.to_string());
+                }
             } else if builds.is_not_followed(&before.states[&id], &after.states[&id]) {
                 self.outcome.not_followed.push(change.path.clone());
             }

@@ -203,6 +203,10 @@ impl Scanner<'_> {
         let mut problems = BTreeMap::new();
         for resource in &given.resources {
             let kind = (resource.id().group(), resource.id().kind.as_str());
+            if store.catalog.find(&resource.id().api_version, kind.1).is_none() {
+                problems.insert(kind, Problem::KindNotServed(resource.id().clone()));
+                continue;
+            }
             match choose::operator_of(resource.id(), &by_kind[&kind]) {
                 Ok(install) => groups
                     .entry(install.id())

@@ -37,6 +37,13 @@ pub(super) struct Moment {
     observed: Observed,
 }
 
+/// What the server has made of the objects in the user's file.
+#[derive(Default)]
+struct Applied {
+    written: Vec<Object>,
+    refused: Vec<RefusedWrite>,
+}
+
 pub(crate) struct Previews {
     pub outcomes: Vec<Outcome>,
     pub warnings: Vec<String>,
@@ -64,8 +71,8 @@ impl<'a> Sandbox<'a> {
                 .for_each(|(id, state)| noise.add(&before.states[id], state));
             before = again;
         }
-        let (after, refused) = match &self.plan.replay.next {
-            Some(next) => (self.upgrade(next).await?, Vec::new()),
+        let (after, Applied { written, refused }) = match &self.plan.replay.next {
+            Some(next) => (self.upgrade(next).await?, Applied::default()),
             None => self.apply_file(&before).await?,
         };
         self.learn_secrets(&before, &after);
@@ -77,7 +84,7 @@ impl<'a> Sandbox<'a> {
                 noise: &noise,
                 masker: &self.masker,
             };
-            let mut outcome = comparison.outcome(resource, &self.plan.work.from_file);
+            let mut outcome = comparison.outcome(resource, &written);
             let holders = &self.plan.replay.holders[resource];
             outcome
                 .refused
@@ -148,6 +155,12 @@ impl<'a> Sandbox<'a> {
                 let found: Vec<Object> = ids.iter().filter_map(|id| store.get(id).found()).collect();
                 let mut descendants = family::descendants(&found, &index, store);
                 descendants.retain(|child| !self.is_given(child.id()) && !holders.contains_key(child.id()));
+                // A claim outlives its StatefulSet.
+                let linked = ids.iter().flat_map(|id| self.plan.index.linked_to(id));
+                let live =
+                    linked.filter_map(|child| self.plan.work.children.iter().find(|live| *live.id() == child.id));
+                let claims = state::claims_of(descendants.iter().chain(live), &all);
+                descendants.extend(claims);
                 State::new(found, descendants, &all)
             };
             holders
@@ -176,8 +189,7 @@ impl<'a> Sandbox<'a> {
         self.restart("waiting for the next release").await
     }
 
-    /// Also returns the objects of the file that the server has refused.
-    async fn apply_file(&mut self, before: &Moment) -> Result<(Moment, Vec<RefusedWrite>)> {
+    async fn apply_file(&mut self, before: &Moment) -> Result<(Moment, Applied)> {
         self.host
             .live
             .progress
@@ -185,8 +197,7 @@ impl<'a> Sandbox<'a> {
         let work = &self.plan.work;
         let mark = self.mark().await?;
         let copier = self.plan.copier("replay");
-        let mut refused = Vec::new();
-        let mut has_changed = false;
+        let mut applied = Applied::default();
         for object in work
             .originals()
             .iter()
@@ -198,16 +209,16 @@ impl<'a> Sandbox<'a> {
                 object.with_json(copier.scrubbed(object))
             };
             match self.apply(&file).await {
-                Ok(is_change) => has_changed |= is_change,
+                Ok(written) => applied.written.extend(written),
                 Err(failure) if failure.code().is_none() => return Err(failure.into()),
-                Err(failure) => refused.push(RefusedWrite {
+                Err(failure) => applied.refused.push(RefusedWrite {
                     object: object.id().clone(),
                     message: failure.masked(&self.masker).to_string(),
                 }),
             }
         }
-        if !has_changed {
-            return Ok((before.clone(), refused));
+        if applied.written.is_empty() {
+            return Ok((before.clone(), applied));
         }
         let mut observed = self.settle_replay(mark, Stage::UnderWay).await?;
         // The new spec may have sent the operator to look for something that the cluster has.
@@ -217,19 +228,22 @@ impl<'a> Sandbox<'a> {
                 .await?
                 .observed;
         }
-        Ok((self.moment(observed).await?, refused))
+        Ok((self.moment(observed).await?, applied))
     }
 
-    /// Returns whether the object is new or has changed.
-    async fn apply(&self, file: &Object) -> Result<bool, Failure> {
+    /// Returns the object as the server has stored it, if it is new or has changed.
+    async fn apply(&self, file: &Object) -> Result<Option<Object>, Failure> {
         let Some(present) = self.cluster.get(file.id()).await? else {
-            return self.create(&apply::with_record(file)).await.map(|()| true);
+            return self
+                .create(&apply::with_record(file))
+                .await
+                .map(|()| Some(file.clone()));
         };
         let patch = apply::patch(file, &present);
         let written = self
             .through_webhooks(async || self.cluster.merge(&present, "", patch.clone()).await)
             .await?;
-        Ok(written.object.resource_version() != present.resource_version())
+        Ok(Some(written.object).filter(|written| written.resource_version() != present.resource_version()))
     }
 
     fn learn_secrets(&mut self, before: &Moment, after: &Moment) {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::plan::{Replay, SandboxPlan};
+use crate::children::operator::is_named_in_spec;
 use crate::engine::scanner::Scanner;
 use crate::object::store::Store;
 use crate::object::{Id, Object};
@@ -51,27 +52,33 @@ impl Scanner<'_> {
             }
         };
         let mut family: Vec<Object> = work.workplace().objects.into_iter().filter_map(as_live).collect();
-        let mut holders = BTreeMap::new();
-        let mut all_inputs = BTreeMap::new();
+        let mut all_inputs: BTreeMap<Id, Vec<Id>> = BTreeMap::new();
         for resource in &work.resources {
             let versions = as_live(resource).into_iter().chain([resource.clone()]);
             let found: Vec<Object> = versions
                 .flat_map(|version| inputs::of(&version, &plan.index, store, &self.settings.people))
                 .collect();
-            // A ConfigMap in the file may be one that only the operator's code names.
+            let mut ids: Vec<Id> = found.iter().map(|input| input.id().clone()).collect();
+            // A Secret that is new in the file is not on the cluster to be found.
             let in_file = work.inputs.iter().filter(|input| work.from_file.contains(input.id()));
-            let is_other_resource = |id: &&Id| work.resources.iter().any(|other| other.id() == *id);
-            let others = found
-                .iter()
-                .chain(in_file)
-                .map(Object::id)
-                .filter(|id| !is_other_resource(id));
-            holders.insert(resource.id().clone(), others.chain([resource.id()]).cloned().collect());
-            all_inputs.insert(
-                resource.id().clone(),
-                found.iter().map(|input| input.id().clone()).collect(),
+            ids.extend(
+                in_file
+                    .filter(|input| is_named_in_spec(input.name(), resource))
+                    .map(|input| input.id().clone()),
             );
+            all_inputs.insert(resource.id().clone(), ids);
             family.extend(found);
+        }
+        // A ConfigMap in the file that no spec names may be one that the operator's code names, for every resource.
+        let is_unclaimed = |id: &&Id| work.from_file.contains(id) && all_inputs.values().all(|ids| !ids.contains(id));
+        let unclaimed = Vec::from_iter(work.inputs.iter().map(Object::id).filter(is_unclaimed));
+        let mut holders = BTreeMap::new();
+        for (resource, ids) in &all_inputs {
+            let others = ids
+                .iter()
+                .filter(|id| !all_inputs.contains_key(id))
+                .chain(unclaimed.clone());
+            holders.insert(resource.clone(), others.chain([resource]).cloned().collect());
         }
         Ok(Replay {
             live: context::of(family, store)?,

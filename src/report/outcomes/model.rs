@@ -57,7 +57,11 @@ impl Totals {
         } else {
             format!("{all}: {}", told.join(", "))
         };
-        let verb = if self.restarting == 1 { "restarts" } else { "restart" };
+        let verb = if self.restarting == 1 || self.resources == 1 {
+            "restarts"
+        } else {
+            "restart"
+        };
         let restarts = format!(
             "{} of {all} {verb}, {}",
             self.restarting,

@@ -31,7 +31,7 @@ fn outcome(name: &str, next_version: u8) -> Outcome {
         noise: &Noise::default(),
         masker: &Masker::default(),
     };
-    comparison.outcome(&Id::new("example.com/v1", "Site", "shop", name), &Default::default())
+    comparison.outcome(&Id::new("example.com/v1", "Site", "shop", name), &[])
 }
 
 fn rendered(outcomes: Vec<Outcome>, format: PreviewFormat) -> String {

@@ -28,13 +28,9 @@ pub(super) fn render(report: &PreviewReport, layout: Layout) -> String {
         lines.extend(canvas::tree(vec![heading(group[0])], branches));
         lines.push(Line::default());
     }
-    lines.extend(
-        report
-            .totals()
-            .sentences()
-            .iter()
-            .map(|sentence| Line::new(sentence, BOLD)),
-    );
+    for sentence in report.totals().sentences() {
+        lines.extend(canvas::wrap(Line::default(), &sentence, BOLD, layout.width, 2));
+    }
     canvas::join(lines)
 }
 
