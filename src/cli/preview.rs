@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{ArgGroup, Args};
 use serde_json::Value;
 
 use super::connection::ConnectionArgs;
-use super::sandbox::{self, Outcomes, Sandboxes};
+use super::sandbox::{self, BuildArgs, Outcomes};
 use super::selection::SelectionArgs;
-use super::sources::PeopleArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::cluster::Cluster;
@@ -22,9 +20,7 @@ use crate::engine::twin::plan::Wanted;
 use crate::files::objects::{self, OtherFiles};
 use crate::object::Id;
 use crate::object::text::first_few;
-use crate::object::time::parse_duration;
 use crate::report::outcomes::{self, PreviewFormat, PreviewReport};
-use crate::sandbox::images::Images;
 use crate::twin::inputs::NAMED_KINDS;
 
 const MAX_NAMED: usize = 5;
@@ -52,23 +48,14 @@ pub(crate) struct PreviewArgs {
     /// The format of the report
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
     format: PreviewFormat,
-    /// Start the sandbox without asking; needed without a terminal
-    #[arg(short, long)]
-    yes: bool,
-    /// How long to wait for the operator at each step
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
-    timeout: Duration,
     #[command(flatten)]
-    people: PeopleArgs,
-    #[arg(skip)]
-    images: Images,
+    build: BuildArgs,
 }
 
 impl PreviewArgs {
     pub(crate) fn configure(&mut self, config: &Config) {
         self.selection.configure(config);
-        self.people.configure(config);
-        self.images = config.sandbox_images.clone();
+        self.build.configure(config);
     }
 
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
@@ -86,14 +73,7 @@ impl PreviewArgs {
                 namespace: selection.namespace,
             }
         };
-        let sandboxes = Sandboxes {
-            cluster: &cluster,
-            people: &self.people,
-            images: &self.images,
-            yes: self.yes,
-            timeout: self.timeout,
-            ui,
-        };
+        let sandboxes = self.build.sandboxes(&cluster, ui);
         let preview = async |host: &Host, plan: &SandboxPlan| {
             let previews = host.preview(plan).await?;
             previews.warnings.iter().for_each(|warning| ui.warn(warning));

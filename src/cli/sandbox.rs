@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use clap::Args;
 
 use super::signals::{exit_on_signal, stop_on_signal};
 use super::sources::{PeopleArgs, SourceArgs};
 use super::ui::{Silent, Ui};
 use crate::cluster::Cluster;
+use crate::config::Config;
 use crate::engine::sandbox::driver::Driver;
 use crate::engine::sandbox::host::Host;
 use crate::engine::sandbox::plan::{Purpose, SandboxPlan, SandboxPlans};
@@ -18,6 +20,7 @@ use crate::engine::twin::plan::Wanted;
 use crate::files::snapshot::Snapshot;
 use crate::object::Reason;
 use crate::object::text::{count, first_few};
+use crate::object::time::parse_duration;
 use crate::sandbox::failure::Logged;
 use crate::sandbox::images::Images;
 use crate::source::SavedStates;
@@ -25,14 +28,47 @@ use crate::source::profile::Profiles;
 
 const MAX_NAMED: usize = 10;
 
-pub(super) struct Sandboxes<'a> {
-    pub cluster: &'a Cluster,
-    pub people: &'a PeopleArgs,
-    pub images: &'a Images,
-    /// Whether to go ahead without asking.
+/// The flags of `twin` and `preview`.
+#[derive(Args)]
+pub(super) struct BuildArgs {
+    /// Do not ask; needed without a terminal
+    #[arg(short, long)]
     pub yes: bool,
+    /// How long to wait for the operator at each step
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
     pub timeout: Duration,
-    pub ui: &'a Ui,
+    #[command(flatten)]
+    pub people: PeopleArgs,
+    #[arg(skip)]
+    images: Images,
+}
+
+impl BuildArgs {
+    pub(super) fn configure(&mut self, config: &Config) {
+        self.people.configure(config);
+        self.images = config.sandbox_images.clone();
+    }
+
+    pub(super) fn sandboxes<'a>(&'a self, cluster: &'a Cluster, ui: &'a Ui) -> Sandboxes<'a> {
+        Sandboxes {
+            cluster,
+            people: &self.people,
+            images: &self.images,
+            yes: self.yes,
+            timeout: self.timeout,
+            ui,
+        }
+    }
+}
+
+pub(super) struct Sandboxes<'a> {
+    cluster: &'a Cluster,
+    people: &'a PeopleArgs,
+    images: &'a Images,
+    /// Whether to go ahead without asking.
+    yes: bool,
+    timeout: Duration,
+    ui: &'a Ui,
 }
 
 /// What the sandboxes gave. One operator's failure does not stop the others.

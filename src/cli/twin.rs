@@ -1,17 +1,15 @@
 //! `kubectl drift twin`.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::connection::ConnectionArgs;
-use super::sandbox::{self, Sandboxes};
+use super::sandbox::{self, BuildArgs};
 use super::selection::SelectionArgs;
 use super::signals::stop_on_signal;
 use super::snapshot::warn_unread;
-use super::sources::PeopleArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::cluster::Cluster;
@@ -25,8 +23,6 @@ use crate::expected::hold;
 use crate::files::objects;
 use crate::files::syntax::to_yaml;
 use crate::object::text::lines;
-use crate::object::time::parse_duration;
-use crate::sandbox::images::Images;
 use crate::source::SavedStates;
 use crate::source::profile::Profiles;
 use crate::twin::guard;
@@ -52,23 +48,14 @@ pub(crate) struct TwinArgs {
     /// Build from the resources in this file
     #[arg(short, long, value_name = "FILE|DIR|-", conflicts_with_all = ["resources", "selector", "all_namespaces"])]
     filename: Vec<PathBuf>,
-    /// Do not ask; needed without a terminal
-    #[arg(short, long)]
-    yes: bool,
-    /// How long to wait for the operator in each of the two builds
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
-    timeout: Duration,
     #[command(flatten)]
-    people: PeopleArgs,
-    #[arg(skip)]
-    images: Images,
+    build: BuildArgs,
 }
 
 impl TwinArgs {
     pub(crate) fn configure(&mut self, config: &Config) {
         self.selection.configure(config);
-        self.people.configure(config);
-        self.images = config.sandbox_images.clone();
+        self.build.configure(config);
     }
 
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
@@ -96,14 +83,7 @@ impl TwinArgs {
     }
 
     async fn in_sandbox(&self, wanted: Wanted, cluster: &Cluster, ui: &Ui) -> Result<ExitStatus> {
-        let sandboxes = Sandboxes {
-            cluster,
-            people: &self.people,
-            images: &self.images,
-            yes: self.yes,
-            timeout: self.timeout,
-            ui,
-        };
+        let sandboxes = self.build.sandboxes(cluster, ui);
         let (file, errors) = sandboxes.twins(wanted, Purpose::Twins).await?;
         if let Some(file) = file {
             ui.print(&lines(&to_yaml(&file)?))?;
@@ -120,19 +100,22 @@ impl TwinArgs {
     ) -> Result<ExitStatus> {
         vet::cluster(live, scratch).await?;
         let profiles = Profiles::default();
-        let scanner = self.people.scanner(Some(live), &profiles, SavedStates::default());
+        let scanner = self.build.people.scanner(Some(live), &profiles, SavedStates::default());
         let mut plan = ui.while_busy("reading the cluster", scanner.plan_twin(wanted)).await?;
         vet::plan(&mut plan, live, scratch).await?;
         if !self.ask(&plan, &scratch.context, ui)? {
             ui.remark("Nothing was created.");
             return Ok(ExitStatus::Error);
         }
-        let scanner = self.people.scanner(Some(scratch), &profiles, SavedStates::default());
+        let scanner = self
+            .build
+            .people
+            .scanner(Some(scratch), &profiles, SavedStates::default());
         let engine = Engine {
             cluster: scratch,
             scanner: &scanner,
             progress: ui,
-            timeout: self.timeout,
+            timeout: self.build.timeout,
             interrupted: Default::default(),
         };
         stop_on_signal(
@@ -166,10 +149,10 @@ impl TwinArgs {
         warn_unread(&plan.unread, ui);
         plan.warnings.iter().for_each(|warning| ui.warn(warning));
         ensure!(
-            self.yes || ui.can_ask(),
+            self.build.yes || ui.can_ask(),
             "there is no terminal to ask at, so nothing was created; add --yes to go ahead"
         );
-        Ok(self.yes || ui.confirm("Build the twin?")?)
+        Ok(self.build.yes || ui.confirm("Build the twin?")?)
     }
 }
 

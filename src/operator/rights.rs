@@ -10,7 +10,8 @@ use crate::object::store::Store;
 use crate::object::unread::Unread;
 use crate::object::{Id, Json, Object};
 
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
+pub(crate) const RBAC: &str = "rbac.authorization.k8s.io/v1";
+pub(crate) const RBAC_KINDS: [&str; 4] = ["ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding"];
 
 #[derive(Clone, Debug, Display, PartialEq, Eq, PartialOrd, Ord)]
 #[display("ServiceAccount {namespace}/{name}")]
@@ -51,6 +52,13 @@ impl Account {
         }
     }
 
+    /// Whether a user or a group of this name is the account, or includes it.
+    fn answers_to(&self, subject: &str) -> bool {
+        let own_group = format!("system:serviceaccounts:{}", self.namespace);
+        [own_group.as_str(), "system:serviceaccounts", "system:authenticated"].contains(&subject)
+            || Self::of_user(subject).as_ref() == Some(self)
+    }
+
     pub(crate) fn of_user(user: &str) -> Option<Self> {
         let (namespace, name) = user.strip_prefix("system:serviceaccount:")?.split_once(':')?;
         Some(Self {
@@ -64,19 +72,12 @@ impl Grant {
     pub(crate) fn account(&self) -> Option<Account> {
         Account::of_user(&self.subject)
     }
-
-    fn is_for(&self, account: &Account) -> bool {
-        let own_group = format!("system:serviceaccounts:{}", account.namespace);
-        [own_group.as_str(), "system:serviceaccounts", "system:authenticated"].contains(&self.subject.as_str())
-            || self.account().as_ref() == Some(account)
-    }
 }
 
 impl Rights {
     /// Files often hold only some of the four kinds.
     pub(crate) fn read(store: &Store) -> Result<Self, Unread> {
-        let lists = ["ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding"]
-            .map(|kind| store.select(RBAC, kind, "", &Selector::default()));
+        let lists = RBAC_KINDS.map(|kind| store.select(RBAC, kind, "", &Selector::default()));
         let mut objects = Vec::new();
         for list in lists {
             objects.extend(if store.is_from_files() {
@@ -88,9 +89,7 @@ impl Rights {
         let roles: HashMap<&Id, &Object> = objects.iter().map(|object| (object.id(), object)).collect();
         let mut grants = Vec::new();
         for binding in objects.iter().filter(|object| object["roleRef"].is_object()) {
-            let kind = binding["roleRef"]["kind"].text();
-            let namespace = if kind == "Role" { binding.namespace() } else { "" };
-            let Some(role) = roles.get(&Id::new(RBAC, kind, namespace, binding["roleRef"]["name"].text())) else {
+            let Some(role) = roles.get(&role_of(binding)) else {
                 continue;
             };
             for subject in binding["subjects"].items() {
@@ -114,7 +113,7 @@ impl Rights {
             .iter()
             .filter(|grant| grant.namespace.is_empty() || grant.namespace == access.namespace);
         let mut rules = here
-            .filter(|grant| grant.is_for(account))
+            .filter(|grant| account.answers_to(&grant.subject))
             .flat_map(|grant| grant.role["rules"].items());
         let any_parent = access
             .resource
@@ -126,6 +125,18 @@ impl Rights {
                 && has(&rule["resources"], &[access.resource, &any_parent, "*"])
         })
     }
+}
+
+pub(crate) fn role_of(binding: &Object) -> Id {
+    let kind = binding["roleRef"]["kind"].text();
+    let namespace = if kind == "Role" { binding.namespace() } else { "" };
+    Id::new(RBAC, kind, namespace, binding["roleRef"]["name"].text())
+}
+
+/// Whether a binding gives its role to this account, by name or through a group.
+pub(crate) fn binds(binding: &Object, account: &Account) -> bool {
+    let mut subjects = binding["subjects"].items().iter();
+    subjects.any(|subject| account.answers_to(&name_of(subject, binding)))
 }
 
 fn name_of(subject: &Value, binding: &Object) -> String {

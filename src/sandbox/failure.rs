@@ -88,6 +88,8 @@ pub(crate) enum Problem {
     NotInManifests { operator: Id, found: String },
     #[display("--operator: the manifests have nothing of {_0} or of its settings; for a changed resource, use -f")]
     NothingOfOperator(Id),
+    #[display("--operator: in {_0}, {_1} is missing or has the wrong type; give the release's whole manifests")]
+    BadManifest(Id, &'static str),
     #[display(
         "the cluster does not serve the kind of {_0}; check its apiVersion and kind, and that its operator is installed"
     )]

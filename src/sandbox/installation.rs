@@ -7,12 +7,11 @@ use super::kinds;
 use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::Unread;
-use crate::object::{Id, Json, Object};
+use crate::object::{Id, Object};
 use crate::operator::install::Install;
+use crate::operator::rights::{RBAC, RBAC_KINDS};
 use crate::schema::pod_spec;
 
-pub(super) const RBAC: &str = "rbac.authorization.k8s.io/v1";
-pub(super) const RBAC_KINDS: [&str; 4] = ["ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding"];
 pub(super) const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 
 /// Admission looks these up for pods, claims and Ingresses. A user who may not list them can do without.
@@ -150,18 +149,4 @@ impl Reader<'_> {
             self.add(self.store.get(&id).found());
         }
     }
-}
-
-/// Whether a binding gives its role to this service account, by name or through a group.
-pub(super) fn binds(binding: &Object, namespace: &str, name: &str) -> bool {
-    let own_group = format!("system:serviceaccounts:{namespace}");
-    let user = format!("system:serviceaccount:{namespace}:{name}");
-    binding["subjects"].items().iter().any(|subject| {
-        let subject_name = subject["name"].text();
-        if subject["kind"] == "ServiceAccount" {
-            subject_name == name && subject["namespace"].as_str().unwrap_or(binding.namespace()) == namespace
-        } else {
-            [&user, &own_group, "system:serviceaccounts", "system:authenticated"].contains(&subject_name)
-        }
-    })
 }

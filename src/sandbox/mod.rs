@@ -16,6 +16,7 @@ pub(crate) mod plane;
 pub(crate) mod pod;
 pub(crate) mod probe;
 pub(crate) mod reads;
+mod roles;
 pub(crate) mod scheduling;
 pub(crate) mod secrets;
 pub(crate) mod setup;

@@ -8,9 +8,10 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::container::Container;
-use super::installation::{self, CLASSES, Installation, RBAC, WEBHOOK_KINDS, Workplace};
+use super::installation::{CLASSES, Installation, WEBHOOK_KINDS, Workplace};
 use super::keys::Keys;
 use super::pod::Pod;
+use super::roles::Roles;
 use super::webhooks::{self, Address, Backend, Router};
 use super::{images, kinds, secrets, storage, workload};
 use crate::convention::installs;
@@ -82,8 +83,9 @@ impl Setup {
         }
         setup.add_secrets(&own_secrets, keys)?;
         setup.add_settings(&workloads, installation, workplace);
-        setup.add_rights(installation);
-        setup.add_kinds(installation, workplace, catalog);
+        let roles = Roles::of(&setup.accounts(), installation);
+        setup.add_rights(installation, &roles);
+        setup.add_kinds(&roles, workplace, catalog);
         setup.add_webhooks(installation, keys);
         setup.add_namespaces(installation, workplace);
         Ok(setup)
@@ -190,58 +192,26 @@ impl Setup {
         }
     }
 
-    /// The programs get the rights that they have on the cluster. Other ClusterRoles are there for them to bind.
-    fn add_rights(&mut self, installation: &Installation) {
-        let accounts = self.accounts();
-        for Account { namespace, name } in &accounts {
-            let id = Id::new("v1", "ServiceAccount", namespace, name);
-            let original = installation.objects.get(&id);
-            self.add(original.map_or_else(
-                || storage::bare(&id),
-                |original| detached(self.copier.scrubbed(original)),
-            ));
+    fn add_rights(&mut self, installation: &Installation, roles: &Roles) {
+        for Account { namespace, name } in self.accounts() {
+            self.add(self.copy_or_bare(&Id::new("v1", "ServiceAccount", &namespace, &name), installation));
         }
-        let mut roles: Vec<&Object> = installation
-            .of_kinds(&["ClusterRole"])
-            .filter(|role| !role.name().starts_with("system:"))
-            .collect();
-        for binding in installation.of_kinds(&["ClusterRoleBinding", "RoleBinding"]) {
-            if accounts
-                .iter()
-                .any(|account| installation::binds(binding, &account.namespace, &account.name))
-            {
-                let kind = binding["roleRef"]["kind"].text();
-                let namespace = if kind == "Role" { binding.namespace() } else { "" };
-                let role = Id::new(RBAC, kind, namespace, binding["roleRef"]["name"].text());
-                roles.extend(installation.objects.get(&role));
-                self.add(detached(binding.json().clone()));
-            }
-        }
-        for role in roles {
-            self.add(detached(role.json().clone()));
+        for object in roles.objects() {
+            self.add(detached(object.json().clone()));
         }
     }
 
-    fn add_kinds(&mut self, installation: &Installation, workplace: &Workplace, catalog: &Catalog) {
-        let accounts = self.accounts();
-        let mut groups: BTreeSet<String> = workplace
-            .objects
-            .iter()
-            .map(|object| object.id().group().into())
-            .collect();
-        let bindings = installation.of_kinds(&["ClusterRoleBinding", "RoleBinding"]);
-        let own = bindings.filter(|binding| {
-            accounts
-                .iter()
-                .any(|account| installation::binds(binding, &account.namespace, &account.name))
-        });
-        let bound: BTreeSet<&str> = own.map(|binding| binding["roleRef"]["name"].text()).collect();
-        for role in installation.of_kinds(&["ClusterRole", "Role"]) {
-            if bound.contains(role.name()) {
-                let named = role["rules"].items().iter().flat_map(|rule| rule["apiGroups"].items());
-                groups.extend(named.map(Json::plain));
-            }
+    /// For an object that the user may not be allowed to read.
+    fn copy_or_bare(&self, id: &Id, installation: &Installation) -> Value {
+        match installation.objects.get(id) {
+            Some(original) => detached(self.copier.scrubbed(original)),
+            None => storage::bare(id),
         }
+    }
+
+    fn add_kinds(&mut self, roles: &Roles, workplace: &Workplace, catalog: &Catalog) {
+        let at_work = workplace.objects.iter().map(|object| object.id().group());
+        let groups: BTreeSet<&str> = at_work.chain(roles.groups()).collect();
         let own_domain = domain(workplace.objects[0].id().group());
         for crd in kinds::without_schemas(catalog, |group| groups.contains(group) || domain(group) == own_domain) {
             self.add(crd);
@@ -270,12 +240,7 @@ impl Setup {
     fn add_namespaces(&mut self, installation: &Installation, workplace: &Workplace) {
         let homes: Vec<String> = self.accounts().into_iter().map(|account| account.namespace).collect();
         for name in homes.iter().map(String::as_str).chain(workplace.namespaces.clone()) {
-            let id = Id::new("v1", "Namespace", "", name);
-            let original = installation.objects.get(&id);
-            let mut namespace = original.map_or_else(
-                || storage::bare(&id),
-                |original| detached(self.copier.scrubbed(original)),
-            );
+            let mut namespace = self.copy_or_bare(&Id::new("v1", "Namespace", "", name), installation);
             namespace["spec"] = json!({"finalizers": ["kubernetes"]});
             namespace["status"] = json!({"phase": "Active"});
             self.add(namespace);

@@ -25,6 +25,7 @@ pub(crate) fn next(
     let mut workloads = Vec::new();
     let mut has_namesake = false;
     for manifest in manifests {
+        check_shape(manifest)?;
         let object = placed(manifest.clone(), present, catalog);
         let id = object.id().clone();
         has_namesake |= present.objects.contains_key(&id) && !id.is(&["Namespace"]);
@@ -48,6 +49,27 @@ pub(crate) fn next(
         *pod = pod.with_json(json);
     }
     Ok(next)
+}
+
+/// The manifests go into the sandbox unchecked by a server, so the parts that are rewritten on the way are checked here.
+fn check_shape(manifest: &Value) -> Result<(), Problem> {
+    let id = Id::of(manifest);
+    let template = &manifest["spec"]["template"];
+    let is_map = |value: &Value| value.is_object() || value.is_null();
+    let is_container = |container: &Value| container["name"].is_string() && container["image"].is_string();
+    let containers = template["spec"]["containers"].items();
+    let wrong = if id.is(&["CustomResourceDefinition"]) && !manifest["spec"]["names"]["kind"].is_string() {
+        "spec.names.kind"
+    } else if !id.is(&OPERATOR_KINDS) {
+        return Ok(());
+    } else if containers.is_empty() || !containers.iter().all(is_container) {
+        "spec.template.spec.containers, each with a name and an image,"
+    } else if !is_map(&template["metadata"]) || !is_map(&template["metadata"]["labels"]) {
+        "spec.template.metadata.labels"
+    } else {
+        return Ok(());
+    };
+    Err(Problem::BadManifest(id, wrong))
 }
 
 /// `helm template` leaves the namespace out. An object that exists keeps its identity, and a CRD stays established.
@@ -131,6 +153,16 @@ mod tests {
             runs,
             [
                 (deployment("name: op", "op:2"), "op:2"),
+                (
+                    yaml("{apiVersion: apps/v1, kind: Deployment, metadata: {name: op}, spec: 5}"),
+                    "BadManifest",
+                ),
+                (
+                    yaml(
+                        "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: a}, spec: []}",
+                    ),
+                    "BadManifest",
+                ),
                 (deployment("name: renamed", "mirror/op:2"), "mirror/op:2"),
                 (deployment("name: op, namespace: default", "op:2"), "NotInManifests"),
                 (deployment("name: other", "other:2"), "NotInManifests"),
