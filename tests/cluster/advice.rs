@@ -63,6 +63,7 @@ fn check(world: &World, seed: u64, source: &str) -> usize {
     let commands: Vec<&str> = report
         .lines()
         .filter_map(|line| line.trim().strip_prefix("kubectl drift "))
+        .filter(|command| !crate::world::is_question(command))
         .collect();
     for command in &commands {
         sample.follow(command, &report);

@@ -174,6 +174,7 @@ impl World {
         let commands: Vec<&str> = report
             .lines()
             .filter_map(|line| Some(line.split_once("kubectl drift ")?.1))
+            .filter(|command| !is_question(command))
             .collect();
         for command in &commands {
             let (command, file) = command.split_once(" > ").unwrap_or((command, ""));
@@ -288,4 +289,9 @@ pub fn fix_command(arguments: &str) -> String {
 
 pub fn uids(objects: &[Value]) -> Vec<&str> {
     objects.iter().map(|object| text(&object["metadata"]["uid"])).collect()
+}
+
+/// Whether a suggested command only asks the operator, which repairs nothing and needs a container engine.
+pub fn is_question(command: &str) -> bool {
+    command.starts_with("show ") && command.ends_with(" --sandbox")
 }

@@ -28,12 +28,14 @@ struct Subject<'a> {
     /// The twin's children that lack a field which the operator has written live, each with such fields.
     lacking: Vec<(Object, Vec<Path>)>,
     variations: Vec<Variation>,
+    /// Whether a like resource has already shown that a new name alone moves none of the places.
+    is_name_harmless: bool,
 }
 
 /// A subject's copies, by their names.
 struct Copies<'a> {
     subject: &'a Subject<'a>,
-    unchanged: String,
+    unchanged: Option<String>,
     changed: Vec<(&'a Path, &'a Value, String)>,
 }
 
@@ -73,10 +75,14 @@ impl Sandbox<'_> {
         for subject in &mut others {
             subject.lacking.clear();
             subject
+                .places
+                .retain(|(_, path)| probed.moves.iter().any(|moved| moved.path == *path));
+            subject.is_name_harmless = true;
+            subject
                 .variations
                 .retain(|variation| probed.moves.iter().any(|moved| moved.field == variation.field));
         }
-        others.retain(|subject| !subject.variations.is_empty());
+        others.retain(|subject| !subject.variations.is_empty() && !subject.places.is_empty());
         probed.moves.extend(self.try_fields(&others, twins, last).await?.moves);
         Ok(probed)
     }
@@ -114,6 +120,7 @@ impl Sandbox<'_> {
                     resource,
                     places,
                     lacking,
+                    is_name_harmless: false,
                     variations: probe::variations(resource, &schema.unwrap_or_default()),
                 });
             }
@@ -135,11 +142,12 @@ impl Sandbox<'_> {
                 all.extend(self.create_copies(subject, &mut sent).await);
             }
         }
+        let one_build = last.observed.busy_for.div_f64(self.plan.work.resources.len() as f64);
         let awaited: BTreeSet<Id> = all.iter().flat_map(Copies::awaited).collect();
         let stage = |audit: &Audit, elapsed: Duration| {
             let present = audit.objects.values().filter(|object| awaited.contains(object.id()));
             // A change may rightly take a child away.
-            if present.count() == awaited.len() && elapsed >= last.observed.busy_for {
+            if present.count() == awaited.len() && elapsed >= one_build {
                 Stage::Repeated
             } else {
                 Stage::Finished
@@ -186,7 +194,24 @@ impl Sandbox<'_> {
         if sent.is_empty() {
             return Ok(Vec::new());
         }
-        self.settle(mark, |_, _| Stage::Finished).await?;
+        let stage = |audit: &Audit, _: Duration| {
+            let is_updated = |child: &Object| {
+                let mut present = audit.objects.values().filter(|now| now.id() == child.id());
+                present.any(|now| {
+                    !last
+                        .build
+                        .children
+                        .iter()
+                        .any(|built| built.uid() == now.uid() && built.resource_version() == now.resource_version())
+                })
+            };
+            if awaited.iter().all(|(child, _)| is_updated(child)) {
+                Stage::Repeated
+            } else {
+                Stage::Finished
+            }
+        };
+        self.settle(mark, stage).await?;
         let updated = self.read(&sent).await?.children;
         let mut found = Vec::new();
         for (child, fresh) in awaited {
@@ -203,9 +228,14 @@ impl Sandbox<'_> {
     /// `None` if the server refuses even the copy that has only another name.
     async fn create_copies<'a>(&mut self, subject: &'a Subject<'a>, sent: &mut Vec<Value>) -> Option<Copies<'a>> {
         let base = self.copies("second", std::slice::from_ref(subject.resource)).pop()?;
+        let unchanged = if subject.is_name_harmless {
+            None
+        } else {
+            Some(self.create_renamed(base.clone(), sent).await?)
+        };
         let mut copies = Copies {
             subject,
-            unchanged: self.create_renamed(base.clone(), sent).await?,
+            unchanged,
             changed: Vec::new(),
         };
         for Variation { field, values } in &subject.variations {
@@ -239,7 +269,7 @@ impl Copies<'_> {
     /// The children that hold the places, under the names that they should have for each copy.
     fn awaited(&self) -> Vec<Id> {
         let mut ids = Vec::new();
-        for name in self.changed.iter().map(|(_, _, name)| name).chain([&self.unchanged]) {
+        for name in self.changed.iter().map(|(_, _, name)| name).chain(&self.unchanged) {
             let lacking = self.subject.lacking.iter().map(|(child, _)| child.id());
             let children = self.subject.places.iter().map(|(child, _)| child).chain(lacking);
             ids.extend(children.map(|child| Id {
@@ -264,7 +294,7 @@ impl Copies<'_> {
                 .into_iter()
                 .find(|other| other.id() == child)
         };
-        let unchanged = of_copy(&self.unchanged)?;
+        let unchanged = of_copy(self.unchanged.as_ref()?)?;
         let mut all = self
             .changed
             .iter()
@@ -274,14 +304,14 @@ impl Copies<'_> {
 
     fn moves(&self, twins: &Build, built: &Build) -> Vec<Move> {
         let resource = self.subject.resource;
-        let unchanged = self.children_of(&self.unchanged, built);
+        let unchanged = self.unchanged.as_ref().map(|name| self.children_of(name, built));
         let mut moves = Vec::new();
         for (field, _, name) in &self.changed {
             let trial = Trial {
                 resource: resource.id(),
                 field,
                 twin: &twins.children,
-                unchanged: &unchanged,
+                unchanged: unchanged.as_ref().unwrap_or(&twins.children),
                 changed: &self.children_of(name, built),
             };
             moves.extend(trial.moves(&self.subject.places));
