@@ -290,6 +290,9 @@ impl<'a> Sandbox<'a> {
                 "the sandbox had placeholders for Secrets, so the operator may do more with the real ones".into(),
             );
         }
+        if !self.deaf.is_empty() {
+            return Some("some of the operator's webhooks did not run, and they may change or refuse a write".into());
+        }
         let [earlier, later] = [before, after].map(|moment| moment.states[id].holders.get(id));
         // An operator that fails on a refused write has gone as far as it would on the cluster.
         let (resource, observed) = if outcome.refused.is_empty() || !after.observed.is_quiet {
