@@ -1,17 +1,29 @@
 //! A real etcd, kube-apiserver and kube-controller-manager on loopback, and the tools that tests use around them.
+//! The control plane needs Unix. What the offline tests use also works on Windows.
 
+#[cfg(unix)]
 pub mod api;
+#[cfg(unix)]
 pub mod broker;
+#[cfg(unix)]
 pub mod control_plane;
+#[cfg(unix)]
 pub mod distance;
+#[cfg(unix)]
 pub mod helm;
+#[cfg(unix)]
 pub mod install;
+#[cfg(unix)]
 pub mod kubelet;
+#[cfg(unix)]
 mod pki;
 pub mod plugin;
+#[cfg(unix)]
 pub mod proxy;
 pub mod scores;
+#[cfg(unix)]
 pub mod server;
+#[cfg(unix)]
 pub mod webhook;
 
 use std::time::{Duration, Instant};

@@ -1,7 +1,7 @@
 //! Runs the real binary in a cleared environment, with a home folder of its own.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
@@ -51,6 +51,9 @@ impl Plugin {
         let mut command = Command::new(&self.program);
         command.args(arguments.split_whitespace()).current_dir(self.home.path());
         command.env_clear().env("HOME", self.home.path());
+        if cfg!(windows) {
+            set_windows_folders(&mut command, self.home.path());
+        }
         command
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
@@ -75,6 +78,22 @@ impl Plugin {
         let _ = child.stdin.take().expect("a pipe").write_all(input);
         Run::of(child)
     }
+}
+
+/// Windows ignores `HOME`. Without these variables, the plugin would find the user's own kubeconfig and config file.
+fn set_windows_folders(command: &mut Command, home: &Path) {
+    command.env("USERPROFILE", home);
+    // The config file is then in the same place as on Unix.
+    command.env("APPDATA", home.join(".config"));
+    command.env("TEMP", std::env::temp_dir());
+    // Windows loads some of its own libraries through this variable.
+    command.env("SYSTEMROOT", std::env::var_os("SYSTEMROOT").unwrap_or_default());
+}
+
+/// Text without its line breaks and tree lines. On Windows, its paths are also given forward slashes.
+fn flatten(text: &str) -> String {
+    let flat = text.replace('│', " ").split_whitespace().collect::<Vec<_>>().join(" ");
+    if cfg!(windows) { flat.replace('\\', "/") } else { flat }
 }
 
 impl Run {
@@ -136,8 +155,7 @@ impl Run {
     }
 
     fn contains(&self, phrase: &str) -> bool {
-        let flat = |text: &str| text.replace('│', " ").split_whitespace().collect::<Vec<_>>().join(" ");
-        flat(&self.all()).contains(&flat(phrase))
+        flatten(&self.all()).contains(&flatten(phrase))
     }
 
     #[track_caller]
