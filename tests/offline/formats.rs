@@ -3,7 +3,10 @@
 use crate::plugin;
 
 const JOURNAL: &str = include_str!("samples/journal-v1.jsonl");
+#[cfg(unix)]
 const FOLDER: &str = ".local/state/kubectl-drift/journal";
+#[cfg(windows)]
+const FOLDER: &str = ".config/kubectl-drift/journal";
 
 #[test]
 fn a_version_1_profile_is_valid() {
