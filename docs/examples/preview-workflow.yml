@@ -12,7 +12,7 @@ jobs:
     # A runner that reaches the cluster, with kubectl, kubectl-drift, a kubeconfig, gh, and docker or podman.
     runs-on: self-hosted
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - name: Preview
         # Only an error fails the job. The comment tells of changes, and of a preview that is incomplete.
         run: kubectl drift preview -f resources --yes -o markdown >preview.md || [ $? -ne 2 ]

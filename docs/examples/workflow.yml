@@ -8,5 +8,5 @@ jobs:
     # A runner that reaches the clusters, with kubectl, kubectl-drift and a kubeconfig.
     runs-on: self-hosted
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - run: kubectl drift show -A --all-contexts --config drift.yaml -o markdown >>"$GITHUB_STEP_SUMMARY"
