@@ -2,6 +2,7 @@
 # k9s/plugins of your config folder, or add its entries to the plugins file that `k9s info` names.
 #
 # The shell keeps the output on the screen. Names reach it only as arguments, so that it never reads them as code.
+# k9s gives "-" as the namespace of a cluster-scoped resource, so the shell drops that flag.
 plugins:
   drift-show:
     shortCut: Shift-H
@@ -12,10 +13,14 @@ plugins:
       - KUBECONFIG=$KUBECONFIG
       - sh
       - -c
-      - 'kubectl drift show "$@"; printf "\nPress Enter to return to k9s. "; read -r _'
+      - |
+        if [ "$1" = --namespace=- ]; then shift; fi
+        kubectl drift show "$@"
+        printf '\nPress Enter to return to k9s. '
+        read -r _
       - sh
-      - --context=$CONTEXT
       - --namespace=$NAMESPACE
+      - --context=$CONTEXT
       - $RESOURCE_NAME.$RESOURCE_GROUP/$NAME
   drift-show-verbose:
     shortCut: Shift-Y
@@ -26,10 +31,14 @@ plugins:
       - KUBECONFIG=$KUBECONFIG
       - sh
       - -c
-      - 'kubectl drift show -v "$@"; printf "\nPress Enter to return to k9s. "; read -r _'
+      - |
+        if [ "$1" = --namespace=- ]; then shift; fi
+        kubectl drift show -v "$@"
+        printf '\nPress Enter to return to k9s. '
+        read -r _
       - sh
-      - --context=$CONTEXT
       - --namespace=$NAMESPACE
+      - --context=$CONTEXT
       - $RESOURCE_NAME.$RESOURCE_GROUP/$NAME
   drift-fix:
     shortCut: Shift-E
@@ -43,8 +52,12 @@ plugins:
       - KUBECONFIG=$KUBECONFIG
       - sh
       - -c
-      - 'kubectl drift fix "$@"; printf "\nPress Enter to return to k9s. "; read -r _'
+      - |
+        if [ "$1" = --namespace=- ]; then shift; fi
+        kubectl drift fix "$@"
+        printf '\nPress Enter to return to k9s. '
+        read -r _
       - sh
-      - --context=$CONTEXT
       - --namespace=$NAMESPACE
+      - --context=$CONTEXT
       - $RESOURCE_NAME.$RESOURCE_GROUP/$NAME
