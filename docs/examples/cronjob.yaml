@@ -26,8 +26,8 @@ spec:
           securityContext: {runAsNonRoot: true, runAsUser: 65532, seccompProfile: {type: RuntimeDefault}}
           containers:
             - name: drift
+              # A release publishes the image as ghcr.io/OWNER/REPOSITORY:vVERSION.
               image: registry.example/kubectl-drift
-              command: [/kubectl-drift]
               args: [show, -A, -o, json, --profile, /profiles]
               securityContext:
                 allowPrivilegeEscalation: false

@@ -3,6 +3,7 @@
 
 mod engine;
 mod failures;
+mod image;
 mod previews;
 mod safety;
 mod verdicts;
@@ -51,7 +52,12 @@ fn main() -> ExitCode {
         })
     };
     let suites = [verdicts::tests(), previews::tests(), safety::tests(), failures::tests()];
-    libtest_mimic::run(&arguments, suites.into_iter().flatten().map(trial).collect()).exit_code()
+    let mut trials: Vec<Trial> = suites.into_iter().flatten().map(trial).collect();
+    trials.push(Trial::test("the_image_runs_as_the_cron_jobs_pod", || {
+        image::runs_as_the_cron_jobs_pod();
+        Ok(())
+    }));
+    libtest_mimic::run(&arguments, trials).exit_code()
 }
 
 /// Leaves a cluster with the operator and one Broker running, to try things by hand.
