@@ -1,14 +1,16 @@
 //! Opt-in: installs what `krew/package` built with the real krew, which `DRIFT_TEST_KREW` names, and uses it through
-//! kubectl.
+//! kubectl. It also checks what `krew/describe` writes about the archive.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 
 use harness::api::Reply;
 use harness::control_plane::ControlPlane;
+use harness::install::sha256;
 use harness::plugin::Run;
 use harness::server::Server;
-use harness::{text, yaml};
+use harness::{items, text, yaml};
+use serde_json::Value;
 
 #[test]
 fn the_archive_installs_and_works_through_kubectl() {
@@ -46,7 +48,7 @@ fn the_archive_installs_and_works_through_kubectl() {
     } else {
         "amd64"
     };
-    let own = harness::items(&platforms)
+    let own = items(&platforms)
         .iter()
         .find(|platform| text(&platform["uri"]).ends_with(&format!("_linux_{arch}.tar.gz")))
         .unwrap();
@@ -129,6 +131,37 @@ fn a_published_index_lets_krew_upgrade() {
             .join(format!(".krew/store/drift/v{version}/kubectl-drift"))
             .is_file()
     );
+}
+
+#[test]
+fn the_checksums_cover_the_release_and_the_sbom_has_no_crate_of_the_tests() {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    run_without_input(Command::new(root.join("krew/describe"))).exits(0);
+    let read = |name: &str| std::fs::read(root.join("target/krew").join(name)).unwrap();
+    let version = env!("CARGO_PKG_VERSION");
+    let sbom_name = format!("kubectl-drift_v{version}.cdx.json");
+
+    let manifest = yaml(&String::from_utf8(read("drift.yaml")).unwrap());
+    let mut files = Vec::new();
+    for platform in items(&manifest["spec"]["platforms"]) {
+        files.push(text(&platform["uri"]).rsplit('/').next().unwrap());
+    }
+    files.extend([&sbom_name, "drift.yaml"]);
+    let expected: String = files
+        .iter()
+        .map(|name| format!("{}  {name}\n", sha256(&read(name))))
+        .collect();
+    assert_eq!(String::from_utf8(read("checksums.txt")).unwrap(), expected);
+
+    let sbom: Value = serde_json::from_slice(&read(&sbom_name)).unwrap();
+    assert_eq!(sbom["metadata"]["component"]["version"], version);
+    let has = |name: &str| items(&sbom["components"]).iter().any(|found| found["name"] == name);
+    for shipped in ["kube", "ring", "windows-sys"] {
+        assert!(has(shipped), "the SBOM lacks {shipped}");
+    }
+    for for_tests in ["harness", "insta", "ureq"] {
+        assert!(!has(for_tests), "the SBOM has {for_tests}");
+    }
 }
 
 fn run_without_input(mut command: Command) -> Run {
