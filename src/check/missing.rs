@@ -36,6 +36,12 @@ pub(crate) fn check(scene: &Scene, child: &Compared, output: &mut Output) {
         return;
     }
     let mut finding = Finding::new(Type::Missing, child.id(), DoesNotExist);
+    // A guessed child is wanted only on the evidence that it is missing.
+    if child.expected.trust.constants == Trust::Guessed {
+        let mut claims = scene.expectations.claims.iter();
+        let claim = claims.find(|claim| claim.is_missing() && claim.object == *child.id());
+        finding.evidence = claim.and_then(|claim| claim.grounds.evidence.clone());
+    }
     let Some(doubt) = doubt(scene, child) else {
         return output.report(scene, child.live_json(), finding, Remedy::Create);
     };

@@ -10,6 +10,7 @@ mod hand_edits;
 mod list;
 mod missing;
 mod no_owner;
+mod not_compared;
 mod object_diff;
 mod operator;
 mod outdated_crd;

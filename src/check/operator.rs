@@ -39,7 +39,7 @@ pub(super) fn diagnosis(scene: &Scene, children: &[Id], seen: &[&Finding]) -> Di
 /// The readiness and age of each child that has been read, or whose metadata has.
 pub(super) fn child_states(scene: &Scene, children: &[Id]) -> HashMap<Id, ChildState> {
     let context = scene.subject.context;
-    if !context.shows_children {
+    if !context.is_verbose {
         return HashMap::new();
     }
     let ids = children

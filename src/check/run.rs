@@ -10,7 +10,7 @@ use super::list::{CHILD_CHECKS, RESOURCE_CHECKS};
 use super::remedy::Detected;
 use super::scene::{Output, Scene};
 use super::verdict::{State, Verdict};
-use super::{failing, object_diff, operator, preview, state, whole_objects};
+use super::{failing, not_compared, object_diff, operator, preview, state, whole_objects};
 use crate::convention::activity::Activity;
 use crate::convention::health;
 use crate::diff::compare::{WrongType, compare};
@@ -99,6 +99,8 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         basis: expectations.coverage.basis,
         profiles: expectations.coverage.profiles.clone(),
         compared: expectations.coverage.compared.clone(),
+        not_compared: not_compared::fields(&scene, &ignored),
+        has_unread_part: !remarks.unchecked.is_empty() || !remarks.mistakes.is_empty(),
         is_childless: expectations.coverage.is_childless && state == State::Unverified,
         can_be_learned: expectations.coverage.has_own_children
             && expectations.preview.is_none()

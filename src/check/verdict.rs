@@ -28,6 +28,10 @@ pub(crate) struct Verdict {
     pub profiles: Vec<String>,
     /// The spec fields that were paired with a child by their shape.
     pub compared: Vec<Path>,
+    /// The spec fields that nothing was compared with, if the report lists them.
+    pub not_compared: Vec<Path>,
+    /// Whether something that the verdict needs could not be read or evaluated.
+    pub has_unread_part: bool,
     /// Whether the resource is unverified only because resources like it have no children.
     pub is_childless: bool,
     /// Whether the resource has no profile, and has children that its operator made from its spec.

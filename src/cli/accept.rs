@@ -77,9 +77,13 @@ impl AcceptArgs {
             mut store,
             mut selection,
         } = self.selection.open(&self.from, connection, ui).await?;
-        selection.has_helm = self.sources.helm;
+        self.sources.choose_releases(&mut selection);
         self.sources.profiles.add_builtin(&mut profiles, Some(&store.catalog))?;
-        let mut scanner = self.sources.scanner(cluster.as_ref(), &profiles).await?;
+        let saved = self.sources.read_saved()?;
+        let mut scanner = self
+            .sources
+            .scanner(cluster.as_ref(), &profiles, saved, async || Ok(None))
+            .await?;
         scanner.settings.keep = Keep::Nothing;
         let scan = ui
             .while_busy("reading and comparing", scanner.scan(&mut store, &selection))

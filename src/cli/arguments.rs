@@ -1,41 +1,51 @@
 //! The commands, and the flags that they all take.
 
-use clap::Parser;
+use std::ffi::OsString;
+
+use clap::error::ErrorKind;
+use clap::{CommandFactory, Parser};
 
 use super::connection::ConnectionArgs;
+use super::headings;
 use super::ui::Color;
 use super::{accept, fix, learn, preview, profile, show, snapshot, twin, undo};
 use crate::config::Config;
+use crate::object::text;
 
-/// Show and repair drift between custom resources and their children
+/// Find out why a custom resource says one thing and its pods do another, and repair it
 #[derive(Parser)]
 #[command(
     name = "kubectl-drift",
     bin_name = "kubectl drift",
+    override_usage = "kubectl drift [TYPE[/NAME]] [OPTIONS]   the same as show\n       kubectl drift <COMMAND> [OPTIONS]",
     version,
     max_term_width = 100,
     after_help = "\
 Examples:
-  kubectl drift show -A
-  kubectl drift fix cdb/ledger --dry-run
-  kubectl drift learn rabbitmqclusters -A > rabbitmq.yaml
+  kubectl drift -A                       check every namespace
+  kubectl drift kafka/orders             check one resource, or name its child
+  kubectl drift kafka/orders --sandbox   ask its operator what it would build
+  kubectl drift fix kafka/orders         show a plan, ask, and repair
+  kubectl drift undo                     reverse the last repair
 
-Exit status: 0 no drift, 1 drift, 2 error, 3 no drift found but a check could not run."
+Exit status: 0 no drift, 1 drift, 2 error, 3 a check could not run."
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Subcommand,
     /// Whether to use colour; NO_COLOR turns it off
-    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", num_args = 0..=1, default_missing_value = "always", display_order = 900)]
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto", num_args = 0..=1, default_missing_value = "always", display_order = 900, help_heading = headings::SETTINGS, hide_short_help = true)]
     pub color: Color,
-    /// List every ignored difference and every resource, and cut nothing short
+    /// Show everything: each resource, its children, and what was and was not compared
     #[arg(short, long, global = true, display_order = 901)]
     pub verbose: bool,
     /// The config file [default: $KUBECTL_DRIFT_CONFIG, or kubectl-drift/config.yaml in your config folder]
-    #[arg(long, global = true, value_name = "FILE", display_order = 902)]
+    #[arg(long, global = true, value_name = "FILE", display_order = 902, help_heading = headings::SETTINGS, hide_short_help = true)]
     pub config: Option<std::path::PathBuf>,
     #[command(flatten)]
     pub connection: ConnectionArgs,
+    #[arg(skip)]
+    is_show_implied: bool,
 }
 
 #[derive(clap::Subcommand)]
@@ -50,6 +60,37 @@ pub(crate) enum Subcommand {
     Learn(learn::LearnArgs),
     #[command(subcommand)]
     Profile(profile::ProfileCommand),
+}
+
+impl Cli {
+    /// Parses the command line, in which no command means `show`. Prints the help or a mistake, and exits, if need be.
+    pub(crate) fn parse_or_show() -> Self {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        let lacks_command = |error: &clap::Error| {
+            let matches = Self::command().ignore_errors(true).try_get_matches_from(&words);
+            !matches!(error.kind(), ErrorKind::DisplayHelp | ErrorKind::DisplayVersion)
+                && matches.is_ok_and(|matches| matches.subcommand().is_none())
+        };
+        match Self::try_parse_from(&words) {
+            Ok(cli) => return cli,
+            Err(error) if !lacks_command(&error) => error.exit(),
+            Err(_) => words.insert(1.min(words.len()), "show".into()),
+        }
+        Self {
+            is_show_implied: true,
+            ..Self::parse_from(words)
+        }
+    }
+
+    /// The command that the user may have meant by a word that was taken for a TYPE.
+    pub(crate) fn intended_command(&self) -> Option<String> {
+        let Subcommand::Show(show) = &self.command else {
+            return None;
+        };
+        let word = show.selection.first_word().filter(|_| self.is_show_implied)?;
+        let all = Self::command();
+        text::nearest(word, all.get_subcommands().map(clap::Command::get_name)).map(Into::into)
+    }
 }
 
 impl Subcommand {

@@ -47,6 +47,9 @@ impl TypedWords {
             pending: None,
         };
         for word in words {
+            if line.pending.is_none() && line.flag(word).is_none() && line.command.find_subcommand(word).is_none() {
+                line.imply_show();
+            }
             if let Some(flag) = line.pending.take() {
                 line.note(&flag, word);
             } else if let Some((flag, value)) = line.flag(word) {
@@ -65,6 +68,13 @@ impl TypedWords {
             }
         }
         line
+    }
+
+    /// With no command, the words are those of `show`.
+    fn imply_show(&mut self) {
+        if let Some(show) = self.command.find_subcommand("show") {
+            self.command = show.clone();
+        }
     }
 
     /// The flag that a word is, and the value that is joined to it.
@@ -237,7 +247,14 @@ pub(crate) async fn complete(words: &[String]) -> String {
     let (partial, before) = words
         .split_last()
         .map_or(("", &[][..]), |(last, before)| (last.as_str(), before));
-    let line = TypedWords::read(before);
+    let mut line = TypedWords::read(before);
+    let may_be_command = line
+        .command
+        .get_subcommands()
+        .any(|inner| inner.get_name().starts_with(partial));
+    if !may_be_command {
+        line.imply_show();
+    }
     let (partial, (candidates, directive)) = match (&line.pending, line.flag(partial)) {
         (Some(flag), _) => (partial, line.values(flag).await),
         (None, Some((flag, value))) if partial.contains('=') => (value.unwrap_or_default(), line.values(&flag).await),

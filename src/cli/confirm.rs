@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use clap::{Args, ValueEnum};
 
+use super::headings;
 use super::signals::stop_on_signal;
 use super::ui::Ui;
 use crate::cluster::Cluster;
@@ -20,13 +21,6 @@ use crate::report;
 pub(crate) enum PlanGoesTo {
     Stdout,
     Stderr,
-}
-
-/// Whether the user has seen each step, so that only the totals are left to show.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum StepsShown {
-    NotYet,
-    Already,
 }
 
 /// kubectl's spellings. A dry run is always made on the server.
@@ -49,7 +43,7 @@ pub(crate) struct ConfirmArgs {
     #[arg(long)]
     pub restart_pods: bool,
     /// How long to wait for each replacement pod, rollout, deletion or build in a sandbox
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration, help_heading = headings::WAITING, hide_short_help = true)]
     pub timeout: Duration,
 }
 
@@ -65,23 +59,11 @@ impl ConfirmArgs {
     }
 
     /// Shows the plan, and says whether to execute it.
-    pub(crate) fn ask(
-        &self,
-        steps: &[Step],
-        shown: StepsShown,
-        engine: &Engine,
-        goes_to: PlanGoesTo,
-        ui: &Ui,
-    ) -> Result<bool> {
+    pub(crate) fn ask(&self, steps: &[Step], engine: &Engine, goes_to: PlanGoesTo, ui: &Ui) -> Result<bool> {
         let writes = steps.iter().filter(|step| step.is_planned()).count();
         let is_dry_run = self.dry_run.is_some_and(|mode| mode != DryRun::None);
         let asks = writes > 0 && !is_dry_run && !self.yes;
-        let mut plan = if shown == StepsShown::Already {
-            String::new()
-        } else {
-            plan_text(steps, engine.cluster, ui)
-        };
-        plan += &report::plan::totals(steps, ui.layout);
+        let plan = plan_text(steps, engine.cluster, ui) + &report::plan::totals(steps, ui.layout);
         match goes_to {
             PlanGoesTo::Stdout => {
                 let is_seen = ui.print(&plan)?;

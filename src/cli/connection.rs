@@ -19,19 +19,19 @@ pub(crate) struct ConnectionArgs {
     #[arg(short, long, global = true)]
     pub namespace: Option<String>,
     /// The kubeconfig file to use
-    #[arg(long, global = true, value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig context to use
     #[arg(long, global = true, value_name = "NAME")]
     context: Option<String>,
     /// The kubeconfig cluster to use
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
     cluster: Option<String>,
     /// The kubeconfig user to use
-    #[arg(long, global = true, value_name = "NAME")]
+    #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
     user: Option<String>,
     /// How long to wait for one request; 0 waits for ever
-    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration)]
+    #[arg(long, global = true, value_name = "DURATION", default_value = "30s", value_parser = parse_duration, hide_short_help = true)]
     request_timeout: Duration,
     /// The user to impersonate
     #[arg(long = "as", global = true, value_name = "USER", hide_short_help = true)]

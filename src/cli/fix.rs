@@ -6,8 +6,9 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use derive_more::Display;
 
-use super::confirm::{ConfirmArgs, PlanGoesTo, StepsShown};
+use super::confirm::{ConfirmArgs, PlanGoesTo};
 use super::connection::ConnectionArgs;
+use super::headings;
 use super::interactive;
 use super::output::{self, OutputArgs};
 use super::sandbox::{self, Sandboxes};
@@ -44,10 +45,9 @@ impl Explanation for FixInterrupted {}
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  kubectl drift fix cdb/ledger --dry-run
-  kubectl drift fix kafka/orders -n shop --sandbox
-  kubectl drift fix cdb/ledger --restart-pods
-  kubectl drift fix site/shop --only deployment/shop:spec.replicas --yes")]
+  kubectl drift fix kafka/orders --dry-run
+  kubectl drift fix kafka/orders --only statefulset/orders
+  kubectl drift fix -A --interactive")]
 pub(crate) struct FixArgs {
     #[command(flatten)]
     selection: SelectionArgs,
@@ -60,26 +60,26 @@ pub(crate) struct FixArgs {
     /// Repair only this child, or only this part of it; repeatable
     #[arg(long, value_name = "KIND/NAME[:PATH]")]
     only: Vec<Only>,
-    /// Ask for each resource, and offer the writes that otherwise need --only
+    /// Ask about each repair, those that otherwise need --only too
     #[arg(short, long, conflicts_with = "yes")]
     interactive: bool,
     /// Delete and create anew a child that cannot be changed in place
-    #[arg(long)]
+    #[arg(long, help_heading = headings::OTHER_REPAIRS, hide_short_help = true)]
     recreate: bool,
     /// Delete the children that are no longer wanted; needs a TYPE
-    #[arg(long, requires = "resources")]
+    #[arg(long, requires = "resources", help_heading = headings::OTHER_REPAIRS, hide_short_help = true)]
     prune: bool,
     /// Annotate the resource for a moment, so that its operator reconciles it
-    #[arg(long)]
+    #[arg(long, help_heading = headings::OTHER_REPAIRS, hide_short_help = true)]
     nudge: bool,
     /// Remove this finalizer from what is terminating; needs a TYPE, and cannot be undone
-    #[arg(long, value_name = "NAME", requires = "resources")]
+    #[arg(long, value_name = "NAME", requires = "resources", help_heading = headings::OTHER_REPAIRS, hide_short_help = true)]
     remove_finalizer: Vec<String>,
     /// Remove from the status what this field manager alone applied
-    #[arg(long, value_name = "MANAGER")]
+    #[arg(long, value_name = "MANAGER", help_heading = headings::OTHER_REPAIRS, hide_short_help = true)]
     release_status: Vec<String>,
     /// Let a spec change get this old before acting, and watch this long afterwards [default: the profile's, or 5s]
-    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = headings::WAITING, hide_short_help = true)]
     wait: Option<Duration>,
 }
 
@@ -96,18 +96,19 @@ impl FixArgs {
             "--interactive needs a terminal; without one, use --only and --yes"
         );
         let mut profiles = self.sources.profiles.load()?;
+        let saved = self.sources.read_saved()?;
         let (cluster, mut selection) = self.selection.connect(connection, ui).await?;
-        selection.has_helm = self.sources.helm;
+        self.sources.choose_releases(&mut selection);
         self.sources
             .profiles
             .add_builtin(&mut profiles, Some(&cluster.catalog))?;
         let from_sandbox = async || self.ask_operators(&cluster, &selection, ui).await;
         let mut scanner = self
             .sources
-            .scanner_with(Some(&cluster), &profiles, from_sandbox)
+            .scanner(Some(&cluster), &profiles, saved, from_sandbox)
             .await?;
         self.adjust(&mut scanner.settings);
-        scanner.settings.shows_children = ui.layout.verbose;
+        scanner.settings.is_verbose = ui.layout.verbose;
         let engine = self.confirm.engine(&cluster, &scanner, ui);
         let journals = journal::folder()?;
         let mut plan = ui
@@ -124,12 +125,7 @@ impl FixArgs {
             PlanGoesTo::Stderr
         };
         let steps: Vec<Step> = plan.steps().cloned().collect();
-        let shown = if self.interactive {
-            StepsShown::Already
-        } else {
-            StepsShown::NotYet
-        };
-        let goes_ahead = self.confirm.ask(&steps, shown, &engine, goes_to, ui)?;
+        let goes_ahead = self.confirm.ask(&steps, &engine, goes_to, ui)?;
         if goes_ahead {
             engine.execute(&mut plan, &journals, profiles.own_files()).await?;
         }
@@ -147,22 +143,17 @@ impl FixArgs {
             scan.errors.push(FixInterrupted.into());
         }
         let mut report = output::bare_report(scan, &cluster.context, ui);
-        let selecting = self.selection.words_for(&selection);
-        output::add_commands(
-            &mut report,
-            &cluster.catalog,
-            &selecting,
-            &[],
-            connection,
-            &self.sources,
-        );
+        output::add_commands(&mut report, &cluster.catalog, &[], connection, &self.sources);
         output::add_config(&mut report, &self.sources.config, &[]);
         report.steps = Some(steps);
         report.journal = journal;
         // The next command would do to other resources what has just gone wrong for this one.
         if has_stalled {
             report.commands.clear();
-            report.short_commands.clear();
+            report
+                .resources
+                .iter_mut()
+                .for_each(|resource| resource.commands.clear());
         }
         let watched = watched.filter(|_| !has_stalled && report.errors.is_empty());
         ui.print(&match format {
@@ -232,13 +223,14 @@ fn after_plan_alone(report: &Report, layout: Layout) -> String {
     let body = if has_plan_said_all {
         report::plan::summary(report, layout)
     } else {
-        report::text::render(report, layout)
+        report::text::without_next_step(report, layout)
     };
-    body + if report.resources.is_empty() {
+    let outcome = if report.resources.is_empty() {
         ""
     } else {
         "Nothing was changed.\n"
-    }
+    };
+    body + outcome + &report::next_step::render(report, layout)
 }
 
 fn after_repair(report: &Report, watched: Option<Duration>, connection: &ConnectionArgs, layout: Layout) -> String {
@@ -247,7 +239,7 @@ fn after_repair(report: &Report, watched: Option<Duration>, connection: &Connect
     if !steps.iter().all(|step| step.outcome.is_done()) {
         text += &report::plan::outcomes(steps, layout);
     }
-    text += &report::text::render(report, layout);
+    text += &report::text::without_next_step(report, layout);
     if let Some(watched) = watched
         && !steps.iter().any(|step| matches!(step.outcome, Outcome::Undone(_)))
     {
@@ -262,15 +254,24 @@ fn after_repair(report: &Report, watched: Option<Duration>, connection: &Connect
         };
     }
     text += &report::plan::what_is_left(steps, layout);
-    if let Some(id) = &report.journal {
-        let mut words = [vec![id.clone()], connection.flags_to_repeat()].concat();
-        if steps
-            .iter()
-            .any(|step| step.action == Action::RestartPods && !matches!(step.outcome, Outcome::Skipped(_)))
-        {
-            words.push("--restart-pods".into());
-        }
-        text += &format!("To undo: kubectl drift undo {}\n", shell_words(&words));
+    let undo = undo_command(report, connection);
+    let next = report::next_step::render(report, layout);
+    // A report ends with one command. If there is more to repair, the way back stands above it.
+    if report.resources.iter().all(|resource| resource.commands.is_empty()) {
+        text + &next + &undo
+    } else {
+        undo + &text + &next
     }
-    text
+}
+
+fn undo_command(report: &Report, connection: &ConnectionArgs) -> String {
+    let Some(id) = &report.journal else {
+        return String::new();
+    };
+    let mut words = [vec![id.clone()], connection.flags_to_repeat()].concat();
+    let mut steps = report.steps.iter().flatten();
+    if steps.any(|step| step.action == Action::RestartPods && !matches!(step.outcome, Outcome::Skipped(_))) {
+        words.push("--restart-pods".into());
+    }
+    format!("To undo: kubectl drift undo {}\n", shell_words(&words))
 }

@@ -1,5 +1,6 @@
-//! `fix --interactive`: goes through a plan one resource at a time. Nothing is written until all have been answered.
+//! `fix --interactive`: asks once for each set of alike writes. Nothing is written until all have been answered.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -10,12 +11,13 @@ use crate::check::finding::Finding;
 use crate::engine::fix::plan::Plan;
 use crate::engine::state::Engine;
 use crate::expected::ignore::Rule;
-use crate::object::kinds::Catalog;
+use crate::object::text::count;
 use crate::object::{Explanation, Id};
-use crate::repair::assessment::Assessment;
-use crate::repair::flags::{Asked, Only, RepairFlags};
+use crate::repair::flags::{Only, RepairFlags};
+use crate::repair::offer::{self, Offer};
 use crate::repair::step::Step;
 use crate::report;
+use crate::report::alike::group_by;
 
 #[derive(Debug, Display)]
 #[display("you declined it")]
@@ -23,12 +25,19 @@ struct Declined;
 
 impl Explanation for Declined {}
 
-/// The answer that holds for the resources still to come.
+enum Question {
+    /// The steps that a plain `fix` has for each of some alike resources.
+    Planned(Vec<Vec<Step>>),
+    /// Alike writes that need `--only`, each for another resource.
+    Offered(Vec<Offer>),
+}
+
 #[derive(Clone, Copy, PartialEq)]
-enum Rest {
-    Ask,
-    Repair,
-    Skip,
+enum Answer {
+    Yes,
+    No,
+    All,
+    Quit,
 }
 
 pub(super) async fn choose(
@@ -38,116 +47,126 @@ pub(super) async fn choose(
     journals: &Path,
     ui: &Ui,
 ) -> Result<()> {
-    let catalog = &engine.cluster.catalog;
-    let ids: Vec<Id> = plan
-        .scan
-        .assessments
-        .iter()
-        .filter(|assessment| is_worth_asking(assessment, plan, flags, catalog))
-        .map(|assessment| assessment.id().clone())
-        .collect();
-    let mut rest = Rest::Ask;
-    for (index, id) in ids.iter().enumerate() {
-        let mut is_wanted = rest == Rest::Repair;
-        if rest == Rest::Ask {
-            make_offers(plan, id, flags, engine, journals, ui).await?;
-            let steps: Vec<Step> = plan.steps().filter(|step| step.resource == *id).cloned().collect();
-            ui.print_aside(&report::plan::render(&steps, ui.layout));
-            if steps.iter().any(Step::is_planned) {
-                (is_wanted, rest) = ask(&format!("Repair {id} ({} of {})?", index + 1, ids.len()), ui)?;
+    let questions = questions(plan, flags, engine);
+    let answers = ask_all(&questions, ui)?;
+    let mut declined = HashSet::new();
+    let mut agreed: BTreeMap<Id, RepairFlags> = BTreeMap::new();
+    for (question, is_wanted) in questions.iter().zip(answers) {
+        match question {
+            Question::Planned(all) if !is_wanted => declined.extend(all.iter().map(|steps| &steps[0].resource)),
+            Question::Offered(offers) if is_wanted => {
+                for offer in offers {
+                    let own = agreed.entry(offer.resource.clone()).or_insert_with(|| flags.clone());
+                    for (finding, _) in &offer.writes {
+                        own.agreed.push(Only::of(finding));
+                        engine.scanner.settings.confirmed.write().push(rule_for(finding));
+                    }
+                }
             }
+            Question::Planned(_) | Question::Offered(_) => {}
         }
-        if !is_wanted {
-            plan.skip(id, &Declined.into());
+    }
+    for id in declined {
+        match agreed.get_mut(id) {
+            Some(own) => own.only.clone_from(&own.agreed),
+            None => plan.skip(id, &Declined.into()),
         }
+    }
+    if !agreed.is_empty() {
+        ui.while_busy("planning", engine.plan_again(plan, &agreed, journals))
+            .await;
     }
     Ok(())
 }
 
-fn is_worth_asking(assessment: &Assessment, plan: &Plan, flags: &RepairFlags, catalog: &Catalog) -> bool {
-    plan.steps()
-        .any(|step| step.is_planned() && step.resource == *assessment.id())
-        || !offers(assessment, flags, catalog).is_empty()
+fn rule_for(finding: &Finding) -> Rule {
+    Rule::for_object(&finding.object, finding.path.clone(), String::new())
 }
 
-fn ask(question: &str, ui: &Ui) -> Result<(bool, Rest)> {
+/// The planned writes come first, and the offers that "all" does not cover come last.
+fn questions(plan: &Plan, flags: &RepairFlags, engine: &Engine) -> Vec<Question> {
+    let steps: Vec<Step> = plan.steps().cloned().collect();
+    let by_resource = steps.chunk_by(|a, b| a.resource == b.resource).map(<[Step]>::to_vec);
+    let planned = by_resource.filter(|steps| steps.iter().any(Step::is_planned));
+    let planned = group_by(planned, |steps| {
+        steps.iter().map(report::plan::likeness).collect::<Vec<_>>()
+    });
+    let assessments = plan.scan.assessments.iter();
+    let offers = assessments.flat_map(|assessment| offer::all(assessment, flags, &engine.cluster.catalog));
+    let mut offers = group_by(offers, |offer| {
+        (report::plan::likeness_of_offer(offer), offer.is_advised)
+    });
+    offers.sort_by_key(|offers| !offers[0].is_advised);
+    let planned = planned.into_iter().map(Question::Planned);
+    planned.chain(offers.into_iter().map(Question::Offered)).collect()
+}
+
+/// Whether each question was answered with yes.
+fn ask_all(questions: &[Question], ui: &Ui) -> Result<Vec<bool>> {
+    let mut answers = Vec::new();
+    let mut left_out = 0;
+    let mut last = Answer::No;
+    for (index, question) in questions.iter().enumerate() {
+        answers.push(match last {
+            Answer::Quit => false,
+            Answer::All => {
+                left_out += usize::from(!question.is_advised());
+                question.is_advised()
+            }
+            Answer::Yes | Answer::No => {
+                let subject = question.show(ui);
+                last = ask(&format!("Repair {subject} ({} of {})?", index + 1, questions.len()), ui)?;
+                matches!(last, Answer::Yes | Answer::All)
+            }
+        });
+    }
+    if left_out > 0 {
+        let these = count(left_out, "write");
+        ui.remark(&format!(
+            "\"all\" leaves out {these} that may be wrong, or that grant rights."
+        ));
+    }
+    Ok(answers)
+}
+
+impl Question {
+    fn is_advised(&self) -> bool {
+        match self {
+            Self::Planned(_) => true,
+            Self::Offered(offers) => offers[0].is_advised,
+        }
+    }
+
+    /// Prints the first resource's writes, and returns what to call all of the resources.
+    fn show(&self, ui: &Ui) -> String {
+        let (text, resources): (String, Vec<&Id>) = match self {
+            Self::Planned(all) => (
+                report::plan::render(&all[0], ui.layout),
+                all.iter().map(|steps| &steps[0].resource).collect(),
+            ),
+            Self::Offered(offers) => (
+                report::plan::offer(&offers[0], ui.layout),
+                offers.iter().map(|offer| &offer.resource).collect(),
+            ),
+        };
+        ui.print_aside(&(text + &report::plan::same_in(&resources[1..], ui.layout)));
+        match resources.as_slice() {
+            [one] => one.to_string(),
+            many => format!("these {} resources", many.len()),
+        }
+    }
+}
+
+fn ask(question: &str, ui: &Ui) -> Result<Answer> {
     let answer = loop {
-        match ui
-            .ask(question, "[y]es, [N]o, [a]ll the rest, [q]uit asking")?
-            .as_deref()
-        {
-            Some("y" | "yes") => break (true, Rest::Ask),
-            Some("" | "n" | "no") => break (false, Rest::Ask),
-            Some("a" | "all") => break (true, Rest::Repair),
-            Some("q" | "quit") | None => break (false, Rest::Skip),
+        match ui.ask(question, "[y]es, [N]o, [a]ll, [q]uit")?.as_deref() {
+            Some("y" | "yes") => break Answer::Yes,
+            Some("" | "n" | "no") => break Answer::No,
+            Some("a" | "all") => break Answer::All,
+            Some("q" | "quit") | None => break Answer::Quit,
             Some(_) => {}
         }
     };
     ui.print_aside("\n");
     Ok(answer)
-}
-
-/// The writes that need `--only` and that it has not named, each with the reason.
-fn offers(assessment: &Assessment, flags: &RepairFlags, catalog: &Catalog) -> Vec<(Finding, String)> {
-    let asked = Asked {
-        flags,
-        resource: assessment.id(),
-        catalog,
-    };
-    let mut offers = Vec::new();
-    for decision in assessment
-        .decisions
-        .iter()
-        .filter(|decision| decision.remedy.leaving_object().is_none() || flags.prune)
-    {
-        if let Some(gate) = decision
-            .fix
-            .gate()
-            .filter(|gate| !asked.opens(gate, &decision.finding, &[]))
-        {
-            offers.push((decision.finding.clone(), gate.risk.to_string()));
-        }
-    }
-    for suspicion in assessment
-        .checked
-        .verdict
-        .suspicions
-        .iter()
-        .filter(|suspicion| suspicion.can_be_confirmed)
-    {
-        offers.push((
-            suspicion.finding.clone(),
-            format!("it is only suspected: {}", suspicion.doubt),
-        ));
-    }
-    offers.retain(|(finding, _)| asked.selects(finding, &[]));
-    offers
-}
-
-async fn make_offers(
-    plan: &mut Plan,
-    id: &Id,
-    flags: &RepairFlags,
-    engine: &Engine<'_>,
-    journals: &Path,
-    ui: &Ui,
-) -> Result<()> {
-    let mut flags = flags.clone();
-    let offered = plan
-        .scan
-        .find(id)
-        .map(|assessment| offers(assessment, &flags, &engine.cluster.catalog));
-    for (finding, why) in offered.unwrap_or_default() {
-        ui.print_aside(&report::plan::offer(&finding, id, &why, ui.layout));
-        if ui.confirm("Add this to the plan?")? {
-            let rule = Rule::for_object(&finding.object, finding.path.clone(), String::new());
-            engine.scanner.settings.confirmed.write().push(rule);
-            flags.agreed.push(Only::of(&finding));
-        }
-        ui.print_aside("\n");
-    }
-    if !flags.agreed.is_empty() {
-        engine.plan_again(plan, id, &flags, journals).await;
-    }
-    Ok(())
 }

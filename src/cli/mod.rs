@@ -7,6 +7,7 @@ mod config_file;
 mod confirm;
 mod connection;
 mod fix;
+mod headings;
 mod interactive;
 mod learn;
 mod output;

@@ -7,6 +7,7 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::connection::ConnectionArgs;
+use super::headings;
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
@@ -33,14 +34,14 @@ pub(crate) struct OutputArgs {
     pub format: Format,
 
     /// Exit with 3 if a resource is held or unverified, nothing is selected, or a named profile fits nothing
-    #[arg(long)]
+    #[arg(long, help_heading = headings::EXIT_STATUS, hide_short_help = true)]
     strict: bool,
 
     /// The least that gives exit status 1 [default: the config file's, or minor]
-    #[arg(long, value_name = "LEVEL")]
+    #[arg(long, value_name = "LEVEL", help_heading = headings::EXIT_STATUS, hide_short_help = true)]
     fail_on: Option<FailOn>,
     /// Exit with 0 unless there is an error
-    #[arg(long)]
+    #[arg(long, help_heading = headings::EXIT_STATUS, hide_short_help = true)]
     exit_zero: bool,
 }
 
@@ -51,6 +52,7 @@ pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
         mut errors,
         mut unchecked,
         passed_over,
+        releases_left_out,
         ..
     } = scan;
     let mut resources = Vec::new();
@@ -65,15 +67,14 @@ pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
         resources.push(ResourceReport::new(assessment));
     }
     let mut report = Report::new(context, resources, &unchecked, &errors);
+    report.unchecked_helm_releases = releases_left_out;
     report.unchecked.extend(passed_over.iter().map(UncheckedEntry::new));
     report
 }
 
-/// `selecting` are the words that selected the resources.
 pub(crate) fn add_commands(
     report: &mut Report,
     catalog: &Catalog,
-    selecting: &[String],
     files: &[PathBuf],
     connection: &ConnectionArgs,
     sources: &SourceArgs,
@@ -93,8 +94,9 @@ pub(crate) fn add_commands(
     }
     let flags = [to_connect, sources.flags_to_repeat()].concat();
     report.commands = commands::suggest(&report.resources, catalog, &flags);
-
-    report.short_commands = commands::shorten(&report.resources, &[selecting, &flags].concat());
+    for resource in &mut report.resources {
+        resource.commands = commands::for_one(resource, catalog, &flags);
+    }
 }
 
 /// Names the config file, and the rules in it that should have come into play and did not.
@@ -118,6 +120,12 @@ pub(crate) fn add_config(report: &mut Report, config: &Config, runs: &[(&Selecti
         .filter(is_for_here)
         .filter(|entry| !entry.rule.was_used.load(Ordering::Relaxed))
     {
+        // The rule may be for a child of a release that was not checked.
+        let may_be_for_release = report.unchecked_helm_releases > 0
+            && !runs.iter().any(|(_, catalog)| applies_to_any(rule, &judged, catalog));
+        if may_be_for_release {
+            continue;
+        }
         // A rule that has expired is noted on its resource instead, if that resource still exists.
         if runs
             .iter()
@@ -204,6 +212,9 @@ impl OutputArgs {
             Format::Diff | Format::Name | Format::Table | Format::Prometheus
         ) {
             warn_of_unused_rules(report, ui);
+            if let Some(remark) = report.remark_on_releases() {
+                ui.remark(&remark);
+            }
             for entry in &report.unchecked {
                 ui.warn(&format!("could not check {}: {}", entry.what, entry.why));
             }

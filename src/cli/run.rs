@@ -3,7 +3,6 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
 
 use super::arguments::{Cli, Subcommand};
 use super::complete;
@@ -23,10 +22,22 @@ pub fn main() -> ExitCode {
             ui.print(&complete::complete(words).await).map(|_| ExitStatus::Success)
         });
     }
-    let cli = Cli::parse();
+    let cli = Cli::parse_or_show();
     let mut ui = Ui::new(cli.color);
     ui.layout.verbose = cli.verbose;
-    conclude(&ui, run(cli, &ui))
+    let intended = cli.intended_command();
+    conclude(&ui, async {
+        match (run(cli, &ui).await, intended) {
+            (Err(error), Some(command)) => {
+                print_error(&error, &ui);
+                ui.remark(&format!(
+                    "Did you mean \"kubectl drift {command}\"? A command comes before its flags."
+                ));
+                Ok(ExitStatus::Error)
+            }
+            (result, _) => result,
+        }
+    })
 }
 
 fn conclude(ui: &Ui, work: impl Future<Output = Result<ExitStatus>>) -> ExitCode {

@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use derive_more::Display;
 
 use super::connection::ConnectionArgs;
+use super::headings;
 use super::ui::Ui;
 use crate::cluster::Cluster;
 use crate::config::Config;
@@ -26,7 +28,7 @@ pub(crate) struct SelectionArgs {
     all_namespaces: bool,
 
     /// Only resources with these labels
-    #[arg(short = 'l', long)]
+    #[arg(short = 'l', long, help_heading = headings::SELECTING, hide_short_help = true)]
     selector: Option<Selector>,
 
     #[arg(skip)]
@@ -41,27 +43,20 @@ pub(crate) struct Input {
     pub selection: Selection,
 }
 
+/// The run could not connect to its cluster, which a scheduled check must still report.
+#[derive(Debug, Display)]
+#[display("{_0:#}")]
+pub(super) struct Unreachable(anyhow::Error);
+
+impl std::error::Error for Unreachable {}
+
 impl SelectionArgs {
-    pub(crate) fn configure(&mut self, config: &Config) {
-        self.excluded.clone_from(&config.exclude_namespaces);
+    pub(crate) fn first_word(&self) -> Option<&str> {
+        self.resources.first().map(String::as_str)
     }
 
-    /// The words with which another command selects the same resources.
-    pub(crate) fn words_for(&self, selection: &Selection) -> Vec<String> {
-        let mut words = self.resources.clone();
-        match selection.namespace.as_str() {
-            "" => words.push("-A".into()),
-            namespace => words.extend(["-n".into(), namespace.into()]),
-        }
-        words.extend(
-            self.selector
-                .iter()
-                .flat_map(|selector| ["-l".into(), selector.to_string()]),
-        );
-        if selection.has_helm {
-            words.push("--helm".into());
-        }
-        words
+    pub(crate) fn configure(&mut self, config: &Config) {
+        self.excluded.clone_from(&config.exclude_namespaces);
     }
 
     /// The files in `from`, or else the cluster with nothing read yet.
@@ -86,7 +81,7 @@ impl SelectionArgs {
 
     pub(crate) async fn connect(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<(Cluster, Selection)> {
         let mut selection = self.parse(connection)?;
-        let cluster = connection.connect(ui).await?;
+        let cluster = connection.connect(ui).await.map_err(Unreachable)?;
         if !self.all_namespaces {
             selection = selection.defaulting_to(&cluster.namespace);
         }

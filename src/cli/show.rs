@@ -9,9 +9,10 @@ use clap::Args;
 use futures::{StreamExt, stream};
 
 use super::connection::ConnectionArgs;
+use super::headings;
 use super::output::{self, OutputArgs};
 use super::sandbox::{self, Sandboxes};
-use super::selection::{Input, SelectionArgs};
+use super::selection::{Input, SelectionArgs, Unreachable};
 use super::sources::SourceArgs;
 use super::status::ExitStatus;
 use super::ui::Ui;
@@ -27,21 +28,21 @@ use crate::engine::twin::plan::Wanted;
 use crate::object::kinds::Catalog;
 use crate::object::time::parse_duration;
 use crate::report::model::Report;
+use crate::source::SavedStates;
 use crate::source::profile::Profiles;
 
-/// Report how the children of custom resources differ from what their specs ask for
+/// Report what differs between custom resources and the objects that their operators made (the default)
 #[derive(Args)]
 #[command(mut_arg("sandbox", |arg| arg.conflicts_with_all(["from", "contexts", "all_contexts"])))]
 #[command(after_help = "\
 Examples:
   kubectl drift show -A
   kubectl drift show kafka/orders -n shop --sandbox
-  kubectl drift show cdb/ledger -n finance -o diff
-  kubectl drift show sites --profile site.yaml --ignore Deployment:spec.replicas
-  kubectl get cdb,rs,svc,pods -o yaml --show-managed-fields | kubectl drift show --from -")]
+  kubectl drift show deploy/web -o diff
+  kubectl get kafka,sts,svc,pods -o yaml --show-managed-fields | kubectl drift show --from -")]
 pub(crate) struct ShowArgs {
     #[command(flatten)]
-    selection: SelectionArgs,
+    pub selection: SelectionArgs,
     #[command(flatten)]
     sources: SourceArgs,
     #[command(flatten)]
@@ -50,22 +51,22 @@ pub(crate) struct ShowArgs {
     #[arg(long, value_name = "FILE|DIR|-")]
     from: Vec<PathBuf>,
     /// Look again until there is no drift or this time has passed
-    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration, help_heading = headings::WAITING, hide_short_help = true)]
     wait: Duration,
     /// Ask the server, by dry run, whether admission would rewrite each difference
-    #[arg(long, conflicts_with = "from")]
+    #[arg(long, conflicts_with = "from", help_heading = headings::COMPARING, hide_short_help = true)]
     verify: bool,
     /// Check these kubeconfig contexts side by side, into one report
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "from", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', conflicts_with = "from", value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = headings::SELECTING, hide_short_help = true)]
     contexts: Vec<String>,
     /// Check every context in the kubeconfig
-    #[arg(long, conflicts_with_all = ["from", "contexts"])]
+    #[arg(long, conflicts_with_all = ["from", "contexts"], help_heading = headings::SELECTING, hide_short_help = true)]
     all_contexts: bool,
     /// Start the sandbox without asking; needed without a terminal
-    #[arg(short, long, requires = "sandbox")]
+    #[arg(short, long, requires = "sandbox", hide_short_help = true)]
     yes: bool,
     /// How long to wait for the operator at each step in the sandbox
-    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration, requires = "sandbox")]
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration, requires = "sandbox", help_heading = headings::WAITING, hide_short_help = true)]
     timeout: Duration,
 }
 
@@ -88,11 +89,12 @@ impl ShowArgs {
 
     pub(crate) async fn run(&self, connection: &ConnectionArgs, ui: &Ui) -> Result<ExitStatus> {
         let mut profiles = self.sources.profiles.load()?;
+        let saved = self.sources.read_saved()?;
         let mut runs = Vec::new();
         let mut report = if self.all_contexts || !self.contexts.is_empty() {
             self.sources.profiles.add_builtin(&mut profiles, None)?;
             let mut parts = Vec::new();
-            for (name, outcome) in self.check_contexts(connection, &profiles, ui).await? {
+            for (name, outcome) in self.check_contexts(connection, &profiles, &saved, ui).await? {
                 runs.extend(
                     outcome
                         .iter()
@@ -107,11 +109,18 @@ impl ShowArgs {
             }
             Report::of_contexts(parts)
         } else {
-            let input = self.selection.open(&self.from, connection, ui).await?;
+            let input = match self.selection.open(&self.from, connection, ui).await {
+                Err(error) if error.is::<Unreachable>() && self.output.format.is_published() => {
+                    let report = Report::of_unreachable(&config::context_name(&connection.flags()), error.to_string());
+                    ui.print(&self.output.render(&report, ui)?)?;
+                    return Err(error);
+                }
+                input => input?,
+            };
             self.sources
                 .profiles
                 .add_builtin(&mut profiles, Some(&input.store.catalog))?;
-            let checking = self.check(input, connection, &profiles, ui);
+            let checking = self.check(input, connection, &profiles, saved, ui);
             // A sandbox asks a question, and shows its own progress.
             let outcome = if self.sources.sandbox {
                 checking.await?
@@ -136,6 +145,7 @@ impl ShowArgs {
         &self,
         connection: &ConnectionArgs,
         profiles: &Profiles,
+        saved: &SavedStates,
         ui: &Ui,
     ) -> Result<Vec<(String, Result<Outcome>)>> {
         let mut names = if self.all_contexts {
@@ -155,6 +165,7 @@ impl ShowArgs {
                 self.selection.open(&[], connection, ui).await?,
                 connection,
                 profiles,
+                saved.fork(),
                 ui,
             )
             .await
@@ -169,13 +180,20 @@ impl ShowArgs {
             .collect())
     }
 
-    async fn check(&self, input: Input, connection: &ConnectionArgs, profiles: &Profiles, ui: &Ui) -> Result<Outcome> {
+    async fn check(
+        &self,
+        input: Input,
+        connection: &ConnectionArgs,
+        profiles: &Profiles,
+        saved: SavedStates,
+        ui: &Ui,
+    ) -> Result<Outcome> {
         let Input {
             cluster,
             mut store,
             mut selection,
         } = input;
-        selection.has_helm = self.sources.helm;
+        self.sources.choose_releases(&mut selection);
         logs::add_operators_logs(&self.from, &mut store);
         let mut failures = Vec::new();
         let from_sandbox = async || {
@@ -191,10 +209,10 @@ impl ShowArgs {
         };
         let mut scanner = self
             .sources
-            .scanner_with(cluster.as_ref(), profiles, from_sandbox)
+            .scanner(cluster.as_ref(), profiles, saved, from_sandbox)
             .await?;
         scanner.settings.finds_causes = true;
-        scanner.settings.shows_children = ui.layout.verbose;
+        scanner.settings.is_verbose = ui.layout.verbose;
         if !self.verify {
             scanner.settings.keep = Keep::Nothing;
         }
@@ -205,15 +223,7 @@ impl ShowArgs {
         scan.errors
             .extend(failures.iter().map(|error| sandbox::for_report(error, ui)));
         let mut report = output::bare_report(scan, cluster.as_ref().map_or("", |cluster| &cluster.context), ui);
-        let selecting = self.selection.words_for(&selection);
-        output::add_commands(
-            &mut report,
-            &store.catalog,
-            &selecting,
-            &self.from,
-            connection,
-            &self.sources,
-        );
+        output::add_commands(&mut report, &store.catalog, &self.from, connection, &self.sources);
         Ok(Outcome {
             report,
             selection,

@@ -6,10 +6,12 @@ use std::sync::atomic::Ordering;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 
+use super::headings;
 use crate::cluster::Cluster;
 use crate::config::{Config, FileRule};
 use crate::convention::people::People;
 use crate::engine::scanner::Scanner;
+use crate::engine::select::Selection;
 use crate::expected::ignore::Rule;
 use crate::files::objects;
 use crate::files::read::{Allowed, Text, read};
@@ -24,10 +26,10 @@ use crate::twin::Twin;
 #[derive(Args)]
 pub(crate) struct ProfileArgs {
     /// A profile file, a folder of them, or a built-in profile's name; repeatable
-    #[arg(long, value_name = "NAME|FILE|DIR")]
+    #[arg(long, value_name = "NAME|FILE|DIR", help_heading = headings::COMPARING, hide_short_help = true)]
     profile: Vec<String>,
     /// Use only the profiles that --profile names
-    #[arg(long)]
+    #[arg(long, help_heading = headings::COMPARING, hide_short_help = true)]
     no_builtin_profiles: bool,
     #[arg(skip)]
     from_config: Vec<String>,
@@ -102,19 +104,19 @@ pub(crate) struct SourceArgs {
     #[command(flatten)]
     pub profiles: ProfileArgs,
     /// A snapshot of a good state: also report what has changed since
-    #[arg(long, value_name = "SNAPSHOT")]
+    #[arg(long, value_name = "SNAPSHOT", help_heading = headings::COMPARING, hide_short_help = true)]
     since: Option<PathBuf>,
     /// What the operator built for a copy, from the twin command or kubectl get; repeatable
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = headings::COMPARING, hide_short_help = true)]
     twin: Vec<PathBuf>,
-    /// Run the operator's own image in a container with no network, and compare with what it builds
+    /// Ask the operator itself: run its image here, with no network, and compare with what it builds
     #[arg(long)]
     pub sandbox: bool,
-    /// Also take plain Helm releases as resources; helm/NAME names one without this
-    #[arg(long)]
-    pub helm: bool,
+    /// Check plain Helm releases too; naming one, or its child, needs no flag [default: the config file's]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_possible_values = true, help_heading = headings::SELECTING, hide_short_help = true)]
+    helm: Option<bool>,
     /// Accept differences at or below this path, in one kind or in all; repeatable
-    #[arg(long, value_name = "[KIND:]PATH")]
+    #[arg(long, value_name = "[KIND:]PATH", help_heading = headings::COMPARING, hide_short_help = true)]
     ignore: Vec<String>,
     #[command(flatten)]
     pub people: PeopleArgs,
@@ -130,8 +132,7 @@ pub(crate) struct PeopleArgs {
         value_name = "MANAGER",
         env = "KUBECTL_DRIFT_PEOPLE",
         value_delimiter = ',',
-        hide_env_values = true
-    )]
+        hide_env_values = true, help_heading = headings::COMPARING, hide_short_help = true)]
     person: Vec<String>,
     #[arg(skip)]
     from_config: Vec<String>,
@@ -202,19 +203,29 @@ impl SourceArgs {
         entries.into_iter().map(|entry| entry.rule.clone()).collect()
     }
 
+    /// The config file's `helm` does not widen a selection that names its types.
+    pub(crate) fn choose_releases(&self, selection: &mut Selection) {
+        selection.has_helm = self.helm.unwrap_or(self.config.helm && !selection.has_types());
+    }
+
+    /// Reads the user's files. Standard input can be read only once, however many clusters are checked.
+    pub(crate) fn read_saved(&self) -> Result<SavedStates> {
+        let since = self
+            .since
+            .as_ref()
+            .map(|path| objects::into_store(load(path)?, builtin::kinds()))
+            .transpose()
+            .context("--since")?;
+        let twins = self.people.read_twins(&self.twin)?;
+        Ok(SavedStates { since, twins })
+    }
+
+    /// `from_sandbox` builds one more twin, once the user's own flags and files have been found to be in order.
     pub(crate) async fn scanner<'a>(
         &self,
         cluster: Option<&'a Cluster>,
         profiles: &'a Profiles,
-    ) -> Result<Scanner<'a>> {
-        self.scanner_with(cluster, profiles, async || Ok(None)).await
-    }
-
-    /// `from_sandbox` builds one more twin, once the user's own flags and files have been found to be in order.
-    pub(crate) async fn scanner_with<'a>(
-        &self,
-        cluster: Option<&'a Cluster>,
-        profiles: &'a Profiles,
+        mut saved: SavedStates,
         from_sandbox: impl AsyncFnOnce() -> Result<Option<Snapshot>>,
     ) -> Result<Scanner<'a>> {
         let ignore: Vec<Rule> = self
@@ -222,24 +233,15 @@ impl SourceArgs {
             .iter()
             .map(|text| Rule::from_flag(text).map_err(|problem| anyhow!("--ignore: {problem}")))
             .collect::<Result<_>>()?;
-
-        let since = self
-            .since
-            .as_ref()
-            .map(|path| objects::into_store(load(path)?, builtin::kinds()))
-            .transpose()
-            .context("--since")?;
-        let mut twins = self.people.read_twins(&self.twin)?;
         if let Some(file) = from_sandbox().await? {
             let name = "from the sandbox".to_owned();
-            let mut saved = objects::Saved::default();
-            saved.add_file(Text {
+            let mut built = objects::Saved::default();
+            built.add_file(Text {
                 name: name.clone(),
                 text: serde_json::to_string(&file)?,
             })?;
-            twins.push(self.people.twin(name, saved)?);
+            saved.twins.push(self.people.twin(name, built)?);
         }
-        let saved = SavedStates { since, twins };
         let mut scanner = self.people.scanner(cluster, profiles, saved);
         scanner.settings.ignore = self.rules_for(cluster).await;
         scanner.settings.ignore.extend(ignore);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 
-use super::confirm::{ConfirmArgs, PlanGoesTo, StepsShown};
+use super::confirm::{ConfirmArgs, PlanGoesTo};
 use super::connection::ConnectionArgs;
 use super::sources::ProfileArgs;
 use super::status::ExitStatus;
@@ -86,7 +86,6 @@ impl UndoArgs {
 
         if self.confirm.ask(
             &undo.steps().cloned().collect::<Vec<_>>(),
-            StepsShown::NotYet,
             &engine,
             PlanGoesTo::Stdout,
             ui,

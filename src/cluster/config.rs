@@ -79,6 +79,12 @@ pub(crate) fn contexts(flags: &ConnectionFlags) -> Result<Vec<String>> {
     Ok(merged(flags)?.contexts.into_iter().map(|entry| entry.name).collect())
 }
 
+/// The context that these flags choose. It is empty if there is none, or if the kubeconfig cannot be read.
+pub(crate) fn context_name(flags: &ConnectionFlags) -> String {
+    let current = || merged(flags).ok()?.current_context;
+    flags.context.clone().or_else(current).unwrap_or_default()
+}
+
 /// The names of the kubeconfig's contexts, clusters or users.
 pub(crate) fn names(flags: &ConnectionFlags, what: &str) -> Vec<String> {
     let all = merged(flags).unwrap_or_default();

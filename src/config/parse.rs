@@ -18,7 +18,7 @@ use crate::sandbox::images::{self, Images};
 use crate::source::profile::Profiles;
 
 pub(crate) const MAX_SIZE: u64 = 16 * MIB;
-const KEYS: &str = "apiVersion kind profiles people excludeNamespaces failOn ignore sandbox";
+const KEYS: &str = "apiVersion kind profiles people excludeNamespaces helm failOn ignore sandbox";
 const RULE_KEYS: &str =
     "kind namespace name resource type path value absent sha256 version desired uid cluster reason until";
 
@@ -30,6 +30,8 @@ pub(crate) struct Config {
     pub profiles: Vec<String>,
     pub people: Vec<String>,
     pub exclude_namespaces: Vec<String>,
+    /// Whether plain Helm releases count as resources where no TYPE is given.
+    pub helm: bool,
     pub fail_on: Option<FailOn>,
     pub ignore: Vec<FileRule>,
     pub sandbox_images: Images,
@@ -112,6 +114,7 @@ impl Config {
             profiles,
             people: reader.strings(node, "people")?,
             exclude_namespaces: reader.strings(node, "excludeNamespaces")?,
+            helm: reader.flag(node, "helm")?.unwrap_or(false),
             fail_on: reader.choice(node, "failOn", &levels)?,
             ignore: reader
                 .list(node, "ignore")?

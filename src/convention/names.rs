@@ -105,6 +105,21 @@ pub(crate) fn stem<'a>(name: &'a str, resource: &Object) -> Option<(&'a str, &'a
     is_generated.then_some((&name[..=stem.len()], last))
 }
 
+/// The parts of the text around each place where the name stands as a whole word. `workshop` does not hold `shop`.
+pub(crate) fn split_at_name<'a>(text: &'a str, name: &str) -> Vec<&'a str> {
+    let mut parts = Vec::new();
+    let mut reached = 0;
+    for (at, _) in text.match_indices(name) {
+        let end = at + name.len();
+        if !text[..at].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
+            parts.push(&text[reached..at]);
+            reached = end;
+        }
+    }
+    parts.push(&text[reached..]);
+    parts
+}
+
 /// `*-web` for `shop-web`, if the resource is `shop`. `None` if the name does not hold the resource's.
 pub(crate) fn pattern(name: &str, resource: &str) -> Option<String> {
     let is_edge = |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric());

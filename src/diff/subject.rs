@@ -31,8 +31,8 @@ pub(crate) struct Context<'a> {
     pub stuck_after: Duration,
     /// `None` for a command that does not report causes.
     pub causes: Option<Search<'a>>,
-    /// Whether the report shows the readiness and age of each child.
-    pub shows_children: bool,
+    /// Whether the report shows each child's readiness and age, and the spec fields that were not compared.
+    pub is_verbose: bool,
 }
 
 pub(crate) struct Subject<'a> {

@@ -12,6 +12,7 @@ pub(crate) mod journal;
 pub(crate) mod logs;
 mod prefetch;
 mod recreate;
+mod releases;
 mod reread;
 mod restart;
 pub(crate) mod sandbox;

@@ -11,6 +11,7 @@ use crate::cluster::{Batching, Cluster};
 use crate::object::kinds::Kind;
 use crate::object::selector::Selector;
 use crate::object::store::{Need, Query, Store};
+use crate::operator::rights::Rights;
 
 /// A kind of child is listed whole if it has at most this many objects for each resource that wants such a child.
 const MAX_SURPLUS: usize = 4;
@@ -20,6 +21,10 @@ impl Scanner<'_> {
     pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) {
         let Some(cluster) = self.cluster else { return };
         let is_valid = selection.resolve(store, &self.sources).is_ok();
+        let goes_by_rights = self.goes_by_rights(selection);
+        if goes_by_rights {
+            drop(Rights::read(store));
+        }
         let mut needs = store.take_needs();
         if !is_valid {
             return;
@@ -34,9 +39,10 @@ impl Scanner<'_> {
         }
         if !children.is_empty() || self.is_sure_to_search(selection, cluster) {
             needs.append(&mut children);
-            for kind in store.ownable_kinds(&selection.namespace) {
+            let kinds = store.ownable_kinds(&selection.namespace).into_iter();
+            for kind in kinds.filter(|kind| !(goes_by_rights && kind.is_custom())) {
                 let need = Need::new(&kind.api_version, &kind.kind, &selection.namespace, Query::Metadata);
-                if !needs.contains(&need.widened(&selection.namespace)) {
+                if !needs.contains(&need.widened(&selection.namespace)) && !needs.contains(&need.widened("")) {
                     needs.insert(need);
                 }
             }

@@ -14,9 +14,10 @@ use crate::children::index::ChildIndex;
 use crate::children::links;
 use crate::children::reach::Reach;
 use crate::object::kinds::Catalog;
-use crate::object::store::Store;
-use crate::object::unread::{Unchecked, Unread};
+use crate::object::store::{Lookup, Store};
+use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Explanation, Id, Reason};
+use crate::operator::made_kinds;
 use crate::repair::assessment::Assessment;
 use crate::repair::repeats::drop_repeats;
 
@@ -24,8 +25,10 @@ use crate::repair::repeats::drop_repeats;
 enum NotFound {
     #[display("{_0} was not found")]
     Resource(Id),
-    #[display("{_0} was not found among the children of any custom resource")]
+    #[display("{_0} was not found among the children of any custom resource or Helm release")]
     Child(Id),
+    #[display("{_0} belongs to {_1}, which cannot be read: {_2}")]
+    Owner(Id, Id, Unread),
     #[display("namespace {_0} does not exist")]
     Namespace(String),
 }
@@ -40,6 +43,8 @@ pub(crate) struct Scan {
     pub unchecked: Vec<Unchecked>,
     /// What could not be read, but which no source asked for.
     pub passed_over: Vec<Unchecked>,
+    /// How many plain Helm releases were there, and not selected.
+    pub releases_left_out: usize,
     /// Whether a child was named, and belongs to none of the resources.
     has_unowned_child: bool,
 }
@@ -88,15 +93,12 @@ impl Scanner<'_> {
         let selected = self
             .answer(store, |store| selection.resolve(store, &self.sources))
             .await?;
-        let mut reach = self
-            .reach_of(
-                store,
-                &selection.namespace,
-                &(&selected.resources | &selected.candidates),
-            )
-            .await;
+        let wanted = &selected.resources | &selected.candidates;
+        let mut reach = self.reach_of(store, &selection.namespace, &wanted).await;
         if selection.searches_everywhere {
             reach.add_everywhere();
+        } else if self.goes_by_rights(selection) && !selected.children.iter().any(SelectedChild::has_no_custom_owner) {
+            reach.custom_kinds = self.answer(store, |store| made_kinds::of(&wanted, store)).await;
         }
         let scan = self.scan_within(store, selection, selected, reach.clone()).await;
         let may_be_elsewhere =
@@ -152,9 +154,16 @@ impl Scanner<'_> {
         };
         scan.unchecked.extend(unchecked);
         for child in keep_selected(&mut scan.assessments, &resources, &children) {
-            scan.errors.push(NotFound::Child(child.clone()).into());
-            scan.has_unowned_child = true;
+            let error = why_unowned(child, store);
+            if let NotFound::Owner(_, owner, _) = &error {
+                scan.unchecked
+                    .retain(|unread| unread.what != Item::Object(owner.clone()));
+            } else {
+                scan.has_unowned_child = true;
+            }
+            scan.errors.push(error.into());
         }
+        scan.releases_left_out = self.answer(store, |store| selection.releases_left_out(store)).await;
         let index = self.index_if_built().unwrap_or_default();
         scan.errors.extend(
             absent
@@ -174,6 +183,16 @@ impl Scanner<'_> {
             }
         }
         scan
+    }
+
+    /// Whether the search for children leaves out the custom kinds that the operator has no right to make. A report on
+    /// named resources reads those rights in any case.
+    pub(super) fn goes_by_rights(&self, selection: &Selection) -> bool {
+        self.cluster.is_some()
+            && selection.names_each()
+            && self.settings.finds_causes
+            && !self.settings.always_find_orphans
+            && !selection.searches_everywhere
     }
 
     fn may_have_orphans(&self, selection: &Selection, catalog: &Catalog) -> bool {
@@ -269,6 +288,16 @@ fn seems_childless(assessment: &Assessment) -> bool {
     checked.child_ids.is_empty() && checked.hold().is_none() && checked.verdict.profiles.is_empty()
 }
 
+fn why_unowned(child: &SelectedChild, store: &Store) -> NotFound {
+    let id = child.lineage[0].clone();
+    for owner in child.with_owners().skip(1) {
+        if let Lookup::Unknown(why) = store.get(owner) {
+            return NotFound::Owner(id, owner.clone(), why);
+        }
+    }
+    NotFound::Child(id)
+}
+
 fn is_forbidden(unchecked: &Unchecked) -> bool {
     matches!(unchecked.why, Unread::ListForbidden)
 }
@@ -279,11 +308,11 @@ fn keep_selected<'a>(
     assessments: &mut Vec<Assessment>,
     resources: &BTreeSet<Id>,
     children: &'a [SelectedChild],
-) -> Vec<&'a Id> {
+) -> Vec<&'a SelectedChild> {
     // Maps the kind and name of each object in a lineage to its namespace and to the position of that lineage's child.
     let mut by_name: HashMap<(&str, &str), Vec<(&str, usize)>> = HashMap::new();
     for (position, child) in children.iter().enumerate() {
-        for id in &child.lineage {
+        for id in child.lineage.iter().chain(&child.release) {
             by_name
                 .entry((&id.kind, &id.name))
                 .or_default()
@@ -306,5 +335,5 @@ fn keep_selected<'a>(
         .iter()
         .zip(has_owner)
         .filter(|(child, has_owner)| child.is_named && !has_owner);
-    unowned.map(|(child, _)| &child.lineage[0]).collect()
+    unowned.map(|(child, _)| child).collect()
 }

@@ -61,8 +61,8 @@ pub(crate) struct ScanSettings {
     pub always_find_orphans: bool,
     /// Whether to ask why an operator has not acted.
     pub finds_causes: bool,
-    /// Whether the report shows the readiness and age of each child.
-    pub shows_children: bool,
+    /// Whether the report shows each child's readiness and age, and the spec fields that were not compared.
+    pub is_verbose: bool,
 }
 
 /// Which resources keep their objects once they are assessed. A fleet would not fit in memory, parsed.
@@ -83,7 +83,7 @@ impl<'a> Scanner<'a> {
             keep: Keep::WhatNeedsRepair,
             always_find_orphans: false,
             finds_causes: false,
-            shows_children: false,
+            is_verbose: false,
         };
         Self {
             cluster,
@@ -174,7 +174,7 @@ impl<'a> Scanner<'a> {
         };
         let context = Context {
             causes: self.settings.finds_causes.then_some(search),
-            shows_children: self.settings.shows_children,
+            is_verbose: self.settings.is_verbose,
             store,
             shapes: &self.shapes,
             people: &self.settings.people,

@@ -1,10 +1,12 @@
 //! kubectl's rules for choosing objects, applied to custom resources.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use derive_more::Display;
 
+use super::releases;
 use crate::children::links;
 use crate::object::id::{group_of, is_valid_name};
 use crate::object::kinds::{Catalog, Kind};
@@ -12,7 +14,7 @@ use crate::object::selector::Selector;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Explanation, Id, Object, Reason, release, text};
-use crate::source::{Sources, records};
+use crate::source::Sources;
 
 #[derive(Debug, Display)]
 enum CannotSelect {
@@ -70,9 +72,30 @@ pub(crate) struct SelectedChild {
     pub lineage: Vec<Id>,
     /// Whether the object was asked for by name.
     pub is_named: bool,
+    /// If the lineage has no custom resource: the resources that the labels and annotations of its last object name.
+    pub marked_owners: Vec<Id>,
+    /// For a child that was asked for by name: the Helm release that it is marked with.
+    pub release: Option<Id>,
 }
 
 impl SelectedChild {
+    fn new(id: Id, is_named: bool, store: &Store) -> Self {
+        let lineage = lineage(store, id);
+        let last = lineage.last().filter(|_| !lineage.iter().any(Id::is_custom));
+        let top = last.and_then(|id| store.get(id).found());
+        Self {
+            marked_owners: top.iter().flat_map(|top| marked_owners(top, store)).collect(),
+            release: top.filter(|_| is_named).and_then(|top| releases::marked_on(&top)),
+            lineage,
+            is_named,
+        }
+    }
+
+    /// The child, and every object that it may belong to.
+    pub(crate) fn with_owners(&self) -> impl Iterator<Item = &Id> {
+        self.lineage.iter().chain(&self.marked_owners).chain(&self.release)
+    }
+
     pub(crate) fn has_no_custom_owner(&self) -> bool {
         !self.lineage.iter().any(Id::is_custom)
     }
@@ -196,7 +219,11 @@ impl Selection {
         let namespace = if kind.namespaced { self.namespace.as_str() } else { "" };
         let lists =
             Self::versions(store, kind).map(|kind| store.select_ids(&kind.api_version, &kind.kind, namespace, labels));
-        Ok(lists.collect::<Result<Vec<_>, _>>()?.concat())
+        let mut lists: Vec<Vec<Id>> = lists.collect::<Result<_, _>>()?;
+        if lists.len() == 1 {
+            return Ok(lists.remove(0));
+        }
+        Ok(newest_copies(lists.concat(), store))
     }
 
     fn list_wanted(&self, store: &Store, kind: &Kind, labels: &Selector) -> Result<Vec<Id>, Unread> {
@@ -252,14 +279,31 @@ impl Selection {
         self.add_other_kinds(store, sources, &mut selected);
         if self.has_helm {
             self.add_releases(store, &mut selected);
+        } else if selected
+            .children
+            .iter()
+            .any(|child| store.get(&child.lineage[0]).is_absent())
+        {
+            // Nothing marks a child that is missing, so any release of its namespace may want it.
+            let releases = self.list_wanted(store, &release::kind(), &Selector::default());
+            selected.candidates.extend(releases.unwrap_or_default());
         }
         for ids in [&mut selected.resources, &mut selected.candidates] {
-            replace_kept_releases(ids, store, &self.namespace);
+            releases::replace_kept(ids, store, &self.namespace);
         }
         if self.wanted.iter().all(|(_, name)| name.is_none()) {
             selected.resources.retain(|id| !self.excludes(id));
         }
         Ok(selected)
+    }
+
+    /// How many plain Helm releases `--helm` would add to a selection of everything.
+    pub(crate) fn releases_left_out(&self, store: &Store) -> usize {
+        if self.has_helm || self.has_types() || self.has_labels() {
+            return 0;
+        }
+        let releases = releases::plain_ones(store, &self.namespace);
+        releases.iter().filter(|id| !self.excludes(id)).count()
     }
 
     /// Adds the plain Helm releases. If children were selected, a release counts only if it has one of those children.
@@ -296,11 +340,8 @@ impl Selection {
         if kind.is_custom() {
             selected.resources.extend(ids);
         } else {
-            let child = |id: Id| SelectedChild {
-                lineage: lineage(store, id),
-                is_named: name.is_some(),
-            };
-            selected.children.extend(ids.into_iter().map(child));
+            let children = ids.into_iter().map(|id| SelectedChild::new(id, name.is_some(), store));
+            selected.children.extend(children);
         }
         Ok(())
     }
@@ -325,21 +366,17 @@ impl Selection {
                 Err(why) => selected.passed_over.push(Unchecked { what, why }),
             }
         }
-        let owners = selected
-            .children
-            .iter()
-            .flat_map(|child| &child.lineage)
-            .filter(|id| id.is_custom());
-        selected.candidates.extend(owners.cloned());
-        let top = selected
-            .children
-            .iter()
-            .filter(|child| child.has_no_custom_owner())
-            .filter_map(|child| child.lineage.last());
-        for object in top.filter_map(|id| store.get(id).found()) {
-            selected.candidates.extend(marked_owners(&object, store));
-        }
+        let owners = selected.children.iter().flat_map(SelectedChild::with_owners);
+        selected.candidates.extend(owners.filter(|id| id.is_custom()).cloned());
     }
+}
+
+/// Files may hold one resource at two versions of its kind. The copy that the server stored later counts.
+fn newest_copies(mut ids: Vec<Id>, store: &Store) -> Vec<Id> {
+    let stored_at = |id: &Id| store.get(id).found()?.resource_version().parse::<u64>().ok();
+    ids.sort_by_cached_key(|id| (id.unversioned(), Reverse(stored_at(id))));
+    ids.dedup_by(|later, first| later.is_same(first));
+    ids
 }
 
 /// The object and its chain of owners, up to the first custom resource, each at its kind's preferred version.
@@ -375,26 +412,14 @@ fn marked_owners(object: &Object, store: &Store) -> Vec<Id> {
             .namespace
             .filter(|namespace| kind.namespaced && is_valid_name(namespace))
             .unwrap_or_default();
-        let ids = store.select_ids(&kind.api_version, &kind.kind, &namespace, &Selector::default());
-        owners.extend(ids.into_iter().flatten().filter(|id| id.name == link.name));
-    }
-    owners
-}
-
-/// Replaces each release that Flux or an operator looks after by the resource that manages it, whose holds and rules
-/// apply to the release.
-fn replace_kept_releases(ids: &mut BTreeSet<Id>, store: &Store, namespace: &str) {
-    let releases: Vec<Id> = ids.iter().filter(|id| release::is_release(id)).cloned().collect();
-    if releases.is_empty() {
-        return;
-    }
-    let by_flux = records::keepers(store, namespace);
-    for id in releases {
-        let secret = store.newest_release(&id.namespace, &id.name).ok().flatten();
-        let owner = secret.and_then(|secret| links::parents(&secret, &store.catalog).pop());
-        if let Some(keeper) = by_flux.get(&id).cloned().or(owner) {
-            ids.remove(&id);
-            ids.insert(keeper);
+        match store.select_ids(&kind.api_version, &kind.kind, &namespace, &Selector::default()) {
+            Ok(ids) => owners.extend(ids.into_iter().filter(|id| id.name == link.name)),
+            // Whoever may not list the kind may be able to get this one, and otherwise is told its name.
+            Err(Unread::ListForbidden) if !namespace.is_empty() && is_valid_name(&link.name) => {
+                owners.push(Id::new(&kind.api_version, &kind.kind, &namespace, &link.name));
+            }
+            Err(_) => {}
         }
     }
+    owners
 }

@@ -3,4 +3,5 @@
 pub(crate) mod find;
 pub(crate) mod install;
 pub(crate) mod log;
+pub(crate) mod made_kinds;
 pub(crate) mod rights;

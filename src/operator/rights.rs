@@ -106,6 +106,12 @@ impl Rights {
         })
     }
 
+    /// The account's rules, in whichever namespace each holds.
+    pub(crate) fn rules_of<'a>(&'a self, account: &'a Account) -> impl Iterator<Item = &'a Value> {
+        let grants = self.grants.iter().filter(|grant| account.answers_to(&grant.subject));
+        grants.flat_map(|grant| grant.role["rules"].items())
+    }
+
     /// A rule for only some names counts too, so a `false` is certain.
     pub(crate) fn may_allow(&self, account: &Account, access: &Access) -> bool {
         let here = self

@@ -320,14 +320,7 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
             note_config_users(&mut task.step, &not_rolled);
             task.step.impact.touches_pods |= replaces_pods(task);
         }
-        // A record may be forged, so whoever confirms the step must see the object that it creates.
-        if child.live.is_none()
-            && task
-                .decisions
-                .iter()
-                .filter_map(|decision| decision.fix.gate())
-                .any(|gate| gate.risk.is_about_rights())
-        {
+        if child.live.is_none() {
             task.step.content = Some(checked.masker.show(child.id(), &Path::default(), &child.as_written));
         }
         if warned.is_empty() {

@@ -9,6 +9,7 @@ pub(crate) mod flags;
 pub(crate) mod hand_back;
 pub(crate) mod left;
 pub(crate) mod nudge;
+pub(crate) mod offer;
 pub(crate) mod plan;
 pub(crate) mod policy;
 pub(crate) mod recheck;

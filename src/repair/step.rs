@@ -89,7 +89,7 @@ pub(crate) struct Step {
     pub repairs: Vec<ReportedFinding>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reverts: Vec<Reverted>,
-    /// The object that the step creates, if the user must read it before confirming.
+    /// The object that the step creates.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<Shown>,
     /// The manager whose status the step releases.

@@ -5,6 +5,7 @@ use std::hash::Hash;
 
 use super::canvas::{self, DIM, Layout, Line, PLAIN};
 use crate::check::finding::Finding;
+use crate::convention::names::split_at_name;
 use crate::object::Id;
 use crate::object::text::first_few;
 
@@ -14,7 +15,7 @@ pub(super) const MANY: usize = 4;
 const MAX_NAMES: usize = 4;
 
 /// Groups the items by key, in the order in which each key first appears.
-pub(super) fn group_by<T, Key: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Key) -> Vec<Vec<T>> {
+pub(crate) fn group_by<T, Key: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> Key) -> Vec<Vec<T>> {
     let (mut groups, mut positions): (Vec<Vec<T>>, HashMap<Key, usize>) = Default::default();
     for item in items {
         let position = *positions.entry(key(&item)).or_insert(groups.len());
@@ -28,17 +29,7 @@ pub(super) fn group_by<T, Key: Eq + Hash>(items: impl IntoIterator<Item = T>, ke
 
 /// `*-web` for `shop-web`, if the resource is `shop`. It is still `workshop` for `workshop`.
 pub(super) fn without_name(text: &str, resource: &Id) -> String {
-    let mut general = String::new();
-    let mut reached = 0;
-    for (at, name) in text.match_indices(&resource.name) {
-        let end = at + name.len();
-        if !text[..at].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
-            general += &text[reached..at];
-            general.push('*');
-            reached = end;
-        }
-    }
-    general + &text[reached..]
+    split_at_name(text, &resource.name).join("*")
 }
 
 /// What is wrong where, and who did it. A cause holds an age, so it is left out.
@@ -64,6 +55,15 @@ pub(super) fn values(finding: &Finding, resource: &Id) -> String {
         &serde_json::json!([finding.live, finding.desired]).to_string(),
         resource,
     )
+}
+
+/// Without `-v`, keeps the first `most` blocks, and counts the others.
+pub(super) fn keep_first(mut blocks: Vec<Vec<Line>>, most: usize, layout: Layout) -> Vec<Vec<Line>> {
+    if blocks.len() > most && !layout.verbose {
+        let hidden = blocks.split_off(most).len();
+        blocks.push(vec![Line::new(&format!("... {hidden} more; -v shows them"), DIM)]);
+    }
+    blocks
 }
 
 /// `in shop/a, shop/b and 198 more`.

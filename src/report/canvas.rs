@@ -13,6 +13,8 @@ pub(crate) const GREEN: Style = Style::new().green();
 pub(crate) const YELLOW: Style = Style::new().yellow();
 pub(crate) const CYAN: Style = Style::new().cyan();
 
+const MAX_WORD: usize = 300;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Layout {
     pub width: usize,
@@ -73,7 +75,7 @@ pub(crate) fn wrap(first: Line, prose: &str, style: Style, width: usize, hang: u
     let mut lines = Vec::new();
     let mut start = first;
     let mut words = String::new();
-    for word in prose.split_whitespace().map(text::line) {
+    for word in prose.split_whitespace().flat_map(|word| pieces_of(word, width)) {
         if !words.is_empty() && start.width + words.width() + 1 + word.width() > width {
             lines.push(
                 std::mem::replace(&mut start, Line::default().pad_to(hang)).and(&std::mem::take(&mut words), style),
@@ -84,6 +86,16 @@ pub(crate) fn wrap(first: Line, prose: &str, style: Style, width: usize, hang: u
     }
     lines.push(start.and(&words, style));
     lines
+}
+
+/// A word stays whole, so that a path or a name can be pasted, unless it is longer than any of those.
+fn pieces_of(word: &str, width: usize) -> Vec<String> {
+    let layout = Layout {
+        width,
+        folds: word.len() > MAX_WORD,
+        verbose: false,
+    };
+    fold(word, &[], width, layout)
 }
 
 /// `label` as it is, then `prose`: on the same line from `column` if it all fits there, else below it.

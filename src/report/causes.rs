@@ -7,7 +7,7 @@ use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED, TREE_INDENT};
 use super::model::{Report, ResourceReport, UncheckedEntry};
 use crate::cause::diagnosis::{Cause, CauseType, Diagnosis, clock};
 
-/// In a fleet, this many blocks of causes are shown without `-v`.
+/// This many blocks of shared causes are shown without `-v`.
 const MAX_BLOCKS: usize = 10;
 
 /// The causes that stand above the resources, and are not repeated below them.
@@ -17,8 +17,16 @@ pub(super) struct SharedCauses {
     messages: HashSet<String>,
 }
 
-/// A block for each cause that several resources have or, in a fleet, for every cause.
-pub(super) fn shared(report: &Report, is_fleet: bool, layout: Layout) -> SharedCauses {
+impl SharedCauses {
+    /// The causes of this diagnosis that no other resource has.
+    pub(super) fn others<'a>(&self, diagnosis: &'a Diagnosis) -> Vec<&'a Cause> {
+        let is_own = |cause: &&Cause| !self.messages.contains(&cause.message.to_string());
+        diagnosis.causes.iter().filter(is_own).collect()
+    }
+}
+
+/// A block for each cause that several resources have.
+pub(super) fn shared(report: &Report, layout: Layout) -> SharedCauses {
     let all = report.resources.iter().flat_map(|resource| {
         resource
             .verdict
@@ -30,7 +38,7 @@ pub(super) fn shared(report: &Report, is_fleet: bool, layout: Layout) -> SharedC
     let mut groups = group_by(all, |(resource, cause)| {
         (resource.context.clone(), general_message(resource, cause))
     });
-    groups.retain(|group| is_fleet || group.len() > 1);
+    groups.retain(|group| group.len() > 1);
     groups.sort_by_key(|group| std::cmp::Reverse(group.len()));
     let mut shared = SharedCauses::default();
     for group in &groups {
@@ -38,13 +46,8 @@ pub(super) fn shared(report: &Report, is_fleet: bool, layout: Layout) -> SharedC
             .messages
             .extend(group.iter().map(|(_, cause)| cause.message.to_string()));
         let width = layout.width.saturating_sub(TREE_INDENT);
-        let lead = if group.len() > 1 {
-            format!("for {} resources: ", group.len())
-        } else {
-            "for ".into()
-        };
         let names = alike::names(
-            &lead,
+            &format!("for {} resources: ", group.len()),
             group.iter().map(|(resource, _)| resource.title()).collect(),
             width,
             layout,
@@ -55,13 +58,7 @@ pub(super) fn shared(report: &Report, is_fleet: bool, layout: Layout) -> SharedC
             vec![next_step(cause, width), names],
         ));
     }
-    if !layout.verbose && groups.len() > MAX_BLOCKS {
-        shared.blocks.truncate(MAX_BLOCKS);
-        shared.blocks.push(vec![Line::new(
-            &format!("... {} more causes; -v shows them", groups.len() - MAX_BLOCKS),
-            DIM,
-        )]);
-    }
+    shared.blocks = alike::keep_first(shared.blocks, MAX_BLOCKS, layout);
     shared
 }
 
@@ -77,10 +74,7 @@ fn general_message(resource: &ResourceReport, cause: &Cause) -> String {
 
 /// The first branches of a resource's tree.
 pub(super) fn branches(diagnosis: &Diagnosis, shared: &SharedCauses, width: usize) -> Vec<Vec<Line>> {
-    let own = diagnosis
-        .causes
-        .iter()
-        .filter(|cause| !shared.messages.contains(&cause.message.to_string()));
+    let own = shared.others(diagnosis).into_iter();
     let mut branches: Vec<Vec<Line>> = own
         .map(|cause| [message(cause, width), next_step(cause, width)].concat())
         .collect();
@@ -90,20 +84,24 @@ pub(super) fn branches(diagnosis: &Diagnosis, shared: &SharedCauses, width: usiz
             .iter()
             .map(|remark| canvas::wrap(Line::default(), &remark.to_string(), PLAIN, width, 0)),
     );
-    if !branches.is_empty() && !diagnosis.timeline.is_empty() {
-        let mut lines = vec![Line::new("timeline", BOLD)];
-        for moment in &diagnosis.timeline {
-            lines.extend(canvas::wrap(
-                Line::new(&clock(moment.time), DIM).and("  ", PLAIN),
-                &moment.what.to_string(),
-                PLAIN,
-                width,
-                2,
-            ));
-        }
-        branches.push(lines);
-    }
     branches
+}
+
+pub(super) fn timeline(diagnosis: &Diagnosis, width: usize) -> Vec<Line> {
+    if diagnosis.timeline.is_empty() {
+        return Vec::new();
+    }
+    let mut lines = vec![Line::new("timeline", BOLD)];
+    for moment in &diagnosis.timeline {
+        lines.extend(canvas::wrap(
+            Line::new(&clock(moment.time), DIM).and("  ", PLAIN),
+            &moment.what.to_string(),
+            PLAIN,
+            width,
+            2,
+        ));
+    }
+    lines
 }
 
 fn message(cause: &Cause, width: usize) -> Vec<Line> {

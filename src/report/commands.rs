@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::model::ResourceReport;
 use crate::check::finding::{Finding, Suspicion};
-use crate::check::verdict::{State, Verdict};
+use crate::check::verdict::State;
 use crate::children::links;
 use crate::convention::health::Health;
 use crate::expected::expectations::Basis;
@@ -12,7 +12,7 @@ use crate::object::Id;
 use crate::object::kinds::Catalog;
 use crate::object::text::shell_word;
 use crate::repair::assessment::ReportedFinding;
-use crate::repair::policy::{Fix, Repair, only_value};
+use crate::repair::policy::{Fix, Refusal, Repair, only_value};
 
 /// What the resources of one suggested command have in common. Commands that need no `--only` sort first.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -22,44 +22,74 @@ struct FixCommand<'a> {
     flags: Vec<String>,
 }
 
-/// `flags_to_repeat` are the flags of this run without which `fix` would see something else.
+/// With more `--only` than this, a command for people to read asks about each write instead.
+const MAX_ONLY: usize = 3;
+
+impl FixCommand<'_> {
+    fn line(&self, names: Vec<String>, flags_to_repeat: &[String]) -> String {
+        let words = [
+            names,
+            namespace_flag(self.namespace),
+            flags_to_repeat.to_vec(),
+            self.flags.clone(),
+        ];
+        format!("kubectl drift fix {}", shell_words(&words.concat()))
+    }
+}
+
+/// The commands that repair all that is advised. `flags_to_repeat` are the flags of this run without which `fix` would
+/// see something else.
 pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_repeat: &[String]) -> Vec<String> {
     let mut commands: BTreeMap<FixCommand, Vec<String>> = BTreeMap::new();
     for resource in resources {
-        let id = &resource.verdict.id;
-        let advised = resource.findings.iter().filter(|reported| reported.is_advised());
-        let must_name_all = is_plain_too_wide(resource);
-        let (mut named, plain): (Vec<&ReportedFinding>, Vec<&ReportedFinding>) =
-            advised.partition(|reported| reported.fix.gate().is_some() || must_name_all);
-        named.retain(|reported| only_for(reported, resource).is_some());
-        for (has_only, fixes) in [(false, plain), (true, named)]
-            .into_iter()
-            .filter(|(_, fixes)| !fixes.is_empty())
-        {
-            let command = FixCommand {
-                has_only,
-                namespace: &id.namespace,
-                flags: flags_for(&fixes, resource),
-            };
-            commands.entry(command).or_default().push(format!(
-                "{}/{}",
-                catalog.word_for(&id.api_version, &id.kind),
-                id.name
-            ));
+        for command in fix_commands(resource) {
+            let name = argument(&resource.verdict.id, catalog);
+            commands.entry(command).or_default().push(name);
         }
     }
+    let lines = commands.into_iter();
+    lines
+        .map(|(command, names)| command.line(names, flags_to_repeat))
+        .collect()
+}
+
+/// The commands that repair one resource, each short enough to read.
+pub(crate) fn for_one(resource: &ResourceReport, catalog: &Catalog, flags_to_repeat: &[String]) -> Vec<String> {
     let mut lines = Vec::new();
-    for (command, names) in commands {
-        let words = [
-            names,
-            namespace_flag(command.namespace),
-            flags_to_repeat.to_vec(),
-            command.flags,
-        ]
-        .concat();
-        lines.push(format!("kubectl drift fix {}", shell_words(&words)));
+    for mut command in fix_commands(resource) {
+        // Each `--only` and its value come before the other flags.
+        let named = command.flags.iter().filter(|flag| *flag == "--only").count();
+        if named > MAX_ONLY {
+            command.flags.splice(..2 * named, ["--interactive".into()]);
+        }
+        lines.push(command.line(vec![argument(&resource.verdict.id, catalog)], flags_to_repeat));
     }
     lines
+}
+
+/// `kafka/orders`.
+fn argument(id: &Id, catalog: &Catalog) -> String {
+    format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name)
+}
+
+/// One command for what a plain `fix` repairs, and one for what needs `--only`, as far as each is advised.
+fn fix_commands(resource: &ResourceReport) -> Vec<FixCommand<'_>> {
+    let advised = resource.findings.iter().filter(|reported| reported.is_advised());
+    let must_name_all = is_plain_too_wide(resource);
+    let (mut named, plain): (Vec<&ReportedFinding>, Vec<&ReportedFinding>) =
+        advised.partition(|reported| reported.fix.gate().is_some() || must_name_all);
+    named.retain(|reported| only_for(reported, resource).is_some());
+    let mut commands = Vec::new();
+    for (has_only, fixes) in [(false, plain), (true, named)] {
+        if !fixes.is_empty() {
+            commands.push(FixCommand {
+                has_only,
+                namespace: &resource.verdict.id.namespace,
+                flags: flags_for(&fixes, resource),
+            });
+        }
+    }
+    commands
 }
 
 /// Whether a plain `fix` would make a write that is not advised: now, or when it is run again after its first writes.
@@ -96,49 +126,6 @@ fn is_unadvised_repair_of(object: &Id, reported: &ReportedFinding) -> bool {
         && reported.fix.repair().is_some()
         && reported.fix.gate().is_none_or(|gate| gate.field.is_none())
         && !reported.is_advised()
-}
-
-/// One command for all that a plain `fix` repairs, and one that asks about the rest. `words` select the same resources.
-pub(crate) fn shorten(resources: &[ResourceReport], words: &[String]) -> Vec<String> {
-    let mut is_automatic = false;
-    let mut needs_asking = false;
-    let mut flags = BTreeSet::new();
-    for resource in resources {
-        if is_plain_too_wide(resource) {
-            return Vec::new();
-        }
-        for reported in resource.findings.iter().filter(|reported| reported.is_advised()) {
-            let fix = &reported.fix;
-            let own = flags_for(&[reported], resource);
-            // The other flags name things, or need a TYPE.
-            if own
-                .iter()
-                .any(|flag| ["--prune", "--release-status", "--remove-finalizer"].contains(&flag.as_str()))
-            {
-                return Vec::new();
-            }
-            flags.extend(
-                own.into_iter()
-                    .filter(|flag| flag == "--recreate" || flag == "--restart-pods"),
-            );
-            is_automatic |= fix.gate().is_none();
-            needs_asking |= fix.gate().is_some();
-        }
-    }
-    let command = format!(
-        "kubectl drift fix {}",
-        shell_words(&[words, &Vec::from_iter(flags)].concat())
-    )
-    .trim_end()
-    .to_owned();
-    let mut commands = Vec::new();
-    if is_automatic {
-        commands.push(command.clone());
-    }
-    if needs_asking {
-        commands.push(command + " --interactive");
-    }
-    commands
 }
 
 /// The flags that repair these findings. Either all of the findings need `--only`, or none does.
@@ -219,29 +206,33 @@ pub(crate) fn learn(resources: &[ResourceReport], catalog: &Catalog, flags_to_re
     ))
 }
 
-/// The command that asks the operator about the resource that most needs it: one with a suspicion, or else any that
-/// only the first look has judged. An operator with a cause against it has already been explained.
+/// The command that asks the operator about the resource that most needs it.
 pub(crate) fn ask_operator(
     resources: &[ResourceReport],
     catalog: &Catalog,
     flags_to_repeat: &[String],
 ) -> Option<String> {
-    let is_open = |verdict: &&Verdict| {
-        let is_undecided = verdict.state == State::Unverified || !verdict.suspicions.is_empty();
-        is_undecided
-            && verdict.basis <= Basis::Record
-            && !verdict.is_childless
-            && verdict.diagnosis.causes.is_empty()
-            && !links::is_deliverer(&verdict.id)
-    };
-    let open = resources.iter().map(|resource| &resource.verdict).filter(is_open);
-    let id = &open.min_by_key(|verdict| verdict.suspicions.is_empty())?.id;
+    let open = resources.iter().filter(|resource| is_open(resource));
+    let id = &open.min_by_key(|resource| resource.headline())?.verdict.id;
     let words = [
-        vec![format!("{}/{}", catalog.word_for(&id.api_version, &id.kind), id.name)],
+        vec![argument(id, catalog)],
         namespace_flag(&id.namespace),
         flags_to_repeat.to_vec(),
     ];
     Some(format!("kubectl drift show {} --sandbox", shell_words(&words.concat())))
+}
+
+/// Whether a sandbox could tell more: the first look found nothing, or a suspicion, or a missing child that it cannot
+/// describe. An operator with a cause against it has already been explained.
+fn is_open(ResourceReport { verdict, findings, .. }: &ResourceReport) -> bool {
+    let lacks_description = |reported: &ReportedFinding| matches!(reported.fix, Fix::Refused(Refusal::OnlyNameKnown));
+    let is_undecided =
+        verdict.state == State::Unverified || !verdict.suspicions.is_empty() || findings.iter().any(lacks_description);
+    is_undecided
+        && verdict.basis <= Basis::Record
+        && !verdict.is_childless
+        && verdict.diagnosis.causes.is_empty()
+        && !links::is_deliverer(&verdict.id)
 }
 
 fn namespace_flag(namespace: &str) -> Vec<String> {

@@ -1,44 +1,59 @@
-//! The text report of many resources: each finding once, with the resources that share it, and the rarest first.
+//! The text report of many resources. What many share is shown once, and each resource has one block for the rest.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::alike::{self, MANY, group_by, without_name};
 use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
+use super::causes::SharedCauses;
 use super::model::{Report, ResourceReport};
-use super::words::{caveat, details};
+use super::resource::{self, Parts};
+use super::words::{caveat, child_name, details};
 use crate::check::finding::{Finding, Severity};
 use crate::convention::health::Health;
-use crate::object::Json;
 use crate::object::text::{count, excerpt};
+use crate::object::{Json, Reason};
 
-/// How many groups of notes are shown. Further groups are only counted.
+/// How many resources get a block of their own, and how many blocks or branches there are for what is shared.
+const MAX_BLOCKS: usize = 25;
+/// How many groups of notes about resources that are well are shown. Further groups are only counted.
 const MAX_NOTES: usize = 3;
-/// More small groups of one sort than this are shown as one.
+/// If more resources than this each have a rare finding of one sort, those are shown as one.
 const MAX_ONE_OFFS: usize = 5;
 
 /// One resource's finding or suspicion.
 struct Occurrence<'a> {
     resource: &'a ResourceReport,
+    /// The resource's position in the report.
+    owner: usize,
+    /// The position among the resource's findings, or among its suspicions.
+    position: usize,
     finding: &'a Finding,
     is_suspected: bool,
     /// What `fix` does not do about the finding, or why the finding is only suspected.
     remark: Option<String>,
 }
 
+/// One resource's note, with the resource's position in the report.
+type Note<'a> = (usize, &'a Reason);
+
 fn cases(report: &Report) -> Vec<Occurrence<'_>> {
     let mut cases = Vec::new();
-    for resource in &report.resources {
-        for reported in &resource.findings {
+    for (owner, resource) in report.resources.iter().enumerate() {
+        for (position, reported) in resource.findings.iter().enumerate() {
             cases.push(Occurrence {
                 resource,
+                owner,
+                position,
                 finding: &reported.finding,
                 is_suspected: false,
                 remark: caveat(reported, 1),
             });
         }
-        for suspicion in &resource.verdict.suspicions {
+        for (position, suspicion) in resource.verdict.suspicions.iter().enumerate() {
             cases.push(Occurrence {
                 resource,
+                owner,
+                position,
                 finding: &suspicion.finding,
                 is_suspected: true,
                 remark: Some(suspicion.doubt.to_string()),
@@ -49,50 +64,86 @@ fn cases(report: &Report) -> Vec<Occurrence<'_>> {
 }
 
 fn by_matter(cases: Vec<Occurrence>) -> Vec<Vec<Occurrence>> {
-    group_by(
-        cases,
-        |Occurrence {
-             resource,
-             finding,
-             is_suspected,
-             remark,
-         }| {
-            let id = &resource.verdict.id;
-            (
-                alike::matter(finding, id),
-                *is_suspected,
-                remark.as_ref().map(|remark| without_name(remark, id)),
-            )
-        },
-    )
+    group_by(cases, |case| {
+        let id = &case.resource.verdict.id;
+        let remark = case.remark.as_ref().map(|remark| without_name(remark, id));
+        (alike::matter(case.finding, id), case.is_suspected, remark)
+    })
 }
 
 pub(super) fn has_much_alike(report: &Report) -> bool {
     by_matter(cases(report)).iter().any(|group| group.len() >= MANY)
 }
 
-pub(super) fn blocks(report: &Report, layout: Layout) -> Vec<Vec<Line>> {
+pub(super) fn blocks(report: &Report, shared: &SharedCauses, layout: Layout) -> Vec<Vec<Line>> {
     let (mut minor, mut shown): (Vec<Occurrence>, Vec<Occurrence>) = cases(report)
         .into_iter()
         .partition(|case| case.finding.severity == Severity::Minor);
     if shown.is_empty() {
         std::mem::swap(&mut minor, &mut shown);
     }
-    let mut groups: Vec<Vec<Occurrence>> = by_matter(shown).into_iter().flat_map(by_values).collect();
-    groups.sort_by_key(|group| (group[0].is_suspected, group.len()));
-    let (groups, one_offs) = set_aside_one_offs(groups);
-    let mut blocks: Vec<Vec<Line>> = groups.iter().map(|group| block(group, layout)).collect();
-    blocks.extend(one_offs.iter().map(|group| one_off_block(group, layout)));
-    let rest = [
-        unhealthy(report, layout),
-        notes(report, layout),
-        folded(report, &minor, layout),
-    ]
-    .concat();
-    if !rest.is_empty() {
-        blocks.push(rest);
-    }
+    let groups = by_matter(shown).into_iter().flat_map(by_values);
+    let (common, rare): (Vec<_>, Vec<_>) = groups.partition(|group| group.len() >= MANY);
+    let (own, one_offs) = set_aside_one_offs(rare.into_iter().flatten().collect());
+    let (own_notes, other_notes) = split_notes(report);
+
+    let mut blocks = own_blocks(report, own, own_notes, shared, layout);
+    blocks.extend(common_blocks(common, layout));
+    let one_offs = one_offs.iter().map(|group| one_off_block(group, layout));
+    blocks.extend(alike::keep_first(one_offs.collect(), MAX_BLOCKS, layout));
+    blocks.push(
+        [
+            unhealthy(report, layout),
+            notes(report, other_notes, layout),
+            folded(report, &minor, layout),
+        ]
+        .concat(),
+    );
     blocks
+}
+
+/// One block for each resource that has a cause, a finding or a telling note that few others have.
+fn own_blocks(
+    report: &Report,
+    mut cases: Vec<Occurrence>,
+    notes: Vec<Note>,
+    shared: &SharedCauses,
+    layout: Layout,
+) -> Vec<Vec<Line>> {
+    let mut all: Vec<(&ResourceReport, Parts)> = report.resources.iter().map(|own| (own, Parts::default())).collect();
+    cases.sort_by_key(|case| case.position);
+    for case in cases {
+        let (resource, parts) = &mut all[case.owner];
+        if case.is_suspected {
+            parts.suspicions.push(&resource.verdict.suspicions[case.position]);
+        } else {
+            parts.findings.push(&resource.findings[case.position]);
+        }
+    }
+    for (owner, note) in notes {
+        all[owner].1.notes.push(note);
+    }
+    let lacks_cause = |resource: &ResourceReport| shared.others(&resource.verdict.diagnosis).is_empty();
+    all.retain(|(resource, parts)| {
+        !(lacks_cause(resource) && parts.findings.is_empty() && parts.suspicions.is_empty() && parts.notes.is_empty())
+    });
+    all.sort_by_key(|(resource, _)| (lacks_cause(resource), resource.headline()));
+    let trees = all
+        .iter()
+        .map(|(own, parts)| resource::tree(own, parts, shared, layout));
+    alike::keep_first(trees.collect(), MAX_BLOCKS, layout)
+}
+
+/// One block for each set of resources that share findings, the smallest set first.
+fn common_blocks(mut groups: Vec<Vec<Occurrence>>, layout: Layout) -> Vec<Vec<Line>> {
+    groups.sort_by_key(|group| (group[0].is_suspected, group.len()));
+    let sets = group_by(groups, |group| {
+        let mut owners: Vec<usize> = group.iter().map(|case| case.owner).collect();
+        owners.sort();
+        owners
+    });
+    let blocks = sets.iter().map(|groups| common_block(groups, layout));
+    alike::keep_first(blocks.collect(), MAX_BLOCKS, layout)
 }
 
 fn values_of(case: &Occurrence) -> String {
@@ -110,17 +161,18 @@ fn by_values(group: Vec<Occurrence>) -> Vec<Vec<Occurrence>> {
     vec![variants.into_iter().flatten().collect()]
 }
 
-/// Takes out the small groups that are many and differ only in a key or a name, such as sixty ConfigMaps with a key of
-/// their own each. Returns the other groups, and then the groups that were taken out, merged into one for each sort.
-fn set_aside_one_offs(groups: Vec<Vec<Occurrence>>) -> (Vec<Vec<Occurrence>>, Vec<Vec<Occurrence>>) {
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    for group in groups.iter().filter(|group| group.len() < MANY) {
-        *counts.entry(sort_of(&group[0])).or_default() += 1;
+/// Takes out the rare findings that many resources have, and that differ only in a key or a name, such as sixty
+/// ConfigMaps with a key of their own each. Returns the other findings, and then those that were taken out, by sort.
+fn set_aside_one_offs(rare: Vec<Occurrence>) -> (Vec<Occurrence>, Vec<Vec<Occurrence>>) {
+    let key = |case: &Occurrence| (case.resource.verdict.id.kind.clone(), sort_of(case));
+    let mut owners: HashMap<_, HashSet<usize>> = HashMap::new();
+    for case in &rare {
+        owners.entry(key(case)).or_default().insert(case.owner);
     }
-    let (kept, aside): (Vec<_>, Vec<_>) = groups
+    let (kept, aside): (Vec<_>, Vec<_>) = rare
         .into_iter()
-        .partition(|group| group.len() >= MANY || counts[&sort_of(&group[0])] <= MAX_ONE_OFFS);
-    (kept, group_by(aside.into_iter().flatten(), sort_of))
+        .partition(|case| owners[&key(case)].len() <= MAX_ONE_OFFS);
+    (kept, group_by(aside, key))
 }
 
 /// `added ConfigMap in data`.
@@ -154,78 +206,46 @@ fn one_off_block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
     )
 }
 
-fn block(group: &[Occurrence], layout: Layout) -> Vec<Line> {
-    let (
-        Occurrence {
-            resource,
-            finding,
-            is_suspected,
-            remark,
-        },
-        width,
-    ) = (&group[0], layout.width.saturating_sub(TREE_INDENT));
-    let id = &resource.verdict.id;
-    let general = |text: &str| {
-        if group.len() == 1 {
-            text.to_owned()
-        } else {
-            without_name(text, id)
-        }
-    };
-    let title = if group.len() == 1 {
-        resource.title()
-    } else {
-        format!("{} {} resources", group.len(), id.kind)
-    };
-    let (state, style) = if *is_suspected {
-        ("suspected", YELLOW)
+/// Each of the `groups` has the same resources.
+fn common_block(groups: &[Vec<Occurrence>], layout: Layout) -> Vec<Line> {
+    let width = layout.width.saturating_sub(TREE_INDENT);
+    let members = &groups[0];
+    let kind = &members[0].resource.verdict.id.kind;
+    let (state, style) = if members[0].is_suspected {
+        ("may have drifted", YELLOW)
     } else {
         ("drifted", RED.bold())
     };
-    let child = if finding.object.kind.is_empty() {
-        "A workload".into()
-    } else {
-        finding.object.within(&id.namespace)
-    };
+    let title = Line::new(&format!("{} {kind} resources", members.len()), BOLD);
+    let branches = groups.iter().map(|group| common_branch(group, width, layout));
+    let mut branches = alike::keep_first(branches.collect(), MAX_BLOCKS, layout);
+    let places = members.iter().map(|case| case.resource.place()).collect();
+    branches.push(alike::names("in ", places, width, layout));
+    canvas::tree(vec![title.and("  ", PLAIN).and(state, style)], branches)
+}
 
-    let mut lines = vec![
-        Line::new(general(&child).trim_end(), BOLD)
-            .and("  ", PLAIN)
-            .and(&finding.kind.to_string(), style),
-    ];
-    lines.extend(details(finding, width, layout));
-    lines.extend(remark.iter().flat_map(|remark| {
-        canvas::wrap(
-            Line::new("  ", PLAIN),
-            &general(remark).replace("/*", "/NAME"),
-            YELLOW,
-            width,
-            2,
-        )
-    }));
-    let mut branches = vec![lines];
+fn common_branch(group: &[Occurrence], width: usize, layout: Layout) -> Vec<Line> {
+    let first = &group[0];
+    let id = &first.resource.verdict.id;
+    let (label, style) = if first.is_suspected {
+        (format!("suspected: {}", first.finding.kind), YELLOW)
+    } else {
+        (first.finding.kind.to_string(), RED)
+    };
+    let child = without_name(&child_name(first.finding, id), id);
+    let mut lines = vec![Line::new(&child, BOLD).and("  ", PLAIN).and(&label, style)];
+    lines.extend(details(first.finding, width, layout));
+    if let Some(remark) = &first.remark {
+        let remark = without_name(remark, id).replace("/*", "/NAME");
+        lines.extend(canvas::wrap(Line::new("  ", PLAIN), &remark, YELLOW, width, 2));
+    }
     let variants = group_by(group, |case| values_of(case));
     if variants.len() > 1 {
         let lead = format!("{} variants, with the live values ", variants.len());
-        branches.push(alike::names(
-            &lead,
-            variants.iter().map(|variant| live_value_and_count(variant)).collect(),
-            width,
-            layout,
-        ));
+        let values = variants.iter().map(|variant| live_value_and_count(variant)).collect();
+        lines.extend(alike::names(&lead, values, width, layout));
     }
-    if group.len() > 1 {
-        branches.push(alike::names(
-            "in ",
-            group.iter().map(|case| case.resource.place()).collect(),
-            width,
-            layout,
-        ));
-    }
-    canvas::tree(
-        vec![Line::new(&title, BOLD).and("  ", PLAIN).and(state, style)],
-        branches,
-    )
+    lines
 }
 
 fn live_value_and_count(variant: &[&Occurrence]) -> String {
@@ -257,34 +277,58 @@ fn unhealthy(report: &Report, layout: Layout) -> Vec<Line> {
     lines
 }
 
-fn notes(report: &Report, layout: Layout) -> Vec<Line> {
-    let all = report.resources.iter().flat_map(|resource| {
-        resource
-            .verdict
-            .notes
-            .iter()
-            .map(move |note| (resource, note.to_string()))
-    });
-    let mut groups = group_by(all, |(resource, note)| without_name(note, &resource.verdict.id));
-    groups.sort_by_key(Vec::len);
+/// Whether something is wrong with the resource, so that its notes may hold the reason.
+fn is_troubled(resource: &ResourceReport) -> bool {
+    let verdict = &resource.verdict;
+    verdict.health > Some(Health::Healthy)
+        || !resource.findings.is_empty()
+        || !verdict.suspicions.is_empty()
+        || !verdict.diagnosis.causes.is_empty()
+}
+
+/// Returns the rare notes of troubled resources, which go into their own blocks, and then the others, in groups.
+fn split_notes(report: &Report) -> (Vec<Note<'_>>, Vec<Vec<Note<'_>>>) {
+    let mut all = Vec::new();
+    for (owner, resource) in report.resources.iter().enumerate() {
+        all.extend(resource.verdict.notes.iter().map(|note| (owner, note)));
+    }
+    let general = |(owner, note): &Note| without_name(&note.to_string(), &report.resources[*owner].verdict.id);
+    let mut own = Vec::new();
+    let mut others = Vec::new();
+    for group in group_by(all, general) {
+        let is_rare = group.len() < MANY;
+        let (troubled, rest): (Vec<Note>, Vec<Note>) = group
+            .into_iter()
+            .partition(|(owner, _)| is_rare && is_troubled(&report.resources[*owner]));
+        own.extend(troubled);
+        if !rest.is_empty() {
+            others.push(rest);
+        }
+    }
+    (own, others)
+}
+
+fn notes(report: &Report, groups: Vec<Vec<Note>>, layout: Layout) -> Vec<Line> {
+    let (mut shown, mut quiet): (Vec<Vec<Note>>, Vec<Vec<Note>>) = groups
+        .into_iter()
+        .partition(|group| group.iter().any(|(owner, _)| is_troubled(&report.resources[*owner])));
+    let most = shown.len().min(MAX_BLOCKS) + MAX_NOTES;
+    quiet.sort_by_key(Vec::len);
+    shown.append(&mut quiet);
+    let hidden = shown.split_off(most.min(shown.len()));
     let mut lines = Vec::new();
-    for group in groups.iter().take(MAX_NOTES) {
-        let (resource, note) = &group[0];
+    for group in shown {
+        let (owner, note) = group[0];
         let others = if group.len() > 1 {
             format!(" and {} more", group.len() - 1)
         } else {
             String::new()
         };
-        lines.extend(canvas::wrap(
-            Line::default(),
-            &format!("{}{others}: {note}", resource.title()),
-            YELLOW,
-            layout.width,
-            2,
-        ));
+        let text = format!("{}{others}: {note}", report.resources[owner].title());
+        lines.extend(canvas::wrap(Line::default(), &text, YELLOW, layout.width, 2));
     }
-    if groups.len() > MAX_NOTES {
-        let hidden = groups[MAX_NOTES..].iter().map(Vec::len).sum();
+    if !hidden.is_empty() {
+        let hidden = hidden.iter().map(Vec::len).sum();
         lines.push(Line::new(&format!("... and {}", count(hidden, "other note")), DIM));
     }
     lines

@@ -29,6 +29,8 @@ struct ResourceJson<'a> {
     profiles: &'a [String],
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     compared: &'a [Path],
+    #[serde(rename = "notCompared", skip_serializing_if = "<[_]>::is_empty")]
+    not_compared: &'a [Path],
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     childless: bool,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -66,6 +68,7 @@ impl Serialize for ResourceReport {
             basis: verdict.basis,
             profiles: &verdict.profiles,
             compared: &verdict.compared,
+            not_compared: &verdict.not_compared,
             childless: verdict.is_childless,
             changes: &verdict.changes,
             findings: &self.findings,

@@ -6,7 +6,8 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::canvas::{self, Layout};
 use super::model::{Report, ResourceReport};
-use super::{text, words};
+use super::resource::{self, Parts};
+use super::words;
 use crate::check::finding::FailOn;
 use crate::check::verdict::State;
 use crate::object::text::lines;
@@ -42,6 +43,11 @@ pub(super) fn render(report: &Report, fail_on: FailOn, layout: Layout) -> Result
             .iter()
             .map(|entry| case("kubectl-drift", &entry.what, unread.clone(), &entry.why)),
     );
+    // CI systems take a file with no case for a broken one.
+    if report.resources.is_empty() && problems.tests == 0 {
+        let why = "no custom resources were found";
+        problems.add_test_case(case("kubectl-drift", "selection", TestCaseStatus::skipped(), why));
+    }
     if problems.tests > 0 {
         xml.add_test_suite(problems);
     }
@@ -69,8 +75,9 @@ fn case_of(resource: &ResourceReport, fail_on: FailOn, layout: Layout) -> TestCa
         .iter()
         .map(|cause| format!("{}: {}", cause.kind, cause.message))
         .collect();
-    let details = canvas::join(text::resource(
+    let details = canvas::join(resource::tree(
         resource,
+        &Parts::all(resource),
         &Default::default(),
         Layout {
             width: 100,

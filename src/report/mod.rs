@@ -1,6 +1,6 @@
 //! One typed report gives every format and the exit status. This is where reasons become text.
 
-mod alike;
+pub(crate) mod alike;
 mod canvas;
 mod causes;
 pub(crate) mod commands;
@@ -11,11 +11,13 @@ mod json;
 mod junit;
 mod markdown;
 pub(crate) mod model;
+pub(crate) mod next_step;
 pub(crate) mod outcomes;
 pub(crate) mod plan;
 mod preview;
 mod prometheus;
 pub(crate) mod render;
+mod resource;
 mod summary;
 pub(crate) mod table;
 pub(crate) mod text;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use derive_more::Display;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -9,10 +10,11 @@ use crate::check::finding::{FailOn, Finding, Severity};
 use crate::check::verdict::{State, Verdict};
 use crate::diff::compared::Compared;
 use crate::expected::expectations::Basis;
+use crate::object::text::count;
 use crate::object::unread::Unchecked;
 use crate::object::{Id, Reason};
 use crate::repair::assessment::{Assessment, Decision, ReportedFinding};
-use crate::repair::policy::{Proposal, decide};
+use crate::repair::policy::{Proposal, Repair, decide};
 use crate::repair::step::Step;
 
 #[derive(Debug, Serialize)]
@@ -51,10 +53,9 @@ pub(crate) struct Report {
     pub journal: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unused_rules: Vec<UnusedRule>,
-    /// The same repairs as `commands`, but selected as this run selected its resources. These are shown when `commands`
-    /// would fill the screen.
-    #[serde(skip)]
-    pub short_commands: Vec<String>,
+    /// How many plain Helm releases there are beside the selected resources, if `--helm` is off.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub unchecked_helm_releases: usize,
     /// The `show --sandbox` command for what the first look cannot tell.
     #[serde(skip)]
     pub to_ask: Option<String>,
@@ -64,6 +65,13 @@ pub(crate) struct Report {
     /// Whether a check that a source asked for could not run.
     #[serde(skip)]
     is_incomplete: bool,
+    /// For a run on one cluster. `contexts` says this for each of several.
+    #[serde(skip)]
+    pub was_reached: bool,
+}
+
+fn is_zero(number: &usize) -> bool {
+    *number == 0
 }
 
 #[derive(Debug, Serialize)]
@@ -93,6 +101,25 @@ pub(crate) struct ResourceReport {
     pub to_restart: Vec<Id>,
     /// Each child and grandchild, after its parent.
     pub family: Vec<(Id, Id)>,
+    /// The suggested commands that repair this resource alone.
+    pub commands: Vec<String>,
+}
+
+/// What text says of a resource, the most urgent first. It tells apart the reasons for the state `unverified`.
+#[derive(Clone, Copy, Debug, Display, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Headline {
+    #[display("drifted")]
+    Drifted,
+    #[display("may have drifted")]
+    Suspected,
+    #[display("not fully checked")]
+    PartlyChecked,
+    #[display("on hold")]
+    Held,
+    #[display("no drift found")]
+    NoDriftFound,
+    #[display("in sync")]
+    InSync,
 }
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -111,6 +138,12 @@ pub(crate) struct Summary {
     pub unverified: usize,
     /// How many of the unverified resources have no children by nature.
     pub childless: usize,
+    /// How many of the unverified resources have a suspicion.
+    #[serde(skip)]
+    pub suspected: usize,
+    /// How many of the other unverified resources could not be read in full.
+    #[serde(skip)]
+    pub partly_checked: usize,
     pub findings: usize,
     pub suspicions: usize,
     pub checked: BasisCounts,
@@ -176,7 +209,25 @@ impl ResourceReport {
             findings,
             to_restart,
             family,
+            commands: Vec::new(),
         }
+    }
+
+    pub(super) fn headline(&self) -> Headline {
+        match self.verdict.state {
+            State::Drifted => Headline::Drifted,
+            State::Held => Headline::Held,
+            State::InSync => Headline::InSync,
+            State::Unverified if !self.verdict.suspicions.is_empty() => Headline::Suspected,
+            State::Unverified if self.verdict.has_unread_part => Headline::PartlyChecked,
+            State::Unverified => Headline::NoDriftFound,
+        }
+    }
+
+    /// Whether the resource's repair evicts pods or deletes anything.
+    pub(super) fn is_repair_disruptive(&self) -> bool {
+        let mut repairs = self.findings.iter().filter_map(|reported| reported.fix.repair());
+        !self.to_restart.is_empty() || repairs.any(|repair| !matches!(repair, Repair::InPlace | Repair::Create))
     }
 
     /// `shop/web`, or `prod:shop/web` among several clusters.
@@ -249,7 +300,7 @@ impl UncheckedEntry {
 
 impl Summary {
     fn of(resources: &[ResourceReport]) -> Self {
-        let count = |state: State| {
+        let with = |state: State| {
             resources
                 .iter()
                 .filter(|resource| resource.verdict.state == state)
@@ -261,12 +312,20 @@ impl Summary {
                 .filter(|resource| resource.verdict.basis == basis)
                 .count()
         };
+        let headed = |headline: Headline| {
+            resources
+                .iter()
+                .filter(|resource| resource.headline() == headline)
+                .count()
+        };
         Self {
+            suspected: headed(Headline::Suspected),
+            partly_checked: headed(Headline::PartlyChecked),
             resources: resources.len(),
-            drifted: count(State::Drifted),
-            in_sync: count(State::InSync),
-            held: count(State::Held),
-            unverified: count(State::Unverified),
+            drifted: with(State::Drifted),
+            in_sync: with(State::InSync),
+            held: with(State::Held),
+            unverified: with(State::Unverified),
             childless: resources
                 .iter()
                 .filter(|resource| resource.verdict.is_childless)
@@ -304,6 +363,7 @@ impl Report {
             time: Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             summary: Summary::of(&resources),
             resources,
+            was_reached: true,
             is_incomplete: !unchecked.is_empty(),
             unchecked: UncheckedEntry::all(unchecked),
             errors: errors
@@ -316,13 +376,22 @@ impl Report {
             excluded_namespaces: Vec::new(),
             contexts: Vec::new(),
             unused_rules: Vec::new(),
-            short_commands: Vec::new(),
+            unchecked_helm_releases: 0,
             commands: Vec::new(),
 
             to_ask: None,
             to_learn: None,
             steps: None,
             journal: None,
+        }
+    }
+
+    /// The report of a run on one cluster, which could not be reached.
+    pub(crate) fn of_unreachable(context: &str, error: String) -> Self {
+        Self {
+            errors: vec![error],
+            was_reached: false,
+            ..Self::new(context, Vec::new(), &[], &[])
         }
     }
 
@@ -356,8 +425,7 @@ impl Report {
             all.errors
                 .extend(part.errors.iter().map(|error| format!("{name}: {error}")));
             all.commands.extend(part.commands);
-
-            all.short_commands.extend(part.short_commands);
+            all.unchecked_helm_releases += part.unchecked_helm_releases;
             all.to_ask = all.to_ask.or(part.to_ask);
             all.to_learn = all.to_learn.or(part.to_learn);
             all.is_incomplete |= part.is_incomplete;
@@ -378,6 +446,11 @@ impl Report {
         } else {
             &resource.context
         }
+    }
+
+    pub(crate) fn remark_on_releases(&self) -> Option<String> {
+        let releases = count(self.unchecked_helm_releases, "Helm release");
+        (self.unchecked_helm_releases > 0).then(|| format!("Not checked without --helm: {releases}."))
     }
 
     /// Whether every check that a source asked for has run.

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::model::{Report, place_of};
 use super::{alike, values, words};
-use crate::check::finding::Finding;
 use crate::object::Id;
 use crate::object::text::count;
+use crate::repair::offer::Offer;
 use crate::repair::record::Action;
 use crate::repair::step::{Outcome, Step};
 
@@ -75,23 +75,38 @@ pub(crate) fn totals(steps: &[Step], layout: Layout) -> String {
     canvas::join(lines)
 }
 
-/// A write that `--only` would have to name, and why.
-pub(crate) fn offer(finding: &Finding, resource: &Id, why: &str, layout: Layout) -> String {
+/// Writes to one child that `--only` would have to name, each with the reason.
+pub(crate) fn offer(Offer { resource, writes, .. }: &Offer, layout: Layout) -> String {
     let width = layout.width.saturating_sub(TREE_INDENT);
-    let mut lines = vec![
-        Line::new(&finding.object.within(&resource.namespace), BOLD)
-            .and("  ", PLAIN)
-            .and(&finding.kind.to_string(), RED),
-    ];
-    lines.extend(words::details(finding, width, layout));
-    lines.extend(canvas::wrap(
-        Line::new("fix leaves this unless asked: ", YELLOW),
-        why,
-        YELLOW,
-        width,
-        2,
-    ));
-    canvas::join(canvas::tree(vec![Line::new(&resource.to_string(), BOLD)], vec![lines]))
+    let mut lines = vec![Line::new(&words::child_name(&writes[0].0, resource), BOLD)];
+    for run in writes.chunk_by(|(_, a), (_, b)| a == b) {
+        for (finding, _) in run {
+            if finding.path.is_empty() {
+                lines.push(Line::new(&finding.kind.to_string(), RED));
+            }
+            lines.extend(words::details(finding, width, layout));
+        }
+        let lead = Line::new("fix leaves this unless asked: ", YELLOW);
+        lines.extend(canvas::wrap(lead, &run[0].1, YELLOW, width, 2));
+    }
+    canvas::join(canvas::tree(vec![Line::new(&resource.to_string(), BOLD)], vec![lines])) + "\n"
+}
+
+/// A text that is equal for offers of the same writes, each under its own resource's name.
+pub(crate) fn likeness_of_offer(Offer { resource, writes, .. }: &Offer) -> String {
+    let texts = writes.iter().map(|(finding, why)| {
+        alike::matter(finding, resource) + &alike::values(finding, resource) + &alike::without_name(why, resource)
+    });
+    texts.collect()
+}
+
+/// Names the resources for which the same was planned or offered.
+pub(crate) fn same_in(others: &[&Id], layout: Layout) -> String {
+    if others.is_empty() {
+        return String::new();
+    }
+    let places = others.iter().map(|id| place_of(id)).collect();
+    canvas::join(alike::names("The same in ", places, layout.width, layout))
 }
 
 /// The end of a report, for when the plan has already shown the rest.
@@ -136,7 +151,7 @@ fn trees(steps: &[Step], branch: impl Fn(&Step, usize) -> Vec<Line>, layout: Lay
 
 /// A text that is equal for steps that make the same write, with the same consequences, each under its own resource's
 /// name.
-fn likeness(step: &Step) -> String {
+pub(crate) fn likeness(step: &Step) -> String {
     let id = &step.resource;
     let findings = step.repairs.iter().map(|repaired| &repaired.finding);
     let repairs: Vec<String> = findings
@@ -155,6 +170,7 @@ fn likeness(step: &Step) -> String {
     for pod in &step.pods {
         said = said.replace(pod, "POD");
     }
+    said = said.replace(&format!("\"namespace\":\"{}\"", id.namespace), "");
     format!("{} {repairs:?} {}", id.kind, alike::without_name(&said, id))
 }
 
@@ -191,12 +207,11 @@ fn body(step: &Step, width: usize, layout: Layout) -> Vec<Line> {
         }
         lines.extend(words::details(finding, width, layout));
     }
-    for row in step
-        .content
-        .iter()
-        .flat_map(|content| values::yaml_rows(content.value()))
-    {
-        lines.push(Line::new(&format!("+ {row}"), GREEN));
+    if let Some(content) = &step.content {
+        // What grants rights may be forged, so whoever confirms the step must see all of it.
+        let mut gates = step.repairs.iter().filter_map(|repaired| repaired.fix.gate());
+        let verbose = layout.verbose || gates.any(|gate| gate.risk.is_about_rights());
+        lines.extend(values::content(content, width, Layout { verbose, ..layout }));
     }
     for field in &step.reverts {
         lines.extend(values::field(

@@ -27,7 +27,11 @@ pub(super) fn render(report: &Report) -> String {
         })
         .collect();
     if up.is_empty() {
-        up.push(format!("{{{}}} 1", label("context", &report.context)));
+        up.push(format!(
+            "{{{}}} {}",
+            label("context", &report.context),
+            u8::from(report.was_reached)
+        ));
     }
     [
         gauge(

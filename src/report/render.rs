@@ -8,7 +8,7 @@ use super::{diff, junit, markdown, prometheus, table, text};
 use crate::check::finding::FailOn;
 use crate::check::verdict::State;
 use crate::files::syntax::to_yaml;
-use crate::object::text::{line, lines};
+use crate::object::text::{line, lines, shell_word};
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -37,14 +37,29 @@ pub(crate) fn render(report: &Report, format: Format, fail_on: FailOn, layout: L
     })
 }
 
+impl Format {
+    /// Whether a scheduled check publishes this format, which must then say so when its cluster cannot be reached.
+    pub(crate) fn is_published(self) -> bool {
+        !matches!(self, Self::Text | Self::Diff | Self::Name | Self::Table)
+    }
+}
+
+/// Among several clusters, each line also has the flags with which kubectl finds the resource.
 fn drifted_names(report: &Report) -> String {
-    let drifted = report
-        .resources
-        .iter()
-        .map(|resource| &resource.verdict)
-        .filter(|verdict| verdict.state == State::Drifted);
-    drifted
-        .map(|verdict| &verdict.id)
-        .map(|id| line(&format!("{}.{}/{}", id.kind.to_lowercase(), id.group(), id.name)) + "\n")
-        .collect()
+    let mut text = String::new();
+    for resource in &report.resources {
+        let id = &resource.verdict.id;
+        if resource.verdict.state != State::Drifted {
+            continue;
+        }
+        text += &line(&format!("{}.{}/{}", id.kind.to_lowercase(), id.group(), id.name));
+        if !resource.context.is_empty() {
+            if !id.namespace.is_empty() {
+                text += &format!(" -n {}", shell_word(&id.namespace));
+            }
+            text += &format!(" --context {}", shell_word(&resource.context));
+        }
+        text += "\n";
+    }
+    text
 }

@@ -1,19 +1,17 @@
-//! The end of a text report: what was checked, the totals, and what to do next.
+//! The end of a text report: what was checked, and the totals.
 
-use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED};
+use super::canvas::{self, BOLD, DIM, Layout, Line, PLAIN, RED, YELLOW};
 use super::model::{ContextEntry, Report, Summary};
 use super::{alike, causes};
 use crate::check::verdict::{State, Verdict};
 use crate::expected::expectations::Basis;
 use crate::object::text::count;
 
-const MAX_COMMANDS: usize = 5;
-/// The most names of resources and children that one command may have.
-const MAX_NAMES: usize = 12;
-
 pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
-    let mut lines = coverage(report, layout);
-    lines.extend(causes::unread(report, layout));
+    let mut lines = causes::unread(report, layout);
+    if let Some(remark) = report.remark_on_releases() {
+        lines.extend(canvas::wrap(Line::default(), &remark, YELLOW, layout.width, 2));
+    }
     lines.extend(config(report, layout));
     for ContextEntry { name, error, summary } in &report.contexts {
         let (text, style) = match (summary, error) {
@@ -28,36 +26,8 @@ pub(super) fn lines(report: &Report, layout: Layout) -> Vec<Line> {
             2,
         ));
     }
-    lines.push(Line::new(&totals(&report.summary), BOLD));
-    let mut findings = report.resources.iter().flat_map(|resource| &resource.findings);
-    if report.summary.drifted > 0 && findings.all(|reported| reported.fix.repair().is_none()) {
-        lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN));
-    } else if report.summary.drifted > 0 && report.commands.is_empty() && report.steps.is_none() {
-        lines.push(Line::new("No command is suggested; the reasons are above.", PLAIN));
-    }
-    let is_long = |commands: &[String]| {
-        commands.len() > MAX_COMMANDS || commands.iter().any(|command| command.matches('/').count() > MAX_NAMES)
-    };
-    let fills_screen = !layout.verbose && is_long(&report.commands);
-    if fills_screen && !report.short_commands.is_empty() {
-        lines.extend(commands("To repair:", &report.short_commands, layout));
-    } else {
-        lines.extend(commands("To repair:", &report.commands, layout));
-    }
-    let has_suspicion = report
-        .resources
-        .iter()
-        .any(|resource| !resource.verdict.suspicions.is_empty());
-    if report.to_learn.is_some() && !(has_suspicion && report.to_ask.is_some()) {
-        let title = "To check more, learn a profile from healthy resources:";
-        lines.extend(commands(title, report.to_learn.as_slice(), layout));
-    } else if report.commands.is_empty() && report.steps.is_none() {
-        lines.extend(commands(
-            "To ask the operator itself:",
-            report.to_ask.as_slice(),
-            layout,
-        ));
-    }
+    let totals = totals(&report.summary);
+    lines.extend(canvas::wrap(Line::default(), &totals, BOLD, layout.width, 2));
     lines
 }
 
@@ -85,16 +55,23 @@ fn config(report: &Report, layout: Layout) -> Vec<Line> {
 }
 
 pub(super) fn totals(summary: &Summary) -> String {
+    let resources = count(summary.resources, "resource");
+    let clear = summary.unverified - summary.suspected - summary.partly_checked;
     let counts = [
         (summary.drifted, "drifted"),
+        (summary.suspected, "may have drifted"),
+        (summary.partly_checked, "not fully checked"),
+        (summary.held, "on hold"),
         (summary.in_sync, "in sync"),
-        (summary.held, "held"),
-        (summary.unverified - summary.childless, "unverified"),
-        (summary.childless, "with no children by nature"),
+        (clear, "with no drift found"),
     ];
-    format!("{}: {}", count(summary.resources, "resource"), listed(&counts))
-        .trim_end_matches(": ")
-        .into()
+    if summary.resources == 0 {
+        resources
+    } else if clear == summary.resources {
+        format!("{resources}: no drift found")
+    } else {
+        format!("{resources}: {}", listed(&counts))
+    }
 }
 
 fn listed(counts: &[(usize, &str)]) -> String {
@@ -105,34 +82,8 @@ fn listed(counts: &[(usize, &str)]) -> String {
     parts.collect::<Vec<_>>().join(", ")
 }
 
-fn commands(title: &str, commands: &[String], layout: Layout) -> Vec<Line> {
-    let shown = if layout.verbose { usize::MAX } else { MAX_COMMANDS };
-    match commands {
-        [] => Vec::new(),
-        [command] if title.len() + command.len() < layout.width => {
-            vec![Line::new(title, PLAIN).and(" ", PLAIN).and(command, BOLD)]
-        }
-        _ => {
-            let mut lines = vec![Line::new(title, PLAIN)];
-            lines.extend(
-                commands
-                    .iter()
-                    .take(shown)
-                    .map(|command| Line::new("  ", PLAIN).and(command, BOLD)),
-            );
-            if commands.len() > shown {
-                lines.push(Line::new(
-                    &format!("  ... {} more; -v shows them", commands.len() - shown),
-                    DIM,
-                ));
-            }
-            lines
-        }
-    }
-}
-
 /// How each resource was checked, unless a profile or a snapshot covered them all.
-fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
+pub(super) fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
     let mut prepared = 0;
     let mut by_spec = 0;
     let mut fields = 0;
@@ -159,17 +110,15 @@ fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
     let mut sentences = Vec::new();
     if by_spec + by_record + for_edits > 0 {
         let counts = [
-            (prepared, "against a profile, a twin or a snapshot"),
+            (prepared, "in full"),
             (by_spec, &format!("against {}", count(fields, "spec field"))),
-            (by_record, "against records"),
+            (by_record, "against what was last applied"),
             (for_edits, "only for hand edits and broken references"),
         ];
         sentences.push(format!("Checked {}.", listed(&counts)));
     }
     if unjudged > 0 {
-        sentences.push(format!(
-            "Could not judge {unjudged}, for which no children were found to check."
-        ));
+        sentences.push(format!("Found no children to check for {unjudged}."));
     }
     if sentences.is_empty() {
         Vec::new()

@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::canvas::{self, Layout, Line, PLAIN};
-use super::model::{Report, ResourceReport};
+use super::model::{ContextEntry, Report, ResourceReport};
 use super::words;
 use crate::object::text::line;
 
@@ -80,6 +80,7 @@ fn cut(text: &str, width: usize) -> String {
 
 /// The heads and rows of `-o table`. A column that would be empty is left out.
 pub(super) fn of_resources<'a>(
+    contexts: &[ContextEntry],
     resources: impl Iterator<Item = &'a ResourceReport>,
 ) -> (Vec<&'static str>, Vec<Vec<String>>) {
     let mut heads = vec![
@@ -92,7 +93,8 @@ pub(super) fn of_resources<'a>(
         "FINDINGS",
         "FIRST FINDING",
     ];
-    let mut rows = resources.map(resource_row).collect::<Vec<_>>();
+    let mut rows: Vec<Vec<String>> = contexts.iter().filter_map(unreachable_row).collect();
+    rows.extend(resources.map(resource_row));
     for column in [5, 4, 1, 0] {
         let is_used = rows.iter().any(|row| !row[column].is_empty());
         for row in &mut rows {
@@ -107,6 +109,15 @@ pub(super) fn of_resources<'a>(
         }
     }
     (heads, rows)
+}
+
+fn unreachable_row(context: &ContextEntry) -> Option<Vec<String>> {
+    let error = context.error.as_deref()?;
+    Some(
+        [&context.name, "", "-", "not-checked", "", "", "-", error]
+            .map(String::from)
+            .into(),
+    )
 }
 
 fn resource_row(resource: &ResourceReport) -> Vec<String> {
@@ -135,7 +146,7 @@ fn resource_row(resource: &ResourceReport) -> Vec<String> {
 }
 
 pub(super) fn of_report(report: &Report, layout: Layout) -> String {
-    let (heads, rows) = of_resources(report.resources.iter());
+    let (heads, rows) = of_resources(&report.contexts, report.resources.iter());
     if rows.is_empty() {
         String::new()
     } else {

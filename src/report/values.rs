@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use owo_colors::Style;
 use serde_json::Value;
-use similar::{ChangeTag, TextDiff};
+use similar::{DiffTag, TextDiff};
 
 use super::canvas::{self, CYAN, DIM, GREEN, Layout, Line, PLAIN, RED};
 use crate::files::syntax::reads_as_other_type;
@@ -15,6 +15,9 @@ use crate::object::{Json, Path, Segment, text};
 const CONTEXT_LINES: usize = 2;
 /// How many lines of a value are shown without `-v`.
 const MAX_LINES: usize = 30;
+/// How many characters of one line of a value are shown without `-v`, and how many of them come before the difference.
+const MAX_CHARACTERS: usize = 200;
+const LEAD_IN: usize = 40;
 /// Where a cause starts when it follows a short value.
 const CAUSE_COLUMN: usize = 20;
 
@@ -28,7 +31,8 @@ pub(crate) fn field(
 ) -> Vec<Line> {
     let mut lines = path_lines(path, width, layout);
     let values = canvas::indent(changes(path, live, desired, width.saturating_sub(2), layout), 2);
-    let is_short = values.len() <= usize::from(live.is_some()) + usize::from(desired.is_some());
+    // Beside the second of two values, a cause would seem to be about that value.
+    let is_short = values.len() <= 1;
     lines.extend(values);
     canvas::annotate(
         lines,
@@ -60,7 +64,7 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
             *last += "\\n";
         }
     }
-    let row = |sign: &str, text: &str, style| signed_lines(sign, text, style, width, layout);
+    let row = |sign: &str, text: &str, style| signed_lines(sign, &window(text, "", layout), style, width, layout);
     if old == new {
         // The two values differ only in what is masked.
         let masked = old
@@ -84,21 +88,59 @@ fn changes(path: &Path, live: Option<&Shown>, desired: Option<&Shown>, width: us
         lines.extend(gap(group
             .first()
             .map_or(0, |op| op.old_range().start.saturating_sub(reached))));
-        for change in group.iter().flat_map(|op| diff.iter_changes(op)) {
-            lines.extend(match change.tag() {
-                ChangeTag::Delete => row("- ", change.value(), RED),
-                ChangeTag::Insert => row("+ ", change.value(), GREEN),
-                ChangeTag::Equal => row("  ", change.value(), PLAIN),
-            });
+        for op in &group {
+            let (tag, removed, added) = op.as_tag_tuple();
+            let (removed, added) = (&old_rows[removed], &new_rows[added]);
+            if tag == DiffTag::Equal {
+                lines.extend(removed.iter().flat_map(|text| row("  ", text, PLAIN)));
+                continue;
+            }
+            for (sign, style, own, others) in [("- ", RED, removed, added), ("+ ", GREEN, added, removed)] {
+                for (index, text) in own.iter().enumerate() {
+                    let shown = window(text, others.get(index).unwrap_or(&""), layout);
+                    lines.extend(signed_lines(sign, &shown, style, width, layout));
+                }
+            }
         }
         reached = group.last().map_or(reached, |op| op.old_range().end);
     }
     lines.extend(gap(old.len().saturating_sub(reached)));
+    first_lines(lines, layout)
+}
+
+/// An object that is to be created, as `+` lines.
+pub(crate) fn content(object: &Shown, width: usize, layout: Layout) -> Vec<Line> {
+    let rows = yaml_rows(object.value());
+    let lines = rows
+        .iter()
+        .flat_map(|row| signed_lines("+ ", &window(row, "", layout), GREEN, width, layout));
+    first_lines(lines.collect(), layout)
+}
+
+fn first_lines(mut lines: Vec<Line>, layout: Layout) -> Vec<Line> {
     if lines.len() > MAX_LINES + 1 && !layout.verbose {
         let hidden = lines.split_off(MAX_LINES).len();
         lines.push(Line::new(&format!("  ... {hidden} more lines; -v shows them"), DIM));
     }
     lines
+}
+
+/// Without `-v`, a long line is cut to the part where it first differs from `other`.
+fn window(text: &str, other: &str, layout: Layout) -> String {
+    let length = text.chars().count();
+    if layout.verbose || length <= MAX_CHARACTERS {
+        return text.into();
+    }
+    let alike = text.chars().zip(other.chars()).take_while(|(a, b)| a == b).count();
+    let start = alike.saturating_sub(LEAD_IN);
+    let mut shown: String = text.chars().skip(start).take(MAX_CHARACTERS).collect();
+    if start > 0 {
+        shown.insert_str(0, "... ");
+    }
+    if length > start + MAX_CHARACTERS {
+        shown += &format!(" ... ({length} characters; -v shows all)");
+    }
+    shown
 }
 
 /// Folds `text` to fit in `width`, with `sign` before the first line.
@@ -183,6 +225,24 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_long_line_is_cut_to_where_it_differs() {
+        let layout = Layout {
+            width: 80,
+            folds: false,
+            verbose: false,
+        };
+        let long = |middle: &str| format!("{}{middle}{}", "é".repeat(3000), "b".repeat(3000));
+        let shown = window(&long("old"), &long("new"), layout);
+        assert!(shown.starts_with("... é") && shown.contains("éoldb"), "{shown}");
+        assert!(shown.ends_with("b ... (6003 characters; -v shows all)") && shown.chars().count() < 250);
+        let verbose = Layout {
+            verbose: true,
+            ..layout
+        };
+        assert_eq!(window(&long("old"), &long("new"), verbose), long("old"));
+    }
 
     #[test]
     fn what_kubectl_would_read_as_a_boolean_is_quoted() {

@@ -20,6 +20,15 @@ pub(super) fn brief(finding: &Finding, resource: &Id) -> String {
         .into()
 }
 
+/// `Deployment web`. A suspicion may not know the child's name, or even its kind.
+pub(super) fn child_name(finding: &Finding, resource: &Id) -> String {
+    if finding.object.kind.is_empty() {
+        "A workload".into()
+    } else {
+        finding.object.within(&resource.namespace).trim_end().into()
+    }
+}
+
 pub(super) fn details(finding: &Finding, width: usize, layout: Layout) -> Vec<Line> {
     let evidence = finding
         .evidence
@@ -95,7 +104,7 @@ fn what_fix_does(fix: &Fix, findings: usize) -> Option<String> {
             gate.risk
         )),
         Fix::Automatic(Repair::Recreate) => Some("only re-creating the object can change this".into()),
-        Fix::Automatic(Repair::Nudge) => Some("only the operator can put this right; fix nudges it".into()),
+        Fix::Automatic(Repair::Nudge) => Some("only the operator can put this right; fix asks it to look again".into()),
         Fix::Automatic(
             Repair::InPlace
             | Repair::Create

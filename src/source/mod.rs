@@ -28,6 +28,16 @@ pub(crate) struct SavedStates {
     pub twins: Vec<Twin>,
 }
 
+impl SavedStates {
+    /// The same states, for a look at one more cluster. Their objects are shared.
+    pub(crate) fn fork(&self) -> Self {
+        Self {
+            since: self.since.as_ref().map(Store::fork),
+            twins: self.twins.clone(),
+        }
+    }
+}
+
 /// Every source, in the order in which it is asked. An earlier source's description of a child comes first, except
 /// that `merge` puts a twin's before any that is recorded or inferred.
 pub(crate) fn all<'a>(profiles: &'a Profiles, saved: SavedStates, people: &People) -> Sources<'a> {

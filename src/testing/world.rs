@@ -527,7 +527,7 @@ impl World {
         };
         let context = Context {
             causes: Some(search),
-            shows_children: false,
+            is_verbose: false,
             store: &store,
             shapes: &shapes,
             people: &people,

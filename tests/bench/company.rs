@@ -9,6 +9,9 @@ const PER_NAMESPACE: usize = 50;
 const REVISIONS: usize = 10;
 const FLUX: &str = "helm.toolkit.fluxcd.io/v2";
 const CONTROLLER: &str = "kube-controller-manager";
+/// The rights of the operator of Databases and Queues.
+pub const OPERATOR_RULES: &str = "[{apiGroups: [data.example.com], resources: ['*'], verbs: ['*']}, \
+    {apiGroups: ['', apps], resources: [statefulsets, services, configmaps, secrets], verbs: ['*']}]";
 
 pub fn crds() -> Vec<Value> {
     let kinds = [

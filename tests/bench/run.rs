@@ -59,6 +59,10 @@ fn start_fleet() -> anyhow::Result<Bench> {
 fn start_company() -> anyhow::Result<Bench> {
     let bench = Bench::start(&company::crds(), Duration::from_millis(50))?;
     bench.plane.api.install_idle_crds(IDLE_CRDS);
+    bench
+        .plane
+        .api
+        .install_operator("data-operator", company::OPERATOR_RULES);
     Ok(bench)
 }
 

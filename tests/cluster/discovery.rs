@@ -44,7 +44,7 @@ fn a_hand_edit_is_found_with_its_earlier_value(world: &World) {
         .plugin
         .run("show")
         .exits(0)
-        .says("Checked 1 only for hand edits")
+        .says("(checked only for hand edits)")
         .never_says("kubectl drift learn");
     world.kubectl(&["set", "image", "deploy/shop", "app=shop:2"]);
     revisions(2);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use harness::distance::{Lockstep, delay};
 use harness::proxy::failure;
-use harness::{side_by_side, with};
+use harness::{side_by_side, with, yaml};
 
 use crate::shop::{service, workload};
 use crate::world::World;
@@ -61,6 +61,22 @@ fn among_300_crds_few_round_trips_are_needed(_: &World) {
         assert!(count <= most, "{count} round trips");
     };
     round_trips(world.plugin.run("show site/site-3"), 1, 12);
+
+    // The operator may make Gadgets, and no other custom kind.
+    let site = world.api.get(&world.place(yaml(
+        "{apiVersion: example.com/v1, kind: Site, metadata: {name: site-3}}",
+    )));
+    world.child(
+        &site,
+        &yaml("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: inner}}"),
+    );
+    world.api.install_operator("shop", "[{apiGroups: ['', apps, example.com], resources: [services, deployments, sites/status, gadgets], verbs: [create, update]}]");
+    for selection in ["site/site-3", "deploy/site-3"] {
+        let before = world.plane.audit(&world.namespace).len();
+        round_trips(world.plugin.run(&format!("{selection} -v")).says("Gadget inner"), 1, 12);
+        let requests = world.plane.audit(&world.namespace).len() - before;
+        assert!(requests <= 100, "{requests} requests");
+    }
     world.want(&[&with(&service(), "metadata: {name: '${metadata.name}'}")]);
     round_trips(world.fix("").says("(50 of 50)"), 0, 100);
     assert_eq!(affinities("None"), 50);

@@ -14,6 +14,7 @@ pub fn tests() -> Vec<crate::Test> {
         a_child_that_is_switched_off_is_suspected,
         one_missing_service_is_found_among_200,
         only_siblings_in_the_namespace_bear_out_a_repair,
+        a_child_that_its_siblings_have_is_restored_by_the_suggested_command,
         the_summary_tells_childless_from_unjudged,
     ]
 }
@@ -169,6 +170,42 @@ fn only_siblings_in_the_namespace_bear_out_a_repair(world: &World) {
     assert_eq!(world.at(&map, "/data/colour"), "white");
 }
 
+fn a_child_that_its_siblings_have_is_restored_by_the_suggested_command(world: &World) {
+    let services = [("shop", 81), ("blog", 82), ("wiki", 83), ("chat", 84)].map(|(name, port)| {
+        let site = world.site(name, &format!("port: {port}"));
+        let named = format!("metadata: {{name: {name}}}");
+        world.child(&site, &with(&shop::config_map(), &named));
+        let spec = format!("spec: {{type: NodePort, selector: {{app: {name}}}, ports: [{{port: {port}}}]}}");
+        world.child(&site, &with(&with(&shop::service(), &named), &spec))
+    });
+    let lost = &services[0];
+    world.api.delete(lost, "Background");
+    world.plugin.run("fix site/shop --yes --wait 0s").exits(1);
+    assert_eq!(world.writes(), [""; 0]);
+    world
+        .plugin
+        .run("fix site/shop --only service/shop --dry-run")
+        .says("+ selector: + app: shop")
+        .says("port: 81");
+
+    assert_eq!(world.follow_advice("site/shop"), 1);
+    let made = world.api.get(lost);
+    for pointer in [
+        "/spec/selector",
+        "/spec/ports/0/targetPort",
+        "/metadata/ownerReferences",
+    ] {
+        assert_eq!(made.pointer(pointer), lost.pointer(pointer));
+    }
+    assert_eq!(world.managers(lost), world.managers(&services[1]));
+    world.plugin.run("sites").exits(0);
+    let writes = world.writes();
+    world.plugin.run("fix site/shop --only service/shop --yes").exits(0);
+    assert_eq!(world.writes(), writes);
+    world.plugin.run("undo --yes").exits(0);
+    assert_eq!(world.plugin.run("sites -o json").brief(), ["missing Service/shop"]);
+}
+
 fn the_summary_tells_childless_from_unjudged(world: &World) {
     let site = world.site("shop", "image: 'shop:1'");
     world.site("bare", "{}");
@@ -185,9 +222,11 @@ fn the_summary_tells_childless_from_unjudged(world: &World) {
         .exits(0)
         .says("children └─ Gadget inner")
         .says("s old └─ Deployment shop 0/0 ready");
-    run.says("1 against 1 spec field")
-        .says("Could not judge 1")
-        .says("3 unverified, 1 with no children by nature");
+    run.says("no drift found (compared 1 spec field)")
+        .says("no drift found (found no children to check)")
+        .says("no drift found (its kind seems to make no children)")
+        .says("4 resources: no drift found")
+        .never_says("unverified");
     let report = world.plugin.run("show -o json").json();
     assert_eq!(report["summary"]["childless"], 1);
     assert!(

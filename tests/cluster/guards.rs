@@ -53,7 +53,7 @@ fn pause_markers_hold_a_resource_or_a_child(world: &World) {
             )
         };
         mark(json!(value));
-        world.fix_in_vain("--only cm/shop").exits(0).says("1 held").says(key);
+        world.fix_in_vain("--only cm/shop").exits(0).says("1 on hold").says(key);
         mark(Value::Null);
     }
     world.api.patch(

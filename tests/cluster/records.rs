@@ -14,6 +14,7 @@ pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         a_helm_release_gives_diffs_and_repairs,
         a_plain_release_is_a_resource_when_asked_for,
+        a_viewer_is_told_which_owner_may_not_be_read,
         helm_can_upgrade_a_release_that_was_re_created,
         an_object_that_another_release_took_over_is_left_alone,
         a_replacement_by_a_person_is_drift,
@@ -130,14 +131,24 @@ fn a_helm_release_gives_diffs_and_repairs(world: &World) {
 fn a_plain_release_is_a_resource_when_asked_for(world: &World) {
     assert!(helm(world, "install shop chart --set port=80"));
     assert!(helm(world, "upgrade shop chart --set port=81"));
-    run(world, "show").exits(0).says("No custom resources");
+    run(world, "show")
+        .exits(0)
+        .says("Not checked without --helm: 1 Helm release.");
+    assert_eq!(run(world, "show -o json").json()["uncheckedHelmReleases"], 1);
     run(world, "show --helm").exits(0).says("1 in sync");
     let deployment = world.edit(
         &world.place(shop::workload("Deployment", 0)),
         &container_patch("image: 'shop:9'"),
     );
     world.api.delete(&world.place(shop::service()), "Background");
-    for selection in ["--helm", "helm/shop", "helm", "deploy/shop --helm", "svc/shop --helm"] {
+    for selection in [
+        "--helm",
+        "helm/shop",
+        "helm",
+        "deploy/shop",
+        "svc/shop",
+        "svc/shop --helm",
+    ] {
         assert_eq!(
             run(world, &format!("show {selection} -o json"))
                 .exits(1)
@@ -147,6 +158,13 @@ fn a_plain_release_is_a_resource_when_asked_for(world: &World) {
             "{selection}"
         );
     }
+    let config = "{apiVersion: kubectl-drift/v1, kind: Config, helm: true, ignore: [{kind: Service, name: shop}]}";
+    world.plugin.write("helm.yaml", config);
+    assert_eq!(run(world, "--config helm.yaml -o json").exits(1).findings().len(), 1);
+    run(world, "sites --config helm.yaml").exits(0);
+    run(world, "--config helm.yaml --helm=false")
+        .exits(0)
+        .never_says("nothing");
     run(world, "show helm/other").exits(2).says("was not found");
     run(world, "snapshot helm/shop")
         .exits(0)
@@ -159,6 +177,23 @@ fn a_plain_release_is_a_resource_when_asked_for(world: &World) {
     assert_eq!(world.at(&deployment, IMAGE), "shop:9");
     assert!(helm(world, "uninstall shop --keep-history"));
     run(world, "show --helm").exits(0).never_says("Release");
+}
+
+fn a_viewer_is_told_which_owner_may_not_be_read(world: &World) {
+    assert!(helm(world, "install shop chart --set port=80"));
+    let gadget = json!({"apiVersion": "example.com/v1", "kind": "Gadget", "metadata": {"name": "inner"}});
+    let gadget = world.api.create("kubectl-create", &world.place(gadget));
+    world.child(&gadget, &harness::with(&shop::service(), "metadata: {name: inner}"));
+    world.restrict(
+        "[{apiGroups: ['', apps, example.com], resources: [services, deployments, sites], verbs: [get, list]}]",
+    );
+    for (child, owner) in [("deploy/shop", "Release"), ("svc/inner", "Gadget")] {
+        run(world, child)
+            .exits(2)
+            .says(&format!("belongs to {owner}"))
+            .says("forbidden")
+            .never_says("not found");
+    }
 }
 
 fn helm_can_upgrade_a_release_that_was_re_created(world: &World) {
@@ -214,7 +249,7 @@ fn a_release_that_flux_keeps_stands_for_its_resource(world: &World) {
     for selection in ["--helm", "helm/shop"] {
         run(world, &format!("fix {selection} --yes --wait 0s"))
             .exits(0)
-            .says("1 resource: 1 held");
+            .says("1 resource: 1 on hold");
     }
     assert!(world.writes().is_empty());
 }

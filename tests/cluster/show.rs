@@ -239,7 +239,7 @@ fn strict_counts_held_unverified_and_unused(world: &World) {
         .plugin
         .run("show sites")
         .exits(0)
-        .says("unverified (no profile; checked for hand edits)");
+        .says("no drift found (checked only for hand edits)");
     world.plugin.run("show sites --strict").exits(3);
     world.set_spec(&site, "paused: true");
     world.show("").exits(0).says("held: paused by spec.paused");

@@ -107,6 +107,11 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
         .says("Not shown: 1 minor finding")
         .stdout;
     assert_fits(&report);
+    assert_eq!(report.matches("kubectl drift").count(), 1, "{report}");
+    assert!(
+        report.contains("To repair the first of 200: kubectl drift fix site/site-0 -n"),
+        "{report}"
+    );
     assert!(
         report.starts_with(&format!("Site {}/site-150", east.namespace)),
         "{report}"
@@ -138,6 +143,13 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
         ["dead null true", "test 200 false", "west 0 false"]
     );
     assert_eq!(report["resources"][201]["context"], "west");
+    let names = run("show -A --contexts test,west -o name").stdout;
+    let first = format!("site.example.com/site-0 -n {} --context test\n", east.namespace);
+    assert!(names.starts_with(&first), "{names}");
+    let saved = run("snapshot -A --context west").stdout;
+    let since = "show -A --contexts test,west --since - -o json";
+    let report = east.plugin.run_with_input(since, saved.as_bytes()).exits(1).json();
+    assert_eq!(report["resources"][201]["context"], "west");
 
     run("accept -A --yes --reason migration")
         .exits(0)
@@ -163,36 +175,51 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
 
 fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
     world.want(&[&named(&config_map(), "${metadata.name}")]);
-    let maps = ["a", "b", "c"].map(|name| {
+    let maps = [("a", "blue"), ("b", "green"), ("c", "blue"), ("d", "grey")].map(|(name, colour)| {
         let made = world.child(&world.site(name, "{}"), &named(&config_map(), name));
-        world.edit(&made, "data: {colour: blue}")
+        world.edit(&made, &format!("data: {{colour: {colour}}}"))
     });
+    let colours = || maps.each_ref().map(|map| world.at(map, "/data/colour"));
 
     world.fix("--interactive").exits(2).says("cannot be used with");
     let fix = "fix sites --profile site.yaml --interactive --wait 0s";
     world.plugin.run(fix).exits(2).says("needs a terminal");
-    answer(world, fix, "y\nn\ny\ny\n")
+    answer(world, fix, "y\nq\ny\n")
         .exits(1)
-        .says("(3 of 3)?")
+        .says("Repair these 2 resources (1 of 3)?")
+        .never_says("(3 of 3)")
         .says("In all: 2 objects written")
         .says("you declined it");
-    assert_eq!(
-        maps.each_ref().map(|map| world.at(map, "/data/colour")),
-        ["red", "blue", "red"]
-    );
+    assert_eq!(colours(), ["red", "green", "red", "grey"]);
+    answer(world, fix, "a\ny\n").exits(0).never_says("(2 of 2)?");
+    assert_eq!(colours(), ["red"; 4]);
 
     // With no profile, the spec's value is only a guess, which needs --only.
     let other = world.another();
-    let site = other.site("shop", "{image: 'shop:1'}");
-    let made = other.child(&site, &workload("Deployment", 1));
-    other.set_spec(&site, "image: 'shop:2'");
+    let made = ["a", "b"].map(|name| {
+        let site = other.site(name, "{image: 'shop:1', replicas: 0}");
+        let made = other.child(&site, &named(&workload("Deployment", 0), name));
+        other.set_spec(&site, "{image: 'shop:2', replicas: 3}");
+        made
+    });
+    let states = || {
+        made.each_ref().map(|one| {
+            format!(
+                "{} {}",
+                other.at(one, crate::shop::IMAGE),
+                other.at(one, "/spec/replicas")
+            )
+        })
+    };
     let fix = "fix sites --interactive --wait 0s";
-    answer(&other, fix, "n\n")
+    answer(&other, fix, "n\nn\n")
         .exits(1)
-        .says("the desired value is only a guess");
-    assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:1");
-    answer(&other, fix, "y\ny\ny\n").exits(0);
-    assert_eq!(other.at(&made, crate::shop::IMAGE), "shop:2");
+        .says("the desired value is only a guess")
+        .says("these 2 resources (2 of 2)?");
+    assert_eq!(states(), [r#""shop:1" 0"#; 2]);
+    // The replicas are only suspected, so "all" does not cover them.
+    answer(&other, fix, "a\ny\n").exits(0).says("leaves out 1 write");
+    assert_eq!(states(), [r#""shop:2" 0"#; 2]);
 }
 
 fn answer(world: &World, arguments: &str, answers: &str) -> Run {

@@ -167,25 +167,26 @@ impl World {
         self.plugin.run(&fix_command(arguments))
     }
 
-    /// Runs each command that the text report of this `show` suggests, and returns how many there were. Each must succeed.
+    /// Runs the command that the text report of this `show` ends with, until there is none, and returns how many there
+    /// were. Each must succeed.
     #[track_caller]
     pub fn follow_advice(&self, show: &str) -> usize {
-        let report = self.plugin.run(show).stdout;
-        let commands: Vec<&str> = report
-            .lines()
-            .filter_map(|line| Some(line.split_once("kubectl drift ")?.1))
-            .filter(|command| !is_question(command))
-            .collect();
-        for command in &commands {
-            let (command, file) = command.split_once(" > ").unwrap_or((command, ""));
-            let extra = if file.is_empty() { "--yes --wait 0s" } else { "" };
-            let words = shlex::split(&format!("{command} {extra}")).unwrap();
+        let mut followed = Vec::new();
+        loop {
+            let report = self.plugin.run(show).stdout;
+            let last = report.lines().last().unwrap_or_default();
+            let repair = last.split_once("kubectl drift ").map(|(_, command)| command.to_owned());
+            let Some(command) = repair.filter(|command| command.starts_with("fix ")) else {
+                return followed.len();
+            };
+            assert!(!followed.contains(&command), "{command} is suggested again");
+            let words = shlex::split(&format!("{command} --yes --wait 0s")).unwrap();
             let run = Run::of(self.plugin.command("").args(words).spawn().unwrap());
-            // With 1, another of the commands has the rest to repair.
+            // With 1, a later command has the rest to repair.
             assert!(matches!(run.status, Some(0 | 1)), "{command}\n{}", run.all());
-            run.says(if file.is_empty() { "To undo" } else { "kind: Profile" });
+            run.says("To undo");
+            followed.push(command);
         }
-        commands.len()
     }
 
     /// Runs `fix`, and checks from the audit log that it wrote nothing.

@@ -3,6 +3,7 @@
 mod cases;
 mod causes;
 mod config;
+mod everyday;
 mod files;
 mod first_look;
 mod formats;

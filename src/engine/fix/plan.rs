@@ -1,7 +1,7 @@
 //! Makes a plan: scans, drafts the steps, and tries each on the server.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -154,20 +154,25 @@ impl Engine<'_> {
         Ok(plan)
     }
 
-    /// Reads one resource again, and plans it anew with these flags.
-    pub(crate) async fn plan_again(&self, plan: &mut Plan, id: &Id, flags: &RepairFlags, journals: &Path) {
-        let ids = BTreeSet::from([id.clone()]);
+    /// Reads these resources again, and plans each anew with its own flags.
+    pub(crate) async fn plan_again(&self, plan: &mut Plan, flags: &BTreeMap<Id, RepairFlags>, journals: &Path) {
+        let ids: BTreeSet<Id> = flags.keys().cloned().collect();
         let mut fresh = self.scanner.rescan(&ids).await;
         self.scanner.verify(self.cluster, &mut fresh).await;
         plan.scan.update(&ids, fresh);
-        plan.resources.retain(|(other, _)| other != id);
-        if let Some(assessment) = plan.scan.find(id) {
-            let tasks = self.tasks_of(assessment, flags, journals, &OnceCell::new()).await;
-            plan.resources.insert(
-                plan.resources.partition_point(|(other, _)| other < id),
-                (id.clone(), tasks),
-            );
-        }
+        plan.resources.retain(|(id, _)| !ids.contains(id));
+        let earlier_runs = OnceCell::new();
+        let plan_one = async |(id, flags): (&Id, &RepairFlags)| {
+            let tasks = self.tasks_of(plan.scan.find(id)?, flags, journals, &earlier_runs).await;
+            Some((id.clone(), tasks))
+        };
+        let planned: Vec<_> = stream::iter(flags)
+            .map(plan_one)
+            .buffered(PLANS_AT_ONCE)
+            .collect()
+            .await;
+        plan.resources.extend(planned.into_iter().flatten());
+        plan.resources.sort_by(|(a, _), (b, _)| a.cmp(b));
         plan.correct_decisions();
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use super::model::PreviewReport;
 use super::{json, text};
 use crate::files::syntax::to_yaml;
-use crate::object::text::lines;
+use crate::object::text::{excerpt, lines};
 use crate::preview::outcome::{Action, Outcome};
 use crate::report::canvas::{self, DIM, Layout, Line};
 use crate::report::{diff, markdown};
@@ -75,17 +75,13 @@ fn as_markdown(report: &PreviewReport, layout: Layout) -> String {
         page += &format!("**{sentence}**\n\n");
     }
     for error in report.errors.iter().take(MAX_ERRORS) {
-        page += &format!("- **Error:** {}\n\n", markdown::code(error));
+        page += &format!("- **Error:** {}\n\n", markdown::code(&excerpt(error)));
     }
     let unfolded = Layout {
         width: 100,
         folds: false,
         ..layout
     };
-    let mut details = strip_str(&text::render(report, unfolded)).to_string();
-    if details.len() > MAX_DETAILS {
-        details.truncate(details.floor_char_boundary(MAX_DETAILS));
-        details += "\n... The rest is cut off; -o text has all of it.\n";
-    }
-    page + &markdown::block(&details)
+    let details = strip_str(&text::render(report, unfolded)).to_string();
+    page + &markdown::block(&markdown::cut(&details, MAX_DETAILS))
 }

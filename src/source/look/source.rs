@@ -11,14 +11,15 @@ use super::observation::Observations;
 use super::rules::sibling_child::{SAMPLE, SiblingChildren};
 use super::rules::sibling_value::SiblingValues;
 use super::rules::{
-    field, image, mentioned, reference, replicas, schedule, selector, setting, sub_path, switch, version,
+    field, image, mentioned, reference, replicas, schedule, selector, setting, sibling_copy, sub_path, switch, version,
 };
 use super::spec_fields::{self, SpecField};
 use super::weigh;
 use crate::children::index::ChildIndex;
 use crate::children::links::is_deliverer;
+use crate::convention::health::{self, Health};
 use crate::convention::spec_edits;
-use crate::expected::child::Extent;
+use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::claim::{Claim, Statement};
 use crate::expected::excuse::Certainty;
 use crate::expected::expectations::{Coverage, Expectations, SpecCoverage};
@@ -76,10 +77,13 @@ impl Source for FirstLook {
             .map(|root| compare_spec(&family, &root, &fields))
             .unwrap_or_default();
         let mut claims = reference::find(&family, known);
+        let mut copies = Vec::new();
         if !is_deliverer(resource.id()) {
             if let Some(siblings) = self.siblings_of(resource.id(), index, context.store) {
                 siblings.values.compare(&family, &mut seen);
-                claims.extend(siblings.children.find_missing(&family));
+                let missing = siblings.children.find_missing(&family);
+                copies = copies_of(&missing, &siblings.children, resource, known, context);
+                claims.extend(missing);
             }
             claims.extend(mentioned::find(&family));
             claims.extend(selector::find(&family, &fields));
@@ -99,6 +103,7 @@ impl Source for FirstLook {
             .into_iter()
             .filter(|id| !known.knows(id))
             .map(undescribed)
+            .chain(copies)
             .collect();
         let has_no_trace =
             known.children.is_empty() && known.linked.is_empty() && known.claims.is_empty() && claims.is_empty();
@@ -114,6 +119,25 @@ impl Source for FirstLook {
             .collect();
         Ok(answer)
     }
+}
+
+/// Describes the missing children that the siblings prove, and that no other source knows. An operator that is at work
+/// may be about to make them.
+fn copies_of(
+    missing: &[Claim],
+    siblings: &SiblingChildren,
+    resource: &Object,
+    known: &Expectations,
+    context: &SourceContext,
+) -> Vec<ExpectedChild> {
+    let mut copies = Vec::new();
+    for claim in missing.iter().filter(|claim| claim.is_proven()) {
+        if !known.knows(&claim.object) && health::of(resource) != Some(Health::Progressing) {
+            let examples = siblings.examples_of(&claim.object, resource.id());
+            copies.extend(sibling_copy::describe(&claim.object, resource, examples, context));
+        }
+    }
+    copies
 }
 
 /// The rules that compare the spec with the children.

@@ -490,10 +490,10 @@ fn a_resource_is_judged_by_its_siblings() {
         seen,
         [
             (among(asking("{}").child(SERVICE), &four), ""),
-            (among(asking("{}"), &four), "Missing: Gone by SiblingsHaveIt"),
+            (among(asking("{}"), &four), "Missing: DoesNotExist by SiblingsHaveIt"),
             (
                 among(asking("{}"), &four).sibling("five", "{}", &[DEPLOYMENT]),
-                "Missing: Gone by SiblingsHaveIt",
+                "Missing: DoesNotExist by SiblingsHaveIt",
             ),
             (
                 among(asking("{}"), &four[..2]),
@@ -518,6 +518,54 @@ fn a_resource_is_judged_by_its_siblings() {
                 "Changed? MayBeMeant by SiblingsAgree",
             ),
             (greeted("slow"), "Changed: NotFollowed by SiblingsCopyIt"),
+        ],
+    );
+}
+
+#[test]
+fn a_child_is_copied_from_siblings_only_if_every_difference_among_theirs_is_explained() {
+    // Each sibling has a spec and the data of a ConfigMap. `N` is its number, and `S` its name.
+    let among = |own: &str, spec: &str, data: &str| {
+        let add = |world: World, (number, name): (usize, &str)| {
+            let fill = |text: &str| text.replace('N', &number.to_string()).replace('S', name);
+            let config = CONFIG_MAP.replace("{mode: fast}", &fill(data));
+            world.sibling(name, &fill(spec), &[DEPLOYMENT, &config])
+        };
+        ["one", "two", "three", "four"]
+            .into_iter()
+            .enumerate()
+            .fold(asking(own), add)
+    };
+    let copy = |world: &World| {
+        let checked = world.assess().checked;
+        let child = checked.children.iter().find(|child| child.id().is(&["ConfigMap"]));
+        let data = child.map(|child| child.expected.object["data"].to_string());
+        format!("{} {}", fixes(world), data.unwrap_or_default())
+    };
+    let none = "OnlyNameKnown ";
+    table(
+        copy,
+        [
+            (among("{}", "{}", "{a: b}"), r#"Create if named: Guess {"a":"b"}"#),
+            (
+                among("{}", "{}", "{a: 'S.web:80/S'}"),
+                r#"Create if named: Guess {"a":"shop.web:80/shop"}"#,
+            ),
+            (
+                among("{at: p9}", "{at: pN}", "{a: pN}"),
+                r#"Create if named: Guess {"a":"p9"}"#,
+            ),
+            (
+                among("{at: p9}", "{at: pN}", "{a: b}"),
+                r#"Create if named: Guess {"a":"b"}"#,
+            ),
+            (among("{}", "{}", "{a: hashN}"), none),
+            (among("{}", "{}", "{keyN: b}"), none),
+            (among("{at: p9}", "{at: pN}", "{a: 'at=pN'}"), none),
+            (among("{at: p9}", "{at: p1}", "{a: p1}"), none),
+            (among("{size: 8}", "{size: 4}", "{heap: half}"), none),
+            (among("{at: p8, to: p9}", "{at: pN, to: pN}", "{a: pN}"), none),
+            (among("{}", "{}", "{a: b}").resource("status.phase", "Upgrading"), " "),
         ],
     );
 }

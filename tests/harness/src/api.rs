@@ -260,6 +260,28 @@ impl Api {
         });
     }
 
+    /// An operator's Deployment in a namespace of its own, whose account has these rules everywhere. No pod runs.
+    pub fn install_operator(&self, name: &str, rules: &str) {
+        self.create_namespace(name);
+        let rbac = format!("apiVersion: rbac.authorization.k8s.io/v1, metadata: {{name: {name}}}");
+        let labels = format!("{{app: {name}}}");
+        let pod =
+            format!("{{metadata: {{labels: {labels}}}, spec: {{containers: [{{name: manager, image: '{name}:1'}}]}}}}");
+        for object in [
+            format!("{{{rbac}, kind: ClusterRole, rules: {rules}}}"),
+            format!(
+                "{{{rbac}, kind: ClusterRoleBinding, roleRef: {{kind: ClusterRole, name: {name}}}, \
+                 subjects: [{{kind: ServiceAccount, namespace: {name}, name: default}}]}}"
+            ),
+            format!(
+                "{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}, namespace: {name}}}, \
+                 spec: {{selector: {{matchLabels: {labels}}}, template: {pod}}}}}"
+            ),
+        ] {
+            self.create("installer", &crate::yaml(&object));
+        }
+    }
+
     /// Creates a namespace with the service account that its pods need.
     pub fn create_namespace(&self, name: &str) {
         self.create(

@@ -9,6 +9,7 @@ pub(super) mod schedule;
 pub(super) mod selector;
 pub(super) mod setting;
 pub(super) mod sibling_child;
+pub(super) mod sibling_copy;
 pub(super) mod sibling_value;
 pub(super) mod sub_path;
 pub(super) mod switch;

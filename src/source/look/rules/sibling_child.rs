@@ -59,6 +59,8 @@ struct UsualChild {
     /// The child's id, with `*` for the resource's name.
     pattern: Id,
     having: usize,
+    /// Some of the owners of this child, each with its own child.
+    examples: Vec<(Id, Id)>,
     /// The spec settings that all of the owners of this child have.
     common: BTreeSet<String>,
     /// The spec settings that any of them has.
@@ -67,10 +69,9 @@ struct UsualChild {
 
 impl UsualChild {
     fn new(pattern: Id, owners: &[&Id], store: &Store) -> Self {
-        let sample = owners
-            .iter()
-            .step_by(owners.len().div_ceil(SAMPLE))
-            .filter_map(|id| store.get(id).found());
+        let sample = owners.iter().step_by(owners.len().div_ceil(SAMPLE));
+        let examples: Vec<(Id, Id)> = sample.map(|id| ((*id).clone(), child_of(&pattern, id))).collect();
+        let sample = examples.iter().filter_map(|(owner, _)| store.get(owner).found());
         let all: Vec<BTreeSet<String>> = sample.map(|owner| switches(&owner)).collect();
         let seen: BTreeSet<String> = all.iter().flatten().cloned().collect();
         let common = seen
@@ -81,16 +82,17 @@ impl UsualChild {
         Self {
             pattern,
             having: owners.len(),
+            examples,
             common,
             seen,
         }
     }
+}
 
-    fn id_for(&self, resource: &Object) -> Id {
-        Id {
-            name: self.pattern.name.replace('*', resource.name()),
-            ..self.pattern.clone()
-        }
+fn child_of(pattern: &Id, resource: &Id) -> Id {
+    Id {
+        name: pattern.name.replace('*', &resource.name),
+        ..pattern.clone()
     }
 }
 
@@ -117,15 +119,27 @@ impl SiblingChildren {
         }
     }
 
+    /// Some siblings that have a child like `missing`, each with that child.
+    pub(crate) fn examples_of(&self, missing: &Id, resource: &Id) -> &[(Id, Id)] {
+        let child = self
+            .usual
+            .iter()
+            .find(|child| child_of(&child.pattern, resource) == *missing);
+        child.map_or(&[], |child| &child.examples)
+    }
+
     pub(crate) fn find_missing(&self, family: &Family) -> Vec<Claim> {
-        let usual_ids: BTreeSet<Id> = self.usual.iter().map(|child| child.id_for(family.resource)).collect();
+        let ids = self
+            .usual
+            .iter()
+            .map(|child| child_of(&child.pattern, family.resource.id()));
+        let usual_ids: Vec<Id> = ids.collect();
         let mut claims = Vec::new();
-        for child in &self.usual {
-            let id = child.id_for(family.resource);
+        for (child, id) in self.usual.iter().zip(&usual_ids).filter(|(_, id)| !family.has(id)) {
+            let id = id.clone();
             // The spec may give the child another name, or ask for another kind of workload.
             let mut unusual = family.ids().filter(|other| !usual_ids.contains(other));
-            if !family.has(&id)
-                && !unusual.any(|other| other.kind == id.kind || (is_workload_kind(other) && is_workload_kind(&id)))
+            if !unusual.any(|other| other.kind == id.kind || (is_workload_kind(other) && is_workload_kind(&id)))
                 && family.store.exists(&id) == Some(false)
                 && let Some(certainty) = self.weigh(child, family)
             {

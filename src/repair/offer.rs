@@ -1,0 +1,55 @@
+//! The writes that `fix --interactive` offers, because they would otherwise need `--only`.
+
+use super::assessment::Assessment;
+use super::flags::{Asked, RepairFlags};
+use crate::check::finding::Finding;
+use crate::object::Id;
+use crate::object::kinds::Catalog;
+
+/// Writes to one child, which are agreed to or declined together.
+pub(crate) struct Offer {
+    pub resource: Id,
+    /// Each finding, with the reason why a plain `fix` leaves it.
+    pub writes: Vec<(Finding, String)>,
+    /// Whether a report would suggest the command for these writes. Any other write must be read, one by one.
+    pub is_advised: bool,
+}
+
+/// What `--only KIND/NAME` would allow is one offer. A write that needs its own field named is an offer by itself.
+pub(crate) fn all(assessment: &Assessment, flags: &RepairFlags, catalog: &Catalog) -> Vec<Offer> {
+    let asked = Asked {
+        flags,
+        resource: assessment.id(),
+        catalog,
+    };
+    let offer = |finding: &Finding, why: String, is_advised: bool| Offer {
+        resource: assessment.id().clone(),
+        writes: vec![(finding.clone(), why)],
+        is_advised,
+    };
+    let mut by_child: Vec<Offer> = Vec::new();
+    let mut by_field = Vec::new();
+    for decision in &assessment.decisions {
+        let finding = &decision.finding;
+        let is_allowed = asked.selects(finding, &[]) && (decision.remedy.leaving_object().is_none() || flags.prune);
+        let gate = decision.fix.gate();
+        let Some(gate) = gate.filter(|gate| is_allowed && !asked.opens(gate, finding, &[])) else {
+            continue;
+        };
+        let mut new = offer(finding, gate.risk.to_string(), decision.unadvised.is_none());
+        let is_same =
+            |other: &&mut Offer| other.writes[0].0.object == finding.object && other.is_advised == new.is_advised;
+        match by_child.iter_mut().find(is_same) {
+            _ if gate.field.is_some() => by_field.push(new),
+            Some(earlier) => earlier.writes.append(&mut new.writes),
+            None => by_child.push(new),
+        }
+    }
+    for suspicion in &assessment.checked.verdict.suspicions {
+        if suspicion.can_be_confirmed && asked.selects(&suspicion.finding, &[]) {
+            let why = format!("it is only suspected: {}", suspicion.doubt);
+            by_field.push(offer(&suspicion.finding, why, false));
+        }
+    }
+    by_child.into_iter().chain(by_field).collect()
+}

@@ -1,0 +1,177 @@
+//! Describes a missing child that its siblings have, so that `fix --only` can create it.
+//!
+//! Example: 199 Sites each have a Service with their own name in its selector and their own `spec.port` as its port. So
+//! `shop` gets one with its name and its port. Any other difference among the siblings' children, such as a hash or a
+//! computed value, means that there is no copy.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::convention::names;
+use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
+use crate::expected::excuse::NoExcuses;
+use crate::expected::trust::{FieldTrust, Trust};
+use crate::infer::sample::{Sample, SampleChild};
+use crate::object::{Id, Json, Object, Path, walk};
+use crate::source::interface::SourceContext;
+
+/// Fewer examples than this may agree by chance.
+const LEAST_EXAMPLES: usize = 3;
+
+/// A sibling, and its child of the missing child's kind and name.
+struct Example {
+    resource: Object,
+    child: SampleChild,
+}
+
+/// The resource that lacks the child, and the siblings to copy it from.
+struct Copier<'a> {
+    resource: &'a Object,
+    siblings: Vec<&'a Object>,
+    /// The value of each spec field in each of the siblings, if they all have the field.
+    fields: Vec<(Vec<&'a Value>, Path)>,
+}
+
+/// `pairs` are the ids of some siblings, each with that of its child.
+pub(crate) fn describe(
+    id: &Id,
+    resource: &Object,
+    pairs: &[(Id, Id)],
+    context: &SourceContext,
+) -> Option<ExpectedChild> {
+    if id.is(&["Secret"]) {
+        return None;
+    }
+    // Every look-up is made before any is judged, so that all are read at once.
+    let examples: Vec<Option<Example>> = pairs.iter().map(|pair| read_example(pair, context)).collect();
+    let mut examples: Vec<Example> = examples.into_iter().collect::<Option<_>>()?;
+    examples.retain(|example| example.child.edited.is_empty());
+    if examples.len() < LEAST_EXAMPLES || !examples.iter().all(|example| is_like(example, &examples[0])) {
+        return None;
+    }
+    let copier = Copier::new(resource, examples.iter().map(|example| &example.resource).collect())?;
+    let contents: Vec<&Value> = examples.iter().map(|example| &example.child.content).collect();
+    let object = copier.value(&contents).filter(|object| Id::of(object) == *id)?;
+
+    let provenance = Provenance {
+        noun: "copy of another resource's child",
+        file: String::new(),
+        author: Author::ClusterWriter,
+        excuses: Arc::new(NoExcuses),
+    };
+    let Example { resource, child } = &examples[0];
+    Some(ExpectedChild {
+        habits: Habits {
+            manager: child.operator.as_ref().map(|operator| operator.manager.clone()),
+            applies: child.operator.as_ref().map(|operator| operator.applies),
+            owner: child.owner_link(resource),
+            earlier_owners: None,
+        },
+        warning: Some("it is copied from the other resources' own, with this resource's name and values".into()),
+        ..ExpectedChild::new(
+            id.clone(),
+            object,
+            Extent::Whole,
+            FieldTrust::all(Trust::Guessed),
+            provenance,
+        )
+    })
+}
+
+fn read_example((sibling, child): &(Id, Id), context: &SourceContext) -> Option<Example> {
+    let [resource, child] = [sibling, child].map(|id| context.store.get(id).found());
+    let mut sample = Sample::new(resource?, vec![child?], context.shapes, context.store, context.people);
+    Some(Example {
+        child: sample.children.pop()?,
+        resource: sample.resource,
+    })
+}
+
+/// Whether the example's child is wholly its operator's own, and is owned and written as the first example's is.
+fn is_like(Example { resource, child }: &Example, first: &Example) -> bool {
+    !child.has_other_owners(resource)
+        && !child.lost_selector()
+        && child.owner_link(resource) == first.child.owner_link(&first.resource)
+        && child.operator == first.child.operator
+}
+
+fn scalars_of(resource: &Object) -> BTreeMap<Path, &Value> {
+    let fields = walk::fields(Path::dotted("spec"), &resource["spec"]).into_iter();
+    fields.filter(|(_, value)| value.is_scalar()).collect()
+}
+
+/// The value that every item is.
+fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    let first = items.next()?;
+    items.all(|item| item == first).then_some(first)
+}
+
+impl<'a> Copier<'a> {
+    /// `None` if the resource's spec differs from the siblings' in a field on which they all agree. Their children
+    /// cannot show what that field changes.
+    fn new(resource: &'a Object, siblings: Vec<&'a Object>) -> Option<Self> {
+        let own = scalars_of(resource);
+        let theirs: Vec<BTreeMap<Path, &Value>> = siblings.iter().map(|sibling| scalars_of(sibling)).collect();
+        let paths: BTreeSet<&Path> = theirs.iter().chain([&own]).flat_map(BTreeMap::keys).collect();
+        let mut fields = Vec::new();
+        for path in paths {
+            let values = || theirs.iter().map(|spec| spec.get(path).copied());
+            if unanimous(values()).is_some_and(|shared| shared != own.get(path).copied()) {
+                return None;
+            }
+            if let Some(values) = values().collect() {
+                fields.push((values, path.clone()));
+            }
+        }
+        Some(Self {
+            resource,
+            siblings,
+            fields,
+        })
+    }
+
+    /// The resource's counterpart of a value that each sibling's child has in one place.
+    fn value(&self, values: &[&Value]) -> Option<Value> {
+        if let Some(constant) = unanimous(values.iter().copied()) {
+            return Some(constant.clone());
+        }
+        match values[0] {
+            Value::Object(_) => {
+                let keys = unanimous(
+                    values
+                        .iter()
+                        .map(|value| value.entries().map(|(key, _)| key).collect::<Vec<_>>()),
+                )?;
+                let copy_of = |key: &String| {
+                    let inner: Vec<&Value> = values.iter().map(|value| &value[key]).collect();
+                    Some((key.clone(), self.value(&inner)?))
+                };
+                keys.into_iter().map(copy_of).collect::<Option<_>>().map(Value::Object)
+            }
+            Value::Array(_) => {
+                let length = unanimous(values.iter().map(|value| value.items().len()))?;
+                let copy_of = |index: usize| self.value(&values.iter().map(|value| &value[index]).collect::<Vec<_>>());
+                (0..length).map(copy_of).collect()
+            }
+            _ => self.scalar(values),
+        }
+    }
+
+    /// Every explanation of the siblings' values must give the same value for the resource.
+    fn scalar(&self, values: &[&Value]) -> Option<Value> {
+        let tied = self.fields.iter().filter(|(theirs, _)| theirs == values);
+        let from_spec = tied.map(|(_, path)| path.get(self.resource).cloned());
+        unanimous(self.renamed(values).into_iter().map(Some).chain(from_spec))?
+    }
+
+    /// The text that the values share, if they differ only in holding their own resource's name.
+    fn renamed(&self, values: &[&Value]) -> Option<Value> {
+        let renamed = values.iter().zip(&self.siblings).map(|(value, sibling)| {
+            let parts = names::split_at_name(value.as_str()?, sibling.name());
+            Some(parts.join(self.resource.name()))
+        });
+        unanimous(renamed)?.map(Value::from)
+    }
+}
