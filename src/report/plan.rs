@@ -170,7 +170,6 @@ pub(crate) fn likeness(step: &Step) -> String {
     for pod in &step.pods {
         said = said.replace(pod, "POD");
     }
-    said = said.replace(&format!("\"namespace\":\"{}\"", id.namespace), "");
     format!("{} {repairs:?} {}", id.kind, alike::without_name(&said, id))
 }
 

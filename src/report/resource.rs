@@ -17,6 +17,7 @@ use crate::repair::assessment::ReportedFinding;
 
 /// How many children with findings, and how many with suspicions, are shown without `-v`.
 const MAX_CHILDREN: usize = 20;
+const MAX_NOTES: usize = 10;
 
 /// The parts of a resource's report that its tree shows. In a fleet, what many resources share is shown elsewhere.
 #[derive(Default)]
@@ -67,11 +68,11 @@ pub(super) fn tree(report: &ResourceReport, parts: &Parts, shared: &SharedCauses
         if let Some(preview) = &verdict.preview {
             branches.push(super::preview::lines(preview, id, width, layout));
         }
-        branches.push(ignored(verdict, width, layout));
+        branches.push(values::first_lines(ignored(verdict, width, layout), layout));
     }
-    for note in &parts.notes {
-        branches.push(canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0));
-    }
+    let notes = parts.notes.iter();
+    let notes = notes.map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0));
+    branches.extend(alike::keep_first(notes.collect(), MAX_NOTES, layout));
     if layout.verbose {
         branches.push(fields("compared ", &verdict.compared, width));
         branches.push(fields("not compared ", &verdict.not_compared, width));

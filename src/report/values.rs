@@ -117,7 +117,7 @@ pub(crate) fn content(object: &Shown, width: usize, layout: Layout) -> Vec<Line>
     first_lines(lines.collect(), layout)
 }
 
-fn first_lines(mut lines: Vec<Line>, layout: Layout) -> Vec<Line> {
+pub(super) fn first_lines(mut lines: Vec<Line>, layout: Layout) -> Vec<Line> {
     if lines.len() > MAX_LINES + 1 && !layout.verbose {
         let hidden = lines.split_off(MAX_LINES).len();
         lines.push(Line::new(&format!("  ... {hidden} more lines; -v shows them"), DIM));

@@ -41,7 +41,7 @@ fn verify_and_fix_recognise_a_rewritten_value(world: &World) {
     world
         .show("")
         .exits(0)
-        .says("unverified")
+        .says("may have drifted")
         .says("may have rewritten it")
         .never_says("kubectl drift fix");
     world

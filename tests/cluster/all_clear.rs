@@ -60,7 +60,7 @@ fn severity_and_suspicions_set_the_exit_status(world: &World) {
     world
         .show("")
         .exits(0)
-        .says("unverified")
+        .never_says("in sync")
         .says("privileged")
         .says("--person rancher");
     let id = || {

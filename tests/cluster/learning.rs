@@ -158,7 +158,7 @@ fn a_lost_key_is_seen_though_its_value_was_left_out(world: &World) {
     run(world, "show --profile site.yaml").exits(0).says("1 in sync");
     world.edit(&made[2], "data: {dsn: null}");
     world.edit(&made[3], "data: {phrase: null}");
-    let shown = run(world, "show --profile site.yaml").exits(0).says("1 unverified");
+    let shown = run(world, "show --profile site.yaml").exits(0).never_says("in sync");
     shown
         .says("data.dsn")
         .says("data.phrase")

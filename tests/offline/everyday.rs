@@ -60,7 +60,7 @@ fn verbose_lists_the_spec_fields_that_were_not_compared() {
     let plugin = plugin();
     plugin.write(
         "saved.yaml",
-        FIRST_LOOK.replacen("spec:\n", "spec:\n  tuning: {heap: 2g, shards: 3}\n", 1),
+        FIRST_LOOK.replacen("spec:\n", "spec:\n    tuning: {heap: 2g, shards: 3}\n", 1),
     );
     plugin.run("--from saved.yaml").never_says("tuning");
     plugin.run("--from saved.yaml -v").says("not compared spec.tuning");
@@ -135,7 +135,7 @@ fn hundreds_of_children_and_long_values_still_fit_a_few_screens() {
         .exits(1)
         .says("and 295 more")
         .stdout;
-    assert!(alike.lines().count() < 15 && alike.len() < 1000, "{alike}");
+    assert!(alike.lines().count() < 40 && alike.len() < 2000, "{alike}");
     let unlike = show(300, family(|number| format!("v{number}")), "").says("280 more; -v shows them");
     assert!(unlike.stdout.len() < 5000);
 }

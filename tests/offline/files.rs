@@ -80,7 +80,7 @@ fn resources_are_selected_by_type_name_namespace_and_label() {
 fn a_kind_that_the_files_lack_is_unknown_and_not_absent() {
     from(objects()[0].to_string())
         .exits(3)
-        .says("unverified")
+        .says("not fully checked")
         .says("the files hold no apps/v1 ReplicaSet")
         .never_says("missing");
 }

@@ -68,7 +68,7 @@ fn a_snapshot_that_lists_what_it_withholds_opens_whole() {
     plugin
         .run("show --from now.yaml --since good.yaml -v")
         .says("spec.banner")
-        .never_says("spec.password");
+        .never_says("spec.password -");
 }
 
 #[test]

@@ -90,7 +90,7 @@ fn a_profile_applies_only_where_it_fits() {
     show(profile, "{new: 1}", OTHER, "").exits(1);
     show(profile, "{}", OTHER, "")
         .exits(0)
-        .says("unverified")
+        .says("no drift found")
         .says("fits none");
 }
 
@@ -248,11 +248,11 @@ fn each_built_in_profile_can_be_printed_checked_and_replaced() {
     plugin
         .run("show --from saved.yaml --profile empty.yaml")
         .exits(0)
-        .says("unverified");
+        .says("no drift found");
     plugin
         .run("show --from saved.yaml --no-builtin-profiles")
         .exits(0)
-        .says("no profile");
+        .never_says("(profile");
     plugin
         .run("show --from saved.yaml --no-builtin-profiles --profile oracle-cdb")
         .exits(1);

@@ -103,6 +103,6 @@ fn markdown_fits_a_comment() {
         })
     });
     let page = rendered(unlike.collect(), PreviewFormat::Markdown);
-    assert!(page.len() < 65_536 && page.ends_with("has all of it.\n```\n"));
+    assert!(page.len() < 65_536 && page.ends_with("has them all\n```\n"));
     assert!(page.contains("**At least 510 of 512 resources restart, 510 pods**"));
 }

@@ -10,11 +10,13 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::convention::names;
-use crate::expected::child::{Author, ExpectedChild, Extent, Habits, Provenance};
+use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::excuse::NoExcuses;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::infer::sample::{Sample, SampleChild};
 use crate::object::{Id, Json, Object, Path, walk};
+use crate::schema::normal;
+use crate::source::from_sample::{self, Description};
 use crate::source::interface::SourceContext;
 
 /// Fewer examples than this may agree by chance.
@@ -53,30 +55,21 @@ pub(crate) fn describe(
     }
     let copier = Copier::new(resource, examples.iter().map(|example| &example.resource).collect())?;
     let contents: Vec<&Value> = examples.iter().map(|example| &example.child.content).collect();
-    let object = copier.value(&contents).filter(|object| Id::of(object) == *id)?;
-
-    let provenance = Provenance {
-        noun: "copy of another resource's child",
-        file: String::new(),
-        author: Author::ClusterWriter,
-        excuses: Arc::new(NoExcuses),
-    };
-    let Example { resource, child } = &examples[0];
-    Some(ExpectedChild {
-        habits: Habits {
-            manager: child.operator.as_ref().map(|operator| operator.manager.clone()),
-            applies: child.operator.as_ref().map(|operator| operator.applies),
-            owner: child.owner_link(resource),
-            earlier_owners: None,
+    let first = &examples[0];
+    let description = Description {
+        content: normal::without_defaults(&first.child.shape, &copier.value(&contents)?),
+        has_gaps: false,
+        trust: FieldTrust::all(Trust::Guessed),
+        provenance: Provenance {
+            noun: "copy of another resource's child",
+            file: String::new(),
+            author: Author::ClusterWriter,
+            excuses: Arc::new(NoExcuses),
         },
-        warning: Some("it is copied from the other resources' own, with this resource's name and values".into()),
-        ..ExpectedChild::new(
-            id.clone(),
-            object,
-            Extent::Whole,
-            FieldTrust::all(Trust::Guessed),
-            provenance,
-        )
+    };
+    Some(ExpectedChild {
+        warning: Some("it is a copy of the other resources' own, with this resource's name and values".into()),
+        ..from_sample::expected_child(id, &first.child, &first.resource, description)
     })
 }
 
