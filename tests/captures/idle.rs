@@ -44,9 +44,9 @@ pub fn trial() -> Trial {
         println!(
             "\nidle: a plain fix is offered for {right} of {healthy} healthy resources, and {wrong} of {unwell} others"
         );
-        assert_eq!(published("repair.md", "Healthy"), [right, healthy]);
+        assert_eq!(published("tested.md", "Healthy"), [right, healthy]);
         assert_eq!(
-            published("repair.md", "Progressing, degraded or suspended"),
+            published("tested.md", "Progressing, degraded or suspended"),
             [wrong, unwell]
         );
         Ok(())

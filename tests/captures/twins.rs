@@ -61,8 +61,8 @@ pub fn trial() -> Trial {
         );
         assert!(faults.is_empty(), "{}", faults.join("\n"));
         let drifted = "An ignored change, a hand edit or a deletion, of a child that the twin has";
-        assert_eq!(published("twins.md", drifted), [found, found + missed.len()]);
-        assert_eq!(published("twins.md", "No drift"), [quiet, quiet + suspected.len()]);
+        assert_eq!(published("tested.md", drifted), [found, found + missed.len()]);
+        assert_eq!(published("tested.md", "No drift"), [quiet, quiet + suspected.len()]);
         Ok(())
     })
 }

@@ -1,4 +1,4 @@
-//! The rights that `docs/repair.md` lists are enough, and a missing one is named before anything is written.
+//! The rights that `docs/SECURITY.md` lists are enough, and a missing one is named before anything is written.
 
 use crate::shop::{self, container};
 use crate::world::World;

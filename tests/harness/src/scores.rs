@@ -99,11 +99,8 @@ impl Score {
             measured.push([&[counts.iter().sum()], &counts[..]].concat());
         }
         assert!(self.false_findings.is_empty(), "{}", self.false_findings.join("\n"));
-        let in_manual: Vec<Vec<usize>> = rows
-            .iter()
-            .map(|(_, title)| published("first-look.md", title))
-            .collect();
-        assert_eq!(measured, in_manual, "the scores are not those in docs/first-look.md");
+        let in_manual: Vec<Vec<usize>> = rows.iter().map(|(_, title)| published("tested.md", title)).collect();
+        assert_eq!(measured, in_manual, "the scores are not those in docs/tested.md");
     }
 }
 
