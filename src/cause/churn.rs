@@ -20,7 +20,7 @@ const FLIPS: i64 = 4;
 /// Whether a workload has been written far more often than its resource, and is still being written. An autoscaler's
 /// writes count as generations too. With no `now`, any last write is recent.
 fn is_churning(object: &Object, resource: &Object, now: Option<Timestamp>) -> bool {
-    if workload::rollout(object).is_none() || object.generation() < resource.generation().saturating_add(CHURN) {
+    if object.generation() < resource.generation().saturating_add(CHURN) || workload::rollout(object).is_none() {
         return false;
     }
     let is_scaled = object.managed_fields().iter().any(|entry| entry.subresource == "scale");
@@ -32,12 +32,13 @@ fn is_churning(object: &Object, resource: &Object, now: Option<Timestamp>) -> bo
 /// Whether a workload that is churning has been written too often for any ordinary reason.
 pub(super) fn is_looping(object: &Object, resource: &Object, now: Option<Timestamp>) -> bool {
     let writes = object.generation();
+    if writes < LOOP.max(resource.generation().saturating_mul(10)) {
+        return false;
+    }
     let life = last_write(object)
         .zip(object.created())
         .map(|(last, created)| last.as_second() - created.as_second());
-    writes >= LOOP.max(resource.generation().saturating_mul(10))
-        && life.is_some_and(|life| writes.saturating_mul(INTERVAL) > life)
-        && is_churning(object, resource, now)
+    life.is_some_and(|life| writes.saturating_mul(INTERVAL) > life) && is_churning(object, resource, now)
 }
 
 /// A template that comes back takes its old revision, and gives it a new number. So the numbers that are missing

@@ -222,7 +222,7 @@ fn is_untouched(subject: &Subject, search: Search, store: &Store) -> bool {
             .is_some_and(|kind| kind.has_status);
     let has_trace = !resource["status"].is_all_blank()
         || !resource.finalizers().is_empty()
-        || subject.children.iter().any(|child| store.peek(child).is_some());
+        || subject.children.iter().any(|child| store.has_seen(child));
     if has_trace || !may_have_status {
         return false;
     }

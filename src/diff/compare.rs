@@ -70,7 +70,7 @@ fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Objec
         unwanted.extend(additions::used_up(&expected.id, &content, live));
     }
     let mut compared = Compared {
-        as_written: normal::as_written(&shape, edit::apply(&content, &unwanted)),
+        as_written: normal::as_written(&shape, edit::apply_to(content, &unwanted)),
         standing: standing(&expected, live.as_ref(), subject.resource),
         expected,
         shape,

@@ -51,7 +51,7 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
     if let Some(hold) = on_object(resource) {
         return Some(hold);
     }
-    if let Some(path) = pauses(resource).into_iter().find(|path| path.is_under("metadata")) {
+    if let Some(path) = pause_marks(resource).into_iter().next() {
         return Some(Hold::OwnMark(path));
     }
     if let Some(path) = switches_on(resource).next() {
@@ -77,15 +77,20 @@ fn marker_in(marks: &serde_json::Value) -> Option<&'static str> {
 
 /// The marks and fields that pause this resource.
 pub(crate) fn pauses(resource: &serde_json::Value) -> Vec<Path> {
+    let mut found = pause_marks(resource);
+    found.extend(switches_on(resource).chain(modes_off(resource)).map(Path::dotted));
+    found
+}
+
+fn pause_marks(resource: &serde_json::Value) -> Vec<Path> {
     let mut found = Vec::new();
-    for place in ["metadata.annotations", "metadata.labels"].map(Path::dotted) {
-        for (key, value) in place.get(resource).unwrap_or_default().entries() {
+    for place in ["annotations", "labels"] {
+        for (key, value) in resource["metadata"][place].entries() {
             if marker_in(&serde_json::json!({key: value})).is_some() || says_pause(key, value) {
-                found.push(place.field(key));
+                found.push(Path::dotted("metadata").field(place).field(key));
             }
         }
     }
-    found.extend(switches_on(resource).chain(modes_off(resource)).map(Path::dotted));
     found
 }
 

@@ -18,7 +18,8 @@ pub(crate) struct Origin {
     /// The inputs of this map's `$when`.
     pub condition: Vec<Path>,
     pub omitted: bool,
-    pub fields: BTreeMap<String, Origin>,
+    /// Boxed, since a map's node has room for eleven values, and most of these maps hold two or three.
+    pub fields: BTreeMap<String, Box<Origin>>,
     /// Each item's scalar fields, by which a keyed path finds it.
     pub items: Vec<(Value, Origin)>,
 }
@@ -26,7 +27,7 @@ pub(crate) struct Origin {
 impl Origin {
     fn child(&self, segment: &Segment) -> Option<&Self> {
         let found = match segment {
-            Segment::Field(name) => return self.fields.get(name),
+            Segment::Field(name) => return self.fields.get(name).map(Box::as_ref),
             Segment::Index(index) => self.items.iter().filter(|(_, origin)| !origin.omitted).nth(*index),
             Segment::Keyed(keys) => self
                 .items
@@ -81,17 +82,19 @@ impl Origin {
 
     /// Whether any field of the resource gave a value at or below this node, as opposed to leaving one out.
     pub(crate) fn is_given_by_input(&self) -> bool {
-        let mut below = self.fields.values().chain(self.items.iter().map(|(_, origin)| origin));
+        let mut below = self.below();
         !self.omitted && (self.inputs.iter().any(|input| !is_identity(input)) || below.any(Self::is_given_by_input))
+    }
+
+    fn below(&self) -> impl Iterator<Item = &Self> {
+        let fields = self.fields.values().map(Box::as_ref);
+        fields.chain(self.items.iter().map(|(_, origin)| origin))
     }
 
     fn collect(&self, inputs: &mut BTreeSet<Path>) {
         inputs.extend(self.inputs.iter().chain(&self.condition).cloned());
         if !self.omitted {
-            self.fields
-                .values()
-                .chain(self.items.iter().map(|(_, origin)| origin))
-                .for_each(|inner| inner.collect(inputs));
+            self.below().for_each(|inner| inner.collect(inputs));
         }
     }
 }

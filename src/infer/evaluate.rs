@@ -118,7 +118,7 @@ impl Evaluator<'_> {
             .filter(|key| self.has_changed(&from.field(key)));
         Origin {
             fields: keys
-                .map(|key| (key.clone(), self.origin_of(&from.field(key))))
+                .map(|key| (key.clone(), Box::new(self.origin_of(&from.field(key)))))
                 .collect(),
             ..Origin::default()
         }
@@ -136,7 +136,7 @@ impl Evaluator<'_> {
                 if let Some(value) = value {
                     map.insert(key.clone(), value);
                 }
-                origin.fields.insert(key, inner);
+                origin.fields.insert(key, Box::new(inner));
             }
         }
         map.into()

@@ -35,15 +35,23 @@ impl Edit {
 
 /// Applies edits whose paths all refer to `object` as it is now.
 pub(crate) fn apply<'a>(object: &Value, edits: impl IntoIterator<Item = &'a Edit>) -> Value {
-    let mut result = object.clone();
+    apply_to(object.clone(), edits)
+}
+
+/// Like [`apply`], for a caller that no longer needs the object as it was.
+pub(crate) fn apply_to<'a>(mut result: Value, edits: impl IntoIterator<Item = &'a Edit>) -> Value {
+    let mut sets = Vec::new();
     let mut removals = Vec::new();
     let mut orders = Vec::new();
     for edit in edits {
         match edit {
-            Edit::Set(path, value) => set(&mut result, &path.0, value.clone()),
-            Edit::Remove(path) => removals.extend(by_position(path, object)),
+            Edit::Set(path, value) => sets.push((path, value)),
+            Edit::Remove(path) => removals.extend(by_position(path, &result)),
             Edit::Order(path, keys) => orders.push((path, keys)),
         }
+    }
+    for (path, value) in sets {
+        set(&mut result, &path.0, value.clone());
     }
     // Remove the last path first, so that no removal shifts the position of another.
     removals.sort();

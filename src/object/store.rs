@@ -409,8 +409,7 @@ impl Store {
 
     /// Whether the object exists, if that can be told. An object that a list of metadata has shown is not read again.
     pub(crate) fn exists(&self, id: &Id) -> Option<bool> {
-        let listed = self.data.metadata.get(&type_key(&id.api_version, &id.kind));
-        if listed.is_some_and(|cache| cache.get(&id.namespace, &id.name).is_some()) {
+        if self.listed_metadata(id).is_some() {
             return Some(true);
         }
         match self.get(id) {
@@ -532,16 +531,22 @@ impl Store {
         Ok(self.data.logs.get(&(namespace.into(), name)).cloned())
     }
 
+    /// Whether the object, or at least its metadata, has been read. This leaves no need behind.
+    pub(crate) fn has_seen(&self, id: &Id) -> bool {
+        self.stored(id).is_some() || self.listed_metadata(id).is_some()
+    }
+
+    fn listed_metadata(&self, id: &Id) -> Option<&Stored> {
+        let cache = self.data.metadata.get(&type_key(&id.api_version, &id.kind))?;
+        cache.get(&id.namespace, &id.name)
+    }
+
     /// The object, or at least its metadata, if either has been read. This leaves no need behind.
     pub(crate) fn peek(&self, id: &Id) -> Option<Object> {
         if self.stored(id).is_some() {
             return self.get(id).found();
         }
-        let listed = self
-            .data
-            .metadata
-            .get(&type_key(&id.api_version, &id.kind))?
-            .get(&id.namespace, &id.name)?;
+        let listed = self.listed_metadata(id)?;
         Some(raw::parse_metadata(&id.api_version, &id.kind, &listed.raw))
     }
 
@@ -586,7 +591,7 @@ impl Store {
 
     /// Whether the list of the kind's metadata has this object. No request is made for the object itself.
     pub(crate) fn is_listed(&self, kind: &Kind, id: &Id) -> bool {
-        self.with_metadata(kind, &id.namespace).is_ok() && self.peek(id).is_some()
+        self.with_metadata(kind, &id.namespace).is_ok() && self.has_seen(id)
     }
 
     /// The metadata of each object of a kind in whose text `word` occurs.

@@ -184,11 +184,7 @@ pub(crate) fn find(id: &Id, shape: &Shape, live: &Value, desired: &Value) -> Vec
 /// `live` without the server's additions that [`find`] finds.
 pub(crate) fn strip(id: &Id, shape: &Shape, live: Value, desired: &Value) -> Value {
     let removals: Vec<Edit> = find(id, shape, &live, desired).into_iter().map(Edit::Remove).collect();
-    if removals.is_empty() {
-        live
-    } else {
-        edit::apply(&live, &removals)
-    }
+    edit::apply_to(live, &removals)
 }
 
 /// Edits that drop what the server derived for `live` and would not derive for `target`, such as a Job's copy of its

@@ -18,17 +18,10 @@ pub(crate) fn template_paths(object: &Value) -> Vec<Path> {
 }
 
 fn collect_templates(path: Path, value: &Value, found: &mut Vec<Path>) {
-    if value["spec"]["containers"]
-        .items()
-        .iter()
-        .any(|container| container["image"].is_string())
-    {
+    if is_template(value) {
         return found.push(path);
     }
-    for (key, inner) in value
-        .entries()
-        .filter(|(key, inner)| !inner.is_scalar() && *key != "status" && *key != "metadata")
-    {
+    for (key, inner) in fields_to_search(value) {
         collect_templates(path.field(key), inner, found);
     }
     for (segment, item) in with_segments(value.items()) {
@@ -36,11 +29,24 @@ fn collect_templates(path: Path, value: &Value, found: &mut Vec<Path>) {
     }
 }
 
-pub(crate) fn templates(object: &Value) -> Vec<&Value> {
-    template_paths(object)
-        .iter()
-        .filter_map(|path| path.get(object))
-        .collect()
+fn is_template(value: &Value) -> bool {
+    let mut containers = value["spec"]["containers"].items().iter();
+    containers.any(|container| container["image"].is_string())
+}
+
+fn fields_to_search(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value
+        .entries()
+        .filter(|(key, inner)| !inner.is_scalar() && *key != "status" && *key != "metadata")
+}
+
+/// The values at [`template_paths`].
+pub(crate) fn templates(value: &Value) -> Vec<&Value> {
+    if is_template(value) {
+        return vec![value];
+    }
+    let fields = fields_to_search(value).map(|(_, inner)| inner);
+    fields.chain(value.items()).flat_map(templates).collect()
 }
 
 /// Whether this field of the object is part of a pod, or of a template for pods.

@@ -35,7 +35,7 @@ pub(crate) fn is_workload_or_pod(id: &Id) -> bool {
 
 /// How the object replaces its pods, or `None` if it keeps no pods running.
 pub(crate) fn rollout(object: &Value) -> Option<Rollout> {
-    let id = Id::of(object);
+    let id = Id::new(object["apiVersion"].text(), object["kind"].text(), "", "");
     let spec = &object["spec"];
     if !is_workload_kind(&id) {
         return None;

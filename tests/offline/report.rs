@@ -63,7 +63,11 @@ fn on_a_narrow_terminal_every_line_of_the_tree_fits() {
                 .unwrap(),
         )
         .exits(1);
-        let tree: Vec<&str> = run.stdout.lines().take_while(|line| !line.contains("kubectl drift")).collect();
+        let tree: Vec<&str> = run
+            .stdout
+            .lines()
+            .take_while(|line| !line.contains("kubectl drift"))
+            .collect();
         assert!(
             tree.len() > 10 && tree.iter().all(|line| line.chars().count() <= columns),
             "{}",

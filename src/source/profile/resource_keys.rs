@@ -113,7 +113,7 @@ impl ResourceTemplates {
             && let (Some(status), origin) = template.render(scope)?
         {
             let origin = Origin {
-                fields: [("status".to_owned(), origin)].into(),
+                fields: [("status".to_owned(), Box::new(origin))].into(),
                 ..Origin::default()
             };
             answer.resource.statuses.push((json!({"status": status}), origin));

@@ -18,6 +18,8 @@ use crate::object::{Id, Json, Object, text};
 use crate::schema::validate::type_of;
 
 const RESOURCE_PARTS: [&str; 3] = ["metadata", "spec", "status"];
+/// A longer text is evaluated by CEL, which counts it against the limit on cost.
+const MAX_PLAIN_BYTES: usize = 4096;
 
 /// Why a profile gave no answer.
 #[derive(Debug)]
@@ -56,6 +58,14 @@ impl Filler for Scope<'_> {
     type Error = Stop;
 
     fn evaluate(&mut self, template: &Template, expression: &Expression) -> Result<Option<Value>, Stop> {
+        // Most expressions only copy a word or a number, and CEL would first convert the whole spec.
+        if let Some(field) = &expression.plain_field
+            && RESOURCE_PARTS.iter().any(|part| field.is_under(part))
+            && let Some(value) = field.get(self.resource)
+            && (value.is_i64() || value.is_boolean() || (value.is_string() && value.text().len() <= MAX_PLAIN_BYTES))
+        {
+            return Ok(Some(value.clone()));
+        }
         self.run(template, expression, |variables| variables.evaluate(expression))
     }
 

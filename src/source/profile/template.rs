@@ -261,9 +261,11 @@ fn render_map<F: Filler>(
 ) -> Result<Value, F::Error> {
     let mut map = Map::new();
     for (key, template) in pairs {
-        let Some(name) = key.render(filler)?.0.map(|name| name.plain()) else {
-            continue;
+        let name = match key.literal() {
+            Some(literal) => Some(literal.to_owned()),
+            None => key.render(filler)?.0.map(|name| name.plain()),
         };
+        let Some(name) = name else { continue };
         let (value, mut inner) = template.render(filler)?;
         if key.literal() == Some(SPLICE) {
             let Value::Object(entries) = value.unwrap_or(Value::Object(Map::new())) else {
@@ -271,18 +273,20 @@ fn render_map<F: Filler>(
             };
             origin
                 .fields
-                .extend(entries.keys().map(|name| (name.clone(), inner.clone())));
+                .extend(entries.keys().map(|name| (name.clone(), Box::new(inner.clone()))));
             map.extend(entries);
             continue;
         }
-        inner.condition.extend(key.inputs());
+        if let Form::Text { inputs, .. } = &key.form {
+            inner.condition.extend_from_slice(inputs);
+        }
         if inner.expression.is_none() {
             inner.line = key.line;
         }
         if let Some(value) = value {
             map.insert(name.clone(), value);
         }
-        origin.fields.insert(name, inner);
+        origin.fields.insert(name, Box::new(inner));
     }
     Ok(map.into())
 }

@@ -83,7 +83,7 @@ pub(super) fn seems_a_child(name: &str, resource: &Object) -> bool {
 }
 
 fn needs_of_pods(id: &Id, object: &Value) -> Vec<Id> {
-    if object["spec"]["replicas"] == 0 || object["spec"]["suspend"] == true {
+    if object["spec"]["replicas"] == 0 || object["spec"]["suspend"] == true || pod_spec::needs(object).is_empty() {
         return Vec::new();
     }
     let mut used = json!({"spec": {"volumeClaimTemplates": object["spec"]["volumeClaimTemplates"]}});

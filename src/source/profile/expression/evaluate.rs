@@ -114,6 +114,8 @@ pub(crate) struct Expression {
     pub references: Vec<Path>,
     /// The parts of the resource that the expression writes as JSON, and so needs with their nulls.
     pub with_nulls: Vec<String>,
+    /// The field that the expression is, if it does nothing but select one, as `spec.image` does.
+    pub plain_field: Option<Path>,
     tree: IdedExpr,
 }
 
@@ -168,7 +170,13 @@ impl Expression {
                 return Err(format!("there is no function {name}() that can be called this way"));
             }
         }
+        let is_plain = source.chars().all(|c| c.is_ascii_alphanumeric() || c == '.');
         Ok(Self {
+            plain_field: survey
+                .references
+                .iter()
+                .find(|field| is_plain && field.to_string() == source)
+                .cloned(),
             source: source.to_owned(),
             references: survey.references,
             with_nulls: survey.with_nulls,
