@@ -63,6 +63,15 @@ pub(crate) struct ConnectionArgs {
     /// The name to check the server's certificate against
     #[arg(long, global = true, value_name = "NAME", hide_short_help = true)]
     tls_server_name: Option<String>,
+    /// Do not ask the server to compress its answers
+    #[arg(long, global = true, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", hide_short_help = true)]
+    disable_compression: Option<bool>,
+    /// The kuberc file that says which credential plugins may run
+    #[arg(long, global = true, value_name = "FILE", hide_short_help = true)]
+    kuberc: Option<String>,
+    /// Accepted as kubectl accepts it; nothing is cached there
+    #[arg(long, global = true, value_name = "DIR", hide_short_help = true)]
+    cache_dir: Option<String>,
     /// From `--config`, which a suggested command must repeat too.
     #[arg(skip)]
     pub config: Option<PathBuf>,
@@ -86,6 +95,8 @@ impl ConnectionArgs {
             client_key: given(&self.client_key),
             insecure_skip_tls_verify: self.insecure_skip_tls_verify.unwrap_or(false),
             tls_server_name: given(&self.tls_server_name),
+            disable_compression: self.disable_compression.unwrap_or(false),
+            kuberc: given(&self.kuberc).map(PathBuf::from),
             request_timeout: self.request_timeout,
         }
     }
@@ -131,10 +142,13 @@ impl ConnectionArgs {
 
     /// Another context of the same kubeconfig. The flags that choose a server or a user are not meant for it.
     pub(crate) async fn connect_to(&self, context: &str) -> Result<Cluster> {
+        let given = self.flags();
         let flags = config::ConnectionFlags {
-            kubeconfig: self.kubeconfig.clone(),
+            kubeconfig: given.kubeconfig,
             context: Some(context.into()),
-            request_timeout: self.request_timeout,
+            disable_compression: given.disable_compression,
+            kuberc: given.kuberc,
+            request_timeout: given.request_timeout,
             ..Default::default()
         };
         Cluster::connect(&flags, &super::ui::Aside).await
@@ -148,6 +162,7 @@ impl ConnectionArgs {
         let flags = [
             ("--config", &config),
             ("--kubeconfig", &kubeconfig),
+            ("--kuberc", &self.kuberc),
             ("--context", &self.context),
             ("--cluster", &self.cluster),
             ("--user", &self.user),

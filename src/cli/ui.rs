@@ -2,12 +2,11 @@
 
 use std::cell::RefCell;
 use std::io::{ErrorKind, IsTerminal, Write, stderr, stdin, stdout};
-use std::process::{Command, Output};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use owo_colors::OwoColorize;
 use unicode_width::UnicodeWidthStr;
 
@@ -31,8 +30,24 @@ pub(crate) struct Ui {
     busy: Arc<Mutex<Option<ProgressBar>>>,
 }
 
+/// While a credential plugin has the terminal, the other contexts go on, and what they have to say is held back.
+struct Pauses {
+    count: usize,
+    held_back: String,
+}
+
+static PAUSES: parking_lot::Mutex<Pauses> = parking_lot::Mutex::new(Pauses {
+    count: 0,
+    held_back: String::new(),
+});
+
 /// Writes to stderr. Nothing can be done if that is closed.
 pub(crate) fn aside(text: &str) {
+    let mut pauses = PAUSES.lock();
+    if pauses.count > 0 {
+        pauses.held_back.push_str(text);
+        return;
+    }
     let _ = anstream::stderr().write_all(text.as_bytes());
 }
 
@@ -51,8 +66,22 @@ impl Terminal for Aside {
         SPINNERS.suspend(|| aside(&warning(text)));
     }
 
-    fn lend(&self, program: &mut Command) -> std::io::Result<Output> {
-        SPINNERS.suspend(|| program.output())
+    fn pause(&self) {
+        PAUSES.lock().count += 1;
+        // `suspend` would hold a lock that every change to a spinner waits for.
+        let _ = SPINNERS.clear();
+        SPINNERS.set_draw_target(ProgressDrawTarget::hidden());
+    }
+
+    fn resume(&self) {
+        let mut pauses = PAUSES.lock();
+        pauses.count -= 1;
+        if pauses.count == 0 {
+            let held_back = std::mem::take(&mut pauses.held_back);
+            drop(pauses);
+            aside(&held_back);
+            SPINNERS.set_draw_target(ProgressDrawTarget::stderr());
+        }
     }
 }
 
@@ -62,9 +91,9 @@ pub(crate) struct Silent;
 impl Terminal for Silent {
     fn warn(&self, _text: &str) {}
 
-    fn lend(&self, program: &mut Command) -> std::io::Result<Output> {
-        program.output()
-    }
+    fn pause(&self) {}
+
+    fn resume(&self) {}
 }
 
 impl Ui {

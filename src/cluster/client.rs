@@ -1,18 +1,20 @@
 //! The HTTP client. `kube`'s own speaks only HTTP/1.1, and leaves Nagle's algorithm on, which stalls each new connection
 //! for 40 ms.
 //!
-//! kube-client 5.3 has no setting for either, so its stack is rebuilt here. Behind a proxy, it is used as it is.
+//! kube-client 5.3 has no setting for either, so its stack is rebuilt here.
 //! <https://docs.rs/kube-client/5.3.0/kube_client/config/struct.Config.html>
 
 use std::time::Duration;
 
-use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::connect::HttpConnector;
+use anyhow::Result;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{Body, ConfigExt};
 use kube::{Client, Config};
 use tower::{BoxError, ServiceBuilder};
 use tower_http::decompression::DecompressionLayer;
+
+use super::connector;
+use super::failure::Failure;
 
 /// How much the server may send ahead. A page must fit, or it would take several round trips.
 const STREAM_WINDOW: u32 = 16 << 20;
@@ -22,10 +24,11 @@ const CONNECTION_WINDOW: u32 = 256 << 20;
 const PING_AFTER: Duration = Duration::from_secs(10);
 const PING_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub(crate) fn build(config: Config) -> kube::Result<Client> {
-    if config.proxy_url.is_some() {
-        return Client::try_from(config);
-    }
+pub(crate) fn build(config: Config) -> Result<Client> {
+    // Left to choose, rustls panics if any dependency has switched on a second provider.
+    // https://docs.rs/rustls/0.23/rustls/crypto/struct.CryptoProvider.html#using-the-per-process-default-cryptoprovider
+    // Unlike ring, this provider has the P-521 curve and RSA keys of 8,192 bits, which kubectl accepts.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
     let pool = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
         .timer(TokioTimer::new())
         .pool_timer(TokioTimer::new())
@@ -33,32 +36,17 @@ pub(crate) fn build(config: Config) -> kube::Result<Client> {
         .http2_initial_connection_window_size(CONNECTION_WINDOW)
         .http2_keep_alive_interval(PING_AFTER)
         .http2_keep_alive_timeout(PING_TIMEOUT)
-        .build::<_, Body>(connector(&config)?);
+        .build::<_, Body>(connector::build(&config)?);
+    let credentials = config.auth_layer().map_err(|error| Failure::transport(&error))?;
+    let headers = config
+        .extra_headers_layer()
+        .map_err(|error| Failure::transport(&error))?;
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .layer(DecompressionLayer::new().gzip(!config.disable_compression))
-        .option_layer(config.auth_layer()?)
-        .layer(config.extra_headers_layer()?)
+        .option_layer(credentials)
+        .layer(headers)
         .map_err(BoxError::from)
         .service(pool);
     Ok(Client::new(service, config.default_namespace))
-}
-
-fn connector(config: &Config) -> kube::Result<HttpsConnector<HttpConnector>> {
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(config.connect_timeout);
-    let mut tls = HttpsConnectorBuilder::new()
-        .with_tls_config(config.rustls_client_config()?)
-        .https_or_http();
-    if let Some(name) = config.tls_server_name.clone() {
-        let name = name.try_into().map_err(|error| kube::Error::Service(Box::new(error)))?;
-        tls = tls.with_server_name_resolver(FixedServerNameResolver::new(name));
-    }
-    // client-go's switch, for a middlebox that offers HTTP/2 and gets it wrong.
-    if std::env::var_os("DISABLE_HTTP2").is_some_and(|value| !value.is_empty()) {
-        return Ok(tls.enable_http1().wrap_connector(tcp));
-    }
-    Ok(tls.enable_http1().enable_http2().wrap_connector(tcp))
 }

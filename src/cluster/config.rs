@@ -15,7 +15,7 @@ use rustls::pki_types::pem::PemObject;
 use serde_json::{Value, json};
 
 use super::plugin::Plugin;
-use super::proxy;
+use super::proxy::{self, Proxy};
 use crate::files::read::{Allowed, MIB, read_file};
 use crate::files::syntax;
 use crate::object::{Json, text};
@@ -37,6 +37,8 @@ pub(crate) struct ConnectionFlags {
     pub client_key: Option<String>,
     pub insecure_skip_tls_verify: bool,
     pub tls_server_name: Option<String>,
+    pub disable_compression: bool,
+    pub kuberc: Option<PathBuf>,
     /// The time limit for one request. Zero waits for ever.
     pub request_timeout: Duration,
 }
@@ -64,6 +66,7 @@ pub(super) fn load(flags: &ConnectionFlags) -> Result<Loaded> {
         from_kubeconfig(&merged, &name, flags)?
     };
     config.default_retry = false;
+    config.disable_compression |= flags.disable_compression;
     config.headers.push((
         http::header::USER_AGENT,
         http::HeaderValue::from_static(concat!("kubectl-drift/", env!("CARGO_PKG_VERSION"))),
@@ -114,6 +117,7 @@ fn read(path: &Path) -> Result<Kubeconfig> {
         &mut document,
         std::path::absolute(path)?.parent().unwrap_or(Path::new("")),
     );
+    fill_in(&mut document);
     // serde's message would quote the value, which may be a token.
     serde_json::from_value(document).map_err(|_| {
         anyhow!(
@@ -152,6 +156,19 @@ fn tidy(value: &mut Value, folder: &Path) {
     }
 }
 
+/// Adds the fields that `kube` requires and kubectl does not, so that one unfinished entry does not spoil the file.
+fn fill_in(document: &mut Value) {
+    for list in ["clusters", "users", "contexts"] {
+        let entries = document.get_mut(list).and_then(Value::as_array_mut);
+        for entry in entries.into_iter().flatten().filter_map(Value::as_object_mut) {
+            entry.entry("name").or_insert("".into());
+            if let Some(Value::Object(context)) = entry.get_mut("context") {
+                context.entry("cluster").or_insert("".into());
+            }
+        }
+    }
+}
+
 fn pick<'a, T: Clone + Default + 'a>(
     what: &str,
     name: &str,
@@ -167,30 +184,43 @@ fn pick<'a, T: Clone + Default + 'a>(
     }
 }
 
+/// The context may name a cluster that the kubeconfig lacks, if `--server` stands in for that cluster.
+fn cluster_of(all: &Kubeconfig, context: &Context, flags: &ConnectionFlags) -> Result<Cluster> {
+    let name = flags.cluster.as_ref().unwrap_or(&context.cluster);
+    let entries = all.clusters.iter().map(|entry| (&entry.name, &entry.cluster));
+    let picked = pick("cluster", name, entries);
+    if flags.cluster.is_none() && flags.server.is_some() {
+        return Ok(picked.unwrap_or_default());
+    }
+    picked
+}
+
+/// The context may name a user that the kubeconfig lacks, if a flag gives the credential or none will be sent.
+fn user_of(all: &Kubeconfig, context: &Context, flags: &ConnectionFlags, is_in_the_clear: bool) -> Result<AuthInfo> {
+    let name = flags.user.as_ref().or(context.user.as_ref()).map_or("", String::as_str);
+    let entries = all.auth_infos.iter().map(|entry| (&entry.name, &entry.auth_info));
+    let picked = pick("user", name, entries);
+    let has_credential = flags.token.is_some() || flags.client_certificate.is_some();
+    if flags.user.is_none() && (has_credential || is_in_the_clear) {
+        return Ok(picked.unwrap_or_default());
+    }
+    picked
+}
+
 fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Result<(Config, Option<Plugin>)> {
     let context: Context = pick(
         "context",
         name,
         all.contexts.iter().map(|entry| (&entry.name, &entry.context)),
     )?;
-    let cluster_name = flags.cluster.as_ref().unwrap_or(&context.cluster);
-    let mut cluster: Cluster = pick(
-        "cluster",
-        cluster_name,
-        all.clusters.iter().map(|entry| (&entry.name, &entry.cluster)),
-    )?;
-    let user_name = flags.user.as_ref().or(context.user.as_ref()).map_or("", String::as_str);
-    let mut user: AuthInfo = pick(
-        "user",
-        user_name,
-        all.auth_infos.iter().map(|entry| (&entry.name, &entry.auth_info)),
-    )?;
-    override_cluster(&mut cluster, flags)?;
-    if cluster
+    let mut cluster = cluster_of(all, &context, flags)?;
+    override_cluster(&mut cluster, name, flags)?;
+    let is_in_the_clear = cluster
         .server
         .as_ref()
-        .is_some_and(|server| server.starts_with("http://"))
-    {
+        .is_some_and(|server| server.starts_with("http://"));
+    let mut user = user_of(all, &context, flags, is_in_the_clear)?;
+    if is_in_the_clear {
         // Credentials never travel in the clear. Whom to act as is no credential, and dropping it would widen the rights.
         let AuthInfo {
             impersonate,
@@ -228,6 +258,8 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
     let plugin = exec.map(|exec| Plugin {
         exec,
         cluster: told_to_plugin(&cluster, authority.as_deref()),
+        kuberc: flags.kuberc.clone(),
+        time_limit: flags.request_timeout,
     });
 
     let mut config = Config::new(url);
@@ -241,6 +273,9 @@ fn from_kubeconfig(all: &Kubeconfig, name: &str, flags: &ConnectionFlags) -> Res
         .map(|url| with_scheme(&url, "http").parse())
         .transpose()
         .context("the proxy's URL is not valid")?;
+    if let Some(url) = &config.proxy_url {
+        Proxy::at(url)?;
+    }
     config.tls_server_name = cluster.tls_server_name;
     config.auth_info = AuthInfo { exec: None, ..user };
     Ok((config, plugin))
@@ -297,12 +332,12 @@ fn with_scheme(url: &str, scheme: &str) -> String {
     }
 }
 
-fn override_cluster(cluster: &mut Cluster, flags: &ConnectionFlags) -> Result<()> {
-    let server = flags.server.as_ref().or(cluster.server.as_ref());
-    let server = with_scheme(
-        server.context("the kubeconfig names no current cluster; choose one with --context")?,
-        "https",
-    );
+fn override_cluster(cluster: &mut Cluster, context: &str, flags: &ConnectionFlags) -> Result<()> {
+    let server = match flags.server.as_ref().or(cluster.server.as_ref()) {
+        Some(server) => with_scheme(server, "https"),
+        None if context.is_empty() => bail!("the kubeconfig names no current cluster; choose one with --context"),
+        None => bail!("the context {context:?} names no cluster with a server; choose another with --context"),
+    };
     let is_valid = server.parse::<http::Uri>().is_ok_and(|url| {
         matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some_and(|host| !host.is_empty())
     });
@@ -313,7 +348,10 @@ fn override_cluster(cluster: &mut Cluster, flags: &ConnectionFlags) -> Result<()
         cluster.certificate_authority_data = None;
         cluster.insecure_skip_tls_verify = Some(flags.insecure_skip_tls_verify);
     }
-    cluster.tls_server_name = flags.tls_server_name.clone().or(cluster.tls_server_name.take());
+    // The kubeconfig's name is for the kubeconfig's server, so client-go drops it for another server.
+    if flags.tls_server_name.is_some() || flags.server.is_some() {
+        cluster.tls_server_name = flags.tls_server_name.clone();
+    }
     Ok(())
 }
 

@@ -14,7 +14,6 @@ use super::batch::Sizes;
 use super::config::{self, ConnectionFlags};
 use super::failure::Failure;
 use super::login::Login;
-use super::plugin::Plugin;
 use super::slots::Slots;
 use super::terminal::Terminal;
 use crate::object::kinds::Catalog;
@@ -56,7 +55,14 @@ impl Cluster {
             .proxy_url
             .as_ref()
             .and_then(|proxy| Some(format!(" through the proxy {}", proxy.host()?)));
-        let mut cluster = Self::new(config, plugin, context, terminal)?;
+        let server = server_of(&config);
+        let namespace = config.default_namespace.clone();
+        let login = match plugin {
+            Some(plugin) => Login::with_plugin(config, plugin, terminal).await,
+            None => Login::new(config),
+        };
+        let login = login.with_context(|| format!("cannot use the credentials for {server}"))?;
+        let mut cluster = Self::new(login, context, server, namespace, terminal);
         cluster.timeout = Some(flags.request_timeout).filter(|timeout| !timeout.is_zero());
         let discovered = cluster.discover_again().await;
         discovered.with_context(|| {
@@ -80,7 +86,9 @@ impl Cluster {
         config.root_cert = Some(vec![CertificateDer::from_pem_slice(authority.as_bytes())?.to_vec()]);
         config.auth_info.token = Some(token.to_owned().into());
         config.disable_compression = true;
-        let mut cluster = Self::new(config, None, "the sandbox".into(), terminal)?;
+        let server = server_of(&config);
+        let namespace = config.default_namespace.clone();
+        let mut cluster = Self::new(Login::new(config)?, "the sandbox".into(), server, namespace, terminal);
         cluster.timeout = Some(SANDBOX_TIMEOUT);
         Ok(cluster)
     }
@@ -92,34 +100,8 @@ impl Cluster {
         Ok(())
     }
 
-    fn new(
-        config: kube::Config,
-        plugin: Option<Plugin>,
-        context: String,
-        terminal: &'static dyn Terminal,
-    ) -> Result<Self> {
-        // Left to choose, rustls panics if any dependency has switched on a second provider.
-        // https://docs.rs/rustls/0.23/rustls/crypto/struct.CryptoProvider.html#using-the-per-process-default-cryptoprovider
-        #[expect(
-            deprecated,
-            reason = "ring builds for every release target with no more than a C compiler"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let url = &config.cluster_url;
-        // The authority may hold a password.
-        let host = url
-            .authority()
-            .and_then(|authority| authority.as_str().rsplit('@').next())
-            .unwrap_or_default();
-        let server = format!(
-            "{}://{host}{}",
-            url.scheme_str().unwrap_or_default(),
-            url.path().trim_end_matches('/')
-        );
-        let namespace = config.default_namespace.clone();
-        let login =
-            Login::new(config, plugin, terminal).with_context(|| format!("cannot use the credentials for {server}"))?;
-        Ok(Self {
+    fn new(login: Login, context: String, server: String, namespace: String, terminal: &'static dyn Terminal) -> Self {
+        Self {
             login,
             timeout: None,
             slots: Slots::new(),
@@ -132,6 +114,20 @@ impl Cluster {
             server,
             namespace,
             catalog: Arc::default(),
-        })
+        }
     }
+}
+
+/// The server's URL, without the password that its authority may hold.
+fn server_of(config: &kube::Config) -> String {
+    let url = &config.cluster_url;
+    let host = url
+        .authority()
+        .and_then(|authority| authority.as_str().rsplit('@').next())
+        .unwrap_or_default();
+    format!(
+        "{}://{host}{}",
+        url.scheme_str().unwrap_or_default(),
+        url.path().trim_end_matches('/')
+    )
 }

@@ -1,26 +1,34 @@
-//! Runs a credential plugin as client-go does. `kube` would run it for every request, and hide its prompts.
+//! Runs a credential plugin as client-go does. `kube` would block its thread on the plugin, and hide the prompts.
 //!
 //! <https://kubernetes.io/docs/reference/access-authn-authz/authentication/#client-go-credential-plugins>
 
-use std::io::IsTerminal;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use jiff::Timestamp;
 use kube::config::{ExecConfig, ExecInteractiveMode};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::io::AsyncReadExt;
+use tokio::process::{ChildStderr, Command};
 
-use super::terminal::Terminal;
-use crate::files::read::{Allowed, MIB, Text, read_file};
+use super::kuberc;
+use super::terminal::{Loan, Terminal};
+use crate::files::read::Text;
 use crate::files::syntax;
-use crate::object::Json;
+use crate::object::time::brief;
 
 pub(crate) struct Plugin {
     pub exec: ExecConfig,
     /// What the plugin is told of the cluster, if it asks for that.
     pub cluster: Value,
+    /// The value of `--kuberc`.
+    pub kuberc: Option<PathBuf>,
+    /// How long the plugin may run when nobody is at a terminal. Zero waits for ever.
+    pub time_limit: Duration,
 }
 
 #[derive(Deserialize)]
@@ -58,20 +66,53 @@ fn credential_in(output: &[u8], api_version: Option<&str>) -> Option<Credential>
 
 impl Plugin {
     /// Runs the plugin. No error quotes the plugin's standard output, which may hold a credential.
-    pub(crate) fn run(&self, terminal: &dyn Terminal) -> Result<Credential> {
+    pub(crate) async fn run(&self, terminal: &'static dyn Terminal) -> Result<Credential> {
         let exec = &self.exec;
         let command = self.exec.command.as_deref().unwrap_or_default();
         let hint = exec.install_hint.as_deref().unwrap_or("Is it installed?");
         let cannot_run =
             |cause: &dyn std::fmt::Display| anyhow!("cannot run the credential plugin {command}: {cause}. {hint}");
         let program = which::which(command).map_err(|error| cannot_run(&error))?;
-        check_policy(&preferences()?, command)?;
-        let is_interactive =
-            std::io::stdin().is_terminal() && exec.interactive_mode != Some(ExecInteractiveMode::Never);
+        kuberc::check_plugin(command, self.kuberc.as_deref(), terminal)?;
+        let is_interactive = io::stdin().is_terminal() && exec.interactive_mode != Some(ExecInteractiveMode::Never);
         ensure!(
             is_interactive || exec.interactive_mode != Some(ExecInteractiveMode::Always),
             "the credential plugin {command} needs a terminal, and there is none"
         );
+        let process = self.process(&program, is_interactive);
+        // Someone who pipes a file in can still follow a link that the plugin prints, and may take long over it.
+        let is_attended = io::stdin().is_terminal() || io::stderr().is_terminal();
+        let output = if is_attended {
+            run_on_terminal(process, is_interactive, terminal).await
+        } else if self.time_limit.is_zero() {
+            run_unattended(process).await
+        } else {
+            let in_time = tokio::time::timeout(self.time_limit, run_unattended(process)).await;
+            in_time.map_err(|_| {
+                anyhow!(
+                    "the credential plugin {command} did not end within {}, and there is no terminal; \
+                     log in beforehand, or raise --request-timeout",
+                    brief(self.time_limit)
+                )
+            })?
+        };
+        let output = output.map_err(|error| cannot_run(&error))?;
+        ensure!(
+            output.status.success(),
+            "the credential plugin {command} failed ({})",
+            output.status
+        );
+        let version = exec.api_version.as_deref();
+        credential_in(&output.stdout, version).with_context(|| {
+            format!(
+                "the credential plugin {command} printed no valid ExecCredential of {}",
+                version.unwrap_or("any version")
+            )
+        })
+    }
+
+    fn process(&self, program: &Path, is_interactive: bool) -> Command {
+        let exec = &self.exec;
         let mut request =
             json!({"apiVersion": exec.api_version, "kind": "ExecCredential", "spec": {"interactive": is_interactive}});
         if exec.provide_cluster_info {
@@ -92,53 +133,45 @@ impl Plugin {
             } else {
                 Stdio::null()
             })
-            .stderr(Stdio::inherit());
-        let output = terminal.lend(&mut process).map_err(|error| cannot_run(&error))?;
-        ensure!(
-            output.status.success(),
-            "the credential plugin {command} failed ({})",
-            output.status
-        );
-        let version = exec.api_version.as_deref();
-        credential_in(&output.stdout, version).with_context(|| {
-            format!(
-                "the credential plugin {command} printed no valid ExecCredential of {}",
-                version.unwrap_or("any version")
-            )
-        })
+            .stdout(Stdio::piped())
+            .kill_on_drop(true);
+        process
     }
 }
 
-/// kubectl's kuberc, or null if there is none.
-fn preferences() -> Result<Value> {
-    let path = match std::env::var_os("KUBERC").filter(|path| !path.is_empty()) {
-        Some(path) if path == "off" => None,
-        Some(path) => Some(PathBuf::from(path)),
-        None => std::env::home_dir().map(|home| home.join(".kube").join("kuberc")),
+async fn run_on_terminal(
+    mut process: Command,
+    is_interactive: bool,
+    terminal: &'static dyn Terminal,
+) -> io::Result<Output> {
+    let _loan = if is_interactive {
+        Loan::of_screen_and_keyboard(terminal).await
+    } else {
+        Loan::of_screen(terminal)
     };
-    let Some(path) = path.filter(|path| path.exists()) else {
-        return Ok(Value::Null);
-    };
-    let mut documents = syntax::documents(&read_file(&path, Allowed::up_to(MIB))?)?.into_iter();
-    Ok(documents
-        .find(|document| document["kind"] == "Preference")
-        .unwrap_or_default())
+    process.spawn()?.wait_with_output().await
 }
 
-fn check_policy(preferences: &Value, command: &str) -> Result<()> {
-    let allowlist = preferences["credentialPluginAllowlist"].items();
-    match preferences["credentialPluginPolicy"].text() {
-        "" | "AllowAll" => Ok(()),
-        "Allowlist" if allowlist.iter().any(|entry| names_command(entry, command)) => Ok(()),
-        policy => {
-            bail!("the credential plugin {command} is not allowed by credentialPluginPolicy: {policy} in your kuberc")
-        }
+/// The plugin's standard error is passed on, and not inherited. A program that the plugin started may outlive it, and
+/// would otherwise hold open the pipe from which a scheduler reads this run's output.
+async fn run_unattended(mut process: Command) -> io::Result<Output> {
+    let mut child = process.stderr(Stdio::piped()).spawn()?;
+    let remarks = child.stderr.take();
+    let mut ending = std::pin::pin!(child.wait_with_output());
+    tokio::select! {
+        biased;
+        () = pass_on(remarks) => ending.await,
+        output = &mut ending => output,
     }
 }
 
-fn names_command(entry: &Value, command: &str) -> bool {
-    let listed = entry["command"].as_str().unwrap_or(entry["name"].text());
-    listed == command || which::which(listed).is_ok_and(|listed| which::which(command) == Ok(listed))
+async fn pass_on(remarks: Option<ChildStderr>) {
+    let Some(mut remarks) = remarks else { return };
+    let mut buffer = [0; 4096];
+    while let Ok(length @ 1..) = remarks.read(&mut buffer).await {
+        // Nothing can be done if standard error is closed.
+        let _ = io::stderr().write_all(&buffer[..length]);
+    }
 }
 
 #[cfg(test)]

@@ -1,10 +1,55 @@
-//! Chooses a proxy from the environment as Go does. `kube` reads `NO_PROXY` in another way, and refuses much of it.
+//! Chooses a proxy from the environment, and reads its URL, as Go does. `kube` reads `NO_PROXY` in another way, and refuses much of it.
 //!
 //! <https://pkg.go.dev/golang.org/x/net/http/httpproxy#Config>
 
 use std::net::IpAddr;
 
+use anyhow::{Result, bail};
 use ipnet::IpNet;
+use percent_encoding::percent_decode_str;
+
+pub(super) struct Proxy {
+    pub protocol: Protocol,
+    /// The proxy's scheme, host and port.
+    pub address: http::Uri,
+    /// The user name and the password.
+    pub login: Option<(String, String)>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Protocol {
+    Http,
+    Https,
+    Socks5,
+}
+
+impl Proxy {
+    /// No error quotes the URL, which may hold a password.
+    pub(super) fn at(url: &http::Uri) -> Result<Self> {
+        let scheme = url.scheme_str().unwrap_or_default();
+        let (protocol, usual_port) = match scheme {
+            "http" => (Protocol::Http, 80),
+            "https" => (Protocol::Https, 443),
+            // With either scheme, Go leaves it to the proxy to look up the server's name.
+            "socks5" | "socks5h" => (Protocol::Socks5, 1080),
+            _ => bail!("the proxy's URL starts with {scheme}://, which is not supported; use http, https or socks5"),
+        };
+        let host = url.host().unwrap_or_default();
+        let port = url.port_u16().unwrap_or(usual_port);
+        Ok(Self {
+            protocol,
+            address: format!("{scheme}://{host}:{port}").parse()?,
+            login: login_in(url),
+        })
+    }
+}
+
+fn login_in(url: &http::Uri) -> Option<(String, String)> {
+    let (login, _) = url.authority()?.as_str().rsplit_once('@')?;
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    let [user, password] = [user, password].map(|part| percent_decode_str(part).decode_utf8_lossy().into_owned());
+    Some((user, password))
+}
 
 fn variable(name: &str) -> Option<String> {
     [name.to_owned(), name.to_lowercase()]
@@ -65,6 +110,29 @@ fn covers(entry: &str, host: &str, port: u16) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_proxys_url_is_read_as_go_reads_it() {
+        let read = |url: &&str| match Proxy::at(&url.parse().unwrap()) {
+            Ok(proxy) => format!("{} {:?}", proxy.address, proxy.login),
+            Err(error) => error.to_string(),
+        };
+        crate::testing::table(
+            read,
+            [
+                ("socks5://proxy", "socks5://proxy:1080/ None"),
+                ("socks5h://me@[::1]:9", r#"socks5h://[::1]:9/ Some(("me", ""))"#),
+                (
+                    "https://a%5Cb:p%40s:s+@x@proxy",
+                    r#"https://proxy:443/ Some(("a\\b", "p@s:s+@x"))"#,
+                ),
+                (
+                    "socks4://me:secret@proxy",
+                    "the proxy's URL starts with socks4://, which is not supported; use http, https or socks5",
+                ),
+            ],
+        );
+    }
 
     #[test]
     fn no_proxy_is_read_as_go_reads_it() {

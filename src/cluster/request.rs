@@ -118,7 +118,7 @@ impl Cluster {
         let mut repeats = 0;
         // Neither a redirect nor a refused credential has let the request take effect.
         let (head, body) = loop {
-            let login = self.login.current()?;
+            let login = self.login.current().await?;
             let (head, body) = self.exchange(&login.client, request, &target).await?;
             let redirect = self.redirect(&head);
             if repeats == MAX_REPEATS || (!self.login.should_retry(&login, head.status) && redirect.is_none()) {

@@ -1,6 +1,6 @@
 //! kubectl's ways of reaching a cluster, and its manners.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::fs::PermissionsExt;
 use std::process::Stdio;
@@ -11,6 +11,8 @@ use harness::control_plane::ControlPlane;
 use harness::plugin::Run;
 use harness::server::Server;
 use harness::{schemaless_crd, text, until, with, yaml};
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
+use rustls::server::WebPkiClientVerifier;
 use serde_json::{Value, json};
 
 use crate::world::World;
@@ -23,6 +25,14 @@ pub fn tests() -> Vec<crate::Test> {
         a_credential_plugin_is_run_and_its_output_is_never_shown,
         a_credential_plugin_runs_once_and_again_when_it_must,
         no_spinner_is_drawn_over_a_credential_plugins_prompt,
+        a_credential_plugin_that_waits_holds_up_no_other_context,
+        a_credential_plugin_that_never_ends_is_an_error_of_its_context,
+        credential_plugins_take_turns_at_the_terminal,
+        a_kuberc_is_found_and_judged_as_by_kubectl,
+        flags_stand_in_for_what_a_kubeconfig_lacks,
+        every_client_key_that_kubectl_takes_is_taken,
+        a_proxy_is_given_its_password,
+        compression_can_be_switched_off,
         a_redirect_is_followed_and_a_throttle_waited_out,
         an_oidc_token_is_used_as_it_is_stored,
         a_bad_kubeconfig_is_named_and_not_quoted,
@@ -230,7 +240,6 @@ fn a_credential_plugin_runs_once_and_again_when_it_must(world: &World) {
     );
     let refuses_all = harness::proxy::start(&world.plane, |_, _| Some(harness::proxy::failure(401, "Unauthorized")));
     assert_eq!(logins(&format!("server: '{}'", refuses_all.url), &[], 2), 2);
-    assert_eq!(logins("{}", &[("KUBERC", "no-such-file")], 0), 1);
 
     let allow = |command: &str| {
         world.plugin.write(".kube/kuberc", format!("{{kind: Preference, credentialPluginPolicy: Allowlist, credentialPluginAllowlist: [{{command: {command}}}]}}"))
@@ -264,6 +273,177 @@ fn no_spinner_is_drawn_over_a_credential_plugins_prompt(world: &World) {
     let shown = crate::team::on_terminal(world, "stty cols 80 rows 24; TERM=xterm", "show site/shop", "");
     let screen = shown.exits(0).says("reading and comparing").stdout;
     assert_eq!(screen.matches("Code:thanks").count(), 2, "{screen}");
+}
+
+/// Sets a kubeconfig with a context for each of these servers. Each logs in with `./login NAME`.
+fn set_contexts(world: &World, servers: &[(&str, &str)]) {
+    let usual = config(world, "{}", "{}");
+    let mut clusters = Vec::new();
+    let mut users = Vec::new();
+    let mut contexts = Vec::new();
+    for (name, server) in servers {
+        let cluster = with(&usual["clusters"][0]["cluster"], &format!("server: '{server}'"));
+        let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "./login", "args": [name]});
+        clusters.push(json!({"name": name, "cluster": cluster}));
+        users.push(json!({"name": name, "user": {"exec": exec}}));
+        contexts.push(json!({"name": name, "context": {"cluster": name, "user": name, "namespace": world.namespace}}));
+    }
+    world
+        .plugin
+        .set_kubeconfig(&json!({"clusters": clusters, "users": users, "contexts": contexts}));
+}
+
+fn print_credential(world: &World) -> String {
+    format!("echo '{}'", json!({"status": {"token": token(world)}}))
+}
+
+fn a_credential_plugin_that_waits_holds_up_no_other_context(world: &World) {
+    world.site("shop", "{}");
+    let mark = world.plugin.home.path().join("b-was-read");
+    let marking = harness::proxy::start(&world.plane, move |request, forward| {
+        if request.path.ends_with("/sites/shop") {
+            std::fs::write(&mark, "").unwrap();
+        }
+        forward()
+    });
+    set_contexts(world, &[("a", &world.api.url), ("b", &marking.url)]);
+    let wait = "for _ in $(seq 200); do [ -e b-was-read ] || sleep 0.1; done; rm b-was-read || exit 1";
+    let credential = print_credential(world);
+    write_login(world, &format!("if [ $1 = a ]; then {wait}; fi\n{credential}"));
+    let show = "show site/shop --all-contexts";
+    world.plugin.run(show).exits(0).says("2 resources");
+
+    // Here it is the renewal that waits, since the first credential of `a` has expired.
+    let expired = json!({"status": {"token": "old", "expirationTimestamp": "2020-01-01T00:00:00Z"}});
+    let first = format!("[ -e renewing ] || {{ : >renewing; echo '{expired}'; exit; }}");
+    write_login(world, &format!("if [ $1 = a ]; then {first}; {wait}; fi\n{credential}"));
+    world.plugin.run(show).exits(0).says("2 resources");
+}
+
+fn a_credential_plugin_that_never_ends_is_an_error_of_its_context(world: &World) {
+    world.site("shop", "{}");
+    set_contexts(world, &[("a", &world.api.url), ("b", &world.api.url)]);
+    // The loop is a process of its own, which ends only when nobody reads its standard error.
+    let wait = "(while echo Visit the login page >&2; do sleep 1; done)";
+    write_login(
+        world,
+        &format!("if [ $1 = a ]; then {wait}; fi\n{}", print_credential(world)),
+    );
+    let shown = world
+        .plugin
+        .run("show site/shop --all-contexts --request-timeout 5s -o json");
+    let report = shown.says("Visit the login page").json();
+    let [a, b] = [0, 1].map(|index| &report["contexts"][index]);
+    assert!(text(&a["error"]).contains("login did not end within 5s"), "{a}");
+    assert_eq!(b["summary"]["resources"], 1, "{b}");
+}
+
+fn credential_plugins_take_turns_at_the_terminal(world: &World) {
+    world.site("shop", "{}");
+    set_contexts(world, &[("a", &world.api.url), ("b", &world.api.url)]);
+    let ask = "printf \"Code for $1:\" >&2\nread code\nsleep 1.5\necho \"got $code\" >&2";
+    write_login(world, &format!("{ask}\n{}", print_credential(world)));
+    let show = "show site/shop --all-contexts";
+    let shown = crate::team::on_terminal(world, "stty -echo cols 80 rows 24; TERM=xterm", show, "one\ntwo\n");
+    shown.exits(0).says("Code for a:got one").says("Code for b:got two");
+}
+
+fn a_kuberc_is_found_and_judged_as_by_kubectl(world: &World) {
+    world.site("shop", "{}");
+    write_login(world, &print_credential(world));
+    let exec = "{token: '', exec: {apiVersion: client.authentication.k8s.io/v1, command: ./login}}";
+    let show = |flags: &str, variable: &str| run(world, &config(world, "{}", exec), flags, &[("KUBERC", variable)]);
+    world.plugin.write(".kube/kuberc", "kind: Preference\naliases: [");
+    world.plugin.write("open", "kind: Preference");
+    world.plugin.write(
+        "closed",
+        "{kind: Preference, credentialPluginAllowlist: [{command: other}]}",
+    );
+    show("", "")
+        .exits(0)
+        .says("warning: the kuberc is ignored")
+        .says("kuberc:2:");
+    show("", ".kube/kuberc").exits(2).says("cannot use the kuberc");
+    show("", "absent").exits(0).never_says("warning");
+    show("--kuberc absent", "").exits(2).says("cannot read absent");
+    show("--kuberc open", "closed").exits(0).never_says("warning");
+    show("--kuberc closed", "open")
+        .exits(2)
+        .says("without credentialPluginPolicy: Allowlist");
+    show("--kuberc closed", "off").exits(2).says("together with KUBERC=off");
+}
+
+fn flags_stand_in_for_what_a_kubeconfig_lacks(world: &World) {
+    world.site("shop", "{}");
+    let server = format!("--server {}", world.api.url);
+    let token = format!("--token {}", token(world));
+    let named = config(world, "tls-server-name: other.example", "{}");
+    run(world, &named, "", &[]).exits(2).says("certificate");
+    run(world, &named, &server, &[]).exits(0);
+
+    let mut unfinished = config(world, "{}", "{}");
+    let others = [
+        json!({"name": "bare", "context": {"user": "test"}}),
+        json!({"context": {}}),
+    ];
+    unfinished["contexts"].as_array_mut().unwrap().extend(others);
+    run(world, &unfinished, "--cache-dir cache", &[]).exits(0);
+    run(world, &unfinished, "--context bare", &[])
+        .exits(2)
+        .says("the context \"bare\" names no cluster");
+
+    unfinished["users"] = json!([]);
+    run(world, &unfinished, "", &[]).exits(2).says("has no user \"test\"");
+    run(world, &unfinished, &token, &[]).exits(0);
+    run(world, &unfinished, &format!("{token} --user gone"), &[])
+        .exits(2)
+        .says("has no user \"gone\"");
+    unfinished["clusters"] = json!([]);
+    run(
+        world,
+        &unfinished,
+        &format!("{token} {server} --insecure-skip-tls-verify"),
+        &[],
+    )
+    .exits(0);
+}
+
+fn refusal(message: &str) -> Option<Reply> {
+    Some(Reply::new(400, &json!({"kind": "Status", "message": message})))
+}
+
+fn every_client_key_that_kubectl_takes_is_taken(world: &World) {
+    let p521 = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P521_SHA512).unwrap();
+    let mut authority = CertificateParams::default();
+    authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+    let authority = CertifiedIssuer::self_signed(authority, p521()).unwrap();
+    let certify = |key: &KeyPair| {
+        let subject = CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
+        subject.signed_by(key, &authority).unwrap()
+    };
+    let mut roots = rustls::RootCertStore::empty();
+    roots.add(authority.der().clone()).unwrap();
+    let server_key = p521();
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
+    let tls = rustls::ServerConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
+        .with_client_cert_verifier(verifier.build().unwrap())
+        .with_single_cert(vec![certify(&server_key).into()], server_key.into())
+        .unwrap();
+    let server = Server::start(Some(tls.into()), |_| refusal("the handshake succeeded"));
+    world.plugin.write("ca.pem", authority.pem());
+    // A key of this size takes up to a minute to make. It was made for this test, and guards nothing.
+    let rsa = KeyPair::from_pem(include_str!("rsa-8192-test-key.pem")).unwrap();
+    for key in [p521(), rsa] {
+        world.plugin.write("client.pem", certify(&key).pem());
+        world.plugin.write("key.pem", key.serialize_pem());
+        let files = "--certificate-authority ca.pem --client-certificate client.pem --client-key key.pem";
+        run(world, &json!({}), &format!("--server {} {files}", server.url), &[])
+            .exits(2)
+            .says("the handshake succeeded");
+    }
 }
 
 fn a_redirect_is_followed_and_a_throttle_waited_out(world: &World) {
@@ -346,22 +526,18 @@ fn a_bad_kubeconfig_is_named_and_not_quoted(world: &World) {
         .says("not an http or https URL");
 }
 
-/// An HTTP proxy that tunnels to the API server whatever it is asked for, and notes what that was.
-fn tunnel(world: &World) -> (String, Arc<Mutex<Vec<String>>>) {
+/// A proxy that leads to `server` whatever it is asked for. It notes what `greet` says of each client, and drops a
+/// client for which `greet` returns `None`.
+fn proxy_to(server: &str, greet: fn(&TcpStream) -> Option<String>) -> (String, Arc<Mutex<Vec<String>>>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let asked = Arc::new(Mutex::new(Vec::new()));
     let address = listener.local_addr().unwrap().to_string();
     let log = asked.clone();
-    let server = world.api.url.replace("https://", "");
+    let server = server.split_once("://").unwrap().1.to_owned();
     std::thread::spawn(move || {
-        for mut client in listener.incoming().flatten() {
-            let head: Vec<String> = BufReader::new(&client)
-                .lines()
-                .map_while(Result::ok)
-                .take_while(|line| !line.is_empty())
-                .collect();
-            log.lock().unwrap().extend(head.into_iter().next());
-            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").unwrap();
+        for client in listener.incoming().flatten() {
+            let Some(greeting) = greet(&client) else { continue };
+            log.lock().unwrap().push(greeting);
             let upstream = TcpStream::connect(&server).unwrap();
             for (mut from, mut to) in [
                 (client.try_clone().unwrap(), upstream.try_clone().unwrap()),
@@ -374,9 +550,85 @@ fn tunnel(world: &World) -> (String, Arc<Mutex<Vec<String>>>) {
     (address, asked)
 }
 
+/// Answers a CONNECT, and returns its head.
+fn greet_http(mut client: &TcpStream) -> Option<String> {
+    let lines = BufReader::new(client).lines().map_while(Result::ok);
+    let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+    client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").ok()?;
+    Some(head.join("\n"))
+}
+
+/// Answers as a SOCKS5 proxy whose password is `PLANTED@1`, and returns the user and the host that was asked for.
+fn greet_socks(mut client: &TcpStream) -> Option<String> {
+    let methods = read_counted(client, 1)?;
+    client
+        .write_all(&[5, if methods.contains(&2) { 2 } else { 255 }])
+        .ok()?;
+    let user = read_counted(client, 1)?;
+    let is_right = read_counted(client, 0)? == b"PLANTED@1";
+    client.write_all(&[1, u8::from(!is_right)]).ok()?;
+    let host = read_counted(client, 4)?;
+    client.read_exact(&mut [0; 2]).ok()?;
+    client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).ok()?;
+    String::from_utf8([user, host].join(&b' ')).ok()
+}
+
+/// Skips some bytes, and then reads a length and that many bytes.
+fn read_counted(mut client: &TcpStream, skipped: usize) -> Option<Vec<u8>> {
+    let mut head = vec![0; skipped + 1];
+    client.read_exact(&mut head).ok()?;
+    let mut bytes = vec![0; head[skipped].into()];
+    client.read_exact(&mut bytes).ok()?;
+    Some(bytes)
+}
+
+fn a_proxy_is_given_its_password(world: &World) {
+    world.site("shop", "{}");
+    let through = |proxy: String| {
+        let cluster = json!({"server": "https://cluster.invalid", "tls-server-name": "127.0.0.1", "proxy-url": proxy});
+        run(world, &config(world, &cluster.to_string(), "{}"), "", &[])
+    };
+    let (socks, asked) = proxy_to(&world.api.url, greet_socks);
+    through(format!("socks5://me:PLANTED%401@{socks}")).exits(0);
+    assert_eq!(asked.lock().unwrap()[0], "me cluster.invalid");
+    through(format!("socks5://me:PLANTED@{socks}"))
+        .exits(2)
+        .says("through the proxy 127.0.0.1: SOCKS error: credentials not accepted");
+    through(format!("socks4://me:PLANTED@{socks}"))
+        .exits(2)
+        .says("socks4://, which is not supported");
+
+    let (http, asked) = proxy_to(&world.api.url, greet_http);
+    through(format!("http://me:PLANTED%401@{http}")).exits(0);
+    assert_eq!(
+        asked.lock().unwrap()[0],
+        "CONNECT cluster.invalid:443 HTTP/1.1\nHost: cluster.invalid:443\nProxy-Authorization: Basic bWU6UExBTlRFREAx"
+    );
+}
+
+fn compression_can_be_switched_off(world: &World) {
+    let server = Server::start(None, |request| {
+        let is_asked = request
+            .headers
+            .iter()
+            .any(|(name, value)| name == "accept-encoding" && value.contains("gzip"));
+        refusal(&format!("gzip: {is_asked}"))
+    });
+    // A server on loopback is never asked to compress, so this one is reached by a name that only the proxy is given.
+    let (proxy, _) = proxy_to(&server.url, greet_http);
+    let far = config(
+        world,
+        &format!("{{server: 'http://cluster.invalid', proxy-url: 'http://{proxy}'}}"),
+        "{}",
+    );
+    run(world, &far, "", &[]).says("gzip: true");
+    run(world, &far, "--disable-compression=false", &[]).says("gzip: true");
+    run(world, &far, "--disable-compression", &[]).says("gzip: false");
+}
+
 fn proxies_are_chosen_as_by_kubectl(world: &World) {
     world.site("shop", "{}");
-    let (proxy, asked) = tunnel(world);
+    let (proxy, asked) = proxy_to(&world.api.url, greet_http);
     let was_used = || !std::mem::take(&mut *asked.lock().unwrap()).is_empty();
     run(world, &config(world, "{}", "{}"), "", &[("HTTPS_PROXY", &proxy)]).exits(0);
     assert!(!was_used());

@@ -16,12 +16,9 @@ pub struct Pki {
     pub tls: Arc<rustls::ServerConfig>,
 }
 
-#[expect(
-    deprecated,
-    reason = "it is the product's provider, and a second one would double the build"
-)]
+/// The product's provider. A second one would lengthen the build.
 pub fn provider() -> Arc<rustls::crypto::CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
+    Arc::new(rustls::crypto::aws_lc_rs::default_provider())
 }
 
 /// On P-256, as k3s makes them. rcgen's own choice is a curve that clusters rarely use, and is far slower to verify.
