@@ -6,7 +6,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use super::{archive, read};
+use super::archive::{self, EntryKind};
+use super::read;
 use crate::object::store::MAX_LOG_BYTES;
 
 /// What a log's path says of it.
@@ -42,13 +43,16 @@ pub(crate) fn read(path: &Path, is_wanted: impl Fn(&LogFile) -> bool) -> Vec<(Lo
         for file in read::find_below(path).map(|below| below.others).unwrap_or_default() {
             found.extend(wanted(&file).and_then(|log| Some((log, end_of(File::open(&file).ok()?)?))));
         }
-    } else if archive::is_archive(path)
-        && let Ok(mut archive) = archive::open(path)
-    {
-        for entry in archive.entries().into_iter().flatten().map_while(Result::ok) {
-            let log = entry.path().ok().and_then(|path| wanted(&path));
-            found.extend(log.and_then(|log| Some((log, end_of(entry)?))));
-        }
+    } else if archive::is_archive(path) {
+        // What is wrong with the archive is reported when its objects are read.
+        let _ = archive::each_entry(path, |entry| {
+            if entry.kind == EntryKind::File {
+                // A zip archive may understate the size that its limit goes by.
+                let content = entry.content.take(entry.size);
+                found.extend(wanted(&entry.path).and_then(|log| Some((log, end_of(content)?))));
+            }
+            Ok(())
+        });
     }
     found
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::packed::Packed;
+use super::packed::{self, Packed};
 use super::read::{self, Found, MIB, NOT_OPENED, Text};
 use super::snapshot::{ReadKind, Snapshot};
 use super::{archive, redaction, syntax};
@@ -99,6 +99,17 @@ fn names_in(value: &Value, names: &mut BTreeSet<String>) {
     }
 }
 
+/// The names of the objects that a skipped document may hold, or `None` if it may stand for any object.
+fn possible_names(document: &Packed) -> Option<BTreeSet<String>> {
+    let document = document.parse().ok()?;
+    if Snapshot::is_one(&document) || is_kubectls_error(&document) {
+        return None;
+    }
+    let mut names = BTreeSet::new();
+    names_in(&document, &mut names);
+    Some(names)
+}
+
 impl Saved {
     pub(crate) fn add_file(&mut self, file: Text) -> Result<()> {
         let documents = syntax::packed_documents(&file)?;
@@ -149,18 +160,10 @@ impl Saved {
                     self.add_all(objects, &file)?;
                 }
                 Err(error) => {
-                    let document = document.parse()?;
-                    let mut names = BTreeSet::new();
-                    names_in(&document, &mut names);
-                    let names = if Snapshot::is_one(&document) || is_kubectls_error(&document) {
-                        None
-                    } else {
-                        Some(names)
-                    };
                     self.skipped.push(Skipped {
                         file: file.clone(),
                         why: error.root_cause().to_string(),
-                        names,
+                        names: possible_names(&document),
                     });
                 }
             }
@@ -249,7 +252,8 @@ fn save_items(
     let mut saved = Vec::new();
     for (index, item) in items.iter().enumerate() {
         let mut objects = Vec::new();
-        flatten_item(list, index, serde_json::from_str(item.get())?, &mut objects)?;
+        let item = packed::parse(item.get()).with_context(|| format!("item {}", index + 1))?;
+        flatten_item(list, index, item, &mut objects)?;
         for object in &objects {
             saved.push(SavedObject::new(object, withheld_from(object))?);
         }
@@ -424,9 +428,12 @@ pub(crate) fn load(paths: &[std::path::PathBuf], other_files: OtherFiles) -> Res
             }
             continue;
         }
-        if archive::is_archive(path) && other_files == OtherFiles::Skip {
+        if archive::is_archive(path) {
             names.push(path.display().to_string());
-            archive::each_file(path, SAVED_OBJECTS, |file, text| saved.add_or_skip(file, text))?;
+            archive::each_file(path, SAVED_OBJECTS, |file, text| match other_files {
+                OtherFiles::Skip => saved.add_or_skip(file, text),
+                OtherFiles::Refuse => saved.add_file(text.with_context(|| file)?),
+            })?;
             continue;
         }
         for file in read::read(path, SAVED_OBJECTS)? {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,12 +11,20 @@ use serde_json::value::RawValue;
 
 use crate::object::Json;
 
+/// How deeply an object may be nested. This is serde_json's limit, and objects are stored as JSON and parsed again.
+pub(super) const MAX_DEPTH: usize = 127;
+
+/// Parses packed text, or a part of it. Such text is valid JSON, so only its depth can be at fault.
+pub(super) fn parse(text: &str) -> Result<Value> {
+    serde_json::from_str(text).map_err(|_| anyhow!("nested more than the limit of {MAX_DEPTH} levels"))
+}
+
 #[derive(Debug)]
 pub(crate) struct Packed(pub(super) String);
 
 impl Packed {
     pub(crate) fn parse(&self) -> Result<Value> {
-        Ok(serde_json::from_str(&self.0)?)
+        parse(&self.0)
     }
 
     /// The items of a list, and the rest of it with none.
@@ -34,7 +42,7 @@ impl Packed {
                 items = serde_json::from_str(text.get())?;
                 rest.insert(key, Value::Array(Vec::new()));
             } else {
-                rest.insert(key, serde_json::from_str(text.get())?);
+                rest.insert(key, parse(text.get())?);
             }
         }
         Ok((rest.into(), items))

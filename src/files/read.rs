@@ -2,14 +2,18 @@
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use lzma_rust2::XzReader;
 
 use super::dump::without_logs;
 
 pub(crate) const MIB: u64 = 1 << 20;
+
+/// An xz file says how much memory unpacking it takes, and may ask for 4 GiB. `xz -9` needs 65 MiB.
+const MAX_XZ_MEMORY_KIB: u32 = 256 << 10;
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Text {
@@ -96,18 +100,32 @@ pub(crate) fn read_file(path: &Path, allowed: Allowed) -> Result<Text> {
 }
 
 /// Reads a file, and unpacks it if its name says that it is compressed.
-pub(super) fn unpack(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
-    if has_ending(Path::new(&name), &["gz"]) {
-        return read_from(name, flate2::read::MultiGzDecoder::new(reader), allowed);
-    }
-    if let Some((_, ending @ ("xz" | "txz" | "bz2" | "tbz2" | "zst" | "zip"))) = name.rsplit_once('.') {
+fn unpack(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
+    let path = Path::new(&name);
+    if let Some((_, ending @ ("bz2" | "tbz2" | "zst"))) = name.rsplit_once('.') {
         bail!("{name} is packed as {ending}, which is not supported; unpack it, and give its folder");
     }
-    read_from(name, reader, allowed)
+    ensure!(
+        !is_any_archive(path),
+        "{name} is an archive; unpack it, and give what it holds"
+    );
+    let content = unpacking(path, reader);
+    read_from(name, content, allowed)
+}
+
+/// The content of the file at `path`, unpacked if the file's name says that it is compressed.
+pub(super) fn unpacking<'a>(path: &Path, reader: impl Read + 'a) -> Box<dyn Read + 'a> {
+    if has_ending(path, &["gz", "tgz"]) {
+        Box::new(flate2::read::MultiGzDecoder::new(reader))
+    } else if has_ending(path, &["xz", "txz"]) {
+        Box::new(XzReader::new_mem_limit(BufReader::new(reader), true, MAX_XZ_MEMORY_KIB))
+    } else {
+        Box::new(reader)
+    }
 }
 
 pub(super) fn unpacked_name(path: &Path) -> PathBuf {
-    if has_ending(path, &["gz"]) {
+    if has_ending(path, &["gz", "xz"]) {
         path.with_extension("")
     } else {
         path.to_owned()
@@ -127,7 +145,7 @@ pub(super) fn check_size(name: &str, size: u64, limit: u64) -> Result<()> {
     Ok(())
 }
 
-fn read_from(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
+pub(super) fn read_from(name: String, reader: impl Read, allowed: Allowed) -> Result<Text> {
     let mut bytes = Vec::new();
     reader
         .take(allowed.bytes + 1)
@@ -211,7 +229,7 @@ mod tests {
 
     #[test]
     fn a_packing_that_is_not_supported_is_named_as_that() {
-        let error = unpack("must-gather.tar.xz".into(), &b""[..], Allowed::up_to(MIB)).unwrap_err();
-        assert!(error.to_string().contains("xz, which is not supported"), "{error}");
+        let error = unpack("must-gather.tar.zst".into(), &b""[..], Allowed::up_to(MIB)).unwrap_err();
+        assert!(error.to_string().contains("zst, which is not supported"), "{error}");
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::packed::MAX_DEPTH;
 use crate::object::kinds::Kind;
 use crate::object::withheld::Withheld;
 use crate::object::{Id, Json, Object, Path};
@@ -137,6 +138,24 @@ impl ReadKind {
     }
 }
 
+/// The object as a snapshot holds it. managedFields are five levels deeper than the fields that they describe, and are
+/// left out if the snapshot would not open with them.
+fn item_for(object: &Object) -> Value {
+    let item = object.to_json_with_managed_fields();
+    if depth_of(&item) > MAX_DEPTH {
+        return Value::clone(object);
+    }
+    item
+}
+
+fn depth_of(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth_of).max().unwrap_or(0),
+        Value::Object(map) => 1 + map.values().map(depth_of).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
 impl Snapshot {
     pub(crate) fn new(context: &str, kinds: Vec<ReadKind>, objects: Vec<Object>) -> Self {
         let with_secrets = objects.iter().filter(|object| !object.withheld().is_empty());
@@ -149,7 +168,7 @@ impl Snapshot {
             kind: "Snapshot".into(),
             context: context.into(),
             time: jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
-            items: objects.iter().map(Object::to_json_with_managed_fields).collect(),
+            items: objects.iter().map(item_for).collect(),
             withheld: Some(withheld.collect()),
             build: None,
             kinds,
@@ -198,5 +217,35 @@ impl Snapshot {
         serde_json::from_value(document).map_err(|_| {
             anyhow!("this {noun} is damaged: a field of its header, of withheld or of kinds is missing or has the wrong type")
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::files::objects::Saved;
+    use crate::files::read::Text;
+    use crate::files::syntax::to_yaml;
+
+    /// Whether an object whose managedFields make it this deep still has them after its twin is opened.
+    fn keeps_managed_fields(depth: usize) -> bool {
+        let fields = (5..depth).fold(json!({}), |inner, _| json!({"f:a": inner}));
+        let metadata = json!({"name": "shop", "managedFields": [{"fieldsV1": fields}]});
+        let object = Object::new(json!({"apiVersion": "example.com/v1", "kind": "Site", "metadata": metadata}));
+        let twin = Snapshot::twin("", BuildRecord::default(), Vec::new(), vec![object]);
+        let file = Text {
+            name: "twin".into(),
+            text: to_yaml(&twin).unwrap(),
+        };
+        let mut saved = Saved::default();
+        saved.add_file(file).unwrap();
+        saved.into_objects().unwrap()[0]["metadata"]["managedFields"].is_array()
+    }
+
+    #[test]
+    fn managed_fields_never_keep_a_file_from_opening() {
+        assert_eq!([127, 128].map(keeps_managed_fields), [true, false]);
     }
 }

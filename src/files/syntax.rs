@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use derive_more::Display;
 use regex::{Captures, Regex};
 use serde::Serialize;
@@ -12,13 +12,12 @@ use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::granit_parser::ErrorKind;
 use serde_saphyr::{DuplicateKeyPolicy, Error, ExternalMessageSource, Options};
 
-use super::packed::Packed;
+use super::packed::{MAX_DEPTH, Packed};
 use super::read::Text;
 use crate::object::Json;
 
-/// Objects are stored as JSON and parsed again, so this stays below serde_json's own limit of 128.
-/// It leaves room for an object of 100 levels inside a snapshot, with its managedFields.
-const MAX_DEPTH: usize = 110;
+/// A list or a snapshot puts two levels around each of its objects.
+const MAX_FILE_DEPTH: usize = MAX_DEPTH + 2;
 const MAX_ALIAS_NODES: usize = 1_000_000;
 
 const MAX_ALIAS_TEXT: usize = 16 << 20;
@@ -34,7 +33,7 @@ fn options(size: usize) -> Options {
         with_snippet: false,
         // The size of the file already bounds the counts that are left unbounded here.
         budget: serde_saphyr::budget! {
-            max_depth: MAX_DEPTH,
+            max_depth: MAX_FILE_DEPTH,
             max_events: unbounded,
             max_nodes: unbounded,
             max_documents: unbounded,
@@ -51,7 +50,12 @@ fn options(size: usize) -> Options {
 
 /// Each document that is not empty.
 pub(crate) fn documents(file: &Text) -> Result<Vec<Value>> {
-    packed_documents(file)?.iter().map(Packed::parse).collect()
+    parse_all(file, &packed_documents(file)?)
+}
+
+fn parse_all(file: &Text, documents: &[Packed]) -> Result<Vec<Value>> {
+    let parsed: Result<Vec<Value>> = documents.iter().map(Packed::parse).collect();
+    parsed.with_context(|| file.name.clone())
 }
 
 /// Each document that is not empty, as compact JSON text, for a file that may be large.
@@ -89,10 +93,7 @@ fn json(file: &Text) -> Option<Result<Vec<Packed>>> {
 
 /// Each YAML document of a Helm manifest that is not empty. The last of a repeated key counts.
 pub(crate) fn manifest_documents(file: &Text) -> Result<Vec<Value>> {
-    let mut documents: Vec<Value> = from_yaml(file, manifest_options)?
-        .iter()
-        .map(Packed::parse)
-        .collect::<Result<_>>()?;
+    let mut documents = parse_all(file, &from_yaml(file, manifest_options)?)?;
     documents.retain(|document| !document.is_blank());
     Ok(documents)
 }

@@ -26,7 +26,7 @@ pub(crate) enum Unread {
     ListForbidden,
     #[display("no answer within {}", brief(*_0))]
     TimedOut(Duration),
-    #[display("the {_0} is nested more than 128 levels deep")]
+    #[display("the {_0} is nested more than 127 levels deep")]
     TooDeep(String),
     #[display("the server sent an object with no name")]
     Nameless,

@@ -1,5 +1,7 @@
 //! `--from`: files as people save them, and files that cannot be used.
 
+use std::io::{Cursor, Write};
+
 use harness::plugin::Run;
 use harness::yaml;
 use serde_json::{Value, json};
@@ -219,40 +221,121 @@ fn a_partly_redacted_value_is_not_changed() {
     );
 }
 
-#[test]
-fn a_bundle_is_read_from_its_archive() {
-    let plugin = plugin();
-    let expected = from(EXAMPLE).stdout;
-    let mut builder = tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
-    let files = [
-        ("./bundle/._saved.yaml", "\0"),
-        ("./bundle/pod.log", "{"),
-        ("./bundle/saved.yaml", EXAMPLE),
-    ];
+fn tar_of(files: &[(&str, &str)]) -> Vec<u8> {
+    let mut builder = tar::Builder::new(Vec::new());
     for (name, text) in files {
         let mut header = tar::Header::new_gnu();
         header.set_size(text.len() as u64);
         builder.append_data(&mut header, name, text.as_bytes()).unwrap();
     }
-    let packed = builder.into_inner().unwrap().finish().unwrap();
-    for name in ["bundle.tar.gz", "bundle.tgz"] {
-        plugin.write(name, &packed);
-        assert_eq!(plugin.run(&format!("show --from {name}")).all(), expected);
+    builder.into_inner().unwrap()
+}
+
+fn zip_of(files: &[(&str, &str)]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, text) in files {
+        writer
+            .start_file(*name, zip::write::SimpleFileOptions::default())
+            .unwrap();
+        writer.write_all(text.as_bytes()).unwrap();
     }
-    plugin.write("cut.tgz", &packed[..packed.len() / 2]);
-    plugin
-        .run("show --from cut.tgz")
-        .exits(2)
-        .says("cannot read the archive cut.tgz");
+    writer.finish().unwrap().into_inner()
+}
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packer.write_all(bytes).unwrap();
+    packer.finish().unwrap()
+}
+
+fn xz(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = lzma_rust2::XzWriter::new(Vec::new(), lzma_rust2::XzOptions::with_preset(0)).unwrap();
+    packer.write_all(bytes).unwrap();
+    packer.finish().unwrap()
+}
+
+#[test]
+fn a_bundle_is_read_from_its_archive() {
+    let plugin = plugin();
+    let expected = from(EXAMPLE).stdout;
+    let files = [
+        ("./bundle/._saved.yaml", "\0"),
+        ("./bundle/pod.log", "{"),
+        ("./bundle/saved.yaml", EXAMPLE),
+    ];
+    let tar = tar_of(&files);
+    let from_windows = [("bundle\\.git\\x.yaml", "\0"), ("bundle\\saved.yaml", EXAMPLE)];
+    for (name, packed) in [
+        ("bundle.tar.gz", gzip(&tar)),
+        ("bundle.tgz", gzip(&tar)),
+        ("bundle.tar.xz", xz(&tar)),
+        ("bundle.txz", xz(&tar)),
+        ("bundle.zip", zip_of(&files)),
+        ("WINDOWS.ZIP", zip_of(&from_windows)),
+    ] {
+        plugin.write(name, &packed);
+        assert_eq!(plugin.run(&format!("show --from {name}")).all(), expected, "{name}");
+        plugin.run(&format!("show --from {name} --since {name}")).exits(1);
+        plugin.write(name, &packed[..packed.len() / 2]);
+        plugin
+            .run(&format!("show --from {name}"))
+            .exits(2)
+            .says(&format!("cannot read the archive {name}"));
+    }
+    plugin.write("saved.yaml.xz", xz(EXAMPLE.as_bytes()));
+    assert_eq!(plugin.run("show --from saved.yaml.xz").all(), expected);
+}
+
+#[test]
+fn an_archive_is_refused_by_the_sizes_that_it_states() {
+    let plugin = plugin();
+    for (name, size, limit) in [
+        (
+            "pod.log",
+            2 << 30,
+            "more than the limit of 1024 MiB and 500 times its size",
+        ),
+        ("saved.yaml", 257 << 20, "larger than the limit of 256 MiB"),
+    ] {
+        let mut header = tar::Header::new_gnu();
+        header.set_path(name).unwrap();
+        header.set_size(size);
+        header.set_cksum();
+        plugin.write("bomb.tar.xz", xz(header.as_bytes()));
+        plugin.run("show --from bomb.tar.xz").exits(2).says(limit);
+    }
+}
+
+#[test]
+fn a_snapshot_of_the_deepest_object_opens_again() {
+    let plugin = plugin();
+    let site = |levels: usize| {
+        let spec = format!("{}1{}", r#"{"a":"#.repeat(levels - 1), "}".repeat(levels - 1));
+        format!(r#"{{"apiVersion": "example.com/v1", "kind": "Site", "metadata": {{"name": "shop"}}, "spec": {spec}}}"#)
+    };
+    plugin.write("saved.json", site(127));
+    for format in ["yaml", "json"] {
+        let snapshot = plugin.run(&format!("snapshot --from saved.json -o {format}")).exits(0);
+        plugin.write("snapshot", snapshot.stdout);
+        plugin
+            .run("show --from snapshot --since snapshot")
+            .exits(0)
+            .says("1 resource");
+    }
+    from(site(128)).exits(3).says("nested more than 127 levels deep");
+    for levels in [129, 130] {
+        from(site(levels))
+            .exits(2)
+            .says("saved.yaml")
+            .says("nested more than the limit of 127 levels");
+    }
 }
 
 #[test]
 fn a_packed_file_and_a_dump_with_logs_give_the_same_report() {
     let plugin = plugin();
     let expected = from(EXAMPLE).stdout;
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    std::io::Write::write_all(&mut packer, EXAMPLE.as_bytes()).unwrap();
-    plugin.write("dump/saved.yaml.gz", packer.finish().unwrap());
+    plugin.write("dump/saved.yaml.gz", gzip(EXAMPLE.as_bytes()));
     assert_eq!(plugin.run("show --from dump").stdout, expected);
     let log =
         "\n==== START logs for container a of pod b/c ====\n{not JSON==== END logs for container a of pod b/c ====\n";
