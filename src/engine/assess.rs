@@ -47,8 +47,16 @@ impl Scanner<'_> {
         keep: Keep,
     ) -> Assessed {
         let mut all = Assessed::default();
-        for (mut pending, batching) in batches {
-            while !pending.is_empty() {
+        let mut pending = Vec::new();
+        for (mut ids, batching) in batches {
+            // The few of a sample that need more reads than the others go on with the next batch, which saves round trips.
+            let stragglers = if matches!(batching, Batching::Sample(_)) {
+                ids.len() / 4
+            } else {
+                0
+            };
+            pending.append(&mut ids);
+            while pending.len() > stragglers {
                 let mut needs = BTreeSet::new();
                 let mut needs_index = false;
                 for mut round in self.round(store, &std::mem::take(&mut pending), keep) {
@@ -57,6 +65,9 @@ impl Scanner<'_> {
                     pending.append(&mut round.pending);
                     needs.append(&mut round.needs);
                     needs_index |= round.needs_index;
+                }
+                if pending.len() <= stragglers {
+                    break;
                 }
                 if let Some(cluster) = self.cluster {
                     cluster.fill(store, needs, batching).await;

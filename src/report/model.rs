@@ -112,6 +112,8 @@ pub(super) enum Headline {
     Drifted,
     #[display("may have drifted")]
     Suspected,
+    #[display("in trouble")]
+    HasCause,
     #[display("not fully checked")]
     PartlyChecked,
     #[display("on hold")]
@@ -141,7 +143,10 @@ pub(crate) struct Summary {
     /// How many of the unverified resources have a suspicion.
     #[serde(skip)]
     pub suspected: usize,
-    /// How many of the other unverified resources could not be read in full.
+    /// How many of the other unverified resources have a cause.
+    #[serde(skip)]
+    pub with_cause: usize,
+    /// How many of the remaining unverified resources could not be read in full.
     #[serde(skip)]
     pub partly_checked: usize,
     pub findings: usize,
@@ -219,6 +224,7 @@ impl ResourceReport {
             State::Held => Headline::Held,
             State::InSync => Headline::InSync,
             State::Unverified if !self.verdict.suspicions.is_empty() => Headline::Suspected,
+            State::Unverified if !self.verdict.diagnosis.causes.is_empty() => Headline::HasCause,
             State::Unverified if self.verdict.has_unread_part => Headline::PartlyChecked,
             State::Unverified => Headline::NoDriftFound,
         }
@@ -320,6 +326,7 @@ impl Summary {
         };
         Self {
             suspected: headed(Headline::Suspected),
+            with_cause: headed(Headline::HasCause),
             partly_checked: headed(Headline::PartlyChecked),
             resources: resources.len(),
             drifted: with(State::Drifted),

@@ -17,11 +17,7 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
         .min_by_key(|resource| (!resource.fails(FailOn::Major), resource.is_repair_disruptive()));
     let lines = match (first, repairable.len()) {
         (Some(resource), 1) => step("To repair:", &resource.commands[0], layout),
-        (Some(resource), count) => step(
-            &format!("To repair the first of {count}:"),
-            &resource.commands[0],
-            layout,
-        ),
+        (Some(resource), count) => step(&format!("To repair one of the {count}:"), &resource.commands[0], layout),
         (None, _) => without_repair(report, layout),
     };
     canvas::join(lines)

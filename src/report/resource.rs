@@ -123,7 +123,7 @@ fn heading(resource: &ResourceReport, layout: Layout) -> Vec<Line> {
     let headline = resource.headline();
     let style = match headline {
         Headline::Drifted => RED.bold(),
-        Headline::Suspected | Headline::PartlyChecked | Headline::Held => YELLOW,
+        Headline::Suspected | Headline::HasCause | Headline::PartlyChecked | Headline::Held => YELLOW,
         Headline::InSync | Headline::NoDriftFound => GREEN,
     };
     let mut title = Line::new(&resource.title(), BOLD)

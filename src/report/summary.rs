@@ -56,10 +56,11 @@ fn config(report: &Report, layout: Layout) -> Vec<Line> {
 
 pub(super) fn totals(summary: &Summary) -> String {
     let resources = count(summary.resources, "resource");
-    let clear = summary.unverified - summary.suspected - summary.partly_checked;
+    let clear = summary.unverified - summary.suspected - summary.with_cause - summary.partly_checked;
     let counts = [
         (summary.drifted, "drifted"),
         (summary.suspected, "may have drifted"),
+        (summary.with_cause, "in trouble"),
         (summary.partly_checked, "not fully checked"),
         (summary.held, "on hold"),
         (summary.in_sync, "in sync"),

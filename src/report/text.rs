@@ -1,12 +1,11 @@
 //! The report as text for people to read: each resource or each finding, and then the summary.
 
 use super::canvas::{self, Layout, Line, PLAIN, TREE_INDENT, YELLOW};
-use super::model::{Report, ResourceReport, UncheckedEntry};
+use super::model::{Report, UncheckedEntry};
 use super::resource::{self, Parts};
 use super::{causes, fleet, next_step, summary};
-use crate::convention::health::Health;
 
-/// Past this many resources, those with nothing to say are only counted.
+/// Past this many resources, only what is wrong is shown.
 const MAX_LISTED: usize = 20;
 
 pub(crate) fn render(report: &Report, layout: Layout) -> String {
@@ -14,20 +13,15 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
 }
 
 pub(crate) fn without_next_step(report: &Report, layout: Layout) -> String {
-    let lists_all = layout.verbose || report.resources.len() <= MAX_LISTED;
-    let listed: Vec<&ResourceReport> = report
-        .resources
-        .iter()
-        .filter(|resource| lists_all || has_something_to_say(resource))
-        .collect();
-    let is_fleet = !layout.verbose && (listed.len() > MAX_LISTED || fleet::has_much_alike(report));
+    let is_fleet = !layout.verbose && (report.resources.len() > MAX_LISTED || fleet::has_much_alike(report));
     let shared = causes::shared(report, layout);
     let blocks = if is_fleet {
         fleet::blocks(report, &shared, layout)
     } else {
-        let trees = listed
+        let trees = report
+            .resources
             .iter()
-            .map(|listed| resource::tree(listed, &Parts::all(listed), &shared, layout));
+            .map(|own| resource::tree(own, &Parts::all(own), &shared, layout));
         trees.collect()
     };
     let mut lines = Vec::new();
@@ -49,23 +43,12 @@ pub(crate) fn without_next_step(report: &Report, layout: Layout) -> String {
             lines.push(Line::default());
         }
         // A resource's heading says how it was checked.
-        if is_fleet || !lists_all {
+        if is_fleet {
             lines.extend(summary::coverage(report, layout));
         }
         lines.extend(summary::lines(report, layout));
     }
     canvas::join(lines)
-}
-
-fn has_something_to_say(ResourceReport { verdict, findings, .. }: &ResourceReport) -> bool {
-    !(findings.is_empty()
-        && verdict.diagnosis.causes.is_empty()
-        && verdict.suspicions.is_empty()
-        && verdict.ignored.is_empty()
-        && verdict.notes.is_empty()
-        && verdict.changes.is_empty()
-        && verdict.preview.is_none()
-        && verdict.health.is_none_or(|health| health == Health::Healthy))
 }
 
 /// What could not be checked for one reason is listed together.

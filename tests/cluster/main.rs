@@ -34,6 +34,7 @@ mod shop;
 mod show;
 mod tables;
 mod team;
+mod tutorial;
 mod twins;
 mod undo;
 mod world;
@@ -86,6 +87,7 @@ fn main() -> ExitCode {
     let suites = [
         distance::tests(),
         team::tests(),
+        tutorial::tests(),
         growth::tests(),
         twins::tests(),
         faults::tests(),

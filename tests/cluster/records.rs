@@ -313,7 +313,7 @@ fn a_manifest_in_the_status_is_a_record_and_is_withheld(world: &World) {
         .patch("operator", &map, "merge", &yaml("data: {colour: green}"));
     run(world, "show")
         .exits(0)
-        .says("the record may be older than the operator");
+        .says("what was last applied may be out of date");
 }
 
 fn a_record_lends_no_rights(world: &World) {

@@ -1,5 +1,6 @@
 //! The manual shows what the binary really prints. `UPDATE_DOCS=1` rewrites the parts that come from it.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use harness::plugin::Run;
@@ -49,7 +50,11 @@ fn assert_current(path: &Path, wanted: &str) {
 fn every_transcript_is_what_its_commands_print() {
     let block = Regex::new(r"(?s)```console\n(.*?)```").unwrap();
     let mut count = 0;
-    for page in files("docs", ".md") {
+    // The tutorial needs a cluster, and is replayed by the tests that have one.
+    for page in files("docs", ".md")
+        .into_iter()
+        .filter(|page| !page.ends_with("tutorial.md"))
+    {
         let plugin = plugin();
         for example in files("docs/examples", ".yaml") {
             plugin.write(example.file_name().unwrap().to_str().unwrap(), read(&example));
@@ -83,64 +88,66 @@ fn every_transcript_is_what_its_commands_print() {
 }
 
 #[test]
-fn the_readmes_command_works_and_its_picture_is_real() {
-    let readme = read(&root().join("README.md"));
-    let arguments = readme
-        .lines()
-        .find_map(|line| line.strip_prefix("cargo run -- ")?.split('#').next())
-        .unwrap();
-    let run = Run::of(
-        plugin()
-            .command(&format!("{arguments} --color=always"))
-            .current_dir(root())
-            .spawn()
-            .unwrap(),
-    )
-    .exits(0);
+fn the_readmes_command_prints_a_cause_a_difference_and_a_repair() {
+    let path = root().join("README.md");
+    let readme = read(&path);
+    let block = Regex::new(r"(?s)\$ cargo run -q -- ([^\n]*)\n(.*?)```").unwrap();
+    let found = block.captures(&readme).unwrap();
+    let run = Run::of(plugin().command(&found[1]).current_dir(root()).spawn().unwrap());
+    let run = run
+        .exits(0)
+        .says("The operator is down")
+        .says("+ registry")
+        .says("To repair");
+    let shown = found.get(2).unwrap();
     assert_current(
-        &root().join("docs/report.svg"),
-        &anstyle_svg::Term::new().render_svg(&run.stdout),
+        &path,
+        &[&readme[..shown.start()], &run.stdout, &readme[shown.end()..]].concat(),
     );
 }
 
+/// A flag or a group of flags that an earlier command has is only named.
 #[test]
 fn the_command_reference_is_the_help() {
-    let mut page = "# Commands\n\nThis page is generated from `--help`.\n".to_owned();
+    let mut page = "# Commands\n\nThis page is generated from `--help`. It describes each flag once.\n".to_owned();
+    let flag = Regex::new(r"(?m)^ +(?:-\w, )?(--[\w-]+).*\n(?:(?: {10}.*)?\n)*").unwrap();
     let section = Regex::new(r"(?s)Connection:\n(.*?)(\n\n[A-Z]|\n$)").unwrap();
+    let empty_group = Regex::new(r"(?m)^[A-Z][\w ]+:\n+([A-Z]|\z)").unwrap();
     let mut connection = String::new();
+    let mut described = HashSet::new();
     for command in [
-        "",
-        "show",
-        "fix",
-        "undo",
-        "accept",
-        "snapshot",
-        "twin",
-        "learn",
-        "profile",
-        "profile list",
-        "profile get",
-        "profile check",
+        "", "show", "fix", "undo", "preview", "accept", "snapshot", "twin", "learn", "profile",
     ] {
         let help = plugin()
             .run(&format!("{command} --help"))
             .exits(0)
             .says("Usage: kubectl drift")
             .stdout;
+        let help: String = help.lines().map(|line| line.trim_end().to_owned() + "\n").collect();
         connection = section.captures(&help).unwrap()[1].to_owned();
-        let own = section.replace(&help, "$2").replace("\n\n\n\n", "\n\n");
-        let own: Vec<&str> = own.trim().lines().map(str::trim_end).collect();
+        let mut repeated = Vec::new();
+        let without_connection = section.replace(&help, "$2");
+        let own = flag.replace_all(&without_connection, |found: &regex::Captures| {
+            if described.insert(found[0].trim_end().to_owned()) {
+                return found[0].to_owned();
+            }
+            repeated.push(format!("`{}`", &found[1]));
+            String::new()
+        });
+        let mut own = own.into_owned();
+        while empty_group.is_match(&own) {
+            own = empty_group.replace(&own, "$1").into_owned();
+        }
+        let own = Regex::new(r"\n{3,}").unwrap().replace_all(own.trim(), "\n\n");
         page += &format!(
-            "\n## {}\n\n```\n{}\n```\n",
-            format!("kubectl drift {command}").trim(),
-            own.join("\n")
+            "\n## {}\n\n```\n{own}\n```\n",
+            format!("kubectl drift {command}").trim()
         );
+        if !repeated.is_empty() {
+            page += &format!("\nAlso, as above: {}.\n", repeated.join(", "));
+        }
     }
-    let connection: Vec<&str> = connection.lines().map(str::trim_end).collect();
-    page += &format!(
-        "\n## Connection\n\nEvery command takes these.\n\n```\n{}\n```\n",
-        connection.join("\n")
-    );
+    page += &format!("\n## Connection\n\nEvery command takes these.\n\n```\n{connection}\n```\n");
     assert_current(&root().join("docs/commands.md"), &page);
 }
 

@@ -17,7 +17,7 @@ use crate::schema::{builtin, immutable, workload};
 
 #[derive(Debug, Display)]
 enum LookDoubt {
-    #[display("the operator may have chosen this on purpose; --sandbox or a snapshot would settle that")]
+    #[display("the operator may have chosen this on purpose; --sandbox would settle that")]
     MayBeMeant,
     #[display("the spec has never changed, so the operator built the child from this very value")]
     SpecNeverChanged,

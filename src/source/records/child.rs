@@ -28,7 +28,7 @@ pub(crate) fn add_child(answer: &mut Expectations, id: Id, object: Value, owner:
 }
 
 #[derive(Debug, Display)]
-#[display("the operator wrote this and it depends on no spec field; the record may be older than the operator")]
+#[display("the operator wrote this and it depends on no spec field; what was last applied may be out of date")]
 struct RecordMayBeOlder;
 
 impl Explanation for RecordMayBeOlder {}

@@ -34,7 +34,7 @@ enum Mention {
 impl Explanation for Mention {}
 
 #[derive(Debug, Display)]
-#[display("it may never have existed; a snapshot or another resource of the kind would show that")]
+#[display("it may never have existed; --sandbox would settle that")]
 pub(super) struct MayNeverHaveExisted;
 
 impl Explanation for MayNeverHaveExisted {}

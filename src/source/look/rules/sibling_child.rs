@@ -39,11 +39,11 @@ impl Explanation for SiblingsHaveIt {}
 
 #[derive(Debug, Display)]
 enum SiblingDoubt {
-    #[display("they are too few to be sure; --sandbox or a snapshot would settle that")]
+    #[display("they are too few to be sure; --sandbox would settle that")]
     FewSiblings,
     #[display("the resource has no child at all, so the operator may not have got to it yet")]
     NoChildAtAll,
-    #[display("its spec differs from theirs in {_0}, which may be why; --sandbox or a snapshot would settle that")]
+    #[display("its spec differs from theirs in {_0}, which may be why; --sandbox would settle that")]
     SpecDiffers(String),
 }
 
