@@ -246,6 +246,9 @@ mod tests {
 
     #[test]
     fn managed_fields_never_keep_a_file_from_opening() {
-        assert_eq!([127, 128].map(keeps_managed_fields), [true, false]);
+        // A test's own stack is too small for the YAML parser at this depth, unlike the program's.
+        let thread = std::thread::Builder::new().stack_size(64 << 20);
+        let kept = thread.spawn(|| [127, 128].map(keeps_managed_fields)).unwrap();
+        assert_eq!(kept.join().unwrap(), [true, false]);
     }
 }
