@@ -1,5 +1,11 @@
 //! One resource after every check has run.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde_json::Value;
+
 use super::verdict::Verdict;
 use crate::convention::activity::Activity;
 use crate::diff::compared::Compared;
@@ -35,11 +41,20 @@ pub(crate) struct Checked {
     pub unchecked: Vec<Unchecked>,
     pub mistakes: Vec<Mistake>,
     pub masker: Masker,
+    /// The target of each child for which one has been asked.
+    pub(super) targets: Mutex<HashMap<Id, Arc<Value>>>,
 }
 
 impl Checked {
     pub(crate) fn child(&self, id: &Id) -> Option<&Compared> {
         self.children.iter().find(|child| child.id() == id)
+    }
+
+    /// The [`Compared::target`] of one of the `children`. Each of a child's findings needs it, so it is made only once.
+    pub(crate) fn target(&self, child: &Compared) -> Arc<Value> {
+        let mut targets = self.targets.lock();
+        let target = targets.entry(child.id().clone());
+        target.or_insert_with(|| Arc::new(child.target())).clone()
     }
 
     /// The resource, its children, and whatever else a report of it names.
@@ -72,6 +87,7 @@ impl Checked {
         self.children.retain(|child| !child.pods.outdated.is_empty());
         self.children.shrink_to_fit();
         self.workloads = Vec::new();
+        self.targets = Mutex::default();
         self.resource = Object::named(&self.verdict.id);
         self.masker = Masker::default();
     }

@@ -145,6 +145,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
         unchecked: remarks.unchecked,
         mistakes: remarks.mistakes,
         masker,
+        targets: Default::default(),
     };
     (checked, findings)
 }

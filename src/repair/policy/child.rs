@@ -52,28 +52,28 @@ pub(crate) fn create(child: &Compared, checked: &Checked) -> Fix {
 
 pub(crate) fn edit(finding: &Finding, difference: &Difference, child: &Compared, checked: &Checked) -> Fix {
     let risk = || evidence::risk_of_edit(finding, child.drift_at(&difference.path)?, child, checked);
-    edit_at_risk(finding, difference, child, checked, risk)
+    edit_at_risk(finding, difference, child, &checked.target(child), checked, risk)
 }
 
+/// The `target` has all of the child's drift repaired, since one field's harm can depend on another field's value.
 /// `lack_of_evidence` looks at every other child, so it is asked only if nothing else has decided the matter.
 fn edit_at_risk(
     finding: &Finding,
     difference: &Difference,
     child: &Compared,
+    target: &Value,
     checked: &Checked,
     lack_of_evidence: impl FnOnce() -> Option<Risk>,
 ) -> Fix {
     let expected = &child.expected;
     let path = &difference.path;
-    // The target has all of the child's drift repaired, since one field's harm can depend on another field's value.
     let live = child.live_json();
-    let target = child.target();
     let grounds = child.grounds_at(path);
     let trust = grounds.trust.at(
         path,
         &child.inputs_at(path),
         difference.desired.as_ref(),
-        &[live, &target],
+        &[live, target],
     );
     if trust == Trust::Withheld {
         return Fix::Refused(Refusal::ValueWithheld(grounds.provenance.noun));
@@ -83,12 +83,12 @@ fn edit_at_risk(
     if removes_field && trust <= Trust::Inferred {
         return Fix::Refused(Refusal::UnsetFieldUnknown);
     }
-    let limit = child.limit_at(path, &[live, &target]);
+    let limit = child.limit_at(path, &[live, target]);
     if limit.permission == Permission::Nudge {
         return nudge(checked);
     }
 
-    let mut refusal = forbidden_by(limit, &grounds).or_else(|| why_not_change(child, path, &target));
+    let mut refusal = forbidden_by(limit, &grounds).or_else(|| why_not_change(child, path, target));
     let drift = child.drift_at(path);
     refusal = refusal.or_else(|| evidence::refusal(drift?, child));
     if grounds.extent == Extent::Nothing {
@@ -107,9 +107,9 @@ fn edit_at_risk(
     if let Some(refusal) = refusal {
         return Fix::Refused(refusal);
     }
-    let risk = members::is_removed_by(path, live, &target)
+    let risk = members::is_removed_by(path, live, target)
         .then_some(Risk::RemovesMembers)
-        .or_else(|| rights::risk_of_edit(child.id(), &grounds, difference, &target))
+        .or_else(|| rights::risk_of_edit(child.id(), &grounds, difference, target))
         .or_else(|| rights::risk(expected, &grounds, checked.resource.id()))
         .or_else(lack_of_evidence)
         .or(guess(trust));
@@ -154,9 +154,14 @@ pub(crate) fn confirm(finding: &Finding, checked: &Checked) -> Option<Fix> {
     }
     let mut child = child.clone();
     child.fields.drift.push(drift.clone());
-    Some(edit_at_risk(finding, &drift.difference, &child, checked, || {
-        Some(Risk::Guess)
-    }))
+    Some(edit_at_risk(
+        finding,
+        &drift.difference,
+        &child,
+        &child.target(),
+        checked,
+        || Some(Risk::Guess),
+    ))
 }
 
 /// Decides on reverting a hand edit of a field that no source describes. Such a repair always needs `--only`.
