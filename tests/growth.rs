@@ -40,9 +40,15 @@ fn instructions(plugin: &Plugin, arguments: &str) -> u64 {
 
 /// Sorting adds a little, so a fifth more than the size is allowed.
 fn assert_linear(least: usize, objects: impl Fn(usize) -> Vec<Value>, commands: &[&str]) {
+    let write = |plugin: &Plugin, size| plugin.write("saved.json", list(objects(size)).to_string());
+    assert_linear_in_files(least, write, commands);
+}
+
+/// `write` makes `saved.json`, and any other file that the commands name, for one size.
+fn assert_linear_in_files(least: usize, write: impl Fn(&Plugin, usize), commands: &[&str]) {
     let plugin = plugin();
     let costs = [1, 4, 10].map(|times| {
-        plugin.write("saved.json", list(objects(times * least)).to_string());
+        write(&plugin, times * least);
         commands
             .iter()
             .map(|command| instructions(&plugin, &format!("{command} --from saved.json")))
@@ -213,7 +219,43 @@ fn components(count: usize) -> Vec<Value> {
 
 #[test]
 fn a_spec_of_components() {
-    assert_linear(40, components, &["show"]);
+    assert_linear(40, components, &["show", "show --twin saved.json"]);
+}
+
+#[test]
+fn a_spec_of_images_for_the_containers_of_one_pod() {
+    let objects = |count| {
+        let names = || (0..count).map(word);
+        let spec = names().map(|name| (name.clone(), json!({"image": format!("{name}:1")})));
+        let mut objects = edited_site(spec.collect(), String::new());
+        let containers = names().map(|name| json!({"name": name, "image": format!("{name}:1")}));
+        objects[0]["spec"]["template"]["spec"]["containers"] = containers.collect();
+        objects
+    };
+    assert_linear(100, objects, &["show"]);
+}
+
+#[test]
+fn bare_pods_whose_names_differ_from_the_twins() {
+    let objects = |count, build: &str| {
+        let mut objects = edited_site(yaml("{image: 'shop:1'}"), String::new());
+        let site = objects[2].clone();
+        for number in 0..count {
+            let pod = object(
+                "v1",
+                "Pod",
+                &format!("shop-{build}{number:04}"),
+                "{metadata: {generateName: shop-, labels: {app: shop}}, spec: {containers: [{name: main, image: 'shop:1'}]}}",
+            );
+            objects.push(owned(&site, &pod));
+        }
+        list(objects).to_string()
+    };
+    let write = |plugin: &Plugin, count| {
+        plugin.write("saved.json", objects(count, "x"));
+        plugin.write("twin.json", objects(count, "z"));
+    };
+    assert_linear_in_files(50, write, &["show --twin twin.json"]);
 }
 
 #[test]

@@ -85,8 +85,12 @@ pub(crate) fn name_pattern(name: &str, resource: &str) -> Option<String> {
 
 /// Whether `other` may be another version of the same thing: `web-9x4kq2m7` of `web-7f2bd5c8`.
 pub(crate) fn is_same_series(id: &Id, other: &Id) -> bool {
-    let stem = |id: &Id| id.name.rsplit_once('-').map(|(stem, _)| stem.to_owned());
-    other != id && other.kind == id.kind && other.namespace == id.namespace && stem(other) == stem(id)
+    other != id && series_of(other) == series_of(id)
+}
+
+/// What all versions of one thing share: the kind, the namespace, and the name without its last part.
+pub(crate) fn series_of(id: &Id) -> (&str, &str, Option<&str>) {
+    (&id.kind, &id.namespace, id.name.rsplit_once('-').map(|(stem, _)| stem))
 }
 
 /// A name without the part that tells the members of a group apart, and that part: `web-` and `0` or `7f2bd`.

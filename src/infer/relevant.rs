@@ -1,13 +1,15 @@
 //! Narrows a resource's facts to those that may bear on one child.
 //!
 //! A spec that lists 500 tenants often has a child for each. Trying every tenant against every child would grow with the
-//! square of their number, so a child is tried only against the tenants that share a rare word with it.
+//! square of their number, so a child is tried only against the tenants that share a rare word with it. The
+//! same holds for 500 sections that all have the same fields, each of which is known by its key too.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde_json::Value;
 
 use super::facts::{self, Fact};
+use crate::convention::words::words;
 use crate::object::{Json, Object, Path};
 
 /// A list or a map with more members than this is narrowed.
@@ -41,6 +43,31 @@ fn is_long(value: &Value) -> bool {
     value.items().len() > LONG || value.entries().filter(|(_, inner)| inner.is_object()).count() > LONG
 }
 
+/// The sections that have the same fields as many of their siblings, as a spec's components do.
+fn alike_sections<'f>(all: &'f [Fact]) -> HashSet<&'f Path> {
+    let mut by_fields: HashMap<(Path, Vec<&String>), Vec<&Path>> = HashMap::new();
+    for fact in all.iter().filter(|fact| fact.value.is_object() && !fact.path.is_item()) {
+        let fields = fact.value.entries().map(|(key, _)| key).collect();
+        by_fields
+            .entry((fact.path.parent(), fields))
+            .or_default()
+            .push(&fact.path);
+    }
+    by_fields
+        .into_values()
+        .filter(|paths| paths.len() > LONG)
+        .flatten()
+        .collect()
+}
+
+/// The words by which a child may mention the section `queryFrontend`: `queryfrontend`, `query` and `frontend`.
+fn words_of_key(section: &Path) -> HashSet<String> {
+    let key = section.last_field();
+    let mut found = words_in(&key.into());
+    found.extend(words(key));
+    found
+}
+
 impl<'a> Facts<'a> {
     pub(super) fn of(resource: &'a Object) -> Self {
         let all = facts::of(resource);
@@ -49,9 +76,10 @@ impl<'a> Facts<'a> {
             .filter(|fact| is_long(fact.value))
             .map(|fact| &fact.path)
             .collect();
+        let alike = alike_sections(&all);
         let member_of = |path: &Path| {
-            (2..path.0.len())
-                .find(|depth| long.contains(&path.prefix(*depth)))
+            (1..path.0.len())
+                .find(|depth| long.contains(&path.prefix(*depth)) || alike.contains(&path.prefix(depth + 1)))
                 .map(|depth| path.prefix(depth + 1))
         };
         let members: Vec<Option<Path>> = all.iter().map(|fact| member_of(&fact.path)).collect();
@@ -66,7 +94,10 @@ impl<'a> Facts<'a> {
                 general.extend(group);
                 continue;
             };
-            let words: HashSet<String> = group.iter().flat_map(|at| words_in(all[*at].value)).collect();
+            let mut words: HashSet<String> = group.iter().flat_map(|at| words_in(all[*at].value)).collect();
+            if alike.contains(member) {
+                words.extend(words_of_key(member));
+            }
             words
                 .iter()
                 .for_each(|word| *counts.entry(word.clone()).or_default() += 1);
@@ -126,5 +157,21 @@ mod tests {
         };
         assert_eq!(tried(500), ["shop:1", "t0", "t1", "t7", "t9"]);
         assert_eq!(tried(LONG).len(), LONG + 1);
+    }
+
+    #[test]
+    fn a_child_is_tried_only_against_the_alike_sections_that_it_names() {
+        let mut spec: Value = (0..500)
+            .map(|number| (format!("c{number}"), json!({"port": 80})))
+            .collect();
+        spec["global"] = json!({"tag": "v7"});
+        let resource = Object::new(json!({"spec": spec}));
+        let facts = Facts::of(&resource);
+        let about = facts.about("shop-c7", &Value::Null);
+        let sections = about.iter().filter(|fact| fact.value.is_object());
+        assert_eq!(
+            Vec::from_iter(sections.map(|fact| fact.path.last_field())),
+            ["c0", "c1", "c7", "global"]
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! The places in a resource's children that could hold the value of a spec field.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
@@ -17,6 +17,8 @@ use crate::object::{Id, Json, Object, Path, Segment};
 pub(crate) struct Target {
     pub object: Object,
     pub path: Path,
+    /// A container's path with its position in place of its name, which spares a search through the pod's containers.
+    by_position: Option<Path>,
     /// The words of the object's name and component labels, and of the container's or claim template's name.
     pub words: Vec<String>,
     /// The words that tell the object's group from the resource's other children.
@@ -32,7 +34,8 @@ pub(crate) struct Target {
 
 impl Target {
     pub(crate) fn json(&self) -> &Value {
-        self.path.get(&self.object).unwrap_or_default()
+        let path = self.by_position.as_ref().unwrap_or(&self.path);
+        path.get(&self.object).unwrap_or_default()
     }
 
     pub(crate) fn image(&self) -> Image<'_> {
@@ -50,6 +53,7 @@ impl Target {
         Self {
             object: object.clone(),
             path,
+            by_position: None,
             component,
             words: texts
                 .flat_map(|text| names::words_in(text, family.resource.name()))
@@ -194,10 +198,15 @@ pub(crate) fn containers(family: &Family) -> Vec<Target> {
             .into_iter()
             .position(|name| template.object.name() == name || template.object.name().ends_with(&format!("-{name}")))
             .unwrap_or(0);
+        let mut counts = HashMap::<Path, usize>::new();
         for (position, (path, container)) in template.containers().into_iter().enumerate() {
             let name = container["name"].text();
+            let count = counts.entry(path.parent()).or_default();
+            let by_position = path.parent().join(Segment::Index(*count));
+            *count += 1;
             targets.push(Target {
                 path,
+                by_position: Some(by_position),
                 program: pod.program.clone().filter(|_| position == main),
                 container: Some(name.into()),
                 is_minor: position != main || pod.is_minor,

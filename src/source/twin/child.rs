@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::excuses::{TwinExcuses, Weakness};
-use super::trace;
+use super::made_up::MadeUp;
+use super::trace::Tracer;
 use crate::convention::health::Health;
 use crate::convention::{health, roles};
 use crate::expected::child::{Author, ExpectedChild, Provenance};
@@ -17,17 +18,18 @@ use crate::object::withheld::{MASK, Withheld};
 use crate::object::{Id, Json, Object, Path, Segment};
 use crate::schema::normal;
 use crate::source::from_sample::{self, Description};
-use crate::twin::{Twin, stability};
+use crate::twin::Twin;
 
 /// One resource's twin, beside the live resource.
 pub(super) struct Model<'a> {
     pub sample: &'a Sample,
     pub resource: &'a Object,
-    /// The other resources that the operator reads.
-    pub related: Vec<Object>,
+    /// Traces values to the twin's own resource.
+    pub tracer: Tracer<'a>,
+    /// Traces values to each of the other resources that the operator reads.
+    pub related: Vec<Tracer<'a>>,
     pub is_preview: bool,
-    /// The twin's children whose names are made up, or hold a hash that says nothing of the spec.
-    pub made_up: Vec<&'a Id>,
+    pub made_up: MadeUp<'a>,
     pub has_finished: bool,
     pub weakness: Option<Weakness>,
     pub twin: &'a Twin,
@@ -76,7 +78,7 @@ impl Model<'_> {
             related: self
                 .related
                 .iter()
-                .map(|other| (other.clone(), trace::origin(other, child, &content)))
+                .map(|other| (other.resource.clone(), other.origin(child, &content)))
                 .collect(),
             is_preview: self.is_preview,
             has_finished: self.has_finished,
@@ -88,7 +90,7 @@ impl Model<'_> {
             webhooks: record.webhooks.clone(),
             moves: moves.cloned().collect(),
         };
-        let origin = trace::origin(built_for, child, &content);
+        let origin = self.tracer.origin(child, &content);
         let content = normal::without_defaults(&child.shape, &content);
         let trust = FieldTrust {
             exceptions,
@@ -117,15 +119,7 @@ impl Model<'_> {
     fn content(&self, child: &SampleChild) -> Value {
         let built_for = &self.sample.resource;
         let mut content = child.unedited();
-        let names: Vec<&str> = self.made_up.iter().map(|id| id.name.as_str()).collect();
-        let spec = json!([
-            built_for["spec"],
-            built_for.labels(),
-            built_for.name(),
-            built_for.namespace()
-        ])
-        .to_string();
-        stability::mask_made_up(&mut content, "", &names, &spec);
+        self.made_up.mask(&mut content);
         let mut edits = chosen_addresses(child, &built_for["spec"]);
         // A child can be created without its hashes and stamps, and the operator adds them again.
         for place in ["metadata.labels", "metadata.annotations"].map(Path::dotted) {

@@ -3,6 +3,7 @@
 mod child;
 mod differences;
 mod excuses;
+mod made_up;
 mod pairing;
 mod source;
 #[cfg(test)]

@@ -9,7 +9,9 @@ use parking_lot::RwLock;
 use super::child::Model;
 use super::differences;
 use super::excuses::{TwinReason, Weakness};
+use super::made_up::MadeUp;
 use super::pairing::Pairing;
+use super::trace::Tracer;
 use crate::children::operator::{Operator, is_input, is_named_in_spec};
 use crate::convention::health::Health;
 use crate::convention::{health, names, spec_edits};
@@ -303,16 +305,10 @@ impl<'a> Match<'a> {
         let mut pairs = Pairs::default();
         let sample = self.twin.sample(&self.built_for, context.shapes, store, context.people);
         let is_preview = !self.changes.is_empty();
-        let built: HashSet<&Id> = sample.children.iter().map(SampleChild::id).collect();
-        let others = present.iter().copied().filter(|id| !built.contains(id)).collect();
         let mut paired = HashSet::new();
-        let pairing = Pairing {
-            sample: &sample,
-            resource,
-            others,
-            store,
-            is_preview,
-        };
+        let pairing = Pairing::new(&sample, resource, present, store, is_preview);
+        // Whether the children with each key have any counterpart. The first such child takes all the counterparts.
+        let mut has_counterparts = HashMap::new();
         let made_up = sample
             .children
             .iter()
@@ -322,8 +318,9 @@ impl<'a> Match<'a> {
         let model = Model {
             sample: &sample,
             resource,
-            made_up,
-            related: self.related.clone(),
+            made_up: MadeUp::new(made_up, &sample.resource),
+            tracer: Tracer::new(&sample.resource),
+            related: self.related.iter().map(Tracer::new).collect(),
             is_preview,
             has_finished: self.twin.has_finished(&self.built_for),
             weakness: self.weakness.clone(),
@@ -337,13 +334,13 @@ impl<'a> Match<'a> {
             .filter(|child| self.follows_spec(&child.object) && store.catalog.served(child.id()).is_some())
         {
             let mut ids = vec![child.id().clone()];
-            if model.made_up.contains(&child.id()) && store.get(child.id()).is_absent() {
-                ids = pairing
-                    .counterparts(child)
-                    .iter()
-                    .map(|live| live.id().clone())
-                    .collect();
-                if ids.is_empty() {
+            if model.made_up.has_name_of(child.id()) && store.get(child.id()).is_absent() {
+                ids.clear();
+                let is_matched = has_counterparts.entry(pairing.key(child)).or_insert_with_key(|key| {
+                    ids.extend(pairing.counterparts(key).iter().map(|live| live.id().clone()));
+                    !ids.is_empty()
+                });
+                if !*is_matched {
                     pairs.unmatched.push(nameless(child.id()));
                 }
             }
@@ -357,16 +354,13 @@ impl<'a> Match<'a> {
                 }
             }
         }
+        let paired_series: HashSet<_> = paired.iter().map(names::series_of).collect();
         for live in present
             .iter()
             .filter(|id| !paired.contains(**id))
             .filter_map(|id| store.get(id).found())
         {
-            let is_history = names::is_versioned(&live)
-                && pairs
-                    .children
-                    .iter()
-                    .any(|known| names::is_same_series(&known.id, live.id()));
+            let is_history = names::is_versioned(&live) && paired_series.contains(&names::series_of(live.id()));
             if self.follows_spec(&live)
                 && !is_short_lived(&live)
                 && !is_history

@@ -15,14 +15,30 @@ use crate::infer::sample::SampleChild;
 use crate::infer::text::{self, TextKind};
 use crate::object::{Json, Object, Path};
 
-/// Where a child's values come from in this resource.
-pub(crate) fn origin(resource: &Object, child: &SampleChild, content: &Value) -> Origin {
-    let node = Binder::new(resource).child(child, content, Vec::new());
-    // Only a field that differs between the two resources counts as an input, so the earlier resource is given an empty
-    // spec.
-    let mut bare = resource.json().clone();
-    bare["spec"] = json!({});
-    evaluate(&node, &child.shape, &Object::new(bare), resource).origin
+/// Traces the values of a twin's children to one resource.
+pub(super) struct Tracer<'a> {
+    pub resource: &'a Object,
+    binder: Binder<'a>,
+    /// The resource with an empty spec. Only a field that differs between two resources counts as an input.
+    bare: Object,
+}
+
+impl<'a> Tracer<'a> {
+    pub(super) fn new(resource: &'a Object) -> Self {
+        let mut bare = resource.json().clone();
+        bare["spec"] = json!({});
+        Self {
+            resource,
+            binder: Binder::new(resource),
+            bare: Object::new(bare),
+        }
+    }
+
+    /// Where a child's values come from in the resource.
+    pub(super) fn origin(&self, child: &SampleChild, content: &Value) -> Origin {
+        let node = self.binder.clone().child(child, content, Vec::new());
+        evaluate(&node, &child.shape, &self.bare, self.resource).origin
+    }
 }
 
 /// The resource's fields whose values the twin has in this place, and the live child has not.
