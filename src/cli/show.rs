@@ -170,14 +170,13 @@ impl ShowArgs {
             )
             .await
         };
-        let all = stream::iter(&connections)
-            .map(check)
-            .buffered(CONTEXTS_AT_ONCE)
-            .collect::<Vec<_>>();
-        Ok(names
-            .into_iter()
-            .zip(ui.while_busy("reading and comparing", all).await)
-            .collect())
+        // A context that waits must not keep the later ones from starting.
+        let all = stream::iter(names.into_iter().zip(&connections))
+            .map(async |(name, connection)| (name, check(connection).await))
+            .buffer_unordered(CONTEXTS_AT_ONCE);
+        let mut outcomes: Vec<_> = ui.while_busy("reading and comparing", all.collect()).await;
+        outcomes.sort_by(|(a, _), (b, _)| a.cmp(b));
+        Ok(outcomes)
     }
 
     async fn check(

@@ -70,10 +70,10 @@ impl SnapshotArgs {
             !snapshot.items.is_empty(),
             "no custom resources were found, so there is nothing to save"
         );
-        ui.print(&lines(&match self.output {
+        ui.print(&match self.output {
             SnapshotFormat::Yaml => to_yaml(snapshot)?,
-            SnapshotFormat::Json => serde_json::to_string_pretty(snapshot)? + "\n",
-        }))?;
+            SnapshotFormat::Json => lines(&serde_json::to_string_pretty(snapshot)?) + "\n",
+        })?;
         warn_unread(&capture.unread, ui);
         let flawed = capture
             .flaws

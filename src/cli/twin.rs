@@ -22,7 +22,6 @@ use crate::engine::twin::vet;
 use crate::expected::hold;
 use crate::files::objects;
 use crate::files::syntax::to_yaml;
-use crate::object::text::lines;
 use crate::source::SavedStates;
 use crate::source::profile::Profiles;
 use crate::twin::guard;
@@ -86,7 +85,7 @@ impl TwinArgs {
         let sandboxes = self.build.sandboxes(cluster, ui);
         let (file, errors) = sandboxes.twins(wanted, Purpose::Twins).await?;
         if let Some(file) = file {
-            ui.print(&lines(&to_yaml(&file)?))?;
+            ui.print(&to_yaml(&file)?)?;
         }
         Ok(status_after(&errors, ui))
     }
@@ -160,7 +159,7 @@ fn conclude(Ending { twin, clean_up }: Ending, ui: &Ui) -> Result<ExitStatus> {
     let mut errors = Vec::new();
     match twin {
         Ok(built) => {
-            ui.print(&lines(&to_yaml(&built.file)?))?;
+            ui.print(&to_yaml(&built.file)?)?;
             built.remarks.iter().for_each(|remark| ui.remark(remark));
             built.warnings.iter().for_each(|warning| ui.warn(warning));
         }

@@ -15,6 +15,7 @@ use serde_saphyr::{DuplicateKeyPolicy, Error, ExternalMessageSource, Options};
 use super::packed::{MAX_DEPTH, Packed};
 use super::read::Text;
 use crate::object::Json;
+use crate::object::text::lines;
 
 /// A list or a snapshot puts two levels around each of its objects.
 const MAX_FILE_DEPTH: usize = MAX_DEPTH + 2;
@@ -227,12 +228,15 @@ pub(crate) fn reads_as_other_type(text: &str) -> bool {
         && !serde_saphyr::from_str_with_options::<Value>(text, options(text.len())).is_ok_and(|value| value.is_string())
 }
 
-/// YAML that kubectl reads back unchanged: `on`, `no` and `1_000` stay strings.
+/// YAML that is safe for a terminal, and that kubectl reads back unchanged: `on`, `no` and `1_000` stay strings.
 pub(crate) fn to_yaml(value: &impl Serialize) -> Result<String> {
-    Ok(serde_saphyr::to_string_with_options(
-        value,
-        serde_saphyr::ser_options! { prefer_block_scalars: false },
-    )?)
+    let yaml = serde_saphyr::to_string_with_options(value, serde_saphyr::ser_options! { prefer_block_scalars: false })?;
+    if lines(&yaml) == yaml {
+        return Ok(yaml);
+    }
+    // The writer leaves characters such as U+202E outside double quotes, where an escape would be read back as text.
+    // JSON is YAML in which every string has them.
+    Ok(lines(&serde_json::to_string_pretty(value)?) + "\n")
 }
 
 #[cfg(test)]
@@ -246,6 +250,14 @@ mod tests {
         })
         .unwrap_err()
         .to_string()
+    }
+
+    #[test]
+    fn a_character_that_is_not_safe_for_a_terminal_is_read_back_unchanged() {
+        let value = serde_json::json!({"a": "left\u{202e}right", "b": "\u{1b}[2J"});
+        let text = to_yaml(&value).unwrap();
+        assert!(text.is_ascii() && !text.contains('\u{1b}'));
+        assert_eq!(documents(&Text { name: "f".into(), text }).unwrap(), [value]);
     }
 
     #[test]

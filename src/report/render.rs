@@ -28,7 +28,7 @@ pub(crate) fn render(report: &Report, format: Format, fail_on: FailOn, layout: L
         Format::Text => text::render(report, layout),
         Format::Diff => diff::render(report),
         Format::Json => lines(&serde_json::to_string_pretty(report)?) + "\n",
-        Format::Yaml => lines(&to_yaml(&serde_json::to_value(report)?)?),
+        Format::Yaml => to_yaml(&serde_json::to_value(report)?)?,
         Format::Name => drifted_names(report),
         Format::Table => table::of_report(report, layout),
         Format::Markdown => markdown::render(report, layout),

@@ -79,13 +79,24 @@ impl Team<'_> {
     }
 
     fn resource(&self, api_version: &str, kind: &str, spec: &str) -> Value {
-        let resource = self.api.create(
-            "kubectl-create",
-            &self.object(api_version, kind, &self.name, &format!("spec: {spec}")),
-        );
-        let status =
-            yaml("status: {observedGeneration: 1, conditions: [{type: Ready, status: 'True', reason: Reconciled}]}");
-        self.api.patch("operator", &resource, "merge/status", &status)
+        let wanted = self.object(api_version, kind, &self.name, &format!("spec: {spec}"));
+        let mut resource;
+        if self.tag == 1 {
+            // An image that differs is a finding only if the spec has been changed.
+            resource = self.api.create(
+                "kubectl-create",
+                &with(&wanted, "spec: {image: 'registry.example/app:1.0'}"),
+            );
+            resource = self
+                .api
+                .patch("kubectl-edit", &resource, "merge", &json!({"spec": wanted["spec"]}));
+        } else {
+            resource = self.api.create("kubectl-create", &wanted);
+        }
+        let conditions = yaml("[{type: Ready, status: 'True', reason: Reconciled}]");
+        let status = json!({"observedGeneration": resource["metadata"]["generation"], "conditions": conditions});
+        self.api
+            .patch("operator", &resource, "merge/status", &json!({"status": status}))
     }
 
     fn workload(&self, kind: &str, replicas: usize) -> Value {

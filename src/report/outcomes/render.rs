@@ -29,7 +29,7 @@ pub(crate) fn render(report: &PreviewReport, format: PreviewFormat, layout: Layo
         PreviewFormat::Text => text::render(report, layout),
         PreviewFormat::Diff => canvas::join(report.outcomes.iter().flat_map(as_diff)),
         PreviewFormat::Json => lines(&serde_json::to_string_pretty(&json::of(report))?) + "\n",
-        PreviewFormat::Yaml => lines(&to_yaml(&json::of(report))?),
+        PreviewFormat::Yaml => to_yaml(&json::of(report))?,
         PreviewFormat::Markdown => as_markdown(report, layout),
     })
 }
