@@ -1,12 +1,11 @@
 //! Keeps what many resources share, so that an operator is looked up, and its log is read, once in a run.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
+use crate::object::answers::Answers;
 use crate::object::selector::Selector;
-use crate::object::store::{Need, Store};
+use crate::object::store::Store;
 use crate::object::unread::Unread;
 use crate::object::{Id, Json, Object};
 use crate::operator::install::{Install, Operators};
@@ -31,43 +30,6 @@ const SAMPLE: usize = 32;
 pub(super) struct Statuses {
     pub written: usize,
     pub blank: usize,
-}
-
-/// An answer that still has needs is provisional, and holds only until one of them is met.
-struct Answer<T> {
-    value: Arc<T>,
-    needs: BTreeSet<Need>,
-}
-
-struct Answers<T>(Mutex<HashMap<String, Answer<T>>>);
-
-impl<T> Default for Answers<T> {
-    fn default() -> Self {
-        Self(Mutex::default())
-    }
-}
-
-impl<T> Answers<T> {
-    fn get(&self, key: String, store: &Store, work: impl FnOnce(&Store) -> T) -> Arc<T> {
-        let mut known = self.0.lock();
-        if let Some(answer) = known.get(&key)
-            && store.renew_needs(&answer.needs)
-        {
-            return answer.value.clone();
-        }
-        let fork = store.fork();
-        let value = Arc::new(work(&fork));
-        let needs = fork.take_needs();
-        store.renew_needs(&needs);
-        known.insert(
-            key,
-            Answer {
-                value: value.clone(),
-                needs,
-            },
-        );
-        value
-    }
 }
 
 impl Memory {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::error::ErrorKind;
+use clap::error::{ContextKind, ContextValue, ErrorKind};
 use clap::{CommandFactory, Parser};
 
 use super::connection::ConnectionArgs;
@@ -76,9 +76,19 @@ impl Cli {
             Err(error) if !lacks_command(&error) => error.exit(),
             Err(_) => words.insert(1.min(words.len()), "show".into()),
         }
-        Self {
-            is_show_implied: true,
-            ..Self::parse_from(words)
+        match Self::try_parse_from(words) {
+            Ok(cli) => Self {
+                is_show_implied: true,
+                ..cli
+            },
+            Err(mut error) => {
+                if error.kind() == ErrorKind::UnknownArgument {
+                    let tip =
+                        "with no command, this is show; any other command comes first, as in: kubectl drift fix -A";
+                    error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+                }
+                error.exit()
+            }
         }
     }
 
@@ -87,9 +97,10 @@ impl Cli {
         let Subcommand::Show(show) = &self.command else {
             return None;
         };
-        let word = show.selection.first_word().filter(|_| self.is_show_implied)?;
         let all = Self::command();
-        text::nearest(word, all.get_subcommands().map(clap::Command::get_name)).map(Into::into)
+        let names = || all.get_subcommands().map(clap::Command::get_name);
+        let mut words = show.selection.resources.iter().filter(|_| self.is_show_implied);
+        words.find_map(|word| text::nearest(word, names())).map(Into::into)
     }
 }
 

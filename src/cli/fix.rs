@@ -125,7 +125,8 @@ impl FixArgs {
             PlanGoesTo::Stderr
         };
         let steps: Vec<Step> = plan.steps().cloned().collect();
-        let goes_ahead = self.confirm.ask(&steps, &engine, goes_to, ui)?;
+        let is_all_declined = self.interactive && !steps.iter().any(Step::is_planned);
+        let goes_ahead = !is_all_declined && self.confirm.ask(&steps, &engine, goes_to, ui)?;
         if goes_ahead {
             engine.execute(&mut plan, &journals, profiles.own_files()).await?;
         }

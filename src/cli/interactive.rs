@@ -123,7 +123,7 @@ fn ask_all(questions: &[Question], ui: &Ui) -> Result<Vec<bool>> {
     if left_out > 0 {
         let these = count(left_out, "write");
         ui.remark(&format!(
-            "\"all\" leaves out {these} that may be wrong, or that grant rights."
+            "\"all\" leaves out {these} that a report would not suggest. To be asked, run fix -i again."
         ));
     }
     Ok(answers)

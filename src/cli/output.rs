@@ -33,7 +33,7 @@ pub(crate) struct OutputArgs {
     #[arg(short = 'o', long = "output", value_name = "FORMAT", default_value = "text")]
     pub format: Format,
 
-    /// Exit with 3 if a resource is held or unverified, nothing is selected, or a named profile fits nothing
+    /// Exit with 3 if a resource is not shown to be in sync, nothing is selected, or a named profile fits nothing
     #[arg(long, help_heading = headings::EXIT_STATUS, hide_short_help = true)]
     strict: bool,
 
@@ -194,7 +194,7 @@ impl OutputArgs {
     pub(crate) fn conclude(&self, report: &Report, namespace: &str, profiles: &Profiles, ui: &Ui) -> ExitStatus {
         let unused = unused_profiles(report, profiles);
         if report.errors.is_empty() {
-            if report.resources.is_empty() && report.unchecked.is_empty() {
+            if report.resources.is_empty() && report.unchecked.is_empty() && report.unchecked_helm_releases == 0 {
                 ui.remark(&match namespace {
                     "" => "No custom resources were found.".into(),
                     namespace => format!("No custom resources were found in namespace {namespace}; -A looks in all."),

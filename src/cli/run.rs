@@ -31,7 +31,7 @@ pub fn main() -> ExitCode {
             (Err(error), Some(command)) => {
                 print_error(&error, &ui);
                 ui.remark(&format!(
-                    "Did you mean \"kubectl drift {command}\"? A command comes before its flags."
+                    "Did you mean \"kubectl drift {command}\"? A command comes first."
                 ));
                 Ok(ExitStatus::Error)
             }

@@ -21,7 +21,7 @@ use crate::schema::builtin;
 pub(crate) struct SelectionArgs {
     /// Custom resources, or their children, named as for kubectl get [default: every custom resource]
     #[arg(value_name = "TYPE[/NAME]")]
-    resources: Vec<String>,
+    pub resources: Vec<String>,
 
     /// Look in every namespace
     #[arg(short = 'A', long)]
@@ -51,10 +51,6 @@ pub(super) struct Unreachable(anyhow::Error);
 impl std::error::Error for Unreachable {}
 
 impl SelectionArgs {
-    pub(crate) fn first_word(&self) -> Option<&str> {
-        self.resources.first().map(String::as_str)
-    }
-
     pub(crate) fn configure(&mut self, config: &Config) {
         self.excluded.clone_from(&config.exclude_namespaces);
     }

@@ -81,7 +81,10 @@ impl Config {
         reader.choice(node, "apiVersion", &[("kubectl-drift/v1", ())])?;
         reader.keys(node, "the config", KEYS)?;
         for key in ["apiVersion", "kind"] {
-            reader.required(node, "the config", key)?;
+            if node.get(key).is_none() {
+                let start = r#"start it with "apiVersion: kubectl-drift/v1" and "kind: Config""#;
+                bail!(reader.error(node.line, format!("the config needs {key}; {start}")));
+            }
         }
         let mut profiles = Vec::new();
         for (word, item) in reader

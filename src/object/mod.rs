@@ -1,5 +1,6 @@
 //! Kubernetes objects as JSON: identity, field paths, field ownership, withheld values and the store.
 
+pub(crate) mod answers;
 pub(crate) mod collected;
 pub(crate) mod cores;
 pub(crate) mod edit;

@@ -221,7 +221,13 @@ fn common_block(groups: &[Vec<Occurrence>], layout: Layout) -> Vec<Line> {
     let mut branches = alike::keep_first(branches.collect(), MAX_BLOCKS, layout);
     let places = members.iter().map(|case| case.resource.place()).collect();
     branches.push(alike::names("in ", places, width, layout));
-    canvas::tree(vec![title.and("  ", PLAIN).and(state, style)], branches)
+    let has_star = groups.iter().any(|group| {
+        let id = &group[0].resource.verdict.id;
+        without_name(&group[0].finding.object.name, id).contains('*')
+    });
+    let legend = if has_star { "(* stands for each one's name)" } else { "" };
+    let title = vec![title.and("  ", PLAIN).and(state, style)];
+    canvas::tree(canvas::annotate(title, 0, legend, DIM, layout.width, 2), branches)
 }
 
 fn common_branch(group: &[Occurrence], width: usize, layout: Layout) -> Vec<Line> {

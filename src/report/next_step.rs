@@ -4,6 +4,7 @@
 use super::canvas::{self, BOLD, Layout, Line, PLAIN};
 use super::model::{Report, ResourceReport};
 use crate::check::finding::FailOn;
+use crate::convention::health::Health;
 
 pub(crate) fn render(report: &Report, layout: Layout) -> String {
     let repairable: Vec<&ResourceReport> = report
@@ -11,10 +12,7 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
         .iter()
         .filter(|resource| !resource.commands.is_empty())
         .collect();
-    // A repair that restarts no pod and removes nothing is the best one to start with.
-    let first = repairable
-        .iter()
-        .min_by_key(|resource| (!resource.fails(FailOn::Major), resource.is_repair_disruptive()));
+    let first = repairable.iter().min_by_key(|resource| rank(resource));
     let lines = match (first, repairable.len()) {
         (Some(resource), 1) => step("To repair:", &resource.commands[0], layout),
         (Some(resource), count) => step(&format!("To repair one of the {count}:"), &resource.commands[0], layout),
@@ -23,13 +21,23 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
     canvas::join(lines)
 }
 
+/// The best repair to start with matters, evicts and deletes nothing, is of a resource that is well, and is no guess.
+fn rank(resource: &ResourceReport) -> [bool; 4] {
+    [
+        !resource.fails(FailOn::Major),
+        resource.is_repair_disruptive(),
+        resource.verdict.health > Some(Health::Healthy),
+        resource.findings.iter().any(|reported| reported.fix.gate().is_some()),
+    ]
+}
+
 fn without_repair(report: &Report, layout: Layout) -> Vec<Line> {
     let mut lines = Vec::new();
     let mut findings = report.resources.iter().flat_map(|resource| &resource.findings);
     if report.summary.drifted > 0 && findings.all(|reported| reported.fix.repair().is_none()) {
         lines.push(Line::new("fix can repair none of this; the reasons are above.", PLAIN));
     } else if report.summary.drifted > 0 && report.steps.is_none() {
-        lines.push(Line::new("No command is suggested; the reasons are above.", PLAIN));
+        lines.push(Line::new("No repair is suggested; the reasons are above.", PLAIN));
     }
     // A cause comes with a next step of its own.
     let mut verdicts = report.resources.iter().map(|resource| &resource.verdict);

@@ -1,6 +1,6 @@
 //! A plan before it is executed, and what became of it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::canvas::{self, BOLD, DIM, GREEN, Layout, Line, PLAIN, RED, TREE_INDENT, YELLOW};
 use super::model::{Report, place_of};
@@ -75,29 +75,36 @@ pub(crate) fn totals(steps: &[Step], layout: Layout) -> String {
     canvas::join(lines)
 }
 
-/// Writes to one child that `--only` would have to name, each with the reason.
-pub(crate) fn offer(Offer { resource, writes, .. }: &Offer, layout: Layout) -> String {
-    let width = layout.width.saturating_sub(TREE_INDENT);
-    let mut lines = vec![Line::new(&words::child_name(&writes[0].0, resource), BOLD)];
-    for run in writes.chunk_by(|(_, a), (_, b)| a == b) {
-        for (finding, _) in run {
-            if finding.path.is_empty() {
-                lines.push(Line::new(&finding.kind.to_string(), RED));
-            }
-            lines.extend(words::details(finding, width, layout));
-        }
-        let lead = Line::new("fix leaves this unless asked: ", YELLOW);
-        lines.extend(canvas::wrap(lead, &run[0].1, YELLOW, width, 2));
+/// Writes to one child that `--only` would have to name, and why.
+pub(crate) fn offer(offer: &Offer, layout: Layout) -> String {
+    let mut lines = Vec::new();
+    if offer.steps.is_empty() {
+        let width = layout.width.saturating_sub(TREE_INDENT);
+        let (finding, _) = &offer.writes[0];
+        let title = Line::new(&words::child_name(finding, &offer.resource), BOLD);
+        let branch = [vec![title], words::details(finding, width, layout)].concat();
+        lines = canvas::tree(vec![Line::new(&offer.resource.to_string(), BOLD)], vec![branch]);
     }
-    canvas::join(canvas::tree(vec![Line::new(&resource.to_string(), BOLD)], vec![lines])) + "\n"
+    let reasons: BTreeSet<&String> = offer.writes.iter().map(|(_, why)| why).collect();
+    for why in reasons {
+        lines.extend(canvas::wrap(
+            Line::new("Take care: ", YELLOW.bold()),
+            why,
+            YELLOW,
+            layout.width,
+            2,
+        ));
+    }
+    render(&offer.steps, layout) + &canvas::join(lines)
 }
 
-/// A text that is equal for offers of the same writes, each under its own resource's name.
-pub(crate) fn likeness_of_offer(Offer { resource, writes, .. }: &Offer) -> String {
-    let texts = writes.iter().map(|(finding, why)| {
+/// A text that is equal for offers of the same writes, with the same consequences, each under its own resource's name.
+pub(crate) fn likeness_of_offer(offer: &Offer) -> String {
+    let resource = &offer.resource;
+    let texts = offer.writes.iter().map(|(finding, why)| {
         alike::matter(finding, resource) + &alike::values(finding, resource) + &alike::without_name(why, resource)
     });
-    texts.collect()
+    texts.chain(offer.steps.iter().map(likeness)).collect()
 }
 
 /// Names the resources for which the same was planned or offered.

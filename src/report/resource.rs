@@ -58,6 +58,13 @@ pub(super) fn tree(report: &ResourceReport, parts: &Parts, shared: &SharedCauses
         }
         branches.push(spec_changes(verdict, width, layout));
     }
+    let notes = parts.notes.iter();
+    let notes = notes.map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0));
+    let mut notes = alike::keep_first(notes.collect(), MAX_NOTES, layout);
+    // What a failing resource says of itself is often the reason for the rest.
+    if verdict.health == Some(Health::Failing) {
+        branches.append(&mut notes);
+    }
     let found = parts.findings.chunk_by(|a, b| a.finding.object == b.finding.object);
     let found = found.map(|findings| drifted(findings, id, width, layout));
     branches.extend(fold_alike(found.collect(), width, layout));
@@ -70,9 +77,7 @@ pub(super) fn tree(report: &ResourceReport, parts: &Parts, shared: &SharedCauses
         }
         branches.push(values::first_lines(ignored(verdict, width, layout), layout));
     }
-    let notes = parts.notes.iter();
-    let notes = notes.map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0));
-    branches.extend(alike::keep_first(notes.collect(), MAX_NOTES, layout));
+    branches.append(&mut notes);
     if layout.verbose {
         branches.push(fields("compared ", &verdict.compared, width));
         branches.push(fields("not compared ", &verdict.not_compared, width));

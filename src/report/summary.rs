@@ -92,11 +92,7 @@ pub(super) fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
     let mut for_edits = 0;
     let mut unjudged = 0;
     for Verdict {
-        basis,
-        compared,
-        state,
-        is_childless,
-        ..
+        basis, compared, state, ..
     } in report.resources.iter().map(|resource| &resource.verdict)
     {
         match basis {
@@ -104,7 +100,7 @@ pub(super) fn coverage(report: &Report, layout: Layout) -> Vec<Line> {
             _ if !compared.is_empty() => (by_spec, fields) = (by_spec + 1, fields + compared.len()),
             Basis::Record => by_record += 1,
             Basis::Ownership => for_edits += 1,
-            Basis::Nothing if *state == State::Unverified && !is_childless => unjudged += 1,
+            Basis::Nothing if *state == State::Unverified => unjudged += 1,
             Basis::Nothing => {}
         }
     }

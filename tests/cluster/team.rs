@@ -214,7 +214,8 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
     let fix = "fix sites --interactive --wait 0s";
     answer(&other, fix, "n\nn\n")
         .exits(1)
-        .says("the desired value is only a guess")
+        .says("patch Deployment a")
+        .says("Take care: the desired value is only a guess")
         .says("these 2 resources (2 of 2)?");
     assert_eq!(states(), [r#""shop:1" 0"#; 2]);
     // The replicas are only suspected, so "all" does not cover them.

@@ -32,10 +32,19 @@ fn no_command_means_show() {
         .run("fix --from saved.yaml")
         .exits(2)
         .says("Usage: kubectl drift fix");
-    for (words, meant) in [("fxi search/catalog", "fix"), ("-A undo", "undo"), ("sohw", "show")] {
+    for (words, meant) in [
+        ("fxi search/catalog", "fix"),
+        ("-A undo", "undo"),
+        ("sohw", "show"),
+        ("search/catalog fix", "fix"),
+    ] {
         let run = plugin.run(&format!("{words} --from saved.yaml")).exits(2);
         run.says(&format!("Did you mean \"kubectl drift {meant}\"?"));
     }
+    plugin
+        .run("-A fix --dry-run")
+        .exits(2)
+        .says("any other command comes first");
     plugin.run("__complete --fr").says("--from");
     plugin.run("__complete -A -o js").says("json");
 }

@@ -113,6 +113,7 @@ fn the_command_reference_is_the_help() {
     let flag = Regex::new(r"(?m)^ +(?:-\w, )?(--[\w-]+).*\n(?:(?: {10}.*)?\n)*").unwrap();
     let section = Regex::new(r"(?s)Connection:\n(.*?)(\n\n[A-Z]|\n$)").unwrap();
     let empty_group = Regex::new(r"(?m)^[A-Z][\w ]+:\n+([A-Z]|\z)").unwrap();
+    let gap = Regex::new(r"\n{3,}").unwrap();
     let mut connection = String::new();
     let mut described = HashSet::new();
     for command in [
@@ -138,7 +139,7 @@ fn the_command_reference_is_the_help() {
         while empty_group.is_match(&own) {
             own = empty_group.replace(&own, "$1").into_owned();
         }
-        let own = Regex::new(r"\n{3,}").unwrap().replace_all(own.trim(), "\n\n");
+        let own = gap.replace_all(own.trim(), "\n\n");
         page += &format!(
             "\n## {}\n\n```\n{own}\n```\n",
             format!("kubectl drift {command}").trim()

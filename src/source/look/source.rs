@@ -1,14 +1,14 @@
 //! Runs the rules of the first look on one resource, after every other source has spoken.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use derive_more::Display;
-use parking_lot::RwLock;
 
 use super::family::Family;
 use super::observation::Observations;
 use super::rules::sibling_child::{SAMPLE, SiblingChildren};
+use super::rules::sibling_copy::NoCopy;
 use super::rules::sibling_value::SiblingValues;
 use super::rules::{
     field, image, mentioned, reference, replicas, schedule, selector, setting, sibling_copy, sub_path, switch, version,
@@ -23,6 +23,7 @@ use crate::expected::child::{ExpectedChild, Extent};
 use crate::expected::claim::{Claim, Statement};
 use crate::expected::excuse::Certainty;
 use crate::expected::expectations::{Coverage, Expectations, SpecCoverage};
+use crate::object::answers::Answers;
 use crate::object::store::Store;
 use crate::object::{Explanation, Id, Json, Object, Path, Reason};
 use crate::schema::progress;
@@ -42,16 +43,17 @@ struct SettledByOtherSource;
 
 impl Explanation for SettledByOtherSource {}
 
+/// What the resources of one kind in one namespace agree on is counted once, so a repair goes by what its plan did.
 #[derive(Default)]
 pub(crate) struct FirstLook {
-    /// By the first of the siblings and their number. They are counted once, so a repair goes by what its plan did.
-    siblings: RwLock<HashMap<(Id, usize), Arc<Siblings>>>,
+    siblings: Answers<Siblings>,
+    values: Answers<SiblingValues>,
 }
 
-/// What the resources of one kind in one namespace agree on.
 struct Siblings {
     children: SiblingChildren,
-    values: SiblingValues,
+    /// Whether the sample's specs differ. If they do not, no child can be seen to follow a field.
+    do_specs_vary: bool,
 }
 
 impl Source for FirstLook {
@@ -80,9 +82,18 @@ impl Source for FirstLook {
         let mut copies = Vec::new();
         if !is_deliverer(resource.id()) {
             if let Some(siblings) = self.siblings_of(resource.id(), index, context.store) {
-                siblings.values.compare(&family, &mut seen);
+                // Among specs that are all the same, the siblings can only bear out what has been seen already.
+                if siblings.do_specs_vary || !seen.all.is_empty() {
+                    let values = self.values_of_siblings(resource.id(), index, context.store);
+                    values.compare(&family, &mut seen);
+                }
                 let missing = siblings.children.find_missing(&family);
-                copies = copies_of(&missing, &siblings.children, resource, known, context);
+                for copy in copies_of(&missing, &siblings.children, resource, known, context) {
+                    match copy {
+                        Ok(child) => copies.push(child),
+                        Err(why) => answer.note(why),
+                    }
+                }
                 claims.extend(missing);
             }
             claims.extend(mentioned::find(&family));
@@ -129,7 +140,7 @@ fn copies_of(
     resource: &Object,
     known: &Expectations,
     context: &SourceContext,
-) -> Vec<ExpectedChild> {
+) -> Vec<Result<ExpectedChild, NoCopy>> {
     let mut copies = Vec::new();
     for claim in missing.iter().filter(|claim| claim.is_proven()) {
         if !known.knows(&claim.object) && health::of(resource) != Some(Health::Progressing) {
@@ -172,32 +183,32 @@ impl FirstLook {
         if ids.len() < 3 || !index.has_kind_children(resource) {
             return None;
         }
-        let key = (ids[0].clone(), ids.len());
-        if let Some(known) = self.siblings.read().get(&key) {
-            return Some(known.clone());
-        }
-        let sample: Vec<Object> = ids
-            .iter()
-            .step_by(ids.len().div_ceil(SAMPLE))
-            .filter_map(|id| store.get(id).found())
-            .collect();
-        let families: Vec<Family> = sample
-            .iter()
-            .map(|sibling| Family::read(sibling, index, store))
-            .collect();
-        // In a fleet, each resource that waits for the same reads would count all the others in vain.
-        if store.has_needs() && ids.len() > SAMPLE && families.len() > 1 {
-            return None;
-        }
-        let siblings = Arc::new(Siblings {
-            children: SiblingChildren::count(ids, index, store),
-            values: SiblingValues::find(&families),
-        });
-        if !store.has_needs() {
-            self.siblings.write().insert(key, siblings.clone());
-        }
-        Some(siblings)
+        Some(self.siblings.get(key_of(ids), store, |store| {
+            let sample = sample_of(ids, store);
+            Siblings {
+                children: SiblingChildren::count(ids, index, store),
+                do_specs_vary: sample.iter().any(|sibling| sibling["spec"] != sample[0]["spec"]),
+            }
+        }))
     }
+
+    fn values_of_siblings(&self, resource: &Id, index: &ChildIndex, store: &Store) -> Arc<SiblingValues> {
+        let ids = index.siblings(resource);
+        self.values.get(key_of(ids), store, |store| {
+            let sample = sample_of(ids, store);
+            let families = sample.iter().map(|sibling| Family::read(sibling, index, store));
+            SiblingValues::find(&families.collect::<Vec<_>>())
+        })
+    }
+}
+
+fn key_of(siblings: &[Id]) -> String {
+    format!("{} {} {}", siblings[0].api_version, siblings[0], siblings.len())
+}
+
+fn sample_of(siblings: &[Id], store: &Store) -> Vec<Object> {
+    let sample = siblings.iter().step_by(siblings.len().div_ceil(SAMPLE));
+    sample.filter_map(|id| store.get(id).found()).collect()
 }
 
 /// A written profile says which objects are children. Whatever else they refer to is the user's to supply, so its

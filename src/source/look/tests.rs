@@ -540,9 +540,10 @@ fn a_child_is_copied_from_siblings_only_if_every_difference_among_theirs_is_expl
         let checked = world.assess().checked;
         let child = checked.children.iter().find(|child| child.id().is(&["ConfigMap"]));
         let data = child.map(|child| child.expected.object["data"].to_string());
-        format!("{} {}", fixes(world), data.unwrap_or_default())
+        format!("{} {}", fixes(world), data.unwrap_or_else(|| notes(world)))
     };
-    let none = "OnlyNameKnown ";
+    let none = "OnlyNameKnown ChildrenDiffer";
+    let unlike = "OnlyNameKnown FieldIsUnlike";
     table(
         copy,
         [
@@ -562,10 +563,21 @@ fn a_child_is_copied_from_siblings_only_if_every_difference_among_theirs_is_expl
             (among("{}", "{}", "{a: hashN}"), none),
             (among("{}", "{}", "{keyN: b}"), none),
             (among("{at: p9}", "{at: pN}", "{a: 'at=pN'}"), none),
-            (among("{at: p9}", "{at: p1}", "{a: p1}"), none),
-            (among("{size: 8}", "{size: 4}", "{heap: half}"), none),
+            (among("{at: p9}", "{at: p1}", "{a: p1}"), unlike),
+            (
+                among("{at: shop.dev}", "{at: S.prod}", "{a: 'https://S.prod/'}"),
+                unlike,
+            ),
+            (
+                among("{at: shop.prod}", "{at: S.prod}", "{a: 'https://S.prod/'}"),
+                r#"Create if named: Guess {"a":"https://shop.prod/"}"#,
+            ),
+            (among("{size: 8}", "{size: 4}", "{heap: half}"), unlike),
             (among("{at: p8, to: p9}", "{at: pN, to: pN}", "{a: pN}"), none),
-            (among("{}", "{}", "{a: b}").resource("status.phase", "Upgrading"), " "),
+            (
+                among("{}", "{}", "{a: b}").resource("status.phase", "Upgrading"),
+                " Phase",
+            ),
         ],
     );
 }

@@ -7,6 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use derive_more::Display;
 use serde_json::Value;
 
 use crate::convention::names;
@@ -14,13 +15,23 @@ use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::excuse::NoExcuses;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::infer::sample::{Sample, SampleChild};
-use crate::object::{Id, Json, Object, Path, walk};
+use crate::object::{Explanation, Id, Json, Object, Path, walk};
 use crate::schema::normal;
 use crate::source::from_sample::{self, Description};
 use crate::source::interface::SourceContext;
 
 /// Fewer examples than this may agree by chance.
 const LEAST_EXAMPLES: usize = 3;
+
+#[derive(Debug, Display)]
+pub(crate) enum NoCopy {
+    #[display("{_0} cannot be copied from the other resources: {_1} is the same in all of those, and differs here")]
+    FieldIsUnlike(String, Path),
+    #[display("{_0} cannot be copied from the other resources: theirs differ in ways that their specs do not explain")]
+    ChildrenDiffer(String),
+}
+
+impl Explanation for NoCopy {}
 
 /// A sibling, and its child of the missing child's kind and name.
 struct Example {
@@ -36,13 +47,13 @@ struct Copier<'a> {
     fields: Vec<(Vec<&'a Value>, Path)>,
 }
 
-/// `pairs` are the ids of some siblings, each with that of its child.
+/// `pairs` are the ids of some siblings, each with that of its child. `None` if there is nothing to copy from.
 pub(crate) fn describe(
     id: &Id,
     resource: &Object,
     pairs: &[(Id, Id)],
     context: &SourceContext,
-) -> Option<ExpectedChild> {
+) -> Option<Result<ExpectedChild, NoCopy>> {
     if id.is(&["Secret"]) {
         return None;
     }
@@ -50,14 +61,21 @@ pub(crate) fn describe(
     let examples: Vec<Option<Example>> = pairs.iter().map(|pair| read_example(pair, context)).collect();
     let mut examples: Vec<Example> = examples.into_iter().collect::<Option<_>>()?;
     examples.retain(|example| example.child.edited.is_empty());
-    if examples.len() < LEAST_EXAMPLES || !examples.iter().all(|example| is_like(example, &examples[0])) {
-        return None;
-    }
-    let copier = Copier::new(resource, examples.iter().map(|example| &example.resource).collect())?;
+    (examples.len() >= LEAST_EXAMPLES).then(|| copy(id, resource, &examples))
+}
+
+fn copy(id: &Id, resource: &Object, examples: &[Example]) -> Result<ExpectedChild, NoCopy> {
+    let name = id.within(resource.namespace());
+    let siblings = examples.iter().map(|example| &example.resource).collect();
+    let copier = Copier::new(resource, siblings).map_err(|field| NoCopy::FieldIsUnlike(name.clone(), field))?;
     let contents: Vec<&Value> = examples.iter().map(|example| &example.child.content).collect();
+    let are_alike = examples.iter().all(|example| is_like(example, &examples[0]));
+    let Some(content) = copier.value(&contents).filter(|_| are_alike) else {
+        return Err(NoCopy::ChildrenDiffer(name));
+    };
     let first = &examples[0];
     let description = Description {
-        content: normal::without_defaults(&first.child.shape, &copier.value(&contents)?),
+        content: normal::without_defaults(&first.child.shape, &content),
         has_gaps: false,
         trust: FieldTrust::all(Trust::Guessed),
         provenance: Provenance {
@@ -67,10 +85,12 @@ pub(crate) fn describe(
             excuses: Arc::new(NoExcuses),
         },
     };
-    Some(ExpectedChild {
-        warning: Some("it is a copy of the other resources' own, with this resource's name and values".into()),
-        ..from_sample::expected_child(id, &first.child, &first.resource, description)
-    })
+    Ok(from_sample::expected_child(
+        id,
+        &first.child,
+        &first.resource,
+        description,
+    ))
 }
 
 fn read_example((sibling, child): &(Id, Id), context: &SourceContext) -> Option<Example> {
@@ -102,27 +122,28 @@ fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
 }
 
 impl<'a> Copier<'a> {
-    /// `None` if the resource's spec differs from the siblings' in a field on which they all agree. Their children
-    /// cannot show what that field changes.
-    fn new(resource: &'a Object, siblings: Vec<&'a Object>) -> Option<Self> {
+    /// Fails with a field on which the siblings all agree, as it stands or but for their own names, and in which the
+    /// resource differs. Their children cannot show what that field changes.
+    fn new(resource: &'a Object, siblings: Vec<&'a Object>) -> Result<Self, Path> {
         let own = scalars_of(resource);
         let theirs: Vec<BTreeMap<Path, &Value>> = siblings.iter().map(|sibling| scalars_of(sibling)).collect();
         let paths: BTreeSet<&Path> = theirs.iter().chain([&own]).flat_map(BTreeMap::keys).collect();
-        let mut fields = Vec::new();
-        for path in paths {
-            let values = || theirs.iter().map(|spec| spec.get(path).copied());
-            if unanimous(values()).is_some_and(|shared| shared != own.get(path).copied()) {
-                return None;
-            }
-            if let Some(values) = values().collect() {
-                fields.push((values, path.clone()));
-            }
-        }
-        Some(Self {
+        let mut copier = Self {
             resource,
             siblings,
-            fields,
-        })
+            fields: Vec::new(),
+        };
+        for path in paths {
+            let values = || theirs.iter().map(|spec| spec.get(path).copied());
+            let in_all: Option<Vec<&Value>> = values().collect();
+            let renamed = in_all.as_ref().and_then(|values| copier.renamed(values));
+            let usual = unanimous(values()).or(renamed.as_ref().map(Some));
+            if usual.is_some_and(|usual| usual != own.get(path).copied()) {
+                return Err(path.clone());
+            }
+            copier.fields.extend(in_all.map(|values| (values, path.clone())));
+        }
+        Ok(copier)
     }
 
     /// The resource's counterpart of a value that each sibling's child has in one place.
