@@ -82,8 +82,9 @@ impl ConfigFile {
         let _lock = std::fs::File::open(folder).and_then(|folder| folder.lock().map(|()| folder));
 
         let name = named.display().to_string();
-        let old = path.metadata().ok().map(|metadata| metadata.permissions());
-        ensure!(!old.as_ref().is_some_and(|old| old.readonly()), "{name} is read-only");
+        let old = path.metadata().ok();
+        let is_read_only = old.as_ref().is_some_and(|old| old.permissions().readonly());
+        ensure!(!is_read_only, "{name} is read-only");
         let text = if old.is_some() {
             read_file(&path, Allowed::up_to(MAX_SIZE))?.text
         } else {
@@ -108,11 +109,23 @@ impl ConfigFile {
 
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(new.text.as_bytes())?;
-        if let Some(permissions) = old {
-            file.as_file().set_permissions(permissions)?;
+        if let Some(old) = old {
+            #[cfg(unix)]
+            keep_owner(file.as_file(), &old);
+            file.as_file().set_permissions(old.permissions())?;
         }
         file.as_file().sync_all()?;
         file.persist(&path)?;
         Ok(())
     }
+}
+
+/// Gives the new file the group and the owner of the old one, as far as the user may. Only root may give a file away,
+/// but a member of a team that shares the file may still keep its group.
+#[cfg(unix)]
+fn keep_owner(new: &std::fs::File, old: &std::fs::Metadata) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    let _ = fchown(new, None, Some(old.gid()));
+    let _ = fchown(new, Some(old.uid()), None);
 }

@@ -15,7 +15,8 @@ use crate::object::{Json, text};
 const HEAD: &str = "apiVersion: kubectl-drift/v1\nkind: Config\n";
 
 pub(crate) fn append(file: &Text, rules: &[NewRule]) -> Result<String> {
-    let mut text = file.text.replace("\r\n", "\n");
+    // YAML ends a line at a bare carriage return too, so the parser counts such lines.
+    let mut text = file.text.replace("\r\n", "\n").replace('\r', "\n");
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');
     }
@@ -35,11 +36,15 @@ pub(crate) fn append(file: &Text, rules: &[NewRule]) -> Result<String> {
         .into_iter()
         .find(|edited| only_adds_rules(edited, &old, &new))
         .context("no rule can be added without changing what it says; end its last rule with a plain line")?;
-    Ok(if file.text.contains("\r\n") {
-        edited.replace('\n', "\r\n")
-    } else {
-        edited
-    })
+    Ok(edited.replace('\n', line_ending_of(&file.text)))
+}
+
+/// The line ending that the edited file gets. A file that mixes several endings gets one of them throughout.
+fn line_ending_of(text: &str) -> &'static str {
+    ["\r\n", "\n", "\r"]
+        .into_iter()
+        .find(|ending| text.contains(ending))
+        .unwrap_or("\n")
 }
 
 /// Whether the text `edited` says the same as the config `old`, with the rules `new` before or after the old rules.
@@ -170,6 +175,18 @@ mod tests {
                 (
                     "kind: Config\r\n# end\r\n",
                     "kind: Config\r\nignore:\r\n  - NEW\r\n# end\r\n",
+                ),
+                (
+                    "kind: Config\r# none\rignore: []\r",
+                    "kind: Config\r# none\rignore:\r  - NEW\r",
+                ),
+                (
+                    "kind: Config\r\r\nignore: []\n",
+                    "kind: Config\r\n\r\nignore:\r\n  - NEW\r\n",
+                ),
+                (
+                    "# a\u{85}b\u{2028}c\nignore: []\n",
+                    "# a\u{85}b\u{2028}c\nignore:\n  - NEW\n",
                 ),
                 (
                     "ignore:\n- path: a # why\n\n# who\npeople: []\n",

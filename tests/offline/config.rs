@@ -1,5 +1,7 @@
 //! The config file, and `accept`.
 
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
 use harness::plugin::{Plugin, Run};
 use harness::{items, text, yaml};
 use serde_json::Value;
@@ -301,4 +303,34 @@ fn accepting_a_finding_brings_no_suspicion_in_its_place() {
         .exits(0)
         .says("spec.selector");
     show(&plugin, "--fail-on suspected").exits(0);
+}
+
+#[test]
+fn accept_adds_to_a_file_whose_lines_end_in_carriage_returns() {
+    let plugin = drifted();
+    let old = format!("{CONFIG}# ours\nignore:\n").replace('\n', "\r");
+    plugin.write(USUAL_PLACE, &old);
+    plugin.run("accept --from saved.yaml --profile team --yes").exits(0);
+    let new = read(&plugin, USUAL_PLACE);
+    assert!(new.starts_with(&old) && !new.contains('\n'), "{new:?}");
+    show(&plugin, "--profile team").exits(0);
+}
+
+#[test]
+fn accept_keeps_the_owner_the_group_and_the_mode_of_the_file() {
+    let plugin = drifted();
+    plugin.write(USUAL_PLACE, CONFIG);
+    let path = plugin.home.path().join(USUAL_PLACE);
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
+    // Only root can give a file away.
+    if path.metadata().unwrap().uid() == 0 {
+        std::os::unix::fs::chown(&path, Some(4321), Some(8765)).unwrap();
+    }
+    let rights = || path.metadata().map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
+    let before = rights();
+    plugin
+        .run("accept --from saved.yaml --profile team --yes")
+        .exits(0)
+        .says("Added");
+    assert_eq!(rights(), before);
 }
