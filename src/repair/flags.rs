@@ -124,11 +124,7 @@ impl FromStr for Only {
             .split_once('/')
             .filter(|(kind, rest)| !kind.is_empty() && !rest.is_empty())
             .ok_or("expected KIND/NAME or KIND/NAME:PATH")?;
-        // An RBAC name may contain colons. Such a name is followed by one more colon, even if no path follows.
-        let before_brackets = &rest[..rest.find('[').unwrap_or(rest.len())];
-        let (name, path) = before_brackets
-            .rfind(':')
-            .map_or((rest, ""), |colon| (&rest[..colon], &rest[colon + 1..]));
+        let (name, path) = split_name(rest);
         let path = if path.is_empty() {
             Path::default()
         } else {
@@ -140,5 +136,39 @@ impl FromStr for Only {
             name: name.into(),
             path,
         })
+    }
+}
+
+/// Splits `NAME[:PATH]`. An RBAC name may contain colons and brackets, and a path may have colons inside its brackets.
+/// A name with a colon is followed by one more colon, even if no path follows.
+fn split_name(text: &str) -> (&str, &str) {
+    if let Some(name) = text.strip_suffix(':') {
+        return (name, "");
+    }
+    let Some(first_colon) = text.find(':') else {
+        return (text, "");
+    };
+    let bracket = text[first_colon..].find('[').map_or(text.len(), |at| first_colon + at);
+    let colon = text[..bracket].rfind(':').unwrap_or(first_colon);
+    (&text[..colon], &text[colon + 1..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_have_colons_and_brackets() {
+        for (text, name, path) in [
+            ("role/reader", "reader", ""),
+            ("role/system:reader:", "system:reader", ""),
+            ("role/system:reader:rules[name=a:b]", "system:reader", "rules[name=a:b]"),
+            ("role/[po:rules[0]", "[po", "rules[0]"),
+            ("role/team[a]:reader:rules", "team[a]:reader", "rules"),
+            ("role/system:team[a]:", "system:team[a]", ""),
+        ] {
+            let only: Only = text.parse().unwrap();
+            assert_eq!((&*only.name, &*only.path.to_string()), (name, path), "{text}");
+        }
     }
 }
