@@ -39,10 +39,14 @@ impl Quantity {
                 .unwrap_or(unsigned.len()),
         );
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let mut digits: i128 = format!("{whole}{fraction}").parse().ok()?;
+        // The server takes any number of digits, so they stay text until they have been rounded.
+        let mut written = format!("{whole}{fraction}");
+        if written.is_empty() || fraction.contains('.') {
+            return None;
+        }
         let mut exponent = -i32::try_from(fraction.len()).ok()?;
         if let Some(power) = BINARY.iter().position(|binary| *binary == suffix) {
-            digits = digits.checked_mul(1 << (10 * (power + 1)))?;
+            written = multiplied(&written, 1 << (10 * (power + 1)));
         } else {
             let named = DECIMAL
                 .iter()
@@ -51,15 +55,21 @@ impl Quantity {
             exponent = exponent
                 .checked_add(named.or_else(|| suffix.strip_prefix(['e', 'E'])?.parse::<i16>().ok().map(i32::from))?)?;
         }
-        if digits == 0 {
-            return Some(Self { digits, exponent: 0 });
+        let significant = written.trim_end_matches('0');
+        if significant.is_empty() {
+            return Some(Self { digits: 0, exponent: 0 });
         }
+        exponent = exponent.checked_add(i32::try_from(written.len() - significant.len()).ok()?)?;
         let least = if rounding == Rounding::Thousandths { -3 } else { -9 };
+        let mut digits: i128;
         if exponent < least {
-            digits = 10_i128
-                .checked_pow(least.abs_diff(exponent))
-                .map_or(1, |scale| (digits - 1) / scale + 1);
+            // The last digit is not zero, so cutting any digits off rounds the amount up.
+            let kept = &significant[..significant.len().saturating_sub(least.abs_diff(exponent) as usize)];
+            digits = if kept.is_empty() { 0 } else { kept.parse().ok()? };
+            digits = digits.checked_add(1)?;
             exponent = least;
+        } else {
+            digits = significant.parse().ok()?;
         }
         while digits % 10 == 0 {
             digits /= 10;
@@ -75,6 +85,20 @@ impl Quantity {
     pub(crate) fn approximate(self) -> f64 {
         self.digits as f64 * 10_f64.powi(self.exponent)
     }
+}
+
+/// Multiplies decimal digits of any length by a factor of at most 2^60.
+fn multiplied(digits: &str, factor: u64) -> String {
+    let mut low_digits = Vec::new();
+    let mut carry = 0;
+    for digit in digits.bytes().rev() {
+        carry += u64::from(digit - b'0') * factor;
+        low_digits.push(char::from(b'0' + (carry % 10) as u8));
+        carry /= 10;
+    }
+    let mut product = carry.to_string();
+    product.extend(low_digits.iter().rev());
+    product
 }
 
 #[cfg(test)]
@@ -122,6 +146,22 @@ mod tests {
             Quantity::parse("100u", Rounding::Billionths),
             Quantity::parse("1m", Rounding::Billionths)
         );
+    }
+
+    #[test]
+    fn a_number_may_have_more_digits_than_an_integer_holds() {
+        let (zeros, nines) = ("0".repeat(50), "9".repeat(50));
+        for (long, short) in [
+            ("2333.01111133331111333331111111111111000".into(), "2333.011111334"),
+            (format!("1.{zeros}"), "1"),
+            (format!("1{zeros}"), "1e50"),
+            (format!("-1.{zeros}1"), "-1000000001n"),
+            (format!("0.5{zeros}Ki"), "512"),
+            (format!("0.{nines}Ei"), "1Ei"),
+        ] {
+            let expected = Quantity::parse(short, Rounding::Billionths).unwrap();
+            assert_eq!(Quantity::parse(&long, Rounding::Billionths), Some(expected), "{long}");
+        }
     }
 
     #[test]
