@@ -9,7 +9,6 @@ use serde_json::{Value, json};
 use super::accept::NewRule;
 use crate::files::located::{self, Content, Located};
 use crate::files::read::Text;
-use crate::files::syntax;
 use crate::object::{Json, text};
 
 const HEAD: &str = "apiVersion: kubectl-drift/v1\nkind: Config\n";
@@ -49,11 +48,13 @@ fn line_ending_of(text: &str) -> &'static str {
 
 /// Whether the text `edited` says the same as the config `old`, with the rules `new` before or after the old rules.
 fn only_adds_rules(edited: &str, old: &Value, new: &[Value]) -> bool {
-    let documents = syntax::documents(&Text {
+    // The edit is read as a config file is read. The reader for objects differs on text such as `"\u001e999"`.
+    let file = Text {
         name: String::new(),
         text: edited.into(),
-    })
-    .unwrap_or_default();
+    };
+    let nodes = located::documents(&file).unwrap_or_default();
+    let documents: Vec<Value> = nodes.iter().map(Located::to_json).collect();
     [[old["ignore"].items(), new], [new, old["ignore"].items()]]
         .iter()
         .any(|lists| {
@@ -142,6 +143,21 @@ mod tests {
     use crate::check::finding::{Finding, Type};
     use crate::object::Id;
     use crate::testing::table;
+
+    #[test]
+    fn an_escape_that_looks_like_a_huge_number_stops_no_edit() {
+        let id = Id::new("v1", "Service", "", "shop");
+        let finding = Finding::new(Type::Missing, &id, String::new());
+        let rule = NewRule::covering(&finding, &id, None, "\u{1e}22222", None);
+        for old in ["ignore:\n", "ignore:\n  - {path: a, reason: \"\\x1e999\"}\n"] {
+            let file = Text {
+                name: "f".into(),
+                text: old.into(),
+            };
+            let new = append(&file, std::slice::from_ref(&rule)).unwrap();
+            assert_eq!(new, format!("{old}  - {}\n", rule.to_line()));
+        }
+    }
 
     #[test]
     fn rules_go_into_any_layout_and_its_comments_stay() {
