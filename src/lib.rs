@@ -1,6 +1,8 @@
 //! The workings of `kubectl drift`. This library is internal: only the command line is a stable interface.
 
 #![warn(unreachable_pub)]
+// The fuzzer's build leaves `main` out, so that only the parsers are compiled to machine code.
+#![cfg_attr(fuzzing, allow(dead_code, unreachable_pub, unused_imports))]
 
 mod cause;
 mod check;
@@ -13,6 +15,8 @@ mod diff;
 mod engine;
 mod expected;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod infer;
 mod learn;
 mod mask;
@@ -28,4 +32,5 @@ mod source;
 mod testing;
 mod twin;
 
+#[cfg(not(fuzzing))]
 pub use self::cli::main;

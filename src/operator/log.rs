@@ -13,7 +13,7 @@ use crate::object::store::LogName;
 use crate::object::{Id, Json};
 
 /// A longer line is a dump of an object. Its start says what went wrong.
-const MAX_LINE: usize = 16 << 10;
+pub(crate) const MAX_LINE: usize = 16 << 10;
 /// A level stands near the start of a line.
 const HEAD: usize = 100;
 
