@@ -80,12 +80,12 @@ fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
     let block = |indent: usize| {
         rules
             .iter()
-            .map(|rule| format!("{:indent$}- {}\n", "", rule.to_line()))
+            .map(|rule| format!("{:indent$}- {}\n", "", printable(&rule.to_line())))
             .collect::<String>()
     };
     let flow = rules
         .iter()
-        .map(|rule| format!("\n  {}", text::line(&rule.to_json().to_string())))
+        .map(|rule| format!("\n  {}", printable(&rule.to_json().to_string())))
         .collect::<Vec<_>>()
         .join(",");
     let margin = pairs.first().map_or(0, |pair| indent_of(index_of(pair.line)));
@@ -128,6 +128,13 @@ fn edits(text: &str, root: &Located, rules: &[NewRule]) -> Vec<String> {
     edits
 }
 
+/// Escapes each character that YAML does not allow in a file. In a rule, such a character is always in double quotes.
+fn printable(rule: &str) -> String {
+    text::line(rule)
+        .replace('\u{fffe}', "\\ufffe")
+        .replace('\u{ffff}', "\\uffff")
+}
+
 /// The index of the line that follows the last line with content before the line `end`.
 fn after_content(lines: &[&str], end: usize) -> usize {
     let has_content = |line: &&str| !["", "---", "..."].contains(&line.trim()) && !line.trim().starts_with('#');
@@ -156,6 +163,21 @@ mod tests {
             };
             let new = append(&file, std::slice::from_ref(&rule)).unwrap();
             assert_eq!(new, format!("{old}  - {}\n", rule.to_line()));
+        }
+    }
+
+    #[test]
+    fn characters_that_yaml_forbids_are_escaped() {
+        let id = Id::new("v1", "Service", "", "shop");
+        let finding = Finding::new(Type::Missing, &id, String::new());
+        let rule = NewRule::covering(&finding, &id, None, "\u{7f}\u{fffe}\u{ffff}", None);
+        for old in ["", "{\"ignore\": []}"] {
+            let file = Text {
+                name: "f".into(),
+                text: old.into(),
+            };
+            let new = append(&file, std::slice::from_ref(&rule)).unwrap();
+            assert!(new.contains(r#""\u007f\ufffe\uffff""#), "{new}");
         }
     }
 
