@@ -112,8 +112,9 @@ fn manifest_options(size: usize) -> Options {
 /// Marks what has been changed in a text for the parser's sake. The character is from Unicode's private use area.
 const MARK: char = '\u{f8fe}';
 
-/// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number.
-static EXPONENT: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+[eE][0-9]{3,}").expect("a valid pattern"));
+/// kubectl prints the commit id `12e3456` with no quotes, since Go finds it too large for a number. The match takes in
+/// the whole word and a backslash before it, so that a part of an escape never reads as a number.
+static EXPONENT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\\?\w*[0-9][eE][0-9]{3,}").expect("a valid pattern"));
 
 /// Go's parser allows `key: "x"#comment` and `key: [x]#comment`, which the standard does not.
 static JOINED_COMMENT: LazyLock<Regex> = LazyLock::new(|| {
@@ -282,7 +283,7 @@ mod tests {
 
     #[test]
     fn a_commit_id_that_looks_like_a_huge_number_is_text() {
-        let text = "id: 12e3456\nnumber: 1e100\nfile: |\n  id: 12e3456\n";
+        let text = "id: 12e3456\nnumber: 1e100\nfile: |\n  id: 12e3456\nescapes: \"\\u001e999 \\012e3456\"\n";
         let read = documents(&Text {
             name: "f".into(),
             text: text.into(),
@@ -290,7 +291,9 @@ mod tests {
         .unwrap();
         assert_eq!(
             read,
-            [serde_json::json!({"id": "12e3456", "number": 1e100, "file": "id: 12e3456\n"})]
+            [
+                serde_json::json!({"id": "12e3456", "number": 1e100, "file": "id: 12e3456\n", "escapes": "\u{1e}999 \x0012e3456"})
+            ]
         );
         assert!(error("a: .inf").starts_with("f:1:4: not valid YAML"));
     }

@@ -166,7 +166,7 @@ fn only_siblings_in_the_namespace_bear_out_a_repair(world: &World) {
             1
         );
     }
-    assert_eq!(world.follow_advice("show stalls -A"), 2);
+    assert_eq!(world.follow_advice("show stalls -A"), 1);
     assert_eq!(world.at(&map, "/data/colour"), "white");
 }
 

@@ -196,10 +196,10 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
 
     // With no profile, the spec's value is only a guess, which needs --only.
     let other = world.another();
-    let made = ["a", "b"].map(|name| {
-        let site = other.site(name, "{image: 'shop:1', replicas: 0}");
+    let made = ["blog", "wiki"].map(|name| {
+        let site = other.site(name, "{image: 'shop:1'}");
         let made = other.child(&site, &named(&workload("Deployment", 0), name));
-        other.set_spec(&site, "{image: 'shop:2', replicas: 3}");
+        other.set_spec(&site, "{image: 'shop:2', resources: {limits: {memory: 2Gi}}}");
         made
     });
     let states = || {
@@ -207,20 +207,20 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
             format!(
                 "{} {}",
                 other.at(one, crate::shop::IMAGE),
-                other.at(one, "/spec/replicas")
+                other.at(one, "/spec/template/spec/containers/0/resources/limits/memory")
             )
         })
     };
     let fix = "fix sites --interactive --wait 0s";
     answer(&other, fix, "n\nn\n")
         .exits(1)
-        .says("patch Deployment a")
+        .says("patch Deployment blog")
         .says("Take care: the desired value is only a guess")
         .says("these 2 resources (2 of 2)?");
-    assert_eq!(states(), [r#""shop:1" 0"#; 2]);
-    // The replicas are only suspected, so "all" does not cover them.
+    assert_eq!(states(), [r#""shop:1" null"#; 2]);
+    // The memory limit is only suspected, so "all" does not cover it.
     answer(&other, fix, "a\ny\n").exits(0).says("leaves out 1 write");
-    assert_eq!(states(), [r#""shop:2" 0"#; 2]);
+    assert_eq!(states(), [r#""shop:2" null"#; 2]);
 }
 
 fn answer(world: &World, arguments: &str, answers: &str) -> Run {
