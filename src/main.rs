@@ -4,6 +4,7 @@ use std::process::ExitCode;
 const STACK_SIZE: usize = 256 << 20;
 
 /// Comparing is mostly allocating, and the system allocators, musl's above all, are slow at it.
+/// Huge pages are switched off in `Cargo.toml`, since they add a tenth to the memory and save no time.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -88,7 +88,7 @@ impl Checked {
         self.children.shrink_to_fit();
         self.workloads = Vec::new();
         self.targets = Mutex::default();
-        self.resource = Object::named(&self.verdict.id);
+        self.resource = self.resource.emptied();
         self.masker = Masker::default();
     }
 }

@@ -55,7 +55,7 @@ pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
         releases_left_out,
         ..
     } = scan;
-    let mut resources = Vec::new();
+    let mut resources = Vec::with_capacity(assessments.len());
     for mut assessment in assessments {
         let checked = &mut assessment.checked;
         checked

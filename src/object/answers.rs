@@ -44,3 +44,26 @@ impl<T> Answers<T> {
         value
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::object::Id;
+
+    #[test]
+    fn an_answer_is_worked_out_again_once_a_list_has_met_its_need() {
+        let id = Id::new("v1", "Service", "shop", "web");
+        for namespace in ["shop", ""] {
+            let answers = Answers::default();
+            let is_absent = |store: &Store| *answers.get("web".into(), store, |store| store.get(&id).is_absent());
+            let mut store = Store::for_cluster(Arc::default());
+            for _ in 0..2 {
+                assert!(!is_absent(&store));
+                assert_eq!(store.take_needs(), [Need::named(&id)].into());
+            }
+            store.mark_tried(Need::named(&id).widened(namespace), Ok(()));
+            assert!(is_absent(&store));
+            assert!(store.take_needs().is_empty());
+        }
+    }
+}

@@ -267,7 +267,7 @@ impl Store {
 
     /// Asks for needs that a fork of this store has left. Returns false, and asks for nothing, if any has been met since.
     pub(crate) fn renew_needs(&self, needs: &BTreeSet<Need>) -> bool {
-        let are_open = needs.iter().all(|need| !self.data.tried.contains_key(need));
+        let are_open = needs.iter().all(|need| self.outcome_of(need).is_none());
         if are_open {
             self.needs.write().extend(needs.iter().cloned());
         }
@@ -304,15 +304,19 @@ impl Store {
                 }),
             };
         }
+        self.outcome_of(&need).unwrap_or_else(|| {
+            self.needs.write().insert(need);
+            Err(Unread::Pending)
+        })
+    }
+
+    /// How the read for this need ended, or a list that covers it. `None` if nobody has tried either.
+    fn outcome_of(&self, need: &Need) -> Option<Result<(), Unread>> {
         let is_listed = self.was_read(&need.widened("")) || self.was_read(&need.widened(&need.namespace));
         if is_listed && !matches!(need.query, Query::Schema | Query::Log(_)) {
-            return Ok(());
+            return Some(Ok(()));
         }
-        if let Some(result) = self.data.tried.get(&need) {
-            return result.clone();
-        }
-        self.needs.write().insert(need);
-        Err(Unread::Pending)
+        self.data.tried.get(need).cloned()
     }
 
     pub(crate) fn get(&self, id: &Id) -> Lookup<Object> {

@@ -59,6 +59,13 @@ impl Object {
         Self::new(serde_json::json!({"apiVersion": id.api_version, "kind": id.kind, "metadata": metadata}))
     }
 
+    /// This object's id with no content at all, which takes little memory.
+    pub(crate) fn emptied(&self) -> Self {
+        let mut empty = Self::from_parts(Value::Null, None);
+        Arc::make_mut(&mut empty.0).id = self.id().clone();
+        empty
+    }
+
     /// An object with other content, and the same managedFields.
     pub(crate) fn with_json(&self, json: Value) -> Self {
         Self::from_parts(json, self.0.raw_managed_fields.clone())

@@ -14,7 +14,8 @@ use crate::repair::policy::{Refusal, Risk};
 
 #[derive(Debug)]
 pub(crate) struct Assessment {
-    pub checked: Checked,
+    /// It is large, and a fleet's assessments are gathered and sorted, so it is boxed.
+    pub checked: Box<Checked>,
     pub decisions: Vec<Decision>,
 }
 
@@ -61,7 +62,10 @@ impl Assessment {
                 unadvised,
             });
         }
-        Self { checked, decisions }
+        Self {
+            checked: Box::new(checked),
+            decisions,
+        }
     }
 
     pub(crate) fn id(&self) -> &Id {
@@ -105,7 +109,7 @@ impl Assessment {
 
     /// Whether a killed run left something on this resource or its children for the next run to finish.
     pub(crate) fn is_unfinished(&self) -> bool {
-        let Checked { resource, children, .. } = &self.checked;
+        let Checked { resource, children, .. } = &*self.checked;
         is_nudged(resource)
             || children
                 .iter()

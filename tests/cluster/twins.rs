@@ -193,7 +193,7 @@ fn a_computed_value_and_a_deleted_service_are_found_and_repaired(world: &World) 
         .plugin
         .run("show cache/orders --twin twin.yaml")
         .exits(0)
-        .says("in sync (twin)");
+        .says("in sync  (compared with what the operator builds)");
     let role = json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "ClusterRole", "metadata": {"name": format!("{}-orders", world.namespace)}});
     world.api.delete(&role, "Background");
     world
