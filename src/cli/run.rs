@@ -30,9 +30,7 @@ pub fn main() -> ExitCode {
         match (run(cli, &ui).await, intended) {
             (Err(error), Some(command)) => {
                 print_error(&error, &ui);
-                ui.remark(&format!(
-                    "Did you mean \"kubectl drift {command}\"? A command comes first."
-                ));
+                ui.remark(&format!("Did you mean \"kubectl drift {command}\"?"));
                 Ok(ExitStatus::Error)
             }
             (result, _) => result,

@@ -15,7 +15,7 @@ pub(crate) fn render(report: &Report, layout: Layout) -> String {
     let first = repairable.iter().min_by_key(|resource| rank(resource));
     let lines = match (first, repairable.len()) {
         (Some(resource), 1) => step("To repair:", &resource.commands[0], layout),
-        (Some(resource), count) => step(&format!("To repair one of the {count}:"), &resource.commands[0], layout),
+        (Some(resource), _) => step("To repair one of them:", &resource.commands[0], layout),
         (None, _) => without_repair(report, layout),
     };
     canvas::join(lines)

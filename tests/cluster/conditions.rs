@@ -92,7 +92,7 @@ fn a_lagging_status_is_unobserved_unless_paused_and_a_nudge_can_help(world: &Wor
         .plugin
         .run("fix sites --yes --wait 0s")
         .exits(1)
-        .says("unobserved")
+        .says("spec not yet seen")
         .says("it is at generation 1, and the spec at 3");
     assert!(world.writes().is_empty());
     let object = site.clone();

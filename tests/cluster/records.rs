@@ -337,7 +337,7 @@ fn an_annotation_describes_only_its_own_object(world: &World) {
     };
     let service = world.child(&site, &recorded(&shop::service(), &shop::service()));
     world.child(&site, &recorded(&shop::config_map(), &shop::service()));
-    run(world, "show").exits(0).says("checked against records");
+    run(world, "show").exits(0).says("compared with what was last applied");
     world.api.patch(
         "kubectl-patch",
         &service,

@@ -109,7 +109,7 @@ fn from_200_drifted_resources_to_a_clean_night_and_one_new_drift(_: &World) {
     assert_fits(&report);
     assert_eq!(report.matches("kubectl drift").count(), 1, "{report}");
     assert!(
-        report.contains("To repair one of the 200: kubectl drift fix site/site-0 -n"),
+        report.contains("To repair one of them: kubectl drift fix site/site-0 -n"),
         "{report}"
     );
     assert!(

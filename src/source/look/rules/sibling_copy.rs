@@ -25,7 +25,7 @@ const LEAST_EXAMPLES: usize = 3;
 
 #[derive(Debug, Display)]
 pub(crate) enum NoCopy {
-    #[display("{_0} cannot be copied from the other resources: {_1} is the same in all of those, and differs here")]
+    #[display("{_0} cannot be copied from the other resources: this one is unlike them in {_1}")]
     FieldIsUnlike(String, Path),
     #[display("{_0} cannot be copied from the other resources: theirs differ in ways that their specs do not explain")]
     ChildrenDiffer(String),
@@ -121,9 +121,20 @@ fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.all(|item| item == first).then_some(first)
 }
 
+/// Whether each sibling has a value of its own, as with a port or a host, and `own` has every word that those share. If
+/// values repeat, they are a choice among a few, and a new choice may change anything.
+fn is_one_more(own: Option<&Value>, theirs: &[Option<Value>]) -> bool {
+    let texts: BTreeSet<String> = theirs.iter().flatten().map(Json::plain).collect();
+    let words = |text: &str| -> BTreeSet<String> {
+        let words = text.split(|letter: char| !letter.is_alphanumeric());
+        words.filter(|word| !word.is_empty()).map(String::from).collect()
+    };
+    let shared = texts.iter().map(|text| words(text)).reduce(|a, b| &a & &b);
+    texts.len() == theirs.len() && own.is_some_and(|own| shared.unwrap_or_default().is_subset(&words(&own.plain())))
+}
+
 impl<'a> Copier<'a> {
-    /// Fails with a field on which the siblings all agree, as it stands or but for their own names, and in which the
-    /// resource differs. Their children cannot show what that field changes.
+    /// Fails with a field in which the resource is unlike its siblings. Their children cannot show what that changes.
     fn new(resource: &'a Object, siblings: Vec<&'a Object>) -> Result<Self, Path> {
         let own = scalars_of(resource);
         let theirs: Vec<BTreeMap<Path, &Value>> = siblings.iter().map(|sibling| scalars_of(sibling)).collect();
@@ -136,9 +147,12 @@ impl<'a> Copier<'a> {
         for path in paths {
             let values = || theirs.iter().map(|spec| spec.get(path).copied());
             let in_all: Option<Vec<&Value>> = values().collect();
-            let renamed = in_all.as_ref().and_then(|values| copier.renamed(values));
-            let usual = unanimous(values()).or(renamed.as_ref().map(Some));
-            if usual.is_some_and(|usual| usual != own.get(path).copied()) {
+            let renamed: Vec<Option<Value>> = values()
+                .zip(&copier.siblings)
+                .map(|(value, sibling)| value.map(|value| copier.with_own_name(value, sibling)))
+                .collect();
+            let own = own.get(path).copied();
+            if !renamed.iter().any(|value| value.as_ref() == own) && !is_one_more(own, &renamed) {
                 return Err(path.clone());
             }
             copier.fields.extend(in_all.map(|values| (values, path.clone())));
@@ -182,10 +196,82 @@ impl<'a> Copier<'a> {
 
     /// The text that the values share, if they differ only in holding their own resource's name.
     fn renamed(&self, values: &[&Value]) -> Option<Value> {
-        let renamed = values.iter().zip(&self.siblings).map(|(value, sibling)| {
-            let parts = names::split_at_name(value.as_str()?, sibling.name());
-            Some(parts.join(self.resource.name()))
-        });
-        unanimous(renamed)?.map(Value::from)
+        let pairs = values.iter().zip(&self.siblings);
+        unanimous(pairs.map(|(value, sibling)| self.with_own_name(value, sibling)))
+    }
+
+    /// A sibling's value, with the resource's name in place of the sibling's.
+    fn with_own_name(&self, value: &Value, sibling: &Object) -> Value {
+        match value.as_str() {
+            Some(text) => names::split_at_name(text, sibling.name())
+                .join(self.resource.name())
+                .into(),
+            None => value.clone(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_resource_is_like_its_siblings_only_where_they_show_what_its_value_does() {
+        let cases = json!([
+            [["prod", "live", "prod"], "live", true],
+            [["prod", "live", "prod"], "dev", false],
+            [["prod", "prod", "prod"], "dev", false],
+            [["prod", "prod", "prod"], null, false],
+            [[null, null, null], "dev", false],
+            [["prod", null, "live"], null, true],
+            [["prod", null, "live"], "dev", false],
+            [
+                ["blog.prod.example", "wiki.prod.example", "chat.prod.example"],
+                "shop.prod.example",
+                true
+            ],
+            [
+                ["blog.prod.example", "wiki.prod.example", "chat.prod.example"],
+                "shop.dev.example",
+                false
+            ],
+            [["blog", "wiki", "chat"], "blog", false],
+            [
+                ["h0.prod.example", "h1.prod.example", "h2.prod.example"],
+                "h3.prod.example",
+                true
+            ],
+            [
+                ["h0.prod.example", "h1.prod.example", "h2.prod.example"],
+                "h3.dev.example",
+                false
+            ],
+            [["eu-west-1a", "eu-west-1b", "eu-west-1c"], "us-east-2a", false],
+            [[81, 82, 83], 84, true],
+            [[2, 3, 3], 1, false],
+        ]);
+        let site = |name: &str, value: &Value| {
+            let spec = if value.is_null() {
+                json!({})
+            } else {
+                json!({"field": value})
+            };
+            Object::new(json!({"metadata": {"name": name}, "spec": spec}))
+        };
+        for case in cases.items() {
+            let names = ["blog", "wiki", "chat"].into_iter();
+            let siblings: Vec<Object> = names
+                .zip(case[0].items())
+                .map(|(name, value)| site(name, value))
+                .collect();
+            let resource = site("shop", &case[1]);
+            assert_eq!(
+                Copier::new(&resource, siblings.iter().collect()).is_ok(),
+                case[2],
+                "{case}"
+            );
+        }
     }
 }
