@@ -25,7 +25,7 @@ pub type Contender<'a> = (&'a str, &'a dyn Fn() -> Vec<Command>, i32);
 impl Bench {
     pub fn start(crds: &[Value], round_trip: Duration) -> anyhow::Result<Self> {
         let plane = ControlPlane::without_controllers(crds)?;
-        let plugin = Plugin::new(env!("CARGO_BIN_EXE_kubectl-drift"));
+        let plugin = Plugin::chosen_or(env!("CARGO_BIN_EXE_kubectl-drift"));
         let url = if round_trip.is_zero() {
             plane.api.url.clone()
         } else {
