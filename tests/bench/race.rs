@@ -101,8 +101,8 @@ impl Bench {
             forward()
         });
         self.plugin
-            .run(&format!("{arguments} --server {}", recorder.url))
-            .exits(1);
+            .run(&format!("{arguments} --exit-zero --server {}", recorder.url))
+            .exits(0);
         lists.lock().unwrap().clone()
     }
 

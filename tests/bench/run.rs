@@ -105,7 +105,8 @@ fn time_fleet(bench: &Bench, size: usize) {
         &[
             ("curl, three lists side by side", &|| vec![curl()], 0),
             (SHOW, &|| vec![bench.plugin.command(SHOW)], 1),
-            ("show -A", &|| vec![bench.plugin.command("show -A")], 1),
+            // With no profile, an image that differs from a spec that was never edited is only suspected.
+            ("show -A", &|| vec![bench.plugin.command("show -A")], 0),
         ],
     );
     bench.race(
