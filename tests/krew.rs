@@ -156,7 +156,7 @@ fn the_checksums_cover_the_release_and_the_sbom_has_no_crate_of_the_tests() {
     let sbom: Value = serde_json::from_slice(&read(&sbom_name)).unwrap();
     assert_eq!(sbom["metadata"]["component"]["version"], version);
     let has = |name: &str| items(&sbom["components"]).iter().any(|found| found["name"] == name);
-    for shipped in ["kube", "ring", "windows-sys"] {
+    for shipped in ["kube", "aws-lc-rs", "windows-sys"] {
         assert!(has(shipped), "the SBOM lacks {shipped}");
     }
     for for_tests in ["harness", "insta", "ureq"] {
