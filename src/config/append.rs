@@ -48,7 +48,7 @@ fn line_ending_of(text: &str) -> &'static str {
 
 /// Whether the text `edited` says the same as the config `old`, with the rules `new` before or after the old rules.
 fn only_adds_rules(edited: &str, old: &Value, new: &[Value]) -> bool {
-    // The edit is read as a config file is read. The reader for objects differs on text such as `"\u001e999"`.
+    // The edit is read as a config file is read.
     let file = Text {
         name: String::new(),
         text: edited.into(),

@@ -42,10 +42,13 @@ pub(crate) fn all(assessment: &Assessment, flags: &RepairFlags, catalog: &Catalo
             continue;
         };
         let mut new = offer(finding, gate.risk.to_string(), decision.unadvised.is_none());
+        if gate.field.is_some() {
+            by_field.push(new);
+            continue;
+        }
         let is_same =
             |other: &&mut Offer| other.writes[0].0.object == finding.object && other.is_advised == new.is_advised;
         match offers.iter_mut().find(is_same) {
-            _ if gate.field.is_some() => by_field.push(new),
             Some(earlier) => earlier.writes.append(&mut new.writes),
             None => offers.push(new),
         }

@@ -285,11 +285,7 @@ fn unhealthy(report: &Report, layout: Layout) -> Vec<Line> {
 
 /// Whether something is wrong with the resource, so that its notes may hold the reason.
 fn is_troubled(resource: &ResourceReport) -> bool {
-    let verdict = &resource.verdict;
-    verdict.health > Some(Health::Healthy)
-        || !resource.findings.is_empty()
-        || !verdict.suspicions.is_empty()
-        || !verdict.diagnosis.causes.is_empty()
+    resource.verdict.health > Some(Health::Healthy) || resource.has_something_against_it()
 }
 
 /// Returns the rare notes of troubled resources, which go into their own blocks, and then the others, in groups.

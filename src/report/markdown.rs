@@ -35,11 +35,10 @@ pub(super) fn render(report: &Report, layout: Layout) -> String {
 
 /// A row for each resource that has something against it.
 fn overview(report: &Report, room: usize, layout: Layout) -> String {
-    let listed = report.resources.iter().filter(|resource| {
-        !resource.findings.is_empty()
-            || !resource.verdict.suspicions.is_empty()
-            || !resource.verdict.diagnosis.causes.is_empty()
-    });
+    let listed = report
+        .resources
+        .iter()
+        .filter(|resource| resource.has_something_against_it());
     let (heads, rows) = table::of_resources(&report.contexts, listed);
     if rows.is_empty() {
         return String::new();

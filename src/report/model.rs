@@ -230,6 +230,11 @@ impl ResourceReport {
         }
     }
 
+    /// Whether the resource has a finding, a suspicion or a cause.
+    pub(super) fn has_something_against_it(&self) -> bool {
+        !self.findings.is_empty() || !self.verdict.suspicions.is_empty() || !self.verdict.diagnosis.causes.is_empty()
+    }
+
     /// Whether the resource's repair evicts pods or deletes anything.
     pub(super) fn is_repair_disruptive(&self) -> bool {
         let mut repairs = self.findings.iter().filter_map(|reported| reported.fix.repair());

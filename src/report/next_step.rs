@@ -46,13 +46,14 @@ fn without_repair(report: &Report, layout: Layout) -> Vec<Line> {
     }
     let is_in_doubt = report.summary.suspicions + report.summary.drifted > 0;
     match (&report.to_ask, &report.to_learn) {
-        (Some(command), None) => lines.extend(step("To ask the operator itself:", command, layout)),
-        (Some(command), Some(_)) if is_in_doubt => lines.extend(step("To ask the operator itself:", command, layout)),
+        (Some(command), to_learn) if is_in_doubt || to_learn.is_none() => {
+            lines.extend(step("To ask the operator itself:", command, layout))
+        }
         (_, Some(command)) => {
             let purpose = "To check more, learn a profile from healthy resources:";
             lines.extend(step(purpose, command, layout));
         }
-        (None, None) => {}
+        (_, None) => {}
     }
     lines
 }
