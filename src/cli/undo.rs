@@ -62,7 +62,7 @@ impl UndoArgs {
             problems.is_empty() || self.id.is_some(),
             "a journal cannot be read, so name the repair to undo; see kubectl drift undo --list"
         );
-        let journal = choose(journals, self.id.as_deref())?;
+        let journal = choose(journals, self.id.as_deref())?.lock()?;
         let mut profiles = self.profiles.load()?;
         for file in &journal.header.profiles {
             let mut kept = Profiles::default();

@@ -15,6 +15,7 @@ use etcetera::BaseStrategy;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::lock::{self, Lock};
 use crate::files::read::Text;
 use crate::object::time;
 use crate::repair::record::{Action, Record, Stage};
@@ -48,6 +49,8 @@ pub(crate) struct Journal {
     /// The records as they were when the journal was opened.
     pub records: Vec<Record>,
     path: PathBuf,
+    /// A run holds this while it writes what the journal records, or undoes that.
+    lock: Option<Lock>,
 }
 
 impl Header {
@@ -93,11 +96,12 @@ fn line(value: &impl Serialize) -> Result<String> {
 impl Journal {
     pub(crate) fn create(folder: &Path, header: Header, records: Vec<Record>) -> Result<Self> {
         let id = format!("{}-{:x}", header.time.strftime("%Y%m%d-%H%M%S"), std::process::id());
-        let journal = Self {
+        let mut journal = Self {
             path: folder.join(&id).with_extension(ENDING),
             id,
             header,
             records,
+            lock: None,
         };
         let text = [line(&journal.header)]
             .into_iter()
@@ -111,6 +115,7 @@ impl Journal {
             std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         }
         let written = builder.recursive(true).create(folder).and_then(|()| {
+            journal.lock = Lock::take(&journal.path)?;
             let mut file = options.write(true).create_new(true).open(&journal.path)?;
             file.write_all(text.as_bytes())
                 .and_then(|()| file.sync_all())
@@ -123,6 +128,20 @@ impl Journal {
             )
         })?;
         Ok(journal)
+    }
+
+    /// Locks the journal for an undo, and reads it again, since another run may have written to it until now.
+    pub(crate) fn lock(self) -> Result<Self> {
+        let lock = Lock::take(&self.path).with_context(|| format!("cannot lock {}", self.path.display()))?;
+        ensure!(
+            lock.is_some(),
+            "repair {} is still being made or undone; wait for that command, or stop it with Ctrl-C",
+            self.id
+        );
+        Ok(Self {
+            lock,
+            ..Self::open(&self.path)?
+        })
     }
 
     pub(crate) fn set(&self, record: &mut Record, stage: Stage) -> Result<()> {
@@ -193,6 +212,7 @@ impl Journal {
             header,
             records: records.into_values().collect(),
             path: path.into(),
+            lock: None,
         })
     }
 
@@ -200,7 +220,7 @@ impl Journal {
     pub(crate) fn all(folder: &Path) -> (Vec<Self>, Vec<String>) {
         let mut journals = Vec::new();
         let mut problems = Vec::new();
-        for path in files(folder) {
+        for path in files(folder, ENDING) {
             match Self::open(&path) {
                 Ok(journal) => journals.push(journal),
                 Err(error) => problems.push(format!("{error:#}")),
@@ -218,7 +238,7 @@ impl Journal {
     }
 }
 
-fn files(folder: &Path) -> Vec<PathBuf> {
+fn files(folder: &Path, ending: &str) -> Vec<PathBuf> {
     let paths = folder
         .read_dir()
         .into_iter()
@@ -226,13 +246,16 @@ fn files(folder: &Path) -> Vec<PathBuf> {
         .flatten()
         .map(|entry| entry.path());
     paths
-        .filter(|path| path.extension().is_some_and(|ending| ending == ENDING))
+        .filter(|path| path.extension().is_some_and(|own| own == ending))
         .collect()
 }
 
-/// Removes the journals that were last written more than [`KEPT_FOR`] ago.
+/// Removes the journals, and the locks of killed runs, that were last written more than [`KEPT_FOR`] ago.
 pub(crate) fn expire(folder: &Path, now: Timestamp) {
-    for path in files(folder) {
+    for path in [ENDING, lock::ENDING]
+        .into_iter()
+        .flat_map(|ending| files(folder, ending))
+    {
         let written = path
             .metadata()
             .and_then(|metadata| metadata.modified())

@@ -9,6 +9,7 @@ mod dry_run;
 mod event;
 pub(crate) mod fix;
 pub(crate) mod journal;
+mod lock;
 pub(crate) mod logs;
 mod prefetch;
 mod recreate;

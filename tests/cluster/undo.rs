@@ -2,18 +2,21 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, SystemTime};
 
 use harness::control_plane::ControlPlane;
+use harness::plugin::Run;
 use harness::{until, with, yaml};
 use serde_json::json;
 
 use crate::shop::{self, IMAGE, container, container_patch};
-use crate::world::{World, uids};
+use crate::world::{World, fix_command, uids};
 
 pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         the_journal_is_private_and_on_disk_before_the_first_write,
+        it_refuses_a_repair_that_is_still_running,
         it_reverses_only_what_the_repair_did,
         it_refuses_a_field_that_has_changed_since,
         it_refuses_another_cluster_a_namesake_and_a_paused_resource,
@@ -67,6 +70,30 @@ fn the_journal_is_private_and_on_disk_before_the_first_write(world: &World) {
         .unwrap();
     world.plugin.run("undo --list").exits(0).says("No repairs");
     assert!(!journal.exists());
+}
+
+fn it_refuses_a_repair_that_is_still_running(world: &World) {
+    let (_, [config]) = world.family([&shop::config_map()]);
+    world.edit(&config, "data: {colour: blue}");
+    let (has_written, written) = mpsc::channel();
+    let (go_on, may_go_on) = mpsc::channel::<()>();
+    let may_go_on = Mutex::new(may_go_on);
+    let _proxy = world.intercept(move |request, forward| {
+        let answer = forward();
+        if request.writes() && has_written.send(()).is_ok() {
+            let _ = may_go_on.lock().unwrap().recv();
+        }
+        answer
+    });
+    let repair = world.plugin.spawn(&fix_command(""));
+    written.recv_timeout(Duration::from_secs(60)).unwrap();
+    drop(written);
+    world.plugin.run("undo --yes").exits(2).says("is still being made");
+    drop(go_on);
+    Run::of(repair).exits(0);
+    assert_eq!(world.at(&config, "/data/colour"), "red");
+    world.plugin.run("undo --yes").exits(0);
+    assert_eq!(world.at(&config, "/data/colour"), "blue");
 }
 
 fn it_reverses_only_what_the_repair_did(world: &World) {
