@@ -12,6 +12,7 @@ use super::step::Step;
 use super::task::Task;
 use crate::check::checked::Checked;
 use crate::diff::compared::Compared;
+use crate::expected::trust::Trust;
 use crate::object::text::count;
 use crate::object::{Explanation, Id, Object, Path, Reason};
 use crate::schema::pod_spec;
@@ -45,6 +46,8 @@ pub(crate) enum Consequence {
     PartitionKeeps(i64),
     #[display("{} will stop before the new ones start: downtime", pods(*_0))]
     PodsStopFirst(i64),
+    #[display("{} will restart, and every one that is ready may stop at once: downtime", pods(*_0))]
+    ReadyPodsStop(i64),
     #[display("its only pod will restart: downtime")]
     OnlyPodRestarts,
     #[display("{} will restart, in a rolling update", pods(*_0))]
@@ -79,6 +82,8 @@ pub(crate) enum Consequence {
         several: bool,
         is_only_pod: bool,
     },
+    #[display("its content is a guess, taken from a {_0}")]
+    ContentIsGuessed(&'static str),
     #[display("the resource's {_0}")]
     ResourceIsFailing(Reason),
 }
@@ -92,6 +97,7 @@ fn foresee(step: &mut Step, consequence: Consequence) {
         PodReplaced | ContainerRestarts | OnlyPodRestarts => 1,
         PodsRemovedFirst(pods)
         | PodsStopFirst(pods)
+        | ReadyPodsStop(pods)
         | RollingUpdate(pods)
         | OperatorMayReplacePods(_, pods)
         | CustomRollout(pods) => usize::try_from(*pods).unwrap_or(0),
@@ -112,6 +118,7 @@ fn foresee(step: &mut Step, consequence: Consequence) {
             | ScaledToZero(_)
             | PodsRemovedFirst(_)
             | PodsStopFirst(_)
+            | ReadyPodsStop(_)
             | OnlyPodRestarts
             | OperatorMayReplacePods(_, 1)
             | Evicts { is_only_pod: true, .. }
@@ -240,7 +247,7 @@ fn note_workload_update(step: &mut Step, rollout: Rollout, live: &Object, target
                 foresee(step, Consequence::OnlyPodRestarts)
             }
             Rollout::Rolling if (1..=workload::may_stop_at_once(target)).contains(&workload::ready(live).max(0)) => {
-                foresee(step, Consequence::PodsStopFirst(staying))
+                foresee(step, Consequence::ReadyPodsStop(staying))
             }
             Rollout::Rolling => foresee(step, Consequence::RollingUpdate(staying)),
             Rollout::Never if old_pods == OldPods::DealtWith => {}
@@ -322,6 +329,10 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
         }
         if child.live.is_none() {
             task.step.content = Some(checked.masker.show(child.id(), &Path::default(), &child.as_written));
+            if child.expected.trust.constants == Trust::Guessed {
+                task.step
+                    .warn(Consequence::ContentIsGuessed(child.expected.provenance.noun));
+            }
         }
         if warned.is_empty() {
             for condition in &checked.failing_conditions {

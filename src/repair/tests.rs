@@ -148,7 +148,7 @@ fn the_totals_count_pods_that_another_controller_restarts() {
         [
             (custom_workload(), "2 false CustomRollout"),
             (on_delete, "2 false OperatorMayReplacePods"),
-            (half_ready, "2 true PodsStopFirst"),
+            (half_ready, "2 true ReadyPodsStop"),
         ],
     );
 }
@@ -270,6 +270,19 @@ fn what_depends_on_a_skipped_step_is_skipped() {
     assert_eq!(name(&tasks[0].step.error().unwrap()), "Failed");
     tasks[0].step.outcome = Outcome::Unknown("lost".to_owned().into());
     assert_eq!(name(&tasks[0].step.error().unwrap()), "Unknown");
+}
+
+#[test]
+fn the_plan_warns_of_a_child_whose_content_is_a_guess() {
+    let add_sibling = |world: World, name| world.sibling(name, "{}", &[DEPLOYMENT, CONFIG_MAP]);
+    let copied = ["one", "two", "three"]
+        .into_iter()
+        .fold(World::new().child(DEPLOYMENT), add_sibling);
+    let warnings = |world: &World| names(&steps(world, &flags("--only=configmap/shop"))[0].warnings);
+    table(
+        warnings,
+        [(copied, "ContentIsGuessed"), (World::with(CONFIG_MAP).deleted(), "")],
+    );
 }
 
 #[test]

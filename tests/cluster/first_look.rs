@@ -186,7 +186,8 @@ fn a_child_that_its_siblings_have_is_restored_by_the_suggested_command(world: &W
         .plugin
         .run("fix site/shop --only service/shop --dry-run")
         .says("+ selector: + app: shop")
-        .says("port: 81");
+        .says("port: 81")
+        .says("its content is a guess, taken from a copy of another resource's child");
 
     assert_eq!(world.follow_advice("site/shop"), 1);
     let made = world.api.get(lost);

@@ -5,9 +5,10 @@
 //! computed value, means that there is no copy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use derive_more::Display;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::convention::names;
@@ -121,16 +122,21 @@ fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.all(|item| item == first).then_some(first)
 }
 
-/// Whether each sibling has a value of its own, as with a port or a host, and `own` has every word that those share. If
-/// values repeat, they are a choice among a few, and a new choice may change anything.
+/// A run of letters, or one of digits.
+static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\pL+|\pN+").expect("a valid pattern"));
+
+/// Whether each sibling has a value of its own, and `own` continues the series: as one more number, such as a port, or
+/// with every word that the others share, such as a domain. Values that repeat or have nothing in common may be a choice
+/// among a few, and a new choice may change anything.
 fn is_one_more(own: Option<&Value>, theirs: &[Option<Value>]) -> bool {
     let texts: BTreeSet<String> = theirs.iter().flatten().map(Json::plain).collect();
-    let words = |text: &str| -> BTreeSet<String> {
-        let words = text.split(|letter: char| !letter.is_alphanumeric());
-        words.filter(|word| !word.is_empty()).map(String::from).collect()
-    };
+    let words = |text: &str| -> BTreeSet<String> { WORD.find_iter(text).map(|word| word.as_str().into()).collect() };
     let shared = texts.iter().map(|text| words(text)).reduce(|a, b| &a & &b);
-    texts.len() == theirs.len() && own.is_some_and(|own| shared.unwrap_or_default().is_subset(&words(&own.plain())))
+    let shared = shared.unwrap_or_default();
+    let are_numbers = theirs.iter().flatten().chain(own).all(Value::is_number);
+    texts.len() == theirs.len()
+        && (are_numbers || !shared.is_empty())
+        && own.is_some_and(|own| shared.is_subset(&words(&own.plain())))
 }
 
 impl<'a> Copier<'a> {
@@ -223,6 +229,10 @@ mod tests {
             [["prod", "live", "prod"], "live", true],
             [["prod", "live", "prod"], "dev", false],
             [["prod", "prod", "prod"], "dev", false],
+            [["prod", "live", "main"], "dev", false],
+            [[81, 82, 83], "none", false],
+            [["prod1", "prod2", "prod3"], "prod4", true],
+            [["prod1", "prod2", "prod3"], "dev4", false],
             [["prod", "prod", "prod"], null, false],
             [[null, null, null], "dev", false],
             [["prod", null, "live"], null, true],
