@@ -10,6 +10,7 @@ use super::status::ExitStatus;
 use super::ui::Ui;
 use crate::config::Config;
 use crate::engine::capture::Flaw;
+use crate::files::objects::MAX_SIZE;
 use crate::files::syntax::to_yaml;
 use crate::object::text::{count, lines};
 use crate::object::unread::Unchecked;
@@ -70,10 +71,12 @@ impl SnapshotArgs {
             !snapshot.items.is_empty(),
             "no custom resources were found, so there is nothing to save"
         );
-        ui.print(&match self.output {
+        let text = match self.output {
             SnapshotFormat::Yaml => to_yaml(snapshot)?,
             SnapshotFormat::Json => lines(&serde_json::to_string_pretty(snapshot)?) + "\n",
-        })?;
+        };
+        ui.print(&text)?;
+        ensure_readable(text.len())?;
         warn_unread(&capture.unread, ui);
         let flawed = capture
             .flaws
@@ -92,8 +95,30 @@ impl SnapshotArgs {
     }
 }
 
+/// Whoever saves a snapshot must learn now, and not on the day that it is needed, that it cannot be opened.
+fn ensure_readable(bytes: usize) -> Result<()> {
+    ensure!(
+        bytes as u64 <= MAX_SIZE,
+        "the snapshot is larger than the {} MiB that --since and --from read; save one for each namespace or type",
+        MAX_SIZE >> 20
+    );
+    Ok(())
+}
+
 pub(crate) fn warn_unread(unread: &[Unchecked], ui: &Ui) {
     for (why, what) in UncheckedEntry::by_reason(&UncheckedEntry::all(unread)) {
         ui.warn(&format!("left out {}: {why}", what.join(", ")));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_snapshot_that_could_not_be_opened_is_an_error() {
+        assert!(ensure_readable(256 << 20).is_ok());
+        let error = ensure_readable((256 << 20) + 1).unwrap_err();
+        assert!(error.to_string().contains("larger than the 256 MiB"), "{error}");
     }
 }
