@@ -115,9 +115,8 @@ impl FixArgs {
             .while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals))
             .await?;
 
-        if self.interactive {
-            interactive::choose(&mut plan, &self.flags(), &engine, &journals, ui).await?;
-        }
+        let has_asked =
+            self.interactive && interactive::choose(&mut plan, &self.flags(), &engine, &journals, ui).await?;
         let format = self.output.format;
         let goes_to = if format == Format::Text {
             PlanGoesTo::Stdout
@@ -159,6 +158,10 @@ impl FixArgs {
         let watched = watched.filter(|_| !has_stalled && report.errors.is_empty());
         ui.print(&match format {
             Format::Text if goes_ahead => after_repair(&report, watched, connection, ui.layout),
+            // The questions have shown the findings already.
+            Format::Text if is_all_declined && has_asked => {
+                report::plan::summary(&report, ui.layout) + "Nothing was changed.\n"
+            }
             Format::Text => after_plan_alone(&report, ui.layout),
             _ => self.output.render(&report, ui)?,
         })?;

@@ -186,7 +186,7 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
     world.plugin.run(fix).exits(2).says("needs a terminal");
     answer(world, fix, "y\nq\ny\n")
         .exits(1)
-        .says("Repair these 2 resources (1 of 3)?")
+        .says("2 resources, 0 pods restarted Repair these 2 resources (1 of 3)?")
         .never_says("(3 of 3)")
         .says("In all: 2 objects written")
         .says("you declined it");
@@ -216,7 +216,9 @@ fn an_interactive_fix_does_just_what_was_agreed(world: &World) {
         .exits(1)
         .says("patch Deployment blog")
         .says("Take care: the desired value is only a guess")
-        .says("these 2 resources (2 of 2)?");
+        .says("these 2 resources (2 of 2)?")
+        .says("Nothing was changed.")
+        .never_says("Site blog drifted");
     assert_eq!(states(), [r#""shop:1" null"#; 2]);
     // The memory limit is only suspected, so "all" does not cover it.
     answer(&other, fix, "a\ny\n").exits(0).says("leaves out 1 write");
