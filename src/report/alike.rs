@@ -58,12 +58,21 @@ pub(super) fn values(finding: &Finding, resource: &Id) -> String {
 }
 
 /// Without `-v`, keeps the first `most` blocks, and counts the others.
-pub(super) fn keep_first(mut blocks: Vec<Vec<Line>>, most: usize, layout: Layout) -> Vec<Vec<Line>> {
-    if blocks.len() > most && !layout.verbose {
-        let hidden = blocks.split_off(most).len();
-        blocks.push(vec![Line::new(&format!("... {hidden} more; -v shows them"), DIM)]);
+pub(super) fn keep_first(
+    blocks: impl IntoIterator<Item = Vec<Line>, IntoIter: ExactSizeIterator>,
+    most: usize,
+    layout: Layout,
+) -> Vec<Vec<Line>> {
+    let mut blocks = blocks.into_iter();
+    let mut kept: Vec<Vec<Line>> = blocks
+        .by_ref()
+        .take(if layout.verbose { usize::MAX } else { most })
+        .collect();
+    let hidden = blocks.len();
+    if hidden > 0 {
+        kept.push(vec![Line::new(&format!("... {hidden} more; -v shows them"), DIM)]);
     }
-    blocks
+    kept
 }
 
 /// `in shop/a, shop/b and 198 more`.

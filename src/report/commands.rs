@@ -19,6 +19,8 @@ use crate::repair::policy::{Fix, Refusal, Repair, only_value};
 struct FixCommand<'a> {
     has_only: bool,
     namespace: &'a str,
+    /// The values for `--only`.
+    only: Vec<String>,
     flags: Vec<String>,
 }
 
@@ -31,6 +33,10 @@ impl FixCommand<'_> {
             names,
             namespace_flag(self.namespace),
             flags_to_repeat.to_vec(),
+            self.only
+                .iter()
+                .flat_map(|only| ["--only".into(), only.clone()])
+                .collect(),
             self.flags.clone(),
         ];
         format!("kubectl drift fix {}", shell_words(&words.concat()))
@@ -57,10 +63,9 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
 pub(crate) fn for_one(resource: &ResourceReport, catalog: &Catalog, flags_to_repeat: &[String]) -> Vec<String> {
     let mut lines = Vec::new();
     for mut command in fix_commands(resource) {
-        // Each `--only` and its value come before the other flags.
-        let named = command.flags.iter().filter(|flag| *flag == "--only").count();
-        if named > MAX_ONLY {
-            command.flags.splice(..2 * named, ["--interactive".into()]);
+        if command.only.len() > MAX_ONLY {
+            command.only.clear();
+            command.flags.insert(0, "--interactive".into());
         }
         lines.push(command.line(vec![argument(&resource.verdict.id, catalog)], flags_to_repeat));
     }
@@ -82,10 +87,16 @@ fn fix_commands(resource: &ResourceReport) -> Vec<FixCommand<'_>> {
     let mut commands = Vec::new();
     for (has_only, fixes) in [(false, plain), (true, named)] {
         if !fixes.is_empty() {
+            let mut only: Vec<String> = fixes
+                .iter()
+                .filter_map(|reported| only_for(reported, resource))
+                .collect();
+            only.dedup();
             commands.push(FixCommand {
                 has_only,
                 namespace: &resource.verdict.id.namespace,
-                flags: flags_for(&fixes, resource),
+                flags: flags_for(&fixes, has_only, resource),
+                only,
             });
         }
     }
@@ -128,20 +139,15 @@ fn is_unadvised_repair_of(object: &Id, reported: &ReportedFinding) -> bool {
         && !reported.is_advised()
 }
 
-/// The flags that repair these findings. Either all of the findings need `--only`, or none does.
-fn flags_for(findings: &[&ReportedFinding], resource: &ResourceReport) -> Vec<String> {
+/// The other flags that repair these findings. Either all of the findings need `--only`, or none does.
+fn flags_for(findings: &[&ReportedFinding], has_only: bool, resource: &ResourceReport) -> Vec<String> {
     let fixes: Vec<&Fix> = findings.iter().map(|reported| &reported.fix).collect();
-    let mut only: Vec<String> = findings
-        .iter()
-        .filter_map(|reported| only_for(reported, resource))
-        .collect();
-    only.dedup();
-    let mut flags: Vec<&str> = only.iter().flat_map(|only| ["--only", only]).collect();
+    let mut flags = Vec::new();
     let needs = |repair: Repair| fixes.iter().any(|fix| fix.is(&repair));
     if needs(Repair::Recreate) {
         flags.push("--recreate");
     }
-    let is_selected = |id: &Id| only.is_empty() || findings.iter().any(|reported| reported.finding.object == *id);
+    let is_selected = |id: &Id| !has_only || findings.iter().any(|reported| reported.finding.object == *id);
     if resource.to_restart.iter().any(is_selected) {
         flags.push("--restart-pods");
     }

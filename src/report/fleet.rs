@@ -90,7 +90,7 @@ pub(super) fn blocks(report: &Report, shared: &SharedCauses, layout: Layout) -> 
     let mut blocks = own_blocks(report, own, own_notes, shared, layout);
     blocks.extend(common_blocks(common, layout));
     let one_offs = one_offs.iter().map(|group| one_off_block(group, layout));
-    blocks.extend(alike::keep_first(one_offs.collect(), MAX_BLOCKS, layout));
+    blocks.extend(alike::keep_first(one_offs, MAX_BLOCKS, layout));
     blocks.push(
         [
             unhealthy(report, layout),
@@ -131,7 +131,7 @@ fn own_blocks(
     let trees = all
         .iter()
         .map(|(own, parts)| resource::tree(own, parts, shared, layout));
-    alike::keep_first(trees.collect(), MAX_BLOCKS, layout)
+    alike::keep_first(trees, MAX_BLOCKS, layout)
 }
 
 /// One block for each set of resources that share findings, the smallest set first.
@@ -143,7 +143,7 @@ fn common_blocks(mut groups: Vec<Vec<Occurrence>>, layout: Layout) -> Vec<Vec<Li
         owners
     });
     let blocks = sets.iter().map(|groups| common_block(groups, layout));
-    alike::keep_first(blocks.collect(), MAX_BLOCKS, layout)
+    alike::keep_first(blocks, MAX_BLOCKS, layout)
 }
 
 fn values_of(case: &Occurrence) -> String {
@@ -218,7 +218,7 @@ fn common_block(groups: &[Vec<Occurrence>], layout: Layout) -> Vec<Line> {
     };
     let title = Line::new(&format!("{} {kind} resources", members.len()), BOLD);
     let branches = groups.iter().map(|group| common_branch(group, width, layout));
-    let mut branches = alike::keep_first(branches.collect(), MAX_BLOCKS, layout);
+    let mut branches = alike::keep_first(branches, MAX_BLOCKS, layout);
     let places = members.iter().map(|case| case.resource.place()).collect();
     branches.push(alike::names("in ", places, width, layout));
     let has_star = groups.iter().any(|group| {

@@ -60,7 +60,7 @@ pub(super) fn tree(report: &ResourceReport, parts: &Parts, shared: &SharedCauses
     }
     let notes = parts.notes.iter();
     let notes = notes.map(|note| canvas::wrap(Line::default(), &note.to_string(), YELLOW, width, 0));
-    let mut notes = alike::keep_first(notes.collect(), MAX_NOTES, layout);
+    let mut notes = alike::keep_first(notes, MAX_NOTES, layout);
     // What a failing resource says of itself is often the reason for the rest.
     if verdict.health == Some(Health::Failing) {
         branches.append(&mut notes);
