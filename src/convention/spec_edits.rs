@@ -19,13 +19,11 @@ fn spec_writers(resource: &Object) -> (Vec<&Entry>, Vec<&Entry>) {
 
 /// A resource with no generation, as in a file that was written by hand, may have been.
 pub(crate) fn has_been_edited(resource: &Object) -> bool {
-    let (by_operator, by_others) = spec_writers(resource);
-    let has_later_write = by_others.len() > 1 || by_others.iter().any(|entry| entry.time > resource.created());
-    match resource.generation() {
-        1 => false,
-        2 => by_operator.is_empty() || has_later_write,
-        _ => true,
+    if resource.generation() != 2 {
+        return !resource.is_first_generation();
     }
+    let (by_operator, by_others) = spec_writers(resource);
+    by_operator.is_empty() || by_others.len() > 1 || by_others.iter().any(|entry| entry.time > resource.created())
 }
 
 /// When the spec was last changed, as far as that is recorded. Taking a field out leaves no time behind.

@@ -30,7 +30,9 @@ pub(crate) struct WordSet(pub(super) &'static str);
 impl WordSet {
     /// `word` must come from [`words`].
     pub(crate) fn has(self, word: &str) -> bool {
-        self.0.split(' ').any(|listed| match listed.strip_suffix('*') {
+        let is_candidate = |listed: &&str| listed.bytes().next() == word.bytes().next();
+        let mut candidates = self.0.split_ascii_whitespace().filter(is_candidate);
+        candidates.any(|listed| match listed.strip_suffix('*') {
             Some(start) => word.starts_with(start),
             None => word == singular(listed),
         })

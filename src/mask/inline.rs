@@ -1,15 +1,33 @@
 //! Finds credentials inside longer text, such as a config file, a command line or a URL.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use regex::{Captures, Regex};
 
 use crate::convention::credentials::{SENSITIVE, is_random_token};
 use crate::object::withheld::MASK;
 
+/// The words of which a credential's name has at least one.
+static NAME_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i-u:{SENSITIVE}|pass|pw|secret|auth|key)")).expect("a valid pattern"));
+
+/// One way to write a credential. The patterns with a name are slow to compile, and most text needs none of them.
+struct Form {
+    pattern: String,
+    has_name: bool,
+    regex: OnceLock<Regex>,
+}
+
+impl Form {
+    fn regex(&self) -> &Regex {
+        self.regex
+            .get_or_init(|| Regex::new(&self.pattern).expect("a valid pattern"))
+    }
+}
+
 /// In each pattern, `value` is what is masked. If it has a `name`, that must be a credential's.
-static FORMS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
-    let name = format!(r"(?<name>[A-Za-z0-9_.-]*(?i-u:{SENSITIVE}|pass|pw|secret|auth|key)[A-Za-z0-9_.-]*)");
+static FORMS: LazyLock<Vec<Form>> = LazyLock::new(|| {
+    let name = format!("(?<name>[A-Za-z0-9_.-]*{}[A-Za-z0-9_.-]*)", NAME_WORD.as_str());
     let quoted = r#""[^"\n]*"|'[^'\n]*'"#;
     let value = format!(r"(?<value>{quoted}|[^ \t\r\n][^\r\n]*)");
     let forms = [
@@ -55,10 +73,12 @@ r"(?m)^[^: \n]+:(?:[0-9]{4,5}|\*):[^: \n]+:[^: \n]+:(?<value>[^: \r\n]+)\r?$".in
         r"[A-Za-z0-9_]:(?<value>[^@ \n]+)@(?:tcp|unix)?\(".into(),
         r"(?:curl[^\n]* (?:-u|--user) +[^ :\n]+:|mysql[^\n]* -p|mongo[^\n]* -p +|oracle:thin:[A-Za-z0-9_]+/|redis-cli[^\n]* -a +|sshpass -p *|sqlplus[^\n]* [A-Za-z0-9_]+/)(?<value>[^ \t\r\n]+)".into(),
     ];
-    forms
-        .iter()
-        .map(|pattern| Regex::new(pattern).expect("a valid pattern"))
-        .collect()
+    let form = |pattern: String| Form {
+        has_name: pattern.contains(&name),
+        pattern,
+        regex: OnceLock::new(),
+    };
+    forms.map(form).into()
 });
 
 /// Whether this text only says where a credential will come from, as `${env:TOKEN}` and `Bearer $(TOKEN)` do. A
@@ -134,11 +154,12 @@ pub(super) fn credentials(text: &str, is_sensitive: fn(&str) -> bool) -> Vec<Str
 /// `on_found` gets each value that is masked.
 fn mask_each(text: &str, is_sensitive: fn(&str) -> bool, on_found: &mut dyn FnMut(&str)) -> String {
     let mut text = mask_blocks(text, is_sensitive, on_found);
-    for form in FORMS.iter() {
+    let may_have_name = NAME_WORD.is_match(&text);
+    for form in FORMS.iter().filter(|form| may_have_name || !form.has_name) {
         let mut masked = String::new();
         let mut copied = 0;
         let mut next = 0;
-        while let Some(found) = form.captures_at(&text, next)
+        while let Some(found) = form.regex().captures_at(&text, next)
             && let Some(value) = found.name("value")
         {
             // The text after a harmless name may still hold a credential, so the search goes on from the start of the

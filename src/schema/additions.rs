@@ -225,12 +225,21 @@ pub(crate) fn expand(
     shape: &Shape,
     value: &Value,
     pattern: &[Segment],
-    path: Path,
+    mut path: Path,
     visit: &mut impl FnMut(Path, &Value),
 ) {
     let Some((segment, rest)) = pattern.split_first() else {
         return visit(path, value);
     };
+    if let Segment::Field(name) = segment
+        && !name.contains('*')
+    {
+        if let Some(inner) = value.get(name) {
+            path.0.push(segment.clone());
+            expand(shape.field(name), inner, rest, path, visit);
+        }
+        return;
+    }
     for (key, inner) in value.entries() {
         if *segment == Segment::Any || matches!(segment, Segment::Field(name) if text::fits(name, key)) {
             expand(shape.field(key), inner, rest, path.field(key), visit);

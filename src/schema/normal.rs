@@ -1,9 +1,9 @@
 //! The forms in which objects are compared and shown.
 
 use base64::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::shape::{Field, Scalar, Shape, Struct};
+use super::shape::{Defaults, Field, Scalar, Shape, Struct};
 use super::{defaults, equality};
 use crate::object::json::take;
 use crate::object::{Id, Json};
@@ -78,7 +78,7 @@ fn normalize(shape: &Shape, value: &mut Value, fill: Fill) {
 
 fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
     let Value::Object(map) = value else { return };
-    let defaults = layout.defaults();
+    let defaults = layout.defaults.get_or_init(|| defaults_of(layout));
     if defaults.is_embedded {
         map.retain(|key, _| !["apiVersion", "kind", "status"].contains(&key.as_str()));
     }
@@ -101,10 +101,7 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
     }
     for (name, default) in &defaults.fixed {
         if !map.contains_key(name) {
-            let mut default = default.clone();
-            if settle(&layout.fields[name], &mut default, fill) {
-                map.insert(name.clone(), default);
-            }
+            map.insert(name.clone(), default.clone());
         }
     }
     for row in &defaults.computed {
@@ -112,6 +109,21 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
             fill_in(&mut value[row.field], with_defaults(&field.shape, &default));
         }
     }
+}
+
+fn defaults_of(layout: &Struct) -> Defaults {
+    let fixed = |(name, field): (&String, &Field)| Some((name.clone(), value_if_absent(field)?));
+    Defaults {
+        fixed: layout.fields.iter().filter_map(fixed).collect(),
+        computed: defaults::computed(layout.name).collect(),
+        is_embedded: !layout.name.is_empty() && layout.fields.contains_key("metadata"),
+    }
+}
+
+/// What the server stores for a field that is left out, if anything.
+fn value_if_absent(field: &Field) -> Option<Value> {
+    let mut value = field.default.clone().or_else(|| field.always.then(|| json!({})))?;
+    settle(field, &mut value, Fill::Defaults).then_some(value)
 }
 
 /// Brings a field's value to normal form, and returns whether the field stays in its struct.

@@ -61,31 +61,11 @@ pub(crate) struct Struct {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Defaults {
+    /// The value that each absent field gets, with its own defaults in turn.
     pub fixed: Vec<(String, Value)>,
     pub computed: Vec<&'static defaults::Computed>,
     /// Whether this is an object of a built-in kind inside another, as a claim template is.
     pub is_embedded: bool,
-}
-
-impl Struct {
-    pub(crate) fn defaults(&self) -> &Defaults {
-        self.defaults.get_or_init(|| {
-            let fixed = |(name, field): (&String, &Field)| {
-                Some((
-                    name.clone(),
-                    field
-                        .default
-                        .clone()
-                        .or_else(|| field.always.then(|| serde_json::json!({})))?,
-                ))
-            };
-            Defaults {
-                fixed: self.fields.iter().filter_map(fixed).collect(),
-                computed: defaults::computed(self.name).collect(),
-                is_embedded: !self.name.is_empty() && self.fields.contains_key("metadata"),
-            }
-        })
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -7,7 +7,7 @@ use derive_more::Display;
 
 use super::family::Family;
 use super::observation::Observations;
-use super::rules::sibling_child::{SAMPLE, SiblingChildren};
+use super::rules::sibling_child::{SiblingChildren, sample};
 use super::rules::sibling_copy::NoCopy;
 use super::rules::sibling_value::SiblingValues;
 use super::rules::{
@@ -207,8 +207,7 @@ fn key_of(siblings: &[Id]) -> String {
 }
 
 fn sample_of(siblings: &[Id], store: &Store) -> Vec<Object> {
-    let sample = siblings.iter().step_by(siblings.len().div_ceil(SAMPLE));
-    sample.filter_map(|id| store.get(id).found()).collect()
+    sample(siblings).filter_map(|id| store.get(id).found()).collect()
 }
 
 /// A written profile says which objects are children. Whatever else they refer to is the user's to supply, so its

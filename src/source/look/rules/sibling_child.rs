@@ -3,7 +3,7 @@
 //! Example: 199 Sites each have a Service named after them, and `shop`, whose spec is like theirs, has none. This rests
 //! on counting, and on no operator's habits.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use derive_more::Display;
 use serde_json::Value;
@@ -20,7 +20,7 @@ use crate::schema::workload::is_workload_kind;
 use crate::source::look::family::Family;
 
 /// How many siblings are read to see what they have in common.
-pub(crate) const SAMPLE: usize = 16;
+const SAMPLE: usize = 16;
 /// The percentage of the siblings that must have a child for it to be usual. Below that it is an option.
 const USUAL: usize = 66;
 /// The percentage that must have it for its absence to be suspected although this resource's spec is unlike theirs.
@@ -68,12 +68,14 @@ struct UsualChild {
 }
 
 impl UsualChild {
-    fn new(pattern: Id, owners: &[&Id], store: &Store) -> Self {
-        let sample = owners.iter().step_by(owners.len().div_ceil(SAMPLE));
-        let examples: Vec<(Id, Id)> = sample.map(|id| ((*id).clone(), child_of(&pattern, id))).collect();
-        let sample = examples.iter().filter_map(|(owner, _)| store.get(owner).found());
-        let all: Vec<BTreeSet<String>> = sample.map(|owner| switches(&owner)).collect();
-        let seen: BTreeSet<String> = all.iter().flatten().cloned().collect();
+    /// `switches` has the spec settings of each sampled owner that could be read.
+    fn new(pattern: Id, owners: &[&Id], switches: &HashMap<&Id, BTreeSet<String>>) -> Self {
+        let examples: Vec<(Id, Id)> = sample(owners)
+            .map(|id| ((*id).clone(), child_of(&pattern, id)))
+            .collect();
+        let all: Vec<&BTreeSet<String>> = sample(owners).filter_map(|id| switches.get(id)).collect();
+        let seen: BTreeSet<&String> = all.iter().copied().flatten().collect();
+        let seen: BTreeSet<String> = seen.into_iter().cloned().collect();
         let common = seen
             .iter()
             .filter(|switch| all.iter().all(|own| own.contains(*switch)))
@@ -87,6 +89,11 @@ impl UsualChild {
             seen,
         }
     }
+}
+
+/// The siblings that are read, from all over their list.
+pub(crate) fn sample<T>(siblings: &[T]) -> impl Iterator<Item = &T> {
+    siblings.iter().step_by(siblings.len().div_ceil(SAMPLE))
 }
 
 fn child_of(pattern: &Id, resource: &Id) -> Id {
@@ -110,11 +117,14 @@ impl SiblingChildren {
         }
         let others = siblings.len().saturating_sub(1);
         owners.retain(|_, having| having.len() >= 2 && having.len() * 100 >= others * USUAL);
+        let sampled: BTreeSet<&Id> = owners.values().flat_map(|having| sample(having)).copied().collect();
+        let read = |id| Some((id, switches(&store.get(id).found()?)));
+        let switches = sampled.into_iter().filter_map(read).collect();
         Self {
             others,
             usual: owners
                 .into_iter()
-                .map(|(pattern, having)| UsualChild::new(pattern, &having, store))
+                .map(|(pattern, having)| UsualChild::new(pattern, &having, &switches))
                 .collect(),
         }
     }
