@@ -109,9 +109,14 @@ impl Bench {
     /// Runs the contenders in turn, round after round, and prints a row for each.
     pub fn race(&self, size: usize, rounds: usize, contenders: &[Contender]) {
         let mut results = vec![Vec::new(); contenders.len()];
+        let mut order: Vec<usize> = (0..contenders.len()).collect();
+        let mut random = fastrand::Rng::with_seed(0);
         for _ in 0..rounds {
-            for ((_, commands, status), results) in contenders.iter().zip(&mut results) {
-                results.push(measure(commands(), *status));
+            // In a fixed order, the server's garbage collection can fall on the same contender in every round.
+            random.shuffle(&mut order);
+            for &index in &order {
+                let (_, commands, status) = contenders[index];
+                results[index].push(measure(commands(), status));
             }
         }
         for ((name, commands, _), mut results) in contenders.iter().zip(results) {

@@ -16,7 +16,9 @@ use serde_json::Value;
 use self::race::Bench;
 
 const SIZES: [usize; 2] = [1_000, 10_000];
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
+/// For commands that take a fraction of a second.
+const MANY_ROUNDS: usize = 61;
 const SHOW: &str = "show sites -A --profile site.yaml";
 const IDLE_CRDS: usize = 300;
 
@@ -98,7 +100,7 @@ fn time_fleet(bench: &Bench, size: usize) {
         "three.txt",
         &paths.map(|path| (path.into(), "application/json".into())).into(),
     );
-    let rounds = if size == SIZES[0] { 2 * ROUNDS + 1 } else { ROUNDS };
+    let rounds = if size == SIZES[0] { MANY_ROUNDS } else { ROUNDS };
     bench.race(
         size,
         rounds,
@@ -134,7 +136,7 @@ fn time_single_resource_and_fix(bench: &Bench, size: usize) {
     let get = "get site/site-3 deployment/site-3 service/site-3 -o json";
     bench.race(
         size,
-        2 * ROUNDS + 1,
+        MANY_ROUNDS,
         &[
             ("kubectl get, three objects", &|| vec![bench.kubectl(get)], 0),
             (one, &|| vec![bench.plugin.command(one)], 0),
@@ -165,7 +167,7 @@ fn time_company(bench: &Bench, size: usize) {
         (&Value::from(size), &Value::from(size / 100))
     );
     let curl = bench.curl("same.txt", &bench.lists_of("show -A"));
-    let rounds = if size == SIZES[0] { ROUNDS } else { 3 };
+    let rounds = if size == SIZES[0] { 2 * ROUNDS + 1 } else { 5 };
     bench.race(
         size,
         rounds,

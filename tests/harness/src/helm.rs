@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 /// One revision. `chart` stands for the templates, which Helm keeps beside the manifest.
 pub fn release_secret(namespace: &str, name: &str, version: usize, status: &str, manifest: &str, chart: &str) -> Value {
+    let chart = json!({"templates": [{"name": "templates/all.yaml", "data": chart}]});
     let release = json!({"name": name, "namespace": namespace, "chart": chart, "manifest": manifest});
     let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     packer
