@@ -122,12 +122,7 @@ pub(super) fn time_of_event(event: &Object) -> Option<Timestamp> {
 
 /// When anyone last wrote the object, apart from its status.
 pub(super) fn last_write(object: &Object) -> Option<Timestamp> {
-    object
-        .managed_fields()
-        .iter()
-        .filter(|entry| !entry.is_on_status())
-        .filter_map(|entry| entry.time)
-        .max()
+    object.content_writers().filter_map(|entry| entry.time).max()
 }
 
 pub(super) fn last_status_write(object: &Object) -> Option<Timestamp> {

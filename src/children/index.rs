@@ -2,9 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use super::links;
+use crate::convention::people::{People, is_shared_name};
 use crate::object::kinds::Kind;
+use crate::object::managed_fields::OUR_MANAGER;
 use crate::object::unread::Unchecked;
-use crate::object::{Id, Json, Object};
+use crate::object::{Id, Json, Object, Path};
 use crate::schema::pod_spec;
 
 /// How an object is known to belong to a resource.
@@ -58,7 +61,36 @@ impl LinkKind {
     }
 }
 
+/// Scaling to zero takes `spec.replicas` from its owner and gives it to nobody.
+fn may_be_scaled_to_zero(object: &Object) -> bool {
+    let replicas = Path::dotted("spec.replicas");
+    object.id().is(&["Deployment", "StatefulSet", "ReplicaSet"])
+        && object.generation() > 1
+        && !object.content_writers().any(|entry| entry.owns(&replicas, object))
+}
+
 impl IndexedChild {
+    pub(super) fn of(object: &Object, link: LinkKind, people: &People) -> Self {
+        let writers = object.managers();
+        let may_be_by_hand = |name: &str| name == OUR_MANAGER || people.contains(name) || is_shared_name(name);
+        let needs_full_read = object.is_terminating()
+            || links::has_record(object)
+            || may_be_scaled_to_zero(object)
+            || writers
+                .iter()
+                .any(|writer| !writer.is_on_status() && may_be_by_hand(&writer.manager));
+        let may_be_from_elsewhere =
+            link == LinkKind::Label && links::of(object).is_some_and(|link| link.is_by_gitops());
+        let has_writers = !writers.is_empty();
+        Self {
+            id: object.id().clone(),
+            link,
+            needs_full_read,
+            has_writers,
+            may_be_from_elsewhere,
+        }
+    }
+
     /// Whether the child belongs to a deleted resource that had the same name as `resource`.
     pub(crate) fn has_earlier_owner(&self, resource: &Object) -> bool {
         self.link
@@ -68,6 +100,13 @@ impl IndexedChild {
 }
 
 impl ChildIndex {
+    /// `owner` must be without its version.
+    pub(super) fn link(&mut self, owner: Id, child: IndexedChild) {
+        if !child.id.is_same(&owner) {
+            self.by_owner.entry(owner).or_default().push(child);
+        }
+    }
+
     /// The children that are linked to `resource`, sorted by namespace, kind and name. Some may belong to an earlier
     /// resource of the same name.
     pub(crate) fn linked_to(&self, resource: &Id) -> Vec<&IndexedChild> {

@@ -6,5 +6,8 @@ pub(crate) mod index;
 pub(crate) mod inventory;
 pub(crate) mod links;
 pub(crate) mod operator;
+mod owners;
 pub(crate) mod reach;
+mod search;
+mod unlinked;
 pub(crate) mod writers;

@@ -25,6 +25,7 @@ use crate::engine::scanner::{Keep, Scanner};
 use crate::engine::select::Selection;
 use crate::engine::state::Progress;
 use crate::engine::twin::plan::Wanted;
+use crate::object::cores;
 use crate::object::kinds::Catalog;
 use crate::object::time::parse_duration;
 use crate::report::model::Report;
@@ -138,7 +139,9 @@ impl ShowArgs {
         output::add_config(&mut report, &self.sources.config, &covered);
         ui.print(&self.output.render(&report, ui)?)?;
         let namespace = runs.first().map_or("", |(selection, _)| &selection.namespace);
-        Ok(self.output.conclude(&report, namespace, &profiles, ui))
+        let status = self.output.conclude(&report, namespace, &profiles, ui);
+        cores::drop_aside(report);
+        Ok(status)
     }
 
     async fn check_contexts(
@@ -221,6 +224,7 @@ impl ShowArgs {
         };
         scan.errors
             .extend(failures.iter().map(|error| sandbox::for_report(error, ui)));
+        cores::drop_aside(scanner.into_index());
         let mut report = output::bare_report(scan, cluster.as_ref().map_or("", |cluster| &cluster.context), ui);
         output::add_commands(&mut report, &store.catalog, &self.from, connection, &self.sources);
         Ok(Outcome {
@@ -239,7 +243,9 @@ impl ShowArgs {
     ) -> Result<Scan> {
         let start = Instant::now();
         loop {
-            let mut scan = scanner.scan(&mut scanner.empty_store(), selection).await?;
+            let mut store = scanner.empty_store();
+            let mut scan = scanner.scan(&mut store, selection).await?;
+            cores::drop_aside(store);
             if self.verify {
                 let unverified = scanner.verify(cluster, &mut scan).await;
                 scan.unchecked.extend(unverified);

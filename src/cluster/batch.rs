@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use crate::object::id::{group_of, is_builtin_group};
 use crate::object::release;
 use crate::object::selector::Selector;
 use crate::object::store::{Need, Query, Store};
@@ -110,8 +111,11 @@ pub(super) fn reads_for(needs: BTreeSet<Need>, batching: Batching, store: &Store
             }
         }
     }
-    // Whole objects take longest, so they start first.
-    reads.sort_by_key(|read| read.need.query == Query::Metadata);
+    // What takes longest starts first. Lists of built-in kinds have several pages, and most custom kinds have no object.
+    reads.sort_by_key(|Read { need, .. }| {
+        let is_custom = !is_builtin_group(group_of(&need.api_version));
+        (need.place().is_some(), is_custom, need.query == Query::Metadata)
+    });
     reads
 }
 
@@ -247,7 +251,6 @@ fn release_list(needs: &[Need]) -> Option<Read> {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use serde_json::value::to_raw_value;
 
     use super::*;
     use crate::object::kind_cache::CachedObject;
@@ -260,7 +263,8 @@ mod tests {
         let all = Need::new("v1", kind, "", Query::Metadata);
         let entry = |number: usize| {
             let metadata = json!({"namespace": format!("n{}", number / 100), "name": format!("o{}", number % 100)});
-            CachedObject::of_metadata("v1", kind, &to_raw_value(&json!({"metadata": metadata})).unwrap()).unwrap()
+            let text = json!({"metadata": metadata}).to_string();
+            CachedObject::of_metadata("v1", kind, serde_json::from_str(&text).unwrap()).unwrap()
         };
         let entries: Vec<CachedObject> = (0..200).map(entry).collect();
         sizes.note(&all, entries.iter().map(|entry| entry.namespace.as_str()));

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use futures::{StreamExt, stream};
 use hyper::body::Bytes;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
 use super::batch::{Batching, Read, reads_for};
 use super::connect::Cluster;
@@ -16,32 +15,16 @@ use super::request::{JSON, Request};
 use super::slots::WIDTH;
 use crate::object::Id;
 use crate::object::kind_cache::CachedObject;
+use crate::object::raw::Parts;
 use crate::object::selector::Selector;
 use crate::object::store::{LogName, Need, Query, Store};
 use crate::object::unread::Unread;
 
-/// A page with this many objects is parsed on another thread, while the next page is on its way.
-const LARGE_PAGE: usize = 100;
-
 enum Answer {
-    /// `None` if an object had no name.
-    Objects(Option<Vec<CachedObject>>),
+    /// `None` for an object that has no name.
+    Objects(Vec<Option<CachedObject>>),
     Schema(Option<Arc<Value>>),
     Log(LogName, Bytes),
-}
-
-fn entries_of(need: &Need, objects: Vec<Box<RawValue>>) -> Option<Vec<CachedObject>> {
-    if need.query == Query::Metadata {
-        objects
-            .into_iter()
-            .map(|object| CachedObject::of_metadata(&need.api_version, &need.kind, &object).ok())
-            .collect()
-    } else {
-        objects
-            .into_iter()
-            .map(|object| CachedObject::of_object(object).ok())
-            .collect()
-    }
 }
 
 impl Cluster {
@@ -88,7 +71,7 @@ impl Cluster {
             Answer::Log(name, log) => store.insert_log(&need.namespace, name, &log),
             Answer::Schema(Some(schema)) => store.insert_schema(&need.api_version, &need.kind, schema),
             Answer::Objects(entries) => {
-                let entries = entries.ok_or(Unread::Nameless)?;
+                let entries: Vec<_> = entries.into_iter().collect::<Option<_>>().ok_or(Unread::Nameless)?;
                 if need.is_for_all() && exclusions.is_empty() {
                     self.sizes
                         .write()
@@ -114,8 +97,10 @@ impl Cluster {
         let (selector, media_type) = match query {
             Query::Schema => return Ok(Answer::Schema(self.schema(api_version, kind).await?)),
             Query::Named(name) => {
-                let object = self.get_as(&Id::new(api_version, kind, namespace, name)).await?;
-                return Ok(Answer::Objects(entries_of(need, object.into_iter().collect())));
+                let object = self
+                    .get_with(&Id::new(api_version, kind, namespace, name), CachedObject::of_object)
+                    .await?;
+                return Ok(Answer::Objects(object.into_iter().collect()));
             }
             Query::Log(name) => return Ok(Answer::Log(name.clone(), self.log(namespace, name).await?)),
             Query::Matching(selector) => (selector, JSON),
@@ -133,39 +118,18 @@ impl Cluster {
                 .query
                 .push(("fieldSelector", Vec::from_iter(exclusions.iter().cloned()).join(",")));
         }
-        let mut all = Vec::new();
         let expected = self
             .sizes
             .read()
             .of(need, namespace)
             .filter(|_| need.is_for_all() && kind != "ConfigMap");
-        for page in self
-            .pages(&request, expected, |objects| start_parsing(need, objects))
-            .await?
-        {
-            let entries = match page {
-                Page::Done(entries) => entries,
-                Page::UnderWay(job) => job.await.map_err(Failure::local)?,
-            };
-            let Some(entries) = entries else {
-                return Ok(Answer::Objects(None));
-            };
-            all.extend(entries);
-        }
-        Ok(Answer::Objects(Some(all)))
+        let objects = if *query == Query::Metadata {
+            let (api_version, kind) = (api_version.clone(), kind.clone());
+            let keep = move |parts: Parts| CachedObject::of_metadata(&api_version, &kind, parts);
+            self.pages(&request, expected, keep).await?
+        } else {
+            self.pages(&request, expected, CachedObject::of_object).await?
+        };
+        Ok(Answer::Objects(objects))
     }
-}
-
-/// Parses a small page at once, and a large page on another thread.
-fn start_parsing(need: &Need, objects: Vec<Box<RawValue>>) -> Page {
-    if objects.len() < LARGE_PAGE {
-        return Page::Done(entries_of(need, objects));
-    }
-    let need = need.clone();
-    Page::UnderWay(tokio::task::spawn_blocking(move || entries_of(&need, objects)))
-}
-
-enum Page {
-    Done(Option<Vec<CachedObject>>),
-    UnderWay(tokio::task::JoinHandle<Option<Vec<CachedObject>>>),
 }

@@ -5,16 +5,18 @@ use std::time::Duration;
 
 use hyper::body::Bytes;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
-use serde_json::value::RawValue;
+use tokio::sync::oneshot;
 
 use super::connect::Cluster;
 use super::failure::Failure;
 use super::request::{Request, api_root};
 use crate::object::kinds::{Kind, schema_in};
+use crate::object::raw::{Parts, RawObject};
 use crate::object::selector::Selector;
 use crate::object::store::{LogName, MAX_LOG_BYTES, Need, Query};
-use crate::object::{Id, Json, Object, raw};
+use crate::object::{Id, Json, Object};
 
 pub(super) const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 /// kubectl's size for a first page, and a larger one once the list has proved long.
@@ -25,16 +27,40 @@ const LOG_LINES: usize = 2000;
 /// A log comes from a node, which may be unreachable. A report does not wait long for it, and does not ask again.
 const LOG_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// A page of this many bytes is parsed on another thread, so that other answers go on arriving.
+const LARGE_PAGE: usize = 128 << 10;
+
 #[derive(Deserialize)]
-struct Page {
-    items: Option<Vec<Box<RawValue>>>,
+struct Page<T> {
+    items: Option<Vec<T>>,
     #[serde(default)]
     metadata: Value,
 }
 
+/// Makes one object of a list into what its reader keeps.
+pub(super) trait Keep<T>: Fn(Parts) -> T + Clone + Send + 'static {}
+
+impl<T, F: Fn(Parts) -> T + Clone + Send + 'static> Keep<T> for F {}
+
+async fn parse_page<T: Send + 'static>(body: Bytes, keep: impl Keep<T>) -> Option<Page<T>> {
+    let is_large = body.len() >= LARGE_PAGE;
+    let parse = move || {
+        let Page { items, metadata } = serde_json::from_slice(&body).ok()?;
+        let items = items.map(|items| items.into_iter().map(keep).collect());
+        Some(Page { items, metadata })
+    };
+    if !is_large {
+        return parse();
+    }
+    let (sender, receiver) = oneshot::channel();
+    rayon::spawn(move || drop(sender.send(parse())));
+    receiver.await.ok()?
+}
+
 impl Cluster {
-    pub(super) async fn get_as<T: serde::de::DeserializeOwned>(&self, id: &Id) -> Result<Option<T>, Failure> {
-        match self.read(&Request::get(self.path(id)?)).await {
+    pub(super) async fn get_with<T>(&self, id: &Id, keep: impl Keep<T>) -> Result<Option<T>, Failure> {
+        let parse = async |body: Bytes| serde_json::from_slice(&body).ok().map(&keep);
+        match self.read_with(&Request::get(self.path(id)?), &parse).await {
             Err(failure) if failure.is_not_found() => Ok(None),
             result => result.map(Some),
         }
@@ -47,7 +73,7 @@ impl Cluster {
             query: vec![("limit", "1".into())],
             ..Request::get(self.collection(&kind.api_version, &kind.kind, namespace).ok()?)
         };
-        let (page, _): (Page, _) = self.send(&request).await.ok()?;
+        let (page, _): (Page<IgnoredAny>, _) = self.send(&request).await.ok()?;
         let count = page.items?.len() + usize::try_from(page.metadata["remainingItemCount"].int()).ok()?;
         let list = Need::new(
             &kind.api_version,
@@ -60,9 +86,9 @@ impl Cluster {
     }
 
     pub(crate) async fn get(&self, id: &Id) -> Result<Option<Object>, Failure> {
-        let object: Option<Box<RawValue>> = self.get_as(id).await?;
+        let object = self.get_with(id, |parts: Parts| RawObject::from(parts)).await?;
         object
-            .map(|object| raw::parse(&id.api_version, &id.kind, &object).map_err(Failure::local))
+            .map(|object| object.parse(&id.api_version, &id.kind).map_err(Failure::local))
             .transpose()
     }
 
@@ -73,17 +99,13 @@ impl Cluster {
         namespace: &str,
         selector: &Selector,
     ) -> Result<Vec<Object>, Failure> {
-        let pages = self
-            .pages(
-                &self.list_request(api_version, kind, namespace, selector)?,
-                None,
-                |objects| objects,
-            )
+        let request = self.list_request(api_version, kind, namespace, selector)?;
+        let objects = self
+            .pages(&request, None, |parts: Parts| RawObject::from(parts))
             .await?;
-        pages
+        objects
             .iter()
-            .flatten()
-            .map(|object| raw::parse(api_version, kind, object).map_err(Failure::local))
+            .map(|object| object.parse(api_version, kind).map_err(Failure::local))
             .collect()
     }
 
@@ -101,15 +123,16 @@ impl Cluster {
         Ok(request)
     }
 
-    /// What `take` makes of each page of a list, as the page arrives. `expected` is the list's length, if an earlier
+    /// What `keep` makes of each object of a list, as its page arrives. `expected` is the list's length, if an earlier
     /// read has shown that.
-    pub(super) async fn pages<T>(
+    pub(super) async fn pages<T: Send + 'static>(
         &self,
         list: &Request,
         expected: Option<usize>,
-        take: impl Fn(Vec<Box<RawValue>>) -> T,
+        keep: impl Keep<T>,
     ) -> Result<Vec<T>, Failure> {
-        let mut pages = Vec::new();
+        let parse = async |body| parse_page(body, keep.clone()).await;
+        let mut objects = Vec::new();
         let mut token = String::new();
         let mut is_paged = true;
         loop {
@@ -126,17 +149,17 @@ impl Cluster {
                 };
                 request.query.push(("limit", limit.to_string()));
             }
-            match self.read::<Page>(&request).await {
+            match self.read_with(&request, &parse).await {
                 // The token has expired. The token that comes with the refusal would mix two states of the cluster, so
                 // the list starts again, without paging.
                 Err(failure) if failure.code() == Some(410) && is_paged => {
-                    (pages, token, is_paged) = (Vec::new(), String::new(), false)
+                    (objects, token, is_paged) = (Vec::new(), String::new(), false)
                 }
                 Err(failure) => return Err(failure),
                 Ok(page) => {
-                    pages.push(take(page.items.unwrap_or_default()));
+                    objects.extend(page.items.unwrap_or_default());
                     match page.metadata["continue"].text() {
-                        "" => return Ok(pages),
+                        "" => return Ok(objects),
                         next if next == token => return Err(Failure::local("the server sent the same page again")),
                         next => token = next.into(),
                     }

@@ -51,6 +51,15 @@ impl Request {
     }
 }
 
+/// Makes something of the body of an answer, or gives `None` if the body is not what was asked for.
+pub(super) trait Parse<T>: AsyncFn(Bytes) -> Option<T> {}
+
+impl<T, F: AsyncFn(Bytes) -> Option<T>> Parse<T> for F {}
+
+pub(super) async fn from_json<T: DeserializeOwned>(body: Bytes) -> Option<T> {
+    serde_json::from_slice(&body).ok()
+}
+
 pub(crate) fn api_root(api_version: &str) -> String {
     format!(
         "/{}/{api_version}",
@@ -92,9 +101,14 @@ impl Cluster {
 
     /// Sends once. Returns the answer and the server's warnings.
     pub(super) async fn send<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
+        self.send_with(request, &from_json).await
+    }
+
+    async fn send_with<T>(&self, request: &Request, parse: &impl Parse<T>) -> Result<(T, Vec<String>), Failure> {
         let (body, warnings) = self.send_for_bytes(request).await?;
-        let parsed = serde_json::from_slice(&body)
-            .map_err(|_| Failure::answered(502, br#"{"message": "the answer is not the JSON that was asked for"}"#))?;
+        let parsed = parse(body).await.ok_or_else(|| {
+            Failure::answered(502, br#"{"message": "the answer is not the JSON that was asked for"}"#)
+        })?;
         Ok((parsed, warnings))
     }
 
@@ -205,10 +219,14 @@ impl Cluster {
     }
 
     /// Sends a request that changes nothing, again if that may help.
-    pub(super) async fn send_again<T: DeserializeOwned>(&self, request: &Request) -> Result<(T, Vec<String>), Failure> {
+    pub(super) async fn send_again<T>(
+        &self,
+        request: &Request,
+        parse: &impl Parse<T>,
+    ) -> Result<(T, Vec<String>), Failure> {
         let mut budget = RetryBudget::for_reads();
         loop {
-            let failure = match self.send(request).await {
+            let failure = match self.send_with(request, parse).await {
                 Ok(answer) => return Ok(answer),
                 Err(failure) => failure,
             };
@@ -219,7 +237,11 @@ impl Cluster {
     }
 
     pub(super) async fn read<T: DeserializeOwned>(&self, request: &Request) -> Result<T, Failure> {
-        let (answer, warnings) = self.send_again(request).await?;
+        self.read_with(request, &from_json).await
+    }
+
+    pub(super) async fn read_with<T>(&self, request: &Request, parse: &impl Parse<T>) -> Result<T, Failure> {
+        let (answer, warnings) = self.send_again(request, parse).await?;
         // A search through every kind would warn of deprecated ones that nobody asked for.
         let is_search = request.media_type != JSON;
         for warning in warnings {

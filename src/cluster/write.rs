@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::connect::Cluster;
 use super::failure::Failure;
-use super::request::{JSON, Request};
+use super::request::{JSON, Request, from_json};
 use crate::object::edit::json_patch;
 use crate::object::managed_fields::OUR_MANAGER;
 use crate::object::metadata::Cascade;
@@ -198,7 +198,7 @@ impl Cluster {
         // https://github.com/kubernetes/kubernetes/issues/113482
         let may_repeat = mode == Mode::DryRun && request.media_type != APPLY;
         let (object, warnings) = if may_repeat {
-            self.send_again(&request).await?
+            self.send_again(&request, &from_json).await?
         } else {
             self.send(&request).await?
         };

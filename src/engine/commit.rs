@@ -160,7 +160,7 @@ impl Engine<'_> {
             Recreated::Stopped(outcome) => outcome.into(),
             Recreated::PutBack(restored, why) => {
                 let owners = NewOwners {
-                    earlier: hand_back::content_writers(old).cloned().collect(),
+                    earlier: hand_back::other_writers(old).cloned().collect(),
                     ..commit.new_owners.clone()
                 };
                 let later_error = self.hand_back(&restored, &owners, commit.masker).await.err();

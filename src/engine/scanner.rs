@@ -130,6 +130,10 @@ impl<'a> Scanner<'a> {
         self.answer(store, |store| follow_all(home, resources, store)).await
     }
 
+    pub(crate) fn into_index(self) -> Option<Arc<ChildIndex>> {
+        self.index.into_inner()
+    }
+
     pub(super) fn index_if_built(&self) -> Option<Arc<ChildIndex>> {
         self.index.read().clone()
     }

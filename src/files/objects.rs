@@ -397,7 +397,7 @@ pub(crate) fn into_store<'a>(saved: Saved, builtin: impl Iterator<Item = &'a Kin
     }
     for (id, SavedObject { text, withheld, .. }) in objects {
         store
-            .insert(&id.api_version, &id.kind, text)
+            .insert(&id.api_version, &id.kind, &text)
             .with_context(|| id.to_string())?;
         store.insert_withheld(id, withheld);
     }

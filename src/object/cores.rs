@@ -19,17 +19,7 @@ pub(crate) fn start() -> Result<(), ThreadPoolBuildError> {
         .build_global()
 }
 
-/// Calls `take` with what `make` gives for each input, in order. `make` runs meanwhile on another core.
-pub(crate) fn pipe<A: Sync, B: Send>(inputs: &[A], make: impl Fn(&A) -> B + Sync, take: impl FnMut(B)) {
-    let (sender, receiver) = std::sync::mpsc::sync_channel::<Vec<B>>(4);
-    let make = &make;
-    rayon::in_place_scope(|scope| {
-        scope.spawn(move |_| {
-            // Sending fails only if `take` has panicked, and the scope passes that on.
-            let _ = inputs
-                .chunks(BATCH)
-                .try_for_each(|batch| sender.send(batch.iter().map(make).collect()));
-        });
-        receiver.into_iter().flatten().for_each(take);
-    });
+/// Frees something large on another thread, so that nobody waits for that.
+pub(crate) fn drop_aside(value: impl Send + 'static) {
+    rayon::spawn(move || drop(value));
 }

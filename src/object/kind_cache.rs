@@ -1,39 +1,30 @@
-//! The objects of one kind, by namespace and name. They stay JSON text until they are asked for, which takes a tenth of
-//! the memory.
+//! The objects of one kind, by namespace and name. They stay JSON text until they are asked for.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
 use std::sync::OnceLock;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::id::{group_of, is_builtin_group};
 use super::json::Json;
-use super::raw::is_record_annotation;
+use super::raw::{Members, Parts, RawObject, is_record_annotation};
 use super::selector::Selector;
 use super::withheld::MASK;
 
-#[derive(Clone)]
 pub(crate) struct CachedObject {
     pub namespace: String,
-    pub name: String,
-    raw: Box<RawValue>,
-    /// Whether the object is known to belong to built-in objects alone, as a Deployment's pod does.
-    is_part_of_builtin: bool,
-}
-
-#[derive(Deserialize, Serialize)]
-struct WithMetadata<T> {
-    metadata: T,
-}
-
-#[derive(Deserialize)]
-struct Place {
     name: String,
-    namespace: Option<String>,
+    stored: Stored,
+}
+
+#[derive(Clone)]
+pub(super) struct Stored {
+    pub(super) raw: RawObject,
+    /// Whether the object is known to belong to built-in objects alone, as a Deployment's pod does.
+    pub(super) is_part_of_builtin: bool,
 }
 
 #[derive(Deserialize)]
@@ -48,61 +39,63 @@ struct Owner {
     api_version: String,
 }
 
-type RawFields<'a> = BTreeMap<Cow<'a, str>, &'a RawValue>;
-
 impl CachedObject {
-    pub(crate) fn of_object(raw: Box<RawValue>) -> serde_json::Result<Self> {
-        let Place { name, namespace } = serde_json::from_str::<WithMetadata<_>>(raw.get())?.metadata;
-        Ok(Self {
-            namespace: namespace.unwrap_or_default(),
-            name,
-            raw,
-            is_part_of_builtin: false,
+    /// Saves memory for an object whose metadata has been listed before.
+    pub(super) fn share_with(&mut self, listed: &KindCache) {
+        if let Some(other) = listed.get(&self.namespace, &self.name) {
+            self.stored.raw.share_with(&other.raw);
+        }
+    }
+
+    /// `None` if the object has no name.
+    pub(crate) fn of_object(parts: Parts) -> Option<Self> {
+        Some(Self {
+            namespace: parts.metadata.parse("namespace").unwrap_or_default(),
+            name: parts.metadata.parse("name")?,
+            stored: Stored {
+                raw: parts.into(),
+                is_part_of_builtin: false,
+            },
         })
     }
 
     /// Keeps only the metadata, and of that only what is ever asked for.
-    pub(crate) fn of_metadata(api_version: &str, kind: &str, object: &RawValue) -> serde_json::Result<Self> {
-        let mut fields: RawFields = serde_json::from_str::<WithMetadata<_>>(object.get())?.metadata;
-        let text_of = |key: &str| fields.get(key).map_or("null", |value| value.get());
-        let name = serde_json::from_str(text_of("name"))?;
-        let namespace: Option<String> = serde_json::from_str(text_of("namespace"))?;
-        let owners: Vec<Owner> = serde_json::from_str(text_of("ownerReferences")).unwrap_or_default();
-        let mut annotations: RawFields = serde_json::from_str(text_of("annotations")).unwrap_or_default();
-
+    pub(crate) fn of_metadata(api_version: &str, kind: &str, Parts { metadata, .. }: Parts) -> Option<Self> {
+        let owners: Vec<Owner> = metadata.parse("ownerReferences").unwrap_or_default();
         let is_builtin = |api_version: &str| is_builtin_group(group_of(api_version));
         let is_part_of_builtin = is_builtin(api_version)
             && kind != "Secret"
             && !owners.is_empty()
             && owners.iter().all(|owner| is_builtin(&owner.api_version));
-        let mask = to_raw_value(MASK)?;
-        for (key, value) in &mut annotations {
-            if is_record_annotation(key, value.get()) {
-                *value = &mask;
-            }
-        }
-        let annotations = to_raw_value(&annotations)?;
-        fields
-            .entry("annotations".into())
-            .and_modify(|value| *value = &annotations);
-        // Of a workload's pods, which are most of a cluster, only the owners are asked for.
+        let annotations;
+        let mut kept: Members = metadata;
         if is_part_of_builtin {
-            fields.retain(|key, _| !["labels", "annotations", "managedFields"].contains(&key.as_ref()));
+            // Of a workload's pods, which are most of a cluster, only the owners are asked for.
+            for key in ["labels", "annotations", "managedFields"] {
+                kept.take(key);
+            }
+        } else if let Some(all) = kept.parse("annotations") {
+            annotations = without_records(all)?;
+            kept.replace("annotations", &annotations);
         }
-        let raw = to_raw_value(&WithMetadata { metadata: fields })?;
-        Ok(Self {
-            namespace: namespace.unwrap_or_default(),
-            name,
-            raw,
-            is_part_of_builtin,
-        })
+        let mut object = Self::of_object(Parts {
+            metadata: kept,
+            rest: Members::default(),
+        })?;
+        object.stored.is_part_of_builtin = is_part_of_builtin;
+        Some(object)
     }
 }
 
-#[derive(Clone)]
-pub(super) struct Stored {
-    pub(super) raw: Box<RawValue>,
-    pub(super) is_part_of_builtin: bool,
+fn without_records(annotations: BTreeMap<String, &RawValue>) -> Option<Box<RawValue>> {
+    let mask = to_raw_value(MASK).ok()?;
+    let mut annotations = annotations;
+    for (key, value) in &mut annotations {
+        if is_record_annotation(key, value.get()) {
+            *value = &mask;
+        }
+    }
+    to_raw_value(&annotations).ok()
 }
 
 /// Names by label and value.
@@ -120,8 +113,8 @@ pub(super) struct KindCache(BTreeMap<String, Namespace>);
 
 impl Stored {
     pub(super) fn labels(&self) -> Value {
-        let parsed = serde_json::from_str::<WithMetadata<Labels>>(self.raw.get());
-        parsed.map(|object| object.metadata.labels).unwrap_or_default()
+        let parsed = serde_json::from_str::<Labels>(self.raw.metadata());
+        parsed.map(|metadata| metadata.labels).unwrap_or_default()
     }
 }
 
@@ -156,24 +149,10 @@ impl Namespace {
 }
 
 impl KindCache {
-    pub(super) fn insert(
-        &mut self,
-        CachedObject {
-            namespace,
-            name,
-            raw,
-            is_part_of_builtin,
-        }: CachedObject,
-    ) {
-        let namespace = self.0.entry(namespace).or_default();
+    pub(super) fn insert(&mut self, object: CachedObject) {
+        let namespace = self.0.entry(object.namespace).or_default();
         namespace.by_label.take();
-        namespace.objects.insert(
-            name,
-            Stored {
-                raw,
-                is_part_of_builtin,
-            },
-        );
+        namespace.objects.insert(object.name, object.stored);
     }
 
     pub(super) fn get(&self, namespace: &str, name: &str) -> Option<&Stored> {

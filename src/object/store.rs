@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
+use anyhow::Context;
 use parking_lot::RwLock;
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -15,12 +16,13 @@ use super::json::Json;
 use super::kind_cache::{CachedObject, KindCache, Stored};
 use super::kinds::{Catalog, Kind};
 use super::path::Path;
+use super::raw::RawObject;
+use super::release;
 use super::selector::Selector;
 use super::skipped::Skipped;
 use super::stored::Object;
 use super::unread::Unread;
 use super::withheld::Withheld;
-use super::{raw, release};
 use crate::object::collected::Collected;
 
 #[derive(Clone, Debug)]
@@ -204,8 +206,9 @@ impl Store {
         Arc::make_mut(&mut self.data)
     }
 
-    pub(crate) fn insert(&mut self, api_version: &str, kind: &str, object: Box<RawValue>) -> serde_json::Result<()> {
-        self.insert_all(api_version, kind, [CachedObject::of_object(object)?]);
+    pub(crate) fn insert(&mut self, api_version: &str, kind: &str, object: &RawValue) -> anyhow::Result<()> {
+        let object = CachedObject::of_object(serde_json::from_str(object.get())?);
+        self.insert_all(api_version, kind, [object.context("an object has no name")?]);
         Ok(())
     }
 
@@ -216,8 +219,16 @@ impl Store {
         kind: &str,
         objects: impl IntoIterator<Item = CachedObject>,
     ) {
-        let cache = self.data_mut().kinds.entry(type_key(api_version, kind)).or_default();
-        objects.into_iter().for_each(|object| cache.insert(object));
+        let data = self.data_mut();
+        let key = type_key(api_version, kind);
+        let listed = data.metadata.get(&key);
+        let cache = data.kinds.entry(key).or_default();
+        for mut object in objects {
+            if let Some(listed) = listed {
+                object.share_with(listed);
+            }
+            cache.insert(object);
+        }
     }
 
     pub(crate) fn insert_metadata(&mut self, api_version: &str, kind: &str, objects: Vec<CachedObject>) {
@@ -335,10 +346,17 @@ impl Store {
         if let Some(seen) = self.seen.write().as_mut() {
             seen.objects.insert(id.clone());
         }
-        match (raw::parse(&id.api_version, &id.kind, raw), self.data.withheld.get(id)) {
+        match (raw.parse(&id.api_version, &id.kind), self.data.withheld.get(id)) {
             (Ok(object), Some(withheld)) => Lookup::Found(object.with_withheld(withheld.clone())),
             (Ok(object), None) => Lookup::Found(object),
             (Err(why), _) => Lookup::Unknown(why),
+        }
+    }
+
+    /// Leaves the need that [`Self::get`] would, for an object that is sure to be wanted in a later round.
+    pub(crate) fn ask_for(&self, id: &Id) {
+        if self.stored(id).is_none() {
+            let _ = self.require(Need::named(id));
         }
     }
 
@@ -551,7 +569,7 @@ impl Store {
             return self.get(id).found();
         }
         let listed = self.listed_metadata(id)?;
-        Some(raw::parse_metadata(&id.api_version, &id.kind, &listed.raw))
+        Some(listed.raw.parse_metadata(&id.api_version, &id.kind))
     }
 
     /// The objects of one namespace whose names start with `stem`.
@@ -598,7 +616,7 @@ impl Store {
         self.with_metadata(kind, &id.namespace).is_ok() && self.has_seen(id)
     }
 
-    /// The metadata of each object of a kind in whose text `word` occurs.
+    /// The metadata of each object of a kind in whose metadata `word` occurs, outside the managedFields.
     pub(crate) fn metadata_of<'a>(
         &'a self,
         kind: &'a Kind,
@@ -607,16 +625,16 @@ impl Store {
     ) -> Result<impl Iterator<Item = Object> + 'a, Unread> {
         let wanted = self
             .with_metadata(kind, namespace)?
-            .filter(move |stored| stored.raw.get().contains(word));
-        Ok(wanted.map(|stored| raw::parse_metadata(&kind.api_version, &kind.kind, &stored.raw)))
+            .filter(move |stored| stored.raw.metadata().contains(word));
+        Ok(wanted.map(|stored| stored.raw.parse_metadata(&kind.api_version, &kind.kind)))
     }
 
     /// The text of each object of a kind that may belong to a custom resource itself, and not through a built-in object.
-    pub(crate) fn possible_children(&self, kind: &Kind, namespace: &str) -> Result<Vec<&RawValue>, Unread> {
+    pub(crate) fn possible_children(&self, kind: &Kind, namespace: &str) -> Result<Vec<&RawObject>, Unread> {
         let wanted = self
             .with_metadata(kind, namespace)?
             .filter(|stored| !stored.is_part_of_builtin);
-        Ok(wanted.map(|stored| &*stored.raw).collect())
+        Ok(wanted.map(|stored| &stored.raw).collect())
     }
 
     fn with_metadata(&self, kind: &Kind, namespace: &str) -> Result<impl Iterator<Item = &Stored> + use<'_>, Unread> {

@@ -26,7 +26,7 @@ struct Parts {
     owners: Vec<OwnerReference>,
     /// The managedFields as text. They are half of an object, and matter only if the object differs, so they are parsed
     /// on first use.
-    raw_managed_fields: Option<Box<RawValue>>,
+    raw_managed_fields: Option<Arc<RawValue>>,
     managed_fields: OnceLock<Vec<Entry>>,
     managers: OnceLock<Vec<Manager>>,
     withheld: Withheld,
@@ -37,11 +37,14 @@ impl Object {
         let managed_fields = json
             .get_mut("metadata")
             .and_then(|metadata| take(metadata, "managedFields"));
-        Self::from_parts(json, managed_fields.and_then(|entries| to_raw_value(&entries).ok()))
+        Self::from_parts(
+            json,
+            managed_fields.and_then(|entries| to_raw_value(&entries).ok().map(Arc::from)),
+        )
     }
 
     /// `json` must have no managedFields of its own.
-    pub(crate) fn from_parts(json: Value, raw_managed_fields: Option<Box<RawValue>>) -> Self {
+    pub(crate) fn from_parts(json: Value, raw_managed_fields: Option<Arc<RawValue>>) -> Self {
         Self(Arc::new(Parts {
             id: Id::of(&json),
             owners: owners_of(&json),
@@ -179,6 +182,11 @@ impl Object {
         self.0
             .managed_fields
             .get_or_init(|| self.managed_fields_json().items().iter().map(Entry::parse).collect())
+    }
+
+    /// The entries of those who wrote anything but the status.
+    pub(crate) fn content_writers(&self) -> impl Iterator<Item = &Entry> {
+        self.managed_fields().iter().filter(|entry| !entry.is_on_status())
     }
 
     /// The managers in managedFields, without their fields, which take most of the time to parse.

@@ -59,7 +59,7 @@ impl NewOwners {
     /// Gives the fields that an undo writes back to the managers that owned them before the repair.
     pub(crate) fn restore(&mut self, record: &Record) {
         let Some(before) = &record.before else { return };
-        self.earlier.extend(content_writers(before).cloned());
+        self.earlier.extend(other_writers(before).cloned());
         if record.action.is_on_status() {
             self.earlier.extend(
                 before
@@ -78,7 +78,7 @@ impl NewOwners {
             &normal::live_with_defaults(shape, old),
             &normal::live_with_defaults(shape, new),
         );
-        for mut entry in content_writers(old).cloned() {
+        for mut entry in other_writers(old).cloned() {
             for edit in edits.iter().filter(|edit| !edit.is_reordering()) {
                 entry.fields.remove(&shape.owned_part(edit.path()).0, old);
             }
@@ -87,11 +87,8 @@ impl NewOwners {
     }
 }
 
-pub(crate) fn content_writers(object: &Object) -> impl Iterator<Item = &Entry> {
-    object
-        .managed_fields()
-        .iter()
-        .filter(|entry| !entry.is_on_status() && !entry.is_ours())
+pub(crate) fn other_writers(object: &Object) -> impl Iterator<Item = &Entry> {
+    object.content_writers().filter(|entry| !entry.is_ours())
 }
 
 /// The child's own operator, else a sibling's operator, else the manager that keeps the resource's status or
@@ -108,7 +105,7 @@ fn operator_of(child: &Compared, checked: &Checked, people: &People) -> Option<O
         }
     };
     let seen_applying = children().find_map(|child| {
-        content_writers(child.live.as_ref()?)
+        other_writers(child.live.as_ref()?)
             .filter(|entry| entry.manager == *manager)
             .map(|entry| entry.applies)
             .max()

@@ -452,7 +452,7 @@ impl World {
                 .insert(
                     &object.id().api_version,
                     &object.id().kind,
-                    to_raw_value(object).unwrap(),
+                    &to_raw_value(object).unwrap(),
                 )
                 .unwrap();
             store.insert_withheld(object.id().clone(), object.withheld().clone());

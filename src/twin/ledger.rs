@@ -118,7 +118,7 @@ impl Ledger {
     /// Whether a program made this object during the run, and the object would start pods once the guard is lifted. An
     /// object that Kubernetes' own controllers made does not count, since its owner is judged instead.
     pub(crate) fn would_start_pods(&self, object: &Object, people: &People) -> bool {
-        let mut writers = object.managed_fields().iter().filter(|entry| !entry.is_on_status());
+        let mut writers = object.content_writers();
         self.is_new_pod_maker(object)
             && writers.any(|entry| !is_kubernetes(&entry.manager) && !people.contains(&entry.manager))
     }

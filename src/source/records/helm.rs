@@ -65,9 +65,19 @@ impl Source for HelmSource {
         context: &SourceContext,
     ) -> Result<Expectations, IndexNeeded> {
         // Without the index, a later source would have the release read and decoded twice.
-        context.index()?;
+        let index = context.index()?;
         let mut answer = Expectations::default();
         if let Err(why) = add_release(resource, context.store, context.people, &mut answer) {
+            if matches!(why, Unread::Pending) {
+                // The manifest will name these children, so they are read together with it.
+                for child in index
+                    .children(resource)
+                    .iter()
+                    .filter(|child| !child.id.is(&["Secret"]))
+                {
+                    context.store.ask_for(&child.id);
+                }
+            }
             answer.remarks.unchecked.push(Unchecked::described(
                 format!("the Helm release of {}", resource.id()),
                 why,
