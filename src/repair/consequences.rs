@@ -82,7 +82,7 @@ pub(crate) enum Consequence {
         several: bool,
         is_only_pod: bool,
     },
-    #[display("its content is a guess, taken from a {_0}")]
+    #[display("its content is only a guess: it is a {_0}")]
     ContentIsGuessed(&'static str),
     #[display("the resource's {_0}")]
     ResourceIsFailing(Reason),

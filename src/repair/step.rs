@@ -199,7 +199,7 @@ impl Step {
 /// What is left to happen after a workload's template has been repaired.
 #[derive(Clone, Debug, Display)]
 pub(crate) enum Left {
-    #[display("{_0} of its {} are ready and of the repaired template so far", count(*_1, "pod"))]
+    #[display("so far the repaired template has {} ready, of {_1}", count(*_0, "pod"))]
     Rolling(usize, usize),
     #[display("the old value is still in {}, which only its own controller can replace", count(*_0, "pod"))]
     OldPods(usize),

@@ -187,7 +187,7 @@ fn a_child_that_its_siblings_have_is_restored_by_the_suggested_command(world: &W
         .run("fix site/shop --only service/shop --dry-run")
         .says("+ selector: + app: shop")
         .says("port: 81")
-        .says("its content is a guess, taken from a copy of another resource's child");
+        .says("its content is only a guess: it is a copy of another resource's child");
 
     assert_eq!(world.follow_advice("site/shop"), 1);
     let made = world.api.get(lost);

@@ -5,10 +5,9 @@
 //! computed value, means that there is no copy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use derive_more::Display;
-use regex::Regex;
 use serde_json::Value;
 
 use crate::convention::names;
@@ -16,6 +15,7 @@ use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::excuse::NoExcuses;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::infer::sample::{Sample, SampleChild};
+use crate::object::metadata::is_record;
 use crate::object::{Explanation, Id, Json, Object, Path, walk};
 use crate::schema::normal;
 use crate::source::from_sample::{self, Description};
@@ -44,7 +44,7 @@ struct Example {
 struct Copier<'a> {
     resource: &'a Object,
     siblings: Vec<&'a Object>,
-    /// The value of each spec field in each of the siblings, if they all have the field.
+    /// The value of each field in each of the siblings, if they all have the field.
     fields: Vec<(Vec<&'a Value>, Path)>,
 }
 
@@ -111,9 +111,14 @@ fn is_like(Example { resource, child }: &Example, first: &Example) -> bool {
         && child.operator == first.child.operator
 }
 
+/// All that an operator may go by: the spec, the labels, and the annotations that are no copy of the resource.
 fn scalars_of(resource: &Object) -> BTreeMap<Path, &Value> {
-    let fields = walk::fields(Path::dotted("spec"), &resource["spec"]).into_iter();
-    fields.filter(|(_, value)| value.is_scalar()).collect()
+    let parts = ["spec", "metadata.labels", "metadata.annotations"].map(Path::dotted);
+    let fields = parts.into_iter().filter_map(|part| Some((part.get(resource)?, part)));
+    fields
+        .flat_map(|(value, part)| walk::fields(part, value))
+        .filter(|(path, value)| value.is_scalar() && (path.is_under("spec") || !is_record(path.last_field())))
+        .collect()
 }
 
 /// The value that every item is.
@@ -122,21 +127,17 @@ fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.all(|item| item == first).then_some(first)
 }
 
-/// A run of letters, or one of digits.
-static WORD: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\pL+|\pN+").expect("a valid pattern"));
-
-/// Whether each sibling has a value of its own, and `own` continues the series: as one more number, such as a port, or
-/// with every word that the others share, such as a domain. Values that repeat or have nothing in common may be a choice
-/// among a few, and a new choice may change anything.
+/// Whether each sibling has a value of its own, and all differ from `own` in digits alone, as ports do. Any other new
+/// value may be a choice among a few, and a new choice may change anything.
 fn is_one_more(own: Option<&Value>, theirs: &[Option<Value>]) -> bool {
     let texts: BTreeSet<String> = theirs.iter().flatten().map(Json::plain).collect();
-    let words = |text: &str| -> BTreeSet<String> { WORD.find_iter(text).map(|word| word.as_str().into()).collect() };
-    let shared = texts.iter().map(|text| words(text)).reduce(|a, b| &a & &b);
-    let shared = shared.unwrap_or_default();
-    let are_numbers = theirs.iter().flatten().chain(own).all(Value::is_number);
+    let without_digits = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
     texts.len() == theirs.len()
-        && (are_numbers || !shared.is_empty())
-        && own.is_some_and(|own| shared.is_subset(&words(&own.plain())))
+        && own.is_some_and(|own| {
+            texts
+                .iter()
+                .all(|text| without_digits(text) == without_digits(&own.plain()))
+        })
 }
 
 impl<'a> Copier<'a> {
@@ -222,6 +223,8 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::object::edit::set;
+    use crate::object::metadata::LAST_APPLIED;
 
     #[test]
     fn a_resource_is_like_its_siblings_only_where_they_show_what_its_value_does() {
@@ -242,6 +245,14 @@ mod tests {
                 "shop.prod.example",
                 true
             ],
+            [["prod1", "live1", "main1"], "dev1", false],
+            [["prod-eu", "live-eu", "main-eu"], "dev-eu", false],
+            [
+                ["prod.example.com", "live.example.com", "main.example.com"],
+                "dev.example.com",
+                false
+            ],
+            [["prod-a", "prod-b", "prod-c"], "non-prod", false],
             [
                 ["blog.prod.example", "wiki.prod.example", "chat.prod.example"],
                 "shop.dev.example",
@@ -262,15 +273,15 @@ mod tests {
             [[81, 82, 83], 84, true],
             [[2, 3, 3], 1, false],
         ]);
-        let site = |name: &str, value: &Value| {
-            let spec = if value.is_null() {
-                json!({})
-            } else {
-                json!({"field": value})
+        let places = ["spec", "metadata.labels", "metadata.annotations"];
+        for (case, place) in cases.items().iter().flat_map(|case| places.map(|place| (case, place))) {
+            let site = |name: &str, value: &Value| {
+                let mut site = json!({"metadata": {"name": name, "annotations": {LAST_APPLIED: format!("{name}s")}}});
+                if !value.is_null() {
+                    set(&mut site, &Path::dotted(place).field("field").0, value.clone());
+                }
+                Object::new(site)
             };
-            Object::new(json!({"metadata": {"name": name}, "spec": spec}))
-        };
-        for case in cases.items() {
             let names = ["blog", "wiki", "chat"].into_iter();
             let siblings: Vec<Object> = names
                 .zip(case[0].items())
@@ -280,7 +291,7 @@ mod tests {
             assert_eq!(
                 Copier::new(&resource, siblings.iter().collect()).is_ok(),
                 case[2],
-                "{case}"
+                "{case} in {place}"
             );
         }
     }
