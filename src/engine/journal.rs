@@ -135,7 +135,7 @@ impl Journal {
         let lock = Lock::take(&self.path).with_context(|| format!("cannot lock {}", self.path.display()))?;
         ensure!(
             lock.is_some(),
-            "repair {} is still being made or undone; wait for that command, or stop it with Ctrl-C",
+            "repair {}, or an undo of it, is still running; wait, or stop it with Ctrl-C",
             self.id
         );
         Ok(Self {

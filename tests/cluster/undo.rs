@@ -2,11 +2,13 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::{Duration, SystemTime};
 
 use harness::control_plane::ControlPlane;
 use harness::plugin::Run;
+use harness::proxy::Request;
 use harness::{until, with, yaml};
 use serde_json::json;
 
@@ -74,24 +76,31 @@ fn the_journal_is_private_and_on_disk_before_the_first_write(world: &World) {
 
 fn it_refuses_a_repair_that_is_still_running(world: &World) {
     let (_, [config]) = world.family([&shop::config_map()]);
-    world.edit(&config, "data: {colour: blue}");
-    let (has_written, written) = mpsc::channel();
-    let (go_on, may_go_on) = mpsc::channel::<()>();
-    let may_go_on = Mutex::new(may_go_on);
-    let _proxy = world.intercept(move |request, forward| {
-        let answer = forward();
-        if request.writes() && has_written.send(()).is_ok() {
-            let _ = may_go_on.lock().unwrap().recv();
-        }
-        answer
-    });
-    let repair = world.plugin.spawn(&fix_command(""));
-    written.recv_timeout(Duration::from_secs(60)).unwrap();
-    drop(written);
-    world.plugin.run("undo --yes").exits(2).says("is still being made");
-    drop(go_on);
-    Run::of(repair).exits(0);
-    assert_eq!(world.at(&config, "/data/colour"), "red");
+    let is_writing: fn(&Request, bool) -> bool = |request, _| request.writes();
+    let is_watching: fn(&Request, bool) -> bool = |request, has_sent_event| has_sent_event && !request.writes();
+    for is_moment in [is_writing, is_watching] {
+        world.edit(&config, "data: {colour: blue}");
+        let (has_come, come) = mpsc::channel();
+        let (go_on, may_go_on) = mpsc::channel::<()>();
+        let may_go_on = Mutex::new(may_go_on);
+        let has_sent_event = AtomicBool::new(false);
+        let _proxy = world.intercept(move |request, forward| {
+            let is_event = request.writes() && request.path.contains("/events");
+            let is_now = is_moment(request, has_sent_event.fetch_or(is_event, Ordering::SeqCst));
+            let answer = forward();
+            if is_now && has_come.send(()).is_ok() {
+                let _ = may_go_on.lock().unwrap().recv();
+            }
+            answer
+        });
+        let repair = world.plugin.spawn(&fix_command(""));
+        come.recv_timeout(Duration::from_secs(60)).unwrap();
+        drop(come);
+        world.plugin.run("undo --yes").exits(2).says("is still running");
+        drop(go_on);
+        Run::of(repair).exits(0);
+        assert_eq!(world.at(&config, "/data/colour"), "red");
+    }
     world.plugin.run("undo --yes").exits(0);
     assert_eq!(world.at(&config, "/data/colour"), "blue");
 }

@@ -126,8 +126,9 @@ impl Engine<'_> {
             errors.extend(self.execute_resource(id, tasks, &run).await);
             first = first.after(id, tasks);
         }
-        plan.journal = journal.close();
+        // The journal stays locked meanwhile, or an undo would be blamed on the operator.
         self.watch(plan).await;
+        plan.journal = journal.close();
         plan.scan.errors.extend(errors);
         let has_stalled = plan
             .steps()
