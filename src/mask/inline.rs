@@ -8,8 +8,9 @@ use crate::convention::credentials::{SENSITIVE, is_random_token};
 use crate::object::withheld::MASK;
 
 /// The words of which a credential's name has at least one.
-static NAME_WORD: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!("(?i-u:{SENSITIVE}|pass|pw|secret|auth|key)")).expect("a valid pattern"));
+static NAME_WORD: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!("(?i-u:{SENSITIVE}|pass|pw|secret|auth|key|credential|cookie)")).expect("a valid pattern")
+});
 
 /// One way to write a credential. The patterns with a name are slow to compile, and most text needs none of them.
 struct Form {
@@ -123,9 +124,7 @@ fn is_public(before: &str) -> bool {
 
 /// Whether [`credentials`] is worth asking. Most text has none of the words that hint at a credential.
 pub(super) fn may_have_credential(text: &str) -> bool {
-    static HINT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?i-u)pass|pw|secret|token|key|auth|@").expect("a valid pattern"));
-    HINT.is_match(text)
+    text.contains('@') || NAME_WORD.is_match(text)
 }
 
 /// A value without its quotes, and without the settings that follow it on the line.

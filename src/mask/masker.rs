@@ -422,6 +422,21 @@ mod tests {
     }
 
     #[test]
+    fn a_name_that_is_masked_as_a_key_is_masked_inside_text_too() {
+        let masker = Masker::default();
+        for name in "credential db_credentials erlang.cookie authorization pwd proxy_auth secret".split(' ') {
+            assert!(is_sensitive(name), "{name}");
+            let shown = show(
+                &masker,
+                "ConfigMap",
+                "data.conf",
+                json!(format!("a=1\n{name}=sesame\n")),
+            );
+            assert_eq!(shown, format!("a=1\n{name}=***\n"));
+        }
+    }
+
+    #[test]
     fn a_copy_is_masked_wherever_its_original_is() {
         let secret = |text: String| json!({"apiVersion": "v1", "kind": "Secret", "stringData": {"file": text}});
         for holder in [
