@@ -1,14 +1,26 @@
 //! What a hand edit could be put back to, where no source describes the field: the spec's value or a revision's.
 
+use derive_more::Display;
+
 use super::finding::{Detail, Earlier, Finding};
 use super::remedy::{PutBackTo, Remedy};
 use super::scene::Scene;
 use crate::diff::compared::Compared;
 use crate::expected::difference::{Difference, Mismatch};
 use crate::expected::excuse::Certainty;
-use crate::object::Path;
 use crate::object::edit::Edit;
+use crate::object::{Explanation, Json, Path, Reason};
 use crate::schema::{equality, workload};
+
+#[derive(Debug, Display)]
+#[display("going by {from}, its {field} should be {value}")]
+struct SpecAsksFor {
+    from: Path,
+    field: String,
+    value: String,
+}
+
+impl Explanation for SpecAsksFor {}
 
 /// Adds to the finding what is known of the right value. A proven tie to the spec beats an earlier revision, and a
 /// revision beats an unproven tie.
@@ -38,8 +50,25 @@ pub(crate) fn offer(scene: &Scene, child: &Compared, finding: &mut Finding) -> R
             Remedy::PutBack(guess.difference.clone(), PutBackTo::Spec)
         }
         (_, Some((number, difference))) => Remedy::PutBack(difference, PutBackTo::Revision(number)),
-        (_, None) => Remedy::SupplyValue,
+        (_, None) => {
+            finding.evidence = finding.evidence.take().or_else(|| guess_within(scene, child, &path));
+            Remedy::SupplyValue
+        }
     }
+}
+
+/// An edit of a list item's key, such as a port's number, makes the whole item the editor's. The spec may still give
+/// one field of it.
+fn guess_within(scene: &Scene, child: &Compared, path: &Path) -> Option<Reason> {
+    let mut guesses = child.fields.guesses.iter().map(|(guess, _)| guess);
+    let guess = guesses.find(|guess| path.covers(&guess.difference.path, &[child.live_json()]))?;
+    let Difference { path, desired, .. } = &guess.difference;
+    let hint = SpecAsksFor {
+        from: guess.inputs.first()?.clone(),
+        field: path.last_field().into(),
+        value: scene.show_in(child, path, desired.as_ref())?.value().plain(),
+    };
+    Some(hint.into())
 }
 
 /// For an edit of a pod template: the newest revision that has another value at `path`.

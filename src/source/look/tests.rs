@@ -523,6 +523,22 @@ fn a_resource_is_judged_by_its_siblings() {
 }
 
 #[test]
+fn a_port_that_a_person_has_renumbered_is_shown_with_the_port_of_the_spec() {
+    let service = |port: usize| {
+        format!(
+            "{{apiVersion: v1, kind: Service, metadata: {{name: shop}}, spec: {{ports: [{{name: web, port: {port}}}]}}}}"
+        )
+    };
+    let add = |world: World, (name, port)| world.sibling(name, &format!("{{port: {port}}}"), &[&service(port)]);
+    let own = with_spec(World::new().child(&service(80)), "{port: 80}");
+    let edited = own.write(PERSON, "spec.ports", "[{name: web, port: 9999}]");
+    let world = [("one", 81), ("two", 82), ("three", 83)].into_iter().fold(edited, add);
+    let evidence = world.assess().decisions.remove(0).finding.evidence.unwrap();
+    assert_eq!(name(&evidence), "SpecAsksFor");
+    assert_eq!(evidence.to_string(), "going by spec.port, its port should be 80");
+}
+
+#[test]
 fn a_child_is_copied_from_siblings_only_if_every_difference_among_theirs_is_explained() {
     // Each sibling has a spec and the data of a ConfigMap. `N` is its number, and `S` its name.
     let among = |own: &str, spec: &str, data: &str| {
