@@ -58,7 +58,6 @@ pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> Chil
             .push(owner.id.clone());
         owners.add(owner);
     }
-    index.by_kind.values_mut().for_each(|ids| ids.sort());
 
     let search = Search::new(store, people, &lists, &owners);
     let mut unlinked = Vec::new();
@@ -78,7 +77,7 @@ pub(crate) fn build_index(store: &Store, reach: &Reach, people: &People) -> Chil
             index.link(owner.unversioned(), object.child);
         }
     }
-    index.parent_kinds = index.by_owner.keys().map(kind_key).collect();
+    index.finish();
     cores::drop_aside(owners);
     index
 }

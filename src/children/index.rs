@@ -1,6 +1,6 @@
 //! Which objects belong to which custom resource.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::links;
 use crate::convention::people::{People, is_shared_name};
@@ -107,22 +107,27 @@ impl ChildIndex {
         }
     }
 
+    /// Puts the index in order, once every child has been linked. Of two links to one child, the later counts.
+    pub(super) fn finish(&mut self) {
+        for children in self.by_owner.values_mut() {
+            children.reverse();
+            children.sort_by(|a, b| a.id.cmp(&b.id));
+            children.dedup_by(|a, b| a.id == b.id);
+        }
+        self.by_kind.values_mut().for_each(|ids| ids.sort());
+        self.parent_kinds = self.by_owner.keys().map(kind_key).collect();
+    }
+
     /// The children that are linked to `resource`, sorted by namespace, kind and name. Some may belong to an earlier
     /// resource of the same name.
-    pub(crate) fn linked_to(&self, resource: &Id) -> Vec<&IndexedChild> {
-        let children = self.by_owner.get(&resource.unversioned()).into_iter().flatten();
-        children
-            .map(|child| (&child.id, child))
-            .collect::<BTreeMap<_, _>>()
-            .into_values()
-            .collect()
+    pub(crate) fn linked_to(&self, resource: &Id) -> &[IndexedChild] {
+        self.by_owner.get(&resource.unversioned()).map_or(&[], Vec::as_slice)
     }
 
     /// The resource's children, without those of an earlier resource of its name.
     pub(crate) fn children(&self, resource: &Object) -> Vec<&IndexedChild> {
-        let mut children = self.linked_to(resource.id());
-        children.retain(|child| !child.has_earlier_owner(resource));
-        children
+        let linked = self.linked_to(resource.id()).iter();
+        linked.filter(|child| !child.has_earlier_owner(resource)).collect()
     }
 
     /// Every resource that was seen of the same kind as `resource`, including `resource` itself.

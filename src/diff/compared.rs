@@ -295,7 +295,8 @@ impl Compared {
 
     /// The objects that the child's pods would need after these edits, and do not need now.
     pub(crate) fn new_needs(&self, edits: &[Edit]) -> Vec<Id> {
-        if pod_spec::template_paths(self.live.as_deref().unwrap_or(&self.expected.object)).is_empty() {
+        let is_unchanged = self.live.is_some() && edits.is_empty();
+        if is_unchanged || pod_spec::template_paths(self.live.as_deref().unwrap_or(&self.expected.object)).is_empty() {
             return Vec::new();
         }
         let needed_now = pod_spec::needs(self.live_json());

@@ -250,6 +250,10 @@ fn mark_extension(differences: &mut [Difference], member: &Path, parent: Sides) 
 /// The sibling fields that must be removed when `key` is repaired.
 fn companions<'a>(shape: &Shape, sides: Sides, key: &str, keys: &BTreeSet<&'a str>) -> Vec<&'a str> {
     let type_name = shape.type_name();
+    // Only built-in structs have such fields, and a map may have thousands of keys.
+    if type_name.is_empty() {
+        return Vec::new();
+    }
     let is_unset = |field: &str| sides.field(field).as_written.is_none();
     let mut fields = Vec::new();
     // A default that was worked out from the old value, as `imagePullPolicy` is from `image`.
