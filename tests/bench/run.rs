@@ -100,12 +100,14 @@ fn time_fleet(bench: &Bench, size: usize) {
         "three.txt",
         &paths.map(|path| (path.into(), "application/json".into())).into(),
     );
+    let all_lists = bench.curl("same.txt", &bench.lists_of(SHOW));
     let rounds = if size == SIZES[0] { MANY_ROUNDS } else { ROUNDS };
     bench.race(
         size,
         rounds,
         &[
             ("curl, three lists side by side", &|| vec![curl()], 0),
+            ("curl, the same lists", &|| vec![all_lists()], 0),
             (SHOW, &|| vec![bench.plugin.command(SHOW)], 1),
             // With no profile, an image that differs from a spec that was never edited is only suspected.
             ("show -A", &|| vec![bench.plugin.command("show -A")], 0),
