@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use harness::control_plane::ControlPlane;
 use harness::plugin::Run;
-use harness::proxy::Request;
+use harness::server::Request;
 use harness::{until, with, yaml};
 use serde_json::json;
 
