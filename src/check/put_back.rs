@@ -13,7 +13,7 @@ use crate::object::{Explanation, Json, Path, Reason};
 use crate::schema::{equality, workload};
 
 #[derive(Debug, Display)]
-#[display("going by {from}, its {field} should be {value}")]
+#[display("{from} suggests that its {field} was {value} before the edit")]
 struct SpecAsksFor {
     from: Path,
     field: String,

@@ -100,9 +100,9 @@ fn it_refuses_a_repair_that_is_still_running(world: &World) {
         drop(go_on);
         Run::of(repair).exits(0);
         assert_eq!(world.at(&config, "/data/colour"), "red");
+        world.plugin.run("undo --yes").exits(0);
+        assert_eq!(world.at(&config, "/data/colour"), "blue");
     }
-    world.plugin.run("undo --yes").exits(0);
-    assert_eq!(world.at(&config, "/data/colour"), "blue");
 }
 
 fn it_reverses_only_what_the_repair_did(world: &World) {

@@ -535,7 +535,10 @@ fn a_port_that_a_person_has_renumbered_is_shown_with_the_port_of_the_spec() {
     let world = [("one", 81), ("two", 82), ("three", 83)].into_iter().fold(edited, add);
     let evidence = world.assess().decisions.remove(0).finding.evidence.unwrap();
     assert_eq!(name(&evidence), "SpecAsksFor");
-    assert_eq!(evidence.to_string(), "going by spec.port, its port should be 80");
+    assert_eq!(
+        evidence.to_string(),
+        "spec.port suggests that its port was 80 before the edit"
+    );
 }
 
 #[test]

@@ -5,9 +5,10 @@
 //! computed value, means that there is no copy.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use derive_more::Display;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::convention::names;
@@ -23,6 +24,8 @@ use crate::source::interface::SourceContext;
 
 /// Fewer examples than this may agree by chance.
 const LEAST_EXAMPLES: usize = 3;
+
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| Regex::new("[0-9]+").expect("a valid pattern"));
 
 #[derive(Debug, Display)]
 pub(crate) enum NoCopy {
@@ -127,17 +130,20 @@ fn unanimous<T: PartialEq>(mut items: impl Iterator<Item = T>) -> Option<T> {
     items.all(|item| item == first).then_some(first)
 }
 
-/// Whether each sibling has a value of its own, and all differ from `own` in digits alone, as ports do. Any other new
-/// value may be a choice among a few, and a new choice may change anything.
+/// Whether each sibling has a value of its own, and all differ from `own` in one and the same number, as ports do. Any
+/// other new value may be a choice among a few, and a new choice may change anything.
 fn is_one_more(own: Option<&Value>, theirs: &[Option<Value>]) -> bool {
     let texts: BTreeSet<String> = theirs.iter().flatten().map(Json::plain).collect();
-    let without_digits = |text: &str| text.replace(|letter: char| letter.is_ascii_digit(), "");
-    texts.len() == theirs.len()
-        && own.is_some_and(|own| {
-            texts
-                .iter()
-                .all(|text| without_digits(text) == without_digits(&own.plain()))
+    let Some(own) = own.map(Json::plain).filter(|_| texts.len() == theirs.len()) else {
+        return false;
+    };
+    NUMBER.find_iter(&own).any(|number| {
+        texts.iter().all(|text| {
+            let rest = text.strip_prefix(&own[..number.start()]);
+            let middle = rest.and_then(|rest| rest.strip_suffix(&own[number.end()..]));
+            middle.is_some_and(|middle| middle.parse::<u64>().is_ok())
         })
+    })
 }
 
 impl<'a> Copier<'a> {
@@ -271,6 +277,10 @@ mod tests {
             ],
             [["eu-west-1a", "eu-west-1b", "eu-west-1c"], "us-east-2a", false],
             [[81, 82, 83], 84, true],
+            [["10.0.0.1", "10.0.0.2", "10.0.0.30"], "10.0.0.4", true],
+            [["10.0.0.1", "10.0.0.2", "10.0.0.3"], "192.168.9.9", false],
+            [["10.0.0.1", "10.0.0.2", "10.0.0.3"], "10.0.1.1", false],
+            [["7.1", "7.2", "7.4"], "8.0", false],
             [[2, 3, 3], 1, false],
         ]);
         let places = ["spec", "metadata.labels", "metadata.annotations"];
