@@ -115,8 +115,11 @@ impl FixArgs {
             .while_busy("planning", engine.plan(&selection, &self.flags(), self.wait, &journals))
             .await?;
 
-        let has_asked =
-            self.interactive && interactive::choose(&mut plan, &self.flags(), &engine, &journals, ui).await?;
+        let asked_about = if self.interactive {
+            interactive::choose(&mut plan, &self.flags(), &engine, &journals, ui).await?
+        } else {
+            Vec::new()
+        };
         let format = self.output.format;
         let goes_to = if format == Format::Text {
             PlanGoesTo::Stdout
@@ -158,11 +161,7 @@ impl FixArgs {
         let watched = watched.filter(|_| !has_stalled && report.errors.is_empty());
         ui.print(&match format {
             Format::Text if goes_ahead => after_repair(&report, watched, connection, ui.layout),
-            // The questions have shown the findings already.
-            Format::Text if is_all_declined && has_asked => {
-                report::plan::summary(&report, ui.layout) + "Nothing was changed.\n"
-            }
-            Format::Text => after_plan_alone(&report, ui.layout),
+            Format::Text => after_plan_alone(&report, &asked_about, ui.layout),
             _ => self.output.render(&report, ui)?,
         })?;
         Ok(self.output.conclude(&report, &selection.namespace, &profiles, ui))
@@ -212,8 +211,9 @@ impl FixArgs {
     }
 }
 
-fn after_plan_alone(report: &Report, layout: Layout) -> String {
-    let steps = report.steps.as_deref().unwrap_or_default();
+/// `asked_about` are the steps that questions have shown, which the plan lacks if they were declined.
+fn after_plan_alone(report: &Report, asked_about: &[Step], layout: Layout) -> String {
+    let steps: Vec<&Step> = report.steps.iter().flatten().chain(asked_about).collect();
     let has_plan_said_all = !steps.is_empty()
         && report.unchecked.is_empty()
         && report.resources.iter().all(|resource| {

@@ -40,14 +40,14 @@ enum Answer {
     Quit,
 }
 
-/// Returns whether there was anything to ask.
+/// Returns the steps that it asked about.
 pub(super) async fn choose(
     plan: &mut Plan,
     flags: &RepairFlags,
     engine: &Engine<'_>,
     journals: &Path,
     ui: &Ui,
-) -> Result<bool> {
+) -> Result<Vec<Step>> {
     let questions = questions(plan, flags, engine);
     let answers = ask_all(&questions, ui)?;
     let mut declined = HashSet::new();
@@ -77,7 +77,7 @@ pub(super) async fn choose(
         ui.while_busy("planning", engine.plan_again(plan, &agreed, journals))
             .await;
     }
-    Ok(!questions.is_empty())
+    Ok(questions.iter().flat_map(Question::steps).collect())
 }
 
 fn rule_for(finding: &Finding) -> Rule {
@@ -138,25 +138,30 @@ impl Question {
         }
     }
 
+    fn steps(&self) -> Vec<Step> {
+        match self {
+            Self::Planned(all) => all.concat(),
+            Self::Offered(offers) => offers.iter().flat_map(|offer| offer.steps.clone()).collect(),
+        }
+    }
+
     /// Prints the first resource's writes and what all the writes add up to, and returns what to call all of the resources.
     fn show(&self, ui: &Ui) -> String {
-        let (text, resources, steps): (String, Vec<&Id>, Vec<Step>) = match self {
+        let (text, resources): (String, Vec<&Id>) = match self {
             Self::Planned(all) => (
                 report::plan::render(&all[0], ui.layout),
                 all.iter().map(|steps| &steps[0].resource).collect(),
-                all.concat(),
             ),
             Self::Offered(offers) => (
                 report::plan::offer(&offers[0], ui.layout),
                 offers.iter().map(|offer| &offer.resource).collect(),
-                offers.iter().flat_map(|offer| offer.steps.clone()).collect(),
             ),
         };
         ui.print_aside(&(text + &report::plan::same_in(&resources[1..], ui.layout)));
         if let [one] = resources.as_slice() {
             return one.to_string();
         }
-        ui.print_aside(&report::plan::totals(&steps, ui.layout));
+        ui.print_aside(&report::plan::totals(&self.steps(), ui.layout));
         format!("these {} resources", resources.len())
     }
 }

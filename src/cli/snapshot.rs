@@ -76,7 +76,6 @@ impl SnapshotArgs {
             SnapshotFormat::Json => lines(&serde_json::to_string_pretty(snapshot)?) + "\n",
         };
         ui.print(&text)?;
-        ensure_readable(text.len())?;
         warn_unread(&capture.unread, ui);
         let flawed = capture
             .flaws
@@ -91,6 +90,7 @@ impl SnapshotArgs {
             "Saved {}. Secret values are withheld; before you share it, read its specs, ConfigMaps, env and annotations.",
             count(snapshot.items.len(), "object")
         ));
+        ensure_readable(text.len())?;
         Ok(ExitStatus::Success)
     }
 }

@@ -38,11 +38,11 @@ struct Page<T> {
 }
 
 /// Makes one object of a list into what its reader keeps.
-pub(super) trait Keep<T>: Fn(Parts) -> T + Clone + Send + 'static {}
+pub(super) trait Extract<T>: Fn(Parts) -> T + Clone + Send + 'static {}
 
-impl<T, F: Fn(Parts) -> T + Clone + Send + 'static> Keep<T> for F {}
+impl<T, F: Fn(Parts) -> T + Clone + Send + 'static> Extract<T> for F {}
 
-async fn parse_page<T: Send + 'static>(body: Bytes, keep: impl Keep<T>) -> Option<Page<T>> {
+async fn parse_page<T: Send + 'static>(body: Bytes, keep: impl Extract<T>) -> Option<Page<T>> {
     let is_large = body.len() >= LARGE_PAGE;
     let parse = move || {
         let Page { items, metadata } = serde_json::from_slice(&body).ok()?;
@@ -58,7 +58,7 @@ async fn parse_page<T: Send + 'static>(body: Bytes, keep: impl Keep<T>) -> Optio
 }
 
 impl Cluster {
-    pub(super) async fn get_with<T>(&self, id: &Id, keep: impl Keep<T>) -> Result<Option<T>, Failure> {
+    pub(super) async fn get_with<T>(&self, id: &Id, keep: impl Extract<T>) -> Result<Option<T>, Failure> {
         let parse = async |body: Bytes| serde_json::from_slice(&body).ok().map(&keep);
         match self.read_with(&Request::get(self.path(id)?), &parse).await {
             Err(failure) if failure.is_not_found() => Ok(None),
@@ -129,7 +129,7 @@ impl Cluster {
         &self,
         list: &Request,
         expected: Option<usize>,
-        keep: impl Keep<T>,
+        keep: impl Extract<T>,
     ) -> Result<Vec<T>, Failure> {
         let parse = async |body| parse_page(body, keep.clone()).await;
         let mut objects = Vec::new();

@@ -10,14 +10,28 @@ use crate::object::json::Json;
 use crate::object::path::Path;
 
 /// Words that make any name a credential's.
-pub(crate) const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master|access|licen[sc]e|shared|subscription|hmac|session|client)[_-]?key|secret[_-]?(?:access[_-]?)?key";
+const SENSITIVE: &str = "password|passwd|passphrase|token|api[_-]?key|private[_-]?key|(?:account|auth|encryption|signing|master|access|licen[sc]e|shared|subscription|hmac|session|client)[_-]?key|secret[_-]?(?:access[_-]?)?key";
+
+/// Words that make a name a credential's only in some places. Each is between the patterns for what comes before it and
+/// after it.
+const PLACED: [(&str, &str, &str); 6] = [
+    ("_", "pass|pw|secret", "_"),
+    ("(?-i:[a-z])", "(?-i:Pass|PW)", "$"),
+    ("^|[_.-]|pg|db|admin|root|user|store|key|require", "pass|pw", "$"),
+    ("[_-]", "auth", "$"),
+    ("", "credential", "s?$"),
+    ("", "pwd|secret|authorization|cookie", "$"),
+];
 
 static SENSITIVE_NAME: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!(
-        r"(?i-u){SENSITIVE}|_(?:pass|pw|secret)_|(?-i:[a-z](?:Pass|PW)$)|(?:[_-]auth|pwd|secret|credentials?|authorization|cookie|(?:^|[_.-]|pg|db|admin|root|user|store|key|require)(?:pass|pw))$"
-    ))
-    .expect("a valid pattern")
+    let placed = PLACED.map(|(before, word, after)| format!("(?:{before})(?:{word}){after}"));
+    Regex::new(&format!("(?i-u){SENSITIVE}|{}", placed.join("|"))).expect("a valid pattern")
 });
+
+/// A pattern for the words of which a credential's name has at least one.
+pub(crate) fn name_words() -> String {
+    format!("{SENSITIVE}|{}", PLACED.map(|(_, word, _)| word).join("|"))
+}
 
 /// Names that point at a credential or configure one, and do not hold it: `tokenFile`, `passwordPolicy`.
 static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {

@@ -29,8 +29,19 @@ pub(crate) const PAUSE_MARKERS: &[(&str, &[&str])] = &[
 ];
 
 /// Fields that pause a custom resource when true. On a child, such as a Deployment, they are ordinary fields.
-pub(crate) const PAUSE_SWITCHES: &str = "spec.paused spec.pause spec.suspend spec.suspended spec.unmanaged spec.hibernate spec.hibernated \
-spec.hibernation.enabled spec.reconciliation.paused spec.clusterOperation.reconciliationPaused spec.clusterOperation.stopped";
+pub(crate) const PAUSE_SWITCHES: &[&str] = &[
+    "spec.paused",
+    "spec.pause",
+    "spec.suspend",
+    "spec.suspended",
+    "spec.unmanaged",
+    "spec.hibernate",
+    "spec.hibernated",
+    "spec.hibernation.enabled",
+    "spec.reconciliation.paused",
+    "spec.clusterOperation.reconciliationPaused",
+    "spec.clusterOperation.stopped",
+];
 
 /// Fields that say how far the operator may go, each with the values, in any letter case, that tell it to keep off.
 pub(crate) const PAUSE_MODES: &[(&str, &[&str])] = &[

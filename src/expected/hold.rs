@@ -1,19 +1,10 @@
 //! Why an object must be neither judged nor repaired now, and the marks with which people pause operators.
 
-use std::sync::LazyLock;
-
 use derive_more::Display;
 
 use crate::convention::marks::says_pause;
 use crate::convention::vendors::{PAUSE_MARKERS, PAUSE_MODES, PAUSE_SWITCHES};
 use crate::object::{Explanation, Id, Json, Object, Path, Reason};
-
-static SWITCHES: LazyLock<Vec<(&str, Path)>> = LazyLock::new(|| {
-    PAUSE_SWITCHES
-        .split(' ')
-        .map(|dotted| (dotted, Path::dotted(dotted)))
-        .collect()
-});
 
 #[derive(Clone, Debug, Display)]
 pub(crate) enum Hold {
@@ -105,12 +96,14 @@ fn pause_marks(resource: &serde_json::Value) -> Vec<Path> {
 
 /// Whether this field only pauses an operator, and so says nothing of the children.
 pub(crate) fn is_pause_switch(path: &Path) -> bool {
-    SWITCHES.iter().any(|(_, switch)| switch == path)
+    PAUSE_SWITCHES.iter().any(|switch| path.is(switch))
 }
 
 fn switches_on(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
-    let is_on = |(_, path): &&(&str, Path)| path.get(resource).is_some_and(|value| value == true);
-    SWITCHES.iter().filter(is_on).map(|(dotted, _)| *dotted)
+    PAUSE_SWITCHES
+        .iter()
+        .copied()
+        .filter(|path| field_of(resource, path) == true)
 }
 
 fn field_of<'a>(resource: &'a serde_json::Value, dotted: &str) -> &'a serde_json::Value {

@@ -4,13 +4,12 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::{Captures, Regex};
 
-use crate::convention::credentials::{SENSITIVE, is_random_token};
+use crate::convention::credentials::{is_random_token, name_words};
 use crate::object::withheld::MASK;
 
-/// The words of which a credential's name has at least one.
-static NAME_WORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(&format!("(?i-u:{SENSITIVE}|pass|pw|secret|auth|key|credential|cookie)")).expect("a valid pattern")
-});
+/// The words of which a credential's name has at least one. Any sort of key counts, for [`is_key_material`].
+static NAME_WORD: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i-u:{}|key)", name_words())).expect("a valid pattern"));
 
 /// One way to write a credential. The patterns with a name are slow to compile, and most text needs none of them.
 struct Form {

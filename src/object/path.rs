@@ -122,6 +122,11 @@ impl Path {
             .all(|field| matches!(segments.next(), Some(Segment::Field(name)) if name == field))
     }
 
+    /// Whether this is exactly a path of plain fields.
+    pub(crate) fn is(&self, fields: &str) -> bool {
+        self.is_under(fields) && self.0.len() == fields.split('.').count()
+    }
+
     /// Whether either path lies at or below the other.
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.starts_with(other) || other.starts_with(self)

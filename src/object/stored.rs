@@ -17,10 +17,10 @@ use super::withheld::Withheld;
 
 /// Cheap to clone. It dereferences to its JSON, without `metadata.managedFields`.
 #[derive(Clone, Debug)]
-pub(crate) struct Object(Arc<Parts>);
+pub(crate) struct Object(Arc<Content>);
 
 #[derive(Clone, Debug)]
-struct Parts {
+struct Content {
     json: Value,
     id: Id,
     owners: Vec<OwnerReference>,
@@ -45,7 +45,7 @@ impl Object {
 
     /// `json` must have no managedFields of its own.
     pub(crate) fn from_parts(json: Value, raw_managed_fields: Option<Arc<RawValue>>) -> Self {
-        Self(Arc::new(Parts {
+        Self(Arc::new(Content {
             id: Id::of(&json),
             owners: owners_of(&json),
             json,

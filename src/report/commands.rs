@@ -14,10 +14,9 @@ use crate::object::text::shell_word;
 use crate::repair::assessment::ReportedFinding;
 use crate::repair::policy::{Fix, Refusal, Repair, only_value};
 
-/// What the resources of one suggested command have in common. Commands that need no `--only` sort first.
+/// What the resources of one suggested command have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct FixCommand<'a> {
-    has_only: bool,
     namespace: &'a str,
     /// The values for `--only`.
     only: Vec<String>,
@@ -53,8 +52,10 @@ pub(crate) fn suggest(resources: &[ResourceReport], catalog: &Catalog, flags_to_
             commands.entry(command).or_default().push(name);
         }
     }
-    let lines = commands.into_iter();
-    lines
+    let mut commands = Vec::from_iter(commands);
+    commands.sort_by_key(|(command, _)| !command.only.is_empty());
+    commands
+        .into_iter()
         .map(|(command, names)| command.line(names, flags_to_repeat))
         .collect()
 }
@@ -85,7 +86,7 @@ fn fix_commands(resource: &ResourceReport) -> Vec<FixCommand<'_>> {
         advised.partition(|reported| reported.fix.gate().is_some() || must_name_all);
     named.retain(|reported| only_for(reported, resource).is_some());
     let mut commands = Vec::new();
-    for (has_only, fixes) in [(false, plain), (true, named)] {
+    for fixes in [plain, named] {
         if !fixes.is_empty() {
             let mut only: Vec<String> = fixes
                 .iter()
@@ -93,9 +94,8 @@ fn fix_commands(resource: &ResourceReport) -> Vec<FixCommand<'_>> {
                 .collect();
             only.dedup();
             commands.push(FixCommand {
-                has_only,
                 namespace: &resource.verdict.id.namespace,
-                flags: flags_for(&fixes, has_only, resource),
+                flags: flags_for(&fixes, &only, resource),
                 only,
             });
         }
@@ -140,14 +140,14 @@ fn is_unadvised_repair_of(object: &Id, reported: &ReportedFinding) -> bool {
 }
 
 /// The other flags that repair these findings. Either all of the findings need `--only`, or none does.
-fn flags_for(findings: &[&ReportedFinding], has_only: bool, resource: &ResourceReport) -> Vec<String> {
+fn flags_for(findings: &[&ReportedFinding], only: &[String], resource: &ResourceReport) -> Vec<String> {
     let fixes: Vec<&Fix> = findings.iter().map(|reported| &reported.fix).collect();
     let mut flags = Vec::new();
     let needs = |repair: Repair| fixes.iter().any(|fix| fix.is(&repair));
     if needs(Repair::Recreate) {
         flags.push("--recreate");
     }
-    let is_selected = |id: &Id| !has_only || findings.iter().any(|reported| reported.finding.object == *id);
+    let is_selected = |id: &Id| only.is_empty() || findings.iter().any(|reported| reported.finding.object == *id);
     if resource.to_restart.iter().any(is_selected) {
         flags.push("--restart-pods");
     }

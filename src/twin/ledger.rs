@@ -130,9 +130,8 @@ impl Ledger {
     /// Whether the twin's operator created the object, and nobody else has written more than its status.
     pub(crate) fn is_by_operator(&self, object: &Object) -> bool {
         let mut writers = object
-            .managed_fields()
-            .iter()
-            .filter(|entry| !entry.is_on_status() && !is_kubernetes(&entry.manager))
+            .content_writers()
+            .filter(|entry| !is_kubernetes(&entry.manager))
             .peekable();
         object.created() > self.since
             && writers.peek().is_some()

@@ -35,13 +35,17 @@ pub(crate) fn find(family: &Family, fields: &[SpecField]) -> Vec<Claim> {
         .into_iter()
         .any(|object| progress::of(object) == Progress::UnderWay);
     // The Services are asked for before the workloads have arrived, so that both are read at once.
-    let services = family.of_kind("Service");
+    family
+        .ids()
+        .filter(|id| id.is(&["Service"]))
+        .for_each(|id| family.store.ask_for(id));
     if family.has_gaps || is_rolling || is_scaled_down || has_idle_workload {
         return Vec::new();
     }
     let labels = PodLabels::of(family);
     let mut claims = Vec::new();
-    for service in services
+    for service in family
+        .of_kind("Service")
         .iter()
         .filter(|service| selects_nothing(service, &labels, family))
     {

@@ -74,8 +74,7 @@ impl UsualChild {
             .map(|id| ((*id).clone(), child_of(&pattern, id)))
             .collect();
         let all: Vec<&BTreeSet<String>> = sample(owners).filter_map(|id| switches.get(id)).collect();
-        let seen: BTreeSet<&String> = all.iter().copied().flatten().collect();
-        let seen: BTreeSet<String> = seen.into_iter().cloned().collect();
+        let seen: BTreeSet<String> = all.iter().copied().flatten().cloned().collect();
         let common = seen
             .iter()
             .filter(|switch| all.iter().all(|own| own.contains(*switch)))
