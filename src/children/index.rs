@@ -1,6 +1,8 @@
 //! Which objects belong to which custom resource.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
 
 use super::links;
 use crate::convention::people::{People, is_shared_name};
@@ -78,7 +80,7 @@ impl IndexedChild {
             || may_be_scaled_to_zero(object)
             || writers
                 .iter()
-                .any(|writer| !writer.is_on_status() && may_be_by_hand(&writer.manager));
+                .any(|writer| !writer.is_on_status && may_be_by_hand(&*writer.name));
         let may_be_from_elsewhere =
             link == LinkKind::Label && links::of(object).is_some_and(|link| link.is_by_gitops());
         let has_writers = !writers.is_empty();

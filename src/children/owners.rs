@@ -1,7 +1,8 @@
 //! The custom resources that an object may belong to.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use super::links::APPLY_SET_ID;
@@ -69,8 +70,8 @@ fn operators_of(resource: &Object) -> BTreeSet<String> {
         return resource
             .managers()
             .iter()
-            .filter(|writer| writer.is_on_status())
-            .map(|writer| writer.manager.clone())
+            .filter(|writer| writer.is_on_status)
+            .map(|writer| writer.name.to_string())
             .collect();
     }
     let entries = resource.managed_fields().iter().filter(|entry| entry.manages(resource));

@@ -250,8 +250,8 @@ fn reference_writers(object: &Object) -> Vec<String> {
     let writers: Vec<String> = object
         .managers()
         .iter()
-        .filter(|writer| !writer.is_on_status())
-        .map(|writer| writer.manager.clone())
+        .filter(|writer| !writer.is_on_status)
+        .map(|writer| writer.name.to_string())
         .collect();
     if writers.len() <= 1 {
         return writers;

@@ -27,7 +27,7 @@ impl Unlinked {
         if object
             .managers()
             .iter()
-            .all(|writer| writer.manager == "kube-controller-manager")
+            .all(|writer| &*writer.name == "kube-controller-manager")
         {
             return None;
         }

@@ -111,10 +111,12 @@ pub(super) fn reads_for(needs: BTreeSet<Need>, batching: Batching, store: &Store
             }
         }
     }
-    // What takes longest starts first. Lists of built-in kinds have several pages, and most custom kinds have no object.
+    // What takes longest starts first. Whole objects take longer than their metadata, above all those of custom kinds,
+    // which the server keeps as JSON. But most of the custom kinds that are merely searched have no object.
     reads.sort_by_key(|Read { need, .. }| {
         let is_custom = !is_builtin_group(group_of(&need.api_version));
-        (need.place().is_some(), is_custom, need.query == Query::Metadata)
+        let is_search = need.query == Query::Metadata;
+        (need.place().is_some(), is_search, is_search == is_custom)
     });
     reads
 }
@@ -253,7 +255,9 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::object::cursor::Cursor;
     use crate::object::kind_cache::CachedObject;
+    use crate::object::raw::Parts;
     use crate::testing::table;
 
     /// Namespaces `n0` and `n1` each have `o0` to `o99`.
@@ -264,7 +268,7 @@ mod tests {
         let entry = |number: usize| {
             let metadata = json!({"namespace": format!("n{}", number / 100), "name": format!("o{}", number % 100)});
             let text = json!({"metadata": metadata}).to_string();
-            CachedObject::of_metadata("v1", kind, serde_json::from_str(&text).unwrap()).unwrap()
+            CachedObject::of_metadata("v1", kind, Cursor::read(&text, Parts::cut).unwrap()).unwrap()
         };
         let entries: Vec<CachedObject> = (0..200).map(entry).collect();
         sizes.note(&all, entries.iter().map(|entry| entry.namespace.as_str()));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use futures::{StreamExt, stream};
+use futures::{Stream, StreamExt, stream};
 use hyper::body::Bytes;
 use serde_json::Value;
 
@@ -27,18 +27,42 @@ enum Answer {
     Log(LogName, Bytes),
 }
 
+type Answered = (Result<Answer, Failure>, Read);
+
 impl Cluster {
     pub(crate) async fn fill(&self, store: &mut Store, needs: BTreeSet<Need>, batching: Batching) {
         let reads = reads_for(needs, batching, store, &self.sizes.read());
-        let left = self.read_into(store, reads).await;
-        self.read_into(store, left.into_iter().map(Read::alone).collect()).await;
+        self.take_in(store, self.answers(reads)).await;
+    }
+
+    /// Meets `needs` while `other` works on the store. `other` has the first turn to send, and the answers to `needs` go
+    /// into the store once it has ended.
+    pub(crate) async fn fill_beside<T>(
+        &self,
+        store: &mut Store,
+        needs: BTreeSet<Need>,
+        other: impl AsyncFnOnce(&mut Store) -> T,
+    ) -> T {
+        let reads = reads_for(needs, Batching::Whole, store, &self.sizes.read());
+        let (result, answers) = futures::join!(other(store), self.answers(reads).collect::<Vec<_>>());
+        self.take_in(store, stream::iter(answers)).await;
+        result
+    }
+
+    fn answers(&self, reads: Vec<Read>) -> impl Stream<Item = Answered> + Unpin {
+        let answers = stream::iter(reads).map(async |read| (self.answer(&read).await, read));
+        answers.buffer_unordered(WIDTH)
+    }
+
+    /// If a shared list has failed, each of its needs is then read alone.
+    async fn take_in(&self, store: &mut Store, answers: impl Stream<Item = Answered> + Unpin) {
+        let left = self.insert_each(store, answers).await;
+        let alone = self.answers(left.into_iter().map(Read::alone).collect());
+        self.insert_each(store, alone).await;
     }
 
     /// Returns the needs whose shared list failed.
-    async fn read_into(&self, store: &mut Store, reads: Vec<Read>) -> Vec<Need> {
-        let mut answers = stream::iter(reads)
-            .map(async |read| (self.answer(&read).await, read))
-            .buffer_unordered(WIDTH);
+    async fn insert_each(&self, store: &mut Store, mut answers: impl Stream<Item = Answered> + Unpin) -> Vec<Need> {
         let mut left = Vec::new();
         while let Some((answer, read)) = answers.next().await {
             let result = match answer {

@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hyper::body::Bytes;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::sync::oneshot;
 
 use super::connect::Cluster;
 use super::failure::Failure;
 use super::request::{Request, api_root};
+use crate::object::cursor::Cursor;
 use crate::object::kinds::{Kind, schema_in};
 use crate::object::raw::{Parts, RawObject};
 use crate::object::selector::Selector;
@@ -30,10 +29,8 @@ const LOG_TIMEOUT: Duration = Duration::from_secs(5);
 /// A page of this many bytes is parsed on another thread, so that other answers go on arriving.
 const LARGE_PAGE: usize = 128 << 10;
 
-#[derive(Deserialize)]
 struct Page<T> {
-    items: Option<Vec<T>>,
-    #[serde(default)]
+    items: Vec<T>,
     metadata: Value,
 }
 
@@ -42,13 +39,28 @@ pub(super) trait Extract<T>: Fn(Parts) -> T + Clone + Send + 'static {}
 
 impl<T, F: Fn(Parts) -> T + Clone + Send + 'static> Extract<T> for F {}
 
+impl<T> Page<T> {
+    fn cut(cursor: &mut Cursor, keep: impl Extract<T>) -> Option<Self> {
+        let mut items = Vec::new();
+        let mut metadata = Value::Null;
+        cursor.members(|key, cursor| {
+            if key.is("items") {
+                let item = |cursor: &mut Cursor| Parts::cut(cursor).map(|parts| items.push(keep(parts)));
+                return cursor.eat("null").or_else(|| cursor.items(item));
+            }
+            let text = cursor.value()?;
+            if key.is("metadata") {
+                metadata = serde_json::from_str(text).ok()?;
+            }
+            Some(())
+        })?;
+        Some(Self { items, metadata })
+    }
+}
+
 async fn parse_page<T: Send + 'static>(body: Bytes, keep: impl Extract<T>) -> Option<Page<T>> {
     let is_large = body.len() >= LARGE_PAGE;
-    let parse = move || {
-        let Page { items, metadata } = serde_json::from_slice(&body).ok()?;
-        let items = items.map(|items| items.into_iter().map(keep).collect());
-        Some(Page { items, metadata })
-    };
+    let parse = move || Cursor::read(str::from_utf8(&body).ok()?, |cursor| Page::cut(cursor, keep));
     if !is_large {
         return parse();
     }
@@ -59,7 +71,7 @@ async fn parse_page<T: Send + 'static>(body: Bytes, keep: impl Extract<T>) -> Op
 
 impl Cluster {
     pub(super) async fn get_with<T>(&self, id: &Id, keep: impl Extract<T>) -> Result<Option<T>, Failure> {
-        let parse = async |body: Bytes| serde_json::from_slice(&body).ok().map(&keep);
+        let parse = async |body: Bytes| Cursor::read(str::from_utf8(&body).ok()?, Parts::cut).map(&keep);
         match self.read_with(&Request::get(self.path(id)?), &parse).await {
             Err(failure) if failure.is_not_found() => Ok(None),
             result => result.map(Some),
@@ -73,8 +85,8 @@ impl Cluster {
             query: vec![("limit", "1".into())],
             ..Request::get(self.collection(&kind.api_version, &kind.kind, namespace).ok()?)
         };
-        let (page, _): (Page<IgnoredAny>, _) = self.send(&request).await.ok()?;
-        let count = page.items?.len() + usize::try_from(page.metadata["remainingItemCount"].int()).ok()?;
+        let (page, _): (Value, _) = self.send(&request).await.ok()?;
+        let count = page["items"].items().len() + usize::try_from(page["metadata"]["remainingItemCount"].int()).ok()?;
         let list = Need::new(
             &kind.api_version,
             &kind.kind,
@@ -157,7 +169,7 @@ impl Cluster {
                 }
                 Err(failure) => return Err(failure),
                 Ok(page) => {
-                    objects.extend(page.items.unwrap_or_default());
+                    objects.extend(page.items);
                     match page.metadata["continue"].text() {
                         "" => return Ok(objects),
                         next if next == token => return Err(Failure::local("the server sent the same page again")),

@@ -60,8 +60,8 @@ pub(crate) fn shows_virtual_cluster(object: &Object) -> bool {
         .labels()
         .entries()
         .chain(object.annotations().entries())
-        .map(|(key, _)| key);
-    let managers = object.managers().iter().map(|writer| &writer.manager);
+        .map(|(key, _)| key.as_str());
+    let managers = object.managers().iter().map(|writer| &*writer.name);
     keys.chain(managers).any(|word| {
         ["vcluster", "k3k", "tenancy.x-k8s.io"]
             .iter()

@@ -65,8 +65,9 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
 }
 
 fn marker_in(marks: &serde_json::Value) -> Option<&'static str> {
+    let marks = marks.as_object()?;
     PAUSE_MARKERS.iter().find_map(|(key, values)| {
-        let value = marks.get(key)?.plain();
+        let value = marks.get(*key)?.plain();
         let counts = match values {
             [] => value != "false",
             _ => values.iter().any(|wanted| wanted.eq_ignore_ascii_case(&value)),

@@ -40,11 +40,12 @@ impl Id {
     }
 
     pub(crate) fn of(object: &Value) -> Self {
+        let metadata = &object["metadata"];
         Self::new(
             object["apiVersion"].text(),
             object["kind"].text(),
-            object["metadata"]["namespace"].text(),
-            object["metadata"]["name"].text(),
+            metadata["namespace"].text(),
+            metadata["name"].text(),
         )
     }
 
@@ -61,8 +62,8 @@ impl Id {
     /// An id that is the same for every version of the kind, for use as a key.
     pub(crate) fn unversioned(&self) -> Self {
         Self {
-            api_version: format!("{}/", self.group()),
-            ..self.clone()
+            api_version: [self.group(), "/"].concat(),
+            ..Self::new("", &self.kind, &self.namespace, &self.name)
         }
     }
 

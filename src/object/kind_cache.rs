@@ -60,34 +60,34 @@ impl CachedObject {
     }
 
     /// Keeps only the metadata, and of that only what is ever asked for.
-    pub(crate) fn of_metadata(api_version: &str, kind: &str, Parts { metadata, .. }: Parts) -> Option<Self> {
-        let owners: Vec<Owner> = metadata.parse("ownerReferences").unwrap_or_default();
+    pub(crate) fn of_metadata(api_version: &str, kind: &str, parts: Parts) -> Option<Self> {
+        let owners: Vec<Owner> = parts.metadata.parse("ownerReferences").unwrap_or_default();
         let is_builtin = |api_version: &str| is_builtin_group(group_of(api_version));
         let is_part_of_builtin = is_builtin(api_version)
             && kind != "Secret"
             && !owners.is_empty()
             && owners.iter().all(|owner| is_builtin(&owner.api_version));
         let annotations;
-        let mut kept: Members = metadata;
+        let mut kept = Parts {
+            rest: Members::default(),
+            ..parts
+        };
         if is_part_of_builtin {
             // Of a workload's pods, which are most of a cluster, only the owners are asked for.
-            for key in ["labels", "annotations", "managedFields"] {
-                kept.take(key);
-            }
-        } else if let Some(all) = kept.parse("annotations") {
+            kept.metadata.remove("labels");
+            kept.metadata.remove("annotations");
+            kept.managed_fields = None;
+        } else if let Some(all) = kept.metadata.parse("annotations") {
             annotations = without_records(all)?;
-            kept.replace("annotations", &annotations);
+            kept.metadata.replace("annotations", &annotations);
         }
-        let mut object = Self::of_object(Parts {
-            metadata: kept,
-            rest: Members::default(),
-        })?;
+        let mut object = Self::of_object(kept)?;
         object.stored.is_part_of_builtin = is_part_of_builtin;
         Some(object)
     }
 }
 
-fn without_records(annotations: BTreeMap<String, &RawValue>) -> Option<Box<RawValue>> {
+fn without_records(annotations: BTreeMap<String, &RawValue>) -> Option<String> {
     let mask = to_raw_value(MASK).ok()?;
     let mut annotations = annotations;
     for (key, value) in &mut annotations {
@@ -95,7 +95,7 @@ fn without_records(annotations: BTreeMap<String, &RawValue>) -> Option<Box<RawVa
             *value = &mask;
         }
     }
-    to_raw_value(&annotations).ok()
+    serde_json::to_string(&annotations).ok()
 }
 
 /// Names by label and value.

@@ -200,20 +200,6 @@ impl FieldSet {
     }
 }
 
-/// Who an item of `managedFields` is for.
-#[derive(Clone, Debug, Default, serde::Deserialize)]
-#[serde(default)]
-pub(crate) struct Manager {
-    pub manager: String,
-    pub subresource: String,
-}
-
-impl Manager {
-    pub(crate) fn is_on_status(&self) -> bool {
-        self.subresource == "status"
-    }
-}
-
 /// One item of `managedFields`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Entry {

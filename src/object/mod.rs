@@ -3,6 +3,7 @@
 pub(crate) mod answers;
 pub(crate) mod collected;
 pub(crate) mod cores;
+pub(crate) mod cursor;
 pub(crate) mod edit;
 pub(crate) mod id;
 pub(crate) mod image;
@@ -10,6 +11,7 @@ pub(crate) mod json;
 pub(crate) mod kind_cache;
 pub(crate) mod kinds;
 pub(crate) mod managed_fields;
+pub(crate) mod managers;
 pub(crate) mod metadata;
 pub(crate) mod path;
 pub(crate) mod raw;

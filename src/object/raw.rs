@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::cursor::{Cursor, Key};
 use super::json::Json;
+use super::managers::{ManagedText, Uncopied};
 use super::metadata::is_record;
 use super::stored::Object;
 use super::unread::Unread;
@@ -28,7 +28,7 @@ pub(super) fn is_record_annotation(key: &str, value: &str) -> bool {
 pub(crate) struct RawObject {
     /// Without the managedFields.
     metadata: Box<str>,
-    managed_fields: Option<Arc<RawValue>>,
+    managed_fields: Option<Arc<ManagedText>>,
     /// Without the type. The items of a built-in kind's list come without theirs, so a reader always gives it.
     rest: Box<str>,
 }
@@ -41,8 +41,7 @@ impl RawObject {
 
     /// Keeps one copy of the managedFields, if `other` has the same. They are most of an object's metadata.
     pub(super) fn share_with(&mut self, other: &Self) {
-        let [own, theirs] = [&*self, other].map(|object| object.managed_fields.as_deref().map(RawValue::get));
-        if own == theirs {
+        if self.managed_fields == other.managed_fields {
             self.managed_fields.clone_from(&other.managed_fields);
         }
     }
@@ -82,98 +81,84 @@ impl RawObject {
 /// An object's members and those of its metadata, borrowed from the text that they were found in.
 #[derive(Default)]
 pub(crate) struct Parts<'a> {
+    /// Without the managedFields.
     pub(super) metadata: Members<'a>,
+    pub(super) managed_fields: Option<Uncopied<'a>>,
+    /// Without the type.
     pub(super) rest: Members<'a>,
 }
 
+impl<'a> Parts<'a> {
+    pub(crate) fn cut(cursor: &mut Cursor<'a>) -> Option<Self> {
+        let mut parts = Self::default();
+        cursor.members(|key, cursor| {
+            if key.is("metadata") {
+                parts.cut_metadata(cursor)
+            } else if key.is("apiVersion") || key.is("kind") {
+                cursor.value().map(drop)
+            } else {
+                parts.rest.add(key, cursor)
+            }
+        })?;
+        Some(parts)
+    }
+
+    fn cut_metadata(&mut self, cursor: &mut Cursor<'a>) -> Option<()> {
+        cursor.members(|key, cursor| {
+            if !key.is("managedFields") {
+                return self.metadata.add(key, cursor);
+            }
+            self.managed_fields = Some(Uncopied::cut(cursor)?);
+            Some(())
+        })
+    }
+}
+
 impl From<Parts<'_>> for RawObject {
-    fn from(Parts { mut metadata, mut rest }: Parts) -> Self {
-        rest.take("apiVersion");
-        rest.take("kind");
+    fn from(parts: Parts) -> Self {
         Self {
-            managed_fields: metadata.take("managedFields").map(|text| text.to_owned().into()),
-            metadata: metadata.join(),
-            rest: rest.join(),
+            managed_fields: parts.managed_fields.map(|found| Arc::new(found.copy())),
+            metadata: parts.metadata.join(),
+            rest: parts.rest.join(),
         }
     }
 }
 
 /// The text of each key and value of a JSON object.
 #[derive(Default)]
-pub(super) struct Members<'a>(Vec<(&'a RawValue, &'a RawValue)>);
-
-fn is_key(text: &RawValue, key: &str) -> bool {
-    text.get().strip_prefix('"').and_then(|text| text.strip_suffix('"')) == Some(key)
-}
+pub(super) struct Members<'a>(Vec<(Key<'a>, &'a str)>);
 
 impl<'a> Members<'a> {
-    /// `None` if the value is absent or has another type.
-    pub(super) fn parse<T: Deserialize<'a>>(&self, key: &str) -> Option<T> {
-        let (_, value) = self.0.iter().find(|(text, _)| is_key(text, key))?;
-        serde_json::from_str(value.get()).ok()
+    fn add(&mut self, key: Key<'a>, cursor: &mut Cursor<'a>) -> Option<()> {
+        cursor.value().map(|value| self.0.push((key, value)))
     }
 
-    pub(super) fn take(&mut self, key: &str) -> Option<&'a RawValue> {
-        let position = self.0.iter().position(|(text, _)| is_key(text, key))?;
-        Some(self.0.remove(position).1)
+    /// `None` if the value is absent or has another type.
+    pub(super) fn parse<T: Deserialize<'a>>(&self, name: &str) -> Option<T> {
+        let (_, value) = self.0.iter().find(|(key, _)| key.is(name))?;
+        serde_json::from_str(value).ok()
+    }
+
+    pub(super) fn remove(&mut self, name: &str) {
+        self.0.retain(|(key, _)| !key.is(name));
     }
 
     /// Gives a key that is there another value.
-    pub(super) fn replace(&mut self, key: &str, new: &'a RawValue) {
-        if let Some((_, value)) = self.0.iter_mut().find(|(text, _)| is_key(text, key)) {
+    pub(super) fn replace(&mut self, name: &str, new: &'a str) {
+        if let Some((_, value)) = self.0.iter_mut().find(|(key, _)| key.is(name)) {
             *value = new;
         }
     }
 
     fn join(&self) -> Box<str> {
-        let lengths = self
-            .0
-            .iter()
-            .map(|(key, value)| key.get().len() + value.get().len() + 2);
+        let lengths = self.0.iter().map(|(key, value)| key.0.len() + value.len() + 2);
         let mut text = String::with_capacity(lengths.sum::<usize>().max(1) + 1);
         text.push('{');
         for (index, (key, value)) in self.0.iter().enumerate() {
-            text.extend([if index == 0 { "" } else { "," }, key.get(), ":", value.get()]);
+            text.extend([if index == 0 { "" } else { "," }, key.0, ":", value]);
         }
         text.push('}');
         text.into()
-    }
-}
-
-/// Collects an object's members, and if `has_metadata`, those of its metadata apart. serde can derive neither.
-struct Cutter {
-    has_metadata: bool,
-}
-
-impl<'de> Visitor<'de> for Cutter {
-    type Value = Parts<'de>;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Self::Value, A::Error> {
-        let mut parts = Parts::default();
-        while let Some(key) = access.next_key()? {
-            if self.has_metadata && is_key(key, "metadata") {
-                parts.metadata = access.next_value()?;
-            } else {
-                parts.rest.0.push((key, access.next_value()?));
-            }
-        }
-        Ok(parts)
-    }
-}
-
-impl<'de: 'a, 'a> Deserialize<'de> for Parts<'a> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Cutter { has_metadata: true })
-    }
-}
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(deserializer.deserialize_map(Cutter { has_metadata: false })?.rest)
     }
 }
 
@@ -194,7 +179,7 @@ mod tests {
         ];
         for object in objects {
             for text in [object.to_string(), format!("{object:#}")] {
-                let raw = RawObject::from(serde_json::from_str::<Parts>(&text).unwrap());
+                let raw = RawObject::from(Cursor::read(&text, Parts::cut).unwrap());
                 assert_eq!(raw.parse("v1", "Pod").unwrap().to_json_with_managed_fields(), object);
                 let metadata = raw.parse_metadata("v1", "Pod").to_json_with_managed_fields();
                 assert_eq!(metadata["metadata"], object["metadata"]);

@@ -3,20 +3,22 @@
 //! A look-up for something that nobody has tried to read yet answers `Unknown` and leaves a [`Need`] behind. The engine
 //! meets the needs and asks again, so the logic that does the asking stays free of I/O.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Context;
+use foldhash::HashMap;
 use parking_lot::RwLock;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::cursor::Cursor;
 use super::id::Id;
 use super::json::Json;
 use super::kind_cache::{CachedObject, KindCache, Stored};
 use super::kinds::{Catalog, Kind};
 use super::path::Path;
-use super::raw::RawObject;
+use super::raw::{Parts, RawObject};
 use super::release;
 use super::selector::Selector;
 use super::skipped::Skipped;
@@ -207,7 +209,7 @@ impl Store {
     }
 
     pub(crate) fn insert(&mut self, api_version: &str, kind: &str, object: &RawValue) -> anyhow::Result<()> {
-        let object = CachedObject::of_object(serde_json::from_str(object.get())?);
+        let object = Cursor::read(object.get(), Parts::cut).and_then(CachedObject::of_object);
         self.insert_all(api_version, kind, [object.context("an object has no name")?]);
         Ok(())
     }
@@ -289,7 +291,7 @@ impl Store {
         self.data.kinds.get(&type_key(api_version, kind))
     }
 
-    fn was_read(&self, need: &Need) -> bool {
+    pub(crate) fn was_read(&self, need: &Need) -> bool {
         self.data.tried.get(need).is_some_and(Result::is_ok)
     }
 

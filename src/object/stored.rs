@@ -7,11 +7,11 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::id::Id;
 use super::json::{Json, take};
-use super::managed_fields::{Entry, Manager, OUR_MANAGER};
+use super::managed_fields::{Entry, OUR_MANAGER};
+use super::managers::{ManagedText, Manager};
 use super::metadata::{labels_of, owners_of};
 use super::withheld::Withheld;
 
@@ -24,11 +24,9 @@ struct Content {
     json: Value,
     id: Id,
     owners: Vec<OwnerReference>,
-    /// The managedFields as text. They are half of an object, and matter only if the object differs, so they are parsed
-    /// on first use.
-    raw_managed_fields: Option<Arc<RawValue>>,
+    raw_managed_fields: Option<Arc<ManagedText>>,
+    /// The fields matter only if the object differs, so they are parsed on first use.
     managed_fields: OnceLock<Vec<Entry>>,
-    managers: OnceLock<Vec<Manager>>,
     withheld: Withheld,
 }
 
@@ -37,21 +35,17 @@ impl Object {
         let managed_fields = json
             .get_mut("metadata")
             .and_then(|metadata| take(metadata, "managedFields"));
-        Self::from_parts(
-            json,
-            managed_fields.and_then(|entries| to_raw_value(&entries).ok().map(Arc::from)),
-        )
+        Self::from_parts(json, managed_fields.map(|entries| Arc::new((&entries).into())))
     }
 
     /// `json` must have no managedFields of its own.
-    pub(crate) fn from_parts(json: Value, raw_managed_fields: Option<Arc<RawValue>>) -> Self {
+    pub(super) fn from_parts(json: Value, raw_managed_fields: Option<Arc<ManagedText>>) -> Self {
         Self(Arc::new(Content {
             id: Id::of(&json),
             owners: owners_of(&json),
             json,
             raw_managed_fields,
             managed_fields: OnceLock::new(),
-            managers: OnceLock::new(),
             withheld: Withheld::default(),
         }))
     }
@@ -191,35 +185,18 @@ impl Object {
 
     /// The managers in managedFields, without their fields, which take most of the time to parse.
     pub(crate) fn managers(&self) -> &[Manager] {
-        self.0.managers.get_or_init(|| self.parse_managers())
-    }
-
-    fn parse_managers(&self) -> Vec<Manager> {
-        let raw = self.0.raw_managed_fields.as_ref();
-        let parsed = raw.map_or(Ok(Vec::new()), |raw| serde_json::from_str(raw.get()));
-        let of_entry = |entry: &Entry| Manager {
-            manager: entry.manager.clone(),
-            subresource: entry.subresource.clone(),
-        };
-        // A file that was written by hand may have anything in its managedFields.
-        parsed.unwrap_or_else(|_| self.managed_fields().iter().map(of_entry).collect())
+        self.0.raw_managed_fields.as_ref().map_or(&[], |raw| &raw.managers)
     }
 
     pub(crate) fn managed_fields_json(&self) -> Value {
         let raw = self.0.raw_managed_fields.as_ref();
-        raw.and_then(|raw| serde_json::from_str(raw.get()).ok())
+        raw.and_then(|raw| serde_json::from_str(&raw.text).ok())
             .unwrap_or_default()
     }
 
     /// Whether a repair has left fields under our own manager's name.
     pub(crate) fn has_our_fields(&self) -> bool {
-        // Searching the text first spares nearly every object the parsing.
-        let is_mentioned = self
-            .0
-            .raw_managed_fields
-            .as_ref()
-            .is_some_and(|raw| raw.get().contains(OUR_MANAGER));
-        is_mentioned && self.managed_fields().iter().any(Entry::is_ours)
+        self.managers().iter().any(|manager| &*manager.name == OUR_MANAGER)
     }
 
     /// The values that a snapshot left out. Nothing is withheld from an object that comes from a cluster.

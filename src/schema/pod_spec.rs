@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::workload;
-use crate::object::id::Id;
+use crate::object::id::{Id, group_of, is_builtin_group};
 use crate::object::json::Json;
 use crate::object::metadata::name_of;
 use crate::object::path::{Path, with_segments};
@@ -56,7 +56,7 @@ pub(crate) fn is_in_template(path: &Path, object: &Value) -> bool {
 
 /// Whether the object is a custom resource that holds pods' specs, as an Argo Rollout does.
 pub(crate) fn is_custom_workload(object: &Value) -> bool {
-    Id::of(object).is_custom() && !template_paths(object).is_empty()
+    !is_builtin_group(group_of(object["apiVersion"].text())) && !templates(object).is_empty()
 }
 
 /// Whether the object keeps pods running.

@@ -1,8 +1,8 @@
 //! The shape of an object or a field: its type, how its lists are merged, and its defaults.
 
-use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use serde_json::Value;
 
 use super::defaults;
@@ -54,7 +54,7 @@ pub(crate) struct Struct {
     pub atomic: bool,
     /// Whether the server drops the fields that are not listed.
     pub prunes: bool,
-    pub fields: BTreeMap<String, Field>,
+    pub fields: HashMap<String, Field>,
     /// What the server fills in. This follows from the other fields, and is worked out when it is first needed.
     pub(super) defaults: OnceLock<Defaults>,
 }

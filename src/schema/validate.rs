@@ -1,5 +1,7 @@
 //! Finds what a desired object holds that its schema does not allow.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::quantity::{Quantity, Rounding};
@@ -56,7 +58,8 @@ fn walk(shape: &Shape, value: &Value, path: &dyn Fn() -> Path, found: &mut Vec<(
                 if layout.prunes && !inner.is_null() && !(path().is_empty() && key == "status") {
                     found.push((path().field(key), Fault::Pruned));
                 } else if !layout.name.is_empty()
-                    && let Some(near) = text::nearest(key, layout.fields.keys().map(String::as_str))
+                    && let Some(near) =
+                        text::nearest(key, BTreeSet::from_iter(layout.fields.keys().map(String::as_str)))
                 {
                     found.push((path().field(key), Fault::Misspelt(near.into())));
                 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::object::id::{group_of, is_builtin_group};
 use crate::object::metadata::{labels_of, name_of};
 use crate::object::selector::Selector;
 use crate::object::store::Store;
@@ -17,15 +18,17 @@ pub(crate) enum Rollout {
     Never,
 }
 
+const WORKLOAD_KINDS: [&str; 5] = [
+    "Deployment",
+    "StatefulSet",
+    "DaemonSet",
+    "ReplicaSet",
+    "ReplicationController",
+];
+
 /// Whether this is one of the built-in kinds that keep pods running.
 pub(crate) fn is_workload_kind(id: &Id) -> bool {
-    id.is(&[
-        "Deployment",
-        "StatefulSet",
-        "DaemonSet",
-        "ReplicaSet",
-        "ReplicationController",
-    ])
+    id.is(&WORKLOAD_KINDS)
 }
 
 /// Whether this is a pod, or a built-in kind that keeps pods running.
@@ -35,12 +38,12 @@ pub(crate) fn is_workload_or_pod(id: &Id) -> bool {
 
 /// How the object replaces its pods, or `None` if it keeps no pods running.
 pub(crate) fn rollout(object: &Value) -> Option<Rollout> {
-    let id = Id::new(object["apiVersion"].text(), object["kind"].text(), "", "");
-    let spec = &object["spec"];
-    if !is_workload_kind(&id) {
+    let kind = object["kind"].text();
+    if !WORKLOAD_KINDS.contains(&kind) || !is_builtin_group(group_of(object["apiVersion"].text())) {
         return None;
     }
-    if id.kind.starts_with("Replica") || spec["updateStrategy"]["type"] == "OnDelete" {
+    let spec = &object["spec"];
+    if kind.starts_with("Replica") || spec["updateStrategy"]["type"] == "OnDelete" {
         Some(Rollout::Never)
     } else if spec["strategy"]["type"] == "Recreate" || spec["updateStrategy"]["type"] == "Recreate" {
         Some(Rollout::AllAtOnce)
