@@ -80,7 +80,7 @@ impl IndexedChild {
             || may_be_scaled_to_zero(object)
             || writers
                 .iter()
-                .any(|writer| !writer.is_on_status && may_be_by_hand(&*writer.name));
+                .any(|writer| !writer.is_on_status && may_be_by_hand(&writer.name));
         let may_be_from_elsewhere =
             link == LinkKind::Label && links::of(object).is_some_and(|link| link.is_by_gitops());
         let has_writers = !writers.is_empty();
@@ -95,9 +95,10 @@ impl IndexedChild {
 
     /// Whether the child belongs to a deleted resource that had the same name as `resource`.
     pub(crate) fn has_earlier_owner(&self, resource: &Object) -> bool {
+        let own = resource.uid();
         self.link
             .owner_uid()
-            .is_some_and(|uid| !uid.is_empty() && !resource.uid().is_empty() && uid != resource.uid())
+            .is_some_and(|uid| !uid.is_empty() && !own.is_empty() && uid != own)
     }
 }
 

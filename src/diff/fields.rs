@@ -18,13 +18,16 @@ use crate::expected::excuse::{Case, Certainty, Excuse, Ignored, Significance};
 use crate::expected::grounds::Grounds;
 use crate::expected::trust::Trust;
 use crate::object::{Object, Path, Segment, edit};
-use crate::schema::{Shape, additions, normal};
+use crate::schema::{Shape, additions, normal, shortcut};
 
 /// Compares the child with its description.
 pub(super) fn compare(subject: &Subject, child: &Compared) -> Fields {
     let Some(live) = &child.live else {
         return Fields::default();
     };
+    if shortcut::surely_agree(child.id(), &child.shape, &child.as_written, live) {
+        return Fields::default();
+    }
     let expected = &child.expected;
     let desired = child.with_defaults();
     let content = additions::strip(

@@ -106,7 +106,8 @@ impl fmt::Display for Id {
 }
 
 pub(crate) fn group_of(api_version: &str) -> &str {
-    api_version.split_once('/').map_or("", |(group, _)| group)
+    let end = api_version.bytes().position(|byte| byte == b'/');
+    &api_version[..end.unwrap_or(0)]
 }
 
 pub(crate) fn is_builtin_group(group: &str) -> bool {

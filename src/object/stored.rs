@@ -164,10 +164,11 @@ impl Object {
 
     /// Owners match by uid, and by kind and name only where a uid is missing.
     pub(crate) fn is_target_of(&self, reference: &OwnerReference) -> bool {
-        if reference.uid.is_empty() || self.uid().is_empty() {
+        let uid = self.uid();
+        if reference.uid.is_empty() || uid.is_empty() {
             reference.kind == self.id().kind && reference.name == self.name()
         } else {
-            reference.uid == self.uid()
+            reference.uid == uid
         }
     }
 

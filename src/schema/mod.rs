@@ -12,6 +12,7 @@ pub(crate) mod progress;
 pub(crate) mod protected;
 pub(crate) mod quantity;
 mod shape;
+pub(crate) mod shortcut;
 pub(crate) mod validate;
 pub(crate) mod workload;
 

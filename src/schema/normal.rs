@@ -1,5 +1,7 @@
 //! The forms in which objects are compared and shown.
 
+use std::borrow::Cow;
+
 use base64::prelude::*;
 use serde_json::{Value, json};
 
@@ -8,15 +10,21 @@ use super::{defaults, equality};
 use crate::object::json::take;
 use crate::object::{Id, Json};
 
+/// The keys of an object that are not compared, apart from the [`MARKS`].
+pub(super) const OUTSIDE_BODY: [&str; 4] = ["apiVersion", "kind", "metadata", "status"];
+/// The fields of `metadata` that can be desired.
+pub(super) const MARKS: [&str; 2] = ["labels", "annotations"];
+/// The keys that say nothing in an object that is embedded in another.
+const OUTSIDE_EMBEDDED: [&str; 3] = ["apiVersion", "kind", "status"];
+
 /// The part of an object that can be desired: no type, status or server-kept metadata, and `stringData` under `data`.
 pub(crate) fn content(object: &Value) -> Value {
-    let skipped = ["apiVersion", "kind", "metadata", "status"];
     let mut content: Value = object
         .entries()
-        .filter(|(key, _)| !skipped.contains(&key.as_str()))
+        .filter(|(key, _)| !OUTSIDE_BODY.contains(&key.as_str()))
         .map(|(k, v)| (k.clone(), v.clone()))
         .collect();
-    for field in ["labels", "annotations"] {
+    for field in MARKS {
         if !object["metadata"][field].is_blank() {
             content["metadata"][field] = object["metadata"][field].clone();
         }
@@ -78,9 +86,9 @@ fn normalize(shape: &Shape, value: &mut Value, fill: Fill) {
 
 fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
     let Value::Object(map) = value else { return };
-    let defaults = layout.defaults.get_or_init(|| defaults_of(layout));
+    let defaults = defaults_of(layout);
     if defaults.is_embedded {
-        map.retain(|key, _| !["apiVersion", "kind", "status"].contains(&key.as_str()));
+        map.retain(|key, _| !OUTSIDE_EMBEDDED.contains(&key.as_str()));
     }
     if layout.name == "PodSpec"
         && let Some(deprecated) = map.remove("serviceAccount")
@@ -111,7 +119,31 @@ fn normalize_struct(layout: &Struct, value: &mut Value, fill: Fill) {
     }
 }
 
-fn defaults_of(layout: &Struct) -> Defaults {
+/// What [`with_defaults`] gives to the field `key` if that is absent from the struct `parent`.
+pub(super) fn default_in<'a>(layout: &'a Struct, parent: &Value, key: &str) -> Option<Cow<'a, Value>> {
+    let defaults = defaults_of(layout);
+    if let Some((_, fixed)) = defaults.fixed.iter().find(|(name, _)| name == key) {
+        return Some(Cow::Borrowed(fixed));
+    }
+    let row = defaults.computed.iter().find(|row| row.field == key)?;
+    let field = layout.fields.get(key)?;
+    Some(Cow::Owned(with_defaults(&field.shape, &(row.value)(parent)?)))
+}
+
+/// Whether the normal form is sure to lack this field of the struct `parent`, if the field has no default.
+pub(super) fn is_left_out(layout: &Struct, parent: &Value, key: &str, value: &Value) -> bool {
+    let is_dropped = |field: &Field| value.is_blank() && !settle(field, &mut value.clone(), Fill::Defaults);
+    value.is_null()
+        || (defaults_of(layout).is_embedded && OUTSIDE_EMBEDDED.contains(&key))
+        || (layout.name == "PodSpec" && key == "serviceAccount" && parent["serviceAccountName"] == *value)
+        || layout.fields.get(key).is_some_and(is_dropped)
+}
+
+fn defaults_of(layout: &Struct) -> &Defaults {
+    layout.defaults.get_or_init(|| find_defaults(layout))
+}
+
+fn find_defaults(layout: &Struct) -> Defaults {
     let fixed = |(name, field): (&String, &Field)| Some((name.clone(), value_if_absent(field)?));
     Defaults {
         fixed: layout.fields.iter().filter_map(fixed).collect(),
