@@ -15,7 +15,7 @@ use crate::object::text::count;
 use crate::object::{Explanation, Id};
 use crate::repair::flags::{Only, RepairFlags};
 use crate::repair::offer::{self, Offer};
-use crate::repair::step::Step;
+use crate::repair::step::{Outcome, Step};
 use crate::report;
 use crate::report::alike::group_by;
 
@@ -51,6 +51,7 @@ pub(super) async fn choose(
     let questions = questions(plan, flags, engine);
     let answers = ask_all(&questions, ui)?;
     let mut declined = HashSet::new();
+    let mut declined_offers = Vec::new();
     let mut agreed: BTreeMap<Id, RepairFlags> = BTreeMap::new();
     for (question, is_wanted) in questions.iter().zip(answers) {
         match question {
@@ -64,18 +65,25 @@ pub(super) async fn choose(
                     }
                 }
             }
-            Question::Planned(_) | Question::Offered(_) => {}
+            Question::Offered(offers) => declined_offers.extend(offers),
+            Question::Planned(_) => {}
         }
     }
     for id in declined {
         match agreed.get_mut(id) {
             Some(own) => own.only.clone_from(&own.agreed),
-            None => plan.skip(id, &Declined.into()),
+            None => plan.skip(id, Step::is_planned, &Declined.into()),
         }
     }
     if !agreed.is_empty() {
         ui.while_busy("planning", engine.plan_again(plan, &agreed, journals))
             .await;
+    }
+    // The plan would say that these need `--only`.
+    for offer in declined_offers {
+        let is_offered = |step: &Step| offer.writes.iter().any(|(finding, _)| step.is_about(finding));
+        let is_left = |step: &Step| matches!(step.outcome, Outcome::Skipped(_)) && is_offered(step);
+        plan.skip(&offer.resource, is_left, &Declined.into());
     }
     Ok(questions.iter().flat_map(Question::steps).collect())
 }

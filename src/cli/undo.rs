@@ -149,6 +149,7 @@ fn row(journal: &Journal) -> Option<Vec<String>> {
         .collect();
     let has = |stage: Stage| records.iter().any(|record| record.stage == stage);
     let state = match &journal.header.undoes {
+        _ if journal.is_in_use() => "running".into(),
         _ if has(Stage::Writing) => "cut short".into(),
         Some(other) => format!("undid {other}"),
         None if has(Stage::Undone) => if has(Stage::Done) { "partly undone" } else { "undone" }.into(),

@@ -130,6 +130,11 @@ impl Journal {
         Ok(journal)
     }
 
+    /// Whether the repair, or an undo of it, is under way.
+    pub(crate) fn is_in_use(&self) -> bool {
+        Lock::is_held(&self.path)
+    }
+
     /// Locks the journal for an undo, and reads it again, since another run may have written to it until now.
     pub(crate) fn lock(self) -> Result<Self> {
         let lock = Lock::take(&self.path).with_context(|| format!("cannot lock {}", self.path.display()))?;

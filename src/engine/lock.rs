@@ -26,6 +26,11 @@ impl Lock {
             Ok(()) | Err(TryLockError::Error(_)) => Ok(Some(Self { path, _file: file })),
         }
     }
+
+    pub(super) fn is_held(journal: &Path) -> bool {
+        let file = File::open(journal.with_extension(ENDING));
+        file.is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
 }
 
 impl Drop for Lock {

@@ -4,6 +4,7 @@ use harness::{items, schemaless_crd, until, with, yaml};
 use serde_json::{Value, json};
 
 use crate::shop::{self, IMAGE};
+use crate::team::on_terminal;
 use crate::world::World;
 
 pub fn tests() -> Vec<crate::Test> {
@@ -181,6 +182,10 @@ fn a_child_that_its_siblings_have_is_restored_by_the_suggested_command(world: &W
     let lost = &services[0];
     world.api.delete(lost, "Background");
     world.plugin.run("fix site/shop --yes --wait 0s").exits(1);
+    on_terminal(world, "", "fix site/shop --interactive -o json", "n\n")
+        .exits(1)
+        .says("you declined it")
+        .never_says("it needs --only");
     assert_eq!(world.writes(), [""; 0]);
     world
         .plugin

@@ -97,6 +97,7 @@ fn it_refuses_a_repair_that_is_still_running(world: &World) {
         come.recv_timeout(Duration::from_secs(60)).unwrap();
         drop(come);
         world.plugin.run("undo --yes").exits(2).says("is still running");
+        world.plugin.run("undo --list").exits(0).says("running");
         drop(go_on);
         Run::of(repair).exits(0);
         assert_eq!(world.at(&config, "/data/colour"), "red");

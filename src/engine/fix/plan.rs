@@ -54,13 +54,14 @@ impl Plan {
             .map(|task| &task.step)
     }
 
-    pub(crate) fn skip(&mut self, resource: &Id, why: &Reason) {
+    /// Skips those of the resource's steps that `is_meant` picks.
+    pub(crate) fn skip(&mut self, resource: &Id, is_meant: impl Fn(&Step) -> bool, why: &Reason) {
         let tasks = self
             .resources
             .iter_mut()
             .filter(|(id, _)| id == resource)
             .flat_map(|(_, tasks)| tasks);
-        for task in tasks.filter(|task| task.step.is_planned()) {
+        for task in tasks.filter(|task| is_meant(&task.step)) {
             task.step.outcome = Outcome::Skipped(why.clone());
         }
     }
