@@ -23,8 +23,8 @@ pub(crate) struct Reach {
     namespaces: BTreeSet<String>,
     /// Single kinds that are searched in one more namespace, or that are cluster-scoped.
     kinds: BTreeSet<(Kind, String)>,
-    /// The only kinds that are searched. `None` means all.
-    pub only_kinds: Option<BTreeSet<Kind>>,
+    /// The only custom kinds that are searched. `None` means all.
+    pub custom_kinds: Option<BTreeSet<Kind>>,
 }
 
 /// How the search of one kind went.
@@ -44,13 +44,13 @@ impl Reach {
     }
 
     pub(crate) fn is_everywhere(&self) -> bool {
-        (self.home.is_empty() || self.namespaces.contains("")) && self.only_kinds.is_none()
+        (self.home.is_empty() || self.namespaces.contains("")) && self.custom_kinds.is_none()
     }
 
     /// Adds the rest of the cluster, as far as the user may list it.
     pub(crate) fn add_everywhere(&mut self) {
         self.namespaces.insert(String::new());
-        self.only_kinds = None;
+        self.custom_kinds = None;
     }
 
     pub(crate) fn add_namespace(&mut self, namespace: &str) {
@@ -97,7 +97,7 @@ impl Reach {
     /// Lists a kind's metadata in every namespace where it is wanted. If a list that only might have helped is refused,
     /// that is not reported.
     pub(super) fn list(&self, kind: &Kind, store: &Store) -> Lists {
-        if self.only_kinds.as_ref().is_some_and(|kinds| !kinds.contains(kind)) {
+        if kind.is_custom() && self.custom_kinds.as_ref().is_some_and(|kinds| !kinds.contains(kind)) {
             return Lists::default();
         }
         let mut wanted: BTreeSet<&String> = BTreeSet::new();

@@ -11,27 +11,24 @@ use crate::cluster::{Batching, Cluster};
 use crate::object::kinds::Kind;
 use crate::object::selector::Selector;
 use crate::object::store::{Need, Query, Store};
-use crate::operator::made_kinds;
 use crate::operator::rights::Rights;
 
 /// A kind of child is listed whole if it has at most this many objects for each resource that wants such a child.
 const MAX_SURPLUS: usize = 4;
 
 impl Scanner<'_> {
-    /// Reads the resources, the usual kinds of a fleet's children, and the other kinds' metadata. Returns the only kinds
-    /// that need a search, if the selection is of whole kinds with written profiles and the operator's rights tell.
-    pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) -> Option<BTreeSet<Kind>> {
-        let cluster = self.cluster?;
+    /// Reads the resources, the usual kinds of a fleet's children, and the other kinds' metadata.
+    pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) {
+        let Some(cluster) = self.cluster else { return };
         let is_valid = selection.resolve(store, &self.sources).is_ok();
         if self.goes_by_rights(selection) {
             drop(Rights::read(store));
         }
         let first = store.take_needs();
-        if !is_valid {
-            return None;
+        if is_valid {
+            let rest = async |store: &mut Store| self.prefetch_children(cluster, store, selection, &first).await;
+            cluster.fill_beside(store, first.clone(), rest).await;
         }
-        let rest = async |store: &mut Store| self.prefetch_children(cluster, store, selection, &first).await;
-        cluster.fill_beside(store, first.clone(), rest).await
     }
 
     /// `under_way` are the needs that are being read already.
@@ -41,44 +38,24 @@ impl Scanner<'_> {
         store: &mut Store,
         selection: &Selection,
         under_way: &BTreeSet<Need>,
-    ) -> Option<BTreeSet<Kind>> {
+    ) {
         let namespace = &selection.namespace;
         let kinds = selection.whole_kinds(&cluster.catalog);
-        let lists = kinds.into_iter().filter(|_| !selection.has_labels());
-        let lists = join_all(lists.map(|kind| self.usual_children(cluster, kind, namespace)));
-        let (lists, only_kinds) = futures::join!(lists, self.kinds_beside_profiles(cluster, store, selection));
+        let kinds = kinds.into_iter().filter(|_| !selection.has_labels());
+        let lists = join_all(kinds.map(|kind| self.usual_children(cluster, kind, namespace))).await;
         let mut needs: BTreeSet<Need> = lists.into_iter().flatten().collect();
         if !needs.is_empty() || self.is_sure_to_search(selection, cluster) {
             let goes_by_rights = self.goes_by_rights(selection);
-            let is_searched = |kind: &&Kind| match &only_kinds {
-                Some(only_kinds) => only_kinds.contains(kind),
-                None => !(goes_by_rights && kind.is_custom()),
-            };
-            for kind in store.ownable_kinds(namespace).into_iter().filter(is_searched) {
+            let kinds = store.ownable_kinds(namespace).into_iter();
+            for kind in kinds.filter(|kind| !(goes_by_rights && kind.is_custom())) {
                 let need = Need::new(&kind.api_version, &kind.kind, namespace, Query::Metadata);
-                let is_listed =
-                    |whole: Need| needs.contains(&whole) || under_way.contains(&whole) || store.was_read(&whole);
+                let is_listed = |whole: Need| needs.contains(&whole) || under_way.contains(&whole);
                 if !is_listed(need.widened(namespace)) && !is_listed(need.widened("")) {
                     needs.insert(need);
                 }
             }
         }
         cluster.fill(store, needs, Batching::Whole).await;
-        only_kinds
-    }
-
-    async fn kinds_beside_profiles(
-        &self,
-        cluster: &Cluster,
-        store: &mut Store,
-        selection: &Selection,
-    ) -> Option<BTreeSet<Kind>> {
-        let kinds = BTreeSet::from_iter(selection.kinds(&cluster.catalog));
-        let are_declared = selection.has_types() && kinds.iter().all(|kind| self.sources.declare(kind));
-        if !are_declared || selection.names_each() || !self.may_narrow(selection) {
-            return None;
-        }
-        self.answer(store, |store| made_kinds::of(&kinds, true, store)).await
     }
 
     /// Whether the scan is sure to search the selected namespace for children. A profile may make the search needless,

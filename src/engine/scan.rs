@@ -13,7 +13,7 @@ use crate::cause::memory::Memory;
 use crate::children::index::ChildIndex;
 use crate::children::links;
 use crate::children::reach::Reach;
-use crate::object::kinds::{Catalog, Kind};
+use crate::object::kinds::Catalog;
 use crate::object::store::{Lookup, Store};
 use crate::object::unread::{Item, Unchecked, Unread};
 use crate::object::{Explanation, Id, Reason};
@@ -85,34 +85,28 @@ impl Scan {
 
 impl Scanner<'_> {
     /// Scans the selection. If a selected resource has no children where they were expected, or a selected child has no
-    /// owner there, the rest of the cluster is searched too. If no written profile fits a resource, every kind is.
+    /// owner there, the rest of the cluster is searched too.
     pub(crate) async fn scan(&self, store: &mut Store, selection: &Selection) -> Result<Scan> {
         *self.operators.write() = Memory::default();
         self.is_of_named.store(selection.names_each(), Ordering::Relaxed);
-        let declared_kinds = self.prefetch(store, selection).await;
+        self.prefetch(store, selection).await;
         let selected = self
             .answer(store, |store| selection.resolve(store, &self.sources))
             .await?;
         let wanted = &selected.resources | &selected.candidates;
         let mut reach = self.reach_of(store, &selection.namespace, &wanted).await;
-        let relies_on_profiles = declared_kinds.is_some();
         if selection.searches_everywhere {
             reach.add_everywhere();
-        } else if relies_on_profiles {
-            reach.only_kinds = declared_kinds;
         } else if self.goes_by_rights(selection) && !selected.children.iter().any(SelectedChild::has_no_custom_owner) {
-            reach.only_kinds = self.answer(store, |store| kinds_made_for(&wanted, store)).await;
+            reach.custom_kinds = self.answer(store, |store| made_kinds::of(&wanted, store)).await;
         }
         let scan = self.scan_within(store, selection, selected, reach.clone()).await;
         let may_be_elsewhere =
             scan.has_unowned_child || (selection.has_types() && scan.assessments.iter().any(seems_childless));
-        if may_be_elsewhere && !reach.is_everywhere() {
-            reach.add_everywhere();
-        } else if relies_on_profiles && scan.assessments.iter().any(lacks_written_profile) {
-            reach.only_kinds = None;
-        } else {
+        if !may_be_elsewhere || reach.is_everywhere() {
             return Ok(scan);
         }
+        reach.add_everywhere();
         let selected = self
             .answer(store, |store| selection.resolve(store, &self.sources))
             .await?;
@@ -191,18 +185,14 @@ impl Scanner<'_> {
         scan
     }
 
-    /// Whether the search for children may leave out kinds that the operator has no right to make.
-    pub(super) fn may_narrow(&self, selection: &Selection) -> bool {
+    /// Whether the search for children leaves out the custom kinds that the operator has no right to make. A report on
+    /// named resources reads those rights in any case.
+    pub(super) fn goes_by_rights(&self, selection: &Selection) -> bool {
         self.cluster.is_some()
+            && selection.names_each()
             && self.settings.finds_causes
             && !self.settings.always_find_orphans
             && !selection.searches_everywhere
-    }
-
-    /// Whether the search leaves out such custom kinds even with no profile. A report on named resources reads the
-    /// operator's rights in any case.
-    pub(super) fn goes_by_rights(&self, selection: &Selection) -> bool {
-        self.may_narrow(selection) && selection.names_each()
     }
 
     fn may_have_orphans(&self, selection: &Selection, catalog: &Catalog) -> bool {
@@ -296,15 +286,6 @@ impl Scanner<'_> {
 fn seems_childless(assessment: &Assessment) -> bool {
     let checked = &assessment.checked;
     checked.child_ids.is_empty() && checked.hold().is_none() && checked.verdict.profiles.is_empty()
-}
-
-fn lacks_written_profile(assessment: &Assessment) -> bool {
-    !assessment.checked.has_written_profile && assessment.checked.hold().is_none()
-}
-
-fn kinds_made_for(resources: &BTreeSet<Id>, store: &Store) -> Option<BTreeSet<Kind>> {
-    let own = resources.iter().map(|id| store.catalog.in_group(id.group(), &id.kind));
-    made_kinds::of(&own.collect::<Option<_>>()?, false, store)
 }
 
 fn why_unowned(child: &SelectedChild, store: &Store) -> NotFound {

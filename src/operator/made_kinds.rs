@@ -1,73 +1,67 @@
-//! Tells from an operator's rights which kinds it can have made, so that the others need not be searched.
+//! Tells from an operator's rights which custom kinds it can have made, so that the others need not be searched.
 
 use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::find;
-use super::rights::{Account, Rights, has};
+use super::rights::{Account, Grant, Rights, has};
 use crate::children::links::is_deliverer;
-use crate::object::Id;
 use crate::object::kinds::Kind;
 use crate::object::store::Store;
+use crate::object::{Id, Json};
 
-/// A report reads these to mask their values, and an operator's claims are made for it by its StatefulSets.
-const ALWAYS_SEARCHED: [&str; 3] = ["Secret", "ConfigMap", "PersistentVolumeClaim"];
-
-/// The kinds that may hold a child of a resource of the `own` kinds. `None` if the rights do not tell.
-///
-/// Every built-in kind is among them, unless the children `are_declared` and no other operator has a hand in them.
-pub(crate) fn of(own: &BTreeSet<&Kind>, are_declared: bool, store: &Store) -> Option<BTreeSet<Kind>> {
+/// The resources' own kinds, the custom kinds that their operators and add-ons may write, and in turn those that the
+/// operators of those kinds may write. `None` if the rights do not tell, so that any kind may hold a child.
+pub(crate) fn of(resources: &BTreeSet<Id>, store: &Store) -> Option<BTreeSet<Kind>> {
     let rights = Rights::read(store).ok()?;
+    let mut kinds = BTreeSet::new();
     let mut accounts = BTreeSet::new();
-    for id in own.iter().map(|kind| any_of(kind)) {
-        let theirs: Vec<Account> = find::accounts(&id, &rights, store).into_keys().collect();
-        // An account that makes nothing is some helper, and the operator itself may be an administrator.
-        let makes_children = theirs
-            .iter()
-            .any(|account| rights.rules_of(account).any(makes_builtin_objects));
-        if is_deliverer(&id) || !makes_children {
-            return None;
+    for id in resources {
+        if kinds.insert(store.catalog.in_group(id.group(), &id.kind)?.clone()) {
+            let own: Vec<Account> = find::accounts(id, &rights, store).into_keys().collect();
+            // An account that makes nothing is some helper, and the operator itself may be an administrator.
+            let makes_children = own
+                .iter()
+                .any(|account| rights.rules_of(account).any(makes_builtin_objects));
+            if is_deliverer(id) || !makes_children {
+                return None;
+            }
+            accounts.extend(own);
         }
-        accounts.extend(theirs);
     }
-    let mut kinds = custom_kinds(own, accounts.clone(), &rights, store)?;
-    let is_narrowed = are_declared && kinds.len() == own.len();
-    let rules: Vec<&Value> = accounts.iter().flat_map(|account| rights.rules_of(account)).collect();
-    let may_be_made =
-        |kind: &&Kind| ALWAYS_SEARCHED.contains(&kind.kind.as_str()) || rules.iter().any(|rule| is_for(rule, kind));
-    let builtin = store.catalog.stored().filter(|kind| !kind.is_custom());
-    kinds.extend(builtin.filter(|kind| !is_narrowed || may_be_made(kind)).cloned());
-    Some(kinds)
-}
-
-fn any_of(kind: &Kind) -> Id {
-    Id::new(&kind.api_version, &kind.kind, "", "")
-}
-
-/// The `own` kinds, the custom kinds that the `accounts` may write, and in turn those that the operators of those kinds
-/// may write. `None` if one of them may act as somebody else.
-fn custom_kinds(
-    own: &BTreeSet<&Kind>,
-    mut accounts: BTreeSet<Account>,
-    rights: &Rights,
-    store: &Store,
-) -> Option<BTreeSet<Kind>> {
-    let mut kinds: BTreeSet<Kind> = own.iter().copied().cloned().collect();
-    let mut pending: Vec<Account> = accounts.iter().cloned().collect();
-    while let Some(account) = pending.pop() {
-        let rules: Vec<&Value> = rights.rules_of(&account).collect();
+    let rules_of = |account: &Account| Vec::from_iter(rights.rules_of(account));
+    let mut pending: Vec<Vec<&Value>> = accounts.iter().map(rules_of).collect();
+    for add_on in readers_of(&kinds, &rights) {
+        pending.push(rights.rules_of(&add_on).filter(|rule| writes(rule)).collect());
+    }
+    while let Some(rules) = pending.pop() {
         if rules.iter().any(|rule| has(&rule["verbs"], &["impersonate"])) {
             return None;
         }
         for kind in store.catalog.stored().filter(|kind| kind.is_custom()) {
             if rules.iter().any(|rule| is_for(rule, kind)) && kinds.insert(kind.clone()) {
-                let theirs = find::accounts(&any_of(kind), rights, store);
-                pending.extend(theirs.into_keys().filter(|other| accounts.insert(other.clone())));
+                let theirs = find::accounts(&Id::new(&kind.api_version, &kind.kind, "", ""), &rights, store);
+                let new = theirs.keys().filter(|other| accounts.insert((*other).clone()));
+                pending.extend(new.map(rules_of));
             }
         }
     }
     Some(kinds)
+}
+
+/// The accounts whose rights name one of the kinds. A controller that adds children to another operator's resources must
+/// read those resources.
+fn readers_of(kinds: &BTreeSet<Kind>, rights: &Rights) -> BTreeSet<Account> {
+    let names_one = |rule: &Value| kinds.iter().any(|kind| names(rule, kind));
+    let grants = rights.grants.iter();
+    let granting = grants.filter(|grant| grant.role["rules"].items().iter().any(names_one));
+    granting.filter_map(Grant::account).collect()
+}
+
+/// Whether the rule names the kind, or its group as a whole.
+fn names(rule: &Value, kind: &Kind) -> bool {
+    has(&rule["apiGroups"], &[kind.group()]) && has(&rule["resources"], &[&kind.plural, "*"])
 }
 
 fn writes(rule: &Value) -> bool {
@@ -104,33 +98,35 @@ mod tests {
     use crate::testing::*;
 
     #[test]
-    fn built_in_kinds_are_left_out_only_beside_a_written_profile_and_with_no_second_operator() {
-        let kinds = |(more, are_declared): &(&str, bool)| {
-            let rules = format!(
-                "apiGroups: [example.com, ''], resources: [sites/status, services], verbs: [update]}}, {{{more}"
-            );
-            let world = World::new().object(PERSON, WIDGET).operator(&rules, DEPLOYMENT);
-            let store = world.present_store();
-            let own = [store.catalog.in_group("example.com", "Site").unwrap()].into();
-            let kinds = of(&own, *are_declared, &store).unwrap();
-            let is_searched = |name: &&str| kinds.iter().any(|kind| kind.kind == *name);
-            let names = ["Service", "Secret", "Deployment", "ClusterRole"];
-            Vec::from_iter(names.into_iter().filter(is_searched)).join(" ")
+    fn what_an_add_on_may_write_is_searched_too() {
+        let has_widgets = |rules: &&str| {
+            let own = "apiGroups: ['', example.com], resources: [services, sites/status], verbs: [update]";
+            let head = "apiVersion: rbac.authorization.k8s.io/v1, metadata: {name: add-on}";
+            let binding = "roleRef: {kind: Role, name: add-on}, subjects: [{kind: ServiceAccount, name: add-on}]";
+            let world = World::new()
+                .object(PERSON, WIDGET)
+                .operator(own, DEPLOYMENT)
+                .object("installer", &format!("{{{head}, kind: Role, rules: [{rules}]}}"))
+                .object("installer", &format!("{{{head}, kind: RoleBinding, {binding}}}"));
+            let site = Id::new("example.com/v1", "Site", "shop", "shop");
+            let kinds = of(&[site].into(), &world.present_store()).unwrap();
+            kinds.iter().any(|kind| kind.kind == "Widget").to_string()
         };
-        let all = "Service Secret Deployment ClusterRole";
-        let reads_deployments = "apiGroups: [apps], resources: [deployments], verbs: [get]";
         table(
-            kinds,
+            has_widgets,
             [
                 (
-                    ("apiGroups: ['*'], resources: ['*'], verbs: [get]", true),
-                    "Service Secret",
+                    "{apiGroups: [example.com], resources: [sites], verbs: [watch]}, {apiGroups: ['*'], resources: [widgets], verbs: [create]}",
+                    "true",
                 ),
-                ((reads_deployments, true), "Service Secret Deployment"),
-                ((reads_deployments, false), all),
+                ("{apiGroups: [example.com], resources: ['*'], verbs: ['*']}", "true"),
                 (
-                    ("apiGroups: [example.com], resources: [widgets], verbs: [create]", true),
-                    all,
+                    "{apiGroups: [example.com], resources: [sites, widgets], verbs: [watch]}",
+                    "false",
+                ),
+                (
+                    "{apiGroups: [example.com], resources: [widgets], verbs: [create]}",
+                    "false",
                 ),
             ],
         );
@@ -141,12 +137,8 @@ mod tests {
         let kinds = |more: &&str| {
             let rules = format!("apiGroups: [example.com], resources: [sites/status], verbs: [update]}}, {{{more}");
             let world = World::new().object(PERSON, WIDGET).operator(&rules, DEPLOYMENT);
-            let store = world.present_store();
-            match of(
-                &[store.catalog.in_group("example.com", "Site").unwrap()].into(),
-                false,
-                &store,
-            ) {
+            let site = Id::new("example.com/v1", "Site", "shop", "shop");
+            match of(&[site].into(), &world.present_store()) {
                 Some(kinds) => kinds
                     .into_iter()
                     .map(|kind| kind.kind)

@@ -107,7 +107,7 @@ impl Rights {
     }
 
     /// The account's rules, in whichever namespace each holds.
-    pub(crate) fn rules_of<'a>(&'a self, account: &'a Account) -> impl Iterator<Item = &'a Value> {
+    pub(crate) fn rules_of<'a>(&'a self, account: &Account) -> impl Iterator<Item = &'a Value> {
         let grants = self.grants.iter().filter(|grant| account.answers_to(&grant.subject));
         grants.flat_map(|grant| grant.role["rules"].items())
     }

@@ -33,11 +33,6 @@ pub(crate) trait Source: Sync {
         None
     }
 
-    /// Whether a person has written down which children a resource of this kind has.
-    fn declares(&self, _kind: &Kind) -> bool {
-        false
-    }
-
     /// The files or entries that the user gave this source, and that concern none of the `selected` resources.
     fn unused(&self, _selected: &[&Id]) -> Vec<Unchecked> {
         Vec::new()

@@ -35,11 +35,6 @@ impl<'a> Sources<'a> {
         self.0.iter().any(|source| source.usual_children(kind).is_some())
     }
 
-    /// Whether a person has written down which children a resource of this kind has.
-    pub(crate) fn declare(&self, kind: &Kind) -> bool {
-        self.0.iter().any(|source| source.declares(kind))
-    }
-
     /// The apiVersion and kind of each child that every resource of this kind has.
     pub(crate) fn usual_children(&self, kind: &Kind) -> Vec<(&str, &str)> {
         self.0

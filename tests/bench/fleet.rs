@@ -5,8 +5,6 @@ use harness::{owned, schemaless_crd, side_by_side, yaml};
 use serde_json::{Value, json};
 
 pub const PROFILE: &str = include_str!("profile.yaml");
-pub const OPERATOR_RULES: &str = "[{apiGroups: [example.com], resources: [sites, sites/status], verbs: ['*']}, \
-    {apiGroups: ['', apps, coordination.k8s.io], resources: [deployments, services, events, leases], verbs: ['*']}]";
 const PER_NAMESPACE: usize = 100;
 
 pub fn crd() -> Value {

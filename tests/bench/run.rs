@@ -20,8 +20,6 @@ const ROUNDS: usize = 15;
 /// For commands that take a fraction of a second.
 const MANY_ROUNDS: usize = 61;
 const SHOW: &str = "show sites -A --profile site.yaml";
-/// With no type, the operator's rights do not narrow the search for children.
-const SHOW_EVERY_KIND: &str = "show -A --profile site.yaml";
 const IDLE_CRDS: usize = 300;
 
 fn main() -> anyhow::Result<()> {
@@ -57,7 +55,6 @@ fn main() -> anyhow::Result<()> {
 fn start_fleet() -> anyhow::Result<Bench> {
     let bench = Bench::start(&[fleet::crd()], Duration::ZERO)?;
     bench.plugin.write("site.yaml", fleet::PROFILE);
-    bench.plane.api.install_operator("site-operator", fleet::OPERATOR_RULES);
     Ok(bench)
 }
 
@@ -103,16 +100,15 @@ fn time_fleet(bench: &Bench, size: usize) {
         "three.txt",
         &paths.map(|path| (path.into(), "application/json".into())).into(),
     );
-    let all_lists = bench.curl("same.txt", &bench.lists_of(SHOW_EVERY_KIND));
+    let all_lists = bench.curl("same.txt", &bench.lists_of(SHOW));
     let rounds = if size == SIZES[0] { MANY_ROUNDS } else { ROUNDS };
     bench.race(
         size,
         rounds,
         &[
             ("curl, three lists side by side", &|| vec![curl()], 0),
+            ("curl, the same lists", &|| vec![all_lists()], 0),
             (SHOW, &|| vec![bench.plugin.command(SHOW)], 1),
-            ("curl, the lists of every kind", &|| vec![all_lists()], 0),
-            (SHOW_EVERY_KIND, &|| vec![bench.plugin.command(SHOW_EVERY_KIND)], 1),
             // With no profile, an image that differs from a spec that was never edited is only suspected.
             ("show -A", &|| vec![bench.plugin.command("show -A")], 0),
         ],

@@ -7,15 +7,14 @@ use std::time::Duration;
 use harness::distance::{Lockstep, delay};
 use harness::proxy::failure;
 use harness::{side_by_side, with, yaml};
-use serde_json::json;
 
-use crate::shop::{container_patch, service, workload};
+use crate::shop::{service, workload};
 use crate::world::World;
 
 pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         among_300_crds_few_round_trips_are_needed,
-        beside_a_written_profile_only_kinds_that_the_operator_may_make_are_searched,
+        a_child_that_an_add_on_made_is_found_however_its_resource_is_selected,
         fewer_requests_are_sent_at_once_to_a_server_that_throttles
     ]
 }
@@ -86,29 +85,22 @@ fn among_300_crds_few_round_trips_are_needed(_: &World) {
     assert_eq!(affinities("ClientIP"), 50);
 }
 
-fn beside_a_written_profile_only_kinds_that_the_operator_may_make_are_searched(_: &World) {
+fn a_child_that_an_add_on_made_is_found_however_its_resource_is_selected(_: &World) {
     let world = World::alone(&[]);
     let (site, _) = world.family([&service()]);
-    // The profile leaves this child out.
-    world.edit(
-        &world.child(&site, &workload("Deployment", 1)),
-        &container_patch("image: 'shop:0'"),
-    );
-    let show = || {
-        let before = world.plane.audit(&world.namespace).len();
-        let findings = world.show("-A -o json").exits(1).brief();
-        let requests = world.plane.audit(&world.namespace).split_off(before);
-        (findings, requests.iter().any(|(_, uri)| uri.contains("/ingresses")))
-    };
-    let edited = "edited Deployment/shop spec.template.spec.containers[name=app].image".to_owned();
-    assert_eq!(show(), (vec![edited.clone()], true), "no operator is known");
-
-    let rules = "[{apiGroups: ['', apps, example.com], resources: [services, deployments, sites/status], verbs: [create, update]}]";
-    world.api.install_operator("shop", rules);
-    assert_eq!(show(), (vec![edited.clone()], false));
-
-    world.profile(json!({"fits": ["${has(spec.other)}"], "children": [{"template": service()}]}));
-    assert_eq!(show(), (vec![edited], true), "the profile does not fit");
+    let gadget = yaml("{apiVersion: example.com/v1, kind: Gadget, metadata: {name: extra}, spec: {size: 1}}");
+    let gadget = world.api.create("add-on", &world.owned(&site, &gadget));
+    world
+        .api
+        .patch("kubectl-edit", &gadget, "merge", &yaml("spec: {size: 2}"));
+    for (name, resources) in [("shop", "services, sites/status"), ("add-on", "sites, gadgets")] {
+        let rules = format!("[{{apiGroups: ['', example.com], resources: [{resources}], verbs: [create, update]}}]");
+        world.api.install_operator(name, &rules);
+    }
+    for selection in ["site/shop", "sites", "-A"] {
+        let run = world.plugin.run(&format!("{selection} --profile site.yaml -o json"));
+        assert_eq!(run.exits(1).brief(), ["edited Gadget/extra spec.size"], "{selection}");
+    }
 }
 
 fn fewer_requests_are_sent_at_once_to_a_server_that_throttles(world: &World) {

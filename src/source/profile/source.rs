@@ -73,11 +73,6 @@ impl Source for ProfileSource<'_> {
         Ok(answer)
     }
 
-    fn declares(&self, kind: &Kind) -> bool {
-        let mut profiles = self.0.for_kind(kind.group(), &kind.kind);
-        profiles.any(|profile| !profile.children.is_empty() && !matches!(profile.accuracy, Accuracy::Learned(_)))
-    }
-
     fn usual_children(&self, kind: &Kind) -> Option<Vec<(&str, &str)>> {
         let mut profiles = self.0.for_kind(kind.group(), &kind.kind).peekable();
         profiles.peek()?;
