@@ -5,6 +5,7 @@ use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::api::Api;
+use crate::audit::AuditLog;
 use crate::install::{Sources, sha256};
 use crate::pki::Pki;
 use crate::text;
@@ -37,6 +39,7 @@ pub struct ControlPlane {
     processes: Vec<Process>,
     folder: TempDir,
     etcd_url: String,
+    audit_log: Mutex<AuditLog>,
     pub(crate) pki: Pki,
     pub binaries: PathBuf,
     /// An administrator's client.
@@ -79,6 +82,7 @@ impl ControlPlane {
             processes: Vec::new(),
             folder,
             etcd_url: etcd_url.clone(),
+            audit_log: Mutex::default(),
             pki,
             binaries,
             api,
@@ -99,7 +103,8 @@ impl ControlPlane {
                  --tls-private-key-file=server.key --token-auth-file=tokens.csv --authorization-mode=RBAC \
                  --service-account-key-file=server.pub --service-account-signing-key-file=server.key \
                  --service-account-issuer=https://127.0.0.1 --service-cluster-ip-range=10.96.0.0/16 \
-                 --allow-privileged --audit-policy-file=audit.yaml --audit-log-path=audit.log"
+                 --allow-privileged --audit-policy-file=audit.yaml --audit-log-path=audit.log \
+                 --audit-log-maxsize=10000"
             ),
         )?;
         plane.await_path("kube-apiserver", "/readyz")?;
@@ -202,13 +207,9 @@ impl ControlPlane {
     pub fn audit(&self, user: &str) -> Vec<(String, String)> {
         // A request is logged just after it is answered.
         std::thread::sleep(Duration::from_millis(200));
-        let log = fs::read_to_string(self.folder.path().join("audit.log")).expect("the audit log exists");
-        log.lines()
-            .filter(|line| line.contains(user))
-            .filter_map(|line| serde_json::from_str::<Value>(line).ok())
-            .filter(|event| event["impersonatedUser"]["username"] == user)
-            .map(|event| (text(&event["verb"]).to_owned(), text(&event["requestURI"]).to_owned()))
-            .collect()
+        let mut log = self.audit_log.lock().expect("no reader has panicked");
+        log.read_on(&self.folder.path().join("audit.log"));
+        log.requests_of(user)
     }
 
     /// Stores an object straight into etcd, which keeps the uid, times, status and managedFields that a create resets.
@@ -272,6 +273,7 @@ impl ControlPlane {
             .current_dir(self.folder.path())
             .env_clear()
             .env("PATH", std::env::var_os("PATH").unwrap_or_default())
+            .envs(std::env::var_os("GOGC").map(|percent| ("GOGC", percent)))
             .stdin(Stdio::piped())
             .stdout(log.try_clone()?)
             .stderr(log)

@@ -3,6 +3,7 @@
 
 #[cfg(unix)]
 pub mod api;
+mod audit;
 #[cfg(unix)]
 pub mod broker;
 #[cfg(unix)]
