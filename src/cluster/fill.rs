@@ -37,16 +37,15 @@ impl Cluster {
 
     /// Meets `needs` while `other` works on the store. `other` has the first turn to send, and the answers to `needs` go
     /// into the store once it has ended.
-    pub(crate) async fn fill_beside<T>(
+    pub(crate) async fn fill_beside(
         &self,
         store: &mut Store,
         needs: BTreeSet<Need>,
-        other: impl AsyncFnOnce(&mut Store) -> T,
-    ) -> T {
+        other: impl AsyncFnOnce(&mut Store),
+    ) {
         let reads = reads_for(needs, Batching::Whole, store, &self.sizes.read());
-        let (result, answers) = futures::join!(other(store), self.answers(reads).collect::<Vec<_>>());
+        let ((), answers) = futures::join!(other(store), self.answers(reads).collect::<Vec<_>>());
         self.take_in(store, stream::iter(answers)).await;
-        result
     }
 
     fn answers(&self, reads: Vec<Read>) -> impl Stream<Item = Answered> + Unpin {

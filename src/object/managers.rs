@@ -7,7 +7,7 @@ use super::cursor::Cursor;
 use super::json::Json;
 
 /// The writer of one item of `managedFields`.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Manager {
     pub name: Box<str>,
     pub is_on_status: bool,

@@ -291,7 +291,7 @@ impl Store {
         self.data.kinds.get(&type_key(api_version, kind))
     }
 
-    pub(crate) fn was_read(&self, need: &Need) -> bool {
+    fn was_read(&self, need: &Need) -> bool {
         self.data.tried.get(need).is_some_and(Result::is_ok)
     }
 
