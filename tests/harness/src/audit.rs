@@ -14,6 +14,8 @@ pub(crate) struct AuditLog {
     bytes_read: u64,
     /// The verb and URI of each request, by the user that it impersonated.
     requests: HashMap<String, Vec<(String, String)>>,
+    /// The events that hold their request's body.
+    pub recorded: Vec<Value>,
 }
 
 impl AuditLog {
@@ -28,6 +30,9 @@ impl AuditLog {
             if let Some(user) = event["impersonatedUser"]["username"].as_str() {
                 let request = (text(&event["verb"]).into(), text(&event["requestURI"]).into());
                 self.requests.entry(user.into()).or_default().push(request);
+            }
+            if event["level"] == "Request" {
+                self.recorded.push(event);
             }
             line.clear();
         }

@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
@@ -172,10 +172,7 @@ impl ControlPlane {
 
     /// The writes through such a context, and every try at binding a pod.
     pub fn recorded_writes(&self) -> Vec<Value> {
-        std::thread::sleep(Duration::from_millis(200));
-        let log = fs::read_to_string(self.folder.path().join("audit.log")).expect("the audit log exists");
-        let events = log.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        events.filter(|event| event["level"] == "Request").collect()
+        self.audit_log().recorded.clone()
     }
 
     /// An administrator's kubeconfig file.
@@ -205,11 +202,15 @@ impl ControlPlane {
 
     /// The verb and URI of every request that `user` has sent, from the server's audit log.
     pub fn audit(&self, user: &str) -> Vec<(String, String)> {
+        self.audit_log().requests_of(user)
+    }
+
+    fn audit_log(&self) -> MutexGuard<'_, AuditLog> {
         // A request is logged just after it is answered.
         std::thread::sleep(Duration::from_millis(200));
         let mut log = self.audit_log.lock().expect("no reader has panicked");
         log.read_on(&self.folder.path().join("audit.log"));
-        log.requests_of(user)
+        log
     }
 
     /// Stores an object straight into etcd, which keeps the uid, times, status and managedFields that a create resets.
