@@ -9,7 +9,7 @@ use super::excuse::Excuses;
 use super::hold::Hold;
 use super::limits::Limits;
 use super::mistake::Mistake;
-use super::origin::{Origin, is_identity};
+use super::origin::{LazyOrigin, Origin, is_identity};
 use super::trust::{FieldTrust, Trust};
 use crate::object::{Id, Path};
 
@@ -72,7 +72,7 @@ pub(crate) struct ExpectedChild {
     pub extent: Extent,
     pub trust: FieldTrust,
     pub provenance: Provenance,
-    pub origin: Origin,
+    pub origin: LazyOrigin,
     /// Set if the child is found by labels, and no object has those labels. `id` then has no real name.
     pub is_unmatched: bool,
     pub habits: Habits,
@@ -94,7 +94,7 @@ impl ExpectedChild {
             extent,
             trust,
             provenance,
-            origin: Origin::default(),
+            origin: Origin::default().into(),
             is_unmatched: false,
             habits: Habits::default(),
             limits: Limits::default(),

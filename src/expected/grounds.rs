@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::child::{Author, ExpectedChild, Extent, Provenance};
 use super::excuse::NoExcuses;
 use super::limits::Limits;
-use super::origin::Origin;
+use super::origin::{LazyOrigin, Origin};
 use super::trust::{FieldTrust, Trust};
 use crate::object::Reason;
 
@@ -14,7 +14,7 @@ pub(crate) struct Grounds {
     pub trust: FieldTrust,
     pub extent: Extent,
     pub provenance: Provenance,
-    pub origin: Origin,
+    pub origin: LazyOrigin,
     pub limits: Limits,
     /// The evidence for a claim that does not come from a description of the child.
     pub evidence: Option<Reason>,
@@ -43,7 +43,7 @@ impl Grounds {
                 author: Author::ClusterWriter,
                 excuses: Arc::new(NoExcuses),
             },
-            origin: Origin::default(),
+            origin: Origin::default().into(),
             limits: Limits::default(),
             evidence: Some(evidence),
         }

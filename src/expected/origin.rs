@@ -1,7 +1,8 @@
 //! Which fields of the resource each part of a desired object comes from.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -22,6 +23,32 @@ pub(crate) struct Origin {
     pub fields: BTreeMap<String, Box<Origin>>,
     /// Each item's scalar fields, by which a keyed path finds it.
     pub items: Vec<(Value, Origin)>,
+}
+
+type Trace = Box<dyn FnOnce() -> Origin + Send>;
+
+/// An origin that is worked out when it is first read. Most children have no difference to explain. Cheap to clone.
+#[derive(Clone, Debug)]
+pub(crate) struct LazyOrigin(Arc<LazyLock<Origin, Trace>>);
+
+impl LazyOrigin {
+    pub(crate) fn new(trace: impl FnOnce() -> Origin + Send + 'static) -> Self {
+        Self(Arc::new(LazyLock::new(Box::new(trace))))
+    }
+}
+
+impl From<Origin> for LazyOrigin {
+    fn from(origin: Origin) -> Self {
+        Self::new(|| origin)
+    }
+}
+
+impl Deref for LazyOrigin {
+    type Target = Origin;
+
+    fn deref(&self) -> &Origin {
+        &self.0
+    }
 }
 
 impl Origin {

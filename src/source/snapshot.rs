@@ -296,7 +296,7 @@ impl Timeline<'_> {
             provenance,
         };
         let mut expected = from_sample::expected_child(id, child, &self.sample.resource, description);
-        expected.origin = origin;
+        expected.origin = origin.into();
         expected.limits.fields.splice(0..0, limits);
         expected.habits.earlier_owners = Some(child.object.owners().to_vec());
         expected

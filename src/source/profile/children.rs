@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 use super::definition::{Accuracy, ChildTemplate, WhenReason};
 use super::inexact::InexactExcuses;
 use super::learned::LearnedExcuses;
+use super::replay;
 use super::scope::{Scope, Stop};
 use super::template::{Filler, Template};
 use crate::expected::child::{Author, ExpectedChild, Provenance};
 use crate::expected::excuse::{Excuses, NoExcuses};
 use crate::expected::hold::Hold;
+use crate::expected::origin::Origin;
 use crate::expected::trust::{FieldTrust, Trust};
 use crate::object::edit::set;
 use crate::object::id::is_valid_name;
@@ -52,7 +54,7 @@ impl ChildTemplate {
             unwanted.extend(self.name_only(scope));
             return Ok(Vec::new());
         }
-        let (Some(mut object), origin) = self.template.render(scope)? else {
+        let (Some(mut object), origin) = replay::render(&self.template, scope)? else {
             return Ok(Vec::new());
         };
         scope.masker.learn(&object);
@@ -156,7 +158,11 @@ impl ChildTemplate {
             &name,
         );
         let mut child = self.expected(scope, id, Value::Null);
-        child.origin.condition = self.when.as_ref()?.inputs();
+        let origin = Origin {
+            condition: self.when.as_ref()?.inputs(),
+            ..Origin::default()
+        };
+        child.origin = origin.into();
         self.with_hold(scope, child).ok()
     }
 

@@ -1,5 +1,6 @@
 //! A profile as it was parsed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::samples::Samples;
@@ -74,7 +75,7 @@ pub(crate) struct WhenReason {
 
 #[derive(Debug)]
 pub(crate) struct ChildTemplate {
-    pub template: Template,
+    pub template: Arc<Template>,
     pub when: Option<Template>,
     pub for_each: Option<Template>,
     pub selector: Option<Template>,
@@ -90,7 +91,7 @@ pub(crate) struct ChildTemplate {
 /// The keys that are about the resource itself, and not about its children.
 #[derive(Debug)]
 pub(crate) struct ResourceTemplates {
-    pub status: Option<Template>,
+    pub status: Option<Arc<Template>>,
     /// Unlike the other reasons, this reason is given while its condition is false.
     pub observed: Option<WhenReason>,
     pub stale_conditions: Vec<(String, WhenReason)>,

@@ -7,6 +7,7 @@ mod inexact;
 mod learned;
 mod parse;
 mod reader;
+mod replay;
 mod resource_keys;
 mod samples;
 mod scope;

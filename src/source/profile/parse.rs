@@ -87,7 +87,7 @@ fn profile(file: &Text, node: &Located) -> Result<Profile> {
         .collect::<Result<_>>()?;
     let shaping = children.iter().flat_map(|child| {
         [
-            Some(&child.template),
+            Some(&*child.template),
             child.when.as_ref(),
             child.for_each.as_ref(),
             child.selector.as_ref(),
@@ -271,7 +271,7 @@ fn child(reader: &mut Reader, node: &Located, habits: &Habits) -> Result<ChildTe
         .variables
         .retain(|name, _| !["item", "index", "live"].contains(&name.as_str()));
     Ok(ChildTemplate {
-        template,
+        template: template.into(),
         when,
         for_each,
         selector,

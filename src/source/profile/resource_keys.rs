@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::definition::{ResourceTemplates, WhenReason};
 use super::reader::Reader;
+use super::replay;
 use super::scope::{Scope, Stop};
 use super::template::Filler;
 use crate::expected::expectations::{Expectations, Observed};
@@ -33,7 +34,7 @@ impl ResourceTemplates {
             reader.pairs(status, "status")?;
         }
         let mut keys = Self {
-            status: reader.optional_template(profile, "status")?,
+            status: reader.optional_template(profile, "status")?.map(Into::into),
             observed: profile
                 .get("observed")
                 .map(|node| reader.when_reason(node, "observed", "when reason"))
@@ -110,10 +111,10 @@ impl ResourceTemplates {
             }
         }
         if let Some(template) = &self.status
-            && let (Some(status), origin) = template.render(scope)?
+            && let (Some(status), origin) = replay::render(template, scope)?
         {
             let origin = Origin {
-                fields: [("status".to_owned(), Box::new(origin))].into(),
+                fields: [("status".to_owned(), Box::new(Origin::clone(&origin)))].into(),
                 ..Origin::default()
             };
             answer.resource.statuses.push((json!({"status": status}), origin));

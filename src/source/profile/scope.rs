@@ -148,7 +148,7 @@ impl<'a> Scope<'a> {
     }
 
     pub(crate) fn value(&mut self, template: &Template) -> Result<Option<Value>, Stop> {
-        Ok(template.render(self)?.0)
+        template.render(self, None)
     }
 
     /// True if there is no condition.

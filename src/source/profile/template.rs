@@ -139,40 +139,43 @@ impl Template {
 
     /// The literal parts: what can be checked without a resource.
     pub(crate) fn outline(&self) -> (Value, Origin) {
-        let (value, origin) = self.render(&mut Blanks).unwrap_or_default();
+        let mut origin = Origin::default();
+        let value = self.render(&mut Blanks, Some(&mut origin)).unwrap_or_default();
         (value.unwrap_or_default(), origin)
     }
 
-    /// The template's value, and its origin. The value is `None` for an absent optional, or a map whose `$when` is
-    /// false.
-    pub(crate) fn render<F: Filler>(&self, filler: &mut F) -> Result<(Option<Value>, Origin), F::Error> {
-        let mut origin = Origin {
-            line: self.line,
-            ..Origin::default()
-        };
+    /// The template's value, which is `None` for an absent optional, or a map whose `$when` is false. If there is an
+    /// `origin`, it is filled in. The filler gets the same questions in the same order either way.
+    pub(crate) fn render<F: Filler>(
+        &self,
+        filler: &mut F,
+        mut origin: Option<&mut Origin>,
+    ) -> Result<Option<Value>, F::Error> {
         let value = match &self.form {
             Form::Literal(value) => Some(value.clone()),
-            Form::Text { source, parts, inputs } => {
+            Form::Text { parts, .. } => self.render_text(parts, filler)?,
+            Form::List(items) => Some(render_list(items, filler, origin.as_deref_mut())?),
+            Form::Map { when: Some(when), .. } if !filler.condition(when)? => None,
+            Form::Map { pairs, .. } => Some(render_map(pairs, filler, origin.as_deref_mut())?),
+        };
+        if let Some(origin) = origin {
+            self.describe(origin);
+            origin.omitted = value.is_none();
+        }
+        Ok(value)
+    }
+
+    /// Fills in the parts of an origin that are the same for every resource.
+    fn describe(&self, origin: &mut Origin) {
+        origin.line = self.line;
+        match &self.form {
+            Form::Text { source, inputs, .. } => {
                 origin.expression = Some(source.clone());
                 origin.inputs.clone_from(inputs);
-                self.render_text(parts, filler)?
             }
-            Form::List(items) => Some(render_list(items, filler, &mut origin)?),
-            Form::Map { when: None, pairs } => Some(render_map(pairs, filler, &mut origin)?),
-            Form::Map {
-                when: Some(when),
-                pairs,
-            } => {
-                origin.condition = when.inputs();
-                if filler.condition(when)? {
-                    Some(render_map(pairs, filler, &mut origin)?)
-                } else {
-                    None
-                }
-            }
-        };
-        origin.omitted = value.is_none();
-        Ok((value, origin))
+            Form::Map { when: Some(when), .. } => origin.condition = when.inputs(),
+            Form::Literal(_) | Form::List(_) | Form::Map { .. } => {}
+        }
     }
 
     fn render_text<F: Filler>(&self, parts: &[TextPart], filler: &mut F) -> Result<Option<Value>, F::Error> {
@@ -230,26 +233,33 @@ fn uses_variable(part: &TextPart, variable: &str) -> bool {
     }
 }
 
-fn render_list<F: Filler>(items: &[Template], filler: &mut F, origin: &mut Origin) -> Result<Value, F::Error> {
-    let mut list = Vec::new();
+fn render_list<F: Filler>(
+    items: &[Template],
+    filler: &mut F,
+    mut origin: Option<&mut Origin>,
+) -> Result<Value, F::Error> {
+    let mut list = Vec::with_capacity(items.len());
     for item in items {
+        let mut inner = origin.is_some().then(Origin::default);
         if let Some(spliced) = item.spliced_list() {
-            let (value, inner) = spliced.render(filler)?;
+            let value = spliced.render(filler, inner.as_mut())?;
             let Value::Array(items) = value.unwrap_or(Value::Array(Vec::new())) else {
                 return Err(filler.mistake(spliced, "$splice needs a list here"));
             };
-            origin
-                .items
-                .extend(items.iter().map(|item| (scalars_of(item), inner.clone())));
+            if let (Some(origin), Some(inner)) = (&mut origin, inner) {
+                let traced = items.iter().map(|item| (scalars_of(item), inner.clone()));
+                origin.items.extend(traced);
+            }
             list.extend(items);
-        } else {
-            let (value, inner) = item.render(filler)?;
-            origin.items.push((
-                value.as_ref().map_or_else(|| item.naming_fields(filler), scalars_of),
-                inner,
-            ));
-            list.extend(value);
+            continue;
         }
+        let value = item.render(filler, inner.as_mut())?;
+        let left_out = value.is_none().then(|| item.naming_fields(filler));
+        if let (Some(origin), Some(inner)) = (&mut origin, inner) {
+            let scalars = value.as_ref().map(scalars_of).or(left_out);
+            origin.items.push((scalars.unwrap_or_default(), inner));
+        }
+        list.extend(value);
     }
     Ok(list.into())
 }
@@ -257,36 +267,40 @@ fn render_list<F: Filler>(items: &[Template], filler: &mut F, origin: &mut Origi
 fn render_map<F: Filler>(
     pairs: &[(Template, Template)],
     filler: &mut F,
-    origin: &mut Origin,
+    mut origin: Option<&mut Origin>,
 ) -> Result<Value, F::Error> {
     let mut map = Map::new();
     for (key, template) in pairs {
         let name = match key.literal() {
             Some(literal) => Some(literal.to_owned()),
-            None => key.render(filler)?.0.map(|name| name.plain()),
+            None => key.render(filler, None)?.map(|name| name.plain()),
         };
         let Some(name) = name else { continue };
-        let (value, mut inner) = template.render(filler)?;
+        let mut inner = origin.is_some().then(Box::<Origin>::default);
+        let value = template.render(filler, inner.as_deref_mut())?;
         if key.literal() == Some(SPLICE) {
             let Value::Object(entries) = value.unwrap_or(Value::Object(Map::new())) else {
                 return Err(filler.mistake(template, "$splice needs a map here"));
             };
-            origin
-                .fields
-                .extend(entries.keys().map(|name| (name.clone(), Box::new(inner.clone()))));
+            if let (Some(origin), Some(inner)) = (&mut origin, inner) {
+                let traced = entries.keys().map(|name| (name.clone(), inner.clone()));
+                origin.fields.extend(traced);
+            }
             map.extend(entries);
             continue;
         }
-        if let Form::Text { inputs, .. } = &key.form {
-            inner.condition.extend_from_slice(inputs);
-        }
-        if inner.expression.is_none() {
-            inner.line = key.line;
+        if let (Some(origin), Some(mut inner)) = (&mut origin, inner) {
+            if let Form::Text { inputs, .. } = &key.form {
+                inner.condition.extend_from_slice(inputs);
+            }
+            if inner.expression.is_none() {
+                inner.line = key.line;
+            }
+            origin.fields.insert(name.clone(), inner);
         }
         if let Some(value) = value {
-            map.insert(name.clone(), value);
+            map.insert(name, value);
         }
-        origin.fields.insert(name, Box::new(inner));
     }
     Ok(map.into())
 }

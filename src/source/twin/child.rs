@@ -110,7 +110,7 @@ impl Model<'_> {
             provenance,
         };
         ExpectedChild {
-            origin,
+            origin: origin.into(),
             ..from_sample::expected_child(id, child, built_for, description)
         }
     }
