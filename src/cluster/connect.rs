@@ -9,6 +9,7 @@ use parking_lot::RwLock;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use super::batch::Sizes;
 use super::config::{self, ConnectionFlags};
@@ -26,6 +27,8 @@ type Schemas = HashMap<(String, String), Option<Arc<Value>>>;
 
 pub(crate) struct Cluster {
     pub(super) login: Login,
+    /// Set once the first request has a connection, or has failed to get one.
+    pub(super) first_connection: OnceCell<()>,
     pub(super) timeout: Option<Duration>,
     pub(super) slots: Slots,
     pub(super) sizes: RwLock<Sizes>,
@@ -103,6 +106,7 @@ impl Cluster {
     fn new(login: Login, context: String, server: String, namespace: String, terminal: &'static dyn Terminal) -> Self {
         Self {
             login,
+            first_connection: OnceCell::new(),
             timeout: None,
             slots: Slots::new(),
             sizes: RwLock::default(),

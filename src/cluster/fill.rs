@@ -141,17 +141,12 @@ impl Cluster {
                 .query
                 .push(("fieldSelector", Vec::from_iter(exclusions.iter().cloned()).join(",")));
         }
-        let expected = self
-            .sizes
-            .read()
-            .of(need, namespace)
-            .filter(|_| need.is_for_all() && kind != "ConfigMap");
         let objects = if *query == Query::Metadata {
             let (api_version, kind) = (api_version.clone(), kind.clone());
             let keep = move |parts: Parts| CachedObject::of_metadata(&api_version, &kind, parts);
-            self.pages(&request, expected, keep).await?
+            self.pages(&request, keep).await?
         } else {
-            self.pages(&request, expected, CachedObject::of_object).await?
+            self.pages(&request, CachedObject::of_object).await?
         };
         Ok(Answer::Objects(objects))
     }

@@ -18,9 +18,8 @@ use crate::object::store::{LogName, MAX_LOG_BYTES, Need, Query};
 use crate::object::{Id, Json, Object};
 
 pub(super) const METADATA: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-/// kubectl's size for a first page, and a larger one once the list has proved long.
-const FIRST_PAGE: usize = 500;
-const LATER_PAGES: usize = 2000;
+/// Four times kubectl's, since each page waits for the one before it.
+const PAGE_SIZE: usize = 2000;
 
 const LOG_LINES: usize = 2000;
 /// A log comes from a node, which may be unreachable. A report does not wait long for it, and does not ask again.
@@ -112,9 +111,7 @@ impl Cluster {
         selector: &Selector,
     ) -> Result<Vec<Object>, Failure> {
         let request = self.list_request(api_version, kind, namespace, selector)?;
-        let objects = self
-            .pages(&request, None, |parts: Parts| RawObject::from(parts))
-            .await?;
+        let objects = self.pages(&request, |parts: Parts| RawObject::from(parts)).await?;
         objects
             .iter()
             .map(|object| object.parse(api_version, kind).map_err(Failure::local))
@@ -135,12 +132,10 @@ impl Cluster {
         Ok(request)
     }
 
-    /// What `keep` makes of each object of a list, as its page arrives. `expected` is the list's length, if an earlier
-    /// read has shown that.
+    /// What `keep` makes of each object of a list, as its page arrives.
     pub(super) async fn pages<T: Send + 'static>(
         &self,
         list: &Request,
-        expected: Option<usize>,
         keep: impl Extract<T>,
     ) -> Result<Vec<T>, Failure> {
         let parse = async |body| parse_page(body, keep.clone()).await;
@@ -149,17 +144,11 @@ impl Cluster {
         let mut is_paged = true;
         loop {
             let mut request = list.clone();
+            if is_paged {
+                request.query.push(("limit", PAGE_SIZE.to_string()));
+            }
             if !token.is_empty() {
-                request
-                    .query
-                    .extend([("limit", LATER_PAGES.to_string()), ("continue", token.clone())]);
-            } else if is_paged {
-                let limit = if expected > Some(FIRST_PAGE) {
-                    LATER_PAGES
-                } else {
-                    FIRST_PAGE
-                };
-                request.query.push(("limit", limit.to_string()));
+                request.query.push(("continue", token.clone()));
             }
             match self.read_with(&request, &parse).await {
                 // The token has expired. The token that comes with the refusal would mix two states of the cluster, so

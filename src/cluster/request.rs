@@ -1,12 +1,17 @@
 //! One request, with a deadline and a short retry policy. `kube`'s own would repeat writes for minutes.
 
+use std::pin::pin;
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use http::Method;
 use http::response::Parts;
+use http_body_util::BodyExt;
 use hyper::body::Bytes;
+use hyper_util::client::legacy::connect::capture_connection;
 use jiff::Timestamp;
 use jiff::fmt::rfc2822;
+use kube::client::Body;
 use serde::de::DeserializeOwned;
 
 use super::connect::Cluster;
@@ -187,8 +192,14 @@ impl Cluster {
             .body(request.body.clone().into())
             .map_err(Failure::local)?;
         let exchange = async {
-            let (head, body) = client.send(built).await?.into_parts();
-            Ok((head, body.collect_bytes().await?))
+            let (head, body) = self.send_once_connected(client, built).await?.into_parts();
+            // Each piece is freed once it is copied, so a page is not in memory twice.
+            let mut pieces = body.into_data_stream();
+            let mut whole = Vec::new();
+            while let Some(piece) = pieces.try_next().await? {
+                whole.extend_from_slice(&piece);
+            }
+            Ok((head, whole.into()))
         };
         let answer = match self.timeout {
             Some(limit) => tokio::time::timeout(limit, exchange)
@@ -197,6 +208,30 @@ impl Cluster {
             None => exchange.await,
         };
         answer.map_err(|error: kube::Error| Failure::transport(&error))
+    }
+
+    /// Holds a request back while the run's first request is still connecting. Until the server has offered HTTP/2,
+    /// each request would otherwise open a connection of its own, only to throw it away.
+    async fn send_once_connected(
+        &self,
+        client: &kube::Client,
+        mut request: http::Request<Body>,
+    ) -> kube::Result<http::Response<Body>> {
+        let mut connection = capture_connection(&mut request);
+        let mut sending = pin!(client.send(request));
+        let mut early_answer = None;
+        let connect = async || {
+            tokio::select! {
+                biased;
+                answer = &mut sending => early_answer = Some(answer),
+                _ = connection.wait_for_connection_metadata() => {}
+            }
+        };
+        self.first_connection.get_or_init(connect).await;
+        match early_answer {
+            Some(answer) => answer,
+            None => sending.await,
+        }
     }
 
     /// Where a 307 or a 308 points. A redirect to another server is not followed, since the credentials would go with

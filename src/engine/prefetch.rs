@@ -21,7 +21,9 @@ impl Scanner<'_> {
     pub(super) async fn prefetch(&self, store: &mut Store, selection: &Selection) {
         let Some(cluster) = self.cluster else { return };
         let is_valid = selection.resolve(store, &self.sources).is_ok();
-        if self.goes_by_rights(selection) {
+        // A search of the whole cluster would list the metadata of every role, and the first symptom then the roles.
+        let searches_roles = selection.namespace.is_empty() && self.settings.finds_causes;
+        if self.goes_by_rights(selection) || searches_roles {
             drop(Rights::read(store));
         }
         let first = store.take_needs();

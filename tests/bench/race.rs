@@ -85,10 +85,7 @@ impl Bench {
         let lists = Arc::new(Mutex::new(BTreeSet::new()));
         let seen = lists.clone();
         let recorder = proxy::start(&self.plane, move |request, forward| {
-            if let Some(path) = ["limit=500", "limit=2000"]
-                .iter()
-                .find_map(|first| request.path.strip_suffix(first))
-            {
+            if let Some(path) = request.path.strip_suffix("limit=2000") {
                 let accept = request
                     .headers
                     .iter()
@@ -122,6 +119,7 @@ impl Bench {
         for ((name, commands, _), mut results) in contenders.iter().zip(results) {
             results.sort();
             let seconds = |index: usize| format!("{:.3} s", results[index].0.as_secs_f64());
+            let mean = results.iter().map(|(time, _)| time.as_secs_f64()).sum::<f64>() / rounds as f64;
             let peak = results.iter().map(|(_, bytes)| bytes >> 20).max().unwrap_or(0);
             let requests = if name.starts_with("show") {
                 self.requests(commands()).to_string()
@@ -129,7 +127,7 @@ impl Bench {
                 String::new()
             };
             println!(
-                "| {size} | {name} | {} | {} | {} | {peak} MiB | {requests} |",
+                "| {size} | {name} | {mean:.3} s | {} | {} | {} | {peak} MiB | {requests} |",
                 seconds(rounds / 2),
                 seconds(0),
                 seconds(rounds - 1)

@@ -15,6 +15,7 @@ pub fn tests() -> Vec<crate::Test> {
     crate::tests![
         among_300_crds_few_round_trips_are_needed,
         a_child_that_an_add_on_made_is_found_however_its_resource_is_selected,
+        a_scan_of_every_namespace_lists_the_roles_once,
         fewer_requests_are_sent_at_once_to_a_server_that_throttles
     ]
 }
@@ -48,10 +49,7 @@ fn among_300_crds_few_round_trips_are_needed(_: &World) {
     let (url, connections) = delay(&world.api.url, Duration::ZERO);
     world.connect(&url);
     world.plugin.run("show site/site-3").exits(1);
-    assert!(
-        connections.load(Ordering::SeqCst) <= 3,
-        "HTTP/2 carries every request after discovery"
-    );
+    assert_eq!(connections.load(Ordering::SeqCst), 1, "HTTP/2 carries every request");
 
     let lockstep = Lockstep::start(&world.plane);
     world.connect(&lockstep.server.url);
@@ -101,6 +99,19 @@ fn a_child_that_an_add_on_made_is_found_however_its_resource_is_selected(_: &Wor
         let run = world.plugin.run(&format!("{selection} --profile site.yaml -o json"));
         assert_eq!(run.exits(1).brief(), ["edited Gadget/extra spec.size"], "{selection}");
     }
+}
+
+fn a_scan_of_every_namespace_lists_the_roles_once(_: &World) {
+    let world = World::alone(&[]);
+    let site = world.site("shop", "{}");
+    world.edit(&world.child(&site, &service()), "spec: {sessionAffinity: ClientIP}");
+    let rules = "[{apiGroups: [example.com], resources: [sites/status], verbs: [update]}]";
+    world.api.install_operator("shop", rules);
+    let report = world.plugin.run("-A -o json").exits(1).json();
+    assert!(report["resources"][0]["operator"].is_object(), "{report}");
+    let requests = world.plane.audit(&world.namespace);
+    let lists = requests.iter().filter(|(_, path)| path.contains("/clusterroles?"));
+    assert_eq!(lists.count(), 1, "{requests:?}");
 }
 
 fn fewer_requests_are_sent_at_once_to_a_server_that_throttles(world: &World) {

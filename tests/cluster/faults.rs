@@ -236,14 +236,7 @@ fn an_expired_page_token_restarts_the_list(world: &World) {
             count.fetch_add(usize::from(request.path.contains("continue=")), Ordering::SeqCst);
             match () {
                 () if expires && request.path.contains("continue=") => Some(failure(410, "Expired")),
-                () if request.path.contains("limit=") => Some(
-                    api.read(
-                        &request
-                            .path
-                            .replace("limit=500", "limit=1")
-                            .replace("limit=2000", "limit=1"),
-                    ),
-                ),
+                () if request.path.contains("limit=") => Some(api.read(&request.path.replace("limit=2000", "limit=1"))),
                 () => forward(),
             }
         });
