@@ -113,8 +113,10 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
             notes,
         ]
         .concat(),
+        // A verdict that waits for a read is thrown away.
         diffs: children
             .iter()
+            .filter(|_| !context.store.has_needs())
             .filter_map(|child| object_diff::of(&scene, child, &findings))
             .collect(),
         changes,

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::object::id::{group_of, is_builtin_group, is_valid_name};
 use crate::object::kinds::Catalog;
 use crate::object::metadata::LAST_APPLIED;
-use crate::object::{Id, Object, Path, release};
+use crate::object::{Id, Json, Object, Path, release};
 
 /// An owner, as far as a mark names it.
 #[derive(Debug, PartialEq)]
@@ -130,8 +130,8 @@ pub(crate) fn is_delivery_mark(key: &str) -> bool {
 }
 
 pub(crate) fn has_record(object: &Object) -> bool {
-    let mut keys = RECORD_ANNOTATIONS.into_iter().chain(SPEC_RECORDS.map(|(key, _)| key));
-    keys.any(|key| object.annotations().get(key).is_some())
+    let is_record = |key: &str| RECORD_ANNOTATIONS.contains(&key) || SPEC_RECORDS.iter().any(|(name, _)| *name == key);
+    object.annotations().entries().any(|(key, _)| is_record(key))
 }
 
 /// The owner that the object's marks name. Operators copy their resource's labels to its children, so the mark of a
@@ -143,12 +143,12 @@ pub(crate) fn of(object: &Object) -> Option<Link> {
 }
 
 fn all(object: &Object) -> Vec<Link> {
-    let labels = object.labels();
-    let annotations = object.annotations();
-    let present = LINKS
-        .iter()
-        .filter(|(name, ..)| labels.get(name).or(annotations.get(name)).is_some());
-    let listed = present.filter_map(|(key, namespace, kind)| {
+    let marks = object["metadata"].pick(["labels", "annotations"]);
+    let is_link = |(key, _): (&String, &Value)| key == ARGO || LINKS.iter().any(|(name, ..)| name == key);
+    if !marks.iter().any(|marks| marks.entries().any(is_link)) {
+        return Vec::new();
+    }
+    let listed = LINKS.iter().filter_map(|(key, namespace, kind)| {
         let (name, path) = mark(object, key)?;
         let kind = if kind.contains('/') {
             mark(object, kind)?.0

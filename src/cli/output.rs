@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use clap::Args;
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::connection::ConnectionArgs;
 use super::headings;
@@ -48,15 +49,14 @@ pub(crate) struct OutputArgs {
 /// The report of a scan, with no suggested commands.
 pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
     let Scan {
-        assessments,
+        mut assessments,
         mut errors,
         mut unchecked,
         passed_over,
         releases_left_out,
         ..
     } = scan;
-    let mut resources = Vec::with_capacity(assessments.len());
-    for mut assessment in assessments {
+    for assessment in &mut assessments {
         let checked = &mut assessment.checked;
         checked
             .verdict
@@ -64,8 +64,8 @@ pub(crate) fn bare_report(scan: Scan, context: &str, ui: &Ui) -> Report {
             .retain(|entry| ui.layout.verbose || entry.significance > Significance::Routine);
         errors.extend(checked.mistakes.drain(..).map(Into::into));
         unchecked.append(&mut checked.unchecked);
-        resources.push(ResourceReport::new(assessment));
     }
+    let resources = assessments.into_par_iter().map(ResourceReport::new).collect();
     let mut report = Report::new(context, resources, &unchecked, &errors);
     report.unchecked_helm_releases = releases_left_out;
     report.unchecked.extend(passed_over.iter().map(UncheckedEntry::new));

@@ -10,7 +10,9 @@ use super::config_file::ConfigFile;
 use super::sandbox::print_error;
 use super::status::ExitStatus;
 use super::ui::{Color, Ui};
+use crate::mask;
 use crate::object::cores;
+use crate::schema::builtin;
 
 pub fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args_os()
@@ -55,7 +57,17 @@ fn block_on(work: impl Future<Output = Result<ExitStatus>>) -> Result<ExitStatus
     status
 }
 
+/// Builds what nearly every scan needs while the run still waits for its connection. Later, every thread would wait
+/// for the one that builds it.
+fn prepare_tables() {
+    builtin::prepare();
+    mask::prepare();
+}
+
 async fn run(mut cli: Cli, ui: &Ui) -> Result<ExitStatus> {
+    if matches!(cli.command, Subcommand::Show(_) | Subcommand::Fix(_)) {
+        rayon::spawn(prepare_tables);
+    }
     let file = ConfigFile::find(cli.config.as_deref());
     let config = if matches!(cli.command, Subcommand::Accept(_)) {
         file.load_if_there()?

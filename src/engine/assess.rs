@@ -102,7 +102,7 @@ impl Scanner<'_> {
 
     fn round(&self, store: &Store, ids: &[Id], keep: Keep) -> Vec<Round> {
         let index = self.index_if_built();
-        ids.par_chunks(cores::BATCH)
+        ids.par_chunks(cores::share_of(ids.len()))
             .map(|batch| self.assess_batch(batch, store, index.as_deref(), keep))
             .collect()
     }

@@ -309,6 +309,9 @@ fn keep_selected<'a>(
     resources: &BTreeSet<Id>,
     children: &'a [SelectedChild],
 ) -> Vec<&'a SelectedChild> {
+    if children.is_empty() && assessments.iter().map(Assessment::id).eq(resources) {
+        return Vec::new();
+    }
     // Maps the kind and name of each object in a lineage to its namespace and to the position of that lineage's child.
     let mut by_name: HashMap<(&str, &str), Vec<(&str, usize)>> = HashMap::new();
     for (position, child) in children.iter().enumerate() {

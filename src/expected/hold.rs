@@ -42,8 +42,9 @@ pub(crate) fn on_object(object: &Object) -> Option<Hold> {
 /// The hold that an object's labels or annotations ask for. No other field is read, so this also works on an object
 /// from a record.
 pub(crate) fn by_marker(object: &serde_json::Value) -> Option<Hold> {
-    let by_annotation = marker_in(&object["metadata"]["annotations"]).map(Hold::Annotation);
-    by_annotation.or_else(|| marker_in(&object["metadata"]["labels"]).map(Hold::Label))
+    let [annotations, labels] = object["metadata"].pick(["annotations", "labels"]);
+    let by_annotation = marker_in(annotations).map(Hold::Annotation);
+    by_annotation.or_else(|| marker_in(labels).map(Hold::Label))
 }
 
 /// Why a custom resource must be left alone, if it must.
@@ -65,7 +66,8 @@ pub(crate) fn on_resource(resource: &Object) -> Option<Hold> {
 }
 
 fn marker_in(marks: &serde_json::Value) -> Option<&'static str> {
-    let marks = marks.as_object()?;
+    let is_marker = |key: &String| PAUSE_MARKERS.iter().any(|(marker, _)| marker == key);
+    let marks = marks.as_object().filter(|marks| marks.keys().any(is_marker))?;
     PAUSE_MARKERS.iter().find_map(|(key, values)| {
         let value = marks.get(*key)?.plain();
         let counts = match values {
@@ -101,20 +103,25 @@ pub(crate) fn is_pause_switch(path: &Path) -> bool {
 }
 
 fn switches_on(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
-    PAUSE_SWITCHES
-        .iter()
-        .copied()
-        .filter(|path| field_of(resource, path) == true)
+    let spec = &resource["spec"];
+    let switches = PAUSE_SWITCHES.iter().copied();
+    switches.filter(|path| field_of(spec, path) == true)
 }
 
-fn field_of<'a>(resource: &'a serde_json::Value, dotted: &str) -> &'a serde_json::Value {
-    dotted.split('.').fold(resource, |value, field| &value[field])
+/// The value at a path that starts with `spec.`.
+fn field_of<'a>(spec: &'a serde_json::Value, dotted: &str) -> &'a serde_json::Value {
+    let below = dotted.strip_prefix("spec.").unwrap_or_default();
+    match below.bytes().position(|byte| byte == b'.') {
+        Some(_) => below.split('.').fold(spec, |value, field| &value[field]),
+        None => &spec[below],
+    }
 }
 
 fn modes_off(resource: &serde_json::Value) -> impl Iterator<Item = &'static str> {
+    let spec = &resource["spec"];
     PAUSE_MODES
         .iter()
-        .filter(|(path, values)| is_one_of(field_of(resource, path), values))
+        .filter(|(path, values)| is_one_of(field_of(spec, path), values))
         .map(|(path, _)| *path)
 }
 

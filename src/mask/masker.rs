@@ -76,6 +76,12 @@ fn names_secret(key: &str, value: &Value, name: &str) -> bool {
         || value.entries().any(|(key, inner)| names_secret(key, inner, name))
 }
 
+/// Compiles the patterns that any text is searched with now, and not on first use.
+pub(crate) fn prepare() {
+    is_sensitive("");
+    credentials_in("");
+}
+
 /// The credentials inside a longer text, such as a config file or a URL.
 pub(crate) fn credentials_in(text: &str) -> Vec<String> {
     inline::credentials(text, is_sensitive)

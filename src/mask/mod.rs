@@ -5,4 +5,4 @@ mod masker;
 mod secret_values;
 pub(crate) mod withholder;
 
-pub(crate) use self::masker::{Masker, Shown, credentials_in, credentials_in_secret, is_named_credential};
+pub(crate) use self::masker::{Masker, Shown, credentials_in, credentials_in_secret, is_named_credential, prepare};

@@ -40,13 +40,9 @@ impl Id {
     }
 
     pub(crate) fn of(object: &Value) -> Self {
-        let metadata = &object["metadata"];
-        Self::new(
-            object["apiVersion"].text(),
-            object["kind"].text(),
-            metadata["namespace"].text(),
-            metadata["name"].text(),
-        )
+        let [api_version, kind, metadata] = object.pick(["apiVersion", "kind", "metadata"]);
+        let [namespace, name] = metadata.pick(["namespace", "name"]);
+        Self::new(api_version.text(), kind.text(), namespace.text(), name.text())
     }
 
     pub(crate) fn group(&self) -> &str {

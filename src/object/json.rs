@@ -18,6 +18,17 @@ pub(crate) trait Json {
         self.json().as_object().into_iter().flatten()
     }
 
+    /// The values of several keys of a small map. One pass over the map is faster than a search for each key.
+    fn pick<const N: usize>(&self, keys: [&str; N]) -> [&Value; N] {
+        let mut values = [&Value::Null; N];
+        for (key, value) in self.entries() {
+            if let Some(position) = keys.iter().position(|wanted| wanted == key) {
+                values[position] = value;
+            }
+        }
+        values
+    }
+
     fn int(&self) -> i64 {
         self.json().as_i64().unwrap_or_default()
     }

@@ -36,13 +36,15 @@ pub(crate) fn owners_of(object: &Value) -> Vec<OwnerReference> {
 }
 
 fn parse_owner(reference: &Value) -> OwnerReference {
+    let [api_version, kind, name, uid, controller, blocks] =
+        reference.pick(["apiVersion", "kind", "name", "uid", "controller", "blockOwnerDeletion"]);
     OwnerReference {
-        api_version: reference["apiVersion"].text().into(),
-        kind: reference["kind"].text().into(),
-        name: reference["name"].text().into(),
-        uid: reference["uid"].text().into(),
-        controller: reference["controller"].as_bool(),
-        block_owner_deletion: reference["blockOwnerDeletion"].as_bool(),
+        api_version: api_version.text().into(),
+        kind: kind.text().into(),
+        name: name.text().into(),
+        uid: uid.text().into(),
+        controller: controller.as_bool(),
+        block_owner_deletion: blocks.as_bool(),
     }
 }
 

@@ -58,6 +58,11 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table
 });
 
+/// Reads the tables now, and not on first use.
+pub(crate) fn prepare() {
+    LazyLock::force(&TABLE);
+}
+
 pub(crate) fn kinds() -> impl Iterator<Item = &'static Kind> {
     TABLE.kinds.iter().map(|(kind, _)| kind)
 }

@@ -42,11 +42,16 @@ fn fields_to_search(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// The values at [`template_paths`].
 pub(crate) fn templates(value: &Value) -> Vec<&Value> {
-    if is_template(value) {
-        return vec![value];
+    fn gather<'a>(value: &'a Value, found: &mut Vec<&'a Value>) {
+        if is_template(value) {
+            return found.push(value);
+        }
+        let fields = fields_to_search(value).map(|(_, inner)| inner);
+        fields.chain(value.items()).for_each(|inner| gather(inner, found));
     }
-    let fields = fields_to_search(value).map(|(_, inner)| inner);
-    fields.chain(value.items()).flat_map(templates).collect()
+    let mut found = Vec::new();
+    gather(value, &mut found);
+    found
 }
 
 /// Whether this field of the object is part of a pod, or of a template for pods.

@@ -29,23 +29,13 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
         masker,
         search,
     } = later;
-    let earlier_count = known.children.len();
-    for child in children {
-        match known.children[..earlier_count]
-            .iter_mut()
-            .find(|earlier| earlier.id.is_same(&child.id))
-        {
-            Some(earlier) => merge_child(earlier, child),
-            None if known.unwanted.iter().any(|earlier| earlier.id.is_same(&child.id)) => {}
-            None => known.children.push(child),
-        }
-    }
-    known.unwanted.extend(unwanted);
-    known.linked.extend(linked);
-    known.nested.extend(nested);
-    known.workloads.extend(workloads);
+    merge_children(known, children);
+    append(&mut known.unwanted, unwanted);
+    append(&mut known.linked, linked);
+    append(&mut known.nested, nested);
+    append(&mut known.workloads, workloads);
     merge_claims(&mut known.claims, claims);
-    known.orphans.extend(orphans);
+    append(&mut known.orphans, orphans);
     known.preview = known.preview.take().or(preview);
     merge_resource(&mut known.resource, resource);
     merge_restraints(&mut known.restraints, restraints);
@@ -56,6 +46,32 @@ pub(crate) fn merge(known: &mut Expectations, later: Expectations) {
     // A profile gives no children for a held resource, but the resource would still be checked with that profile.
     if !known.restraints.holds.is_empty() && !known.coverage.profiles.is_empty() {
         known.coverage.basis = Basis::Profile;
+    }
+}
+
+fn merge_children(known: &mut Expectations, later: Vec<ExpectedChild>) {
+    if known.children.is_empty() && known.unwanted.is_empty() {
+        known.children = later;
+        return;
+    }
+    let earlier_count = known.children.len();
+    for child in later {
+        match known.children[..earlier_count]
+            .iter_mut()
+            .find(|earlier| earlier.id.is_same(&child.id))
+        {
+            Some(earlier) => merge_child(earlier, child),
+            None if known.unwanted.iter().any(|earlier| earlier.id.is_same(&child.id)) => {}
+            None => known.children.push(child),
+        }
+    }
+}
+
+/// Most sources leave most lists empty.
+#[inline]
+fn append<T>(known: &mut Vec<T>, mut later: Vec<T>) {
+    if !later.is_empty() {
+        known.append(&mut later);
     }
 }
 
@@ -89,9 +105,9 @@ fn merge_resource(known: &mut ResourceExpectations, later: ResourceExpectations)
         stale_conditions,
         outdated_crd,
     } = later;
-    known.statuses.extend(statuses);
-    known.stale_conditions.extend(stale_conditions);
-    known.outdated_crd.extend(outdated_crd);
+    append(&mut known.statuses, statuses);
+    append(&mut known.stale_conditions, stale_conditions);
+    append(&mut known.outdated_crd, outdated_crd);
     if matches!(known.observed, Observed::UseGeneration) {
         known.observed = observed;
     }
@@ -107,10 +123,10 @@ fn merge_restraints(known: &mut Restraints, later: Restraints) {
         rests_on_other_objects,
     } = later;
     known.rests_on_other_objects |= rests_on_other_objects;
-    known.holds.extend(holds);
+    append(&mut known.holds, holds);
     known.is_undecided |= is_undecided;
-    known.ignore.extend(ignore);
-    known.forbidden.extend(forbidden);
+    append(&mut known.ignore, ignore);
+    append(&mut known.forbidden, forbidden);
     known.wait = known.wait.max(wait);
 }
 
@@ -126,14 +142,14 @@ fn merge_coverage(known: &mut Coverage, later: Coverage) {
         has_own_children,
         history,
     } = later;
-    known.compared.extend(compared);
+    append(&mut known.compared, compared);
     known.is_childless |= is_childless;
     known.has_own_children |= has_own_children;
-    known.unaccounted.extend(unaccounted);
+    append(&mut known.unaccounted, unaccounted);
     known.basis = known.basis.max(basis);
-    known.profiles.extend(profiles);
+    append(&mut known.profiles, profiles);
     known.spec = known.spec.max(spec);
-    known.inputs.extend(inputs);
+    append(&mut known.inputs, inputs);
     known.history = known.history.take().or(history);
 }
 
@@ -144,10 +160,10 @@ fn merge_remarks(known: &mut Remarks, later: Remarks) {
         unchecked,
         mistakes,
     } = later;
-    known.notes.extend(notes);
-    known.offers.extend(offers);
-    known.unchecked.extend(unchecked);
-    known.mistakes.extend(mistakes);
+    append(&mut known.notes, notes);
+    append(&mut known.offers, offers);
+    append(&mut known.unchecked, unchecked);
+    append(&mut known.mistakes, mistakes);
 }
 
 fn merge_child(earlier: &mut ExpectedChild, later: ExpectedChild) {

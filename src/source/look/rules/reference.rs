@@ -55,13 +55,13 @@ pub(crate) fn find(family: &Family, known: &Expectations) -> Vec<Claim> {
 
 /// Checks one object, which may be live or desired.
 pub(crate) fn required_by(id: &Id, object: &Value, resource: &Object, store: &Store) -> Vec<Claim> {
-    let holder = id.within(resource.namespace());
+    let holder = || id.within(resource.namespace());
     let needed = needs_of_pods(id, object)
         .into_iter()
-        .map(|needed| (needed, Requirement::NeededByPods(holder.clone())));
+        .map(|needed| (needed, Requirement::NeededByPods(holder())));
     let targets = targets_of(id, &object["spec"])
         .into_iter()
-        .map(|target| (target, Requirement::TargetOf(holder.clone())));
+        .map(|target| (target, Requirement::TargetOf(holder())));
     let mut claims = Vec::new();
     for (other, need) in needed.chain(targets) {
         if !is_valid_name(&other.name) || store.catalog.served(&other).is_none() || store.exists(&other) != Some(false)
