@@ -19,6 +19,8 @@ const SIZES: [usize; 2] = [1_000, 10_000];
 const ROUNDS: usize = 15;
 /// For commands that take a fraction of a second.
 const MANY_ROUNDS: usize = 61;
+/// The server collects its garbage in about half the runs on the small fleet, and those take half as long again.
+const SMALL_FLEET_ROUNDS: usize = 501;
 const SHOW: &str = "show sites -A --profile site.yaml";
 const IDLE_CRDS: usize = 300;
 
@@ -31,7 +33,7 @@ fn main() -> anyhow::Result<()> {
     if let [name, size] = arguments.as_slice() {
         return leave_running(name, size.parse()?);
     }
-    println!("| Resources | Command | Median | Least | Most | Peak memory | Requests |");
+    println!("| Resources | Command | Mean | Median | Least | Most | Peak memory | Requests |");
     let bench = start_fleet()?;
     let mut seeded = 0;
     for size in SIZES {
@@ -101,7 +103,11 @@ fn time_fleet(bench: &Bench, size: usize) {
         &paths.map(|path| (path.into(), "application/json".into())).into(),
     );
     let all_lists = bench.curl("same.txt", &bench.lists_of(SHOW));
-    let rounds = if size == SIZES[0] { MANY_ROUNDS } else { ROUNDS };
+    let rounds = if size == SIZES[0] {
+        SMALL_FLEET_ROUNDS
+    } else {
+        2 * ROUNDS + 1
+    };
     bench.race(
         size,
         rounds,
@@ -169,7 +175,7 @@ fn time_company(bench: &Bench, size: usize) {
         (&Value::from(size), &Value::from(size / 100))
     );
     let curl = bench.curl("same.txt", &bench.lists_of("show -A"));
-    let rounds = if size == SIZES[0] { 2 * ROUNDS + 1 } else { 5 };
+    let rounds = if size == SIZES[0] { MANY_ROUNDS } else { ROUNDS };
     bench.race(
         size,
         rounds,
