@@ -19,7 +19,7 @@ use crate::object::json::Json;
 use crate::object::metadata::name_of;
 use crate::object::{Object, Path, release};
 use crate::schema::validate::{self, Fault};
-use crate::schema::{Shape, additions, normal};
+use crate::schema::{Shape, additions, normal, shortcut};
 
 /// A desired value has the wrong type, so the child cannot be compared.
 #[derive(Debug)]
@@ -62,15 +62,7 @@ pub(crate) fn compare(
 
 fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Object>) -> Result<Compared, WrongType> {
     let shape = subject.context.shapes.of(&expected.id, subject.context.store);
-    let content = normal::content(&expected.object);
-    let pruned = pruned_fields(subject, &expected, &shape, &content, live.as_ref())?;
-
-    let mut unwanted: Vec<Edit> = pruned.iter().map(|(path, _)| Edit::Remove(path.clone())).collect();
-    if let Some(live) = &live {
-        unwanted.extend(additions::used_up(&expected.id, &content, live));
-    }
     let mut compared = Compared {
-        as_written: normal::as_written(&shape, edit::apply_to(content, &unwanted)),
         standing: standing(&expected, live.as_ref(), subject.resource),
         expected,
         shape,
@@ -78,12 +70,26 @@ fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Objec
         fields: Fields::default(),
         pruned: Vec::new(),
         pods: Pods::default(),
-
+        as_written: OnceLock::new(),
         resource: subject.resource.clone(),
         minor_version: subject.context.store.catalog.minor_version,
         operator: OnceLock::new(),
     };
-
+    let Compared {
+        expected, shape, live, ..
+    } = &compared;
+    // What the server has stored has the right types, and was not pruned.
+    let agrees = |live: &Object| shortcut::surely_agree(&expected.id, shape, &expected.object, live);
+    if expected.extent != Extent::Nothing && live.as_ref().is_some_and(agrees) {
+        return Ok(compared);
+    }
+    let content = normal::content(&expected.object);
+    let pruned = pruned_fields(subject, expected, shape, &content, live.as_ref())?;
+    let mut unwanted: Vec<Edit> = pruned.iter().map(|(path, _)| Edit::Remove(path.clone())).collect();
+    if let Some(live) = live {
+        unwanted.extend(additions::used_up(&expected.id, &content, live));
+    }
+    compared.as_written = normal::as_written(shape, edit::apply_to(content, &unwanted)).into();
     match compared.standing {
         Standing::Present if compared.expected.extent == Extent::Nothing => return Ok(compared),
         Standing::Present => compared.fields = fields::compare(subject, &compared),

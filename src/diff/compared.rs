@@ -25,8 +25,6 @@ use crate::schema::{Shape, additions, immutable, normal, pod_spec};
 pub(crate) struct Compared {
     pub expected: ExpectedChild,
     pub shape: Arc<Shape>,
-    /// What is desired, in normal form and without defaults.
-    pub as_written: Value,
     pub live: Option<Object>,
     pub standing: Standing,
     pub fields: Fields,
@@ -34,6 +32,8 @@ pub(crate) struct Compared {
     pub pruned: Vec<(Path, Value)>,
     pub pods: Pods,
 
+    /// Made on first use for a child that agrees with its description.
+    pub(super) as_written: OnceLock<Value>,
     pub(super) resource: Object,
     /// The server's minor version of Kubernetes, if it is known.
     pub(super) minor_version: Option<u32>,
@@ -163,6 +163,12 @@ pub(crate) fn in_template(path: &Path) -> Path {
 }
 
 impl Compared {
+    /// What is desired, in normal form and without defaults.
+    pub(crate) fn as_written(&self) -> &Value {
+        let normal_form = || normal::as_written(&self.shape, normal::content(&self.expected.object));
+        self.as_written.get_or_init(normal_form)
+    }
+
     pub(crate) fn id(&self) -> &Id {
         &self.expected.id
     }
@@ -204,7 +210,7 @@ impl Compared {
                 applies: false,
             }),
             (None, Some(live)) if self.expected.extent == Extent::Nothing => Operator::find(live, &self.resource, live),
-            (None, Some(live)) => Operator::find(live, &self.resource, &self.as_written),
+            (None, Some(live)) => Operator::find(live, &self.resource, self.as_written()),
             (None, None) => None,
         }
     }
@@ -262,7 +268,7 @@ impl Compared {
     }
 
     pub(crate) fn with_defaults(&self) -> Value {
-        normal::with_defaults(&self.shape, &self.as_written)
+        normal::with_defaults(&self.shape, self.as_written())
     }
 
     /// An object as it is compared with this child: with defaults, and without what the server added.
@@ -319,7 +325,7 @@ impl Compared {
             let mut parent = edit.path().parent();
             while !parent.is_item()
                 && parent.get(&target).is_some_and(Json::is_blank)
-                && parent.get(&self.as_written).is_none()
+                && parent.get(self.as_written()).is_none()
             {
                 target = edit::apply(&target, [&Edit::Remove(parent.clone())]);
                 parent = parent.parent();

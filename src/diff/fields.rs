@@ -25,7 +25,8 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Fields {
     let Some(live) = &child.live else {
         return Fields::default();
     };
-    if shortcut::surely_agree(child.id(), &child.shape, &child.as_written, live) {
+    // The description may agree now that its nulls and zeros are gone.
+    if shortcut::surely_agree(child.id(), &child.shape, child.as_written(), live) {
         return Fields::default();
     }
     let expected = &child.expected;
@@ -49,7 +50,7 @@ pub(super) fn compare(subject: &Subject, child: &Compared) -> Fields {
         AtomicLists::Whole
     };
     let sides = Sides {
-        as_written: Some(&child.as_written),
+        as_written: Some(child.as_written()),
         with_defaults: Some(&desired),
         live: Some(&content),
     };

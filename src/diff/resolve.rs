@@ -110,7 +110,7 @@ fn is_contradicted(claim: Contender, child: &Compared) -> bool {
     if level.knows_present_spec() && level < Trust::Declared {
         return !is_excused;
     }
-    let is_described = path.get(&child.as_written).is_some()
+    let is_described = path.get(child.as_written()).is_some()
         || !expected.inputs_at(path).is_empty()
         || (expected.extent == Extent::Whole && level >= Trust::Recorded);
     let trust = expected.trust_at(path, None, &[]);

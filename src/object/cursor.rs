@@ -6,6 +6,9 @@
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
+/// serde_json goes through a longer string faster, eight bytes at a time.
+const SHORT_STRING: usize = 40;
+
 /// The text that is left. Each method gives `None` if the text is not the JSON that it expects.
 #[derive(Clone, Copy)]
 pub(crate) struct Cursor<'a>(&'a str);
@@ -40,10 +43,10 @@ impl<'a> Cursor<'a> {
 
     /// The text of the next value.
     pub(crate) fn value(&mut self) -> Option<&'a str> {
-        let mut values = Deserializer::from_str(self.rest()).into_iter::<IgnoredAny>();
-        values.next()?.ok()?;
+        let rest = self.rest();
+        let length = length_of_plain_string(rest).or_else(|| length_of_value(rest))?;
         let text;
-        (text, self.0) = self.0.split_at_checked(values.byte_offset())?;
+        (text, self.0) = rest.split_at_checked(length)?;
         Some(text)
     }
 
@@ -84,6 +87,20 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Most values are keys and names, which are over before a deserializer has been set up.
+fn length_of_plain_string(text: &str) -> Option<usize> {
+    let inner = text.strip_prefix('"')?.as_bytes();
+    let mut short = inner.iter().take(SHORT_STRING);
+    let end = short.position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+    (inner[end] == b'"').then_some(end + 2)
+}
+
+fn length_of_value(text: &str) -> Option<usize> {
+    let mut values = Deserializer::from_str(text).into_iter::<IgnoredAny>();
+    values.next()?.ok()?;
+    Some(values.byte_offset())
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::{Map, Value};
@@ -111,7 +128,7 @@ mod tests {
     #[test]
     fn a_cursor_accepts_and_refuses_what_serde_does() {
         let whole = r#" {"a": [1, -2.5e3,true ,null,{}, []],"é\"\n" :{"b":"}\\", "c":[[ "]" ]]}} "#;
-        let letters: Vec<char> = whole.chars().collect();
+        let letters: Vec<char> = whole.chars().chain(['\n']).collect();
         let mut random = fastrand::Rng::with_seed(0);
         let mut valid = 0;
         for _ in 0..5000 {

@@ -20,7 +20,7 @@ struct NeedsOnly(Gate);
 impl Explanation for NeedsOnly {}
 
 pub(crate) fn draft(assessment: &Assessment, child: &Compared, asked: &Asked) -> Vec<Task> {
-    let objects = [child.live_json(), &child.as_written];
+    let objects = [child.live_json(), child.as_written()];
     let mut selected = assessment.decisions_on(child.id());
     selected.retain(|decision| !decision.fix.is(&Repair::Nudge) && asked.selects(&decision.finding, &objects));
     let (allowed, left): (Vec<&Decision>, Vec<&Decision>) =

@@ -328,7 +328,7 @@ pub(crate) fn describe(tasks: &mut [Task], checked: &Checked) {
             task.step.impact.touches_pods |= replaces_pods(task);
         }
         if child.live.is_none() {
-            task.step.content = Some(checked.masker.show(child.id(), &Path::default(), &child.as_written));
+            task.step.content = Some(checked.masker.show(child.id(), &Path::default(), child.as_written()));
             if child.expected.trust.constants == Trust::Guessed {
                 task.step
                     .warn(Consequence::ContentIsGuessed(child.expected.provenance.noun));

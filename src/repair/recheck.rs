@@ -147,7 +147,7 @@ fn update(task: &Task, child: &Compared, live: &Object, decisions: &[&Decision])
     let mut target = child.edited(live, &edits);
     let mut method = Method::Patch;
     if task.step.action == Action::Recreate {
-        target = bodies::replacement(&child.shape, &target, &child.as_written);
+        target = bodies::replacement(&child.shape, &target, child.as_written());
         method = Method::Recreate;
     } else if task.dry_run == DryRunResult::ApplyWorks
         && let Some(body) = bodies::apply(&child.shape, live, &target, &edits)

@@ -7,22 +7,22 @@ use super::shape::{Shape, Struct};
 use super::{additions, normal};
 use crate::object::{Id, Json};
 
-/// Whether `live` has all that `as_written` has, and beyond that only defaults and the server's additions. `false` does
-/// not mean that the two differ.
-pub(crate) fn surely_agree(id: &Id, shape: &Shape, as_written: &Value, live: &Value) -> bool {
+/// Whether `live` has all that `written` has, and beyond that only defaults and the server's additions. `false` does
+/// not mean that the two differ. `written` may be a whole object, or its normal form.
+pub(crate) fn surely_agree(id: &Id, shape: &Shape, written: &Value, live: &Value) -> bool {
     let mut walk = Walk::default();
     let is_body = |(key, _): &(&String, &Value)| !normal::OUTSIDE_BODY.contains(&key.as_str());
-    let agrees = walk.members(shape, as_written, live, is_body)
+    let agrees = walk.members(shape, written, live, is_body)
         && walk.members(
             shape.field("metadata"),
-            &as_written["metadata"],
+            &written["metadata"],
             &live["metadata"],
             |(key, _)| normal::MARKS.contains(&key.as_str()),
         );
     if !agrees || walk.unexplained.is_empty() {
         return agrees;
     }
-    let paths = additions::find(id, shape, live, as_written);
+    let paths = additions::find(id, shape, live, written);
     let added: Vec<&Value> = paths.iter().filter_map(|path| path.get(live)).collect();
     let is_added = |value: &&Value| added.iter().any(|addition| std::ptr::eq(*addition, *value));
     walk.unexplained.iter().all(is_added)
@@ -104,7 +104,8 @@ mod tests {
         let as_written = normal::as_written(shape, normal::content(written));
         let desired = normal::with_defaults(shape, &as_written);
         let content = additions::strip(&id, shape, normal::live_with_defaults(shape, live), &desired);
-        (surely_agree(&id, shape, &as_written, live), desired == content)
+        let agrees = |written| surely_agree(&id, shape, written, live);
+        (agrees(written) || agrees(&as_written), desired == content)
     }
 
     #[test]
@@ -182,14 +183,25 @@ mod tests {
         for (_, rich) in samples["objects"].entries() {
             let shape =
                 builtin::shape(rich["apiVersion"].text(), rich["kind"].text()).map_or(&Shape::Any, |shape| shape);
-            for _ in 0..200 {
-                let written = part_of(rich, &mut random);
-                let mut live = normal::live_with_defaults(shape, &written);
+            for _ in 0..400 {
+                let mut written = part_of(rich, &mut random);
+                if random.bool() {
+                    disturb(&mut written, rich, &mut random);
+                }
+                let mut live = if random.u8(..4) == 0 {
+                    written.clone()
+                } else {
+                    normal::live_with_defaults(shape, &written)
+                };
                 for _ in 0..random.u8(..3) {
                     disturb(&mut live, rich, &mut random);
                 }
-                let Some(map) = live.as_object_mut() else { continue };
-                map.extend(["apiVersion", "kind"].map(|key| (key.into(), rich[key].clone())));
+                let (Value::Object(first), Value::Object(second)) = (&mut written, &mut live) else {
+                    continue;
+                };
+                for map in [first, second] {
+                    map.extend(["apiVersion", "kind"].map(|key| (key.into(), rich[key].clone())));
+                }
                 let (is_passed, is_equal) = verdicts(&written, &live);
                 assert!(is_equal || !is_passed, "{written}\n{live}");
                 passed += usize::from(is_passed);

@@ -143,7 +143,7 @@ impl Engine<'_> {
             return Err(Outcome::skipped(ServerSays::RecreateRefused(refusal, why)));
         }
         let old = child.live.as_ref().ok_or(Outcome::NotNeeded)?;
-        let new = bodies::replacement(&child.shape, task.target_json(), &child.as_written);
+        let new = bodies::replacement(&child.shape, task.target_json(), child.as_written());
         if flags.recreate {
             self.dry_run_recreate(&mut task.step, old, &new, masker).await?;
         } else {

@@ -16,7 +16,7 @@ pub(crate) fn risk_of_create(child: &Compared, checked: &Checked) -> Option<Risk
     if child.expected.is_declared() || workload::rollout(&child.expected.object).is_some() {
         return None;
     }
-    let content = &child.as_written;
+    let content = child.as_written();
     let mut selector = content["spec"]["selector"].entries();
     if child.id().is(&["Service"])
         && let Some((key, value)) =
