@@ -49,7 +49,7 @@ pub(crate) fn run(resource: Object, mut expectations: Expectations, context: &Co
     let workloads = workloads(expectations.workloads.clone(), &children);
     let users = children
         .iter()
-        .flat_map(|child| [child.live_json(), &child.expected.object])
+        .flat_map(Compared::live_and_desired)
         .chain(workloads.iter().map(Object::json));
     masker.learn_named(&resource["spec"], &Vec::from_iter(users));
     let scene = Scene {

@@ -41,9 +41,11 @@ static POINTER_NAME: LazyLock<Regex> = LazyLock::new(|| {
 
 /// In a spec, a field such as `passwordSecret` or `credentials` usually names a Secret, which is no secret.
 pub(crate) fn holds_credential(name: &str) -> bool {
+    if !is_sensitive(name) {
+        return false;
+    }
     let lower = name.to_lowercase();
-    is_sensitive(name)
-        && (lower.ends_with("clientsecret") || !(lower.ends_with("secret") || lower.ends_with("credentials")))
+    lower.ends_with("clientsecret") || !(lower.ends_with("secret") || lower.ends_with("credentials"))
 }
 
 pub(crate) fn is_sensitive(name: &str) -> bool {

@@ -78,9 +78,9 @@ fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Objec
     let Compared {
         expected, shape, live, ..
     } = &compared;
-    // What the server has stored has the right types, and was not pruned.
+    // What the server has stored has the right types, unless a CRD has changed since.
     let agrees = |live: &Object| shortcut::surely_agree(&expected.id, shape, &expected.object, live);
-    if expected.extent != Extent::Nothing && live.as_ref().is_some_and(agrees) {
+    if expected.extent != Extent::Nothing && !expected.id.is_custom() && live.as_ref().is_some_and(agrees) {
         return Ok(compared);
     }
     let content = normal::content(&expected.object);

@@ -169,6 +169,11 @@ impl Compared {
         self.as_written.get_or_init(normal_form)
     }
 
+    /// The live object, and what is desired unless the live object is known to have all of that.
+    pub(crate) fn live_and_desired(&self) -> impl Iterator<Item = &Value> {
+        [self.live_json()].into_iter().chain(self.as_written.get())
+    }
+
     pub(crate) fn id(&self) -> &Id {
         &self.expected.id
     }

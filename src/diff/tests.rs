@@ -305,3 +305,32 @@ fn what_cannot_be_compared_is_named() {
         ],
     );
 }
+
+#[test]
+fn a_wrong_type_is_a_mistake_though_the_child_was_stored_with_it() {
+    let mistakes = |wanted: &&str| {
+        let size = format!("{{type: object, properties: {{size: {{type: {wanted}}}}}}}");
+        let schema = format!("{{type: object, properties: {{spec: {size}}}}}");
+        let assessment = World::with(WIDGET).schema("Widget", &schema).assess();
+        assessment.checked.mistakes.len().to_string()
+    };
+    table(mistakes, [("integer", "0"), ("string", "1")]);
+}
+
+#[test]
+fn only_a_field_that_the_server_would_keep_shows_that_a_value_is_a_secrets_name() {
+    let shown = |path: &&str| {
+        let world = World::with(SERVICE).tie(path, "jwtSecret", "open-sesame");
+        world.assess().checked.masker.message("open-sesame")
+    };
+    table(
+        shown,
+        [("spec.secretName", "open-sesame"), ("status.secretName", "***")],
+    );
+}
+
+#[test]
+fn a_description_that_agrees_at_sight_still_has_a_normal_form() {
+    let assessment = World::with(CONFIG_MAP).assess();
+    assert_eq!(*assessment.checked.children[0].as_written(), yaml("data: {mode: fast}"));
+}

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use anyhow::Result;
 use derive_more::Display;
 
-use super::assess::{Assessed, MANY};
+use super::assess::Assessed;
 use super::scanner::{Keep, Scanner};
 use super::select::{Selected, SelectedChild, Selection};
 use crate::cause::memory::Memory;
@@ -124,11 +124,7 @@ impl Scanner<'_> {
             passed_over,
         } = selected;
         self.reset_index(reach);
-        // Among many resources, one is sure to ask for the index.
-        if resources.len() >= MANY
-            || self.may_have_orphans(selection, &store.catalog)
-            || children.iter().any(SelectedChild::has_no_custom_owner)
-        {
+        if self.may_have_orphans(selection, &store.catalog) || children.iter().any(SelectedChild::has_no_custom_owner) {
             let index = self.index(store).await;
             let objects = children.iter().flat_map(|child| &child.lineage).collect();
             candidates.extend(

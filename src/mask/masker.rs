@@ -79,7 +79,7 @@ fn names_secret(key: &str, value: &Value, name: &str) -> bool {
 /// Compiles the patterns that any text is searched with now, and not on first use.
 pub(crate) fn prepare() {
     is_sensitive("");
-    credentials_in("");
+    Masker::default().message("");
 }
 
 /// The credentials inside a longer text, such as a config file or a URL.

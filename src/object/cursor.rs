@@ -32,7 +32,9 @@ impl<'a> Cursor<'a> {
     }
 
     fn rest(&mut self) -> &'a str {
-        self.0 = self.0.trim_start_matches([' ', '\n', '\r', '\t']);
+        if self.0.as_bytes().first() <= Some(&b' ') {
+            self.0 = self.0.trim_start_matches([' ', '\n', '\r', '\t']);
+        }
         self.0
     }
 

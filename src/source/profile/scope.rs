@@ -60,7 +60,7 @@ impl Filler for Scope<'_> {
     fn evaluate(&mut self, template: &Template, expression: &Expression) -> Result<Option<Value>, Stop> {
         // Most expressions only copy a word or a number, and CEL would first convert the whole spec.
         if let Some(field) = &expression.plain_field
-            && RESOURCE_PARTS.iter().any(|part| field.is_under(part))
+            && expression.variables().all(|name| RESOURCE_PARTS.contains(&name))
             && let Some(value) = field.get(self.resource)
             && (value.is_i64() || value.is_boolean() || (value.is_string() && value.text().len() <= MAX_PLAIN_BYTES))
         {
