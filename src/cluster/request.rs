@@ -32,11 +32,6 @@ pub(crate) struct Request {
 
 const MAX_REPEATS: usize = 10;
 
-/// An answer that outgrows the first size gets room for the second at once. Memory costs nothing until it is written,
-/// while each doubling would write the answer once more.
-const SMALL_ANSWER: usize = 64 << 10;
-const USUAL_PAGE: usize = 8 << 20;
-
 pub(crate) const JSON: &str = "application/json";
 
 impl Request {
@@ -202,9 +197,6 @@ impl Cluster {
             let mut pieces = body.into_data_stream();
             let mut whole = Vec::new();
             while let Some(piece) = pieces.try_next().await? {
-                if whole.len() > SMALL_ANSWER {
-                    whole.reserve(USUAL_PAGE.saturating_sub(whole.len()));
-                }
                 whole.extend_from_slice(&piece);
             }
             Ok((head, whole.into()))
