@@ -78,9 +78,10 @@ fn compare_fields(subject: &Subject, expected: ExpectedChild, live: Option<Objec
     let Compared {
         expected, shape, live, ..
     } = &compared;
-    // What the server has stored has the right types, unless a CRD has changed since.
+    // What a server has stored has the right types, unless a CRD has changed since. A file may hold anything.
+    let has_right_types = !expected.id.is_custom() && !subject.context.store.is_from_files();
     let agrees = |live: &Object| shortcut::surely_agree(&expected.id, shape, &expected.object, live);
-    if expected.extent != Extent::Nothing && !expected.id.is_custom() && live.as_ref().is_some_and(agrees) {
+    if expected.extent != Extent::Nothing && has_right_types && live.as_ref().is_some_and(agrees) {
         return Ok(compared);
     }
     let content = normal::content(&expected.object);

@@ -308,13 +308,25 @@ fn what_cannot_be_compared_is_named() {
 
 #[test]
 fn a_wrong_type_is_a_mistake_though_the_child_was_stored_with_it() {
-    let mistakes = |wanted: &&str| {
+    let widget = |wanted: &str| {
         let size = format!("{{type: object, properties: {{size: {{type: {wanted}}}}}}}");
-        let schema = format!("{{type: object, properties: {{spec: {size}}}}}");
-        let assessment = World::with(WIDGET).schema("Widget", &schema).assess();
-        assessment.checked.mistakes.len().to_string()
+        World::with(WIDGET).schema("Widget", &format!("{{type: object, properties: {{spec: {size}}}}}"))
     };
-    table(mistakes, [("integer", "0"), ("string", "1")]);
+    let in_file = |mode: &str| {
+        World::with(CONFIG_MAP)
+            .tie("data.mode", "mode", mode)
+            .set("data.mode", mode)
+            .in_files()
+    };
+    table(
+        |world: &World| world.assess().checked.mistakes.len().to_string(),
+        [
+            (widget("integer"), "0"),
+            (widget("string"), "1"),
+            (in_file("slow"), "0"),
+            (in_file("7"), "1"),
+        ],
+    );
 }
 
 #[test]
